@@ -1,0 +1,116 @@
+// What the searches work on: operations over a state that is split into cells. They know no model.
+//
+// A cell holds a value, named by a number that the problem hands out. Equal values must have equal numbers,
+// and 0 is what a cell holds at the start. A model with no structure is a single cell.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "redlin/options.h"
+
+namespace redlin::checker {
+
+using OperationId = std::uint32_t;
+using Cell = std::uint32_t;
+using ValueId = std::uint32_t;
+
+inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+
+// One operation's place in time. A precedes B if A's end is less than B's call, or if A comes first and
+// both are of one client.
+struct Span {
+  std::int64_t call = 0;
+  std::int64_t end = never;
+  std::uint32_t client = 0;  // Dense, from 0.
+  bool lost = false;         // It may never take effect, and then its client's later ones do not either.
+};
+
+// How an operation may use a cell. A cell has up to eight aspects, one bit each. Two operations commute
+// unless one changes an aspect that the other observes.
+struct Access {
+  Cell cell = 0;
+  std::uint8_t observes = 0;
+  std::uint8_t changes = 0;
+  // Neither the reply nor the new value depends on what writes that overwrite the cell left there.
+  bool overwrites = false;
+
+  static constexpr std::uint8_t all = 0xFF;
+  static constexpr Access read(Cell cell) { return {cell, all, 0, false}; }
+  static constexpr Access write(Cell cell) { return {cell, all, all, false}; }
+  static constexpr Access overwrite(Cell cell) { return {cell, all, all, true}; }
+};
+
+// Everything that an operation may touch in any state in which its reply fits, and all it reads elsewhere.
+struct Footprint {
+  std::span<const Access> accesses;  // One for each cell.
+  bool everything = false;           // It may also read and write any other cell.
+  bool eager = false;                // Placing it as soon as it fits never rules out an order.
+};
+
+// The state as one step sees it.
+class Cells {
+ public:
+  // The value before the step, whatever the step has written.
+  virtual ValueId read(Cell cell) = 0;
+  virtual void write(Cell cell, ValueId value) = 0;
+  // The writes since the last call, which may be none, lead to one state that may follow.
+  virtual void accept() = 0;
+
+ protected:
+  ~Cells() = default;
+};
+
+// A column of values that differ only in small parts, rewritten as one value that refers to new cells.
+struct Factored {
+  ValueId common = 0;
+  std::vector<Cell> cells;     // Fresh cells, which no operation writes.
+  std::vector<ValueId> parts;  // For each of the given values in turn, what each new cell holds.
+};
+
+class Problem {
+ public:
+  virtual ~Problem() = default;
+
+  // Indexed by OperationId. One client's operations stand in its own order.
+  [[nodiscard]] virtual std::span<const Span> spans() const = 0;
+  [[nodiscard]] virtual Footprint footprint(OperationId operation) const = 0;
+
+  // Accepts every state that may follow; none when the recorded reply is impossible here. The outcome
+  // depends on nothing but the values read. It may throw GiveUp.
+  virtual void step(OperationId operation, Cells& cells) = 0;
+
+  // For the memory budget.
+  [[nodiscard]] virtual std::size_t value_count() const = 0;
+  [[nodiscard]] virtual std::uint64_t value_bytes() const = 0;
+  // Values other than these, and 0, will not be named again.
+  virtual void keep_only(std::span<const ValueId> live) = 0;
+
+  // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
+  virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
+};
+
+// Ends a search undecided.
+struct GiveUp {
+  std::string reason;
+};
+
+struct Linearizable {
+  std::vector<OperationId> witness;  // Replayed before it is believed.
+};
+struct Violation {
+  OperationId culprit = 0;          // The first operation to return that no order explains.
+  std::vector<OperationId> prefix;  // A valid order of all that returned before it.
+};
+struct Undecided {
+  std::string reason;
+};
+using Verdict = std::variant<Linearizable, Violation, Undecided>;
+
+Verdict search(Problem& problem, const Options& options = {});
+
+}  // namespace redlin::checker

@@ -1,0 +1,36 @@
+// What a connection asks of the keyspace: one atomic step.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "protocol/command.h"
+
+namespace redlin::model {
+
+// Names one watch, from a connection's first WATCH to the command that ends it.
+using WatchId = std::uint64_t;
+
+struct WatchedKey {
+  int database = 0;
+  std::string name;
+  bool operator==(const WatchedKey&) const = default;
+};
+
+struct Action {
+  enum class Kind : std::uint8_t {
+    command,      // Runs `command`.
+    watch,        // Starts to watch `watched`, and answers OK.
+    unwatch,      // Stops watching `watched`. Its reply means nothing: the connection has answered.
+    transaction,  // Stops watching `watched`, and runs `queue` unless one of them was touched.
+  };
+  Kind kind = Kind::command;
+  int database = 0;  // Selected when the action starts.
+  WatchId watch = 0;
+  Command command;
+  std::vector<Command> queue;
+  std::vector<WatchedKey> watched;
+};
+
+}  // namespace redlin::model

@@ -1,0 +1,47 @@
+// Where a step can go several ways, it asks here. Running it again until next() fails visits every way.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace redlin::model {
+
+// The model cannot say what this step does, as for a command that it does not know.
+struct Unjudgeable {
+  std::string reason;
+};
+
+class Choices {
+ public:
+  // One of 0 to count - 1. The first path takes 0 each time.
+  std::size_t pick(std::size_t count) {
+    if (count < 2) return 0;
+    if (depth_ == path_.size()) path_.push_back({0, count});
+    return path_[depth_++].taken;
+  }
+
+  // Moves to the next path. False when all have been taken, which leaves it ready for another step.
+  bool next() {
+    path_.resize(depth_);
+    depth_ = 0;
+    while (!path_.empty() && ++path_.back().taken == path_.back().count) path_.pop_back();
+    return !path_.empty();
+  }
+
+  // The paths offered are all allowed, but are only a sample: finding no order is then no proof.
+  void note_sampled(std::string reason) { sampled_ = std::move(reason); }
+  [[nodiscard]] const std::string& sampled() const { return sampled_; }
+
+ private:
+  struct Fork {
+    std::size_t taken = 0;
+    std::size_t count = 0;
+  };
+  std::vector<Fork> path_;
+  std::size_t depth_ = 0;
+  std::string sampled_;
+};
+
+}  // namespace redlin::model

@@ -1,0 +1,39 @@
+// One atomic step of the model: an Action applied to a Store. This is all that its callers need.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "model/action.h"
+#include "model/choices.h"
+#include "model/store.h"
+#include "protocol/dialect.h"
+#include "protocol/reply.h"
+
+namespace redlin::model {
+
+struct Situation {
+  const Dialect* dialect = nullptr;
+  // The step happens at some instant of this interval, on the history's clock.
+  std::int64_t call_ns = 0;
+  std::int64_t return_ns = 0;            // The largest int64 when the reply was lost and has no bound.
+  std::optional<std::int64_t> epoch_ns;  // The Unix time of clock zero.
+  bool script_cache_unknown = false;     // A script whose slot is empty may be cached all the same.
+  // The recorded reply. Where Redis is free, the model takes the choice that this shows, if it is allowed.
+  // A transaction stops at the first reply that differs from it, so that it reads no more than it must.
+  const Reply* observed = nullptr;
+  std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
+};
+
+// Applies the action along one path of `choices`, and returns its reply: equivalent() to the observed one
+// exactly when this path explains it. A blocking pop that finds nothing returns no reply and waits.
+// Throws Unjudgeable.
+std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation);
+
+// The second step of a blocking pop that waits: it is served, or it times out on keys that hold nothing for
+// it. Returns no reply if it must wait on.
+std::optional<Reply> resume(const Action& action, Store& store, Choices& choices, const Situation& situation);
+
+}  // namespace redlin::model

@@ -1,0 +1,40 @@
+// The model reaches state only through this per-key interface, so its caller sees what was read and
+// written, and can supply any version of a key.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/slot.h"
+
+namespace redlin::model {
+
+// Cached scripts, named by their SHA1 in lower case, and function libraries are keys of these databases.
+inline constexpr int script_database = -1;
+inline constexpr int function_database = -2;
+
+// Borrows its name.
+struct Key {
+  int database = 0;
+  std::string_view name;
+  auto operator<=>(const Key&) const = default;
+};
+
+class Store {
+ public:
+  // An empty slot for a key that was never written. Valid until that key is next written.
+  virtual const Slot& read(Key key) = 0;
+  virtual void write(Key key, Slot slot) = 0;
+  // Every key whose slot is not empty, in all databases, in order. The names outlive the step.
+  virtual std::vector<Key> keys() = 0;
+  // The text of a script that was sent at some time, cached now or not.
+  virtual std::optional<std::string_view> script_source(std::string_view sha1) = 0;
+  virtual void remember_script(std::string_view sha1, std::string_view source) = 0;
+
+ protected:
+  ~Store() = default;
+};
+
+}  // namespace redlin::model

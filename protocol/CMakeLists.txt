@@ -1,0 +1,1 @@
+redlin_library(protocol fmt::fmt)

@@ -1,0 +1,73 @@
+// What every side knows of a command without running it: its arity, its flags and where its keys are.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include <boost/container/small_vector.hpp>
+
+#include "protocol/command.h"
+
+namespace redlin {
+
+enum class Family : std::uint8_t {
+  transaction,
+  connection,
+  server,
+  script,
+  key,
+  string,
+  bit,
+  list,
+  hash,
+  set,
+  sorted_set
+};
+
+struct CommandSpec {
+  enum Flag : std::uint16_t {
+    writes = 1U << 0U,
+    no_script = 1U << 1U,       // Refused inside a script.
+    blocking = 1U << 2U,        // May wait for data.
+    runs_script = 1U << 3U,     // EVAL, EVALSHA, FCALL and their _RO forms.
+    whole_database = 1U << 4U,  // Reads or writes keys that it does not name.
+    server_wide = 1U << 5U,     // Reaches beyond the sender's keys, so never goes to a shared server.
+    random = 1U << 6U,          // Its reply is a free choice.
+    unordered = 1U << 7U,       // The order of its reply is a free choice.
+  };
+
+  std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".
+  int arity = 0;          // Counts the name. Negative: at least that many.
+  std::uint16_t flags = 0;
+  Family family = Family::key;
+
+  [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] bool accepts_count(std::size_t count) const {
+    return arity >= 0 ? count == static_cast<std::size_t>(arity) : count >= static_cast<std::size_t>(-arity);
+  }
+};
+
+std::span<const CommandSpec> command_table();
+
+// The position of a row in command_table(), for tables that stand beside it.
+std::size_t command_index(const CommandSpec& spec);
+
+// The row for a command, or for its subcommand. A container with no subcommand or an unknown one, such as
+// SCRIPT NOSUCH, gives the container's own row. Null for a name that is not in the table.
+const CommandSpec* find_command(Args args);
+
+// True for a command or subcommand that some Redis or Valkey has but the table does not, such as XADD.
+// Its replies cannot be judged, whereas a name that no server has must be refused.
+bool is_unmodelled(Args args);
+
+struct KeyUse {
+  std::uint32_t position = 0;  // An index into the command's arguments.
+  bool may_write = false;
+};
+using KeyUses = boost::container::small_vector<KeyUse, 4>;
+
+// The keys that a command of valid arity names. Malformed arguments give the keys that can be told.
+KeyUses key_uses(const CommandSpec& spec, Args args);
+
+}  // namespace redlin
