@@ -1,0 +1,17 @@
+# The generic checker, which knows no Redis. Its public headers need only the standard library.
+file(GLOB generic_sources CONFIGURE_DEPENDS api/*.cpp models/*.cpp search/*.cpp view/*.cpp)
+add_library(redlin_checker STATIC ${generic_sources})
+add_library(redlin::checker ALIAS redlin_checker)
+target_compile_features(redlin_checker PUBLIC cxx_std_20)
+target_include_directories(
+  redlin_checker
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(redlin_checker PRIVATE fmt::fmt Threads::Threads)
+set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS REDLIN_VERSION="${PROJECT_VERSION}")
+
+# The judges of recorded files: Redis histories with their explanations, and Jepsen histories.
+file(GLOB judge_sources CONFIGURE_DEPENDS *.cpp redis/*.cpp explain/*.cpp jepsen/*.cpp)
+add_library(redlin_judge STATIC ${judge_sources})
+target_link_libraries(redlin_judge PUBLIC redlin::checker redlin_protocol $<TARGET_NAME_IF_EXISTS:redlin_model>
+                                          $<TARGET_NAME_IF_EXISTS:redlin_histories>)

@@ -1,0 +1,7 @@
+#include "redlin/version.h"
+
+namespace redlin {
+
+std::string_view version() { return REDLIN_VERSION; }
+
+}  // namespace redlin

@@ -1,0 +1,35 @@
+// Judges a Jepsen history (EDN, JSON or log lines) against one of the shipped models.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "redlin/options.h"
+
+namespace redlin::jepsen {
+
+enum class Outcome : std::uint8_t { linearizable, violation, undecided };
+
+struct Report {
+  Outcome outcome = Outcome::undecided;
+  std::size_t operations = 0;  // Those that took effect, or may have.
+  double search_seconds = 0;
+  // For a violation: the line of the first reply that no order explains, and a page that draws it.
+  std::size_t line = 0;
+  std::string html;
+  // A few lines on the violation, or why the search gave up. Control characters are escaped.
+  std::string explanation;
+};
+
+// What `model` may be: register, kv, mutex, set, queue.
+std::vector<std::string> model_names();
+
+// `text` is a whole file, and `file_name` is for messages. Bad input throws a std::runtime_error that starts
+// with "file:line: ". Safe to call from several threads at once.
+Report check(std::string_view text, std::string_view file_name, std::string_view model,
+             const checker::Options& options = {});
+
+}  // namespace redlin::jepsen
