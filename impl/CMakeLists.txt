@@ -1,0 +1,1 @@
+redlin_library(impl redlin_protocol Threads::Threads)

@@ -1,0 +1,57 @@
+// The bugs that can be planted in the engine: one for each kind of fault that real servers have had.
+// Search the engine for `Bug::name` to see where each one lives.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace redlin::impl {
+
+enum class Bug : std::uint8_t {
+  none,
+  abort_reply_shape,
+  applied_twice,
+  blocked_client_served_early,
+  expired_key_served,
+  expiry_inside_transaction,
+  failed_write_applied,
+  half_applied_exec,
+  multi_state_wrong,
+  own_writes_unseen,
+  pipeline_reordered,
+  queue_error_ignored,
+  reply_misrouted,
+  runtime_error_mishandled,
+  shared_connection,
+  stale_read,
+  torn_command,
+  torn_exec,
+  torn_script,
+  watch_aborts_on_noop,
+  watch_aborts_on_read,
+  watch_aborts_on_stale_key,
+  watch_check_races_exec,
+  watch_compares_values,
+  watch_dropped_early,
+  watch_misses_expiry,
+  watch_misses_flush,
+  watch_misses_write,
+  watch_outlives_transaction,
+  wrong_database,
+};
+
+struct BugInfo {
+  Bug bug = Bug::none;
+  std::string_view name;         // Such as "torn-exec".
+  std::string_view description;  // One line.
+  bool needs_cut = false;        // It shows only when a connection closes in the middle of a transaction.
+};
+
+// Every bug but `none`, in the order of their names.
+std::span<const BugInfo> planted_bugs();
+
+std::optional<Bug> find_bug(std::string_view name);
+
+}  // namespace redlin::impl

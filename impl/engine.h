@@ -1,0 +1,91 @@
+// The optimized engine, in-process: a keyspace with striped locks, and one Session for each client.
+//
+// Any number of sessions may run at once, on real threads or as fibers on one thread. With an injected
+// clock and yield hook, the same seed and the same order of resumptions give the same replies.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "impl/bugs.h"
+#include "protocol/command.h"
+#include "protocol/reply.h"
+
+namespace redlin::impl {
+
+// The server whose dialect the engine follows, as a history's header names it.
+inline constexpr std::string_view server_name = "redis 7.4.0 (redlin)";
+
+enum class Yield : std::uint8_t {
+  boundary,   // The session is about to take locks. Any session may run next, this one included.
+  contended,  // A suspended session holds the lock that this one needs. It tries again when resumed.
+};
+
+struct EngineOptions {
+  Bug bug = Bug::none;
+  std::uint64_t seed = 0;  // Decides SPOP and the other free choices.
+  // Unix time in milliseconds, which must never go back. Empty: the system's clock.
+  std::function<std::int64_t()> clock_ms;
+  // When set, a session calls this at each lock boundary, and instead of ever blocking on a lock. It may
+  // switch to another fiber, whose stack should be 1 MiB or more, but must not throw.
+  std::function<void(Yield)> yield;
+};
+
+class Client;
+struct Shared;
+
+class Engine {
+ public:
+  explicit Engine(EngineOptions options = {});
+  ~Engine();  // Every session must be gone.
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  // Frees expired keys that nobody reads, in a bounded amount of work. True when more are due. Replies do
+  // not depend on it, and any thread may call it.
+  bool reclaim_expired();
+
+  [[nodiscard]] Shared& shared() { return *shared_; }
+
+ private:
+  std::unique_ptr<Shared> shared_;
+};
+
+// One client's connection, for use by one thread at a time. Destroying it is a cut: watches and queued
+// commands are dropped, and a waiting pop is withdrawn. That takes locks, so it may call the yield hook.
+class Session {
+ public:
+  // `on_served` is called when another client's push has served this one's waiting pop, on the pusher's
+  // thread and under its locks. It should only wake whoever will call resume().
+  explicit Session(Engine& engine, std::function<void()> on_served = {});
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  // Runs the commands in order and appends their replies. It never waits for data: when a pop must wait, it
+  // and the commands behind it stay unanswered, and blocked() is true.
+  void execute(std::span<const Command> pipeline, std::vector<Reply>& replies);
+
+  // Runs one command. Empty when it is left unanswered.
+  std::optional<Reply> execute(const Command& command);
+
+  [[nodiscard]] bool blocked() const;
+
+  // When the waiting pop times out, on the engine's clock. Empty if it waits for ever, or nothing waits.
+  [[nodiscard]] std::optional<std::int64_t> deadline_ms() const;
+
+  // If the waiting pop was served or has timed out, appends its reply and carries on with the commands
+  // behind it. Otherwise does nothing, so it may be polled.
+  void resume(std::vector<Reply>& replies);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace redlin::impl
