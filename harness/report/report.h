@@ -1,0 +1,113 @@
+// The result of a run, a check, a replay or an exploration, as plain values. Every output is made from it.
+//
+// Its strings may hold any bytes, since each output escapes them. They must hold no password.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checker/explain/explain.h"
+#include "checker/explain/kinds.h"
+#include "checker/history_check.h"
+#include "redlin/timeline.h"
+
+namespace redlin {
+
+// The values are the exit codes. `error` is for an input that could not be read.
+enum class Outcome : std::uint8_t { pass = 0, anomaly = 1, error = 2, undecided = 3 };
+
+struct Reproduction {
+  std::uint64_t runs = 0;
+  std::uint64_t failures = 0;
+};
+
+struct Anomaly {
+  std::string kind;                   // From anomaly_kinds(), which also gives the rule that was broken.
+  std::vector<std::string> commands;  // With the kind, its identity.
+  std::string sentence;
+  checker::Timeline timeline;  // Its evidence and culprit are the explanation. May be empty.
+
+  std::string history;  // The path of a file that `check` and `replay` accept.
+  std::string replay;   // A shell command that shows it again.
+  std::string log;      // The path of the server's log, if it was kept.
+  std::optional<std::uint64_t> seed;
+  std::uint64_t occurrences = 1;
+  std::optional<Reproduction> reproduction;
+  std::optional<std::string> allowed_because;  // Set by an allow file: it does not fail the run.
+};
+
+// From a violation. These fill the first four fields, and take milliseconds: call them once per anomaly.
+Anomaly make_anomaly(const History& history, const Failed& failed, const Explanation& explanation,
+                     const CheckOptions& options = {});
+// With no verdict of the checker, as for a crash or a failed assertion. The evidence is the last operations
+// of `history`, which may be empty, up to the culprit if there is one. `expected` is shown beside it.
+Anomaly make_anomaly(std::string_view kind, std::string sentence, const History& history = {},
+                     std::optional<OperationIndex> culprit = {}, const std::vector<Reply>& expected = {});
+
+// One file of `check` or `replay`.
+struct Input {
+  std::string path;
+  Outcome outcome = Outcome::pass;
+  std::string message;  // The anomaly's kind, why it is undecided, or why it could not be read.
+  std::uint64_t operations = 0;
+  std::optional<Reproduction> reproduction;
+};
+
+struct Count {
+  std::string name;  // A plural in lower case, such as "commits" or "runtime errors".
+  std::uint64_t value = 0;
+};
+
+// A history to draw although it shows no anomaly.
+struct Drawing {
+  std::string title;
+  checker::Timeline timeline;
+};
+
+struct Report {
+  std::string mode;    // The subcommand: run, check, replay or explore.
+  std::string target;  // "engine", a URL without its password, or empty.
+  std::string server;  // Its name and version, such as "redis 7.0.15".
+  std::string dialect;
+  std::string rerun;       // A shell command that repeats the whole run.
+  std::string conclusion;  // Optional: what a pass means here, such as "Holds for all interleavings."
+  std::optional<std::uint64_t> seed;
+  std::vector<std::string> shards;  // Those that it covers, such as "1/4". Empty for a whole run.
+  bool interrupted = false;         // It was ended early, as by Ctrl-C.
+
+  std::uint64_t operations = 0;
+  double seconds = 0;
+  std::vector<Count> exercised;
+  std::vector<std::string> left_out;  // What the target lacks, or what is not safe on it.
+  std::vector<Count> undecided;       // Each reason, and how many histories it left undecided.
+  std::vector<Input> inputs;
+  std::vector<Anomaly> anomalies;  // Distinct, the worst first. Use add().
+  std::vector<Drawing> drawings;
+  std::vector<std::string> unmatched_allowances;  // Set by an allow file.
+
+  // Keeps one anomaly for each identity: the one with the smallest explanation, with occurrences summed.
+  void add(Anomaly anomaly);
+  // Null when none has this identity_of(). Valid until the next add().
+  Anomaly* find(std::string_view identity);
+  // These add to the count of that name.
+  void count(std::string_view name, std::uint64_t value);
+  void count_undecided(std::string_view reason, std::uint64_t histories = 1);
+
+  // The first that applies: error, an anomaly that is not allowed, undecided, pass.
+  [[nodiscard]] Outcome outcome() const;
+};
+
+std::string_view name_of(Outcome outcome);
+std::string identity_of(const Anomaly& anomaly);
+
+// How many operations explain it.
+std::size_t explanation_size(const Anomaly& anomaly);
+
+// The start of a passing history, with its order.
+Drawing make_drawing(std::string title, const History& history, const Passed& passed,
+                     const CheckOptions& options = {});
+
+}  // namespace redlin
