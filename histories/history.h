@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "histories/program.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
 
@@ -50,6 +51,8 @@ struct Header {
   std::optional<std::int64_t> epoch_ns;  // The Unix time of clock zero, for EXPIREAT.
   bool script_cache_unknown = false;     // Any script may be cached at the start.
   Durability durability = Durability::acknowledged;
+  std::string anomaly;  // In a saved failure, the kind that it was found as, such as "torn-exec".
+  std::string bug;      // In a regression, the engine's planted bug that it exposes.
 };
 
 struct History {
@@ -57,6 +60,7 @@ struct History {
   std::vector<std::string> clients;   // Their names.
   std::vector<Operation> operations;  // One client's stand in the order that it sent them.
   std::vector<Event> events;
+  std::optional<Program> program;  // What `replay` runs. Without it, see program_of().
 };
 
 }  // namespace redlin

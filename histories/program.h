@@ -9,6 +9,15 @@
 
 namespace redlin {
 
+// Where a client closes its own connection, relative to the last command of a burst. Its later bursts go
+// over a new connection, which is a new client in the history.
+enum class Cut : std::uint8_t {
+  none,
+  mid_command,   // After writing only the first half of that command.
+  before_reply,  // After writing the whole burst, and reading none of its replies.
+  after_reply,   // After reading every reply, as after WATCH or in the middle of MULTI.
+};
+
 // Commands that one connection sends in one write, before it reads any of their replies.
 struct Burst {
   // No burst starts until those of all earlier phases are answered. Within a phase, clients race.
@@ -17,12 +26,25 @@ struct Burst {
   std::vector<Command> commands;
   // Later phases do not wait for this burst's replies, as a blocking pop needs.
   bool detached = false;
+  Cut cut = Cut::none;
   bool operator==(const Burst&) const = default;
 };
 
+// Something done to the server's process while a phase runs. The next phase waits until it is over.
+struct ServerFault {
+  enum class Kind : std::uint8_t { kill, pause };
+  Kind kind = Kind::kill;
+  std::uint32_t phase = 0;
+  std::uint32_t delay_us = 0;     // From the start of the phase.
+  std::uint32_t duration_ms = 0;  // Of a pause.
+  bool operator==(const ServerFault&) const = default;
+};
+
+// Phases need not be consecutive. A client may end inside MULTI, watching keys, or on another database.
 struct Program {
   std::vector<std::vector<Burst>> clients;  // One connection each; phases never decrease along one.
   std::string key_prefix;                   // What every key starts with.
+  std::vector<ServerFault> faults;
   bool operator==(const Program&) const = default;
 };
 

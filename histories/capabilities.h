@@ -1,0 +1,42 @@
+// What a target can be sent, and the probes that find it out before a run.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/command.h"
+#include "protocol/reply.h"
+
+namespace redlin {
+
+struct Capabilities {
+  // The names of the probes that failed: a command ("LMPOP"), an option ("EXPIRE NX") or a feature ("Lua
+  // cjson"). Add "RESET" if connections log in, and "SELECT" and "RESET" if they start on a database but 0.
+  std::set<std::string, std::less<>> lacks;
+  bool exclusive = false;  // The server is ours, so a round may ask to have it to itself.
+  bool cluster = false;    // One database; the key prefix must hold a hash tag.
+};
+
+// A few commands for one connection, which may go in one write. They leave no key behind, and the
+// connection as it was, but for RESET's. No probe blocks.
+struct Probe {
+  std::string name;
+  std::vector<Command> commands;
+  std::size_t decisive = 0;  // The target lacks the feature if this command's reply is an error.
+
+  // Takes one reply for each command.
+  [[nodiscard]] bool passed(std::span<const Reply> replies) const {
+    return replies.size() == commands.size() && !replies[decisive].is<Error>();
+  }
+};
+
+// The probes that are safe under what is known so far, the first of which is "MULTI". Add the name of each
+// that fails to `lacks`.
+std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabilities& known);
+
+}  // namespace redlin
