@@ -10,6 +10,10 @@ target_include_directories(
 target_link_libraries(redlin_checker PRIVATE fmt::fmt Threads::Threads)
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS REDLIN_VERSION="${PROJECT_VERSION}")
 
+if(NOT REDLIN_PROGRAM)
+  return()
+endif()
+
 # The judges of recorded files: Redis histories with their explanations, and Jepsen histories.
 file(GLOB judge_sources CONFIGURE_DEPENDS *.cpp redis/*.cpp explain/*.cpp jepsen/*.cpp)
 add_library(redlin_judge STATIC ${judge_sources})

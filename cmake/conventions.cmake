@@ -15,9 +15,22 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
+set(REDLIN_SANITIZE "" CACHE STRING "Instrument the build: address (with UBSan), thread or fuzzer")
+if(REDLIN_SANITIZE)
+  set(sanitizers_address address,undefined)
+  set(sanitizers_thread thread)
+  set(sanitizers_fuzzer address,undefined,fuzzer-no-link)
+  add_compile_options(-fsanitize=${sanitizers_${REDLIN_SANITIZE}} -fno-sanitize-recover=all -gline-tables-only)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${sanitizers_${REDLIN_SANITIZE}})
+  # Instrumented code compiles slowly, so shared headers are compiled once and optimized little.
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
+# Makes the generated sources, so that the linter can run without a build.
+add_custom_target(redlin_generated)
 
 # One library from the sources in the current folder and below, linked to the libraries after the name.
 function(redlin_library name)
