@@ -1,0 +1,10 @@
+# One program for each NAME_bench.cpp, built on demand by `./dev bench`.
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE benchmark::benchmark redlin_judge $<TARGET_NAME_IF_EXISTS:redlin_impl>
+                                        $<TARGET_NAME_IF_EXISTS:redlin_harness>)
+endforeach()
