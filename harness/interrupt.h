@@ -1,0 +1,15 @@
+// Ctrl-C as a request to wind down, so that keys are removed and a report is written.
+#pragma once
+
+#include <atomic>
+
+namespace redlin {
+
+// From now on the first SIGINT, SIGTERM or SIGHUP only sets the flag. A later Ctrl-C ends the process.
+void catch_interrupts();
+
+const std::atomic<bool>& interrupt_flag();
+
+inline bool interrupted() { return interrupt_flag().load(std::memory_order_relaxed); }
+
+}  // namespace redlin

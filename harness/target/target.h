@@ -1,0 +1,84 @@
+// A target: something that plays rounds and records them. It is the engine, the model, or a RESP server.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/target/round.h"
+#include "histories/capabilities.h"
+
+namespace redlin {
+
+// The target cannot be reached or used. The message names the cause, and holds no password.
+class TargetError : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+// How the engine's clients are interleaved.
+enum class Schedule : std::uint8_t {
+  mixed,     // Each round's seed chooses one of the others.
+  seeded,    // Fibers that switch at lock boundaries, on a virtual clock: one seed, one history.
+  lockstep,  // Whole commands, each also run on the model; every reply and the final state are compared.
+  threads,   // Real threads and the real clock.
+};
+
+struct TlsOptions {
+  std::string ca_file;  // Empty: the system's authorities.
+  std::string certificate_file;
+  std::string key_file;
+  std::string server_name;  // The name that the certificate must bear. Empty: the URL's host.
+  bool verify = true;
+};
+
+struct TargetOptions {
+  // "engine", "model", or the URLs of one logical store. With `spawn`, URLs may hold {port} and {dir}.
+  std::vector<std::string> targets;
+  std::string spawn;  // A shell command that runs a server in the foreground.
+  std::string bug;    // To plant in the engine.
+  Schedule schedule = Schedule::mixed;
+  Durability durability = Durability::acknowledged;
+  std::string password;  // For a URL that has none.
+  TlsOptions tls;
+  std::chrono::milliseconds patience{10'000};  // A server that is silent for this long has hung.
+};
+
+struct TargetInfo {
+  std::string name;    // "engine", "model", or the URLs without their passwords.
+  std::string server;  // As a history's header names it.
+  Capabilities capabilities;
+  bool has_process = false;  // We started it, so it can be killed and paused.
+  unsigned lanes = 1;        // How many rounds are best played at once, not counting those that wait.
+  bool real_waits = false;   // A round's pauses take real time.
+};
+
+// Its functions may be called from several threads at once. Destroying it removes the keys that are left,
+// and ends the server if we started it.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  [[nodiscard]] virtual const TargetInfo& info() const = 0;
+
+  // A prefix under which no key exists. On a target that starts each round empty, it is always the same.
+  virtual std::string fresh_prefix() = 0;
+
+  // Throws TargetError.
+  virtual Recording play(const Round& round) = 0;
+
+  // Makes ready for more rounds after an anomaly: drops connections that may be in a bad state, and restarts
+  // a server of ours that has crashed or hung. False if the target is gone for good.
+  virtual bool recover() { return true; }
+};
+
+// Starts or reaches the target, and probes what it supports. Throws TargetError.
+std::unique_ptr<Target> open_target(const TargetOptions& options);
+
+// Plays a program as it is, under its own key prefix, and attaches it to the history.
+Recording play_program(Target& target, Program program, std::uint64_t seed);
+
+}  // namespace redlin
