@@ -25,10 +25,21 @@ enum class Family : std::uint8_t {
   sorted_set
 };
 
+// Where a command's keys are: a range of arguments, then perhaps a list whose length is an argument.
+struct KeyLayout {
+  enum class Written : std::uint8_t { all, first, last };
+
+  std::uint8_t first = 0;  // Zero for no range.
+  std::int8_t last = 0;    // Negative: counted from the end.
+  std::uint8_t step = 1;
+  std::uint8_t count_at = 0;       // Zero for no list.
+  Written written = Written::all;  // If the command writes.
+};
+
 struct CommandSpec {
   enum Flag : std::uint16_t {
     writes = 1U << 0U,
-    no_script = 1U << 1U,       // Refused inside a script.
+    no_script = 1U << 1U,       // Refused inside a script; a blocking pop only before Redis 7.2.
     blocking = 1U << 2U,        // May wait for data.
     runs_script = 1U << 3U,     // EVAL, EVALSHA, FCALL and their _RO forms.
     whole_database = 1U << 4U,  // Reads or writes keys that it does not name.
@@ -41,6 +52,7 @@ struct CommandSpec {
   int arity = 0;          // Counts the name. Negative: at least that many.
   std::uint16_t flags = 0;
   Family family = Family::key;
+  KeyLayout keys;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool accepts_count(std::size_t count) const {
@@ -68,6 +80,7 @@ struct KeyUse {
 using KeyUses = boost::container::small_vector<KeyUse, 4>;
 
 // The keys that a command of valid arity names. Malformed arguments give the keys that can be told.
+// SORT's BY and GET patterns reach further keys, and MOVE and COPY another database.
 KeyUses key_uses(const CommandSpec& spec, Args args);
 
 }  // namespace redlin

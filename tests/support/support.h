@@ -64,7 +64,7 @@ class RedisServer {
   Reply call(const Command& command) { return client_->call(command); }
 
  private:
-  void stop();
+  void stop() const;
 
   TempDir folder_;
   int port_ = 0;

@@ -1,0 +1,370 @@
+#include "protocol/command_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+constexpr int none = 0;
+constexpr int writes = CommandSpec::writes;
+constexpr int no_script = CommandSpec::no_script;
+constexpr int blocking = CommandSpec::blocking;
+constexpr int runs_script = CommandSpec::runs_script;
+constexpr int whole_database = CommandSpec::whole_database;
+constexpr int server_wide = CommandSpec::server_wide;
+constexpr int picks = CommandSpec::random;
+constexpr int unordered = CommandSpec::unordered;
+
+using Written = KeyLayout::Written;
+constexpr KeyLayout one_key{.first = 1, .last = 1};
+constexpr KeyLayout two_keys{.first = 1, .last = 2};
+constexpr KeyLayout all_keys{.first = 1, .last = -1};
+constexpr KeyLayout keys_then_timeout{.first = 1, .last = -2};
+constexpr KeyLayout key_value_pairs{.first = 1, .last = -1, .step = 2};
+constexpr KeyLayout counted_at_1{.count_at = 1};
+constexpr KeyLayout counted_at_2{.count_at = 2};
+constexpr KeyLayout source_destination{.first = 1, .last = 2, .written = Written::last};
+constexpr KeyLayout destination_source{.first = 1, .last = 2, .written = Written::first};
+constexpr KeyLayout destination_sources{.first = 1, .last = -1, .written = Written::first};
+constexpr KeyLayout operation_destination_sources{.first = 2, .last = -1, .written = Written::first};
+constexpr KeyLayout destination_counted_sources{
+    .first = 1, .last = 1, .count_at = 2, .written = Written::first};
+
+// A container's subcommands follow it directly.
+constexpr auto rows = std::to_array<CommandSpec>({
+    {"WATCH", -2, no_script, Family::transaction, all_keys},
+    {"UNWATCH", 1, no_script, Family::transaction},
+    {"MULTI", 1, no_script, Family::transaction},
+    {"EXEC", 1, no_script, Family::transaction},
+    {"DISCARD", 1, no_script, Family::transaction},
+
+    {"PING", -1, none, Family::connection},
+    {"ECHO", 2, none, Family::connection},
+    {"SELECT", 2, none, Family::connection},
+    {"RESET", 1, no_script, Family::connection},
+    {"QUIT", -1, no_script, Family::connection},
+    {"HELLO", -1, no_script, Family::connection},
+    {"AUTH", -2, no_script, Family::connection},
+    {"CLIENT", -2, none, Family::connection},
+    {"CLIENT ID", 2, no_script, Family::connection},
+    {"CLIENT GETNAME", 2, no_script, Family::connection},
+    {"CLIENT SETNAME", 3, no_script, Family::connection},
+    {"CLIENT SETINFO", 4, no_script, Family::connection},
+    {"CLIENT INFO", 2, no_script, Family::connection},
+    {"CLIENT LIST", -2, no_script | server_wide, Family::connection},
+
+    {"TIME", 1, picks, Family::server},
+    {"PUBLISH", 3, none, Family::server},
+    {"DBSIZE", 1, whole_database | server_wide, Family::server},
+    {"FLUSHDB", -1, writes | whole_database | server_wide, Family::server},
+    {"FLUSHALL", -1, writes | whole_database | server_wide, Family::server},
+    {"SWAPDB", 3, writes | whole_database | server_wide, Family::server},
+    {"INFO", -1, none, Family::server},
+    {"COMMAND", -1, none, Family::server},
+    {"COMMAND COUNT", 2, none, Family::server},
+    {"COMMAND DOCS", -2, none, Family::server},
+    {"COMMAND INFO", -2, none, Family::server},
+    {"COMMAND LIST", -2, none, Family::server},
+    {"COMMAND GETKEYS", -4, none, Family::server},
+    {"CONFIG", -2, server_wide, Family::server},
+    {"CONFIG GET", -3, no_script | server_wide, Family::server},
+    {"CONFIG SET", -4, no_script | server_wide, Family::server},
+    {"CONFIG RESETSTAT", 2, no_script | server_wide, Family::server},
+
+    {"EVAL", -3, writes | no_script | runs_script, Family::script, counted_at_2},
+    {"EVALSHA", -3, writes | no_script | runs_script, Family::script, counted_at_2},
+    {"EVAL_RO", -3, no_script | runs_script, Family::script, counted_at_2},
+    {"EVALSHA_RO", -3, no_script | runs_script, Family::script, counted_at_2},
+    {"FCALL", -3, writes | no_script | runs_script, Family::script, counted_at_2},
+    {"FCALL_RO", -3, no_script | runs_script, Family::script, counted_at_2},
+    {"SCRIPT", -2, none, Family::script},
+    {"SCRIPT LOAD", 3, no_script, Family::script},
+    {"SCRIPT EXISTS", -3, no_script, Family::script},
+    {"SCRIPT FLUSH", -2, no_script | server_wide, Family::script},
+    {"SCRIPT KILL", 2, no_script | server_wide, Family::script},
+    {"FUNCTION", -2, none, Family::script},
+    {"FUNCTION LOAD", -3, writes | no_script | server_wide, Family::script},
+    {"FUNCTION DELETE", 3, writes | no_script | server_wide, Family::script},
+    {"FUNCTION FLUSH", -2, writes | no_script | server_wide, Family::script},
+    {"FUNCTION LIST", -2, no_script | server_wide | unordered, Family::script},
+
+    {"DEL", -2, writes, Family::key, all_keys},
+    {"UNLINK", -2, writes, Family::key, all_keys},
+    {"EXISTS", -2, none, Family::key, all_keys},
+    {"TOUCH", -2, none, Family::key, all_keys},
+    {"TYPE", 2, none, Family::key, one_key},
+    {"RENAME", 3, writes, Family::key, two_keys},
+    {"RENAMENX", 3, writes, Family::key, two_keys},
+    {"COPY", -3, writes, Family::key, source_destination},
+    {"MOVE", 3, writes, Family::key, one_key},
+    {"KEYS", 2, whole_database | server_wide | unordered, Family::key},
+    {"SCAN", -2, whole_database | server_wide | picks | unordered, Family::key},
+    {"RANDOMKEY", 1, whole_database | server_wide | picks, Family::key},
+    {"SORT", -2, writes, Family::key, one_key},
+    {"SORT_RO", -2, none, Family::key, one_key},
+    {"EXPIRE", -3, writes, Family::key, one_key},
+    {"PEXPIRE", -3, writes, Family::key, one_key},
+    {"EXPIREAT", -3, writes, Family::key, one_key},
+    {"PEXPIREAT", -3, writes, Family::key, one_key},
+    {"PERSIST", 2, writes, Family::key, one_key},
+    {"TTL", 2, none, Family::key, one_key},
+    {"PTTL", 2, none, Family::key, one_key},
+    {"EXPIRETIME", 2, none, Family::key, one_key},
+    {"PEXPIRETIME", 2, none, Family::key, one_key},
+
+    {"GET", 2, none, Family::string, one_key},
+    {"SET", -3, writes, Family::string, one_key},
+    {"SETNX", 3, writes, Family::string, one_key},
+    {"SETEX", 4, writes, Family::string, one_key},
+    {"PSETEX", 4, writes, Family::string, one_key},
+    {"GETSET", 3, writes, Family::string, one_key},
+    {"GETDEL", 2, writes, Family::string, one_key},
+    {"GETEX", -2, writes, Family::string, one_key},
+    {"MGET", -2, none, Family::string, all_keys},
+    {"MSET", -3, writes, Family::string, key_value_pairs},
+    {"MSETNX", -3, writes, Family::string, key_value_pairs},
+    {"APPEND", 3, writes, Family::string, one_key},
+    {"STRLEN", 2, none, Family::string, one_key},
+    {"GETRANGE", 4, none, Family::string, one_key},
+    {"SUBSTR", 4, none, Family::string, one_key},
+    {"SETRANGE", 4, writes, Family::string, one_key},
+    {"INCR", 2, writes, Family::string, one_key},
+    {"DECR", 2, writes, Family::string, one_key},
+    {"INCRBY", 3, writes, Family::string, one_key},
+    {"DECRBY", 3, writes, Family::string, one_key},
+    {"INCRBYFLOAT", 3, writes, Family::string, one_key},
+    {"LCS", -3, none, Family::string, two_keys},
+
+    {"GETBIT", 3, none, Family::bit, one_key},
+    {"SETBIT", 4, writes, Family::bit, one_key},
+    {"BITCOUNT", -2, none, Family::bit, one_key},
+    {"BITPOS", -3, none, Family::bit, one_key},
+    {"BITOP", -4, writes, Family::bit, operation_destination_sources},
+    {"BITFIELD", -2, writes, Family::bit, one_key},
+    {"BITFIELD_RO", -2, none, Family::bit, one_key},
+
+    {"LPUSH", -3, writes, Family::list, one_key},
+    {"RPUSH", -3, writes, Family::list, one_key},
+    {"LPUSHX", -3, writes, Family::list, one_key},
+    {"RPUSHX", -3, writes, Family::list, one_key},
+    {"LPOP", -2, writes, Family::list, one_key},
+    {"RPOP", -2, writes, Family::list, one_key},
+    {"LLEN", 2, none, Family::list, one_key},
+    {"LINDEX", 3, none, Family::list, one_key},
+    {"LRANGE", 4, none, Family::list, one_key},
+    {"LPOS", -3, none, Family::list, one_key},
+    {"LSET", 4, writes, Family::list, one_key},
+    {"LINSERT", 5, writes, Family::list, one_key},
+    {"LREM", 4, writes, Family::list, one_key},
+    {"LTRIM", 4, writes, Family::list, one_key},
+    {"LMOVE", 5, writes, Family::list, two_keys},
+    {"RPOPLPUSH", 3, writes, Family::list, two_keys},
+    {"LMPOP", -4, writes, Family::list, counted_at_1},
+    {"BLPOP", -3, writes | no_script | blocking, Family::list, keys_then_timeout},
+    {"BRPOP", -3, writes | no_script | blocking, Family::list, keys_then_timeout},
+    {"BLMOVE", 6, writes | no_script | blocking, Family::list, two_keys},
+    {"BRPOPLPUSH", 4, writes | no_script | blocking, Family::list, two_keys},
+    {"BLMPOP", -5, writes | blocking, Family::list, counted_at_2},
+
+    {"HSET", -4, writes, Family::hash, one_key},
+    {"HMSET", -4, writes, Family::hash, one_key},
+    {"HSETNX", 4, writes, Family::hash, one_key},
+    {"HGET", 3, none, Family::hash, one_key},
+    {"HMGET", -3, none, Family::hash, one_key},
+    {"HDEL", -3, writes, Family::hash, one_key},
+    {"HEXISTS", 3, none, Family::hash, one_key},
+    {"HLEN", 2, none, Family::hash, one_key},
+    {"HSTRLEN", 3, none, Family::hash, one_key},
+    {"HKEYS", 2, unordered, Family::hash, one_key},
+    {"HVALS", 2, unordered, Family::hash, one_key},
+    {"HGETALL", 2, unordered, Family::hash, one_key},
+    {"HINCRBY", 4, writes, Family::hash, one_key},
+    {"HINCRBYFLOAT", 4, writes, Family::hash, one_key},
+    {"HRANDFIELD", -2, picks, Family::hash, one_key},
+    {"HSCAN", -3, picks | unordered, Family::hash, one_key},
+
+    {"SADD", -3, writes, Family::set, one_key},
+    {"SREM", -3, writes, Family::set, one_key},
+    {"SCARD", 2, none, Family::set, one_key},
+    {"SISMEMBER", 3, none, Family::set, one_key},
+    {"SMISMEMBER", -3, none, Family::set, one_key},
+    {"SMEMBERS", 2, unordered, Family::set, one_key},
+    {"SMOVE", 4, writes, Family::set, two_keys},
+    {"SPOP", -2, writes | picks, Family::set, one_key},
+    {"SRANDMEMBER", -2, picks, Family::set, one_key},
+    {"SINTER", -2, unordered, Family::set, all_keys},
+    {"SUNION", -2, unordered, Family::set, all_keys},
+    {"SDIFF", -2, unordered, Family::set, all_keys},
+    {"SINTERCARD", -3, none, Family::set, counted_at_1},
+    {"SINTERSTORE", -3, writes, Family::set, destination_sources},
+    {"SUNIONSTORE", -3, writes, Family::set, destination_sources},
+    {"SDIFFSTORE", -3, writes, Family::set, destination_sources},
+    {"SSCAN", -3, picks | unordered, Family::set, one_key},
+
+    {"ZADD", -4, writes, Family::sorted_set, one_key},
+    {"ZINCRBY", 4, writes, Family::sorted_set, one_key},
+    {"ZREM", -3, writes, Family::sorted_set, one_key},
+    {"ZCARD", 2, none, Family::sorted_set, one_key},
+    {"ZSCORE", 3, none, Family::sorted_set, one_key},
+    {"ZMSCORE", -3, none, Family::sorted_set, one_key},
+    // Before Redis 7.2 these two take exactly 3 arguments.
+    {"ZRANK", -3, none, Family::sorted_set, one_key},
+    {"ZREVRANK", -3, none, Family::sorted_set, one_key},
+    {"ZCOUNT", 4, none, Family::sorted_set, one_key},
+    {"ZLEXCOUNT", 4, none, Family::sorted_set, one_key},
+    {"ZRANGE", -4, none, Family::sorted_set, one_key},
+    {"ZREVRANGE", -4, none, Family::sorted_set, one_key},
+    {"ZRANGEBYSCORE", -4, none, Family::sorted_set, one_key},
+    {"ZREVRANGEBYSCORE", -4, none, Family::sorted_set, one_key},
+    {"ZRANGEBYLEX", -4, none, Family::sorted_set, one_key},
+    {"ZREVRANGEBYLEX", -4, none, Family::sorted_set, one_key},
+    {"ZRANGESTORE", -5, writes, Family::sorted_set, destination_source},
+    {"ZREMRANGEBYRANK", 4, writes, Family::sorted_set, one_key},
+    {"ZREMRANGEBYSCORE", 4, writes, Family::sorted_set, one_key},
+    {"ZREMRANGEBYLEX", 4, writes, Family::sorted_set, one_key},
+    {"ZPOPMIN", -2, writes, Family::sorted_set, one_key},
+    {"ZPOPMAX", -2, writes, Family::sorted_set, one_key},
+    {"ZMPOP", -4, writes, Family::sorted_set, counted_at_1},
+    {"BZPOPMIN", -3, writes | no_script | blocking, Family::sorted_set, keys_then_timeout},
+    {"BZPOPMAX", -3, writes | no_script | blocking, Family::sorted_set, keys_then_timeout},
+    {"BZMPOP", -5, writes | blocking, Family::sorted_set, counted_at_2},
+    {"ZRANDMEMBER", -2, picks, Family::sorted_set, one_key},
+    {"ZUNION", -3, none, Family::sorted_set, counted_at_1},
+    {"ZINTER", -3, none, Family::sorted_set, counted_at_1},
+    {"ZDIFF", -3, none, Family::sorted_set, counted_at_1},
+    {"ZINTERCARD", -3, none, Family::sorted_set, counted_at_1},
+    {"ZUNIONSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
+    {"ZINTERSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
+    {"ZDIFFSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
+    {"ZSCAN", -3, picks | unordered, Family::sorted_set, one_key},
+});
+
+// clang-format off
+constexpr auto unmodelled_names = std::to_array<std::string_view>({
+    "ACL", "ARCOUNT", "ARDEL", "ARDELRANGE", "ARGET", "ARGETRANGE", "ARGREP", "ARINFO", "ARINSERT",
+    "ARLASTITEMS", "ARLEN", "ARMGET", "ARMSET", "ARNEXT", "AROP", "ARRING", "ARSCAN", "ARSEEK", "ARSET",
+    "ASKING", "BGREWRITEAOF", "BGSAVE", "CLIENT CACHING", "CLIENT CAPA", "CLIENT GETREDIR",
+    "CLIENT HELP", "CLIENT IMPORT-SOURCE", "CLIENT KILL", "CLIENT NO-EVICT", "CLIENT NO-TOUCH",
+    "CLIENT PAUSE", "CLIENT REPLY", "CLIENT TRACKING", "CLIENT TRACKINGINFO", "CLIENT UNBLOCK",
+    "CLIENT UNPAUSE", "CLUSTER", "CLUSTERSCAN", "COMMAND GETKEYSANDFLAGS", "COMMAND HELP", "COMMANDLOG",
+    "CONFIG HELP", "CONFIG REWRITE", "DEBUG", "DELEX", "DELIFEQ", "DIGEST", "DUMP", "FAILOVER",
+    "FUNCTION DUMP", "FUNCTION HELP", "FUNCTION KILL", "FUNCTION RESTORE", "FUNCTION STATS", "GEOADD",
+    "GEODIST", "GEOHASH", "GEOPOS", "GEORADIUS", "GEORADIUSBYMEMBER", "GEORADIUSBYMEMBER_RO",
+    "GEORADIUS_RO", "GEOSEARCH", "GEOSEARCHSTORE", "HEXPIRE", "HEXPIREAT", "HEXPIRETIME", "HGETDEL",
+    "HGETEX", "HOST:", "HOTKEYS", "HPERSIST", "HPEXPIRE", "HPEXPIREAT", "HPEXPIRETIME", "HPTTL",
+    "HSETEX", "HTTL", "INCREX", "LASTSAVE", "LATENCY", "LOLWUT", "MEMORY", "MIGRATE", "MODULE",
+    "MONITOR", "MSETEX", "OBJECT", "PFADD", "PFCOUNT", "PFDEBUG", "PFMERGE", "PFSELFTEST", "POST",
+    "PSUBSCRIBE", "PSYNC", "PUBSUB", "PUNSUBSCRIBE", "READONLY", "READWRITE", "REPLCONF", "REPLICAOF",
+    "RESTORE", "RESTORE-ASKING", "ROLE", "SAVE", "SCRIPT DEBUG", "SCRIPT HELP", "SCRIPT SHOW",
+    "SENTINEL", "SFLUSH", "SHUTDOWN", "SLAVEOF", "SLOWLOG", "SPUBLISH", "SSUBSCRIBE", "STRALGO",
+    "SUBSCRIBE", "SUNSUBSCRIBE", "SYNC", "TRIMSLOTS", "UNSUBSCRIBE", "VADD", "VCARD", "VDIM", "VEMB",
+    "VGETATTR", "VINFO", "VISMEMBER", "VLINKS", "VRANDMEMBER", "VRANGE", "VREM", "VSETATTR", "VSIM",
+    "WAIT", "WAITAOF", "XACK", "XACKDEL", "XADD", "XAUTOCLAIM", "XCFGSET", "XCLAIM", "XDEL", "XDELEX",
+    "XGROUP", "XIDMPRECORD", "XINFO", "XLEN", "XNACK", "XPENDING", "XRANGE", "XREAD", "XREADGROUP",
+    "XREVRANGE", "XSETID", "XTRIM",
+});
+// clang-format on
+
+// The commands by name, in open addressing. A cell holds a row's position plus one.
+constexpr std::size_t name_cells = 2048;
+constexpr std::size_t name_bytes_max = 24;
+
+constexpr std::size_t home_cell(std::string_view name) {
+  constexpr unsigned lower_case_bit = 0x20;
+  std::size_t hash = 0;
+  for (const char letter : name) hash = (hash * 33) + (static_cast<unsigned char>(letter) | lower_case_bit);
+  return hash % name_cells;
+}
+
+constexpr auto rows_by_name = [] {
+  std::array<std::uint16_t, name_cells> cells{};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].name.find(' ') != std::string_view::npos) continue;
+    auto cell = home_cell(rows[row].name);
+    while (cells[cell] != 0) cell = (cell + 1) % name_cells;
+    cells[cell] = static_cast<std::uint16_t>(row + 1);
+  }
+  return cells;
+}();
+
+constexpr auto subcommand_counts = [] {
+  std::array<std::uint8_t, rows.size()> counts{};
+  std::size_t container = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].name.find(' ') == std::string_view::npos) {
+      container = row;
+    } else {
+      ++counts[container];
+    }
+  }
+  return counts;
+}();
+
+// SORT reads its first key, and writes the one after its last STORE.
+KeyUses sort_key_uses(Args args) {
+  KeyUses uses{{1, false}};
+  for (std::uint32_t i = 2; i + 1 < args.size(); ++i) {
+    if (is_word(args[i], "STORE")) {
+      uses.resize(1);
+      uses.push_back({++i, true});
+    } else if (is_word(args[i], "BY") || is_word(args[i], "GET")) {
+      ++i;
+    }
+  }
+  return uses;
+}
+
+}  // namespace
+
+std::span<const CommandSpec> command_table() { return rows; }
+
+std::size_t command_index(const CommandSpec& spec) { return static_cast<std::size_t>(&spec - rows.data()); }
+
+const CommandSpec* find_command(Args args) {
+  if (args.empty() || args[0].size() > name_bytes_max) return nullptr;
+  for (auto cell = home_cell(args[0]); rows_by_name[cell] != 0; cell = (cell + 1) % name_cells) {
+    const std::size_t row = rows_by_name[cell] - 1U;
+    if (!is_word(args[0], rows[row].name)) continue;
+    for (std::size_t i = 1; i <= subcommand_counts[row] && args.size() > 1; ++i) {
+      if (is_word(args[1], rows[row + i].name.substr(args[0].size() + 1))) return &rows[row + i];
+    }
+    return &rows[row];
+  }
+  return nullptr;
+}
+
+bool is_unmodelled(Args args) {
+  return !args.empty() && std::ranges::any_of(unmodelled_names, [&](std::string_view name) {
+    const auto space = name.find(' ');
+    if (!is_word(args[0], name.substr(0, space))) return false;
+    return space == std::string_view::npos || (args.size() > 1 && is_word(args[1], name.substr(space + 1)));
+  });
+}
+
+KeyUses key_uses(const CommandSpec& spec, Args args) {
+  const auto& layout = spec.keys;
+  const auto size = static_cast<std::int64_t>(args.size());
+  if (spec.family == Family::key && spec.name == "SORT" && size > 1) return sort_key_uses(args);
+
+  KeyUses uses;
+  const bool may_write = spec.has(CommandSpec::writes);
+  const auto add = [&](std::int64_t first, std::int64_t last, int step) {
+    for (auto i = first; i <= last && i < size; i += step) {
+      uses.push_back({static_cast<std::uint32_t>(i), may_write && layout.written == Written::all});
+    }
+  };
+  if (layout.first != 0) add(layout.first, layout.last < 0 ? size + layout.last : layout.last, layout.step);
+  if (layout.count_at != 0 && layout.count_at < size) {
+    const auto count = parse_integer(args[layout.count_at]).value_or(0);
+    if (count < size - layout.count_at) add(layout.count_at + 1, layout.count_at + count, 1);
+  }
+  if (!uses.empty() && layout.written != Written::all) {
+    (layout.written == Written::first ? uses.front() : uses.back()).may_write = may_write;
+  }
+  return uses;
+}
+
+}  // namespace redlin
