@@ -1,0 +1,1 @@
+redlin_library(model redlin_protocol fmt::fmt)

@@ -12,6 +12,8 @@ namespace redlin::model {
 // Names one watch, from a connection's first WATCH to the command that ends it.
 using WatchId = std::uint64_t;
 
+inline constexpr int database_count = 16;
+
 struct WatchedKey {
   int database = 0;
   std::string name;
@@ -26,11 +28,15 @@ struct Action {
     transaction,  // Stops watching `watched`, and runs `queue` unless one of them was touched.
   };
   Kind kind = Kind::command;
+  // A transaction that only some dialects answer with EXECABORT, and whose reply is not known.
+  bool may_be_discarded = false;
   int database = 0;  // Selected when the action starts.
   WatchId watch = 0;
   Command command;
   std::vector<Command> queue;
   std::vector<WatchedKey> watched;
+
+  bool operator==(const Action&) const = default;
 };
 
 }  // namespace redlin::model

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,9 +17,15 @@ struct Unjudgeable {
 
 class Choices {
  public:
+  Choices() = default;
+  // Takes one path at random each time, as a server does, instead of visiting them all.
+  explicit Choices(std::uint64_t seed) : random_state_(seed) {}
+  [[nodiscard]] bool is_random() const { return random_state_.has_value(); }
+
   // One of 0 to count - 1. The first path takes 0 each time.
   std::size_t pick(std::size_t count) {
     if (count < 2) return 0;
+    if (random_state_) return next_random() % count;
     if (depth_ == path_.size()) path_.push_back({0, count});
     return path_[depth_++].taken;
   }
@@ -39,6 +47,13 @@ class Choices {
     std::size_t taken = 0;
     std::size_t count = 0;
   };
+
+  std::uint64_t next_random() {
+    *random_state_ = *random_state_ * 6364136223846793005U + 1442695040888963407U;  // Knuth's generator.
+    return *random_state_ >> 24U;
+  }
+
+  std::optional<std::uint64_t> random_state_;
   std::vector<Fork> path_;
   std::size_t depth_ = 0;
   std::string sampled_;

@@ -21,6 +21,9 @@ struct Situation {
   std::int64_t return_ns = 0;            // The largest int64 when the reply was lost and has no bound.
   std::optional<std::int64_t> epoch_ns;  // The Unix time of clock zero.
   bool script_cache_unknown = false;     // A script whose slot is empty may be cached all the same.
+  bool clock_is_exact = false;           // The interval is the server's own clock, so it needs no slack.
+  // How many different scripts the whole history sends. A server evicts none until it holds 500.
+  std::size_t scripts_sent = 0;
   // The recorded reply. Where Redis is free, the model takes the choice that this shows, if it is allowed.
   // A transaction stops at the first reply that differs from it, so that it reads no more than it must.
   const Reply* observed = nullptr;
@@ -33,7 +36,8 @@ struct Situation {
 std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation);
 
 // The second step of a blocking pop that waits: it is served, or it times out on keys that hold nothing for
-// it. Returns no reply if it must wait on.
+// it. It times out only if that is the observed reply and the interval is long enough. Returns no reply if it
+// must wait on.
 std::optional<Reply> resume(const Action& action, Store& store, Choices& choices, const Situation& situation);
 
 }  // namespace redlin::model

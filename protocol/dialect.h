@@ -11,17 +11,47 @@ namespace redlin {
 // `either` is for a server of no known dialect, which may go both ways on each occasion.
 enum class Fact : std::uint8_t { no, yes, either };
 
+// A set of the servers whose behaviour was recorded.
+using Releases = std::uint8_t;
+namespace release {
+inline constexpr Releases redis_6_2 = 1, redis_7_0 = 2, redis_7_2 = 4, redis_7_4 = 8, redis_8_8 = 16;
+inline constexpr Releases valkey_9_1 = 32;
+inline constexpr Releases since_7_4 = redis_7_4 | redis_8_8 | valkey_9_1;
+inline constexpr Releases since_7_2 = redis_7_2 | since_7_4;
+inline constexpr Releases since_7_0 = redis_7_0 | since_7_2;
+inline constexpr Releases all = redis_6_2 | since_7_0;
+}  // namespace release
+
+// A dialect is the releases that a server may behave like. Each fact lists the releases that it holds on.
 struct Dialect {
   std::string_view name;
+  Releases releases = release::all;
 
-  Fact misplaced_control_aborts;  // A nested MULTI, or WATCH inside MULTI, leads to EXECABORT.
-  Fact shortest_doubles;          // Scores and Lua numbers print as 0.1, not 0.10000000000000001.
-  Fact clock_frozen_in_exec;      // A script inside EXEC reads no fresh clock.
-  Fact evicts_scripts;            // A script cached by EVAL alone may be forgotten.
-  Fact call_errors_keep_code;     // An error raised by redis.call keeps its code, rather than ERR.
+  [[nodiscard]] constexpr Fact holds_on(Releases holding) const {
+    if ((releases & holding) == 0) return Fact::no;
+    return (releases & holding) == releases ? Fact::yes : Fact::either;
+  }
+
+  // A nested MULTI, or WATCH inside MULTI, leads to EXECABORT.
+  Fact misplaced_control_aborts = holds_on(release::valkey_9_1);
+  // Scores and Lua numbers print as 0.1, not 0.10000000000000001.
+  Fact shortest_doubles = holds_on(release::since_7_2);
+  // A script inside EXEC reads no fresh clock, and nor does TTL or EXPIRE.
+  Fact clock_frozen_in_exec = holds_on(release::since_7_2);
+  // A script cached by EVAL alone may be forgotten.
+  Fact evicts_scripts = holds_on(release::since_7_4);
+  // An error raised by redis.call keeps its code, rather than ERR.
+  Fact call_errors_keep_code = holds_on(release::since_7_0);
+  // EVAL_RO, FUNCTION, script flags, LMPOP, ZMPOP, SINTERCARD, EXPIRE's options, SET NX GET and their like.
+  Fact has_redis_7_commands = holds_on(release::since_7_0);
+  // An unknown subcommand is refused when it is queued, rather than when EXEC runs it.
+  Fact checks_subcommands_early = holds_on(release::since_7_0);
+  // A woken client runs its command afresh, so it takes from the first of its keys that holds anything.
+  Fact wakes_in_key_order = holds_on(release::since_7_2);
 };
 
-// redis-6.2, redis-7.0, redis-7.2, redis-8, valkey, and `any`, which allows each of them.
+// redis-6.2, redis-7.0, redis-7.2, redis-7.4, redis-8 and valkey; redis-8.0 and valkey-8, for the versions
+// between two recorded ones; and `any`, which allows each of them.
 std::span<const Dialect> dialects();
 
 // Null for a name that is not in dialects().

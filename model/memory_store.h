@@ -1,0 +1,49 @@
+// A Store that simply holds its slots. A regular value.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "model/store.h"
+
+namespace redlin::model {
+
+class MemoryStore final : public Store {
+ public:
+  const Slot& read(Key key) override { return at(key); }
+  void write(Key key, Slot slot) override;
+  std::vector<Key> keys() override { return std::as_const(*this).keys(); }
+  std::optional<std::string_view> script_source(std::string_view sha1) override;
+  void remember_script(std::string_view sha1, std::string_view source) override;
+
+  [[nodiscard]] const Slot& at(Key key) const;
+  // The names are valid until the next sweep().
+  [[nodiscard]] std::vector<Key> keys() const;
+  // Frees the keys whose slots are empty. Call it between steps, when many have gathered.
+  void sweep();
+
+  // Compares slots: the texts of scripts follow from their names.
+  bool operator==(const MemoryStore& other) const;
+  friend std::uint64_t hash(const MemoryStore& store) { return store.hash_; }
+
+ private:
+  struct Name {
+    int database = 0;
+    std::string text;
+    operator Key() const { return {database, text}; }  // NOLINT(google-explicit-constructor)
+  };
+  struct Order {
+    using is_transparent = void;
+    bool operator()(Key left, Key right) const { return left < right; }
+  };
+
+  std::map<Name, Slot, Order> slots_;
+  std::size_t empty_slots_ = 0;
+  std::uint64_t hash_ = 0;  // A sum over the slots that are not empty.
+  std::map<std::string, std::string, std::less<>> scripts_;
+};
+
+}  // namespace redlin::model

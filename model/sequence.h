@@ -1,0 +1,196 @@
+// An immutable sequence whose copies share their nodes, so that a checker can keep many versions of a big
+// collection. Copying and hashing take O(1), and each update O(log n). Equal contents are equal and hash
+// alike, whatever updates led to them. Copies may be used from different threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace redlin::model {
+
+// `Hasher` maps an item to 64 well-mixed bits.
+template <class Item, class Hasher>
+class Sequence {
+ public:
+  [[nodiscard]] std::size_t size() const { return size_of(root_); }
+  [[nodiscard]] bool empty() const { return !root_; }
+  [[nodiscard]] std::uint64_t hash() const { return root_ ? root_->hash : 0; }
+
+  const Item& operator[](std::size_t index) const {
+    const Node* node = root_.get();
+    while (index != size_of(node->left)) {
+      if (index < size_of(node->left)) {
+        node = node->left.get();
+      } else {
+        index -= size_of(node->left) + 1;
+        node = node->right.get();
+      }
+    }
+    return node->entry.item;
+  }
+
+  // The items from `begin` up to but not including `end`.
+  [[nodiscard]] std::vector<Item> slice(std::size_t begin, std::size_t end) const {
+    std::vector<Item> items;
+    items.reserve(end - begin);
+    collect(root_, 0, begin, end, items);
+    return items;
+  }
+  [[nodiscard]] std::vector<Item> items() const { return slice(0, size()); }
+
+  // How many items satisfy `is_before`, given that all of those come first.
+  template <class Predicate>
+  [[nodiscard]] std::size_t count_before(Predicate is_before) const {
+    std::size_t count = 0;
+    for (const Node* node = root_.get(); node != nullptr;) {
+      const bool before = is_before(node->entry.item);
+      if (before) count += size_of(node->left) + 1;
+      node = (before ? node->right : node->left).get();
+    }
+    return count;
+  }
+
+  void insert(std::size_t index, Item item) { root_ = inserted(root_, index, entry_of(std::move(item))); }
+  void push_back(Item item) { insert(size(), std::move(item)); }
+  void replace(std::size_t index, Item item) { root_ = replaced(root_, index, entry_of(std::move(item))); }
+  void erase(std::size_t index) { root_ = erased(root_, index); }
+
+  bool operator==(const Sequence& other) const {
+    return root_ == other.root_ ||
+           (size() == other.size() && hash() == other.hash() && same_items(root_, other.root_));
+  }
+
+ private:
+  struct Node;
+  using Tree = std::shared_ptr<const Node>;
+  struct Entry {
+    Item item;
+    std::uint64_t hash = 0;
+  };
+  // A weight-balanced tree. Its hash is a polynomial in `base` over the items, so ignores its shape.
+  struct Node {
+    Tree left;
+    Entry entry;
+    Tree right;
+    std::size_t size = 1;
+    std::uint64_t hash = 0;
+    std::uint64_t power = 1;  // base to the power of size.
+  };
+  static constexpr std::uint64_t base = 0x9e3779b97f4a7c15U;
+
+  static std::size_t size_of(const Tree& tree) { return tree ? tree->size : 0; }
+
+  static Entry entry_of(Item item) {
+    const std::uint64_t hash = Hasher{}(item);
+    return {std::move(item), hash};
+  }
+
+  static Tree join(Tree left, Entry entry, Tree right) {
+    std::uint64_t hash = (left ? left->hash * base : 0) + entry.hash;
+    std::uint64_t power = (left ? left->power : 1) * base;
+    if (right) {
+      hash = hash * right->power + right->hash;
+      power *= right->power;
+    }
+    const std::size_t size = size_of(left) + 1 + size_of(right);
+    return std::make_shared<const Node>(
+        Node{std::move(left), std::move(entry), std::move(right), size, hash, power});
+  }
+
+  // Joins sides that are at most one update out of balance. The ratios 3 and 2 are Hirai and Yamamoto's.
+  static Tree balance(Tree left, const Entry& entry, Tree right) {
+    const auto weight = [](const Tree& tree) { return size_of(tree) + 1; };
+    if (weight(right) > 3 * weight(left)) {
+      const Tree& inner = right->left;
+      if (weight(inner) < 2 * weight(right->right)) {
+        return join(join(left, entry, inner), right->entry, right->right);
+      }
+      return join(join(left, entry, inner->left), inner->entry,
+                  join(inner->right, right->entry, right->right));
+    }
+    if (weight(left) > 3 * weight(right)) {
+      const Tree& inner = left->right;
+      if (weight(inner) < 2 * weight(left->left))
+        return join(left->left, left->entry, join(inner, entry, right));
+      return join(join(left->left, left->entry, inner->left), inner->entry, join(inner->right, entry, right));
+    }
+    return join(std::move(left), entry, std::move(right));
+  }
+
+  static Tree inserted(const Tree& tree, std::size_t index, Entry entry) {
+    if (!tree) return join(nullptr, std::move(entry), nullptr);
+    const std::size_t here = size_of(tree->left);
+    if (index <= here)
+      return balance(inserted(tree->left, index, std::move(entry)), tree->entry, tree->right);
+    return balance(tree->left, tree->entry, inserted(tree->right, index - here - 1, std::move(entry)));
+  }
+
+  static Tree replaced(const Tree& tree, std::size_t index, Entry entry) {
+    const std::size_t here = size_of(tree->left);
+    if (index == here) return join(tree->left, std::move(entry), tree->right);
+    if (index < here) return join(replaced(tree->left, index, std::move(entry)), tree->entry, tree->right);
+    return join(tree->left, tree->entry, replaced(tree->right, index - here - 1, std::move(entry)));
+  }
+
+  static Tree erased(const Tree& tree, std::size_t index) {
+    const std::size_t here = size_of(tree->left);
+    if (index < here) return balance(erased(tree->left, index), tree->entry, tree->right);
+    if (index > here) return balance(tree->left, tree->entry, erased(tree->right, index - here - 1));
+    if (!tree->right) return tree->left;
+    const Node* next = tree->right.get();
+    while (next->left) next = next->left.get();
+    return balance(tree->left, next->entry, erased(tree->right, 0));
+  }
+
+  // `first` is the index of the tree's first item.
+  static void collect(const Tree& tree, std::size_t first, std::size_t begin, std::size_t end,
+                      std::vector<Item>& items) {
+    if (!tree) return;
+    const std::size_t here = first + size_of(tree->left);
+    if (begin < here) collect(tree->left, first, begin, end, items);
+    if (begin <= here && here < end) items.push_back(tree->entry.item);
+    if (here + 1 < end) collect(tree->right, here + 1, begin, end, items);
+  }
+
+  // What is left to compare: a whole subtree, or only the item of its root.
+  struct Piece {
+    const Node* node = nullptr;
+    bool whole = true;
+    [[nodiscard]] std::size_t weight() const { return whole ? node->size : 0; }
+  };
+
+  static void open_last(std::vector<Piece>& pieces) {
+    const Node* node = pieces.back().node;
+    pieces.pop_back();
+    if (node->right) pieces.push_back({node->right.get(), true});
+    pieces.push_back({node, false});
+    if (node->left) pieces.push_back({node->left.get(), true});
+  }
+
+  // Compares trees of one size, and skips the subtrees that they share.
+  static bool same_items(const Tree& first, const Tree& second) {
+    if (first->size == 1) return first->entry.item == second->entry.item;
+    std::vector<Piece> ours{{first.get(), true}};
+    std::vector<Piece> theirs{{second.get(), true}};
+    while (!ours.empty()) {
+      const Piece our = ours.back();
+      const Piece their = theirs.back();
+      const bool shared = our.node == their.node && our.whole == their.whole;
+      if (!shared && (our.whole || their.whole)) {
+        open_last(our.weight() >= their.weight() ? ours : theirs);
+        continue;
+      }
+      if (!shared && our.node->entry.item != their.node->entry.item) return false;
+      ours.pop_back();
+      theirs.pop_back();
+    }
+    return true;
+  }
+
+  Tree root_;
+};
+
+}  // namespace redlin::model

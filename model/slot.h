@@ -1,0 +1,47 @@
+// All that the model knows of one key. A regular value; copying and hashing a collection take O(1).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <boost/container/small_vector.hpp>
+
+#include "model/action.h"
+#include "model/value.h"
+
+namespace redlin::model {
+
+// Some millisecond of the history's clock, between two bounds that it may equal.
+struct Window {
+  std::int64_t earliest_ms = 0;
+  std::int64_t latest_ms = 0;
+  bool operator==(const Window&) const = default;
+};
+
+// The last millisecond of a key's life.
+struct Deadline {
+  Window window;
+  std::int64_t unix_ms = 0;  // What PEXPIRETIME answers, or 0 while that is not known exactly.
+  bool operator==(const Deadline&) const = default;
+};
+
+struct Slot {
+  std::optional<Value> value;
+  std::optional<Deadline> deadline;  // Only beside a value.
+  // The watches, in order, for which the key is untouched since WATCH. A touch clears them, and EXEC commits
+  // only if its watch is still in each of its slots. An absent key can be watched too.
+  boost::container::small_vector<WatchId, 2> watchers;
+  // The key has expired, but the server may not have removed it yet, so DBSIZE may count it.
+  bool lingers = false;
+
+  [[nodiscard]] bool empty() const { return !value && watchers.empty() && !lingers; }
+  bool operator==(const Slot&) const = default;
+};
+
+std::uint64_t hash(const Slot& slot);
+
+// The value on one short line of printable ASCII, such as `list ["a", "b"]` or `absent`.
+std::string describe(const Slot& slot);
+
+}  // namespace redlin::model

@@ -1,0 +1,55 @@
+#include "model/value.h"
+
+#include <array>
+#include <bit>
+#include <functional>
+
+namespace redlin::model {
+
+std::uint64_t ItemHash::operator()(std::string_view bytes) const {
+  return std::hash<std::string_view>{}(bytes);
+}
+
+std::uint64_t ItemHash::operator()(const Field& field) const {
+  return mix((*this)(field.name), (*this)(field.value));
+}
+
+std::uint64_t ItemHash::operator()(const Scored& member) const {
+  return mix((*this)(member.name), std::bit_cast<std::uint64_t>(member.score));
+}
+
+std::size_t SortedSet::rank(const Scored& member) const {
+  return by_score_.count_before([&](const Scored& other) { return other < member; });
+}
+
+void SortedSet::put(Scored member) {
+  if (member.score == 0) member.score = 0;  // Minus zero.
+  if (const Scored* old = find(member.name)) by_score_.erase(rank(*old));
+  by_score_.insert(rank(member), member);
+  by_name_.put(std::move(member));
+}
+
+bool SortedSet::erase(std::string_view name) {
+  const Scored* old = find(name);
+  if (old == nullptr) return false;
+  by_score_.erase(rank(*old));
+  return by_name_.erase(name);
+}
+
+std::uint64_t hash(const Value& value) {
+  const auto of_contents = []<class Type>(const Type& contents) -> std::uint64_t {
+    if constexpr (std::is_same_v<Type, String>) {
+      return ItemHash{}(contents);
+    } else {
+      return contents.hash();
+    }
+  };
+  return mix(std::visit(of_contents, value), value.index());
+}
+
+std::string_view type_name(const Value& value) {
+  static constexpr std::array<std::string_view, 5> names{"string", "list", "set", "hash", "zset"};
+  return names.at(value.index());
+}
+
+}  // namespace redlin::model

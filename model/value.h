@@ -1,0 +1,122 @@
+// The five kinds of value that a key can hold. All are regular values; collections are cheap to copy.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "model/sequence.h"
+
+namespace redlin::model {
+
+struct Field {
+  std::string name;
+  std::string value;
+  bool operator==(const Field&) const = default;
+};
+
+struct Scored {
+  double score = 0;  // Never NaN, nor minus zero.
+  std::string name;
+  auto operator<=>(const Scored&) const = default;
+};
+
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t more) {
+  const std::uint64_t product = (hash ^ (hash >> 29U) ^ (more * 0xbf58476d1ce4e5b9U)) * 0x94d049bb133111ebU;
+  return (product ^ (product >> 32U)) + 1;
+}
+
+struct ItemHash {
+  std::uint64_t operator()(std::string_view bytes) const;
+  std::uint64_t operator()(const Field& field) const;
+  std::uint64_t operator()(const Scored& member) const;
+};
+
+inline std::string_view name_of(const std::string& member) { return member; }
+inline std::string_view name_of(const Field& field) { return field.name; }
+inline std::string_view name_of(const Scored& member) { return member.name; }
+
+// Items with distinct names, in the order of their names.
+template <class Item>
+class Dictionary {
+ public:
+  [[nodiscard]] const Sequence<Item, ItemHash>& in_order() const { return items_; }
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] std::uint64_t hash() const { return items_.hash(); }
+
+  // Null when absent. Valid until the next change.
+  [[nodiscard]] const Item* find(std::string_view name) const {
+    const std::size_t index = position(name);
+    return is_at(index, name) ? &items_[index] : nullptr;
+  }
+  [[nodiscard]] bool contains(std::string_view name) const { return find(name) != nullptr; }
+
+  // Adds or replaces. True when the name is new.
+  bool put(Item item) {
+    const std::size_t index = position(name_of(item));
+    if (!is_at(index, name_of(item))) {
+      items_.insert(index, std::move(item));
+      return true;
+    }
+    if (items_[index] != item) items_.replace(index, std::move(item));
+    return false;
+  }
+
+  // True when the name was there.
+  bool erase(std::string_view name) {
+    const std::size_t index = position(name);
+    if (!is_at(index, name)) return false;
+    items_.erase(index);
+    return true;
+  }
+
+  bool operator==(const Dictionary&) const = default;
+
+ private:
+  [[nodiscard]] std::size_t position(std::string_view name) const {
+    return items_.count_before([&](const Item& item) { return name_of(item) < name; });
+  }
+  [[nodiscard]] bool is_at(std::size_t index, std::string_view name) const {
+    return index < size() && name_of(items_[index]) == name;
+  }
+
+  Sequence<Item, ItemHash> items_;
+};
+
+using String = std::string;
+using List = Sequence<std::string, ItemHash>;
+using Set = Dictionary<std::string>;
+using Hash = Dictionary<Field>;
+
+class SortedSet {
+ public:
+  // By score, then by name.
+  [[nodiscard]] const Sequence<Scored, ItemHash>& in_order() const { return by_score_; }
+  [[nodiscard]] std::size_t size() const { return by_name_.size(); }
+  [[nodiscard]] bool empty() const { return by_name_.empty(); }
+  [[nodiscard]] std::uint64_t hash() const { return by_name_.hash(); }
+
+  [[nodiscard]] const Scored* find(std::string_view name) const { return by_name_.find(name); }
+  [[nodiscard]] std::size_t rank(const Scored& member) const;
+  void put(Scored member);
+  bool erase(std::string_view name);
+
+  bool operator==(const SortedSet& other) const { return by_name_ == other.by_name_; }
+
+ private:
+  Dictionary<Scored> by_name_;
+  Sequence<Scored, ItemHash> by_score_;
+};
+
+// A collection that a key holds is never empty.
+using Value = std::variant<String, List, Set, Hash, SortedSet>;
+
+std::uint64_t hash(const Value& value);
+
+// As TYPE answers.
+std::string_view type_name(const Value& value);
+
+}  // namespace redlin::model
