@@ -1,5 +1,6 @@
+find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 redlin_library(histories redlin_protocol)
-target_link_libraries(redlin_histories PRIVATE simdjson::simdjson rapidcheck Threads::Threads)
+target_link_libraries(redlin_histories PRIVATE OpenSSL::Crypto simdjson::simdjson rapidcheck Threads::Threads)

@@ -1,0 +1,111 @@
+#include "histories/format/assembler.h"
+
+#include <sys/mman.h>
+
+#include <memory>
+
+#include <fmt/core.h>
+
+#include "histories/files.h"
+#include "protocol/text.h"
+
+namespace redlin {
+
+std::uint32_t Assembler::client(const std::string& name) {
+  const auto [entry, added] = clients_.try_emplace(name, static_cast<std::uint32_t>(sent_.size()));
+  if (added) {
+    history_.clients.push_back(name);
+    sent_.emplace_back();
+  }
+  return entry->second;
+}
+
+void Assembler::reserve(std::size_t operations) {
+  history_.operations.reserve(operations);
+  // Faulting this memory in by small pages would take a third of the reader's time.
+  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+  void* start = history_.operations.data();
+  std::size_t bytes = operations * sizeof(Operation);
+  if (std::align(huge_page_bytes, huge_page_bytes, start, bytes) != nullptr) {
+    ::madvise(start, bytes - (bytes % huge_page_bytes), MADV_HUGEPAGE);
+  }
+}
+
+void Assembler::begin_line(std::uint32_t line) {
+  if (ended_) throw InputError(file_, line, "the file goes on after its end marker");
+}
+
+void Assembler::add(Operation&& operation) {
+  begin_line(operation.line);
+  Sent& sent = sent_[operation.client];
+  const auto refuse = [&](std::string_view cause) {
+    throw InputError(file_, operation.line,
+                     fmt::format("client {} {}", show_word(history_.clients[operation.client]), cause));
+  };
+  if (sent.lost_line != 0 && !operation.lost) {
+    refuse(fmt::format("is answered after its unanswered command on line {}; a reconnect is a new client",
+                       sent.lost_line));
+  }
+  if (operation.return_ns < sent.latest_call_ns) {
+    refuse(
+        fmt::format("finished this command before it sent the one on line {}; one client's lines must "
+                    "stand in the order that it sent them",
+                    sent.latest_call_line));
+  }
+  if (operation.lost && sent.lost_line == 0) sent.lost_line = operation.line;
+  if (operation.call_ns >= sent.latest_call_ns) {
+    sent.latest_call_ns = operation.call_ns;
+    sent.latest_call_line = operation.line;
+  }
+  history_.operations.push_back(std::move(operation));
+}
+
+void Assembler::add(OtherLine&& content, std::uint32_t line) {
+  if (std::holds_alternative<std::monostate>(content)) return;
+  begin_line(line);
+  if (auto* header = std::get_if<HeaderLine>(&content)) {
+    if (has_header_) throw InputError(file_, line, "a second header; each history needs a file of its own");
+    has_header_ = true;
+    history_.header = std::move(header->header);
+    promises_end_marker_ = header->promises_end_marker;
+  } else if (auto* event = std::get_if<Event>(&content)) {
+    history_.events.push_back(std::move(*event));
+  } else if (auto* start = std::get_if<ProgramLine>(&content)) {
+    program().key_prefix = std::move(start->key_prefix);
+  } else if (auto* burst = std::get_if<BurstLine>(&content)) {
+    add_burst(std::move(*burst), line);
+  } else if (const auto* fault = std::get_if<ServerFault>(&content)) {
+    program().faults.push_back(*fault);
+  } else {
+    ended_ = true;
+  }
+}
+
+Program& Assembler::program() {
+  if (!history_.program) history_.program.emplace().key_prefix = history_.header.key_prefix;
+  return *history_.program;
+}
+
+void Assembler::add_burst(BurstLine&& content, std::uint32_t line) {
+  auto& clients = program().clients;
+  if (clients.size() <= content.client) clients.resize(content.client + 1);
+  auto& bursts = clients[content.client];
+  if (!bursts.empty() && content.burst.phase < bursts.back().phase) {
+    throw InputError(file_, line, "a client's bursts must stand in the order of their phases");
+  }
+  bursts.push_back(std::move(content.burst));
+}
+
+History Assembler::finish(std::uint32_t last_line) && {
+  if (promises_end_marker_ && !ended_) {
+    throw InputError(file_, last_line,
+                     "the file is cut short: its header promises an end marker, and none came");
+  }
+  // A server that died at once leaves a program and no operation.
+  if (history_.operations.empty() && !history_.program) {
+    throw InputError(file_, std::max(last_line, 1U), "the history is empty: it has no operation");
+  }
+  return std::move(history_);
+}
+
+}  // namespace redlin

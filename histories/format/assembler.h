@@ -1,0 +1,46 @@
+// Builds a History from a file's lines in order, and enforces the rules that span lines.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "histories/format/line_parser.h"
+#include "histories/history.h"
+
+namespace redlin {
+
+// Every method throws InputError. The clients in what it is given come from client().
+class Assembler {
+ public:
+  explicit Assembler(std::string_view file) : file_(file) {}
+
+  std::uint32_t client(const std::string& name);
+  void reserve(std::size_t operations);
+  void add(Operation&& operation);
+  void add(OtherLine&& content, std::uint32_t line);
+  History finish(std::uint32_t last_line) &&;
+
+ private:
+  struct Sent {
+    std::int64_t latest_call_ns = std::numeric_limits<std::int64_t>::min();
+    std::uint32_t latest_call_line = 0;
+    std::uint32_t lost_line = 0;
+  };
+
+  void begin_line(std::uint32_t line);
+  void add_burst(BurstLine&& content, std::uint32_t line);
+  Program& program();
+
+  std::string file_;
+  History history_;
+  std::unordered_map<std::string, std::uint32_t> clients_;
+  std::vector<Sent> sent_;  // By client.
+  bool has_header_ = false;
+  bool promises_end_marker_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace redlin

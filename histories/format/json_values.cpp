@@ -1,0 +1,149 @@
+#include "histories/format/json_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+#include <openssl/evp.h>
+
+#include "histories/format/line_parser.h"
+#include "protocol/text.h"
+
+namespace redlin::json {
+namespace {
+
+using Type = simdjson::dom::element_type;
+
+[[noreturn]] void refuse(Element value, std::string_view field, std::string_view expected) {
+  throw BadLine(
+      fmt::format("\"{}\" must be {}, not {}", field, expected, printable(simdjson::minify(value), 60)));
+}
+
+std::string decode_base64(Element value) {
+  std::string code(text(value, "base64"));
+  std::erase_if(code, [](char c) { return c == '\n' || c == '\r'; });  // MIME encoders wrap lines.
+  code.erase(code.find_last_not_of('=') + 1);
+  const std::size_t size = code.size() * 3 / 4;
+  const bool well_formed = code.size() % 4 != 1 && code.find_first_of("= \t-") == std::string::npos;
+  code.append((4 - (code.size() % 4)) % 4, '=');
+  std::string decoded(code.size(), '\0');
+  if (!well_formed || EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
+                                      reinterpret_cast<const unsigned char*>(code.data()),
+                                      static_cast<int>(code.size())) < 0) {
+    refuse(value, "base64", "standard base64");
+  }
+  decoded.resize(size);
+  return decoded;
+}
+
+Reply tagged_reply(Element value) {
+  std::optional<Reply> found;
+  for (const auto [tag, content] : Object(value)) {
+    const bool is_status = same_word(tag, "status");
+    const bool is_error = !is_status && same_word(tag, "error");
+    if ((!is_status && !is_error && !same_word(tag, "base64")) || content.is_null()) continue;
+    if (found) refuse(value, "reply", "only one of status, error and base64");
+    if (is_status) {
+      found.emplace(Status{bytes(content, tag)});
+    } else if (is_error) {
+      found.emplace(Error{bytes(content, tag)});
+    } else {
+      found.emplace(Bulk{decode_base64(content)});
+    }
+  }
+  if (!found) refuse(value, "reply", R"({"status":...}, {"error":...} or {"base64":...} if it is an object)");
+  return *std::move(found);
+}
+
+}  // namespace
+
+bool same_word(std::string_view text, std::string_view lower_case) {
+  return std::ranges::equal(text, lower_case, [](char given, char wanted) {
+    return (given >= 'A' && given <= 'Z' ? given + ('a' - 'A') : given) == wanted;
+  });
+}
+
+std::optional<Element> find(Object object, std::string_view field) {
+  for (const auto [name, value] : object) {
+    if (same_word(name, field) && !value.is_null()) return value;
+  }
+  return std::nullopt;
+}
+
+std::int64_t integer(Element value, std::string_view field) {
+  std::int64_t number = 0;
+  if (value.get(number) == simdjson::SUCCESS) return number;
+  if (value.type() == Type::DOUBLE) {
+    // Beyond 2^53 a double has already lost digits, which could reorder operations.
+    const auto real = static_cast<double>(value);
+    if (real == std::trunc(real) && std::abs(real) <= 0x1p53) return static_cast<std::int64_t>(real);
+  } else if (value.is_string()) {
+    if (const auto parsed = parse_integer(std::string_view(value))) return *parsed;
+  }
+  refuse(value, field, "a whole number of at most 64 bits");
+}
+
+std::uint32_t count(Element value, std::string_view field) {
+  const auto number = integer(value, field);
+  if (number < 0 || number > std::numeric_limits<std::int32_t>::max()) {
+    refuse(value, field, "between 0 and 2147483647");
+  }
+  return static_cast<std::uint32_t>(number);
+}
+
+bool boolean(Element value, std::string_view field) {
+  if (!value.is_bool()) refuse(value, field, "true or false");
+  return static_cast<bool>(value);
+}
+
+std::string_view text(Element value, std::string_view field) {
+  if (!value.is_string()) refuse(value, field, "a string");
+  return std::string_view(value);
+}
+
+simdjson::dom::array array(Element value, std::string_view field) {
+  if (!value.is_array()) refuse(value, field, "an array");
+  return simdjson::dom::array(value);
+}
+
+std::size_t one_of(Element value, std::string_view field, std::span<const std::string_view> words) {
+  const auto word = text(value, field);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (same_word(word, words[i])) return i;
+  }
+  refuse(value, field, fmt::format("one of {}", fmt::join(words, ", ")));
+}
+
+std::string bytes(Element value, std::string_view field) {
+  if (value.is_string()) return std::string(std::string_view(value));
+  if (value.is_object()) {
+    if (const auto code = find(Object(value), "base64")) return decode_base64(*code);
+  }
+  refuse(value, field, R"(a string or {"base64":...})");
+}
+
+// The parser has bounded the depth.
+Reply reply(Element value) {
+  switch (value.type()) {
+    case Type::STRING:
+      return Bulk{std::string(std::string_view(value))};
+    case Type::NULL_VALUE:
+      return Null{Null::Shape::unrecorded};
+    case Type::OBJECT:
+      return tagged_reply(value);
+    case Type::ARRAY: {
+      const simdjson::dom::array elements(value);
+      Array replies;
+      replies.reserve(elements.size());
+      for (const auto element : elements) replies.push_back(reply(element));
+      return replies;
+    }
+    case Type::BOOL:
+      refuse(value, "reply", "as RESP2 has it, such as 1 or 0");
+    default:
+      return Integer{integer(value, "reply")};
+  }
+}
+
+}  // namespace redlin::json

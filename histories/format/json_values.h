@@ -1,0 +1,41 @@
+// Reads the plain values of a history line, however a tool has spelled them. All throw BadLine, in which
+// `field` names the value.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <simdjson.h>
+
+#include "protocol/reply.h"
+
+namespace redlin::json {
+
+using Element = simdjson::dom::element;
+using Object = simdjson::dom::object;
+
+// Field names and words match in either letter case.
+bool same_word(std::string_view text, std::string_view lower_case);
+
+// Absent for a field that is missing or null.
+std::optional<Element> find(Object object, std::string_view field);
+
+// Takes 100, 100.0, 1e2 and "100".
+std::int64_t integer(Element value, std::string_view field);
+std::uint32_t count(Element value, std::string_view field);
+bool boolean(Element value, std::string_view field);
+std::string_view text(Element value, std::string_view field);
+simdjson::dom::array array(Element value, std::string_view field);
+// The position of the value among `words`.
+std::size_t one_of(Element value, std::string_view field, std::span<const std::string_view> words);
+
+// A string, or {"base64":"..."}.
+std::string bytes(Element value, std::string_view field);
+
+// Its nulls are of unrecorded shape.
+Reply reply(Element value);
+
+}  // namespace redlin::json

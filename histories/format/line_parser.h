@@ -1,0 +1,60 @@
+// Turns one line of a history file into a value. What spans lines is the reader's business.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "histories/history.h"
+
+namespace redlin {
+
+// The line is malformed. what() gives the cause, without file or line.
+class BadLine : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct HeaderLine {
+  Header header;
+  bool promises_end_marker = false;
+};
+struct EndLine {};
+struct ProgramLine {
+  std::string key_prefix;
+};
+struct BurstLine {
+  std::uint32_t client = 0;
+  Burst burst;
+};
+// std::monostate stands for a line that says nothing to this version.
+using OtherLine =
+    std::variant<std::monostate, HeaderLine, Event, EndLine, ProgramLine, BurstLine, ServerFault>;
+
+// Belongs to one thread. The clients in its results are indexes into its own client_names().
+class LineParser {
+ public:
+  // This many bytes after each line must be readable, whatever they hold.
+  static constexpr std::size_t padding_bytes = 64;
+
+  LineParser();
+  ~LineParser();
+  LineParser(const LineParser&) = delete;
+  LineParser& operator=(const LineParser&) = delete;
+
+  // Appends to `operations` and returns true, or sets `other` and returns false. Throws BadLine.
+  bool parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other);
+
+  [[nodiscard]] const std::vector<std::string>& client_names() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace redlin

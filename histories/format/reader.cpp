@@ -1,0 +1,215 @@
+// Threads take blocks of whole lines in turn, parse them side by side, and hand them over in order.
+#include <algorithm>
+#include <cerrno>
+#include <condition_variable>
+#include <cstdio>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "histories/format/assembler.h"
+#include "histories/format/line_parser.h"
+#include "histories/history_file.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::size_t block_bytes = std::size_t{256} << 10U;
+constexpr unsigned reader_threads_max = 4;
+
+// Fills the buffer unless the input ends, and returns the count of bytes.
+using ReadBytes = std::function<std::size_t(char*, std::size_t)>;
+
+// One thread's current block, and what it has made of it. Line numbers count from the block's start.
+struct Block {
+  std::size_t number = 0;
+  std::string buffer;
+  std::string_view text;
+  bool is_last = false;
+
+  LineParser parser;
+  std::vector<std::uint32_t> clients;  // The history's number for each of the parser's.
+  std::vector<Operation> operations;
+  std::vector<std::pair<std::uint32_t, OtherLine>> others;
+  std::uint32_t lines = 0;
+  std::string fault;  // Of its last line.
+};
+
+std::string_view without_blanks(std::string_view line) {
+  // Joining files can leave a byte-order mark on any line.
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  const auto last = line.find_last_not_of(" \t\r\x1A");
+  return line.substr(0, last + 1);
+}
+
+void parse_lines(Block& block) {
+  block.operations.clear();
+  block.others.clear();
+  block.lines = 0;
+  OtherLine other;
+  for (auto rest = block.text; !rest.empty();) {
+    const auto end = std::min(rest.find('\n'), rest.size());
+    const bool unterminated = end == rest.size();
+    const auto line = without_blanks(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+    ++block.lines;
+    if (end > history_line_bytes_max) {
+      block.fault = fmt::format("the line is longer than {} MiB", history_line_bytes_max >> 20U);
+      return;
+    }
+    if (line.empty()) continue;
+    try {
+      if (block.parser.parse(line, block.operations, other)) {
+        block.operations.back().line = block.lines;
+      } else {
+        block.others.emplace_back(block.lines, std::move(other));
+      }
+    } catch (const BadLine& error) {
+      const bool cut_short = unterminated && line.starts_with('{') && !line.ends_with('}');
+      block.fault = cut_short ? "the file is cut short in the middle of this line" : error.what();
+      return;
+    }
+  }
+}
+
+class Reader {
+ public:
+  Reader(std::string_view name, ReadBytes read, std::size_t size_hint_bytes)
+      : name_(name), read_(std::move(read)), size_hint_bytes_(size_hint_bytes), assembler_(name) {}
+
+  History run() && {
+    work();
+    helpers_.clear();
+    if (failure_) std::rethrow_exception(failure_);
+    return std::move(assembler_).finish(lines_);
+  }
+
+ private:
+  void work() {
+    try {
+      Block block;
+      while (take(block)) {
+        if (block.number == 0 && !block.is_last) start_helpers();
+        parse_lines(block);
+        std::unique_lock lock(output_mutex_);
+        turn_.wait(lock, [&] { return blocks_done_ == block.number || failure_; });
+        if (failure_) return;
+        hand_over(block);
+        ++blocks_done_;
+        turn_.notify_all();
+      }
+    } catch (...) {
+      const std::scoped_lock lock(output_mutex_);
+      if (!failure_) failure_ = std::current_exception();
+      turn_.notify_all();
+    }
+  }
+
+  void start_helpers() {
+    const auto threads = std::min(std::thread::hardware_concurrency(), reader_threads_max);
+    for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this] { work(); });
+  }
+
+  bool take(Block& block) {
+    const std::scoped_lock lock(input_mutex_);
+    if (exhausted_) return false;
+    block.number = blocks_taken_++;
+    std::size_t size = unfinished_line_.size();
+    block.buffer.replace(0, size, unfinished_line_);
+    std::size_t end = 0;
+    while (end == 0 && !exhausted_) {
+      block.buffer.resize(std::max(block.buffer.size(), size + block_bytes + LineParser::padding_bytes));
+      const std::string_view fresh(&block.buffer[size], read_(&block.buffer[size], block_bytes));
+      if (const auto newline = fresh.rfind('\n'); newline != std::string_view::npos) end = size + newline + 1;
+      size += fresh.size();
+      exhausted_ = fresh.size() < block_bytes || (end == 0 && size > history_line_bytes_max);
+    }
+    if (exhausted_) end = size;
+    unfinished_line_.assign(block.buffer, end, size - end);
+    block.text = {block.buffer.data(), end};
+    block.is_last = exhausted_;
+    return true;
+  }
+
+  void hand_over(Block& block) {
+    const auto& names = block.parser.client_names();
+    while (block.clients.size() < names.size())
+      block.clients.push_back(assembler_.client(names[block.clients.size()]));
+    if (block.number == 0 && !block.text.empty()) {
+      // Growing the vector later would need twice its memory for a moment.
+      const std::size_t expected = block.operations.size() * size_hint_bytes_ / block.text.size();
+      assembler_.reserve(expected + (expected / 4));
+    }
+    auto other = block.others.begin();
+    const auto add_others_before = [&](std::uint32_t line) {
+      for (; other != block.others.end() && other->first < line; ++other) {
+        auto* event = std::get_if<Event>(&other->second);
+        if (event != nullptr && event->client) event->client = block.clients[*event->client];
+        assembler_.add(std::move(other->second), lines_ + other->first);
+      }
+    };
+    for (auto& operation : block.operations) {
+      add_others_before(operation.line);
+      operation.line += lines_;
+      operation.client = block.clients[operation.client];
+      assembler_.add(std::move(operation));
+    }
+    add_others_before(block.lines + 1);
+    lines_ += block.lines;
+    if (!block.fault.empty()) throw InputError(name_, lines_, block.fault);
+  }
+
+  std::string_view name_;
+
+  std::mutex input_mutex_;
+  ReadBytes read_;
+  std::size_t size_hint_bytes_;
+  std::string unfinished_line_;
+  std::size_t blocks_taken_ = 0;
+  bool exhausted_ = false;
+
+  std::mutex output_mutex_;
+  std::condition_variable turn_;
+  Assembler assembler_;
+  std::size_t blocks_done_ = 0;
+  std::uint32_t lines_ = 0;
+  std::exception_ptr failure_;
+
+  std::vector<std::jthread> helpers_;
+};
+
+History read_stream(std::FILE* stream, std::string_view name) {
+  struct stat status = {};
+  const bool sized = ::fstat(::fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
+  const auto read = [=](char* buffer, std::size_t size) {
+    const auto count = std::fread(buffer, 1, size, stream);
+    if (std::ferror(stream) != 0) throw InputError(name, 0, std::generic_category().message(errno));
+    return count;
+  };
+  return Reader(name, read, sized ? static_cast<std::size_t>(status.st_size) : 0).run();
+}
+
+}  // namespace
+
+History read_history(const std::string& path) {
+  if (path == "-") return read_stream(stdin, "standard input");
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) throw InputError(path, 0, std::generic_category().message(errno));
+  return read_stream(file.get(), path);
+}
+
+History parse_history(std::string_view text, std::string_view name) {
+  const auto read = [rest = text](char* buffer, std::size_t size) mutable {
+    const auto count = rest.copy(buffer, size);
+    rest.remove_prefix(count);
+    return count;
+  };
+  return Reader(name, read, text.size()).run();
+}
+
+}  // namespace redlin

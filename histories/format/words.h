@@ -1,0 +1,19 @@
+// The words of the file format that stand for enumerators, each list in the order of its enum.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace redlin::words {
+
+inline constexpr std::string_view format = "redlin-history";
+inline constexpr int version = 1;
+
+inline constexpr auto durabilities = std::to_array<std::string_view>({"acknowledged", "snapshot"});
+inline constexpr auto events = std::to_array<std::string_view>({"restart", "cut", "pause", "note"});
+inline constexpr auto null_shapes = std::to_array<std::string_view>({"string", "array", "unrecorded"});
+inline constexpr auto cuts =
+    std::to_array<std::string_view>({"none", "mid-command", "before-reply", "after-reply"});
+inline constexpr auto faults = std::to_array<std::string_view>({"kill", "pause"});
+
+}  // namespace redlin::words
