@@ -30,6 +30,9 @@ class Choices {
     return path_[depth_++].taken;
   }
 
+  // Starts the current path again.
+  void rewind() { depth_ = 0; }
+
   // Moves to the next path. False when all have been taken, which leaves it ready for another step.
   bool next() {
     path_.resize(depth_);

@@ -3,6 +3,7 @@
 // alike, whatever updates led to them. Copies may be used from different threads.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -53,6 +54,16 @@ class Sequence {
     return count;
   }
 
+  // The first index at which two sequences of one size differ, going by hashes; the size if there is none.
+  [[nodiscard]] std::size_t first_difference(const Sequence& other) const {
+    std::size_t same = 0;
+    for (std::size_t step = std::bit_floor(size()); step > 0; step /= 2) {
+      if (same + step <= size() && hash_of_first(same + step) == other.hash_of_first(same + step))
+        same += step;
+    }
+    return same;
+  }
+
   void insert(std::size_t index, Item item) { root_ = inserted(root_, index, entry_of(std::move(item))); }
   void push_back(Item item) { insert(size(), std::move(item)); }
   void replace(std::size_t index, Item item) { root_ = replaced(root_, index, entry_of(std::move(item))); }
@@ -82,6 +93,21 @@ class Sequence {
   static constexpr std::uint64_t base = 0x9e3779b97f4a7c15U;
 
   static std::size_t size_of(const Tree& tree) { return tree ? tree->size : 0; }
+
+  [[nodiscard]] std::uint64_t hash_of_first(std::size_t count) const {
+    std::uint64_t hash = 0;
+    for (const Node* node = root_.get(); count > 0;) {
+      if (count <= size_of(node->left)) {
+        node = node->left.get();
+        continue;
+      }
+      if (node->left) hash = hash * node->left->power + node->left->hash;
+      hash = hash * base + node->entry.hash;
+      count -= size_of(node->left) + 1;
+      node = node->right.get();
+    }
+    return hash;
+  }
 
   static Entry entry_of(Item item) {
     const std::uint64_t hash = Hasher{}(item);

@@ -63,7 +63,7 @@ std::string list_last(const Subject& subject, const char* title, std::span<const
 }
 
 std::string explain_violation(const Subject& subject, const Result::Part& part) {
-  const auto& [culprit, prefix] = std::get<Violation>(part.verdict);
+  const auto& [culprit, prefix, state] = std::get<Violation>(part.verdict);
   const auto& whole = subject.outline();
   const auto replay = subject.replay();
   std::vector<bool> placed(whole.spans.size());

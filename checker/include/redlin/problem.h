@@ -36,7 +36,7 @@ struct Access {
   Cell cell = 0;
   std::uint8_t observes = 0;
   std::uint8_t changes = 0;
-  // Neither the reply nor the new value depends on what writes that overwrite the cell left there.
+  // Neither the reply nor anything written depends on the cell's old value, which is always replaced.
   bool overwrites = false;
 
   static constexpr std::uint8_t all = 0xFF;
@@ -105,6 +105,7 @@ struct Linearizable {
 struct Violation {
   OperationId culprit = 0;          // The first operation to return that no order explains.
   std::vector<OperationId> prefix;  // A valid order of all that returned before it.
+  std::vector<ValueId> state;       // What each cell holds after that order. Those past the end hold 0.
 };
 struct Undecided {
   std::string reason;

@@ -45,6 +45,13 @@ class ValuePool {
     return id;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const auto& entry : entries_) {
+      if (entry.live) visit(entry.value);
+    }
+  }
+
   void keep_only(std::span<const ValueId> live) {
     for (auto& entry : entries_) entry.live = false;
     entries_[0].live = true;

@@ -1,0 +1,111 @@
+#include "checker/redis/cell_store.h"
+
+#include <algorithm>
+#include <string>
+
+namespace redlin {
+namespace {
+
+// A snapshot keeps its copy of database N as database N + this.
+constexpr int snapshot_offset = 1000;
+
+}  // namespace
+
+void CellStore::begin(checker::Cells& state, bool fills_holes) {
+  state_ = &state;
+  fills_holes_ = fills_holes && holes_.any();
+  ++path_;
+  written_.clear();
+}
+
+void CellStore::flush() {
+  for (const auto cell : written_) state_->write(cell, seen_[cell].value);
+}
+
+checker::Cell CellStore::cell_of(model::Key key) {
+  // A command looks at its key several times over.
+  if (cells_.key(last_cell_) != key) last_cell_ = cells_.of(key);
+  return last_cell_;
+}
+
+CellStore::Seen& CellStore::seen(checker::Cell cell) {
+  if (cell >= seen_.size()) seen_.resize(cells_.size());
+  return seen_[cell];
+}
+
+const model::Slot& CellStore::read(model::Key key) { return read_cell(cell_of(key)); }
+
+const model::Slot& CellStore::read_cell(checker::Cell cell) {
+  if (seen(cell).path != path_) {
+    auto value = cell < plan_.unseen.size() && plan_.unseen[cell] ? 0 : state_->read(cell);
+    if (fills_holes_) {
+      if (auto filled = holes_.fill(slots_[value], *state_)) value = slots_.intern(std::move(*filled));
+    }
+    seen_[cell] = {path_, value, false};
+  }
+  return slots_[seen_[cell].value];
+}
+
+void CellStore::write(model::Key key, model::Slot slot) {
+  const auto cell = cell_of(key);
+  if (cell < plan_.unseen.size() && plan_.unseen[cell]) return;
+  if (cell > directory_ && plan_.lists_keys) {
+    const auto& before = read_cell(directory_).value;
+    auto names = before ? std::get<model::Set>(*before) : model::Set();
+    if (slot.empty() ? names.erase(std::to_string(cell)) : names.put(std::to_string(cell))) {
+      write_cell(directory_, names.empty() ? model::Slot() : model::Slot{.value = std::move(names)});
+    }
+  }
+  write_cell(cell, std::move(slot));
+}
+
+void CellStore::write_cell(checker::Cell cell, model::Slot slot) {
+  auto& entry = seen(cell);
+  if (entry.path != path_ || !entry.written) written_.push_back(cell);
+  entry = {path_, slots_.intern(std::move(slot)), true};
+}
+
+std::vector<model::Key> CellStore::keys() {
+  return keys_in(model::function_database, model::database_count - 1);
+}
+
+std::vector<model::Key> CellStore::keys_in(int first_database, int last_database) {
+  std::vector<model::Key> keys;
+  const auto add = [&](checker::Cell cell) {
+    const auto key = cells_.key(cell);
+    if (key.database >= first_database && key.database <= last_database && !read_cell(cell).empty())
+      keys.push_back(key);
+  };
+  for (checker::Cell cell = 0; cell < directory_; ++cell) add(cell);
+  if (const auto& names = read_cell(directory_).value) {
+    for (const auto& name : std::get<model::Set>(*names).in_order().items())
+      add(static_cast<checker::Cell>(std::stoul(name)));
+  }
+  std::ranges::sort(keys);
+  return keys;
+}
+
+void CellStore::save_snapshot() { copy_databases(0, snapshot_offset); }
+
+void CellStore::restore_snapshot() {
+  copy_databases(snapshot_offset, 0);
+  // Snapshots that differ only here would otherwise stay apart.
+  for (const auto key :
+       keys_in(snapshot_offset + model::function_database, snapshot_offset + model::database_count)) {
+    write(key, {});
+  }
+}
+
+void CellStore::copy_databases(int from_offset, int to_offset) {
+  const auto keys_at = [&](int offset) {
+    return keys_in(offset + model::function_database, offset + model::database_count);
+  };
+  for (const auto key : keys_at(to_offset)) write(key, {});
+  for (const auto key : keys_at(from_offset)) {
+    auto slot = read(key);
+    slot.watchers.clear();
+    write({key.database - from_offset + to_offset, key.name}, std::move(slot));
+  }
+}
+
+}  // namespace redlin

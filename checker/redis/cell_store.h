@@ -1,0 +1,79 @@
+// The model's Store, on top of the cells of one step of the search.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/redis/key_cells.h"
+#include "checker/redis/list_holes.h"
+#include "checker/redis/plan.h"
+#include "checker/redis/slot_pool.h"
+#include "model/footprint.h"
+#include "model/store.h"
+
+namespace redlin {
+
+class CellStore final : public model::Store {
+ public:
+  // Every key that the plan names has its cell by now.
+  CellStore(const Plan& plan, KeyCells& cells, SlotPool& slots, const ListHoles& holes,
+            const model::ScriptIndex& scripts)
+      : plan_(plan),
+        cells_(cells),
+        slots_(slots),
+        holes_(holes),
+        scripts_(scripts),
+        directory_(cells.fresh()) {}
+  CellStore(const CellStore&) = delete;
+  CellStore& operator=(const CellStore&) = delete;
+  ~CellStore() = default;
+
+  // Starts one path of a step, with no writes.
+  void begin(checker::Cells& state, bool fills_holes);
+  // Hands the path's writes to the search.
+  void flush();
+
+  const model::Slot& read(model::Key key) override;
+  void write(model::Key key, model::Slot slot) override;
+  std::vector<model::Key> keys() override;
+  std::optional<std::string_view> script_source(std::string_view sha1) override {
+    return scripts_.source(sha1);
+  }
+  void remember_script(std::string_view /*sha1*/, std::string_view /*source*/) override {}
+
+  // For a restart that may lose the latest writes.
+  void save_snapshot();
+  void restore_snapshot();
+
+ private:
+  struct Seen {
+    std::uint64_t path = 0;  // The rest is stale unless this is the current path.
+    checker::ValueId value = 0;
+    bool written = false;
+  };
+
+  checker::Cell cell_of(model::Key key);
+  Seen& seen(checker::Cell cell);
+  const model::Slot& read_cell(checker::Cell cell);
+  void write_cell(checker::Cell cell, model::Slot slot);
+  std::vector<model::Key> keys_in(int first_database, int last_database);
+  void copy_databases(int from_offset, int to_offset);
+
+  const Plan& plan_;
+  KeyCells& cells_;
+  SlotPool& slots_;
+  const ListHoles& holes_;
+  const model::ScriptIndex& scripts_;
+  // Keys that no footprint names get the cells after this one, which lists those that were written. A listing
+  // of the keys then follows from the state alone, and not from what other steps the search has tried.
+  checker::Cell directory_;
+
+  checker::Cells* state_ = nullptr;
+  bool fills_holes_ = false;
+  std::uint64_t path_ = 0;
+  std::vector<Seen> seen_;
+  std::vector<checker::Cell> written_;
+  checker::Cell last_cell_ = 0;
+};
+
+}  // namespace redlin

@@ -1,0 +1,98 @@
+#include "checker/redis/fold.h"
+
+#include "model/choices.h"
+#include "model/connection.h"
+
+namespace redlin {
+namespace {
+
+class Folder {
+ public:
+  Folder(const History& history, const Dialect& dialect) : history_(history), dialect_(dialect) {
+    folded_.steps.reserve(history.operations.size());
+  }
+
+  Folded run() && {
+    for (OperationIndex index = 0; index < history_.operations.size(); ++index) {
+      const auto number = history_.operations[index].client;
+      while (clients_.size() <= number) {
+        clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, false});
+      }
+      auto& client = clients_[number];
+      if (client.abandoned) continue;
+      try {
+        receive(client, index);
+      } catch (model::Unjudgeable& unjudgeable) {
+        add(index, FoldedStep::Role::unjudgeable, folded_.reasons, std::move(unjudgeable.reason));
+        client.abandoned = true;
+      }
+    }
+    for (auto& client : clients_) drop_watch(client);
+    std::erase_if(folded_.steps, [](const FoldedStep& step) { return step.operation == dropped; });
+    return std::move(folded_);
+  }
+
+ private:
+  struct Client {
+    model::Connection connection;
+    std::vector<std::size_t> watch_steps;
+    bool abandoned = false;
+  };
+  static constexpr OperationIndex dropped = ~OperationIndex{0};
+
+  void receive(Client& client, OperationIndex index) {
+    const auto& operation = history_.operations[index];
+    const auto* observed = observed_reply(operation);
+    auto [reply, action] = client.connection.receive(operation.command, dialect_, observed);
+    if (reply) {
+      if (action) drop_watch(client);
+      return check(index, std::move(*reply));
+    }
+    using Kind = model::Action::Kind;
+    if (action->kind == Kind::command && action->database == 0) {
+      folded_.steps.push_back({index});
+      return;
+    }
+    if (action->kind == Kind::watch) {
+      // Its step may yet be left out.
+      check(index, Status{"OK"});
+      client.watch_steps.push_back(folded_.steps.size());
+    } else if (action->kind == Kind::transaction) {
+      client.connection.hear(*action, observed);
+      if (observed != nullptr && observed->is<Null>()) {
+        for (const auto step : client.watch_steps) folded_.steps[step].role = FoldedStep::Role::aborted_watch;
+      }
+      client.watch_steps.clear();
+    }
+    add(index, FoldedStep::Role::action, folded_.actions, std::move(*action));
+  }
+
+  void check(OperationIndex index, Reply right) {
+    const auto& observed = history_.operations[index].reply;
+    if (observed && !equivalent(right, *observed)) {
+      add(index, FoldedStep::Role::wrong, folded_.right_replies, std::move(right));
+    }
+  }
+
+  void drop_watch(Client& client) {
+    for (const auto step : client.watch_steps) folded_.steps[step].operation = dropped;
+    client.watch_steps.clear();
+  }
+
+  template <class Details, class Detail>
+  void add(OperationIndex index, FoldedStep::Role role, Details& details, Detail detail) {
+    folded_.steps.push_back({index, static_cast<std::uint32_t>(details.size()), role});
+    details.push_back(std::move(detail));
+  }
+
+  const History& history_;
+  const Dialect& dialect_;
+  std::vector<Client> clients_;
+  Folded folded_;
+};
+
+}  // namespace
+
+Folded fold(const History& history, const Dialect& dialect) { return Folder(history, dialect).run(); }
+
+}  // namespace redlin

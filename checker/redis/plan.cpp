@@ -1,0 +1,209 @@
+#include "checker/redis/plan.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace redlin {
+namespace {
+
+// The aspects of a key's cell. Watches commute with reads and with each other, but not with writes.
+namespace aspect {
+constexpr std::uint8_t value = 1;
+constexpr std::uint8_t watches = 2;
+constexpr std::uint8_t touches = 4;
+}  // namespace aspect
+
+checker::Access access_to(checker::Cell cell, const model::KeyAccess& key) {
+  if (key.access == model::Access::overwrite && !key.watched) return checker::Access::overwrite(cell);
+  if (key.access >= model::Access::write) return checker::Access::write(cell);
+  checker::Access access{cell, key.access == model::Access::read ? aspect::value : std::uint8_t{0}, 0};
+  if (key.watched) {
+    access.observes |= aspect::touches;
+    access.changes |= aspect::watches;
+  }
+  return access;
+}
+
+checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
+  if (kind == model::CodeAccess::Kind::load) return {cell, 0, aspect::value};
+  return kind == model::CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
+}
+
+class Planner {
+ public:
+  Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
+          KeyCells& cells)
+      : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption), cells_(cells) {
+    plan_.steps.reserve(folded.steps.size());
+    plan_.spans.reserve(folded.steps.size());
+    plan_.accesses.reserve(2 * folded.steps.size());
+  }
+
+  Plan run() && {
+    for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
+    add_restarts();
+    uses_.resize(cells_.size());
+    spread_deadlines();
+    finish_accesses();
+    return std::move(plan_);
+  }
+
+ private:
+  struct CellUse {
+    bool may_expire = false;
+    bool loaded = false;
+    bool looked_up = false;
+  };
+
+  CellUse& use_of(checker::Cell cell) {
+    if (cell >= uses_.size()) uses_.resize(cell + 1);
+    return uses_[cell];
+  }
+
+  PlannedStep& open(std::uint32_t folded, PlannedStep::Kind kind, checker::Span span) {
+    plan_.spans.push_back(span);
+    return plan_.steps.emplace_back(
+        PlannedStep{folded, static_cast<std::uint32_t>(plan_.accesses.size()), kind});
+  }
+
+  void add_step(std::uint32_t index) {
+    const auto& step = folded_.steps[index];
+    const auto& operation = history_.operations[step.operation];
+    const checker::Span span{operation.call_ns, operation.return_ns, operation.client, operation.lost};
+    client_count_ = std::max(client_count_, operation.client + 1);
+    if (step.role == FoldedStep::Role::wrong || step.role == FoldedStep::Role::unjudgeable) {
+      open(index, PlannedStep::Kind::whole, span).everything = step.role == FoldedStep::Role::unjudgeable;
+      return;
+    }
+    const auto& action = folded_.action(step, history_, buffer_);
+    const auto footprint = model::footprint(action, observed_reply(operation), scripts_);
+    if (!footprint.may_block) {
+      auto& planned = open(index, PlannedStep::Kind::whole, span);
+      // A watch that must be touched is best placed early. Any other may be better placed late.
+      planned.eager =
+          action.kind != model::Action::Kind::watch || step.role == FoldedStep::Role::aborted_watch;
+      return add_accesses(planned, footprint);
+    }
+    const auto served = cells_.fresh();
+    for (const auto kind : {PlannedStep::Kind::attempt, PlannedStep::Kind::wake}) {
+      auto& planned = open(index, kind, span);
+      plan_.accesses.push_back(checker::Access::write(served));
+      add_accesses(planned, footprint);
+    }
+  }
+
+  void add_accesses(PlannedStep& step, const model::Footprint& footprint) {
+    const bool unbounded = footprint.unproven_script && assumption_ == Scripts::reach_everything;
+    plan_.has_unproven_script |= footprint.unproven_script;
+    step.everything = unbounded || footprint.every_key != model::Access::none;
+    plan_.lists_keys |= step.everything || footprint.unproven_script;
+    step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
+    if (unbounded || footprint.every_key >= model::Access::write) step.eager = false;
+    all_may_expire_ |= unbounded;
+    moves_any_deadline_ |= footprint.may_move_deadline && step.everything;
+    if (footprint.may_move_deadline)
+      movers_.push_back(static_cast<checker::OperationId>(plan_.steps.size() - 1));
+
+    for (const auto& key : footprint.keys) {
+      const auto cell = cells_.of(key.key);
+      plan_.accesses.push_back(access_to(cell, key));
+      if (footprint.may_set_deadline && key.access >= model::Access::write) use_of(cell).may_expire = true;
+    }
+    for (const auto& code : footprint.code) {
+      const auto cell = cells_.of(code.key);
+      (code.kind == model::CodeAccess::Kind::load ? use_of(cell).loaded : use_of(cell).looked_up) = true;
+      const auto own = std::span(plan_.accesses).subspan(step.first_access);
+      if (const auto same = std::ranges::find(own, cell, &checker::Access::cell); same != own.end()) {
+        *same = checker::Access::write(cell);
+      } else {
+        plan_.accesses.push_back(access_to(cell, code.kind));
+      }
+    }
+  }
+
+  // The server is one more client.
+  void add_restarts() {
+    std::vector<const Event*> restarts;
+    for (const auto& event : history_.events) {
+      if (event.kind == Event::Kind::restart) restarts.push_back(&event);
+    }
+    std::ranges::sort(restarts, {}, &Event::time_ns);
+    auto since = std::numeric_limits<std::int64_t>::min();
+    for (const auto* restart : restarts) {
+      const auto end = std::max(restart->time_ns, restart->end_ns);
+      if (history_.header.durability == Durability::snapshot) {
+        open(0, PlannedStep::Kind::snapshot, {since, end, client_count_, false}).everything = true;
+      }
+      open(0, PlannedStep::Kind::restart, {restart->time_ns, end, client_count_, false}).everything = true;
+      plan_.lists_keys = true;
+      since = restart->time_ns;
+    }
+  }
+
+  void spread_deadlines() {
+    std::vector<checker::Cell> reached;
+    for (checker::Cell cell = 0; cell < uses_.size(); ++cell) {
+      if (uses_[cell].may_expire) reached.push_back(cell);
+    }
+    some_may_expire_ = all_may_expire_ || !reached.empty();
+    all_may_expire_ |= moves_any_deadline_ && some_may_expire_;
+    if (all_may_expire_ || reached.empty() || movers_.empty()) return;
+
+    std::vector<std::vector<checker::OperationId>> movers_of(uses_.size());
+    for (const auto mover : movers_) {
+      for (const auto& access : plan_.footprint(mover).accesses) movers_of[access.cell].push_back(mover);
+    }
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      for (const auto mover : movers_of[reached[i]]) {
+        for (const auto& access : plan_.footprint(mover).accesses) {
+          if (!std::exchange(uses_[access.cell].may_expire, true)) reached.push_back(access.cell);
+        }
+      }
+    }
+  }
+
+  // Drops the scripts that no one looks up, and widens each look at a key that may expire: it may find it
+  // dead.
+  void finish_accesses() {
+    for (const auto& use : uses_) plan_.unseen.push_back(use.loaded && !use.looked_up);
+    std::uint32_t kept = 0;
+    for (checker::OperationId id = 0; id < plan_.steps.size(); ++id) {
+      auto& step = plan_.steps[id];
+      const auto accesses = plan_.footprint(id).accesses;
+      step.first_access = kept;
+      if (step.everything && some_may_expire_) step.eager = false;
+      for (auto access : accesses) {
+        if (plan_.unseen[access.cell]) continue;
+        const bool may_expire =
+            uses_[access.cell].may_expire || (all_may_expire_ && cells_.key(access.cell).database >= 0);
+        if (may_expire && !access.overwrites) access = checker::Access::write(access.cell);
+        if ((access.changes & aspect::value) != 0) step.eager = false;
+        plan_.accesses[kept++] = access;
+      }
+    }
+    plan_.accesses.resize(kept);
+  }
+
+  const History& history_;
+  const Folded& folded_;
+  model::ScriptIndex& scripts_;
+  Scripts assumption_;
+  KeyCells& cells_;
+  Plan plan_;
+  model::Action buffer_;
+  std::uint32_t client_count_ = 0;
+  std::vector<CellUse> uses_;
+  std::vector<checker::OperationId> movers_;
+  bool some_may_expire_ = false;
+  bool all_may_expire_ = false;
+  bool moves_any_deadline_ = false;
+};
+
+}  // namespace
+
+Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
+               KeyCells& cells) {
+  return Planner(history, folded, scripts, assumption, cells).run();
+}
+
+}  // namespace redlin

@@ -1,0 +1,55 @@
+// The operations of the search, made from a history's folded steps and its restarts: when each happens, and
+// which cells it may touch.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/redis/fold.h"
+#include "checker/redis/key_cells.h"
+#include "model/footprint.h"
+#include "redlin/problem.h"
+
+namespace redlin {
+
+// What to assume of a script that is not proven to keep to its declared keys.
+enum class Scripts : std::uint8_t {
+  keep_to_their_keys,  // Quick. An order found is still valid, since it is replayed, but a violation is not.
+  reach_everything,
+};
+
+struct PlannedStep {
+  enum class Kind : std::uint8_t {
+    whole,
+    attempt,   // A blocking pop looks for data,
+    wake,      // and later, if it found none, is served or times out.
+    snapshot,  // The last state that the server saved before it was killed.
+    restart,
+  };
+  std::uint32_t folded = 0;  // An index into Folded::steps; nothing for a snapshot or a restart.
+  std::uint32_t first_access = 0;
+  Kind kind = Kind::whole;
+  bool everything = false;
+  bool eager = false;
+  bool ignores_elements = true;
+};
+
+struct Plan {
+  std::vector<PlannedStep> steps;
+  std::vector<checker::Span> spans;
+  std::vector<checker::Access> accesses;  // Step after step.
+  std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
+  bool has_unproven_script = false;
+  bool lists_keys = false;
+
+  [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
+    const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();
+    const auto& step = steps[id];
+    return {{accesses.data() + step.first_access, end - step.first_access}, step.everything, step.eager};
+  }
+};
+
+Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
+               KeyCells& cells);
+
+}  // namespace redlin

@@ -1,0 +1,172 @@
+#include "checker/redis/redis_problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// A step with more ways than this, such as a read of many keys that may each have expired, is sampled.
+constexpr std::size_t paths_max = 1U << 14U;
+constexpr std::size_t allowed_replies_max = 4;
+
+class FixedState final : public checker::Cells {
+ public:
+  explicit FixedState(std::span<const checker::ValueId> values) : values_(values) {}
+  checker::ValueId read(checker::Cell cell) override { return cell < values_.size() ? values_[cell] : 0; }
+  void write(checker::Cell /*cell*/, checker::ValueId /*value*/) override {}
+  void accept() override {}
+
+ private:
+  std::span<const checker::ValueId> values_;
+};
+
+}  // namespace
+
+RedisProblem::RedisProblem(const Evidence& evidence, Scripts assumption)
+    : evidence_(evidence),
+      plan_(make_plan(evidence.history, evidence.folded, evidence.scripts, assumption, cells_)) {
+  situation_.dialect = &evidence.dialect;
+  situation_.epoch_ns = evidence.history.header.epoch_ns;
+  situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
+  situation_.scripts_sent = evidence.scripts.size();
+  situation_.give_up_at = evidence.give_up_at;
+}
+
+void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
+  const auto& planned = plan_.steps[id];
+  if (planned.kind >= PlannedStep::Kind::snapshot) return step_of_server(planned.kind, state);
+  const auto& folded = evidence_.folded.steps[planned.folded];
+  if (folded.role == FoldedStep::Role::wrong) return;
+  if (folded.role == FoldedStep::Role::unjudgeable)
+    return note_gap(id, evidence_.folded.reasons[folded.detail]);
+  if (planned.kind == PlannedStep::Kind::wake) {
+    const auto served = plan_.accesses[planned.first_access].cell;
+    if (state.read(served) != 0) {
+      state.write(served, 0);
+      return state.accept();
+    }
+  }
+  step_of_client(id, state);
+}
+
+void RedisProblem::step_of_server(PlannedStep::Kind kind, checker::Cells& state) {
+  store_.begin(state, false);
+  if (kind == PlannedStep::Kind::snapshot) {
+    store_.save_snapshot();
+  } else {
+    if (evidence_.history.header.durability == Durability::snapshot) store_.restore_snapshot();
+    for (const auto key : store_.keys()) {
+      if (key.database == model::script_database) store_.write(key, {});
+    }
+  }
+  store_.flush();
+  state.accept();
+}
+
+void RedisProblem::step_of_client(checker::OperationId id, checker::Cells& state) {
+  model::Choices choices;
+  std::size_t paths = 0;
+  for (bool more = true; more; more = choices.next()) {
+    if (paths > 0 && std::chrono::steady_clock::now() > evidence_.give_up_at) {
+      throw checker::GiveUp{"the search ran out of time"};
+    }
+    if (++paths > paths_max) return note_gap(id, "it can go too many ways to try them all");
+    try {
+      follow_path(id, state, choices);
+    } catch (const model::Unjudgeable& unjudgeable) {
+      // The server may never have been in this state, so another order can still pass.
+      note_gap(id, unjudgeable.reason);
+      if (std::chrono::steady_clock::now() > evidence_.give_up_at) throw checker::GiveUp{gap_.value().reason};
+    }
+  }
+  if (!choices.sampled().empty()) note_gap(id, choices.sampled());
+}
+
+void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices) {
+  const auto& planned = plan_.steps[id];
+  const auto* observed = observed_reply(evidence_.history.operations[operation_of(id)]);
+  auto reply = run_model(id, state, choices, observed);
+  const auto fits = [&] { return observed == nullptr || equivalent(*reply, *observed); };
+  Reply with_holes;
+  if (holes_.any() && reply && !fits()) {
+    with_holes = *observed;
+    observed = &with_holes;
+    while (reply && holes_.adopt(*reply, with_holes, state) && !fits()) {
+      choices.rewind();
+      reply = run_model(id, state, choices, observed);
+    }
+  }
+  if (reply ? !fits() : planned.kind != PlannedStep::Kind::attempt) return;
+  store_.flush();
+  if (!reply) waited_.insert(id);
+  if (reply && planned.kind == PlannedStep::Kind::attempt) {
+    waited_.erase(id);
+    state.write(plan_.accesses[planned.first_access].cell, slots_.intern({.value = model::String()}));
+  }
+  state.accept();
+}
+
+std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::Cells& state,
+                                             model::Choices& choices, const Reply* observed) {
+  const auto& planned = plan_.steps[id];
+  const auto& action =
+      evidence_.folded.action(evidence_.folded.steps[planned.folded], evidence_.history, buffer_);
+  situation_.call_ns = plan_.spans[id].call;
+  situation_.return_ns = plan_.spans[id].end;
+  situation_.observed = observed;
+  store_.begin(state, !planned.ignores_elements);
+  return (planned.kind == PlannedStep::Kind::wake ? model::resume : model::apply)(action, store_, choices,
+                                                                                  situation_);
+}
+
+void RedisProblem::note_gap(checker::OperationId id, const std::string& reason) {
+  if (gap_) return;
+  const auto& operation = evidence_.history.operations[operation_of(id)];
+  const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);
+  gap_ = {
+      fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()), printable(reason))};
+}
+
+OperationIndex RedisProblem::operation_of(checker::OperationId id) const {
+  return evidence_.folded.steps[plan_.steps[id].folded].operation;
+}
+
+std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker::OperationId> order) const {
+  std::vector<OperationIndex> operations;
+  operations.reserve(order.size());
+  for (const auto id : order) {
+    const auto kind = plan_.steps[id].kind;
+    const bool took_effect = kind == PlannedStep::Kind::attempt ? !waited_.contains(id)
+                             : kind == PlannedStep::Kind::wake  ? waited_.contains(id - 1)
+                                                                : kind == PlannedStep::Kind::whole;
+    if (took_effect) operations.push_back(operation_of(id));
+  }
+  return operations;
+}
+
+std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& violation) {
+  const auto& folded = evidence_.folded.steps[plan_.steps[violation.culprit].folded];
+  if (folded.role == FoldedStep::Role::wrong) return {evidence_.folded.right_replies[folded.detail]};
+  FixedState state(violation.state);
+  model::Choices choices;
+  std::vector<Reply> replies;
+  try {
+    std::size_t paths = 0;
+    for (bool more = true; more && replies.size() < allowed_replies_max && ++paths < paths_max;
+         more = choices.next()) {
+      // A blocking pop that finds nothing can only time out.
+      auto reply = run_model(violation.culprit, state, choices, nullptr).value_or(null_array);
+      if (std::ranges::find(replies, reply) == replies.end()) replies.push_back(std::move(reply));
+    }
+  } catch (const model::Unjudgeable&) {
+    // Without the recorded reply to go by, the model may not know. The violation stands all the same.
+    return replies;
+  }
+  return replies;
+}
+
+}  // namespace redlin

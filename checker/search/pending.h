@@ -1,0 +1,78 @@
+// The operations that were called and have not ended, indexed by the cells that they may touch.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "checker/search/schedule.h"
+
+namespace redlin::checker {
+
+inline bool conflict(const Access& left, const Access& right) {
+  return ((left.changes & right.observes) | (left.observes & right.changes)) != 0;
+}
+
+inline bool conflict(const Footprint& left, const Footprint& right) {
+  if (left.everything || right.everything) return true;
+  return std::ranges::any_of(left.accesses, [&](const Access& mine) {
+    return std::ranges::any_of(right.accesses, [&](const Access& theirs) {
+      return mine.cell == theirs.cell && conflict(mine, theirs);
+    });
+  });
+}
+
+class Pending {
+ public:
+  // A client's pending operations that use a cell in one way. Only the last matters, however deep the
+  // pipeline: if any of them is unplaced, that one is.
+  struct Use {
+    Access access;
+    std::uint32_t client = 0;
+    Position last = 0;
+  };
+
+  void add(const Footprint& footprint, std::uint32_t client, Position position, bool lost) {
+    for_each_list(footprint, [&](std::vector<Use>& uses, const Access& access) {
+      // Lost operations may end in any order, so each stands alone.
+      const auto alike = lost ? uses.end() : std::ranges::find_if(uses, [&](const Use& use) {
+        return use.client == client && use.access.observes == access.observes &&
+               use.access.changes == access.changes;
+      });
+      if (alike == uses.end()) {
+        uses.push_back({access, client, position});
+      } else {
+        alike->last = position;
+      }
+    });
+  }
+
+  void remove(const Footprint& footprint, Position position) {
+    for_each_list(footprint, [&](std::vector<Use>& uses, const Access&) {
+      const auto use = std::ranges::find(uses, position, &Use::last);
+      if (use != uses.end()) uses.erase(use);
+    });
+  }
+
+  [[nodiscard]] std::span<const Use> on(Cell cell) const {
+    return cell < by_cell_.size() ? std::span(by_cell_[cell]) : std::span<const Use>();
+  }
+  // Those that may touch any cell.
+  [[nodiscard]] std::span<const Use> everywhere() const { return everywhere_; }
+
+ private:
+  template <class Visit>
+  void for_each_list(const Footprint& footprint, Visit visit) {
+    if (footprint.everything) return visit(everywhere_, Access::write(0));
+    for (const auto& access : footprint.accesses) {
+      if (access.cell >= by_cell_.size()) by_cell_.resize(access.cell + 1);
+      visit(by_cell_[access.cell], access);
+    }
+  }
+
+  std::vector<std::vector<Use>> by_cell_;
+  std::vector<Use> everywhere_;
+};
+
+}  // namespace redlin::checker
