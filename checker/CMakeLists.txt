@@ -9,6 +9,10 @@ target_include_directories(
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(redlin_checker PRIVATE fmt::fmt Threads::Threads)
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS REDLIN_VERSION="${PROJECT_VERSION}")
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(redlin_checker PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+include(view/embed.cmake)
+redlin_embed_page(redlin_checker)
 
 if(NOT REDLIN_PROGRAM)
   return()

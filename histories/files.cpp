@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -79,6 +81,19 @@ InputError::InputError(std::string_view file, std::uint64_t line, std::string_vi
     : std::runtime_error(line == 0 ? fmt::format("{}: {}", file, cause)
                                    : fmt::format("{}:{}: {}", file, line, cause)),
       line_(line) {}
+
+std::string read_whole_file(const std::string& path) {
+  constexpr std::size_t bytes_max = std::size_t{256} << 20U;
+  std::ifstream file(path, std::ios::binary);
+  std::string contents;
+  std::array<char, 1U << 16U> block{};
+  while (file.read(block.data(), block.size()) || file.gcount() > 0) {
+    contents.append(block.data(), static_cast<std::size_t>(file.gcount()));
+    if (contents.size() > bytes_max) throw InputError(path, 0, "is larger than 256 MiB");
+  }
+  if (!file.eof()) throw InputError(path, 0, "cannot be read: " + std::generic_category().message(errno));
+  return contents;
+}
 
 std::string write_new_file(const std::string& path, std::string_view contents) {
   const Draft draft(path, contents);

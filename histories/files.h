@@ -24,6 +24,9 @@ class OutputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// For small files. Throws InputError, also for one of more than 256 MiB.
+std::string read_whole_file(const std::string& path);
+
 // Both writers create missing folders, show other processes the whole file or none of it, and throw
 // OutputError. They are safe to call from several threads and processes at once.
 

@@ -1,11 +1,11 @@
 // Says what a violation is, from the history alone: its kind, the few operations that show it, and why.
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "checker/explain/kinds.h"
 #include "checker/history_check.h"
 #include "histories/history.h"
 
@@ -21,12 +21,16 @@ struct Explanation {
   std::vector<OperationIndex> operations;
 };
 
+enum class Depth : std::uint8_t {
+  kind_only,  // The kind and the commands are final; the operations may be too few to show it.
+  full,
+};
+
 // Takes well under a millisecond on most small rounds, and looks at a window of a large history. Of
 // `options`, it uses the dialect and the cancel flag. Safe to call from several threads at once.
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {});
+Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {},
+                    Depth depth = Depth::full);
 
-// Two anomalies are the same if this is, as in "watch-aborts-on-noop SETNX". Keys and values play no part.
-std::string identity_of(std::string_view kind, std::span<const std::string> commands);
 inline std::string identity_of(const Explanation& explanation) {
   return identity_of(explanation.kind, explanation.commands);
 }

@@ -2,14 +2,26 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace redlin {
 
+// The kinds of one family show the same fault, and differ in what they take to be its cause. A large history
+// may offer several causes, of which shrinking leaves the true one.
+enum class AnomalyFamily : std::uint8_t {
+  alone,           // A named fault with no such neighbours.
+  missed_abort,    // EXEC committed against its watch.
+  needless_abort,  // EXEC aborted without cause.
+  symptom,         // It says what is wrong with the reply, but names no fault.
+};
+
 struct AnomalyKind {
   std::string_view name;
   std::string_view rule;
+  AnomalyFamily family = AnomalyFamily::alone;
 };
 
 // The worst first: safety faults, then needless aborts, then the shapes and codes of replies.
@@ -20,6 +32,12 @@ const AnomalyKind* find_kind(std::string_view name);
 
 // Lower is worse. An unknown name comes last.
 std::size_t severity_rank(std::string_view kind);
+
+// Whether a shrunk program that fails as `found` still shows an anomaly that was first seen as `original`.
+bool same_fault(std::string_view original, std::string_view found);
+
+// Two anomalies are the same if this is, as in "torn-command MGET, MSET". Keys and values play no part.
+std::string identity_of(std::string_view kind, std::span<const std::string> commands);
 
 // The kinds that are found without explain().
 namespace kinds {

@@ -3,6 +3,8 @@
 //   # A comment.
 //   watch-aborts-on-noop SETNX: it is harmless, as our clients retry
 //   torn-command *: any commands
+//
+// An entry allows each anomaly of its kind that involves all of its commands.
 #pragma once
 
 #include <span>
@@ -33,11 +35,11 @@ class AllowList {
   struct Entry {
     std::string kind;
     std::vector<std::string> commands;
-    bool any_commands = false;
     std::string reason;
+
+    [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved) const;
   };
-  [[nodiscard]] static bool matches(const Entry& entry, std::string_view kind,
-                                    std::span<const std::string> commands);
+  static Entry parse_entry(const std::string& line);
 
   std::vector<Entry> entries_;
 };

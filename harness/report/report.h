@@ -89,7 +89,8 @@ struct Report {
   std::vector<std::string> unmatched_allowances;  // Set by an allow file.
 
   // Keeps one anomaly for each identity: the one with the smallest explanation, with occurrences summed.
-  void add(Anomaly anomaly);
+  // True if it keeps this one.
+  bool add(Anomaly anomaly);
   // Null when none has this identity_of(). Valid until the next add().
   Anomaly* find(std::string_view identity);
   // These add to the count of that name.

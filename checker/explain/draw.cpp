@@ -1,0 +1,237 @@
+#include "checker/explain/draw.h"
+
+#include <map>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "checker/explain/trace.h"
+#include "checker/explain/words.h"
+#include "protocol/text.h"
+
+namespace redlin::explaining {
+namespace {
+
+using checker::Timeline;
+
+constexpr std::size_t label_width = 200;
+constexpr std::size_t keys_drawn_max = 12;  // For one operation.
+constexpr std::size_t unjudged_evidence_max = 40;
+
+// Keeps the `count` operations for which `distance` is least, in the history's order.
+template <class Distance>
+void keep_nearest(std::vector<OperationIndex>& indices, std::size_t count, Distance distance) {
+  if (indices.size() <= count) return;
+  std::ranges::nth_element(indices, indices.begin() + static_cast<std::ptrdiff_t>(count), {},
+                           [&](OperationIndex index) { return std::pair(distance(index), index); });
+  indices.resize(count);
+  std::ranges::sort(indices);
+}
+
+std::vector<OperationIndex> window_of(const History& history, const Highlights& highlights) {
+  const auto time = [&](OperationIndex index) {
+    return static_cast<double>(history.operations[index].call_ns);
+  };
+  std::vector<std::pair<double, OperationIndex>> distances;
+  distances.reserve(history.operations.size());
+  const auto focus = highlights.evidence.empty() ? highlights.culprit : highlights.evidence.back();
+  const double focus_time = time(highlights.culprit.value_or(focus.value_or(0)));
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    // What follows a violation explains less than what led to it.
+    const double gap = time(index) - focus_time;
+    distances.emplace_back(focus ? std::max(-gap, 4 * gap) : gap, index);
+  }
+  const std::size_t count = std::min(distances.size(), checker::timeline_operations_max);
+  std::ranges::nth_element(distances, distances.begin() + static_cast<std::ptrdiff_t>(count));
+  std::vector<OperationIndex> window(highlights.evidence.begin(), highlights.evidence.end());
+  for (std::size_t at = 0; at < count; ++at) window.push_back(distances[at].second);
+  if (highlights.culprit) window.push_back(*highlights.culprit);
+  make_set(window);
+  return window;
+}
+
+class Artist {
+ public:
+  Artist(const History& history, const Highlights& highlights) : outline_(history), words_(history) {
+    for (const OperationIndex index : window_of(history, highlights)) {
+      drawn_.emplace(index, timeline_.operations.size());
+      lanes_.emplace(outline_[index].client, 0);
+      timeline_.operations.push_back(operation_of(index));
+    }
+    for (auto& [client, lane] : lanes_) {
+      lane = static_cast<std::uint32_t>(timeline_.lanes.size());
+      timeline_.lanes.push_back(words_.client(client));
+    }
+    for (const auto& [index, position] : drawn_) {
+      timeline_.operations[position].lane = lanes_[outline_[index].client];
+      add_span(index);
+    }
+    timeline_.omitted = history.operations.size() - drawn_.size();
+    highlight(highlights);
+    add_events(history);
+  }
+
+  void add_order(std::span<const OperationIndex> order, const Highlights& highlights,
+                 const CheckOptions& options) {
+    std::vector<bool> pending(outline_.history().operations.size());
+    for (const auto& [index, position] : drawn_) pending[index] = true;
+    for (auto index = order.rbegin(); index != order.rend(); ++index) {
+      if (pending[*index]) timeline_.order.push_back(drawn_[*index]);
+      pending[*index] = false;
+    }
+    std::ranges::reverse(timeline_.order);
+    add_states(requests_in(outline_, order), highlights.culprit, options);
+  }
+
+  Timeline finish() { return std::move(timeline_); }
+
+ private:
+  [[nodiscard]] Timeline::Operation operation_of(OperationIndex index) const {
+    const Operation& operation = outline_[index];
+    Timeline::Operation drawn{.call = operation.call_ns,
+                              .label = words_.command(operation.command, label_width),
+                              .reply = operation.reply ? words_.reply(*operation.reply, label_width) : "",
+                              .line = words_.line(index)};
+    if (operation.lost) drawn.reply = "(no reply)";
+    if (!operation.lost) drawn.end = operation.return_ns;
+    const Request request = outline_.request(index);
+    for (const KeyNames& keys : {request.keys(), outline_.watched_keys(request)}) {
+      for (const KeyName& key : keys) drawn.keys.push_back(words_.key(key));
+    }
+    make_set(drawn.keys);
+    drawn.keys.resize(std::min(drawn.keys.size(), keys_drawn_max));
+    for (const Call& call : std::span(request.calls.data(), std::min(request.calls.size(), keys_drawn_max))) {
+      if (request.multi) {
+        const std::string reply = call.reply != nullptr ? " → " + words_.reply(*call.reply) : "";
+        drawn.details.push_back(
+            {"queued", words_.command(outline_[call.origin].command, show_width) + reply});
+      }
+      if (call.is("EVAL") || call.is("EVAL_RO"))
+        drawn.details.push_back({"script", words_.source(call.command[1])});
+    }
+    return drawn;
+  }
+
+  void highlight(const Highlights& highlights) {
+    for (const OperationIndex index : highlights.evidence) {
+      timeline_.operations[drawn_[index]].role = Timeline::Role::evidence;
+    }
+    if (!highlights.culprit) return;
+    Timeline::Operation& culprit = timeline_.operations[drawn_[*highlights.culprit]];
+    culprit.role = Timeline::Role::culprit;
+    for (const Reply& reply : highlights.allowed.first(std::min<std::size_t>(highlights.allowed.size(), 4))) {
+      culprit.allowed.push_back(words_.reply(reply, label_width));
+    }
+  }
+
+  // From WATCH, or else from MULTI, to the operation that ends it.
+  void add_span(OperationIndex index) {
+    const Outline::Part part = outline_.part(index);
+    if (part != Outline::Part::ending && part != Outline::Part::unwatch) return;
+    Request request = outline_.request(index);
+    request.watches = outline_.watches_at(index);
+    if (request.watches.empty() && !request.multi) return;
+    std::vector<std::string> keys;
+    for (const KeyName& key : outline_.watched_keys(request)) keys.push_back(words_.key(key));
+    keys.resize(std::min(keys.size(), keys_drawn_max));
+    std::string text = keys.empty() ? "transaction" : fmt::format("watching {}", fmt::join(keys, ", "));
+    if (request.multi && !request.lost) {
+      const bool ran = request.fate == Request::Fate::ran;
+      text += ran ? ": committed" : request.fate == Request::Fate::aborted ? ": aborted" : ": discarded";
+    }
+    const OperationIndex first = request.watches.empty() ? *request.multi : request.watches.front();
+    timeline_.annotations.push_back({Timeline::Annotation::Style::span, lanes_[request.client],
+                                     outline_[first].call_ns,
+                                     request.lost ? request.call_ns : request.return_ns, text});
+  }
+
+  void add_events(const History& history) {
+    const auto [first, last] = std::ranges::minmax(timeline_.operations, {}, &Timeline::Operation::call);
+    constexpr std::array names{"restart", "cut", "pause", "note"};
+    for (const Event& event : history.events) {
+      const std::int64_t end_ns = std::max(event.time_ns, event.end_ns);
+      const bool outside =
+          timeline_.omitted > 0 && (end_ns < first.call || event.time_ns > last.end.value_or(last.call));
+      if (outside || (event.client && !lanes_.contains(*event.client))) continue;
+      const bool note = event.kind == Event::Kind::note;
+      timeline_.annotations.push_back(
+          {note ? Timeline::Annotation::Style::note : Timeline::Annotation::Style::fault,
+           event.client ? std::optional(lanes_[*event.client]) : std::nullopt, event.time_ns, end_ns,
+           event.text.empty() ? names.at(static_cast<std::size_t>(event.kind))
+                              : printable(event.text, show_width)});
+    }
+  }
+
+  // Replays the stretch of the order that the window shows, after as little as it needs of what came before.
+  void add_states(std::span<const OperationIndex> order, std::optional<OperationIndex> culprit,
+                  const CheckOptions& options) {
+    const auto is_drawn = [&](OperationIndex index) {
+      return index >= drawn_.begin()->first && drawn_.contains(index);
+    };
+    const auto begin = std::ranges::find_if(order, is_drawn);
+    auto end = order.end();
+    while (!culprit && end != begin && !is_drawn(end[-1])) --end;
+    std::vector<Request> requests;
+    KeyNames keys = culprit ? outline_.request(*culprit).keys() : KeyNames{};
+    for (const OperationIndex index : std::span(begin, end)) {
+      const KeyNames used = requests.emplace_back(outline_.request(index)).keys();
+      keys.insert(keys.end(), used.begin(), used.end());
+    }
+    make_set(keys);
+    Tracer tracer(outline_.history(), options);
+    for (Request& request : slice(outline_, {order.begin(), begin}, keys)) tracer.run(std::move(request));
+    for (Request& request : requests) add_changes(tracer.run(std::move(request)));
+    if (culprit && outline_.ends_request(*culprit)) {
+      Step step = tracer.attempt(outline_.request(*culprit));
+      step.fits = true;  // It shows what the model would do there.
+      add_changes(step);
+    }
+  }
+
+  void add_changes(const Step& step) {
+    const auto position = drawn_.find(step.request.index);
+    if (position == drawn_.end() || !step.fits) return;
+    std::vector<Timeline::Change>& changes = timeline_.operations[position->second].changes;
+    for (const Effect& effect : step.effects) {
+      if (effect.key.database < 0 || changes.size() == keys_drawn_max) continue;
+      const std::string key = words_.key(effect.key);
+      auto change = std::ranges::find(changes, key, &Timeline::Change::key);
+      if (change == changes.end()) change = changes.insert(change, {key, words_.state(effect.before), ""});
+      change->after = words_.state(effect.after);
+    }
+  }
+
+  Outline outline_;
+  Words words_;
+  Timeline timeline_;
+  std::map<OperationIndex, std::uint32_t> drawn_;  // Their positions in the timeline.
+  std::map<std::uint32_t, std::uint32_t> lanes_;   // By client.
+};
+
+}  // namespace
+}  // namespace redlin::explaining
+
+namespace redlin {
+
+checker::Timeline draw_history(const History& history, std::span<const OperationIndex> order,
+                               const Highlights& highlights, const CheckOptions& options) {
+  if (history.operations.empty()) return {};
+  explaining::Artist artist(history, highlights);
+  artist.add_order(order, highlights, options);
+  return artist.finish();
+}
+
+checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
+                                std::span<const Reply> expected) {
+  if (history.operations.empty()) return {};
+  const auto time = [&](OperationIndex index) { return history.operations[index].call_ns; };
+  std::vector<OperationIndex> evidence;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    if (!culprit || time(index) <= time(*culprit)) evidence.push_back(index);
+  }
+  explaining::keep_nearest(evidence, explaining::unjudged_evidence_max,
+                           [&](OperationIndex index) { return -static_cast<double>(time(index)); });
+  return explaining::Artist(history, {evidence, culprit, expected}).finish();
+}
+
+}  // namespace redlin

@@ -1,0 +1,26 @@
+// Turns a Redis history into a timeline: a window of it, if it is large.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "checker/history_check.h"
+#include "redlin/timeline.h"
+
+namespace redlin {
+
+struct Highlights {
+  std::span<const OperationIndex> evidence;
+  std::optional<OperationIndex> culprit;
+  std::span<const Reply> allowed;
+};
+
+// With a valid order, and the keys' states along it. The window lies around the culprit, or at the start.
+checker::Timeline draw_history(const History& history, std::span<const OperationIndex> order,
+                               const Highlights& highlights, const CheckOptions& options);
+
+// With no order. The evidence is the last few operations: those up to the culprit, if there is one.
+checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
+                                std::span<const Reply> expected);
+
+}  // namespace redlin

@@ -1,0 +1,224 @@
+#include "checker/explain/trace.h"
+
+#include <map>
+#include <utility>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+namespace redlin::explaining {
+namespace {
+
+constexpr std::size_t paths_max = 3000;
+constexpr auto attempt_time_max = std::chrono::seconds(2);
+// Every slot that is read carries this watch, so a slot without it has been touched.
+constexpr model::WatchId probe_watch = 1;
+
+// Collects the effects of one request, and leaves the keyspace beneath it alone.
+class Overlay final : public model::Store {
+ public:
+  Overlay(const model::MemoryStore& base, const Substitute& substitute, model::Choices& choices)
+      : base_(base), substitute_(substitute), choices_(choices) {}
+
+  const model::Slot& read(model::Key key) override { return entry(key).slot; }
+
+  void write(model::Key key, model::Slot slot) override {
+    Entry& written = entry(key);
+    if (written.written) written.effect->passed.push_back(unwatched(written.slot));
+    written.written = true;
+    written.slot = std::move(slot);
+  }
+
+  std::vector<model::Key> keys() override {
+    std::vector<model::Key> keys = base_.keys();
+    for (const auto& [key, entry] : entries_) keys.push_back({key.database, key.name});
+    make_set(keys);
+    return keys;
+  }
+
+  std::optional<std::string_view> script_source(std::string_view) override { return std::nullopt; }
+  void remember_script(std::string_view, std::string_view) override {}
+
+  void end_call(std::size_t call, std::vector<Effect>& effects) {
+    for (auto& [key, entry] : entries_) {
+      if (!entry.effect) continue;
+      entry.effect->call = call;
+      entry.effect->after = unwatched(entry.slot);
+      entry.effect->touched = entry.slot.watchers.empty() && key.database >= 0;
+      effects.push_back(*std::exchange(entry.effect, std::nullopt));
+      entry.written = false;
+    }
+  }
+
+ private:
+  struct Entry {
+    model::Slot slot;
+    std::optional<Effect> effect;  // Of the present call.
+    bool written = false;          // By the present call.
+    bool replaced = false;         // By a substitute, after it had been read.
+  };
+
+  static model::Slot unwatched(model::Slot slot) {
+    slot.watchers.clear();
+    return slot;
+  }
+
+  Entry& entry(model::Key key) {
+    const auto [place, fresh] = entries_.try_emplace({key.database, std::string(key.name)});
+    Entry& entry = place->second;
+    if (fresh) {
+      const model::Slot* other = substitute_ ? substitute_(key, choices_) : nullptr;
+      entry.slot = other != nullptr ? *other : base_.at(key);
+    }
+    if (!entry.effect) {
+      entry.effect = {.key = place->first, .before = unwatched(entry.slot)};
+      entry.slot.watchers = {probe_watch};
+    }
+    return entry;
+  }
+
+  const model::MemoryStore& base_;
+  const Substitute& substitute_;
+  model::Choices& choices_;
+  std::map<KeyName, Entry> entries_;
+};
+
+// A key that a command finds dead loses its watchers too, but that is not the command's doing.
+bool merely_expired(const Effect& effect, const Request& request) {
+  if (!effect.before.deadline || effect.after.value || !effect.passed.empty()) return false;
+  return !request.calls[effect.call].may_write() ||
+         effect.before.deadline->window.latest_ms < request.call_ns / 1'000'000;
+}
+
+// The keys whose earlier writes still matter, as a slice goes back in time.
+class Needs {
+ public:
+  Needs(const KeyNames& keys, std::size_t writes_wanted) {
+    for (const KeyName& key : keys) writes_wanted_[{key.database, key.name}] = writes_wanted;
+  }
+
+  [[nodiscard]] bool empty() const { return writes_wanted_.empty() && !everything_; }
+
+  // True if the call is part of the slice. The history must outlive this.
+  bool take(const Call& call, const Command& kept_alive) {
+    if (!call.may_write() && !call.reaches_far()) return false;
+    if (call.reaches_far())
+      return everything_ = everything_ || !call.has(CommandSpec::whole_database) || call.may_write();
+    const KeyUses uses = call.keys();
+    const auto name = [&](const KeyUse& use) { return Name(call.database, kept_alive[use.position]); };
+    const bool needed = everything_ || std::ranges::any_of(uses, [&](const KeyUse& use) {
+                          return use.may_write && writes_wanted_.contains(name(use));
+                        });
+    if (!needed) return false;
+    for (const KeyUse& use : uses) {
+      const auto place = writes_wanted_.try_emplace(name(use), 0).first;
+      if (place->second > 0) {
+        --place->second;
+      } else if (call.is("SET") && call.command.size() == 3) {
+        writes_wanted_.erase(place);
+      }
+    }
+    return true;
+  }
+
+ private:
+  using Name = std::pair<int, std::string_view>;
+  boost::unordered_flat_map<Name, std::size_t> writes_wanted_;
+  bool everything_ = false;
+};
+
+}  // namespace
+
+const Effect* Step::touch_of(std::span<const KeyName> keys) const {
+  const auto found = std::ranges::find_if(effects, [&](const Effect& effect) {
+    return effect.touched && std::ranges::count(keys, effect.key) > 0;
+  });
+  return found == effects.end() ? nullptr : &*found;
+}
+
+bool Step::uses(std::span<const KeyName> keys) const {
+  return std::ranges::any_of(effects,
+                             [&](const Effect& effect) { return std::ranges::count(keys, effect.key) > 0; });
+}
+
+Tracer::Tracer(const History& history, const CheckOptions& options)
+    : situation_{.dialect = options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
+                 .epoch_ns = history.header.epoch_ns} {}
+
+Step Tracer::attempt(Request request, const Substitute& substitute) const {
+  Step step{.request = std::move(request)};
+  if (step.request.fate != Request::Fate::ran) return step;
+  model::Situation situation = situation_;
+  situation.call_ns = step.request.call_ns;
+  situation.return_ns = step.request.return_ns;
+  situation.give_up_at = std::chrono::steady_clock::now() + attempt_time_max;
+
+  model::Choices choices;
+  std::size_t paths = 0;
+  do {
+    Overlay overlay(store_, substitute, choices);
+    Step path;
+    for (const Call& call : step.request.calls) {
+      std::optional<Reply> reply;
+      try {
+        situation.observed = call.reply;
+        const bool uses_keys =
+            call.spec != nullptr && (call.reaches_far() || call.spec->family >= Family::script);
+        if (uses_keys)
+          reply = apply({.database = call.database, .command = call.command}, overlay, choices, situation);
+        if (!uses_keys && call.reply != nullptr) reply = *call.reply;
+      } catch (const model::Unjudgeable&) {
+        path.fits = false;
+      }
+      overlay.end_call(path.replies.size(), path.effects);
+      path.replies.push_back(std::move(reply).value_or(null_array));  // A blocking pop that finds nothing.
+      path.fits = path.fits && (call.reply == nullptr || equivalent(*call.reply, path.replies.back()));
+    }
+    if (paths > 0 && !path.fits) continue;
+    step.effects = std::move(path.effects);
+    step.replies = std::move(path.replies);
+    step.fits = path.fits;
+  } while (!step.fits && ++paths < paths_max && choices.next() &&
+           std::chrono::steady_clock::now() < situation.give_up_at);
+
+  for (Effect& effect : step.effects)
+    effect.touched = effect.touched && !merely_expired(effect, step.request);
+  return step;
+}
+
+Step Tracer::run(Request request) {
+  Step step = attempt(std::move(request));
+  for (const Effect& effect : step.effects)
+    store_.write({effect.key.database, effect.key.name}, effect.after);
+  return step;
+}
+
+std::vector<Request> slice(const Outline& outline, std::span<const OperationIndex> order,
+                           const KeyNames& keys, std::size_t writes_wanted) {
+  Needs needs(keys, writes_wanted);
+  std::vector<Request> requests;
+  for (auto index = order.rbegin(); index != order.rend() && !needs.empty(); ++index) {
+    Request request = outline.request(*index);
+    if (request.fate != Request::Fate::ran) continue;
+    for (auto call = request.calls.end(); call != request.calls.begin();) {
+      --call;
+      if (!needs.take(*call, outline[call->origin].command)) call = request.calls.erase(call);
+    }
+    if (!request.calls.empty()) requests.push_back(std::move(request));
+  }
+  std::ranges::reverse(requests);
+  return requests;
+}
+
+std::vector<OperationIndex> requests_in(const Outline& outline, std::span<const OperationIndex> order) {
+  std::vector<OperationIndex> requests;
+  std::vector<bool> listed(outline.history().operations.size());
+  // A blocking pop that waits takes effect at its second step.
+  for (auto index = order.rbegin(); index != order.rend(); ++index) {
+    if (!listed[*index] && outline.ends_request(*index)) requests.push_back(*index);
+    listed[*index] = true;
+  }
+  std::ranges::reverse(requests);
+  return requests;
+}
+
+}  // namespace redlin::explaining

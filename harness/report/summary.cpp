@@ -1,0 +1,179 @@
+#include "harness/report/summary.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "checker/view/json.h"
+#include "harness/report/output.h"
+#include "histories/files.h"
+
+namespace redlin {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::error, "error"},
+                                       {Outcome::pass, "pass"},
+                                       {Outcome::anomaly, "anomaly"},
+                                       {Outcome::undecided, "undecided"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproduction, runs, failures)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, name, value)
+
+namespace {
+
+using checker::Timeline;
+using nlohmann::json;
+
+constexpr std::string_view summary_format = "redlin-summary";
+constexpr int summary_version = 1;
+
+// Each of these names the fields that are both written and read.
+void report_fields(auto& report, auto field) {
+  field("mode", report.mode);
+  field("target", report.target);
+  field("server", report.server);
+  field("dialect", report.dialect);
+  field("rerun", report.rerun);
+  field("conclusion", report.conclusion);
+  field("seed", report.seed);
+  field("shards", report.shards);
+  field("interrupted", report.interrupted);
+  field("operations", report.operations);
+  field("seconds", report.seconds);
+  field("exercised", report.exercised);
+  field("left_out", report.left_out);
+  field("undecided", report.undecided);
+  field("unmatched_allowances", report.unmatched_allowances);
+}
+
+void anomaly_fields(auto& anomaly, auto field) {
+  field("kind", anomaly.kind);
+  field("commands", anomaly.commands);
+  field("sentence", anomaly.sentence);
+  field("history", anomaly.history);
+  field("replay", anomaly.replay);
+  field("log", anomaly.log);
+  field("seed", anomaly.seed);
+  field("occurrences", anomaly.occurrences);
+  field("reproduction", anomaly.reproduction);
+  field("allowed_because", anomaly.allowed_because);
+}
+
+void input_fields(auto& input, auto field) {
+  field("path", input.path);
+  field("verdict", input.outcome);
+  field("message", input.message);
+  field("operations", input.operations);
+  field("reproduction", input.reproduction);
+}
+
+auto writer_to(json& object) {
+  return [&object](const char* name, const auto& value) { object[name] = value; };
+}
+
+auto reader_of(const json& object) {
+  return [&object]<class Value>(const char* name, Value& value) { value = object.at(name).get<Value>(); };
+}
+
+json anomaly_json(const Anomaly& anomaly) {
+  const AnomalyKind* kind = find_kind(anomaly.kind);
+  json object{{"identity", identity_of(anomaly)},
+              {"rule", kind != nullptr ? kind->rule : ""},
+              {"operations", explanation_size(anomaly)},
+              {"line", nullptr},
+              {"evidence", json::array()}};
+  anomaly_fields(anomaly, writer_to(object));
+  for (const Timeline::Operation& operation : anomaly.timeline.operations) {
+    if (operation.role == Timeline::Role::context) continue;
+    const json line = operation.line > 0 ? json(operation.line) : json();
+    json& row = object["evidence"].emplace_back(json{{"line", line},
+                                                     {"client", anomaly.timeline.lanes.at(operation.lane)},
+                                                     {"call", operation.call},
+                                                     {"return", operation.end},
+                                                     {"command", operation.label},
+                                                     {"reply", operation.reply}});
+    if (operation.role != Timeline::Role::culprit) continue;
+    row["expected"] = operation.allowed;
+    object["line"] = line;
+  }
+  return object;
+}
+
+json parse_json_file(const std::string& path) {
+  // Copying or comparing a value recurses, so its depth needs a bound.
+  const auto shallow = [&](int depth, json::parse_event_t, json&) {
+    if (depth > 16) throw InputError(path, 0, "is nested too deeply for a report");
+    return true;
+  };
+  return json::parse(read_whole_file(path), shallow);
+}
+
+void read_timelines(const std::string& path, Report& report) {
+  if (!std::filesystem::exists(path)) return;
+  const json timelines = parse_json_file(path);
+  for (Anomaly& anomaly : report.anomalies) {
+    Timeline& timeline = anomaly.timeline = timelines.value(identity_of(anomaly), Timeline{});
+    const bool sound =
+        std::ranges::all_of(timeline.operations,
+                            [&](const auto& each) { return each.lane < timeline.lanes.size(); }) &&
+        std::ranges::all_of(timeline.order,
+                            [&](std::uint32_t each) { return each < timeline.operations.size(); });
+    if (!sound) throw InputError(path, 0, "has a timeline that refers to a missing lane or operation");
+  }
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  json object{{"format", summary_format},   {"version", summary_version}, {"verdict", report.outcome()},
+              {"anomalies", json::array()}, {"allowed", json::array()},   {"inputs", json::array()}};
+  report_fields(report, writer_to(object));
+  for (const Anomaly& anomaly : report.anomalies) {
+    object[anomaly.allowed_because ? "allowed" : "anomalies"].push_back(anomaly_json(anomaly));
+  }
+  for (const Input& input : report.inputs) input_fields(input, writer_to(object["inputs"].emplace_back()));
+  return checker::dump_json(object) + "\n";
+}
+
+std::string timelines_json(const Report& report) {
+  json object = json::object();
+  for (const Anomaly& anomaly : report.anomalies) object[identity_of(anomaly)] = anomaly.timeline;
+  return checker::dump_json(object) + "\n";
+}
+
+Report read_summary(const std::string& path) {
+  std::string reading = path;
+  try {
+    const json object = parse_json_file(path);
+    if (!object.is_object() || object.value("format", "") != summary_format) {
+      throw InputError(path, 0, "is not a summary that redlin wrote");
+    }
+    if (const int version = object.at("version"); version > summary_version) {
+      throw InputError(
+          path, 0, fmt::format("has version {}, and this redlin reads up to {}", version, summary_version));
+    }
+    Report report;
+    report_fields(report, reader_of(object));
+    for (const char* list : {"anomalies", "allowed"}) {
+      for (const json& each : object.at(list))
+        anomaly_fields(report.anomalies.emplace_back(), reader_of(each));
+    }
+    for (const json& each : object.at("inputs")) input_fields(report.inputs.emplace_back(), reader_of(each));
+    reading = std::filesystem::path(path).replace_filename("timelines.json");
+    read_timelines(reading, report);
+    return report;
+  } catch (const json::exception& error) {
+    throw InputError(reading, 0, fmt::format("is not part of a whole report: {}", error.what()));
+  }
+}
+
+void write_report(const Report& report, const std::string& folder) {
+  const std::filesystem::path root(folder);
+  replace_file(root / "report.html", to_html(report));
+  replace_file(root / "summary.md", to_markdown(report));
+  replace_file(root / "junit.xml", to_junit(report));
+  replace_file(root / "timelines.json", timelines_json(report));
+  // Last, so that whoever waits for it finds the others.
+  replace_file(root / "summary.json", to_json(report));
+}
+
+}  // namespace redlin
