@@ -28,6 +28,9 @@ struct Failed {
   OperationIndex culprit = 0;         // The first reply that no order explains.
   std::vector<Reply> allowed;         // Some replies that the model allows in its place.
   std::vector<OperationIndex> order;  // A valid order of all that returned before it.
+  // In a history too hard to search whole, the violation may be shown on one key alone. The culprit and the
+  // order then speak of that key only.
+  bool on_one_key = false;
 };
 struct Unjudged {
   std::string reason;

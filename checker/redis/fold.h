@@ -18,6 +18,7 @@ struct FoldedStep {
     aborted_watch,  // The action of a WATCH whose EXEC is known to abort.
     wrong,          // The connection alone shows that this reply is impossible.
     unjudgeable,    // The model cannot follow this client any further.
+    scramble,       // In a projection: the key that the action watches may now hold anything.
   };
   OperationIndex operation = 0;
   // An index into the actions, the right replies or the reasons, as the role says. A plain command in

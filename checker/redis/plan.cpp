@@ -76,7 +76,11 @@ class Planner {
       return;
     }
     const auto& action = folded_.action(step, history_, buffer_);
-    const auto footprint = model::footprint(action, observed_reply(operation), scripts_);
+    auto footprint = model::footprint(action, observed_reply(operation), scripts_);
+    if (step.role == FoldedStep::Role::scramble) {
+      footprint.keys[0] = {footprint.keys[0].key, model::Access::write};
+      plan_.has_scrambles = true;
+    }
     if (!footprint.may_block) {
       auto& planned = open(index, PlannedStep::Kind::whole, span);
       // A watch that must be touched is best placed early. Any other may be better placed late.

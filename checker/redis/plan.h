@@ -41,6 +41,7 @@ struct Plan {
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   bool has_unproven_script = false;
   bool lists_keys = false;
+  bool has_scrambles = false;
 
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
     const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();

@@ -43,6 +43,7 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   if (folded.role == FoldedStep::Role::wrong) return;
   if (folded.role == FoldedStep::Role::unjudgeable)
     return note_gap(id, evidence_.folded.reasons[folded.detail]);
+  if (plan_.has_scrambles && step_on_scrambled_key(id, state)) return;
   if (planned.kind == PlannedStep::Kind::wake) {
     const auto served = plan_.accesses[planned.first_access].cell;
     if (state.read(served) != 0) {
@@ -51,6 +52,20 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
     }
   }
   step_of_client(id, state);
+}
+
+bool RedisProblem::step_on_scrambled_key(checker::OperationId id, checker::Cells& state) {
+  // No watch has this number.
+  const model::Slot scrambled{.watchers = {~model::WatchId{0}}};
+  const bool scrambles = evidence_.folded.steps[plan_.steps[id].folded].role == FoldedStep::Role::scramble;
+  for (const auto& access : plan_.footprint(id).accesses) {
+    if (scrambles) state.write(access.cell, slots_.intern(model::Slot(scrambled)));
+    if (scrambles || (!access.overwrites && slots_[state.read(access.cell)] == scrambled)) {
+      state.accept();
+      return true;
+    }
+  }
+  return false;
 }
 
 void RedisProblem::step_of_server(PlannedStep::Kind kind, checker::Cells& state) {

@@ -47,6 +47,7 @@ class RedisProblem final : public checker::Problem {
   std::vector<Reply> allowed_replies(const checker::Violation& violation);
 
  private:
+  bool step_on_scrambled_key(checker::OperationId id, checker::Cells& state);
   void step_of_server(PlannedStep::Kind kind, checker::Cells& state);
   void step_of_client(checker::OperationId id, checker::Cells& state);
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);

@@ -42,6 +42,7 @@ class Sweep {
         break;
       }
       window_.end(operation);
+      ++ended_count_;
     }
     doubts_.choose_any();
     return {trail_.read_back(schedule_.size()), culprit};
@@ -138,6 +139,7 @@ class Sweep {
     frontier_.reset(table_.columns);
     for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row, target);
     for (RowId row = 0; row < frontier_.size(); ++row) {
+      budget_.exert(ended_count_);
       if (frontier_[row].finished || frontier_[row].covered) continue;
       spend();
       const auto moves = stubborn_.moves(row, target);
@@ -277,6 +279,7 @@ class Sweep {
   Frontier frontier_{doubts_, rules_, first_cell_};
   StubbornSet stubborn_{problem_, schedule_, window_, steps_, frontier_, reductions_};
   Table table_;
+  std::uint64_t ended_count_ = 0;
   std::vector<OperationId> needed_;
   Collector collector_{problem_};
 };

@@ -25,6 +25,9 @@ struct Options {
   std::chrono::nanoseconds time = std::chrono::seconds(60);
   std::uint64_t memory_bytes = std::uint64_t{4} << 30U;
   const std::atomic<bool>* cancel = nullptr;  // Set it, from any thread, to end the search undecided.
+  // The fast search gives up once it has extended this many configurations for each operation so far. Unlike
+  // time, this gives the same result on every machine. 0 means no limit.
+  std::uint32_t effort = 0;
   Reductions reductions;
 };
 

@@ -99,6 +99,9 @@ struct GiveUp {
   std::string reason;
 };
 
+// The reason given when Options::effort is spent.
+inline constexpr const char* out_of_effort = "the search ran out of effort";
+
 struct Linearizable {
   std::vector<OperationId> witness;  // Replayed before it is believed.
 };

@@ -1,0 +1,97 @@
+// The fast search, the plain search and brute force must give one verdict. REDLIN_AGREEMENT_SEEDS=FIRST-LAST
+// runs other seeds than the quick share that runs by default.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "checker/history_check.h"
+#include "checker/redis/projection.h"
+#include "checker/redis/redis_problem.h"
+#include "histories/history_file.h"
+#include "tests/agreement/oracle/oracle.h"
+
+namespace redlin {
+namespace {
+
+using checker::Reductions;
+
+constexpr std::array switches{&Reductions::stubborn_sets,     &Reductions::eager_placement,
+                              &Reductions::drop_early_writes, &Reductions::factoring,
+                              &Reductions::hidden_writes,     &Reductions::step_cache};
+
+std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
+  const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  if (range == nullptr) return {1, default_count};
+  const std::string text = range;
+  return {std::stoull(text), std::stoull(text.substr(text.find('-') + 1))};
+}
+
+std::optional<bool> passes(const Judgement& judgement) {
+  if (std::holds_alternative<Unjudged>(judgement)) return std::nullopt;
+  return std::holds_alternative<Passed>(judgement);
+}
+
+std::string describe(std::uint64_t seed, const History& history, const Judgement& judgement) {
+  const auto* unjudged = std::get_if<Unjudged>(&judgement);
+  return "REDLIN_AGREEMENT_SEEDS=" + std::to_string(seed) + "-" + std::to_string(seed) + " " +
+         (unjudged != nullptr ? unjudged->reason : "") + "\n" + format_history(history);
+}
+
+// These histories are too easy for check_history() to look at single keys by itself.
+bool fails_on_some_key(const History& history) {
+  const auto& dialect = dialect_of(history.header.server);
+  model::ScriptIndex scripts;
+  for (const auto& operation : history.operations) scripts.learn(operation.command.args());
+  for (const auto& projection : project_by_key(history, fold(history, dialect), scripts)) {
+    RedisProblem problem({projection.history, projection.folded, dialect, scripts,
+                          std::chrono::steady_clock::time_point::max()},
+                         Scripts::keep_to_their_keys);
+    if (std::holds_alternative<checker::Violation>(checker::search(problem)) && !problem.gap()) return true;
+  }
+  return false;
+}
+
+void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
+  const auto [first, last] = seeds(default_count);
+  std::array<std::uint64_t, 2> verdicts{};
+  std::uint64_t shown_on_one_key = 0;
+  for (auto seed = first; seed <= last; ++seed) {
+    const auto history = oracle::random_history(seed, shape);
+    const auto plain = check_history(history, {.search = {.algorithm = checker::Algorithm::plain}});
+    const auto expected = passes(plain);
+    if (with_brute_force) {
+      ASSERT_EQ(oracle::is_linearizable(history), expected) << describe(seed, history, plain);
+    }
+    if (!expected) continue;
+    if (*expected) {
+      ASSERT_FALSE(fails_on_some_key(history)) << describe(seed, history, plain);
+    } else if (fails_on_some_key(history)) {
+      ++shown_on_one_key;
+    }
+    ++verdicts.at(*expected ? 1 : 0);
+
+    CheckOptions one_off;
+    one_off.search.reductions.*switches.at(seed % switches.size()) = false;
+    for (const auto& options : {CheckOptions{}, one_off}) {
+      const auto fast = check_history(history, options);
+      ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
+      if (*expected) continue;
+      ASSERT_EQ(std::get<Failed>(fast).culprit, std::get<Failed>(plain).culprit)
+          << describe(seed, history, fast);
+    }
+  }
+  std::cout << verdicts[1] << " valid, " << verdicts[0] << " invalid\n";
+  const auto count = last - first + 1;
+  EXPECT_GE(verdicts[0], count / 5);
+  EXPECT_GE(shown_on_one_key, verdicts[0] / 4);
+  EXPECT_GE(verdicts[1], count / 5);
+  EXPECT_GE(verdicts[0] + verdicts[1], count * 99 / 100);
+}
+
+TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 10'000, true); }
+
+TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 2'000, false); }
+
+}  // namespace
+}  // namespace redlin

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "model/connection.h"
+#include "model/memory_store.h"
+#include "model/step.h"
+#include "tests/agreement/oracle/oracle.h"
+
+namespace redlin::oracle {
+namespace {
+
+struct World {
+  struct Client {
+    model::Connection connection;
+    std::size_t done = 0;
+    std::optional<model::Action> waiting;
+    bool operator==(const Client&) const = default;
+  };
+  model::MemoryStore store;
+  std::vector<Client> clients;
+  std::int64_t now_ns = 0;
+  bool operator==(const World&) const = default;
+};
+
+struct WorldHash {
+  std::size_t operator()(const World& world) const {
+    auto sum = hash(world.store);
+    for (const auto& client : world.clients) sum = model::mix(sum, client.done);
+    return sum;
+  }
+};
+
+class BruteForce {
+ public:
+  explicit BruteForce(const History& history)
+      : history_(history), dialect_(dialect_of(history.header.server)), sent_(history.clients.size()) {
+    for (const auto& operation : history.operations) sent_[operation.client].push_back(&operation);
+  }
+
+  std::optional<bool> run() {
+    World world;
+    for (std::uint32_t client = 0; client < sent_.size(); ++client)
+      world.clients.push_back({model::Connection(client)});
+    if (can_finish(world)) return true;
+    return uncertain_ ? std::nullopt : std::optional(false);
+  }
+
+ private:
+  bool can_finish(const World& world) {
+    if (!seen_.insert(world).second) return false;
+    bool finished = true;
+    for (std::uint32_t client = 0; client < sent_.size(); ++client) {
+      if (world.clients[client].done == sent_[client].size()) continue;
+      const auto& next = *sent_[client][world.clients[client].done];
+      if (next.lost) continue;
+      if (next.return_ns < world.now_ns) return false;
+      finished = false;
+    }
+    for (std::uint32_t client = 0; client < sent_.size() && !finished; ++client) {
+      if (world.clients[client].done == sent_[client].size()) continue;
+      model::Choices choices;
+      for (bool more = true; more; more = choices.next()) {
+        auto after = world;
+        if (try_step(after, client, choices) && can_finish(after)) return true;
+      }
+      uncertain_ |= !choices.sampled().empty();
+    }
+    return finished;
+  }
+
+  bool try_step(World& world, std::uint32_t number, model::Choices& choices) {
+    try {
+      return step(world, number, choices);
+    } catch (const model::Unjudgeable&) {
+      uncertain_ = true;
+      return false;
+    }
+  }
+
+  bool step(World& world, std::uint32_t number, model::Choices& choices) const {
+    auto& client = world.clients[number];
+    const auto& operation = *sent_[number][client.done];
+    world.now_ns = std::max(world.now_ns, operation.call_ns);
+    if (operation.return_ns < world.now_ns) return false;
+    const Reply* observed = operation.reply ? &*operation.reply : nullptr;
+    model::Situation situation{&dialect_, operation.call_ns, operation.return_ns, history_.header.epoch_ns};
+    situation.observed = observed;
+
+    std::optional<Reply> reply;
+    if (client.waiting) {
+      reply = model::resume(*client.waiting, world.store, choices, situation);
+      if (!reply) return false;
+      client.waiting.reset();
+    } else {
+      auto dispatch = client.connection.receive(operation.command, dialect_, observed);
+      if (dispatch.action) {
+        reply = model::apply(*dispatch.action, world.store, choices, situation);
+        client.connection.hear(*dispatch.action, observed);
+      }
+      if (dispatch.reply) reply = dispatch.reply;
+      if (!reply) {
+        client.waiting = dispatch.action;
+        return true;
+      }
+    }
+    ++client.done;
+    return observed == nullptr || equivalent(*reply, *observed);
+  }
+
+  const History& history_;
+  const Dialect& dialect_;
+  std::vector<std::vector<const Operation*>> sent_;
+  std::unordered_set<World, WorldHash> seen_;
+  bool uncertain_ = false;
+};
+
+}  // namespace
+
+std::optional<bool> is_linearizable(const History& history) { return BruteForce(history).run(); }
+
+}  // namespace redlin::oracle
