@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -20,18 +21,25 @@ struct Capabilities {
   std::set<std::string, std::less<>> lacks;
   bool exclusive = false;  // The server is ours, so a round may ask to have it to itself.
   bool cluster = false;    // One database; the key prefix must hold a hash tag.
+
+  [[nodiscard]] bool has_databases() const { return !cluster && !lacks.contains("SELECT"); }
 };
+
+// `lacks` for people to read: without the options of commands that are missing altogether.
+std::vector<std::string> left_out(const Capabilities& capabilities);
 
 // A few commands for one connection, which may go in one write. They leave no key behind, and the
 // connection as it was, but for RESET's. No probe blocks.
 struct Probe {
   std::string name;
   std::vector<Command> commands;
-  std::size_t decisive = 0;  // The target lacks the feature if this command's reply is an error.
+  std::size_t decisive = 0;       // The target lacks the feature if this command's reply is an error,
+  std::optional<Reply> expected;  // or is not this one.
 
   // Takes one reply for each command.
   [[nodiscard]] bool passed(std::span<const Reply> replies) const {
-    return replies.size() == commands.size() && !replies[decisive].is<Error>();
+    return replies.size() == commands.size() && !replies[decisive].is<Error>() &&
+           (!expected || equivalent(*expected, replies[decisive]));
   }
 };
 

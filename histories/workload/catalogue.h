@@ -1,0 +1,52 @@
+// Every form of every command that rounds draw from. Control commands, the script cache and functions have
+// episodes of their own instead.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "histories/capabilities.h"
+#include "histories/workload/pattern.h"
+#include "histories/workload/scripts.h"
+#include "protocol/command_table.h"
+
+namespace redlin::workload {
+
+struct Form {
+  enum Trait : std::uint16_t {
+    writes = 1U << 0U,
+    common = 1U << 1U,         // Applications lean on it, so it is drawn more often.
+    several_keys = 1U << 2U,   // Some variant names more than one.
+    script = 1U << 3U,         // One of stock_scripts().
+    blocks = 1U << 4U,         // Outside a transaction it may wait.
+    free_reply = 1U << 5U,     // Its reply depends on chance, the clock or the order of a hash table.
+    deadline = 1U << 6U,       // It sets or reads one.
+    databases = 1U << 7U,      // It names a database.
+    exclusive = 1U << 8U,      // It reaches beyond its keys.
+    equal_scores = 1U << 9U,   // Redis defines it only where a sorted set's scores are all equal.
+    mixes_scores = 1U << 10U,  // It can make them differ, whatever its arguments.
+    hides_order = 1U << 11U,   // Racing copies leave a value that differs with their order, unseen till read.
+  };
+  using Traits = std::uint16_t;
+
+  const CommandSpec* spec = nullptr;
+  const StockScript* stock_script = nullptr;
+  Traits traits = 0;
+  Types types = 0;  // Of its keys; 0 if it has none.
+  std::vector<Variant> variants;
+
+  [[nodiscard]] bool has(Traits any_of) const { return (traits & any_of) != 0; }
+};
+
+std::span<const Form> all_forms();
+
+// The words of a variant that a server may not know, such as NX, or the count of LPOP.
+std::vector<std::string_view> options_of(const Variant& variant);
+
+// The forms, and of those the variants, that a target can be sent.
+std::vector<Form> forms_for(const Capabilities& capabilities);
+
+}  // namespace redlin::workload

@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "histories/capabilities.h"
+#include "histories/workload/round.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace workload {
+namespace {
+
+class ProbeList {
+ public:
+  ProbeList(std::string_view key_prefix, const Capabilities& known)
+      : known_(known), composer_(dice_, swarm_, key_prefix) {}
+
+  std::string_view key() { return composer_.name({}); }
+
+  // The first probe of each name counts.
+  void add(std::string name, Commands commands, std::size_t decisive = 0,
+           std::optional<Reply> expected = {}) {
+    if (known_.lacks.contains(name) || !names_.insert(name).second) return;
+    probes_.push_back({std::move(name), std::move(commands), decisive, std::move(expected)});
+  }
+
+  // One probe for the command, and one for each option, in the shortest variant that has it.
+  void add(const Form& form) {
+    if (form.stock_script != nullptr) {
+      add(std::string(form.stock_script->feature.empty() ? form.spec->name : form.stock_script->feature),
+          form, form.variants[0]);
+      return;
+    }
+    for (const auto& variant : form.variants) {
+      const auto options = options_of(variant);
+      add(std::string(form.spec->name), form, variant);
+      for (const auto option : options) add(fmt::format("{} {}", form.spec->name, option), form, variant);
+      // Redis 6.2 has each of these options, but not the two together.
+      if (form.spec->name == "SET" && options == std::vector<std::string_view>{"NX", "GET"})
+        add("SET NX GET", form, variant);
+    }
+  }
+
+  std::vector<Probe> take() && { return std::move(probes_); }
+
+ private:
+  void add(std::string name, const Form& form, const Variant& variant) {
+    if (names_.contains(name)) return;
+    composer_.focus(bit_of(composer_.some_type(form.types == all_types ? bit_of(Type::string) : form.types)),
+                    2);
+    const auto command = composer_.compose_plainly(form, variant);
+    const auto keys = composer_.keys_in_focus();
+    Commands commands = {composer_.fill(keys[0]), composer_.fill(keys[1]), command, composer_.remove(keys)};
+    if (form.has(Form::databases))
+      extend(commands, {control().select_second, commands.back(), control().select_first});
+    add(std::move(name), std::move(commands), 2);
+  }
+
+  const Capabilities& known_;
+  Dice dice_{rc::Random(0)};
+  Swarm swarm_{.letters = 1};
+  Composer composer_;
+  std::set<std::string> names_;
+  std::vector<Probe> probes_;
+};
+
+void add_script_probes(ProbeList& probes, const Capabilities& known) {
+  const auto key = probes.key();
+  const Command load{"SCRIPT", "LOAD", scripts::get_both};
+  const Command eval{"EVAL", scripts::get_both, "2", key, key};
+  const auto sha1 = sha1_hex(scripts::get_both);
+  probes.add("SCRIPT LOAD", {load});
+  probes.add("SCRIPT EXISTS", {{"SCRIPT", "EXISTS", sha1}});
+  for (const std::string_view name : {"EVALSHA", "EVALSHA_RO"}) {
+    probes.add(std::string(name), {load, eval, {name, sha1, "2", key, key}}, 2);
+  }
+  if (!known.cluster) {
+    probes.add("Lua undeclared keys", {Relay{.commands = {{"GET", key}}, .declares_keys = false}.command()});
+  }
+  if (!known.exclusive) return;
+  probes.add("SCRIPT FLUSH", {{"SCRIPT", "FLUSH"}});
+  const auto with_library = [&](std::string name, const Command& command) {
+    probes.add(std::move(name),
+               {{"FUNCTION", "LOAD", "REPLACE", scripts::library}, command, {"FUNCTION", "DELETE", "redlin"}},
+               1);
+  };
+  with_library("FUNCTION LOAD", {"FUNCTION", "LOAD", "REPLACE", scripts::library});
+  with_library("FUNCTION DELETE", {"FUNCTION", "DELETE", "redlin"});
+  with_library("FUNCTION FLUSH", {"FUNCTION", "FLUSH"});
+  with_library("FUNCTION LIST", {"FUNCTION", "LIST"});
+  with_library("FCALL", {"FCALL", "relay", "1", key, "GET", key});
+  with_library("FCALL_RO", {"FCALL_RO", "relay_ro", "1", key, "GET", key});
+}
+
+}  // namespace
+}  // namespace workload
+
+std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabilities& known) {
+  using namespace workload;
+  const auto& is = control();
+  ProbeList probes(key_prefix, known);
+  const auto key = probes.key();
+  probes.add("MULTI", {is.multi, is.exec});
+  probes.add("WATCH", {{"WATCH", key}, is.unwatch});
+  if (known.has_databases()) {
+    // Some servers with one database answer OK to any SELECT.
+    probes.add("SELECT",
+               {{"SET", key, "1"}, is.select_second, {"EXISTS", key}, is.select_first, {"DEL", key}}, 2,
+               Integer{0});
+  }
+  for (const auto& form : forms_for(known)) probes.add(form);
+  add_script_probes(probes, known);
+  probes.add("RESET", {is.reset});
+  return std::move(probes).take();
+}
+
+std::vector<std::string> left_out(const Capabilities& capabilities) {
+  const auto& lacks = capabilities.lacks;
+  std::vector<std::string> names;
+  for (const auto& name : lacks) {
+    const auto head = std::string_view(name).substr(0, name.find(' '));
+    if (head == name || !lacks.contains(head == "Lua" ? "EVAL" : head)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace redlin

@@ -1,0 +1,162 @@
+#include "histories/workload/round.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace redlin::workload {
+
+const Control& control() {
+  // One for each thread, or their cores would contend for its reference counts.
+  thread_local const Control commands;
+  return commands;
+}
+
+Commands transaction(Commands body) {
+  body.reserve(body.size() + 2);
+  body.insert(body.begin(), control().multi);
+  body.push_back(control().exec);
+  return body;
+}
+
+void extend(Commands& commands, Commands more) { std::ranges::move(more, std::back_inserter(commands)); }
+
+Round::Round(const Menu& menu, const Shunned& shunned, const Swarm& swarm, const rc::Random& random,
+             std::string_view key_prefix)
+    : menu_(menu), swarm_(swarm), dice_(random), composer_(dice_, swarm_, key_prefix) {
+  program_.key_prefix = key_prefix;
+  for (const auto percent : shunned) left_out_.push_back(dice_.percent(percent));
+}
+
+bool Round::may_use(std::string_view name) const {
+  if (menu_.capabilities.lacks.contains(name)) return false;
+  const auto* spec = left_out_.empty() ? nullptr : find_command({&name, 1});
+  return spec == nullptr || !left_out_[command_index(*spec)];
+}
+
+bool Round::fits(const Form& form, const Wanted& wanted) const {
+  const Form::Traits undefined = swarm_.equal_scores ? Form::mixes_scores : Form::equal_scores;
+  if ((form.traits & wanted.with) != wanted.with || form.has(wanted.without | undefined)) return false;
+  if (form.types == 0) return !wanted.needs_key;
+  return wanted.any_type || (form.types & composer_.types()) != 0;
+}
+
+const Form& Round::form(const Wanted& wanted) {
+  constexpr int draws_max = 2000;
+  const Form* second_best = nullptr;
+  for (int draw = 0; draw < draws_max; ++draw) {
+    const auto& form = dice_.pick(menu_.forms);
+    if (!fits(form, wanted)) continue;
+    second_best = &form;
+    if (!left_out_.empty() && left_out_[command_index(*form.spec)]) continue;
+    // Forms for any type would crowd out those of the types in focus.
+    const bool is_generic = form.types == 0 || form.types == all_types;
+    if (!wanted.evenly && !form.has(Form::common) && !dice_.percent(is_generic ? 12 : 30)) continue;
+    used_second_database_ = used_second_database_ || form.has(Form::databases);
+    return form;
+  }
+  // The workload has made sure that the target has a plain read, which fits the last resort.
+  return second_best != nullptr ? *second_best
+                                : form({.without = Wanted().without | Form::writes, .any_type = true});
+}
+
+Command Round::malformed() {
+  const auto key = composer_.name(composer_.some_key());
+  switch (dice_.below(8)) {
+    case 0:
+    case 1:
+      return {"NOSUCHCOMMAND", key};
+    case 2:
+      return {"GET", key, key};
+    case 3:
+      return dice_.one_of<Command>({{"WATCH"}, {"MULTI", "now"}, {"DISCARD", "now"}, {"UNWATCH", "now"}});
+    default:
+      const auto& some_form = form({.needs_key = true, .evenly = true});
+      const auto whole = composer_.compose(some_form);
+      return Command(whole.args().first(static_cast<std::size_t>(std::abs(some_form.spec->arity)) - 1));
+  }
+}
+
+Commands Round::failing() {
+  const auto key = composer_.some_key();
+  const auto name = composer_.name(key);
+  switch (dice_.below(5)) {
+    case 0:
+      return {{"INCRBY", name, "pear"}};
+    case 1:
+      return {{"SET", name, "1", "EX", "0"}};
+    case 2:
+      return {{"LSET", name, "100", "x"}};
+    default:
+      const Key other_type{key.type == Type::string ? Type::list : Type::string, 0};
+      return {composer_.fill(other_type),
+              {key.type == Type::string ? "INCR" : "LPOP", composer_.name(other_type)}};
+  }
+}
+
+void Round::focus_on(const Form& form) {
+  Types types = bit_of(composer_.some_type(form.types));
+  if (swarm_.wrong_type_percent > 0) types |= bit_of(composer_.some_type(all_types));
+  composer_.focus(types,
+                  form.has(Form::several_keys) ? dice_.between(2, 3) : std::min(swarm_.keys_per_type, 2U));
+}
+
+void Round::reset_keys(std::uint32_t filled_percent) {
+  const auto keys = composer_.keys_in_focus();
+  Commands commands;
+  if (phase_ > 0) commands.push_back(composer_.remove(keys));
+  for (const auto key : keys) {
+    if (!dice_.percent(filled_percent)) continue;
+    commands.push_back(composer_.fill(key));
+    if (dice_.percent(10) && may_use("EXPIRE")) commands.push_back({"EXPIRE", composer_.name(key), "2000"});
+  }
+  if (!commands.empty()) burst(1, std::move(commands));
+}
+
+void Round::append(std::uint32_t client, Commands&& commands, std::size_t depth) {
+  if (program_.clients.size() <= client) program_.clients.resize(client + 1);
+  auto& bursts = program_.clients[client];
+  if (commands.size() <= depth) {
+    bursts.push_back(
+        {.phase = phase_, .pause_ms = std::exchange(pause_ms_, 0), .commands = std::move(commands)});
+    return;
+  }
+  for (std::span rest(commands); !rest.empty();) {
+    const auto part = rest.first(std::min(depth, rest.size()));
+    append(client, {std::move_iterator(part.begin()), std::move_iterator(part.end())}, depth);
+    rest = rest.subspan(part.size());
+  }
+}
+
+void Round::send(std::uint32_t client, Commands commands) {
+  if (commands.empty()) return;
+  append(client, std::move(commands), swarm_.pipeline_depth);
+  ++phase_;
+}
+
+Burst& Round::burst(std::uint32_t client, Commands commands) {
+  const auto depth = commands.size();
+  append(client, std::move(commands), depth);
+  ++phase_;
+  return program_.clients[client].back();
+}
+
+void Round::race(std::vector<Commands> lanes, std::uint32_t depth) {
+  for (std::uint32_t client = 0; client < lanes.size(); ++client)
+    append(client, std::move(lanes[client]), depth);
+  ++phase_;
+}
+
+Program Round::finish() && {
+  auto reads = composer_.read_everything();
+  if (used_second_database_) {
+    const auto again = reads;
+    reads.push_back(control().select_second);
+    extend(reads, again);
+    reads.push_back(control().select_first);
+  }
+  if (!reads.empty()) burst(0, std::move(reads));
+  return std::move(program_);
+}
+
+}  // namespace redlin::workload

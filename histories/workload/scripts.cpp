@@ -1,0 +1,145 @@
+#include "histories/workload/scripts.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <string>
+
+#include "protocol/command_table.h"
+#include "protocol/text.h"
+
+namespace redlin::workload {
+namespace {
+
+constexpr bool reads = false;
+
+constexpr auto stock = std::to_array<StockScript>({
+    {scripts::take, "1 str amount"},
+    {scripts::transfer, "2 str str amount"},
+    {scripts::get_both, "2 str str", reads},
+    {"return {redis.call('EXISTS',KEYS[1]),redis.call('EXISTS',KEYS[2])}", "2 key key", reads},
+    {"return {redis.call('LLEN',KEYS[1]),redis.call('LRANGE',KEYS[2],0,-1)}", "2 list list", reads},
+    {"return {redis.call('SCARD',KEYS[1]),redis.call('SCARD',KEYS[2])}", "2 set set", reads},
+    {"return {redis.call('HLEN',KEYS[1]),redis.call('HGET',KEYS[1],ARGV[1])}", "1 hash member", reads},
+    {"return {redis.call('ZCARD',KEYS[1]),redis.call('ZRANGE',KEYS[1],0,-1)}", "1 zset", reads},
+
+    {"local n=redis.call('STRLEN',KEYS[1]) redis.call('SET',KEYS[1],ARGV[1]) return n", "1 str value"},
+    {"local n=(tonumber(redis.call('GET',KEYS[1])) or 0)%1000+1 redis.call('SET',KEYS[1],n) return n",
+     "1 str"},
+    {"redis.call('SET',KEYS[1],ARGV[1]) return redis.call('SET',KEYS[2],ARGV[1])", "2 str str value"},
+    {"if redis.call('GET',KEYS[1])==ARGV[1] then return redis.call('DEL',KEYS[1]) end return 0",
+     "1 str member"},
+    {"if redis.call('GET',KEYS[1])~=ARGV[1] then return false end return redis.call('SET',KEYS[1],ARGV[2])",
+     "1 str member value"},
+    {"local n=redis.call('INCR',KEYS[1]) if n==1 then redis.call('EXPIRE',KEYS[1],1000) end return n",
+     "1 str"},
+    {"local v=redis.call('LPOP',KEYS[1]) if v then redis.call('RPUSH',KEYS[2],v) end return v",
+     "2 list list"},
+    {"redis.call('LPUSH',KEYS[1],ARGV[1]) redis.call('LTRIM',KEYS[1],0,2) return redis.call('LLEN',KEYS[1])",
+     "1 list value"},
+    {"return {redis.call('HINCRBY',KEYS[1],ARGV[1],-1),redis.call('HINCRBY',KEYS[2],ARGV[1],1)}",
+     "2 hash hash member"},
+    {"if redis.call('SREM',KEYS[1],ARGV[1])==0 then return 0 end return redis.call('SADD',KEYS[2],ARGV[1])",
+     "2 set set member"},
+    {"local m=redis.call('ZRANGE',KEYS[1],0,0)[1] if m then redis.call('ZREM',KEYS[1],m) end return m",
+     "1 zset"},
+
+    // These fail, most of them after a write that must stay.
+    {"redis.call('INCR',KEYS[1]) return redis.call('LPUSH',KEYS[1],'x')", "1 str"},
+    {"redis.call('SET',KEYS[1],ARGV[1]) error('halfway') redis.call('DEL',KEYS[1])", "1 str value"},
+    {"redis.call('RPUSH',KEYS[1],ARGV[1]) return nil+1", "1 list value"},
+    {"redis.call('SADD',KEYS[1],ARGV[1]) return redis.error_reply('REFUSED too late')", "1 set member"},
+    {"redis.call('HSET',KEYS[1],ARGV[1],1) redis.call('WATCH',KEYS[1]) return 1", "1 hash member"},
+    {"redis.call('INCR',KEYS[1]) redis.call('MULTI') return redis.call('INCR',KEYS[1])", "1 str"},
+    {"redis.call('INCR',KEYS[1]) leaked=1", "1 str"},
+    {"local r=redis.pcall('INCRBY',KEYS[1],'pear') return {type(r),redis.call('INCR',KEYS[1])}", "1 str"},
+    {"redis.call('DEL',KEYS[1]) return (", "1 str"},
+
+    {"return {1,3.7,true,false,'x',{redis.call('EXISTS',KEYS[1])},redis.status_reply('FINE'),nil,2}", "1 key",
+     reads},
+    {"return redis.sha1hex(redis.call('GET',KEYS[1]) or '')", "1 str", reads, "Lua sha1hex"},
+    {"return bit.bxor(redis.call('STRLEN',KEYS[1]),6)", "1 str", reads, "Lua bit"},
+    {"return struct.pack('>H',redis.call('LLEN',KEYS[1]))", "1 list", reads, "Lua struct"},
+    {"return cjson.decode(cjson.encode({redis.call('INCR',KEYS[1])%100,'x'}))", "1 str", true, "Lua cjson"},
+    {"return cmsgpack.unpack(cmsgpack.pack({redis.call('RPUSH',KEYS[1],ARGV[1]),ARGV[1]}))", "1 list value",
+     true, "Lua cmsgpack"},
+    {"#!lua flags=no-writes\nreturn redis.call('GET',KEYS[1])", "1 str", reads, "Lua flags"},
+    {"#!lua flags=no-writes\nreturn redis.call('INCR',KEYS[1])", "1 str", true, "Lua flags"},
+    {"#!lua\nreturn redis.call('INCR',KEYS[1])", "1 str", true, "Lua flags"},
+});
+
+// By Relay::Kind. A pair's first argument is the length of its first command.
+constexpr auto relay_sources = std::to_array<std::string_view>({
+    "return redis.call(unpack(ARGV))",
+    "return redis.pcall(unpack(ARGV))",
+    "redis.call(unpack(ARGV)) error('halfway')",
+    "return {redis.call(unpack(ARGV,2,ARGV[1]+1)),redis.call(unpack(ARGV,ARGV[1]+2))}",
+});
+
+std::vector<std::string_view> keys_named_by(const std::vector<Command>& commands) {
+  std::vector<std::string_view> keys;
+  for (const auto& command : commands) {
+    const auto* spec = find_command(command.args());
+    if (spec == nullptr) continue;
+    for (const auto use : key_uses(*spec, command.args())) {
+      if (std::ranges::find(keys, command[use.position]) == keys.end()) keys.push_back(command[use.position]);
+    }
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::span<const StockScript> stock_scripts() { return stock; }
+
+Command Relay::command() const {
+  const auto keys = declares_keys ? keys_named_by(commands) : std::vector<std::string_view>();
+  const auto key_count = std::to_string(keys.size());
+  const auto first_length = std::to_string(commands.front().size());
+  std::vector<std::string_view> args = {name, relay_sources.at(static_cast<std::size_t>(kind)), key_count};
+  args.insert(args.end(), keys.begin(), keys.end());
+  if (kind == Kind::pair) args.emplace_back(first_length);
+  for (const auto& inner : commands) args.insert(args.end(), inner.args().begin(), inner.args().end());
+  return Command(Args(args));
+}
+
+std::optional<Relay> Relay::from(const Command& command) {
+  if (command.size() < 4 || !(is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")))
+    return std::nullopt;
+  const auto* source = std::ranges::find(relay_sources, command[1]);
+  if (source == relay_sources.end()) return std::nullopt;
+  const auto count_below = [](std::string_view text, std::size_t bound) -> std::optional<std::size_t> {
+    const auto count = parse_integer(text);
+    if (!count || *count < 0 || static_cast<std::size_t>(*count) >= bound) return std::nullopt;
+    return *count;
+  };
+  const auto key_count = count_below(command[2], command.size() - 3);
+  if (!key_count) return std::nullopt;
+
+  Relay relay{.kind = static_cast<Kind>(source - relay_sources.begin()),
+              .declares_keys = *key_count > 0,
+              .name = is_word(command[0], "EVAL") ? "EVAL" : "EVAL_RO"};
+  auto rest = command.args().subspan(3 + *key_count);
+  if (relay.kind == Kind::pair) {
+    const auto first_length = count_below(rest[0], rest.size() - 1);
+    if (!first_length || *first_length == 0) return std::nullopt;
+    relay.commands.emplace_back(rest.subspan(1, *first_length));
+    rest = rest.subspan(1 + *first_length);
+  }
+  relay.commands.emplace_back(rest);
+  return relay;
+}
+
+bool is_own_script(std::string_view source_or_sha1) {
+  static const auto known = [] {
+    std::set<std::string, std::less<>> names = {std::string(scripts::unknown_sha1)};
+    const auto add = [&](std::string_view source) { names.insert({std::string(source), sha1_hex(source)}); };
+    for (const auto& script : stock) add(script.source);
+    using namespace scripts;
+    for (const auto source : {spin, slow_reads, slow_lease, slow_writes, never_loaded}) add(source);
+    return names;
+  }();
+  return known.contains(source_or_sha1);
+}
+
+}  // namespace redlin::workload

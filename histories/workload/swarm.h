@@ -1,0 +1,29 @@
+// The choices that one round makes for all its commands. Rounds that each leave out different things find
+// more than rounds that all mix everything.
+#pragma once
+
+#include <cstdint>
+
+#include <rapidcheck/Random.h>
+
+namespace redlin::workload {
+
+struct Swarm {
+  enum class Alphabet : std::uint8_t { digits, letters, awkward };
+
+  Alphabet alphabet = Alphabet::digits;
+  std::uint32_t letters = 3;   // How much of it is used. With few, writes repeat, undo and change nothing.
+  bool unique_values = false;  // They show the order of writes instead.
+  bool equal_scores = false;
+  bool lower_case = false;  // The names of commands.
+  std::uint32_t odd_argument_percent = 0;
+  std::uint32_t wrong_type_percent = 0;
+  std::uint32_t keys_per_type = 2;
+  std::uint32_t clients = 2;
+  std::uint32_t transaction_length_max = 3;
+  std::uint32_t pipeline_depth = 1;
+};
+
+Swarm draw_swarm(const rc::Random& random);
+
+}  // namespace redlin::workload

@@ -1,0 +1,183 @@
+#include "histories/workload.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "histories/workload/episodes.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace workload {
+namespace {
+
+constexpr auto names = std::to_array<WorkloadName>({
+    {"mixed", "all of the others, with duels of single commands, databases, blocking pops and functions"},
+    {"watch", "every command against a watcher, the life of a watch, and racing WATCH cycles"},
+    {"multi", "transactions racing reads and writes, and stray control commands"},
+    {"errors", "errors while queueing, in EXEC and in scripts"},
+    {"lua", "scripts that succeed and fail, the script cache, and functions"},
+    {"expiry", "deadlines against watchers, commands, transactions and scripts"},
+    {"bank", "transfers between accounts, and audits of their total"},
+    {"stock", "buyers taking from a stock by WATCH and by Lua"},
+});
+
+enum class Need : std::uint8_t { nothing, lua, databases, time, own_server };
+
+struct Style {
+  void (*episode)(Round&);
+  std::uint32_t repeats;  // Short episodes share a round, which costs its set-up only once.
+  Need need;
+  std::array<std::uint16_t, names.size()> weights;
+};
+
+// clang-format off
+constexpr auto styles = std::to_array<Style>({
+    //                                               mixed watch multi errors lua expiry bank stock
+    {command_against_watcher,     6, Need::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, Need::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, Need::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, Need::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, Need::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {commands_in_turn,            3, Need::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {two_databases,               2, Need::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, Need::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, Need::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, Need::time,       { 10,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Need::time,       {  3,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, Need::own_server, {  4,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Need::own_server, {  1,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Need::own_server, {  1,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, Need::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, Need::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, Need::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, Need::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, Need::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, Need::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {command_duel,                1, Need::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_duel,            1, Need::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_duel,                 1, Need::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_duel,                  1, Need::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
+});
+// clang-format on
+
+// A round with the server to itself must wait for all others to end, so such rounds come in one stretch.
+bool is_turn_for_own_server(std::uint64_t round) {
+  constexpr std::uint64_t period = 1024;
+  constexpr std::uint64_t first = 96;
+  constexpr std::uint64_t count = 24;
+  return round % period >= first && round % period < first + count;
+}
+
+bool is_met(Need need, const WorkloadOptions& options) {
+  const auto& capabilities = options.capabilities;
+  switch (need) {
+    case Need::lua:
+      return !capabilities.lacks.contains("EVAL");
+    case Need::databases:
+      return capabilities.has_databases();
+    case Need::time:
+      return options.timed && !capabilities.lacks.contains("PEXPIRE");
+    case Need::own_server:
+      return capabilities.exclusive;
+    default:
+      return true;
+  }
+}
+
+std::size_t column_of(std::string_view name) {
+  std::vector<std::string_view> known;
+  for (const auto& workload : names) {
+    if (workload.name == to_lower(name)) return known.size();
+    known.push_back(workload.name);
+  }
+  throw std::invalid_argument(
+      fmt::format("unknown workload {}; choose one of {}", show_word(name), fmt::join(known, ", ")));
+}
+
+}  // namespace
+}  // namespace workload
+
+struct Workload::State {
+  workload::Menu menu;
+  std::uint64_t seed = 0;
+  std::string_view name;
+  // Each style as often as its weight.
+  std::vector<const workload::Style*> shared_styles;
+  std::vector<const workload::Style*> own_server_styles;
+
+  std::mutex mutex;
+  workload::Shunned shunned;
+};
+
+std::span<const WorkloadName> workload_names() { return workload::names; }
+
+Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<State>()) {
+  using namespace workload;
+  const auto column = column_of(options.name);
+  const auto& lacks = options.capabilities.lacks;
+  state_->name = names.at(column).name;
+  for (const std::string_view essential :
+       {"MULTI", "GET", "SET", "DEL", state_->name == "lua" ? "EVAL" : "GET"}) {
+    if (lacks.contains(essential)) {
+      throw std::invalid_argument(
+          fmt::format("the {} workload needs {}, which the target lacks", state_->name, essential));
+    }
+  }
+  state_->menu = {.capabilities = options.capabilities,
+                  .forms = forms_for(options.capabilities),
+                  .clients = options.clients};
+  state_->seed = options.seed;
+  for (const auto& style : styles) {
+    auto& pool = style.need == Need::own_server ? state_->own_server_styles : state_->shared_styles;
+    if (is_met(style.need, options)) pool.insert(pool.end(), style.weights.at(column), &style);
+  }
+  if (state_->shared_styles.empty()) {
+    throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
+  }
+}
+
+Workload::Workload(Workload&&) noexcept = default;
+Workload& Workload::operator=(Workload&&) noexcept = default;
+Workload::~Workload() = default;
+
+Program Workload::program(std::uint64_t round_number, std::string_view key_prefix) const {
+  using namespace workload;
+  rc::Random random({state_->seed, round_number, 0, 0});
+  auto swarm = draw_swarm(random.split());
+  if (state_->name == "errors") {
+    swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
+    swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
+  }
+  Shunned shunned;
+  {
+    const std::scoped_lock lock(state_->mutex);
+    shunned = state_->shunned;
+  }
+  Round round(state_->menu, shunned, swarm, random, key_prefix);
+  const bool own_server = is_turn_for_own_server(round_number) && !state_->own_server_styles.empty();
+  const auto* style = round.dice().pick(own_server ? state_->own_server_styles : state_->shared_styles);
+  for (std::uint32_t i = 0; i < style->repeats; ++i) style->episode(round);
+  // An episode does nothing if the target lacks its commands.
+  if (round.is_empty()) command_between_reads(round);
+  return std::move(round).finish();
+}
+
+void Workload::steer_away_from(std::span<const std::string> commands) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->shunned.resize(command_table().size());
+  for (const std::string_view name : commands) {
+    const auto* spec = find_command({&name, 1});
+    if (spec == nullptr || spec->family == Family::transaction) continue;
+    // Never quite to nothing, since the command may have other faults.
+    auto& percent = state_->shunned[command_index(*spec)];
+    percent += (90 - percent) / 3;
+  }
+}
+
+}  // namespace redlin
