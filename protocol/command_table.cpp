@@ -304,8 +304,8 @@ constexpr auto subcommand_counts = [] {
 }();
 
 // SORT reads its first key, and writes the one after its last STORE.
-KeyUses sort_key_uses(Args args) {
-  KeyUses uses{{1, false}};
+void add_sort_keys(Args args, KeyUses& uses) {
+  uses.push_back({1, false});
   for (std::uint32_t i = 2; i + 1 < args.size(); ++i) {
     if (is_word(args[i], "STORE")) {
       uses.resize(1);
@@ -314,7 +314,6 @@ KeyUses sort_key_uses(Args args) {
       ++i;
     }
   }
-  return uses;
 }
 
 }  // namespace
@@ -336,6 +335,8 @@ const CommandSpec* find_command(Args args) {
   return nullptr;
 }
 
+bool is_container(const CommandSpec& spec) { return subcommand_counts[command_index(spec)] > 0; }
+
 bool is_unmodelled(Args args) {
   return !args.empty() && std::ranges::any_of(unmodelled_names, [&](std::string_view name) {
     const auto space = name.find(' ');
@@ -347,9 +348,11 @@ bool is_unmodelled(Args args) {
 KeyUses key_uses(const CommandSpec& spec, Args args) {
   const auto& layout = spec.keys;
   const auto size = static_cast<std::int64_t>(args.size());
-  if (spec.family == Family::key && spec.name == "SORT" && size > 1) return sort_key_uses(args);
-
   KeyUses uses;
+  if (spec.family == Family::key && spec.name == "SORT" && size > 1) {
+    add_sort_keys(args, uses);
+    return uses;
+  }
   const bool may_write = spec.has(CommandSpec::writes);
   const auto add = [&](std::int64_t first, std::int64_t last, int step) {
     for (auto i = first; i <= last && i < size; i += step) {

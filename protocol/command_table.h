@@ -69,6 +69,9 @@ std::size_t command_index(const CommandSpec& spec);
 // SCRIPT NOSUCH, gives the container's own row. Null for a name that is not in the table.
 const CommandSpec* find_command(Args args);
 
+// True for a row that has subcommands, such as SCRIPT.
+bool is_container(const CommandSpec& spec);
+
 // True for a command or subcommand that some Redis or Valkey has but the table does not, such as XADD.
 // Its replies cannot be judged, whereas a name that no server has must be refused.
 bool is_unmodelled(Args args);

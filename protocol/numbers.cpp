@@ -1,9 +1,11 @@
 #include <array>
+#include <bit>
 #include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <numbers>
 
 #include <fmt/format.h>
 
@@ -24,23 +26,100 @@ std::optional<Real> parse_real(std::string_view text, Real (*convert)(const char
   return value;
 }
 
-// The layout of Redis 7.2, for the shortest digits that read back as `value`, which is positive.
+// Redis 7.2 finds its digits by Loitsch's Grisu2. They read back exactly, but now and then are not the
+// shortest or the nearest, so no library's shortest form can stand in for them.
+struct Scaled {
+  std::uint64_t mantissa = 0;
+  int exponent = 0;  // Of two.
+};
+
+struct Decimal {
+  std::string digits;
+  int exponent = 0;  // Of ten.
+};
+
+// The power of ten, in steps of eight, that brings a number's exponent into -60 to -32.
+std::pair<Scaled, int> scaling_power(int exponent) {
+  constexpr int lowest = -348;
+  constexpr int step = 8;
+  static const auto powers = [] {
+    std::array<Scaled, 87> table;
+    for (int power = lowest; auto& entry : table) {
+      const auto fraction =
+          std::frexp(std::strtold(fmt::format("1e{}", power).c_str(), nullptr), &entry.exponent);
+      entry = {static_cast<std::uint64_t>(std::round(std::ldexp(fraction, 64))), entry.exponent - 64};
+      power += step;
+    }
+    return table;
+  }();
+  const auto estimate = static_cast<int>(-(exponent + 87) * std::numbers::ln2 / std::numbers::ln10);
+  auto index = static_cast<std::size_t>((estimate - lowest) / step);
+  while (exponent + powers.at(index).exponent + 64 < -60) ++index;
+  while (exponent + powers.at(index).exponent + 64 > -32) --index;
+  return {powers.at(index), lowest + (step * static_cast<int>(index))};
+}
+
+// Takes digits from `upper` until they name a number within `range` below it, then steps down toward the
+// value, which is `distance` below it. All three have `shift` binary places.
+Decimal generate_digits(std::uint64_t upper, std::uint64_t range, std::uint64_t distance, unsigned shift) {
+  const std::uint64_t one = std::uint64_t{1} << shift;
+  Decimal result{.exponent = 1};
+  std::uint64_t place = one;
+  for (; upper / 10 >= place; place *= 10) ++result.exponent;
+  for (bool first = true; first || upper > range || (place == one && result.exponent < 0 && upper == range);
+       first = false) {
+    if (place == one && !first) {
+      upper *= 10;
+      range *= 10;
+      distance *= 10;
+    } else if (!first) {
+      place /= 10;
+    }
+    result.digits += static_cast<char>('0' + (upper / place));
+    upper %= place;
+    --result.exponent;
+  }
+  while (upper < distance && range - upper >= place &&
+         (upper + place < distance || distance - upper > upper + place - distance)) {
+    --result.digits.back();
+    upper += place;
+  }
+  return result;
+}
+
+Decimal grisu_digits(double value) {
+  constexpr std::uint64_t hidden_bit = std::uint64_t{1} << 52U;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const auto biased = static_cast<int>(bits >> 52U);
+  const auto mantissa = (bits % hidden_bit) + (biased == 0 ? 0 : hidden_bit);
+  // In quarters of the last place, so that the midpoints to both neighbours are whole.
+  const auto upper = (4 * mantissa) + 2;
+  const auto lower = (4 * mantissa) - (mantissa == hidden_bit ? 1 : 2);
+  const int zeros = std::countl_zero(upper);
+  const int exponent = std::max(biased, 1) - 1075 - 2 - zeros;
+  const auto power = scaling_power(exponent);
+  const auto scale = [&](std::uint64_t quarters) {
+    const auto product = __uint128_t{quarters << static_cast<unsigned>(zeros)} * power.first.mantissa;
+    return static_cast<std::uint64_t>((product + (std::uint64_t{1} << 63U)) >> 64U);
+  };
+  const auto top = scale(upper) - 1;
+  auto result = generate_digits(top, top - (scale(lower) + 1), top - scale(4 * mantissa),
+                                static_cast<unsigned>(-(exponent + power.first.exponent + 64)));
+  result.exponent -= power.second;
+  return result;
+}
+
+// For a positive number.
 std::string format_shortest(double value) {
-  std::array<char, 32> buffer{};
-  const std::string_view scientific(
-      buffer.data(), std::to_chars(buffer.begin(), buffer.end(), value, std::chars_format::scientific).ptr);
-  const auto mantissa = scientific.substr(0, scientific.find('e'));
-  const auto exponent = static_cast<int>(std::strtol(&buffer[mantissa.size() + 1], nullptr, 10));
-  std::string digits(mantissa);
-  std::erase(digits, '.');
+  auto [digits, scale] = grisu_digits(value);
   const int count = static_cast<int>(digits.size());
-  const int scale = exponent - count + 1;  // The value is the digits times ten to this.
-  if (scale >= 0 && exponent < count + 7) return digits.append(static_cast<std::size_t>(scale), '0');
+  const int exponent = scale + count - 1;
+  if (scale >= 0 && scale < 8) return digits.append(static_cast<std::size_t>(scale), '0');
   if (scale < 0 && (scale > -7 || std::abs(exponent) < 4)) {
     if (exponent >= 0) return digits.insert(static_cast<std::size_t>(exponent) + 1, ".");
     return "0." + std::string(static_cast<std::size_t>(-exponent - 1), '0') + digits;
   }
-  return fmt::format("{}e{:+}", mantissa, exponent);
+  return fmt::format("{}e{:+}", count > 1 ? digits.insert(1, ".") : digits, exponent);
 }
 
 }  // namespace
@@ -63,8 +142,7 @@ std::optional<double> parse_double(std::string_view text) {
 
 std::string format_double(double value, bool shortest) {
   if (value == 0) return std::signbit(value) ? "-0" : "0";
-  const double whole_max = shortest ? 0x1p62 : 1e17;
-  if (std::abs(value) < whole_max && value == std::trunc(value)) {
+  if ((shortest ? std::abs(value) <= 0x1p62 : std::abs(value) < 1e17) && value == std::trunc(value)) {
     return fmt::format_int(static_cast<std::int64_t>(value)).str();
   }
   if (!shortest || !std::isfinite(value)) return fmt::format("{:.17g}", value);

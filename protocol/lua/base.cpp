@@ -1,0 +1,279 @@
+// The base, coroutine and table functions that could otherwise outrun the budget, catch a stop, write to a
+// sealed table, or show something that differs between servers.
+#include <algorithm>
+#include <string>
+
+#include "protocol/lua/libraries.h"
+#include "protocol/lua/runtime.h"
+#include "protocol/lua/sealed.h"
+
+namespace redlin::lua {
+namespace {
+
+// Calls `function`, which may catch errors, and goes on unwinding if what it caught was a stop.
+int call_catching(lua_State* lua, lua_CFunction function) {
+  auto& runtime = Runtime::of(lua);
+  ++runtime.current().catchers;
+  const int results = function(lua);
+  --runtime.current().catchers;
+  runtime.rethrow_if_stopped(lua);
+  return results;
+}
+
+int base_pcall(lua_State* lua) {
+  const int results = call_catching(lua, call_replaced);
+  if (lua_toboolean(lua, 1) != 0 || !lua_istable(lua, 2)) return results;
+  // Redis 7 raises errors as {err = text}, and unwraps them here for the sake of older scripts.
+  lua_getfield(lua, 2, "err");
+  const bool unwraps = lua_isstring(lua, 3) != 0 && Runtime::of(lua).behaves_like(lua, release::since_7_0);
+  lua_remove(lua, unwraps ? 2 : 3);
+  return results;
+}
+
+// Lua calls a handler with the hook switched off if the hook itself raised the error.
+int handle_unless_stopped(lua_State* lua) {
+  if (Runtime::of(lua).stopped()) return 1;
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  lua_insert(lua, 1);
+  lua_call(lua, 1, 1);
+  return 1;
+}
+
+int base_xpcall(lua_State* lua) {
+  luaL_checkany(lua, 2);
+  lua_settop(lua, 2);
+  lua_pushcclosure(lua, handle_unless_stopped, 1);
+  return call_catching(lua, call_replaced);
+}
+
+int compile_or_explain(lua_State* lua, std::string_view source, const char* chunk_name) {
+  if (compile_chunk(lua, source, chunk_name)) return 1;
+  lua_pushnil(lua);
+  lua_insert(lua, -2);
+  return 2;
+}
+
+int base_loadstring(lua_State* lua) {
+  const auto source = check_view(lua, 1);
+  return compile_or_explain(lua, source, luaL_optstring(lua, 2, lua_tostring(lua, 1)));
+}
+
+int base_load(lua_State* lua) {
+  auto& runtime = Runtime::of(lua);
+  const char* chunk_name = luaL_optstring(lua, 2, "=(load)");
+  luaL_checktype(lua, 1, LUA_TFUNCTION);
+  for (std::string source;; lua_pop(lua, 1)) {
+    lua_pushvalue(lua, 1);
+    lua_call(lua, 0, 1);
+    const auto piece = to_view(lua, -1);
+    if (piece.empty()) return compile_or_explain(lua, source, chunk_name);
+    runtime.charge(lua, piece.size());
+    runtime.require_memory(lua, source.size() + piece.size());
+    source += piece;
+  }
+}
+
+int base_rawset(lua_State* lua) {
+  require_writable(lua, 1);
+  return call_replaced(lua);
+}
+
+int base_rawget(lua_State* lua) {
+  unseal(lua, 1);
+  return call_replaced(lua);
+}
+
+int base_setmetatable(lua_State* lua) {
+  require_writable(lua, 1);
+  const int results = call_replaced(lua);
+  if (luaL_getmetafield(lua, 1, "__mode") != 0) {
+    lua_pop(lua, 1);
+    Runtime::of(lua).undetermined(lua, "a weak table");
+  }
+  return results;
+}
+
+int base_next(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  lua_settop(lua, 2);
+  if (push_contents(lua, 1)) {
+    lua_replace(lua, 1);
+    Runtime::of(lua).undetermined(lua, "the list of built-in names");
+  }
+  if (next_entry(lua, 1)) return 2;
+  lua_pushnil(lua);
+  return 1;
+}
+
+int base_pairs(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  lua_pushcfunction(lua, base_next);
+  lua_pushvalue(lua, 1);
+  lua_pushnil(lua);
+  return 3;
+}
+
+bool is_object(lua_State* lua, int index) { return lua_type(lua, index) > LUA_TSTRING; }
+
+int base_tostring(lua_State* lua) {
+  if (is_object(lua, 1) && luaL_getmetafield(lua, 1, "__tostring") == 0) {
+    // Not the real address, which would make two runs differ.
+    Runtime::of(lua).undetermined(lua, "an address");
+    lua_pushfstring(lua, "%s: 0x000000000000", luaL_typename(lua, 1));
+    return 1;
+  }
+  return call_replaced(lua);
+}
+
+int base_gcinfo(lua_State* lua) {
+  Runtime::of(lua).undetermined(lua, "the collector's state");
+  lua_pushinteger(lua, 0);
+  return 1;
+}
+
+// The collector's settings would outlast the script, so it gets no say.
+int base_collectgarbage(lua_State* lua) {
+  const std::string_view option = luaL_optstring(lua, 1, "collect");
+  if (option != "collect" && option != "stop" && option != "restart") return base_gcinfo(lua);
+  lua_pushinteger(lua, 0);
+  return 1;
+}
+
+int coroutine_create(lua_State* lua) {
+  call_replaced(lua);
+  Runtime::of(lua).adopt(lua_tothread(lua, -1));
+  return 1;
+}
+
+// It passes errors on, stops included, so only the new coroutine needs attention.
+int coroutine_wrap(lua_State* lua) {
+  call_replaced(lua);
+  lua_getupvalue(lua, -1, 1);
+  Runtime::of(lua).adopt(lua_tothread(lua, -1));
+  lua_pop(lua, 1);
+  return 1;
+}
+
+int coroutine_resume(lua_State* lua) { return call_catching(lua, call_replaced); }
+
+// A table's length can be far more than its memory, so each move of an element is charged.
+void move_element(lua_State* lua, int from, int to) {
+  Runtime::of(lua).charge(lua, 1);
+  lua_rawgeti(lua, 1, from);
+  lua_rawseti(lua, 1, to);
+}
+
+int writable_length(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  require_writable(lua, 1);
+  return static_cast<int>(std::min<std::size_t>(lua_objlen(lua, 1), INT32_MAX - 1));
+}
+
+int table_insert(lua_State* lua) {
+  const int end = writable_length(lua) + 1;
+  const int count = lua_gettop(lua);
+  if (count != 2 && count != 3) raise(lua, "wrong number of arguments to 'insert'");
+  const int position = count == 3 ? luaL_checkint(lua, 2) : end;
+  for (int i = end; i > position; --i) move_element(lua, i - 1, i);
+  lua_rawseti(lua, 1, position);
+  return 0;
+}
+
+int table_remove(lua_State* lua) {
+  const int last = writable_length(lua);
+  const int position = luaL_optint(lua, 2, last);
+  if (position < 1 || position > last) return 0;
+  lua_rawgeti(lua, 1, position);
+  for (int i = position; i < last; ++i) move_element(lua, i + 1, i);
+  lua_pushnil(lua);
+  lua_rawseti(lua, 1, last);
+  return 1;
+}
+
+// Stands for a callback of two arguments, which may be a C function that no hook sees. Nil means less-than.
+int call_charged(lua_State* lua) {
+  constexpr std::size_t bytes_per_instruction = 16;
+  const auto bytes = lua_type(lua, 1) == LUA_TSTRING ? lua_objlen(lua, 1) : 0;
+  Runtime::of(lua).charge(lua, 1 + (bytes / bytes_per_instruction));
+  if (lua_isnil(lua, lua_upvalueindex(1))) {
+    lua_pushboolean(lua, lua_lessthan(lua, 1, 2));
+  } else {
+    lua_pushvalue(lua, lua_upvalueindex(1));
+    lua_insert(lua, 1);
+    lua_call(lua, 2, 1);
+  }
+  return 1;
+}
+
+int table_sort(lua_State* lua) {
+  lua_settop(lua, 2);
+  if (lua_isnil(lua, 2) || lua_iscfunction(lua, 2) != 0) lua_pushcclosure(lua, call_charged, 1);
+  return call_replaced(lua);
+}
+
+int table_foreachi(lua_State* lua) {
+  luaL_checktype(lua, 2, LUA_TFUNCTION);
+  return table_sort(lua);
+}
+
+int table_foreach(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  for (lua_pushnil(lua); next_entry(lua, 1);) lua_pop(lua, 1);
+  return table_foreachi(lua);
+}
+
+// Whether the place of this key in a table depends on the server. Valkey hashes strings in its own way,
+// Redis 7 only those that are long, and objects go by their address.
+bool hashes_differently(lua_State* lua, int key) {
+  constexpr std::size_t long_string_bytes = 32;
+  if (lua_type(lua, key) != LUA_TSTRING) return is_object(lua, key);
+  const auto releases = Runtime::of(lua).current().releases;
+  return (releases & (lua_objlen(lua, key) < long_string_bytes ? release::valkey_9_1 : release::since_7_0)) !=
+         0;
+}
+
+}  // namespace
+
+bool next_entry(lua_State* lua, int table) {
+  auto& runtime = Runtime::of(lua);
+  runtime.charge(lua, 1);
+  bool alone = lua_isnil(lua, -1);
+  if (lua_next(lua, table) == 0) return false;
+  if (!hashes_differently(lua, -2)) return true;
+  lua_pushvalue(lua, -2);
+  if (lua_next(lua, table) != 0) {
+    lua_pop(lua, 2);
+    alone = false;
+  }
+  if (!alone) runtime.undetermined(lua, "the order of a table's keys");
+  return true;
+}
+
+void guard_base(lua_State* lua) {
+  set_functions(lua, {{"pcall", base_pcall},
+                      {"xpcall", base_xpcall},
+                      {"load", base_load},
+                      {"loadstring", base_loadstring},
+                      {"rawset", base_rawset},
+                      {"rawget", base_rawget},
+                      {"setmetatable", base_setmetatable},
+                      {"next", base_next},
+                      {"pairs", base_pairs},
+                      {"tostring", base_tostring},
+                      {"gcinfo", base_gcinfo},
+                      {"collectgarbage", base_collectgarbage}});
+}
+
+void guard_coroutine(lua_State* lua) {
+  set_functions(lua, {{"create", coroutine_create}, {"wrap", coroutine_wrap}, {"resume", coroutine_resume}});
+}
+
+void guard_table(lua_State* lua) {
+  set_functions(lua, {{"insert", table_insert},
+                      {"remove", table_remove},
+                      {"sort", table_sort},
+                      {"foreach", table_foreach},
+                      {"foreachi", table_foreachi}});
+}
+
+}  // namespace redlin::lua
