@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "checker/api/allowance.h"
+#include "checker/api/one_object.h"
 #include "checker/api/parts.h"
 
 namespace redlin::checker::detail {
@@ -42,7 +43,12 @@ Verdict judge_part(const Subject& subject, const Outline& part, const Options& o
   if (quick && !std::holds_alternative<Undecided>(*quick) && holds(subject, part, *quick))
     return *std::move(quick);
 
-  auto verdict = search(*subject.problem(queued), allowance.rest());
+  const auto alike = [&](auto left, auto right) {
+    return subject.alike(part.operations[left], part.operations[right]);
+  };
+  const auto problem = subject.problem(queued);
+  auto verdict = part.cell_count == 1 ? search_one_object(*problem, allowance.rest(), alike)
+                                      : search(*problem, allowance.rest());
   const auto* suspected = quick ? std::get_if<Violation>(&*quick) : nullptr;
   if (suspected != nullptr && std::holds_alternative<Undecided>(verdict))
     return Violation{suspected->culprit, {}};

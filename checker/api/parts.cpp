@@ -103,7 +103,7 @@ Outline queue_up_identical_lost(const Subject& subject, Outline part) {
     auto& span = part.spans[id];
     if (span.client == renumbered.size()) {
       const auto same = [&](auto leader) {
-        return subject.same_input(part.operations[leader], part.operations[id]);
+        return subject.alike(part.operations[leader], part.operations[id]);
       };
       const auto leader =
           span.end == never ? std::find_if(leaders.begin(), leaders.end(), same) : leaders.end();

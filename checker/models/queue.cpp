@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "checker/api/one_object.h"
 #include "redlin/detail/shortcuts.h"
 #include "redlin/detail/values.h"
 #include "redlin/value_pool.h"
@@ -37,7 +38,7 @@ Runs toggled(Runs runs, std::uint32_t rank) {
 class QueueProblem final : public Problem {
  public:
   QueueProblem(std::span<const QueueCall> calls, Element count, std::span<const Span> spans)
-      : calls_(calls), spans_(spans), ranks_(calls.size()), enqueue_counts_(count), dequeued_(count) {
+      : calls_(calls), spans_(spans), ranks_(calls.size()), enqueue_counts_(count), dequeue_counts_(count) {
     for (OperationId id = 0; id < calls.size(); ++id) {
       const auto [kind, element] = calls[id];
       // An enqueue matters only to the dequeues of its element, as nothing that is pending precedes anything.
@@ -49,7 +50,7 @@ class QueueProblem final : public Problem {
         ++enqueue_counts_[element];
         accesses_.push_back({.observes = 0, .changes = aspect});
       } else if (kind == QueueKind::dequeue) {
-        dequeued_[element] = true;
+        ++dequeue_counts_[element];
         accesses_.push_back({.observes = static_cast<std::uint8_t>(aspect | front), .changes = front});
       } else {
         accesses_.push_back(kind == QueueKind::dequeue_nothing ? Access::read(0) : Access::write(0));
@@ -61,7 +62,8 @@ class QueueProblem final : public Problem {
 
   [[nodiscard]] Footprint footprint(OperationId id) const override {
     const auto [kind, element] = calls_[id];
-    const bool no_choice = kind == QueueKind::dequeue && enqueue_counts_[element] == 1;
+    const bool no_choice =
+        kind == QueueKind::dequeue && enqueue_counts_[element] == 1 && dequeue_counts_[element] == 1;
     return {.accesses = {&accesses_[id], 1}, .eager = no_choice || kind == QueueKind::dequeue_nothing};
   }
 
@@ -117,7 +119,7 @@ class QueueProblem final : public Problem {
     const auto [kind, element] = calls_[id];
     if (kind == QueueKind::enqueue) {
       // A lost enqueue that no reply shows can only be in the way.
-      if (!spans_[id].lost || dequeued_[element]) emit(ranks_[id]);
+      if (!spans_[id].lost || dequeue_counts_[element] > 0) emit(ranks_[id]);
       return;
     }
     if (inside.empty() && kind != QueueKind::dequeue) emit(std::nullopt);
@@ -167,7 +169,7 @@ class QueueProblem final : public Problem {
   std::vector<OperationId> enqueues_;  // By rank.
   std::vector<std::uint32_t> ranks_;
   std::vector<std::uint32_t> enqueue_counts_;
-  std::vector<bool> dequeued_;
+  std::vector<std::uint32_t> dequeue_counts_;
   ValuePool<Runs, HashRuns> states_;
   std::size_t runs_max_ = 0;
 };
@@ -177,7 +179,7 @@ class QueueProblem final : public Problem {
 Verdict search_queue(std::span<const QueueCall> calls, Element count, std::span<const Span> spans,
                      const Options& options) {
   QueueProblem problem(calls, count, spans);
-  auto verdict = search(problem, options);
+  auto verdict = search_one_object(problem, options);
   if (auto* violation = std::get_if<Violation>(&verdict)) {
     violation->prefix = problem.true_order(violation->prefix).value_or(std::vector<OperationId>{});
   } else if (auto* passed = std::get_if<Linearizable>(&verdict)) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "checker/api/allowance.h"
+#include "checker/api/one_object.h"
 #include "checker/models/fixed_problem.h"
 #include "checker/models/text_roles.h"
 #include "redlin/value_pool.h"
@@ -152,7 +153,7 @@ Verdict Text::shortcut(std::span<const Call<Input, Output>> calls, std::span<con
   const detail::Allowance allowance(options);
   const auto judge_first = [&](std::size_t count) {
     detail::TextProblem problem(calls, spans, std::span(gets).first(count));
-    return search(problem, allowance.rest());
+    return detail::search_one_object(problem, allowance.rest());
   };
   auto verdict = judge_first(gets.size());
   if (!std::holds_alternative<Violation>(verdict)) return verdict;

@@ -2,13 +2,11 @@
 
 namespace redlin::checker {
 
-Verdict search(Problem& problem, const Options& options) {
+Verdict search_with(const Strategy& strategy, Problem& problem, const Options& options) {
   try {
     Budget budget(options);
     const Schedule schedule(problem.spans());
-    const auto finding = options.algorithm == Algorithm::plain
-                             ? search_plainly(problem, schedule, budget)
-                             : sweep(problem, schedule, budget, options.reductions);
+    const auto finding = strategy(problem, schedule, budget);
     std::vector<OperationId> order;
     order.reserve(finding.order.size());
     for (const auto& placement : finding.order) order.push_back(placement.operation);
@@ -21,6 +19,14 @@ Verdict search(Problem& problem, const Options& options) {
   } catch (GiveUp& given_up) {
     return Undecided{std::move(given_up.reason)};
   }
+}
+
+Verdict search(Problem& problem, const Options& options) {
+  if (options.algorithm == Algorithm::plain) return search_with(search_plainly, problem, options);
+  const auto fast = [&](Problem& same, const Schedule& schedule, Budget& budget) {
+    return sweep(same, schedule, budget, options.reductions);
+  };
+  return search_with(fast, problem, options);
 }
 
 }  // namespace redlin::checker

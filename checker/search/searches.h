@@ -1,6 +1,7 @@
 // The two searches, and the replay that guards both. Each may throw GiveUp.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -26,5 +27,9 @@ Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, const 
 // recorded reply and, with no culprit, holds every answered operation.
 std::optional<State> replay(Problem& problem, const Schedule& schedule, Budget& budget,
                             const Finding& finding);
+
+// Runs one search within the budgets, and believes its finding only once that has been replayed.
+using Strategy = std::function<Finding(Problem&, const Schedule&, Budget&)>;
+Verdict search_with(const Strategy& strategy, Problem& problem, const Options& options);
 
 }  // namespace redlin::checker

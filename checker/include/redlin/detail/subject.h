@@ -53,8 +53,8 @@ class Subject {
   // The whole history, in its own order. Its spans do not name clients.
   [[nodiscard]] virtual const Outline& outline() const = 0;
   [[nodiscard]] virtual std::optional<std::int64_t> client(OperationId operation) const = 0;
-  // Whether the model cannot tell two operations without replies apart.
-  [[nodiscard]] virtual bool same_input(OperationId left, OperationId right) const = 0;
+  // Whether two operations are known to have the same input and the same output.
+  [[nodiscard]] virtual bool alike(OperationId left, OperationId right) const = 0;
 
   // These two name operations by their place in `part`, which must outlive the problem.
   [[nodiscard]] virtual std::unique_ptr<Problem> problem(const Outline& part) const = 0;

@@ -45,12 +45,15 @@ class TypedSubject final : public Subject {
     return history_[id].client;
   }
 
-  [[nodiscard]] bool same_input([[maybe_unused]] OperationId left,
-                                [[maybe_unused]] OperationId right) const override {
-    if constexpr (comparable<typename M::Input>()) {
-      return history_[left].input == history_[right].input;
-    } else {
+  [[nodiscard]] bool alike(OperationId left, OperationId right) const override {
+    [[maybe_unused]] const auto& one = history_[left];
+    [[maybe_unused]] const auto& other = history_[right];
+    if constexpr (!comparable<typename M::Input>()) {
       return false;
+    } else if constexpr (comparable<typename M::Output>()) {
+      return one.input == other.input && one.output == other.output;
+    } else {
+      return one.input == other.input && !one.output && !other.output;
     }
   }
 

@@ -1,0 +1,274 @@
+// A complete depth-first search of one cell. It places an operation only on the way to the next that ends,
+// and:
+//  - places an eager operation as soon as it fits;
+//  - of open operations that are alike, tries only the one that ends first;
+//  - lets an overwrite hide behind any other that was placed while it was open, and so never tries two in a
+//  row;
+//  - drops a configuration if it has seen the same one with no more lost operations used up.
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <numeric>
+
+#include "checker/api/one_object.h"
+#include "checker/api/placements.h"
+
+namespace redlin::checker::detail {
+namespace {
+
+class Dive {
+ public:
+  Dive(Problem& problem, const Schedule& schedule, Budget& budget, const Alike& alike)
+      : problem_(problem), schedule_(schedule), budget_(budget), alike_(alike), traits_(schedule.size()) {
+    for (const auto id : schedule.by_call()) {
+      const auto footprint = problem.footprint(id);
+      const auto& span = schedule.span(id);
+      const auto position = schedule.position(id);
+      auto& traits = traits_[id];
+      traits.eager = footprint.eager;
+      traits.overwrites = !footprint.accesses.empty() && footprint.accesses[0].overwrites;
+      traits.alone = schedule.past_last(span.client) - schedule.first(span.client) == 1;
+      const bool heads = position == schedule.first(span.client) || !is_endless(schedule.at(position - 1));
+      const bool writes = !footprint.accesses.empty() && footprint.accesses[0].changes != 0;
+      if (is_endless(id) && heads && writes) reserves_.push_back(id);
+    }
+  }
+
+  Finding run() {
+    enter({});
+    while (!placements_.finished() && !frames_.empty()) {
+      budget_.spend([&] { return bytes(); });
+      auto& frame = frames_.back();
+      placements_.go_back(frame.moment, frame.entry_count);
+      shared_with_furthest_ = std::min<std::size_t>(shared_with_furthest_, frame.entry_count);
+      if (moves_.size() > frame.first_move) {
+        const auto move = moves_.back();
+        moves_.pop_back();
+        enter(make(move, frame.at));
+      } else if (!std::exchange(frame.tried_others, true)) {
+        add_other_moves(frame.at);
+      } else {
+        frames_.pop_back();
+      }
+    }
+    if (placements_.finished()) return {Placements::in_order(placements_.entries()), std::nullopt};
+    return {Placements::in_order(furthest_), schedule_.by_end()[furthest_moment_]};
+  }
+
+ private:
+  static constexpr auto nowhere = Placements::nowhere;
+
+  struct Traits {
+    bool eager = false;
+    bool overwrites = false;
+    bool alone = false;  // No other operation of its client is ordered with it.
+    OperationId kind = nowhere;
+    ValueId refuses = nowhere;  // The last state in which it did not fit.
+  };
+  struct Configuration {
+    ValueId state = 0;
+    std::uint32_t used = 0;         // An index into used_.
+    std::uint32_t hider = nowhere;  // The entry of the last overwrite, and when it was placed.
+    std::int64_t hider_time = 0;
+    bool wasted_if_overwritten = false;
+  };
+  struct Move {
+    Placements::Entry entry;
+    ValueId state = 0;
+    std::uint8_t promise = 0;
+  };
+  struct Frame {
+    Configuration at;
+    std::uint32_t moment = 0;
+    std::uint32_t entry_count = 0;
+    std::size_t first_move = 0;
+    bool tried_others = false;
+  };
+  struct Visit {
+    std::uint32_t used = 0;
+    std::uint32_t hideable_count = 0;
+    std::uint32_t next = nowhere;
+  };
+
+  [[nodiscard]] bool is_endless(OperationId id) const {
+    return schedule_.span(id).lost && schedule_.span(id).end == never;
+  }
+  [[nodiscard]] bool may_hide(OperationId id, const Configuration& at) const {
+    return traits_[id].overwrites && traits_[id].alone && at.hider != nowhere &&
+           schedule_.span(id).call <= at.hider_time;
+  }
+
+  // Leaves the step's successors in successors_.
+  std::uint32_t step(OperationId id, ValueId state) {
+    if (traits_[id].refuses == state) return 0;
+    successors_.truncate(0);
+    const auto count = successors_.add(problem_, id, [&](Cell) { return state; });
+    if (count == 0) traits_[id].refuses = state;
+    return count;
+  }
+  [[nodiscard]] ValueId successor(std::uint32_t index, ValueId state) const {
+    return successors_[index].empty() ? state : successors_[index].back().value;
+  }
+
+  Configuration make(const Move& move, Configuration at) {
+    const auto id = move.entry.placement.operation;
+    const bool placed = move.entry.hidden_by == nowhere && !move.entry.omitted;
+    if (placed && traits_[id].overwrites) {
+      at.hider = static_cast<std::uint32_t>(placements_.entries().size());
+      at.hider_time = placements_.now();
+    }
+    if (is_endless(id)) {
+      auto used = used_[at.used];
+      used.insert(std::upper_bound(used.begin(), used.end(), id), id);
+      used_bytes_ += bytes_of(used);
+      at.used = static_cast<std::uint32_t>(used_.size());
+      used_.push_back(std::move(used));
+    }
+    at.state = move.state;
+    at.wasted_if_overwritten = placed && (is_endless(id) || (traits_[id].overwrites && traits_[id].alone));
+    placements_.add(move.entry);
+    return at;
+  }
+
+  // Does all that needs no choice.
+  void settle(Configuration& at) {
+    for (bool moved = true; moved && !placements_.finished(); at.wasted_if_overwritten &= !moved) {
+      moved = false;
+      for (const auto id : placements_.open()) {
+        if (!traits_[id].eager || !placements_.may_go_next(id) || step(id, at.state) != 1) continue;
+        at.state = successor(0, at.state);
+        placements_.add({{id, 0}});
+        moved = true;
+      }
+      for (; !placements_.finished() && placements_.is_settled(placements_.target()); moved = true)
+        placements_.pass_target();
+    }
+  }
+
+  void enter(Configuration at) {
+    settle(at);
+    if (placements_.finished() || !is_new(at)) return;
+    const auto& entries = placements_.entries();
+    if (placements_.moment() > furthest_moment_) {
+      furthest_moment_ = placements_.moment();
+      furthest_.resize(shared_with_furthest_);
+      furthest_.insert(furthest_.end(), entries.begin() + static_cast<std::ptrdiff_t>(shared_with_furthest_),
+                       entries.end());
+      shared_with_furthest_ = entries.size();
+    }
+    frames_.push_back({at, placements_.moment(), static_cast<std::uint32_t>(entries.size()), moves_.size()});
+    add_target_moves(at);
+  }
+
+  bool is_new(const Configuration& at) {
+    const auto open = placements_.open();
+    const auto hideable = static_cast<std::uint32_t>(std::count_if(
+        open.begin(), open.end(), [&](auto id) { return !placements_.is_settled(id) && may_hide(id, at); }));
+    auto& first = seen_.try_emplace(placements_.key(at.state), nowhere).first->second;
+    const auto& mine = used_[at.used];
+    for (auto index = first; index != nowhere; index = visits_[index].next) {
+      const auto& visit = visits_[index];
+      const auto& theirs = used_[visit.used];
+      if (visit.hideable_count < hideable || theirs.size() > mine.size()) continue;
+      if (visit.used == at.used ||
+          std::includes(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend(), std::greater()))
+        return false;
+    }
+    visits_.push_back({at.used, hideable, first});
+    first = static_cast<std::uint32_t>(visits_.size() - 1);
+    return true;
+  }
+
+  // The last move added is tried first.
+  void add_moves(OperationId id, const Configuration& at) {
+    if (at.wasted_if_overwritten && traits_[id].overwrites) return;
+    for (auto index = step(id, at.state); index-- > 0;)
+      moves_.push_back({{{id, index}}, successor(index, at.state)});
+  }
+
+  void add_target_moves(const Configuration& at) {
+    const auto id = placements_.target();
+    if (placements_.may_go_next(id)) add_moves(id, at);
+    if (schedule_.span(id).lost) {
+      moves_.push_back({{.placement = {id, 0}, .omitted = true}, at.state});
+    } else if (may_hide(id, at) && step(id, at.state) > 0) {
+      moves_.push_back({{.placement = {id, 0}, .hidden_by = at.hider}, at.state});
+    }
+  }
+
+  void add_other_moves(const Configuration& at) {
+    const auto first = static_cast<std::ptrdiff_t>(moves_.size());
+    kinds_tried_.clear();
+    for (const auto id : placements_.open()) {
+      if (!placements_.may_go_next(id)) continue;
+      const auto kind = kind_of(id);
+      if (std::find(kinds_tried_.begin(), kinds_tried_.end(), kind) != kinds_tried_.end()) continue;
+      kinds_tried_.push_back(kind);
+      if (id != placements_.target()) add_moves(id, at);
+    }
+    for (const auto head : reserves_) {
+      if (schedule_.span(head).call > placements_.now()) break;
+      auto position = schedule_.position(head);
+      const auto past_last = schedule_.past_last(schedule_.span(head).client);
+      while (position + 1 < past_last && placements_.is_settled(schedule_.at(position))) ++position;
+      const auto id = schedule_.at(position);
+      if (placements_.may_go_next(id) && schedule_.span(id).call <= placements_.now()) add_moves(id, at);
+    }
+    // First what lets the target fit, and among those what is answered and ends soonest.
+    std::reverse(moves_.begin() + first, moves_.end());
+    for (auto move = moves_.begin() + first; move != moves_.end(); ++move) {
+      move->promise = step(placements_.target(), move->state) > 0 ? 1 : 0;
+    }
+    std::stable_partition(moves_.begin() + first, moves_.end(),
+                          [](const Move& move) { return move.promise == 0; });
+  }
+
+  // Operations of one kind are alike.
+  OperationId kind_of(OperationId id) {
+    const auto comparable = [&](OperationId own) {
+      return traits_[own].alone && !traits_[own].eager && !schedule_.span(own).lost;
+    };
+    auto& kind = traits_[id].kind;
+    if (kind != nowhere) return kind;
+    if (alike_ && comparable(id)) {
+      for (const auto other : placements_.open()) {
+        if (traits_[other].kind != nowhere && comparable(other) && alike_(id, other))
+          return kind = traits_[other].kind;
+      }
+    }
+    return kind = id;
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const {
+    const auto key_bytes = sizeof(decltype(seen_)::value_type) + (placements_.open().size() / 8);
+    return problem_.value_bytes() + (2 * seen_.bucket_count() * key_bytes) + bytes_of(visits_) +
+           bytes_of(frames_) + bytes_of(moves_) + bytes_of(used_) + used_bytes_;
+  }
+
+  Problem& problem_;
+  const Schedule& schedule_;
+  Budget& budget_;
+  const Alike& alike_;
+  std::vector<Traits> traits_;
+  std::vector<OperationId> reserves_;  // The first of each client's endless writes, by call.
+  Placements placements_{schedule_};
+  Successors successors_;
+  std::vector<Frame> frames_;
+  std::vector<Move> moves_;
+  std::vector<OperationId> kinds_tried_;
+  std::vector<std::vector<OperationId>> used_{1};  // Sorted sets of the endless operations placed.
+  std::uint64_t used_bytes_ = 0;
+  boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>>
+      seen_;  // The first in a list of visits.
+  std::vector<Visit> visits_;
+  std::vector<Placements::Entry> furthest_;
+  std::uint32_t furthest_moment_ = 0;
+  std::size_t shared_with_furthest_ = 0;
+};
+
+}  // namespace
+
+Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Alike& alike) {
+  return Dive(problem, schedule, budget, alike).run();
+}
+
+}  // namespace redlin::checker::detail

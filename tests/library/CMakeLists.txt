@@ -1,0 +1,1 @@
+redlin_test(library redlin_judge)
