@@ -1,0 +1,19 @@
+// Any bytes give an InputError, or a history that survives being saved and gets a judgement.
+
+#include "checker/history_check.h"
+#include "histories/history_file.h"
+#include "tests/fuzz/fuzz_target.h"
+
+void fuzz(std::string_view input) {
+  redlin::History history;
+  try {
+    history = redlin::parse_history(input);
+  } catch (const redlin::InputError& error) {
+    return require(std::string_view(error.what()).find('\x1b') == std::string_view::npos,
+                   "messages hold no escape");
+  }
+  const auto saved = redlin::format_history(history);
+  require(redlin::format_history(redlin::parse_history(saved)) == saved, "what we write reads back");
+  redlin::check_history(history,
+                        {.search = {.time = std::chrono::milliseconds(200), .memory_bytes = 200'000'000}});
+}
