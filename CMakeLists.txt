@@ -26,3 +26,7 @@ if(REDLIN_PROGRAM)
     add_subdirectory(bench)
   endif()
 endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
