@@ -68,8 +68,8 @@ class ScriptIndex {
   ScriptIndex& operator=(const ScriptIndex&) = delete;
   ~ScriptIndex();
 
-  // Notes the script of an EVAL, EVAL_RO or SCRIPT LOAD, or the library of a FUNCTION LOAD, and ignores other
-  // commands. Show it the whole history before asking for a footprint.
+  // Notes the script of an EVAL, EVAL_RO or SCRIPT LOAD, and ignores other commands. Show it the whole
+  // history before asking for a footprint.
   void learn(Args command);
 
   // For Store::script_source and Situation::scripts_sent.

@@ -10,6 +10,7 @@
 #include "model/choices.h"
 #include "model/connection.h"
 #include "model/memory_store.h"
+#include "model/step.h"
 
 namespace redlin::model {
 
@@ -66,7 +67,8 @@ class Server {
   };
 
   std::optional<Reply> run(ClientId client, const Command& command, Choices& choices, const Reply* expected);
-  void serve_waiters(const std::vector<WatchedKey>& written, Choices& choices);
+  [[nodiscard]] Situation situation() const;
+  void serve_waiters(Choices& choices);
 
   const Dialect* dialect_;
   Choices seeded_;

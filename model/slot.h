@@ -41,7 +41,7 @@ struct Slot {
 
 std::uint64_t hash(const Slot& slot);
 
-// The value on one short line of printable ASCII, such as `list ["a", "b"]` or `absent`.
+// The value on one short printable line, such as `list ["a", "b"]` or `absent`.
 std::string describe(const Slot& slot);
 
 }  // namespace redlin::model

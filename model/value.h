@@ -47,6 +47,10 @@ class Dictionary {
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] std::uint64_t hash() const { return items_.hash(); }
 
+  [[nodiscard]] std::optional<std::size_t> index_of(std::string_view name) const {
+    const std::size_t index = position(name);
+    return is_at(index, name) ? std::optional(index) : std::nullopt;
+  }
   // Null when absent. Valid until the next change.
   [[nodiscard]] const Item* find(std::string_view name) const {
     const std::size_t index = position(name);
@@ -95,6 +99,7 @@ class SortedSet {
  public:
   // By score, then by name.
   [[nodiscard]] const Sequence<Scored, ItemHash>& in_order() const { return by_score_; }
+  [[nodiscard]] const Dictionary<Scored>& by_name() const { return by_name_; }
   [[nodiscard]] std::size_t size() const { return by_name_.size(); }
   [[nodiscard]] bool empty() const { return by_name_.empty(); }
   [[nodiscard]] std::uint64_t hash() const { return by_name_.hash(); }

@@ -65,6 +65,7 @@ struct ScriptFootprint {
   // It touches no key but those in KEYS, in the caller's database, and no other state of the server.
   bool only_declared_keys = false;
   bool writes_nothing = false;
+  bool sets_no_deadline = false;  // Nor moves one to another key.
 };
 ScriptFootprint analyze_script(std::string_view source);
 

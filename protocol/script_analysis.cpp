@@ -173,11 +173,23 @@ class ScriptAnalysis {
     return plain ? written.substr(1, written.size() - 2) : "?";
   }
 
+  // A call or "..." in the last place may give any number of values.
+  [[nodiscard]] bool may_give_many(Range last) const {
+    return !is_name(last.end - 1) &&
+           is_one_of(text(last.end - 1).substr(0, 1), {")", "}", ".", "'", "\"", "["}) &&
+           literal(last) == "?";
+  }
+
+  [[nodiscard]] bool may_give_deadline(const CommandSpec& spec, const std::vector<Range>& arguments) const {
+    if (spec.name == "SET") return arguments.size() > 4 || may_give_many(arguments.back());
+    return is_one_of(spec.name, {"SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT",
+                                 "RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
+  }
+
   [[nodiscard]] bool names_only_declared_keys(const CommandSpec& spec, std::vector<Range> arguments) const {
-    // A call or "..." in the last place may give any number of values. Four more show every layout.
+    // Four more values show every layout.
     const auto last = arguments.back();
-    if (!is_name(last.end - 1) &&
-        is_one_of(text(last.end - 1).substr(0, 1), {")", "}", ".", "'", "\"", "["}) && literal(last) == "?") {
+    if (may_give_many(last)) {
       arguments.insert(arguments.end(), 4, last);
       if (spec.keys.count_at != 0) return false;
     }
@@ -203,6 +215,7 @@ class ScriptAnalysis {
     if (spec == nullptr || (spec->has(CommandSpec::no_script) && !spec->has(CommandSpec::blocking)))
       return true;
     if (spec->has(CommandSpec::writes) || is_container(*spec)) proved_.writes_nothing = false;
+    if (may_give_deadline(*spec, *arguments)) proved_.sets_no_deadline = false;
     if (!keeps_to_its_keys(*spec) || !names_only_declared_keys(*spec, *arguments))
       proved_.only_declared_keys = false;
     return true;
@@ -212,7 +225,7 @@ class ScriptAnalysis {
   std::vector<bool> leads_to_assignment_;
   std::vector<bool> is_declared_ = std::vector<bool>(tokens_.size());
   std::unordered_map<std::string_view, bool> always_a_key_;  // For each name that is ever bound.
-  ScriptFootprint proved_{.only_declared_keys = true, .writes_nothing = true};
+  ScriptFootprint proved_{.only_declared_keys = true, .writes_nothing = true, .sets_no_deadline = true};
 };
 
 }  // namespace

@@ -1,0 +1,51 @@
+// What a step knows of the time. A server reads its clock in whole milliseconds, at some instant between the
+// call and the return, so "now" is a window, which narrows as the step finds keys alive or dead.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "model/choices.h"
+#include "model/slot.h"
+#include "model/step.h"
+
+namespace redlin::model {
+
+// Added to both ends of an interval, beyond rounding it outwards to whole milliseconds.
+inline constexpr std::int64_t clock_slack_ms = 1;
+// How far a server's wall clock may be from the one that the history names. Only EXPIREAT and its like care.
+inline constexpr std::int64_t wall_clock_slack_ms = 1000;
+
+// The window of every sum, or difference, of a member of each. Both saturate.
+Window operator+(Window left, Window right);
+Window operator-(Window left, Window right);
+// The members of both: none if earliest_ms is past latest_ms.
+Window common(Window left, Window right);
+constexpr Window exactly(std::int64_t ms) { return {ms, ms}; }
+
+class Clock {
+ public:
+  Clock(const Situation& situation, Choices& choices);
+
+  // The instant that decides which keys are dead.
+  [[nodiscard]] Window now() const { return now_; }
+  // What a fresh look at the clock may show, at any later point of the step.
+  [[nodiscard]] Window later() const { return {now_.earliest_ms, end_ms_}; }
+  // The Unix time at which the history's clock read zero.
+  [[nodiscard]] Window epoch() const;
+
+  // Decides whether now is past the deadline.
+  bool has_passed(Window deadline);
+  // Decides whether a member of `left` is less than one of `right`.
+  bool is_less(Window left, Window right);
+
+  void move_on() { now_ = later(); }
+
+ private:
+  const Situation* situation_;
+  Choices* choices_;
+  Window now_;
+  std::int64_t end_ms_;
+};
+
+}  // namespace redlin::model

@@ -1,0 +1,256 @@
+#include <algorithm>
+#include <bit>
+
+#include "model/commands/common.h"
+
+namespace redlin::model {
+namespace {
+
+constexpr ErrorText bad_bit_offset{"ERR the bit offset is not an integer, or out of range"};
+constexpr ErrorText bad_bit{"ERR a bit must be 0 or 1"};
+constexpr std::size_t bit_offset_end = std::size_t{1} << 32U;
+
+// Bit 0 is the highest of the first byte, and a string is followed by zeros.
+bool bit_at(const String& string, std::size_t offset) {
+  return offset / 8 < string.size() &&
+         (static_cast<unsigned char>(string[offset / 8]) & (0x80U >> (offset % 8))) != 0;
+}
+
+void put_bit(String& string, std::size_t offset, bool bit) {
+  if (bit_at(string, offset) == bit) return;
+  string[offset / 8] =
+      static_cast<char>(static_cast<unsigned char>(string[offset / 8]) ^ (0x80U >> (offset % 8)));
+}
+
+void grow_to_bit(String& string, std::size_t offset) {
+  if (offset / 8 >= string.size() && may_grow_to((offset / 8) + 1)) string.resize((offset / 8) + 1);
+}
+
+std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale = 1) {
+  const auto offset = parse_count(text);
+  if (!offset || *offset >= bit_offset_end || *offset * scale >= bit_offset_end) return std::nullopt;
+  return *offset * scale;
+}
+
+Reply getbit(Context& context, Args args) {
+  const auto offset = parse_bit_offset(args[2]);
+  if (!offset) return bad_bit_offset;
+  const auto string = context.keys.find<String>(args[1]);
+  return string.wrong_type ? errors::wrong_type : flag_reply(bit_at(*string, *offset));
+}
+
+Reply setbit(Context& context, Args args) {
+  const auto offset = parse_bit_offset(args[2]);
+  if (!offset) return bad_bit_offset;
+  if (args[3] != "0" && args[3] != "1") return bad_bit;
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  const bool old = bit_at(*string, *offset);
+  String changed = *string;
+  grow_to_bit(changed, *offset);
+  put_bit(changed, *offset, args[3] == "1");
+  if (changed != *string) context.keys.update(args[1], std::move(changed));
+  return flag_reply(old);
+}
+
+// The optional start, end and unit of BITCOUNT and BITPOS.
+struct BitRange {
+  std::int64_t start = 0;
+  std::int64_t stop = -1;
+  bool in_bits = false;
+
+  [[nodiscard]] Span bits_of(const String& string) const {
+    if (in_bits) return byte_span(start, stop, string.size() * 8);
+    const Span bytes = byte_span(start, stop, string.size());
+    return {bytes.begin * 8, bytes.end * 8};
+  }
+};
+
+std::optional<BitRange> parse_bit_range(Context& context, Args range) {
+  const auto start = range.empty() ? 0 : parse_integer(range[0]);
+  const auto stop = range.size() < 2 ? -1 : parse_integer(range[1]);
+  if (!start || !stop || range.size() > 3) return std::nullopt;
+  if (range.size() < 3) return BitRange{*start, *stop};
+  if (!is_word(range[2], "BIT") && !is_word(range[2], "BYTE")) return std::nullopt;
+  if (!context.holds(context.dialect.has_redis_7_commands)) return std::nullopt;
+  return BitRange{*start, *stop, is_word(range[2], "BIT")};
+}
+
+Reply bitcount(Context& context, Args args) {
+  auto range = parse_bit_range(context, args.subspan(2));
+  if (args.size() == 3 && !context.holds(corner::bitcount_takes_lone_start)) range.reset();
+  const auto string = context.keys.find<String>(args[1]);
+  if (!range && (string.exists || context.holds(corner::bit_range_checked_first))) return errors::syntax;
+  if (string.wrong_type) return errors::wrong_type;
+  if (!range || (range->start < 0 && range->start > range->stop)) return Integer{0};
+  const Span bits = range->bits_of(*string);
+  std::size_t count = 0;
+  for (std::size_t offset = bits.begin; offset < bits.end; ++offset) count += bit_at(*string, offset) ? 1 : 0;
+  return count_reply(count);
+}
+
+Reply bitpos(Context& context, Args args) {
+  if (args[2] != "0" && args[2] != "1") return bad_bit;
+  const bool wanted = args[2] == "1";
+  const auto range = parse_bit_range(context, args.subspan(3));
+  const auto string = context.keys.find<String>(args[1]);
+  if (!range && (string.exists || context.holds(corner::bit_range_checked_first))) return errors::syntax;
+  if (string.wrong_type) return errors::wrong_type;
+  if (!range || !string.exists) return Integer{wanted ? -1 : 0};
+  const Span bits = range->bits_of(*string);
+  for (std::size_t offset = bits.begin; offset < bits.end; ++offset) {
+    if (bit_at(*string, offset) == wanted) return count_reply(offset);
+  }
+  // Unless an end was given, the zeros after the string count.
+  return !wanted && args.size() < 5 && bits.size() > 0 ? count_reply(bits.end) : Integer{-1};
+}
+
+Reply bitop(Context& context, Args args) {
+  const std::string operation = to_upper(args[1]);
+  if (operation == "DIFF" || operation == "DIFF1" || operation == "ANDOR" || operation == "ONE") {
+    require_no_later_option(context, operation);
+  }
+  const bool joins = operation == "AND" || operation == "OR" || operation == "XOR";
+  if (!joins && (operation != "NOT" || args.size() != 4)) return errors::syntax;
+  std::vector<String> sources;
+  std::size_t size = 0;
+  for (const std::string_view name : args.subspan(3)) {
+    const auto string = context.keys.find<String>(name);
+    if (string.wrong_type) return errors::wrong_type;
+    size = std::max(size, sources.emplace_back(*string).size());
+  }
+  const auto join = [&](char left, char right) {
+    if (operation == "AND") return static_cast<char>(left & right);
+    return static_cast<char>(operation == "OR" ? left | right : left ^ right);
+  };
+  String result(size, operation == "AND" || operation == "NOT" ? '\xff' : '\0');
+  for (String& source : sources) {
+    source.resize(size);
+    std::ranges::transform(result, source, result.begin(), join);
+  }
+  if (size == 0) {
+    context.keys.erase(args[2]);
+  } else {
+    context.keys.replace(args[2], std::move(result));
+  }
+  return count_reply(size);
+}
+
+__extension__ using Wide = __int128;
+
+struct BitField {
+  enum class Verb : std::uint8_t { get, set, add };
+  enum class Overflow : std::uint8_t { wrap, saturate, fail };
+  Verb verb = Verb::get;
+  Overflow overflow = Overflow::wrap;
+  bool is_signed = false;
+  std::size_t width = 0;
+  std::size_t offset = 0;
+  std::int64_t operand = 0;
+
+  [[nodiscard]] Wide least() const { return is_signed ? -(Wide{1} << (width - 1)) : 0; }
+  [[nodiscard]] Wide most() const { return least() + (Wide{1} << width) - 1; }
+  [[nodiscard]] Wide wrapped(Wide value) const { return ((value - least()) & (most() - least())) + least(); }
+};
+
+// Reads the type, the offset and the operand.
+bool parse_bit_field(Options& options, BitField& field) {
+  const std::string_view type = options.next();
+  const std::string_view offset_text = options.next();
+  field.is_signed = type.starts_with('i');
+  field.width = field.is_signed || type.starts_with('u') ? parse_count(type.substr(1)).value_or(0) : 0;
+  if (field.width < 1 || field.width > (field.is_signed ? 64U : 63U)) return false;
+  const auto offset = offset_text.starts_with('#') ? parse_bit_offset(offset_text.substr(1), field.width)
+                                                   : parse_bit_offset(offset_text);
+  const auto operand = field.verb == BitField::Verb::get ? 0 : parse_integer(options.next());
+  field.offset = offset.value_or(0);
+  field.operand = operand.value_or(0);
+  return offset && operand;
+}
+
+std::optional<std::vector<BitField>> parse_bit_fields(Args args) {
+  std::vector<BitField> fields;
+  BitField field;
+  for (Options options(args, 2); !options.done();) {
+    if (options.take("OVERFLOW", 1)) {
+      if (options.take("WRAP")) {
+        field.overflow = BitField::Overflow::wrap;
+      } else if (options.take("SAT")) {
+        field.overflow = BitField::Overflow::saturate;
+      } else if (options.take("FAIL")) {
+        field.overflow = BitField::Overflow::fail;
+      } else {
+        return std::nullopt;
+      }
+      continue;
+    }
+    if (options.take("GET", 2)) {
+      field.verb = BitField::Verb::get;
+    } else if (options.take("SET", 3)) {
+      field.verb = BitField::Verb::set;
+    } else if (options.take("INCRBY", 3)) {
+      field.verb = BitField::Verb::add;
+    } else {
+      return std::nullopt;
+    }
+    if (!parse_bit_field(options, field)) return std::nullopt;
+    fields.push_back(field);
+  }
+  return fields;
+}
+
+// Sets `changed` if the field gets another value.
+Reply apply_bit_field(String& string, const BitField& field, bool& changed) {
+  Wide bits = 0;
+  for (std::size_t i = 0; i < field.width; ++i)
+    bits = (bits * 2) + (bit_at(string, field.offset + i) ? 1 : 0);
+  const Wide before = field.wrapped(bits);
+  if (field.verb == BitField::Verb::get) return Integer{static_cast<std::int64_t>(before)};
+
+  // An unsigned field takes a negative value for a huge one.
+  Wide after = field.is_signed ? Wide{field.operand} : Wide{static_cast<std::uint64_t>(field.operand)};
+  if (field.verb == BitField::Verb::add) after = before + field.operand;
+  if (after != field.wrapped(after) && field.overflow == BitField::Overflow::fail) return null_string;
+  after = field.overflow == BitField::Overflow::wrap ? field.wrapped(after)
+                                                     : std::clamp(after, field.least(), field.most());
+  for (std::size_t i = 0; i < field.width; ++i) {
+    put_bit(string, field.offset + i, ((after >> (field.width - 1 - i)) & 1) != 0);
+  }
+  changed |= after != before;
+  return Integer{static_cast<std::int64_t>(field.verb == BitField::Verb::add ? after : before)};
+}
+
+template <bool ReadOnly>
+Reply bitfield(Context& context, Args args) {
+  const auto fields = parse_bit_fields(args);
+  if (!fields) return errors::syntax;
+  const auto writes = [](const BitField& field) { return field.verb != BitField::Verb::get; };
+  if (ReadOnly && std::ranges::any_of(*fields, writes)) return errors::syntax;
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  String after = *string;
+  for (const BitField& field : *fields) {
+    if (writes(field)) grow_to_bit(after, field.offset + field.width - 1);
+  }
+  bool changed = after.size() != string->size();
+  Array replies;
+  for (const BitField& field : *fields) replies.push_back(apply_bit_field(after, field, changed));
+  if (changed) context.keys.update(args[1], std::move(after));
+  return replies;
+}
+
+}  // namespace
+
+Definitions bit_commands() {
+  return {
+      {"GETBIT", getbit},
+      {"SETBIT", setbit},
+      {"BITCOUNT", bitcount},
+      {"BITPOS", bitpos},
+      {"BITOP", bitop},
+      {"BITFIELD", bitfield<false>},
+      {"BITFIELD_RO", bitfield<true>},
+  };
+}
+
+}  // namespace redlin::model

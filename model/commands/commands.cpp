@@ -1,0 +1,83 @@
+#include "model/commands/commands.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "protocol/text.h"
+
+namespace redlin::model {
+namespace {
+
+struct TableRow {
+  Reply (*run)(Context&, Args) = nullptr;
+  bool new_in_redis_7 = false;
+  bool expires = false;  // EXPIRE and its like, whose options came with Redis 7.0.
+  bool ranks = false;    // ZRANK and ZREVRANK, whose option came with Redis 7.2.
+};
+
+constexpr auto redis_7_names = std::to_array<std::string_view>(
+    {"EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO", "FUNCTION", "LMPOP", "BLMPOP", "ZMPOP", "BZMPOP",
+     "SINTERCARD", "ZINTERCARD", "EXPIRETIME", "PEXPIRETIME", "SORT_RO", "LCS"});
+
+std::vector<TableRow> build_table() {
+  const auto specs = command_table();
+  std::vector<TableRow> rows(specs.size());
+  for (const auto family : {string_commands, lcs_commands, bit_commands, list_commands, hash_commands,
+                            set_commands, sorted_set_commands, sorted_range_commands, sorted_algebra_commands,
+                            key_commands, expiry_commands, database_commands, scan_commands, sort_commands,
+                            script_commands, function_commands, server_commands}) {
+    for (const auto& [name, run] : family()) {
+      const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
+      if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));
+      rows[command_index(*spec)] = {
+          .run = run,
+          .new_in_redis_7 = std::ranges::count(redis_7_names, name.substr(0, name.find(' '))) > 0,
+          .expires = name.ends_with("EXPIRE") || name.ends_with("EXPIREAT"),
+          .ranks = name == "ZRANK" || name == "ZREVRANK"};
+    }
+  }
+  return rows;
+}
+
+const TableRow& row_of(const CommandSpec& spec) {
+  static const std::vector<TableRow> rows = build_table();
+  return rows[command_index(spec)];
+}
+
+// Whether the server lacks the command. For a dialect that may, only an error can be the sign of it.
+bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
+  const Fact has = has_command(context.dialect, spec, args);
+  if (has != Fact::either) return has == Fact::no;
+  if (context.caller == Caller::script) return !context.holds(context.dialect.has_redis_7_commands);
+  return context.caller == Caller::client && context.observed != nullptr && context.observed->is<Error>() &&
+         context.choices.pick(2) == 1;
+}
+
+}  // namespace
+
+Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
+  const TableRow& row = row_of(spec);
+  if (row.new_in_redis_7 || (row.expires && args.size() > 3)) return dialect.has_redis_7_commands;
+  if (row.ranks && args.size() > 3) return dialect.holds_on(corner::rank_takes_withscore.holding);
+  return Fact::yes;
+}
+
+Reply run_command(Context& context, const CommandSpec& spec, Args args) {
+  const auto run = row_of(spec).run;
+  if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
+  if (lacks_command(context, spec, args)) return errors::unknown_command;
+  return run(context, args);
+}
+
+std::optional<std::int64_t> timeout_ms(Args args) {
+  const bool comes_first = is_word(args[0], "BLMPOP") || is_word(args[0], "BZMPOP");
+  const auto seconds = parse_long_double(comes_first ? args[1] : args.back());
+  if (!seconds) return std::nullopt;
+  const long double ms = std::ceil(*seconds * 1000);
+  if (ms < 0 || ms >= 0x1p63L) return std::nullopt;
+  return static_cast<std::int64_t>(ms);
+}
+
+}  // namespace redlin::model

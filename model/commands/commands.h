@@ -1,0 +1,55 @@
+// The commands, one function each: refusals first, in the order that Redis makes them, then the change, then
+// the reply. A function is called only with a count of arguments that the command table accepts.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "model/context.h"
+#include "model/errors.h"
+#include "protocol/command_table.h"
+
+namespace redlin::model {
+
+struct Definition {
+  std::string_view name;
+  Reply (*run)(Context& context, Args args) = nullptr;
+};
+using Definitions = std::vector<Definition>;
+
+Definitions string_commands();
+Definitions lcs_commands();
+Definitions bit_commands();
+Definitions list_commands();
+Definitions hash_commands();
+Definitions set_commands();
+Definitions sorted_set_commands();
+Definitions sorted_range_commands();
+Definitions sorted_algebra_commands();
+Definitions key_commands();
+Definitions expiry_commands();
+Definitions database_commands();
+Definitions scan_commands();
+Definitions sort_commands();
+Definitions script_commands();
+Definitions function_commands();
+Definitions server_commands();
+
+// Whether the dialect has the command in this form. One that it lacks is refused even before it is queued.
+Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args);
+
+// A blocking command that finds nothing answers as it would at its timeout.
+Reply run_command(Context& context, const CommandSpec& spec, Args args);
+
+// The timeout of a blocking command, with 0 for never. None if it is invalid.
+std::optional<std::int64_t> timeout_ms(Args args);
+
+// These need no keyspace, so a connection answers them by itself.
+Reply ping(Args args);
+Reply select_reply(Args args, const Reply* observed);
+// None unless it is a valid index.
+std::optional<int> parse_database(std::string_view text);
+
+}  // namespace redlin::model

@@ -1,0 +1,110 @@
+#include "model/commands/common.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+namespace redlin::model {
+
+Array bulks(std::vector<std::string> strings) {
+  Array array;
+  array.reserve(strings.size());
+  for (std::string& string : strings) array.emplace_back(Bulk{std::move(string)});
+  return array;
+}
+
+Array scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores) {
+  Array rows;
+  for (const Scored& member : members) {
+    rows.push_back(bulk(member.name));
+    if (with_scores) rows.push_back(score_reply(context, member.score));
+  }
+  return rows;
+}
+
+std::optional<std::int64_t> checked_add(std::int64_t left, std::int64_t right) {
+  std::int64_t sum = 0;
+  if (__builtin_add_overflow(left, right, &sum)) return std::nullopt;
+  return sum;
+}
+
+std::optional<std::size_t> parse_count(std::string_view text, std::size_t least) {
+  const auto count = parse_integer(text);
+  if (!count || std::cmp_less(*count, least)) return std::nullopt;
+  return static_cast<std::size_t>(*count);
+}
+
+std::optional<double> parse_loose_double(std::string_view text) {
+  const std::string terminated(text);
+  char* end = nullptr;
+  const double value = std::strtod(terminated.c_str(), &end);
+  if (*end != '\0' || std::isnan(value)) return std::nullopt;
+  return value;
+}
+
+void require_no_later_option(Context& context, std::string_view option) {
+  if (context.dialect.holds_on(corner::has_later_options.holding) == Fact::no) return;
+  if (context.observed != nullptr && equivalent(*context.observed, errors::syntax)) return;
+  throw Unjudgeable{"the model does not cover the option " + show_word(option)};
+}
+
+bool may_grow_to(std::uint64_t bytes) {
+  constexpr std::uint64_t redis_bytes_max = std::uint64_t{512} << 20U;
+  constexpr std::uint64_t model_bytes_max = std::uint64_t{32} << 20U;
+  if (bytes > redis_bytes_max) return false;
+  if (bytes > model_bytes_max) throw Unjudgeable{"a string grows past 32 MB, the most that the model builds"};
+  return true;
+}
+
+Span index_span(std::int64_t start, std::int64_t stop, std::size_t size) {
+  const auto length = static_cast<std::int64_t>(size);
+  const std::int64_t first = start < 0 ? std::max<std::int64_t>(start + length, 0) : start;
+  const std::int64_t last = stop < 0 ? stop + length : std::min(stop, length - 1);
+  if (first > last) return {};
+  return {static_cast<std::size_t>(first), static_cast<std::size_t>(last) + 1};
+}
+
+Span byte_span(std::int64_t start, std::int64_t stop, std::size_t size) {
+  return index_span(start, stop < -static_cast<std::int64_t>(size) ? 0 : stop, size);
+}
+
+std::optional<MultiPop> parse_multi_pop(Args args, std::string_view front, std::string_view back) {
+  const auto key_count = parse_count(args[0], 1);
+  if (!key_count || *key_count >= args.size() - 1) return std::nullopt;
+  Options options(args, 1 + *key_count);
+  const bool from_front = options.take(front);
+  if (!from_front && !options.take(back)) return std::nullopt;
+  const auto count = options.take("COUNT", 1) ? parse_count(options.next(), 1) : 1;
+  if (!count || !options.done()) return std::nullopt;
+  return MultiPop{args.subspan(1, *key_count), from_front, *count};
+}
+
+std::optional<RandomRead> parse_random_read(Args args, std::string_view with_values) {
+  if (args.size() == 2) return RandomRead{};
+  Options options(args, 3);
+  const RandomRead read{parse_integer(args[2]), !with_values.empty() && options.take(with_values)};
+  const std::int64_t count_max = std::numeric_limits<std::int64_t>::max() / (read.with_values ? 2 : 1);
+  if (!read.count || *read.count < -count_max || *read.count > count_max || !options.done())
+    return std::nullopt;
+  return read;
+}
+
+std::vector<std::size_t> RandomRead::draw_from(Context& context, const Pool& pool) const {
+  if (pool.size == 0) return {};
+  constexpr std::size_t repeats_max = 1'000'000;
+  const bool repeats = count.value_or(1) < 0;
+  const auto wanted = static_cast<std::size_t>(std::abs(count.value_or(1)));
+  if (repeats && wanted > repeats_max) throw Unjudgeable{"a command asks for over a million random members"};
+  return draw(context, pool,
+              {.count = repeats ? wanted : std::min(wanted, pool.size),
+               .repeats = repeats,
+               .width = with_values ? 2U : 1U});
+}
+
+Reply RandomRead::reply(Array drawn) const {
+  if (count) return drawn;
+  return drawn.empty() ? null_string : std::move(drawn[0]);
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,104 @@
+// The commands that work on whole databases.
+#include <algorithm>
+#include <set>
+
+#include "model/commands/common.h"
+
+namespace redlin::model {
+namespace {
+
+Reply select_database(Context& context, Args args) {
+  Reply reply = select_reply(args, context.observed);
+  if (!reply.is<Error>()) context.keys.select(parse_database(args[1]).value_or(0));
+  return reply;
+}
+
+template <bool All>
+Reply flush(Context& context, Args args) {
+  if (!is_flush_mode(args.subspan(1))) return errors::syntax;
+  context.keys.flush(All ? std::nullopt : std::optional(context.keys.database()));
+  return ok();
+}
+
+Reply swapdb(Context& context, Args args) {
+  const auto first = parse_database(args[1]);
+  const auto second = parse_database(args[2]);
+  if (!first || !second) return errors::no_such_database;
+  if (*first != *second) context.keys.swap(*first, *second);
+  return ok();
+}
+
+// Counts the keys that have expired too, until the server gets round to removing them.
+Reply dbsize(Context& context, Args /*args*/) {
+  const auto names = context.keys.names();
+  const auto surely_alive = std::ranges::count_if(names, [&](std::string_view name) {
+    const Slot& slot = context.keys.store().read({context.keys.database(), name});
+    return slot.value &&
+           (!slot.deadline || context.clock.later().latest_ms <= slot.deadline->window.earliest_ms);
+  });
+  return Integer{any_between(context, surely_alive, std::ssize(names), "DBSIZE while keys expire")};
+}
+
+Reply list_keys(Context& context, Args args) {
+  Array rows;
+  for (const std::string_view name : live_keys(context, args[1], context.observed))
+    rows.push_back(bulk(name));
+  return in_any_order(context, std::move(rows));
+}
+
+Reply randomkey(Context& context, Args /*args*/) {
+  const auto* seen = context.observed != nullptr ? context.observed->as<Bulk>() : nullptr;
+  const auto present = context.keys.names();
+  if (seen != nullptr && std::ranges::binary_search(present, seen->bytes) &&
+      context.keys.exists_as_seen(seen->bytes, true)) {
+    return *seen;
+  }
+  Set names;
+  for (const std::string_view name : live_keys(context, "*", context.observed)) names.put(String(name));
+  return names.empty() ? null_string : bulk(names.in_order()[draw(context, pool_of(names), {})[0]]);
+}
+
+}  // namespace
+
+std::vector<std::string_view> live_keys(Context& context, std::string_view pattern, const Reply* listing) {
+  std::set<std::string_view> listed;
+  if (listing != nullptr && listing->is<Array>()) {
+    for (const Reply& name : std::get<Array>(*listing)) {
+      if (name.is<Bulk>()) listed.insert(std::get<Bulk>(name).bytes);
+    }
+  }
+  auto names = context.keys.names();
+  std::erase_if(names, [&](std::string_view name) {
+    if (pattern != "*" && !glob_matches(pattern, name)) return true;
+    return !(listing != nullptr ? context.keys.exists_as_seen(name, listed.contains(name))
+                                : context.keys.exists(name));
+  });
+  return names;
+}
+
+std::optional<int> parse_database(std::string_view text) {
+  const auto index = parse_integer(text);
+  if (!index || *index < 0 || *index >= database_count) return std::nullopt;
+  return static_cast<int>(*index);
+}
+
+Reply select_reply(Args args, const Reply* observed) {
+  const auto index = parse_integer(args[1]);
+  if (!index) return errors::not_an_integer;
+  if (*index >= database_count && observed != nullptr && equivalent(*observed, ok())) {
+    throw Unjudgeable{"the server has more databases than the model's 16"};
+  }
+  // A server may be set up with fewer databases.
+  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
+  const bool lacks_it = *index > 0 && error != nullptr && error->text.ends_with("out of range");
+  return parse_database(args[1]) && !lacks_it ? ok() : errors::no_such_database;
+}
+
+Definitions database_commands() {
+  return {
+      {"SELECT", select_database}, {"FLUSHDB", flush<false>}, {"FLUSHALL", flush<true>}, {"SWAPDB", swapdb},
+      {"DBSIZE", dbsize},          {"KEYS", list_keys},       {"RANDOMKEY", randomkey},
+  };
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,167 @@
+// The SCAN family. A cursor means nothing to the model, so two rules are all that it can hold a call to: each
+// item returned is there and matches, and a call that both starts and ends a scan returns every such item.
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <set>
+
+#include "model/commands/common.h"
+
+namespace redlin::model {
+namespace {
+
+constexpr ErrorText bad_cursor{"ERR invalid cursor"};
+
+struct ScanOptions {
+  std::string_view pattern = "*";
+  std::optional<std::string> type;
+  bool names_only = false;
+};
+
+std::optional<std::uint64_t> parse_cursor(Context& context, std::string_view text) {
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const std::uint64_t cursor = std::strtoull(terminated.c_str(), &end, 10);
+  if (*end != '\0' || errno != 0 || text.starts_with(' ')) return std::nullopt;
+  // Releases differ on a cursor with a sign, and on an empty one.
+  const bool plain = !text.empty() && text[0] != '-' && text[0] != '+';
+  return plain || context.choices.pick(2) == 0 ? std::optional(cursor) : std::nullopt;
+}
+
+std::optional<ScanOptions> parse_scan_options(Context& context, Args args, std::size_t first) {
+  ScanOptions given;
+  for (Options options(args, first); !options.done();) {
+    if (options.take("MATCH", 1)) {
+      given.pattern = options.next();
+    } else if (is_word(args[0], "SCAN") && options.take("TYPE", 1)) {
+      given.type = to_lower(options.next());
+    } else if (is_word(args[0], "HSCAN") && options.take("NOVALUES")) {
+      if (!context.holds(corner::scan_takes_novalues)) return std::nullopt;
+      given.names_only = true;
+    } else if (is_word(args[0], "ZSCAN") && options.take("NOSCORES")) {
+      if (!context.holds(corner::scan_takes_noscores)) return std::nullopt;
+      given.names_only = true;
+    } else if (!options.take("COUNT", 1) || !parse_count(options.next(), 1)) {
+      return std::nullopt;
+    }
+  }
+  return given;
+}
+
+// A well-formed observed reply.
+struct Page {
+  std::string_view cursor;
+  const Reply* rows = nullptr;
+};
+
+std::optional<Page> observed_page(const Context& context) {
+  const auto* page = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
+  if (page == nullptr || page->size() != 2 || !(*page)[0].is<Bulk>() || !(*page)[1].is<Array>())
+    return std::nullopt;
+  return Page{std::get<Bulk>((*page)[0]).bytes, &(*page)[1]};
+}
+
+// Whether the rows are each `allowed`, and name at least `required` different items.
+bool page_fits(const Page& page, std::size_t width, std::size_t required,
+               const std::function<bool(std::string_view name, const Reply& value)>& allowed) {
+  const auto& rows = std::get<Array>(*page.rows);
+  std::set<std::string_view> names;
+  for (std::size_t i = 0; i < rows.size(); i += width) {
+    const auto* name = rows[i].as<Bulk>();
+    if (name == nullptr || i + width > rows.size() || !allowed(name->bytes, rows[i + width - 1]))
+      return false;
+    names.insert(name->bytes);
+  }
+  return names.size() >= required;
+}
+
+Reply whole_scan(Context& context, Array rows, std::size_t width) {
+  if (context.caller == Caller::script) context.choices.note_sampled("a script scans, and may get any page");
+  const Reply* observed = std::exchange(context.observed, nullptr);
+  Reply page = Array{bulk("0"), in_any_order(context, std::move(rows), width)};
+  context.observed = observed;
+  return page;
+}
+
+bool scan_matches(const ScanOptions& given, std::string_view name) {
+  return given.pattern == "*" || glob_matches(given.pattern, name);
+}
+
+Reply scan(Context& context, Args args) {
+  const auto cursor = parse_cursor(context, args[1]);
+  if (!cursor) return bad_cursor;
+  const auto given = parse_scan_options(context, args, 2);
+  if (!given) return errors::syntax;
+  Set candidates;
+  for (const std::string_view name : context.keys.names()) {
+    const auto& value = context.keys.store().read({context.keys.database(), name}).value;
+    if (value && scan_matches(*given, name) && (!given->type || given->type == type_name(*value))) {
+      candidates.put(String(name));
+    }
+  }
+  const auto page = observed_page(context);
+  const auto allowed = [&](std::string_view name, const Reply& /*value*/) {
+    return candidates.contains(name) && context.keys.exists_as_seen(name, true);
+  };
+  const bool fits = page && page_fits(*page, 1, 0, allowed);
+  if (fits && (*cursor != 0 || page->cursor != "0")) return *context.observed;
+
+  // The keys that were returned are by now known to be alive, and the others are dead if they can be.
+  Array rows;
+  for (const String& name : candidates.in_order().items()) {
+    if (fits ? context.keys.exists_as_seen(name, false) : context.keys.exists(name))
+      rows.push_back(bulk(name));
+  }
+  if (fits && page_fits(*page, 1, rows.size(), allowed)) return *context.observed;
+  return whole_scan(context, std::move(rows), 1);
+}
+
+Reply scanned_value(Context& /*context*/, const String& member) { return bulk(member); }
+Reply scanned_value(Context& /*context*/, const Field& field) { return bulk(field.value); }
+Reply scanned_value(Context& context, const Scored& member) { return score_reply(context, member.score); }
+
+// ZSCAN prints a score in a way that depends on how the key is stored.
+bool is_scanned_value(const Scored& member, const Reply& value) {
+  return value.is<Bulk>() && parse_double(std::get<Bulk>(value).bytes) == member.score;
+}
+bool is_scanned_value(const Field& field, const Reply& value) { return equivalent(bulk(field.value), value); }
+bool is_scanned_value(const String& /*member*/, const Reply& /*value*/) { return true; }
+
+template <class Type>
+Reply scan_key(Context& context, Args args) {
+  const auto cursor = parse_cursor(context, args[2]);
+  if (!cursor) return bad_cursor;
+  const auto found = context.keys.find<Type>(args[1]);
+  if (found.wrong_type) return errors::wrong_type;
+  if (!found.exists) return Array{bulk("0"), Array{}};
+  const auto given = parse_scan_options(context, args, 3);
+  if (!given) return errors::syntax;
+  const std::size_t width = std::is_same_v<Type, Set> || given->names_only ? 1 : 2;
+
+  const auto page = observed_page(context);
+  const auto allowed = [&](std::string_view name, const Reply& value) {
+    const auto* item = found->find(name);
+    return item != nullptr && scan_matches(*given, name) && (width == 1 || is_scanned_value(*item, value));
+  };
+  if (page && (*cursor != 0 || page->cursor != "0") && page_fits(*page, width, 0, allowed))
+    return *context.observed;
+  auto items = found->in_order().items();
+  std::erase_if(items, [&](const auto& item) { return !scan_matches(*given, name_of(item)); });
+  if (page && page_fits(*page, width, items.size(), allowed)) return *context.observed;
+  Array rows;
+  for (const auto& item : items) {
+    rows.push_back(bulk(name_of(item)));
+    if (width == 2) rows.push_back(scanned_value(context, item));
+  }
+  return whole_scan(context, std::move(rows), width);
+}
+
+}  // namespace
+
+Definitions scan_commands() {
+  return {
+      {"SCAN", scan}, {"SSCAN", scan_key<Set>}, {"HSCAN", scan_key<Hash>}, {"ZSCAN", scan_key<SortedSet>}};
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,26 @@
+// What scripts and functions share: the sandbox, and the calls that they make from it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "model/context.h"
+#include "protocol/script.h"
+
+namespace redlin::model {
+
+// The one key of function_database. It holds a hash from each library's name to its source.
+inline constexpr Key libraries_key{function_database, "libraries"};
+
+// This thread's own.
+Sandbox& sandbox();
+
+// The keys and arguments of EVAL, FCALL and their like. None if the count of keys is invalid.
+std::optional<Invocation> parse_invocation(const Context& context, Args args);
+
+// Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
+// fails.
+Reply run_hosted(Context& context, const std::function<Reply(ScriptHost&)>& run);
+
+}  // namespace redlin::model

@@ -1,0 +1,129 @@
+// EVAL and the script cache. A cached script is a key of script_database, whose value says how it got there.
+#include "model/commands/common.h"
+#include "model/commands/scripting.h"
+
+namespace redlin::model {
+namespace {
+
+constexpr ErrorText no_such_script{"NOSCRIPT no such script is cached"};
+constexpr ErrorText bad_key_count{"ERR the number of keys is invalid"};
+
+constexpr std::string_view cached_mark = "cached";
+// Kept only where an empty slot means that nothing is known.
+constexpr std::string_view flushed_mark = "flushed";
+
+std::string_view cache_mark(Context& context, std::string_view sha1) {
+  const auto& value = context.keys.store().read({script_database, sha1}).value;
+  return value ? std::string_view(std::get<String>(*value)) : std::string_view();
+}
+
+// A server evicts a script only once it holds 500, which on a shared one may be anybody's.
+bool may_evict(const Context& context) {
+  constexpr std::size_t scripts_kept = 500;
+  const Fact evicts = context.dialect.evicts_scripts;
+  return (evicts != Fact::no && context.situation.scripts_sent > scripts_kept) ||
+         (evicts == Fact::yes && context.situation.script_cache_unknown);
+}
+
+// `seen` is what the observed reply says, if anything.
+bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen) {
+  const std::string_view mark = cache_mark(context, sha1);
+  const bool open =
+      mark == cached_mark ? may_evict(context) : mark.empty() && context.situation.script_cache_unknown;
+  if (!open) return mark == cached_mark;
+  return seen ? *seen : context.choices.pick(2) == 0;
+}
+
+// Null, after setting `error`, if it does not compile.
+const Script* compile_and_cache(Context& context, std::string_view source, Reply& error) {
+  const Script& script = sandbox().compile(source);
+  if (script.error || (script.has_shebang && !context.holds(context.dialect.has_redis_7_commands))) {
+    error = script.error.value_or(Error{"ERR the script does not compile"});
+    return nullptr;
+  }
+  if (cache_mark(context, script.sha1) != cached_mark) {
+    context.keys.store().remember_script(script.sha1, source);
+    context.keys.store().write({script_database, script.sha1}, {String(cached_mark)});
+  }
+  return &script;
+}
+
+Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
+  return run_hosted(context, [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
+}
+
+Reply eval(Context& context, Args args) {
+  const auto invocation = parse_invocation(context, args);
+  if (!invocation) return bad_key_count;
+  Reply error;
+  const Script* script = compile_and_cache(context, args[1], error);
+  return script != nullptr ? run_script(context, *script, *invocation) : error;
+}
+
+Reply evalsha(Context& context, Args args) {
+  constexpr std::size_t sha1_size = 40;
+  if (args[1].size() != sha1_size) return no_such_script;
+  const auto invocation = parse_invocation(context, args);
+  if (!invocation) return bad_key_count;
+  const std::string sha1 = to_lower(args[1]);
+  const auto seen = context.observed != nullptr
+                        ? std::optional(!equivalent(*context.observed, no_such_script))
+                        : std::nullopt;
+  if (!is_cached(context, sha1, seen)) return no_such_script;
+  const auto source = context.keys.store().script_source(sha1);
+  if (!source)
+    throw Unjudgeable{"the history runs the script " + printable(sha1) + " but never sends its text"};
+  return run_script(context, sandbox().compile(*source), *invocation);
+}
+
+Reply script_load(Context& context, Args args) {
+  Reply error;
+  const Script* script = compile_and_cache(context, args[2], error);
+  return script != nullptr ? bulk(script->sha1) : error;
+}
+
+Reply script_exists(Context& context, Args args) {
+  const auto* seen = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
+  Array flags;
+  for (const std::string_view sha1 : args.subspan(2)) {
+    const bool seen_cached =
+        seen != nullptr && flags.size() < seen->size() && equivalent((*seen)[flags.size()], Integer{1});
+    flags.push_back(flag_reply(is_cached(context, to_lower(sha1), seen_cached)));
+  }
+  return flags;
+}
+
+Reply script_flush(Context& context, Args args) {
+  if (!is_flush_mode(args.subspan(2))) return errors::syntax;
+  Store& store = context.keys.store();
+  for (const Key key : store.keys()) {
+    if (key.database != script_database || cache_mark(context, key.name) != cached_mark) continue;
+    store.write(key, context.situation.script_cache_unknown ? Slot{String(flushed_mark)} : Slot{});
+  }
+  return ok();
+}
+
+Reply script_kill(Context& context, Args /*args*/) {
+  if (context.observed != nullptr && equivalent(*context.observed, ok())) {
+    throw Unjudgeable{"the model does not cover a script that is killed"};
+  }
+  const bool unkillable = context.observed != nullptr && equivalent(*context.observed, Error{"UNKILLABLE"});
+  return unkillable ? *context.observed : ErrorText{"NOTBUSY no script is running"};
+}
+
+}  // namespace
+
+Definitions script_commands() {
+  return {
+      {"EVAL", eval},
+      {"EVAL_RO", eval},
+      {"EVALSHA", evalsha},
+      {"EVALSHA_RO", evalsha},
+      {"SCRIPT LOAD", script_load},
+      {"SCRIPT EXISTS", script_exists},
+      {"SCRIPT FLUSH", script_flush},
+      {"SCRIPT KILL", script_kill},
+  };
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "model/commands/common.h"
+#include "model/commands/expiry.h"
+
+namespace redlin::model {
+namespace {
+
+Reply get(Context& context, Args args) {
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  return string.exists ? bulk(*string) : null_string;
+}
+
+// The options of SET and GETEX. Each may be repeated, but none may contradict another.
+struct SetOptions {
+  bool nx = false;
+  bool xx = false;
+  bool get = false;
+  bool bare_ttl_word = false;  // KEEPTTL for SET, PERSIST for GETEX.
+  std::optional<TimeUnit> unit;
+  std::string_view amount;
+};
+
+std::optional<TimeUnit> take_time_unit(Options& options) {
+  if (options.take("EX", 1)) return TimeUnit::seconds;
+  if (options.take("PX", 1)) return TimeUnit::milliseconds;
+  if (options.take("EXAT", 1)) return TimeUnit::unix_seconds;
+  if (options.take("PXAT", 1)) return TimeUnit::unix_milliseconds;
+  return std::nullopt;
+}
+
+std::optional<SetOptions> parse_set_options(Context& context, Options options, bool for_set) {
+  SetOptions given;
+  while (!options.done()) {
+    if (for_set && options.take("NX")) {
+      given.nx = true;
+    } else if (for_set && options.take("XX")) {
+      given.xx = true;
+    } else if (for_set && options.take("GET")) {
+      given.get = true;
+    } else if (options.take(for_set ? "KEEPTTL" : "PERSIST")) {
+      given.bare_ttl_word = true;
+    } else if (const auto unit = take_time_unit(options); unit && given.unit.value_or(*unit) == unit) {
+      given.unit = unit;
+      given.amount = options.next();
+    } else {
+      for (const std::string_view later : {"IFEQ", "IFNE", "IFDEQ", "IFDNE"}) {
+        if (for_set && options.take(later, 1)) require_no_later_option(context, later);
+      }
+      return std::nullopt;
+    }
+  }
+  if ((given.nx && given.xx) || (given.bare_ttl_word && given.unit)) return std::nullopt;
+  if (given.nx && given.get && !context.holds(context.dialect.has_redis_7_commands)) return std::nullopt;
+  return given;
+}
+
+std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, TimeUnit unit) {
+  const auto expiry = parse_expiry(context, text, unit);
+  return expiry && expiry->ms > 0 ? expiry : std::nullopt;
+}
+
+void set_with_expiry(Context& context, std::string_view name, std::string_view value, Expiry expiry) {
+  if (!is_due(context, expiry)) {
+    set_expiring(context, name, String(value), expiry);
+  } else if (context.holds(corner::dead_set_touches)) {
+    context.keys.replace_by_dead(name);
+  } else {
+    context.keys.erase(name);
+  }
+}
+
+Reply set(Context& context, Args args) {
+  const auto given = parse_set_options(context, Options(args, 3), true);
+  if (!given) return errors::syntax;
+  const auto expiry =
+      given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
+  if (given->unit && !expiry) return errors::bad_expiry;
+  Reply reply = given->get ? get(context, args) : ok();
+  if (reply.is<Error>()) return reply;
+  if ((given->nx || given->xx) && context.keys.exists(args[1]) == given->nx) {
+    return given->get ? reply : null_string;
+  }
+
+  if (expiry) {
+    set_with_expiry(context, args[1], args[2], *expiry);
+  } else if (given->bare_ttl_word && context.keys.exists(args[1])) {
+    context.keys.update(args[1], String(args[2]));
+  } else {
+    context.keys.replace(args[1], String(args[2]));  // Trips WATCH even if the value is the same.
+  }
+  return reply;
+}
+
+Reply setnx(Context& context, Args args) {
+  if (context.keys.exists(args[1])) return Integer{0};
+  context.keys.replace(args[1], String(args[2]));
+  return Integer{1};
+}
+
+template <TimeUnit Unit>
+Reply setex(Context& context, Args args) {
+  const auto expiry = parse_positive_expiry(context, args[2], Unit);
+  if (!expiry) return errors::bad_expiry;
+  set_expiring(context, args[1], String(args[3]), *expiry);
+  return ok();
+}
+
+Reply getset(Context& context, Args args) {
+  Reply old = get(context, args);
+  if (!old.is<Error>()) context.keys.replace(args[1], String(args[2]));
+  return old;
+}
+
+Reply getdel(Context& context, Args args) {
+  Reply old = get(context, args);
+  if (old.is<Bulk>()) context.keys.erase(args[1]);
+  return old;
+}
+
+Reply getex(Context& context, Args args) {
+  const auto given = parse_set_options(context, Options(args, 2), false);
+  if (!given) return errors::syntax;
+  const auto expiry =
+      given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
+  Reply value = get(context, args);
+  if (given->unit && !expiry && (value.is<Bulk>() || context.holds(corner::getex_checks_expiry_first))) {
+    return errors::bad_expiry;
+  }
+  const auto* string = value.as<Bulk>();
+  if (string == nullptr) return value;
+
+  if (expiry && is_due(context, *expiry)) {
+    context.keys.erase(args[1]);
+  } else if (expiry) {
+    set_expiring(context, args[1], string->bytes, *expiry);
+  } else if (given->bare_ttl_word && context.keys.slot(args[1]).deadline) {
+    context.keys.replace(args[1], string->bytes);
+  }
+  return value;
+}
+
+Reply mget(Context& context, Args args) {
+  Array values;
+  values.reserve(args.size() - 1);
+  for (const std::string_view name : args.subspan(1)) {
+    const auto string = context.keys.find<String>(name);
+    values.push_back(string.exists ? bulk(*string) : null_string);
+  }
+  return values;
+}
+
+Reply mset(Context& context, Args args) {
+  if (args.size() % 2 == 0) return errors::wrong_count;
+  for (std::size_t i = 1; i < args.size(); i += 2) context.keys.replace(args[i], String(args[i + 1]));
+  return ok();
+}
+
+Reply msetnx(Context& context, Args args) {
+  if (args.size() % 2 == 0) return errors::wrong_count;
+  for (std::size_t i = 1; i < args.size(); i += 2) {
+    if (context.keys.exists(args[i])) return Integer{0};
+  }
+  mset(context, args);
+  return Integer{1};
+}
+
+Reply append(Context& context, Args args) {
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  const std::size_t size = string->size() + args[2].size();
+  if (!may_grow_to(size)) return errors::too_long;
+  context.keys.update(args[1], *string + String(args[2]));  // Appending nothing trips WATCH too.
+  return count_reply(size);
+}
+
+Reply getrange(Context& context, Args args) {
+  const auto start = parse_integer(args[2]);
+  const auto stop = parse_integer(args[3]);
+  if (!start || !stop) return errors::not_an_integer;
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  if (*start < 0 && *start > *stop) return Bulk{};
+  const Span span = byte_span(*start, *stop, string->size());
+  return Bulk{string->substr(span.begin, span.size())};
+}
+
+Reply setrange(Context& context, Args args) {
+  const auto offset = parse_count(args[2]);
+  if (!offset) return errors::not_an_integer;
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  if (args[3].empty()) return count_reply(string->size());
+  if (!may_grow_to(*offset + args[3].size())) return errors::too_long;
+  String changed = *string;
+  const std::size_t size = std::max(changed.size(), *offset + args[3].size());
+  changed.resize(size);
+  changed.replace(*offset, args[3].size(), args[3]);
+  context.keys.update(args[1], std::move(changed));
+  return count_reply(size);
+}
+
+Reply add_to_string(Context& context, std::string_view name, std::int64_t delta) {
+  const auto string = context.keys.find<String>(name);
+  if (string.wrong_type) return errors::wrong_type;
+  const auto before = string.exists ? parse_integer(*string) : 0;
+  if (!before) return errors::not_an_integer;
+  const auto after = checked_add(*before, delta);
+  if (!after) return errors::overflow;
+  context.keys.update(name, std::to_string(*after));  // Adding 0 trips WATCH too.
+  return Integer{*after};
+}
+
+Reply incr(Context& context, Args args) { return add_to_string(context, args[1], 1); }
+Reply decr(Context& context, Args args) { return add_to_string(context, args[1], -1); }
+
+Reply incrby(Context& context, Args args) {
+  const auto delta = parse_integer(args[2]);
+  return delta ? add_to_string(context, args[1], *delta) : errors::not_an_integer;
+}
+
+Reply decrby(Context& context, Args args) {
+  const auto delta = parse_integer(args[2]);
+  if (!delta) return errors::not_an_integer;
+  if (*delta == std::numeric_limits<std::int64_t>::min()) return errors::overflow;
+  return add_to_string(context, args[1], -*delta);
+}
+
+Reply incrbyfloat(Context& context, Args args) {
+  const auto string = context.keys.find<String>(args[1]);
+  if (string.wrong_type) return errors::wrong_type;
+  const auto before = string.exists ? parse_long_double(*string) : 0;
+  const auto delta = parse_long_double(args[2]);
+  if (!before || !delta) return errors::not_a_float;
+  if (!std::isfinite(*before + *delta)) return errors::not_finite;
+  const String after = format_long_double(*before + *delta);
+  context.keys.update(args[1], after);
+  return Bulk{after};
+}
+
+}  // namespace
+
+Definitions string_commands() {
+  return {
+      {"GET", get},
+      {"SET", set},
+      {"SETNX", setnx},
+      {"SETEX", setex<TimeUnit::seconds>},
+      {"PSETEX", setex<TimeUnit::milliseconds>},
+      {"GETSET", getset},
+      {"GETDEL", getdel},
+      {"GETEX", getex},
+      {"MGET", mget},
+      {"MSET", mset},
+      {"MSETNX", msetnx},
+      {"APPEND", append},
+      {"STRLEN", size_of<String>},
+      {"GETRANGE", getrange},
+      {"SUBSTR", getrange},
+      {"SETRANGE", setrange},
+      {"INCR", incr},
+      {"DECR", decr},
+      {"INCRBY", incrby},
+      {"DECRBY", decrby},
+      {"INCRBYFLOAT", incrbyfloat},
+  };
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,191 @@
+#include "model/connection.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/commands/commands.h"
+#include "protocol/text.h"
+
+namespace redlin::model {
+namespace {
+
+bool is_plain_error(const Reply* reply) {
+  return reply != nullptr && equivalent(*reply, errors::unknown_command);
+}
+
+// A name that is not in the table may belong to a module or a fork, unless it says of itself that it does
+// not.
+void require_nonexistent(Args args, std::string_view name, const Reply* observed) {
+  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
+  if (error != nullptr && error->text.starts_with("ERR unknown")) return;
+  const bool plausible =
+      !is_word(name.substr(0, 6), "NOSUCH") && observed != nullptr && !is_plain_error(observed);
+  if (plausible || is_unmodelled(args)) {
+    throw Unjudgeable{"the model does not cover " +
+                      show_command(args.first(name.data() == args[0].data() ? 1 : 2))};
+  }
+}
+
+// The error of a command that Redis refuses without running or queueing it.
+std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const Dialect& dialect,
+                                     const Reply* observed) {
+  if (spec == nullptr) {
+    if (!args.empty()) require_nonexistent(args, args[0], observed);
+    return errors::unknown_command;
+  }
+  const auto refused_if = [&](Fact fact) {
+    return fact == Fact::either ? is_plain_error(observed) : fact == Fact::yes;
+  };
+  const Fact has = has_command(dialect, *spec, args);
+  if (has == Fact::no) return errors::unknown_command;
+
+  const bool is_subcommand = spec->name.find(' ') != std::string_view::npos;
+  const bool unknown_subcommand = args.size() > 1 && is_container(*spec);
+  if (unknown_subcommand)
+    require_nonexistent(args, args[1], refused_if(dialect.checks_subcommands_early) ? observed : nullptr);
+  if (unknown_subcommand || (is_subcommand && !spec->accepts_count(args.size()))) {
+    return refused_if(dialect.checks_subcommands_early) ? std::optional<Reply>(errors::unknown_command)
+                                                        : std::nullopt;
+  }
+  return spec->accepts_count(args.size()) ? std::nullopt : std::optional<Reply>(errors::wrong_count);
+}
+
+std::uint64_t hash_of_command(const Command& command) {
+  std::uint64_t result = command.size();
+  for (const std::string_view argument : command.args()) result = mix(result, ItemHash{}(argument));
+  return result;
+}
+
+}  // namespace
+
+Dispatch Connection::receive(const Command& command, const Dialect& dialect, const Reply* observed) {
+  const Args args = command.args();
+  const CommandSpec* spec = find_command(args);
+  const bool may_pass_refusal_on = spec != nullptr && spec->has(CommandSpec::runs_script) && !in_multi_;
+  if (observed != nullptr && is_refusal(*observed) && !may_pass_refusal_on) return reject(command, *observed);
+  if (auto error = admission_error(spec, args, dialect, observed)) return reject(command, std::move(*error));
+
+  const std::string_view name = spec->name;
+  if (spec->family == Family::transaction || spec->family == Family::connection) {
+    if (name == "EXEC") return in_multi_ ? exec(observed) : Dispatch{ErrorText{"ERR EXEC without MULTI"}};
+    if (name == "DISCARD")
+      return in_multi_ ? end_transaction(ok()) : Dispatch{ErrorText{"ERR DISCARD without MULTI"}};
+    if (name == "WATCH")
+      return in_multi_ ? misplaced(dialect, ErrorText{"ERR WATCH inside MULTI"}) : watch(command);
+    if (name == "MULTI" && in_multi_) return misplaced(dialect, ErrorText{"ERR MULTI inside MULTI"});
+    if (name == "MULTI") {
+      in_multi_ = true;
+      return {ok()};
+    }
+    if (name == "RESET" || name == "QUIT") {
+      database_ = 0;
+      return end_transaction(name == "QUIT" ? ok() : Status{"RESET"});
+    }
+  }
+  if (!in_multi_) return run_now(command, observed);
+  if (is_plain_error(observed) && has_command(dialect, *spec, args) == Fact::either)
+    return reject(command, *observed);
+  queue_.push_back(command);
+  return {Status{"QUEUED"}};
+}
+
+// A command that is refused inside MULTI dooms the transaction, and a refused EXEC ends it.
+Dispatch Connection::reject(const Command& command, Reply error) {
+  if (command.size() > 0 && is_word(command[0], "EXEC")) {
+    return end_transaction(is_refusal(error) ? error : ErrorText{"EXECABORT EXEC takes no arguments"});
+  }
+  if (in_multi_) doomed_ = Fact::yes;
+  return {std::move(error)};
+}
+
+Dispatch Connection::misplaced(const Dialect& dialect, Reply error) {
+  if (doomed_ == Fact::no) doomed_ = dialect.misplaced_control_aborts;
+  return {std::move(error)};
+}
+
+Dispatch Connection::watch(const Command& command) {
+  Action action{.kind = Action::Kind::watch, .database = database(), .watch = watch_};
+  for (const std::string_view name : command.args().subspan(1)) {
+    // Watching a key again must not undo a touch since the first time.
+    WatchedKey key{action.database, std::string(name)};
+    if (std::ranges::find(watched_, key) != watched_.end()) continue;
+    watched_.push_back(key);
+    action.watched.push_back(std::move(key));
+  }
+  if (action.watched.empty()) return {ok()};
+  return {std::nullopt, std::move(action)};
+}
+
+Dispatch Connection::exec(const Reply* observed) {
+  constexpr ErrorText discarded{"EXECABORT a command of the transaction was refused"};
+  if (doomed_ == Fact::yes ||
+      (doomed_ == Fact::either && observed != nullptr && equivalent(*observed, discarded))) {
+    return end_transaction(discarded);
+  }
+  Action action = take_watch(Action::Kind::transaction);
+  action.database = database();
+  action.may_be_discarded = doomed_ == Fact::either && observed == nullptr;
+  action.queue = std::exchange(queue_, {});
+  in_multi_ = false;
+  doomed_ = Fact::no;
+  return {std::nullopt, std::move(action)};
+}
+
+Dispatch Connection::end_transaction(Reply reply) { return {std::move(reply), close()}; }
+
+Dispatch Connection::run_now(const Command& command, const Reply* observed) {
+  const Args args = command.args();
+  if (is_word(args[0], "UNWATCH")) return end_transaction(ok());
+  if (is_word(args[0], "PING")) return {ping(args)};
+  if (is_word(args[0], "SELECT")) {
+    Reply reply = select_reply(args, observed);
+    if (!reply.is<Error>()) database_ = parse_database(args[1]);
+    return {std::move(reply)};
+  }
+  return {std::nullopt, Action{.database = database(), .command = command}};
+}
+
+void Connection::hear(const Action& action, const Reply* reply) {
+  const auto* replies = reply != nullptr ? reply->as<Array>() : nullptr;
+  const bool surely_ran = action.watched.empty() && !action.may_be_discarded;
+  for (std::size_t i = 0; i < action.queue.size(); ++i) {
+    const Command& command = action.queue[i];
+    const auto selected = is_word(command[0], "SELECT") ? parse_database(command[1]) : std::nullopt;
+    if (!selected) continue;
+    if (reply == nullptr) {
+      database_ = surely_ran || database_ == selected ? selected : std::nullopt;
+    } else if (replies != nullptr && i < replies->size() && !(*replies)[i].is<Error>()) {
+      database_ = selected;
+    }
+  }
+}
+
+std::optional<Action> Connection::close() {
+  in_multi_ = false;
+  doomed_ = Fact::no;
+  queue_.clear();
+  if (watched_.empty()) return std::nullopt;
+  return take_watch(Action::Kind::unwatch);
+}
+
+// The same WatchId serves each of the connection's watches in turn, since every one ends with an action that
+// takes it out of its slots. Equal situations are then equal states.
+Action Connection::take_watch(Action::Kind kind) {
+  return {.kind = kind, .watch = watch_, .watched = std::exchange(watched_, {})};
+}
+
+int Connection::database() const {
+  if (!database_) throw Unjudgeable{"a transaction with no known reply may or may not have run its SELECT"};
+  return *database_;
+}
+
+std::uint64_t hash(const Connection& connection) {
+  std::uint64_t result =
+      mix(connection.watch_, static_cast<std::uint64_t>(connection.database_.value_or(-1)));
+  result = mix(result, (static_cast<std::uint64_t>(connection.doomed_) * 2) + (connection.in_multi_ ? 1 : 0));
+  for (const WatchedKey& key : connection.watched_) result = mix(result, ItemHash{}(key.name));
+  for (const Command& command : connection.queue_) result = mix(result, hash_of_command(command));
+  return result;
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,69 @@
+// All that a command can reach while it runs: the keys, the time, the dialect and the choices of its step.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <boost/container/small_vector.hpp>
+
+#include "model/clock.h"
+#include "model/corner_cases.h"
+#include "model/keyspace.h"
+#include "model/step.h"
+
+namespace redlin::model {
+
+enum class Caller : std::uint8_t { client, woken_client, transaction, script };
+
+class Context {
+ public:
+  Context(Store& store, Choices& step_choices, const Situation& step_situation, int database)
+      : situation(step_situation),
+        dialect(*step_situation.dialect),
+        choices(step_choices),
+        clock(step_situation, step_choices),
+        keys(store, clock, database),
+        observed(step_situation.observed) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  // Where the dialect leaves the point open, chooses, once for the step. `fact` is a member of `dialect`.
+  bool holds(const Fact& fact) { return settle(fact, &fact); }
+  bool holds(const Corner& corner) { return settle(dialect.holds_on(corner.holding), &corner); }
+
+  // Takes a fork of `count` ways out of the step's allowance. False if too little is left.
+  bool affords(double count) {
+    if (choices.is_random()) return true;
+    if (ways_ * count > ways_max) return false;
+    ways_ *= count;
+    return true;
+  }
+
+  const Situation& situation;
+  const Dialect& dialect;
+  Choices& choices;
+  Clock clock;
+  Keyspace keys;
+
+  Caller caller = Caller::client;
+  const Reply* observed;                // Of the command that is running. Null inside a script.
+  const Reply* script_reply = nullptr;  // Inside a script, the observed reply of the script, if there is one.
+
+ private:
+  static constexpr double ways_max = 1000;
+
+  bool settle(Fact fact, const void* point) {
+    if (fact != Fact::either) return fact == Fact::yes;
+    for (const auto& [known, answer] : settled_) {
+      if (known == point) return answer;
+    }
+    return settled_.emplace_back(point, choices.pick(2) == 0).second;
+  }
+
+  double ways_ = 1;
+  boost::container::small_vector<std::pair<const void*, bool>, 2> settled_;
+};
+
+}  // namespace redlin::model

@@ -1,0 +1,44 @@
+// The corners of single commands in which releases differ, each with the releases that it holds on. Broader
+// differences, which the harness and the sandbox also need, are in Dialect.
+#pragma once
+
+#include "protocol/dialect.h"
+
+namespace redlin::model {
+
+struct Corner {
+  Releases holding = 0;
+};
+
+namespace corner {
+
+// What trips WATCH.
+// LTRIM that removes nothing.
+inline constexpr Corner idle_trim_touches{release::all & ~release::valkey_9_1};
+// SET of a missing key, with a deadline in the past.
+inline constexpr Corner dead_set_touches{release::all & ~(release::redis_8_8 | release::valkey_9_1)};
+// SMOVE, on a destination that already has the member.
+inline constexpr Corner idle_move_touches{release::redis_6_2};
+
+// Options.
+inline constexpr Corner rank_takes_withscore{release::since_7_2};
+inline constexpr Corner scan_takes_novalues{release::since_7_4};
+inline constexpr Corner scan_takes_noscores{release::valkey_9_1};
+inline constexpr Corner bitcount_takes_lone_start{release::valkey_9_1};
+// Options that the model does not cover, such as SET IFEQ and BITOP DIFF.
+inline constexpr Corner has_later_options{release::redis_8_8 | release::valkey_9_1};
+
+// Which refusal comes first.
+// BITCOUNT and BITPOS check their range before they look at the key.
+inline constexpr Corner bit_range_checked_first{release::since_7_4};
+// GETEX checks its expiry before it looks at the key.
+inline constexpr Corner getex_checks_expiry_first{release::valkey_9_1};
+
+// Replies.
+// LPOP with a count of 0 gives a null; on a missing key, with any count, a null string.
+inline constexpr Corner counted_pop_gives_null{release::redis_6_2};
+// ZPOPMIN with a negative count gives an empty array.
+inline constexpr Corner zpop_takes_negative_count{release::redis_6_2};
+
+}  // namespace corner
+}  // namespace redlin::model

@@ -1,0 +1,34 @@
+// The errors that several commands give. Only the first word of an error is ever compared.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "protocol/reply.h"
+
+namespace redlin::model {
+
+struct ErrorText {
+  std::string_view text;
+  operator Reply() const { return Error{std::string(text)}; }  // NOLINT(google-explicit-constructor)
+};
+
+namespace errors {
+inline constexpr ErrorText wrong_type{"WRONGTYPE the key holds another kind of value"};
+inline constexpr ErrorText syntax{"ERR syntax error"};
+inline constexpr ErrorText wrong_count{"ERR wrong number of arguments"};
+inline constexpr ErrorText unknown_command{"ERR unknown command"};
+inline constexpr ErrorText not_an_integer{"ERR not an integer, or out of range"};
+inline constexpr ErrorText not_a_float{"ERR not a valid float"};
+inline constexpr ErrorText not_finite{"ERR the result would not be a finite number"};
+inline constexpr ErrorText overflow{"ERR the result would overflow"};
+inline constexpr ErrorText no_such_key{"ERR no such key"};
+inline constexpr ErrorText no_such_database{"ERR no such database"};
+inline constexpr ErrorText bad_expiry{"ERR invalid expire time"};
+inline constexpr ErrorText bad_timeout{"ERR the timeout is negative or not a number"};
+inline constexpr ErrorText too_long{"ERR the string would be longer than 512 MB"};
+}  // namespace errors
+
+inline Reply ok() { return Status{"OK"}; }
+
+}  // namespace redlin::model

@@ -1,0 +1,295 @@
+#include "model/footprint.h"
+
+#include <algorithm>
+#include <deque>
+#include <initializer_list>
+#include <set>
+#include <unordered_map>
+
+#include "model/commands/commands.h"
+#include "model/commands/scripting.h"
+#include "model/refusal.h"
+#include "protocol/text.h"
+
+namespace redlin::model {
+
+struct ScriptIndex::Contents {
+  struct Entry {
+    std::string source;
+    std::string sha1;
+    ScriptFootprint proved;
+  };
+
+  const Entry& entry_of(std::string_view source) {
+    if (const auto found = by_source.find(source); found != by_source.end()) return *found->second;
+    const Entry& entry =
+        entries.emplace_back(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
+    by_source.emplace(entry.source, &entry);
+    by_sha1.emplace(entry.sha1, &entry);
+    return entry;
+  }
+
+  // The name of a script's key, in storage that lasts.
+  std::string_view key_name(std::string_view sha1) {
+    const auto found = by_sha1.find(sha1);
+    return found != by_sha1.end() ? found->first : *other_names.insert(to_lower(sha1)).first;
+  }
+
+  std::deque<Entry> entries;
+  std::unordered_map<std::string_view, const Entry*> by_source;
+  std::unordered_map<std::string_view, const Entry*> by_sha1;
+  std::set<std::string> other_names;
+};
+
+namespace {
+
+// What a command's name says of its footprint, beyond the keys that the command table gives.
+struct Traits {
+  bool zero_wrote_nothing = false;     // A reply of 0 or less proves it.
+  bool nothing_wrote_nothing = false;  // A null or an empty array does.
+  bool names_written_key = false;      // It writes only the key that its reply starts with.
+  bool sets_deadline = false;
+  bool moves_deadline = false;
+  bool looks_at_elements = false;
+  bool is_special = false;  // Its arguments say more.
+};
+
+std::vector<Traits> build_traits() {
+  std::vector<Traits> all(command_table().size());
+  const auto mark = [&](bool Traits::* trait, std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) all.at(command_index(*find_command({&name, 1}))).*trait = true;
+  };
+  mark(&Traits::zero_wrote_nothing, {"SETNX",
+                                     "MSETNX",
+                                     "SETRANGE",
+                                     "DEL",
+                                     "UNLINK",
+                                     "RENAMENX",
+                                     "COPY",
+                                     "MOVE",
+                                     "EXPIRE",
+                                     "PEXPIRE",
+                                     "EXPIREAT",
+                                     "PEXPIREAT",
+                                     "PERSIST",
+                                     "LPUSHX",
+                                     "RPUSHX",
+                                     "LREM",
+                                     "LINSERT",
+                                     "HSETNX",
+                                     "HDEL",
+                                     "SADD",
+                                     "SREM",
+                                     "SMOVE",
+                                     "ZREM",
+                                     "ZREMRANGEBYRANK",
+                                     "ZREMRANGEBYSCORE",
+                                     "ZREMRANGEBYLEX"});
+  mark(&Traits::nothing_wrote_nothing,
+       {"GETDEL",  "GETEX",   "LPOP",   "RPOP",       "LMOVE",    "RPOPLPUSH", "LMPOP",
+        "BLPOP",   "BRPOP",   "BLMOVE", "BRPOPLPUSH", "BLMPOP",   "SPOP",      "ZADD",
+        "ZPOPMIN", "ZPOPMAX", "ZMPOP",  "BZPOPMIN",   "BZPOPMAX", "BZMPOP"});
+  mark(&Traits::names_written_key,
+       {"LMPOP", "BLPOP", "BRPOP", "BLMPOP", "ZMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP"});
+  mark(&Traits::sets_deadline, {"SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
+  mark(&Traits::moves_deadline, {"RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
+  mark(&Traits::looks_at_elements, {"LPOS", "LINSERT", "LREM", "SORT", "SORT_RO", "COPY"});
+  mark(&Traits::is_special, {"SET", "MSET", "SETEX", "PSETEX", "SELECT", "MOVE", "COPY", "SORT", "SORT_RO"});
+  return all;
+}
+
+const Traits& traits_of(const CommandSpec& spec) {
+  static const std::vector<Traits> all = build_traits();
+  return all[command_index(spec)];
+}
+
+bool proves_no_write(const Traits& traits, const Reply* reply) {
+  if (reply == nullptr) return false;
+  if (const auto* integer = reply->as<Integer>()) return traits.zero_wrote_nothing && integer->value <= 0;
+  const bool nothing = reply->is<Null>() || (reply->is<Array>() && reply->as<Array>()->empty());
+  return reply->is<Error>() || (traits.nothing_wrote_nothing && nothing);
+}
+
+bool has_option(Args options, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(options, [&](std::string_view option) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return is_word(option, word); });
+  });
+}
+
+class FootprintBuilder {
+ public:
+  FootprintBuilder(Footprint& result, ScriptIndex::Contents& scripts, int database)
+      : result_(&result), scripts_(&scripts), database_(database) {}
+
+  void add_watched(const std::vector<WatchedKey>& watched) {
+    for (const WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
+  }
+
+  void add_command(Args args, const Reply* reply) {
+    const CommandSpec* spec = find_command(args);
+    if (spec == nullptr || !spec->accepts_count(args.size())) return;
+    if (spec->family == Family::script) return add_scripting(*spec, args);
+    const Traits& traits = traits_of(*spec);
+    Access writing = proves_no_write(traits, reply) ? Access::read : Access::write;
+    if (traits.is_special) writing = add_special(spec->name, args, reply, writing);
+
+    const auto* rows = traits.names_written_key && reply != nullptr ? reply->as<Array>() : nullptr;
+    const Bulk* written = rows != nullptr && !rows->empty() ? rows->front().as<Bulk>() : nullptr;
+    for (const KeyUse use : key_uses(*spec, args)) {
+      const std::string_view name = args[use.position];
+      add({database_, name},
+          use.may_write && (written == nullptr || written->bytes == name) ? writing : Access::read);
+    }
+    if (spec->has(CommandSpec::whole_database))
+      reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
+    result_->may_set_deadline |= traits.sets_deadline && writing != Access::read;
+    result_->may_move_deadline |= traits.moves_deadline && writing != Access::read;
+    result_->ignores_elements &= !traits.looks_at_elements;
+  }
+
+  // The commands from here on may not run, or may follow one that reads any key.
+  void forbid_overwrites() { may_overwrite_ = false; }
+
+ private:
+  KeyAccess& entry(Key key) {
+    // A linear search is the fastest for the few keys of nearly every action.
+    constexpr std::size_t few = 16;
+    auto& keys = result_->keys;
+    if (keys.size() < few) {
+      const auto found = std::ranges::find(keys, key, &KeyAccess::key);
+      return found != keys.end() ? *found : keys.emplace_back(KeyAccess{key});
+    }
+    while (positions_.size() < keys.size())
+      positions_.emplace(keys[positions_.size()].key, positions_.size());
+    const auto [place, is_new] = positions_.try_emplace(key, keys.size());
+    return is_new ? keys.emplace_back(KeyAccess{key}) : keys[place->second];
+  }
+
+  void add(Key key, Access access) {
+    KeyAccess& known = entry(key);
+    const bool is_first = known.access == Access::none && !known.watched && may_overwrite_;
+    known.access = std::max(known.access, access == Access::overwrite && !is_first ? Access::write : access);
+  }
+
+  void reach_all(Access access) {
+    result_->every_key = std::max(result_->every_key, access);
+    forbid_overwrites();
+  }
+
+  // Adds what the command table cannot say, and returns how the command writes its keys.
+  Access add_special(std::string_view name, Args args, const Reply* reply, Access writing) {
+    const bool answered_ok = reply != nullptr && reply->is<Status>();
+    if (name == "SET") {
+      const Args options = args.subspan(3);
+      result_->may_set_deadline |= options.size() >= 2;
+      if (writing == Access::read ||
+          (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"}))) {
+        return Access::read;
+      }
+      const bool only_expires =
+          answered_ok && options.size() == 2 && has_option(options.first(1), {"EX", "PX"});
+      return options.empty() || only_expires ? Access::overwrite : Access::write;
+    }
+    if (name == "MSET") return writing == Access::write && args.size() % 2 == 1 ? Access::overwrite : writing;
+    if (name.ends_with("SETEX")) return answered_ok ? Access::overwrite : writing;
+    if (name == "SELECT" && (reply == nullptr || answered_ok))
+      database_ = parse_database(args[1]).value_or(database_);
+    if (name == "MOVE") add({parse_database(args[2]).value_or(database_), args[1]}, writing);
+    for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+      if (name == "COPY" && is_word(args[i], "DB"))
+        add({parse_database(args[i + 1]).value_or(database_), args[2]}, writing);
+      const bool follows_pattern = name.starts_with("SORT") && has_option(args.subspan(i, 1), {"BY", "GET"});
+      if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(Access::read);
+    }
+    return writing;
+  }
+
+  void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }
+
+  void add_scripting(const CommandSpec& spec, Args args) {
+    using Kind = CodeAccess::Kind;
+    const std::string_view name = spec.name;
+    if (name == "EVAL" || name == "EVAL_RO") {
+      const auto& script = scripts_->entry_of(args[1]);
+      add_code(Kind::load, {script_database, script.sha1});
+      add_run(spec, args, script.proved);
+    } else if (name.starts_with("EVALSHA")) {
+      const std::string_view sha1 = scripts_->key_name(args[1]);
+      add_code(Kind::look_up, {script_database, sha1});
+      if (const auto known = scripts_->by_sha1.find(sha1); known != scripts_->by_sha1.end()) {
+        add_run(spec, args, known->second->proved);
+      }
+    } else if (name.starts_with("FCALL")) {
+      add_code(Kind::look_up, libraries_key);
+      add_run(spec, args, {});
+    } else if (name.starts_with("FUNCTION")) {
+      add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, libraries_key);
+    } else if (name == "SCRIPT LOAD") {
+      add_code(Kind::load, {script_database, scripts_->entry_of(args[2]).sha1});
+    } else if (name == "SCRIPT EXISTS") {
+      for (const auto sha1 : args.subspan(2))
+        add_code(Kind::look_up, {script_database, scripts_->key_name(sha1)});
+    } else if (name == "SCRIPT FLUSH") {
+      reach_all(Access::write);
+    }
+  }
+
+  void add_run(const CommandSpec& spec, Args args, const ScriptFootprint& proved) {
+    const bool may_write = spec.has(CommandSpec::writes) && !proved.writes_nothing;
+    for (const KeyUse use : key_uses(spec, args)) {
+      add({database_, args[use.position]}, may_write ? Access::write : Access::read);
+    }
+    result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
+    result_->ignores_elements = false;
+    result_->unproven_script |= !proved.only_declared_keys;
+    if (!proved.only_declared_keys) forbid_overwrites();
+  }
+
+  Footprint* result_;
+  ScriptIndex::Contents* scripts_;
+  int database_;
+  bool may_overwrite_ = true;
+  std::map<Key, std::size_t> positions_;
+};
+
+}  // namespace
+
+ScriptIndex::ScriptIndex() : contents_(std::make_unique<Contents>()) {}
+ScriptIndex::~ScriptIndex() = default;
+
+void ScriptIndex::learn(Args command) {
+  if (command.size() < 3) return;
+  if (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")) contents_->entry_of(command[1]);
+  if (is_word(command[0], "SCRIPT") && is_word(command[1], "LOAD")) contents_->entry_of(command[2]);
+}
+
+std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const {
+  const auto found = contents_->by_sha1.find(sha1);
+  if (found == contents_->by_sha1.end()) return std::nullopt;
+  return found->second->source;
+}
+
+std::size_t ScriptIndex::size() const { return contents_->entries.size(); }
+
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts) {
+  Footprint result;
+  FootprintBuilder builder(result, scripts.contents(), action.database);
+  if (action.kind == Action::Kind::command) {
+    builder.add_command(action.command.args(), observed);
+    const CommandSpec* spec = find_command(action.command.args());
+    result.may_block = spec != nullptr && spec->has(CommandSpec::blocking);
+    return result;
+  }
+  builder.add_watched(action.watched);
+  const auto* replies = observed != nullptr ? observed->as<Array>() : nullptr;
+  if (observed != nullptr && replies == nullptr) return result;  // An EXEC that aborted ran nothing.
+  if (observed == nullptr && (!action.watched.empty() || action.may_be_discarded))
+    builder.forbid_overwrites();
+  for (std::size_t i = 0; i < action.queue.size(); ++i) {
+    builder.add_command(action.queue[i].args(),
+                        replies != nullptr && i < replies->size() ? &(*replies)[i] : nullptr);
+  }
+  return result;
+}
+
+}  // namespace redlin::model

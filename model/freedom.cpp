@@ -1,0 +1,158 @@
+#include "model/freedom.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+#include <span>
+#include <string>
+
+#include "protocol/text.h"
+
+namespace redlin::model {
+namespace {
+
+using Indexes = std::vector<std::size_t>;
+
+void for_each_leaf(const Reply* reply, const std::function<void(const Reply&)>& visit) {
+  if (reply == nullptr) return;
+  const auto* array = reply->as<Array>();
+  if (array == nullptr) return visit(*reply);
+  for (const Reply& element : *array) for_each_leaf(&element, visit);
+}
+
+// Takes the members of the pool that `guide` names, in its order, and makes up the count with the first
+// others.
+Indexes draw_following(const Reply* guide, std::size_t width, const Pool& pool, const Draw& wanted) {
+  Indexes drawn;
+  std::set<std::size_t> taken;
+  const auto take = [&](std::size_t index) {
+    if (drawn.size() < wanted.count && (wanted.repeats || taken.insert(index).second)) drawn.push_back(index);
+  };
+  std::size_t position = 0;
+  for_each_leaf(guide, [&](const Reply& leaf) {
+    const auto* name = leaf.as<Bulk>();
+    if (position++ % width != 0 || name == nullptr) return;
+    if (const auto index = pool.index_of(name->bytes)) take(*index);
+  });
+  for (std::size_t index = 0; drawn.size() < wanted.count; ++index) take(index % pool.size);
+  return drawn;
+}
+
+double count_ways(std::size_t size, const Draw& wanted, bool ordered) {
+  double ways = 1;
+  const std::size_t factors = ordered ? wanted.count : std::min(wanted.count, size - wanted.count);
+  for (std::size_t i = 0; i < factors; ++i) {
+    ways *= static_cast<double>(wanted.repeats ? size : size - i) / static_cast<double>(ordered ? 1 : i + 1);
+  }
+  return ways;
+}
+
+Indexes draw_in_order(Choices& choices, std::size_t size, const Draw& wanted) {
+  Indexes drawn;
+  std::map<std::size_t, std::size_t> swapped;  // A shuffle that stores only the places that it has changed.
+  const auto at = [&](std::size_t place) { return swapped.try_emplace(place, place).first->second; };
+  for (std::size_t i = 0; i < wanted.count; ++i) {
+    const std::size_t place = wanted.repeats ? choices.pick(size) : i + choices.pick(size - i);
+    drawn.push_back(at(place));
+    if (!wanted.repeats) swapped[place] = at(i);
+  }
+  return drawn;
+}
+
+Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
+  Indexes drawn;
+  for (std::size_t next = 0; drawn.size() < count; ++next) {
+    next += choices.pick(size - next - (count - drawn.size()) + 1);
+    drawn.push_back(next);
+  }
+  return drawn;
+}
+
+// A server that is not asked to follow a reply keeps to one order, which is as allowed as any.
+bool order_matters(const Context& context) { return context.caller == Caller::script; }
+
+}  // namespace
+
+std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wanted) {
+  const bool takes_all = !wanted.repeats && wanted.count == pool.size;
+  const bool matters =
+      order_matters(context) || (!takes_all && (wanted.removes || context.situation.reply_is_used));
+  if (context.observed != nullptr || !matters)
+    return draw_following(context.observed, wanted.width, pool, wanted);
+
+  const bool ordered = order_matters(context) || context.situation.reply_is_used;
+  if (context.affords(count_ways(pool.size, wanted, ordered))) {
+    return ordered ? draw_in_order(context.choices, pool.size, wanted)
+                   : draw_subset(context.choices, pool.size, wanted.count);
+  }
+  context.choices.note_sampled("a random pick or an unordered reply that nobody saw can go too many ways");
+  // The script may have returned the rows whole, or only their names.
+  const bool whole_rows = wanted.width > 1 && context.affords(2) && context.choices.pick(2) == 1;
+  return draw_following(context.script_reply, whole_rows ? 1 : wanted.width, pool, wanted);
+}
+
+Reply in_any_order(Context& context, Array rows, std::size_t width) {
+  const std::size_t size = rows.size() / width;
+  if (size < 2 || (context.observed == nullptr && !order_matters(context))) return rows;
+  std::multimap<std::string_view, std::size_t> unused;
+  for (std::size_t i = 0; i < size; ++i) unused.emplace(std::get<Bulk>(rows[i * width]).bytes, i);
+  const auto index_of = [&](std::string_view name) -> std::optional<std::size_t> {
+    const auto found = unused.find(name);
+    if (found == unused.end()) return std::nullopt;
+    return unused.extract(found).mapped();
+  };
+  Array ordered;
+  for (const std::size_t index : draw(context, {size, index_of}, {.count = size, .width = width})) {
+    for (std::size_t i = 0; i < width; ++i) ordered.push_back(std::move(rows[(index * width) + i]));
+  }
+  return ordered;
+}
+
+std::vector<std::int64_t> integers_in_script_reply(const Context& context) {
+  std::vector<std::int64_t> integers;
+  for_each_leaf(context.script_reply, [&](const Reply& leaf) {
+    if (const auto* integer = leaf.as<Integer>()) integers.push_back(integer->value);
+    const auto* bulk = leaf.as<Bulk>();
+    if (const auto spelt = bulk != nullptr ? parse_integer(bulk->bytes) : std::nullopt)
+      integers.push_back(*spelt);
+  });
+  return integers;
+}
+
+std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most, std::string_view what) {
+  if (context.caller != Caller::script || least == most) {
+    const auto* seen = context.observed != nullptr ? context.observed->as<Integer>() : nullptr;
+    return seen != nullptr ? std::clamp(seen->value, least, most) : least;
+  }
+  // Each way runs the script again, and one that waited long enough to widen the window is slow.
+  constexpr std::int64_t width_max = 16;
+  if (most - least < width_max && context.affords(static_cast<double>(most - least + 1))) {
+    return least +
+           static_cast<std::int64_t>(context.choices.pick(static_cast<std::size_t>(most - least + 1)));
+  }
+  context.choices.note_sampled("a script reads " + std::string(what) + ", which is known only roughly");
+  auto sample = integers_in_script_reply(context);
+  std::erase_if(sample, [&](std::int64_t value) { return value <= least || value >= most; });
+  sample.insert(sample.end(), {most, least});
+  return sample[context.affords(static_cast<double>(sample.size())) ? context.choices.pick(sample.size())
+                                                                    : 0];
+}
+
+Reply score_reply(Context& context, double score) {
+  if (score == 0) {
+    bool sign_seen = false;
+    for_each_leaf(context.caller == Caller::script ? context.script_reply : context.observed,
+                  [&](const Reply& leaf) { sign_seen |= leaf.is<Bulk>() && leaf.as<Bulk>()->bytes == "-0"; });
+    if (!sign_seen) return Bulk{"0"};
+    if (context.affords(2)) return Bulk{context.choices.pick(2) == 0 ? "0" : "-0"};
+    context.choices.note_sampled("many scores may each be 0 or -0");
+    return Bulk{"-0"};
+  }
+  std::string shortest = format_double(score, true);
+  if (context.dialect.shortest_doubles == Fact::yes) return Bulk{std::move(shortest)};
+  std::string longest = format_double(score, false);
+  return Bulk{shortest == longest || context.holds(context.dialect.shortest_doubles) ? shortest : longest};
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,148 @@
+#include "model/keyspace.h"
+
+#include <algorithm>
+#include <set>
+
+namespace redlin::model {
+namespace {
+
+bool is_empty_collection(const Value& value) {
+  return !std::holds_alternative<String>(value) &&
+         std::visit([](const auto& contents) { return contents.empty(); }, value);
+}
+
+Slot dead_slot() {
+  Slot slot;
+  slot.lingers = true;
+  return slot;
+}
+
+}  // namespace
+
+const Slot& Keyspace::slot(Key key) {
+  const Slot& found = store_->read(key);
+  if (!found.deadline || clock_->now().latest_ms <= found.deadline->window.earliest_ms) return found;
+  Name name(key.database, key.name);
+  if (alive_.contains(name)) return found;
+  if (!clock_->has_passed(found.deadline->window)) {
+    alive_.emplace(std::move(name), std::nullopt);
+    return found;
+  }
+  store_->write(key, dead_slot());
+  return store_->read(key);
+}
+
+bool Keyspace::exists_as_seen(std::string_view name, bool likely) {
+  const Key key{database_, name};
+  const auto deadline = store_->read(key).deadline;
+  if (deadline && !alive_.contains(Name(database_, name))) {
+    if (likely && clock_->now().earliest_ms <= deadline->window.latest_ms) {
+      alive_.emplace(Name(database_, name), std::nullopt);
+    } else if (!likely && clock_->now().latest_ms > deadline->window.earliest_ms) {
+      store_->write(key, dead_slot());
+    }
+  }
+  return exists(name);
+}
+
+void Keyspace::update(std::string_view name, Value value) {
+  const Key key{database_, name};
+  if (is_empty_collection(value)) return store_->write(key, {});
+  store_->write(key, {std::move(value), store_->read(key).deadline});
+}
+
+void Keyspace::replace(Key key, Value value, std::optional<Deadline> deadline) {
+  if (deadline) alive_[Name(key.database, key.name)] = std::nullopt;
+  store_->write(key, {std::move(value), deadline});
+}
+
+void Keyspace::store_result(std::string_view name, Value value) {
+  if (is_empty_collection(value)) {
+    erase(name);
+  } else {
+    replace(name, std::move(value));
+  }
+}
+
+bool Keyspace::erase(std::string_view name) {
+  if (!exists(name)) return false;
+  store_->write({database_, name}, {});
+  return true;
+}
+
+void Keyspace::replace_by_dead(std::string_view name) { store_->write({database_, name}, dead_slot()); }
+
+void Keyspace::flush(std::optional<int> database) {
+  for (const Key key : store_->keys()) {
+    if (key.database < 0 || key.database != database.value_or(key.database)) continue;
+    // A key that may have expired needs no choice: its watchers are tripped either way.
+    const Slot& old = store_->read(key);
+    if (old.value) {
+      store_->write(key, {});
+    } else if (old.lingers) {
+      store_->write(key, {.watchers = old.watchers});
+    }
+  }
+}
+
+void Keyspace::swap(int first, int second) {
+  std::set<std::string_view> in_either;
+  for (const Key key : store_->keys()) {
+    if (key.database == first || key.database == second) in_either.insert(key.name);
+  }
+  for (const std::string_view name : in_either) {
+    const Key left_key{first, name};
+    const Key right_key{second, name};
+    // Whether a key is still alive matters only to those who watch its place in the other database.
+    Slot left = store_->read(right_key).watchers.empty() ? store_->read(left_key) : slot(left_key);
+    Slot right = left.watchers.empty() ? store_->read(right_key) : slot(right_key);
+    std::swap(left.watchers, right.watchers);  // Watches stay with their database.
+    if (left.value || right.value) left.watchers = right.watchers = {};
+    if (store_->read(right_key) != left) store_->write(right_key, std::move(left));
+    if (store_->read(left_key) != right) store_->write(left_key, std::move(right));
+  }
+  for (auto& [name, left] : std::exchange(alive_, {})) {
+    const int other = name.first == first ? second : first;
+    alive_.emplace(Name(name.first == first || name.first == second ? other : name.first, name.second), left);
+  }
+}
+
+void Keyspace::watch(Key key, WatchId watch) {
+  Slot watched = slot(key);  // A key that is already dead is gone first, so that its expiry trips nothing.
+  watched.watchers.insert(std::ranges::lower_bound(watched.watchers, watch), watch);
+  store_->write(key, std::move(watched));
+}
+
+void Keyspace::unwatch(Key key, WatchId watch) {
+  const Slot& watched = store_->read(key);
+  if (!std::ranges::binary_search(watched.watchers, watch)) return;
+  Slot released = watched;
+  released.watchers.erase(std::ranges::lower_bound(released.watchers, watch));
+  store_->write(key, std::move(released));
+}
+
+bool Keyspace::is_untouched(Key key, WatchId watch) {
+  const Slot& watched = store_->read(key);
+  return std::ranges::binary_search(watched.watchers, watch) && (!watched.deadline || slot(key).value);
+}
+
+std::optional<Window>& Keyspace::time_left(std::string_view name) { return alive_[Name(database_, name)]; }
+
+void Keyspace::learn_deadline(std::string_view name, const Deadline& deadline) {
+  const Key key{database_, name};
+  if (store_->read(key).deadline == deadline) return;
+  Slot narrowed = store_->read(key);
+  narrowed.deadline = deadline;
+  store_->write(key, std::move(narrowed));
+}
+
+std::vector<std::string_view> Keyspace::names() {
+  std::vector<std::string_view> names;
+  for (const Key key : store_->keys()) {
+    if (key.database != database_) continue;
+    if (const Slot& held = store_->read(key); held.value || held.lingers) names.push_back(key.name);
+  }
+  return names;
+}
+
+}  // namespace redlin::model

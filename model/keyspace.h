@@ -1,0 +1,107 @@
+// The keys as commands see them during one step: dead ones are gone, and each change trips the key's
+// watchers. Whether a command counts as a change is its own rule: it calls a method below, or it does not.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/clock.h"
+#include "model/store.h"
+
+namespace redlin::model {
+
+// A key, looked at as one type. Reads as an empty value when there is none. Valid until the key changes.
+template <class Type>
+struct Found {
+  const Type* value = nullptr;
+  bool exists = false;
+  bool wrong_type = false;
+  const Type& operator*() const { return *value; }
+  const Type* operator->() const { return value; }
+};
+
+class Keyspace {
+ public:
+  Keyspace(Store& store, Clock& clock, int database) : store_(&store), clock_(&clock), database_(database) {}
+
+  [[nodiscard]] int database() const { return database_; }
+  void select(int database) { database_ = database; }
+
+  // Reading. Each of these may find that the key has expired, which trips its watchers.
+
+  const Slot& slot(Key key);
+  const Slot& slot(std::string_view name) { return slot(Key{database_, name}); }
+  bool exists(std::string_view name) { return slot(name).value.has_value(); }
+  // Where the key may be either alive or dead, takes it to be as `likely` says, and opens no choice.
+  bool exists_as_seen(std::string_view name, bool likely);
+
+  template <class Type>
+  Found<Type> find(std::string_view name) {
+    static const Type none;
+    const auto& value = slot(name).value;
+    const Type* typed = value ? std::get_if<Type>(&*value) : nullptr;
+    return {typed ? typed : &none, typed != nullptr, value && !typed};
+  }
+
+  // Changing. A key whose collection is empty is removed.
+
+  // Keeps the deadline. The key must have been read in this step.
+  void update(std::string_view name, Value value);
+  // Never looks at what was there.
+  void replace(Key key, Value value, std::optional<Deadline> deadline = std::nullopt);
+  void replace(std::string_view name, Value value, std::optional<Deadline> deadline = std::nullopt) {
+    replace(Key{database_, name}, std::move(value), deadline);
+  }
+  // Stores a result. An empty one removes the key, and so changes nothing if there is none.
+  void store_result(std::string_view name, Value value);
+  // False, and no change, if there is no such key.
+  bool erase(std::string_view name);
+  // The key is set with a deadline that has already passed.
+  void replace_by_dead(std::string_view name);
+  void flush(std::optional<int> database);
+  void swap(int first, int second);
+
+  // Watching.
+
+  void watch(Key key, WatchId watch);
+  void unwatch(Key key, WatchId watch);
+  [[nodiscard]] bool is_untouched(Key key, WatchId watch);
+
+  // Time.
+
+  // What this step has learnt of the milliseconds that are left to a key which it found alive with a
+  // deadline.
+  std::optional<Window>& time_left(std::string_view name);
+  // Narrows what is known of a deadline. That is no change to the key.
+  void learn_deadline(std::string_view name, const Deadline& deadline);
+  // Runs `work` under a later reading of the clock, so that keys which were alive may die in it.
+  template <class Work>
+  auto with_fresh_clock(Work work) {
+    const Clock earlier = *clock_;
+    auto alive_earlier = std::exchange(alive_, {});
+    clock_->move_on();
+    auto result = work();
+    alive_.merge(alive_earlier);
+    *clock_ = earlier;
+    return result;
+  }
+
+  // The names in the selected database that have a value, alive or not, or that linger.
+  std::vector<std::string_view> names();
+  Store& store() { return *store_; }
+
+ private:
+  using Name = std::pair<int, std::string>;
+
+  Store* store_;
+  Clock* clock_;
+  int database_;
+  // The keys with deadlines that this step has seen alive, which therefore cannot die in it.
+  std::map<Name, std::optional<Window>> alive_;
+};
+
+}  // namespace redlin::model

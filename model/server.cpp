@@ -1,0 +1,183 @@
+#include "model/server.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "model/commands/commands.h"
+
+namespace redlin::model {
+namespace {
+
+constexpr std::int64_t server_ns_per_ms = 1'000'000;
+
+// None if it lies beyond the clock's range.
+std::optional<std::int64_t> ms_after(std::int64_t start_ns, std::int64_t ms) {
+  if (ms >= (std::numeric_limits<std::int64_t>::max() - start_ns) / server_ns_per_ms) return std::nullopt;
+  return start_ns + (ms * server_ns_per_ms);
+}
+
+// Writes through to a store, and can take its writes back.
+class UndoableStore final : public Store {
+ public:
+  explicit UndoableStore(MemoryStore& store) : store_(&store) {}
+
+  const Slot& read(Key key) override { return store_->read(key); }
+  void write(Key key, Slot slot) override {
+    before_.push_back({{key.database, std::string(key.name)}, store_->read(key)});
+    store_->write(key, std::move(slot));
+  }
+  std::vector<Key> keys() override { return store_->keys(); }
+  std::optional<std::string_view> script_source(std::string_view sha1) override {
+    return store_->script_source(sha1);
+  }
+  void remember_script(std::string_view sha1, std::string_view source) override {
+    store_->remember_script(sha1, source);
+  }
+
+  void undo() {
+    for (; !before_.empty(); before_.pop_back()) {
+      auto& [key, slot] = before_.back();
+      store_->write({key.database, key.name}, std::move(slot));
+    }
+  }
+
+ private:
+  MemoryStore* store_;
+  std::vector<std::pair<WatchedKey, Slot>> before_;
+};
+
+// Applies the action along the first path that gives the observed reply. None, and no change, if there is
+// none.
+std::optional<Reply> apply_as_observed(const Action& action, MemoryStore& store, const Situation& situation) {
+  UndoableStore attempt(store);
+  Choices choices;
+  do {
+    auto reply = apply(action, attempt, choices, situation);
+    if (reply && equivalent(*reply, *situation.observed)) return reply;
+    attempt.undo();
+  } while (choices.next());
+  return std::nullopt;
+}
+
+}  // namespace
+
+Server::Server(const Dialect& dialect, std::uint64_t seed, std::int64_t epoch_ns)
+    : dialect_(&dialect), seeded_(seed), epoch_ns_(epoch_ns) {}
+
+std::optional<Reply> Server::execute(ClientId client, const Command& command, const Reply* expected) {
+  return run(client, command, seeded_, expected);
+}
+
+std::optional<Reply> Server::execute(ClientId client, const Command& command, Choices& choices) {
+  return run(client, command, choices, nullptr);
+}
+
+Situation Server::situation() const {
+  return {.dialect = dialect_,
+          .call_ns = now_ns_,
+          .return_ns = now_ns_,
+          .epoch_ns = epoch_ns_,
+          .clock_is_exact = true,
+          .reply_is_used = true};
+}
+
+std::optional<Reply> Server::run(ClientId client, const Command& command, Choices& choices,
+                                 const Reply* expected) {
+  Connection& connection = connections_.try_emplace(client, client).first->second;
+  auto [reply, action] = connection.receive(command, *dialect_, expected);
+  if (!action) return reply;
+  store_.sweep();
+
+  std::optional<Reply> outcome;
+  if (expected != nullptr && !reply) {
+    Situation guided = situation();
+    guided.observed = expected;
+    outcome = apply_as_observed(*action, store_, guided);
+  }
+  if (!outcome) outcome = apply(*action, store_, choices, situation());
+  if (reply) return reply;
+  if (!outcome) {
+    const std::int64_t timeout = timeout_ms(command.args()).value_or(0);
+    waiters_.push_back({client, std::move(*action), timeout > 0 ? ms_after(now_ns_, timeout) : std::nullopt});
+    return std::nullopt;
+  }
+  connection.hear(*action, &*outcome);
+  serve_waiters(choices);
+  return outcome;
+}
+
+// Serving one waiter may feed an earlier one, as BLMOVE does, so each success starts the round again.
+void Server::serve_waiters(Choices& choices) {
+  for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
+    if (auto reply = resume(waiter->action, store_, choices, situation())) {
+      deliveries_.push_back({waiter->client, std::move(*reply)});
+      waiters_.erase(waiter);
+      waiter = waiters_.begin();
+    } else {
+      ++waiter;
+    }
+  }
+}
+
+std::vector<Server::Delivery> Server::take_deliveries() { return std::exchange(deliveries_, {}); }
+
+bool Server::is_blocked(ClientId client) const {
+  return std::ranges::find(waiters_, client, &Waiter::client) != waiters_.end();
+}
+
+void Server::disconnect(ClientId client) {
+  std::erase_if(waiters_, [&](const Waiter& waiter) { return waiter.client == client; });
+  std::erase_if(deliveries_, [&](const Delivery& delivery) { return delivery.client == client; });
+  auto connection = connections_.extract(client);
+  if (!connection) return;
+  if (const auto unwatch = connection.mapped().close()) apply(*unwatch, store_, seeded_, situation());
+}
+
+void Server::restart() {
+  while (!connections_.empty()) disconnect(connections_.begin()->first);
+  for (const Key key : store_.keys()) {
+    if (key.database == script_database) store_.write(key, {});
+  }
+}
+
+void Server::advance_to(std::int64_t now_ns) {
+  now_ns_ = std::max(now_ns_, now_ns);
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    const bool due = waiter.timeout_at_ns && *waiter.timeout_at_ns <= now_ns_;
+    if (due) deliveries_.push_back({waiter.client, null_array});
+    return due;
+  });
+}
+
+std::optional<std::int64_t> Server::next_timeout_ns() const {
+  std::optional<std::int64_t> first;
+  for (const Waiter& waiter : waiters_) {
+    if (waiter.timeout_at_ns && (!first || waiter.timeout_at_ns < first)) first = waiter.timeout_at_ns;
+  }
+  return first;
+}
+
+std::optional<std::int64_t> Server::next_expiry_ns() const {
+  std::optional<std::int64_t> first;
+  for (const Key key : store_.keys()) {
+    const auto& deadline = store_.at(key).deadline;
+    const auto dead_at = deadline ? ms_after(server_ns_per_ms, deadline->window.latest_ms) : std::nullopt;
+    if (dead_at > now_ns_ && (!first || dead_at < first)) first = dead_at;
+  }
+  return first;
+}
+
+bool Server::operator==(const Server& other) const {
+  return now_ns_ == other.now_ns_ && store_ == other.store_ && connections_ == other.connections_ &&
+         waiters_ == other.waiters_ && deliveries_ == other.deliveries_;
+}
+
+std::uint64_t hash(const Server& server) {
+  std::uint64_t result = mix(hash(server.store_), static_cast<std::uint64_t>(server.now_ns_));
+  for (const auto& [client, connection] : server.connections_) result = mix(result, hash(connection));
+  for (const Server::Waiter& waiter : server.waiters_) result = mix(result, waiter.client);
+  return mix(result, server.deliveries_.size());
+}
+
+}  // namespace redlin::model

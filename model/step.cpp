@@ -1,0 +1,96 @@
+#include "model/step.h"
+
+#include <algorithm>
+
+#include "model/commands/commands.h"
+#include "model/refusal.h"
+#include "protocol/script.h"
+
+namespace redlin::model {
+namespace {
+
+Key key_of(const WatchedKey& watched) { return {watched.database, watched.name}; }
+
+// Runs a command that a connection has let through.
+Reply execute(Context& context, Args args) {
+  const CommandSpec* spec = find_command(args);
+  // Redis 6.2 queues a subcommand without looking at it.
+  if (spec == nullptr || !spec->accepts_count(args.size())) return errors::wrong_count;
+  const Reply* observed = context.observed;
+  // A script may have been refused before it started, or may only have passed on such an error.
+  if (observed != nullptr && is_refusal(*observed) &&
+      (!spec->has(CommandSpec::runs_script) || context.choices.pick(2) == 0)) {
+    return *observed;
+  }
+  try {
+    return run_command(context, *spec, args);
+  } catch (const ScriptLimitReached& limit) {
+    throw Unjudgeable{limit.what()};
+  }
+}
+
+Reply run_transaction(Context& context, const Action& action) {
+  const bool untouched = std::ranges::all_of(action.watched, [&](const WatchedKey& key) {
+    return context.keys.is_untouched(key_of(key), action.watch);
+  });
+  for (const WatchedKey& key : action.watched) context.keys.unwatch(key_of(key), action.watch);
+  if (action.may_be_discarded && context.choices.pick(2) == 1)
+    return ErrorText{"EXECABORT a command was refused"};
+  if (!untouched) return null_array;
+
+  const Reply* observed = context.observed;
+  const auto* seen = observed != nullptr ? observed->as<Array>() : nullptr;
+  Array replies;
+  if (observed != nullptr && seen == nullptr) return replies;
+  replies.reserve(action.queue.size());
+  context.caller = Caller::transaction;
+  // A command that fails does not stop the others, and nothing is rolled back.
+  for (const Command& command : action.queue) {
+    const std::size_t index = replies.size();
+    context.observed = seen != nullptr && index < seen->size() ? &(*seen)[index] : nullptr;
+    replies.push_back(execute(context, command.args()));
+    if (seen != nullptr && (index >= seen->size() || !equivalent(replies.back(), (*seen)[index]))) break;
+  }
+  return replies;
+}
+
+bool is_blocking(const Command& command) {
+  const CommandSpec* spec = find_command(command.args());
+  return spec != nullptr && spec->has(CommandSpec::blocking);
+}
+
+}  // namespace
+
+std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation) {
+  Context context(store, choices, situation, action.database);
+  switch (action.kind) {
+    case Action::Kind::watch:
+      for (const WatchedKey& key : action.watched) context.keys.watch(key_of(key), action.watch);
+      return ok();
+    case Action::Kind::unwatch:
+      for (const WatchedKey& key : action.watched) context.keys.unwatch(key_of(key), action.watch);
+      return ok();
+    case Action::Kind::transaction:
+      return run_transaction(context, action);
+    case Action::Kind::command:
+      break;
+  }
+  Reply reply = execute(context, action.command.args());
+  if (reply.is<Null>() && is_blocking(action.command)) return std::nullopt;
+  return reply;
+}
+
+std::optional<Reply> resume(const Action& action, Store& store, Choices& choices,
+                            const Situation& situation) {
+  Context context(store, choices, situation, action.database);
+  context.caller = Caller::woken_client;
+  Reply reply = execute(context, action.command.args());
+  if (!reply.is<Null>()) return reply;
+  const std::int64_t timeout = timeout_ms(action.command.args()).value_or(0);
+  const Window waited = Clock(situation, choices).now();
+  const bool times_out = situation.observed != nullptr && situation.observed->is<Null>() && timeout > 0 &&
+                         waited.latest_ms - waited.earliest_ms >= timeout;
+  return times_out ? std::optional<Reply>(null_array) : std::nullopt;
+}
+
+}  // namespace redlin::model
