@@ -113,6 +113,19 @@ int base_pairs(lua_State* lua) {
   return 3;
 }
 
+// The stock one overflows an int while it counts the results, and then the stack.
+int base_unpack(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  const std::int64_t first = luaL_optint(lua, 2, 1);
+  const std::int64_t last = luaL_optint(lua, 3, static_cast<int>(lua_objlen(lua, 1)));
+  if (last - first >= LUAI_MAXCSTACK) raise(lua, "too many results to unpack");
+  luaL_checkstack(lua, static_cast<int>(std::max<std::int64_t>(last - first + 1, 0)),
+                  "too many results to unpack");
+  const int top = lua_gettop(lua);
+  for (auto i = first; i <= last; ++i) lua_rawgeti(lua, 1, static_cast<int>(i));
+  return lua_gettop(lua) - top;
+}
+
 bool is_object(lua_State* lua, int index) { return lua_type(lua, index) > LUA_TSTRING; }
 
 int base_tostring(lua_State* lua) {
@@ -259,6 +272,7 @@ void guard_base(lua_State* lua) {
                       {"setmetatable", base_setmetatable},
                       {"next", base_next},
                       {"pairs", base_pairs},
+                      {"unpack", base_unpack},
                       {"tostring", base_tostring},
                       {"gcinfo", base_gcinfo},
                       {"collectgarbage", base_collectgarbage}});

@@ -1,0 +1,1 @@
+redlin_test(protocol redlin_protocol redlin_test_support)
