@@ -1,1 +1,2 @@
 redlin_library(impl redlin_protocol Threads::Threads)
+target_compile_definitions(redlin_impl PRIVATE REDLIN_VERSION="${PROJECT_VERSION}")

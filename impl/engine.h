@@ -20,6 +20,7 @@ namespace redlin::impl {
 
 // The server whose dialect the engine follows, as a history's header names it.
 inline constexpr std::string_view server_name = "redis 7.4.0 (redlin)";
+inline constexpr std::string_view redis_version = server_name.substr(6, 5);
 
 enum class Yield : std::uint8_t {
   boundary,   // The session is about to take locks. Any session may run next, this one included.
@@ -36,7 +37,6 @@ struct EngineOptions {
   std::function<void(Yield)> yield;
 };
 
-class Client;
 struct Shared;
 
 class Engine {

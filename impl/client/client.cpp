@@ -1,0 +1,170 @@
+#include "impl/client/client.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/text.h"
+
+namespace redlin::impl {
+namespace {
+
+std::string unknown_command_error(Args args) {
+  constexpr std::size_t shown_bytes_max = 256;
+  std::string error = "ERR unknown command '" + excerpt(args[0]) + "', with args beginning with: ";
+  for (std::size_t i = 1; i < args.size() && error.size() < shown_bytes_max; ++i)
+    error += "'" + excerpt(args[i]) + "' ";
+  return error;
+}
+
+// These change what every client reads under any one lock, or reach keys that they do not name.
+bool needs_all_locks(const CommandSpec& spec, Args args) {
+  if (spec.has(CommandSpec::whole_database)) return true;
+  if (spec.family == Family::server) return spec.name == "INFO";
+  if (spec.family == Family::script) return !spec.has(CommandSpec::runs_script);
+  return spec.family == Family::key && spec.name.starts_with("SORT") &&
+         std::ranges::any_of(args,
+                             [](std::string_view word) { return word.find('*') != std::string_view::npos; });
+}
+
+}  // namespace
+
+Client::Client(Shared& engine, std::function<void()> on_served)
+    : shared(engine), id(++engine.last_client_id), keys_(engine.store, id), waiter_(std::move(on_served)) {
+  const std::scoped_lock lock(shared.mutex);
+  shared.client_names[id];
+}
+
+Client::~Client() {
+  end_pipeline();
+  if (keys_.store.has(Bug::half_applied_exec) && in_multi_) exec();
+  if (blocked()) waiter_.end(keys_, out);
+  forget_watches();
+  const std::scoped_lock lock(shared.mutex);
+  shared.client_names.erase(id);
+}
+
+void Client::execute(Args args) {
+  out.begin_reply();
+  if (keys_.store.has(Bug::none) || !take_faulty_shortcut(args)) dispatch(args);
+  out.end_reply();
+}
+
+bool Client::try_unblock() {
+  if (blocked() && waiter_.due(keys_.store)) {
+    out.begin_reply();
+    waiter_.end(keys_, out);
+  }
+  return !blocked();
+}
+
+void Client::dispatch(Args args) {
+  const CommandSpec* spec = find_command(args);
+  if (spec == nullptr) return refuse(spec, args.empty() ? "ERR empty command" : unknown_command_error(args));
+  if (!spec->accepts_count(args.size())) return refuse(spec, arity_error(*spec));
+  const Binding& binding = bindings_[command_index(*spec)];
+  if (binding.handler == nullptr ||
+      (spec->family == Family::server && spec->name == "COMMAND" && args.size() > 1)) {
+    return refuse(spec, "ERR unknown subcommand '" + excerpt(args[1]) + "' of " + std::string(spec->name));
+  }
+  if (binding.steers) {
+    std::optional<WaitRequest> no_wait;
+    return binding.handler({*spec, args, keys_, out, *this, &no_wait});
+  }
+  in_multi_ ? enqueue({spec, args}) : run_alone({spec, args});
+}
+
+void Client::run(const Request& request, const Call& call) {
+  const bool writes = request.spec->has(CommandSpec::writes);
+  if (writes && keys_.tentative() && !request.spec->has(CommandSpec::runs_script)) {
+    for (const KeyUse use : key_uses(*request.spec, request.args)) {
+      if (use.may_write) keys_.save(keys_.selected, request.args[use.position]);
+    }
+  }
+  keys_.writing = writes;
+  bindings_[command_index(*request.spec)].handler(call);
+  keys_.writing = true;
+
+  if (keys_.store.has(Bug::watch_aborts_on_read) && writes) {
+    for (const KeyUse use : key_uses(*request.spec, request.args)) {
+      if (!use.may_write) keys_.open(request.args[use.position]).changed();
+    }
+  }
+}
+
+void Client::run_alone(const Request& request) {
+  const LockSet::Scope scope(keys_.locks);
+  std::optional<WaitRequest> wait;
+  const Call call{*request.spec, request.args, keys_, out, *this, &wait};
+  atomically({&request, 1}, [&] { run(request, call); });
+  if (wait) waiter_.begin(call, *wait);
+}
+
+void Client::run_inside(const Request& request, Output& reply, bool in_script) {
+  run(request, {*request.spec, request.args, keys_, reply, *this, nullptr, in_script});
+
+  const Store& store = keys_.store;
+  if (store.has(in_script ? Bug::torn_script : Bug::torn_exec)) keys_.let_others_in();
+  if (store.has(Bug::blocked_client_served_early)) Waiter::serve_ready(keys_, *this);
+  if (store.has(Bug::expiry_inside_transaction)) {
+    store.race_window();
+    keys_.begin_step();
+  }
+}
+
+Reach Client::lock_for(Requests requests) {
+  LockSet& locks = keys_.locks;
+  unsigned flags = 0;
+  for (const auto& [spec, args] : requests) {
+    flags |= spec->flags;
+    if (needs_all_locks(*spec, args)) locks.add_all();
+    for (const KeyUse use : key_uses(*spec, args)) locks.add(stripe_of(hash_bytes(args[use.position])));
+  }
+  locks.acquire();
+
+  // What follows can only be read under a lock.
+  Reach reach = Reach::declared_keys;
+  for (const auto& [spec, args] : (flags & CommandSpec::runs_script) != 0 ? requests : Requests()) {
+    if (!spec->has(CommandSpec::runs_script)) continue;
+    const std::atomic<Reach>* known = shared.scripts.reach_of(*spec, args);
+    reach = std::max(reach, known != nullptr ? known->load(std::memory_order_relaxed) : Reach::everything);
+  }
+  if (keys_.store.has(Bug::runtime_error_mishandled) && (flags & CommandSpec::runs_script) != 0)
+    reach = Reach::everything;
+  if (!locks.covers_all() &&
+      (reach == Reach::everything || ((flags & CommandSpec::writes) != 0 && locks.has_waiters()))) {
+    locks.trade_for_all();
+  }
+  keys_.begin_step();
+  return locks.covers_all() ? Reach::everything : reach;
+}
+
+void Client::run_tentatively(Requests requests, const std::function<void()>& body) {
+  const std::size_t reply_start = out.size();
+  const std::size_t selected = keys_.selected;
+  const bool resp3 = out.resp3;
+  keys_.begin_tentative();
+  try {
+    body();
+    return keys_.commit();
+  } catch (const NeedsAllLocks&) {
+    keys_.roll_back();
+  }
+  for (const auto& [spec, args] : requests) {
+    std::atomic<Reach>* reach =
+        spec->has(CommandSpec::runs_script) ? shared.scripts.reach_of(*spec, args) : nullptr;
+    if (reach != nullptr && *reach == Reach::unknown) *reach = Reach::everything;
+  }
+  out.truncate(reply_start);
+  out.resp3 = resp3;
+  keys_.selected = selected;
+  keys_.writing = true;
+  keys_.locks.trade_for_all();
+  keys_.begin_step();
+  body();
+}
+
+void Client::finish_step() {
+  if (!keys_.ready.empty()) Waiter::serve_ready(keys_, *this);
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,114 @@
+// One connection's state, and how its commands become atomic steps.
+//
+// A step is a plain command, or a whole EXEC. It takes the locks of every key that it names, runs, and
+// releases them. A step with a script that might reach further runs tentatively: if the script does, the
+// step is undone and runs again under all locks.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "impl/client/command_queue.h"
+#include "impl/client/shared.h"
+#include "impl/client/waiter.h"
+#include "impl/client/watch_list.h"
+#include "impl/commands/call.h"
+#include "impl/commands/output.h"
+#include "impl/store/keyspace.h"
+
+namespace redlin::impl {
+
+// For use by one thread at a time.
+class Client {
+ public:
+  Client(Shared& engine, std::function<void()> on_served);
+  ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  // Appends the reply to `out`, unless the command is left waiting. Must not be called while one is.
+  void execute(Args args);
+  // Call when no further command has arrived.
+  void end_pipeline();
+
+  [[nodiscard]] bool blocked() const { return waiter_.waiting(); }
+  [[nodiscard]] std::optional<std::int64_t> deadline_ms() const { return waiter_.deadline_ms(); }
+  // Answers the waiting pop if it was served or has timed out. False while one still waits.
+  bool try_unblock();
+
+  // Runs a command within the current step: the next of an EXEC, or one that a script calls.
+  void run_inside(const Request& request, Output& reply, bool in_script);
+
+  // The commands that steer a transaction.
+  void multi();
+  void exec();
+  void discard();
+  void watch(const Call& call);
+  void unwatch(const Call& call);
+  void reset();
+
+  Shared& shared;
+  const std::uint64_t id;
+  Output out;
+  Output script_replies;  // What redis.call is answered.
+  bool allows_resp3 = true;
+  bool quitting = false;
+
+ private:
+  void dispatch(Args args);
+  void refuse(const CommandSpec* spec, std::string_view error);
+  void enqueue(const Request& request);
+  void run(const Request& request, const Call& call);
+  void run_alone(const Request& request);
+  void run_queue(Requests requests);
+  void answer_reads_early(Requests requests);
+  void end_transaction();
+  void forget_watches();
+  bool watches_intact();
+
+  // The caller has a LockSet::Scope open.
+  Reach lock_for(Requests requests);
+  template <class Body>
+  void atomically(Requests requests, const Body& body);
+  void run_tentatively(Requests requests, const std::function<void()>& body);
+  void finish_step();
+
+  // In shortcuts.cpp.
+  bool take_faulty_shortcut(Args args);
+  bool defer_write(Args args);
+  bool read_through_cache(Args args);
+  bool reply_through_shared_buffer(Args args);
+
+  Bindings bindings_ = bindings_by_row();
+  Keyspace keys_;
+  WatchList watches_{keys_};
+  Waiter waiter_;
+  CommandQueue queue_;
+  bool in_multi_ = false;
+  bool queue_refused_ = false;
+
+  // Only for planted bugs.
+  std::uint64_t exec_count_at_watch_ = 0;
+  Command remembered_command_;
+  std::string remembered_reply_;
+};
+
+template <class Body>
+void Client::atomically(Requests requests, const Body& body) {
+  const std::size_t reply_start = out.size();
+  lock_for(requests) == Reach::unknown ? run_tentatively(requests, body) : body();
+  if (keys_.store.has(Bug::applied_twice)) {
+    keys_.store.race_window();
+    if (keys_.locks.met_contention() && out.size() > reply_start) {
+      out.truncate(reply_start);
+      keys_.locks.trade_for_all();
+      body();
+    }
+  }
+  finish_step();
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,53 @@
+// A client's blocking pop while it waits. It holds no thread.
+//
+// A step that writes on a stripe with waiters runs under all locks. Before it releases them it runs each
+// pop that can now succeed, oldest first, and leaves the reply here for the owner to collect.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "impl/commands/call.h"
+#include "protocol/command.h"
+
+namespace redlin::impl {
+
+class Waiter {
+ public:
+  explicit Waiter(std::function<void()> on_served) : on_served_(std::move(on_served)) {}
+
+  // The owner's side. begin() needs the pop's stripes held, and end() takes them.
+  [[nodiscard]] bool waiting() const { return spec_ != nullptr; }
+  [[nodiscard]] std::optional<std::int64_t> deadline_ms() const {
+    return waiting() ? deadline_ms_ : std::nullopt;
+  }
+  [[nodiscard]] bool due(const Store& store) const;  // Served, or timed out.
+  void begin(const Call& call, const WaitRequest& request);
+  void end(Keyspace& keys, Output& out);
+
+  // The writer's side: serves whoever waits on `keys.ready`.
+  static void serve_ready(Keyspace& keys, Client& writer);
+
+ private:
+  static Waiter* first_in_line(Keyspace& keys, const KeyName& key);
+  void serve(Keyspace& keys, Client& writer);
+  void withdraw(Store& store);
+
+  std::function<void()> on_served_;
+  const CommandSpec* spec_ = nullptr;
+  Command command_;
+  Kind kind_ = Kind::list;
+  std::optional<std::int64_t> deadline_ms_;
+  std::vector<std::size_t> stripes_;
+
+  // Guarded by those stripes.
+  std::vector<Waiters::Ticket> tickets_;
+  Output reply_;
+  std::atomic<bool> served_ = false;
+};
+
+}  // namespace redlin::impl

@@ -1,0 +1,64 @@
+// Readings of arguments that several families of commands share.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "impl/commands/call.h"
+#include "impl/store/ranks.h"
+
+namespace redlin::impl {
+
+// Two indexes, both included, where a negative one counts from the end.
+struct IndexRange {
+  std::int64_t first = 0;
+  std::int64_t last = -1;
+
+  // As lists and sorted sets read it.
+  [[nodiscard]] Ranks among(std::size_t size) const;
+  // As strings read it: an end before the start of the string still takes its first byte.
+  [[nodiscard]] Ranks in_string(std::size_t size) const;
+  [[nodiscard]] bool backwards_from_end() const { return last < first && first < 0; }
+};
+
+std::optional<IndexRange> index_range(const Call& call, std::size_t index);
+
+// A number as a score bound or SORT reads it, which is laxer than a score: it may be empty, or begin with
+// spaces. Never NaN.
+std::optional<double> parse_lax_double(std::string_view text);
+
+// True if the arguments from `index` on are nothing, SYNC or ASYNC, which all mean the same here.
+bool has_flush_mode(const Call& call, std::size_t index);
+
+enum class TimeUnit : std::int16_t { milliseconds = 1, seconds = 1000 };
+enum class TimeOrigin : std::uint8_t { now, epoch };
+
+// The Unix time in milliseconds that an argument means.
+std::optional<std::int64_t> deadline_argument(const Call& call, std::size_t index, TimeUnit unit,
+                                              TimeOrigin origin, std::int64_t min);
+
+// INCRBY and HINCRBY, and their float forms: the sum, if `stored` is a number and the sum is one too.
+std::optional<std::int64_t> add_integer(const Call& call, std::string_view stored, std::int64_t delta,
+                                        std::string_view not_a_number);
+std::optional<std::string> add_float(const Call& call, std::string_view stored, long double delta,
+                                     std::string_view not_a_number);
+
+// An integer's digits, without an allocation.
+class Digits {
+ public:
+  explicit Digits(std::int64_t value) : end_(std::to_chars(text_.begin(), text_.end(), value).ptr) {}
+  Digits(const Digits&) = delete;
+  Digits& operator=(const Digits&) = delete;
+  [[nodiscard]] std::string_view view() const { return {text_.data(), end_}; }
+
+ private:
+  std::array<char, 20> text_{};
+  const char* end_;
+};
+
+}  // namespace redlin::impl

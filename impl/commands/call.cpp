@@ -1,0 +1,75 @@
+#include "impl/commands/call.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "protocol/text.h"
+
+namespace redlin::impl {
+
+std::string excerpt(std::string_view argument) {
+  constexpr std::size_t bytes_max = 128;
+  return std::string(argument.substr(0, bytes_max));
+}
+
+std::string arity_error(const CommandSpec& spec) {
+  std::string name = to_lower(spec.name);
+  std::ranges::replace(name, ' ', '|');
+  return "ERR wrong number of arguments for '" + name + "' command";
+}
+
+void Call::fail_arity() const { out.error(arity_error(spec)); }
+
+std::optional<std::int64_t> Call::integer(std::size_t index, std::int64_t min, std::string_view error) const {
+  const auto value = parse_integer(args[index]);
+  if (!value || *value < min) return fail(error);
+  return value;
+}
+
+std::optional<std::size_t> Call::count(std::size_t index, std::int64_t min, std::string_view error) const {
+  return integer(index, min, error);
+}
+
+std::optional<std::size_t> Call::database(std::size_t index) const {
+  const auto value = integer(index);
+  if (value && static_cast<std::size_t>(*value) >= database_count)
+    return fail("ERR DB index is out of range");
+  return value;
+}
+
+Bindings bindings_by_row() {
+  static const std::vector<Binding> by_row = [] {
+    const auto table = command_table();
+    std::vector<Binding> result(table.size());
+    for (const Bindings family : {bit_commands(),
+                                  connection_commands(),
+                                  expiry_commands(),
+                                  function_commands(),
+                                  hash_commands(),
+                                  key_commands(),
+                                  lcs_commands(),
+                                  list_commands(),
+                                  pop_commands(),
+                                  sampling_commands(),
+                                  scan_commands(),
+                                  script_commands(),
+                                  server_commands(),
+                                  set_commands(),
+                                  sort_commands(),
+                                  sorted_set_commands(),
+                                  sorted_set_algebra_commands(),
+                                  sorted_set_range_commands(),
+                                  string_commands(),
+                                  transaction_commands()}) {
+      for (const Binding& binding : family) {
+        const auto row = std::ranges::find(table, binding.name, &CommandSpec::name);
+        result.at(static_cast<std::size_t>(row - table.begin())) = binding;
+      }
+    }
+    return result;
+  }();
+  return by_row;
+}
+
+}  // namespace redlin::impl

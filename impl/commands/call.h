@@ -1,0 +1,118 @@
+// One command as its handler sees it. The count of arguments is already checked, and the locks are held.
+//
+// A handler writes exactly one reply. A helper that returns nothing, or false, has written the error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "impl/commands/output.h"
+#include "impl/store/keyspace.h"
+#include "protocol/command.h"
+#include "protocol/command_table.h"
+
+namespace redlin::impl {
+
+namespace errors {
+inline constexpr std::string_view wrong_type =
+    "WRONGTYPE Operation against a key holding the wrong kind of value";
+inline constexpr std::string_view syntax = "ERR syntax error";
+inline constexpr std::string_view not_integer = "ERR value is not an integer or out of range";
+inline constexpr std::string_view not_positive = "ERR value is out of range, must be positive";
+inline constexpr std::string_view not_float = "ERR value is not a valid float";
+inline constexpr std::string_view no_such_key = "ERR no such key";
+inline constexpr std::string_view overflow = "ERR increment or decrement would overflow";
+inline constexpr std::string_view not_finite = "ERR increment would produce NaN or Infinity";
+}  // namespace errors
+
+inline constexpr std::int64_t integer_min = std::numeric_limits<std::int64_t>::min();
+inline constexpr std::int64_t integer_max = std::numeric_limits<std::int64_t>::max();
+
+// What a blocking pop that found nothing is waiting for.
+struct WaitRequest {
+  Args keys;
+  Kind kind = Kind::list;
+  std::optional<std::int64_t> deadline_ms;
+};
+
+class Client;
+
+struct Call {
+  const CommandSpec& spec;
+  Args args;
+  Keyspace& keys;
+  Output& out;
+  Client& client;
+  // Where a blocking pop leaves its request instead of a reply. Null inside a transaction or a script.
+  std::optional<WaitRequest>* wait = nullptr;
+  bool in_script = false;
+
+  [[nodiscard]] bool is(std::size_t index, std::string_view upper_case) const {
+    return is_word(args[index], upper_case);
+  }
+
+  std::nullopt_t fail(std::string_view error) const {
+    out.error(error);
+    return std::nullopt;
+  }
+  void fail_arity() const;
+
+  // The key that an argument names, unless it holds another kind of value.
+  [[nodiscard]] std::optional<Key> open(std::size_t index, Kind kind) const {
+    const Key key = keys.open(args[index]);
+    if (key.holds_other_than(kind)) return fail(errors::wrong_type);
+    return key;
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> integer(std::size_t index, std::int64_t min = integer_min,
+                                                    std::string_view error = errors::not_integer) const;
+  [[nodiscard]] std::optional<std::size_t> count(std::size_t index, std::int64_t min = 0,
+                                                 std::string_view error = errors::not_positive) const;
+  [[nodiscard]] std::optional<std::size_t> database(std::size_t index) const;
+};
+
+using Handler = void (*)(const Call&);
+
+struct Binding {
+  std::string_view name;  // As in the command table.
+  Handler handler = nullptr;
+  bool steers = false;  // It steers the connection, so it is not queued, and takes its own locks.
+};
+using Bindings = std::span<const Binding>;
+
+Bindings bit_commands();
+Bindings connection_commands();
+Bindings expiry_commands();
+Bindings function_commands();
+Bindings hash_commands();
+Bindings key_commands();
+Bindings lcs_commands();
+Bindings list_commands();
+Bindings pop_commands();
+Bindings sampling_commands();
+Bindings scan_commands();
+Bindings script_commands();
+Bindings server_commands();
+Bindings set_commands();
+Bindings sort_commands();
+Bindings sorted_set_commands();
+Bindings sorted_set_algebra_commands();
+Bindings sorted_set_range_commands();
+Bindings string_commands();
+Bindings transaction_commands();
+
+// One for each row of the command table. A mere container, such as SCRIPT, has no handler.
+Bindings bindings_by_row();
+
+// The start of an argument, for an error message.
+std::string excerpt(std::string_view argument);
+
+// The message for a command with the wrong count of arguments.
+std::string arity_error(const CommandSpec& spec);
+
+}  // namespace redlin::impl

@@ -1,0 +1,181 @@
+// Lists. The pops that look at several keys, or may wait, are in pops.cpp.
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "impl/commands/arguments.h"
+#include "impl/commands/call.h"
+#include "impl/commands/collections.h"
+#include "impl/store/list.h"
+
+namespace redlin::impl {
+namespace {
+
+template <End end, bool creates>
+void push(const Call& call) {
+  auto key = call.open(1, Kind::list);
+  if (!key) return;
+  if (creates || key->exists()) {
+    List& list = key->ensure<List>();
+    for (const std::string_view element : call.args.subspan(2)) list.push(end, std::string(element));
+    key->changed();
+  }
+  call.out.count(key->element_count());
+}
+
+// Null when the index is out of range.
+std::string* element_at(List& list, std::int64_t index) {
+  const Ranks ranks = IndexRange{index, index}.among(list.size());
+  return ranks.size() == 0 ? nullptr : &list[ranks.begin];
+}
+
+void lindex(const Call& call) {
+  const auto key = call.open(1, Kind::list);
+  if (!key) return;
+  if (!key->exists()) return call.out.null();
+  const auto index = call.integer(2);
+  if (!index) return;
+  const std::string* element = element_at(*key->as<List>(), *index);
+  element != nullptr ? call.out.bulk(*element) : call.out.null();
+}
+
+void lset(const Call& call) {
+  auto key = call.open(1, Kind::list);
+  if (!key) return;
+  if (!key->exists()) return call.out.error(errors::no_such_key);
+  const auto index = call.integer(2);
+  if (!index) return;
+  std::string* element = element_at(*key->as<List>(), *index);
+  if (element == nullptr) return call.out.error("ERR index out of range");
+  *element = call.args[3];
+  key->changed();
+  call.out.ok();
+}
+
+void lrange(const Call& call) {
+  const auto range = index_range(call, 2);
+  const auto key = range ? call.open(1, Kind::list) : std::nullopt;
+  if (!key) return;
+  const Ranks ranks = range->among(key->element_count());
+  List* list = key->as<List>();
+  call.out.array(ranks.size());
+  for (std::size_t i = ranks.begin; i < ranks.end; ++i) call.out.bulk((*list)[i]);
+}
+
+void ltrim(const Call& call) {
+  const auto range = index_range(call, 2);
+  auto key = range ? call.open(1, Kind::list) : std::nullopt;
+  if (!key) return;
+  if (List* list = key->as<List>()) {
+    const Ranks kept = range->among(list->size());
+    list->drop(End::right, list->size() - kept.end);
+    list->drop(End::left, kept.begin);
+    key->changed();  // Even when nothing was dropped.
+  }
+  call.out.ok();
+}
+
+void linsert(const Call& call) {
+  const bool after = call.is(2, "AFTER");
+  if (!after && !call.is(2, "BEFORE")) return call.out.error(errors::syntax);
+  auto key = call.open(1, Kind::list);
+  if (!key) return;
+  List* list = key->as<List>();
+  if (list == nullptr) return call.out.integer(0);
+  for (std::size_t i = 0; i < list->size(); ++i) {
+    if ((*list)[i] != call.args[3]) continue;
+    list->insert(after ? i + 1 : i, std::string(call.args[4]));
+    key->changed();
+    return call.out.count(list->size());
+  }
+  call.out.integer(-1);
+}
+
+End end_by_sign(std::int64_t number) { return number < 0 ? End::right : End::left; }
+
+// Where 0 means no limit.
+std::size_t limit_by_size(std::int64_t number) { return number == 0 ? integer_max : std::abs(number); }
+
+void lrem(const Call& call) {
+  const auto count = call.integer(2, -integer_max);
+  auto key = count ? call.open(1, Kind::list) : std::nullopt;
+  if (!key) return;
+  List* list = key->as<List>();
+  const std::size_t removed =
+      list == nullptr ? 0 : list->remove(call.args[3], end_by_sign(*count), limit_by_size(*count));
+  key->changed_if(removed > 0);
+  call.out.count(removed);
+}
+
+struct PositionOptions {
+  std::optional<std::int64_t> rank = 1;
+  std::optional<std::int64_t> count;
+  std::optional<std::int64_t> length_max = 0;
+};
+
+std::optional<PositionOptions> position_options(const Call& call) {
+  PositionOptions options;
+  for (std::size_t i = 3; i < call.args.size(); i += 2) {
+    if (i + 1 == call.args.size()) return call.fail(errors::syntax);
+    if (call.is(i, "RANK")) {
+      options.rank = call.integer(i + 1, -integer_max);
+      if (!options.rank) return std::nullopt;
+      if (options.rank == 0)
+        return call.fail("ERR RANK can't be zero: 1 is the first match, and -1 the last");
+    } else if (call.is(i, "COUNT")) {
+      options.count = call.integer(i + 1, 0, "ERR COUNT can't be negative");
+      if (!options.count) return std::nullopt;
+    } else if (call.is(i, "MAXLEN")) {
+      options.length_max = call.integer(i + 1, 0, "ERR MAXLEN can't be negative");
+      if (!options.length_max) return std::nullopt;
+    } else {
+      return call.fail(errors::syntax);
+    }
+  }
+  return options;
+}
+
+void lpos(const Call& call) {
+  const auto options = position_options(call);
+  const auto key = options ? call.open(1, Kind::list) : std::nullopt;
+  if (!key) return;
+  List* list = key->as<List>();
+  const End end = end_by_sign(*options->rank);
+  const std::size_t reach = std::min(key->element_count(), limit_by_size(*options->length_max));
+  const std::size_t wanted = limit_by_size(options->count.value_or(1));
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0, matches = 0; i < reach && positions.size() < wanted; ++i) {
+    if (list->at(end, i) != call.args[2] || ++matches < limit_by_size(*options->rank)) continue;
+    positions.push_back(end == End::left ? i : list->size() - 1 - i);
+  }
+  if (options->count) {
+    call.out.array(positions.size());
+  } else if (positions.empty()) {
+    call.out.null();
+  }
+  for (const std::size_t position : positions) call.out.count(position);
+}
+
+}  // namespace
+
+Bindings list_commands() {
+  static constexpr auto bindings = std::to_array<Binding>({
+      {"LPUSH", push<End::left, true>},
+      {"RPUSH", push<End::right, true>},
+      {"LPUSHX", push<End::left, false>},
+      {"RPUSHX", push<End::right, false>},
+      {"LLEN", count_elements<Kind::list>},
+      {"LINDEX", lindex},
+      {"LSET", lset},
+      {"LRANGE", lrange},
+      {"LTRIM", ltrim},
+      {"LINSERT", linsert},
+      {"LREM", lrem},
+      {"LPOS", lpos},
+  });
+  return bindings;
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,78 @@
+#include "impl/commands/output.h"
+
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "protocol/resp.h"
+#include "protocol/text.h"
+
+namespace redlin::impl {
+
+void Output::grow(std::size_t bytes) {
+  constexpr std::size_t capacity_min = 256;
+  const std::size_t limit = reply_start_ + resp_message_bytes_max;
+  if (size_ + bytes > limit) {
+    overflowed_ = true;
+    size_ = reply_start_;
+    if (capacity_ - size_ >= bytes) return;
+  }
+  const std::size_t capacity = std::max({capacity_min, std::min(2 * capacity_, limit), size_ + bytes});
+  auto data = std::make_unique_for_overwrite<char[]>(capacity);
+  std::copy_n(data_.get(), size_, data.get());
+  data_ = std::move(data);
+  capacity_ = capacity;
+}
+
+void Output::replace_overflowed_reply() {
+  overflowed_ = false;
+  size_ = reply_start_;
+  error("ERR the command ran, but its reply is larger than 1 GiB");
+}
+
+void Output::drop_front(std::size_t count) {
+  size_ -= count;
+  std::memmove(data_.get(), data_.get() + count, size_);
+}
+
+void Output::clear() {
+  constexpr std::size_t kept_bytes_max = std::size_t{1} << 20U;
+  size_ = 0;
+  if (capacity_ <= kept_bytes_max) return;
+  data_.reset();
+  capacity_ = 0;
+}
+
+void Output::line(char type, std::string_view text) {
+  char* at = room(text.size() + 3);
+  *at++ = type;
+  const auto breaks_line = [](char byte) { return byte == '\r' || byte == '\n'; };
+  finish(put_line_end(std::ranges::replace_copy_if(text, at, breaks_line, ' ').out));
+}
+
+void Output::score(double value) {
+  const std::string digits = format_double(value, /*shortest=*/true);
+  resp3 ? line(',', digits) : bulk(digits);
+}
+
+void Output::text(std::string_view text) {
+  if (!resp3) return bulk(text);
+  constexpr std::string_view format = "txt:";
+  header('=', format.size() + text.size());
+  raw(format);
+  raw(text);
+  raw("\r\n");
+}
+
+void Output::reply(const Reply& reply) {
+  if (const auto* number = reply.as<Integer>()) return integer(number->value);
+  if (const auto* string = reply.as<Bulk>()) return bulk(string->bytes);
+  if (const auto* word = reply.as<Status>()) return status(word->text);
+  if (const auto* failure = reply.as<Error>()) return error(failure->text);
+  if (const auto* nothing = reply.as<Null>()) return *nothing == redlin::null_array ? null_array() : null();
+  const Array& items = std::get<Array>(reply);
+  array(items.size());
+  for (const Reply& item : items) this->reply(item);
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,103 @@
+#include "impl/commands/scripting.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "impl/client/client.h"
+
+namespace redlin::impl {
+namespace {
+
+std::vector<std::unique_ptr<Sandbox>>& idle_sandboxes() {
+  thread_local std::vector<std::unique_ptr<Sandbox>> sandboxes;
+  return sandboxes;
+}
+
+Error stopped(const ScriptLimitReached& limit) {
+  return {std::string("ERR the script was stopped: ") + limit.what()};
+}
+
+}  // namespace
+
+ScriptRun::ScriptRun(const Call& call) : call_(call) {
+  auto& idle = idle_sandboxes();
+  if (idle.empty()) idle.push_back(std::make_unique<Sandbox>());
+  sandbox_ = std::move(idle.back());
+  idle.pop_back();
+}
+
+ScriptRun::~ScriptRun() { idle_sandboxes().push_back(std::move(sandbox_)); }
+
+template <class Compile>
+auto ScriptRun::checked(const Compile& compile) -> decltype(compile()) {
+  try {
+    const auto* compiled = compile();
+    if (!compiled->error) return compiled;
+    call_.out.error(compiled->error->text);
+  } catch (const ScriptLimitReached& limit) {
+    call_.out.error(stopped(limit).text);
+  }
+  return nullptr;
+}
+
+const Script* ScriptRun::compile(std::string_view source) {
+  return checked([&] { return &sandbox_->compile(source); });
+}
+
+const Library* ScriptRun::load(std::string_view source) {
+  return checked([&] { return &sandbox_->load(source); });
+}
+
+template <class Run>
+void ScriptRun::answer(const Run& run) {
+  Keyspace& keys = call_.keys;
+  const std::size_t selected = keys.selected;
+  const bool undoes_failure = keys.store.has(Bug::runtime_error_mishandled) && keys.locks.covers_all();
+  if (undoes_failure) keys.begin_tentative();
+  Reply reply;
+  try {
+    reply = run();
+  } catch (const ScriptLimitReached& limit) {
+    reply = stopped(limit);
+  }
+  if (undoes_failure) reply.is<Error>() ? keys.roll_back() : keys.commit();
+  if (!keys.store.has(Bug::wrong_database)) keys.selected = selected;
+  call_.out.reply(reply);
+}
+
+void ScriptRun::run(const Script& script, const Invocation& invocation) {
+  answer([&] { return sandbox_->run(script, invocation, *this); });
+}
+
+void ScriptRun::run(const Library& library, const LibraryFunction& function, const Invocation& invocation) {
+  answer([&] { return sandbox_->run(library, function, invocation, *this); });
+}
+
+Reply ScriptRun::call(const CommandSpec* spec, Args args) {
+  if (spec == nullptr) return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
+  Output& replies = call_.client.script_replies;
+  replies.clear();
+  call_.client.run_inside({spec, args}, replies, /*in_script=*/true);
+  replies.end_reply();
+  std::string_view bytes = replies.bytes();
+  try {
+    return parser_.parse(bytes).value();
+  } catch (const ProtocolError& error) {
+    parser_ = {};
+    return Error{std::string("ERR the reply is too large for a script: ") + error.what()};
+  }
+}
+
+std::optional<Invocation> script_invocation(const Call& call) {
+  static const Dialect& dialect = dialect_of(server_name);
+  const auto key_count = call.integer(2);
+  if (!key_count) return std::nullopt;
+  if (*key_count < 0) return call.fail("ERR Number of keys can't be negative");
+  const Args rest = call.args.subspan(3);
+  const auto split = static_cast<std::size_t>(*key_count);
+  if (split > rest.size()) return call.fail("ERR Number of keys can't be greater than number of args");
+  return Invocation{&dialect, rest.first(split), rest.subspan(split), !call.spec.has(CommandSpec::writes)};
+}
+
+}  // namespace redlin::impl

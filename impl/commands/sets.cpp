@@ -1,0 +1,115 @@
+// Sets.
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "impl/commands/algebra.h"
+#include "impl/commands/call.h"
+#include "impl/commands/collections.h"
+#include "impl/store/dictionary.h"
+
+namespace redlin::impl {
+namespace {
+
+void sadd(const Call& call) {
+  auto key = call.open(1, Kind::set);
+  if (!key) return;
+  Set& members = key->ensure<Set>();
+  std::size_t added = 0;
+  for (const std::string_view member : call.args.subspan(2)) added += members.add(member) ? 1 : 0;
+  key->changed_if(added > 0);
+  call.out.count(added);
+}
+
+void reply_members(Output& out, const Set& members) {
+  out.set(members.size());
+  members.table().for_each([&](const Entry& member) { out.bulk(member.key()); });
+}
+
+void smembers(const Call& call) {
+  const auto key = call.open(1, Kind::set);
+  if (key) key->exists() ? reply_members(call.out, *key->as<Set>()) : call.out.set(0);
+}
+
+void smove(const Call& call) {
+  auto source = call.open(1, Kind::set);
+  if (!source) return;
+  if (!source->exists()) return call.out.boolean(false);
+  auto destination = call.open(2, Kind::set);
+  if (!destination) return;
+  const std::string_view member = call.args[3];
+  if (call.args[1] == call.args[2]) return call.out.boolean(source->as<Set>()->find(member) != nullptr);
+  if (!source->as<Set>()->erase(member)) return call.out.boolean(false);
+  source->changed();
+  destination->changed_if(destination->ensure<Set>().add(member));
+  call.out.boolean(true);
+}
+
+std::unique_ptr<Set> combine_sets(const Operands& operands, Algebra algebra) {
+  auto result = std::make_unique<Set>();
+  if (algebra == Algebra::unite) {
+    for (const Dictionary* operand : operands) {
+      operand->table().for_each([&](const Entry& member) { result->add(member.key()); });
+    }
+  } else {
+    for (const Entry* member :
+         algebra == Algebra::intersect ? intersection(operands) : difference(operands)) {
+      result->add(member->key());
+    }
+  }
+  return result;
+}
+
+template <Algebra algebra>
+void set_algebra(const Call& call) {
+  const auto operands = open_operands(call, call.args.subspan(1), /*allow_sorted=*/false);
+  if (!operands) return;
+  if (algebra == Algebra::unite) return reply_members(call.out, *combine_sets(*operands, algebra));
+  const auto members = algebra == Algebra::intersect ? intersection(*operands) : difference(*operands);
+  call.out.set(members.size());
+  for (const Entry* member : members) call.out.bulk(member->key());
+}
+
+template <Algebra algebra>
+void set_algebra_store(const Call& call) {
+  const auto operands = open_operands(call, call.args.subspan(2), /*allow_sorted=*/false);
+  if (!operands) return;
+  auto result = combine_sets(*operands, algebra);
+  call.out.count(result->size());
+  call.keys.open(call.args[1]).store(std::move(result));
+}
+
+void sintercard(const Call& call) {
+  const auto key_count = call.count(1, 1, "ERR numkeys should be greater than 0");
+  if (!key_count) return;
+  if (*key_count > call.args.size() - 2)
+    return call.out.error("ERR Number of keys can't be greater than number of args");
+  const auto limit = cardinality_limit(call, 2 + *key_count);
+  const auto operands =
+      limit ? open_operands(call, call.args.subspan(2, *key_count), /*allow_sorted=*/false) : std::nullopt;
+  if (operands) call.out.count(intersection(*operands, *limit).size());
+}
+
+}  // namespace
+
+Bindings set_commands() {
+  static constexpr auto bindings = std::to_array<Binding>({
+      {"SADD", sadd},
+      {"SREM", remove_elements<Set, Kind::set>},
+      {"SCARD", count_elements<Kind::set>},
+      {"SISMEMBER", look_up_elements<Kind::set, answer_presence>},
+      {"SMISMEMBER", look_up_elements<Kind::set, answer_presence>},
+      {"SMEMBERS", smembers},
+      {"SMOVE", smove},
+      {"SUNION", set_algebra<Algebra::unite>},
+      {"SINTER", set_algebra<Algebra::intersect>},
+      {"SDIFF", set_algebra<Algebra::subtract>},
+      {"SUNIONSTORE", set_algebra_store<Algebra::unite>},
+      {"SINTERSTORE", set_algebra_store<Algebra::intersect>},
+      {"SDIFFSTORE", set_algebra_store<Algebra::subtract>},
+      {"SINTERCARD", sintercard},
+  });
+  return bindings;
+}
+
+}  // namespace redlin::impl

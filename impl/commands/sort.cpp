@@ -1,0 +1,163 @@
+// SORT and SORT_RO. BY and GET patterns reach keys that the command does not name, so they need every lock.
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "impl/commands/arguments.h"
+#include "impl/commands/call.h"
+#include "impl/store/dictionary.h"
+#include "impl/store/list.h"
+
+namespace redlin::impl {
+namespace {
+
+struct SortOptions {
+  bool descending = false;
+  bool as_text = false;
+  bool unsorted = false;    // A BY pattern has no star.
+  IndexRange limit{0, -1};  // An offset and a count.
+  std::optional<std::string_view> by;
+  std::optional<std::string_view> destination;
+  std::vector<std::string_view> gets;
+};
+
+struct SortItem {
+  std::string_view element;
+  std::optional<std::string_view> weight;
+  double number = 0;
+};
+
+std::optional<SortOptions> sort_options(const Call& call) {
+  SortOptions options;
+  for (std::size_t i = 2; i < call.args.size(); ++i) {
+    const std::size_t following = call.args.size() - 1 - i;
+    if (call.is(i, "ASC") || call.is(i, "DESC")) {
+      options.descending = call.is(i, "DESC");
+    } else if (call.is(i, "ALPHA")) {
+      options.as_text = true;
+    } else if (following >= 2 && call.is(i, "LIMIT")) {
+      const auto limit = index_range(call, i + 1);
+      if (!limit) return std::nullopt;
+      options.limit = *limit;
+      i += 2;
+    } else if (following >= 1 && call.spec.has(CommandSpec::writes) && call.is(i, "STORE")) {
+      options.destination = call.args[++i];
+    } else if (following >= 1 && call.is(i, "BY")) {
+      options.by = call.args[++i];
+      if (options.by->find('*') == std::string_view::npos) options.unsorted = true;
+    } else if (following >= 1 && call.is(i, "GET")) {
+      options.gets.push_back(call.args[++i]);
+    } else {
+      return call.fail(errors::syntax);
+    }
+  }
+  if (options.gets.empty()) options.gets.emplace_back("#");
+  return options;
+}
+
+// "#" is the element itself, "weight_*" a string and "object_*->field" a field of a hash.
+std::optional<std::string_view> follow_pattern(Keyspace& keys, std::string_view pattern,
+                                               std::string_view element) {
+  if (pattern == "#") return element;
+  const std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return std::nullopt;
+  const std::string_view tail = pattern.substr(star + 1);
+  const std::size_t arrow = tail.find("->");
+  const bool names_field = arrow != std::string_view::npos && arrow + 2 < tail.size();
+  std::string name(pattern.substr(0, star));
+  name.append(element).append(names_field ? tail.substr(0, arrow) : tail);
+  const Key key = keys.open(name);
+  if (!key.exists() || key.holds_other_than(names_field ? Kind::hash : Kind::string)) return std::nullopt;
+  if (!names_field) return key.string();
+  const Entry* field = key.as<Hash>()->find(tail.substr(arrow + 2));
+  return field != nullptr ? std::optional(field->string()) : std::nullopt;
+}
+
+// False if a weight is not a number.
+bool weigh_items(Keyspace& keys, const SortOptions& options, std::vector<SortItem>& items) {
+  for (SortItem& item : items) {
+    item.weight = follow_pattern(keys, options.by.value_or("#"), item.element);
+    if (options.as_text || !item.weight) continue;
+    errno = 0;
+    const auto number = parse_lax_double(*item.weight);
+    if (!number || errno == ERANGE) return false;
+    item.number = *number;
+  }
+  return true;
+}
+
+// Puts the first `count` items in order.
+void order_items(const SortOptions& options, std::vector<SortItem>& items, std::size_t count) {
+  const auto ascending = [&](const SortItem& left, const SortItem& right) {
+    if (options.as_text && left.weight != right.weight) return left.weight < right.weight;
+    return left.number != right.number ? left.number < right.number : left.element < right.element;
+  };
+  const auto before = [&](const SortItem& left, const SortItem& right) {
+    return options.descending ? ascending(right, left) : ascending(left, right);
+  };
+  const auto end = items.begin() + static_cast<std::ptrdiff_t>(count);
+  std::nth_element(items.begin(), end, items.end(), before);
+  std::sort(items.begin(), end, before);
+}
+
+void deliver_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
+  const std::size_t size = items.size() * options.gets.size();
+  auto stored = options.destination ? std::make_unique<List>() : nullptr;
+  stored ? call.out.count(size) : call.out.array(size);
+  for (const SortItem& item : items) {
+    for (const std::string_view pattern : options.gets) {
+      const auto value = follow_pattern(call.keys, pattern, item.element);
+      if (stored) {
+        stored->push(End::right, std::string(value.value_or("")));
+      } else {
+        value ? call.out.bulk(*value) : call.out.null();
+      }
+    }
+  }
+  if (stored) call.keys.open(*options.destination).store(std::move(stored));
+}
+
+void sort_collection(const Call& call) {
+  auto options = sort_options(call);
+  if (!options) return;
+  const Key key = call.keys.open(call.args[1]);
+  const Kind kind = key.exists() ? key.entry().kind() : Kind::list;
+  if (kind == Kind::string || kind == Kind::hash) return call.out.error(errors::wrong_type);
+  // A set has no order of its own, and Redis gives it one wherever the result could be replicated.
+  if (options->unsorted && kind == Kind::set && (options->destination || call.in_script)) {
+    options->unsorted = false;
+    options->as_text = true;
+    options->by.reset();
+  }
+  std::vector<SortItem> items;
+  if (const auto* elements = key.as<Collection>()) {
+    elements->for_each(
+        [&](std::string_view element, std::string_view /*value*/) { items.push_back({element}); });
+  }
+  const std::size_t skipped =
+      std::min<std::size_t>(std::max<std::int64_t>(options->limit.first, 0), items.size());
+  const std::size_t taken = std::min(static_cast<std::size_t>(options->limit.last), items.size() - skipped);
+  if (!options->unsorted) {
+    if (!weigh_items(call.keys, *options, items)) {
+      return call.out.error("ERR One or more scores can't be converted into double");
+    }
+    order_items(*options, items, skipped + taken);
+  } else if (options->descending) {
+    std::ranges::reverse(items);
+  }
+  deliver_items(call, *options, std::span(items).subspan(skipped, taken));
+}
+
+}  // namespace
+
+Bindings sort_commands() {
+  static constexpr auto bindings =
+      std::to_array<Binding>({{"SORT", sort_collection}, {"SORT_RO", sort_collection}});
+  return bindings;
+}
+
+}  // namespace redlin::impl

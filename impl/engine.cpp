@@ -1,0 +1,85 @@
+#include "impl/engine.h"
+
+#include <deque>
+#include <utility>
+
+#include "impl/client/client.h"
+#include "protocol/resp.h"
+
+namespace redlin::impl {
+
+Engine::Engine(EngineOptions options) : shared_(std::make_unique<Shared>(std::move(options))) {}
+
+Engine::~Engine() = default;
+
+bool Engine::reclaim_expired() {
+  constexpr std::size_t reclaimed_keys_max = 10'000;
+  Store& store = shared_->store;
+  Keyspace keys(store, 0);
+  std::size_t reclaimed = 0;
+  for (std::size_t i = 0; i < stripe_count; ++i) {
+    const std::size_t stripe = shared_->next_swept_stripe++ % stripe_count;
+    const LockSet::Scope scope(keys.locks);
+    keys.locks.add(stripe);
+    keys.locks.acquire();
+    keys.begin_step();
+    for (std::size_t database = 0; database < database_count; ++database) {
+      if (!store.in_use(database)) continue;
+      const std::size_t before = store.database(database)[stripe].entries.size();
+      reclaimed += before - keys.live_shard(database, stripe).entries.size();
+    }
+    if (reclaimed >= reclaimed_keys_max) return true;
+  }
+  return false;
+}
+
+// Replies take the same path as the server's, as bytes, so testing a session tests the server's code too.
+struct Session::State {
+  State(Shared& shared, std::function<void()> on_served) : client(shared, std::move(on_served)) {
+    client.allows_resp3 = false;  // A Reply is a RESP2 value.
+  }
+
+  void deliver(std::vector<Reply>& replies) {
+    client.end_pipeline();
+    for (std::string_view bytes = client.out.bytes(); !bytes.empty();)
+      replies.push_back(parser.parse(bytes).value());
+    client.out.clear();
+  }
+
+  Client client;
+  ReplyParser parser;
+  std::deque<Command> held_back;  // Behind a waiting pop.
+};
+
+Session::Session(Engine& engine, std::function<void()> on_served)
+    : state_(std::make_unique<State>(engine.shared(), std::move(on_served))) {}
+
+Session::~Session() = default;
+
+void Session::execute(std::span<const Command> pipeline, std::vector<Reply>& replies) {
+  for (const Command& command : pipeline) {
+    blocked() ? state_->held_back.push_back(command) : state_->client.execute(command.args());
+  }
+  state_->deliver(replies);
+}
+
+std::optional<Reply> Session::execute(const Command& command) {
+  std::vector<Reply> replies;
+  execute({&command, 1}, replies);
+  if (replies.empty()) return std::nullopt;
+  return std::move(replies.front());
+}
+
+bool Session::blocked() const { return state_->client.blocked(); }
+
+std::optional<std::int64_t> Session::deadline_ms() const { return state_->client.deadline_ms(); }
+
+void Session::resume(std::vector<Reply>& replies) {
+  if (!state_->client.try_unblock()) return;
+  for (auto& held_back = state_->held_back; !held_back.empty() && !blocked(); held_back.pop_front()) {
+    state_->client.execute(held_back.front().args());
+  }
+  state_->deliver(replies);
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,87 @@
+#include "impl/net/connection.h"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+namespace redlin::impl {
+
+bool Connection::reading() const {
+  return !input_ended_ && !client_.quitting && !(stalled() && input_.size() - consumed_ >= backlog_bytes_max);
+}
+
+std::uint32_t Connection::wanted_events() const {
+  return (reading() ? EPOLLIN : 0U) | (unsent() > 0 ? EPOLLOUT : 0U) | (client_.blocked() ? EPOLLRDHUP : 0U);
+}
+
+bool Connection::advance(std::uint32_t events, std::span<char> scratch) {
+  const bool broken = (events & (EPOLLERR | EPOLLHUP)) != 0;
+  if (broken && !reading()) return false;
+  std::string_view fresh = broken || (events & EPOLLIN) != 0 ? receive(scratch) : std::string_view();
+  for (;;) {
+    client_.try_unblock();
+    run_input(std::exchange(fresh, {}));
+    const bool was_full = unsent() >= backlog_bytes_max;
+    if (!send_replies()) return false;
+    if (!was_full || stalled()) break;
+  }
+  // A client that has hung up must not go on taking elements from lists.
+  if (client_.blocked()) return !input_ended_ && (events & EPOLLRDHUP) == 0;
+  return unsent() > 0 || reading();
+}
+
+std::string_view Connection::receive(std::span<char> scratch) {
+  const ssize_t size = recv(socket(), scratch.data(), scratch.size(), 0);
+  if (size > 0) return {scratch.data(), static_cast<std::size_t>(size)};
+  if (size == 0 || (errno != EAGAIN && errno != EINTR)) input_ended_ = true;
+  return {};
+}
+
+void Connection::run_input(std::string_view fresh) {
+  if (input_.empty()) {
+    fresh.remove_prefix(run_requests(fresh));
+    if (!fresh.empty()) input_ = fresh;
+    return;
+  }
+  input_.append(fresh);
+  consumed_ += run_requests(std::string_view(input_).substr(consumed_));
+  // Moving the rest only when it is the smaller part keeps the copying linear.
+  if (2 * consumed_ >= input_.size()) std::string(input_, std::exchange(consumed_, 0)).swap(input_);
+}
+
+std::size_t Connection::run_requests(std::string_view input) {
+  std::size_t used = 0;
+  try {
+    while (used < input.size() && !stalled() && !client_.quitting) {
+      const std::size_t length = parser_.parse(input.substr(used));
+      if (length == 0) break;
+      used += length;
+      const Args args = parser_.args();
+      if (args.empty()) continue;
+      // A web page can make a browser post to a loopback port, and the body would run as inline commands.
+      if (is_word(args[0], "POST") || is_word(args[0], "HOST:"))
+        throw ProtocolError("this is not an HTTP server");
+      client_.execute(args);
+    }
+  } catch (const ProtocolError& error) {
+    client_.out.error(std::string("ERR Protocol error: ") + error.what());
+    client_.quitting = true;
+  }
+  client_.end_pipeline();
+  return used;
+}
+
+bool Connection::send_replies() {
+  if (unsent() == 0) return true;
+  const ssize_t size = send(socket(), client_.out.bytes().data() + sent_, unsent(), MSG_NOSIGNAL);
+  if (size < 0) return errno == EAGAIN || errno == EINTR;
+  sent_ += static_cast<std::size_t>(size);
+  if (unsent() == 0) {
+    client_.out.clear();
+    sent_ = 0;
+  } else if (sent_ >= unsent()) {
+    client_.out.drop_front(std::exchange(sent_, 0));
+  }
+  return true;
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,57 @@
+// One client's socket: bytes in, commands run, bytes out. It never blocks its thread on the network.
+//
+// Its memory is bounded. Past `backlog_bytes_max` of unsent replies it runs no more commands, and past as
+// much of unrun commands it reads no more, until the client catches up.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "impl/client/client.h"
+#include "impl/net/descriptor.h"
+#include "protocol/resp.h"
+
+namespace redlin::impl {
+
+class Connection {
+ public:
+  static constexpr std::size_t backlog_bytes_max = std::size_t{64} << 20U;
+
+  Connection(Descriptor socket, Shared& shared, std::function<void()> on_served)
+      : socket_(std::move(socket)), client_(shared, std::move(on_served)) {}
+
+  [[nodiscard]] int socket() const { return socket_.get(); }
+  [[nodiscard]] const Client& client() const { return client_; }
+
+  // Does all that `events` from epoll allow; with none, sees to a waiting pop. `scratch` is room to read
+  // into. False when the connection is finished.
+  bool advance(std::uint32_t events, std::span<char> scratch);
+
+  // The events to wait for now.
+  [[nodiscard]] std::uint32_t wanted_events() const;
+
+ private:
+  [[nodiscard]] std::size_t unsent() const { return client_.out.size() - sent_; }
+  [[nodiscard]] bool stalled() const { return client_.blocked() || unsent() >= backlog_bytes_max; }
+  [[nodiscard]] bool reading() const;
+
+  std::string_view receive(std::span<char> scratch);
+  void run_input(std::string_view fresh);
+  std::size_t run_requests(std::string_view input);
+  bool send_replies();
+
+  Descriptor socket_;
+  Client client_;
+  RequestParser parser_;
+  std::string input_;  // Whatever could not be run straight from the scratch buffer.
+  std::size_t consumed_ = 0;
+  std::size_t sent_ = 0;
+  bool input_ended_ = false;
+};
+
+}  // namespace redlin::impl

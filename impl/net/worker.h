@@ -1,0 +1,55 @@
+// A thread that serves its share of the connections from one epoll set, and sleeps when they are idle.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <thread>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "impl/net/connection.h"
+#include "impl/net/descriptor.h"
+
+namespace redlin::impl {
+
+class Worker {
+ public:
+  explicit Worker(Shared& shared);
+
+  // From any thread.
+  void adopt(Descriptor socket);
+
+ private:
+  struct Served {
+    std::unique_ptr<Connection> connection;
+    std::uint32_t events = 0;                 // What epoll has been asked for.
+    std::optional<std::int64_t> deadline_ms;  // What `deadlines_` holds.
+  };
+
+  void run(const std::stop_token& stop);
+  void read_mail();
+  void open(Descriptor socket);
+  void advance(int socket, std::uint32_t events);
+  void track(int socket, Served& served, std::optional<std::int64_t> deadline_ms);
+  int end_overdue_waits();
+
+  Shared& shared_;
+  Descriptor epoll_;
+
+  Bell bell_;
+  std::mutex mail_mutex_;
+  std::vector<Descriptor> new_sockets_;
+  std::vector<int> woken_sockets_;
+
+  std::unordered_map<int, Served> connections_;
+  std::set<std::pair<std::int64_t, int>> deadlines_;
+  std::vector<char> scratch_;
+  std::jthread thread_;  // Last, so that it stops before the rest goes.
+};
+
+}  // namespace redlin::impl

@@ -1,0 +1,60 @@
+#include "impl/store/dictionary.h"
+
+#include <unordered_set>
+
+namespace redlin::impl {
+
+void Dictionary::for_each(const Visitor& visit) const {
+  table_.for_each([&](const Entry& entry) { visit(entry.key(), entry.string()); });
+}
+
+std::vector<const Entry*> Dictionary::sample(std::size_t count, Random& random) const {
+  std::vector<const Entry*> chosen;
+  if (count < size() / 4) {
+    std::unordered_set<const Entry*> seen;
+    while (chosen.size() < count) {
+      const Entry* entry = &table_.sample(random);
+      if (seen.insert(entry).second) chosen.push_back(entry);
+    }
+    return chosen;
+  }
+  table_.for_each([&](const Entry& entry) { chosen.push_back(&entry); });
+  count = std::min(count, size());
+  for (std::size_t i = 0; i < count; ++i) std::swap(chosen[i], chosen[i + random.below(size() - i)]);
+  chosen.resize(count);
+  return chosen;
+}
+
+std::pair<Entry*, bool> Dictionary::try_emplace(std::string_view name, std::string_view value) {
+  const std::uint64_t hash = hash_bytes(name);
+  if (Entry* entry = table_.find(name, hash)) return {entry, false};
+  return {table_.insert(Entry::make(name, value), hash), true};
+}
+
+bool Dictionary::erase(std::string_view name) {
+  const std::uint64_t hash = hash_bytes(name);
+  const Entry* entry = table_.find(name, hash);
+  if (entry == nullptr) return false;
+  table_.erase(entry, hash);
+  return true;
+}
+
+std::unique_ptr<Collection> Set::clone() const {
+  auto copy = std::make_unique<Set>();
+  table().for_each([&](const Entry& entry) { copy->add(entry.key()); });
+  return copy;
+}
+
+std::unique_ptr<Collection> Hash::clone() const {
+  auto copy = std::make_unique<Hash>();
+  table().for_each([&](const Entry& entry) { copy->set(entry.key(), entry.string()); });
+  return copy;
+}
+
+bool Hash::set(std::string_view field, std::string_view value) {
+  const auto [entry, added] = try_emplace(field, value);
+  if (!added) entry->assign(value);
+  return added;
+}
+
+}  // namespace redlin::impl

@@ -1,0 +1,56 @@
+// Sets and hashes, and the by-name half of sorted sets: a hash table of entries.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "impl/store/entry.h"
+#include "impl/store/hash_table.h"
+
+namespace redlin::impl {
+
+// The base of every collection but a list.
+class Dictionary : public Collection {
+ public:
+  [[nodiscard]] std::size_t size() const final { return table_.size(); }
+  void for_each(const Visitor& visit) const override;
+
+  [[nodiscard]] const HashTable<Entry>& table() const { return table_; }
+  [[nodiscard]] const Entry* find(std::string_view name) const { return table_.find(name, hash_bytes(name)); }
+
+  // `count` different entries, or all if there are fewer, in time proportional to `count`.
+  std::vector<const Entry*> sample(std::size_t count, Random& random) const;
+
+ protected:
+  // The entry of that name, and whether it is new. Only a new one is given `value`.
+  std::pair<Entry*, bool> try_emplace(std::string_view name, std::string_view value);
+  bool erase(std::string_view name);
+
+ private:
+  HashTable<Entry> table_;
+};
+
+class Set final : public Dictionary {
+ public:
+  [[nodiscard]] Kind kind() const override { return Kind::set; }
+  [[nodiscard]] std::unique_ptr<Collection> clone() const override;
+
+  // True if the member is new.
+  bool add(std::string_view member) { return try_emplace(member, {}).second; }
+  using Dictionary::erase;
+};
+
+class Hash final : public Dictionary {
+ public:
+  [[nodiscard]] Kind kind() const override { return Kind::hash; }
+  [[nodiscard]] std::unique_ptr<Collection> clone() const override;
+
+  // True if the field is new.
+  bool set(std::string_view field, std::string_view value);
+  using Dictionary::erase;
+};
+
+}  // namespace redlin::impl

@@ -1,0 +1,10 @@
+#include "impl/store/hash_table.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace redlin::impl {
+
+std::uint64_t hash_bytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+}  // namespace redlin::impl

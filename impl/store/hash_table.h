@@ -1,0 +1,122 @@
+// A chained hash table that owns its nodes. One of 16 bytes serves for a stripe's keys and for a set.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "impl/store/random.h"
+
+namespace redlin::impl {
+
+// The same in every process, so that one seed gives one order of SMEMBERS.
+std::uint64_t hash_bytes(std::string_view bytes);
+
+// A Node has `Node* next` and `key()`. Nodes never move. A visitor must not insert or erase.
+template <class Node>
+class HashTable {
+ public:
+  HashTable() = default;
+  ~HashTable() { clear(); }
+  HashTable(const HashTable&) = delete;
+  HashTable& operator=(const HashTable&) = delete;
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
+  [[nodiscard]] Node* find(std::string_view key, std::uint64_t hash) const {
+    Node* node = empty() ? nullptr : bucket(hash);
+    while (node != nullptr && node->key() != key) node = node->next;
+    return node;
+  }
+
+  // The key must be absent.
+  Node* insert(std::unique_ptr<Node> node, std::uint64_t hash) {
+    if (size_ == bucket_count_) resize(std::max(buckets_min, 2 * bucket_count_));
+    node->next = bucket(hash);
+    ++size_;
+    return bucket(hash) = node.release();
+  }
+
+  void erase(const Node* node, std::uint64_t hash) {
+    Node** link = &bucket(hash);
+    while (*link != node) link = &(*link)->next;
+    *link = node->next;
+    delete node;
+    --size_;
+    // Sampling and scanning need the buckets to stay reasonably full.
+    if (bucket_count_ > buckets_min && size_ < bucket_count_ / 8)
+      resize(std::max(buckets_min, bucket_count_ / 4));
+  }
+
+  void clear() {
+    for_each([](const Node& node) { delete &node; });
+    buckets_.reset();
+    bucket_count_ = size_ = 0;
+  }
+
+  template <class Visitor>
+  void for_each(Visitor&& visit) const {
+    for (std::size_t i = 0; i < bucket_count_; ++i) {
+      // The nodes lie anywhere in memory, so fetch them ahead.
+      if (i + prefetch_distance < bucket_count_) __builtin_prefetch(buckets_[i + prefetch_distance]);
+      visit_chain(buckets_[i], visit);
+    }
+  }
+
+  // Visits one bucket and returns the next cursor, which is 0 at the end. Cursors count from the high bit
+  // down, so the buckets already visited remain so when the table doubles or halves between calls.
+  template <class Visitor>
+  std::uint32_t scan(std::uint32_t cursor, Visitor&& visit) const {
+    if (empty()) return 0;
+    cursor &= bucket_count_ - 1;
+    visit_chain(buckets_[cursor], visit);
+    std::uint32_t bit = bucket_count_ / 2;
+    for (; (cursor & bit) != 0; bit /= 2) cursor ^= bit;
+    return cursor | bit;
+  }
+
+  // The table must not be empty.
+  Node& sample(Random& random) const {
+    for (;;) {
+      Node* chosen = bucket(random.next());
+      if (chosen == nullptr) continue;
+      std::size_t seen = 1;
+      for (Node* node = chosen->next; node != nullptr; node = node->next) {
+        if (random.below(++seen) == 0) chosen = node;
+      }
+      // Keeping a chain in proportion to its length makes all but very long ones fair.
+      if (random.below(fair_chain_max) < seen) return *chosen;
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t buckets_min = 4;
+  static constexpr std::size_t fair_chain_max = 3;
+  static constexpr std::size_t prefetch_distance = 16;
+
+  [[nodiscard]] Node*& bucket(std::uint64_t hash) const { return buckets_[hash & (bucket_count_ - 1)]; }
+
+  template <class Visitor>
+  static void visit_chain(Node* node, Visitor& visit) {
+    while (node != nullptr) visit(*std::exchange(node, node->next));
+  }
+
+  void resize(std::uint32_t bucket_count) {
+    auto buckets = std::make_unique<Node*[]>(bucket_count);
+    for_each([&](Node& node) {
+      node.next = std::exchange(buckets[hash_bytes(node.key()) & (bucket_count - 1)], &node);
+    });
+    buckets_ = std::move(buckets);
+    bucket_count_ = bucket_count;
+  }
+
+  std::unique_ptr<Node*[]> buckets_;
+  std::uint32_t bucket_count_ = 0;  // Zero or a power of two.
+  std::uint32_t size_ = 0;
+};
+
+}  // namespace redlin::impl

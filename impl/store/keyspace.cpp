@@ -1,0 +1,192 @@
+#include "impl/store/keyspace.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace redlin::impl {
+namespace {
+
+// Past these, one rerun under all locks is cheaper than the copying.
+constexpr std::size_t saved_keys_max = 64;
+constexpr std::size_t saved_elements_max = 16;
+constexpr std::size_t saved_bytes_max = 4096;
+
+bool is_cheap_to_copy(const Entry& entry) {
+  const Collection* collection = entry.collection();
+  if (collection == nullptr) return entry.string().size() <= saved_bytes_max;
+  if (collection->size() > saved_elements_max) return false;
+  std::size_t bytes = 0;
+  collection->for_each(
+      [&](std::string_view element, std::string_view value) { bytes += element.size() + value.size(); });
+  return bytes <= saved_bytes_max;
+}
+
+}  // namespace
+
+Key::Key(Keyspace& keys, std::size_t database, std::string_view name)
+    : keys_(&keys), name_(name), hash_(hash_bytes(name)), database_(database) {
+  if (!keys.locks.covers(stripe_of(hash_))) throw NeedsAllLocks();
+  shard_ = &keys.store.database(database)[stripe_of(hash_)];
+  entry_ = shard_->entries.find(name, hash_);
+}
+
+Entry& Key::ensure(std::string_view initial) {
+  if (!exists()) entry_ = shard_->entries.insert(Entry::make(name_, initial), hash_);
+  return *entry_;
+}
+
+void Key::set_deadline(std::optional<std::int64_t> unix_ms) {
+  unix_ms ? shard_->set_deadline(*entry_, *unix_ms) : shard_->clear_deadline(*entry_);
+}
+
+void Key::erase() {
+  if (!exists()) return;
+  shard_->clear_deadline(*entry_);
+  shard_->entries.erase(std::exchange(entry_, nullptr), hash_);
+}
+
+void Key::changed() {
+  if (exists() && entry_->collection() != nullptr) {
+    if (element_count() == 0) {
+      erase();
+      if (keys_->store.has(Bug::watch_misses_write)) return;
+    } else if (keys_->store.stripes[stripe_of(hash_)].waiters.topics().find(name_, hash_) != nullptr) {
+      keys_->ready.push_back({database_, std::string(name_)});
+    }
+  }
+  if (Keyspace::Saved* saved = keys_->tentative_ ? keys_->find_saved(database_, name_) : nullptr) {
+    saved->alert_due = true;
+  } else {
+    keys_->alert_watchers(database_, name_, hash_);
+  }
+}
+
+void Key::changed_if(bool did_change) {
+  if (did_change || keys_->store.has(Bug::watch_aborts_on_noop)) changed();
+}
+
+void Key::store(std::unique_ptr<Collection> value) {
+  const bool existed = exists();
+  erase();
+  if (value->size() > 0) ensure().assign(std::move(value));
+  changed_if(existed || exists());
+}
+
+Keyspace::Keyspace(Store& shared_store, std::uint64_t client_id)
+    : store(shared_store),
+      locks(shared_store, client_id % stripe_count),
+      random(Random(shared_store.options.seed).next() ^ Random(client_id).next()) {}
+
+Key Keyspace::open(std::size_t database, std::string_view name) {
+  Key key(*this, database, name);
+  if (const auto deadline_ms = key.deadline_ms(); deadline_ms && *deadline_ms < now_ms()) {
+    if (store.has(Bug::expired_key_served) && !writing) return key;
+    if (!store.has(Bug::watch_misses_expiry)) alert_watchers(database, name, key.hash_);
+    key.erase();
+  }
+  return key;
+}
+
+void Keyspace::alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash) {
+  const Watchers::Topic* topic = store.stripes[stripe_of(hash)].watchers.topics().find(name, hash);
+  if (topic == nullptr) return;
+  for (const Watchers::Member& member : topic->members) {
+    if (member.database == database) member.subscriber->store(true, std::memory_order_relaxed);
+  }
+}
+
+const Shard& Keyspace::live_shard(std::size_t database, std::size_t stripe) {
+  if (!locks.covers(stripe)) throw NeedsAllLocks();
+  Shard& shard = store.database(database)[stripe];
+  if (shard.deadline_count() == 0) return shard;
+  const bool was_writing = std::exchange(writing, true);
+  for (const Entry* entry : shard.collect_expired(now_ms())) open(database, entry->key());
+  writing = was_writing;
+  return shard;
+}
+
+const Database& Keyspace::live_database(std::size_t database) {
+  if (!locks.covers_all()) throw NeedsAllLocks();
+  const Database& shards = store.database(database);
+  for (std::size_t stripe = 0; stripe < stripe_count; ++stripe) {
+    if (shards[stripe].deadline_count() > 0) live_shard(database, stripe);
+  }
+  return shards;
+}
+
+// A watched key changes unless it is absent both from its database and from the one that replaces it.
+void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
+  if (store.has(Bug::watch_misses_flush)) return;
+  for (const Stripe& stripe : store.stripes) {
+    stripe.watchers.topics().for_each([&](const Watchers::Topic& topic) {
+      if (open(database, topic.name).exists() || open(replacement, topic.name).exists()) {
+        alert_watchers(database, topic.name, topic.hash);
+      }
+    });
+  }
+}
+
+void Keyspace::flush(std::size_t database) {
+  if (!locks.covers_all()) throw NeedsAllLocks();
+  if (!store.in_use(database)) return;
+  alert_database(database, database);
+  for (Shard& shard : store.database(database)) shard.clear();
+}
+
+void Keyspace::swap(std::size_t first, std::size_t second) {
+  if (!locks.covers_all()) throw NeedsAllLocks();
+  if (first == second) return;
+  alert_database(first, second);
+  alert_database(second, first);
+  store.swap_databases(first, second);
+  for (const Stripe& stripe : store.stripes) {
+    stripe.waiters.topics().for_each([&](const Waiters::Topic& topic) {
+      ready.push_back({first, topic.name});
+      ready.push_back({second, topic.name});
+    });
+  }
+}
+
+void Keyspace::let_others_in() {
+  locks.release();
+  store.race_window();
+  locks.acquire();
+}
+
+Keyspace::Saved* Keyspace::find_saved(std::size_t database, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      saved_, [&](const Saved& saved) { return saved.database == database && saved.entry->key() == name; });
+  return found == saved_.end() ? nullptr : &*found;
+}
+
+void Keyspace::save(std::size_t database, std::string_view name) {
+  if (find_saved(database, name) != nullptr) return;
+  const Key key = open(database, name);
+  const bool cheap = saved_.size() < saved_keys_max && (!key.exists() || is_cheap_to_copy(key.entry()));
+  if (!cheap && !locks.covers_all()) throw NeedsAllLocks();
+  auto copy = Entry::make(name);
+  if (key.exists()) copy->copy_value(key.entry());
+  saved_.push_back({database, std::move(copy), key.exists(), key.deadline_ms(), false});
+}
+
+void Keyspace::commit() {
+  for (const Saved& saved : saved_) {
+    if (saved.alert_due) alert_watchers(saved.database, saved.entry->key(), hash_bytes(saved.entry->key()));
+  }
+  saved_.clear();
+  tentative_ = false;
+}
+
+void Keyspace::roll_back() {
+  for (const Saved& saved : saved_) {
+    Key key(*this, saved.database, saved.entry->key());
+    key.erase();
+    if (!saved.existed) continue;
+    key.ensure().move_value(*saved.entry);
+    key.set_deadline(saved.deadline_ms);
+  }
+  saved_.clear();
+  tentative_ = false;
+}
+
+}  // namespace redlin::impl

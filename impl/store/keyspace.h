@@ -1,0 +1,145 @@
+// One client's view of the store during an atomic step. Everything here needs the client's locks held.
+//
+// Time stands still within a step. An expired key is erased when it is first reached, which alerts its
+// watchers like any other write.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "impl/store/lock_set.h"
+#include "impl/store/random.h"
+#include "impl/store/store.h"
+
+namespace redlin::impl {
+
+// A step reached beyond its locks. Only a tentative step may: it is undone, and run again under all locks.
+class NeedsAllLocks : public std::logic_error {
+ public:
+  NeedsAllLocks() : logic_error("the engine reached a key without holding its lock") {}
+};
+
+class Keyspace;
+
+// A key that may or may not exist. Erasing or creating it spoils any other Key of the same name.
+class Key {
+ public:
+  [[nodiscard]] bool exists() const { return entry_ != nullptr; }
+  [[nodiscard]] bool holds_other_than(Kind kind) const { return exists() && entry_->kind() != kind; }
+  [[nodiscard]] Entry& entry() const { return *entry_; }
+
+  // These expect the key to be absent or of that kind. An absent key gives an empty string, null or 0.
+  [[nodiscard]] std::string_view string() const { return exists() ? entry_->string() : std::string_view(); }
+  template <class Value>
+  [[nodiscard]] Value* as() const {
+    return exists() ? static_cast<Value*>(entry_->collection()) : nullptr;
+  }
+  [[nodiscard]] std::size_t element_count() const { return exists() ? entry_->collection()->size() : 0; }
+
+  [[nodiscard]] std::optional<std::int64_t> deadline_ms() const {
+    return exists() ? shard_->deadline_ms(*entry_) : std::nullopt;
+  }
+
+  // None of the changes below alerts anyone: whether a write counts is a rule of each command.
+
+  Entry& ensure(std::string_view initial = {});
+  template <class Value>
+  Value& ensure() {
+    if (!exists()) ensure().assign(std::make_unique<Value>());
+    return *as<Value>();
+  }
+  // Keeps the deadline.
+  void set_string(std::string_view value) { exists() ? entry_->assign(value) : void(ensure(value)); }
+  // The key must exist. Empty: no deadline.
+  void set_deadline(std::optional<std::int64_t> unix_ms);
+  void erase();
+
+  // Ends a write: erases an emptied collection, alerts watchers, and notes that waiters may be served.
+  void changed();
+  void changed_if(bool did_change);
+
+  // What a STORE command does with its result, the alert included.
+  void store(std::unique_ptr<Collection> value);
+
+ private:
+  friend class Keyspace;
+  Key(Keyspace& keys, std::size_t database, std::string_view name);
+
+  Keyspace* keys_;
+  std::string_view name_;
+  std::uint64_t hash_;
+  std::size_t database_;
+  Shard* shard_ = nullptr;
+  Entry* entry_ = nullptr;
+};
+
+struct KeyName {
+  std::size_t database = 0;
+  std::string name;
+};
+
+class Keyspace {
+ public:
+  Keyspace(Store& shared_store, std::uint64_t client_id);
+
+  // Call with the locks taken.
+  void begin_step() { now_ms_.reset(); }
+  std::int64_t now_ms() {
+    if (!now_ms_) now_ms_ = store.clock_ms();
+    return *now_ms_;
+  }
+
+  // `name` must outlive the key. Throws NeedsAllLocks.
+  Key open(std::string_view name) { return open(selected, name); }
+  Key open(std::size_t database, std::string_view name);
+
+  // Whole databases. These throw NeedsAllLocks.
+  const Database& live_database(std::size_t database);  // With no expired key in it.
+  const Shard& live_shard(std::size_t database, std::size_t stripe);
+  void flush(std::size_t database);
+  void swap(std::size_t first, std::size_t second);
+
+  // A tentative step saves each key before writing it, and holds its alerts back.
+  void begin_tentative() { tentative_ = true; }
+  [[nodiscard]] bool tentative() const { return tentative_; }
+  void save(std::size_t database, std::string_view name);  // Throws NeedsAllLocks rather than copy much.
+  void commit();
+  void roll_back();
+
+  // For the planted bugs that tear a step: releases the locks and takes them again.
+  void let_others_in();
+
+  Store& store;
+  LockSet locks;
+  Random random;
+  std::size_t selected = 0;
+  bool writing = true;         // False while a command that only reads is running.
+  std::vector<KeyName> ready;  // Written keys that somebody may be waiting on, oldest first.
+
+ private:
+  friend class Key;
+
+  struct Saved {
+    std::size_t database;
+    std::unique_ptr<Entry> entry;  // Has the name even when the key did not exist.
+    bool existed;
+    std::optional<std::int64_t> deadline_ms;
+    bool alert_due;
+  };
+
+  void alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash);
+  void alert_database(std::size_t database, std::size_t replacement);
+  Saved* find_saved(std::size_t database, std::string_view name);
+
+  std::optional<std::int64_t> now_ms_;
+  bool tentative_ = false;
+  std::vector<Saved> saved_;
+};
+
+}  // namespace redlin::impl

@@ -1,0 +1,69 @@
+// The stripes that one client needs for one atomic step, taken in ascending order so that none deadlock.
+//
+// Taking every stripe does not lock each. The taker closes a gate and waits for the stripes that are held
+// to be released; everyone else looks at the gate after taking their first stripe, and backs off.
+#pragma once
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "impl/store/store.h"
+
+namespace redlin::impl {
+
+class LockSet {
+ public:
+  // Releases and empties the set at the end of a scope.
+  class [[nodiscard]] Scope {
+   public:
+    explicit Scope(LockSet& locks) : locks_(locks) {}
+    ~Scope() { locks_.reset(); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    LockSet& locks_;
+  };
+
+  // A step that names no key takes `home`, which keeps out whoever wants every stripe.
+  LockSet(Store& store, std::size_t home) : store_(store), home_(home) {}
+
+  // Before acquire().
+  void add(std::size_t stripe) {
+    if (members_[stripe]) return;
+    members_[stripe] = true;
+    stripes_.push_back(stripe);
+  }
+  void add_all() { all_ = true; }
+
+  void acquire();
+  void release();
+  // Others may run in between.
+  void trade_for_all();
+
+  [[nodiscard]] bool covers(std::size_t stripe) const { return members_[stripe] || all_; }
+  [[nodiscard]] bool covers_all() const { return all_; }
+  [[nodiscard]] bool has_waiters() const;
+  [[nodiscard]] bool met_contention() const { return met_contention_; }
+
+ private:
+  void reset();
+  void take(Lock& lock);
+  void acquire_stripes();
+  void acquire_all();
+  void yield(Yield why) const {
+    if (store_.options.yield) store_.options.yield(why);
+  }
+
+  Store& store_;
+  std::size_t home_;
+  std::vector<std::size_t> stripes_;
+  std::bitset<stripe_count> members_;
+  bool all_ = false;
+  bool held_ = false;
+  bool met_contention_ = false;
+};
+
+}  // namespace redlin::impl
