@@ -207,6 +207,7 @@ TEST_F(Scripts, NoLibraryFunctionOutrunsTheBudget) {
     EXPECT_THROW(eval(source), ScriptLimitReached) << source;
   }
   EXPECT_EQ(shown("return (''):rep(2^31 - 1)"), "\"\"");
+  EXPECT_TRUE(eval("return {unpack({}, 0, 2^31 - 1)}").is<Error>());
 }
 
 TEST_F(Scripts, TheCallersDeadlineStopsAScript) {
