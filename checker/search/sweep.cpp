@@ -219,7 +219,8 @@ class Sweep {
     for (const auto& other : moves) {
       const auto client = schedule_.span(other.operation).client;
       const auto position = schedule_.position(other.operation);
-      if (client == schedule_.span(target).client || frontier_.get(row, client) != required_at(position) ||
+      if (client == schedule_.span(target).client || other.skips_optional ||
+          frontier_.get(row, client) != required_at(position) ||
           !hides(footprint, problem_.footprint(other.operation))) {
         continue;
       }

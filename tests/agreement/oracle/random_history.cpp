@@ -40,7 +40,8 @@ class Author {
         clients_(2 + below(shape.clients_max - 1)),
         command_count_(3 + below(shape.commands_max - 2)) {
     if (one_in(2)) themes_[1] = themes_[0];
-    history_.clients.resize(clients_.size() + 1);
+    for (std::size_t client = 0; client <= clients_.size(); ++client)
+      history_.clients.push_back(std::to_string(client));
   }
 
   History write() && {
