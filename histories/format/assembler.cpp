@@ -1,8 +1,6 @@
 #include "histories/format/assembler.h"
 
-#include <sys/mman.h>
-
-#include <memory>
+#include <algorithm>
 
 #include <fmt/core.h>
 
@@ -20,16 +18,7 @@ std::uint32_t Assembler::client(const std::string& name) {
   return entry->second;
 }
 
-void Assembler::reserve(std::size_t operations) {
-  history_.operations.reserve(operations);
-  // Faulting this memory in by small pages would take a third of the reader's time.
-  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
-  void* start = history_.operations.data();
-  std::size_t bytes = operations * sizeof(Operation);
-  if (std::align(huge_page_bytes, huge_page_bytes, start, bytes) != nullptr) {
-    ::madvise(start, bytes - (bytes % huge_page_bytes), MADV_HUGEPAGE);
-  }
-}
+void Assembler::reserve(std::size_t operations) { history_.operations.reserve(operations); }
 
 void Assembler::begin_line(std::uint32_t line) {
   if (ended_) throw InputError(file_, line, "the file goes on after its end marker");

@@ -60,6 +60,12 @@ std::string describe_json_error(simdjson::error_code error, std::string_view lin
   if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))
     return "the file is UTF-16; save it as UTF-8";
   if (line.starts_with("\x1F\x8B")) return "the file is compressed; unpack it first";
+  if (line.find("}\r{") != std::string_view::npos)
+    return "lines end in CR alone; save the file with LF or CRLF";
+  if (line.starts_with('[')) return "expected one JSON object on each line, not an array of them";
+  if (line.starts_with("//") || line.starts_with('#')) return "JSON has no comments; remove this line";
+  if (line.ends_with(",}") || line.ends_with(','))
+    return "JSON allows no comma at the end of an object or a line";
   switch (error) {
     case simdjson::DEPTH_ERROR:
       return fmt::format("a value is nested more than {} deep", history_reply_depth_max);

@@ -53,7 +53,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"MSETNX str value [str value]"},
     {"APPEND str value", Form::hides_order},
     {"(GETRANGE|SUBSTR) str start stop"},
-    {"SETRANGE str offset value"},
+    {"SETRANGE str offset (patch|value)"},
     {"(INCRBY|DECRBY) str int"},
     {"INCRBYFLOAT str float"},
     {"LCS str str [LEN|IDX [MINMATCHLEN count] [WITHMATCHLEN]]"},

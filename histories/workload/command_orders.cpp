@@ -64,12 +64,20 @@ Commands deliver(Round& round, const Form& form, const Command& command) {
   return {command};
 }
 
+void maybe_mistype(Round& round) {
+  const auto& keys = round.composer().named_keys();
+  if (!keys.empty() && round.dice().percent(15))
+    round.burst(rival, round.composer().mistype(round.dice().pick(keys)));
+}
+
 void command_between_reads(Round& round) {
   const auto& form =
       round.form({.with = Form::writes, .without = Form::exclusive, .any_type = true, .evenly = true});
   round.focus_on(form);
   round.reset_keys(60);
-  send_between_reads(round, deliver(round, form, round.composer().compose(form)));
+  const auto command = round.composer().compose(form);
+  maybe_mistype(round);
+  send_between_reads(round, deliver(round, form, command));
 }
 
 void commands_in_turn(Round& round) {
@@ -148,7 +156,9 @@ void script_cache(Round& round) {
   Commands commands = {with_script(eval, read_only ? "EVALSHA_RO" : "EVALSHA", sha1)};
   if (dice.percent(30) && round.may_use("SCRIPT EXISTS")) commands.push_back({"SCRIPT", "EXISTS", sha1});
   if (dice.percent(30)) commands = transaction(std::move(commands));
+  round.send(watcher, {{"WATCH", eval[3]}});
   round.send(dice.below(3), std::move(commands));
+  round.send(watcher, test_of_watch(round));
 }
 
 void flushed_script_cache(Round& round) {

@@ -147,16 +147,22 @@ Command Composer::compose_plainly(const Form& form, const Variant& variant) {
   return command;
 }
 
-Command Composer::fill(Key key) {
+Commands Composer::mistype(Key key) {
+  const auto type = some_type(all_types & ~bit_of(key.type));
+  Commands commands = {remove({key}), fill_as(key, type)};
+  state(key).may_hold |= bit_of(type);
+  return commands;
+}
+
+Command Composer::fill_as(Key key, Type type) {
   static constexpr std::array<std::string_view, type_count> commands = {"SET", "RPUSH", "HSET", "SADD",
                                                                         "ZADD"};
-  args_.assign({commands.at(static_cast<std::size_t>(key.type)), name(key)});
-  const std::uint32_t elements = key.type == Type::string ? 1 : dice_.between(1, 3);
+  args_.assign({commands.at(static_cast<std::size_t>(type)), name(key)});
+  const std::uint32_t elements = type == Type::string ? 1 : dice_.between(1, 3);
   for (std::uint32_t i = 0; i < elements; ++i) {
-    if (key.type == Type::sorted_set)
-      args_.push_back(swarm_.equal_scores ? "0" : dice_.one_of({"1"sv, "2"sv}));
+    if (type == Type::sorted_set) args_.push_back(swarm_.equal_scores ? "0" : dice_.one_of({"1"sv, "2"sv}));
     args_.push_back(member());
-    if (key.type == Type::hash) args_.push_back(member());
+    if (type == Type::hash) args_.push_back(member());
   }
   return Command(Args(args_));
 }

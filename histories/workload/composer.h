@@ -49,7 +49,9 @@ class Composer {
   Command compose_plainly(const Form& form, const Variant& variant);
 
   // Gives the key a value of its type, or adds to the one that it has.
-  Command fill(Key key);
+  Command fill(Key key) { return fill_as(key, key.type); }
+  // Replaces its value with one of another type.
+  Commands mistype(Key key);
   // Changes the key unless it holds another type.
   Command change(Key key);
   Command read(Key key) { return read_as(key, key.type); }
@@ -68,6 +70,7 @@ class Composer {
   Key next_key(const Hole& hole);
   std::string_view fill_hole(const Form& form, const Hole& hole);
   void note_writes(const Form& form);
+  Command fill_as(Key key, Type type);
   Command read_as(Key key, Type type);
 
   Dice& dice_;

@@ -55,6 +55,8 @@ inline constexpr Form::Traits unfit_for_relay = Form::free_reply | Form::script 
 // The ways to have a command run: alone, in a transaction, or from a script.
 Commands deliver(Round& round, const Form& form, const Command& command);
 Command relay(Round& round, Command command);
+// Now and then, gives a key of the latest composed command a value of the wrong type.
+void maybe_mistype(Round& round);
 // A short transaction whose EXEC shows whether a watch has tripped.
 Commands test_of_watch(Round& round);
 

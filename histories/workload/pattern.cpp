@@ -30,6 +30,7 @@ const Hole* find_hole(std::string_view name) {
       {"count", listed, {"1", "2", "2", "5", "0"}, {"pear", "-1"}},
       {"signed", listed, {"1", "2", "-2", "0", "-1", "5"}, {"pear"}},
       {"skip", listed, {"0", "1"}, {"pear", "5"}},
+      {"patch", listed, {"1", "", "22"}},
       {"offset", listed, {"0", "1", "3"}, {"pear", "-1"}},
       {"position", listed, {"7", "6", "2", "0", "9"}, {"pear", "-1"}},
       {"bit", listed, {"1", "0"}, {"pear", "2"}},

@@ -107,6 +107,7 @@ void command_against_watcher(Round& round) {
   const auto command = composer.compose(form);
   const auto key = composer.named_keys().empty() || dice.percent(5) ? composer.some_key()
                                                                     : dice.pick(composer.named_keys());
+  maybe_mistype(round);
   // Done twice, a write leaves the same value or has nothing left to do.
   if (dice.percent(30)) round.send(rival, deliver(round, form, command));
   round.send(watcher, {watch(round, key)});

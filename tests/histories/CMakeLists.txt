@@ -1,0 +1,1 @@
+redlin_test(histories redlin_histories redlin_model redlin_test_support)
