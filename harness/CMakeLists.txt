@@ -1,0 +1,20 @@
+find_package(OpenSSL REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_library(REDLIN_BOOST_CONTEXT libboost_context.a REQUIRED)
+
+redlin_library(harness redlin_judge redlin_impl Threads::Threads)
+target_link_libraries(redlin_harness PRIVATE OpenSSL::SSL nlohmann_json::nlohmann_json pugixml::pugixml rapidcheck
+                                             ${REDLIN_BOOST_CONTEXT})
+
+# The library has all of the command line but its grammar, so that tests can call it.
+get_target_property(sources redlin_harness SOURCES)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+set_target_properties(redlin_harness PROPERTIES SOURCES "${sources}")
+
+add_executable(redlin cli/main.cpp)
+target_link_libraries(redlin PRIVATE redlin_harness)
+set_target_properties(redlin PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# CLI11 is slow to optimize, and runs once.
+target_compile_options(redlin PRIVATE -O0)

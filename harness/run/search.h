@@ -10,14 +10,10 @@
 
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
+#include "harness/run/inputs.h"
 #include "harness/target/target.h"
 
 namespace redlin {
-
-struct Shard {
-  std::uint64_t index = 0;  // From 0.
-  std::uint64_t count = 1;
-};
 
 struct SearchOptions {
   std::uint64_t seed = 0;
@@ -29,7 +25,7 @@ struct SearchOptions {
   CheckOptions check;
   std::chrono::milliseconds shrink_budget{10'000};
   std::string out_folder;
-  std::string replay_arguments;  // What follows the file in a replay command, such as " --bug torn-exec".
+  ReplayCommand replay_command;
 };
 
 // One round, played.
@@ -41,9 +37,9 @@ struct Trial {
 
 // A round that is ready to be played.
 struct PlannedRound {
-  bool alone = false;  // It needs the server to itself.
-  bool waits = false;  // It spends most of its time in pauses.
-  std::function<Trial()> play;
+  bool alone = false;           // It needs the server to itself.
+  bool waits = false;           // It spends most of its time in pauses.
+  std::function<Trial()> play;  // Called at most once.
 };
 
 // Where rounds come from. Both functions are called from several threads at once.

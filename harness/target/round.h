@@ -21,6 +21,7 @@ class Conversation {
   // Waits for the burst's phase and pause, sends it, and returns its operations, which are valid until the
   // next call. They are `lost` after a cut or a kill, and the next burst then opens a new connection. They
   // are none at all once the round is over, as when the server has crashed: the client should then return.
+  // A detached burst returns as soon as it is sent, and its replies are only recorded.
   virtual std::span<const Operation> send(const Burst& burst) = 0;
 
   // Promises to send nothing before `phase`, and waits until every other client has reached it or returned.
@@ -43,8 +44,8 @@ struct Round {
   std::string key_prefix;  // From Target::fresh_prefix().
   std::uint64_t seed = 0;  // Decides the schedule, on a target that has one.
   // What it may do. An exclusive round gets a clean server to itself, and is refused by a server that is not
-  // ours: the caller vouches for the others. Afterwards `keys` are removed from `databases`, as is each
-  // argument that was sent and starts with the prefix.
+  // ours: the caller vouches for the others. Afterwards `keys` are removed from `databases`, or, with no
+  // `keys`, each argument that was sent and starts with the prefix.
   Needs needs;
   std::vector<ServerFault> faults;
 };

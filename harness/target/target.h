@@ -54,6 +54,8 @@ struct TargetInfo {
   bool has_process = false;  // We started it, so it can be killed and paused.
   unsigned lanes = 1;        // How many rounds are best played at once, not counting those that wait.
   bool real_waits = false;   // A round's pauses take real time.
+  // Set for a cluster that did not refuse a transaction across slots whole.
+  std::optional<Recording> cross_slot_fault;
 };
 
 // Its functions may be called from several threads at once. Destroying it removes the keys that are left,
@@ -66,6 +68,9 @@ class Target {
 
   // A prefix under which no key exists. On a target that starts each round empty, it is always the same.
   virtual std::string fresh_prefix() = 0;
+
+  // Whether such a round is best played while no other is: it needs the whole server, or every core.
+  [[nodiscard]] virtual bool wants_alone(const Needs& needs, std::uint64_t seed) const = 0;
 
   // Throws TargetError.
   virtual Recording play(const Round& round) = 0;
@@ -80,5 +85,6 @@ std::unique_ptr<Target> open_target(const TargetOptions& options);
 
 // Plays a program as it is, under its own key prefix, and attaches it to the history.
 Recording play_program(Target& target, Program program, std::uint64_t seed);
+Recording play_program(Target& target, Program program, Needs needs, std::uint64_t seed);
 
 }  // namespace redlin

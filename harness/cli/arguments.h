@@ -1,0 +1,67 @@
+// The command line's words, as they were typed. Numbers stay text here, as CLI11 reads "010" as 8.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace redlin::cli {
+
+// An empty string is an option that was not given.
+struct Arguments {
+  std::string program;  // How redlin itself was called.
+  std::vector<std::string> paths;
+
+  // Output.
+  bool json = false;
+  bool draw = false;
+  std::string out;
+  std::string allow;
+  std::string write_allow;
+
+  // Judging.
+  std::string model = "redis";
+  std::string dialect;
+  std::string algorithm;
+  std::string time;
+  std::string memory;
+  std::string shard;
+
+  // The target.
+  std::vector<std::string> targets;
+  std::string spawn;
+  std::string bug;
+  std::string schedule;
+  std::string durability;
+  std::string patience;
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_name;
+  bool tls_insecure = false;
+
+  // Searching.
+  std::string seed;
+  std::string rounds;
+  std::string clients;
+  std::string workload;
+  std::string faults;
+  std::string scenario;
+  std::string shrink_time;
+  bool keep_going = false;
+
+  std::string runs;     // replay
+  std::string crashes;  // explore
+  std::string port;     // serve
+  std::string bind;
+  std::string threads;
+};
+
+// Each subcommand returns its exit code, and throws std::exception for what ends in exit code 2.
+int run_command(const Arguments& arguments);
+int check_command(const Arguments& arguments);
+int replay_command(const Arguments& arguments);
+int explore_command(const Arguments& arguments);
+int serve_command(const Arguments& arguments);
+int merge_command(const Arguments& arguments);
+
+}  // namespace redlin::cli

@@ -1,0 +1,29 @@
+#include <cstdlib>
+
+#include "checker/jepsen/check.h"
+#include "harness/cli/shared.h"
+#include "harness/cli/values.h"
+#include "harness/run/check.h"
+
+namespace redlin::cli {
+
+int check_command(const Arguments& arguments) {
+  const std::vector<std::string> jepsen_models = jepsen::model_names();
+  std::vector<std::string_view> models{"redis"};
+  models.insert(models.end(), jepsen_models.begin(), jepsen_models.end());
+  FileCheckOptions options{.model = std::string(models[parse_choice("--model", arguments.model, models)]),
+                           .check = check_options(arguments),
+                           .draw = arguments.draw,
+                           .out_folder = out_folder(arguments),
+                           .replay_command = replay_command_for(arguments)};
+  if (!arguments.time.empty()) options.check.search.time = parse_duration("--time", arguments.time);
+  const AllowList allow = allow_list(arguments);
+  const Shard shard = parse_shard(arguments.shard);
+  CheckedFiles checked =
+      check_files(list_inputs(arguments.paths, history_extensions(options.model), shard), options);
+  checked.report.shards = shard.names();
+  // Unlike a return, this does not free the histories.
+  std::exit(conclude(checked.report, "check", allow, arguments));
+}
+
+}  // namespace redlin::cli

@@ -1,0 +1,188 @@
+// The grammar of the command line. What each subcommand does is in a file of its own.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <span>
+
+#include "harness/cli/arguments.h"
+#include "harness/cli/failure.h"
+#include "redlin/version.h"
+
+namespace redlin::cli {
+namespace {
+
+// An empty value is most often a shell variable that was not set, and must not pass for the default.
+template <class Value>
+CLI::Option* add_value(CLI::App& app, const std::string& name, Value& value, const char* type,
+                       const char* help) {
+  return app.add_option(name, value, help)
+      ->type_name(type)
+      ->check(CLI::Validator([](const std::string& text) { return text.empty() ? "its value is empty" : ""; },
+                             ""));
+}
+
+void add_output_options(CLI::App& app, Arguments& arguments) {
+  app.add_flag("--json", arguments.json, "Print the result as one JSON object");
+  add_value(app, "--out", arguments.out, "DIR",
+            "Write the reports and failing histories here [redlin-out, on failure]");
+  add_value(app, "--allow", arguments.allow, "FILE", "Accept the anomalies that this file lists");
+  add_value(app, "--write-allow", arguments.write_allow, "FILE",
+            "Add the anomalies found to this allow file");
+}
+
+void add_judging_options(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--dialect", arguments.dialect, "NAME",
+            "Judge as this server, such as redis-7.0, valkey or any [detected]");
+  add_value(app, "--algorithm", arguments.algorithm, "NAME", "The search: fast or plain [fast]");
+  add_value(app, "--memory", arguments.memory, "SIZE",
+            "The most that the search of one history may use [4G]");
+  add_value(app, "--shard", arguments.shard, "I/N", "Do only the Ith of N shares of the work");
+}
+
+void add_target_options(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--target", arguments.targets, "TARGET",
+            "engine, model or a URL; repeat it for several URLs of one store [engine]")
+      ->allow_extra_args(false);
+  add_value(app, "--spawn", arguments.spawn, "COMMAND",
+            "Start the server with this command, filling in {port} and {dir}");
+  add_value(app, "--bug", arguments.bug, "NAME", "Plant this bug in the engine; `--bug list` names them");
+  add_value(app, "--schedule", arguments.schedule, "NAME",
+            "For the engine: seeded, lockstep, threads or mixed [mixed]");
+  add_value(app, "--durability", arguments.durability, "NAME",
+            "What a kill must keep: acknowledged or snapshot [acknowledged]");
+  add_value(app, "--patience", arguments.patience, "TIME",
+            "A server that is silent for this long has hung [10s]");
+  add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
+  add_value(app, "--tls-cert", arguments.tls_cert, "FILE", "Present this client certificate");
+  add_value(app, "--tls-key", arguments.tls_key, "FILE", "The client certificate's key");
+  add_value(app, "--tls-name", arguments.tls_name, "NAME",
+            "The name that the server's certificate must bear [the host]");
+  app.add_flag("--tls-insecure", arguments.tls_insecure, "Do not check the server's certificate");
+}
+
+void define_run(CLI::App& app, Arguments& arguments) {
+  add_target_options(app, arguments);
+  add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
+  add_value(app, "--time", arguments.time, "TIME", "How long to search [10s]");
+  add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
+  auto* scenario = add_value(app, "--scenario", arguments.scenario, "FILE",
+                             "Run this Lua scenario in place of a workload");
+  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]")
+      ->excludes(scenario);
+  add_value(app, "--workload", arguments.workload, "NAME",
+            "mixed, watch, multi, errors, lua, expiry, bank or stock [mixed]")
+      ->excludes(scenario);
+  add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]")
+      ->excludes(scenario);
+  app.add_flag("--keep-going", arguments.keep_going,
+               "List every distinct anomaly, rather than stop at the first");
+  add_value(app, "--shrink-time", arguments.shrink_time, "TIME", "How long to shrink an anomaly [10s]");
+  add_judging_options(app, arguments);
+  add_output_options(app, arguments);
+  app.footer(R"(A URL is redis://[user:password@]host:port[/db], rediss://... or unix:///path.
+REDLIN_PASSWORD gives the password of a URL that has none.
+
+Examples:
+  redlin run --bug torn-exec
+  redlin run --target redis://localhost:6379 --time 60s
+  redlin run --spawn 'redis-server --port {port} --dir {dir} --appendonly yes --appendfsync always' --faults cut,kill)");
+}
+
+void define_check(CLI::App& app, Arguments& arguments) {
+  add_value(app, "paths", arguments.paths, "PATH", "History files, folders of them, or - for standard input")
+      ->required();
+  add_value(app, "--model", arguments.model, "NAME",
+            "redis, or for Jepsen files register, kv, mutex, set or queue [redis]");
+  add_value(app, "--time", arguments.time, "TIME", "How long to search each history [60s]");
+  app.add_flag("--draw", arguments.draw, "Draw passing histories in report.html too");
+  add_judging_options(app, arguments);
+  add_output_options(app, arguments);
+  app.footer(R"(Examples:
+  redlin check history.jsonl
+  redlin check recordings/ --dialect valkey --json
+  redlin check etcd.edn --model register)");
+}
+
+void define_replay(CLI::App& app, Arguments& arguments) {
+  add_value(app, "paths", arguments.paths, "PATH", "History files, or folders of them")->required();
+  add_target_options(app, arguments);
+  add_value(app, "--runs", arguments.runs, "N", "How often to run each program [more for one that races]");
+  add_value(app, "--time", arguments.time, "TIME", "Start no further run of a file after this long [10s]");
+  add_value(app, "--seed", arguments.seed, "N", "The engine's first schedule [the file's]");
+  add_judging_options(app, arguments);
+  add_output_options(app, arguments);
+  app.footer(R"(Examples:
+  redlin replay redlin-out/torn-exec.jsonl --bug torn-exec
+  redlin replay histories/regressions --spawn 'redis-server --port {port} --dir {dir}')");
+}
+
+void define_serve(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--port", arguments.port, "N", "0 takes any free port [6379]");
+  add_value(app, "--bind", arguments.bind, "ADDRESS", "The server asks for no password [127.0.0.1]");
+  add_value(app, "--threads", arguments.threads, "N", "How many threads serve [one for each core]");
+  add_value(app, "--bug", arguments.bug, "NAME", "Plant this bug; `--bug list` names them");
+  app.footer("Example:\n  redlin serve --port 7000");
+}
+
+void define_merge(CLI::App& app, Arguments& arguments) {
+  add_value(app, "paths", arguments.paths, "DIR", "The --out folders of the shards")->required();
+  add_output_options(app, arguments);
+  app.footer("Example:\n  redlin merge shard-1 shard-2 --out merged");
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  void (*define)(CLI::App&, Arguments&);
+  int (*execute)(const Arguments&);
+};
+
+constexpr Subcommand subcommands[] = {
+    {"run", "Generate concurrent transactions, run them on a target, and judge what comes back", define_run,
+     run_command},
+    {"check", "Judge recorded histories", define_check, check_command},
+    {"replay", "Run saved programs again, and judge them anew", define_replay, replay_command},
+    {"serve", "Serve the engine over RESP, with its data in memory only", define_serve, serve_command},
+    {"merge", "Join the results of shards into one report", define_merge, merge_command},
+};
+
+int dispatch(int count, char** words, Arguments& arguments) {
+  CLI::App app(
+      "redlin: does this server run WATCH, MULTI/EXEC and Lua the way Redis does, under concurrency?",
+      "redlin");
+  app.set_version_flag("--version", fmt::format("redlin {}", version()));
+  app.require_subcommand(0, 1);
+  for (const Subcommand& each : subcommands)
+    each.define(*app.add_subcommand(each.name, each.summary), arguments);
+  app.footer(R"(Exit codes: 0 pass, 1 anomaly, 2 bad usage, bad input or unreachable target, 3 undecided.
+
+Examples:
+  redlin run
+  redlin run --target redis://localhost:6379
+  redlin check history.jsonl)");
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    throw std::invalid_argument(fmt::format("{}\nSee `redlin {}--help`.", error.what(),
+                                            chosen.empty() ? "" : chosen[0]->get_name() + ' '));
+  }
+  for (const Subcommand& each : subcommands) {
+    if (app.got_subcommand(each.name)) return each.execute(arguments);
+  }
+  throw std::invalid_argument("a subcommand is needed\n\n" + app.help());
+}
+
+}  // namespace
+}  // namespace redlin::cli
+
+int main(int count, char** words) {
+  redlin::cli::Arguments arguments{.program = count > 0 ? words[0] : "redlin"};
+  try {
+    return redlin::cli::dispatch(count, words, arguments);
+  } catch (const std::exception& error) {
+    return redlin::cli::report_failure(error, std::span(words, count));
+  }
+}

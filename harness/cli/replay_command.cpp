@@ -1,0 +1,28 @@
+#include "harness/cli/shared.h"
+#include "harness/cli/values.h"
+#include "harness/interrupt.h"
+#include "harness/run/check.h"
+#include "harness/run/replay.h"
+
+namespace redlin::cli {
+
+int replay_command(const Arguments& arguments) {
+  const TargetOptions where = target_options(arguments);
+  ReplayOptions options{.check = check_options(arguments),
+                        .out_folder = out_folder(arguments),
+                        .replay_command = replay_command_for(arguments)};
+  if (!arguments.runs.empty()) options.runs = parse_count("--runs", arguments.runs, 1, UINT32_MAX);
+  if (!arguments.time.empty()) options.time = parse_duration("--time", arguments.time);
+  if (!arguments.seed.empty()) options.seed = parse_count("--seed", arguments.seed, 0, UINT64_MAX);
+  if (!arguments.durability.empty()) options.durability = where.durability;
+  options.check.search.cancel = &interrupt_flag();
+  const AllowList allow = allow_list(arguments);
+  const Shard shard = parse_shard(arguments.shard);
+  const std::vector<std::string> paths = list_inputs(arguments.paths, history_extensions("redis"), shard);
+  catch_interrupts();
+  Report report = replay(*open_target(where), paths, options);
+  report.shards = shard.names();
+  return conclude(report, "replay", allow, arguments);
+}
+
+}  // namespace redlin::cli

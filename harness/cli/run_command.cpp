@@ -1,0 +1,71 @@
+#include <random>
+
+#include "harness/cli/shared.h"
+#include "harness/cli/values.h"
+#include "harness/interrupt.h"
+#include "harness/run/generated.h"
+#include "histories/workload.h"
+
+namespace redlin::cli {
+namespace {
+
+// Rounds are small, so one that takes longer than this will not be decided at all.
+constexpr std::chrono::seconds round_check_time{20};
+
+SearchOptions search_options(const Arguments& arguments) {
+  SearchOptions options{.shard = parse_shard(arguments.shard),
+                        .keep_going = arguments.keep_going,
+                        .allow = allow_list(arguments),
+                        .check = check_options(arguments),
+                        .out_folder = out_folder(arguments),
+                        .replay_command = replay_command_for(arguments)};
+  options.seed = arguments.seed.empty() ? std::random_device()() % 1'000'000'000
+                                        : parse_count("--seed", arguments.seed, 0, UINT64_MAX);
+  if (!arguments.rounds.empty()) {
+    options.rounds = parse_count("--rounds", arguments.rounds, 1, INT64_MAX);
+    options.time = std::chrono::hours(24 * 365);
+  }
+  if (!arguments.time.empty()) options.time = parse_duration("--time", arguments.time);
+  if (!arguments.shrink_time.empty()) {
+    options.shrink_budget =
+        std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--shrink-time", arguments.shrink_time));
+  }
+  options.check.search.time = round_check_time;
+  options.check.search.cancel = &interrupt_flag();
+  return options;
+}
+
+GenerationOptions generation_options(const Arguments& arguments) {
+  GenerationOptions options{.faults = parse_faults(arguments.faults)};
+  std::vector<std::string_view> names;
+  for (const WorkloadName& workload : workload_names()) names.push_back(workload.name);
+  if (!arguments.workload.empty())
+    options.workload = names[parse_choice("--workload", arguments.workload, names)];
+  if (!arguments.clients.empty()) options.clients = parse_count("--clients", arguments.clients, 1, 256);
+  return options;
+}
+
+std::string rerun_command(const Arguments& arguments, const SearchOptions& options) {
+  return options.replay_command.program + " run" + options.replay_command.arguments +
+         spell_option("--seed", std::to_string(options.seed)) + spell_option("--time", arguments.time) +
+         spell_option("--rounds", arguments.rounds) + spell_option("--clients", arguments.clients) +
+         spell_option("--workload", arguments.workload) + spell_option("--faults", arguments.faults) +
+         spell_option("--scenario", arguments.scenario) + spell_option("--shard", arguments.shard) +
+         spell_option("--allow", arguments.allow) + (arguments.keep_going ? " --keep-going" : "");
+}
+
+}  // namespace
+
+int run_command(const Arguments& arguments) {
+  const SearchOptions options = search_options(arguments);
+  const GenerationOptions generation = generation_options(arguments);
+  catch_interrupts();
+  std::unique_ptr<Target> target = open_target(target_options(arguments));
+  Report report = search(*target, generated_rounds(*target, generation, options.seed), options);
+  // Before printing, which a closed pipe can end.
+  target.reset();
+  report.rerun = rerun_command(arguments, options);
+  return conclude(report, "run", options.allow, arguments);
+}
+
+}  // namespace redlin::cli

@@ -1,0 +1,103 @@
+#include "harness/cli/values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <stdexcept>
+
+#include "protocol/text.h"
+
+namespace redlin::cli {
+namespace {
+
+struct Unit {
+  std::string_view suffix;
+  double size = 0;
+};
+
+[[noreturn]] void refuse_value(std::string_view option, std::string_view text, std::string_view wanted) {
+  throw std::invalid_argument(fmt::format("{} takes {}, not {}", option, wanted, show_bytes(text, 60)));
+}
+
+double parse_quantity(std::string_view option, std::string_view text, std::span<const Unit> units,
+                      double most, std::string_view wanted) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  const std::string suffix = to_lower({end, text.end()});
+  const auto unit =
+      std::find_if(units.begin(), units.end(), [&](const Unit& each) { return each.suffix == suffix; });
+  const bool in_range = unit != units.end() && number >= 0 && number * unit->size <= most;
+  if (error != std::errc() || !in_range) refuse_value(option, text, wanted);
+  return number * unit->size;
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view option, std::string_view text, std::uint64_t least,
+                          std::uint64_t most) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end() || count < least || count > most) {
+    refuse_value(option, text, fmt::format("a whole number from {} to {}", least, most));
+  }
+  return count;
+}
+
+std::chrono::nanoseconds parse_duration(std::string_view option, std::string_view text) {
+  static constexpr std::array<Unit, 6> units{
+      {{"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}}};
+  const double duration_ns = parse_quantity(option, text, units, 1e17, "a time such as 500ms, 10s, 5m or 2h");
+  return std::chrono::nanoseconds(static_cast<std::int64_t>(duration_ns));
+}
+
+std::uint64_t parse_bytes(std::string_view option, std::string_view text) {
+  static constexpr std::array<Unit, 14> units{{{"", 1},
+                                               {"b", 1},
+                                               {"k", 0x1p10},
+                                               {"kb", 0x1p10},
+                                               {"kib", 0x1p10},
+                                               {"m", 0x1p20},
+                                               {"mb", 0x1p20},
+                                               {"mib", 0x1p20},
+                                               {"g", 0x1p30},
+                                               {"gb", 0x1p30},
+                                               {"gib", 0x1p30},
+                                               {"t", 0x1p40},
+                                               {"tb", 0x1p40},
+                                               {"tib", 0x1p40}}};
+  return static_cast<std::uint64_t>(parse_quantity(option, text, units, 0x1p60, "a size such as 512M or 4G"));
+}
+
+std::size_t parse_choice(std::string_view option, std::string_view text,
+                         std::span<const std::string_view> names) {
+  const auto found = std::find(names.begin(), names.end(), to_lower(text));
+  if (found == names.end()) refuse_value(option, text, fmt::format("one of {}", fmt::join(names, ", ")));
+  return found - names.begin();
+}
+
+Shard parse_shard(std::string_view text) {
+  if (text.empty()) return {};
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) refuse_value("--shard", text, "I/N, such as 2/4");
+  const std::uint64_t count = parse_count("--shard's N", text.substr(slash + 1), 1, 100'000);
+  return {(parse_count("--shard's I", text.substr(0, slash), 0, count) + count - 1) % count, count};
+}
+
+FaultPlan parse_faults(std::string_view text) {
+  static constexpr std::array<std::string_view, 4> names{"cut", "kill", "pause", "none"};
+  if (text.empty()) return {};
+  FaultPlan plan{.cuts = Frequency::never};
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    const std::string_view name = names[parse_choice("--faults", text.substr(start, end - start), names)];
+    if (name == "cut") plan.cuts = Frequency::often;
+    plan.kills |= name == "kill";
+    plan.pauses |= name == "pause";
+    start = end + 1;
+  }
+  return plan;
+}
+
+}  // namespace redlin::cli

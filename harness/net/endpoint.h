@@ -1,0 +1,30 @@
+// Where a server is, and how to log in to it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace redlin {
+
+struct Endpoint {
+  std::string host;  // A name or an address, without brackets.
+  std::uint16_t port = 6379;
+  std::string path;  // Of a unix socket, in place of the host and the port.
+  bool tls = false;
+  std::string user;
+  std::string password;
+  std::uint32_t database = 0;
+
+  // Its URL, without the user and the password.
+  [[nodiscard]] std::string url() const;
+};
+
+// redis://[user:password@]host[:port][/db], rediss://... or unix://[user:password@]/path[?db=N]. Throws
+// TargetError, whose message repeats no part that could be a password.
+Endpoint parse_url(std::string_view url);
+
+// The same text without its password.
+std::string without_password(std::string_view url);
+
+}  // namespace redlin

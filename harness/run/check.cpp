@@ -1,0 +1,131 @@
+#include "harness/run/check.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <thread>
+
+#include "checker/jepsen/check.h"
+#include "harness/play/scheduler.h"
+#include "harness/target/kinds_of_target.h"
+#include "histories/history_file.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::size_t drawings_max = 8;
+
+struct FileResult {
+  Input input;
+  std::string server;
+  std::optional<Anomaly> anomaly;
+  std::optional<Drawing> drawing;
+};
+
+void check_redis_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
+  Input& input = result.input;
+  history = {};
+  history = read_history(input.path);
+  input.operations = history.operations.size();
+  result.server = history.header.server;
+  const Judgement judgement = check_history(history, options.check);
+  if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) {
+    input.outcome = Outcome::undecided;
+    input.message = unjudged->reason;
+  } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
+    Anomaly anomaly = make_anomaly(history, *failed, explain(history, *failed, options.check), options.check);
+    anomaly.history = input.path != "-" ? input.path
+                                        : write_new_file(options.out_folder + '/' + anomaly.kind + ".jsonl",
+                                                         format_history(history));
+    anomaly.replay = options.replay_command.of(anomaly.history);
+    input.outcome = Outcome::anomaly;
+    input.message = anomaly.kind + " at line " + std::to_string(history.operations[failed->culprit].line);
+    result.anomaly = std::move(anomaly);
+  } else if (draw) {
+    result.drawing = make_drawing(input.path, history, std::get<Passed>(judgement), options.check);
+  }
+}
+
+void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
+  Input& input = result.input;
+  const std::string text = read_whole_file(input.path == "-" ? "/dev/stdin" : input.path);
+  jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search);
+  input.operations = verdict.operations;
+  if (verdict.outcome == jepsen::Outcome::undecided) {
+    input.outcome = Outcome::undecided;
+    input.message = verdict.explanation;
+  } else if (verdict.outcome == jepsen::Outcome::violation) {
+    input.outcome = Outcome::anomaly;
+    input.message = std::string(kinds::not_linearizable) + " at line " + std::to_string(verdict.line);
+    result.anomaly = make_anomaly(kinds::not_linearizable, std::move(verdict.explanation));
+    const std::string name = input.path == "-" ? "history" : input.path.substr(input.path.rfind('/') + 1);
+    input.message += ", drawn in " + write_new_file(options.out_folder + '/' + name + ".html", verdict.html);
+    result.anomaly->history = input.path;
+  }
+}
+
+void check_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
+  try {
+    if (options.model == "redis") {
+      check_redis_file(result, history, options, draw);
+    } else {
+      check_jepsen_file(result, options);
+    }
+  } catch (const std::bad_alloc&) {
+    result.input.outcome = Outcome::undecided;
+    result.input.message = "out of memory";
+  } catch (const std::exception& error) {
+    result.input.outcome = Outcome::error;
+    result.input.message = error.what();
+  }
+}
+
+Report gather(std::vector<FileResult>& results, const FileCheckOptions& options) {
+  Report report;
+  const auto has_first_server = [&](const FileResult& result) {
+    return result.server == results.front().server;
+  };
+  if (options.model == "redis" && !results.empty() &&
+      std::all_of(results.begin(), results.end(), has_first_server)) {
+    report.server = results.front().server;
+    report.dialect = dialect_of(report.server).name;
+  }
+  if (options.check.dialect != nullptr) report.dialect = options.check.dialect->name;
+  for (FileResult& result : results) {
+    report.operations += result.input.operations;
+    report.inputs.push_back(std::move(result.input));
+    if (result.anomaly) report.add(std::move(*result.anomaly));
+    if (result.drawing) report.drawings.push_back(std::move(*result.drawing));
+  }
+  return report;
+}
+
+}  // namespace
+
+std::span<const std::string_view> history_extensions(std::string_view model) {
+  static constexpr std::array<std::string_view, 5> extensions{".jsonl", ".json", ".edn", ".log", ".txt"};
+  return std::span(extensions).first(model == "redis" ? 1 : extensions.size());
+}
+
+CheckedFiles check_files(std::span<const std::string> paths, const FileCheckOptions& options) {
+  const std::int64_t start_ns = monotonic_ns();
+  std::vector<FileResult> results(paths.size());
+  std::vector<History> histories(std::clamp<std::size_t>(paths.size(), 1, usable_cores()));
+  std::atomic<std::size_t> next{0};
+  const auto work = [&](History& history) {
+    for (std::size_t i = next++; i < paths.size(); i = next++) {
+      results[i].input.path = paths[i];
+      check_file(results[i], history, options, options.draw && i < drawings_max);
+    }
+  };
+  {
+    std::vector<std::jthread> helpers;
+    for (History& history : std::span(histories).subspan(1)) helpers.emplace_back(work, std::ref(history));
+    work(histories.front());
+  }
+  CheckedFiles checked{gather(results, options), std::move(histories)};
+  checked.report.seconds = static_cast<double>(monotonic_ns() - start_ns) / second_ns;
+  return checked;
+}
+
+}  // namespace redlin

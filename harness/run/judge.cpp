@@ -1,0 +1,96 @@
+#include "harness/run/judge.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "histories/history_file.h"
+
+namespace redlin {
+
+bool Finding::broke_server() const {
+  return kind == kinds::server_crash || kind == kinds::server_hang || kind == kinds::protocol_error;
+}
+
+Ruling judge(Trial& trial, const CheckOptions& options) {
+  Recording& recording = trial.recording;
+  if (!recording.void_because.empty()) return {};
+  Finding finding;
+  // The checker goes first on a difference between engine and model, as it can say what the fault is.
+  if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
+    Judgement judgement = check_history(recording.history, options);
+    if (auto* failed = std::get_if<Failed>(&judgement)) {
+      Explanation explanation = explain(recording.history, *failed, options, Depth::kind_only);
+      finding.failed = std::move(*failed);
+      finding.kind = std::move(explanation.kind);
+      finding.commands = std::move(explanation.commands);
+    } else if (!recording.breakdown && !trial.objection) {
+      const auto* unjudged = std::get_if<Unjudged>(&judgement);
+      return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};
+    }
+  }
+  if (!finding.failed && recording.breakdown) {
+    finding.kind = recording.breakdown->kind;
+    const std::int64_t last_ns =
+        recording.history.operations.empty() ? 0 : recording.history.operations.back().call_ns;
+    recording.history.events.push_back(
+        {Event::Kind::note, last_ns, last_ns, {}, recording.breakdown->sentence});
+  } else if (!finding.failed) {
+    finding.kind = trial.objection->kind;
+    finding.commands = trial.objection->commands;
+  }
+  recording.history.header.anomaly = finding.kind;
+  recording.history.header.title = finding.identity();
+  finding.trial = std::move(trial);
+  return {.finding = std::move(finding)};
+}
+
+void save(Finding& finding, const std::string& folder) {
+  constexpr std::string_view extension = ".jsonl";
+  finding.path = write_new_file(fmt::format("{}/{}{}", folder, finding.kind, extension),
+                                format_history(finding.history()));
+  if (const auto& breakdown = finding.trial.recording.breakdown; breakdown && !breakdown->log.empty()) {
+    finding.log_path = write_new_file(finding.path.substr(0, finding.path.size() - extension.size()) + ".log",
+                                      breakdown->log);
+  }
+}
+
+void remove_files(const std::string& path, const std::string& log_path) {
+  if (!path.empty()) std::remove(path.c_str());
+  if (!log_path.empty()) std::remove(log_path.c_str());
+}
+
+Anomaly describe(const Finding& finding, const CheckOptions& options, const ReplayCommand& replay_command) {
+  const History& history = finding.history();
+  // What was found before an interruption is still explained.
+  CheckOptions patient = options;
+  patient.search.cancel = nullptr;
+  Anomaly anomaly;
+  if (finding.failed) {
+    anomaly = make_anomaly(history, *finding.failed, explain(history, *finding.failed, patient), patient);
+  } else if (const auto& breakdown = finding.trial.recording.breakdown) {
+    anomaly = make_anomaly(breakdown->kind, breakdown->sentence, history);
+  } else {
+    anomaly = *finding.trial.objection;
+  }
+  anomaly.history = finding.path;
+  anomaly.log = finding.log_path;
+  // A replay knows nothing of the code that objected.
+  const bool replayable = finding.failed || finding.trial.recording.breakdown;
+  if (replayable && !finding.path.empty()) anomaly.replay = replay_command.of(finding.path);
+  return anomaly;
+}
+
+void introduce(const TargetInfo& target, const CheckOptions& options, Report& report) {
+  report.target = target.name;
+  report.server = target.server;
+  report.dialect = (options.dialect != nullptr ? *options.dialect : dialect_of(target.server)).name;
+  report.left_out = left_out(target.capabilities);
+  if (target.capabilities.cluster) report.left_out.emplace_back("other databases (a cluster has one)");
+  if (target.capabilities.exclusive) return;
+  report.left_out.emplace_back(target.has_process
+                                   ? "commands on a whole database or server (they need one empty node)"
+                                   : "commands on a whole database or server (they need --spawn)");
+}
+
+}  // namespace redlin

@@ -1,0 +1,195 @@
+#include "harness/run/replay.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/interrupt.h"
+#include "harness/play/scheduler.h"
+#include "harness/progress.h"
+#include "harness/run/judge.h"
+#include "harness/run/tally.h"
+#include "histories/history_file.h"
+#include "protocol/command_table.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// `feature` is a probe's name: a command, perhaps followed by a subcommand or by options.
+bool uses_feature(const Command& command, std::string_view feature) {
+  for (bool first = true; !feature.empty(); first = false) {
+    const std::string_view word = feature.substr(0, feature.find(' '));
+    const Args candidates = first ? command.args().first(1) : command.args().subspan(1);
+    if (std::none_of(candidates.begin(), candidates.end(),
+                     [&](std::string_view each) { return is_word(each, word); })) {
+      return false;
+    }
+    feature.remove_prefix(std::min(word.size() + 1, feature.size()));
+  }
+  return true;
+}
+
+std::string why_not_command(const Command& command, const Capabilities& capabilities) {
+  // Nor is it sent to a server of ours: CONFIG, MODULE or MIGRATE could reach files and other hosts.
+  if (is_unmodelled(command.args())) return "the model does not know " + show_word(to_upper(command[0]), 40);
+  for (const std::string& feature : capabilities.lacks) {
+    if (uses_feature(command, feature)) return "the target lacks " + feature;
+  }
+  return {};
+}
+
+// Empty if the program can be played.
+std::string why_not_playable(const Program& program, const Needs& needs, const TargetInfo& target) {
+  if (needs.exclusive() && !target.capabilities.exclusive) {
+    return fmt::format(
+        "it reaches beyond its own keys ({}), which is allowed only on the engine or with --spawn",
+        printable(needs.exclusive_because, show_width));
+  }
+  if (!program.faults.empty() && !target.has_process)
+    return "it kills or pauses the server, which needs --spawn";
+  if (target.capabilities.cluster && needs.databases.size() > 1) return "a cluster has only one database";
+  if (command_count(program) == 0) return "its program is empty";
+  for (const auto& bursts : program.clients) {
+    for (const Burst& burst : bursts) {
+      for (const Command& command : burst.commands) {
+        if (std::string reason = why_not_command(command, target.capabilities); !reason.empty())
+          return reason;
+      }
+    }
+  }
+  return {};
+}
+
+class Replayer {
+ public:
+  Replayer(Target& target, const ReplayOptions& options) : target_(target), options_(options) {}
+
+  Input replay_file(const std::string& path);
+  Report finish();
+
+ private:
+  [[nodiscard]] std::pair<Program, Needs> on_fresh_keys(const Program& saved) const;
+  void play_repeatedly(const Program& program, const Header& header, Input& input);
+  void keep(Finding& finding, const Reproduction& reproduction);
+
+  Target& target_;
+  const ReplayOptions& options_;
+  Report report_;
+  Tally tally_;
+  bool target_gone_ = false;
+};
+
+Input Replayer::replay_file(const std::string& path) {
+  Input input{.path = path, .outcome = Outcome::undecided, .message = "not replayed: "};
+  if (interrupted() || target_gone_) {
+    input.message += target_gone_ ? "the server is gone" : "interrupted";
+    return input;
+  }
+  try {
+    const History saved = read_history(path);
+    const Program program = program_of(saved);
+    const auto [fresh, needs] = on_fresh_keys(program);
+    if (const std::string reason = why_not_playable(fresh, needs, target_.info()); !reason.empty()) {
+      input.message += reason;
+    } else {
+      play_repeatedly(program, saved.header, input);
+    }
+  } catch (const InputError& error) {
+    input = {path, Outcome::error, error.what()};
+  }
+  return input;
+}
+
+// A prefix would part a script's own keys from the commands' keys, so a server of ours is emptied instead.
+std::pair<Program, Needs> Replayer::on_fresh_keys(const Program& saved) const {
+  const bool as_it_is = saved.key_prefix.empty() && target_.info().capabilities.exclusive;
+  Program program = as_it_is ? saved : with_key_prefix(saved, target_.fresh_prefix());
+  Needs needs = needs_of(program);
+  if (as_it_is && !needs.exclusive()) needs.exclusive_because = "keys with no prefix";
+  return {std::move(program), std::move(needs)};
+}
+
+void Replayer::play_repeatedly(const Program& program, const Header& header, Input& input) {
+  const std::uint32_t runs = options_.runs.value_or(runs_to_reproduce(program));
+  const std::uint64_t first_seed = options_.seed.value_or(header.seed.value_or(0));
+  const std::int64_t deadline_ns = monotonic_ns() + options_.time.count();
+  Reproduction reproduction;
+  Tally tally;
+  std::optional<Finding> worst;
+  std::string undecided_because;
+  for (std::uint32_t run = 0;
+       run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
+    auto [fresh, needs] = on_fresh_keys(program);
+    Trial trial{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
+    if (!trial.recording.void_because.empty()) {
+      tally += {.a_reason_to_set_aside = trial.recording.void_because};
+      ++tally.counts[Tally::rounds_set_aside];
+      continue;
+    }
+    trial.recording.history.header.durability = options_.durability.value_or(header.durability);
+    tally += Tally::of(trial.recording.history);
+    Ruling ruling = judge(trial, options_.check);
+    ++reproduction.runs;
+    if (!ruling.undecided_because.empty()) undecided_because = std::move(ruling.undecided_because);
+    if (!ruling.finding) continue;
+    ++reproduction.failures;
+    target_gone_ = !target_.recover();
+    const bool broke_server = ruling.finding->broke_server();
+    // The kind that the file was saved for is the one to show, if it came back.
+    const auto rank = [&](const Finding& each) {
+      return std::pair(each.kind != header.anomaly, severity_rank(each.kind));
+    };
+    if (!worst || rank(*ruling.finding) < rank(*worst)) worst = std::move(ruling.finding);
+    if (broke_server && !target_.info().has_process) break;
+  }
+  if (undecided_because.empty()) undecided_because = interrupted() ? "interrupted" : tally.why_too_little();
+  tally_ += tally;
+  input = {input.path, Outcome::pass, "", tally.operations, reproduction};
+  if (worst) {
+    input.outcome = Outcome::anomaly;
+    input.message = worst->kind;
+    keep(*worst, reproduction);
+  } else if (!undecided_because.empty()) {
+    input.outcome = Outcome::undecided;
+    input.message = undecided_because;
+  }
+}
+
+void Replayer::keep(Finding& finding, const Reproduction& reproduction) {
+  if (Anomaly* known = report_.find(finding.identity())) {
+    ++known->occurrences;
+    return;
+  }
+  save(finding, options_.out_folder);
+  Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
+  anomaly.reproduction = reproduction;
+  report_.add(std::move(anomaly));
+}
+
+Report Replayer::finish() {
+  introduce(target_.info(), options_.check, report_);
+  report_.left_out.clear();
+  tally_.add_to(report_);
+  report_.interrupted = interrupted();
+  return std::move(report_);
+}
+
+}  // namespace
+
+Report replay(Target& target, std::span<const std::string> paths, const ReplayOptions& options) {
+  const std::int64_t start_ns = monotonic_ns();
+  const ProgressLine progress;
+  Replayer replayer(target, options);
+  std::vector<Input> inputs;
+  for (const std::string& path : paths) {
+    progress.show(fmt::format("replaying {} of {}: {}", inputs.size() + 1, paths.size(), printable(path)));
+    inputs.push_back(replayer.replay_file(path));
+  }
+  Report report = replayer.finish();
+  report.inputs = std::move(inputs);
+  report.seconds = static_cast<double>(monotonic_ns() - start_ns) / second_ns;
+  return report;
+}
+
+}  // namespace redlin

@@ -1,0 +1,44 @@
+// Counts what the judged rounds exercised, and whether that was enough for a pass to mean anything.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "harness/report/report.h"
+
+namespace redlin {
+
+struct Tally {
+  enum Kind : std::uint8_t {
+    rounds,
+    commits,
+    aborts,
+    discards,
+    runtime_errors,
+    scripts,
+    cuts,
+    kills,
+    pauses,
+    lost_replies,
+    refusals,
+    rounds_set_aside,
+    kind_count
+  };
+  std::array<std::uint64_t, kind_count> counts{};
+  std::uint64_t operations = 0;
+  std::uint64_t writes = 0;  // Those that were answered.
+  std::uint64_t writes_refused = 0;
+  std::string a_refusal;
+  std::string a_reason_to_set_aside;
+
+  static Tally of(const History& history);
+  Tally& operator+=(const Tally& other);
+
+  // Fills in the operations and what was exercised.
+  void add_to(Report& report) const;
+  // Empty if enough succeeded.
+  [[nodiscard]] std::string why_too_little() const;
+};
+
+}  // namespace redlin
