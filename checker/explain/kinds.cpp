@@ -85,6 +85,8 @@ const AnomalyKind* find_kind(std::string_view name) {
 }
 
 bool same_fault(std::string_view original, std::string_view found) {
+  // A reply that is wrong with no race at all was never torn.
+  if (original == "torn-command" && found == "wrong-reply") return true;
   const AnomalyKind* before = find_kind(original);
   const AnomalyKind* after = find_kind(found);
   if (original == found || before == nullptr || after == nullptr) return original == found;

@@ -61,6 +61,7 @@ struct Request {
   std::optional<OperationIndex> multi;                        // Present for a transaction.
   boost::container::small_vector<OperationIndex, 1> watches;  // The WATCH operations that guard it.
 
+  [[nodiscard]] bool ran() const { return fate == Fate::ran; }
   [[nodiscard]] KeyNames keys() const;
   [[nodiscard]] bool may_write() const;
   [[nodiscard]] bool reaches_far() const;

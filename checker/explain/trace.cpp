@@ -3,12 +3,14 @@
 #include <map>
 #include <utility>
 
+#include <boost/container/static_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t paths_max = 3000;
+constexpr std::size_t states_passed_max = 16;
 constexpr auto attempt_time_max = std::chrono::seconds(2);
 // Every slot that is read carries this watch, so a slot without it has been touched.
 constexpr model::WatchId probe_watch = 1;
@@ -16,16 +18,29 @@ constexpr model::WatchId probe_watch = 1;
 // Collects the effects of one request, and leaves the keyspace beneath it alone.
 class Overlay final : public model::Store {
  public:
-  Overlay(const model::MemoryStore& base, const Substitute& substitute, model::Choices& choices)
-      : base_(base), substitute_(substitute), choices_(choices) {}
+  Overlay(const model::MemoryStore& base, const Substitute& substitute, model::Choices& choices, bool stepwise)
+      : base_(base), substitute_(substitute), choices_(choices), stepwise_(stepwise) {}
 
-  const model::Slot& read(model::Key key) override { return entry(key).slot; }
+  const model::Slot& read(model::Key key) override {
+    const bool known = stepwise_ && substitute_ && entries_.contains({key.database, std::string(key.name)});
+    Entry& found = entry(key);
+    if (known && !found.substituted_again) {
+      if (auto other = substitute_(found.effect->key, found.slots.back(), false, choices_)) {
+        other->watchers = found.slots.back().watchers;
+        found.slots.push_back(*std::move(other));
+        found.substituted_again = true;
+      }
+    }
+    return found.slots.back();
+  }
 
   void write(model::Key key, model::Slot slot) override {
-    Entry& written = entry(key);
-    if (written.written) written.effect->passed.push_back(unwatched(written.slot));
-    written.written = true;
-    written.slot = std::move(slot);
+    Entry& found = entry(key);
+    if (found.written && found.effect->passed.size() < states_passed_max) {
+      found.effect->passed.push_back(unwatched(found.slots.back()));
+    }
+    found.written = true;
+    found.slots.back() = std::move(slot);
   }
 
   std::vector<model::Key> keys() override {
@@ -35,15 +50,15 @@ class Overlay final : public model::Store {
     return keys;
   }
 
-  std::optional<std::string_view> script_source(std::string_view) override { return std::nullopt; }
-  void remember_script(std::string_view, std::string_view) override {}
+  std::optional<std::string_view> script_source(std::string_view /*sha1*/) override { return std::nullopt; }
+  void remember_script(std::string_view /*sha1*/, std::string_view /*source*/) override {}
 
   void end_call(std::size_t call, std::vector<Effect>& effects) {
     for (auto& [key, entry] : entries_) {
       if (!entry.effect) continue;
       entry.effect->call = call;
-      entry.effect->after = unwatched(entry.slot);
-      entry.effect->touched = entry.slot.watchers.empty() && key.database >= 0;
+      entry.effect->after = unwatched(entry.slots.back());
+      entry.effect->touched = entry.slots.back().watchers.empty() && key.database >= 0;
       effects.push_back(*std::exchange(entry.effect, std::nullopt));
       entry.written = false;
     }
@@ -51,10 +66,11 @@ class Overlay final : public model::Store {
 
  private:
   struct Entry {
-    model::Slot slot;
+    // The last is the present one. The model may still refer to one that a substitute has superseded.
+    boost::container::static_vector<model::Slot, 2> slots;
     std::optional<Effect> effect;  // Of the present call.
     bool written = false;          // By the present call.
-    bool replaced = false;         // By a substitute, after it had been read.
+    bool substituted_again = false;
   };
 
   static model::Slot unwatched(model::Slot slot) {
@@ -64,21 +80,22 @@ class Overlay final : public model::Store {
 
   Entry& entry(model::Key key) {
     const auto [place, fresh] = entries_.try_emplace({key.database, std::string(key.name)});
-    Entry& entry = place->second;
+    Entry& found = place->second;
     if (fresh) {
-      const model::Slot* other = substitute_ ? substitute_(key, choices_) : nullptr;
-      entry.slot = other != nullptr ? *other : base_.at(key);
+      auto other = substitute_ ? substitute_(place->first, base_.at(key), true, choices_) : std::nullopt;
+      found.slots.push_back(other ? *std::move(other) : base_.at(key));
     }
-    if (!entry.effect) {
-      entry.effect = {.key = place->first, .before = unwatched(entry.slot)};
-      entry.slot.watchers = {probe_watch};
+    if (!found.effect) {
+      found.effect = {.key = place->first, .before = unwatched(found.slots.back())};
+      found.slots.back().watchers = {probe_watch};
     }
-    return entry;
+    return found;
   }
 
   const model::MemoryStore& base_;
   const Substitute& substitute_;
   model::Choices& choices_;
+  bool stepwise_;
   std::map<KeyName, Entry> entries_;
 };
 
@@ -155,7 +172,7 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
   model::Choices choices;
   std::size_t paths = 0;
   do {
-    Overlay overlay(store_, substitute, choices);
+    Overlay overlay(store_, substitute, choices, step.request.multi || step.request.runs_script());
     Step path;
     for (const Call& call : step.request.calls) {
       std::optional<Reply> reply;

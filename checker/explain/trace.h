@@ -35,8 +35,10 @@ struct Step {
 };
 using Steps = std::vector<Step>;
 
-// Answers a read of a key with another version of it, or with null for the present one. It may fork.
-using Substitute = std::function<const model::Slot*(model::Key, model::Choices&)>;
+// Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked at
+// the first read of each key and, for a script or a transaction, at later reads until it has answered one.
+using Substitute = std::function<std::optional<model::Slot>(const KeyName& key, const model::Slot& present,
+                                                            bool first_read, model::Choices& choices)>;
 
 // A keyspace, which starts empty. Where the model leaves a choice, it takes the first that fits the reply.
 class Tracer {

@@ -1,0 +1,96 @@
+#include "checker/explain/evidence.h"
+
+namespace redlin::explaining {
+namespace {
+
+constexpr std::size_t doubted_replies_max = 32;
+constexpr std::size_t observers_max = 4;
+constexpr std::size_t state_writes_max = 3;
+constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the commands that matter are shown.
+
+// The latest writes that gave the wrong command's keys their values.
+void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
+  KeyNames keys;
+  for (const Effect& effect : inquiry.modelled.effects) {
+    if (effect.call == inquiry.wrong_call || inquiry.wrong_call == inquiry.culprit.calls.size()) keys.push_back(effect.key);
+  }
+  std::size_t writes = 0;
+  for (auto step = inquiry.past().rbegin(); step != inquiry.past().rend() && writes < state_writes_max; ++step) {
+    const Effect* effect = step->touch_of(keys);
+    if (effect == nullptr) continue;
+    ++writes;
+    evidence.insert(evidence.end(), {step->request.index, step->request.calls[effect->call].origin});
+    for (const Effect& each : step->effects) {
+      const Call& call = step->request.calls[each.call];
+      const bool replaces = !each.before.value || !each.after.value || call.is("SET") || call.is("MSET");
+      if (each.touched && replaces && step->request.precedes(inquiry.culprit)) std::erase(keys, each.key);
+    }
+  }
+}
+
+void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index, std::vector<OperationIndex>& evidence) {
+  const Request request = inquiry.outline.request(index);
+  if (!request.multi) return;
+  evidence.push_back(*request.multi);
+  const bool about_watches = finding.kind.starts_with("watch") || finding.kind.find("abort") != std::string_view::npos ||
+                             finding.kind == "shared-connection" || request.fate == Request::Fate::aborted;
+  if (about_watches) evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
+  for (const Call& call : request.calls) {
+    const bool shared = std::ranges::any_of(inquiry.keys, [&](const KeyName& key) { return call.names(key); });
+    const bool shown = index == inquiry.culprit.index ? request.calls.size() <= whole_queue_max
+                                                      : shared && request.calls.size() <= whole_queue_max;
+    if (shown) evidence.push_back(call.origin);
+  }
+}
+
+void add_selection(const Outline& outline, OperationIndex index, std::vector<OperationIndex>& evidence) {
+  if (outline.database(index) == 0) return;
+  auto at = outline.previous(index);
+  while (at && outline.database(*at) == outline.database(index)) at = outline.previous(*at);
+  if (at) evidence.push_back(*at);
+}
+
+}  // namespace
+
+std::vector<OperationIndex> find_observers(Inquiry& inquiry, const Finding& finding) {
+  Stage& stage = inquiry.stage();
+  std::vector<std::size_t> doubted;
+  for (const std::size_t position : stage.nearest()) {
+    const OperationIndex index = stage.cast()[position].index;
+    if (index == inquiry.culprit.index || std::ranges::count(finding.evidence, index) > 0) continue;
+    if (doubted.size() < doubted_replies_max) doubted.push_back(position);
+  }
+  // Whether the violation stands on the replies of `needed` and of the first `count` of the doubted.
+  std::vector<OperationIndex> needed;
+  const auto stands = [&](std::size_t count) {
+    Cast cast = stage.cast();
+    for (const std::size_t position : std::span(doubted).subspan(count)) {
+      if (std::ranges::count(needed, cast[position].index) == 0) forget_replies(cast[position]);
+    }
+    return !stage.excuses(stage.rehearse(cast));
+  };
+  for (std::size_t enough = doubted.size(); enough > 0 && needed.size() < observers_max && !stands(0);) {
+    std::size_t too_few = 0;
+    while (enough - too_few > 1) {
+      const std::size_t middle = (too_few + enough) / 2;
+      (stands(middle) ? enough : too_few) = middle;
+    }
+    needed.push_back(stage.cast()[doubted[--enough]].index);
+  }
+  return needed;
+}
+
+std::vector<OperationIndex> complete_evidence(const Inquiry& inquiry, const Finding& finding) {
+  std::vector<OperationIndex> evidence = finding.evidence;
+  evidence.insert(evidence.end(), {inquiry.culprit.index, inquiry.wrong_origin()});
+  if (finding.needs_state) add_state(inquiry, evidence);
+  make_set(evidence);
+  for (const OperationIndex index : std::vector(evidence)) {
+    add_transaction(inquiry, finding, index, evidence);
+    add_selection(inquiry.outline, index, evidence);
+  }
+  make_set(evidence);
+  return evidence;
+}
+
+}  // namespace redlin::explaining

@@ -1,0 +1,250 @@
+#include "checker/explain/stage.h"
+
+#include <limits>
+#include <map>
+
+#include "protocol/text.h"
+
+namespace redlin::explaining {
+namespace {
+
+constexpr std::size_t earlier_requests_max = 300;
+constexpr std::size_t later_requests_max = 80;
+constexpr auto rehearsal_time_max = std::chrono::milliseconds(150);
+constexpr int searches_given_up_max = 4;
+constexpr std::size_t no_position = std::numeric_limits<std::size_t>::max();
+
+Command command_to_build(const std::string& key, const model::Value& value) {
+  std::vector<std::string> words;
+  if (const auto* string = std::get_if<model::String>(&value)) {
+    words = {"SET", key, *string};
+  } else if (const auto* list = std::get_if<model::List>(&value)) {
+    words = {"RPUSH", key};
+    std::ranges::move(list->items(), std::back_inserter(words));
+  } else if (const auto* set = std::get_if<model::Set>(&value)) {
+    words = {"SADD", key};
+    std::ranges::move(set->in_order().items(), std::back_inserter(words));
+  } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
+    words = {"HSET", key};
+    for (const auto& [field, text] : hash->in_order().items()) words.insert(words.end(), {field, text});
+  } else {
+    words = {"ZADD", key};
+    for (const auto& [score, member] : std::get<model::SortedSet>(value).in_order().items()) {
+      words.insert(words.end(), {format_double(score, false), member});
+    }
+  }
+  return Command(std::span<const std::string>(words));
+}
+
+// The script cache is left out of a rehearsal, since each script that ran is given by its source.
+bool concerns_script_cache(const Call& call) {
+  return call.spec != nullptr && (call.spec->name.starts_with("SCRIPT") || call.spec->name.starts_with("EVALSHA"));
+}
+
+// Writes a cast down as a history.
+class Playbook {
+ public:
+  Playbook(const Outline& outline, History setup, const Cast& cast) : outline_(outline), history_(std::move(setup)) {
+    positions_.assign(history_.operations.size(), no_position);
+    std::map<std::uint32_t, std::vector<OperationIndex>> watches;
+    for (const Request& request : cast) {
+      if (!is_played(request)) continue;
+      watches[request.client].insert(watches[request.client].end(), request.watches.begin(), request.watches.end());
+    }
+    for (std::size_t position = 0; position < cast.size(); ++position) {
+      const Request& request = cast[position];
+      if (!is_played(request)) continue;
+      std::erase_if(watches[request.client], [&](OperationIndex watch) {
+        if (watch < request.index) add_request(outline_.request(watch), no_position);
+        return watch < request.index;
+      });
+      add_request(request, position);
+    }
+  }
+
+  [[nodiscard]] const History& history() const { return history_; }
+  // Of the request that an operation belongs to.
+  [[nodiscard]] std::size_t position(OperationIndex index) const { return positions_[index]; }
+
+ private:
+  static bool is_played(const Request& request) {
+    if (request.fate == Request::Fate::aborted) return true;
+    return request.ran() && !std::ranges::all_of(request.calls, concerns_script_cache);
+  }
+
+  void add_request(const Request& request, std::size_t position) {
+    const std::uint32_t client = number_of(request.client);
+    const auto add = [&](Command command, std::optional<Reply> reply) {
+      if (request.lost) reply.reset();
+      history_.operations.push_back(
+          {client, 0, request.call_ns, request.return_ns, std::move(command), std::move(reply), request.lost});
+      positions_.push_back(position);
+    };
+    const int database = request.calls.empty() ? 0 : request.calls.front().database;
+    if (databases_[client] != database) add({"SELECT", std::to_string(database)}, Status{"OK"});
+    const bool selects = std::ranges::any_of(request.calls, [](const Call& call) { return call.is("SELECT"); });
+    databases_[client] = selects ? -1 : database;
+    if (!request.multi) {
+      const Call& call = request.calls.front();
+      return add(call.command, call.reply != nullptr ? std::optional(*call.reply) : std::nullopt);
+    }
+    static const Command multi{"MULTI"};
+    static const Command exec{"EXEC"};
+    add(multi, Status{"OK"});
+    std::optional<Reply> replies = Array{};
+    for (const Call& call : request.calls) {
+      if (!request.ran() || concerns_script_cache(call)) continue;
+      add(call.command, Status{"QUEUED"});
+      if (call.reply == nullptr) replies.reset();
+      if (replies) std::get<Array>(*replies).push_back(*call.reply);
+    }
+    add(exec, request.ran() ? std::move(replies) : Reply(null_array));
+  }
+
+  std::uint32_t number_of(std::uint32_t client) {
+    const auto [place, fresh] = numbers_.try_emplace(client, history_.clients.size());
+    if (fresh) history_.clients.emplace_back();
+    return place->second;
+  }
+
+  const Outline& outline_;
+  History history_;
+  std::vector<std::size_t> positions_;
+  std::map<std::uint32_t, std::uint32_t> numbers_;  // Clients are numbered afresh, as they may be many.
+  std::map<std::uint32_t, int> databases_;          // By new number.
+};
+
+}  // namespace
+
+Stage::Stage(const Outline& outline, const Request& culprit, std::span<const OperationIndex> order,
+             const CheckOptions& options)
+    : outline_(outline), options_(options), violation_(culprit.return_ns, culprit.index) {
+  options_.search = {.time = rehearsal_time_max, .cancel = options.search.cancel};
+  gather(culprit, order);
+  if (rehearse(cast_).reach != violation_) cast_.clear();
+  for (std::size_t position = 0; position < cast_.size(); ++position) {
+    if (cast_[position].index == culprit.index) culprit_ = position;
+    if (!culprit.precedes(cast_[position])) nearest_.push_back(position);
+  }
+  std::ranges::stable_sort(nearest_, {}, [&](std::size_t position) {
+    const Request& request = cast_[position];
+    const double gap = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
+                       static_cast<double>(culprit.return_ns);
+    return std::tuple(position != culprit_, std::abs(gap), cast_.size() - position);
+  });
+}
+
+void Stage::gather(const Request& culprit, std::span<const OperationIndex> order) {
+  const History& history = outline_.history();
+  const auto earlier = order.first(order.size() - std::min(order.size(), earlier_requests_max));
+  std::vector<bool> is_earlier(history.operations.size());
+  std::int64_t cut_ns = std::numeric_limits<std::int64_t>::min();
+  for (const OperationIndex index : earlier) {
+    is_earlier[index] = true;
+    cut_ns = std::max(cut_ns, outline_[index].call_ns);
+  }
+  std::vector<OperationIndex> chosen;
+  std::vector<std::pair<std::int64_t, OperationIndex>> later;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    const Operation& operation = outline_[index];
+    if (is_earlier[index] || !outline_.ends_request(index) || operation.return_ns < cut_ns) continue;
+    if (operation.call_ns <= culprit.return_ns) {
+      chosen.push_back(index);
+    } else {
+      later.emplace_back(operation.call_ns, index);
+    }
+  }
+  const auto later_end = later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), later_requests_max));
+  std::ranges::nth_element(later, later_end);
+  for (const auto& [call_ns, index] : std::span(later.begin(), later_end)) chosen.push_back(index);
+  make_set(chosen);
+
+  for (const OperationIndex index : chosen) {
+    Request request = outline_.request(index);
+    const bool idle = !request.multi && request.keys().empty() && !request.reaches_far() && !request.runs_script();
+    // The write that aborted it may lie before the cut.
+    const bool unexplained = request.fate == Request::Fate::aborted && !request.watches.empty() &&
+                             outline_[request.watches.front()].call_ns <= cut_ns;
+    if (index == culprit.index || !(idle || unexplained)) cast_.push_back(std::move(request));
+  }
+  setup_.header = history.header;
+  for (const Event& event : history.events) {
+    if (event.kind == Event::Kind::restart && event.time_ns >= cut_ns) setup_.events.push_back(event);
+  }
+  if (!earlier.empty()) set_up(earlier);
+}
+
+void Stage::set_up(std::span<const OperationIndex> earlier) {
+  KeyNames keys;
+  std::int64_t time_ns = never_ns;
+  for (const Request& request : cast_) {
+    std::ranges::move(request.keys(), std::back_inserter(keys));
+    std::ranges::move(outline_.watched_keys(request), std::back_inserter(keys));
+    time_ns = std::min(time_ns, outline_[request.watches.empty() ? request.index : request.watches.front()].call_ns - 1);
+  }
+  make_set(keys);
+  Tracer tracer(outline_.history(), options_);
+  for (Request& request : slice(outline_, earlier, keys)) tracer.run(std::move(request));
+
+  setup_.clients.emplace_back();
+  const auto add = [&](Command command) { setup_.operations.push_back({0, 0, time_ns, time_ns, std::move(command)}); };
+  for (const model::Key& key : tracer.store().keys()) {
+    const model::Slot& slot = tracer.store().at(key);
+    if (key.database < 0 || !slot.value) continue;
+    add({"SELECT", std::to_string(key.database)});
+    setup_.operations.back().reply = Status{"OK"};
+    add(command_to_build(std::string(key.name), *slot.value));
+    if (slot.deadline) add({"PEXPIRE", key.name, std::to_string(slot.deadline->window.earliest_ms - time_ns / 1'000'000)});
+  }
+}
+
+Rehearsal Stage::rehearse(const Cast& cast) {
+  Rehearsal rehearsal{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
+  if (searches_given_up_ >= searches_given_up_max) return rehearsal;
+  const Playbook playbook(outline_, setup_, cast);
+  const Judgement judgement = check_history(playbook.history(), options_);
+  std::span<const OperationIndex> order;
+  if (const auto* passed = std::get_if<Passed>(&judgement)) {
+    rehearsal.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
+    order = passed->order;
+  } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
+    const std::size_t position = playbook.position(failed->culprit);
+    if (position != no_position) rehearsal.reach = {cast[position].return_ns, cast[position].index};
+    order = failed->order;
+  } else {
+    ++searches_given_up_;
+  }
+  for (const OperationIndex index : order) {
+    const std::size_t position = playbook.position(index);
+    const bool selects = is_word(playbook.history().operations[index].command[0], "SELECT");
+    if (position == no_position || selects) continue;
+    std::erase(rehearsal.order, position);  // A blocking pop takes effect at its second step.
+    rehearsal.order.push_back(position);
+  }
+  return rehearsal;
+}
+
+std::pair<std::int64_t, OperationIndex> Stage::baseline() {
+  if (!baseline_) {
+    Cast cast = cast_;
+    forget_replies(cast[culprit_]);
+    baseline_ = rehearse(cast).reach;
+  }
+  return *baseline_;
+}
+
+Steps Stage::trace(const Cast& cast, const Rehearsal& rehearsal) const {
+  Tracer tracer(outline_.history(), options_);
+  const Outline setup(setup_);
+  for (OperationIndex index = 0; index < setup_.operations.size(); ++index) tracer.run(setup.request(index));
+  Steps steps;
+  for (const std::size_t position : rehearsal.order) steps.push_back(tracer.run(cast[position]));
+  return steps;
+}
+
+void forget_replies(Request& request) {
+  for (Call& call : request.calls) call.reply = nullptr;
+  if (request.fate == Request::Fate::aborted) request.fate = Request::Fate::discarded;
+}
+
+}  // namespace redlin::explaining
