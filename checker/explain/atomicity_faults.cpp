@@ -63,18 +63,18 @@ Finding torn_transaction(Inquiry& inquiry, std::size_t position) {
   }
   const auto [intruder, after, before] = find_intrusion(steps, exec, inquiry.culprit.index);
   Finding finding{"torn-exec", {exec.index}, "", {exec.index}, true, true};
-  if (intruder == nullptr) {
-    finding.kind = exec.lost ? "half-applied-exec" : "torn-exec";
+  if (intruder == nullptr || exec.lost) {
+ finding.kind = exec.lost ? "half-applied-exec" : "torn-exec";
     finding.sentence = fmt::format("{}, which shows only part of the transaction of {}{}.", inquiry.answer(),
                                    words.operation(exec.index), exec.lost ? ", whose reply never came" : "");
     return finding;
   }
   const bool waited = !intruder->request.multi && intruder->request.calls.front().has(CommandSpec::blocking);
   if (waited) finding.kind = "blocked-client-served-early";
-  finding.sentence = fmt::format("{}, which is possible only if {} {} in the middle of {}, between {} and {}.",
+  finding.sentence = fmt::format("{}, as if {} {} in the middle of {}, between {} and {}.",
                                  inquiry.answer(),
                                  intruder->request.index == inquiry.culprit.index ? "it" : words.operation(intruder->request.index),
-                                 waited ? "was served" : "ran",
+                                 waited ? "had been served" : "had run",
                                  exec.index == inquiry.culprit.index ? "the transaction" : words.operation(exec.index),
                                  words.brief(after), words.brief(before));
   finding.evidence.insert(finding.evidence.end(), {intruder->request.index, after, before});
@@ -121,10 +121,10 @@ std::optional<std::vector<Version>> find_mixture(const Inquiry& inquiry, std::sp
   const auto substitute = [&](const KeyName& key, const model::Slot&, bool first_read,
                               model::Choices& choices) -> std::optional<model::Slot> {
     const std::vector<Version>& known = versions[key];
-    if (first_read) taken.erase({key, false});
+    if (first_read) taken.erase({key, true});
     const std::size_t pick = choices.pick(known.size() + (first_read ? 0 : 1));
     if (pick == known.size()) return std::nullopt;
-    return *(taken[{key, first_read}] = known[pick]).slot;
+    return *(taken[{key, !first_read}] = known[pick]).slot;
   };
   if (!inquiry.tracer.attempt(inquiry.culprit, substitute).fits || taken.empty()) return std::nullopt;
   std::vector<Version> mixture;
@@ -160,7 +160,7 @@ Finding torn_pair(const Inquiry& inquiry, const Step& writer, OperationIndex ori
     finding.commands = {writer.request.index};
   } else if (writer.request.runs_script() || reader.runs_script()) {
     finding.kind = waits(reader) || waits(writer.request) ? "blocked-client-served-early" : "torn-script";
-    finding.commands = {writer.request.runs_script() ? origin : inquiry.wrong_origin()};
+    if (writer.request.runs_script()) finding.commands = {origin};
   }
   return finding;
 }
@@ -171,7 +171,8 @@ Finding contradiction(const Inquiry& inquiry, const Step& writer) {
   const std::string name = inquiry.words.call(writer.request, effect.call);
   const std::string key = inquiry.words.key(effect.key);
   Finding finding = torn_pair(inquiry, writer, writer.request.calls[effect.call].origin);
-  if (inquiry.culprit.may_write() && inquiry.modelled.uses(inquiry.keys) && finding.kind != "half-applied-exec") {
+  const bool writes = inquiry.modelled.touch_of(inquiry.keys) != nullptr || (inquiry.culprit.may_write() && !inquiry.culprit.runs_script());
+  if (writes && !writer.request.lost) {
     finding.sentence = fmt::format("{} while {} was writing {}; either may have run first, but no order of the two gives the "
                                    "replies that were seen.", inquiry.answer(), name, key);
   } else if (writes_several_keys(writer) || !effect.passed.empty()) {
@@ -179,8 +180,11 @@ Finding contradiction(const Inquiry& inquiry, const Step& writer) {
   } else {
     finding.kind = writer.request.lost ? "acknowledged-write-lost" : "stale-read";
     finding.commands = {inquiry.wrong_origin()};
-    finding.sentence = fmt::format("{}, which puts it on one side of the write to {} by {}, while other replies put it on "
-                                   "the other.", inquiry.answer(), key, name);
+    if (writer.request.lost) finding.commands.clear();
+    finding.sentence = fmt::format("{}, as if {} had not written {}, though an earlier reply shows that it had.", inquiry.answer(), name, key);
+    if (&writer >= inquiry.steps.data() + inquiry.placed) {
+      finding.sentence = fmt::format("{}, as if {} had already written {}, though other replies show that it had not.", inquiry.answer(), name, key);
+    }
   }
   return finding;
 }
@@ -191,17 +195,17 @@ Finding mixed_states(const Inquiry& inquiry, const std::vector<Version>& mixture
   Finding finding = torn_pair(inquiry, *chief.step, chief.origin());
   std::vector<std::string> seen;
   for (const Version& version : std::span(mixture).first(std::min<std::size_t>(mixture.size(), 3))) {
-    seen.push_back(fmt::format("{} as {}", inquiry.words.key(version.effect->key), inquiry.words.state(*version.slot)));
+    seen.push_back(fmt::format("{} {}{}", inquiry.words.key(version.effect->key), version.slot->value ? "= " : "", inquiry.words.state(*version.slot)));
     finding.evidence.insert(finding.evidence.end(), {version.step->request.index, version.origin()});
   }
   const std::string writer = inquiry.words.call(chief.step->request, chief.effect->call);
-  std::string cause = fmt::format("which is so at no one instant, neither before nor after {}", writer);
-  if (passing != mixture.end()) cause = fmt::format("which is so only in the middle of {}", writer);
+  std::string cause = fmt::format("a mix of the states before and after {}", writer);
+  if (passing != mixture.end()) cause = fmt::format("a state that exists only in the middle of {}", writer);
   if (!concurrent) {
-    cause = fmt::format("which {} and the writes that raced with it leave in no order", writer);
+    cause = fmt::format("a mix of the writes of {} and of those that raced with it", writer);
     if (finding.kind == "torn-command") finding.commands = {chief.origin()};
   }
-  finding.sentence = fmt::format("{}: it saw {}, {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
+  finding.sentence = fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
   finding.needs_observers = finding.needs_state = false;
   return finding;
 }
@@ -235,7 +239,7 @@ Theory blame_split_transaction(Inquiry& inquiry) {
   suspects.resize(2);
   return Finding{"torn-exec",
                  {suspects.front()},
-                 inquiry.answer() + ", which is possible only if the commands of overlapping transactions were interleaved.",
+                 inquiry.answer() + ", as if the commands of overlapping transactions had been interleaved.",
                  suspects,
                  true,
                  true};
@@ -259,7 +263,8 @@ Theory blame_race(Inquiry& inquiry) {
 
 Theory blame_half_done_write(Inquiry& inquiry) {
   if (inquiry.observed().is<Error>() || inquiry.expected().is<Error>()) return std::nullopt;
-  const std::vector<const Step*> racers = racers_of(inquiry, inquiry.culprit);
+  std::vector<const Step*> racers = racers_of(inquiry, inquiry.culprit);
+  std::erase_if(racers, [](const Step* step) { return step->request.lost; });
   const auto nearest = std::ranges::min_element(racers, {}, [&](const Step* step) {
     return std::abs(step - (inquiry.steps.data() + inquiry.placed));
   });
@@ -269,7 +274,7 @@ Theory blame_half_done_write(Inquiry& inquiry) {
   const auto is_collection = [](const model::Slot& slot) { return slot.value && !std::holds_alternative<model::String>(*slot.value); };
   if (!is_collection(effect.before) && !is_collection(effect.after)) return std::nullopt;
   Finding finding = torn_pair(inquiry, writer, writer.request.calls[effect.call].origin);
-  finding.sentence = fmt::format("{}, which fits no state that {} had while it ran: not {} before {}, nor {} after it.",
+  finding.sentence = fmt::format("{}, which fits no state of {} during the race, such as {} before {} or {} after it.",
                                  inquiry.answer(), inquiry.words.key(effect.key), inquiry.words.state(effect.before),
                                  inquiry.words.call(writer.request, effect.call), inquiry.words.state(effect.after));
   finding.needs_observers = false;

@@ -12,7 +12,7 @@ namespace {
 // Where several hold, the one that assumes least comes first.
 constexpr std::array theories{
     blame_connection_state,  blame_own_watch, blame_script_cache,   blame_reply_form,   blame_expiry,
-    blame_plain_stale_read,  blame_type_check, blame_own_writes,    blame_database,     blame_split_transaction,
+    blame_plain_stale_read,  blame_type_check, blame_database, blame_split_transaction, blame_own_writes,
     blame_any_watch,         blame_race,      blame_pipeline,       blame_repeated_write, blame_failed_write,
     blame_half_done_write,   blame_missing_write, blame_routing,
 };

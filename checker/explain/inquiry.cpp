@@ -120,6 +120,12 @@ const Step* Inquiry::last_write(std::span<const KeyName> written) const {
   return found == past().rend() ? nullptr : &*found;
 }
 
+bool Inquiry::is_contested() const {
+  return std::ranges::any_of(steps, [&](const Step& step) {
+    return !step.request.lost && step.request.overlaps(culprit) && step.touch_of(keys) != nullptr;
+  });
+}
+
 Stage& Inquiry::stage() {
   if (!stage_) stage_.emplace(outline, culprit, order, options);
   return *stage_;

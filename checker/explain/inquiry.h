@@ -56,6 +56,9 @@ struct Inquiry {
   // The last step of the order that wrote one of these keys, or null.
   [[nodiscard]] const Step* last_write(std::span<const KeyName> written) const;
 
+  // Another client wrote one of the culprit's keys while it was in flight.
+  [[nodiscard]] bool is_contested() const;
+
   Stage& stage();
   // Tries a change on the few nearest requests that are `suspect`, and gives the first for which it `helps`.
   std::optional<std::size_t> find_suspect(const std::function<bool(const Request&)>& suspect,

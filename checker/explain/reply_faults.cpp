@@ -16,15 +16,9 @@ const Effect* held_key(const Inquiry& inquiry) {
   return found == inquiry.modelled.effects.end() ? nullptr : &*found;
 }
 
-bool is_contested(const Inquiry& inquiry) {
-  return std::ranges::any_of(inquiry.steps, [&](const Step& step) {
-    return step.request.overlaps(inquiry.culprit) && step.touch_of(inquiry.keys) != nullptr;
-  });
-}
-
 Finding plainly_wrong(const Inquiry& inquiry, std::string_view kind) {
   const Words& words = inquiry.words;
-  Finding finding{kind, {inquiry.wrong_origin()}, "", {}, true, is_contested(inquiry)};
+  Finding finding{kind, {inquiry.wrong_origin()}, "", {}, true, inquiry.is_contested()};
   std::string state;
   if (const Effect* effect = held_key(inquiry); effect != nullptr && !finding.needs_observers) {
     state = fmt::format(" when {} holds {}", words.key(effect->key), words.state(effect->before));
@@ -48,8 +42,8 @@ Theory blame_type_check(Inquiry& inquiry) {
                          const Effect* write = step.touch_of({&effect->key, 1});
                          return write != nullptr && (!write->after.value || write->after.value->index() != effect->before.value->index());
                        }) > 0;
-  if (!other_type && (retyped || is_contested(inquiry))) return std::nullopt;
-  if (other_type && is_contested(inquiry) && retyped) return std::nullopt;
+  if (!other_type && (retyped || inquiry.is_contested())) return std::nullopt;
+  if (other_type && inquiry.is_contested() && retyped) return std::nullopt;
   const bool hidden = inquiry.culprit.multi && inquiry.observed().is<Null>() && call.may_write();
   return plainly_wrong(inquiry, hidden ? "runtime-error-mishandled" : "wrong-type-accepted");
 }
@@ -61,7 +55,7 @@ Theory blame_reply_form(Inquiry& inquiry) {
     return plainly_wrong(inquiry, "wrong-null-shape");
   }
   // An error that the command would not give on these keys in any state is no matter of order.
-  if (!observed.is<Error>() || is_wrong_type(observed) || is_contested(inquiry) || inquiry.culprit.runs_script()) {
+  if (!observed.is<Error>() || is_wrong_type(observed) || inquiry.is_contested() || inquiry.culprit.runs_script()) {
     return std::nullopt;
   }
   if (inquiry.wrong_call >= inquiry.culprit.calls.size() || inquiry.last_write(inquiry.keys) != nullptr) return std::nullopt;

@@ -59,7 +59,7 @@ class Vigil {
 
   [[nodiscard]] Finding needless_abort() const {
     const auto refused_write = [](const Use& use) {
-      return use.call().has(CommandSpec::writes) &&
+      return use.call().has(CommandSpec::writes) && !use.call().has(CommandSpec::runs_script) &&
              (use.call().has(CommandSpec::whole_database) || use.call().names(use.effect->key, true));
     };
     const auto read_by_writer = [](const Use& use) {

@@ -72,14 +72,14 @@ Finding stale_read(const Inquiry& inquiry, const Step& missed) {
     finding.evidence.insert(finding.evidence.end(), {step.request.index, step.request.calls[call].origin});
     return words.call(step.request, call);
   };
-  const std::string origin = source != nullptr ? fmt::format("as {} was left by {}", words.key(key), cite(*source))
+  const std::string origin = source != nullptr ? fmt::format("which fits {} as {} left it", words.key(key), cite(*source))
                                                : fmt::format("as if {} had never been written", words.key(key));
   const Step& later = overwrite != nullptr ? *overwrite : missed;
   const bool same_client = later.request.client == inquiry.culprit.client;
-  const char* proof = same_client ? "before it, on the same connection" : "and returned before it was sent";
+  const char* proof = same_client ? "earlier on the same connection" : "and returned before this command was sent";
   finding.sentence = fmt::format("{}, {}; but {} {} {}.", inquiry.answer(), origin, cite(later),
-                                 source != nullptr ? "wrote that key afterwards" : "wrote it",
-                                 overwrite != nullptr ? proof : "and, as other replies show, before this one");
+                                 source != nullptr ? "then wrote that key," : "wrote it,",
+                                 overwrite != nullptr ? proof : "and other replies show that it did so before this command");
   return finding;
 }
 
@@ -259,6 +259,8 @@ Theory blame_missing_write(Inquiry& inquiry) {
 }
 
 Theory blame_repeated_write(Inquiry& inquiry) {
+  // A read that races with a write may have caught it half done, so later replies must show the repeat too.
+  const bool passing = inquiry.is_contested() && inquiry.modelled.touch_of(inquiry.keys) == nullptr;
   Stage& stage = inquiry.stage();
   const auto found = inquiry.find_suspect(
       [&](const Request& request) { return request.ran() && inquiry.may_affect(request); },
@@ -269,7 +271,8 @@ Theory blame_repeated_write(Inquiry& inquiry) {
           twice.insert(twice.begin() + static_cast<std::ptrdiff_t>(position), cast[position]);
           twice[position + 1].watches.clear();
           forget_replies(twice[unheard]);
-          if (stage.is_borne_out(stage.rehearse(twice))) return true;
+          const Rehearsal rehearsal = stage.rehearse(twice);
+          if (passing ? stage.is_confirmed(rehearsal) : stage.is_borne_out(rehearsal)) return true;
         }
         return false;
       });
