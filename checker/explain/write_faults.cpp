@@ -263,7 +263,10 @@ Theory blame_repeated_write(Inquiry& inquiry) {
   const bool passing = inquiry.is_contested() && inquiry.modelled.touch_of(inquiry.keys) == nullptr;
   Stage& stage = inquiry.stage();
   const auto found = inquiry.find_suspect(
-      [&](const Request& request) { return request.ran() && inquiry.may_affect(request); },
+      [&](const Request& request) {
+        const bool half_done = passing && !request.multi && request.overlaps(inquiry.culprit);
+        return request.ran() && !half_done && inquiry.may_affect(request);
+      },
       [&](const Cast& cast, std::size_t position) {
         // The reply may be that of either run.
         for (const std::size_t unheard : {position, position + 1}) {
