@@ -47,7 +47,7 @@ Verdict judge_part(const Subject& subject, const Outline& part, const Options& o
     return subject.alike(part.operations[left], part.operations[right]);
   };
   const auto problem = subject.problem(queued);
-  auto verdict = part.cell_count == 1 ? search_one_object(*problem, allowance.rest(), alike)
+  auto verdict = part.cell_count == 1 ? search_one_object(*problem, allowance.rest(), {alike})
                                       : search(*problem, allowance.rest());
   const auto* suspected = quick ? std::get_if<Violation>(&*quick) : nullptr;
   if (suspected != nullptr && std::holds_alternative<Undecided>(verdict))
@@ -98,11 +98,14 @@ Result check(const Subject& subject, const Options& options) {
         {part.operations, in_whole(judge_part(subject, part, allowance.rest(turn)), part)});
     violated = violated || std::holds_alternative<Violation>(result.parts.back().verdict);
   }
-  for (std::size_t i = 0; i < parts.size() && parts.size() > 1 && !violated; ++i) {
+  for (std::size_t i = 0; i < parts.size() && parts.size() > 1; ++i) {
     auto& verdict = result.parts[i].verdict;
-    if (!std::holds_alternative<Undecided>(verdict)) continue;
-    verdict = in_whole(judge_part(subject, parts[i], allowance.rest()), parts[i]);
-    violated = std::holds_alternative<Violation>(verdict);
+    // A violation without a prefix may have run out of its turn before it found the culprit.
+    const bool undecided = std::holds_alternative<Undecided>(verdict);
+    if (undecided ? violated : !order_of(verdict).empty()) continue;
+    auto again = in_whole(judge_part(subject, parts[i], allowance.rest()), parts[i]);
+    if (undecided || !std::holds_alternative<Undecided>(again)) verdict = std::move(again);
+    violated = violated || std::holds_alternative<Violation>(verdict);
   }
   result.verdict = conclude(subject.outline(), result.parts);
   return result;

@@ -4,6 +4,7 @@
 //  - of open operations that are alike, tries only the one that ends first;
 //  - lets an overwrite hide behind any other that was placed while it was open, and so never tries two in a
 //  row;
+//  - never leaves a state that an unplaced operation is known to have seen;
 //  - drops a configuration if it has seen the same one with no more lost operations used up.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -17,24 +18,15 @@ namespace {
 
 class Dive {
  public:
-  Dive(Problem& problem, const Schedule& schedule, Budget& budget, const Alike& alike)
-      : problem_(problem), schedule_(schedule), budget_(budget), alike_(alike), traits_(schedule.size()) {
-    for (const auto id : schedule.by_call()) {
-      const auto footprint = problem.footprint(id);
-      const auto& span = schedule.span(id);
-      const auto position = schedule.position(id);
-      auto& traits = traits_[id];
-      traits.eager = footprint.eager;
-      traits.overwrites = !footprint.accesses.empty() && footprint.accesses[0].overwrites;
-      traits.alone = schedule.past_last(span.client) - schedule.first(span.client) == 1;
-      const bool heads = position == schedule.first(span.client) || !is_endless(schedule.at(position - 1));
-      const bool writes = !footprint.accesses.empty() && footprint.accesses[0].changes != 0;
-      if (is_endless(id) && heads && writes) reserves_.push_back(id);
-    }
+  Dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints)
+      : problem_(problem), schedule_(schedule), budget_(budget), hints_(hints), traits_(schedule.size()) {
+    for (OperationId id = 0; id < schedule.size(); ++id) note_traits(id);
+    for (std::uint32_t client = 0; client < schedule.client_count(); ++client) note_endless(client);
+    std::ranges::stable_sort(reserves_, {}, [&](OperationId id) { return schedule.span(id).call; });
   }
 
   Finding run() {
-    enter({});
+    enter(handed_to({}, Source::start, start_heirs_));
     while (!placements_.finished() && !frames_.empty()) {
       budget_.spend([&] { return bytes(); });
       auto& frame = frames_.back();
@@ -60,16 +52,23 @@ class Dive {
   struct Traits {
     bool eager = false;
     bool overwrites = false;
+    bool writes = false;
+    bool gate = false;        // It is endless, and operations unlike it wait behind it.
+    std::uint32_t heirs = 0;  // How many operations have it as their source.
+    OperationId source = Source::unknown;
     bool alone = false;  // No other operation of its client is ordered with it.
     OperationId kind = nowhere;
     ValueId refuses = nowhere;  // The last state in which it did not fit.
   };
   struct Configuration {
     ValueId state = 0;
-    std::uint32_t used = 0;         // An index into used_.
+    std::uint32_t used = 0;  // An index into used_.
+    std::uint32_t gates_used = 0;
     std::uint32_t hider = nowhere;  // The entry of the last overwrite, and when it was placed.
     std::int64_t hider_time = 0;
     bool wasted_if_overwritten = false;
+    OperationId owner = Source::unknown;  // The last write, while it has unplaced heirs.
+    std::uint32_t heirs = 0;
   };
   struct Move {
     Placements::Entry entry;
@@ -85,16 +84,62 @@ class Dive {
   };
   struct Visit {
     std::uint32_t used = 0;
+    std::uint32_t gates_used = 0;
     std::uint32_t hideable_count = 0;
     std::uint32_t next = nowhere;
   };
+
+  void note_traits(OperationId id) {
+    const auto footprint = problem_.footprint(id);
+    const auto client = schedule_.span(id).client;
+    auto& traits = traits_[id];
+    traits.eager = footprint.eager;
+    traits.writes = writes(footprint);
+    traits.overwrites = traits.writes && footprint.accesses[0].overwrites;
+    traits.alone = schedule_.past_last(client) - schedule_.first(client) == 1;
+    if (hints_.sources.empty()) return;
+    traits.source = hints_.sources[id].write;
+    if (traits.source == Source::start) ++start_heirs_;
+    if (traits.source < traits_.size()) ++traits_[traits.source].heirs;
+  }
+
+  void note_endless(std::uint32_t client) {
+    std::optional<OperationId> head;
+    bool useful = false;
+    for (auto position = schedule_.past_last(client); position-- > schedule_.first(client);) {
+      const auto id = schedule_.at(position);
+      if (!is_endless(id)) continue;
+      const bool last = position + 1 == schedule_.past_last(client);
+      traits_[id].gate = !last && (!head || traits_[*head].gate || !hints_.alike || !hints_.alike(id, *head));
+      useful = useful || traits_[id].writes || traits_[id].gate;
+      head = id;
+    }
+    if (useful) reserves_.push_back(*head);
+  }
 
   [[nodiscard]] bool is_endless(OperationId id) const {
     return schedule_.span(id).lost && schedule_.span(id).end == never;
   }
   [[nodiscard]] bool may_hide(OperationId id, const Configuration& at) const {
-    return traits_[id].overwrites && traits_[id].alone && at.hider != nowhere &&
+    return traits_[id].overwrites && traits_[id].alone && traits_[id].heirs == 0 && at.hider != nowhere &&
            schedule_.span(id).call <= at.hider_time;
+  }
+
+  [[nodiscard]] bool keeps_to_sources(OperationId id, const Configuration& at) const {
+    const auto& traits = traits_[id];
+    const bool inherits = traits.source != Source::unknown;
+    return (!inherits || traits.source == at.owner) && (!traits.writes || at.heirs == (inherits ? 1 : 0));
+  }
+  static Configuration handed_to(Configuration at, OperationId owner, std::uint32_t heirs) {
+    at.owner = heirs > 0 ? owner : Source::unknown;
+    at.heirs = heirs;
+    return at;
+  }
+  [[nodiscard]] Configuration after(OperationId id, ValueId state, Configuration at) const {
+    const auto& traits = traits_[id];
+    at.state = state;
+    if (traits.writes) return handed_to(at, id, traits.heirs);
+    return traits.source == Source::unknown ? at : handed_to(at, at.owner, at.heirs - 1);
   }
 
   // Leaves the step's successors in successors_.
@@ -122,9 +167,11 @@ class Dive {
       used_bytes_ += bytes_of(used);
       at.used = static_cast<std::uint32_t>(used_.size());
       used_.push_back(std::move(used));
+      at.gates_used += traits_[id].gate ? 1 : 0;
     }
-    at.state = move.state;
-    at.wasted_if_overwritten = placed && (is_endless(id) || (traits_[id].overwrites && traits_[id].alone));
+    if (placed) at = after(id, move.state, at);
+    at.wasted_if_overwritten =
+        placed && ((is_endless(id) && !traits_[id].gate) || (traits_[id].overwrites && traits_[id].alone));
     placements_.add(move.entry);
     return at;
   }
@@ -134,8 +181,10 @@ class Dive {
     for (bool moved = true; moved && !placements_.finished(); at.wasted_if_overwritten &= !moved) {
       moved = false;
       for (const auto id : placements_.open()) {
-        if (!traits_[id].eager || !placements_.may_go_next(id) || step(id, at.state) != 1) continue;
-        at.state = successor(0, at.state);
+        if (!traits_[id].eager || !placements_.may_go_next(id) || !keeps_to_sources(id, at) ||
+            step(id, at.state) != 1)
+          continue;
+        at = after(id, successor(0, at.state), at);
         placements_.add({{id, 0}});
         moved = true;
       }
@@ -163,34 +212,38 @@ class Dive {
     const auto open = placements_.open();
     const auto hideable = static_cast<std::uint32_t>(std::count_if(
         open.begin(), open.end(), [&](auto id) { return !placements_.is_settled(id) && may_hide(id, at); }));
-    auto& first = seen_.try_emplace(placements_.key(at.state), nowhere).first->second;
+    auto& first = seen_.try_emplace(placements_.key(at.state, at.owner), nowhere).first->second;
     const auto& mine = used_[at.used];
     for (auto index = first; index != nowhere; index = visits_[index].next) {
       const auto& visit = visits_[index];
       const auto& theirs = used_[visit.used];
-      if (visit.hideable_count < hideable || theirs.size() > mine.size()) continue;
+      if (visit.gates_used != at.gates_used || visit.hideable_count < hideable || theirs.size() > mine.size())
+        continue;
       if (visit.used == at.used ||
           std::includes(mine.rbegin(), mine.rend(), theirs.rbegin(), theirs.rend(), std::greater()))
         return false;
     }
-    visits_.push_back({at.used, hideable, first});
+    visits_.push_back({at.used, at.gates_used, hideable, first});
     first = static_cast<std::uint32_t>(visits_.size() - 1);
     return true;
   }
 
   // The last move added is tried first.
   void add_moves(OperationId id, const Configuration& at) {
-    if (at.wasted_if_overwritten && traits_[id].overwrites) return;
+    if ((at.wasted_if_overwritten && traits_[id].overwrites) || !keeps_to_sources(id, at)) return;
     for (auto index = step(id, at.state); index-- > 0;)
       moves_.push_back({{{id, index}}, successor(index, at.state)});
   }
 
+  // A lost target is first put to use, as this is its last chance. One that can hide first does.
   void add_target_moves(const Configuration& at) {
     const auto id = placements_.target();
-    if (placements_.may_go_next(id)) add_moves(id, at);
-    if (schedule_.span(id).lost) {
+    const bool lost = schedule_.span(id).lost;
+    if (lost && traits_[id].heirs == 0 && traits_[id].source == Source::unknown) {
       moves_.push_back({{.placement = {id, 0}, .omitted = true}, at.state});
-    } else if (may_hide(id, at) && step(id, at.state) > 0) {
+    }
+    if (placements_.may_go_next(id)) add_moves(id, at);
+    if (!lost && may_hide(id, at) && step(id, at.state) > 0) {
       moves_.push_back({{.placement = {id, 0}, .hidden_by = at.hider}, at.state});
     }
   }
@@ -225,13 +278,15 @@ class Dive {
   // Operations of one kind are alike.
   OperationId kind_of(OperationId id) {
     const auto comparable = [&](OperationId own) {
-      return traits_[own].alone && !traits_[own].eager && !schedule_.span(own).lost;
+      const auto& traits = traits_[own];
+      return traits.alone && !traits.eager && traits.heirs == 0 && traits.source == Source::unknown &&
+             !schedule_.span(own).lost;
     };
     auto& kind = traits_[id].kind;
     if (kind != nowhere) return kind;
-    if (alike_ && comparable(id)) {
+    if (hints_.alike && comparable(id)) {
       for (const auto other : placements_.open()) {
-        if (traits_[other].kind != nowhere && comparable(other) && alike_(id, other))
+        if (traits_[other].kind != nowhere && comparable(other) && hints_.alike(id, other))
           return kind = traits_[other].kind;
       }
     }
@@ -247,9 +302,10 @@ class Dive {
   Problem& problem_;
   const Schedule& schedule_;
   Budget& budget_;
-  const Alike& alike_;
+  const Hints& hints_;
   std::vector<Traits> traits_;
-  std::vector<OperationId> reserves_;  // The first of each client's endless writes, by call.
+  std::uint32_t start_heirs_ = 0;
+  std::vector<OperationId> reserves_;  // Each client's first endless operation, by call.
   Placements placements_{schedule_};
   Successors successors_;
   std::vector<Frame> frames_;
@@ -267,8 +323,8 @@ class Dive {
 
 }  // namespace
 
-Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Alike& alike) {
-  return Dive(problem, schedule, budget, alike).run();
+Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints) {
+  return Dive(problem, schedule, budget, hints).run();
 }
 
 }  // namespace redlin::checker::detail

@@ -4,11 +4,12 @@
 
 namespace redlin::checker::detail {
 
-Verdict search_one_object(Problem& problem, const Options& options, const Alike& alike) {
+Verdict search_one_object(Problem& problem, const Options& options, const Hints& hints) {
+  if (!hints.sources.empty() && refuted(problem, hints.sources)) return Violation{};
   using Clock = std::chrono::steady_clock;
   const Allowance allowance(options);
   const auto depth_first = [&](Problem& same, const Schedule& schedule, Budget& budget) {
-    return dive(same, schedule, budget, alike);
+    return dive(same, schedule, budget, hints);
   };
   // A search that gave up before its turn was over would do no better with more time.
   bool hopeful[] = {true, true};

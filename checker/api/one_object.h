@@ -6,15 +6,21 @@
 
 #include <functional>
 
+#include "checker/api/sources.h"
 #include "checker/search/searches.h"
 
 namespace redlin::checker::detail {
 
-// Whether two answered operations differ in nothing but their times.
-using Alike = std::function<bool(OperationId, OperationId)>;
+// Either may be empty.
+struct Hints {
+  // Whether two operations differ in nothing but their times.
+  std::function<bool(OperationId, OperationId)> alike;
+  // By operation. With these, a violation's culprit may come too early.
+  std::span<const Source> sources;
+};
 
-// For both, a lost operation with an end must be its client's last. `alike` may be empty.
-Verdict search_one_object(Problem& problem, const Options& options, const Alike& alike = {});
-Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Alike& alike);
+// For both, a lost operation with an end must be its client's last.
+Verdict search_one_object(Problem& problem, const Options& options, const Hints& hints = {});
+Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints);
 
 }  // namespace redlin::checker::detail

@@ -67,8 +67,8 @@ class Placements {
 
   // Equal for two orders just when they have reached one moment, with one state and the same open ones
   // settled.
-  [[nodiscard]] std::string key(ValueId state) const {
-    const std::uint32_t head[] = {moment_, state};
+  [[nodiscard]] std::string key(ValueId state, OperationId owner) const {
+    const std::uint32_t head[] = {moment_, state, owner};
     std::string key(reinterpret_cast<const char*>(head), sizeof head);
     key.resize(sizeof head + ((open_.size() + 7) / 8));
     for (std::size_t i = 0; i < open_.size(); ++i) {

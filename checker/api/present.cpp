@@ -71,6 +71,11 @@ std::string explain_violation(const Subject& subject, const Result::Part& part) 
   std::vector<OperationId> pending_writes;
   for (const auto id : part.operations) {
     const auto& span = whole.spans[id];
+    if (!span.lost && span.end < whole.spans[culprit].end && !placed[id]) {
+      return "No order explains the replies up to this one, and the budget ran out before the first wrong "
+             "one was found:\n  " +
+             one_line(subject, culprit) + '\n';
+    }
     const bool overlaps = span.call <= whole.spans[culprit].end && span.end >= whole.spans[culprit].call;
     if (overlaps && id != culprit && !placed[id] && !whole.footprint(id).eager) pending_writes.push_back(id);
   }

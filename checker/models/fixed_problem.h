@@ -14,7 +14,17 @@ class FixedProblem : public Problem {
   [[nodiscard]] std::uint64_t value_bytes() const final { return 0; }
   void keep_only(std::span<const ValueId> /*live*/) final {}
 
+ protected:
+  // Footprints for a problem of one cell.
+  static Footprint reading() { return {.accesses = {&read, 1}, .eager = true}; }
+  static Footprint writing() { return {.accesses = {&write, 1}}; }
+  static Footprint overwriting() { return {.accesses = {&overwrite, 1}}; }
+
  private:
+  static constexpr auto read = Access::read(0);
+  static constexpr auto write = Access::write(0);
+  static constexpr auto overwrite = Access::overwrite(0);
+
   std::span<const Span> spans_;
 };
 

@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "checker/api/one_object.h"
+#include "checker/models/lookahead.h"
 #include "redlin/detail/shortcuts.h"
 #include "redlin/detail/values.h"
 #include "redlin/value_pool.h"
@@ -38,7 +39,12 @@ Runs toggled(Runs runs, std::uint32_t rank) {
 class QueueProblem final : public Problem {
  public:
   QueueProblem(std::span<const QueueCall> calls, Element count, std::span<const Span> spans)
-      : calls_(calls), spans_(spans), ranks_(calls.size()), enqueue_counts_(count), dequeue_counts_(count) {
+      : calls_(calls),
+        spans_(spans),
+        ranks_(calls.size()),
+        enqueue_counts_(count),
+        dequeue_counts_(count),
+        claim_counts_(count) {
     for (OperationId id = 0; id < calls.size(); ++id) {
       const auto [kind, element] = calls[id];
       // An enqueue matters only to the dequeues of its element, as nothing that is pending precedes anything.
@@ -51,11 +57,21 @@ class QueueProblem final : public Problem {
         accesses_.push_back({.observes = 0, .changes = aspect});
       } else if (kind == QueueKind::dequeue) {
         ++dequeue_counts_[element];
+        if (!spans[id].lost) ++claim_counts_[element];
         accesses_.push_back({.observes = static_cast<std::uint8_t>(aspect | front), .changes = front});
       } else {
         accesses_.push_back(kind == QueueKind::dequeue_nothing ? Access::read(0) : Access::write(0));
       }
     }
+    // A lost enqueue that no reply shows can only be in the way.
+    dispensable_ = dispensable(spans, [&](OperationId id) {
+      return calls[id].kind == QueueKind::enqueue && dequeue_counts_[calls[id].element] == 0;
+    });
+  }
+
+  [[nodiscard]] bool dequeues_too_many() const {
+    return !std::equal(claim_counts_.begin(), claim_counts_.end(), enqueue_counts_.begin(),
+                       std::less_equal());
   }
 
   [[nodiscard]] std::span<const Span> spans() const override { return spans_; }
@@ -118,8 +134,7 @@ class QueueProblem final : public Problem {
   void moves(OperationId id, const Runs& inside, const Emit& emit) const {
     const auto [kind, element] = calls_[id];
     if (kind == QueueKind::enqueue) {
-      // A lost enqueue that no reply shows can only be in the way.
-      if (!spans_[id].lost || dequeue_counts_[element] > 0) emit(ranks_[id]);
+      if (!dispensable_[id]) emit(ranks_[id]);
       return;
     }
     if (inside.empty() && kind != QueueKind::dequeue) emit(std::nullopt);
@@ -130,7 +145,9 @@ class QueueProblem final : public Problem {
         const auto enqueue = enqueues_[rank];
         if (spans_[enqueue].call > first_end) return;
         first_end = std::min(first_end, spans_[enqueue].end);
-        if (kind == QueueKind::dequeue_unknown || calls_[enqueue].element == element) emit(rank);
+        const auto front = calls_[enqueue].element;
+        const bool spare = claim_counts_[front] < enqueue_counts_[front];
+        if (kind == QueueKind::dequeue_unknown ? spare : front == element) emit(rank);
       }
     }
   }
@@ -170,16 +187,22 @@ class QueueProblem final : public Problem {
   std::vector<std::uint32_t> ranks_;
   std::vector<std::uint32_t> enqueue_counts_;
   std::vector<std::uint32_t> dequeue_counts_;
+  std::vector<std::uint32_t> claim_counts_;  // Of the dequeues that are not lost.
+  std::vector<bool> dispensable_;
   ValuePool<Runs, HashRuns> states_;
   std::size_t runs_max_ = 0;
 };
 
-}  // namespace
-
-Verdict search_queue(std::span<const QueueCall> calls, Element count, std::span<const Span> spans,
-                     const Options& options) {
+Verdict judge_queue(std::span<const QueueCall> calls, Element count, std::span<const Span> spans,
+                    const Options& options) {
   QueueProblem problem(calls, count, spans);
-  auto verdict = search_one_object(problem, options);
+  if (problem.dequeues_too_many()) return Violation{};
+  // Enqueues differ in what precedes them.
+  const auto alike = [&](auto left, auto right) {
+    return calls[left].kind != QueueKind::enqueue && calls[left].kind == calls[right].kind &&
+           calls[left].element == calls[right].element;
+  };
+  auto verdict = search_one_object(problem, options, {alike});
   if (auto* violation = std::get_if<Violation>(&verdict)) {
     violation->prefix = problem.true_order(violation->prefix).value_or(std::vector<OperationId>{});
   } else if (auto* passed = std::get_if<Linearizable>(&verdict)) {
@@ -188,6 +211,15 @@ Verdict search_queue(std::span<const QueueCall> calls, Element count, std::span<
     passed->witness = *std::move(order);
   }
   return verdict;
+}
+
+}  // namespace
+
+Verdict search_queue(std::span<const QueueCall> calls, Element count, std::span<const Span> spans,
+                     const Options& options) {
+  return judge_with_lookahead(spans, options, [&](std::span<const Span> judged, const Options& share) {
+    return judge_queue(calls, count, judged, share);
+  });
 }
 
 }  // namespace redlin::checker::detail

@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 namespace redlin::checker::detail {
 namespace {
@@ -35,12 +36,13 @@ struct Vocabulary {
 class RoleFinder {
  public:
   RoleFinder(TextCalls calls, std::span<const Span> spans)
-      : calls_(calls), spans_(spans), roles_(calls.size()) {
+      : calls_(calls), spans_(spans), roles_(calls.size()), sources_(calls.size()) {
     for (OperationId id = 0; id < calls.size(); ++id) {
       const auto& [kind, value] = calls[id].input;
       if (kind == models::Text::Kind::append) appends_.add(value, id);
       if (kind != models::Text::Kind::put) continue;
       puts_.add(value, id);
+      has_empty_put_ = has_empty_put_ || value.empty();
       if (!spans[id].lost) last_put_calls_[spans[id].end] = spans[id].call;
     }
     auto latest = std::numeric_limits<std::int64_t>::min();
@@ -54,20 +56,28 @@ class RoleFinder {
   void learn_from(OperationId get) {
     const std::string_view text = *calls_[get].output;
     const auto pieces = spell(get, text);
-    // A piece is in every spelling if no other covers its first byte.
+    const bool binding = !spans_[get].lost;
+    // An empty put starts a spelling unseen, as does the initial state.
+    auto previous = has_empty_put_ ? Source::unknown : Source::start;
     std::size_t covered = 0;
     for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
+      // A piece is in every spelling if no other covers its first byte.
       const auto next = std::next(piece);
-      const bool alone = covered <= piece->from && (next == pieces.end() || next->from > piece->from);
+      const bool certain =
+          binding && covered <= piece->from && (next == pieces.end() || next->from > piece->from);
       covered = std::max(covered, piece->to);
-      if (!piece->append) continue;
-      auto& role = roles_[*piece->append];
+      const auto source = std::exchange(previous, certain ? piece->writer : Source::unknown);
+      if (piece->writer == Source::unknown || calls_[piece->writer].input.kind == models::Text::Kind::put)
+        continue;
+      auto& role = roles_[piece->writer];
+      if (certain) note_source(piece->writer, source);
       if (role.kind == AppendRole::Kind::pinned) continue;
-      role = {alone ? AppendRole::Kind::pinned : AppendRole::Kind::open, get, piece->from};
+      role = {certain ? AppendRole::Kind::pinned : AppendRole::Kind::open, get, piece->from};
     }
+    if (binding) note_source(get, pieces.empty() && !text.empty() ? Source::impossible : previous);
   }
 
-  std::vector<AppendRole> roles() && { return std::move(roles_); }
+  TextRoles roles() && { return {std::move(roles_), std::move(sources_)}; }
 
  private:
   // Appends of a commoner word are left open, which keeps the work in proportion to the bytes read.
@@ -76,8 +86,14 @@ class RoleFinder {
   struct Piece {
     std::size_t from;
     std::size_t to;
-    std::optional<OperationId> append;  // Absent for a put or a common word.
+    OperationId writer;  // Unknown for a common word.
   };
+
+  void note_source(OperationId id, OperationId write) {
+    auto& known = sources_[id].write;
+    if (write != Source::unknown)
+      known = known == Source::unknown || known == write ? write : Source::impossible;
+  }
 
   // The pieces of all ways to write `text` as a put, or none, and then appends. Sorted by where they start.
   [[nodiscard]] std::vector<Piece> spell(OperationId get, std::string_view text) const {
@@ -88,20 +104,22 @@ class RoleFinder {
 
     std::vector<Piece> pieces;
     std::vector<bool> reached(text.size() + 1);
-    const auto add = [&](const Piece& piece) {
-      pieces.push_back(piece);
-      reached[piece.to] = true;
-    };
-    reached[0] = true;
-    puts_.match(text, [&](std::size_t length, const auto&) { add({0, length, std::nullopt}); });
-    for (std::size_t from = 0; from < text.size(); ++from) {
-      if (!reached[from]) continue;
-      appends_.match(text.substr(from), [&](std::size_t length, const std::vector<OperationId>& writers) {
-        if (writers.size() > writers_max) return add({from, from + length, std::nullopt});
+    const auto add_words = [&](const Vocabulary& vocabulary, std::size_t from) {
+      vocabulary.match(text.substr(from), [&](std::size_t length, const std::vector<OperationId>& writers) {
+        const auto add = [&](OperationId writer) {
+          pieces.push_back({from, from + length, writer});
+          reached[from + length] = true;
+        };
+        if (writers.size() > writers_max) return add(Source::unknown);
         for (const auto id : writers) {
-          if (spans_[id].call <= spans_[get].end && spans_[id].end >= wiped) add({from, from + length, id});
+          if (spans_[id].call <= spans_[get].end && spans_[id].end >= wiped) add(id);
         }
       });
+    };
+    reached[0] = true;
+    add_words(puts_, 0);
+    for (std::size_t from = 0; from < text.size(); ++from) {
+      if (reached[from]) add_words(appends_, from);
     }
 
     std::vector<bool> finishes(text.size() + 1);
@@ -119,15 +137,20 @@ class RoleFinder {
   Vocabulary appends_;
   std::map<std::int64_t, std::int64_t>
       last_put_calls_;  // The latest call among the puts that returned by then.
+  bool has_empty_put_ = false;
   std::vector<AppendRole> roles_;
+  std::vector<Source> sources_;
 };
 
 }  // namespace
 
-std::vector<AppendRole> find_append_roles(TextCalls calls, std::span<const Span> spans,
-                                          std::span<const OperationId> gets) {
+TextRoles find_text_roles(TextCalls calls, std::span<const Span> spans) {
   RoleFinder finder(calls, spans);
-  for (const auto get : gets) finder.learn_from(get);
+  auto last_end = std::numeric_limits<std::int64_t>::min();
+  for (const auto& span : spans) last_end = span.lost ? last_end : std::max(last_end, span.end);
+  for (OperationId id = 0; id < calls.size() && spans[id].call <= last_end; ++id) {
+    if (calls[id].input.kind == models::Text::Kind::get && calls[id].output) finder.learn_from(id);
+  }
   return std::move(finder).roles();
 }
 

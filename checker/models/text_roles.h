@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "checker/api/sources.h"
 #include "redlin/models/kv.h"
 
 namespace redlin::checker::detail {
@@ -23,8 +24,13 @@ struct AppendRole {
   std::size_t offset = 0;
 };
 
-// Indexed by operation, and true of every order in which all of `gets` fit. `spans` stand in call order.
-std::vector<AppendRole> find_append_roles(TextCalls calls, std::span<const Span> spans,
-                                          std::span<const OperationId> gets);
+// Both are indexed by operation, and true of every valid order.
+struct TextRoles {
+  std::vector<AppendRole> appends;
+  std::vector<Source> sources;
+};
+
+// A lost get may show that an append was seen, but pins nothing. `spans` stand in call order.
+TextRoles find_text_roles(TextCalls calls, std::span<const Span> spans);
 
 }  // namespace redlin::checker::detail

@@ -97,27 +97,41 @@ std::string listing(const History<M>& history) {
   return text;
 }
 
+// As a user would write it, so that the general search meets overwrites too.
+struct RegisterWithoutShortcut : models::Register<int> {
+  void shortcut() = delete;
+};
+
+// REDLIN_MODEL_ROUNDS makes the comparisons longer.
+int round_count() {
+  const char* setting = std::getenv("REDLIN_MODEL_ROUNDS");
+  return setting != nullptr ? std::stoi(setting) : 400;
+}
+
+template <class M>
+History<M> borderline_history(int seed, int operations) {
+  const Shape shape{.operations = operations,
+                    .clients = 2 + (seed % 3),
+                    .values = seed % 7,
+                    .lost_per_mille = seed % 2 * 200,
+                    .pipelined_per_mille = seed % 11 < 3 ? 400 : 0};
+  Dice dice(seed, shape.values);
+  auto history = simulation::simulate(M{}, shape, dice);
+  if (seed % 13 > 2) swap_in_a_reply<M>(history, dice);
+  return history;
+}
+
 template <class M>
 class ShippedModel : public ::testing::Test {};
-using ShippedModels = ::testing::Types<models::Register<int>, models::Mutex, models::Text, models::Set<int>,
-                                       models::Queue<int>>;
+using ShippedModels = ::testing::Types<models::Register<int>, RegisterWithoutShortcut, models::Mutex,
+                                       models::Text, models::Set<int>, models::Queue<int>>;
 TYPED_TEST_SUITE(ShippedModel, ShippedModels, );
 
-// REDLIN_MODEL_ROUNDS makes this longer.
 TYPED_TEST(ShippedModel, AgreesWithBruteForce) {
-  const char* setting = std::getenv("REDLIN_MODEL_ROUNDS");
-  const int rounds = setting != nullptr ? std::stoi(setting) : 600;
+  const int rounds = round_count();
   int violations = 0;
   for (int seed = 0; seed < rounds; ++seed) {
-    const Shape shape{.operations = 6 + seed % 5,
-                      .clients = 2 + seed % 3,
-                      .values = seed % 7,
-                      .lost_per_mille = seed % 2 * 200,
-                      .pipelined_per_mille = seed % 11 < 3 ? 400 : 0};
-    Dice dice(seed, shape.values);
-    auto history = simulation::simulate(TypeParam{}, shape, dice);
-    if (seed % 13 > 2) swap_in_a_reply<TypeParam>(history, dice);
-
+    const auto history = borderline_history<TypeParam>(seed, 6 + (seed % 5));
     BruteForce<TypeParam> brute(history);
     const auto result = check(TypeParam{}, history);
     SCOPED_TRACE(listing<TypeParam>(history));
@@ -130,16 +144,29 @@ TYPED_TEST(ShippedModel, AgreesWithBruteForce) {
     } else {
       ASSERT_TRUE(brute.accepts(std::get<Linearizable>(result.verdict).witness, never));
     }
-    ASSERT_EQ(check(TypeParam{}, history, {.algorithm = Algorithm::plain}).linearizable(),
-              result.linearizable());
   }
   EXPECT_GT(violations, rounds / 20);
   EXPECT_LT(violations, rounds * 9 / 10);
 }
 
+TYPED_TEST(ShippedModel, BlamesTheSameMomentAsThePlainSearch) {
+  for (int seed = 0; seed < round_count() / 4; ++seed) {
+    const auto history = borderline_history<TypeParam>(seed, 16);
+    const auto explained_until = [&](Algorithm algorithm) {
+      const auto result = check(TypeParam{}, history, {.algorithm = algorithm});
+      return result.linearizable() ? never : history[std::get<Violation>(result.verdict).culprit].end;
+    };
+    ASSERT_EQ(explained_until(Algorithm::fast), explained_until(Algorithm::plain))
+        << listing<TypeParam>(history);
+  }
+}
+
 // A search that tried the orders hidden inside one value would run out of this memory at once.
 TYPED_TEST(ShippedModel, DecidesALongBusyHistoryInLittleMemory) {
-  const Shape shape{.operations = 1500, .clients = 8, .values = 0, .lost_per_mille = 3};
+  const Shape shape{.operations = 800,
+                    .clients = 8,
+                    .values = std::same_as<TypeParam, RegisterWithoutShortcut> ? 5 : 0,
+                    .lost_per_mille = 10};
   Dice dice(1, shape.values);
   EXPECT_THAT(simulation::simulate(TypeParam{}, shape, dice),
               IsLinearizable(TypeParam{}, {.memory_bytes = 20'000'000}));

@@ -1,4 +1,4 @@
-// The shortcuts of the set and queue models, over numbers that stand for their elements.
+// The shortcuts of the register, set and queue models, over numbers that stand for their elements.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,16 @@ class Elements {
  private:
   std::map<T, Element> numbers_;
 };
+
+// The register starts with element 0.
+struct RegisterCall {
+  std::optional<Element> expected;  // What it compares the register with,
+  bool matches = true;              // and how that came out.
+  std::optional<Element> stored;
+  bool operator==(const RegisterCall&) const = default;
+};
+Verdict search_register(std::span<const RegisterCall> calls, Element count, std::span<const Span> spans,
+                        const Options& options);
 
 struct SetCall {
   Element element = 0;

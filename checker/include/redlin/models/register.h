@@ -1,12 +1,14 @@
-// A register with read, write and compare-and-set. It starts unset, unless it is given a first value.
+// A register with read, write and compare-and-set. It starts unset, unless it is given a first value. T needs
+// < and ==.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <variant>
+#include <vector>
 
 #include "redlin/checker.h"
+#include "redlin/detail/shortcuts.h"
 
 namespace redlin::checker::models {
 
@@ -48,6 +50,25 @@ struct Register {
     if (input.kind == Kind::write) return Effect::overwrites;
     const bool changes = input.kind == Kind::cas && input.expected != input.value && output != stored(false);
     return changes ? Effect::writes : Effect::reads;
+  }
+
+  [[nodiscard]] Verdict shortcut(std::span<const Call<Input, Output>> calls, std::span<const Span> spans,
+                                 const Options& options) const {
+    detail::Elements<State> number;
+    number(first);
+    std::vector<detail::RegisterCall> numbered;
+    for (const auto& [input, output] : calls) {
+      auto& call = numbered.emplace_back();
+      if (input.kind == Kind::read && output) call.expected = number(output->seen);
+      if (effect(input, output) != Effect::reads) call.stored = number(input.value);
+      if (input.kind != Kind::cas || (!output && !call.stored)) continue;
+      // One that was lost and failed may as well not have happened. One that returned had to do either.
+      if (!output && !spans[numbered.size() - 1].lost)
+        return Undecided{"a compare-and-set has no known outcome"};
+      call.expected = number(input.expected);
+      call.matches = output != stored(false);
+    }
+    return detail::search_register(numbered, number.size(), spans, options);
   }
 
   static std::string describe_input(const Input& input) {

@@ -1,0 +1,29 @@
+// What a model's shortcut can know before any search: which write an operation must have seen.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "redlin/problem.h"
+
+namespace redlin::checker::detail {
+
+// An operation with a source takes effect in every valid order, as does its source, with no other write
+// between the two.
+struct Source {
+  static constexpr OperationId unknown = ~OperationId{0};
+  static constexpr OperationId start = unknown - 1;       // It saw the initial state.
+  static constexpr OperationId impossible = unknown - 2;  // Nothing writes what it saw.
+  OperationId write = unknown;
+};
+
+// Whether the sources and the times alone rule out every order, for a problem of one cell. A write and all
+// that descends from it form one unbroken stretch of any order, so no two such stretches may each precede the
+// other. Where every write is unique, this is the test of Gibbons and Korach.
+bool refuted(const Problem& problem, std::span<const Source> sources);
+
+inline bool writes(const Footprint& footprint) {
+  return !footprint.accesses.empty() && footprint.accesses[0].changes != 0;
+}
+
+}  // namespace redlin::checker::detail
