@@ -14,9 +14,6 @@
 namespace redlin::impl {
 namespace {
 
-// Redis gives a small collection whole, whatever the cursor and COUNT, and applications rely on it.
-constexpr std::size_t whole_scan_elements_max = 128;
-
 struct ScanOptions {
   std::size_t count = 10;
   std::string_view pattern = "*";
@@ -114,7 +111,8 @@ void scan_elements(const Call& call) {
   if (!options) return;
   ScanPage page{*options};
   std::uint32_t next = 0;
-  if (source->size() > whole_scan_elements_max) {
+  // Redis gives a small collection whole, whatever the cursor and COUNT, and applications rely on it.
+  if (source->size() > packed_elements_max) {
     next = page.fill(source->table(), static_cast<std::uint32_t>(*cursor));
   } else {
     source->for_each(

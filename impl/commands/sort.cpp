@@ -93,12 +93,14 @@ bool weigh_items(Keyspace& keys, const SortOptions& options, std::vector<SortIte
 // Puts the first `count` items in order.
 void order_items(const SortOptions& options, std::vector<SortItem>& items, std::size_t count) {
   const auto ascending = [&](const SortItem& left, const SortItem& right) {
-    if (options.as_text && left.weight != right.weight) return left.weight < right.weight;
+    if (options.as_text) return left.weight < right.weight;
     return left.number != right.number ? left.number < right.number : left.element < right.element;
   };
   const auto before = [&](const SortItem& left, const SortItem& right) {
     return options.descending ? ascending(right, left) : ascending(left, right);
   };
+  // Equal weights of text have no tie-break, so their elements keep their order.
+  if (options.as_text && options.by) return std::stable_sort(items.begin(), items.end(), before);
   const auto end = items.begin() + static_cast<std::ptrdiff_t>(count);
   std::nth_element(items.begin(), end, items.end(), before);
   std::sort(items.begin(), end, before);

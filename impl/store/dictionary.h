@@ -12,6 +12,9 @@
 
 namespace redlin::impl {
 
+// Up to this size Redis packs a collection into one block, which shows in a few replies.
+inline constexpr std::size_t packed_elements_max = 128;
+
 // The base of every collection but a list.
 class Dictionary : public Collection {
  public:

@@ -41,6 +41,8 @@ void SortedSet::for_each(const Visitor& visit) const {
 }
 
 void SortedSet::set(std::string_view member, double score) {
+  // Redis packs a small sorted set, and the packing loses the sign of a zero.
+  if (score == 0 && size() < packed_elements_max) score = 0;
   const std::string_view bytes(reinterpret_cast<const char*>(&score), sizeof score);
   const auto [entry, added] = try_emplace(member, bytes);
   RankedTree& tree = order_->tree;

@@ -1,0 +1,1 @@
+redlin_test(engine redlin_impl redlin_test_support)
