@@ -6,6 +6,5 @@ foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_compile_definitions(${name} PRIVATE REDLIN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name} PRIVATE benchmark::benchmark redlin_judge $<TARGET_NAME_IF_EXISTS:redlin_impl>
-                                        $<TARGET_NAME_IF_EXISTS:redlin_harness>)
+  target_link_libraries(${name} PRIVATE benchmark::benchmark redlin_harness)
 endforeach()

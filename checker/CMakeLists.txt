@@ -21,5 +21,4 @@ endif()
 # The judges of recorded files: Redis histories with their explanations, and Jepsen histories.
 file(GLOB judge_sources CONFIGURE_DEPENDS *.cpp redis/*.cpp explain/*.cpp jepsen/*.cpp)
 add_library(redlin_judge STATIC ${judge_sources})
-target_link_libraries(redlin_judge PUBLIC redlin::checker redlin_protocol $<TARGET_NAME_IF_EXISTS:redlin_model>
-                                          $<TARGET_NAME_IF_EXISTS:redlin_histories>)
+target_link_libraries(redlin_judge PUBLIC redlin::checker redlin_model redlin_histories)

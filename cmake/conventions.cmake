@@ -29,9 +29,6 @@ if(REDLIN_SANITIZE)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
-# Makes the generated sources, so that the linter can run without a build.
-add_custom_target(redlin_generated)
-
 # One library from the sources in the current folder and below, linked to the libraries after the name.
 function(redlin_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
