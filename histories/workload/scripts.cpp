@@ -136,7 +136,7 @@ bool is_own_script(std::string_view source_or_sha1) {
     const auto add = [&](std::string_view source) { names.insert({std::string(source), sha1_hex(source)}); };
     for (const auto& script : stock) add(script.source);
     using namespace scripts;
-    for (const auto source : {spin, slow_reads, slow_lease, slow_writes, never_loaded}) add(source);
+    for (const auto source : {spin, slow_reads, slow_lease, never_loaded}) add(source);
     return names;
   }();
   return known.contains(source_or_sha1);

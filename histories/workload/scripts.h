@@ -38,9 +38,6 @@ inline constexpr std::string_view slow_reads =
     "local a=redis.call('EXISTS',KEYS[1]) for i=1,ARGV[1] do end return {a,redis.call('EXISTS',KEYS[1])}";
 inline constexpr std::string_view slow_lease =
     "redis.call('SET',KEYS[1],1,'PX',1) for i=1,ARGV[1] do end return redis.call('GET',KEYS[1])";
-// KEYS: two counters.
-inline constexpr std::string_view slow_writes =
-    "redis.call('INCR',KEYS[1]) for i=1,ARGV[1] do end return redis.call('INCR',KEYS[2])";
 // Sent only by EVAL and then EVALSHA, so that no SCRIPT LOAD hides a script that EVAL failed to cache.
 inline constexpr std::string_view never_loaded = "return redis.call('EXISTS',KEYS[1])";
 inline constexpr std::string_view unknown_sha1 = "0000000000000000000000000000000000000000";

@@ -50,9 +50,9 @@ constexpr auto styles = std::to_array<Style>({
     {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
     {deadline_inside_atomic_step, 1, Need::time,       {  3,   0,    0,    0,    1,   15,   0,   0}},
     {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Need::own_server, {  4,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Need::own_server, {  1,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Need::own_server, {  1,   0,    0,    0,    1,    0,   0,   0}},
+    {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
     {mixed_race,                  1, Need::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
     {watch_race,                  1, Need::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
     {transaction_race,            1, Need::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
@@ -65,14 +65,6 @@ constexpr auto styles = std::to_array<Style>({
     {watch_duel,                  1, Need::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
-
-// A round with the server to itself must wait for all others to end, so such rounds come in one stretch.
-bool is_turn_for_own_server(std::uint64_t round) {
-  constexpr std::uint64_t period = 1024;
-  constexpr std::uint64_t first = 96;
-  constexpr std::uint64_t count = 24;
-  return round % period >= first && round % period < first + count;
-}
 
 bool is_met(Need need, const WorkloadOptions& options) {
   const auto& capabilities = options.capabilities;
@@ -108,8 +100,7 @@ struct Workload::State {
   std::uint64_t seed = 0;
   std::string_view name;
   // Each style as often as its weight.
-  std::vector<const workload::Style*> shared_styles;
-  std::vector<const workload::Style*> own_server_styles;
+  std::vector<const workload::Style*> styles;
 
   std::mutex mutex;
   workload::Shunned shunned;
@@ -134,10 +125,10 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
                   .clients = options.clients};
   state_->seed = options.seed;
   for (const auto& style : styles) {
-    auto& pool = style.need == Need::own_server ? state_->own_server_styles : state_->shared_styles;
-    if (is_met(style.need, options)) pool.insert(pool.end(), style.weights.at(column), &style);
+    if (is_met(style.need, options))
+      state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
   }
-  if (state_->shared_styles.empty()) {
+  if (state_->styles.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
 }
@@ -160,8 +151,7 @@ Program Workload::program(std::uint64_t round_number, std::string_view key_prefi
     shunned = state_->shunned;
   }
   Round round(state_->menu, shunned, swarm, random, key_prefix);
-  const bool own_server = is_turn_for_own_server(round_number) && !state_->own_server_styles.empty();
-  const auto* style = round.dice().pick(own_server ? state_->own_server_styles : state_->shared_styles);
+  const auto* style = round.dice().pick(state_->styles);
   for (std::uint32_t i = 0; i < style->repeats; ++i) style->episode(round);
   // An episode does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);

@@ -56,7 +56,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "67d83c59d6677fcef80b2fadfa0de750f299832c");
+  EXPECT_EQ(sha1_hex(text), "de9cf51a8ee0daa6f1875cc2a93177a759beb18f");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 

@@ -1,0 +1,1 @@
+redlin_test(shrink redlin_harness)
