@@ -17,6 +17,9 @@ class ListHoles {
   ListHoles(KeyCells& cells, SlotPool& slots) : cells_(cells), slots_(slots) {}
 
   [[nodiscard]] bool any() const { return !marker_.empty(); }
+  [[nodiscard]] bool may_be_in(const model::Slot& slot) const {
+    return any() && slot.value && std::holds_alternative<model::List>(*slot.value);
+  }
 
   // As Problem::factor, for long lists of one length that differ in a few places.
   bool factor(std::span<const checker::ValueId> versions, checker::Factored& result);

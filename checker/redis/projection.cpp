@@ -4,24 +4,12 @@
 #include <map>
 
 #include "checker/redis/key_cells.h"
-#include "model/refusal.h"
+#include "checker/redis/shares.h"
 
 namespace redlin {
 namespace {
 
 using Role = FoldedStep::Role;
-
-bool stands_alone(const model::Footprint& footprint) {
-  const auto only_loads = [](const model::CodeAccess& code) {
-    return code.kind == model::CodeAccess::Kind::load;
-  };
-  return footprint.keys.size() == 1 && footprint.every_key == model::Access::none && !footprint.may_block &&
-         std::ranges::all_of(footprint.code, only_loads);
-}
-
-bool reaches_unnamed_keys(const model::Footprint& footprint) {
-  return footprint.unproven_script || footprint.every_key >= model::Access::write;
-}
 
 class Projector {
  public:
@@ -39,16 +27,6 @@ class Projector {
   }
 
  private:
-  // What one operation does to one key.
-  struct Share {
-    std::vector<Command> commands;
-    Array replies;
-    bool scrambles = false;
-    bool interrupted =
-        false;  // A script on other keys came after these commands, and may have moved the clock.
-  };
-  using Shares = std::map<checker::Cell, Share>;
-
   // False when scrambling every key as often as needed would take more than linear space.
   bool name_keys() {
     std::size_t unbounded = 0;
@@ -81,78 +59,19 @@ class Projector {
       }
     } else if (stands_alone(footprint) && operation.reply) {
       add(keys_.of(footprint.keys[0].key), Role::action, action, operation.reply);
-    } else if (!split(action, operation)) {
+    } else if (auto shares = shares_of(action, observed_reply(operation), scripts_)) {
+      for (auto& share : *shares) {
+        if (share.scrambles) {
+          scramble(keys_.of(share.key));
+        } else {
+          add(keys_.of(share.key), Role::action, std::move(share.action), std::move(share.reply));
+        }
+      }
+    } else {
       for (const auto& key : footprint.keys) {
         if (key.access >= model::Access::write) scramble(keys_.of(key.key));
       }
     }
-  }
-
-  // Gives each key its share of the commands, as a transaction of its own.
-  bool split(const model::Action& action, const Operation& operation) {
-    const bool queued = action.kind == model::Action::Kind::transaction;
-    const auto commands = queued ? std::span(action.queue) : std::span(&action.command, 1);
-    const auto* replies = observed_reply(operation);
-    if (queued && replies != nullptr) {
-      const auto* items = replies->as<Array>();
-      if (items == nullptr || items->size() != commands.size()) return false;
-      replies = items->data();
-    }
-    Shares shares;
-    for (const auto& key : action.watched) shares[keys_.of({key.database, key.name})];
-    for (std::size_t i = 0; i < commands.size(); ++i) {
-      if (!share_out(commands[i], action.database, replies != nullptr ? replies + i : nullptr, shares))
-        return false;
-    }
-    for (auto& [cell, share] : shares) {
-      model::Action own{
-          .kind = model::Action::Kind::transaction, .database = action.database, .watch = action.watch};
-      own.queue = std::move(share.commands);
-      const model::WatchedKey key{keys_.key(cell).database, std::string(keys_.key(cell).name)};
-      if (replies != nullptr && std::ranges::find(action.watched, key) != action.watched.end())
-        own.watched = {key};
-      if (share.scrambles) {
-        scramble(cell);
-      } else {
-        add(cell, Role::action, std::move(own),
-            operation.reply ? std::optional<Reply>(std::move(share.replies)) : std::nullopt);
-      }
-    }
-    return true;
-  }
-
-  bool share_out(const Command& command, int database, const Reply* reply, Shares& shares) {
-    if (is_word(command[0], "SELECT")) return false;
-    const auto give = [&](model::Key key, Command own, const Reply& own_reply) {
-      auto& share = shares[keys_.of(key)];
-      share.scrambles |= key.database != database || share.interrupted;
-      share.commands.push_back(std::move(own));
-      share.replies.push_back(own_reply);
-    };
-    const auto* values = reply != nullptr ? reply->as<Array>() : nullptr;
-    const model::Action action{.database = database, .command = command};
-    const auto footprint = model::footprint(action, reply, scripts_);
-    if (reaches_unnamed_keys(footprint)) return false;
-    // Outside a transaction a refusal is any command's reply; inside one it is not.
-    if (reply != nullptr && model::is_refusal(*reply)) return false;
-    if (!footprint.code.empty()) {
-      for (auto& [cell, share] : shares) share.interrupted = !share.commands.empty();
-    }
-    if (is_word(command[0], "MGET") && values != nullptr && values->size() + 1 == command.size()) {
-      for (std::size_t i = 1; i < command.size(); ++i)
-        give({database, command[i]}, {"MGET", command[i]}, Array{(*values)[i - 1]});
-    } else if (is_word(command[0], "MSET") && reply != nullptr && reply->is<Status>() &&
-               command.size() % 2 == 1) {
-      for (std::size_t i = 1; i < command.size(); i += 2)
-        give({database, command[i]}, {"SET", command[i], command[i + 1]}, *reply);
-    } else if (stands_alone(footprint)) {
-      give(footprint.keys[0].key, command, reply != nullptr ? *reply : Reply());
-    } else {
-      for (const auto& key : footprint.keys) {
-        if (key.access >= model::Access::write) shares[keys_.of(key.key)].scrambles = true;
-      }
-    }
-    return true;
   }
 
   void scramble(checker::Cell cell) {

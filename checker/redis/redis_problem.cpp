@@ -24,6 +24,18 @@ class FixedState final : public checker::Cells {
   std::span<const checker::ValueId> values_;
 };
 
+class OneValue final : public checker::Cells {
+ public:
+  OneValue(checker::Cell cell, checker::ValueId value) : cell_(cell), value_(value) {}
+  checker::ValueId read(checker::Cell cell) override { return cell == cell_ ? value_ : 0; }
+  void write(checker::Cell /*cell*/, checker::ValueId /*value*/) override {}
+  void accept() override {}
+
+ private:
+  checker::Cell cell_;
+  checker::ValueId value_;
+};
+
 }  // namespace
 
 RedisProblem::RedisProblem(const Evidence& evidence, Scripts assumption)
@@ -130,12 +142,41 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
   const auto& planned = plan_.steps[id];
   const auto& action =
       evidence_.folded.action(evidence_.folded.steps[planned.folded], evidence_.history, buffer_);
+  begin_step(id, state, observed);
+  return (planned.kind == PlannedStep::Kind::wake ? model::resume : model::apply)(action, store_, choices,
+                                                                                  situation_);
+}
+
+bool RedisProblem::rules_out(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
+  const auto& planned = plan_.steps[id];
+  if (planned.kind != PlannedStep::Kind::whole || planned.everything || plan_.has_scrambles) return false;
+  const auto& folded = evidence_.folded.steps[planned.folded];
+  const auto* observed = observed_reply(evidence_.history.operations[folded.operation]);
+  if (folded.role != FoldedStep::Role::action || observed == nullptr) return false;
+  const auto [shares, is_new] = shares_.try_emplace(id);
+  if (is_new) {
+    const auto& action = evidence_.folded.action(folded, evidence_.history, buffer_);
+    if (auto found = shares_of(action, observed, evidence_.scripts)) shares->second = std::move(*found);
+  }
+  const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
+  if (share == shares->second.end() || share->scrambles || holes_.may_be_in(slots_[value])) return false;
+
+  OneValue state(cell, value);
+  model::Choices choices;
+  begin_step(id, state, &share->reply.value());
+  try {
+    const auto reply = model::apply(share->action, store_, choices, situation_);
+    return reply && !equivalent(*reply, *situation_.observed) && !choices.next() && choices.sampled().empty();
+  } catch (const model::Unjudgeable&) {
+    return false;
+  }
+}
+
+void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   situation_.call_ns = plan_.spans[id].call;
   situation_.return_ns = plan_.spans[id].end;
   situation_.observed = observed;
-  store_.begin(state, !planned.ignores_elements);
-  return (planned.kind == PlannedStep::Kind::wake ? model::resume : model::apply)(action, store_, choices,
-                                                                                  situation_);
+  store_.begin(state, !plan_.steps[id].ignores_elements);
 }
 
 void RedisProblem::note_gap(checker::OperationId id, const std::string& reason) {

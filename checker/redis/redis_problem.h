@@ -5,10 +5,12 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "checker/redis/cell_store.h"
 #include "checker/redis/plan.h"
+#include "checker/redis/shares.h"
 #include "model/step.h"
 
 namespace redlin {
@@ -33,7 +35,11 @@ class RedisProblem final : public checker::Problem {
   void step(checker::OperationId id, checker::Cells& state) override;
   [[nodiscard]] std::size_t value_count() const override { return slots_.weight(); }
   [[nodiscard]] std::uint64_t value_bytes() const override { return slots_.bytes(); }
-  void keep_only(std::span<const checker::ValueId> live) override { slots_.keep_only(live); }
+  void keep_only(std::span<const checker::ValueId> live) override {
+    slots_.keep_only(live);
+    shares_.clear();
+  }
+  bool rules_out(checker::OperationId id, checker::Cell cell, checker::ValueId value) override;
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
     return holes_.factor(values, result);
   }
@@ -53,6 +59,7 @@ class RedisProblem final : public checker::Problem {
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);
   std::optional<Reply> run_model(checker::OperationId id, checker::Cells& state, model::Choices& choices,
                                  const Reply* observed);
+  void begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed);
   void note_gap(checker::OperationId id, const std::string& reason);
 
   Evidence evidence_;
@@ -64,6 +71,7 @@ class RedisProblem final : public checker::Problem {
   model::Situation situation_;
   model::Action buffer_;
   std::optional<Unjudged> gap_;
+  std::unordered_map<checker::OperationId, std::vector<Share>> shares_;  // Of recent operations.
   std::set<checker::OperationId>
       waited_;  // Attempts that found nothing when last run, which was in the replay.
 };

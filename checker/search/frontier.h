@@ -3,6 +3,7 @@
 // A variable that is no column has its one value in Doubts, and becomes a column when a row changes it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -51,8 +52,8 @@ class Frontier {
     if (entry.group != no_group && missing_ == no_group) missing_ = entry.group;
     return entry.value;
   }
+  [[nodiscard]] bool knows(Variable variable) const { return doubts_[variable].group == no_group; }
   [[nodiscard]] GroupId missing_group() const { return missing_; }
-  void forget_missing_group() { missing_ = no_group; }
 
   // A draft is the last row. It is changed, and then offered, kept or discarded.
   RowId draft(std::span<const std::uint32_t> values, TrailId trail);
@@ -65,6 +66,7 @@ class Frontier {
   void keep();
   void discard();
 
+  [[nodiscard]] bool has_finished_row() const { return std::ranges::any_of(rows_, &Row::finished); }
   // The finished rows that no other covers.
   void harvest(Table& table, Trail& trail);
   [[nodiscard]] std::uint64_t bytes() const {

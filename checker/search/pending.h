@@ -25,32 +25,35 @@ inline bool conflict(const Footprint& left, const Footprint& right) {
 
 class Pending {
  public:
-  // A client's pending operations that use a cell in one way. Only the last matters, however deep the
-  // pipeline: if any of them is unplaced, that one is.
   struct Use {
     Access access;
     std::uint32_t client = 0;
-    Position last = 0;
+    OperationId operation = 0;
+    Position position = 0;
+    // It is the last of several that its client has open, which use the cell alike and are not listed.
+    bool stands_for_more = false;
   };
 
-  void add(const Footprint& footprint, std::uint32_t client, Position position, bool lost) {
+  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would look at all of it.
+  void add(const Footprint& footprint, Use use, bool folded) {
     for_each_list(footprint, [&](std::vector<Use>& uses, const Access& access) {
-      // Lost operations may end in any order, so each stands alone.
-      const auto alike = lost ? uses.end() : std::ranges::find_if(uses, [&](const Use& use) {
-        return use.client == client && use.access.observes == access.observes &&
-               use.access.changes == access.changes;
+      use.access = access;
+      use.stands_for_more = folded;
+      const auto alike = !folded ? uses.end() : std::ranges::find_if(uses, [&](const Use& other) {
+        return other.stands_for_more && other.client == use.client && other.access.observes == access.observes &&
+               other.access.changes == access.changes;
       });
       if (alike == uses.end()) {
-        uses.push_back({access, client, position});
+        uses.push_back(use);
       } else {
-        alike->last = position;
+        *alike = use;
       }
     });
   }
 
-  void remove(const Footprint& footprint, Position position) {
+  void remove(const Footprint& footprint, OperationId operation) {
     for_each_list(footprint, [&](std::vector<Use>& uses, const Access&) {
-      const auto use = std::ranges::find(uses, position, &Use::last);
+      const auto use = std::ranges::find(uses, operation, &Use::operation);
       if (use != uses.end()) uses.erase(use);
     });
   }

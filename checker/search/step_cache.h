@@ -43,6 +43,12 @@ class StepCache {
     return run(operation, read, remember);
   }
 
+  bool rules_out(OperationId operation, Cell cell, ValueId value) {
+    const auto [known, is_new] = ruled_out_.try_emplace({edge_key(operation, value), cell});
+    if (is_new) known->second = problem_.rules_out(operation, cell, value);
+    return known->second;
+  }
+
   [[nodiscard]] std::span<const Write> writes(const Outcome& outcome, std::uint32_t successor) const {
     return successors_[outcome.first_successor + successor];
   }
@@ -89,6 +95,7 @@ class StepCache {
   std::vector<OperationId> rooted_;
   std::vector<Node> nodes_{Node{}};
   boost::unordered_flat_map<std::uint64_t, NodeId> edges_;
+  boost::unordered_flat_map<std::pair<std::uint64_t, Cell>, bool> ruled_out_;
   Successors successors_;
   std::vector<Write> reads_;
   std::vector<std::uint64_t> last_read_in_;

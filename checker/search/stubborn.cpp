@@ -4,79 +4,128 @@
 #include <utility>
 
 namespace redlin::checker {
+namespace {
 
-std::span<const Move> StubbornSet::moves(RowId row, OperationId target) {
+// Looking at each cell of a longer footprint would cost more than it can save.
+constexpr std::size_t short_footprint_max = 16;
+
+}  // namespace
+
+std::span<const Move> StubbornSet::moves(RowId row, OperationId target, bool with_lost) {
   row_ = row;
-  ++round_;
+  target_ = target;
+  with_lost_ = with_lost;
+  if (++round_ == 0) {
+    std::ranges::fill(joined_in_, 0);
+    round_ = 1;
+  }
   members_.clear();
   moves_.clear();
-  add(schedule_.span(target).client);
-  if (!reductions_.stubborn_sets) {
-    for (const auto client : window_.busy_clients()) add(client);
-  }
+  if (!window_.was_called(target)) return {};
+  add(target, no_cell);
+  if (!reductions_.stubborn_sets) add_conflicts({.everything = true});
   for (std::size_t i = 0; i < members_.size() && frontier_.missing_group() == no_group; ++i) {
-    const auto client = members_[i];
-    const auto progress = frontier_.get(row, client);
-    const auto position = next_position(progress);
-    const auto limit =
-        std::min(window_.first_uncalled(client), i == 0 ? schedule_.position(target) + 1 : ~Position{0});
-    if (position >= limit) continue;
-    if (consider(position, false, !is_optional(progress))) return std::span(moves_).last(1);
-    if (is_optional(progress) && position + 1 < limit) consider(position + 1, true, false);
+    if (consider(Member(members_[i]))) return std::span(moves_).last(1);
   }
   return moves_;
 }
 
-bool StubbornSet::consider(Position position, bool skips_optional, bool alone) {
-  const auto operation = schedule_.at(position);
-  if (window_.has_ended(operation)) return false;
-  const auto first_cell = schedule_.client_count();
-  const auto outcome = steps_.step(
-      operation, [&](Cell cell) { return frontier_.get(row_, first_cell + cell); }, reductions_.step_cache);
-  const auto footprint = problem_.footprint(operation);
-  if (outcome.successor_count == 0) {
-    add_enablers(footprint, outcome);
+bool StubbornSet::consider(const Member& member) {
+  const auto operation = member.operation;
+  const auto client = schedule_.span(operation).client;
+  const auto position = schedule_.position(operation);
+  // Joining the group that knows whether it is placed can wait until it proves to fit.
+  if (frontier_.knows(client) && next_position(frontier_.get(row_, client)) > position) return false;
+  if (schedule_.span(operation).lost && !with_lost_ && operation != target_) {
+    left_out_ = true;
     return false;
   }
-  moves_.push_back({operation, outcome, skips_optional});
-  if (alone && footprint.eager && reductions_.eager_placement) return true;
+  const auto footprint = problem_.footprint(operation);
+  if (member.via != no_cell && footprint.accesses.size() > 1 && is_ruled_out_by(operation, member.via)) {
+    add_enablers_on(operation, footprint, member.via);
+    return false;
+  }
+  const auto outcome = steps_.step(
+      operation, [&](Cell cell) { return value_of(cell); }, reductions_.step_cache);
+  if (outcome.successor_count == 0) {
+    add_enablers(operation, footprint, outcome);
+    return false;
+  }
+
+  const auto progress = frontier_.get(row_, client);
+  if (next_position(progress) > position) return false;
+  const bool is_next = next_position(progress) == position;
+  if (!is_next || is_optional(progress)) add_next_of(client);
+  if (!is_next && progress != optional_at(position - 1)) return false;
+  moves_.push_back({operation, outcome, !is_next});
+  if (footprint.eager && !is_optional(progress) && reductions_.eager_placement) return true;
   add_conflicts(footprint);
   return false;
 }
 
-void StubbornSet::add_conflicts(const Footprint& footprint) {
-  if (footprint.everything) {
-    for (const auto client : window_.busy_clients()) add(client);
-    return;
-  }
-  for (const auto& access : footprint.accesses) add_users(window_.pending().on(access.cell), access);
-  add_users(window_.pending().everywhere(), Access::write(0));
+bool StubbornSet::is_ruled_out_by(OperationId operation, Cell cell) {
+  return reductions_.blame && steps_.rules_out(operation, cell, value_of(cell));
 }
 
-void StubbornSet::add_enablers(const Footprint& footprint, const Outcome& outcome) {
-  // Looking each cell up in a long footprint would cost more than the narrower aspect saves.
-  constexpr std::size_t accesses_searched_max = 16;
-  const auto searched = footprint.accesses.first(std::min(footprint.accesses.size(), accesses_searched_max));
-  for (const auto& read : steps_.reads(outcome)) {
-    auto access = Access::read(read.cell);
-    const auto declared = std::ranges::find(searched, read.cell, &Access::cell);
-    if (declared != searched.end() && !footprint.everything) access.observes = declared->observes;
-    add_users(window_.pending().on(read.cell), access);
-  }
-  add_users(window_.pending().everywhere(), Access::read(0));
-}
-
-void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access) {
-  for (const auto& use : uses) {
-    if (joined_in_[use.client] != round_ && conflict(use.access, access) &&
-        next_position(frontier_.get(row_, use.client)) <= use.last) {
-      add(use.client);
+void StubbornSet::add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome) {
+  const auto reads = steps_.reads(outcome);
+  if (reads.size() > 1 && reads.size() <= short_footprint_max) {
+    for (auto read = reads.rbegin(); read != reads.rend(); ++read) {
+      if (is_ruled_out_by(operation, read->cell)) return add_enablers_on(operation, footprint, read->cell);
     }
   }
+  for (const auto& read : reads) add_enablers_on(operation, footprint, read.cell);
 }
 
-void StubbornSet::add(std::uint32_t client) {
-  if (std::exchange(joined_in_[client], round_) != round_) members_.push_back(client);
+void StubbornSet::add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell) {
+  auto observes = Access::all;
+  if (!footprint.everything && footprint.accesses.size() <= short_footprint_max) {
+    const auto declared = std::ranges::find(footprint.accesses, cell, &Access::cell);
+    if (declared != footprint.accesses.end()) observes = declared->observes;
+  }
+  const auto client = schedule_.span(operation).client;
+  const auto position = schedule_.position(operation);
+  for (const auto& use : window_.pending().on(cell)) {
+    // Aspects say how different clients commute. Any change by its own client may matter, as its WATCH does.
+    const bool enables = use.client == client ? use.access.changes != 0 && (use.position < position || use.stands_for_more)
+                                              : (use.access.changes & observes) != 0;
+    if (!enables) continue;
+    if (use.stands_for_more) add_next_of(use.client);
+    add(use.operation, cell);
+  }
+  add_users(window_.pending().everywhere(), Access::read(0), no_cell);
+}
+
+void StubbornSet::add_conflicts(const Footprint& footprint) {
+  if (footprint.everything) {
+    for (const auto client : window_.busy_clients()) add_next_of(client);
+    return;
+  }
+  for (const auto& access : footprint.accesses) add_users(window_.pending().on(access.cell), access, access.cell);
+  add_users(window_.pending().everywhere(), Access::write(0), no_cell);
+}
+
+void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access, Cell via) {
+  for (const auto& use : uses) {
+    if (!conflict(use.access, access)) continue;
+    if (use.stands_for_more) add_next_of(use.client);
+    add(use.operation, via);
+  }
+}
+
+void StubbornSet::add_next_of(std::uint32_t client) {
+  const auto progress = frontier_.get(row_, client);
+  const auto past_next = next_position(progress) + (is_optional(progress) ? 2 : 1);
+  for (auto position = next_position(progress); position < std::min(past_next, window_.first_uncalled(client)); ++position) {
+    if (!window_.has_ended(schedule_.at(position))) add(schedule_.at(position), no_cell);
+  }
+}
+
+void StubbornSet::add(OperationId operation, Cell via) {
+  if (std::exchange(joined_in_[operation], round_) == round_) return;
+  const bool follows_target = schedule_.position(operation) > schedule_.position(target_) &&
+                              schedule_.span(operation).client == schedule_.span(target_).client;
+  if (!follows_target) members_.push_back({operation, via});
 }
 
 }  // namespace redlin::checker

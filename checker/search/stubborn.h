@@ -1,8 +1,8 @@
 // Which operations are worth placing next in one configuration, on the way to placing a target.
 //
-// The set starts with the target's client. If a member's next operation fits, every client with a pending
-// operation that conflicts with it joins. If it does not fit, those that may change what it read join.
-// Whatever the other clients do first then commutes with each member, so they can wait.
+// The set starts with the target. A member that does not fit brings in the operations that may change what rules
+// it out. One that fits but is not its client's next brings in that next. One that can be placed brings in all
+// that conflict with it. Whatever else comes first then commutes with each member, so it can wait.
 #pragma once
 
 #include <cstdint>
@@ -32,18 +32,32 @@ class StubbornSet {
         steps_(steps),
         frontier_(frontier),
         reductions_(reductions),
-        joined_in_(schedule.client_count()) {}
+        joined_in_(schedule.size()) {}
 
-  // Valid until the next call, and only if the frontier then misses no group.
-  std::span<const Move> moves(RowId row, OperationId target);
+  // Valid until the next call, and only if the frontier then misses no group. Unless `with_lost`, lost
+  // operations other than the target are left out.
+  std::span<const Move> moves(RowId row, OperationId target, bool with_lost);
+
+  // Whether a lost operation was left out since the last call of this.
+  bool take_left_out() { return std::exchange(left_out_, false); }
 
  private:
-  // True when the operation is the only move that needs trying.
-  bool consider(Position position, bool skips_optional, bool alone);
+  static constexpr Cell no_cell = ~Cell{0};
+  struct Member {
+    OperationId operation = 0;
+    Cell via = no_cell;  // The cell for whose sake it joined, which is the likeliest to rule it out.
+  };
+
+  // True when its move is the only one that needs trying.
+  bool consider(const Member& member);
+  bool is_ruled_out_by(OperationId operation, Cell cell);
+  void add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome);
+  void add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell);
   void add_conflicts(const Footprint& footprint);
-  void add_enablers(const Footprint& footprint, const Outcome& outcome);
-  void add_users(std::span<const Pending::Use> uses, const Access& access);
-  void add(std::uint32_t client);
+  void add_users(std::span<const Pending::Use> uses, const Access& access, Cell via);
+  void add_next_of(std::uint32_t client);
+  void add(OperationId operation, Cell via);
+  ValueId value_of(Cell cell) { return frontier_.get(row_, schedule_.client_count() + cell); }
 
   const Problem& problem_;
   const Schedule& schedule_;
@@ -52,9 +66,12 @@ class StubbornSet {
   Frontier& frontier_;
   const Reductions& reductions_;
   RowId row_ = 0;
-  std::uint64_t round_ = 0;
-  std::vector<std::uint64_t> joined_in_;  // For each client, the last round in which it was a member.
-  std::vector<std::uint32_t> members_;
+  OperationId target_ = 0;
+  bool with_lost_ = true;
+  bool left_out_ = false;
+  std::uint32_t round_ = 0;
+  std::vector<std::uint32_t> joined_in_;  // For each operation, the last round in which it was a member.
+  std::vector<Member> members_;
   std::vector<Move> moves_;
 };
 

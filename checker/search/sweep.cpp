@@ -48,6 +48,9 @@ class Sweep {
     return {trail_.read_back(schedule_.size()), culprit};
   }
 
+  // False if some orders were left untried, so that only a pass is conclusive.
+  [[nodiscard]] bool was_complete() const { return complete_; }
+
  private:
   [[nodiscard]] bool is_placed(OperationId operation) const {
     const auto client = schedule_.span(operation).client;
@@ -69,7 +72,7 @@ class Sweep {
       for (const auto& use : window_.pending().on(access.cell)) {
         if (use.client == client || !conflict(use.access, access)) continue;
         const auto progress = doubts_[use.client];
-        if (progress.group != no_group || next_position(progress.value) <= use.last) return true;
+        if (progress.group != no_group || next_position(progress.value) <= use.position) return true;
       }
     }
     return false;
@@ -111,7 +114,16 @@ class Sweep {
     join(doubts_[schedule_.span(target).client].group);
     for (const auto& access : problem_.footprint(target).accesses)
       join(doubts_[first_cell_ + access.cell].group);
-    for (auto missing = extend(target); missing != no_group; missing = extend(target)) join(missing);
+    lost_max_ = reductions_.few_lost_first ? 1 : ~std::uint32_t{0};
+    for (bool done = false; !done;) {
+      const auto missing = extend(target);
+      const bool left_out = stubborn_.take_left_out();
+      join(missing);
+      if (missing != no_group) continue;
+      done = !left_out || frontier_.has_finished_row();
+      complete_ &= !(done && left_out);
+      ++lost_max_;
+    }
 
     const auto any_row = table_.trails[0];
     frontier_.harvest(table_, trail_);
@@ -142,7 +154,7 @@ class Sweep {
       budget_.exert(ended_count_);
       if (frontier_[row].finished || frontier_[row].covered) continue;
       spend();
-      const auto moves = stubborn_.moves(row, target);
+      const auto moves = stubborn_.moves(row, target, frontier_[row].lost_placed < lost_max_);
       for (const auto& move : moves) {
         for (std::uint32_t successor = 0; successor < move.outcome.successor_count; ++successor) {
           if (frontier_.missing_group() == no_group) place(row, move, successor, moves, target);
@@ -187,7 +199,7 @@ class Sweep {
       const auto id = frontier_.draft(table_.row(row), Trail::start);
       const bool stuck =
           frontier_.get(id, schedule_.span(target).client) == required_at(schedule_.position(target)) &&
-          stubborn_.moves(id, target).empty() && frontier_.missing_group() == no_group;
+          stubborn_.moves(id, target, true).empty() && frontier_.missing_group() == no_group;
       if (stuck) continue;
       std::copy_n(table_.row(row).data(), table_.width(), table_.values.data() + (kept * table_.width()));
       table_.trails[kept++] = table_.trails[row];
@@ -205,6 +217,7 @@ class Sweep {
     const auto id = frontier_.draft(parent, {move.operation, successor});
     frontier_[id].finished = finishes;
     frontier_[id].skipped_optional = move.skips_optional;
+    frontier_[id].lost_placed += schedule_.span(move.operation).lost ? 1 : 0;
     for (const auto& write : steps_.writes(move.outcome, successor))
       frontier_.set(first_cell_ + write.cell, write.value);
     frontier_.set(client, rules_.arriving_at(client, schedule_.position(move.operation) + 1));
@@ -280,6 +293,8 @@ class Sweep {
   Frontier frontier_{doubts_, rules_, first_cell_};
   StubbornSet stubborn_{problem_, schedule_, window_, steps_, frontier_, reductions_};
   Table table_;
+  std::uint32_t lost_max_ = 0;  // How many lost operations one extension may place.
+  bool complete_ = true;
   std::uint64_t ended_count_ = 0;
   std::vector<OperationId> needed_;
   Collector collector_{problem_};
@@ -288,7 +303,14 @@ class Sweep {
 }  // namespace
 
 Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions) {
-  return Sweep(problem, schedule, budget, reductions).run();
+  {
+    Sweep narrow(problem, schedule, budget, reductions);
+    auto finding = narrow.run();
+    if (!finding.culprit || narrow.was_complete()) return finding;
+  }
+  auto complete = reductions;
+  complete.few_lost_first = false;
+  return Sweep(problem, schedule, budget, complete).run();
 }
 
 }  // namespace redlin::checker

@@ -28,7 +28,9 @@ class Window {
       auto& client = clients_[span.client];
       const auto position = client.first_uncalled++;
       if (ended_[operation]) continue;
-      pending_.add(problem_.footprint(operation), span.client, position, span.lost);
+      // Lost operations may end in any order, so none can stand for another.
+      const bool folded = client.open >= listed_depth_max && !span.lost;
+      pending_.add(problem_.footprint(operation), {{}, span.client, operation, position}, folded);
       if (client.open++ == 0) {
         client.busy_index = static_cast<std::uint32_t>(busy_.size());
         busy_.push_back(span.client);
@@ -39,7 +41,7 @@ class Window {
   void end(OperationId operation) {
     ended_[operation] = true;
     if (!was_called(operation)) return;
-    pending_.remove(problem_.footprint(operation), schedule_.position(operation));
+    pending_.remove(problem_.footprint(operation), operation);
     auto& client = clients_[schedule_.span(operation).client];
     if (--client.open > 0) return;
     clients_[busy_.back()].busy_index = client.busy_index;
@@ -58,6 +60,7 @@ class Window {
   [[nodiscard]] bool has_ended(OperationId operation) const { return ended_[operation]; }
 
  private:
+  static constexpr std::uint32_t listed_depth_max = 24;
   struct Client {
     Position first_uncalled = 0;
     std::uint32_t open = 0;

@@ -18,7 +18,7 @@ using checker::Reductions;
 
 constexpr std::array switches{&Reductions::stubborn_sets,     &Reductions::eager_placement,
                               &Reductions::drop_early_writes, &Reductions::factoring,
-                              &Reductions::hidden_writes,     &Reductions::step_cache};
+                              &Reductions::hidden_writes,     &Reductions::step_cache, &Reductions::blame, &Reductions::few_lost_first};
 
 std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
   const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)

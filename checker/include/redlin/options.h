@@ -12,6 +12,8 @@ enum class Algorithm : std::uint8_t { fast, plain };
 // The fast search's reductions. Switching one off never changes a verdict.
 struct Reductions {
   bool stubborn_sets = true;
+  bool blame = true;
+  bool few_lost_first = true;
   bool eager_placement = true;
   bool drop_early_writes = true;
   bool factoring = true;

@@ -90,6 +90,10 @@ class Problem {
   // Values other than these, and 0, will not be named again.
   virtual void keep_only(std::span<const ValueId> live) = 0;
 
+  // Optional: true only if the operation fits in no state where this cell holds this value. It spares the search
+  // a look at the operation's other cells, and at all that may write them.
+  virtual bool rules_out(OperationId /*operation*/, Cell /*cell*/, ValueId /*value*/) { return false; }
+
   // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
 };
