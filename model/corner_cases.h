@@ -17,14 +17,16 @@ namespace corner {
 inline constexpr Corner idle_trim_touches{release::all & ~release::valkey_9_1};
 // SET of a missing key, with a deadline in the past.
 inline constexpr Corner dead_set_touches{release::all & ~(release::redis_8_8 | release::valkey_9_1)};
-// SMOVE, on a destination that already has the member.
-inline constexpr Corner idle_move_touches{release::redis_6_2};
 
 // Options.
 inline constexpr Corner rank_takes_withscore{release::since_7_2};
 inline constexpr Corner scan_takes_novalues{release::since_7_4};
 inline constexpr Corner scan_takes_noscores{release::valkey_9_1};
 inline constexpr Corner bitcount_takes_lone_start{release::valkey_9_1};
+inline constexpr Corner scan_checks_type_name{release::valkey_9_1};
+inline constexpr Corner scores_take_hex{release::all & ~release::valkey_9_1};
+// EXPIRE lets a huge count of seconds wrap round, and refuses it only if that changes its sign.
+inline constexpr Corner expire_wraps{release::redis_6_2};
 // Options that the model does not cover, such as SET IFEQ and BITOP DIFF.
 inline constexpr Corner has_later_options{release::redis_8_8 | release::valkey_9_1};
 

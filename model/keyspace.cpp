@@ -51,6 +51,11 @@ void Keyspace::update(std::string_view name, Value value) {
   store_->write(key, {std::move(value), store_->read(key).deadline});
 }
 
+void Keyspace::update_unnoticed(std::string_view name, Value value) {
+  const Slot& old = slot(name);
+  store_->write({database_, name}, {std::move(value), old.deadline, old.watchers});
+}
+
 void Keyspace::replace(Key key, Value value, std::optional<Deadline> deadline) {
   if (deadline) alive_[Name(key.database, key.name)] = std::nullopt;
   store_->write(key, {std::move(value), deadline});

@@ -51,6 +51,8 @@ class Keyspace {
 
   // Keeps the deadline. The key must have been read in this step.
   void update(std::string_view name, Value value);
+  // The same, but trips no watcher.
+  void update_unnoticed(std::string_view name, Value value);
   // Never looks at what was there.
   void replace(Key key, Value value, std::optional<Deadline> deadline = std::nullopt);
   void replace(std::string_view name, Value value, std::optional<Deadline> deadline = std::nullopt) {

@@ -232,10 +232,18 @@ Reply bitfield(Context& context, Args args) {
   for (const BitField& field : *fields) {
     if (writes(field)) grow_to_bit(after, field.offset + field.width - 1);
   }
-  bool changed = after.size() != string->size();
+  const bool grew = after.size() != string->size();
+  bool changed = false;
   Array replies;
   for (const BitField& field : *fields) replies.push_back(apply_bit_field(after, field, changed));
-  if (changed) context.keys.update(args[1], std::move(after));
+  // Redis grows the string even if every write then fails, but forgets to tell the watchers. A server may.
+  bool all_failed = true;
+  for (std::size_t i = 0; i < replies.size(); ++i) all_failed &= !writes((*fields)[i]) || replies[i].is<Null>();
+  if (grew && all_failed && context.choices.pick(2) == 0) {
+    context.keys.update_unnoticed(args[1], std::move(after));
+  } else if (grew || changed) {
+    context.keys.update(args[1], std::move(after));
+  }
   return replies;
 }
 

@@ -67,8 +67,9 @@ Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
 Reply run_command(Context& context, const CommandSpec& spec, Args args) {
   const auto run = row_of(spec).run;
   if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
-  if (lacks_command(context, spec, args)) return errors::unknown_command;
-  return run(context, args);
+  if (!lacks_command(context, spec, args)) return run(context, args);
+  const bool has_code = context.caller != Caller::script || context.holds(context.dialect.call_errors_keep_code);
+  return has_code ? errors::unknown_command : ErrorText{"@user_script: 1: unknown command"};
 }
 
 std::optional<std::int64_t> timeout_ms(Args args) {

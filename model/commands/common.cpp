@@ -35,6 +35,12 @@ std::optional<std::size_t> parse_count(std::string_view text, std::size_t least)
   return static_cast<std::size_t>(*count);
 }
 
+std::optional<double> parse_score(Context& context, std::string_view text) {
+  const auto score = parse_double(text);
+  const bool is_hex = score && text.find_first_of("xX") != std::string_view::npos;
+  return is_hex && !context.holds(corner::scores_take_hex) ? std::nullopt : score;
+}
+
 std::optional<double> parse_loose_double(std::string_view text) {
   const std::string terminated(text);
   char* end = nullptr;

@@ -42,6 +42,7 @@ Array scored_rows(Context& context, const std::vector<Scored>& members, bool wit
 
 std::optional<std::int64_t> checked_add(std::int64_t left, std::int64_t right);
 std::optional<std::size_t> parse_count(std::string_view text, std::size_t least = 0);
+std::optional<double> parse_score(Context& context, std::string_view text);
 // As strtod reads it, unlike a score: blanks may lead, an empty text is 0, and overflow is infinite.
 std::optional<double> parse_loose_double(std::string_view text);
 

@@ -61,11 +61,24 @@ bool stalls_past(Context& context, Expiry expiry) {
   return later.latest_ms - later.earliest_ms >= expiry.ms && context.choices.pick(2) == 1;
 }
 
+std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, TimeUnit unit) {
+  const auto seconds = parse_integer(text);
+  std::int64_t ms = 0;
+  if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(corner::expire_wraps)) return std::nullopt;
+  const bool is_absolute = unit == TimeUnit::unix_seconds;
+  const Window when = exactly(ms) + (is_absolute ? Window{} : context.clock.now() + context.clock.epoch());
+  if (*seconds < 0 ? ms > 0 : when.latest_ms < 0) return std::nullopt;
+  return Expiry{ms, is_absolute};
+}
+
 template <TimeUnit Unit>
 Reply expire(Context& context, Args args) {
   const auto only = parse_expire_conditions(args);
   if (!only) return errors::syntax;
-  const auto expiry = parse_expiry(context, args[2], Unit);
+  auto expiry = parse_expiry(context, args[2], Unit);
+  if (!expiry && (Unit == TimeUnit::seconds || Unit == TimeUnit::unix_seconds)) {
+    expiry = parse_wrapping_seconds(context, args[2], Unit);
+  }
   if (!expiry) return errors::bad_expiry;
   const Slot& slot = context.keys.slot(args[1]);
   if (!slot.value) return Integer{0};

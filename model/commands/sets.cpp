@@ -40,9 +40,7 @@ Reply smove(Context& context, Args args) {
   if (!from.erase(args[3])) return Integer{0};
   if (args[1] == args[2]) return Integer{1};
   context.keys.update(args[1], std::move(from));
-  if (to.put(String(args[3])) || context.holds(corner::idle_move_touches)) {
-    context.keys.update(args[2], std::move(to));
-  }
+  if (to.put(String(args[3]))) context.keys.update(args[2], std::move(to));
   return Integer{1};
 }
 

@@ -45,7 +45,7 @@ bool parse_combination(Context& context, Options options, bool weighs, Output ou
   while (!options.done()) {
     if (weighs && options.take("WEIGHTS", given.operands.size())) {
       for (Operand& operand : given.operands) {
-        const auto weight = parse_double(options.next());
+        const auto weight = parse_score(context, options.next());
         if (!weight) return false;
         operand.weight = *weight;
       }

@@ -22,7 +22,7 @@ struct AddOptions {
   }
 };
 
-std::optional<AddOptions> parse_add_options(Args args, bool increment) {
+std::optional<AddOptions> parse_add_options(Context& context, Args args, bool increment) {
   AddOptions given{.increment = increment};
   Options options(args, 2);
   const auto take = [&](std::string_view word, bool& flag) { return options.take(word) && (flag = true); };
@@ -33,7 +33,7 @@ std::optional<AddOptions> parse_add_options(Args args, bool increment) {
   if (pairs.empty() || pairs.size() % 2 != 0 || (given.increment && pairs.size() > 2)) return std::nullopt;
   if ((given.nx && (given.xx || given.gt || given.lt)) || (given.gt && given.lt)) return std::nullopt;
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    const auto score = parse_double(pairs[i]);
+    const auto score = parse_score(context, pairs[i]);
     if (!score) return std::nullopt;
     given.members.push_back({*score, String(pairs[i + 1])});
   }
@@ -43,7 +43,7 @@ std::optional<AddOptions> parse_add_options(Args args, bool increment) {
 // Trips WATCH only if it adds a member or changes a score.
 template <bool Increment>
 Reply zadd(Context& context, Args args) {
-  auto given = parse_add_options(args, Increment);
+  auto given = parse_add_options(context, args, Increment);
   if (!given) return ErrorText{"ERR syntax error, or a score is not a valid float"};
   const auto found = context.keys.find<SortedSet>(args[1]);
   if (found.wrong_type) return errors::wrong_type;

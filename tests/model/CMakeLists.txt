@@ -1,0 +1,1 @@
+redlin_test(model redlin_judge redlin_test_support)
