@@ -37,8 +37,10 @@ std::optional<ScanOptions> parse_scan_options(Context& context, Args args, std::
       given.pattern = options.next();
     } else if (is_word(args[0], "SCAN") && options.take("TYPE", 1)) {
       given.type = to_lower(options.next());
-      constexpr auto types = std::to_array<std::string_view>({"string", "list", "set", "hash", "zset", "stream"});
-      if (std::ranges::count(types, given.type) == 0 && context.holds(corner::scan_checks_type_name)) return std::nullopt;
+      constexpr auto types =
+          std::to_array<std::string_view>({"string", "list", "set", "hash", "zset", "stream"});
+      if (std::ranges::count(types, *given.type) == 0 && context.holds(corner::scan_checks_type_name))
+        return std::nullopt;
     } else if (is_word(args[0], "HSCAN") && options.take("NOVALUES")) {
       if (!context.holds(corner::scan_takes_novalues)) return std::nullopt;
       given.names_only = true;

@@ -1,0 +1,246 @@
+// The rules that a sequential recording cannot show: time, free choices, waiting, refusals and lost replies.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <gtest/gtest.h>
+
+#include "histories/history_file.h"
+#include "tests/model/odd_commands.h"
+#include "tests/model/verdicts.h"
+
+namespace redlin::test {
+namespace {
+
+// Lines are "[CLIENT@CALL-RETURN] COMMAND > REPLY", parted by ";". Times are in milliseconds, and a line
+// without them is client 1's, just after the line before. A reply is JSON, +STATUS, -ERROR, or ? when it is
+// lost. In a command, ~ stands for a space. The history holds $ once, where each of the replies goes in turn.
+struct Rule {
+  std::string name;
+  std::string history;
+  std::vector<std::string> allowed;
+  std::vector<std::string> forbidden;
+  std::string dialect = "redis-7.0";
+  bool shared_server = false;
+};
+
+Reply reply_of(const std::string& text) {
+  if (text.starts_with('+')) return Status{text.substr(1)};
+  if (text.starts_with('-') && std::isdigit(text[1]) == 0) return Error{text.substr(1)};
+  const auto line = fmt::format(R"({{"client":1,"call":0,"return":0,"command":["X"],"reply":{}}})", text);
+  return parse_history(line).operations[0].reply.value();
+}
+
+History history_of(const Rule& rule, const std::string& reply) {
+  constexpr std::int64_t ms = 1'000'000;
+  History history{.header = {.script_cache_unknown = rule.shared_server}, .clients = {"0", "1", "2", "3"}};
+  std::int64_t now_ns = 0;
+  for (const std::string& line :
+       words_of(std::string(rule.history).replace(rule.history.find('$'), 1, reply), ';')) {
+    const auto arrow = line.find(" > ");
+    auto words = words_of(line.substr(line.find_first_not_of(' '), arrow - line.find_first_not_of(' ')));
+    Operation operation{.client = 1, .call_ns = now_ns + 1000, .return_ns = now_ns + 2000};
+    if (words[0].find('@') == 1) {
+      operation = {static_cast<std::uint32_t>(words[0][0] - '0'), 0, std::stoi(words[0].substr(2)) * ms,
+                   std::stoi(words[0].substr(words[0].find('-') + 1)) * ms};
+      words.erase(words.begin());
+    }
+    now_ns = operation.return_ns;
+    for (std::string& word : words) std::ranges::replace(word, '~', ' ');
+    operation.command = Command(words);
+    operation.lost = line.substr(arrow + 3) == "?";
+    if (!operation.lost) operation.reply = reply_of(line.substr(arrow + 3));
+    history.operations.push_back(operation);
+  }
+  return history;
+}
+
+void check_rules(const std::vector<Rule>& rules) {
+  for (const Rule& rule : rules) {
+    const auto verdict = [&](const std::string& reply) {
+      return verdict_of(history_of(rule, reply), find_dialect(rule.dialect));
+    };
+    for (const std::string& reply : rule.allowed) EXPECT_EQ(verdict(reply), "pass") << rule.name;
+    for (const std::string& reply : rule.forbidden) {
+      EXPECT_EQ(verdict(reply).substr(0, 4), "fail")
+          << rule.name << ", with " << reply << ": " << verdict(reply);
+    }
+  }
+}
+
+TEST(Rules, ADeadlineIsAWindow) {
+  const std::string set = "1@0-50 SET k v PX 100 > +OK;";
+  const std::string exec = "MULTI > +OK;GET k > +QUEUED;";
+  check_rules({
+      {"alive before the window", set + "1@90-95 GET k > $", {R"("v")"}, {"null"}},
+      {"either inside it", set + "1@120-121 GET k > $", {R"("v")", "null"}, {}},
+      {"dead after it", set + "1@156-157 GET k > $", {"null"}, {R"("v")"}},
+      {"a stalled read spans it", set + "1@60-900 GET k > $", {R"("v")", "null"}, {}},
+      {"the dead stay dead", set + "1@110-111 GET k > null;GET k > $", {"null"}, {R"("v")"}},
+      {"PTTL lies in it", set + "1@60-61 PTTL k > $", {"40", "90"}, {"30", "100", "-1", "-2"}},
+      {"PTTL narrows it", set + "1@60-61 PTTL k > 45;1@120-121 GET k > $", {"null"}, {R"("v")"}},
+      {"RENAME keeps it", set + "RENAME k j > +OK;1@160-161 EXISTS j > $", {"0"}, {"1"}},
+      {"expiry trips WATCH", set + "WATCH k > +OK;1@160-161 MULTI > +OK;EXEC > $", {"null"}, {"[]"}},
+      {"unless it came first", set + "1@160-161 WATCH k > +OK;MULTI > +OK;EXEC > $", {"[]"}, {"null"}},
+      {"DBSIZE may count the dead", set + "1@160-161 KEYS * > [];DBSIZE > $", {"0", "1"}, {"2"}},
+      {"nothing dies inside EXEC",
+       set + exec + "GET k > +QUEUED;1@90-200 EXEC > $",
+       {R"(["v","v"])", "[null,null]"},
+       {R"(["v",null])", R"([null,"v"])"}},
+      {"one instant decides all keys",
+       "1@0-1 SET a 1 PX 100 > +OK;SET b 1 PX 200 > +OK;1@50-300 MGET a b > $",
+       {R"([null,"1"])", "[null,null]"},
+       {R"(["1",null])"}},
+      {"a script in EXEC reads a fresh clock on 7.0",
+       set + exec + "EVAL return~redis.call('GET','k') 0 > +QUEUED;1@90-200 EXEC > $",
+       {R"(["v",null])"},
+       {R"([null,"v"])"}},
+      {"but not on 7.4",
+       set + exec + "EVAL return~redis.call('GET','k') 0 > +QUEUED;1@90-200 EXEC > $",
+       {R"(["v","v"])"},
+       {R"(["v",null])"},
+       "redis-7.4"},
+      {"a Unix deadline is exact",
+       "SET k v PXAT 4102444800123 > +OK;PEXPIRETIME k > $",
+       {"4102444800123"},
+       {"4102444800124"}},
+  });
+}
+
+TEST(Rules, EveryFreeChoiceIsAllowedAndNoOther) {
+  const std::string set = "SADD s a b c > 3;";
+  check_rules({
+      {"any order", set + "SMEMBERS s > $", {R"(["c","a","b"])"}, {R"(["a","b"])", R"(["a","a","b"])"}},
+      {"SPOP", set + "SPOP s 2 > $", {R"(["c","a"])"}, {R"(["a","a"])", R"(["a"])", R"(["a","x"])"}},
+      {"what was popped is gone", set + R"(SPOP s > "b";SISMEMBER s b > $)", {"0"}, {"1"}},
+      {"repeats", set + "SRANDMEMBER s -2 > $", {R"(["b","b"])"}, {R"(["b"])", R"(["b","x"])"}},
+      {"pairs stay together",
+       "HSET h a 1 b 2 > 2;HGETALL h > $",
+       {R"(["b","2","a","1"])"},
+       {R"(["b","1","a","2"])"}},
+      {"RANDOMKEY", set + "SET t 1 > +OK;RANDOMKEY > $", {R"("s")", R"("t")"}, {"null", R"("u")"}},
+      {"a lost SPOP",
+       set + "2@1-2 SPOP s 2 > ?;1@3-4 SMEMBERS s > $",
+       {R"(["b"])", R"(["a","b","c"])"},
+       {R"(["a","b"])"}},
+      {"a pick inside a script",
+       set + "EVAL return~redis.call('SET','t',redis.call('SPOP','s')) 0 > +OK;GET t > $",
+       {R"("a")", R"("c")"},
+       {R"("x")"}},
+      {"an order inside a script",
+       set + "EVAL return~redis.call('SMEMBERS','s')[1] 0 > $",
+       {R"("b")"},
+       {"null"}},
+      {"a whole scan is exact", set + "SSCAN s 0 > $", {R"(["0",["b","c","a"]])"}, {R"(["0",["a"]])"}},
+      {"a page holds only members",
+       set + "SSCAN s 0 > $",
+       {R"(["7",["b"]])", R"(["7",[]])"},
+       {R"(["7",["x"]])"}},
+      {"SORT's ties", set + "SORT s BY w* ALPHA LIMIT 0 2 > $", {R"(["c","a"])"}, {R"(["c","c"])"}},
+  });
+}
+
+TEST(Rules, ABlockingPopWaits) {
+  const std::string waiter = "2@0-100 BLPOP a b 0.05 > $;";
+  const std::string pushes = "1@10-11 MULTI > +OK;RPUSH b y > +QUEUED;RPUSH a x > +QUEUED;EXEC > [1,1]";
+  check_rules({
+      {"until its timeout", "1@0-100 BLPOP a 0.05 > $", {"null"}, {"[]"}},
+      {"and no less", "1@0-10 BLPOP a 0.05 > $;1@11-12 PING > +PONG", {"-LOADING wait"}, {"null"}},
+      {"or for ever", "1@0-9000 BLPOP a 0 > $", {"?"}, {"null"}},
+      {"but not inside EXEC", "MULTI > +OK;BLPOP a 0 > +QUEUED;EXEC > $", {"[null]"}, {"null"}},
+      {"for any of its keys on 7.0", waiter + pushes, {R"(["b","y"])", R"(["a","x"])"}, {R"(["a","y"])"}},
+      {"for the first on 7.4", waiter + pushes, {R"(["a","x"])"}, {R"(["b","y"])"}, "redis-7.4"},
+  });
+}
+
+TEST(Rules, ARefusalChangesNothing) {
+  const std::string script = "EVAL redis.call('SET','a',1)~redis.call('SET','b',1) 0 > ";
+  check_rules({
+      {"alone", "SET k 1 > -OOM full;EXISTS k > $", {"0"}, {"1"}},
+      {"in the queue", "MULTI > +OK;SET k 1 > -READONLY replica;EXEC > $", {"-EXECABORT errors"}, {"[]"}},
+      {"of EXEC",
+       "MULTI > +OK;INCR k > +QUEUED;EXEC > -EXECABORT because of: OOM full;INCR k > $",
+       {"1"},
+       {"2", "+QUEUED"}},
+      {"EXECABORT needs a cause", "MULTI > +OK;EXEC > $", {"-CROSSSLOT keys"}, {"-EXECABORT errors"}},
+      {"of MULTI", "MULTI > -BUSY script;INCR k > $", {"1"}, {"+QUEUED"}},
+      {"inside EXEC",
+       R"(MULTI > +OK;INCR k > +QUEUED;EXEC > [{"error":"NOPERM no"}];EXISTS k > $)",
+       {"0"},
+       {"1"}},
+      {"of a script", script + "-OOM full;MGET a b > $", {"[null,null]"}, {R"(["1","1"])"}},
+      {"of a script's call",
+       script + "-ERR ACL failure in script;MGET a b > $",
+       {R"(["1",null])"},
+       {R"(["1","1"])"}},
+      {"but a script may fake one",
+       "EVAL redis.call('SET','a',1)~return~{err='BUSY~x'} 0 > -BUSY x;GET a > $",
+       {R"("1")"},
+       {R"("2")"}},
+  });
+}
+
+TEST(Rules, TheScriptCacheIsState) {
+  const std::string again = "EVALSHA " + sha1_hex("return 1") + " 0 > $";
+  const std::string eval = "EVAL return~1 0 > 1;";
+  check_rules({
+      {"empty at first", again + ";" + eval, {"-NOSCRIPT no"}, {"1"}},
+      {"unknown on a shared server", again + ";" + eval, {"-NOSCRIPT no", "1"}, {"2"}, "redis-7.0", true},
+      {"kept", eval + again, {"1"}, {"-NOSCRIPT no"}, "redis-7.0", true},
+      {"kept while it is small", eval + again, {"1"}, {"-NOSCRIPT no"}, "redis-7.4"},
+      {"open to eviction by others", eval + again, {"1", "-NOSCRIPT no"}, {}, "redis-7.4", true},
+      {"flushed", eval + "SCRIPT FLUSH > +OK;" + again, {"-NOSCRIPT no"}, {"1"}, "redis-7.0", true},
+  });
+}
+
+TEST(Rules, AnUnknownServerMayGoEitherWayOnlyWhereReleasesDiffer) {
+  const std::string nested = "MULTI > +OK;MULTI > -ERR nested;EXEC > $";
+  const std::string trim = "RPUSH l a > 1;WATCH l > +OK;LTRIM l 0 -1 > +OK;MULTI > +OK;EXEC > $";
+  check_rules({
+      {"a nested MULTI", nested, {"[]", "-EXECABORT errors"}, {"null"}, "any"},
+      {"a nested MULTI on Redis", nested, {"[]"}, {"-EXECABORT errors"}},
+      {"a nested MULTI on Valkey", nested, {"-EXECABORT errors"}, {"[]"}, "valkey"},
+      {"an idle trim", trim, {"[]", "null"}, {}, "any"},
+      {"an idle removal", "WATCH s > +OK;SREM s a > 0;MULTI > +OK;EXEC > $", {"[]"}, {"null"}, "any"},
+      {"digits",
+       "ZADD z 0.1 a > 1;ZSCORE z a > $",
+       {R"("0.1")", R"("0.10000000000000001")"},
+       {R"("0.10")"},
+       "any"},
+      {"a newer command", "LMPOP 1 l LEFT > $", {"null", "-ERR unknown command"}, {"[]"}, "any"},
+  });
+}
+
+TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
+  for (const std::string history : {
+           "XADD s * f v > $",
+           "JSON.GET k > $",
+           "HELLO 3 > $",
+           "EVAL return~redis.call('TIME')[2]..'x' 0 > $",
+           "EVAL return~redis.call('XLEN','s') 0 > $",
+           "SETRANGE k 400000000 x > $",
+       }) {
+    EXPECT_EQ(verdict_of(history_of({.history = history}, R"("1x")")).substr(0, 9), "undecided") << history;
+  }
+}
+
+TEST(Dialects, AreChosenByProductAndVersion) {
+  for (const auto& [server, name] :
+       std::vector<std::pair<std::string, std::string>>{{"redis 6.2.5", "redis-6.2"},
+                                                        {"redis 7.0.15", "redis-7.0"},
+                                                        {"Redis 7.2", "redis-7.2"},
+                                                        {"redis 7.4.7", "redis-7.4"},
+                                                        {"redis 8.2.1", "redis-8.0"},
+                                                        {"redis 8.8.0", "redis-8"},
+                                                        {"valkey 8.1.0", "valkey-8"},
+                                                        {"valkey 9.1.0", "valkey"},
+                                                        {"redis 5.0.7", "any"},
+                                                        {"kvrocks 7.0.0", "any"},
+                                                        {"redis", "any"},
+                                                        {"", "any"}}) {
+    EXPECT_EQ(dialect_of(server).name, name) << server;
+  }
+}
+
+}  // namespace
+}  // namespace redlin::test
