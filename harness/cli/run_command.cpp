@@ -10,7 +10,7 @@ namespace redlin::cli {
 namespace {
 
 // Rounds are small, so one that takes longer than this will not be decided at all.
-constexpr std::chrono::seconds round_check_time{20};
+constexpr std::chrono::seconds round_check_time{5};
 
 SearchOptions search_options(const Arguments& arguments) {
   SearchOptions options{.shard = parse_shard(arguments.shard),
