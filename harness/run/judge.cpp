@@ -3,10 +3,33 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <ctime>
 
+#include "harness/play/scheduler.h"
 #include "histories/history_file.h"
 
 namespace redlin {
+
+namespace {
+
+// A search's budget is on the wall clock, so one that was hardly given the processor gets another try.
+Judgement check_despite_stalls(const History& history, const CheckOptions& options) {
+  const auto processor_ns = [] {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * second_ns + time.tv_nsec;
+  };
+  const std::int64_t budget_ns = options.search.time.count();
+  const std::int64_t start_ns = monotonic_ns();
+  const std::int64_t processor_start_ns = processor_ns();
+  Judgement judgement = check_history(history, options);
+  const bool stalled = std::holds_alternative<Unjudged>(judgement) && monotonic_ns() - start_ns >= budget_ns &&
+                       processor_ns() - processor_start_ns < budget_ns / 8;
+  if (stalled) return check_history(history, options);
+  return judgement;
+}
+
+}  // namespace
 
 bool Finding::broke_server() const {
   return kind == kinds::server_crash || kind == kinds::server_hang || kind == kinds::protocol_error;
@@ -18,7 +41,7 @@ Ruling judge(Trial& trial, const CheckOptions& options) {
   Finding finding;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
-    Judgement judgement = check_history(recording.history, options);
+    Judgement judgement = check_despite_stalls(recording.history, options);
     if (auto* failed = std::get_if<Failed>(&judgement)) {
       Explanation explanation = explain(recording.history, *failed, options, Depth::kind_only);
       finding.failed = std::move(*failed);
