@@ -120,7 +120,8 @@ std::optional<std::vector<Version>> find_mixture(const Inquiry& inquiry, std::sp
   std::map<std::pair<KeyName, bool>, Version> taken;
   const auto substitute = [&](const KeyName& key, const model::Slot&, bool first_read,
                               model::Choices& choices) -> std::optional<model::Slot> {
-    const std::vector<Version>& known = versions[key];
+    if (!first_read && !inquiry.culprit.runs_script()) return std::nullopt;
+ const std::vector<Version>& known = versions[key];
     if (first_read) taken.erase({key, true});
     const std::size_t pick = choices.pick(known.size() + (first_read ? 0 : 1));
     if (pick == known.size()) return std::nullopt;

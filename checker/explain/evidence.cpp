@@ -34,7 +34,8 @@ void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIn
   evidence.push_back(*request.multi);
   const bool about_watches = finding.kind.starts_with("watch") || finding.kind.find("abort") != std::string_view::npos ||
                              finding.kind == "shared-connection" || request.fate == Request::Fate::aborted;
-  if (about_watches) evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
+  const bool could_abort = index == inquiry.culprit.index && std::ranges::any_of(inquiry.failed.allowed, &Reply::is<Null>);
+  if (about_watches || could_abort) evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
   for (const Call& call : request.calls) {
     const bool shared = std::ranges::any_of(inquiry.keys, [&](const KeyName& key) { return call.names(key); });
     const bool shown = index == inquiry.culprit.index ? request.calls.size() <= whole_queue_max

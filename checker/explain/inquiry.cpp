@@ -26,14 +26,18 @@ Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOpt
   find_wrong_call();
 }
 
+std::int64_t Inquiry::since_ns() const {
+  return outline[culprit.watches.empty() ? culprit.index : culprit.watches.front()].call_ns;
+}
+
 void Inquiry::trace(std::size_t writes_wanted) {
   auto whole = order.begin();
   traced_in_full = order.size() <= traced_in_full_max;
   if (!traced_in_full && !culprit.reaches_far()) {
     // Mere reads matter too while the culprit watches.
-    const auto since_ns = outline[culprit.watches.empty() ? culprit.index : culprit.watches.front()].call_ns;
+    
     whole = culprit.watches.empty() ? order.end() : std::ranges::find_if(order, [&](OperationIndex index) {
-      return !outline[index].lost && outline[index].return_ns >= since_ns;
+      return !outline[index].lost && outline[index].return_ns >= since_ns();
     });
     KeyNames needed = outline.watched_keys(culprit);
     needed.insert(needed.end(), keys.begin(), keys.end());
@@ -59,7 +63,8 @@ void Inquiry::trace(std::size_t writes_wanted) {
   for (OperationIndex index = 0; index < is_placed.size() && steps.size() < placed + in_flight_max; ++index) {
     const Operation& operation = outline[index];
     if (is_placed[index] || !outline.ends_request(index) || operation.client == culprit.client) continue;
-    if (operation.call_ns > culprit.return_ns || (!operation.lost && operation.return_ns < culprit.call_ns)) continue;
+    const bool abandoned = outline.part(index) == Outline::Part::abandoned;
+    if (operation.call_ns > culprit.return_ns || (!abandoned && operation.return_ns < since_ns())) continue;
     Request request = outline.request(index);
     if (traced_in_full || !culprit.watches.empty() || may_affect(request)) steps.push_back(onwards.run(std::move(request)));
   }

@@ -67,6 +67,8 @@ struct Inquiry {
   [[nodiscard]] bool may_affect(const Request& request) const;
 
  private:
+  // When the culprit was sent, or its first WATCH.
+  [[nodiscard]] std::int64_t since_ns() const;
   void trace(std::size_t writes_wanted);
   void find_wrong_call();
 

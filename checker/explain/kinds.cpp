@@ -14,9 +14,9 @@ std::span<const AnomalyKind> anomaly_kinds() {
       {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written."},
       {"half-applied-exec", "An interrupted transaction or script takes effect whole or not at all."},
       {"applied-twice", "One request takes effect at most once."},
-      {"torn-exec", "No other client's command runs in the middle of an EXEC."},
-      {"torn-script", "No other client's command runs in the middle of a script."},
-      {"torn-command", "Each command takes effect at one instant."},
+      {"torn-exec", "No other client's command runs in the middle of an EXEC.", race},
+      {"torn-script", "No other client's command runs in the middle of a script.", race},
+      {"torn-command", "Each command takes effect at one instant.", race},
       {"watch-check-races-exec", "EXEC checks its watched keys and runs its queue in one atomic step.",
        missed_abort},
       {"watch-misses-write", "EXEC aborts if any client, the watcher too, wrote a watched key since WATCH.",
@@ -85,11 +85,14 @@ const AnomalyKind* find_kind(std::string_view name) {
 }
 
 bool same_fault(std::string_view original, std::string_view found) {
-  // A reply that is wrong with no race at all was never torn.
-  if (original == "torn-command" && found == "wrong-reply") return true;
   const AnomalyKind* before = find_kind(original);
   const AnomalyKind* after = find_kind(found);
   if (original == found || before == nullptr || after == nullptr) return original == found;
+  // What still fails with less of a race, or with none, is the truer account, so long as it is as grave.
+  if (before->family == AnomalyFamily::race) {
+    const std::size_t rank = severity_rank(found);
+    return rank > severity_rank(kinds::protocol_error) && rank <= severity_rank("wrong-reply");
+  }
   return before->family == after->family &&
          (before->family == AnomalyFamily::missed_abort || before->family == AnomalyFamily::needless_abort);
 }

@@ -15,6 +15,7 @@ enum class AnomalyFamily : std::uint8_t {
   alone,           // A named fault with no such neighbours.
   missed_abort,    // EXEC committed against its watch.
   needless_abort,  // EXEC aborted without cause.
+  race,            // Two clients' commands were mixed up, as any wrong reply seems to be in a busy round.
   symptom,         // It says what is wrong with the reply, but names no fault.
 };
 

@@ -65,7 +65,8 @@ class Vigil {
     const auto read_by_writer = [](const Use& use) {
       return use.call().may_write() || use.call().has(CommandSpec::runs_script);
     };
-    if (auto finding = stale_key()) return *finding;
+    if (auto finding = abandoned_queue()) return *finding;
+ if (auto finding = stale_key()) return *finding;
     if (auto finding = harmless("watch-aborts-on-noop", "left it as it was", refused_write)) return *finding;
     if (auto finding = harmless("watch-aborts-on-read", "did not write it", read_by_writer)) return *finding;
     if (auto finding = ended_watch()) return *finding;
@@ -197,6 +198,20 @@ class Vigil {
                                  "WATCH, at least {} before EXEC was sent.",
                                  subject_, words_.key(key), name(*write), show_duration(late_ms)),
                      {exec_.index, write->request().index, write->origin()}};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Theory abandoned_queue() const {
+    for (const Step& step : steps_) {
+      if (step.request.fate != Request::Fate::unfinished || exec_.precedes(step.request)) continue;
+      for (const Call& call : step.request.calls) {
+        if (std::ranges::none_of(keys_, [&](const KeyName& key) { return call.names(key, true); })) continue;
+        return Finding{"half-applied-exec", {*step.request.multi},
+                       fmt::format("{} aborted, as if {} had written a watched key; but that was only queued, and its client never sent EXEC.",
+                                   subject_, words_.operation(call.origin)),
+                       {exec_.index, step.request.index, call.origin}};
+      }
     }
     return std::nullopt;
   }

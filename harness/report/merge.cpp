@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "harness/report/summary.h"
+#include "harness/run/inputs.h"
 #include "histories/files.h"
 #include "protocol/text.h"
 
@@ -87,7 +88,7 @@ void adopt_file(std::string& path, std::string& replay, const fs::path& shard_fo
     if (!fs::exists(adopted) || read_whole_file(adopted) != contents)
       adopted = write_new_file(adopted, contents);
   }
-  boost::replace_first(replay, path, adopted);
+  boost::replace_first(replay, " " + shell_word(path), " " + shell_word(adopted));
   path = adopted;
 }
 

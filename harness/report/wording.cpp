@@ -13,6 +13,13 @@ void add_fact(Details& facts, std::string name, std::string_view text) {
   if (!text.empty()) facts.push_back({std::move(name), printable(text)});
 }
 
+checker::Detail counted(const Count& count) {
+  std::string name = printable(count.name);
+  if (count.value == 1 && name.ends_with("ies")) name.replace(name.size() - 3, 3, "y");
+  if (count.value == 1 && name.ends_with('s')) name.resize(name.size() - (name.ends_with("shes") ? 2 : 1));
+  return {name, with_commas(count.value)};
+}
+
 std::string how_often(const Reproduction& reproduction) {
   return fmt::format("{} of {} run{}", with_commas(reproduction.failures), with_commas(reproduction.runs),
                      reproduction.runs == 1 ? "" : "s");
@@ -52,9 +59,8 @@ std::string title_of(const Report& report) {
 }
 
 Details counts_of(const Report& report) {
-  Details counts{{report.operations == 1 ? "operation" : "operations", with_commas(report.operations)}};
-  for (const Count& count : report.exercised)
-    counts.push_back({printable(count.name), with_commas(count.value)});
+  Details counts{counted({"operations", report.operations})};
+  for (const Count& count : report.exercised) counts.push_back(counted(count));
   return counts;
 }
 
