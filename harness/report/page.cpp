@@ -51,7 +51,7 @@ std::string to_html(const Report& report) {
                              .timeline = drawing.timeline});
   }
   for (Page::Section& section : page.sections) {
-    checker::narrow(section.timeline, std::max<std::size_t>(page_operations_max / page.sections.size(), 100));
+    checker::narrow(section.timeline, std::max<std::size_t>(page_operations_max / page.sections.size(), 50));
   }
   return checker::to_html(page);
 }
