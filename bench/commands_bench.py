@@ -16,7 +16,7 @@ QUICK, SLOW, WHOLE = 64_000, 32, 2
 CASES = [
     (QUICK, "GET key:?"), (QUICK, "SET key:? value"), (QUICK, "INCR counter:?"), (QUICK, "APPEND log x"),
     (QUICK, "MGET key:? key:? key:? key:?"), (QUICK, "MSET key:? a key:? b key:? c"), (QUICK, "INCRBYFLOAT float 0.5"),
-    (QUICK, "EXPIRE key:? 9999"), (QUICK, "EXISTS key:?"), (QUICK, "SETBIT bits ? 1"), (6400, "BITCOUNT bits"),
+    (QUICK, "EXPIRE key:? 9999"), (QUICK, "EXISTS key:?"), (QUICK, "SETBIT bits 999999 1"), (6400, "BITCOUNT bits"),
     (QUICK, "BITFIELD bits INCRBY u8 #7 1"), (QUICK, "SCAN 0"), (QUICK, "RANDOMKEY"), (QUICK, "DBSIZE"),
     (QUICK, "LRANGE small-list 0 -1"), (QUICK, "HGETALL small-hash"), (QUICK, "SMEMBERS small-set"),
     (QUICK, "ZRANGE small-zset 0 -1 WITHSCORES"), (QUICK, "SORT small-list"), (QUICK, "SUNION small-set none"),

@@ -15,6 +15,7 @@ Engine::~Engine() = default;
 bool Engine::reclaim_expired() {
   constexpr std::size_t reclaimed_keys_max = 10'000;
   Store& store = shared_->store;
+  store.free_discarded();
   Keyspace keys(store, 0);
   std::size_t reclaimed = 0;
   for (std::size_t i = 0; i < stripe_count; ++i) {

@@ -52,6 +52,13 @@ Descriptor listen_on(const ServerOptions& options) {
   return listener;
 }
 
+// Clients on loopback need the other half of the cores. Threads that compete with them sleep and wake more
+// often, and cost more for each request. A planted race needs two.
+unsigned thread_count(const ServerOptions& options) {
+  if (options.threads != 0) return options.threads;
+  return std::max(options.bug == Bug::none ? 1U : 2U, std::thread::hardware_concurrency() / 2);
+}
+
 std::uint16_t port_of(const Descriptor& listener) {
   SocketAddress address{};
   socklen_t size = sizeof address;
@@ -65,9 +72,7 @@ void serve(const ServerOptions& options) {
   const Descriptor listener = listen_on(options);
   Engine engine({.bug = options.bug});
   std::deque<Worker> workers;
-  const unsigned threads =
-      options.threads != 0 ? options.threads : std::max(1U, std::thread::hardware_concurrency());
-  while (workers.size() < threads) workers.emplace_back(engine.shared());
+  while (workers.size() < thread_count(options)) workers.emplace_back(engine.shared());
 
   const Bell stopped;
   const std::stop_callback on_stop(options.stop, [&] { stopped.ring(); });

@@ -62,6 +62,20 @@ std::optional<std::string_view> read_payload(std::string_view input, std::size_t
   return payload;
 }
 
+// The common case, without its checks: a whole, sound bulk string of under 100 bytes. Otherwise no data.
+std::string_view read_short_bulk(std::string_view input, std::size_t& at) {
+  const auto digit = [&](std::size_t index) { return static_cast<unsigned char>(input[index] - '0'); };
+  const auto ends_line = [&](std::size_t index) { return input[index] == '\r' && input[index + 1] == '\n'; };
+  if (input.size() < at + 6 || at > resp_message_bytes_max / 2 || digit(at + 1) > 9) return {};
+  std::size_t size = digit(at + 1);
+  std::size_t end = at + 2;
+  if (size != 0 && digit(end) <= 9) size = (size * 10) + digit(end++);
+  const std::size_t start = end + line_end.size();
+  if (!ends_line(end) || input.size() < start + size + line_end.size() || !ends_line(start + size)) return {};
+  at = start + size + line_end.size();
+  return {input.data() + start, size};
+}
+
 // The position of the first line feed, looking from `scanned` on, or npos.
 std::size_t find_line_feed(std::string_view input, std::size_t& scanned) {
   const auto end = input.substr(0, resp_line_bytes_max + 1).find('\n', scanned);
@@ -129,7 +143,11 @@ std::size_t RequestParser::parse(std::string_view input) {
 std::size_t RequestParser::parse_array(std::string_view input) {
   std::size_t at = scanned_;
   std::size_t ahead = args_ahead_;
-  if (at == 0) {
+  if (at == 0 && input.size() >= 4 && input[1] > '0' && input[1] <= '9' && input[2] == '\r' &&
+      input[3] == '\n') {
+    ahead = static_cast<std::size_t>(input[1] - '0');
+    at = 4;
+  } else if (at == 0) {
     const auto count = read_header(input, at);
     if (!count) return 0;
     ahead = static_cast<std::size_t>(std::max<std::int64_t>(*count, 0));
@@ -137,6 +155,10 @@ std::size_t RequestParser::parse_array(std::string_view input) {
   }
   for (; ahead > 0 && at < input.size(); --ahead) {
     if (input[at] != '$') refuse_input("expected '$'", input.substr(at));
+    if (const auto payload = read_short_bulk(input, at); payload.data() != nullptr) {
+      args_.push_back(payload);
+      continue;
+    }
     auto next = at;
     const auto size = read_header(input, next);
     if (!size) break;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "protocol/text.h"
+#include <boost/container/static_vector.hpp>
 
 namespace redlin::impl {
 namespace {
@@ -43,9 +43,20 @@ Client::~Client() {
   shared.client_names.erase(id);
 }
 
-void Client::execute(Args args) {
+void Client::prefetch(Requests requests) {
+  boost::container::static_vector<std::uint64_t, 256> hashes;
+  for (const Request& request : requests) {
+    if (request.spec == nullptr || !request.spec->accepts_count(request.args.size())) continue;
+    request.for_each_key([&](std::string_view key) {
+      if (hashes.size() < hashes.capacity()) hashes.push_back(hash_bytes(key));
+    });
+  }
+  keys_.store.prefetch(keys_.selected, {hashes.data(), hashes.size()});
+}
+
+void Client::execute(const Request& request) {
   out.begin_reply();
-  if (keys_.store.has(Bug::none) || !take_faulty_shortcut(args)) dispatch(args);
+  if (keys_.store.has(Bug::none) || !take_faulty_shortcut(request.args)) dispatch(request);
   out.end_reply();
 }
 
@@ -57,8 +68,8 @@ bool Client::try_unblock() {
   return !blocked();
 }
 
-void Client::dispatch(Args args) {
-  const CommandSpec* spec = find_command(args);
+void Client::dispatch(const Request& request) {
+  const auto& [spec, args] = request;
   if (spec == nullptr) return refuse(spec, args.empty() ? "ERR empty command" : unknown_command_error(args));
   if (!spec->accepts_count(args.size())) return refuse(spec, arity_error(*spec));
   const Binding& binding = bindings_[command_index(*spec)];
@@ -70,7 +81,7 @@ void Client::dispatch(Args args) {
     std::optional<WaitRequest> no_wait;
     return binding.handler({*spec, args, keys_, out, *this, &no_wait});
   }
-  in_multi_ ? enqueue({spec, args}) : run_alone({spec, args});
+  in_multi_ ? enqueue(request) : run_alone(request);
 }
 
 void Client::run(const Request& request, const Call& call) {
@@ -114,10 +125,10 @@ void Client::run_inside(const Request& request, Output& reply, bool in_script) {
 Reach Client::lock_for(Requests requests) {
   LockSet& locks = keys_.locks;
   unsigned flags = 0;
-  for (const auto& [spec, args] : requests) {
-    flags |= spec->flags;
-    if (needs_all_locks(*spec, args)) locks.add_all();
-    for (const KeyUse use : key_uses(*spec, args)) locks.add(stripe_of(hash_bytes(args[use.position])));
+  for (const Request& request : requests) {
+    flags |= request.spec->flags;
+    if (needs_all_locks(*request.spec, request.args)) locks.add_all();
+    request.for_each_key([&](std::string_view key) { locks.add(stripe_of(hash_bytes(key))); });
   }
   locks.acquire();
 

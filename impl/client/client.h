@@ -30,7 +30,10 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   // Appends the reply to `out`, unless the command is left waiting. Must not be called while one is.
-  void execute(Args args);
+  void execute(const Request& request);
+  void execute(Args args) { execute({find_command(args), args}); }
+  // Starts fetching the keys of commands that are about to be executed into the processor's cache.
+  void prefetch(Requests requests);
   // Call when no further command has arrived.
   void end_pipeline();
 
@@ -58,7 +61,8 @@ class Client {
   bool quitting = false;
 
  private:
-  void dispatch(Args args);
+  void dispatch(const Request& request);
+  void dispatch(Args args) { dispatch({find_command(args), args}); }
   void refuse(const CommandSpec* spec, std::string_view error);
   void enqueue(const Request& request);
   void run(const Request& request, const Call& call);

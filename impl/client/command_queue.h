@@ -2,23 +2,14 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "protocol/command.h"
-#include "protocol/command_table.h"
+#include "impl/client/request.h"
 #include "protocol/resp.h"
 
 namespace redlin::impl {
-
-// A command whose name and count of arguments have been checked.
-struct Request {
-  const CommandSpec* spec;
-  Args args;
-};
-using Requests = std::span<const Request>;
 
 class CommandQueue {
  public:

@@ -32,7 +32,7 @@ std::optional<IndexRange> index_range(const Call& call, std::size_t index);
 // spaces. Never NaN.
 std::optional<double> parse_lax_double(std::string_view text);
 
-// True if the arguments from `index` on are nothing, SYNC or ASYNC, which all mean the same here.
+// True if the arguments from `index` on are nothing, SYNC or ASYNC.
 bool has_flush_mode(const Call& call, std::size_t index);
 
 enum class TimeUnit : std::int16_t { milliseconds = 1, seconds = 1000 };

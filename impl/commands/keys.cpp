@@ -1,5 +1,6 @@
 // Commands on keys of any kind, and on whole databases.
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "impl/commands/arguments.h"
@@ -11,11 +12,21 @@ namespace {
 
 constexpr std::string_view same_object = "ERR source and destination objects are the same";
 
+void discard_if_large(Store& store, const Key& key) {
+  constexpr std::size_t small_elements_max = 1024;
+  if (!key.holds_other_than(Kind::string) || key.element_count() <= small_elements_max) return;
+  auto remains = Entry::make({});
+  remains->move_value(key.entry());
+  store.discard(std::move(remains));
+}
+
+template <bool free_later>
 void del(const Call& call) {
   std::size_t erased = 0;
   for (const std::string_view name : call.args.subspan(1)) {
     Key key = call.keys.open(name);
     const bool existed = key.exists();
+    if (free_later) discard_if_large(call.keys.store, key);
     key.erase();
     key.changed_if(existed);
     erased += existed ? 1 : 0;
@@ -120,8 +131,9 @@ void randomkey(const Call& call) {
 template <bool every_database>
 void flush(const Call& call) {
   if (!has_flush_mode(call, 1)) return call.out.error(errors::syntax);
+  const bool free_later = call.args.size() > 1 && call.is(1, "ASYNC");
   for (std::size_t database = 0; database < database_count; ++database) {
-    if (every_database || database == call.keys.selected) call.keys.flush(database);
+    if (every_database || database == call.keys.selected) call.keys.flush(database, free_later);
   }
   call.out.ok();
 }
@@ -138,8 +150,8 @@ void swapdb(const Call& call) {
 
 Bindings key_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
-      {"DEL", del},
-      {"UNLINK", del},
+      {"DEL", del<false>},
+      {"UNLINK", del<true>},
       {"EXISTS", exists},
       {"TOUCH", exists},
       {"TYPE", type},

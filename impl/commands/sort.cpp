@@ -11,6 +11,7 @@
 #include "impl/commands/call.h"
 #include "impl/store/dictionary.h"
 #include "impl/store/list.h"
+#include "impl/store/sorted_set.h"
 
 namespace redlin::impl {
 namespace {
@@ -106,6 +107,19 @@ void order_items(const SortOptions& options, std::vector<SortItem>& items, std::
   std::sort(items.begin(), end, before);
 }
 
+// Of a list or a sorted set, touching nothing outside the window.
+std::vector<SortItem> items_in_own_order(const Key& key, Ranks window, bool reverse) {
+  std::vector<SortItem> items;
+  if (key.holds_other_than(Kind::list)) {
+    key.as<SortedSet>()->walk(reverse ? window.mirrored(key.element_count()) : window, reverse,
+                              [&](const Entry& member) { items.push_back({member.key()}); });
+    return items;
+  }
+  for (std::size_t i = window.begin; i < window.end; ++i)
+    items.push_back({key.as<List>()->at(reverse ? End::right : End::left, i)});
+  return items;
+}
+
 void deliver_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
   const std::size_t size = items.size() * options.gets.size();
   auto stored = options.destination ? std::make_unique<List>() : nullptr;
@@ -135,23 +149,26 @@ void sort_collection(const Call& call) {
     options->as_text = true;
     options->by.reset();
   }
+  const std::size_t size = key.element_count();
+  const std::size_t skipped = std::min<std::size_t>(std::max<std::int64_t>(options->limit.first, 0), size);
+  const Ranks window{skipped,
+                     skipped + std::min(static_cast<std::size_t>(options->limit.last), size - skipped)};
+  if (options->unsorted && kind != Kind::set) {
+    return deliver_items(call, *options, items_in_own_order(key, window, options->descending));
+  }
   std::vector<SortItem> items;
   if (const auto* elements = key.as<Collection>()) {
+    items.reserve(size);
     elements->for_each(
         [&](std::string_view element, std::string_view /*value*/) { items.push_back({element}); });
   }
-  const std::size_t skipped =
-      std::min<std::size_t>(std::max<std::int64_t>(options->limit.first, 0), items.size());
-  const std::size_t taken = std::min(static_cast<std::size_t>(options->limit.last), items.size() - skipped);
   if (!options->unsorted) {
     if (!weigh_items(call.keys, *options, items)) {
       return call.out.error("ERR One or more scores can't be converted into double");
     }
-    order_items(*options, items, skipped + taken);
-  } else if (options->descending) {
-    std::ranges::reverse(items);
+    order_items(*options, items, window.end);
   }
-  deliver_items(call, *options, std::span(items).subspan(skipped, taken));
+  deliver_items(call, *options, std::span(items).subspan(window.begin, window.size()));
 }
 
 }  // namespace

@@ -50,24 +50,29 @@ void Connection::run_input(std::string_view fresh) {
 
 std::size_t Connection::run_requests(std::string_view input) {
   std::size_t used = 0;
-  try {
-    while (used < input.size() && !stalled() && !client_.quitting) {
-      const std::size_t length = parser_.parse(input.substr(used));
-      if (length == 0) break;
-      used += length;
-      const Args args = parser_.args();
-      if (args.empty()) continue;
-      // A web page can make a browser post to a loopback port, and the body would run as inline commands.
-      if (is_word(args[0], "POST") || is_word(args[0], "HOST:"))
-        throw ProtocolError("this is not an HTTP server");
-      client_.execute(args);
-    }
-  } catch (const ProtocolError& error) {
-    client_.out.error(std::string("ERR Protocol error: ") + error.what());
-    client_.quitting = true;
+  while (used < input.size() && running()) {
+    const std::size_t length = run_batch(input.substr(used));
+    if (length == 0) break;
+    used += length;
   }
   client_.end_pipeline();
   return used;
+}
+
+std::size_t Connection::run_batch(std::string_view input) {
+  const Requests requests = batch_.parse(input);
+  if (requests.size() >= prefetched_requests_min) client_.prefetch(requests);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (!requests[i].args.empty()) client_.execute(requests[i]);
+    if (running()) continue;
+    batch_.rewind();
+    return batch_.end_of(i);
+  }
+  if (batch_.error()) {
+    client_.out.error("ERR Protocol error: " + *batch_.error());
+    client_.quitting = true;
+  }
+  return requests.empty() ? 0 : batch_.end_of(requests.size() - 1);
 }
 
 bool Connection::send_replies() {

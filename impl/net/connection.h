@@ -14,7 +14,7 @@
 
 #include "impl/client/client.h"
 #include "impl/net/descriptor.h"
-#include "protocol/resp.h"
+#include "impl/net/request_batch.h"
 
 namespace redlin::impl {
 
@@ -36,18 +36,22 @@ class Connection {
   [[nodiscard]] std::uint32_t wanted_events() const;
 
  private:
+  static constexpr std::size_t prefetched_requests_min = 8;
+
   [[nodiscard]] std::size_t unsent() const { return client_.out.size() - sent_; }
   [[nodiscard]] bool stalled() const { return client_.blocked() || unsent() >= backlog_bytes_max; }
+  [[nodiscard]] bool running() const { return !stalled() && !client_.quitting; }
   [[nodiscard]] bool reading() const;
 
   std::string_view receive(std::span<char> scratch);
   void run_input(std::string_view fresh);
   std::size_t run_requests(std::string_view input);
+  std::size_t run_batch(std::string_view input);
   bool send_replies();
 
   Descriptor socket_;
   Client client_;
-  RequestParser parser_;
+  RequestBatch batch_;
   std::string input_;  // Whatever could not be run straight from the scratch buffer.
   std::size_t consumed_ = 0;
   std::size_t sent_ = 0;

@@ -33,6 +33,13 @@ class HashTable {
     return node;
   }
 
+  void prefetch_bucket(std::uint64_t hash) const {
+    if (!empty()) __builtin_prefetch(&bucket(hash));
+  }
+  void prefetch_node(std::uint64_t hash) const {
+    if (!empty()) __builtin_prefetch(bucket(hash));
+  }
+
   // The key must be absent.
   Node* insert(std::unique_ptr<Node> node, std::uint64_t hash) {
     if (size_ == bucket_count_) resize(std::max(buckets_min, 2 * bucket_count_));

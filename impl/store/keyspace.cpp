@@ -126,10 +126,11 @@ void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
   }
 }
 
-void Keyspace::flush(std::size_t database) {
+void Keyspace::flush(std::size_t database, bool free_later) {
   if (!locks.covers_all()) throw NeedsAllLocks();
   if (!store.in_use(database)) return;
   alert_database(database, database);
+  if (free_later) return store.discard_database(database);
   for (Shard& shard : store.database(database)) shard.clear();
 }
 

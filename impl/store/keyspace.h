@@ -102,7 +102,7 @@ class Keyspace {
   // Whole databases. These throw NeedsAllLocks.
   const Database& live_database(std::size_t database);  // With no expired key in it.
   const Shard& live_shard(std::size_t database, std::size_t stripe);
-  void flush(std::size_t database);
+  void flush(std::size_t database, bool free_later);
   void swap(std::size_t first, std::size_t second);
 
   // A tentative step saves each key before writing it, and holds its alerts back.

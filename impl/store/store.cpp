@@ -32,6 +32,42 @@ Database& Store::make_database(std::size_t index) {
   return databases_[index].compare_exchange_strong(present, fresh.get()) ? *fresh.release() : *present;
 }
 
+// A lookup is a chain of three loads. Taking each step for all keys before the next lets the misses overlap.
+void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
+  const auto for_each_idle_table = [&](auto&& visit) {
+    for (const std::uint64_t hash : hashes) {
+      Lock& lock = stripes[stripe_of(hash)].lock;
+      if (!lock.try_lock()) continue;
+      if (!gate_closed && in_use(index)) visit(database(index)[stripe_of(hash)].entries, hash);
+      lock.unlock();
+    }
+  };
+  const Database* shards = databases_[index];
+  for (const std::uint64_t hash : hashes) {
+    __builtin_prefetch(&stripes[stripe_of(hash)]);
+    if (shards != nullptr) __builtin_prefetch(reinterpret_cast<const Shard*>(shards) + stripe_of(hash));
+  }
+  for_each_idle_table([](const HashTable<Entry>& table, std::uint64_t hash) { table.prefetch_bucket(hash); });
+  for_each_idle_table([](const HashTable<Entry>& table, std::uint64_t hash) { table.prefetch_node(hash); });
+}
+
+void Store::discard(std::shared_ptr<void> garbage) {
+  // If nobody keeps up with the freeing, the caller does it.
+  constexpr std::size_t discarded_max = 64;
+  const std::scoped_lock lock(discarded_mutex_);
+  if (discarded_.size() < discarded_max) discarded_.push_back(std::move(garbage));
+}
+
+void Store::discard_database(std::size_t index) {
+  discard(std::unique_ptr<Database>(databases_[index].exchange(nullptr)));
+}
+
+void Store::free_discarded() {
+  std::vector<std::shared_ptr<void>> garbage;
+  const std::scoped_lock lock(discarded_mutex_);
+  garbage.swap(discarded_);
+}
+
 void Store::swap_databases(std::size_t first, std::size_t second) {
   databases_[first] = databases_[second].exchange(databases_[first]);
 }

@@ -8,7 +8,11 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "impl/engine.h"
 #include "impl/store/lock.h"
@@ -55,6 +59,14 @@ class Store {
   [[nodiscard]] bool in_use(std::size_t index) const { return databases_[index].load() != nullptr; }
   void swap_databases(std::size_t first, std::size_t second);  // Needs every stripe.
 
+  // Starts fetching these keys into the processor's cache. The caller holds no lock, and it waits for none.
+  void prefetch(std::size_t index, std::span<const std::uint64_t> hashes);
+
+  // For UNLINK and the ASYNC flushes: what is discarded is freed later, by whoever calls free_discarded().
+  void discard(std::shared_ptr<void> garbage);
+  void discard_database(std::size_t index);  // Needs every stripe.
+  void free_discarded();
+
   std::array<Stripe, stripe_count> stripes;
   const EngineOptions options;
 
@@ -66,6 +78,8 @@ class Store {
   Database& make_database(std::size_t index);
 
   std::array<std::atomic<Database*>, database_count> databases_{};
+  std::mutex discarded_mutex_;
+  std::vector<std::shared_ptr<void>> discarded_;
 };
 
 }  // namespace redlin::impl

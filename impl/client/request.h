@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "protocol/command.h"
+#include "protocol/command_table.h"
+
+namespace redlin::impl {
+
+// A borrowed command and its row of the table, which is null if it has none.
+struct Request {
+  const CommandSpec* spec;
+  Args args;
+
+  // The same keys as key_uses(), sooner for the commands that have none or one. The arity must be valid.
+  template <class Visitor>
+  void for_each_key(const Visitor& visit) const {
+    const KeyLayout& layout = spec->keys;
+    if (layout.count_at == 0 && layout.first == 0) return;
+    if (layout.count_at == 0 && layout.last == 1 && spec->family != Family::key) return visit(args[1]);
+    for (const KeyUse use : key_uses(*spec, args)) visit(args[use.position]);
+  }
+};
+using Requests = std::span<const Request>;
+
+}  // namespace redlin::impl
