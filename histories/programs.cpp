@@ -18,15 +18,6 @@ Command replace_prefix(const Command& command, std::string_view old_prefix, std:
   return Command(args);
 }
 
-Command add_prefix(const Command& command, std::string_view prefix) {
-  const auto* spec = find_command(command.args());
-  if (spec == nullptr) return command;
-  std::vector<std::string> args(command.args().begin(), command.args().end());
-  for (const auto use : key_uses(*spec, command.args())) args[use.position].insert(0, prefix);
-  if (spec->name == "PUBLISH" && args.size() > 1) args[1].insert(0, prefix);
-  return Command(args);
-}
-
 // Commands of one client that were in flight together.
 struct RecordedBurst {
   std::uint32_t client = 0;
@@ -116,6 +107,15 @@ std::vector<ServerFault> recorded_faults(const History& history, const std::vect
 
 }  // namespace
 
+Command with_key_prefix(const Command& command, std::string_view prefix) {
+  const auto* spec = find_command(command.args());
+  if (spec == nullptr) return command;
+  std::vector<std::string> args(command.args().begin(), command.args().end());
+  for (const auto use : key_uses(*spec, command.args())) args[use.position].insert(0, prefix);
+  if (spec->name == "PUBLISH" && args.size() > 1) args[1].insert(0, prefix);
+  return Command(args);
+}
+
 Program with_key_prefix(const Program& program, std::string_view key_prefix) {
   Program moved = program;
   moved.key_prefix = key_prefix;
@@ -124,7 +124,7 @@ Program with_key_prefix(const Program& program, std::string_view key_prefix) {
     for (auto& burst : bursts) {
       for (auto& command : burst.commands) {
         command = had_prefix ? replace_prefix(command, program.key_prefix, key_prefix)
-                             : add_prefix(command, key_prefix);
+                             : with_key_prefix(command, key_prefix);
       }
     }
   }

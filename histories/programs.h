@@ -31,6 +31,9 @@ std::uint32_t runs_to_reproduce(const Program& program);
 
 std::size_t command_count(const Program& program);
 
+// The command with `prefix` before each key that it names, and before the channel of a PUBLISH.
+Command with_key_prefix(const Command& command, std::string_view prefix);
+
 // The same program on other keys. With no prefix of its own, `key_prefix` goes in front of each key that it
 // names. Ask needs_of() about the result, as a script may reach keys that it does not name.
 Program with_key_prefix(const Program& program, std::string_view key_prefix);

@@ -49,9 +49,13 @@ struct Arguments {
   std::string shrink_time;
   bool keep_going = false;
 
-  std::string runs;     // replay
-  std::string crashes;  // explore
-  std::string port;     // serve
+  // The bounds of a scenario.
+  std::string crashes;
+  std::string commands;
+  std::string stall;
+
+  std::string runs;  // replay
+  std::string port;  // serve
   std::string bind;
   std::string threads;
 };

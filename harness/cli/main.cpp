@@ -60,6 +60,15 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
   app.add_flag("--tls-insecure", arguments.tls_insecure, "Do not check the server's certificate");
 }
 
+std::vector<CLI::Option*> add_scenario_options(CLI::App& app, Arguments& arguments) {
+  return {add_value(app, "--crashes", arguments.crashes, "N",
+                    "How often clients may die or lose a reply, in all [0]"),
+          add_value(app, "--commands", arguments.commands, "N",
+                    "The most commands and sleeps of one client [200]"),
+          add_value(app, "--stall", arguments.stall, "TIME",
+                    "How long clients may stall while keys expire [explore: for ever]")};
+}
+
 void define_run(CLI::App& app, Arguments& arguments) {
   add_target_options(app, arguments);
   add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
@@ -67,6 +76,7 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
   auto* scenario = add_value(app, "--scenario", arguments.scenario, "FILE",
                              "Run this Lua scenario in place of a workload");
+  for (auto* option : add_scenario_options(app, arguments)) option->needs(scenario);
   add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]")
       ->excludes(scenario);
   add_value(app, "--workload", arguments.workload, "NAME",
@@ -116,6 +126,19 @@ void define_replay(CLI::App& app, Arguments& arguments) {
   redlin replay histories/regressions --spawn 'redis-server --port {port} --dir {dir}')");
 }
 
+void define_explore(CLI::App& app, Arguments& arguments) {
+  add_value(app, "scenario", arguments.scenario, "FILE", "A Lua scenario")->required();
+  add_scenario_options(app, arguments);
+  add_value(app, "--dialect", arguments.dialect, "NAME",
+            "Behave as this server, such as redis-8, valkey or any [redis-7.0]");
+  add_value(app, "--time", arguments.time, "TIME", "Give up after this long [10m]");
+  add_value(app, "--memory", arguments.memory, "SIZE", "Give up at this much memory [4G]");
+  add_output_options(app, arguments);
+  app.footer(R"(Examples:
+  redlin explore examples/scenarios/stock_watch_fixed.lua
+  redlin explore examples/scenarios/rate_limiter_broken.lua --crashes 1)");
+}
+
 void define_serve(CLI::App& app, Arguments& arguments) {
   add_value(app, "--port", arguments.port, "N", "0 takes any free port [6379]");
   add_value(app, "--bind", arguments.bind, "ADDRESS", "The server asks for no password [127.0.0.1]");
@@ -142,6 +165,8 @@ constexpr Subcommand subcommands[] = {
      run_command},
     {"check", "Judge recorded histories", define_check, check_command},
     {"replay", "Run saved programs again, and judge them anew", define_replay, replay_command},
+    {"explore", "Try every interleaving of a scenario's clients on the model", define_explore,
+     explore_command},
     {"serve", "Serve the engine over RESP, with its data in memory only", define_serve, serve_command},
     {"merge", "Join the results of shards into one report", define_merge, merge_command},
 };

@@ -1,9 +1,11 @@
 #include <random>
 
+#include "harness/cli/scenario_options.h"
 #include "harness/cli/shared.h"
 #include "harness/cli/values.h"
 #include "harness/interrupt.h"
 #include "harness/run/generated.h"
+#include "harness/scenario/rounds.h"
 #include "histories/workload.h"
 
 namespace redlin::cli {
@@ -50,8 +52,9 @@ std::string rerun_command(const Arguments& arguments, const SearchOptions& optio
          spell_option("--seed", std::to_string(options.seed)) + spell_option("--time", arguments.time) +
          spell_option("--rounds", arguments.rounds) + spell_option("--clients", arguments.clients) +
          spell_option("--workload", arguments.workload) + spell_option("--faults", arguments.faults) +
-         spell_option("--scenario", arguments.scenario) + spell_option("--shard", arguments.shard) +
-         spell_option("--allow", arguments.allow) + (arguments.keep_going ? " --keep-going" : "");
+         spell_option("--scenario", arguments.scenario) + spell_bounds(arguments) +
+         spell_option("--shard", arguments.shard) + spell_option("--allow", arguments.allow) +
+         (arguments.keep_going ? " --keep-going" : "");
 }
 
 }  // namespace
@@ -61,7 +64,12 @@ int run_command(const Arguments& arguments) {
   const GenerationOptions generation = generation_options(arguments);
   catch_interrupts();
   std::unique_ptr<Target> target = open_target(target_options(arguments));
-  Report report = search(*target, generated_rounds(*target, generation, options.seed), options);
+  Report report =
+      search(*target,
+             arguments.scenario.empty()
+                 ? generated_rounds(*target, generation, options.seed)
+                 : scenario::scenario_rounds(arguments.scenario, scenario_bounds(arguments), *target),
+             options);
   // Before printing, which a closed pipe can end.
   target.reset();
   report.rerun = rerun_command(arguments, options);

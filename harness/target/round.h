@@ -19,9 +19,9 @@ namespace redlin {
 class Conversation {
  public:
   // Waits for the burst's phase and pause, sends it, and returns its operations, which are valid until the
-  // next call. They are `lost` after a cut or a kill, and the next burst then opens a new connection. They
+  // next send. They are `lost` after a cut or a kill, and the next burst then opens a new connection. They
   // are none at all once the round is over, as when the server has crashed: the client should then return.
-  // A detached burst returns as soon as it is sent, and its replies are only recorded.
+  // A detached burst returns as soon as it is sent, and the next call fills in its replies.
   virtual std::span<const Operation> send(const Burst& burst) = 0;
 
   // Promises to send nothing before `phase`, and waits until every other client has reached it or returned.

@@ -26,7 +26,8 @@ int math_random(lua_State* lua) {
   auto& state = runtime.current().random_state;
   // Only Redis 6.2 seeds the generator for each script.
   if (!state && runtime.current().releases != release::redis_6_2) runtime.undetermined(lua, "math.random");
-  state = ((state.value_or(random_state_of(0)) * 0x5DEECE66DU) + 0xBU) & 0xFFFF'FFFF'FFFFU;
+  state = ((state.value_or(random_state_of(runtime.current().random_seed)) * 0x5DEECE66DU) + 0xBU) &
+          0xFFFF'FFFF'FFFFU;
   const double fraction = static_cast<double>((*state >> 17U) % INT32_MAX) / INT32_MAX;
   const int count = lua_gettop(lua);
   if (count > 2) raise(lua, "wrong number of arguments");

@@ -234,7 +234,8 @@ bool compile_chunk(lua_State* lua, std::string_view source, const char* chunk_na
 
 void set_functions(lua_State* lua, std::initializer_list<luaL_Reg> functions) {
   for (const auto& [name, function] : functions) {
-    lua_getfield(lua, -1, name);
+    lua_pushstring(lua, name);
+    lua_rawget(lua, -2);
     lua_pushcclosure(lua, function, 1);
     lua_setfield(lua, -2, name);
   }

@@ -1,0 +1,22 @@
+// What an exploration found, in the terms of the usual reports.
+#pragma once
+
+#include <string>
+
+#include "harness/report/report.h"
+#include "harness/scenario/explore.h"
+#include "histories/history.h"
+
+namespace redlin::scenario {
+
+// The sentences that say where a client crashed or time passed, each after a space.
+std::string circumstances_of(World& world, const Path& path);
+
+// A failure as an anomaly, with its history saved under `out_folder`; a proof as a conclusion that states its
+// bounds; anything else as undecided. Throws OutputError.
+Report report_of(World& world, const Exploration& exploration, const std::string& out_folder);
+
+// Ends a sentence that may quote the scenario's own words.
+std::string with_full_stop(std::string sentence);
+
+}  // namespace redlin::scenario

@@ -1,0 +1,83 @@
+#include "harness/scenario/rounds.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "harness/scenario/explore.h"
+#include "harness/scenario/findings.h"
+#include "harness/scenario/performance.h"
+#include "protocol/script.h"
+
+namespace redlin::scenario {
+namespace {
+
+// Waits take real time, so random paths keep them short.
+constexpr std::int64_t random_horizon_ms = 1000;
+constexpr std::int64_t failure_horizon_ms = 10'000;
+constexpr Budget first_exploration{.time = std::chrono::seconds(2), .states = 300'000};
+constexpr std::size_t remembered_states_max = 50'000;
+
+Plan plan_of(World& world, const Path& path) {
+  Plan plan{.circumstances = circumstances_of(world, path)};
+  for (const Edge& edge : path) {
+    const Move& move = edge.move;
+    plan.cues.push_back({move.kind, move.task, static_cast<std::uint32_t>(move.wait_ms),
+                         move.kind == Move::Kind::send && !move.effect->reply});
+  }
+  return plan;
+}
+
+class Planner {
+ public:
+  Planner(std::string path, const Bounds& bounds) : path_(std::move(path)), bounds_(bounds) {
+    bounds_.horizon_ms = bounds.horizon_ms.value_or(failure_horizon_ms);
+    World world(path_, bounds_);
+    if (const auto failure = explore(world, first_exploration).failure) first_ = plan_of(world, *failure);
+    bounds_.horizon_ms = bounds.horizon_ms.value_or(random_horizon_ms);
+  }
+
+  Plan plan(std::uint64_t number, std::uint64_t seed) {
+    if (number == 0 && first_) return *first_;
+    const std::scoped_lock lock(mutex_);
+    if (number % 2 == 1 || !model_can_play_) return {};
+    try {
+      if (!world_ || world_->servers().size() + world_->behaviours().size() > remembered_states_max) {
+        start_ = world_.emplace(path_, bounds_).start();
+      }
+      return plan_of(*world_, random_path(*world_, start_, seed));
+    } catch (const model::Unjudgeable&) {
+      model_can_play_ = false;  // The checker will say why, of the rounds that race.
+      return {};
+    }
+  }
+
+ private:
+  std::string path_;
+  Bounds bounds_;
+  std::optional<Plan> first_;
+  std::mutex mutex_;  // Guards all below.
+  std::optional<World> world_;
+  State start_{0};
+  bool model_can_play_ = true;
+};
+
+}  // namespace
+
+RoundSource scenario_rounds(const std::string& path, Bounds bounds, Target& target) {
+  // Paths only guide, so an open dialect may as well be one that never branches.
+  if (const auto& dialect = dialect_of(target.info().server); dialect.releases != release::all)
+    bounds.dialect = &dialect;
+  auto planner = std::make_shared<Planner>(path, bounds);
+  auto company = std::make_shared<Company>(path, bounds.requests_max);
+  return {.plan = [planner, company, &target](std::uint64_t number, std::uint64_t seed) {
+    auto plan = planner->plan(number, seed);
+    const bool waits = std::ranges::any_of(plan.cues, [](const Cue& cue) { return cue.wait_ms > 0; });
+    return PlannedRound{.alone = target.info().capabilities.exclusive,
+                        .waits = waits,
+                        .play = [company, plan = std::move(plan), seed, &target] {
+                          return company->perform(plan, seed, target);
+                        }};
+  }};
+}
+
+}  // namespace redlin::scenario

@@ -1,0 +1,19 @@
+// A scenario as rounds for a target: the engine, the model or a real server.
+//
+// Half the rounds race freely. The others follow a path through the model one command at a time, with its
+// crashes and waits, and test the invariant after each. The first follows the shortest failure, if a brief
+// exploration finds one.
+#pragma once
+
+#include <string>
+
+#include "harness/run/search.h"
+#include "harness/scenario/world.h"
+
+namespace redlin::scenario {
+
+// Throws InputError, as its rounds do: for a mistake in the file, and for a command that would reach beyond
+// the round's own keys on a server that is not ours. That command is never sent.
+RoundSource scenario_rounds(const std::string& path, Bounds bounds, Target& target);
+
+}  // namespace redlin::scenario

@@ -1,0 +1,53 @@
+#include "harness/scenario/source.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "histories/files.h"
+#include "protocol/lua/shebang.h"
+#include "protocol/lua/tokens.h"
+#include "protocol/text.h"
+
+namespace redlin::scenario {
+namespace {
+
+// Editors add a byte-order mark that Lua cannot read.
+std::string read_lua_file(const std::string& path) {
+  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+  auto text = read_whole_file(path);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw InputError(path, 1, "the file is in UTF-16; save it as UTF-8");
+  }
+  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  return text;
+}
+
+}  // namespace
+
+Source::Source(std::string path) : path_(std::move(path)), text_(lua::after_shebang(read_lua_file(path_))) {}
+
+int Source::line_of(std::string_view word) const {
+  const auto tokens = lua::tokenize(text_).value_or(std::vector<lua::Token>());
+  for (const auto wanted : {word, std::string_view("return")}) {
+    const auto found = std::ranges::find(tokens.rbegin(), tokens.rend(), wanted, &lua::Token::text);
+    if (found != tokens.rend() && !wanted.empty())
+      return 1 + static_cast<int>(std::count(text_.data(), found->text.data(), '\n'));
+  }
+  return 1;
+}
+
+const std::string& Source::script(const std::string& name) {
+  if (const auto known = scripts_.find(name); known != scripts_.end()) return known->second;
+  namespace fs = std::filesystem;
+  const auto folder = fs::canonical(fs::absolute(path_).parent_path());
+  const auto file = fs::weakly_canonical(folder / name);
+  if (name.find('\0') != std::string::npos || std::ranges::mismatch(folder, file).in1 != folder.end()) {
+    throw std::runtime_error(show_word(name) + " is outside the scenario's folder");
+  }
+  if (!fs::is_regular_file(file))
+    throw std::runtime_error("there is no file " + show_word(name) + " beside the scenario");
+  return scripts_.emplace(name, read_lua_file(file)).first->second;
+}
+
+}  // namespace redlin::scenario

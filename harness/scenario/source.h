@@ -1,0 +1,31 @@
+// A scenario's text, and the script files beside it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace redlin::scenario {
+
+class Source {
+ public:
+  // Throws InputError.
+  explicit Source(std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+  // The last line on which this name or keyword stands, or else the last `return`, or else 1.
+  [[nodiscard]] int line_of(std::string_view word) const;
+
+  // A file in the scenario's folder or below. Throws std::runtime_error for any other, symbolic links that
+  // lead out included.
+  const std::string& script(const std::string& name);
+
+ private:
+  std::string path_;
+  std::string text_;
+  std::map<std::string, std::string> scripts_;
+};
+
+}  // namespace redlin::scenario
