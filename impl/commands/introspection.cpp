@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -18,10 +19,12 @@ namespace redlin::impl {
 namespace {
 
 void server_time(const Call& call) {
-  const std::int64_t now_ms = call.keys.store.clock_ms();
+  const auto& injected_ms = call.keys.store.options.clock_ms;
+  const auto now = injected_ms ? std::chrono::milliseconds(injected_ms()) : std::chrono::system_clock::now().time_since_epoch();
+  const std::int64_t now_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
   call.out.array(2);
-  call.out.bulk(Digits(now_ms / 1000).view());
-  call.out.bulk(Digits(now_ms % 1000 * 1000).view());
+  call.out.bulk(Digits(now_us / 1'000'000).view());
+  call.out.bulk(Digits(now_us % 1'000'000).view());
 }
 
 std::string info_field(std::string_view name, std::string_view value) {
