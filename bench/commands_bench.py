@@ -78,7 +78,7 @@ def microseconds(server: Server, count: int, command: str) -> float:
 
 def print_row(name: str, costs: Sequence[float]) -> None:
     engine, best = costs[0], min(costs[1:])
-    print(f"{name:<44}{engine:>12,.2f}{best:>12,.2f}{best / engine:>8.2f}x", flush=True)
+    print(f"{name:<44}{engine:>14,.2f}{best:>14,.2f}{best / engine:>8.2f}x", flush=True)
 
 
 def main() -> None:
@@ -87,7 +87,7 @@ def main() -> None:
     args = cli.parse_args()
     with ExitStack() as stack:
         servers = [stack.enter_context(running(command)) for command in contenders(args.against)]
-        print(f"{'microseconds for each command':<44}{'engine':>12}{'best rival':>12}{'ratio':>9}")
+        print(f"{'microseconds for each command':<44}{'engine':>14}{'best rival':>14}{'ratio':>9}")
         key_bytes = fill(servers)
         for count, command in CASES:
             print_row(command, [microseconds(server, count, command) for server in servers])

@@ -47,7 +47,7 @@ void SortedSet::set(std::string_view member, double score) {
   const auto [entry, added] = try_emplace(member, bytes);
   RankedTree& tree = order_->tree;
   if (added) {
-    tree.insert({score, entry});
+    tree.insert(tree.end(), {score, entry});  // The hint pays when members come in order, as copies do.
   } else {
     tree.replace(tree.find(Ranked{SortedSet::score(*entry), entry}), {score, entry});
     entry->assign(bytes);

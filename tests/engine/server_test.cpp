@@ -92,7 +92,9 @@ TEST_F(Server, HoldsBackAClientThatDoesNotReadAndServesOthers) {
 TEST_F(Server, StopsARunawayScriptAndKeepsItsWrites) {
   Client client(port_);
   EXPECT_EQ(
-      call(client, R"(EVAL "redis.call('SET', KEYS[1], 1) local s = 'x' while true do s = s .. s end" 1 k)"),
+      call(
+          client,
+          R"(EVAL "redis.call('SET', KEYS[1], 1) while true do pcall(string.rep, ('x'):rep(1e6), 1e3) end" 1 k)"),
       "ERR");
   EXPECT_EQ(call(client, "GET k"), R"("1")");
 }
