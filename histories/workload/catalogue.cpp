@@ -51,9 +51,9 @@ constexpr auto entries = std::to_array<Entry>({
     {"MGET str str [str]", Form::common},
     {"MSET str value str value", Form::common},
     {"MSETNX str value [str value]"},
-    {"APPEND str value", Form::hides_order},
+    {"APPEND str value"},
     {"(GETRANGE|SUBSTR) str start stop"},
-    {"SETRANGE str offset (patch|value)"},
+    {"SETRANGE str offset (patch|value)", Form::hides_order},
     {"(INCRBY|DECRBY) str int"},
     {"INCRBYFLOAT str float"},
     {"LCS str str [LEN|IDX [MINMATCHLEN count] [WITHMATCHLEN]]"},
@@ -62,12 +62,12 @@ constexpr auto entries = std::to_array<Entry>({
     {"SETBIT str position bit"},
     {"BITCOUNT str [start stop [BYTE|BIT]]"},
     {"BITPOS str bit [start [stop [BYTE|BIT]]]"},
-    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str)"},
+    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str)", Form::hides_order},
     {"BITFIELD str (GET width position|[OVERFLOW (WRAP|SAT|FAIL)] (SET|INCRBY) width position int)"},
     {"BITFIELD_RO str GET width position"},
 
-    {"(LPUSH|RPUSH) list value [value]", Form::common | Form::hides_order},
-    {"(LPUSHX|RPUSHX) list value [value]", Form::hides_order},
+    {"(LPUSH|RPUSH) list value [value]", Form::common},
+    {"(LPUSHX|RPUSHX) list value [value]"},
     {"(LPOP|RPOP) list [count]", Form::common},
     {"LLEN list"},
     {"LINDEX list index"},
@@ -76,7 +76,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"LSET list index value"},
     {"LINSERT list (BEFORE|AFTER) member value", Form::hides_order},
     {"LREM list signed member"},
-    {"LTRIM list start stop"},
+    {"LTRIM list start stop", Form::hides_order},
     {"LMOVE list list (LEFT|RIGHT) (RIGHT|LEFT)"},
     {"RPOPLPUSH list list"},
     {"(LMPOP|BLMPOP timeout) (1 list|2 list list) (LEFT|RIGHT) [COUNT count]"},
@@ -133,7 +133,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"ZDIFF 2 zset zset [WITHSCORES]"},
     {"ZINTERCARD 2 zset zset [LIMIT count]"},
     {"(ZUNIONSTORE|ZINTERSTORE) zset (1 zset|2 zset zset [WEIGHTS weight weight] [AGGREGATE (SUM|MIN|MAX)])",
-     Form::mixes_scores},
+     Form::mixes_scores | Form::hides_order},
     {"ZDIFFSTORE zset (1 zset|2 zset zset)", Form::mixes_scores},
 });
 
@@ -216,7 +216,10 @@ std::span<const Form> all_forms() {
     for (const auto& script : stock_scripts()) {
       const auto& pattern = script_patterns.emplace_back(
           fmt::format("{} source {}", script.writes ? "EVAL" : "(EVAL|EVAL_RO)", script.arguments));
-      add_forms(result, {pattern, Form::script}, &script);
+      add_forms(
+          result,
+          {pattern, static_cast<Form::Traits>(Form::script | (script.hides_order ? Form::hides_order : 0))},
+          &script);
     }
     return result;
   }();

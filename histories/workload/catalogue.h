@@ -28,7 +28,7 @@ struct Form {
     exclusive = 1U << 8U,      // It reaches beyond its keys.
     equal_scores = 1U << 9U,   // Redis defines it only where a sorted set's scores are all equal.
     mixes_scores = 1U << 10U,  // It can make them differ, whatever its arguments.
-    hides_order = 1U << 11U,   // Racing copies leave a value that differs with their order, unseen till read.
+    hides_order = 1U << 11U,   // Each order of it and other writes can leave another value, unseen.
   };
   using Traits = std::uint16_t;
 

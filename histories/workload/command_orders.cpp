@@ -163,7 +163,7 @@ void script_cache(Round& round) {
 
 void flushed_script_cache(Round& round) {
   auto& dice = round.dice();
-  if (!round.may_use("SCRIPT FLUSH") || !round.may_use("EVALSHA")) return;
+  if (!round.may_use("EVAL") || !round.may_use("SCRIPT FLUSH") || !round.may_use("EVALSHA")) return;
   const auto key = round.composer().name(round.composer().some_key());
   const auto sha1 = sha1_hex(scripts::never_loaded);
   const Command flush{"SCRIPT", "FLUSH"};

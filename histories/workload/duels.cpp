@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::uint32_t duel_depth = 24;
 constexpr std::uint32_t duel_bursts = 2;
+// Two writers leave a different collection after many of their orders, and the checker must follow each.
+constexpr std::uint32_t collection_duel_depth = 14;
+constexpr std::uint32_t hidden_order_duel_depth = 6;
 
 // One turn of a duellist's loop. It is called anew for each turn, so that written values can differ.
 using Turn = std::function<Commands()>;
@@ -98,10 +101,27 @@ Turn atomically(Turn turn) {
   };
 }
 
+bool has_write(const Commands& commands) {
+  return std::ranges::any_of(commands, [](const Command& command) {
+    const auto* spec = find_command(command.args());
+    const auto is_source = [&](const StockScript& script) {
+      return command.size() > 1 && command[1] == script.source;
+    };
+    const auto script = std::ranges::find_if(stock_scripts(), is_source);
+    return script != stock_scripts().end() ? script->writes
+                                           : spec != nullptr && spec->has(CommandSpec::writes);
+  });
+}
+
 void fight(Round& round, const Turn& one, const Turn& other) {
-  std::vector<Commands> lanes(2);
-  while (lanes[0].size() < duel_depth * duel_bursts) extend(lanes[0], one());
-  while (lanes[1].size() < duel_depth * duel_bursts) extend(lanes[1], other());
+  std::vector<Commands> lanes = {one(), other()};
+  std::uint32_t length = duel_depth * duel_bursts;
+  if (has_write(lanes[0]) && has_write(lanes[1])) {
+    if (round.composer().types() != bit_of(Type::string)) length = collection_duel_depth;
+    if (round.composer().hidden_orders() > 0) length = hidden_order_duel_depth;
+  }
+  while (lanes[0].size() < length) extend(lanes[0], one());
+  while (lanes[1].size() < length) extend(lanes[1], other());
   // Whoever is sent first has a head start.
   if (round.dice().percent(50)) std::swap(lanes[0], lanes[1]);
   round.race(std::move(lanes), duel_depth + 4);

@@ -1,6 +1,7 @@
 // Free races. Their size is held to what the checker decides at once: the more clients, the shallower the
 // pipelines and the more keys.
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "histories/workload/episodes.h"
@@ -16,19 +17,26 @@ std::uint32_t racing_keys(Round& round, std::uint32_t least) {
   return std::max({least, round.swarm().keys_per_type, racing_clients(round) / 3});
 }
 
+// Clients with a burst each in flight can have got (depth + 1) ^ clients ways through them.
+std::uint32_t depth_for(std::uint32_t clients) {
+  constexpr auto depths = std::to_array<std::uint32_t>({16, 16, 16, 6, 3, 2, 1});
+  return depths.at(std::min<std::size_t>(clients, depths.size() - 1));
+}
+
 // Each client repeats `act` until it has sent its share.
 void run_race(Round& round, const std::function<Commands()>& act) {
   constexpr std::uint32_t commands_in_all = 128;
-  constexpr std::uint32_t commands_in_flight_max = 32;
+
   const auto clients = racing_clients(round);
   const auto share = std::max(commands_in_all / clients, 6U);
   std::vector<Commands> lanes(clients);
-  for (auto& lane : lanes) {
-    lane.reserve(share + 8);
-    while (lane.size() < share) extend(lane, act());
+  for (std::uint32_t length = 1; length <= share; ++length) {
+    for (auto& lane : lanes) {
+      lane.reserve(share + 8);
+      if (lane.size() < length) extend(lane, act());
+    }
   }
-  round.race(std::move(lanes),
-             std::clamp(commands_in_flight_max / clients, 1U, round.swarm().pipeline_depth));
+  round.race(std::move(lanes), std::min(depth_for(clients), round.swarm().pipeline_depth));
 }
 
 // The few forms that one race draws from, so that the same ones meet again and again.
@@ -42,7 +50,7 @@ class Palette {
     composer.focus(types, racing_keys(round, 1));
     round.reset_keys(70);
     Wanted wanted{.needs_key = true};
-    if (racing_clients(round) > 4) wanted.without |= Form::hides_order;
+
     for (auto count = dice.between(2, 8); count > 0; --count) forms_.push_back(&round.form(wanted));
     wanted.with = Form::writes;
     for (auto count = dice.between(1, 3); count > 0; --count) forms_.push_back(&round.form(wanted));
@@ -51,14 +59,8 @@ class Palette {
     }
   }
 
-  Command command() {
-    auto& composer = round_.composer();
-    return round_.dice().percent(20) ? composer.read(composer.some_key())
-                                     : composer.compose(*round_.dice().pick(forms_));
-  }
-  Command script() {
-    return scripts_.empty() ? command() : round_.composer().compose(*round_.dice().pick(scripts_));
-  }
+  Command command() { return round_.dice().percent(20) ? read() : one_of(forms_); }
+  Command script() { return scripts_.empty() ? command() : one_of(scripts_); }
 
   Commands whole_transaction() {
     auto& dice = round_.dice();
@@ -82,6 +84,15 @@ class Palette {
   }
 
  private:
+  Command read() { return round_.composer().read(round_.composer().some_key()); }
+
+  Command one_of(const std::vector<const Form*>& forms) {
+    constexpr std::uint32_t hidden_orders_max = 5;
+    const auto& form = *round_.dice().pick(forms);
+    if (form.has(Form::hides_order) && round_.composer().hidden_orders() >= hidden_orders_max) return read();
+    return round_.composer().compose(form);
+  }
+
   Round& round_;
   std::vector<const Form*> forms_;
   std::vector<const Form*> scripts_;

@@ -56,7 +56,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "de9cf51a8ee0daa6f1875cc2a93177a759beb18f");
+  EXPECT_EQ(sha1_hex(text), "467ad72e56d33a3443f34b657855ac2cea0bff4e");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
