@@ -207,6 +207,13 @@ Finding mixed_states(const Inquiry& inquiry, const std::vector<Version>& mixture
     if (finding.kind == "torn-command") finding.commands = {chief.origin()};
   }
   finding.sentence = fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
+  // The write that made the state from which the race started.
+  const Step* first = std::ranges::min(mixture, {}, &Version::step).step;
+  const auto start = std::find_if(std::reverse_iterator(first), std::reverse_iterator(inquiry.steps.data()),
+                                  [&](const Step& step) { return step.touch_of(inquiry.keys) != nullptr; });
+  if (start.base() != inquiry.steps.data() && start->request.precedes(inquiry.culprit)) {
+    finding.evidence.insert(finding.evidence.end(), {start->request.index, start->request.calls[start->touch_of(inquiry.keys)->call].origin});
+  }
   finding.needs_observers = finding.needs_state = false;
   return finding;
 }

@@ -135,10 +135,11 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
                    {*standing.rejected}};
   }
   const bool emptied = reply.is<Array>() && reply.as<Array>()->empty() && !inquiry.culprit.calls.empty();
-  if (right.is<Null>() && (reply.is<Null>() || emptied || reply.is<Error>())) {
+  const bool null_string_sent = reply.is<Null>() && *reply.as<Null>() == null_string;
+  if (null_string_sent || (right.is<Null>() && (emptied || reply.is<Error>()))) {
     return Finding{"abort-reply-shape",
                    {index},
-                   fmt::format("{} was aborted by its watch, but answered {} rather than a null array.",
+                   fmt::format("{} answered {}, but an EXEC that its watch aborts answers a null array.",
                                inquiry.words.operation(index),
                                reply.is<Null>() ? "a null string" : inquiry.words.reply(reply)),
                    {}};

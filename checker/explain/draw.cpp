@@ -1,7 +1,7 @@
 #include "checker/explain/draw.h"
 
 #include <map>
-#include <numeric>
+
 
 #include <fmt/format.h>
 
@@ -58,8 +58,12 @@ class Artist {
       lanes_.emplace(outline_[index].client, 0);
       timeline_.operations.push_back(operation_of(index));
     }
-    for (auto& [client, lane] : lanes_) {
-      lane = static_cast<std::uint32_t>(timeline_.lanes.size());
+    std::vector<std::uint32_t> clients;
+    for (const auto& [client, lane] : lanes_) clients.push_back(client);
+    // Shorter names first puts numbers in their order.
+    std::ranges::sort(clients, {}, [&](std::uint32_t client) { return std::pair(history.clients[client].size(), history.clients[client]); });
+    for (const std::uint32_t client : clients) {
+      lanes_[client] = static_cast<std::uint32_t>(timeline_.lanes.size());
       timeline_.lanes.push_back(words_.client(client));
     }
     for (const auto& [index, position] : drawn_) {

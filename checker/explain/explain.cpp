@@ -1,7 +1,6 @@
 #include "checker/explain/explain.h"
 
 #include <array>
-#include <limits>
 
 #include "checker/explain/evidence.h"
 #include "checker/explain/inquiry.h"
@@ -12,7 +11,7 @@ namespace {
 // Where several hold, the one that assumes least comes first.
 constexpr std::array theories{
     blame_connection_state,  blame_own_watch, blame_script_cache,   blame_reply_form,   blame_expiry,
-    blame_plain_stale_read,  blame_type_check, blame_database, blame_split_transaction, blame_own_writes,
+      blame_type_check, blame_database, blame_split_transaction, blame_own_writes,
     blame_any_watch,         blame_race,      blame_pipeline,       blame_repeated_write, blame_failed_write,
     blame_half_done_write,   blame_missing_write, blame_routing,
 };
@@ -49,13 +48,19 @@ namespace redlin {
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options, Depth depth) {
   using namespace explaining;
   constexpr std::size_t recent_writes = 100;
-  Inquiry inquiry(history, failed, options, recent_writes);
-  Theory finding = first_theory(inquiry);
-  if (!finding && !inquiry.traced_in_full && inquiry.observed().is<Bulk>()) {
-    Inquiry deeper(history, failed, options, std::numeric_limits<std::size_t>::max());
-    if ((finding = blame_missing_write(deeper))) return conclude(deeper, *finding, depth);
-  }
-  return conclude(inquiry, finding ? *finding : blame_reply(inquiry), depth);
+  constexpr std::size_t recent_requests = 300;
+  // One key's writes are far cheaper to trace than all that went on, and they are enough for a stale read.
+  const auto stale_read_within = [&](std::size_t writes) -> std::optional<Explanation> {
+    if (history.operations.size() <= traced_in_full_max) return std::nullopt;
+    Inquiry inquiry(history, failed, options, {.writes = writes});
+    const Theory finding = blame_plain_stale_read(inquiry);
+    return finding ? std::optional(conclude(inquiry, *finding, depth)) : std::nullopt;
+  };
+  if (auto explanation = stale_read_within(recent_writes)) return *explanation;
+  Inquiry inquiry(history, failed, options, {recent_requests, recent_writes});
+  if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding, depth);
+  if (auto explanation = stale_read_within(history.operations.size())) return *explanation;
+  return conclude(inquiry, blame_reply(inquiry), depth);
 }
 
 }  // namespace redlin

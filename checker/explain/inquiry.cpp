@@ -5,14 +5,13 @@
 namespace redlin::explaining {
 namespace {
 
-constexpr std::size_t traced_in_full_max = 2000;
+
 constexpr std::size_t in_flight_max = 256;
 constexpr std::size_t suspects_max = 10;
 
 }  // namespace
 
-Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options,
-                 std::size_t writes_wanted)
+Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options, Reach reach)
     : failed(violation),
       options(check_options),
       outline(history),
@@ -22,7 +21,13 @@ Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOpt
       keys(culprit.keys()),
       tracer(history, check_options) {
   std::erase(order, culprit.index);  // A blocking pop is there once it has begun to wait.
-  trace(writes_wanted);
+  trace_order(reach);
+  modelled = tracer.attempt(culprit);
+  for (const Effect& effect : modelled.effects) {
+    if (effect.key.database >= 0) keys.push_back(effect.key);
+  }
+  make_set(keys);
+  trace_in_flight(reach.requests > 0);
   find_wrong_call();
 }
 
@@ -30,33 +35,29 @@ std::int64_t Inquiry::since_ns() const {
   return outline[culprit.watches.empty() ? culprit.index : culprit.watches.front()].call_ns;
 }
 
-void Inquiry::trace(std::size_t writes_wanted) {
+void Inquiry::trace_order(Reach reach) {
   auto whole = order.begin();
-  traced_in_full = order.size() <= traced_in_full_max;
-  if (!traced_in_full && !culprit.reaches_far()) {
+  traced_in_full = outline.history().operations.size() <= traced_in_full_max || culprit.reaches_far();
+  if (!traced_in_full) {
+    whole = order.end() - static_cast<std::ptrdiff_t>(std::min(order.size(), reach.requests));
     // Mere reads matter too while the culprit watches.
-    
-    whole = culprit.watches.empty() ? order.end() : std::ranges::find_if(order, [&](OperationIndex index) {
-      return !outline[index].lost && outline[index].return_ns >= since_ns();
-    });
+    const auto since_watch = [&](OperationIndex index) { return !outline[index].lost && outline[index].return_ns >= since_ns(); };
+    if (!culprit.watches.empty()) whole = std::find_if(order.begin(), whole, since_watch);
     KeyNames needed = outline.watched_keys(culprit);
     needed.insert(needed.end(), keys.begin(), keys.end());
     for (const OperationIndex index : std::span(whole, order.end())) {
       std::ranges::move(outline.request(index).keys(), std::back_inserter(needed));
     }
-    for (Request& request : slice(outline, {order.begin(), whole}, needed, writes_wanted)) {
-      steps.push_back(tracer.run(std::move(request)));
+    for (Request& request : slice(outline, {order.begin(), whole}, needed, reach.writes)) {
+      Step step = tracer.run(std::move(request));
+      if (step.uses(keys) || !culprit.watches.empty()) steps.push_back(std::move(step));
     }
   }
   for (const OperationIndex index : std::span(whole, order.end())) steps.push_back(tracer.run(outline.request(index)));
   placed = steps.size();
+}
 
-  modelled = tracer.attempt(culprit);
-  for (const Effect& effect : modelled.effects) {
-    if (effect.key.database >= 0) keys.push_back(effect.key);
-  }
-  make_set(keys);
-
+void Inquiry::trace_in_flight(bool all_keys) {
   std::vector<bool> is_placed(outline.history().operations.size());
   for (const OperationIndex index : order) is_placed[index] = true;
   Tracer onwards = tracer;
@@ -66,7 +67,7 @@ void Inquiry::trace(std::size_t writes_wanted) {
     const bool abandoned = outline.part(index) == Outline::Part::abandoned;
     if (operation.call_ns > culprit.return_ns || (!abandoned && operation.return_ns < since_ns())) continue;
     Request request = outline.request(index);
-    if (traced_in_full || !culprit.watches.empty() || may_affect(request)) steps.push_back(onwards.run(std::move(request)));
+    if (all_keys || may_affect(request)) steps.push_back(onwards.run(std::move(request)));
   }
 }
 

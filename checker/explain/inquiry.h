@@ -24,10 +24,16 @@ struct Finding {
 };
 using Theory = std::optional<Finding>;
 
+// A history with more operations than this is traced only as far as a Reach says.
+inline constexpr std::size_t traced_in_full_max = 2000;
+
+struct Reach {
+  std::size_t requests = 0;  // The latest, whatever their keys.
+  std::size_t writes = 0;    // Before those, the latest of each key.
+};
+
 struct Inquiry {
-  // Of a long history it traces only the latest `writes_wanted` writes of each of the culprit's keys.
-  Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options,
-          std::size_t writes_wanted);
+  Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options, Reach reach);
 
   const Failed& failed;
   const CheckOptions& options;
@@ -69,7 +75,8 @@ struct Inquiry {
  private:
   // When the culprit was sent, or its first WATCH.
   [[nodiscard]] std::int64_t since_ns() const;
-  void trace(std::size_t writes_wanted);
+  void trace_order(Reach reach);
+  void trace_in_flight(bool all_keys);
   void find_wrong_call();
 
   std::optional<Stage> stage_;

@@ -228,9 +228,10 @@ Theory blame_expiry(Inquiry& inquiry) {
   return revived.size() > 1 && inquiry.fits(revived) ? served : std::nullopt;
 }
 
-// In a long history, a value that one write alone produced needs no rehearsal to be known as stale.
+// A read of an old value, where real time alone puts a later write before it, needs no rehearsal.
 Theory blame_plain_stale_read(Inquiry& inquiry) {
-  if (inquiry.traced_in_full || inquiry.culprit.may_write() || inquiry.culprit.multi || inquiry.keys.size() != 1 ||
+  const auto is_mortal = [](const Effect& effect) { return effect.before.deadline.has_value(); };
+  if (std::ranges::any_of(inquiry.modelled.effects, is_mortal) || inquiry.culprit.may_write() || inquiry.culprit.multi || inquiry.keys.size() != 1 ||
       !inquiry.observed().is<Bulk>() || !inquiry.outline.history().events.empty()) {
     return std::nullopt;
   }

@@ -26,8 +26,9 @@ const spanTitleHeight = 17;
 const characterWidth = 7.3;
 
 /** @param {Operation} operation */
-function naturalWidth({ label, reply, role }) {
-  return 34 + characterWidth * Math.min(label.length + reply.length + 1, role === "context" ? 34 : 56);
+function naturalWidth({ label, reply, role, allowed }) {
+  const characters = Math.max(label.length + reply.length + 1, allowed.join(" or ").length + 7);
+  return 34 + characterWidth * Math.min(characters, role === "context" ? 34 : 56);
 }
 
 /**
@@ -113,8 +114,7 @@ function layOut(timeline, isShown, zoom) {
     .filter(({ operation }) => isShown(operation));
   const bands = timeline.annotations
     .filter(({ style, lane, from, to }) => lane === null || bars.some(({ operation }) =>
-      operation.lane === lane && (style !== "span" || (operation.call <= from || operation.end === to) &&
-        operation.call >= from)))
+      operation.lane === lane && (style !== "span" || (from <= operation.call && operation.call <= to))))
     .map((annotation) => ({ annotation, left: 0, right: 0 }));
   const ticks = placeAlong(bars, bands, zoom);
   const rows = placeDown(bars, bands);

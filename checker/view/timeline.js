@@ -71,6 +71,7 @@ class TimelineView {
   constructor(timeline) {
     this.timeline = timeline;
     this.zoom = 1;
+    this.width = 0;
     this.key = element("select", "key-filter", element("option", "", "All keys"));
     this.keys = [...new Set(timeline.operations.flatMap(({ keys }) => keys))].sort();
     this.evidenceOnly = element("input", "evidence-filter");
@@ -79,6 +80,7 @@ class TimelineView {
     this.scroller = element("div", "scroller", this.names, this.canvas);
     this.card = element("aside", "card");
     this.card.role = "tooltip";
+    this.width = layout.width;
     this.card.hidden = true;
     this.status = element("span", "status");
     this.root = element("div", "timeline", this.controls(), this.scroller, this.legend(), this.card);
@@ -134,7 +136,7 @@ class TimelineView {
 
   // The factor by which to zoom so that nothing needs scrolling.
   fit() {
-    return (this.scroller.clientWidth - this.names.offsetWidth - 26) / (this.canvas.offsetWidth - 24);
+    return (this.scroller.clientWidth - this.names.offsetWidth - 26) / (this.width - 24);
   }
 
   /** @param {number} factor */
@@ -215,7 +217,7 @@ class TimelineView {
     position(drawn, { left, top, width: right - left });
     if (operation.allowed.length === 0) return [drawn];
     const allowed = element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
-    return [drawn, position(allowed, { left, top: top + rowHeight - 7, width: Math.max(right - left, 160) })];
+    return [drawn, position(allowed, { left, top: top + rowHeight - 7, width: right - left })];
   }
 
   /** @param {Layout} layout */

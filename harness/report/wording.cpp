@@ -27,9 +27,9 @@ std::string how_often(const Reproduction& reproduction) {
 
 std::string tally_inputs(const Report& report) {
   std::vector<std::string> parts;
-  for (const Outcome outcome : {Outcome::pass, Outcome::anomaly, Outcome::undecided, Outcome::error}) {
+  for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"), {Outcome::anomaly, "with an anomaly"}, {Outcome::undecided, "undecided"}, {Outcome::error, "in error"}}) {
     const auto count = std::ranges::count(report.inputs, outcome, &Input::outcome);
-    if (count > 0) parts.push_back(fmt::format("{} {}", count, name_of(outcome)));
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, word));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }
