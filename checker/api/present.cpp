@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t line_width_max = 100;
 constexpr std::size_t hover_width_max = 400;
 constexpr std::size_t listed_max = 5;
+constexpr std::size_t evidence_max = 3;  // Of each kind, as each may take a column.
 
 // Cuts a long text down to the stretch around `focus`.
 std::string clip(const std::string& text, std::size_t width, std::size_t focus = 0) {
@@ -62,36 +63,58 @@ std::string list_last(const Subject& subject, const char* title, std::span<const
   return text;
 }
 
-std::string explain_violation(const Subject& subject, const Result::Part& part) {
-  const auto& [culprit, prefix, state] = std::get<Violation>(part.verdict);
+// What surrounds a part's violation.
+struct Scene {
+  OperationId culprit = 0;
+  std::span<const OperationId> prefix;
+  std::vector<OperationId> pending_writes;  // They overlap the culprit, and are not in the prefix.
+  std::string culprit_line;
+  std::string consequence;  // Empty when the budget ran out before the first wrong reply was found.
+};
+
+Scene scene_of(const Subject& subject, const Result::Part& part) {
+  const auto& violation = std::get<Violation>(part.verdict);
   const auto& whole = subject.outline();
+  const auto& culprit = whole.spans[violation.culprit];
+  Scene scene{violation.culprit, violation.prefix};
   const auto replay = subject.replay();
   std::vector<bool> placed(whole.spans.size());
-  for (const auto id : prefix) placed[id] = replay->apply(id);
-  std::vector<OperationId> pending_writes;
+  for (const auto id : scene.prefix) placed[id] = replay->apply(id);
+  const auto allowed = replay->describe_reply(scene.culprit);
+  const auto focus =
+      first_difference(subject.describe_output(scene.culprit).value_or(""), allowed.value_or(""));
+  scene.culprit_line = one_line(subject, scene.culprit, focus);
+
   for (const auto id : part.operations) {
     const auto& span = whole.spans[id];
-    if (!span.lost && span.end < whole.spans[culprit].end && !placed[id]) {
-      return "No order explains the replies up to this one, and the budget ran out before the first wrong "
-             "one was found:\n  " +
-             one_line(subject, culprit) + '\n';
-    }
-    const bool overlaps = span.call <= whole.spans[culprit].end && span.end >= whole.spans[culprit].call;
-    if (overlaps && id != culprit && !placed[id] && !whole.footprint(id).eager) pending_writes.push_back(id);
+    if (placed[id] || id == scene.culprit) continue;
+    if (!span.lost && span.end < culprit.end) return scene;
+    if (span.call <= culprit.end && span.end >= culprit.call && !whole.footprint(id).eager)
+      scene.pending_writes.push_back(id);
   }
+  scene.consequence =
+      allowed
+          ? "the reply would be " + for_terminal(*allowed, focus)
+          : "the state is " + for_terminal(replay->describe_state(whole.accesses_of(scene.culprit)[0].cell));
+  return scene;
+}
 
-  const auto allowed = replay->describe_reply(culprit);
-  const auto focus = first_difference(subject.describe_output(culprit).value_or(""), allowed.value_or(""));
-  auto text = "No order explains this reply:\n  " + one_line(subject, culprit, focus) + '\n';
-  text += list_last(subject, "One valid order of what came before it:", prefix);
-  if (allowed) {
-    text += fmt::format("{}, the reply would be {}.\n", prefix.empty() ? "At the start" : "After that order",
-                        for_terminal(*allowed, focus));
-  } else if (!whole.accesses_of(culprit).empty()) {
-    text += "The state is then " + for_terminal(replay->describe_state(whole.accesses_of(culprit)[0].cell)) +
-            ".\n";
+std::string sentence_of(const Scene& scene) {
+  if (scene.consequence.empty()) {
+    return "The budget ran out before the first wrong reply was found, but no order explains those up to " +
+           scene.culprit_line + '.';
   }
-  return text + list_last(subject, "These overlap it, and do not help:", pending_writes);
+  return fmt::format("No order explains {}. {}, {}.", scene.culprit_line,
+                     scene.prefix.empty() ? "At the start" : "After one valid order of what came before",
+                     scene.consequence);
+}
+
+std::string explain_violation(const Subject& subject, const Scene& scene) {
+  if (scene.consequence.empty()) return sentence_of(scene) + '\n';
+  return fmt::format("No order explains this reply:\n  {}\n{}{}, {}.\n{}", scene.culprit_line,
+                     list_last(subject, "One valid order of what came before it:", scene.prefix),
+                     scene.prefix.empty() ? "At the start" : "After that order", scene.consequence,
+                     list_last(subject, "These overlap it, and do not help:", scene.pending_writes));
 }
 
 // A client has a lane of its own. Operations without one share as few lanes as they can.
@@ -164,8 +187,20 @@ std::vector<Timeline::Change> apply_and_describe(const Subject& subject, Replay&
   return changes;
 }
 
+// The writes that the culprit came closest to seeing.
+std::vector<OperationId> last_writes(const Subject& subject, const Scene& scene) {
+  std::vector<OperationId> writes;
+  for (auto id = scene.prefix.rbegin(); id != scene.prefix.rend() && writes.size() < evidence_max; ++id) {
+    if (!subject.outline().footprint(*id).eager) writes.push_back(*id);
+  }
+  const auto pending =
+      std::span(scene.pending_writes).last(std::min(scene.pending_writes.size(), evidence_max));
+  writes.insert(writes.end(), pending.begin(), pending.end());
+  return writes;
+}
+
 Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& operations,
-                     const Verdict& verdict) {
+                     const Verdict& verdict, const std::vector<OperationId>& evidence) {
   const auto* violation = std::get_if<Violation>(&verdict);
   Timeline timeline;
   timeline.nanoseconds = false;
@@ -174,6 +209,8 @@ Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& ope
   for (const auto id : window(subject.outline(), operations, violation)) {
     indices[id] = static_cast<std::uint32_t>(timeline.operations.size());
     timeline.operations.push_back(drawn(subject, id, lanes));
+    if (std::find(evidence.begin(), evidence.end(), id) != evidence.end())
+      timeline.operations.back().role = Timeline::Role::evidence;
   }
   timeline.omitted = subject.outline().spans.size() - indices.size();
 
@@ -200,7 +237,7 @@ Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& ope
 
 std::string explain(const Subject& subject, const Result& result) {
   if (const auto* violation = std::get_if<Violation>(&result.verdict)) {
-    return explain_violation(subject, failed_part(result, violation->culprit));
+    return explain_violation(subject, scene_of(subject, failed_part(result, violation->culprit)));
   }
   if (const auto* undecided = std::get_if<Undecided>(&result.verdict))
     return "Undecided: " + undecided->reason + '\n';
@@ -214,13 +251,14 @@ Page draw(const Subject& subject, const Result& result) {
     const auto& part = failed_part(result, violation->culprit);
     page.verdict = "violation";
     page.tone = Page::Tone::fail;
-    section.text = "No order explains " + one_line(subject, violation->culprit);
-    section.timeline = timeline_of(subject, part.operations, part.verdict);
+    const auto scene = scene_of(subject, part);
+    section.text = sentence_of(scene);
+    section.timeline = timeline_of(subject, part.operations, part.verdict, last_writes(subject, scene));
   } else {
     page.verdict = result.linearizable() ? "linearizable" : "undecided";
     page.tone = result.linearizable() ? Page::Tone::pass : Page::Tone::undecided;
     section.text = explain(subject, result);
-    section.timeline = timeline_of(subject, subject.outline().operations, result.verdict);
+    section.timeline = timeline_of(subject, subject.outline().operations, result.verdict, {});
   }
   section.title = page.verdict;
   section.tone = page.tone;

@@ -135,7 +135,7 @@ void translate(const Entry& entry, Translation<models::Queue<Atom>>& to) {
 }
 
 // Adds what only the file knows: its name, its lines and its faults.
-std::string page_of(checker::Page page, const Transcript& transcript, std::string_view file_name) {
+checker::Page annotated(checker::Page page, const Transcript& transcript, std::string_view file_name) {
   page.facts.push_back({"history", std::string(file_name)});
   auto& timeline = page.sections.at(0).timeline;
   auto last = timeline.operations.front().call;
@@ -150,7 +150,7 @@ std::string page_of(checker::Page page, const Transcript& transcript, std::strin
     timeline.annotations.push_back(
         {checker::Timeline::Annotation::Style::fault, std::nullopt, time, time, text});
   }
-  return checker::to_html(page);
+  return page;
 }
 
 template <class M>
@@ -176,8 +176,10 @@ Report judge_as(const Transcript& transcript, std::string_view file_name, const 
     }
     report.outcome = Outcome::violation;
     report.line = culprit.reply_line;
-    report.explanation = checker::explain(model, translation.history, result);
-    report.html = page_of(checker::draw(model, translation.history, result), transcript, file_name);
+    auto page = annotated(checker::draw(model, translation.history, result), transcript, file_name);
+    report.html = checker::to_html(page);
+    report.explanation = std::move(page.sections[0].text);
+    report.timeline = std::move(page.sections[0].timeline);
   }
   return report;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "redlin/options.h"
+#include "redlin/timeline.h"
 
 namespace redlin::jepsen {
 
@@ -17,10 +18,12 @@ struct Report {
   Outcome outcome = Outcome::undecided;
   std::size_t operations = 0;  // Those that took effect, or may have.
   double search_seconds = 0;
-  // For a violation: the line of the first reply that no order explains, and a page that draws it.
+  // For a violation: the line of the first reply that no order explains, and what surrounds it, also as a
+  // page.
   std::size_t line = 0;
+  checker::Timeline timeline;
   std::string html;
-  // A few lines on the violation, or why the search gave up. Control characters are escaped.
+  // A sentence on the violation, or why the search gave up. Control characters are escaped.
   std::string explanation;
 };
 

@@ -58,6 +58,7 @@ void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
     input.outcome = Outcome::anomaly;
     input.message = std::string(kinds::not_linearizable) + " at line " + std::to_string(verdict.line);
     result.anomaly = make_anomaly(kinds::not_linearizable, std::move(verdict.explanation));
+    result.anomaly->timeline = std::move(verdict.timeline);
     const std::string name = input.path == "-" ? "history" : input.path.substr(input.path.rfind('/') + 1);
     input.message += ", drawn in " + write_new_file(options.out_folder + '/' + name + ".html", verdict.html);
     result.anomaly->history = input.path;

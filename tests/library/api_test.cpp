@@ -91,7 +91,7 @@ TEST(Api, FollowsEveryStateOfANondeterministicStep) {
     History<Bag> history = {{1, 1, 0, 0, 1}, {1, 2, 2, 0, 3}, {1, 0, 4, std::nullopt, 5}, {1, 0, 6, kept, 7}};
     EXPECT_THAT(history, IsLinearizable(Bag{}));
     history.push_back({1, 0, 8, 3 - kept, 9});
-    EXPECT_THAT(explain(Bag{}, history, check(Bag{}, history)), HasSubstr("The state is then []."));
+    EXPECT_THAT(explain(Bag{}, history, check(Bag{}, history)), HasSubstr("the state is []."));
   }
 }
 
