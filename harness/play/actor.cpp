@@ -63,7 +63,13 @@ std::span<const Operation> Actor::send(const Burst& burst) {
   while (!stage_.over() && (!link_ || server_was_killed())) connect();
   if (stage_.over() || burst.commands.empty()) return {};
   const std::size_t first = operations_.size();
-  transmit(burst);
+  const std::size_t depth = burst.detached ? SIZE_MAX : stage_.venue().depth_max;
+  std::span<const Command> rest = burst.commands;
+  // A cut before the reply loses the replies of the whole burst.
+  for (; link_ && burst.cut == Cut::none && rest.size() > depth; rest = rest.subspan(depth)) {
+    transmit(rest.first(depth), Cut::none, false);
+  }
+  if (link_) transmit(rest, burst.cut, burst.detached);
   return operations().subspan(first);
 }
 
@@ -101,19 +107,20 @@ void Actor::connect() {
   connecting_ = false;
 }
 
-void Actor::transmit(const Burst& burst) {
-  const bool torn = burst.cut == Cut::mid_command;
+void Actor::transmit(std::span<const Command> commands, Cut cut_at, bool detached) {
+  scheduler_.offer_switch();
+  const bool torn = cut_at == Cut::mid_command;
   if (operations_.size() == first_on_link_ && first_on_link_ > 0) {
     client_ = stage_.enrol(fmt::format("{}.{}", seat_ + 1, ++reconnections_ + 1));
   }
   const std::int64_t call_ns = scheduler_.now_ns();
   // Half a command is none, so the history does not let it take effect.
-  for (const Command& command : std::span(burst.commands).first(burst.commands.size() - (torn ? 1 : 0))) {
+  for (const Command& command : commands.first(commands.size() - (torn ? 1 : 0))) {
     operations_.push_back({.client = client_, .call_ns = call_ns, .command = command, .lost = true});
   }
-  if (!attempt([&] { link_->send(burst.commands, torn); })) return;
-  if (burst.cut == Cut::after_reply || (burst.cut == Cut::none && !burst.detached)) collect();
-  if (link_ && burst.cut != Cut::none) cut(describe(burst.cut));
+  if (!attempt([&] { link_->send(commands, torn); })) return;
+  if (cut_at == Cut::after_reply || (cut_at == Cut::none && !detached)) collect();
+  if (link_ && cut_at != Cut::none) cut(describe(cut_at));
 }
 
 void Actor::collect() {

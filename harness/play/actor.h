@@ -34,7 +34,7 @@ class Actor final : public Conversation {
   template <class Step>
   bool attempt(const Step& step);
   void connect();
-  void transmit(const Burst& burst);
+  void transmit(std::span<const Command> commands, Cut cut_at, bool detached);
   void collect();
   void record_replies();
   [[nodiscard]] Patience patience() const;

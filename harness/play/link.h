@@ -50,6 +50,10 @@ class Venue {
   // Throws LinkFailure or TargetError.
   virtual std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) = 0;
 
+  // A longer burst goes in pieces, each answered before the next. Where a round trip is free, this gives
+  // narrower intervals, which excuse less and are quicker to check.
+  std::size_t depth_max = SIZE_MAX;
+
  protected:
   ~Venue() = default;
 };

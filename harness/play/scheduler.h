@@ -51,6 +51,11 @@ class Scheduler {
   // Lets any task run next, this one included.
   void yield() { park({}); }
 
+  // The same, but only under a simulated pace, where nothing else would interleave the tasks.
+  void offer_switch() {
+    if (pace_ == Pace::simulated) yield();
+  }
+
   // False if the deadline came first.
   template <class Condition>
   bool wait(const Condition& condition, std::int64_t deadline_ns = never_ns) {
