@@ -48,7 +48,7 @@ std::string why_not_playable(const Program& program, const Needs& needs, const T
   }
   if (!program.faults.empty() && !target.has_process)
     return "it kills or pauses the server, which needs --spawn";
-  if (target.capabilities.cluster && needs.databases.size() > 1) return "a cluster has only one database";
+  if (!target.capabilities.has_databases() && needs.databases.size() > 1) return "it needs a second database";
   if (command_count(program) == 0) return "its program is empty";
   for (const auto& bursts : program.clients) {
     for (const Burst& burst : bursts) {

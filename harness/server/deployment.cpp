@@ -104,9 +104,9 @@ void Deployment::await_service(ConnectionPool& node) {
   const std::string url = printable(node.endpoint().url());
   // It counts its own naps, so that a stall of the machine does not use up the time.
   for (std::int64_t waited_ns = 0; !interrupted();) {
-    std::string state = "is still loading its data";
+    std::string state;
     try {
-      if (error_code_of(node.call({"PING"})) != "LOADING") return;
+      if (error_code_of(node.call({"PING"})) == "LOADING") state = "is still loading its data";
     } catch (const LinkFailure& failure) {
       state = failure.what();
       if (failure.cause != LinkFailure::Cause::closed || !process_) {
@@ -120,6 +120,7 @@ void Deployment::await_service(ConnectionPool& node) {
     if (const auto fate = process_ ? process_->fate() : std::nullopt) {
       give_up_on_process(*fate + (fate->ends_with("status 0") ? ", but must stay in the foreground" : ""));
     }
+    if (state.empty()) return;
     if (waited_ns >= startup_ns_max) {
       if (process_) give_up_on_process(fmt::format("did not start to serve: {} {}", url, state));
       throw TargetError(fmt::format("{} {}", url, state));

@@ -33,7 +33,7 @@ bool refused_for_now(const Reply& reply) {
          reply.as<Error>()->code() != "ERR";
 }
 
-// Each probe has a new connection, as a failed one may leave it in any state, or closed.
+// A probe that fails may leave its connection in any state, so the next gets a new one.
 void run_probes(const Route& route, const std::string& key_prefix, Capabilities& capabilities) {
   for (const Probe& probe : capability_probes(key_prefix, capabilities)) {
     std::string cause;

@@ -78,6 +78,7 @@ class ServerTarget final : public Target {
   std::shared_mutex occupancy_;
   std::mutex examining_;
   std::atomic<bool> broke_down_{false};
+  bool gone_ = false;
 };
 
 ServerTarget::ServerTarget(const TargetOptions& options)
@@ -105,8 +106,8 @@ ServerTarget::ServerTarget(const TargetOptions& options)
 }
 
 ServerTarget::~ServerTarget() {
-  // An empty server of ours goes with its folder, but a command may have named another.
-  if (!info_.has_process || !broke_down_) janitor_->finish();
+  // Also for a server of ours, whose command need not keep its data in {dir}.
+  if (!gone_) janitor_->finish();
 }
 
 std::string ServerTarget::next_prefix(bool tagged) {
@@ -135,7 +136,8 @@ Recording ServerTarget::play(const Round& round) {
   recording.history.header.server = info_.server;
   recording.history.header.durability = durability_;
   if (recording.breakdown) examine(*recording.breakdown);
-  janitor_->clear_after(round, recording.history);
+  // A server that has hung would keep each call waiting. The last sweep finds these keys.
+  if (!broke_down_) janitor_->clear_after(round, recording.history);
   return recording;
 }
 
@@ -214,11 +216,11 @@ bool ServerTarget::recover() {
       deployment_.start_again();
     }
     for (ConnectionPool* entry : deployment_.entries()) entry->call({"PING"});
+    broke_down_ = false;
   } catch (const std::runtime_error&) {
-    return false;
+    gone_ = true;
   }
-  broke_down_ = false;
-  return true;
+  return !gone_;
 }
 
 }  // namespace
