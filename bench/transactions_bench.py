@@ -43,7 +43,7 @@ def measure(command: Sequence[str], workload: str, depth: int, seconds: float) -
         stored = sum(int(line) for line in drain(connections[0]).split() if line.isdigit())
         if stored != sent * depth:
             raise SystemExit(f"{command[0]}: {sent * depth} increments sent, {stored} stored")
-        return sent * depth / spent
+    return sent * depth / spent
 
 
 def main() -> None:

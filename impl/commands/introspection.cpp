@@ -20,7 +20,8 @@ namespace {
 
 void server_time(const Call& call) {
   const auto& injected_ms = call.keys.store.options.clock_ms;
-  const auto now = injected_ms ? std::chrono::milliseconds(injected_ms()) : std::chrono::system_clock::now().time_since_epoch();
+  const auto now = injected_ms ? std::chrono::milliseconds(injected_ms())
+                               : std::chrono::system_clock::now().time_since_epoch();
   const std::int64_t now_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
   call.out.array(2);
   call.out.bulk(Digits(now_us / 1'000'000).view());

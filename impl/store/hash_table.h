@@ -34,7 +34,7 @@ class HashTable {
   }
 
   void prefetch_bucket(std::uint64_t hash) const {
-    if (!empty()) __builtin_prefetch(&bucket(hash));
+    if (!empty()) __builtin_prefetch(static_cast<const void*>(&bucket(hash)));
   }
   void prefetch_node(std::uint64_t hash) const {
     if (!empty()) __builtin_prefetch(bucket(hash));

@@ -1,5 +1,6 @@
 // The engine on real threads. Each race checks an invariant that the correct engine keeps, and that a
 // planted bug must break.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <atomic>
@@ -123,9 +124,8 @@ TEST(Race, ReclaimingRunsBesideClients) {
   Session session(engine);
   for (int turn = 0; turn < 2000; ++turn) {
     const std::string key = std::to_string(turn % 100);
-    ASSERT_EQ(
-        ask(session, "WATCH " + key + "; UNWATCH; MULTI; SET " + key + " v PX 1; GET " + key + "; EXEC"),
-        R"(OK; OK; OK; QUEUED; QUEUED; [OK, "v"])");
+    ASSERT_EQ(ask(session, fmt::format("WATCH {0}; UNWATCH; MULTI; SET {0} v PX 1; GET {0}; EXEC", key)),
+              R"(OK; OK; OK; QUEUED; QUEUED; [OK, "v"])");
   }
 }
 

@@ -3,7 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import redis
+import redis  # type: ignore[import]
 
 
 def increment_by_watch(pipe: Any) -> None:
@@ -18,7 +18,8 @@ def main() -> None:
     assert client.command()["mset"]["step_count"] == 2
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: client.transaction(increment_by_watch, "counter"), range(100)))
+        for done in [pool.submit(client.transaction, increment_by_watch, "counter") for _ in range(100)]:
+            done.result()
     assert client.get("counter") == b"100"
 
     double = client.register_script("return redis.call('INCRBY', KEYS[1], redis.call('GET', KEYS[1]))")
