@@ -29,6 +29,9 @@ struct WorkloadOptions {
   bool timed = true;  // Whether a round may pause, block, or set a deadline that passes while it runs.
 };
 
+// What it takes, beside its commands, to meet an anomaly.
+enum class Trigger : std::uint8_t { nothing, watch, bad_input, race };
+
 class Workload {
  public:
   // Throws std::invalid_argument for an unknown name, or a workload that needs what the target lacks.
@@ -44,7 +47,7 @@ class Workload {
   // Makes later rounds unlikely to meet a known anomaly again, given the names of the commands involved in
   // it (upper case, as in the command table). Call it each time that one is met: the more often, the
   // harder it steers. Safe to call while other threads generate.
-  void steer_away_from(std::span<const std::string> commands);
+  void steer_away_from(Trigger trigger, std::span<const std::string> commands);
 
  private:
   struct State;

@@ -46,7 +46,7 @@ bool Casebook::count_if_known(const Finding& finding) {
   if (known == final_identity_.end()) return false;
   Anomaly& anomaly = *report_.find(known->second);
   ++anomaly.occurrences;
-  if (source_.met_anomaly) source_.met_anomaly(anomaly.commands);
+  if (source_.met_anomaly) source_.met_anomaly(anomaly.kind, anomaly.commands);
   return true;
 }
 
@@ -146,7 +146,10 @@ std::optional<Finding> Casebook::shrunk(const Finding& finding) {
     smallest = std::move(found);
     return true;
   };
-  const auto budget = options_.keep_going ? options_.shrink_budget / 4 : options_.shrink_budget;
+  // A server may show one fault through a hundred commands, and the search needs the time more.
+  const auto of_its_kind = std::ranges::count(report_.anomalies, finding.kind, &Anomaly::kind);
+  const auto budget =
+      options_.shrink_budget / (options_.keep_going ? std::min<std::int64_t>(4 * (1 + of_its_kind), 40) : 1);
   shrink(*history.program, reproduces, {budget, [&] { return interrupted() || target_gone_; }});
   return smallest;
 }
@@ -169,7 +172,7 @@ bool Casebook::conclude(Finding finding) {
   anomaly.seed = options_.seed;
   const std::string identity = identity_of(anomaly);
   const bool allowed = options_.allow.allows(anomaly.kind, anomaly.commands);
-  if (source_.met_anomaly) source_.met_anomaly(anomaly.commands);
+  if (source_.met_anomaly) source_.met_anomaly(anomaly.kind, anomaly.commands);
   const Anomaly* rival = report_.find(identity);
   const auto [rival_path, rival_log] =
       rival != nullptr ? std::pair(rival->history, rival->log) : std::pair<std::string, std::string>();

@@ -46,8 +46,9 @@ struct PlannedRound {
 struct RoundSource {
   // `seed` is for Round::seed, and follows from the run's seed and the round's number.
   std::function<PlannedRound(std::uint64_t number, std::uint64_t seed)> plan;
-  // Optional. Told the commands involved each time that an anomaly is met and the search goes on.
-  std::function<void(std::span<const std::string> commands)> met_anomaly;
+  // Optional. Told the kind and the commands involved each time that an anomaly is met and the search goes
+  // on.
+  std::function<void(std::string_view kind, std::span<const std::string> commands)> met_anomaly;
 };
 
 // Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in

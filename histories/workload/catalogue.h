@@ -18,17 +18,18 @@ namespace redlin::workload {
 struct Form {
   enum Trait : std::uint16_t {
     writes = 1U << 0U,
-    common = 1U << 1U,         // Applications lean on it, so it is drawn more often.
-    several_keys = 1U << 2U,   // Some variant names more than one.
-    script = 1U << 3U,         // One of stock_scripts().
-    blocks = 1U << 4U,         // Outside a transaction it may wait.
-    free_reply = 1U << 5U,     // Its reply depends on chance, the clock or the order of a hash table.
-    deadline = 1U << 6U,       // It sets or reads one.
-    databases = 1U << 7U,      // It names a database.
-    exclusive = 1U << 8U,      // It reaches beyond its keys.
-    equal_scores = 1U << 9U,   // Redis defines it only where a sorted set's scores are all equal.
-    mixes_scores = 1U << 10U,  // It can make them differ, whatever its arguments.
-    hides_order = 1U << 11U,   // Each order of it and other writes can leave another value, unseen.
+    common = 1U << 1U,           // Applications lean on it, so it is drawn more often.
+    several_keys = 1U << 2U,     // Some variant names more than one.
+    script = 1U << 3U,           // One of stock_scripts().
+    blocks = 1U << 4U,           // Outside a transaction it may wait.
+    free_reply = 1U << 5U,       // Its reply depends on chance, the clock or the order of a hash table.
+    deadline = 1U << 6U,         // It sets or reads one.
+    databases = 1U << 7U,        // It names a database.
+    exclusive = 1U << 8U,        // It reaches beyond its keys.
+    equal_scores = 1U << 9U,     // Redis defines it only where a sorted set's scores are all equal.
+    mixes_scores = 1U << 10U,    // It can make them differ, whatever its arguments.
+    hides_order = 1U << 11U,     // Each order of it and other writes can leave another value, unseen.
+    writes_several = 1U << 12U,  // It writes each of its keys, as a move does.
   };
   using Traits = std::uint16_t;
 

@@ -130,7 +130,8 @@ void fight(Round& round, const Turn& one, const Turn& other) {
 }  // namespace
 
 void command_duel(Round& round) {
-  const auto& form = duellist(round, {.with = Form::writes, .any_type = true, .evenly = true}, 55);
+  const Form::Traits writer_kind = round.dice().percent(45) ? Form::writes_several : Form::writes;
+  const auto& form = duellist(round, {.with = writer_kind, .any_type = true, .evenly = true}, 30);
   prepare(round, form);
   const auto writer = writer_turn(round, form);
   fight(round, writer, round.dice().percent(10) ? writer : opponent_turn(round));
@@ -148,7 +149,9 @@ void transaction_duel(Round& round) {
 
 void script_duel(Round& round) {
   auto& composer = round.composer();
-  const auto& script = round.form({.with = Form::script, .without = 0, .any_type = true, .evenly = true});
+  const Form::Traits unwanted = round.dice().percent(35) ? Form::writes : 0;
+  const auto& script =
+      round.form({.with = Form::script, .without = unwanted, .any_type = true, .evenly = true});
   prepare(round, script);
   if (script.has(Form::writes)) {
     const auto writer = writer_turn(round, script);

@@ -119,9 +119,15 @@ void deadline_against_command(Round& round) {
 
 void deadline_inside_atomic_step(Round& round) {
   auto& composer = round.composer();
-  if (!round.may_use("EVAL")) return;
   composer.focus(bit_of(Type::string), 1);
   const Key key;
+  if (!round.may_use("EVAL") || round.dice().percent(60)) {
+    // With no script to slow it down, a transaction needs many commands to last until the deadline.
+    auto commands = doomed(round, key, round.dice().between(1, 3));
+    extend(commands, transaction(Commands(round.dice().one_of({12U, 60U}), composer.read(key))));
+    round.burst(watcher, std::move(commands));
+    return;
+  }
   const auto name = composer.name(key);
   const Command spin{"EVAL", scripts::spin, "0", spin_turns};
   const auto roll = round.dice().below(4);

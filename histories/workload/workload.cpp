@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <stdexcept>
 
 #include <fmt/format.h>
 
 #include "histories/workload/episodes.h"
+#include "histories/workload/steering.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -31,38 +31,41 @@ struct Style {
   void (*episode)(Round&);
   std::uint32_t repeats;  // Short episodes share a round, which costs its set-up only once.
   Need need;
+  Trigger trigger;  // The one that it is rich in.
   std::array<std::uint16_t, names.size()> weights;
 };
 
+using enum Trigger;
+
 // clang-format off
 constexpr auto styles = std::to_array<Style>({
-    //                                               mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, Need::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, Need::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, Need::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, Need::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, Need::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {commands_in_turn,            3, Need::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {two_databases,               2, Need::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, Need::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, Need::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Need::time,       { 10,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Need::time,       {  3,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, Need::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, Need::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, Need::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, Need::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {bank_race,                   1, Need::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, Need::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {command_duel,                1, Need::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_duel,            1, Need::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_duel,                 1, Need::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_duel,                  1, Need::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
+    //                                                          mixed watch multi errors lua expiry bank stock
+    {command_against_watcher,     6, Need::nothing,    watch,     {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, Need::nothing,    watch,     { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, Need::nothing,    bad_input, { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, Need::nothing,    bad_input, { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, Need::nothing,    nothing,   { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {commands_in_turn,            3, Need::nothing,    nothing,   { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {two_databases,               2, Need::databases,  nothing,   { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, Need::lua,        nothing,   { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, Need::lua,        nothing,   { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, Need::time,       nothing,   { 10,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Need::time,       nothing,   {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Need::time,       nothing,   {  8,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, Need::time,       nothing,   {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, Need::own_server, nothing,   { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Need::own_server, nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Need::own_server, nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, Need::nothing,    race,      { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, Need::nothing,    watch,     { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, Need::nothing,    race,      { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, Need::lua,        race,      { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, Need::nothing,    race,      { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, Need::nothing,    race,      { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {command_duel,                1, Need::nothing,    race,      {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_duel,            1, Need::nothing,    race,      { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_duel,                 1, Need::lua,        race,      { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_duel,                  1, Need::nothing,    watch,     { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
 
@@ -102,8 +105,8 @@ struct Workload::State {
   // Each style as often as its weight.
   std::vector<const workload::Style*> styles;
 
-  std::mutex mutex;
-  workload::Shunned shunned;
+  std::vector<const workload::Style*> races;  // The same, of races and duels alone.
+  workload::Steering steering;
 };
 
 std::span<const WorkloadName> workload_names() { return workload::names; }
@@ -128,6 +131,8 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
     if (is_met(style.need, options))
       state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
   }
+  std::ranges::copy_if(state_->styles, std::back_inserter(state_->races),
+                       [](const Style* style) { return style->trigger == race; });
   if (state_->styles.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
@@ -145,29 +150,27 @@ Program Workload::program(std::uint64_t round_number, std::string_view key_prefi
     swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
+  Dice dice(random.split());
+  const auto* style = dice.pick(state_->styles);
+  auto repeats = style->repeats;
   Shunned shunned;
-  {
-    const std::scoped_lock lock(state_->mutex);
-    shunned = state_->shunned;
+  if (state_->steering.is_active()) {
+    // Scripted orders soon show all that they can, and races need the time.
+    if (state_->steering.is_crowded() && !state_->races.empty() && dice.percent(45))
+      style = dice.pick(state_->races);
+    // A round's first anomaly hides the rest of it.
+    repeats = state_->steering.is_crowded() ? 1 : style->repeats;
+    shunned = state_->steering.apply(style->trigger, swarm, dice);
   }
   Round round(state_->menu, shunned, swarm, random, key_prefix);
-  const auto* style = round.dice().pick(state_->styles);
-  for (std::uint32_t i = 0; i < style->repeats; ++i) style->episode(round);
+  for (std::uint32_t i = 0; i < repeats; ++i) style->episode(round);
   // An episode does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);
   return std::move(round).finish();
 }
 
-void Workload::steer_away_from(std::span<const std::string> commands) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->shunned.resize(command_table().size());
-  for (const std::string_view name : commands) {
-    const auto* spec = find_command({&name, 1});
-    if (spec == nullptr || spec->family == Family::transaction) continue;
-    // Never quite to nothing, since the command may have other faults.
-    auto& percent = state_->shunned[command_index(*spec)];
-    percent += (90 - percent) / 3;
-  }
+void Workload::steer_away_from(Trigger trigger, std::span<const std::string> commands) {
+  state_->steering.note(trigger, commands);
 }
 
 }  // namespace redlin
