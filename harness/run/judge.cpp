@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "harness/play/scheduler.h"
+#include "harness/run/guess.h"
 #include "histories/history_file.h"
 
 namespace redlin {
@@ -23,7 +24,8 @@ Judgement check_despite_stalls(const History& history, const CheckOptions& optio
   const std::int64_t start_ns = monotonic_ns();
   const std::int64_t processor_start_ns = processor_ns();
   Judgement judgement = check_history(history, options);
-  const bool stalled = std::holds_alternative<Unjudged>(judgement) && monotonic_ns() - start_ns >= budget_ns &&
+  const bool stalled = std::holds_alternative<Unjudged>(judgement) &&
+                       monotonic_ns() - start_ns >= budget_ns &&
                        processor_ns() - processor_start_ns < budget_ns / 8;
   if (stalled) return check_history(history, options);
   return judgement;
@@ -41,7 +43,9 @@ Ruling judge(Trial& trial, const CheckOptions& options) {
   Finding finding;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
-    Judgement judgement = check_despite_stalls(recording.history, options);
+    Judgement judgement = passes_in_likely_order(recording.history, options)
+                              ? Passed{}
+                              : check_despite_stalls(recording.history, options);
     if (auto* failed = std::get_if<Failed>(&judgement)) {
       Explanation explanation = explain(recording.history, *failed, options, Depth::kind_only);
       finding.failed = std::move(*failed);

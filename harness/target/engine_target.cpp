@@ -92,7 +92,8 @@ std::unique_ptr<Link> EngineVenue::connect(std::size_t /*client*/, Scheduler& sc
   return std::make_unique<EngineLink>(*this, scheduler);
 }
 
-std::size_t engine_depth(std::uint64_t seed) { return 1 + Dice(seed, 4).below(4); }
+// The engine holds no lock between two commands, so a race loses nothing if they are timed one by one.
+std::size_t engine_depth(const Round& round) { return round.needs.races ? 1 : SIZE_MAX; }
 
 Recording finish_on_engine(Stage& stage, const EngineVenue& venue) {
   Recording recording = stage.finish();
@@ -125,7 +126,7 @@ Recording play_seeded(const Round& round, impl::Bug bug) {
   };
   const auto clock_ms = [&] { return (virtual_epoch_ns + scheduler.now_ns()) / millisecond_ns; };
   EngineVenue venue({bug, round.seed, clock_ms, yield}, virtual_epoch_ns);
-  venue.depth_max = engine_depth(round.seed);
+  venue.depth_max = engine_depth(round);
   return play_on_one_thread(round, venue, scheduler);
 }
 
@@ -147,7 +148,7 @@ Recording play_on_threads(const Round& round, impl::Bug bug, Crew& crew) {
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
   const auto clock_ms = [=] { return (epoch_ns + monotonic_ns() - origin_ns) / millisecond_ns; };
   EngineVenue venue({bug, round.seed, clock_ms}, epoch_ns);
-  venue.depth_max = engine_depth(round.seed);
+  venue.depth_max = engine_depth(round);
   Stage stage(round, venue, engine_patience_ns);
   crew.run([&](unsigned member) {
     Scheduler scheduler(Pace::threads, round.seed + member, origin_ns);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/run/faults.h"
+#include "harness/run/guess.h"
 #include "harness/run/search.h"
 #include "harness/server/survey.h"
 #include "histories/history_file.h"
@@ -17,7 +18,8 @@ namespace {
 const TargetOptions spawned_redis{
     .spawn = "redis-server --bind 127.0.0.1 --port {port} --dir {dir} --save '' --enable-debug-command yes"};
 
-Recording play_clients(Target& target, std::vector<std::vector<Burst>> clients, std::vector<ServerFault> faults = {}) {
+Recording play_clients(Target& target, std::vector<std::vector<Burst>> clients,
+                       std::vector<ServerFault> faults = {}) {
   const Program program{std::move(clients), "<keys>", std::move(faults)};
   return play_program(target, with_key_prefix(program, target.fresh_prefix()), 1);
 }
@@ -36,10 +38,11 @@ INSTANTIATE_TEST_SUITE_P(, EveryTarget, testing::Values("seeded", "threads", "mo
                          [](const auto& test) { return test.param; });
 
 TEST_P(EveryTarget, KeepsPhasesInOrderAndRecordsTheShapeOfANull) {
-  const History history = play_clients(*target_, {{{.phase = 0, .commands = {{"WATCH", "<keys>k"}}},
-                                                   {.phase = 9, .commands = {{"MULTI"}, {"EXEC"}, {"GET", "<keys>none"}}}},
-                                                  {{.phase = 4, .commands = {{"SET", "<keys>k", "1"}}}}})
-                              .history;
+  const History history =
+      play_clients(*target_, {{{.phase = 0, .commands = {{"WATCH", "<keys>k"}}},
+                               {.phase = 9, .commands = {{"MULTI"}, {"EXEC"}, {"GET", "<keys>none"}}}},
+                              {{.phase = 4, .commands = {{"SET", "<keys>k", "1"}}}}})
+          .history;
   ASSERT_EQ(history.operations.size(), 5U);
   EXPECT_LT(history.operations[0].return_ns, history.operations[1].call_ns);
   EXPECT_LT(history.operations[1].return_ns, history.operations[2].call_ns);
@@ -48,9 +51,10 @@ TEST_P(EveryTarget, KeepsPhasesInOrderAndRecordsTheShapeOfANull) {
 }
 
 TEST_P(EveryTarget, LetsADetachedPopWaitForALaterPhase) {
-  const History history = play_clients(*target_, {{{.commands = {{"BRPOPLPUSH", "<keys>a", "<keys>b", "4"}}, .detached = true}},
-                                                  {{.phase = 1, .pause_ms = 5, .commands = {{"RPUSH", "<keys>a", "x"}}}}})
-                              .history;
+  const History history =
+      play_clients(*target_, {{{.commands = {{"BRPOPLPUSH", "<keys>a", "<keys>b", "4"}}, .detached = true}},
+                              {{.phase = 1, .pause_ms = 5, .commands = {{"RPUSH", "<keys>a", "x"}}}}})
+          .history;
   EXPECT_TRUE(history.operations.at(0).reply == Reply(Bulk{"x"}));
 }
 
@@ -79,9 +83,10 @@ TEST_P(EveryTarget, BoundsWhatACutLosesAndGoesOnAsANewClient) {
 TEST_P(EveryTarget, StartsEachRoundOnAConnectionAsGoodAsNew) {
   for (const Command& last : {Command{"MULTI"}, Command{"SELECT", "1"}, Command{"INCR", "<keys>k"}}) {
     play_clients(*target_, {{{.commands = {{"WATCH", "<keys>k"}, last}}}});
-    const History history = play_clients(*target_, {{{.commands = {{"MULTI"}, {"SET", "<keys>k", "1"}, {"EXEC"}}}},
-                                                    {{.phase = 1, .commands = {{"SELECT", "0"}, {"GET", "<keys>k"}}}}})
-                                .history;
+    const History history =
+        play_clients(*target_, {{{.commands = {{"MULTI"}, {"SET", "<keys>k", "1"}, {"EXEC"}}}},
+                                {{.phase = 1, .commands = {{"SELECT", "0"}, {"GET", "<keys>k"}}}}})
+            .history;
     EXPECT_TRUE(history.operations.back().reply == Reply(Bulk{"1"})) << last[0];
   }
 }
@@ -104,8 +109,28 @@ TEST(SeededSchedule, GivesOneHistoryForOneSeed) {
   EXPECT_GT(varied, 20);
 }
 
+TEST(LikelyOrder, PassesOnlyWhatTheWholeSearchPasses) {
+  const auto target = open_target({.bug = "torn-exec", .schedule = Schedule::seeded});
+  const Workload workload({.name = "bank", .seed = 1, .capabilities = target->info().capabilities});
+  int guessed = 0;
+  int failed = 0;
+  for (std::uint64_t round = 0; round < 150; ++round) {
+    History history = play_program(*target, workload.program(round, target->fresh_prefix()), round).history;
+    const std::string before = format_history(history);
+    const bool passes = passes_in_likely_order(history, {});
+    ASSERT_EQ(format_history(history), before);
+    const bool fails = std::holds_alternative<Failed>(check_history(history, {.search = {.effort = 200}}));
+    ASSERT_FALSE(passes && fails) << before;
+    guessed += passes ? 1 : 0;
+    failed += fails ? 1 : 0;
+  }
+  EXPECT_GT(guessed, 0);
+  EXPECT_GT(failed, 0);
+}
+
 TEST(Lockstep, SeesAWrongFinalStateThatNoReplyShows) {
-  const std::vector<Burst> cut_inside_multi{{.commands = {{"MULTI"}, {"SET", "<keys>a", "1"}, {"SET", "<keys>b", "1"}}, .cut = Cut::after_reply}};
+  const std::vector<Burst> cut_inside_multi{
+      {.commands = {{"MULTI"}, {"SET", "<keys>a", "1"}, {"SET", "<keys>b", "1"}}, .cut = Cut::after_reply}};
   EXPECT_FALSE(play_clients(*open_target({.schedule = Schedule::lockstep}), {cut_inside_multi}).breakdown);
   const auto buggy = open_target({.bug = "half-applied-exec", .schedule = Schedule::lockstep});
   const Recording recording = play_clients(*buggy, {cut_inside_multi});
@@ -139,7 +164,8 @@ TEST(Search, SavesTheProgramThatCrashedTheServerWithItsLog) {
     }};
   }};
   const TempDir out;
-  const Report report = search(*target, source, {.time = std::chrono::seconds(100), .out_folder = out.path()});
+  const Report report =
+      search(*target, source, {.time = std::chrono::seconds(100), .out_folder = out.path()});
   ASSERT_EQ(report.anomalies.size(), 1U);
   EXPECT_EQ(report.anomalies[0].kind, kinds::server_crash);
   const Program program = program_of(read_history(report.anomalies[0].history));
@@ -151,7 +177,8 @@ TEST(Search, SavesTheProgramThatCrashedTheServerWithItsLog) {
 TEST(Kill, BoundsLostRepliesAndRecordsTheRestart) {
   const auto target = open_target(spawned_redis);
   const Recording recording = play_clients(
-      *target, {{{.commands = {{"BLPOP", "<keys>a", "4"}}}, {.phase = 1, .commands = {{"PING"}}}}}, {{.delay_us = 300'000}});
+      *target, {{{.commands = {{"BLPOP", "<keys>a", "4"}}}, {.phase = 1, .commands = {{"PING"}}}}},
+      {{.delay_us = 300'000}});
   const History& history = recording.history;
   EXPECT_FALSE(recording.breakdown);
   ASSERT_EQ(history.events.size(), 1U);
