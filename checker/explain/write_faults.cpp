@@ -13,7 +13,8 @@ double milliseconds_of(std::int64_t time_ns) { return static_cast<double>(time_n
 
 model::Slot immortal(model::Slot slot) {
   constexpr std::int64_t year_ms = std::int64_t{365} * 24 * 3600 * 1000;
-  slot.deadline = {{slot.deadline->window.earliest_ms, slot.deadline->window.latest_ms + year_ms}};
+  slot.deadline =
+      model::Deadline{{slot.deadline->window.earliest_ms, slot.deadline->window.latest_ms + year_ms}};
   return slot;
 }
 
@@ -54,7 +55,8 @@ Staleness staleness_of(const Inquiry& inquiry, const Step& missed) {
     if (step.touch_of(key) == nullptr) continue;
     if (&step < &missed) {
       found.source = &step;
-    } else if (step.request.precedes(inquiry.culprit) && (!found.source || found.source->request.precedes(step.request))) {
+    } else if (step.request.precedes(inquiry.culprit) &&
+               (!found.source || found.source->request.precedes(step.request))) {
       // The latest plain command makes the shortest proof.
       if (!step.request.multi || !found.overwrite || found.overwrite->request.multi) found.overwrite = &step;
     }
@@ -72,21 +74,26 @@ Finding stale_read(const Inquiry& inquiry, const Step& missed) {
     finding.evidence.insert(finding.evidence.end(), {step.request.index, step.request.calls[call].origin});
     return words.call(step.request, call);
   };
-  const std::string origin = source != nullptr ? fmt::format("which fits {} as {} left it", words.key(key), cite(*source))
-                                               : fmt::format("as if {} had never been written", words.key(key));
+  const std::string origin = source != nullptr
+                                 ? fmt::format("which fits {} as {} left it", words.key(key), cite(*source))
+                                 : fmt::format("as if {} had never been written", words.key(key));
   const Step& later = overwrite != nullptr ? *overwrite : missed;
   const bool same_client = later.request.client == inquiry.culprit.client;
-  const char* proof = same_client ? "earlier on the same connection" : "and returned before this command was sent";
-  finding.sentence = fmt::format("{}, {}; but {} {} {}.", inquiry.answer(), origin, cite(later),
-                                 source != nullptr ? "then wrote that key," : "wrote it,",
-                                 overwrite != nullptr ? proof : "and other replies show that it did so before this command");
+  const char* proof =
+      same_client ? "earlier on the same connection" : "and returned before this command was sent";
+  finding.sentence =
+      fmt::format("{}, {}; but {} {} {}.", inquiry.answer(), origin, cite(later),
+                  source != nullptr ? "then wrote that key," : "wrote it,",
+                  overwrite != nullptr ? proof : "and other replies show that it did so before this command");
   return finding;
 }
 
 // When the server last restarted, or a connection died, after a write and before the culprit.
-std::string breakdown_since(const Inquiry& inquiry, const Request& write, std::vector<OperationIndex>& evidence) {
+std::string breakdown_since(const Inquiry& inquiry, const Request& write,
+                            std::vector<OperationIndex>& evidence) {
   for (const Event& event : inquiry.outline.history().events) {
-    if (event.kind == Event::Kind::restart && event.time_ns >= write.call_ns && event.time_ns <= inquiry.culprit.return_ns) {
+    if (event.kind == Event::Kind::restart && event.time_ns >= write.call_ns &&
+        event.time_ns <= inquiry.culprit.return_ns) {
       return " The server was restarted in between.";
     }
   }
@@ -112,24 +119,28 @@ Finding vanished_write(const Inquiry& inquiry, const Request& write, std::size_t
   });
   const std::string breakdown = breakdown_since(inquiry, write, finding.evidence);
   if (!breakdown.empty() || write.lost) {
-    finding.sentence = fmt::format("{}, though {}.{}", opening,
-                                   write.lost ? "an earlier reply showed its write" : "it was acknowledged", breakdown);
+    finding.sentence =
+        fmt::format("{}, though {}.{}", opening,
+                    write.lost ? "an earlier reply showed its write" : "it was acknowledged", breakdown);
   } else if (failure != write.calls.end()) {
     finding.kind = "runtime-error-mishandled";
     finding.commands = {failed(vanished) ? vanished.origin : write.index};
-    finding.sentence = fmt::format("{}; but {} undoes no write.", opening,
-                                   failed(vanished) ? "a script's error" : "the error of " + inquiry.words.brief(failure->origin));
+    finding.sentence = fmt::format(
+        "{}; but {} undoes no write.", opening,
+        failed(vanished) ? "a script's error" : "the error of " + inquiry.words.brief(failure->origin));
     finding.evidence.push_back(failure->origin);
   } else if (racer != inquiry.steps.end()) {
     const OperationIndex other = racer->request.calls[racer->touch_of(write.keys())->call].origin;
     finding.kind = racer->request.runs_script() ? "torn-script" : "torn-command";
     finding.commands = {other};
-    finding.sentence = fmt::format("{}: its update was lost in the race with {}.", opening, inquiry.words.operation(racer->request.index));
+    finding.sentence = fmt::format("{}: its update was lost in the race with {}.", opening,
+                                   inquiry.words.operation(racer->request.index));
     finding.evidence.insert(finding.evidence.end(), {racer->request.index, other});
   } else if (call > 0 && !write.calls[call - 1].keys().empty() && vanished.has(CommandSpec::whole_database)) {
     finding.kind = "own-writes-unseen";
     finding.commands = {vanished.origin};
-    finding.sentence = fmt::format("{}, as if {} had not seen the writes queued before it.", inquiry.answer(), name);
+    finding.sentence =
+        fmt::format("{}, as if {} had not seen the writes queued before it.", inquiry.answer(), name);
     finding.evidence.push_back(write.calls[call - 1].origin);
   } else {
     finding.commands = {vanished.origin};
@@ -152,13 +163,16 @@ Theory find_vanished_write(Inquiry& inquiry, bool needs_confirmation) {
     return inquiry.may_affect(alone);
   };
   const auto found = inquiry.find_suspect(
-      [&](const Request& request) { return request.ran() && request.index != inquiry.culprit.index && inquiry.may_affect(request); },
+      [&](const Request& request) {
+        return request.ran() && request.index != inquiry.culprit.index && inquiry.may_affect(request);
+      },
       [&](Cast& cast, std::size_t position) {
         const Request whole = cast[position];
         for (call = 0; !affects(whole, call);) ++call;
         cast[position].fate = Request::Fate::discarded;
         if (holds(cast)) return true;
-        for (call = 0; whole.calls.size() > 1 && call < std::min<std::size_t>(whole.calls.size(), 8); ++call) {
+        for (call = 0; whole.calls.size() > 1 && call < std::min<std::size_t>(whole.calls.size(), 8);
+             ++call) {
           cast[position] = whole;
           cast[position].calls.erase(cast[position].calls.begin() + static_cast<std::ptrdiff_t>(call));
           if (affects(whole, call) && holds(cast)) return true;
@@ -175,18 +189,23 @@ Theory expiry_inside(const Inquiry& inquiry) {
            slot.deadline->window.latest_ms + 1 >= request.call_ns / 1'000'000;
   };
   const auto mortal = std::ranges::find_if(inquiry.modelled.effects, [&](const Effect& effect) {
-    return falls_within(effect.before) || falls_within(effect.after) || std::ranges::any_of(effect.passed, falls_within);
+    return falls_within(effect.before) || falls_within(effect.after) ||
+           std::ranges::any_of(effect.passed, falls_within);
   });
-  if (!(request.multi || request.runs_script()) || mortal == inquiry.modelled.effects.end()) return std::nullopt;
-  const auto dying = [&](const KeyName&, const model::Slot& present, bool first_read, model::Choices& choices) {
-    return !first_read && falls_within(present) && choices.pick(2) == 1 ? std::optional(model::Slot{}) : std::nullopt;
+  if (!(request.multi || request.runs_script()) || mortal == inquiry.modelled.effects.end())
+    return std::nullopt;
+  const auto dying = [&](const KeyName&, const model::Slot& present, bool first_read,
+                         model::Choices& choices) {
+    return !first_read && falls_within(present) && choices.pick(2) == 1 ? std::optional(model::Slot{})
+                                                                        : std::nullopt;
   };
   if (!inquiry.tracer.attempt(request, dying).fits) return std::nullopt;
   return Finding{"expiry-inside-transaction",
                  {request.index},
-                 fmt::format("{} answered {}, which shows {} expiring in the middle of the {}.", inquiry.words.operation(request.index),
-                             inquiry.words.reply(*inquiry.outline[request.index].reply), inquiry.words.key(mortal->key),
-                             request.multi ? "transaction" : "script"),
+                 fmt::format("{} answered {}, which shows {} expiring in the middle of the {}.",
+                             inquiry.words.operation(request.index),
+                             inquiry.words.reply(*inquiry.outline[request.index].reply),
+                             inquiry.words.key(mortal->key), request.multi ? "transaction" : "script"),
                  {},
                  true};
 }
@@ -213,15 +232,22 @@ Theory blame_expiry(Inquiry& inquiry) {
     const std::vector evidence{write->request.index, write->request.calls[effect.call].origin};
     if (late_ms > 0 || (early_ms <= 0 && !inquiry.tracer.at(key).value)) {
       revived[key] = immortal(effect.after);
-      const std::string when = late_ms > 0 ? fmt::format("at least {} before it was sent", show_duration(late_ms))
-                                           : "already, as an earlier reply showed";
-      served = {"expired-key-served", {inquiry.wrong_origin()},
-                fmt::format("{}, but {} had run out {}.", inquiry.answer(), life, when), evidence, true, late_ms <= 0};
+      const std::string when = late_ms > 0
+                                   ? fmt::format("at least {} before it was sent", show_duration(late_ms))
+                                   : "already, as an earlier reply showed";
+      served = {"expired-key-served",
+                {inquiry.wrong_origin()},
+                fmt::format("{}, but {} had run out {}.", inquiry.answer(), life, when),
+                evidence,
+                true,
+                late_ms <= 0};
       if (inquiry.fits({{key, revived[key]}})) return served;
-    } else if (early_ms > 0 && early_ms < 1000 && inquiry.outline.history().events.empty() && inquiry.fits({{key, {}}})) {
-      return Finding{"key-expired-early", {},
-                     fmt::format("{}, as if the key were gone, but {} had at least {} left.", inquiry.answer(), life,
-                                 show_duration(early_ms)),
+    } else if (early_ms > 0 && early_ms < 1000 && inquiry.outline.history().events.empty() &&
+               inquiry.fits({{key, {}}})) {
+      return Finding{"key-expired-early",
+                     {},
+                     fmt::format("{}, as if the key were gone, but {} had at least {} left.",
+                                 inquiry.answer(), life, show_duration(early_ms)),
                      evidence};
     }
   }
@@ -231,8 +257,9 @@ Theory blame_expiry(Inquiry& inquiry) {
 // A read of an old value, where real time alone puts a later write before it, needs no rehearsal.
 Theory blame_plain_stale_read(Inquiry& inquiry) {
   const auto is_mortal = [](const Effect& effect) { return effect.before.deadline.has_value(); };
-  if (std::ranges::any_of(inquiry.modelled.effects, is_mortal) || inquiry.culprit.may_write() || inquiry.culprit.multi || inquiry.keys.size() != 1 ||
-      !inquiry.observed().is<Bulk>() || !inquiry.outline.history().events.empty()) {
+  if (std::ranges::any_of(inquiry.modelled.effects, is_mortal) || inquiry.culprit.may_write() ||
+      inquiry.culprit.multi || inquiry.keys.size() != 1 || !inquiry.observed().is<Bulk>() ||
+      !inquiry.outline.history().events.empty()) {
     return std::nullopt;
   }
   const Step* missed = find_missed_write(inquiry);
@@ -246,15 +273,18 @@ Theory blame_missing_write(Inquiry& inquiry) {
   if (missed == nullptr) return find_vanished_write(inquiry, false);
   // A stale read leaves the write in place for later ones, whereas a lost write stays lost.
   const Step* overwrite = staleness_of(inquiry, *missed).overwrite;
-  const Step& write = overwrite != nullptr && !inquiry.outline.history().events.empty() ? *overwrite : *missed;
+  const Step& write =
+      overwrite != nullptr && !inquiry.outline.history().events.empty() ? *overwrite : *missed;
   const Finding gone = vanished_write(inquiry, inquiry.outline.request(write.request.index), [&] {
     const OperationIndex origin = write.request.calls[write.touch_of(inquiry.keys)->call].origin;
     const Request whole = inquiry.outline.request(write.request.index);
-    return static_cast<std::size_t>(std::ranges::find(whole.calls, origin, &Call::origin) - whole.calls.begin());
+    return static_cast<std::size_t>(std::ranges::find(whole.calls, origin, &Call::origin) -
+                                    whole.calls.begin());
   }());
   if (gone.commands.empty()) return gone;
   const auto vanished = find_vanished_write(inquiry, false);
-  if (vanished && vanished->kind != "acknowledged-write-lost" && vanished->kind != "torn-command") return vanished;
+  if (vanished && vanished->kind != "acknowledged-write-lost" && vanished->kind != "torn-command")
+    return vanished;
   if (const auto confirmed = vanished ? find_vanished_write(inquiry, true) : std::nullopt) return confirmed;
   return stale_read(inquiry, *missed);
 }
@@ -287,7 +317,8 @@ Theory blame_repeated_write(Inquiry& inquiry) {
                  {request.index},
                  fmt::format("{} rather than {}, as if {} had taken effect twice.", inquiry.answer(),
                              inquiry.words.reply(inquiry.expected()),
-                             itself ? (request.multi ? "the transaction" : "it") : inquiry.words.operation(request.index)),
+                             itself ? (request.multi ? "the transaction" : "it")
+                                    : inquiry.words.operation(request.index)),
                  {request.index},
                  true};
 }
@@ -295,7 +326,9 @@ Theory blame_repeated_write(Inquiry& inquiry) {
 Theory blame_failed_write(Inquiry& inquiry) {
   const Words& words = inquiry.words;
   const auto stopped = inquiry.find_suspect(
-      [&](const Request& request) { return !request.ran() && request.index != inquiry.culprit.index && inquiry.may_affect(request); },
+      [&](const Request& request) {
+        return !request.ran() && request.index != inquiry.culprit.index && inquiry.may_affect(request);
+      },
       [&](Cast& cast, std::size_t position) {
         Request& request = cast[position];
         forget_replies(request);
@@ -308,15 +341,21 @@ Theory blame_failed_write(Inquiry& inquiry) {
   if (stopped) {
     const Request& request = inquiry.stage().cast()[*stopped];
     if (request.fate != Request::Fate::unfinished) {
-      return Finding{"failed-write-applied", {request.index},
-                     fmt::format("{}, which shows the writes of {}, though that {}.", inquiry.answer(), words.operation(request.index),
+      return Finding{"failed-write-applied",
+                     {request.index},
+                     fmt::format("{}, which shows the writes of {}, though that {}.", inquiry.answer(),
+                                 words.operation(request.index),
                                  request.multi ? "transaction never ran" : "was refused"),
-                     {request.index}, true};
+                     {request.index},
+                     true};
     }
-    return Finding{"half-applied-exec", {*request.multi},
-                   fmt::format("{}, which shows the writes queued after {}, though that client never sent EXEC.",
-                               inquiry.answer(), words.operation(*request.multi)),
-                   {request.index}, true};
+    return Finding{
+        "half-applied-exec",
+        {*request.multi},
+        fmt::format("{}, which shows the writes queued after {}, though that client never sent EXEC.",
+                    inquiry.answer(), words.operation(*request.multi)),
+        {request.index},
+        true};
   }
 
   // A command that the model refuses may have left what it would leave on absent keys.
@@ -326,20 +365,27 @@ Theory blame_failed_write(Inquiry& inquiry) {
     for (std::size_t call = 0; call < step->request.calls.size(); ++call) {
       Request alone = step->request;
       alone.calls = {step->request.calls[call]};
-      const bool refused = std::ranges::none_of(step->effects, [&](const Effect& each) { return each.touched && each.call == call; });
-      if (!refused || !alone.ran() || alone.calls.front().reply == nullptr || !inquiry.may_affect(alone)) continue;
+      const bool refused = std::ranges::none_of(
+          step->effects, [&](const Effect& each) { return each.touched && each.call == call; });
+      if (!refused || !alone.ran() || alone.calls.front().reply == nullptr || !inquiry.may_affect(alone))
+        continue;
       forget_replies(alone);
       std::map<KeyName, model::Slot> versions;
       for (const Effect& effect : blank.attempt(alone).effects) {
-        if (effect.touched && std::ranges::count(overwritten, effect.key) == 0) versions[effect.key] = effect.after;
+        if (effect.touched && std::ranges::count(overwritten, effect.key) == 0)
+          versions[effect.key] = effect.after;
       }
       for (const auto& [key, slot] : versions) {
-        if (!inquiry.fits({{key, slot}}) && !(key == versions.begin()->first && inquiry.fits(versions))) continue;
+        if (!inquiry.fits({{key, slot}}) && !(key == versions.begin()->first && inquiry.fits(versions)))
+          continue;
         const Call& failed = step->request.calls[call];
-        return Finding{"failed-write-applied", {failed.origin},
-                       fmt::format("{}, which shows a write by {}, though that answered {} and so must change nothing.",
-                                   inquiry.answer(), words.call(step->request, call), words.reply(*failed.reply)),
-                       {step->request.index, failed.origin}, true};
+        return Finding{
+            "failed-write-applied",
+            {failed.origin},
+            fmt::format("{}, which shows a write by {}, though that answered {} and so must change nothing.",
+                        inquiry.answer(), words.call(step->request, call), words.reply(*failed.reply)),
+            {step->request.index, failed.origin},
+            true};
       }
     }
     for (const Effect& effect : step->effects) {

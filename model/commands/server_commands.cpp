@@ -14,9 +14,9 @@ Reply queued_unwatch(Context& /*context*/, Args /*args*/) { return ok(); }
 
 Reply unknown_subcommand(Context& /*context*/, Args /*args*/) { return ErrorText{"ERR unknown subcommand"}; }
 
-Reply observed_or(Context& context, Args args, Reply fallback) {
+Reply observed_or(Context& context, Args args, const Reply& fallback) {
   if (context.caller == Caller::script) context.choices.note_sampled("a script calls " + to_upper(args[0]));
-  return context.observed != nullptr ? *context.observed : std::move(fallback);
+  return context.observed != nullptr ? *context.observed : fallback;
 }
 
 Reply any_status(Context& context, Args args) { return observed_or(context, args, ok()); }
