@@ -9,6 +9,7 @@
 #include "harness/progress.h"
 #include "harness/report/wording.h"
 #include "harness/scenario/findings.h"
+#include "harness/scenario/rounds.h"
 
 namespace redlin::cli {
 namespace {
@@ -56,13 +57,18 @@ int explore_command(const Arguments& arguments) {
   const AllowList allow = allow_list(arguments);
   catch_interrupts();
   scenario::World world(arguments.scenario, scenario_bounds(arguments));
-  Report report = report_of(world, explore_with_progress(world, budget), out_folder(arguments));
+  const auto exploration = explore_with_progress(world, budget);
+  Report report = report_of(world, exploration, out_folder(arguments));
 
   const auto program = shell_word(arguments.program);
   const auto words = shell_word(arguments.scenario) + spell_bounds(arguments);
   report.rerun = fmt::format("{} explore {}{}", program, words, spell_option("--dialect", arguments.dialect));
-  for (Anomaly& anomaly : report.anomalies)
-    anomaly.replay = fmt::format("{} run --scenario {}", program, words);
+  if (exploration.failure) {
+    auto& replay = report.anomalies.front().replay = fmt::format("{} run --scenario {}", program, words);
+    const auto stall_ms = waits_ms(*exploration.failure);
+    if (arguments.stall.empty() && stall_ms > scenario::failure_horizon_ms)
+      replay += fmt::format(" --stall {}ms", stall_ms);
+  }
   report.interrupted = interrupted();
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   return conclude(report, "explore", allow, arguments);

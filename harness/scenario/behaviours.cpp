@@ -42,7 +42,7 @@ NodeId Behaviours::grow(Node node) {
     const Node& step = *way.back();
     way.pop_back();
     if (request.command != nodes_[step.parent].request.command) {
-      throw InputError(interpreter_.path(), static_cast<std::uint64_t>(request.line),
+      throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
                        "this command differs between runs with the same replies; does a loop go over keys "
                        "that are tables?");
     }

@@ -33,7 +33,7 @@ bool Confinement::remember(std::string_view source) {
 Command Confinement::confine(const Request& request, std::string_view prefix, const Interpreter& sender) {
   const Command& command = request.command;
   const auto refuse = [&](std::string_view what) {
-    return InputError(sender.path(), static_cast<std::uint64_t>(request.line),
+    return InputError(sender.source().path(), static_cast<std::uint64_t>(request.line),
                       fmt::format("not safe on a server that redlin did not start: {}. Use --spawn", what));
   };
   // Beside an EVALSHA stands its script, so that the script is judged.

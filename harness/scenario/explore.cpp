@@ -15,8 +15,8 @@
 namespace redlin::scenario {
 namespace {
 
-// Once a proof is out of reach, this many more states are searched for a failure.
-constexpr std::uint64_t states_without_proof_max = 2'000'000;
+// With an endless loop there can be no proof, and only so long is spent in search of a failure.
+constexpr std::chrono::seconds time_without_proof{3};
 
 std::uint64_t peak_memory_bytes() {
   rusage usage{};
@@ -75,7 +75,7 @@ class Explorer {
     } catch (const model::Unjudgeable& unjudgeable) {
       result_.doubts.insert(unjudgeable.reason);
     } catch (const ScriptLimitReached& limit) {
-      result_.doubts.insert(fmt::format("a function of the scenario may never end: {}", limit.what()));
+      result_.doubts.insert(limit.what());
     }
     result_.doubts.merge(world_.doubts());
     return std::move(result_);
@@ -132,11 +132,11 @@ class Explorer {
     };
     if (result_.progress.states > budget_.states)
       return stop(fmt::format("there are more than {} states", budget_.states));
-    if (world_.met_endless_task() && result_.progress.states > states_without_proof_max) return false;
     if (interrupted()) return stop("interrupted");
     const auto now = Clock::now();
     if (now < next_look_) return true;
     next_look_ = now + std::chrono::milliseconds(20);
+    if (world_.met_endless_task() && now - started_ > time_without_proof) return false;
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
       return stop("the memory ran out; raise --memory, or use fewer clients");

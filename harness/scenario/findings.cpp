@@ -1,10 +1,11 @@
 #include "harness/scenario/findings.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/trim_all.hpp>
 
 #include "histories/files.h"
 #include "histories/history_file.h"
@@ -23,9 +24,8 @@ class Chronicle {
     history.header.epoch_ns = model_epoch_ns;
     const auto listener = [&](Observer observer, const Command& command, const Reply& reply,
                               std::int64_t now_ns) {
-      constexpr std::array names{"setup", "invariant", "check"};
       now_ns_ = now_ns;
-      answer(send(lane(names.at(static_cast<std::size_t>(observer))), command), reply);
+      answer(send(lane(field_of(observer)), command), reply);
     };
     State state = world.start(listener);
     lane_clients();
@@ -168,12 +168,25 @@ std::string conclusion_of(const World& world) {
   return text;
 }
 
-Anomaly anomaly_of(World& world, const Path& path, const std::string& out_folder) {
+// EVAL <scripts/deduct.lua> 1 stock. A script written in place shows its first words instead.
+std::string label_of_eval(const Command& command, const Source& source, std::string_view key_prefix) {
+  constexpr std::size_t script_width = 40;
+  std::string name(source.file_with(command[1]));
+  if (name.empty()) name = boost::trim_all_copy(std::string(command[1].substr(0, 10 * script_width)));
+  std::ranges::replace(name, '\n', ' ');
+  auto label = fmt::format("{} <{}> {}", command[0], printable(name, script_width),
+                           show_command(command.args().subspan(2)));
+  boost::erase_all(label, key_prefix);
+  return label;
+}
+
+Anomaly saved_anomaly(World& world, const Path& path, const std::string& out_folder) {
   Chronicle chronicle(world, path);
   const auto& [kind, sentence] = chronicle.objection;
   chronicle.history.header.title = sentence;
   chronicle.history.header.anomaly = kind;
-  auto anomaly = make_anomaly(kind, with_full_stop(sentence) + chronicle.circumstances, chronicle.history);
+  auto anomaly = anomaly_of(kind, with_full_stop(sentence) + chronicle.circumstances, chronicle.history,
+                            world.interpreter().source());
   for (auto& operation : anomaly.timeline.operations) {
     const auto task = chronicle.sharing_tasks.find(operation.line);
     if (task != chronicle.sharing_tasks.end())
@@ -186,6 +199,29 @@ Anomaly anomaly_of(World& world, const Path& path, const std::string& out_folder
 
 }  // namespace
 
+Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
+                   const Source& source) {
+  auto anomaly = make_anomaly(kind, std::move(sentence), history);
+  for (auto& drawn : anomaly.timeline.operations) {
+    const auto& operation = *std::ranges::find(history.operations, drawn.line, &Operation::line);
+    const Command& command = operation.command;
+    if (command.size() > 2 && (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO"))) {
+      drawn.label = label_of_eval(command, source, history.header.key_prefix);
+    }
+    if (operation.return_ns != never_ns) drawn.end = operation.return_ns;
+  }
+  for (auto& lane : anomaly.timeline.lanes) {
+    if (lane.find_first_of("123456789") == std::string::npos) boost::erase_first(lane, "client ");
+  }
+  return anomaly;
+}
+
+std::int64_t waits_ms(const Path& path) {
+  std::int64_t total_ms = 0;
+  for (const Edge& edge : path) total_ms += edge.move.wait_ms;
+  return total_ms;
+}
+
 std::string with_full_stop(std::string sentence) {
   if (!sentence.ends_with('.') && !sentence.ends_with('!') && !sentence.ends_with('?')) sentence += '.';
   return sentence;
@@ -197,9 +233,8 @@ Report report_of(World& world, const Exploration& exploration, const std::string
   Report report{.mode = "explore", .target = "model", .dialect = std::string(world.bounds().dialect->name)};
   report.operations = exploration.progress.moves;
   report.count("states", exploration.progress.states);
-  report.count("final states", exploration.finals.size());
   if (exploration.failure) {
-    report.add(anomaly_of(world, *exploration.failure, out_folder));
+    report.add(saved_anomaly(world, *exploration.failure, out_folder));
   } else if (exploration.doubts.empty()) {
     report.conclusion = conclusion_of(world);
   } else {

@@ -16,6 +16,12 @@ std::string circumstances_of(World& world, const Path& path);
 // bounds; anything else as undecided. Throws OutputError.
 Report report_of(World& world, const Exploration& exploration, const std::string& out_folder);
 
+// With the last operations of `history` as its evidence. They need their line numbers.
+Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history, const Source& source);
+
+// The time that passes along a path.
+std::int64_t waits_ms(const Path& path);
+
 // Ends a sentence that may quote the scenario's own words.
 std::string with_full_stop(std::string sentence);
 

@@ -1,7 +1,6 @@
 #include "harness/scenario/interpreter.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -24,7 +23,6 @@ namespace {
 
 constexpr const char* scenario_chunk = "=scenario";
 constexpr std::string_view lost_text = "LOST the connection closed before the reply came";
-constexpr std::array observer_names{"setup", "invariant", "check"};
 constexpr std::size_t message_width_max = 400;
 
 constexpr ScriptLimits scenario_limits{.instructions_max = 200'000'000, .time_max = std::chrono::seconds(30)};
@@ -50,14 +48,6 @@ bool may_change_keys(const Command& command) {
   return spec->name != "SORT" || key_uses(*spec, command.args()).size() > 1;
 }
 
-// The length of the list on top of the stack, or 0 if it is anything else.
-std::size_t list_length(lua_State* lua) {
-  if (!lua_istable(lua, -1)) return 0;
-  std::size_t entries = 0;
-  for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) ++entries;
-  return entries == lua_objlen(lua, -1) ? entries : 0;
-}
-
 // Replaces the value on top of the stack by what cmsgpack's function makes of it.
 void apply_msgpack(lua_State* lua, const char* function) {
   lua_getglobal(lua, "cmsgpack");
@@ -77,19 +67,22 @@ const Reply& lost_reply() {
 class Interpreter::State final : ScriptHost {
  public:
   explicit State(const std::string& path) : source(path) {
-    const auto failure = runtime_.run({.host = this}, [&](lua_State* lua) {
-      open_globals(lua);
-      if (!lua::compile_chunk(lua, source.text(), scenario_chunk)) lua::raise_top(lua);
-      chunk_ = luaL_ref(lua, LUA_REGISTRYINDEX);
-      push_scenario(lua);
-      read_fields(lua);
-    });
-    if (failure) throw mistake(*failure);
-    if (tasks.empty()) throw InputError(path, source.line_of("clients"), "the scenario has no `clients`");
+    try {
+      const auto failure = runtime_.run({.host = this}, [&](lua_State* lua) {
+        open_globals(lua);
+        if (!lua::compile_chunk(lua, source.text(), scenario_chunk)) lua::raise_top(lua);
+        chunk_ = luaL_ref(lua, LUA_REGISTRYINDEX);
+        push_scenario(lua);
+        shape = read_shape(lua, source);
+      });
+      if (failure) throw mistake(*failure);
+    } catch (const ScriptLimitReached& limit) {
+      throw InputError(path, 1, fmt::format("before it returned its table, {}", limit.what()));
+    }
   }
 
   Ending run_task(std::size_t index, const Responder& responder) {
-    const Task& task = tasks[index];
+    const Task& task = shape.tasks[index];
     return run(&task, responder, [&](lua_State* lua) {
       lua_getfield(lua, -1, "clients");
       luaL_checktype(lua, -1, LUA_TTABLE);
@@ -102,7 +95,7 @@ class Interpreter::State final : ScriptHost {
   Ending observe(Observer observer, const Responder& responder, std::span<const Ending> endings) {
     observer_ = observer;
     return run(nullptr, responder, [&](lua_State* lua) {
-      lua_getfield(lua, -1, observer_names.at(static_cast<std::size_t>(observer)));
+      lua_getfield(lua, -1, field_of(observer));
       if (observer != Observer::check) return 0;
       push_per_client(lua, endings, [&](const Ending& ending) {
         if (ending.kind == Ending::Kind::died) return lua_pushnil(lua);
@@ -116,14 +109,8 @@ class Interpreter::State final : ScriptHost {
     });
   }
 
-  static std::string name_of(const Task& task) {
-    if (!task.shares_connection) return fmt::format("Client {}", task.client + 1);
-    return fmt::format("Task {} of client {}", task.position + 1, task.client + 1);
-  }
-
   Source source;
-  std::vector<Task> tasks;
-  std::array<bool, observer_names.size()> has_observer{};
+  Shape shape;
   std::map<std::string, std::string> scripts_by_sha1;
   bool used_chance = false;
 
@@ -138,8 +125,8 @@ class Interpreter::State final : ScriptHost {
 
   void open_globals(lua_State* lua) {
     lua::open_libraries(lua);
-    lua::set_functions(lua, {{"assert", bound<&State::lua_assert_true>},
-                             {"error", bound<&State::lua_raise>},
+    lua::set_functions(lua, {{"assert", bound<&State::base_assert>},
+                             {"error", bound<&State::base_error>},
                              {"print", [](lua_State*) { return 0; }}});
     lua_newtable(lua);
     lua::add_redis_helpers(lua);
@@ -172,63 +159,16 @@ class Interpreter::State final : ScriptHost {
     lua_call(lua, 0, 1);
   }
 
-  [[noreturn]] void refuse_shape(lua_State* lua, std::string_view word, std::string_view cause) const {
-    lua::push(lua, fmt::format("scenario:{}: {}", source.line_of(word), cause));
-    lua::raise_top(lua);
-  }
-
-  // A misspelt field would silently check nothing, so it is refused.
-  void read_fields(lua_State* lua) {
-    if (!lua_istable(lua, -1))
-      refuse_shape(lua, "return", "a scenario ends with `return { clients = { ... } }`");
-    for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {
-      const auto name = lua_type(lua, -2) == LUA_TSTRING ? lua::to_view(lua, -2) : "";
-      const auto* observer = std::ranges::find(observer_names, name);
-      if (name == "clients") {
-        read_clients(lua);
-      } else if (observer == observer_names.end()) {
-        refuse_shape(lua, name,
-                     fmt::format("unknown field {}: a scenario has setup, clients, invariant and check",
-                                 show_word(name)));
-      } else if (lua_isfunction(lua, -1)) {
-        has_observer.at(static_cast<std::size_t>(observer - observer_names.begin())) = true;
-      } else {
-        refuse_shape(lua, name, fmt::format("`{}` must be a function", name));
-      }
-    }
-  }
-
-  void read_clients(lua_State* lua) {
-    const auto count = list_length(lua);
-    if (count == 0) refuse_shape(lua, "clients", "`clients` must be a list of one or more functions");
-    for (std::uint32_t client = 0; client < count; ++client, lua_pop(lua, 1)) {
-      lua_rawgeti(lua, -1, static_cast<int>(client) + 1);
-      const auto shared = list_length(lua);
-      bool valid = shared > 0 || lua_isfunction(lua, -1);
-      if (shared == 0) tasks.push_back({client});
-      for (std::uint32_t position = 0; position < shared; ++position, lua_pop(lua, 1)) {
-        lua_rawgeti(lua, -1, static_cast<int>(position) + 1);
-        valid = valid && lua_isfunction(lua, -1);
-        tasks.push_back({client, position, true});
-      }
-      if (!valid)
-        refuse_shape(lua, "clients",
-                     fmt::format("client {} is neither a function nor a list of functions", client + 1));
-      if (tasks.size() > tasks_max)
-        refuse_shape(lua, "clients", fmt::format("more than {} clients and tasks", tasks_max));
-    }
-  }
-
   // Pushes a table in the shape of `clients`.
   void push_per_client(lua_State* lua, std::span<const Ending> endings,
                        const std::function<void(const Ending&)>& push) {
     lua_newtable(lua);
     for (std::size_t i = 0; i < endings.size(); ++i) {
-      const auto [client, position, shared] = tasks[i];
+      const auto [client, position, shared] = shape.tasks[i];
       if (shared && position == 0) lua_newtable(lua);
       push(endings[i]);
       if (shared) lua_rawseti(lua, -2, static_cast<int>(position) + 1);
-      if (i + 1 == tasks.size() || tasks[i + 1].client != client)
+      if (i + 1 == shape.tasks.size() || shape.tasks[i + 1].client != client)
         lua_rawseti(lua, -2, static_cast<int>(client) + 1);
     }
   }
@@ -238,7 +178,7 @@ class Interpreter::State final : ScriptHost {
     task_ = task;
     objection_.clear();
     Ending ending;
-    const int seed = task != nullptr ? static_cast<int>(task - tasks.data()) + 1 : 0;
+    const int seed = task != nullptr ? static_cast<int>(task - shape.tasks.data()) + 1 : 0;
     try {
       const auto failure = runtime_.run(
           {.host = this, .releases = release::redis_7_2, .random_seed = seed}, [&](lua_State* lua) {
@@ -248,7 +188,7 @@ class Interpreter::State final : ScriptHost {
             lua_call(lua, arguments, 1);
             if (task == nullptr && observer_ != Observer::setup && lua_isboolean(lua, -1) &&
                 lua_toboolean(lua, -1) == 0) {
-              refuse_shape(lua, observer_name(), objection_ = "it returned false");
+              raise_at(lua, source, field_of(observer_), objection_ = "it returned false");
             }
             apply_msgpack(lua, "pack");
             ending.result = lua::to_view(lua, -1);
@@ -256,11 +196,15 @@ class Interpreter::State final : ScriptHost {
       return failure ? failed_ending(*failure) : ending;
     } catch (const Abandoned&) {
       return {.kind = Ending::Kind::abandoned};
+    } catch (const ScriptLimitReached& limit) {
+      throw ScriptLimitReached(fmt::format("{} may never end: {}", to_lower(who()), limit.what()));
     }
   }
 
-  [[nodiscard]] std::string_view observer_name() const {
-    return observer_names.at(static_cast<std::size_t>(observer_));
+  [[nodiscard]] std::string who() const {
+    if (task_ == nullptr) return fmt::format("The {}", field_of(observer_));
+    if (!task_->shares_connection) return fmt::format("Client {}", task_->client + 1);
+    return fmt::format("Task {} of client {}", task_->position + 1, task_->client + 1);
   }
 
   [[nodiscard]] InputError mistake(const lua::Failure& failure) const {
@@ -278,10 +222,9 @@ class Interpreter::State final : ScriptHost {
     const bool counts =
         task_ != nullptr ? asserted || failure.is_reply : asserted && observer_ != Observer::setup;
     if (!counts || responder_ == nullptr) throw mistake(failure);
-    const auto who = task_ != nullptr ? name_of(*task_) : fmt::format("The {}", observer_name());
     return {.kind = Ending::Kind::failed,
             .objection = {asserted ? kinds::assertion_failed : kinds::uncaught_error,
-                          fmt::format("{} {} at {}", who, asserted ? "failed" : "did not catch an error",
+                          fmt::format("{} {} at {}", who(), asserted ? "failed" : "did not catch an error",
                                       mistake(failure).what())}};
   }
 
@@ -352,7 +295,7 @@ class Interpreter::State final : ScriptHost {
       problem = error.what();
     }
     if (text == nullptr) lua::raise(lua, problem);
-    if (responder_ != nullptr || tasks.empty()) remember_script(*text);
+    if (responder_ != nullptr || shape.tasks.empty()) remember_script(*text);
     lua::push(lua, *text);
     return 1;
   }
@@ -387,12 +330,12 @@ class Interpreter::State final : ScriptHost {
     }
   }
 
-  int lua_raise(lua_State* lua) {
+  int base_error(lua_State* lua) {
     note_objection(lua);
     return lua::call_replaced(lua);
   }
 
-  int lua_assert_true(lua_State* lua) {
+  int base_assert(lua_State* lua) {
     if (lua_toboolean(lua, 1) != 0) return lua_gettop(lua);
     lua_settop(lua, 2);
     lua_remove(lua, 1);
@@ -414,15 +357,13 @@ Interpreter::Interpreter(const std::string& path) : state_(std::make_unique<Stat
 
 Interpreter::~Interpreter() = default;
 
-const std::string& Interpreter::path() const { return state_->source.path(); }
+const Source& Interpreter::source() const { return state_->source; }
 
-std::span<const Task> Interpreter::tasks() const { return state_->tasks; }
+std::span<const Task> Interpreter::tasks() const { return state_->shape.tasks; }
 
 bool Interpreter::has(Observer observer) const {
-  return state_->has_observer.at(static_cast<std::size_t>(observer));
+  return state_->shape.has_observer.at(static_cast<std::size_t>(observer));
 }
-
-std::string Interpreter::name_of(std::size_t task) const { return State::name_of(state_->tasks[task]); }
 
 Ending Interpreter::run_task(std::size_t task, const Responder& responder) {
   return state_->run_task(task, responder);

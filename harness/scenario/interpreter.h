@@ -13,22 +13,13 @@
 #include <string>
 #include <vector>
 
+#include "harness/scenario/shape.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
 
 namespace redlin::scenario {
 
-inline constexpr std::size_t tasks_max = 32;
 inline constexpr std::int64_t sleep_ms_max = INT32_MAX;
-
-// One function of `clients`. A client has several if they share its connection.
-struct Task {
-  std::uint32_t client = 0;
-  std::uint32_t position = 0;  // Within its client.
-  bool shares_connection = false;
-};
-
-enum class Observer : std::uint8_t { setup, invariant, check };
 
 // What a function asks of the world: a command, or else a sleep.
 struct Request {
@@ -64,11 +55,9 @@ class Interpreter {
   explicit Interpreter(const std::string& path);
   ~Interpreter();
 
-  [[nodiscard]] const std::string& path() const;
+  [[nodiscard]] const Source& source() const;
   [[nodiscard]] std::span<const Task> tasks() const;
   [[nodiscard]] bool has(Observer observer) const;
-  // Such as "Client 2" or "Task 1 of client 2".
-  [[nodiscard]] std::string name_of(std::size_t task) const;
 
   Ending run_task(std::size_t task, const Responder& responder);
   // `endings` are the tasks', for `check`. A function that the file lacks does nothing.

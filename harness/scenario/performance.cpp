@@ -9,6 +9,7 @@
 
 #include "harness/play/dice.h"
 #include "harness/scenario/findings.h"
+#include "protocol/script.h"
 
 namespace redlin::scenario {
 namespace {
@@ -42,12 +43,18 @@ class Company::Performance {
   }
 
   Trial run() && {
-    Trial trial{target_.play(round_)};
+    Trial trial;
+    try {
+      trial.recording = target_.play(round_);
+    } catch (const ScriptLimitReached& limit) {
+      return {{.void_because = limit.what()}};
+    }
     History& history = trial.recording.history;
     if (history.clients.size() >= round_.clients.size())
       history.clients[round_.clients.size() - 1] = "observer";
     if (objection_) {
-      trial.objection = make_anomaly(objection_->kind, sentence(), evidence(history));
+      trial.objection =
+          anomaly_of(objection_->kind, sentence(), evidence(history), observer_->interpreter.source());
     } else if (trial.recording.void_because.empty() && !trial.recording.breakdown) {
       trial.recording.void_because = void_because_;
     }

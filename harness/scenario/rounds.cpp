@@ -13,7 +13,6 @@ namespace {
 
 // Waits take real time, so random paths keep them short.
 constexpr std::int64_t random_horizon_ms = 1000;
-constexpr std::int64_t failure_horizon_ms = 10'000;
 constexpr Budget first_exploration{.time = std::chrono::seconds(2), .states = 300'000};
 constexpr std::size_t remembered_states_max = 50'000;
 
@@ -33,7 +32,7 @@ class Planner {
     bounds_.horizon_ms = bounds.horizon_ms.value_or(failure_horizon_ms);
     World world(path_, bounds_);
     if (const auto failure = explore(world, first_exploration).failure) first_ = plan_of(world, *failure);
-    bounds_.horizon_ms = bounds.horizon_ms.value_or(random_horizon_ms);
+    bounds_.horizon_ms = std::min(*bounds_.horizon_ms, random_horizon_ms);
   }
 
   Plan plan(std::uint64_t number, std::uint64_t seed) {
@@ -46,9 +45,11 @@ class Planner {
       }
       return plan_of(*world_, random_path(*world_, start_, seed));
     } catch (const model::Unjudgeable&) {
-      model_can_play_ = false;  // The checker will say why, of the rounds that race.
-      return {};
+      model_can_play_ = false;  // The rounds that race will meet the same, and say why.
+    } catch (const ScriptLimitReached&) {
+      model_can_play_ = false;
     }
+    return {};
   }
 
  private:

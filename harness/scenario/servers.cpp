@@ -71,6 +71,16 @@ Effect Servers::effect_of(model::Server server) {
   return effect;
 }
 
+// Whether the command, sent later, would answer otherwise than in its first effect, as PTTL does.
+bool Servers::reads_clock(ServerId id, std::uint32_t client, const Node& sender, const Effect& effect,
+                          std::int64_t wait_ms) const {
+  auto later = (*this)[id];
+  later.advance_to(later.now_ns() + (wait_ms * ns_per_ms));
+  model::Choices choices;
+  const auto reply = later.execute(client, sender.request.command, choices);
+  return reply && effect.reply && *reply != behaviours_.reply(*effect.reply);
+}
+
 const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t client, const Node& sender) {
   auto& known = effects(id, Cause::command, client, sender.command_id);
   if (!known.empty()) return known;
@@ -83,6 +93,10 @@ const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t cli
     if (reply) effect.reply = behaviours_.id_of(*reply);
     if (next_timer_ms(id)) effect.telling_waits_ms = telling_waits_ms((*this)[id], (*this)[effect.server]);
   } while (choices.next());
+  if (const auto timer_ms = next_timer_ms(id);
+      timer_ms > 1 && reads_clock(id, client, sender, found.front(), *timer_ms - 1)) {
+    found.front().telling_waits_ms.push_back(*timer_ms - 1);
+  }
   if (!choices.sampled().empty()) doubts_.insert(choices.sampled());
   return known = std::move(found);
 }

@@ -30,7 +30,8 @@ struct Effect {
   ServerId server = 0;
   std::optional<ReplyId> reply;      // None if the client is now blocked, or sent nothing.
   std::vector<Delivery> deliveries;  // To clients that were blocked.
-  // If the command starts a timer: each wait before it that puts the timer at a later place among the others.
+  // Waits before the command that make a difference although no timer ends: those that put a timer which it
+  // starts at a later place among the others and, if it reads the clock, the longest.
   std::vector<std::int64_t> telling_waits_ms;
 };
 
@@ -64,6 +65,8 @@ class Servers {
 
   // Empty if they are not known yet.
   std::vector<Effect>& effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail);
+  [[nodiscard]] bool reads_clock(ServerId id, std::uint32_t client, const Node& sender, const Effect& effect,
+                                 std::int64_t wait_ms) const;
   Effect effect_of(model::Server server);
 
   Behaviours& behaviours_;

@@ -37,6 +37,11 @@ int Source::line_of(std::string_view word) const {
   return 1;
 }
 
+std::string_view Source::file_with(std::string_view text) const {
+  const auto found = std::ranges::find_if(scripts_, [&](const auto& file) { return file.second == text; });
+  return found == scripts_.end() ? std::string_view() : found->first;
+}
+
 const std::string& Source::script(const std::string& name) {
   if (const auto known = scripts_.find(name); known != scripts_.end()) return known->second;
   namespace fs = std::filesystem;

@@ -22,6 +22,9 @@ class Source {
   // lead out included.
   const std::string& script(const std::string& name);
 
+  // The name of the file that script() read this text from, or nothing.
+  [[nodiscard]] std::string_view file_with(std::string_view text) const;
+
  private:
   std::string path_;
   std::string text_;

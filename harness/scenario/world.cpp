@@ -32,7 +32,7 @@ std::optional<Objection> World::observe(Observer observer, model::Server& server
     model::Choices choices;
     auto reply = server.execute(observer_client, request.command, choices);
     if (!reply)
-      throw InputError(interpreter_.path(), static_cast<std::uint64_t>(request.line),
+      throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
                        "only a client can wait in a blocking pop");
     if (observer == Observer::setup && (choices.next() || !choices.sampled().empty())) {
       doubts_.insert(

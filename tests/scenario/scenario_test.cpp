@@ -1,0 +1,217 @@
+// `redlin explore` and `redlin run --scenario`, as a user meets them.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "protocol/text.h"
+#include "tests/harness/shell.h"
+
+namespace redlin {
+namespace {
+
+struct Example {
+  std::string broken;
+  std::vector<std::string> fixes;
+  std::string complaint;
+  std::string options;
+};
+
+const std::vector<Example>& examples() {
+  static const std::vector<Example> table{
+      {"stock", {"stock_watch", "stock_script"}, "sold the last item twice"},
+      {"transfer", {"transfer"}, "money was made or lost"},
+      {"exec_error", {"exec_error"}, "half a transfer"},
+      {"script_error", {"script_error"}, "half a transfer"},
+      {"script_watch", {"script_watch"}, "a seat is gone"},
+      {"shared_connection", {"shared_connection"}, "sold the last item twice"},
+      {"lock", {"lock"}, "another client released my lock"},
+      {"rate_limiter", {"rate_limiter"}, "the counter never expires", "--crashes 1"},
+      {"retry", {"retry"}, "counted twice", "--crashes 1"}};
+  return table;
+}
+
+std::string example_file(const std::string& name, std::string_view ending) {
+  return fmt::format("'" REDLIN_SOURCE_DIR "/examples/scenarios/{}_{}.lua'", name, ending);
+}
+
+class Scenarios : public testing::Test {
+ protected:
+  test::Ended explore(std::string_view text, std::string_view options = "") {
+    shell.folder().write("s.lua", text);
+    return shell(fmt::format("redlin explore s.lua --json {}", options));
+  }
+  test::Ended run(std::string_view text, const std::string& target) {
+    shell.folder().write("s.lua", text);
+    return shell("redlin run --scenario s.lua --json --seed 1 --rounds 10 --target " + target);
+  }
+
+  test::Shell shell;
+};
+
+TEST_F(Scenarios, EachBrokenExampleFailsAndEachFixIsProved) {
+  for (const auto& [broken, fixes, complaint, options] : examples()) {
+    EXPECT_ENDED(shell(fmt::format("redlin explore {} --json {}", example_file(broken, "broken"), options)),
+                 1, complaint);
+    for (const auto& fix : fixes) {
+      EXPECT_ENDED(shell(fmt::format("redlin explore {} {}", example_file(fix, "fixed"), options)), 0,
+                   "holds for all interleavings");
+    }
+  }
+  // Redis did nothing wrong in any of them.
+  EXPECT_ENDED(shell("redlin check redlin-out/*.jsonl"), 0, "9 pass");
+}
+
+TEST_F(Scenarios, EachExampleDoesTheSameOnRealRedisAndLeavesTheOwnersKeysAlone) {
+  test::RedisServer redis;
+  redis.call({"MSET", "stock", "mine", "lock", "mine"});
+  for (const auto& [broken, fixes, complaint, options] : examples()) {
+    const auto words = fmt::format("redlin run --json --seed 1 --target {} {}", redis.url(), options);
+    EXPECT_ENDED(shell(fmt::format("{} --rounds 1 --scenario {}", words, example_file(broken, "broken"))), 1,
+                 complaint);
+    for (const auto& fix : fixes) {
+      EXPECT_ENDED(shell(fmt::format("{} --rounds 20 --scenario {}", words, example_file(fix, "fixed"))), 0,
+                   "pass");
+    }
+  }
+  EXPECT_EQ(show_reply(redis.call({"MGET", "stock", "lock"})), R"(["mine", "mine"])");
+  EXPECT_EQ(show_reply(redis.call({"DBSIZE"})), "(integer) 2");
+}
+
+TEST_F(Scenarios, ARunAlsoJudgesTheServer) {
+  const auto words =
+      "redlin run --json --seed 1 --schedule seeded --scenario " + example_file("stock_watch", "fixed");
+  EXPECT_ENDED(shell(words + " --rounds 50"), 0, "pass");
+  EXPECT_ENDED(shell(words + " --rounds 5000 --bug watch-check-races-exec"), 1, "\"kind\":\"watch-");
+}
+
+std::string with_clients(std::string_view first, std::string_view second = "", std::string_view fields = "") {
+  return fmt::format("return {{\n clients = {{ function() {} end,\n function() {} end }},\n {} }}", first,
+                     second, fields);
+}
+
+TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
+  test::RedisServer redis;
+  redis.call({"SET", "mine", "1"});
+  const auto owners_script =
+      std::get<Bulk>(redis.call({"SCRIPT", "LOAD", "return redis.call('DEL', 'mine')"})).bytes;
+  for (const auto& command : std::vector<std::string>{
+           "'FLUSHALL'", "'KEYS', '*'", "'SELECT', 1", "'SORT', 'a', 'GET', '*'", "'XADD', 'mine', '*', 1, 1",
+           "'EVAL', [[redis.call('DEL', 'mine')]], 0", "'EVALSHA', '" + owners_script + "', 0",
+           "'EVALSHA', redis.sha1hex([[return redis.call('DEL', 'mine')]]), 0"}) {
+    EXPECT_ENDED(run(with_clients("redis.pcall(" + command + ")"), redis.url()), 2, "s.lua:2: not safe");
+  }
+  EXPECT_EQ(show_reply(redis.call({"KEYS", "*"})), R"(["mine"])");
+  EXPECT_ENDED(run(with_clients("redis.call('FLUSHALL')"), "engine"), 0, "pass");
+}
+
+TEST_F(Scenarios, TheKeyPrefixIsInvisible) {
+  test::RedisServer redis;
+  const auto text = with_clients(
+      "assert(redis.call('BLPOP', 'jobs', 0)[1] == 'jobs')",
+      "local sha1 = redis.call('SCRIPT', 'LOAD', [[redis.call('RPUSH', KEYS[1], 1) return KEYS[1] ]])"
+      "assert(redis.call('EVALSHA', sha1, 1, 'jobs') == 'jobs')");
+  EXPECT_ENDED(explore(text), 0, "holds");
+  EXPECT_ENDED(run(text, redis.url()), 0, "pass");
+}
+
+struct Case {
+  std::string scenario;
+  int code;
+  std::string_view text;
+  std::string_view options;
+};
+
+TEST_F(Scenarios, VerdictsFollowTheRules) {
+  const std::string two_timers = with_clients(
+      "redis.call('SET', 'long', 1, 'PX', 900) redis.call('SET', 'short', 1, 'PX', 100)"
+      "local left = redis.call('MGET', 'long', 'short') assert(left[1] or not left[2], 'outlived')");
+  const std::string slow_reader =
+      with_clients("redis.call('SET', 'k', 1, 'EX', 3600) assert(redis.call('GET', 'k'))");
+  for (const auto& [scenario, code, text, options] : std::vector<Case>{
+           {with_clients("redis.call('SET', 'k', 'a')", "redis.call('INCR', 'k')"), 1, "uncaught-error"},
+           {with_clients("redis.call('SET', 'k', 'a')", "redis.pcall('INCR', 'k')"), 0, "holds"},
+           {with_clients("error('my words')"), 1, "Client 1 failed at s.lua:2: my words"},
+           {with_clients("", "", "check = function() return false end"), 1, "returned false"},
+           {with_clients("redis.call('INCR', 'k') redis.call('DECR', 'k')", "",
+                         "invariant = function() assert(redis.call('GET', 'k') ~= '1') end"),
+            1, "The invariant failed"},
+           {with_clients("shared = 1 redis.call('PING')",
+                         "redis.call('PING') assert(rawget(_G, 'shared') == nil)"),
+            0, "holds"},
+           {with_clients("return {a = {1, false}}", "",
+                         "check = function(r) assert(r[1].a[2] == false and r[2] == nil) end"),
+            0, "holds"},
+           {with_clients("redis.call('SADD', 's', 'a', 'b', 'c') assert(redis.call('SPOP', 's') ~= 'c')"), 1,
+            "assertion-failed"},
+           {with_clients("assert(redis.call('BLPOP', 'l', 1))", "redis.call('RPUSH', 'l', 1)"), 1,
+            "1000 ms passed"},
+           {with_clients(
+                "redis.call('SET', 'k', 1, 'PX', 50) redlin.sleep(51) assert(not redis.call('GET', 'k'))"),
+            0, "holds"},
+           {with_clients("redis.call('SET', 'k', 1, 'PX', 50) local left = redis.call('PTTL', 'k') "
+                         "assert(left < 0 or left > 9)"),
+            1, "ms passed"},
+           {two_timers, 1, "outlived"},
+           {slow_reader, 1, "--stall 3600001ms"},
+           {slow_reader, 0, "at most 60000 ms", "--stall 1m"},
+           {with_clients("redis.call('PING')", "",
+                         "check = function(_, died) assert(not (died[1] and died[2])) end"),
+            0, "up to 1 crash", "--crashes 1"},
+           {with_clients("redis.call('PING')", "redis.call('PING')",
+                         "check = function(_, died) assert(not (died[1] and died[2])) end"),
+            1, "no reply", "--crashes 2"},
+           {with_clients("while true do redis.call('GET', 'k') end"), 3, "still going after 200 commands"},
+           {with_clients("while true do redis.call('GET', 'k') end", "redis.call('PING') assert(false)"), 1,
+            "Client 2 failed"},
+           {with_clients("while true do pcall(function() while true do end end) end"), 3,
+            "client 1 may never end"},
+           {with_clients("redis.call('BLPOP', 'l', 0)"), 3, "wait for ever"},
+           {with_clients("redis.call('XADD', 's', '*', 1, 1)"), 3, "XADD"},
+           {with_clients("assert(math.random(1e9) ~= 7)"), 3, "math.random"},
+           {"\xEF\xBB\xBF#!/usr/bin/env lua\r\nfunction global() end\r\nreturn { clients = { global } }\r\n",
+            0, "holds"}}) {
+    SCOPED_TRACE(scenario);
+    EXPECT_ENDED(explore(scenario, options), code, text);
+  }
+}
+
+TEST_F(Scenarios, AMistakeNamesItsFileAndLine) {
+  for (const auto& [scenario, text] : std::vector<std::pair<std::string, std::string_view>>{
+           {"", "s.lua:1: a scenario ends with"},
+           {"\nlocal x = = 1", "s.lua:2: unexpected symbol"},
+           {"\x1bLua", "s.lua:1: a script cannot load bytecode"},
+           {"\nreturn {}", "s.lua:2: the scenario has no `clients`"},
+           {"return {\nclients = { 5 } }", "s.lua:2: client 1 is neither"},
+           {"redis.call('PING')", "s.lua:1: only setup, clients"},
+           {with_clients("", "", "invarient = function() end"), "s.lua:4: unknown field invarient"},
+           {with_clients("", "return tonumber(redis.call('GET', 'k')) + 1"),
+            "s.lua:3: attempt to perform arithmetic"},
+           {with_clients("pcall(assert, false) return nosuch"),
+            "s.lua:2: Script attempted to access nonexistent global"},
+           {with_clients("redis.call('SET', 'k', nil)"), "s.lua:2: argument 3 of the command is nil"},
+           {with_clients("io.open('s.lua')"), "s.lua:2: "},
+           {with_clients("redlin.script('missing.lua')"), "s.lua:2: there is no file missing.lua"},
+           {with_clients("", "", "setup = function() redis.call('NOSUCH') end"), "s.lua:4: ERR"},
+           {with_clients("", "", "invariant = function() redis.call('DEL', 'k') end"),
+            "s.lua:4: the invariant may only read"}}) {
+    EXPECT_ENDED(explore(scenario), 2, text);
+  }
+  EXPECT_ENDED(shell("redlin explore missing.lua"), 2, "missing.lua");
+}
+
+TEST_F(Scenarios, ScriptFilesComeOnlyFromTheScenariosFolder) {
+  const auto outside = shell.folder().write("outside.lua", "return 1");
+  shell.folder().write("app/lua/inside.lua", "return 1");
+  ASSERT_EQ(symlink(outside.c_str(), shell.folder().path("app/link.lua").c_str()), 0);
+  const auto load = [&](const std::string& name) {
+    shell.folder().write("app/s.lua",
+                         with_clients("assert(redis.call('EVAL', redlin.script('" + name + "'), 0) == 1)"));
+    return shell("redlin explore app/s.lua");
+  };
+  EXPECT_ENDED(load("lua/inside.lua"), 0, "holds");
+  for (const auto& name : std::vector<std::string>{"../outside.lua", outside, "link.lua"}) {
+    EXPECT_ENDED(load(name), 2, "outside the scenario's folder");
+  }
+}
+
+}  // namespace
+}  // namespace redlin
