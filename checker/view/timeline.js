@@ -80,7 +80,6 @@ class TimelineView {
     this.scroller = element("div", "scroller", this.names, this.canvas);
     this.card = element("aside", "card");
     this.card.role = "tooltip";
-    this.width = layout.width;
     this.card.hidden = true;
     this.status = element("span", "status");
     this.root = element("div", "timeline", this.controls(), this.scroller, this.legend(), this.card);
@@ -171,6 +170,7 @@ class TimelineView {
     const layout = layOut(this.timeline, ({ role, keys }) => role === "culprit" ||
       ((role === "evidence" || !this.evidenceOnly.checked) && (key === undefined || keys.includes(key))), this.zoom);
     this.card.hidden = true;
+    this.width = layout.width;
     this.status.textContent = `${layout.bars.length.toLocaleString("en")} of ` +
       `${(operations.length + omitted).toLocaleString("en")} operations`;
     position(this.names, { height: layout.height }).replaceChildren(
