@@ -72,17 +72,40 @@ void apply_cut(std::vector<Burst>& bursts, const CutSite& site) {
   std::erase_if(bursts, [](const Burst& burst) { return burst.commands.empty(); });
 }
 
+// How many commands that may hold a script's text are sent whole, and how many name a script by its SHA1.
+std::pair<std::size_t, std::size_t> count_script_commands(const std::vector<Burst>& bursts) {
+  std::pair<std::size_t, std::size_t> counts;
+  for (const Burst& burst : bursts) {
+    for (const Command& command : burst.commands) {
+      if (burst.cut == Cut::mid_command && &command == &burst.commands.back()) continue;
+      if (is_word(command[0].substr(0, 7), "EVALSHA")) {
+        ++counts.second;
+      } else if (is_word(command[0].substr(0, 4), "EVAL") || is_word(command[0], "SCRIPT")) {
+        ++counts.first;
+      }
+    }
+  }
+  return counts;
+}
+
 void add_cuts(Program& program, Dice& dice) {
   const std::uint32_t last_phase = last_phase_of(program);
+  const bool uses_sha1 = std::any_of(program.clients.begin(), program.clients.end(), [](const auto& bursts) {
+    return count_script_commands(bursts).second > 0;
+  });
   const std::size_t first = dice.below(program.clients.size());
   // Each lost reply doubles what may have happened, so a round gets few.
   std::uint32_t wanted = 1 + dice.below(2);
   for (std::size_t i = 0; i < program.clients.size() && wanted > 0; ++i) {
     std::vector<Burst>& bursts = program.clients[(first + i) % program.clients.size()];
-    if (const auto site = choose_cut(bursts, last_phase, dice)) {
-      apply_cut(bursts, *site);
-      --wanted;
-    }
+    const auto site = choose_cut(bursts, last_phase, dice);
+    if (!site) continue;
+    std::vector<Burst> cut = bursts;
+    apply_cut(cut, *site);
+    // A server may have the script from an earlier round, and a history without its text cannot be judged.
+    if (uses_sha1 && count_script_commands(cut).first < count_script_commands(bursts).first) continue;
+    bursts = std::move(cut);
+    --wanted;
   }
 }
 

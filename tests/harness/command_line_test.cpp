@@ -8,10 +8,12 @@
 namespace redlin::test {
 namespace {
 
-constexpr std::string_view good_history = R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
+constexpr std::string_view good_history =
+    R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
 {"client":2,"call":3,"return":4,"command":["GET","k"],"reply":"1"}
 )";
-constexpr std::string_view stale_history = R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
+constexpr std::string_view stale_history =
+    R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
 {"client":2,"call":3,"return":4,"command":["GET","k"],"reply":null}
 )";
 
@@ -42,8 +44,9 @@ TEST(Url, NamesAnEndpointAndALogin) {
 }
 
 TEST(Url, ThatIsMalformedIsRefused) {
-  for (const char* url : {"host:6379", "http://host", "redis://", "redis://host:0", "redis://host:65536", "redis://host:x",
-                          "redis://host/-1", "redis://[::1", "unix://", "redis://host?password=x"}) {
+  for (const char* url :
+       {"host:6379", "http://host", "redis://", "redis://host:0", "redis://host:65536", "redis://host:x",
+        "redis://host/-1", "redis://[::1", "unix://", "redis://host?password=x"}) {
     EXPECT_THROW(parse_url(url), TargetError) << url;
   }
 }
@@ -73,7 +76,8 @@ TEST(CommandLine, BadUsageNamesItsCause) {
       {"run --target model --bug torn-exec", "not the engine"},
       {"run --spawn redis-server", "must hold {port}"},
       {"run --spawn 'redis-server --port {port}' --target redis://127.0.0.1:1", "each --target must hold"},
-      {"run --spawn 'echo no such option; exit 7 # {port}'", "exited with status 7. It printed:\n  no such option"},
+      {"run --spawn 'echo no such option; exit 7 # {port}'",
+       "exited with status 7. It printed:\n  no such option"},
       {"check", "required"},
       {"check nosuch.jsonl", "nosuch.jsonl: No such file"},
       {"check .", "holds no .jsonl file"},
@@ -81,7 +85,8 @@ TEST(CommandLine, BadUsageNamesItsCause) {
       {"run --seed x --json", R"("verdict":"error")"},
   };
   const Shell shell;
-  for (const auto& [arguments, cause] : cases) EXPECT_ENDED(shell(std::string("redlin ") + arguments), 2, cause);
+  for (const auto& [arguments, cause] : cases)
+    EXPECT_ENDED(shell(std::string("redlin ") + arguments), 2, cause);
 }
 
 TEST(CommandLine, AMisplacedUrlDoesNotShowItsPassword) {
@@ -107,16 +112,18 @@ TEST(Check, TakesFilesFoldersAndStandardInput) {
   shell.folder().write("good.jsonl", good_history);
   shell.folder().write("stale.jsonl", stale_history);
   EXPECT_ENDED(shell("redlin check good.jsonl --json && test ! -e redlin-out"), 0, R"("verdict":"pass")");
-  EXPECT_ENDED(shell("redlin check . --out all"), 1, "1 pass, 1 anomaly");
+  EXPECT_ENDED(shell("redlin check . --out all"), 1, "./good.jsonl: pass\n./stale.jsonl: anomaly");
   EXPECT_ENDED(shell("redlin check . --shard 1/2"), 0, "Pass");
   EXPECT_ENDED(shell("redlin check - --out piped <stale.jsonl; redlin check piped"), 1, "anomaly");
-  EXPECT_ENDED(shell("head -c 100 good.jsonl >cut.jsonl; redlin check cut.jsonl good.jsonl"), 2, "cut.jsonl:2");
+  EXPECT_ENDED(shell("head -c 100 good.jsonl >cut.jsonl; redlin check cut.jsonl good.jsonl"), 2,
+               "cut.jsonl:2");
   EXPECT_ENDED(shell("redlin check stale.jsonl --out /dev/null/out"), 2, "/dev/null/out");
 }
 
 TEST(Run, CountsWhatItChecked) {
   const Shell shell;
-  for (const std::string where : {"--schedule seeded", "--schedule lockstep", "--schedule threads", "--target model"}) {
+  for (const std::string where :
+       {"--schedule seeded", "--schedule lockstep", "--schedule threads", "--target model"}) {
     const Ended ended = shell("redlin run --seed 1 --rounds 100 --json " + where);
     EXPECT_EQ(ended.code, 0) << ended.output;
     EXPECT_EQ(json_number(ended.output, "rounds"), 100);
@@ -130,7 +137,8 @@ TEST(Run, ShardsSplitTheRoundsWithNoOverlap) {
   const Shell shell;
   const std::string run = "redlin run --seed 1 --rounds 60 --schedule seeded";
   const Ended whole = shell(run + " --json");
-  const Ended merged = shell("for i in 1 2 3; do " + run + " --shard $i/3 --out s$i >/dev/null; done; redlin merge s1 s2 s3 --json");
+  const Ended merged = shell("for i in 1 2 3; do " + run +
+                             " --shard $i/3 --out s$i >/dev/null; done; redlin merge s1 s2 s3 --json");
   EXPECT_EQ(merged.code, 0) << merged.output;
   EXPECT_EQ(json_number(merged.output, "operations"), json_number(whole.output, "operations"));
 }
@@ -157,7 +165,8 @@ TEST(Run, AnAllowFileAcceptsWhatWasFoundAndNoMore) {
 TEST(Run, CutsExposeTheBugsThatNeedThem) {
   const Shell shell;
   for (const std::string bug : {"half-applied-exec", "applied-twice"}) {
-    EXPECT_EQ(shell("redlin run --seed 1 --time 100s --faults cut --shrink-time 0 --bug " + bug).code, 1) << bug;
+    EXPECT_EQ(shell("redlin run --seed 1 --time 100s --faults cut --shrink-time 0 --bug " + bug).code, 1)
+        << bug;
   }
 }
 
