@@ -24,16 +24,20 @@ class FixedState final : public checker::Cells {
   std::span<const checker::ValueId> values_;
 };
 
-class OneValue final : public checker::Cells {
+class OneCell final : public checker::Cells {
  public:
-  OneValue(checker::Cell cell, checker::ValueId value) : cell_(cell), value_(value) {}
-  checker::ValueId read(checker::Cell cell) override { return cell == cell_ ? value_ : 0; }
-  void write(checker::Cell /*cell*/, checker::ValueId /*value*/) override {}
+  OneCell(checker::Cell cell, checker::ValueId value) : cell_(cell), before_(value), after_(value) {}
+  checker::ValueId read(checker::Cell cell) override { return cell == cell_ ? before_ : 0; }
+  void write(checker::Cell cell, checker::ValueId value) override {
+    if (cell == cell_) after_ = value;
+  }
   void accept() override {}
+  [[nodiscard]] checker::ValueId after() const { return after_; }
 
  private:
   checker::Cell cell_;
-  checker::ValueId value_;
+  checker::ValueId before_;
+  checker::ValueId after_;
 };
 
 }  // namespace
@@ -147,29 +151,40 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
                                                                                   situation_);
 }
 
-bool RedisProblem::rules_out(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
+checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
-  if (planned.kind != PlannedStep::Kind::whole || planned.everything || plan_.has_scrambles) return false;
+  if (planned.kind != PlannedStep::Kind::whole || planned.everything || plan_.has_scrambles ||
+      holes_.may_be_in(slots_[value])) {
+    return {};
+  }
   const auto& folded = evidence_.folded.steps[planned.folded];
   const auto* observed = observed_reply(evidence_.history.operations[folded.operation]);
-  if (folded.role != FoldedStep::Role::action || observed == nullptr) return false;
-  const auto [shares, is_new] = shares_.try_emplace(id);
-  if (is_new) {
-    const auto& action = evidence_.folded.action(folded, evidence_.history, buffer_);
-    if (auto found = shares_of(action, observed, evidence_.scripts)) shares->second = std::move(*found);
+  const auto* action = &evidence_.folded.action(folded, evidence_.history, buffer_);
+  const auto accesses = plan_.footprint(id).accesses;
+  if (accesses.size() != 1 || accesses[0].cell != cell) {
+    // With no reply, it may have aborted for another key's sake.
+    if (observed == nullptr) return {};
+    const auto [shares, is_new] = shares_.try_emplace(id);
+    if (is_new)
+      shares->second = shares_of(*action, observed, evidence_.scripts).value_or(std::vector<Share>());
+    const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
+    if (share == shares->second.end() || share->scrambles) return {};
+    action = &share->action;
+    observed = &share->reply.value();
   }
-  const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
-  if (share == shares->second.end() || share->scrambles || holes_.may_be_in(slots_[value])) return false;
 
-  OneValue state(cell, value);
+  OneCell state(cell, value);
   model::Choices choices;
-  begin_step(id, state, &share->reply.value());
+  begin_step(id, state, observed);
   try {
-    const auto reply = model::apply(share->action, store_, choices, situation_);
-    return reply && !equivalent(*reply, *situation_.observed) && !choices.next() && choices.sampled().empty();
+    const auto reply = model::apply(*action, store_, choices, situation_);
+    if (!reply || choices.next() || !choices.sampled().empty()) return {};
+    if (observed != nullptr && !equivalent(*reply, *observed)) return {checker::CellStep::Kind::impossible};
   } catch (const model::Unjudgeable&) {
-    return false;
+    return {};
   }
+  store_.flush();
+  return {checker::CellStep::Kind::leaves, state.after()};
 }
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {

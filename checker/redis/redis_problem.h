@@ -39,7 +39,7 @@ class RedisProblem final : public checker::Problem {
     slots_.keep_only(live);
     shares_.clear();
   }
-  bool rules_out(checker::OperationId id, checker::Cell cell, checker::ValueId value) override;
+  checker::CellStep step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) override;
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
     return holes_.factor(values, result);
   }

@@ -22,7 +22,8 @@ class Sharer {
     const model::Action alone{.database = action_.database, .command = command};
     const auto footprint = model::footprint(alone, reply, scripts_);
     // A refusal is a reply to any command outside a transaction, but not inside one.
-    if (is_word(command[0], "SELECT") || reaches_unnamed_keys(footprint) || (reply != nullptr && model::is_refusal(*reply))) {
+    if (is_word(command[0], "SELECT") || reaches_unnamed_keys(footprint) ||
+        (reply != nullptr && model::is_refusal(*reply))) {
       return false;
     }
     // A script may read a fresh clock, and so let another key expire between two commands.
@@ -33,7 +34,8 @@ class Sharer {
       for (std::size_t i = 1; i < command.size(); ++i) {
         give({action_.database, command[i]}, {"MGET", command[i]}, Array{(*values)[i - 1]});
       }
-    } else if (is_word(command[0], "MSET") && reply != nullptr && reply->is<Status>() && command.size() % 2 == 1) {
+    } else if (is_word(command[0], "MSET") && reply != nullptr && reply->is<Status>() &&
+               command.size() % 2 == 1) {
       for (std::size_t i = 1; i < command.size(); i += 2) {
         give({action_.database, command[i]}, {"SET", command[i], command[i + 1]}, *reply);
       }
@@ -58,7 +60,9 @@ class Sharer {
   Share& share_of(model::Key key) {
     const auto [place, is_new] = places_.try_emplace(key, Place{shares_.size()});
     if (is_new) {
-      shares_.push_back({key, {.kind = model::Action::Kind::transaction, .database = action_.database, .watch = action_.watch}});
+      shares_.push_back(
+          {key,
+           {.kind = model::Action::Kind::transaction, .database = action_.database, .watch = action_.watch}});
       if (answered_) shares_.back().reply = Array();
     }
     return shares_[place->second.index];
@@ -83,7 +87,9 @@ class Sharer {
 }  // namespace
 
 bool stands_alone(const model::Footprint& footprint) {
-  const auto only_loads = [](const model::CodeAccess& code) { return code.kind == model::CodeAccess::Kind::load; };
+  const auto only_loads = [](const model::CodeAccess& code) {
+    return code.kind == model::CodeAccess::Kind::load;
+  };
   return footprint.keys.size() == 1 && footprint.every_key == model::Access::none && !footprint.may_block &&
          std::ranges::all_of(footprint.code, only_loads);
 }
@@ -92,7 +98,8 @@ bool reaches_unnamed_keys(const model::Footprint& footprint) {
   return footprint.unproven_script || footprint.every_key >= model::Access::write;
 }
 
-std::optional<std::vector<Share>> shares_of(const model::Action& action, const Reply* observed, model::ScriptIndex& scripts) {
+std::optional<std::vector<Share>> shares_of(const model::Action& action, const Reply* observed,
+                                            model::ScriptIndex& scripts) {
   if (action.kind == model::Action::Kind::watch) return std::nullopt;
   const bool queued = action.kind == model::Action::Kind::transaction;
   const auto commands = queued ? std::span(action.queue) : std::span(&action.command, 1);

@@ -21,6 +21,7 @@ bool stands_alone(const model::Footprint& footprint);
 bool reaches_unnamed_keys(const model::Footprint& footprint);
 
 // Wherever the action gives its reply, each share gives its own. Nothing if it cannot be taken apart.
-std::optional<std::vector<Share>> shares_of(const model::Action& action, const Reply* observed, model::ScriptIndex& scripts);
+std::optional<std::vector<Share>> shares_of(const model::Action& action, const Reply* observed,
+                                            model::ScriptIndex& scripts);
 
 }  // namespace redlin

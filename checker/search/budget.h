@@ -26,6 +26,11 @@ class Budget {
     }
   }
 
+  // A search that had to be narrow is unlikely to be complete within a limited effort.
+  void expect_hard_search() const {
+    if (options_.effort != 0) throw GiveUp{out_of_effort};
+  }
+
   void check(std::uint64_t bytes) const {
     if (options_.cancel != nullptr && options_.cancel->load(std::memory_order_relaxed)) {
       throw GiveUp{"the search was cancelled"};

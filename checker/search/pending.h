@@ -34,14 +34,15 @@ class Pending {
     bool stands_for_more = false;
   };
 
-  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would look at all of it.
+  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would look at all of
+  // it.
   void add(const Footprint& footprint, Use use, bool folded) {
     for_each_list(footprint, [&](std::vector<Use>& uses, const Access& access) {
       use.access = access;
       use.stands_for_more = folded;
       const auto alike = !folded ? uses.end() : std::ranges::find_if(uses, [&](const Use& other) {
-        return other.stands_for_more && other.client == use.client && other.access.observes == access.observes &&
-               other.access.changes == access.changes;
+        return other.stands_for_more && other.client == use.client &&
+               other.access.observes == access.observes && other.access.changes == access.changes;
       });
       if (alike == uses.end()) {
         uses.push_back(use);

@@ -21,7 +21,7 @@ struct Finding {
 Finding search_plainly(Problem& problem, const Schedule& schedule, Budget& budget);
 
 // Forward through the returns, keeping every state still possible. See docs/algorithm.md.
-Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions);
+Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, Reductions reductions);
 
 // The state that the order leads to, if it keeps to real time and to each client's order, gives every
 // recorded reply and, with no culprit, holds every answered operation.

@@ -23,7 +23,7 @@ void StepCache::insert(OperationId operation, const Outcome& outcome) {
 
 std::uint64_t StepCache::bytes() const {
   constexpr std::size_t edge_bytes = 48;
-  return bytes_of(nodes_) + bytes_of(reads_) + ((edges_.size() + ruled_out_.size()) * edge_bytes) +
+  return bytes_of(nodes_) + bytes_of(reads_) + ((edges_.size() + cell_steps_.size()) * edge_bytes) +
          (2 * successors_.write_count() * sizeof(Write));
 }
 
@@ -32,7 +32,7 @@ void StepCache::clear() {
   rooted_.clear();
   nodes_.resize(1);
   edges_.clear();
-  ruled_out_.clear();
+  cell_steps_.clear();
   successors_.truncate(0);
   reads_.clear();
 }

@@ -43,9 +43,9 @@ class StepCache {
     return run(operation, read, remember);
   }
 
-  bool rules_out(OperationId operation, Cell cell, ValueId value) {
-    const auto [known, is_new] = ruled_out_.try_emplace({edge_key(operation, value), cell});
-    if (is_new) known->second = problem_.rules_out(operation, cell, value);
+  CellStep step_on(OperationId operation, Cell cell, ValueId value) {
+    const auto [known, is_new] = cell_steps_.try_emplace({edge_key(operation, value), cell});
+    if (is_new) known->second = problem_.step_on(operation, cell, value);
     return known->second;
   }
 
@@ -95,7 +95,7 @@ class StepCache {
   std::vector<OperationId> rooted_;
   std::vector<Node> nodes_{Node{}};
   boost::unordered_flat_map<std::uint64_t, NodeId> edges_;
-  boost::unordered_flat_map<std::pair<std::uint64_t, Cell>, bool> ruled_out_;
+  boost::unordered_flat_map<std::pair<std::uint64_t, Cell>, CellStep> cell_steps_;
   Successors successors_;
   std::vector<Write> reads_;
   std::vector<std::uint64_t> last_read_in_;

@@ -15,15 +15,12 @@ std::span<const Move> StubbornSet::moves(RowId row, OperationId target, bool wit
   row_ = row;
   target_ = target;
   with_lost_ = with_lost;
-  if (++round_ == 0) {
-    std::ranges::fill(joined_in_, 0);
-    round_ = 1;
-  }
+  ++round_;
   members_.clear();
   moves_.clear();
   if (!window_.was_called(target)) return {};
   add(target, no_cell);
-  if (!reductions_.stubborn_sets) add_conflicts({.everything = true});
+  if (!reductions_.stubborn_sets) add_conflicts({.everything = true}, target);
   for (std::size_t i = 0; i < members_.size() && frontier_.missing_group() == no_group; ++i) {
     if (consider(Member(members_[i]))) return std::span(moves_).last(1);
   }
@@ -41,12 +38,18 @@ bool StubbornSet::consider(const Member& member) {
     return false;
   }
   const auto footprint = problem_.footprint(operation);
+  if (lookahead_ != nullptr && !footprint.everything && footprint.accesses.size() <= short_footprint_max) {
+    if (member.via != no_cell && must_wait_on(operation, member.via)) return false;
+    for (const auto& access : footprint.accesses) {
+      if (access.cell != member.via && must_wait_on(operation, access.cell)) return false;
+    }
+  }
   if (member.via != no_cell && footprint.accesses.size() > 1 && is_ruled_out_by(operation, member.via)) {
     add_enablers_on(operation, footprint, member.via);
     return false;
   }
-  const auto outcome = steps_.step(
-      operation, [&](Cell cell) { return value_of(cell); }, reductions_.step_cache);
+  const auto outcome =
+      steps_.step(operation, [&](Cell cell) { return value_of(cell); }, reductions_.step_cache);
   if (outcome.successor_count == 0) {
     add_enablers(operation, footprint, outcome);
     return false;
@@ -59,12 +62,20 @@ bool StubbornSet::consider(const Member& member) {
   if (!is_next && progress != optional_at(position - 1)) return false;
   moves_.push_back({operation, outcome, !is_next});
   if (footprint.eager && !is_optional(progress) && reductions_.eager_placement) return true;
-  add_conflicts(footprint);
+  add_conflicts(footprint, operation);
   return false;
 }
 
+// If so, something else on that cell has to come first, and all of them join.
+bool StubbornSet::must_wait_on(OperationId operation, Cell cell) {
+  if (lookahead_->may_go_next(operation, cell, frontier_, row_, round_)) return false;
+  for (const auto& use : window_.pending().on(cell)) add(use.operation, cell);
+  return true;
+}
+
 bool StubbornSet::is_ruled_out_by(OperationId operation, Cell cell) {
-  return reductions_.blame && steps_.rules_out(operation, cell, value_of(cell));
+  return reductions_.blame &&
+         steps_.step_on(operation, cell, value_of(cell)).kind == CellStep::Kind::impossible;
 }
 
 void StubbornSet::add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome) {
@@ -87,27 +98,32 @@ void StubbornSet::add_enablers_on(OperationId operation, const Footprint& footpr
   const auto position = schedule_.position(operation);
   for (const auto& use : window_.pending().on(cell)) {
     // Aspects say how different clients commute. Any change by its own client may matter, as its WATCH does.
-    const bool enables = use.client == client ? use.access.changes != 0 && (use.position < position || use.stands_for_more)
-                                              : (use.access.changes & observes) != 0;
+    const bool enables = use.client == client
+                             ? use.access.changes != 0 && (use.position < position || use.stands_for_more)
+                             : (use.access.changes & observes) != 0;
     if (!enables) continue;
     if (use.stands_for_more) add_next_of(use.client);
     add(use.operation, cell);
   }
-  add_users(window_.pending().everywhere(), Access::read(0), no_cell);
+  add_users(window_.pending().everywhere(), Access::read(0), no_cell, operation);
 }
 
-void StubbornSet::add_conflicts(const Footprint& footprint) {
+void StubbornSet::add_conflicts(const Footprint& footprint, OperationId operation) {
   if (footprint.everything) {
     for (const auto client : window_.busy_clients()) add_next_of(client);
     return;
   }
-  for (const auto& access : footprint.accesses) add_users(window_.pending().on(access.cell), access, access.cell);
-  add_users(window_.pending().everywhere(), Access::write(0), no_cell);
+  for (const auto& access : footprint.accesses)
+    add_users(window_.pending().on(access.cell), access, access.cell, operation);
+  add_users(window_.pending().everywhere(), Access::write(0), no_cell, operation);
 }
 
-void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access, Cell via) {
+void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access, Cell via,
+                            OperationId operation) {
+  const auto client = schedule_.span(operation).client;
   for (const auto& use : uses) {
-    if (!conflict(use.access, access)) continue;
+    const bool comes_later = use.client == client && use.operation > operation && !use.stands_for_more;
+    if (comes_later || !conflict(use.access, access)) continue;
     if (use.stands_for_more) add_next_of(use.client);
     add(use.operation, via);
   }
@@ -116,7 +132,8 @@ void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& ac
 void StubbornSet::add_next_of(std::uint32_t client) {
   const auto progress = frontier_.get(row_, client);
   const auto past_next = next_position(progress) + (is_optional(progress) ? 2 : 1);
-  for (auto position = next_position(progress); position < std::min(past_next, window_.first_uncalled(client)); ++position) {
+  for (auto position = next_position(progress);
+       position < std::min(past_next, window_.first_uncalled(client)); ++position) {
     if (!window_.has_ended(schedule_.at(position))) add(schedule_.at(position), no_cell);
   }
 }

@@ -1,8 +1,8 @@
 // Which operations are worth placing next in one configuration, on the way to placing a target.
 //
-// The set starts with the target. A member that does not fit brings in the operations that may change what rules
-// it out. One that fits but is not its client's next brings in that next. One that can be placed brings in all
-// that conflict with it. Whatever else comes first then commutes with each member, so it can wait.
+// The set starts with the target. A member that does not fit brings in the operations that may change what
+// rules it out. One that fits but is not its client's next brings in that next. One that can be placed brings
+// in all that conflict with it. Whatever else comes first then commutes with each member, so it can wait.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "checker/search/frontier.h"
+#include "checker/search/lookahead.h"
 #include "checker/search/step_cache.h"
 #include "checker/search/window.h"
 
@@ -38,6 +39,9 @@ class StubbornSet {
   // operations other than the target are left out.
   std::span<const Move> moves(RowId row, OperationId target, bool with_lost);
 
+  // Null to do without.
+  void use(Lookahead* lookahead) { lookahead_ = lookahead; }
+
   // Whether a lost operation was left out since the last call of this.
   bool take_left_out() { return std::exchange(left_out_, false); }
 
@@ -50,11 +54,12 @@ class StubbornSet {
 
   // True when its move is the only one that needs trying.
   bool consider(const Member& member);
+  bool must_wait_on(OperationId operation, Cell cell);
   bool is_ruled_out_by(OperationId operation, Cell cell);
   void add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome);
   void add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell);
-  void add_conflicts(const Footprint& footprint);
-  void add_users(std::span<const Pending::Use> uses, const Access& access, Cell via);
+  void add_conflicts(const Footprint& footprint, OperationId operation);
+  void add_users(std::span<const Pending::Use> uses, const Access& access, Cell via, OperationId operation);
   void add_next_of(std::uint32_t client);
   void add(OperationId operation, Cell via);
   ValueId value_of(Cell cell) { return frontier_.get(row_, schedule_.client_count() + cell); }
@@ -65,12 +70,13 @@ class StubbornSet {
   StepCache& steps_;
   Frontier& frontier_;
   const Reductions& reductions_;
+  Lookahead* lookahead_ = nullptr;
   RowId row_ = 0;
   OperationId target_ = 0;
   bool with_lost_ = true;
   bool left_out_ = false;
-  std::uint32_t round_ = 0;
-  std::vector<std::uint32_t> joined_in_;  // For each operation, the last round in which it was a member.
+  std::uint64_t round_ = 0;
+  std::vector<std::uint64_t> joined_in_;  // For each operation, the last round in which it was a member.
   std::vector<Member> members_;
   std::vector<Move> moves_;
 };

@@ -78,16 +78,17 @@ inline void apply_writes(std::span<const Write> writes, State& state) {
 class Collector {
  public:
   explicit Collector(Problem& problem) : problem_(problem) {}
-  [[nodiscard]] bool is_due() const { return problem_.value_count() > due_at_; }
+  [[nodiscard]] bool is_due() const { return problem_.value_count() > due_at_ + garbage_; }
+  void allow(std::size_t garbage) { garbage_ = garbage; }
   void keep_only(std::span<const ValueId> live) {
     problem_.keep_only(live);
-    due_at_ = garbage_min + (2 * problem_.value_count()) + (live.size() / 4);
+    due_at_ = (2 * problem_.value_count()) + (live.size() / 4);
   }
 
  private:
-  static constexpr std::size_t garbage_min = 1024;
   Problem& problem_;
-  std::size_t due_at_ = garbage_min;
+  std::size_t due_at_ = 0;
+  std::size_t garbage_ = 512;
 };
 
 }  // namespace redlin::checker

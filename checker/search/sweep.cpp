@@ -1,31 +1,27 @@
-// Visits the ends of the operations in time order. At each, it extends every configuration just far enough
-// to place that operation, and drops those that cannot. docs/algorithm.md says why each rule is sound.
+// Visits the ends of the operations in time order, and places each in every configuration that can take it.
+// docs/algorithm.md says why each rule is sound.
 #include <algorithm>
+#include <deque>
 
+#include "checker/search/extension.h"
 #include "checker/search/searches.h"
-#include "checker/search/stubborn.h"
-#include "checker/search/value_parts.h"
 
 namespace redlin::checker {
 namespace {
 
-bool overwrites_cell(const Footprint& footprint, Cell cell) {
-  return std::ranges::any_of(footprint.accesses,
-                             [&](const Access& own) { return own.cell == cell && own.overwrites; });
-}
-
-// Whether nothing of `earlier` would show if `later` came straight after it.
-bool hides(const Footprint& later, const Footprint& earlier) {
-  return !earlier.everything && !later.everything &&
-         std::ranges::all_of(earlier.accesses, [&](const Access& access) {
-           return access.overwrites && overwrites_cell(later, access.cell);
-         });
-}
+constexpr std::size_t cached_steps_max = 1U << 15U;
+constexpr std::size_t garbage_for_lookahead = 1U << 14U;
+constexpr std::size_t checkpoint_interval_min = 128;
+constexpr std::size_t short_history_max = 5000;
+// Each retry goes twice as far back as the last, with tables this many times as large.
+constexpr std::uint32_t retries_max = 4;
+constexpr std::uint32_t widening = 3;
 
 class Sweep {
  public:
-  Sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions)
-      : problem_(problem), schedule_(schedule), budget_(budget), reductions_(reductions) {
+  Sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions,
+        std::int64_t lookahead_limit)
+      : state_{problem, schedule, budget, reductions}, extension_(state_, lookahead_limit) {
     for (std::uint32_t client = 0; client < first_cell_; ++client) {
       doubts_.set(client, rules_.arriving_at(client, schedule.first(client)));
     }
@@ -33,25 +29,67 @@ class Sweep {
 
   Finding run() {
     std::optional<OperationId> culprit;
-    for (const auto operation : schedule_.by_end()) {
-      spend();
+    while (window_.ended_count() < schedule_.by_end().size() && !culprit) {
+      state_.budget.spend([&] { return extension_.bytes(); });
       collect_garbage();
+      if (extension_.looked_ahead() && reductions_.narrow_first) keep_checkpoint();
+      const auto operation = schedule_.by_end()[window_.ended_count()];
       window_.advance_to(schedule_.span(operation).end);
-      if (!is_placed(operation) && !place_alone(operation) && !place_in_doubt(operation)) {
+      if (is_placed(operation) || place_alone(operation) || extension_.place(operation, breadth())) {
+        window_.end(operation);
+      } else if (!go_back()) {
         culprit = operation;
-        break;
       }
-      window_.end(operation);
-      ++ended_count_;
     }
     doubts_.choose_any();
     return {trail_.read_back(schedule_.size()), culprit};
   }
 
-  // False if some orders were left untried, so that only a pass is conclusive.
-  [[nodiscard]] bool was_complete() const { return complete_; }
+  [[nodiscard]] const Extension& extension() const { return extension_; }
 
  private:
+  struct Checkpoint {
+    Window::Moment window;
+    Doubts::Contents doubts;
+    Trail::Mark trail;
+  };
+
+  [[nodiscard]] Breadth breadth() const {
+    if (!reductions_.narrow_first) return {};
+    Breadth breadth{reductions_.narrow_rows, 1};
+    // With nowhere to go back to, a wrong guess costs the whole search.
+    if (checkpoints_.empty()) breadth.rows_max *= widening * widening;
+    for (auto retry = window_.ended_count() <= failed_at_ ? retries_ : 0; retry > 0; --retry) {
+      breadth.rows_max *= widening;
+      ++breadth.lost_max;
+    }
+    return breadth;
+  }
+
+  void keep_checkpoint() {
+    // Copying costs as much as there are variables.
+    const auto interval = std::max(checkpoint_interval_min, doubts_.variable_count() / 4);
+    if (!checkpoints_.empty() && window_.ended_count() < checkpoints_.back().window.ended_count + interval)
+      return;
+    if (checkpoints_.size() > (1U << retries_max)) checkpoints_.pop_front();
+    checkpoints_.push_back({window_.moment(), doubts_.contents(), trail_.mark()});
+  }
+
+  // A narrow search that fails has most likely dropped the right row just before, so it tries that stretch
+  // wider.
+  bool go_back() {
+    if (window_.ended_count() > failed_at_) retries_ = 0;
+    failed_at_ = std::max(failed_at_, window_.ended_count());
+    if (!extension_.left_orders_untried() || checkpoints_.empty() || retries_ == retries_max) return false;
+    for (auto steps = 1U << retries_++; steps > 0 && checkpoints_.size() > 1; --steps)
+      checkpoints_.pop_back();
+    window_.go_back_to(checkpoints_.back().window);
+    doubts_.restore(checkpoints_.back().doubts);
+    trail_.go_back_to(checkpoints_.back().trail);
+    extension_.forget();
+    return true;
+  }
+
   [[nodiscard]] bool is_placed(OperationId operation) const {
     const auto client = schedule_.span(operation).client;
     const auto position = schedule_.position(operation);
@@ -108,209 +146,52 @@ class Sweep {
     return true;
   }
 
-  bool place_in_doubt(OperationId target) {
-    table_.clear();
-    table_.trails.push_back(Trail::start);
-    join(doubts_[schedule_.span(target).client].group);
-    for (const auto& access : problem_.footprint(target).accesses)
-      join(doubts_[first_cell_ + access.cell].group);
-    lost_max_ = reductions_.few_lost_first ? 1 : ~std::uint32_t{0};
-    for (bool done = false; !done;) {
-      const auto missing = extend(target);
-      const bool left_out = stubborn_.take_left_out();
-      join(missing);
-      if (missing != no_group) continue;
-      done = !left_out || frontier_.has_finished_row();
-      complete_ &= !(done && left_out);
-      ++lost_max_;
-    }
-
-    const auto any_row = table_.trails[0];
-    frontier_.harvest(table_, trail_);
-    if (table_.height() == 0) {
-      trail_.choose(any_row);
-      return false;
-    }
-    if (reductions_.factoring) factor_values(problem_, first_cell_, table_);
-    doubts_.settle(table_);
-    return true;
-  }
-
-  void join(GroupId group) {
-    if (group == no_group) return;
-    const auto& other = doubts_.table(group);
-    const auto row_bytes =
-        sizeof(Frontier::Row) + (3 * sizeof(std::uint32_t) * (table_.width() + other.width()));
-    const auto product_bytes = row_bytes * table_.height() * other.height();
-    if (product_bytes > small_table_bytes) budget_.check(bytes() + product_bytes);
-    doubts_.join(table_, group);
-  }
-
-  // Fills the frontier from the table, breadth first. Stops early to name a group that must be joined first.
-  GroupId extend(OperationId target) {
-    frontier_.reset(table_.columns);
-    for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row, target);
-    for (RowId row = 0; row < frontier_.size(); ++row) {
-      budget_.exert(ended_count_);
-      if (frontier_[row].finished || frontier_[row].covered) continue;
-      spend();
-      const auto moves = stubborn_.moves(row, target, frontier_[row].lost_placed < lost_max_);
-      for (const auto& move : moves) {
-        for (std::uint32_t successor = 0; successor < move.outcome.successor_count; ++successor) {
-          if (frontier_.missing_group() == no_group) place(row, move, successor, moves, target);
-        }
-      }
-      if (const auto missing = frontier_.missing_group(); missing != no_group) {
-        if (table_.height() > 1) drop_stuck_rows(target);
-        return missing;
-      }
-    }
-    return no_group;
-  }
-
-  void seed(std::uint32_t row, OperationId target) {
-    const auto& span = schedule_.span(target);
-    const auto position = schedule_.position(target);
-    const auto draft = [&] { return frontier_.draft(table_.row(row), table_.trails[row]); };
-    auto id = draft();
-    const auto progress = frontier_.get(id, span.client);
-    frontier_[id].finished = next_position(progress) > position;
-    if (frontier_[id].finished) return frontier_.offer();
-    if (progress == optional_at(position)) frontier_.set(span.client, required_at(position));
-    frontier_.keep();
-    if (progress != optional_at(position) && !span.lost) return;
-
-    // The other way: it is already placed, or was lost and never will be.
-    id = draft();
-    frontier_[id].finished = true;
-    if (progress == optional_at(position))
-      frontier_.set(span.client, rules_.arriving_at(span.client, position + 1));
-    if (progress == required_at(position))
-      frontier_.set(span.client, required_at(schedule_.past_last(span.client)));
-    frontier_.offer();
-  }
-
-  // A row that has no move would be multiplied by each group that the other rows still need.
-  void drop_stuck_rows(OperationId target) {
-    if (schedule_.span(target).lost) return;
-    std::uint32_t kept = 0;
-    for (std::uint32_t row = 0; row < table_.height(); ++row) {
-      frontier_.reset(table_.columns);
-      const auto id = frontier_.draft(table_.row(row), Trail::start);
-      const bool stuck =
-          frontier_.get(id, schedule_.span(target).client) == required_at(schedule_.position(target)) &&
-          stubborn_.moves(id, target, true).empty() && frontier_.missing_group() == no_group;
-      if (stuck) continue;
-      std::copy_n(table_.row(row).data(), table_.width(), table_.values.data() + (kept * table_.width()));
-      table_.trails[kept++] = table_.trails[row];
-    }
-    table_.trails.resize(kept);
-    table_.values.resize(kept * table_.width());
-  }
-
-  void place(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves,
-             OperationId target) {
-    const auto client = schedule_.span(move.operation).client;
-    const bool finishes = move.operation == target;
-    if (finishes && !move.skips_optional && reductions_.drop_early_writes && placed_too_early(parent, target))
-      return;
-    const auto id = frontier_.draft(parent, {move.operation, successor});
-    frontier_[id].finished = finishes;
-    frontier_[id].skipped_optional = move.skips_optional;
-    frontier_[id].lost_placed += schedule_.span(move.operation).lost ? 1 : 0;
-    for (const auto& write : steps_.writes(move.outcome, successor))
-      frontier_.set(first_cell_ + write.cell, write.value);
-    frontier_.set(client, rules_.arriving_at(client, schedule_.position(move.operation) + 1));
-    if (reductions_.hidden_writes && moves.size() > 1) hide_writes(id, move, moves, target);
-    frontier_.offer();
-  }
-
-  // Any of the blind writes that this move overwrites may have come just before it. One row stands for all.
-  void hide_writes(RowId row, const Move& move, std::span<const Move> moves, OperationId target) {
-    const auto footprint = problem_.footprint(move.operation);
-    if (std::ranges::none_of(footprint.accesses, &Access::overwrites)) return;
-    for (const auto& other : moves) {
-      const auto client = schedule_.span(other.operation).client;
-      const auto position = schedule_.position(other.operation);
-      if (client == schedule_.span(target).client || other.skips_optional ||
-          frontier_.get(row, client) != required_at(position) ||
-          !hides(footprint, problem_.footprint(other.operation))) {
-        continue;
-      }
-      frontier_.set(client, optional_at(position));
-      frontier_.hide(other.operation);
-    }
-  }
-
-  // Whether the way to this row placed an operation that could as well come after the target.
-  bool placed_too_early(RowId row, OperationId target) {
-    needed_.assign(1, target);
-    for (; frontier_[row].parent != Frontier::no_parent; row = frontier_[row].parent) {
-      const auto operation = frontier_[row].placement.operation;
-      const auto footprint = problem_.footprint(operation);
-      const auto follows = [&](OperationId later) {
-        return schedule_.span(later).client == schedule_.span(operation).client ||
-               conflict(footprint, problem_.footprint(later));
-      };
-      if (std::ranges::any_of(needed_, follows)) {
-        // Its predecessor hides behind one of the earlier steps, which is then needed too.
-        if (frontier_[row].skipped_optional) return false;
-        needed_.push_back(operation);
-      } else if (!footprint.eager || !reductions_.eager_placement) {
-        return true;
-      }
-    }
-    return false;
-  }
-
   void collect_garbage() {
+    if (extension_.looked_ahead()) collector_.allow(garbage_for_lookahead);
     const bool due = collector_.is_due();
     if (due || steps_.size() > cached_steps_max) steps_.clear();
-    if (due) collector_.keep_only(doubts_.values_from(first_cell_));
+    if (!due) return;
+    std::vector<ValueId> live;
+    doubts_.contents().add_values_from(first_cell_, live);
+    for (const auto& checkpoint : checkpoints_) checkpoint.doubts.add_values_from(first_cell_, live);
+    collector_.keep_only(live);
+    extension_.forget();
   }
 
-  [[nodiscard]] std::uint64_t bytes() const {
-    return problem_.value_bytes() + trail_.bytes() + doubts_.bytes() + table_.bytes() + frontier_.bytes() +
-           steps_.bytes();
-  }
-  void spend() {
-    budget_.spend([&] { return bytes(); });
-  }
-
-  static constexpr std::size_t cached_steps_max = 1U << 15U;
-  static constexpr std::size_t small_table_bytes = 1U << 16U;
-
-  Problem& problem_;
-  const Schedule& schedule_;
-  Budget& budget_;
-  const Reductions& reductions_;
-  Variable first_cell_ = schedule_.client_count();
-  ProgressRules rules_{problem_, schedule_, reductions_.eager_placement};
-  Window window_{problem_, schedule_};
-  Trail trail_;
-  Doubts doubts_{trail_, reductions_.factoring};
-  StepCache steps_{problem_, schedule_.size()};
-  Frontier frontier_{doubts_, rules_, first_cell_};
-  StubbornSet stubborn_{problem_, schedule_, window_, steps_, frontier_, reductions_};
-  Table table_;
-  std::uint32_t lost_max_ = 0;  // How many lost operations one extension may place.
-  bool complete_ = true;
-  std::uint64_t ended_count_ = 0;
-  std::vector<OperationId> needed_;
+  SweepState state_;
+  Problem& problem_ = state_.problem;
+  const Schedule& schedule_ = state_.schedule;
+  const Reductions& reductions_ = state_.reductions;
+  Variable first_cell_ = state_.first_cell;
+  const ProgressRules& rules_ = state_.rules;
+  Window& window_ = state_.window;
+  Trail& trail_ = state_.trail;
+  Doubts& doubts_ = state_.doubts;
+  StepCache& steps_ = state_.steps;
+  Extension extension_;
   Collector collector_{problem_};
+  std::deque<Checkpoint> checkpoints_;
+  std::size_t failed_at_ = 0;  // The furthest count of ended operations at which the search failed.
+  std::uint32_t retries_ = 0;
 };
 
 }  // namespace
 
-Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions) {
-  {
-    Sweep narrow(problem, schedule, budget, reductions);
-    auto finding = narrow.run();
-    if (!finding.culprit || narrow.was_complete()) return finding;
+Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, Reductions reductions) {
+  for (auto lookahead_limit = never;;) {
+    Sweep search(problem, schedule, budget, reductions, lookahead_limit);
+    auto finding = search.run();
+    if (!finding.culprit) return finding;
+    const auto end = schedule.span(*finding.culprit).end;
+    if (search.extension().left_orders_untried()) {
+      if (schedule.size() > short_history_max) budget.expect_hard_search();
+      reductions.narrow_first = false;
+    } else if (search.extension().looked_ahead() && end < lookahead_limit) {
+      lookahead_limit = end;
+    } else {
+      return finding;
+    }
   }
-  auto complete = reductions;
-  complete.few_lost_first = false;
-  return Sweep(problem, schedule, budget, complete).run();
 }
 
 }  // namespace redlin::checker

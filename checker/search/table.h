@@ -1,6 +1,7 @@
 // Alternatives for a few variables: one row for each combination that is still possible.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -31,6 +32,19 @@ struct Table {
     return {values.data() + (index * width()), width()};
   }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_of(values) + bytes_of(trails); }
+
+  // `keep` sees each row's number in turn, and may read that row.
+  template <class Keep>
+  void keep_rows(Keep keep) {
+    std::size_t kept = 0;
+    for (std::uint32_t index = 0; index < height(); ++index) {
+      if (!keep(index)) continue;
+      if (kept < index) std::ranges::copy(row(index), values.data() + (kept * width()));
+      trails[kept++] = trails[index];
+    }
+    trails.resize(kept);
+    values.resize(kept * width());
+  }
 
   // Keeps its buffers.
   void clear() {

@@ -12,15 +12,23 @@ TrailId Trail::split(std::span<const TrailId> rows) {
   return add(Kind::split, first, 0);
 }
 
+void Trail::go_back_to(const Mark& mark) {
+  nodes_.resize(mark.nodes);
+  split_rows_.resize(mark.split_rows);
+  chosen_.resize(mark.chosen);
+}
+
 std::vector<Placement> Trail::read_back(std::size_t operation_count) {
+  const auto follow = [&](TrailId node) { nodes_[node].chosen = true; };
+  std::ranges::for_each(chosen_, follow);
   std::vector<Placement> order;
   order.reserve(operation_count);
   std::vector<bool> placed(operation_count);
   for (auto id = nodes_.size() - 1; id > start; --id) {
     const auto node = nodes_[id];
     if (!node.chosen) continue;
-    choose(node.kind == Kind::split ? split_rows_[node.first + node.second] : node.first);
-    if (node.kind == Kind::join) choose(node.second);
+    follow(node.kind == Kind::split ? split_rows_[node.first + node.second] : node.first);
+    if (node.kind == Kind::join) follow(node.second);
     if (node.kind == Kind::part) nodes_[node.first].second += node.second;
     if (node.kind == Kind::place && !placed[node.second]) {
       placed[node.second] = true;

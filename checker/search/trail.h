@@ -29,7 +29,16 @@ class Trail {
   TrailId split(std::span<const TrailId> rows);
   TrailId part(TrailId split, std::uint32_t offset) { return add(Kind::part, split, offset); }
 
-  void choose(TrailId node) { nodes_[node].chosen = true; }
+  void choose(TrailId node) { chosen_.push_back(node); }
+
+  struct Mark {
+    std::size_t nodes = 0;
+    std::size_t split_rows = 0;
+    std::size_t chosen = 0;
+  };
+  [[nodiscard]] Mark mark() const { return {nodes_.size(), split_rows_.size(), chosen_.size()}; }
+  void go_back_to(const Mark& mark);
+
   // The placements that lead to the chosen nodes. This uses the trail up.
   std::vector<Placement> read_back(std::size_t operation_count);
 
@@ -52,6 +61,7 @@ class Trail {
 
   std::vector<Node> nodes_ = std::vector<Node>(1);
   std::vector<TrailId> split_rows_;
+  std::vector<TrailId> chosen_;
 };
 
 }  // namespace redlin::checker

@@ -16,9 +16,10 @@ namespace {
 
 using checker::Reductions;
 
-constexpr std::array switches{&Reductions::stubborn_sets,     &Reductions::eager_placement,
-                              &Reductions::drop_early_writes, &Reductions::factoring,
-                              &Reductions::hidden_writes,     &Reductions::step_cache, &Reductions::blame, &Reductions::few_lost_first};
+constexpr std::array switches{
+    &Reductions::stubborn_sets, &Reductions::eager_placement, &Reductions::drop_early_writes,
+    &Reductions::factoring,     &Reductions::hidden_writes,   &Reductions::step_cache,
+    &Reductions::blame,         &Reductions::narrow_first};
 
 std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
   const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
@@ -73,7 +74,11 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
 
     CheckOptions one_off;
     one_off.search.reductions.*switches.at(seed % switches.size()) = false;
-    for (const auto& options : {CheckOptions{}, one_off}) {
+    CheckOptions looking_ahead;
+    looking_ahead.search.reductions.lookahead_from_rows = seed % 3;
+    looking_ahead.search.reductions.narrow_rows = 1;
+    if (seed % 2 == 0) one_off.search.reductions.lookahead_from_rows = 0;
+    for (const auto& options : {CheckOptions{}, one_off, looking_ahead}) {
       const auto fast = check_history(history, options);
       ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
       if (*expected) continue;

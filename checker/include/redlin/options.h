@@ -13,13 +13,18 @@ enum class Algorithm : std::uint8_t { fast, plain };
 struct Reductions {
   bool stubborn_sets = true;
   bool blame = true;
-  bool few_lost_first = true;
+  bool narrow_first = true;
   bool eager_placement = true;
   bool drop_early_writes = true;
   bool factoring = true;
   bool hidden_writes = true;
   bool step_cache = true;
   bool projection = true;
+  bool lookahead = true;
+  // Looking ahead costs more than it saves until a table has this many rows.
+  std::uint32_t lookahead_from_rows = 64;
+  // The narrow search keeps this many rows of a table, until it fails.
+  std::uint32_t narrow_rows = 256;
 };
 
 struct Options {

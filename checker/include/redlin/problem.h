@@ -72,6 +72,17 @@ struct Factored {
   std::vector<ValueId> parts;  // For each of the given values in turn, what each new cell holds.
 };
 
+// What follows from one cell's value alone.
+struct CellStep {
+  enum class Kind : std::uint8_t {
+    unknown,
+    impossible,  // The operation fits in no state where the cell holds that value.
+    leaves,      // If it fits, the cell then holds `value`.
+  };
+  Kind kind = Kind::unknown;
+  ValueId value = 0;
+};
+
 class Problem {
  public:
   virtual ~Problem() = default;
@@ -90,9 +101,9 @@ class Problem {
   // Values other than these, and 0, will not be named again.
   virtual void keep_only(std::span<const ValueId> live) = 0;
 
-  // Optional: true only if the operation fits in no state where this cell holds this value. It spares the search
-  // a look at the operation's other cells, and at all that may write them.
-  virtual bool rules_out(OperationId /*operation*/, Cell /*cell*/, ValueId /*value*/) { return false; }
+  // Optional: what the operation does to one of its cells, whatever the others hold. It spares the search a
+  // look at those others, and lets it look ahead on one cell.
+  virtual CellStep step_on(OperationId /*operation*/, Cell /*cell*/, ValueId /*value*/) { return {}; }
 
   // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
