@@ -6,6 +6,14 @@
 #include <limits>
 
 namespace redlin::model {
+namespace {
+
+std::optional<double> unless_refused_as_hex(Context& context, std::string_view text, std::optional<double> value) {
+  const bool is_hex = value && text.find_first_of("xX") != std::string_view::npos;
+  return is_hex && !context.holds(corner::scores_take_hex) ? std::nullopt : value;
+}
+
+}  // namespace
 
 Array bulks(std::vector<std::string> strings) {
   Array array;
@@ -36,17 +44,15 @@ std::optional<std::size_t> parse_count(std::string_view text, std::size_t least)
 }
 
 std::optional<double> parse_score(Context& context, std::string_view text) {
-  const auto score = parse_double(text);
-  const bool is_hex = score && text.find_first_of("xX") != std::string_view::npos;
-  return is_hex && !context.holds(corner::scores_take_hex) ? std::nullopt : score;
+  return unless_refused_as_hex(context, text, parse_double(text));
 }
 
-std::optional<double> parse_loose_double(std::string_view text) {
+std::optional<double> parse_loose_double(Context& context, std::string_view text) {
   const std::string terminated(text);
   char* end = nullptr;
   const double value = std::strtod(terminated.c_str(), &end);
   if (*end != '\0' || std::isnan(value)) return std::nullopt;
-  return value;
+  return unless_refused_as_hex(context, text, value);
 }
 
 void require_no_later_option(Context& context, std::string_view option) {

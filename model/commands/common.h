@@ -44,7 +44,7 @@ std::optional<std::int64_t> checked_add(std::int64_t left, std::int64_t right);
 std::optional<std::size_t> parse_count(std::string_view text, std::size_t least = 0);
 std::optional<double> parse_score(Context& context, std::string_view text);
 // As strtod reads it, unlike a score: blanks may lead, an empty text is 0, and overflow is infinite.
-std::optional<double> parse_loose_double(std::string_view text);
+std::optional<double> parse_loose_double(Context& context, std::string_view text);
 
 // Nothing, SYNC or ASYNC.
 inline bool is_flush_mode(Args rest) {

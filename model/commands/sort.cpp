@@ -87,7 +87,7 @@ std::optional<Ties> sort_elements(Context& context, const std::vector<String>& e
   std::vector<Weighed> weighed;
   for (const String& element : elements) {
     auto weight = given.by ? look_up_pattern(context, *given.by, element) : element;
-    const auto number = weight && !given.alphabetic ? parse_loose_double(*weight) : 0;
+    const auto number = weight && !given.alphabetic ? parse_loose_double(context, *weight) : 0;
     if (!number) return std::nullopt;
     // Equal numbers are ordered by the elements, but equal texts are not.
     weighed.push_back({*number, given.alphabetic ? std::move(weight) : element, element});

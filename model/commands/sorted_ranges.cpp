@@ -21,11 +21,11 @@ struct Cut {
   }
 };
 
-std::optional<Cut> parse_cut(std::string_view text, By by, bool is_upper) {
+std::optional<Cut> parse_cut(Context& context, std::string_view text, By by, bool is_upper) {
   const bool exclusive = text.starts_with('(');
   const auto place = exclusive == is_upper ? Cut::Place::before : Cut::Place::after;
   if (by == By::score) {
-    const auto score = parse_loose_double(text.substr(exclusive ? 1 : 0));
+    const auto score = parse_loose_double(context, text.substr(exclusive ? 1 : 0));
     return score ? std::optional(Cut{place, {*score, ""}}) : std::nullopt;
   }
   if (text == "-") return Cut{Cut::Place::before_all};
@@ -46,7 +46,7 @@ struct MemberRange {
   bool with_scores = false;
 };
 
-bool parse_bounds(MemberRange& range, std::string_view first, std::string_view second) {
+bool parse_bounds(Context& context, MemberRange& range, std::string_view first, std::string_view second) {
   if (range.by == By::rank) {
     const auto start = parse_integer(first);
     const auto stop = parse_integer(second);
@@ -54,15 +54,15 @@ bool parse_bounds(MemberRange& range, std::string_view first, std::string_view s
     range.stop = stop.value_or(0);
     return start && stop;
   }
-  const auto lower = parse_cut(range.reverse ? second : first, range.by, false);
-  const auto upper = parse_cut(range.reverse ? first : second, range.by, true);
+  const auto lower = parse_cut(context, range.reverse ? second : first, range.by, false);
+  const auto upper = parse_cut(context, range.reverse ? first : second, range.by, true);
   range.lower = lower.value_or(Cut{});
   range.upper = upper.value_or(Cut{});
   return lower && upper;
 }
 
 // `args` starts at the bounds. Without `fixed`, the options say what kind of range it is.
-std::optional<MemberRange> parse_member_range(Args args, const std::optional<MemberRange>& fixed) {
+std::optional<MemberRange> parse_member_range(Context& context, Args args, const std::optional<MemberRange>& fixed) {
   MemberRange range = fixed.value_or(MemberRange{});
   for (Options options(args, 2); !options.done();) {
     if (options.take("WITHSCORES")) {
@@ -85,7 +85,7 @@ std::optional<MemberRange> parse_member_range(Args args, const std::optional<Mem
   }
   if ((range.by == By::rank && range.limit != -1) || (range.by == By::name && range.with_scores))
     return std::nullopt;
-  return parse_bounds(range, args[0], args[1]) ? std::optional(range) : std::nullopt;
+  return parse_bounds(context, range, args[0], args[1]) ? std::optional(range) : std::nullopt;
 }
 
 // Redis defines a range of names only where they stand in order, as they do when all scores are equal.
@@ -144,7 +144,7 @@ std::vector<Scored> members_in(Context& context, const SortedSet& members, const
 }
 
 Reply read_range(Context& context, Args args, const std::optional<MemberRange>& fixed) {
-  const auto range = parse_member_range(args.subspan(2), fixed);
+  const auto range = parse_member_range(context, args.subspan(2), fixed);
   if (!range) return errors::syntax;
   const auto members = context.keys.find<SortedSet>(args[1]);
   if (members.wrong_type) return errors::wrong_type;
@@ -166,7 +166,7 @@ Reply zrange_by(Context& context, Args args) {
 }
 
 Reply zrangestore(Context& context, Args args) {
-  const auto range = parse_member_range(args.subspan(3), std::nullopt);
+  const auto range = parse_member_range(context, args.subspan(3), std::nullopt);
   if (!range || range->with_scores) return errors::syntax;
   const auto source = context.keys.find<SortedSet>(args[2]);
   if (source.wrong_type) return errors::wrong_type;
@@ -179,7 +179,7 @@ Reply zrangestore(Context& context, Args args) {
 template <By Kind>
 Reply count_range(Context& context, Args args) {
   MemberRange range{.by = Kind};
-  if (!parse_bounds(range, args[2], args[3])) return errors::syntax;
+  if (!parse_bounds(context, range, args[2], args[3])) return errors::syntax;
   const auto members = context.keys.find<SortedSet>(args[1]);
   if (members.wrong_type) return errors::wrong_type;
   if (is_unspecified(*members, range)) {
@@ -192,7 +192,7 @@ Reply count_range(Context& context, Args args) {
 template <By Kind>
 Reply remove_range(Context& context, Args args) {
   MemberRange range{.by = Kind};
-  if (!parse_bounds(range, args[2], args[3])) return errors::syntax;
+  if (!parse_bounds(context, range, args[2], args[3])) return errors::syntax;
   const auto found = context.keys.find<SortedSet>(args[1]);
   if (found.wrong_type) return errors::wrong_type;
   SortedSet kept = *found;

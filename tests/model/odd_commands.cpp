@@ -11,7 +11,7 @@ namespace {
 // may be left out. Commas join the words of one option.
 const std::map<std::string, std::string> odd_values{
     {"k", "a b c"},
-    {"v", "x y z 1 2 -3 10 1.5 \"\" 9223372036854775807 007 ab"},
+    {"v", "x y z 1 2 -3 10 1.5 \"\" 9223372036854775807 007 ab 0x2"},
     {"m", "x y z 1 2 a"},
     {"i", "0 1 2 -1 -2 3 -5 7 100 -100"},
     {"n", "0 1 1 2 3 -1 -2"},
@@ -24,7 +24,7 @@ const std::map<std::string, std::string> odd_values{
     {"o", "0 1 7 8 15 30"},
     {"y", "u1 u4 u8 i5 i8 i64 u63 u64"},
     {"p", "* x* ? [a-b] \\x"},
-    {"w", "0.001"},
+    {"w", "0.002"},
     {"j", "junk \"\" 1.5 -1 0 1 a NX COUNT LIMIT WITHSCORES"},
 };
 

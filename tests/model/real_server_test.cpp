@@ -83,7 +83,7 @@ std::string transcript_of(const History& history) {
 }
 
 TEST(RealServer, AnswersOddCommandsAsItsDialectSays) {
-  RedisServer server;
+  RedisServer server({"--hz", "500"});  // So that blocking pops time out promptly.
   const Dialect& dialect = dialect_of(server_name(server));
   RoundRecorder recorder(server.port());
   const char* asked = std::getenv("REDLIN_TEST_ROUNDS");  // NOLINT(concurrency-mt-unsafe)
