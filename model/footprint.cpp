@@ -49,6 +49,7 @@ struct Traits {
   bool nothing_wrote_nothing = false;  // A null or an empty array does.
   bool names_written_key = false;      // It writes only the key that its reply starts with.
   bool sets_deadline = false;
+  bool narrows_deadline = false;
   bool moves_deadline = false;
   bool looks_at_elements = false;
   bool is_special = false;  // Its arguments say more.
@@ -91,7 +92,8 @@ std::vector<Traits> build_traits() {
         "ZPOPMIN", "ZPOPMAX", "ZMPOP",  "BZPOPMIN",   "BZPOPMAX", "BZMPOP"});
   mark(&Traits::names_written_key,
        {"LMPOP", "BLPOP", "BRPOP", "BLMPOP", "ZMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP"});
-  mark(&Traits::sets_deadline, {"SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
+  mark(&Traits::narrows_deadline, {"TTL", "PTTL", "PEXPIRETIME"});
+  mark(&Traits::sets_deadline, {"SET", "SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
   mark(&Traits::moves_deadline, {"RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
   mark(&Traits::looks_at_elements, {"LPOS", "LINSERT", "LREM", "SORT", "SORT_RO", "COPY"});
   mark(&Traits::is_special, {"SET", "MSET", "SETEX", "PSETEX", "SELECT", "MOVE", "COPY", "SORT", "SORT_RO"});
@@ -116,10 +118,33 @@ bool has_option(Args options, std::initializer_list<std::string_view> words) {
   });
 }
 
+// Whether a key may be given this expiry, be alive, and then die before the end of `rest`.
+bool may_fall_in(const Situation* rest, std::string_view amount, bool in_seconds, bool is_absolute) {
+  std::int64_t ms = parse_integer(amount).value_or(0);
+  if (rest == nullptr || __builtin_mul_overflow(ms, in_seconds ? 1000 : 1, &ms)) return true;
+  if (ms <= 0) return false;
+  Choices unused;
+  const Clock clock(*rest, unused);
+  const Window deadline = is_absolute ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
+  return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
+}
+
+bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
+  if (name != "SET" && name != "GETEX") return may_fall_in(rest, args[2], !name.starts_with('P'), name.ends_with("AT"));
+  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+    const Args option = args.subspan(i, 1);
+    if (has_option(option, {"EX", "PX", "EXAT", "PXAT"}) &&
+        may_fall_in(rest, args[i + 1], has_option(option, {"EX", "EXAT"}), has_option(option, {"EXAT", "PXAT"}))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 class FootprintBuilder {
  public:
-  FootprintBuilder(Footprint& result, ScriptIndex::Contents& scripts, int database)
-      : result_(&result), scripts_(&scripts), database_(database) {}
+  FootprintBuilder(Footprint& result, ScriptIndex::Contents& scripts, int database, const Situation* rest)
+      : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
 
   void add_watched(const std::vector<WatchedKey>& watched) {
     for (const WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
@@ -142,7 +167,10 @@ class FootprintBuilder {
     }
     if (spec->has(CommandSpec::whole_database))
       reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
-    result_->may_set_deadline |= traits.sets_deadline && writing != Access::read;
+    if (traits.narrows_deadline && reply != nullptr && reply->is<Integer>() && reply->as<Integer>()->value >= 0) {
+      add({database_, args[1]}, Access::write);
+    }
+    result_->may_set_deadline |= traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, rest_);
     result_->may_move_deadline |= traits.moves_deadline && writing != Access::read;
     result_->ignores_elements &= !traits.looks_at_elements;
   }
@@ -181,7 +209,6 @@ class FootprintBuilder {
     const bool answered_ok = reply != nullptr && reply->is<Status>();
     if (name == "SET") {
       const Args options = args.subspan(3);
-      result_->may_set_deadline |= options.size() >= 2;
       if (writing == Access::read ||
           (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"}))) {
         return Access::read;
@@ -247,6 +274,7 @@ class FootprintBuilder {
 
   Footprint* result_;
   ScriptIndex::Contents* scripts_;
+  const Situation* rest_;
   int database_;
   bool may_overwrite_ = true;
   std::map<Key, std::size_t> positions_;
@@ -271,9 +299,9 @@ std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const
 
 std::size_t ScriptIndex::size() const { return contents_->entries.size(); }
 
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts) {
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts, const Situation* rest) {
   Footprint result;
-  FootprintBuilder builder(result, scripts.contents(), action.database);
+  FootprintBuilder builder(result, scripts.contents(), action.database, rest);
   if (action.kind == Action::Kind::command) {
     builder.add_command(action.command.args(), observed);
     const CommandSpec* spec = find_command(action.command.args());

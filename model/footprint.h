@@ -1,8 +1,8 @@
 // What an action may touch in any state in which it gives its observed reply. In a state where it gives
 // another reply it reads no other keys, though it may write those that are listed as read.
 //
-// Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead or narrow
-// its deadline, and so write its slot.
+// Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead, and so
+// write its slot.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "model/action.h"
+#include "model/step.h"
 #include "model/store.h"
 #include "protocol/reply.h"
 
@@ -83,7 +84,8 @@ class ScriptIndex {
   std::unique_ptr<Contents> contents_;
 };
 
-// `observed` is null when the reply is not known.
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts);
+// `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
+// return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts, const Situation* rest = nullptr);
 
 }  // namespace redlin::model

@@ -40,6 +40,9 @@ class Planner {
   }
 
   Plan run() && {
+    for (const auto& operation : history_.operations) {
+      plan_.end_ns = std::max(plan_.end_ns, operation.lost ? operation.call_ns : operation.return_ns);
+    }
     for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
     add_restarts();
     uses_.resize(cells_.size());
@@ -76,7 +79,8 @@ class Planner {
       return;
     }
     const auto& action = folded_.action(step, history_, buffer_);
-    auto footprint = model::footprint(action, observed_reply(operation), scripts_);
+    const model::Situation rest{.call_ns = span.call, .return_ns = plan_.end_ns, .epoch_ns = history_.header.epoch_ns};
+    auto footprint = model::footprint(action, observed_reply(operation), scripts_, &rest);
     if (step.role == FoldedStep::Role::scramble) {
       footprint.keys[0] = {footprint.keys[0].key, model::Access::write};
       plan_.has_scrambles = true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "checker/redis/fold.h"
@@ -39,6 +40,8 @@ struct Plan {
   std::vector<checker::Span> spans;
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
+  // The last reply or call. What a lost operation does after it nobody sees, so time stops there.
+  std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
   bool has_unproven_script = false;
   bool lists_keys = false;
   bool has_scrambles = false;

@@ -189,7 +189,7 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   situation_.call_ns = plan_.spans[id].call;
-  situation_.return_ns = plan_.spans[id].end;
+  situation_.return_ns = std::min(plan_.spans[id].end, plan_.end_ns);
   situation_.observed = observed;
   store_.begin(state, !plan_.steps[id].ignores_elements);
 }

@@ -106,7 +106,9 @@ std::string server_name_from_info(std::string_view info) {
     return printable(fmt::format("{} {}", name, version), 60);
   };
   const bool built_like_redis = fields.contains("redis_build_id") && fields.contains("atomicvar_api");
-  if (built_like_redis && fields.contains("valkey_version")) return named("valkey", fields["valkey_version"]);
+  if (fields.contains("redis_build_id") && fields.contains("valkey_version")) {
+    return named("valkey", fields["valkey_version"]);
+  }
   for (const std::string_view name :
        {"kvrocks", "dragonfly", "garnet", "pika", "memurai", "redict", "redlin"}) {
     if (const auto found = fields.find(fmt::format("{}_version", name)); found != fields.end()) {

@@ -79,6 +79,7 @@ TEST(Rules, ADeadlineIsAWindow) {
       {"the dead stay dead", set + "1@110-111 GET k > null;GET k > $", {"null"}, {R"("v")"}},
       {"PTTL lies in it", set + "1@60-61 PTTL k > $", {"40", "90"}, {"30", "100", "-1", "-2"}},
       {"PTTL narrows it", set + "1@60-61 PTTL k > 45;1@120-121 GET k > $", {"null"}, {R"("v")"}},
+      {"a lost read cannot hasten it", set + "2@51-999999 GET k > ?;1@60-61 GET k > $", {R"("v")"}, {"null"}},
       {"RENAME keeps it", set + "RENAME k j > +OK;1@160-161 EXISTS j > $", {"0"}, {"1"}},
       {"expiry trips WATCH", set + "WATCH k > +OK;1@160-161 MULTI > +OK;EXEC > $", {"null"}, {"[]"}},
       {"unless it came first", set + "1@160-161 WATCH k > +OK;MULTI > +OK;EXEC > $", {"[]"}, {"null"}},

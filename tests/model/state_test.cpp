@@ -72,8 +72,7 @@ class FootprintGuard final : public Store {
     const Slot& old = store_->read(key);
     const KeyAccess listed = find(key);
     const bool only_watchers = listed.watched && slot.value == old.value && slot.deadline == old.deadline;
-    const bool expiry =
-        old.deadline && (slot.lingers || (slot.value == old.value && slot.watchers == old.watchers));
+    const bool expiry = old.deadline && slot.lingers;
     EXPECT_TRUE(listed.access >= Access::write || only_watchers || expiry) << "writes " << key.name;
     EXPECT_TRUE(!slot.deadline || old.deadline || footprint_->may_set_deadline ||
                 footprint_->may_move_deadline);
@@ -173,6 +172,21 @@ TEST(Footprint, IsNarrowedByTheReply) {
     const Footprint found = footprint(action, &reply, scripts);
     EXPECT_EQ(found.keys.at(0).access, access) << show_command(command.args());
     EXPECT_FALSE(found.may_set_deadline || found.unproven_script) << show_command(command.args());
+  }
+}
+
+TEST(Footprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
+  const Situation ten_seconds{.return_ns = 10'000'000'000, .epoch_ns = 1'700'000'000'000'000'000};
+  const std::vector<std::pair<Command, bool>> cases{
+      {{"SET", "k", "v", "NX", "PX", "10000"}, true}, {{"SET", "k", "v", "EX", "11"}, false},
+      {{"GETEX", "k", "EXAT", "1700000005"}, true},   {{"PEXPIREAT", "k", "1"}, false},
+      {{"PSETEX", "k", "11", "v"}, true},             {{"EXPIREAT", "k", "4102444800"}, false},
+      {{"EXPIRE", "k", "9"}, true},                   {{"EXPIRE", "k", "-1"}, false},
+  };
+  ScriptIndex scripts;
+  for (const auto& [command, counts] : cases) {
+    EXPECT_EQ(footprint({.command = command}, nullptr, scripts, &ten_seconds).may_set_deadline, counts)
+        << show_command(command.args());
   }
 }
 
