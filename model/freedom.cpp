@@ -95,6 +95,10 @@ std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wa
 Reply in_any_order(Context& context, Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;
   if (size < 2 || (context.observed == nullptr && !order_matters(context))) return rows;
+  if (context.observed != nullptr) {
+    const auto* seen = context.observed->as<Array>();
+    if (seen == nullptr || seen->size() != rows.size() || *seen == rows) return rows;
+  }
   std::multimap<std::string_view, std::size_t> unused;
   for (std::size_t i = 0; i < size; ++i) unused.emplace(std::get<Bulk>(rows[i * width]).bytes, i);
   const auto index_of = [&](std::string_view name) -> std::optional<std::size_t> {

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "model/commands/common.h"
+#include "model/commands/floats.h"
 
 namespace redlin::model {
 namespace {
@@ -99,10 +100,10 @@ Reply hincrbyfloat(Context& context, Args args) {
   const Field* field = fields->find(args[2]);
   const auto before = field != nullptr ? parse_long_double(field->value) : 0;
   if (!before) return errors::not_a_float;
-  if (!std::isfinite(*before + *delta)) return errors::not_finite;
-  const String after = format_long_double(*before + *delta);
-  put_field(context, args[1], args[2], after);
-  return Bulk{after};
+  const auto after = float_sum(context, *before, *delta);
+  if (!after) return errors::not_finite;
+  put_field(context, args[1], args[2], *after);
+  return Bulk{*after};
 }
 
 Reply hrandfield(Context& context, Args args) {

@@ -77,6 +77,9 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
 }
 
 Reply run_hosted(Context& context, const std::function<Reply(ScriptHost&)>& run) {
+  // A script with flags is refused after it is cached, and before it starts.
+  if (context.observed != nullptr && is_refusal(*context.observed) && context.choices.pick(2) == 1)
+    return *context.observed;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.script_reply = std::exchange(context.observed, nullptr);

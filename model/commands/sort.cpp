@@ -81,6 +81,17 @@ struct Weighed {
 // Runs of elements whose order among themselves is free.
 using Ties = std::vector<std::vector<String>>;
 
+// ALPHA without STORE follows the server's locale, and locales agree only on digits and lower-case letters.
+bool depends_on_locale(const Context& context, const std::vector<Weighed>& weighed,
+                       const SortOptions& given) {
+  if (!given.alphabetic || given.destination) return false;
+  if (context.situation.reply_is_used && context.observed == nullptr && context.script_reply == nullptr)
+    return false;
+  return std::ranges::any_of(weighed, [](const Weighed& one) {
+    return one.text && one.text->find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz") != String::npos;
+  });
+}
+
 // None if a weight is not a number.
 std::optional<Ties> sort_elements(Context& context, const std::vector<String>& elements,
                                   const SortOptions& given) {
@@ -94,12 +105,13 @@ std::optional<Ties> sort_elements(Context& context, const std::vector<String>& e
   }
   const auto weight_of = [](const Weighed& one) { return std::tie(one.number, one.text); };
   std::ranges::stable_sort(weighed, {}, weight_of);
+  if (given.descending) std::ranges::reverse(weighed);
+  const bool all_tie = depends_on_locale(context, weighed, given);
   Ties ties;
   for (std::size_t i = 0; i < weighed.size(); ++i) {
-    if (i == 0 || weight_of(weighed[i - 1]) != weight_of(weighed[i])) ties.emplace_back();
+    if (i == 0 || (!all_tie && weight_of(weighed[i - 1]) != weight_of(weighed[i]))) ties.emplace_back();
     ties.back().push_back(weighed[i].element);
   }
-  if (given.descending) std::ranges::reverse(ties);
   return ties;
 }
 
@@ -113,14 +125,18 @@ Array sort_row(Context& context, const String& element, const SortOptions& given
   return row;
 }
 
-// Which of the tied elements comes next, when `written` elements of the reply stand before it.
-std::size_t next_of_tie(Context& context, const std::vector<String>& tied, const SortOptions& given,
-                        std::size_t written) {
-  if (std::ranges::count(tied, tied[0]) == std::ssize(tied)) return 0;
-  if (given.destination || context.caller == Caller::script) {
-    if (context.affords(static_cast<double>(tied.size()))) return context.choices.pick(tied.size());
-    context.choices.note_sampled("SORT may order many equal weights in any way");
-    return 0;
+// Which of the tied elements comes next, when `written` elements of the reply stand before it. `usual` is the
+// one that does if nothing says otherwise.
+std::size_t next_of_tie(Context& context, const std::vector<String>& tied, std::size_t usual,
+                        const SortOptions& given, std::size_t written) {
+  if (std::ranges::all_of(tied, [&](const String& element) { return element == tied[0]; })) return usual;
+  const bool in_script = context.caller == Caller::script;
+  if (given.destination || in_script) {
+    if (context.affords(static_cast<double>(tied.size()))) {
+      return (usual + context.choices.pick(tied.size())) % tied.size();
+    }
+    context.choices.note_sampled("SORT may give many elements in any order");
+    return usual;
   }
   const auto* seen = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
   for (std::size_t i = 0; seen != nullptr && i < tied.size(); ++i) {
@@ -128,7 +144,7 @@ std::size_t next_of_tie(Context& context, const std::vector<String>& tied, const
     if (written + row.size() > seen->size()) break;
     if (std::ranges::equal(row, std::span(*seen).subspan(written, row.size()), equivalent)) return i;
   }
-  return 0;
+  return usual;
 }
 
 Array sorted_rows(Context& context, Ties ties, const SortOptions& given) {
@@ -140,10 +156,9 @@ Array sorted_rows(Context& context, Ties ties, const SortOptions& given) {
     to_skip -= skipped;
     for (; tied.size() > skipped && to_take > 0; --to_take) {
       const auto next =
-          tied.begin() + static_cast<std::ptrdiff_t>(next_of_tie(context, tied, given, rows.size()));
+          tied.begin() + static_cast<std::ptrdiff_t>(next_of_tie(context, tied, skipped, given, rows.size()));
       for (Reply& value : sort_row(context, *next, given)) rows.push_back(std::move(value));
-      std::swap(*next, tied.back());
-      tied.pop_back();
+      tied.erase(next);
     }
   }
   return rows;

@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
 
 #include "model/commands/common.h"
 #include "model/commands/expiry.h"
+#include "model/commands/floats.h"
 
 namespace redlin::model {
 namespace {
@@ -236,10 +235,10 @@ Reply incrbyfloat(Context& context, Args args) {
   const auto before = string.exists ? parse_long_double(*string) : 0;
   const auto delta = parse_long_double(args[2]);
   if (!before || !delta) return errors::not_a_float;
-  if (!std::isfinite(*before + *delta)) return errors::not_finite;
-  const String after = format_long_double(*before + *delta);
-  context.keys.update(args[1], after);
-  return Bulk{after};
+  const auto after = float_sum(context, *before, *delta);
+  if (!after) return errors::not_finite;
+  context.keys.update(args[1], *after);
+  return Bulk{*after};
 }
 
 }  // namespace

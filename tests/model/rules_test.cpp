@@ -137,6 +137,15 @@ TEST(Rules, EveryFreeChoiceIsAllowedAndNoOther) {
        set + "SSCAN s 0 > $",
        {R"(["7",["b"]])", R"(["7",[]])"},
        {R"(["7",["x"]])"}},
+      {"ALPHA on plain words", set + "SORT s ALPHA > $", {R"(["a","b","c"])"}, {R"(["b","a","c"])"}},
+      {"ALPHA by the locale",
+       "SADD s a B > 2;SORT s ALPHA > $",
+       {R"(["a","B"])", R"(["B","a"])"},
+       {R"(["a","a"])"}},
+      {"the width of a long double",
+       "INCRBYFLOAT k 1000.1 > $",
+       {R"("1000.1")", R"("1000.09999999999999998")"},
+       {R"("1000.10000000000010000")", R"("1000.2")"}},
       {"SORT's ties", set + "SORT s BY w* ALPHA LIMIT 0 2 > $", {R"(["c","a"])"}, {R"(["c","c"])"}},
   });
 }
