@@ -10,6 +10,7 @@ using Clock = std::chrono::steady_clock;
 
 // Most histories take under 5 configurations an operation. Past this many, the keys are first tried alone.
 constexpr std::uint32_t easy_effort = 40;
+constexpr std::uint32_t hard_plain_factor = 200;
 
 Judgement judge(RedisProblem& problem, const Evidence& evidence, checker::Options options) {
   options.time = evidence.give_up_at - Clock::now();
@@ -77,7 +78,10 @@ Judgement check_history(const History& history, const CheckOptions& options) {
   const auto* unjudged = std::get_if<Unjudged>(&judgement);
   if (unjudged == nullptr) return judgement;
   if (auto failed = refute_by_key(evidence, easy)) return std::move(*failed);
-  return unjudged->reason == checker::out_of_effort ? judge_whole(evidence, options.search) : judgement;
+  if (unjudged->reason != checker::out_of_effort) return judgement;
+  auto hard = options.search;
+  hard.reductions.plain_steps_first *= hard_plain_factor;
+  return judge_whole(evidence, hard);
 }
 
 }  // namespace redlin

@@ -1,6 +1,12 @@
 #include "checker/search/searches.h"
 
 namespace redlin::checker {
+namespace {
+
+// The plain search copies a bit for each operation at each step, which only a short history can afford.
+constexpr std::size_t plain_first_size_max = 2000;
+
+}  // namespace
 
 Verdict search_with(const Strategy& strategy, Problem& problem, const Options& options) {
   try {
@@ -24,6 +30,12 @@ Verdict search_with(const Strategy& strategy, Problem& problem, const Options& o
 Verdict search(Problem& problem, const Options& options) {
   if (options.algorithm == Algorithm::plain) return search_with(search_plainly, problem, options);
   const auto fast = [&](Problem& same, const Schedule& schedule, Budget& budget) {
+    // A server runs a pipeline without a break, so the first order that comes to mind is often right.
+    if (schedule.size() <= plain_first_size_max && options.reductions.plain_steps_first > 0) {
+      auto finding = try_plainly(same, schedule, budget,
+                                 std::uint64_t{options.reductions.plain_steps_first} * schedule.size());
+      if (finding) return std::move(*finding);
+    }
     return sweep(same, schedule, budget, options.reductions);
   };
   return search_with(fast, problem, options);

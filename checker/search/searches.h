@@ -19,6 +19,9 @@ struct Finding {
 
 // Depth first over whole states, with a cache: the algorithm of Wing, Gong and Lowe, as in Porcupine.
 Finding search_plainly(Problem& problem, const Schedule& schedule, Budget& budget);
+// The same, but nothing if it takes more than so many steps of the model.
+std::optional<Finding> try_plainly(Problem& problem, const Schedule& schedule, Budget& budget,
+                                   std::uint64_t steps_max);
 
 // Forward through the returns, keeping every state still possible. See docs/algorithm.md.
 Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, Reductions reductions);

@@ -48,7 +48,10 @@ bool fails_on_some_key(const History& history) {
     RedisProblem problem({projection.history, projection.folded, dialect, scripts,
                           std::chrono::steady_clock::time_point::max()},
                          Scripts::keep_to_their_keys);
-    if (std::holds_alternative<checker::Violation>(checker::search(problem)) && !problem.gap()) return true;
+    if (std::holds_alternative<checker::Violation>(
+            checker::search(problem, {.reductions = {.plain_steps_first = 0}})) &&
+        !problem.gap())
+      return true;
   }
   return false;
 }
@@ -72,13 +75,15 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
     }
     ++verdicts.at(*expected ? 1 : 0);
 
-    CheckOptions one_off;
+    // Or the plain search would settle nearly all of these by itself.
+    const CheckOptions sweeping{.search = {.reductions = {.plain_steps_first = 0}}};
+    auto one_off = sweeping;
     one_off.search.reductions.*switches.at(seed % switches.size()) = false;
-    CheckOptions looking_ahead;
+    auto looking_ahead = sweeping;
     looking_ahead.search.reductions.lookahead_from_rows = seed % 3;
     looking_ahead.search.reductions.narrow_rows = 1;
     if (seed % 2 == 0) one_off.search.reductions.lookahead_from_rows = 0;
-    for (const auto& options : {CheckOptions{}, one_off, looking_ahead}) {
+    for (const auto& options : {CheckOptions{}, sweeping, one_off, looking_ahead}) {
       const auto fast = check_history(history, options);
       ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
       if (*expected) continue;

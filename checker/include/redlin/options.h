@@ -25,6 +25,8 @@ struct Reductions {
   std::uint32_t lookahead_from_rows = 64;
   // The narrow search keeps this many rows of a table, until it fails.
   std::uint32_t narrow_rows = 256;
+  // A short history first gets this many steps of the plain search for each operation.
+  std::uint32_t plain_steps_first = 4;
 };
 
 struct Options {
