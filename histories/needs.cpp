@@ -204,8 +204,12 @@ std::uint32_t runs_to_reproduce(const Program& program) {
   const auto needs = needs_of(program);
   // Even a fixed order can vary: with a free choice, a background sweep, or the thread that serves it.
   constexpr std::size_t runs_min = 5;
-  if (!needs.races) return needs.wait_ms > 2000 ? 1 : runs_min;
-  if (needs.timed || !program.faults.empty()) return 4 * runs_min;
+  constexpr std::uint32_t waiting_ms_in_all = 600;
+  if (!program.faults.empty()) return 4 * runs_min;
+  if (needs.timed)
+    return std::max<std::uint32_t>(waiting_ms_in_all / (needs.wait_ms + 10),
+                                   needs.wait_ms > 2000 ? 1 : runs_min);
+  if (!needs.races) return runs_min;
   constexpr std::size_t commands_in_all = 200'000;
   return static_cast<std::uint32_t>(
       std::clamp<std::size_t>(commands_in_all / (command_count(program) + 1), runs_min, 1000));

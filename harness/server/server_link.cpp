@@ -28,7 +28,13 @@ struct ConnectionTraces {
     } else if (spec->name == "MULTI") {
       in_multi = true;
     } else if (ends_transaction(command)) {
-      in_multi &= command.size() > 1 || (spec->name != "EXEC" && operation.reply->is<Error>());
+      // A faulty server may answer as if the transaction had ended, and go on queueing for the next round.
+      const bool surely_ended = command.size() == 1 && spec->name != "RESET" &&
+                                !operation.reply->is<Error>() && *operation.reply != Reply(Status{"QUEUED"});
+      in_multi &= !surely_ended;
+    } else if (spec->has(CommandSpec::runs_script)) {
+      // Kvrocks lets a script's MULTI take hold of its caller's connection.
+      other |= command.size() > 1 && command[1].find("MULTI") != std::string_view::npos;
     } else if (spec->name == "WATCH") {
       watched = true;
     } else if (spec->name == "SELECT") {

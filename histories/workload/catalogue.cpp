@@ -219,10 +219,10 @@ std::span<const Form> all_forms() {
     for (const auto& script : stock_scripts()) {
       const auto& pattern = script_patterns.emplace_back(
           fmt::format("{} source {}", script.writes ? "EVAL" : "(EVAL|EVAL_RO)", script.arguments));
-      add_forms(
-          result,
-          {pattern, static_cast<Form::Traits>(Form::script | (script.hides_order ? Form::hides_order : 0))},
-          &script);
+      Form::Traits traits = Form::script;
+      if (script.hides_order) traits |= Form::hides_order;
+      if (script.source.find("call('") == script.source.rfind("call('")) traits |= Form::one_call;
+      add_forms(result, {pattern, traits}, &script);
     }
     return result;
   }();

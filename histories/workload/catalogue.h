@@ -30,6 +30,7 @@ struct Form {
     mixes_scores = 1U << 10U,    // It can make them differ, whatever its arguments.
     hides_order = 1U << 11U,     // Each order of it and other writes can leave another value, unseen.
     writes_several = 1U << 12U,  // It writes each of its keys, as a move does.
+    one_call = 1U << 13U,        // A script with no middle for a race to land in.
   };
   using Traits = std::uint16_t;
 

@@ -39,7 +39,7 @@ const Variant& wide_variant(Round& round, const Form& form) {
 
 const Form& duellist(Round& round, Wanted wanted, std::uint32_t several_keys_percent) {
   wanted.needs_key = true;
-  wanted.without |= Form::deadline;
+  wanted.without |= Form::deadline | Form::one_call;
   if (round.dice().percent(several_keys_percent)) wanted.with |= Form::several_keys;
   return round.form(wanted);
 }
@@ -149,7 +149,7 @@ void transaction_duel(Round& round) {
 
 void script_duel(Round& round) {
   auto& composer = round.composer();
-  const Form::Traits unwanted = round.dice().percent(35) ? Form::writes : 0;
+  const Form::Traits unwanted = Form::one_call | (round.dice().percent(35) ? Form::writes : 0);
   const auto& script =
       round.form({.with = Form::script, .without = unwanted, .any_type = true, .evenly = true});
   prepare(round, script);

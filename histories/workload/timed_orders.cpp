@@ -123,9 +123,11 @@ void deadline_inside_atomic_step(Round& round) {
   const Key key;
   if (!round.may_use("EVAL") || round.dice().percent(60)) {
     // With no script to slow it down, a transaction needs many commands to last until the deadline.
-    auto commands = doomed(round, key, round.dice().between(1, 3));
-    extend(commands, transaction(Commands(round.dice().one_of({12U, 60U}), composer.read(key))));
-    round.burst(watcher, std::move(commands));
+    auto commands = doomed(round, key, round.dice().between(1, 2));
+    const Commands reads(round.dice().one_of({16U, 60U}), composer.read(key));
+    const bool set_inside = round.dice().percent(70);
+    extend(commands, set_inside ? reads : transaction(reads));
+    round.burst(watcher, set_inside ? transaction(std::move(commands)) : std::move(commands));
     return;
   }
   const auto name = composer.name(key);

@@ -56,7 +56,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "a39732236640108a125f836fab5cddf356481669");
+  EXPECT_EQ(sha1_hex(text), "6a209d5896b72574821f0e037ccba9f7a040f982");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
