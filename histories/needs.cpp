@@ -161,6 +161,8 @@ class NeedsFinder {
     if (!checked_sources_.insert(source).second) return;
     if (!analyze_script(source).only_declared_keys)
       reach("a script that may reach beyond the keys that it declares");
+    // A channel is no key, so the proof says nothing of it; but a proven script spells out its commands.
+    if (to_upper(source).find("PUBLISH") != std::string::npos) reach("a script that publishes");
   }
 
   // A SHA1 whose source the program does not show may name any script of the server's owner.

@@ -130,7 +130,7 @@ class ScriptAnalysis {
   }
 
   [[nodiscard]] bool unpacks_keys(std::size_t at) const {
-    return reads(at, {"unpack", "(", "KEYS"}) && is_builtin(at);
+    return reads(at, {"unpack", "(", "KEYS"}) && is_one_of(text(at + 3), {")", ","}) && is_builtin(at);
   }
 
   [[nodiscard]] bool only_reads_keys(std::size_t at) const {

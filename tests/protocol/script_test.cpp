@@ -300,6 +300,7 @@ TEST(ScriptAnalysis, ProvesOnlyWhatHolds) {
       {"redis.call('get', 'other')", false, true},
       {"redis.call('get', KEYS[1] .. ':x')", false, true},
       {"redis.call('mset', KEYS[1], unpack(ARGV))", false, false},
+      {"redis.call('mget', unpack(KEYS and ARGV))", false, true},
       {"redis.call('mget', KEYS[1], ...)", false, true},
       {"redis.call('zunion', #ARGV, KEYS[1], 'x')", false, true},
       {"redis.call('zunionstore', KEYS[1], '0x1', 'x')", false, false},

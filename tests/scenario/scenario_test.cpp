@@ -94,8 +94,9 @@ TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
   const auto owners_script =
       std::get<Bulk>(redis.call({"SCRIPT", "LOAD", "return redis.call('DEL', 'mine')"})).bytes;
   for (const auto& command : std::vector<std::string>{
-           "'FLUSHALL'", "'KEYS', '*'", "'SELECT', 1", "'SORT', 'a', 'GET', '*'", "'XADD', 'mine', '*', 1, 1",
-           "'EVAL', [[redis.call('DEL', 'mine')]], 0", "'EVALSHA', '" + owners_script + "', 0",
+           "'FLUSHALL'", "'KEYS', '*'", "'SELECT', 1", "'EVAL', [[redis.call('publish', 'news', 1)]], 0",
+           "'SORT', 'a', 'GET', '*'", "'XADD', 'mine', '*', 1, 1", "'EVAL', [[redis.call('DEL', 'mine')]], 0",
+           "'EVALSHA', '" + owners_script + "', 0",
            "'EVALSHA', redis.sha1hex([[return redis.call('DEL', 'mine')]]), 0"}) {
     EXPECT_ENDED(run(with_clients("redis.pcall(" + command + ")"), redis.url()), 2, "s.lua:2: not safe");
   }
