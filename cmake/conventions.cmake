@@ -13,6 +13,10 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports both falsely, inside std::string and std::variant.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  if(CMAKE_UNITY_BUILD)
+    # It takes each source file in a unit for a header.
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
 else()
   # clang 19 blames each caller of std::stable_sort for what libstdc++ 12 uses inside it.
   add_compile_options(-Wno-deprecated-declarations)
