@@ -25,7 +25,7 @@ void split(Cast& cast, std::size_t position, std::optional<std::size_t> boundary
 // What ran between two pieces of a transaction and shares a key with it, of which one of them writes.
 struct Intrusion {
   const Step* intruder = nullptr;
-  OperationIndex after = 0;   // The queued commands on either side.
+  OperationIndex after = 0;  // The queued commands on either side.
   OperationIndex before = 0;
 };
 
@@ -42,7 +42,8 @@ Intrusion find_intrusion(const Steps& steps, const Request& exec, OperationIndex
   for (const Step& step : steps) {
     if (step.request.index == exec.index) {
       done += step.request.calls.size();
-    } else if (done > 0 && done < exec.calls.size() && (step.uses(written) || step.touch_of(used) != nullptr) &&
+    } else if (done > 0 && done < exec.calls.size() &&
+               (step.uses(written) || step.touch_of(used) != nullptr) &&
                (found.intruder == nullptr || step.request.index == culprit)) {
       found = {&step, exec.calls[done - 1].origin, exec.calls[done].origin};
     }
@@ -58,25 +59,27 @@ Finding torn_transaction(Inquiry& inquiry, std::size_t position) {
   // One gap, if one is enough, shows the intruder most clearly.
   for (std::size_t boundary = 1; steps.empty() && boundary <= exec.calls.size(); ++boundary) {
     Cast cast = stage.cast();
-    split(cast, position, boundary < std::min<std::size_t>(exec.calls.size(), 12) ? std::optional(boundary) : std::nullopt);
-    if (const Rehearsal rehearsal = stage.rehearse(cast); stage.excuses(rehearsal)) steps = stage.trace(cast, rehearsal);
+    split(cast, position,
+          boundary < std::min<std::size_t>(exec.calls.size(), 12) ? std::optional(boundary) : std::nullopt);
+    if (const Rehearsal rehearsal = stage.rehearse(cast); stage.excuses(rehearsal))
+      steps = stage.trace(cast, rehearsal);
   }
   const auto [intruder, after, before] = find_intrusion(steps, exec, inquiry.culprit.index);
   Finding finding{"torn-exec", {exec.index}, "", {exec.index}, true, true};
   if (intruder == nullptr || exec.lost) {
- finding.kind = exec.lost ? "half-applied-exec" : "torn-exec";
+    finding.kind = exec.lost ? "half-applied-exec" : "torn-exec";
     finding.sentence = fmt::format("{}, which shows only part of the transaction of {}{}.", inquiry.answer(),
                                    words.operation(exec.index), exec.lost ? ", whose reply never came" : "");
     return finding;
   }
   const bool waited = !intruder->request.multi && intruder->request.calls.front().has(CommandSpec::blocking);
   if (waited) finding.kind = "blocked-client-served-early";
-  finding.sentence = fmt::format("{}, as if {} {} in the middle of {}, between {} and {}.",
-                                 inquiry.answer(),
-                                 intruder->request.index == inquiry.culprit.index ? "it" : words.operation(intruder->request.index),
-                                 waited ? "had been served" : "had run",
-                                 exec.index == inquiry.culprit.index ? "the transaction" : words.operation(exec.index),
-                                 words.brief(after), words.brief(before));
+  finding.sentence = fmt::format(
+      "{}, as if {} {} in the middle of {}, between {} and {}.", inquiry.answer(),
+      intruder->request.index == inquiry.culprit.index ? "it" : words.operation(intruder->request.index),
+      waited ? "had been served" : "had run",
+      exec.index == inquiry.culprit.index ? "the transaction" : words.operation(exec.index),
+      words.brief(after), words.brief(before));
   finding.evidence.insert(finding.evidence.end(), {intruder->request.index, after, before});
   return finding;
 }
@@ -121,7 +124,7 @@ std::optional<std::vector<Version>> find_mixture(const Inquiry& inquiry, std::sp
   const auto substitute = [&](const KeyName& key, const model::Slot&, bool first_read,
                               model::Choices& choices) -> std::optional<model::Slot> {
     if (!first_read && !inquiry.culprit.runs_script()) return std::nullopt;
- const std::vector<Version>& known = versions[key];
+    const std::vector<Version>& known = versions[key];
     if (first_read) taken.erase({key, true});
     const std::size_t pick = choices.pick(known.size() + (first_read ? 0 : 1));
     if (pick == known.size()) return std::nullopt;
@@ -148,14 +151,18 @@ const Step* find_instant(const Inquiry& inquiry, std::span<const Step* const> ra
 
 bool writes_several_keys(const Step& step) {
   const auto first = std::ranges::find(step.effects, true, &Effect::touched);
-  return std::ranges::any_of(step.effects, [&](const Effect& each) { return each.touched && each.key != first->key; });
+  return std::ranges::any_of(step.effects,
+                             [&](const Effect& each) { return each.touched && each.key != first->key; });
 }
 
 // Names the fault after whichever of the two takes several steps.
 Finding torn_pair(const Inquiry& inquiry, const Step& writer, OperationIndex origin) {
-  Finding finding{"torn-command", {inquiry.wrong_origin(), origin}, "", {writer.request.index, origin}, true, true};
+  Finding finding{
+      "torn-command", {inquiry.wrong_origin(), origin}, "", {writer.request.index, origin}, true, true};
   const Request& reader = inquiry.culprit;
-  const auto waits = [](const Request& request) { return !request.multi && request.calls.front().has(CommandSpec::blocking); };
+  const auto waits = [](const Request& request) {
+    return !request.multi && request.calls.front().has(CommandSpec::blocking);
+  };
   if (writer.request.lost && (writer.request.multi || writer.request.runs_script())) {
     finding.kind = "half-applied-exec";
     finding.commands = {writer.request.index};
@@ -172,19 +179,27 @@ Finding contradiction(const Inquiry& inquiry, const Step& writer) {
   const std::string name = inquiry.words.call(writer.request, effect.call);
   const std::string key = inquiry.words.key(effect.key);
   Finding finding = torn_pair(inquiry, writer, writer.request.calls[effect.call].origin);
-  const bool writes = inquiry.modelled.touch_of(inquiry.keys) != nullptr || (inquiry.culprit.may_write() && !inquiry.culprit.runs_script());
+  const bool writes = inquiry.modelled.touch_of(inquiry.keys) != nullptr ||
+                      (inquiry.culprit.may_write() && !inquiry.culprit.runs_script());
   if (writes && !writer.request.lost) {
-    finding.sentence = fmt::format("{} while {} was writing {}; either may have run first, but no order of the two gives the "
-                                   "replies that were seen.", inquiry.answer(), name, key);
+    finding.sentence = fmt::format(
+        "{} while {} was writing {}; either may have run first, but no order of the two gives the "
+        "replies that were seen.",
+        inquiry.answer(), name, key);
   } else if (writes_several_keys(writer) || !effect.passed.empty()) {
-    finding.sentence = fmt::format("{}, which with the other replies shows only part of the writes of {}.", inquiry.answer(), name);
+    finding.sentence = fmt::format("{}, which with the other replies shows only part of the writes of {}.",
+                                   inquiry.answer(), name);
   } else {
     finding.kind = writer.request.lost ? "acknowledged-write-lost" : "stale-read";
     finding.commands = {inquiry.wrong_origin()};
     if (writer.request.lost) finding.commands.clear();
-    finding.sentence = fmt::format("{}, as if {} had not written {}, though an earlier reply shows that it had.", inquiry.answer(), name, key);
+    finding.sentence =
+        fmt::format("{}, as if {} had not written {}, though an earlier reply shows that it had.",
+                    inquiry.answer(), name, key);
     if (&writer >= inquiry.steps.data() + inquiry.placed) {
-      finding.sentence = fmt::format("{}, as if {} had already written {}, though other replies show that it had not.", inquiry.answer(), name, key);
+      finding.sentence =
+          fmt::format("{}, as if {} had already written {}, though other replies show that it had not.",
+                      inquiry.answer(), name, key);
     }
   }
   return finding;
@@ -192,11 +207,13 @@ Finding contradiction(const Inquiry& inquiry, const Step& writer) {
 
 Finding mixed_states(const Inquiry& inquiry, const std::vector<Version>& mixture, bool concurrent) {
   const auto passing = std::ranges::find_if(mixture, &Version::is_passing);
-  const Version& chief = passing != mixture.end() ? *passing : *std::ranges::max_element(mixture, {}, &Version::step);
+  const Version& chief =
+      passing != mixture.end() ? *passing : *std::ranges::max_element(mixture, {}, &Version::step);
   Finding finding = torn_pair(inquiry, *chief.step, chief.origin());
   std::vector<std::string> seen;
   for (const Version& version : std::span(mixture).first(std::min<std::size_t>(mixture.size(), 3))) {
-    seen.push_back(fmt::format("{} {}{}", inquiry.words.key(version.effect->key), version.slot->value ? "= " : "", inquiry.words.state(*version.slot)));
+    seen.push_back(fmt::format("{} {}{}", inquiry.words.key(version.effect->key),
+                               version.slot->value ? "= " : "", inquiry.words.state(*version.slot)));
     finding.evidence.insert(finding.evidence.end(), {version.step->request.index, version.origin()});
   }
   const std::string writer = inquiry.words.call(chief.step->request, chief.effect->call);
@@ -206,13 +223,16 @@ Finding mixed_states(const Inquiry& inquiry, const std::vector<Version>& mixture
     cause = fmt::format("a mix of the writes of {} and of those that raced with it", writer);
     if (finding.kind == "torn-command") finding.commands = {chief.origin()};
   }
-  finding.sentence = fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
+  finding.sentence =
+      fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
   // The write that made the state from which the race started.
   const Step* first = std::ranges::min(mixture, {}, &Version::step).step;
   const auto start = std::find_if(std::reverse_iterator(first), std::reverse_iterator(inquiry.steps.data()),
                                   [&](const Step& step) { return step.touch_of(inquiry.keys) != nullptr; });
   if (start.base() != inquiry.steps.data() && start->request.precedes(inquiry.culprit)) {
-    finding.evidence.insert(finding.evidence.end(), {start->request.index, start->request.calls[start->touch_of(inquiry.keys)->call].origin});
+    finding.evidence.insert(
+        finding.evidence.end(),
+        {start->request.index, start->request.calls[start->touch_of(inquiry.keys)->call].origin});
   }
   finding.needs_observers = finding.needs_state = false;
   return finding;
@@ -232,7 +252,8 @@ Theory blame_split_transaction(Inquiry& inquiry) {
     split(cast, position);
     return stage.excuses(stage.rehearse(cast));
   };
-  if (const auto found = inquiry.find_suspect(divisible, excused_by_split)) return torn_transaction(inquiry, *found);
+  if (const auto found = inquiry.find_suspect(divisible, excused_by_split))
+    return torn_transaction(inquiry, *found);
 
   // It may take several torn transactions at once.
   Cast cast = stage.cast();
@@ -257,7 +278,8 @@ Theory blame_race(Inquiry& inquiry) {
   std::vector<const Step*> racers = racers_of(inquiry, inquiry.culprit);
   if (!racers.empty()) {
     if (const Step* writer = find_instant(inquiry, racers)) return contradiction(inquiry, *writer);
-    if (const auto mixture = find_mixture(inquiry, racers, true)) return mixed_states(inquiry, *mixture, true);
+    if (const auto mixture = find_mixture(inquiry, racers, true))
+      return mixed_states(inquiry, *mixture, true);
   }
   // The last writes may have raced with each other instead.
   const Step* last = inquiry.last_write(inquiry.keys);
@@ -272,19 +294,23 @@ Theory blame_race(Inquiry& inquiry) {
 Theory blame_half_done_write(Inquiry& inquiry) {
   if (inquiry.observed().is<Error>() || inquiry.expected().is<Error>()) return std::nullopt;
   std::vector<const Step*> racers = racers_of(inquiry, inquiry.culprit);
-  std::erase_if(racers, [](const Step* step) { return step->request.lost; });
-  const auto nearest = std::ranges::min_element(racers, {}, [&](const Step* step) {
-    return std::abs(step - (inquiry.steps.data() + inquiry.placed));
-  });
+  const KeyNames keys = inquiry.wrong_keys();
+  std::erase_if(racers,
+                [&](const Step* step) { return step->request.lost || step->touch_of(keys) == nullptr; });
+  const auto nearest = std::ranges::min_element(
+      racers, {}, [&](const Step* step) { return std::abs(step - (inquiry.steps.data() + inquiry.placed)); });
   if (nearest == racers.end()) return std::nullopt;
   const Step& writer = **nearest;
-  const Effect& effect = *writer.touch_of(inquiry.keys);
-  const auto is_collection = [](const model::Slot& slot) { return slot.value && !std::holds_alternative<model::String>(*slot.value); };
+  const Effect& effect = *writer.touch_of(keys);
+  const auto is_collection = [](const model::Slot& slot) {
+    return slot.value && !std::holds_alternative<model::String>(*slot.value);
+  };
   if (!is_collection(effect.before) && !is_collection(effect.after)) return std::nullopt;
   Finding finding = torn_pair(inquiry, writer, writer.request.calls[effect.call].origin);
-  finding.sentence = fmt::format("{}, which fits no state of {} during the race, such as {} before {} or {} after it.",
-                                 inquiry.answer(), inquiry.words.key(effect.key), inquiry.words.state(effect.before),
-                                 inquiry.words.call(writer.request, effect.call), inquiry.words.state(effect.after));
+  finding.sentence =
+      fmt::format("{}, which fits no state of {} during the race, such as {} before {} or {} after it.",
+                  inquiry.answer(), inquiry.words.key(effect.key), inquiry.words.state(effect.before),
+                  inquiry.words.call(writer.request, effect.call), inquiry.words.state(effect.after));
   finding.needs_observers = false;
   return finding;
 }
@@ -295,18 +321,20 @@ Theory blame_own_writes(Inquiry& inquiry) {
   Request alone = exec;
   alone.calls = {exec.calls[inquiry.wrong_call]};
   for (const Effect& effect : inquiry.modelled.effects) {
-    if (!effect.touched || effect.call >= inquiry.wrong_call || !alone.calls.front().names(effect.key)) continue;
+    if (!effect.touched || effect.call >= inquiry.wrong_call || !alone.calls.front().names(effect.key))
+      continue;
     const auto unwritten = [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
       return first_read && key == effect.key ? std::optional(effect.before) : std::nullopt;
     };
     if (!inquiry.tracer.attempt(alone, unwritten).fits) continue;
     const OperationIndex write = exec.calls[effect.call].origin;
-    return Finding{"own-writes-unseen",
-                   {inquiry.wrong_origin()},
-                   fmt::format("{} rather than {}, as if {}, queued before it, had not run yet.", inquiry.answer(),
-                               inquiry.words.reply(inquiry.expected()), inquiry.words.brief(write)),
-                   {write},
-                   true};
+    return Finding{
+        "own-writes-unseen",
+        {inquiry.wrong_origin()},
+        fmt::format("{} rather than {}, as if {}, queued before it, had not run yet.", inquiry.answer(),
+                    inquiry.words.reply(inquiry.expected()), inquiry.words.brief(write)),
+        {write},
+        true};
   }
   return std::nullopt;
 }

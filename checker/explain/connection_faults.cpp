@@ -10,7 +10,9 @@ namespace {
 
 using Part = Outline::Part;
 
-bool is_queued_reply(const Reply& reply) { return reply.is<Status>() && reply.as<Status>()->text == "QUEUED"; }
+bool is_queued_reply(const Reply& reply) {
+  return reply.is<Status>() && reply.as<Status>()->text == "QUEUED";
+}
 
 bool has_code(const Reply& reply, std::string_view code) {
   return reply.is<Error>() && reply.as<Error>()->code() == code;
@@ -37,7 +39,8 @@ Standing standing_of(const Outline& outline, OperationIndex index) {
   standing.multi = last_own(outline, index, [&](OperationIndex at) {
     if (outline.part(at) == Part::ending) standing.ending = at;
     // A command that has no row in the table, or a wrong count of arguments, is the likelier cause.
-    const bool malformed = outline.part(at) == Part::rejected && outline.request(at).calls.front().spec == nullptr;
+    const bool malformed =
+        outline.part(at) == Part::rejected && outline.request(at).calls.front().spec == nullptr;
     if (malformed || (outline.part(at) == Part::rejected && !standing.rejected)) standing.rejected = at;
     return outline.part(at) == Part::multi;
   });
@@ -61,7 +64,8 @@ std::optional<OperationIndex> foreign_multi(const Inquiry& inquiry) {
 Finding queued_outside(const Inquiry& inquiry, const Standing& standing, const std::string& answer) {
   const Words& words = inquiry.words;
   const auto foreign = foreign_multi(inquiry);
-  const bool just_ended = standing.ending && standing.ending == inquiry.outline.previous(inquiry.culprit.index);
+  const bool just_ended =
+      standing.ending && standing.ending == inquiry.outline.previous(inquiry.culprit.index);
   if (foreign && !just_ended) {
     return {"shared-connection",
             {*foreign},
@@ -69,7 +73,8 @@ Finding queued_outside(const Inquiry& inquiry, const Standing& standing, const s
                         words.operation(*foreign)),
             {*foreign}};
   }
-  if (!standing.ending) return {"multi-state-wrong", {}, answer + ", though its client had begun no transaction."};
+  if (!standing.ending)
+    return {"multi-state-wrong", {}, answer + ", though its client had begun no transaction."};
   return {"multi-state-wrong",
           {*standing.ending},
           fmt::format("{}, though {} had ended the transaction.", answer, words.brief(*standing.ending)),
@@ -83,7 +88,8 @@ Finding left_early(const Inquiry& inquiry, const Standing& standing, const std::
                               inquiry.words.brief(*standing.multi)),
                   {*standing.multi}};
   if (standing.rejected) {
-    finding.sentence += fmt::format("; the refusal of {} does not end it", inquiry.words.brief(*standing.rejected));
+    finding.sentence +=
+        fmt::format("; the refusal of {} does not end it", inquiry.words.brief(*standing.rejected));
     finding.evidence.push_back(*standing.rejected);
   }
   finding.sentence += ".";
@@ -98,14 +104,16 @@ Theory blame_queueing(const Inquiry& inquiry, const Standing& standing, const st
   if (is_queued_reply(reply)) {
     return Finding{"missing-error",
                    {index, *standing.multi},
-                   fmt::format("{}, but inside MULTI Redis refuses it at once with {}.", answer, inquiry.words.reply(right)),
+                   fmt::format("{}, but inside MULTI Redis refuses it at once with {}.", answer,
+                               inquiry.words.reply(right)),
                    {*standing.multi}};
   }
   if (!reply.is<Error>()) return left_early(inquiry, standing, answer);
   Finding finding{"runtime-error-mishandled",
-                  {index},
-                  answer + " when it was queued, which dooms the whole transaction; Redis queues it, and fails at "
-                           "most this one command when EXEC runs it.",
+                  {*standing.multi},
+                  answer +
+                      " when it was queued, which dooms the whole transaction; Redis queues it, and fails at "
+                      "most this one command when EXEC runs it.",
                   {*standing.multi}};
   // After a refusal, a server that has left MULTI runs the command, and so may meet its run-time error.
   return standing.rejected && has_code(reply, "WRONGTYPE") ? left_early(inquiry, standing, answer) : finding;
@@ -126,7 +134,8 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
     return left_early(inquiry, standing, answer);
   }
   if (has_code(reply, "EXECABORT") && !right.is<Error>()) {
-    Finding finding{"runtime-error-mishandled", {index}, answer + ", though no command was refused while queueing."};
+    Finding finding{
+        "runtime-error-mishandled", {index}, answer + ", though no command was refused while queueing."};
     if (!standing.rejected) return finding;
     return Finding{"unexpected-error",
                    {index, *standing.rejected},
@@ -138,7 +147,7 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
   const bool null_string_sent = reply.is<Null>() && *reply.as<Null>() == null_string;
   if (null_string_sent || (right.is<Null>() && (emptied || reply.is<Error>()))) {
     return Finding{"abort-reply-shape",
-                   {index},
+                   {},
                    fmt::format("{} answered {}, but an EXEC that its watch aborts answers a null array.",
                                inquiry.words.operation(index),
                                reply.is<Null>() ? "a null string" : inquiry.words.reply(reply)),
@@ -147,8 +156,8 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
   if (reply.is<Array>() && reply.as<Array>()->size() != inquiry.culprit.calls.size()) {
     return Finding{"multi-state-wrong",
                    {index},
-                   fmt::format("{}, which is {} replies for {} queued commands.", answer, reply.as<Array>()->size(),
-                               inquiry.culprit.calls.size())};
+                   fmt::format("{}, which is {} replies for {} queued commands.", answer,
+                               reply.as<Array>()->size(), inquiry.culprit.calls.size())};
   }
   return std::nullopt;
 }
@@ -156,7 +165,8 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
 // The script, among a request's calls, that selects a database.
 const Call* selecting_script(const Request& request) {
   const auto found = std::ranges::find_if(request.calls, [](const Call& call) {
-    return call.has(CommandSpec::runs_script) && std::ranges::any_of(call.command.args(), [](std::string_view word) {
+    return call.has(CommandSpec::runs_script) &&
+           std::ranges::any_of(call.command.args(), [](std::string_view word) {
              return to_upper(word).find("SELECT") != std::string::npos;
            });
   });
@@ -189,13 +199,15 @@ Theory blame_connection_state(Inquiry& inquiry) {
   if (!operation.reply) return std::nullopt;
   const Reply& reply = *operation.reply;
   const Standing standing = standing_of(inquiry.outline, index);
-  const std::string answer = fmt::format("{} answered {}", inquiry.words.operation(index), inquiry.words.reply(reply));
+  const std::string answer =
+      fmt::format("{} answered {}", inquiry.words.operation(index), inquiry.words.reply(reply));
   const Part part = inquiry.outline.part(index);
   if (!standing.inside()) {
-    const bool as_if_inside = (is_queued_reply(reply) && !inquiry.culprit.runs_script()) ||
-                              (part == Part::stray && (!reply.is<Error>() || has_code(reply, "EXECABORT"))) ||
-                              (reply.is<Error>() && reply.as<Error>()->text.find("MULTI") != std::string::npos &&
-                               (is_word(operation.command[0], "MULTI") || is_word(operation.command[0], "WATCH")));
+    const bool as_if_inside =
+        (is_queued_reply(reply) && !inquiry.culprit.runs_script()) ||
+        (part == Part::stray && (!reply.is<Error>() || has_code(reply, "EXECABORT"))) ||
+        (reply.is<Error>() && reply.as<Error>()->text.find("MULTI") != std::string::npos &&
+         (is_word(operation.command[0], "MULTI") || is_word(operation.command[0], "WATCH")));
     return as_if_inside ? Theory(queued_outside(inquiry, standing, answer)) : std::nullopt;
   }
   if (inquiry.failed.allowed.empty()) return std::nullopt;
@@ -217,7 +229,8 @@ Theory blame_script_cache(Inquiry& inquiry) {
       right = &(*right->as<Array>())[at];
     }
     const bool missed = has_code(*call.reply, "NOSCRIPT");
-    if (call.is("SCRIPT EXISTS") ? equivalent(*call.reply, *right) : missed == has_code(*right, "NOSCRIPT")) continue;
+    if (call.is("SCRIPT EXISTS") ? equivalent(*call.reply, *right) : missed == has_code(*right, "NOSCRIPT"))
+      continue;
 
     Finding finding{"script-cache-wrong", {call.origin}};
     const auto hashes = call.is("SCRIPT EXISTS") ? command.args().subspan(2) : command.args().subspan(1, 1);
@@ -228,16 +241,19 @@ Theory blame_script_cache(Inquiry& inquiry) {
     for (const OperationIndex index : inquiry.order) {
       const Request request = outline.request(index);
       for (const Call& earlier : request.calls) {
-        const bool caches = (earlier.is("SCRIPT LOAD") && is_asked_for(earlier.command[2])) ||
-                            (earlier.command == outline[earlier.origin].command &&
-                             (earlier.is("EVAL") || earlier.is("EVAL_RO")) && is_asked_for(earlier.command[1]));
+        const bool caches =
+            (earlier.is("SCRIPT LOAD") && is_asked_for(earlier.command[2])) ||
+            (earlier.command == outline[earlier.origin].command &&
+             (earlier.is("EVAL") || earlier.is("EVAL_RO")) && is_asked_for(earlier.command[1]));
         if (!request.ran() || !(caches || earlier.is("SCRIPT FLUSH"))) continue;
-        cause = fmt::format("{} had {}", words.operation(index), caches ? "cached the script" : "emptied the cache");
+        cause = fmt::format("{} had {}", words.operation(index),
+                            caches ? "cached the script" : "emptied the cache");
         finding.evidence = {index};
       }
     }
-    finding.sentence = fmt::format("{} answered {}, though {}.", words.call(inquiry.culprit, at), words.reply(*call.reply),
-                                   cause.empty() ? "no command had cached the script" : cause);
+    finding.sentence =
+        fmt::format("{} answered {}, though {}.", words.call(inquiry.culprit, at), words.reply(*call.reply),
+                    cause.empty() ? "no command had cached the script" : cause);
     return finding;
   }
   return std::nullopt;
@@ -257,12 +273,14 @@ Theory blame_database(Inquiry& inquiry) {
     });
     if (script) {
       const Request& request = inquiry.stage().cast()[*script];
-      return Finding{"wrong-database",
-                     {selecting_script(request)->origin},
-                     fmt::format("{}, as if the SELECT inside the script of {} had moved its caller to another database.",
-                                 inquiry.answer(), inquiry.words.operation(request.index)),
-                     {request.index},
-                     true};
+      return Finding{
+          "wrong-database",
+          {selecting_script(request)->origin},
+          fmt::format(
+              "{}, as if the SELECT inside the script of {} had moved its caller to another database.",
+              inquiry.answer(), inquiry.words.operation(request.index)),
+          {request.index},
+          true};
     }
   }
   for (int database = 0; database < model::database_count && !inquiry.modelled.fits; ++database) {
@@ -276,8 +294,8 @@ Theory blame_database(Inquiry& inquiry) {
     if (write == nullptr || !inquiry.fits(versions)) continue;
     return Finding{"wrong-database",
                    {inquiry.wrong_origin()},
-                   fmt::format("{}, which is right for database {}, but it ran in database {}.", inquiry.answer(), database,
-                               inquiry.outline.database(inquiry.culprit.index)),
+                   fmt::format("{}, which is right for database {}, but it ran in database {}.",
+                               inquiry.answer(), database, inquiry.outline.database(inquiry.culprit.index)),
                    {write->request.index},
                    true};
   }
@@ -313,29 +331,36 @@ Theory blame_pipeline(Inquiry& inquiry) {
   if (!found) return std::nullopt;
   const Request& first = stage.cast()[*found];
   const Request& second = *follower(first);
-  return Finding{"pipeline-reordered",
-                 {first.may_write() ? first.index : second.index},
-                 fmt::format("{}, as if {} had run after {}, which was sent behind it in the same pipeline.",
-                             inquiry.answer(), inquiry.words.operation(first.index), inquiry.words.brief(second.index)),
-                 {first.index, second.index},
-                 true};
+  return Finding{
+      "pipeline-reordered",
+      {first.may_write() ? first.index : second.index},
+      fmt::format("{}, as if {} had run after {}, which was sent behind it in the same pipeline.",
+                  inquiry.answer(), inquiry.words.operation(first.index), inquiry.words.brief(second.index)),
+      {first.index, second.index},
+      true};
 }
 
 Theory blame_routing(Inquiry& inquiry) {
   if (!inquiry.observed().is<Bulk>()) return std::nullopt;
   for (auto step = inquiry.steps.rbegin(); step != inquiry.steps.rend(); ++step) {
     const Request& other = step->request;
-    if (other.client == inquiry.culprit.client || !other.overlaps(inquiry.culprit) || step->uses(inquiry.keys)) continue;
+    if (other.client == inquiry.culprit.client || !other.overlaps(inquiry.culprit) ||
+        step->uses(inquiry.keys))
+      continue;
     for (std::size_t call = 0; call < step->replies.size(); ++call) {
-      const Reply& reply = other.calls[call].reply != nullptr ? *other.calls[call].reply : step->replies[call];
+      const Reply& reply =
+          other.calls[call].reply != nullptr ? *other.calls[call].reply : step->replies[call];
       if (!equivalent(reply, inquiry.observed())) continue;
-      Finding finding{"reply-misrouted",
-                      {inquiry.wrong_origin()},
-                      fmt::format("{} rather than {}: that is the reply to {}, which was in flight at the same time.",
-                                  inquiry.answer(), inquiry.words.reply(inquiry.expected()), inquiry.words.call(other, call)),
-                      {other.index},
-                      true};
-      if (const Step* write = inquiry.last_write(other.keys())) finding.evidence.push_back(write->request.index);
+      Finding finding{
+          "reply-misrouted",
+          {inquiry.wrong_origin()},
+          fmt::format("{} rather than {}: that is the reply to {}, which was in flight at the same time.",
+                      inquiry.answer(), inquiry.words.reply(inquiry.expected()),
+                      inquiry.words.call(other, call)),
+          {other.index},
+          true};
+      if (const Step* write = inquiry.last_write(other.keys()))
+        finding.evidence.push_back(write->request.index);
       return finding;
     }
   }

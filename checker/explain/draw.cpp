@@ -2,7 +2,6 @@
 
 #include <map>
 
-
 #include <fmt/format.h>
 
 #include "checker/explain/trace.h"
@@ -17,6 +16,7 @@ using checker::Timeline;
 constexpr std::size_t label_width = 200;
 constexpr std::size_t keys_drawn_max = 12;  // For one operation.
 constexpr std::size_t unjudged_evidence_max = 40;
+constexpr std::size_t breakdown_evidence_max = 16;
 
 // Keeps the `count` operations for which `distance` is least, in the history's order.
 template <class Distance>
@@ -61,7 +61,9 @@ class Artist {
     std::vector<std::uint32_t> clients;
     for (const auto& [client, lane] : lanes_) clients.push_back(client);
     // Shorter names first puts numbers in their order.
-    std::ranges::sort(clients, {}, [&](std::uint32_t client) { return std::pair(history.clients[client].size(), history.clients[client]); });
+    std::ranges::sort(clients, {}, [&](std::uint32_t client) {
+      return std::pair(history.clients[client].size(), history.clients[client]);
+    });
     for (const std::uint32_t client : clients) {
       lanes_[client] = static_cast<std::uint32_t>(timeline_.lanes.size());
       timeline_.lanes.push_back(words_.client(client));
@@ -233,8 +235,11 @@ checker::Timeline draw_unjudged(const History& history, std::optional<OperationI
   for (OperationIndex index = 0; index < history.operations.size(); ++index) {
     if (!culprit || time(index) <= time(*culprit)) evidence.push_back(index);
   }
-  explaining::keep_nearest(evidence, explaining::unjudged_evidence_max,
-                           [&](OperationIndex index) { return -static_cast<double>(time(index)); });
+  // What came long before a crash or a hang seldom matters, whereas an interleaving is read whole.
+  const bool broke_down = !culprit && std::ranges::any_of(history.operations, &Operation::lost);
+  explaining::keep_nearest(
+      evidence, broke_down ? explaining::breakdown_evidence_max : explaining::unjudged_evidence_max,
+      [&](OperationIndex index) { return -static_cast<double>(time(index)); });
   return explaining::Artist(history, {evidence, culprit, expected}).finish();
 }
 

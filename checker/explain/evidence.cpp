@@ -10,12 +10,10 @@ constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the command
 
 // The latest writes that gave the wrong command's keys their values.
 void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
-  KeyNames keys;
-  for (const Effect& effect : inquiry.modelled.effects) {
-    if (effect.call == inquiry.wrong_call || inquiry.wrong_call == inquiry.culprit.calls.size()) keys.push_back(effect.key);
-  }
+  KeyNames keys = inquiry.wrong_keys();
   std::size_t writes = 0;
-  for (auto step = inquiry.past().rbegin(); step != inquiry.past().rend() && writes < state_writes_max; ++step) {
+  for (auto step = inquiry.past().rbegin(); step != inquiry.past().rend() && writes < state_writes_max;
+       ++step) {
     const Effect* effect = step->touch_of(keys);
     if (effect == nullptr) continue;
     ++writes;
@@ -28,16 +26,21 @@ void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
   }
 }
 
-void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index, std::vector<OperationIndex>& evidence) {
+void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index,
+                     std::vector<OperationIndex>& evidence) {
   const Request request = inquiry.outline.request(index);
   if (!request.multi) return;
   evidence.push_back(*request.multi);
-  const bool about_watches = finding.kind.starts_with("watch") || finding.kind.find("abort") != std::string_view::npos ||
+  const bool about_watches = finding.kind.starts_with("watch") ||
+                             finding.kind.find("abort") != std::string_view::npos ||
                              finding.kind == "shared-connection" || request.fate == Request::Fate::aborted;
-  const bool could_abort = index == inquiry.culprit.index && std::ranges::any_of(inquiry.failed.allowed, &Reply::is<Null>);
-  if (about_watches || could_abort) evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
+  const bool could_abort =
+      index == inquiry.culprit.index && std::ranges::any_of(inquiry.failed.allowed, &Reply::is<Null>);
+  if (about_watches || could_abort)
+    evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
   for (const Call& call : request.calls) {
-    const bool shared = std::ranges::any_of(inquiry.keys, [&](const KeyName& key) { return call.names(key); });
+    const bool shared =
+        std::ranges::any_of(inquiry.keys, [&](const KeyName& key) { return call.names(key); });
     const bool shown = index == inquiry.culprit.index ? request.calls.size() <= whole_queue_max
                                                       : shared && request.calls.size() <= whole_queue_max;
     if (shown) evidence.push_back(call.origin);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "checker/explain/evidence.h"
+#include "checker/explain/forms.h"
 #include "checker/explain/inquiry.h"
 
 namespace redlin::explaining {
@@ -10,10 +11,23 @@ namespace {
 
 // Where several hold, the one that assumes least comes first.
 constexpr std::array theories{
-    blame_connection_state,  blame_own_watch, blame_script_cache,   blame_reply_form,   blame_expiry,
-      blame_type_check, blame_database, blame_split_transaction, blame_own_writes,
-    blame_any_watch,         blame_race,      blame_pipeline,       blame_repeated_write, blame_failed_write,
-    blame_half_done_write,   blame_missing_write, blame_routing,
+    blame_connection_state,
+    blame_own_watch,
+    blame_script_cache,
+    blame_reply_form,
+    blame_expiry,
+    blame_type_check,
+    blame_database,
+    blame_split_transaction,
+    blame_own_writes,
+    blame_any_watch,
+    blame_race,
+    blame_pipeline,
+    blame_repeated_write,
+    blame_failed_write,
+    blame_half_done_write,
+    blame_missing_write,
+    blame_routing,
 };
 
 Theory first_theory(Inquiry& inquiry) {
@@ -31,7 +45,8 @@ Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
                           .sentence = finding.sentence,
                           .culprit = inquiry.culprit.index,
                           .allowed = inquiry.failed.allowed,
-                          .operations = complete_evidence(inquiry, finding)};
+                          .operations = complete_evidence(inquiry, finding),
+                          .order = inquiry.failed.order};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
   for (const OperationIndex index : finding.commands) {
     explanation.commands.push_back(identity_name(inquiry.outline[index].command));
@@ -40,13 +55,8 @@ Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
   return explanation;
 }
 
-}  // namespace
-}  // namespace redlin::explaining
-
-namespace redlin {
-
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options, Depth depth) {
-  using namespace explaining;
+Explanation explain_culprit(const History& history, const Failed& failed, const CheckOptions& options,
+                            Depth depth) {
   constexpr std::size_t recent_writes = 100;
   constexpr std::size_t recent_requests = 300;
   // One key's writes are far cheaper to trace than all that went on, and they are enough for a stale read.
@@ -61,6 +71,31 @@ Explanation explain(const History& history, const Failed& failed, const CheckOpt
   if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding, depth);
   if (auto explanation = stale_read_within(history.operations.size())) return *explanation;
   return conclude(inquiry, blame_reply(inquiry), depth);
+}
+
+}  // namespace
+}  // namespace redlin::explaining
+
+namespace redlin {
+
+Explanation explain(const History& history, const Failed& failed, const CheckOptions& options, Depth depth) {
+  using namespace explaining;
+  const auto excused =
+      history.operations.size() <= traced_in_full_max ? with_forms_excused(history) : std::nullopt;
+  if (excused) {
+    CheckOptions brief = options;
+    brief.search.time = std::min<std::chrono::nanoseconds>(options.search.time, std::chrono::seconds(1));
+    const Judgement judgement = check_history(*excused, brief);
+    if (const auto* graver = std::get_if<Failed>(&judgement))
+      return explain_culprit(*excused, *graver, options, depth);
+    if (auto form = std::holds_alternative<Passed>(judgement) ? explain_form(history, failed.culprit)
+                                                              : std::nullopt) {
+      if (form->allowed.empty()) form->allowed = failed.allowed;
+      form->order = failed.order;
+      return *form;
+    }
+  }
+  return explain_culprit(history, failed, options, depth);
 }
 
 }  // namespace redlin

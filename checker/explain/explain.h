@@ -19,6 +19,7 @@ struct Explanation {
   std::vector<Reply> allowed;         // Some replies that the model allows in its place.
   // The few operations that matter, the culprit among them, in the history's order.
   std::vector<OperationIndex> operations;
+  std::vector<OperationIndex> order;  // A valid order of what came before.
 };
 
 enum class Depth : std::uint8_t {
@@ -26,7 +27,8 @@ enum class Depth : std::uint8_t {
   full,
 };
 
-// Takes well under a millisecond on most small rounds, and looks at a window of a large history. Of
+// Where the first wrong reply is wrong only in its form, it explains the graver one behind it, if there is
+// one. Takes well under a millisecond on most small rounds, and looks at a window of a large history. Of
 // `options`, it uses the dialect and the cancel flag. Safe to call from several threads at once.
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {},
                     Depth depth = Depth::full);

@@ -5,13 +5,13 @@
 namespace redlin::explaining {
 namespace {
 
-
 constexpr std::size_t in_flight_max = 256;
 constexpr std::size_t suspects_max = 10;
 
 }  // namespace
 
-Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options, Reach reach)
+Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options,
+                 Reach reach)
     : failed(violation),
       options(check_options),
       outline(history),
@@ -41,7 +41,9 @@ void Inquiry::trace_order(Reach reach) {
   if (!traced_in_full) {
     whole = order.end() - static_cast<std::ptrdiff_t>(std::min(order.size(), reach.requests));
     // Mere reads matter too while the culprit watches.
-    const auto since_watch = [&](OperationIndex index) { return !outline[index].lost && outline[index].return_ns >= since_ns(); };
+    const auto since_watch = [&](OperationIndex index) {
+      return !outline[index].lost && outline[index].return_ns >= since_ns();
+    };
     if (!culprit.watches.empty()) whole = std::find_if(order.begin(), whole, since_watch);
     KeyNames needed = outline.watched_keys(culprit);
     needed.insert(needed.end(), keys.begin(), keys.end());
@@ -53,7 +55,8 @@ void Inquiry::trace_order(Reach reach) {
       if (step.uses(keys) || !culprit.watches.empty()) steps.push_back(std::move(step));
     }
   }
-  for (const OperationIndex index : std::span(whole, order.end())) steps.push_back(tracer.run(outline.request(index)));
+  for (const OperationIndex index : std::span(whole, order.end()))
+    steps.push_back(tracer.run(outline.request(index)));
   placed = steps.size();
 }
 
@@ -79,7 +82,8 @@ void Inquiry::find_wrong_call() {
   const auto never_allowed = [&](std::size_t call) {
     return std::ranges::none_of(failed.allowed, [&](const Reply& allowed) {
       const Array* items = allowed.as<Array>();
-      return items != nullptr && call < items->size() && equivalent((*items)[call], *culprit.calls[call].reply);
+      return items != nullptr && call < items->size() &&
+             equivalent((*items)[call], *culprit.calls[call].reply);
     });
   };
   wrong_call = culprit.calls.size();
@@ -104,8 +108,17 @@ const Reply& Inquiry::observed() const {
 
 const Reply& Inquiry::expected() const {
   static const Reply other = Status{"otherwise"};
-  if (wrong_call < culprit.calls.size() && (culprit.multi || failed.allowed.empty())) return modelled.replies[wrong_call];
+  if (wrong_call < culprit.calls.size() && (culprit.multi || failed.allowed.empty()))
+    return modelled.replies[wrong_call];
   return failed.allowed.empty() ? other : failed.allowed.front();
+}
+
+KeyNames Inquiry::wrong_keys() const {
+  KeyNames used;
+  for (const Effect& effect : modelled.effects) {
+    if (effect.call == wrong_call || wrong_call == culprit.calls.size()) used.push_back(effect.key);
+  }
+  return used;
 }
 
 std::string Inquiry::answer() const {
@@ -151,8 +164,9 @@ std::optional<std::size_t> Inquiry::find_suspect(const std::function<bool(const 
 
 bool Inquiry::may_affect(const Request& request) const {
   return std::ranges::any_of(request.calls, [&](const Call& call) {
-    return call.may_write() && (call.reaches_far() || culprit.reaches_far() ||
-                                std::ranges::any_of(keys, [&](const KeyName& key) { return call.names(key, true); }));
+    return call.may_write() &&
+           (call.reaches_far() || culprit.reaches_far() ||
+            std::ranges::any_of(keys, [&](const KeyName& key) { return call.names(key, true); }));
   });
 }
 

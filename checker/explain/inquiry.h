@@ -46,14 +46,15 @@ struct Inquiry {
   Steps steps;                        // Along the order, then those that were in flight beside the culprit.
   std::size_t placed = 0;             // How many of `steps` are of the order.
   bool traced_in_full = true;
-  Step modelled;                      // The culprit, at the end of the order.
-  std::size_t wrong_call = 0;         // The first of its calls whose reply is not the model's.
+  Step modelled;               // The culprit, at the end of the order.
+  std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's.
 
   [[nodiscard]] std::span<const Step> past() const { return std::span(steps).first(placed); }
   // The command whose reply is wrong, that reply, and one that would be right.
   [[nodiscard]] OperationIndex wrong_origin() const;
   [[nodiscard]] const Reply& observed() const;
   [[nodiscard]] const Reply& expected() const;
+  [[nodiscard]] KeyNames wrong_keys() const;  // That it uses.
   // client 2's GET stock (line 7) answered "4"
   [[nodiscard]] std::string answer() const;
 

@@ -11,9 +11,10 @@ std::span<const AnomalyKind> anomaly_kinds() {
       {kinds::server_crash, "A server keeps running whatever its clients send."},
       {kinds::server_hang, "A server answers every command that does not block."},
       {kinds::protocol_error, "A server answers each command with one well-formed reply."},
-      {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written."},
+      {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written.",
+       inferred},
       {"half-applied-exec", "An interrupted transaction or script takes effect whole or not at all."},
-      {"applied-twice", "One request takes effect at most once."},
+      {"applied-twice", "One request takes effect at most once.", inferred},
       {"torn-exec", "No other client's command runs in the middle of an EXEC.", race},
       {"torn-script", "No other client's command runs in the middle of a script.", race},
       {"torn-command", "Each command takes effect at one instant.", race},
@@ -29,13 +30,14 @@ std::span<const AnomalyKind> anomaly_kinds() {
       {"watch-dropped-early", "A watch lasts until UNWATCH, RESET, or the end of a transaction.",
        missed_abort},
       {"shared-connection", "Each connection has its own watches and its own transaction.", missed_abort},
-      {"reply-misrouted", "A client gets the reply to its own request."},
+      {"reply-misrouted", "A client gets the reply to its own request.", inferred},
       {"wrong-database",
        "A command acts on its connection's database, which a script's SELECT leaves alone."},
-      {"pipeline-reordered", "One client's commands take effect in the order that it sent them."},
-      {"stale-read", "A command sees every write that finished, or was seen, before it was sent."},
-      {"own-writes-unseen", "The commands of a transaction run in order, and each sees those before it."},
-      {"failed-write-applied", "A command that fails or is refused changes nothing."},
+      {"pipeline-reordered", "One client's commands take effect in the order that it sent them.", inferred},
+      {"stale-read", "A command sees every write that finished, or was seen, before it was sent.", inferred},
+      {"own-writes-unseen", "The commands of a transaction run in order, and each sees those before it.",
+       inferred},
+      {"failed-write-applied", "A command that fails or is refused changes nothing.", inferred},
       {"queue-error-ignored", "A command refused while queueing discards the whole transaction."},
       {"runtime-error-mishandled",
        "A run-time error fails only its own command, when it runs, and undoes nothing."},
@@ -88,6 +90,8 @@ bool same_fault(std::string_view original, std::string_view found) {
   const AnomalyKind* before = find_kind(original);
   const AnomalyKind* after = find_kind(found);
   if (original == found || before == nullptr || after == nullptr) return original == found;
+  const bool guessed = before->family == AnomalyFamily::race || before->family == AnomalyFamily::inferred;
+  if (guessed && after->family == AnomalyFamily::symptom) return true;
   // What still fails with less of a race, or with none, is the truer account, so long as it is as grave.
   if (before->family == AnomalyFamily::race) {
     const std::size_t rank = severity_rank(found);

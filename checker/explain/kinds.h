@@ -16,6 +16,7 @@ enum class AnomalyFamily : std::uint8_t {
   missed_abort,    // EXEC committed against its watch.
   needless_abort,  // EXEC aborted without cause.
   race,            // Two clients' commands were mixed up, as any wrong reply seems to be in a busy round.
+  inferred,        // The server behaved as if it had this fault, which a plain wrong reply may also do.
   symptom,         // It says what is wrong with the reply, but names no fault.
 };
 

@@ -182,6 +182,18 @@ Theory find_vanished_write(Inquiry& inquiry, bool needs_confirmation) {
   return found ? Theory(vanished_write(inquiry, stage.cast()[*found], call)) : std::nullopt;
 }
 
+// A second run that changes nothing excuses any reply that says "nothing to do". That is no sign of a repeat,
+// unless another client was there to provoke one.
+bool is_repeat_telling(const Inquiry& inquiry) {
+  Request unheard = inquiry.culprit;
+  forget_replies(unheard);
+  Tracer tracer = inquiry.tracer;
+  tracer.run(unheard);
+  return tracer.run(unheard).touch_of(inquiry.keys) != nullptr ||
+         std::ranges::any_of(inquiry.steps,
+                             [&](const Step& step) { return step.request.overlaps(inquiry.culprit); });
+}
+
 Theory expiry_inside(const Inquiry& inquiry) {
   const Request& request = inquiry.culprit;
   const auto falls_within = [&](const model::Slot& slot) {
@@ -296,7 +308,8 @@ Theory blame_repeated_write(Inquiry& inquiry) {
   const auto found = inquiry.find_suspect(
       [&](const Request& request) {
         const bool half_done = passing && !request.multi && request.overlaps(inquiry.culprit);
-        return request.ran() && !half_done && inquiry.may_affect(request);
+        const bool guess = request.index == inquiry.culprit.index && !is_repeat_telling(inquiry);
+        return request.ran() && !half_done && !guess && inquiry.may_affect(request);
       },
       [&](const Cast& cast, std::size_t position) {
         // The reply may be that of either run.

@@ -169,6 +169,7 @@ class TimelineView {
     const key = this.keys[this.key.selectedIndex - 1];
     const layout = layOut(this.timeline, ({ role, keys }) => role === "culprit" ||
       ((role === "evidence" || !this.evidenceOnly.checked) && (key === undefined || keys.includes(key))), this.zoom);
+    this.width = layout.width;
     this.card.hidden = true;
     this.width = layout.width;
     this.status.textContent = `${layout.bars.length.toLocaleString("en")} of ` +

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/classification.hpp>
@@ -35,6 +34,15 @@ std::string command_named(const std::vector<std::string>& words) {
   if (name == "UNKNOWN") return name;
   throw std::invalid_argument(fmt::format("{} is not a command that redlin knows{}", show_word(name),
                                           words.size() > 1 ? "; put commas between commands" : ""));
+}
+
+// Such a kind shows through more commands than one run meets.
+bool is_widespread(const AnomalyKind& kind, const Report& report) {
+  constexpr std::ptrdiff_t identities_least = 3;
+  const bool needs_instances =
+      kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred;
+  return !needs_instances ||
+         std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least;
 }
 
 }  // namespace
@@ -110,8 +118,7 @@ void extend_allow_file(const Report& report, const std::string& path) {
   for (const Anomaly& anomaly : report.anomalies) {
     const AnomalyKind* kind = find_kind(anomaly.kind);
     if (kind == nullptr || AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands)) continue;
-    // A named fault shows through more commands than one run meets. A mere symptom says too little to widen.
-    const bool any = anomaly.commands.empty() || kind->family != AnomalyFamily::symptom;
+    const bool any = anomaly.commands.empty() || is_widespread(*kind, report);
     text += fmt::format("\n# {}\n{}: found on {}\n", printable(anomaly.sentence),
                         any ? anomaly.kind + " *" : identity_of(anomaly),
                         printable(report.server.empty() ? "the target" : report.server));

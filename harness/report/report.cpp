@@ -24,13 +24,12 @@ auto example_cost(const Anomaly& anomaly) {
 
 }  // namespace
 
-Anomaly make_anomaly(const History& history, const Failed& failed, const Explanation& explanation,
-                     const CheckOptions& options) {
+Anomaly make_anomaly(const History& history, const Explanation& explanation, const CheckOptions& options) {
   return {
       .kind = explanation.kind,
       .commands = explanation.commands,
       .sentence = explanation.sentence,
-      .timeline = draw_history(history, failed.order,
+      .timeline = draw_history(history, explanation.order,
                                {explanation.operations, explanation.culprit, explanation.allowed}, options)};
 }
 

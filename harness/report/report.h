@@ -40,7 +40,7 @@ struct Anomaly {
 };
 
 // From a violation. These fill the first four fields, and take milliseconds: call them once per anomaly.
-Anomaly make_anomaly(const History& history, const Failed& failed, const Explanation& explanation,
+Anomaly make_anomaly(const History& history, const Explanation& explanation,
                      const CheckOptions& options = {});
 // With no verdict of the checker, as for a crash or a failed assertion. The evidence is the last operations
 // of `history`, which may be empty, up to the culprit if there is one. `expected` is shown beside it.

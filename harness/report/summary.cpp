@@ -136,7 +136,12 @@ std::string to_json(const Report& report) {
 
 std::string timelines_json(const Report& report) {
   json object = json::object();
-  for (const Anomaly& anomaly : report.anomalies) object[identity_of(anomaly)] = anomaly.timeline;
+  for (const Anomaly& anomaly : report.anomalies) {
+    constexpr std::size_t operations_kept = 300;
+    Timeline timeline = anomaly.timeline;
+    narrow(timeline, operations_kept);
+    object[identity_of(anomaly)] = timeline;
+  }
   return checker::dump_json(object) + "\n";
 }
 

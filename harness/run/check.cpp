@@ -33,13 +33,14 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
     input.outcome = Outcome::undecided;
     input.message = unjudged->reason;
   } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
-    Anomaly anomaly = make_anomaly(history, *failed, explain(history, *failed, options.check), options.check);
+    const Explanation explanation = explain(history, *failed, options.check);
+    Anomaly anomaly = make_anomaly(history, explanation, options.check);
     anomaly.history = input.path != "-" ? input.path
                                         : write_new_file(options.out_folder + '/' + anomaly.kind + ".jsonl",
                                                          format_history(history));
     anomaly.replay = options.replay_command.of(anomaly.history);
     input.outcome = Outcome::anomaly;
-    input.message = anomaly.kind + " at line " + std::to_string(history.operations[failed->culprit].line);
+    input.message = anomaly.kind + " at line " + std::to_string(history.operations[explanation.culprit].line);
     result.anomaly = std::move(anomaly);
   } else if (draw) {
     result.drawing = make_drawing(input.path, history, std::get<Passed>(judgement), options.check);

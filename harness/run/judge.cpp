@@ -94,7 +94,7 @@ Anomaly describe(const Finding& finding, const CheckOptions& options, const Repl
   patient.search.cancel = nullptr;
   Anomaly anomaly;
   if (finding.failed) {
-    anomaly = make_anomaly(history, *finding.failed, explain(history, *finding.failed, patient), patient);
+    anomaly = make_anomaly(history, explain(history, *finding.failed, patient), patient);
   } else if (const auto& breakdown = finding.trial.recording.breakdown) {
     anomaly = make_anomaly(breakdown->kind, breakdown->sentence, history);
   } else {

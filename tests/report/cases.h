@@ -21,10 +21,7 @@ inline Explanation explanation_of(const History& history) {
   return explain(history, std::get<Failed>(check_history(history)));
 }
 
-inline Anomaly anomaly_of(const History& history) {
-  const Failed failed = std::get<Failed>(check_history(history));
-  return make_anomaly(history, failed, explain(history, failed));
-}
+inline Anomaly anomaly_of(const History& history) { return make_anomaly(history, explanation_of(history)); }
 
 // Adds an operation that starts after all others have returned.
 inline void append(History& history, std::uint32_t client, const Command& command, Reply reply) {
@@ -33,8 +30,8 @@ inline void append(History& history, std::uint32_t client, const Command& comman
   history.operations.push_back({client, 0, now_ns + 100, now_ns + 200, command, std::move(reply)});
 }
 
-// Counters and a list keep changing while the key "name" is set now and then. A last GET of it gives the value
-// from `writes_back` writes earlier.
+// Counters and a list keep changing while the key "name" is set now and then. A last GET of it gives the
+// value from `writes_back` writes earlier.
 inline History long_history_with_stale_read(int rounds, int writes_back) {
   History history;
   for (int round = 0; round < rounds; ++round) {
@@ -47,13 +44,15 @@ inline History long_history_with_stale_read(int rounds, int writes_back) {
 }
 
 inline constexpr std::string_view hostile_text =
-    "</script><img src=x onerror=alert(1)>]]>```\x1b[31m\x07\xff\xc2\x9b\xe2\x80\xae\xef\xbf\xbf\r\n@team [a](http://b)";
+    "</script><img src=x onerror=alert(1)>]]>```\x1b[31m\x07\xff\xc2\x9b\xe2\x80\xae\xef\xbf\xbf\r\n@team "
+    "[a](http://b)";
 
 // Each piece of text in it that a user or a server supplies is hostile_text.
 inline Report hostile_report() {
   const std::string text(hostile_text);
   History history;
-  append(history, 0, {"EVAL", "return redis.call('SET', KEYS[1], ARGV[1]) --[==[" + text + "]==]", "1", text, text},
+  append(history, 0,
+         {"EVAL", "return redis.call('SET', KEYS[1], ARGV[1]) --[==[" + text + "]==]", "1", text, text},
          Status{"OK"});
   append(history, 1, {"GET", text}, Error{"ERR " + text});
   history.clients[1] = text;

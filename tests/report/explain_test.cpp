@@ -15,7 +15,8 @@ using testing::HasSubstr;
 
 std::vector<std::string> bad_histories(const std::string& folder) {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/model/histories/" + folder)) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/model/histories/" + folder)) {
     if (const std::string name = entry.path().stem(); name.ends_with(".bad")) names.push_back(name);
   }
   return names;
@@ -23,12 +24,14 @@ std::vector<std::string> bad_histories(const std::string& folder) {
 
 TEST(Explain, NamesEachAnomalyAfterItsFault) {
   // A hidden reconnect leaves no trace in a history.
-  const std::map<std::string, std::string> exceptions{{"watch-dropped-early-reconnect.bad", "watch-misses-write"}};
+  const std::map<std::string, std::string> exceptions{
+      {"watch-dropped-early-reconnect.bad", "watch-misses-write"}};
   const std::vector<std::string> names = bad_histories("anomalies");
   ASSERT_GT(names.size(), 50U);
   for (const std::string& name : names) {
     const Explanation explanation = explanation_of(recorded("anomalies/" + name));
-    EXPECT_THAT(exceptions.contains(name) ? exceptions.at(name) : name, testing::StartsWith(explanation.kind));
+    EXPECT_THAT(exceptions.contains(name) ? exceptions.at(name) : name,
+                testing::StartsWith(explanation.kind));
     EXPECT_NE(find_kind(explanation.kind), nullptr) << name;
     EXPECT_THAT(explanation.operations, testing::Contains(explanation.culprit)) << name;
     EXPECT_LE(explanation.operations.size(), 9U) << name;
@@ -51,12 +54,14 @@ TEST(Explain, GivesRecordedRacesOneIdentityAndAFewOperations) {
 TEST(Explain, SaysWhoDidWhat) {
   for (const auto& [name, sentence] :
        {std::pair("watch-misses-write-emptied",
-                  "Client 1's EXEC (line 7) committed, but client 2's LPOP item (line 4) removed the watched key item"),
+                  "Client 1's EXEC (line 7) committed, but client 2's LPOP item (line 4) removed the watched "
+                  "key item"),
         {"watch-aborts-on-noop-setnx", "client 2's SETNX item 5 (line 4) left it as it was"},
         {"torn-exec-two-reads", "between SET left new (line 3) and SET right new (line 4)"},
         {"torn-command-mset", R"(left = "new" and right = "old")"},
         {"expired-key-served", "had run out at least 1.3 s before it was sent"}}) {
-    EXPECT_THAT(explanation_of(recorded(fmt::format("anomalies/{}.bad", name))).sentence, HasSubstr(sentence));
+    EXPECT_THAT(explanation_of(recorded(fmt::format("anomalies/{}.bad", name))).sentence,
+                HasSubstr(sentence));
   }
 }
 
@@ -77,22 +82,44 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
   const Reply ok = Status{"OK"};
   const Reply queued = Status{"QUEUED"};
   const std::vector<std::pair<std::string, std::vector<Exchange>>> cases{
-      {"wrong-type-accepted SETNX", {{0, {"RPUSH", "k", "a"}, Integer{1}}, {0, {"SETNX", "k", "b"}, Integer{1}}}},
+      {"wrong-type-accepted SETNX",
+       {{0, {"RPUSH", "k", "a"}, Integer{1}}, {0, {"SETNX", "k", "b"}, Integer{1}}}},
       {"failed-write-applied MSETNX",
-       {{0, {"SET", "b", "1"}, ok}, {0, {"MSETNX", "a", "2", "b", "2"}, Integer{0}}, {1, {"GET", "a"}, Bulk{"2"}}}},
+       {{0, {"SET", "b", "1"}, ok},
+        {0, {"MSETNX", "a", "2", "b", "2"}, Integer{0}},
+        {1, {"GET", "a"}, Bulk{"2"}}}},
       {"failed-write-applied DISCARD",
        {{0, {"MULTI"}, ok}, {0, {"INCR", "a"}, queued}, {0, {"DISCARD"}, ok}, {1, {"GET", "a"}, Bulk{"1"}}}},
       {"own-writes-unseen GET",
-       {{0, {"MULTI"}, ok}, {0, {"SET", "a", "1"}, queued}, {0, {"GET", "a"}, queued}, {0, {"EXEC"}, Array{ok, null_string}}}},
+       {{0, {"MULTI"}, ok},
+        {0, {"SET", "a", "1"}, queued},
+        {0, {"GET", "a"}, queued},
+        {0, {"EXEC"}, Array{ok, null_string}}}},
       {"watch-dropped-early DISCARD",
-       {{0, {"WATCH", "a"}, ok}, {0, {"DISCARD"}, Error{"ERR"}}, {1, {"SET", "a", "1"}, ok}, {0, {"MULTI"}, ok},
+       {{0, {"WATCH", "a"}, ok},
+        {0, {"DISCARD"}, Error{"ERR"}},
+        {1, {"SET", "a", "1"}, ok},
+        {0, {"MULTI"}, ok},
         {0, {"EXEC"}, Array{}}}},
       {"needless-abort", {{0, {"WATCH", "a"}, ok}, {0, {"MULTI"}, ok}, {0, {"EXEC"}, null_array}}},
       {"script-cache-wrong EVAL",
        {{0, {"EVAL", "return 1", "0"}, Integer{1}},
         {1, {"EVALSHA", "e0e1f9fabfc9d4800c877a703b823ac0578ff8db", "0"}, Error{"NOSCRIPT"}}}},
       {"wrong-reply STRLEN", {{0, {"STRLEN", "a"}, Integer{5}}}},
-      {"wrong-reply GET, SETRANGE", {{0, {"SETRANGE", "a", "0", "xy"}, Integer{2}}, {0, {"GET", "a"}, Bulk{"yx"}}}},
+      {"wrong-reply GET, SETRANGE",
+       {{0, {"SETRANGE", "a", "0", "xy"}, Integer{2}}, {0, {"GET", "a"}, Bulk{"yx"}}}},
+      {"wrong-error-code",
+       {{0, {"RPUSH", "k", "a"}, Integer{1}}, {0, {"GET", "k"}, Error{"ERR bad: WRONGTYPE"}}}},
+      {"abort-reply-shape",
+       {{0, {"WATCH", "a"}, ok}, {1, {"SET", "a", "1"}, ok}, {0, {"MULTI"}, ok}, {0, {"EXEC"}, null_string}}},
+      // Graver faults do not hide behind wrong forms.
+      {"watch-aborts-on-noop DEL",
+       {{0, {"GET", "a"}, null_array},
+        {0, {"WATCH", "a"}, ok},
+        {1, {"DEL", "a"}, Integer{0}},
+        {0, {"MULTI"}, ok},
+        {0, {"EXEC"}, null_string}}},
+      {"wrong-reply SADD", {{0, {"SADD", "a", "x"}, Integer{0}}}},
       {"wrong-null-shape GET", {{0, {"GET", "a"}, null_array}}},
       {"wrong-error-code INCR", {{0, {"SET", "a", "x"}, ok}, {0, {"INCR", "a"}, Error{"WRONGTYPE"}}}},
       {"missing-error INCRBY", {{0, {"INCRBY", "a", "x"}, Integer{7}}}},
@@ -109,7 +136,8 @@ TEST(Explain, ProvesAStaleReadInALongHistoryByTwoWrites) {
   for (const int writes_back : {1, 2000}) {
     const Explanation explanation = explanation_of(long_history_with_stale_read(rounds, writes_back));
     EXPECT_EQ(explanation.kind, "stale-read");
-    EXPECT_THAT(explanation.operations, ElementsAre(3 * (rounds - 1 - writes_back), 3 * (rounds - 1), 3 * rounds));
+    EXPECT_THAT(explanation.operations,
+                ElementsAre(3 * (rounds - 1 - writes_back), 3 * (rounds - 1), 3 * rounds));
   }
 }
 
@@ -123,7 +151,8 @@ TEST(Explain, FindsTheSameKindAfterALongPrelude) {
     for (std::int64_t step = 0; step <= count; ++step) {
       const Command command = step < count ? Command{"INCR", "prelude"} : Command{"DEL", "prelude"};
       const std::int64_t time_ns = 2 * (step - count - 1);
-      longer.operations.push_back({client, 0, time_ns, time_ns + 1, command, Integer{step < count ? step + 1 : 1}});
+      longer.operations.push_back(
+          {client, 0, time_ns, time_ns + 1, command, Integer{step < count ? step + 1 : 1}});
     }
     EXPECT_EQ(identity_of(explanation_of(longer)), identity_of(explanation_of(alone))) << name;
   }

@@ -71,13 +71,15 @@ TEST(Junit, CountsFailuresErrorsAndAllowedAnomalies) {
   pugi::xml_document document;
   ASSERT_TRUE(document.load_string(to_junit(report).c_str()));
   const pugi::xml_node suite = document.child("testsuites").child("testsuite");
-  for (const char* count : {"failures", "errors", "skipped"}) EXPECT_EQ(suite.attribute(count).as_int(), 1) << count;
+  for (const char* count : {"failures", "errors", "skipped"})
+    EXPECT_EQ(suite.attribute(count).as_int(), 1) << count;
   EXPECT_EQ(suite.attribute("tests").as_int(), 3);
 }
 
 TEST(Outputs, KeepHostileBytesAsTextAndHidePasswords) {
   const Report report = hostile_report();
-  for (const std::string& text : {to_terminal(report), to_json(report), to_junit(report), to_markdown(report), to_html(report)}) {
+  for (const std::string& text :
+       {to_terminal(report), to_json(report), to_junit(report), to_markdown(report), to_html(report)}) {
     for (const char* unsafe : {"\x1b", "\x07", "\xff", "\r", "\xc2\x9b", "\xe2\x80\xae", "hunter2"}) {
       EXPECT_EQ(text.find(unsafe), std::string::npos) << text.substr(0, 40);
     }
@@ -145,13 +147,14 @@ TEST(AllowFile, NamesTheLineOfAMistake) {
   }
 }
 
-TEST(AllowFile, WrittenFromARunWidensFaultsButNotSymptomsAndKeepsEdits) {
+TEST(AllowFile, WrittenFromARunWidensOnlyWidespreadKindsAndKeepsEdits) {
   const TempDir folder;
   const std::string path = folder.write("allow", "stale-read *: replicas lag");
   Report report;
   report.add(bare_anomaly("watch-aborts-on-noop", {"SETNX"}));
   report.add(bare_anomaly("wrong-reply", {"LPOS"}));
   report.add(bare_anomaly("stale-read", {"GET"}));
+  for (const char* name : {"COPY", "SORT", "ZADD"}) report.add(bare_anomaly("unexpected-error", {name}));
   extend_allow_file(report, path);
   const std::string written = read_file(path);
   EXPECT_THAT(written, testing::StartsWith("stale-read *: replicas lag\n"));
@@ -162,6 +165,7 @@ TEST(AllowFile, WrittenFromARunWidensFaultsButNotSymptomsAndKeepsEdits) {
   using Names = std::vector<std::string>;
   EXPECT_TRUE(list.allows("watch-aborts-on-noop", Names{"SREM"}));
   EXPECT_TRUE(list.allows("wrong-reply", Names{"LPOS", "RPUSH"}));
+  EXPECT_TRUE(list.allows("unexpected-error", Names{"GET"}));
   EXPECT_FALSE(list.allows("wrong-reply", Names{"GET"}));
   EXPECT_FALSE(list.allows("torn-exec", Names{"EXEC"}));
 }

@@ -1,0 +1,109 @@
+#include "checker/explain/forms.h"
+
+#include <fmt/core.h>
+
+#include "checker/explain/words.h"
+
+namespace redlin::explaining {
+namespace {
+
+constexpr std::string_view wrong_type_code = "WRONGTYPE";
+
+// Redis 6.2 reports a script's failure in this way too, and rightly.
+bool buries_its_code(const Reply& reply) {
+  const Error* error = reply.as<Error>();
+  return error != nullptr && error->code() != wrong_type_code &&
+         error->text.find(wrong_type_code) != std::string::npos &&
+         error->text.find("script") == std::string::npos;
+}
+
+bool has_shape(const Reply& reply) {
+  return reply.is<Null>() && reply.as<Null>()->shape != Null::Shape::unrecorded;
+}
+
+// The reply itself, or the first element at any depth, that `is_wanted`.
+const Reply* find_within(const Reply& reply, bool (*is_wanted)(const Reply&)) {
+  if (is_wanted(reply)) return &reply;
+  if (!reply.is<Array>()) return nullptr;
+  for (const Reply& item : *reply.as<Array>()) {
+    if (const Reply* found = find_within(item, is_wanted)) return found;
+  }
+  return nullptr;
+}
+
+// True if it changed.
+bool excuse(Reply& reply) {
+  if (has_shape(reply)) {
+    reply = Null{Null::Shape::unrecorded};
+    return true;
+  }
+  if (buries_its_code(reply)) {
+    std::string& text = std::get<Error>(reply).text;
+    text.erase(0, text.find(wrong_type_code));
+    return true;
+  }
+  bool changed = false;
+  if (auto* items = std::get_if<Array>(&reply)) {
+    for (Reply& item : *items) changed = excuse(item) || changed;
+  }
+  return changed;
+}
+
+// No command is named, as such a fault is common to all of them.
+std::optional<Explanation> plain_misform(const History& history, OperationIndex index) {
+  const Operation& operation = history.operations[index];
+  if (!operation.reply) return std::nullopt;
+  const Words words(history);
+  Explanation explanation{.culprit = index, .allowed = {*operation.reply}, .operations = {index}};
+  if (const Reply* error = find_within(*operation.reply, buries_its_code)) {
+    explanation.kind = "wrong-error-code";
+    explanation.sentence =
+        fmt::format("The reply to {} has {}, but in Redis that error starts with WRONGTYPE.",
+                    words.operation(index), words.reply(*error));
+    excuse(explanation.allowed.front());
+  } else if (is_word(operation.command[0], "EXEC") && operation.reply->is<Null>() &&
+             *operation.reply->as<Null>() == null_string) {
+    explanation.kind = "abort-reply-shape";
+    explanation.sentence = fmt::format(
+        "The reply to {} is a null string, but an EXEC that its watch aborts answers a null array.",
+        words.operation(index));
+    explanation.allowed = {null_array};
+  } else {
+    return std::nullopt;
+  }
+  const Request request = Outline(history).request(index);
+  explanation.operations.insert(explanation.operations.end(), request.watches.begin(), request.watches.end());
+  if (request.multi) explanation.operations.push_back(*request.multi);
+  make_set(explanation.operations);
+  return explanation;
+}
+
+}  // namespace
+
+std::optional<History> with_forms_excused(const History& history) {
+  History excused{history.header, history.clients, history.operations, history.events};
+  bool changed = false;
+  for (Operation& operation : excused.operations)
+    changed = (operation.reply && excuse(*operation.reply)) || changed;
+  return changed ? std::optional(std::move(excused)) : std::nullopt;
+}
+
+std::optional<Explanation> explain_form(const History& history, OperationIndex culprit) {
+  if (auto explanation = plain_misform(history, culprit)) return explanation;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    if (auto explanation = plain_misform(history, index)) return explanation;
+  }
+  const Operation& operation = history.operations[culprit];
+  if (!operation.reply || find_within(*operation.reply, has_shape) == nullptr) return std::nullopt;
+  const Words words(history);
+  return Explanation{
+      .kind = "wrong-null-shape",
+      .commands = {identity_name(operation.command)},
+      .sentence = fmt::format("The reply to {} is {}, which is right except that a null string stands for a "
+                              "null array, or the reverse.",
+                              words.operation(culprit), words.reply(*operation.reply)),
+      .culprit = culprit,
+      .operations = {culprit}};
+}
+
+}  // namespace redlin::explaining
