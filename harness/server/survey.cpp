@@ -105,12 +105,13 @@ std::string server_name_from_info(std::string_view info) {
   const auto named = [](std::string_view name, std::string_view version) {
     return printable(fmt::format("{} {}", name, version), 60);
   };
+  if (fields.contains("redlin_version"))
+    return named("redis", fmt::format("{} (redlin)", fields["redis_version"]));
   const bool built_like_redis = fields.contains("redis_build_id") && fields.contains("atomicvar_api");
   if (fields.contains("redis_build_id") && fields.contains("valkey_version")) {
     return named("valkey", fields["valkey_version"]);
   }
-  for (const std::string_view name :
-       {"kvrocks", "dragonfly", "garnet", "pika", "memurai", "redict", "redlin"}) {
+  for (const std::string_view name : {"kvrocks", "dragonfly", "garnet", "pika", "memurai", "redict"}) {
     if (const auto found = fields.find(fmt::format("{}_version", name)); found != fields.end()) {
       return named(name, found->second);
     }

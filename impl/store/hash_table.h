@@ -33,12 +33,11 @@ class HashTable {
     return node;
   }
 
-  void prefetch_bucket(std::uint64_t hash) const {
-    if (!empty()) __builtin_prefetch(static_cast<const void*>(&bucket(hash)));
+  // What find() reads first and second, for a prefetch. The table must not be empty.
+  [[nodiscard]] const void* bucket_address(std::uint64_t hash) const {
+    return static_cast<const void*>(&bucket(hash));
   }
-  void prefetch_node(std::uint64_t hash) const {
-    if (!empty()) __builtin_prefetch(bucket(hash));
-  }
+  [[nodiscard]] const void* node_address(std::uint64_t hash) const { return bucket(hash); }
 
   // The key must be absent.
   Node* insert(std::unique_ptr<Node> node, std::uint64_t hash) {

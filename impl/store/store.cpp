@@ -34,11 +34,15 @@ Database& Store::make_database(std::size_t index) {
 
 // A lookup is a chain of three loads. Taking each step for all keys before the next lets the misses overlap.
 void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
-  const auto for_each_idle_table = [&](auto&& visit) {
+  // The prefetch stays in this loop, as g++ deletes calls to a function that does nothing else.
+  const auto prefetch_from_idle_tables = [&](auto address) {
     for (const std::uint64_t hash : hashes) {
       Lock& lock = stripes[stripe_of(hash)].lock;
       if (!lock.try_lock()) continue;
-      if (!gate_closed && in_use(index)) visit(database(index)[stripe_of(hash)].entries, hash);
+      if (!gate_closed && in_use(index)) {
+        const HashTable<Entry>& table = database(index)[stripe_of(hash)].entries;
+        if (!table.empty()) __builtin_prefetch((table.*address)(hash));
+      }
       lock.unlock();
     }
   };
@@ -47,8 +51,8 @@ void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
     __builtin_prefetch(&stripes[stripe_of(hash)]);
     if (shards != nullptr) __builtin_prefetch(reinterpret_cast<const Shard*>(shards) + stripe_of(hash));
   }
-  for_each_idle_table([](const HashTable<Entry>& table, std::uint64_t hash) { table.prefetch_bucket(hash); });
-  for_each_idle_table([](const HashTable<Entry>& table, std::uint64_t hash) { table.prefetch_node(hash); });
+  prefetch_from_idle_tables(&HashTable<Entry>::bucket_address);
+  prefetch_from_idle_tables(&HashTable<Entry>::node_address);
 }
 
 void Store::discard(std::shared_ptr<void> garbage) {
