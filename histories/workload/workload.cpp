@@ -35,37 +35,35 @@ struct Style {
   std::array<std::uint16_t, names.size()> weights;
 };
 
-using enum Trigger;
-
 // clang-format off
 constexpr auto styles = std::to_array<Style>({
-    //                                                          mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, Need::nothing,    watch,     {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, Need::nothing,    watch,     { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, Need::nothing,    bad_input, { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, Need::nothing,    bad_input, { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, Need::nothing,    nothing,   { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {commands_in_turn,            3, Need::nothing,    nothing,   { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {two_databases,               2, Need::databases,  nothing,   { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, Need::lua,        nothing,   { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, Need::lua,        nothing,   { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Need::time,       nothing,   { 10,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Need::time,       nothing,   {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Need::time,       nothing,   {  8,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, Need::time,       nothing,   {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Need::own_server, nothing,   { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Need::own_server, nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Need::own_server, nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, Need::nothing,    race,      { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, Need::nothing,    watch,     { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, Need::nothing,    race,      { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, Need::lua,        race,      { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {bank_race,                   1, Need::nothing,    race,      { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, Need::nothing,    race,      { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {command_duel,                1, Need::nothing,    race,      {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_duel,            1, Need::nothing,    race,      { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_duel,                 1, Need::lua,        race,      { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_duel,                  1, Need::nothing,    watch,     { 30,  10,    0,    0,    0,    0,   0,   0}},
+    //                                                                   mixed watch multi errors lua expiry bank stock
+    {command_against_watcher,     6, Need::nothing,    Trigger::watch,     {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, Need::nothing,    Trigger::watch,     { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, Need::nothing,    Trigger::bad_input, { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, Need::nothing,    Trigger::bad_input, { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, Need::nothing,    Trigger::nothing,   { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {commands_in_turn,            3, Need::nothing,    Trigger::nothing,   { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {two_databases,               2, Need::databases,  Trigger::nothing,   { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, Need::lua,        Trigger::nothing,   { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, Need::lua,        Trigger::nothing,   { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, Need::time,       Trigger::nothing,   { 10,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Need::time,       Trigger::nothing,   {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Need::time,       Trigger::nothing,   {  8,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, Need::time,       Trigger::nothing,   {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, Need::own_server, Trigger::nothing,   { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Need::own_server, Trigger::nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Need::own_server, Trigger::nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, Need::nothing,    Trigger::race,      { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, Need::nothing,    Trigger::watch,     { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, Need::nothing,    Trigger::race,      { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, Need::lua,        Trigger::race,      { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, Need::nothing,    Trigger::race,      { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, Need::nothing,    Trigger::race,      { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {command_duel,                1, Need::nothing,    Trigger::race,      {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_duel,            1, Need::nothing,    Trigger::race,      { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_duel,                 1, Need::lua,        Trigger::race,      { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_duel,                  1, Need::nothing,    Trigger::watch,     { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
 
