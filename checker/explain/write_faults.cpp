@@ -287,17 +287,17 @@ Theory blame_missing_write(Inquiry& inquiry) {
   const Step* overwrite = staleness_of(inquiry, *missed).overwrite;
   const Step& write =
       overwrite != nullptr && !inquiry.outline.history().events.empty() ? *overwrite : *missed;
-  const Finding gone = vanished_write(inquiry, inquiry.outline.request(write.request.index), [&] {
+  Finding gone = vanished_write(inquiry, inquiry.outline.request(write.request.index), [&] {
     const OperationIndex origin = write.request.calls[write.touch_of(inquiry.keys)->call].origin;
     const Request whole = inquiry.outline.request(write.request.index);
     return static_cast<std::size_t>(std::ranges::find(whole.calls, origin, &Call::origin) -
                                     whole.calls.begin());
   }());
   if (gone.commands.empty()) return gone;
-  const auto vanished = find_vanished_write(inquiry, false);
+  auto vanished = find_vanished_write(inquiry, false);
   if (vanished && vanished->kind != "acknowledged-write-lost" && vanished->kind != "torn-command")
     return vanished;
-  if (const auto confirmed = vanished ? find_vanished_write(inquiry, true) : std::nullopt) return confirmed;
+  if (auto confirmed = vanished ? find_vanished_write(inquiry, true) : std::nullopt) return confirmed;
   return stale_read(inquiry, *missed);
 }
 

@@ -130,7 +130,7 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
       state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
   }
   std::ranges::copy_if(state_->styles, std::back_inserter(state_->races),
-                       [](const Style* style) { return style->trigger == race; });
+                       [](const Style* style) { return style->trigger == Trigger::race; });
   if (state_->styles.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
