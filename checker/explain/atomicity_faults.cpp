@@ -1,4 +1,6 @@
 // A transaction, a script or a command that did not take effect at one instant.
+#include <array>
+
 #include <fmt/format.h>
 
 #include "checker/explain/inquiry.h"
@@ -136,17 +138,33 @@ std::optional<std::vector<Version>> find_mixture(const Inquiry& inquiry, std::sp
   return mixture;
 }
 
-// A racer just before or just after which the culprit's reply is right.
+// If the culprit's reply is right at some instant among the racers: the one that makes it wrong, or else
+// right.
 const Step* find_instant(const Inquiry& inquiry, std::span<const Step* const> racers) {
   std::map<KeyName, model::Slot> state;
   for (const Step* step : racers) {
     for (const Effect& effect : step->effects) state.try_emplace(effect.key, effect.before);
   }
+  const Step* turning = nullptr;
+  bool fitted = inquiry.fits(state);
   for (const Step* step : racers) {
-    if (inquiry.fits(state)) return step;
     for (const Effect& effect : step->effects) state[effect.key] = effect.after;
+    const bool fits = inquiry.fits(state);
+    const bool placed = step < inquiry.steps.data() + inquiry.placed;
+    if (placed ? fitted && !fits : turning == nullptr && fits && !fitted) turning = step;
+    fitted = fits;
   }
-  return inquiry.fits(state) ? racers.back() : nullptr;
+  return turning == nullptr && fitted ? racers.back() : turning;
+}
+
+bool fits_before_or_after(const Inquiry& inquiry, const Step& step) {
+  std::map<KeyName, model::Slot> before;
+  std::map<KeyName, model::Slot> after;
+  for (const Effect& effect : step.effects) {
+    before.try_emplace(effect.key, effect.before);
+    after[effect.key] = effect.after;
+  }
+  return inquiry.fits(before) || inquiry.fits(after);
 }
 
 bool writes_several_keys(const Step& step) {
@@ -289,6 +307,34 @@ Theory blame_race(Inquiry& inquiry) {
   if (racers.size() < 2 || find_instant(inquiry, racers) != nullptr) return std::nullopt;
   const auto mixture = find_mixture(inquiry, racers, false);
   return mixture ? Theory(mixed_states(inquiry, *mixture, false)) : std::nullopt;
+}
+
+// A kill bounds the time of the command that it cuts off, which then races with no later one.
+Theory blame_interrupted_write(Inquiry& inquiry) {
+  constexpr std::size_t suspects_max = 16;
+  std::size_t tried = 0;
+  for (auto index = static_cast<OperationIndex>(inquiry.outline.history().operations.size()); index-- > 0;) {
+    if (!inquiry.outline[index].lost || !inquiry.outline.ends_request(index)) continue;
+    const Request request = inquiry.outline.request(index);
+    if (!request.precedes(inquiry.culprit) || !inquiry.may_affect(request)) continue;
+    const auto placed =
+        std::ranges::find(inquiry.past(), index, [](const Step& step) { return step.request.index; });
+    const Step step = placed != inquiry.past().end() ? *placed : inquiry.tracer.attempt(request);
+    const std::array racers{&step};
+    const bool divisible =
+        writes_several_keys(step) ||
+        std::ranges::any_of(step.effects, [](const Effect& effect) { return !effect.passed.empty(); });
+    if (divisible && !fits_before_or_after(inquiry, step) && find_mixture(inquiry, racers, true)) {
+      return Finding{"half-applied-exec",
+                     {index},
+                     fmt::format("{}, which shows only part of the writes of {}, whose reply never came.",
+                                 inquiry.answer(), inquiry.words.operation(index)),
+                     {index},
+                     true};
+    }
+    if (++tried == suspects_max) break;
+  }
+  return std::nullopt;
 }
 
 Theory blame_half_done_write(Inquiry& inquiry) {

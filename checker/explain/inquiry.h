@@ -99,6 +99,7 @@ Theory blame_any_watch(Inquiry& inquiry);
 // atomicity_faults.cpp
 Theory blame_split_transaction(Inquiry& inquiry);
 Theory blame_race(Inquiry& inquiry);
+Theory blame_interrupted_write(Inquiry& inquiry);
 Theory blame_half_done_write(Inquiry& inquiry);
 Theory blame_own_writes(Inquiry& inquiry);
 

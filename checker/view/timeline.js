@@ -171,7 +171,6 @@ class TimelineView {
       ((role === "evidence" || !this.evidenceOnly.checked) && (key === undefined || keys.includes(key))), this.zoom);
     this.width = layout.width;
     this.card.hidden = true;
-    this.width = layout.width;
     this.status.textContent = `${layout.bars.length.toLocaleString("en")} of ` +
       `${(operations.length + omitted).toLocaleString("en")} operations`;
     position(this.names, { height: layout.height }).replaceChildren(

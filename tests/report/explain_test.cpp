@@ -131,6 +131,27 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
   }
 }
 
+TEST(Explain, NamesAScriptThatAKillCutInHalf) {
+  History history = one_after_another(
+      {{0,
+        {"EVAL", "redis.call('SET', KEYS[1], 1) redis.call('SET', KEYS[2], 1)", "2", "a", "b"},
+        null_string},
+       {1, {"MGET", "a", "b"}, Array{Bulk{"1"}, null_string}}});
+  history.operations[0].reply.reset();
+  history.operations[0].lost = true;
+  history.events.push_back(
+      {Event::Kind::restart, history.operations[0].return_ns, history.operations[1].call_ns - 1});
+  const Explanation explanation = explanation_of(history);
+  EXPECT_EQ(identity_of(explanation), "half-applied-exec EVAL");
+  EXPECT_THAT(explanation.operations, ElementsAre(0, 1));
+}
+
+TEST(Explain, BlamesAWrongWriteRatherThanTheReadThatSawIt) {
+  History history = one_after_another({{0, {"APPEND", "a", "x"}, Integer{9}}, {1, {"GET", "a"}, Bulk{"x"}}});
+  history.operations[0].return_ns = history.operations[1].return_ns + 1;
+  EXPECT_EQ(identity_of(explanation_of(history)), "wrong-reply APPEND");
+}
+
 TEST(Explain, ProvesAStaleReadInALongHistoryByTwoWrites) {
   constexpr int rounds = 3000;
   for (const int writes_back : {1, 2000}) {
