@@ -177,8 +177,12 @@ int dispatch(int count, char** words, Arguments& arguments) {
       "redlin");
   app.set_version_flag("--version", fmt::format("redlin {}", version()));
   app.require_subcommand(0, 1);
-  for (const Subcommand& each : subcommands)
-    each.define(*app.add_subcommand(each.name, each.summary), arguments);
+  for (const Subcommand& each : subcommands) {
+    CLI::App& subcommand = *app.add_subcommand(each.name, each.summary);
+    // Defining the options of them all would add a millisecond to every check.
+    if (std::find(words, words + count, std::string_view(each.name)) != words + count)
+      each.define(subcommand, arguments);
+  }
   app.footer(R"(Exit codes: 0 pass, 1 anomaly, 2 bad usage, bad input or unreachable target, 3 undecided.
 
 Examples:

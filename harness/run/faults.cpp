@@ -52,6 +52,17 @@ std::optional<CutSite> choose_cut(const std::vector<Burst>& bursts, std::uint32_
   return chosen;
 }
 
+// Any prefix of a lost pipeline may have run, at any time, so long ones make a round hard to decide.
+void answer_all_but_last(std::vector<Burst>& bursts, std::size_t index) {
+  constexpr std::size_t lost_commands_max = 4;
+  std::vector<Command>& commands = bursts[index].commands;
+  if (commands.size() <= lost_commands_max) return;
+  const auto split = commands.end() - lost_commands_max;
+  Burst answered{bursts[index].phase, std::exchange(bursts[index].pause_ms, 0), {commands.begin(), split}};
+  commands.erase(commands.begin(), split);
+  bursts.insert(bursts.begin() + index, std::move(answered));
+}
+
 // The client goes on over a new connection, but without what is left of the transaction that it was in.
 void apply_cut(std::vector<Burst>& bursts, const CutSite& site) {
   Burst rest = bursts[site.burst];
@@ -69,6 +80,7 @@ void apply_cut(std::vector<Burst>& bursts, const CutSite& site) {
     in_multi = end == burst->commands.end();
     burst->commands.erase(burst->commands.begin(), in_multi ? end : end + 1);
   }
+  answer_all_but_last(bursts, site.burst);
   std::erase_if(bursts, [](const Burst& burst) { return burst.commands.empty(); });
 }
 

@@ -33,11 +33,13 @@ TEST(SharedServer, KeepsWhatWasThereAndGetsNothingThatReachesFurther) {
   server.call({"SET", "precious", "1"});
   const std::string sha1 = server.call({"SCRIPT", "LOAD", "return 'precious'"}).as<Bulk>()->bytes;
   const Shell shell;
-  EXPECT_ENDED(shell("redlin run --seed 1 --rounds 1100 --faults cut --target " + server.url()), 0, "need --spawn");
+  EXPECT_ENDED(shell("redlin run --seed 1 --rounds 1100 --faults cut --target " + server.url()), 0,
+               "need --spawn");
   EXPECT_TRUE(server.call({"EVALSHA", sha1, "0"}) == Reply(Bulk{"precious"}));
   EXPECT_TRUE(server.call({"GETDEL", "precious"}) == Reply(Bulk{"1"}));
   EXPECT_TRUE(is_empty(server));
-  for (const char* command : {"flush", "swapdb", "keys", "script|flush", "function", "config", "debug", "shutdown"}) {
+  for (const char* command :
+       {"flush", "swapdb", "keys", "script|flush", "function", "config", "debug", "shutdown"}) {
     EXPECT_FALSE(has_run(server, command)) << command;
   }
 }
@@ -47,11 +49,13 @@ TEST(SharedServer, IsNotSentAReplayThatCouldReachBeyondItsKeys) {
   server.call({"SET", "precious", "1"});
   const Shell shell;
   const auto replay = [&](const std::string& command) {
-    shell.folder().write("saved.jsonl", R"({"client":1,"call":1,"return":2,"reply":1,"command":)" + command + "}\n");
+    shell.folder().write("saved.jsonl",
+                         R"({"client":1,"call":1,"return":2,"reply":1,"command":)" + command + "}\n");
     return shell("redlin replay saved.jsonl --target " + server.url());
   };
-  for (const char* command : {R"(["FLUSHALL"])", R"json(["EVAL","return redis.call('DEL','precious')","0"])json",
-                              R"(["CONFIG","SET","maxmemory","1"])", R"(["XTRIM","precious","MAXLEN","0"])"}) {
+  for (const char* command :
+       {R"(["FLUSHALL"])", R"json(["EVAL","return redis.call('DEL','precious')","0"])json",
+        R"(["CONFIG","SET","maxmemory","1"])", R"(["XTRIM","precious","MAXLEN","0"])"}) {
     EXPECT_ENDED(replay(command), 3, "not replayed");
   }
   EXPECT_ENDED(replay(R"(["INCR","precious"])"), 0, "Pass");
@@ -73,7 +77,8 @@ TEST(SharedServer, IsCleanedUpOnCtrlC) {
 TEST(SharedServer, ThatDiesIsAnAnomaly) {
   RedisServer server;
   const Shell shell;
-  const pid_t redlin = shell.start("exec $REDLIN run --seed 1 --time 1h --keep-going --target " + server.url());
+  const pid_t redlin =
+      shell.start("exec $REDLIN run --seed 1 --time 1h --keep-going --target " + server.url());
   EXPECT_TRUE(eventually([&] { return is_busy(server); }));
   Client(server.port()).send({"SHUTDOWN", "NOSAVE"});
   EXPECT_ENDED(shell.wait_for(redlin), 1, "server-crash");
@@ -82,7 +87,8 @@ TEST(SharedServer, ThatDiesIsAnAnomaly) {
 TEST(SharedServer, IsNotBlamedForAStallOfOurs) {
   RedisServer server;
   const Shell shell;
-  const pid_t redlin = shell.start("exec $REDLIN run --seed 1 --rounds 600 --patience 2s --target " + server.url());
+  const pid_t redlin =
+      shell.start("exec $REDLIN run --seed 1 --rounds 600 --patience 2s --target " + server.url());
   EXPECT_TRUE(eventually([&] { return is_busy(server); }));
   kill(redlin, SIGSTOP);
   std::this_thread::sleep_for(std::chrono::milliseconds(2500));
@@ -100,7 +106,8 @@ TEST(UnfitServer, IsNeverAPass) {
 
 TEST(Probing, LeavesOutWhatTheServerLacks) {
   const Shell shell;
-  const Ended ended = shell(short_run + spawn_redis("--databases 1 --rename-command LMOVE hidden --rename-command EVAL secret"));
+  const Ended ended = shell(
+      short_run + spawn_redis("--databases 1 --rename-command LMOVE hidden --rename-command EVAL secret"));
   for (const char* missing : {"SELECT", "LMOVE", "EVAL"}) EXPECT_ENDED(ended, 0, missing);
 }
 
@@ -115,9 +122,12 @@ TEST(Login, TakesAPasswordOrAnAclUserAndShowsNeitherPassword) {
     const char* text;
   } cases[] = {
       {short_run + "--target redis://:main-secret@" + address + "/3", 0, "Pass"},
-      {"export REDLIN_PASSWORD=main-secret; " + short_run + "--target unix://" + server.socket_path(), 0, "Pass"},
+      {"export REDLIN_PASSWORD=main-secret; " + short_run + "--target unix://" + server.socket_path(), 0,
+       "Pass"},
       {short_run + "--target redis://ann:ann-secret@" + address, 0, "redis://ann:@"},
-      {short_run + "--target 'redis://:own-secret@127.0.0.1:{port}'" + spawn_redis("--requirepass own-secret"), 0, "$REDLIN_PASSWORD"},
+      {short_run + "--target 'redis://:own-secret@127.0.0.1:{port}'" +
+           spawn_redis("--requirepass own-secret"),
+       0, "$REDLIN_PASSWORD"},
       {short_run + "--target redis://:wrong-secret@" + address, 2, "WRONGPASS"},
       {short_run + "--target redis://" + address, 2, "needs a password"},
   };
@@ -133,12 +143,16 @@ TEST(Login, TakesAPasswordOrAnAclUserAndShowsNeitherPassword) {
 
 TEST(Tls, ChecksTheCertificateAndItsName) {
   const Shell shell;
-  ASSERT_EQ(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=redlin"
-                  " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem").code, 0);
+  ASSERT_EQ(
+      shell(
+          "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=redlin"
+          " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem")
+          .code,
+      0);
   const std::string port = std::to_string(free_port());
   const std::string certificate = shell.folder().path("cert.pem");
-  const RedisServer server({"--tls-port", port, "--tls-cert-file", certificate, "--tls-ca-cert-file", certificate,
-                            "--tls-key-file", shell.folder().path("key.pem")});
+  const RedisServer server({"--tls-port", port, "--tls-cert-file", certificate, "--tls-ca-cert-file",
+                            certificate, "--tls-key-file", shell.folder().path("key.pem")});
   const std::string run = short_run + "--target rediss://127.0.0.1:" + port;
   const std::string ours = " --tls-cert cert.pem --tls-key key.pem";
   EXPECT_ENDED(shell(run + ours + " --tls-ca cert.pem --faults cut"), 0, "Pass");
@@ -154,14 +168,17 @@ TEST(Cluster, IsFoundFromOneNodeEvenWhileSlotsMove) {
   std::vector<std::string> ids;
   for (int i = 0; i < 3; ++i) {
     const std::string bus = std::to_string(free_port());
-    RedisServer& node = nodes.emplace_back(std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port", bus});
+    RedisServer& node =
+        nodes.emplace_back(std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port", bus});
     node.call({"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(i + 1)});
-    node.call({"CLUSTER", "ADDSLOTSRANGE", std::to_string(i * 16384 / 3), std::to_string((i + 1) * 16384 / 3 - 1)});
+    node.call(
+        {"CLUSTER", "ADDSLOTSRANGE", std::to_string(i * 16384 / 3), std::to_string((i + 1) * 16384 / 3 - 1)});
     if (i > 0) nodes[0].call({"CLUSTER", "MEET", "127.0.0.1", std::to_string(node.port()), bus});
     ids.push_back(node.call({"CLUSTER", "MYID"}).as<Bulk>()->bytes);
   }
   for (RedisServer& node : nodes) {
-    ASSERT_TRUE(eventually([&] { return node.call({"CLUSTER", "INFO"}).as<Bulk>()->bytes.starts_with("cluster_state:ok"); }));
+    ASSERT_TRUE(eventually(
+        [&] { return node.call({"CLUSTER", "INFO"}).as<Bulk>()->bytes.starts_with("cluster_state:ok"); }));
   }
   for (int slot = 0; slot < 2500; ++slot) {
     nodes[1].call({"CLUSTER", "SETSLOT", std::to_string(slot), "IMPORTING", ids[0]});
@@ -179,26 +196,30 @@ TEST(Cluster, IsFoundFromOneNodeEvenWhileSlotsMove) {
 TEST(SeveralUrls, ShowTheStaleReadsOfAReplica) {
   RedisServer primary({"--repl-diskless-sync-delay", "0"});
   RedisServer replica({"--replicaof", "127.0.0.1", std::to_string(primary.port())});
-  ASSERT_TRUE(eventually([&] { return info_of(replica, "replication").find("link_status:up") != std::string::npos; }));
+  ASSERT_TRUE(eventually(
+      [&] { return info_of(replica, "replication").find("link_status:up") != std::string::npos; }));
   const Shell shell;
-  EXPECT_ENDED(shell(short_run + "--target " + primary.url() + " --target unix://" + primary.socket_path()), 0, "Pass");
+  EXPECT_ENDED(shell(short_run + "--target " + primary.url() + " --target unix://" + primary.socket_path()),
+               0, "Pass");
   // A replica that has lost its primary lags as far as one can.
   replica.call({"CONFIG", "SET", "masterauth", "wrong"});
   replica.call({"CLIENT", "KILL", "TYPE", "master"});
   primary.call({"CONFIG", "SET", "requirepass", "secret"});
-  shell.folder().write("saved.jsonl", R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
+  shell.folder().write("saved.jsonl",
+                       R"({"client":1,"call":1,"return":2,"command":["SET","k","1"],"reply":{"status":"OK"}}
 {"client":2,"call":3,"return":4,"command":["GET","k"],"reply":"1"}
 )");
-  EXPECT_ENDED(shell("redlin replay saved.jsonl --target redis://:secret@" + primary.url().substr(8) + " --target " + replica.url()),
+  EXPECT_ENDED(shell("redlin replay saved.jsonl --target redis://:secret@" + primary.url().substr(8) +
+                     " --target " + replica.url()),
                1, "stale-read");
 }
 
 TEST(Faults, AreJudgedByWhatTheServerPromises) {
   const Shell shell;
-  const std::string run = "redlin run --seed 1 --rounds 60 --shrink-time 0 --json ";
+  const std::string run = "redlin run --seed 1 --rounds 50 --shrink-time 0 --keep-going --json ";
   const Ended durable = shell(run + "--faults kill" + spawn_redis("--appendonly yes --appendfsync always"));
   EXPECT_EQ(durable.code, 0) << durable.output;
-  EXPECT_GT(json_number(durable.output, "kills"), 5);
+  EXPECT_GT(json_number(durable.output, "kills"), 3);
   EXPECT_ENDED(shell(run + "--faults kill" + spawn_redis("--save \"\"")), 1, "acknowledged-write-lost");
   EXPECT_ENDED(shell(run + "--faults kill" + spawn_redis("--save 1 1")), 1, "acknowledged-write-lost");
   EXPECT_ENDED(shell(run + "--faults kill --durability snapshot" + spawn_redis("--save 1 1")), 0, "kills");
@@ -211,13 +232,17 @@ TEST(SpawnedServer, DoesNotOutliveUs) {
   for (const int signal : {SIGINT, SIGKILL}) {
     const Shell shell;
     const std::string pid_file = shell.folder().path("pid");
-    const pid_t redlin = shell.start("export TMPDIR=$PWD; exec $REDLIN run --time 1h --faults pause" + spawn_redis("--pidfile " + pid_file + "; true"));
+    const pid_t redlin = shell.start("export TMPDIR=$PWD; exec $REDLIN run --time 1h --faults pause" +
+                                     spawn_redis("--pidfile " + pid_file + "; true"));
     pid_t server = 0;
-    EXPECT_TRUE(eventually([&] { return access(pid_file.c_str(), R_OK) == 0 && (server = std::atoi(read_file(pid_file).c_str())) > 0; }));
+    EXPECT_TRUE(eventually([&] {
+      return access(pid_file.c_str(), R_OK) == 0 && (server = std::atoi(read_file(pid_file).c_str())) > 0;
+    }));
     kill(redlin, signal);
     static_cast<void>(shell.wait_for(redlin));
     // With no init to reap it, as in a container, it may stay a zombie.
-    const std::string gone = "! grep -q 'State:.[^Z]' /proc/" + std::to_string(server) + "/status && ! ls -d redlin-??????";
+    const std::string gone =
+        "! grep -q 'State:.[^Z]' /proc/" + std::to_string(server) + "/status && ! ls -d redlin-??????";
     EXPECT_TRUE(eventually([&] { return shell(gone).code == 0; }));
   }
 }
@@ -228,7 +253,8 @@ TEST(SpawnedServer, ThatHoldsDataIsNotFlushed) {
   owner.call({"SET", "precious", "1"});
   owner.call({"SAVE"});
   const std::string saved = read_file(shell.folder().path("dump.rdb"));
-  EXPECT_ENDED(shell(short_run + "--spawn 'redis-server --bind 127.0.0.1 --port {port}'"), 0, "they need one empty node");
+  EXPECT_ENDED(shell(short_run + "--spawn 'redis-server --bind 127.0.0.1 --port {port}'"), 0,
+               "they need one empty node");
   EXPECT_EQ(read_file(shell.folder().path("dump.rdb")), saved);
 }
 

@@ -176,16 +176,18 @@ TEST(Search, SavesTheProgramThatCrashedTheServerWithItsLog) {
 
 TEST(Kill, BoundsLostRepliesAndRecordsTheRestart) {
   const auto target = open_target(spawned_redis);
-  const Recording recording = play_clients(
-      *target, {{{.commands = {{"BLPOP", "<keys>a", "4"}}}, {.phase = 1, .commands = {{"PING"}}}}},
-      {{.delay_us = 300'000}});
+  const Recording recording = play_clients(*target,
+                                           {{{.commands = {{"PING"}}},
+                                             {.phase = 1, .commands = {{"BLPOP", "<keys>a", "4"}}},
+                                             {.phase = 2, .commands = {{"PING"}}}}},
+                                           {{.phase = 1, .delay_us = 100'000}});
   const History& history = recording.history;
   EXPECT_FALSE(recording.breakdown);
   ASSERT_EQ(history.events.size(), 1U);
   EXPECT_EQ(history.events[0].kind, Event::Kind::restart);
-  EXPECT_TRUE(history.operations.at(0).lost);
-  EXPECT_LT(history.operations.at(0).return_ns, history.events[0].time_ns);
-  EXPECT_GT(history.operations.at(1).call_ns, history.events[0].end_ns);
+  EXPECT_TRUE(history.operations.at(1).lost);
+  EXPECT_LT(history.operations.at(1).return_ns, history.events[0].time_ns);
+  EXPECT_GT(history.operations.at(2).call_ns, history.events[0].end_ns);
 }
 
 TEST(ServerName, IsBelievedOnlyOfRedisAndValkeyThemselves) {
