@@ -54,14 +54,23 @@ class Sequence {
     return count;
   }
 
-  // The first index at which two sequences of one size differ, going by hashes; the size if there is none.
-  [[nodiscard]] std::size_t first_difference(const Sequence& other) const {
-    std::size_t same = 0;
-    for (std::size_t step = std::bit_floor(size()); step > 0; step /= 2) {
-      if (same + step <= size() && hash_of_first(same + step) == other.hash_of_first(same + step))
-        same += step;
+  // For how many items, up to `limit`, this from `index` and the other from `other_index` agree, going by
+  // hashes.
+  [[nodiscard]] std::size_t common_length(std::size_t index, const Sequence& other, std::size_t other_index,
+                                          std::size_t limit) const {
+    // The hash of a stretch is that of the prefix which it ends, less the shifted hash of the prefix before
+    // it.
+    const std::uint64_t gap = hash_of_first(index) - other.hash_of_first(other_index);
+    const auto agree = [&](std::size_t length) {
+      return hash_of_first(index + length) - other.hash_of_first(other_index + length) ==
+             gap * base_to_the(length);
+    };
+    if (agree(limit)) return limit;
+    std::size_t length = 0;
+    for (std::size_t step = std::bit_floor(limit); step > 0; step /= 2) {
+      if (length + step < limit && agree(length + step)) length += step;
     }
-    return same;
+    return length;
   }
 
   void insert(std::size_t index, Item item) { root_ = inserted(root_, index, entry_of(std::move(item))); }
@@ -93,6 +102,14 @@ class Sequence {
   static constexpr std::uint64_t base = 0x9e3779b97f4a7c15U;
 
   static std::size_t size_of(const Tree& tree) { return tree ? tree->size : 0; }
+
+  static std::uint64_t base_to_the(std::size_t exponent) {
+    std::uint64_t result = 1;
+    for (std::uint64_t square = base; exponent > 0; exponent /= 2, square *= square) {
+      if (exponent % 2 == 1) result *= square;
+    }
+    return result;
+  }
 
   [[nodiscard]] std::uint64_t hash_of_first(std::size_t count) const {
     std::uint64_t hash = 0;

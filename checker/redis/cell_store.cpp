@@ -11,9 +11,12 @@ constexpr int snapshot_offset = 1000;
 
 }  // namespace
 
-void CellStore::begin(checker::Cells& state, bool fills_holes) {
+void CellStore::begin(checker::Cells& state, checker::OperationId step) {
+  constexpr std::size_t likely_cells_max = 4;
+  const auto accesses = plan_.footprint(step).accesses;
+  likely_cells_ = accesses.first(std::min(accesses.size(), likely_cells_max));
   state_ = &state;
-  fills_holes_ = fills_holes && holes_.any();
+  fills_holes_ = holes_.any() && !plan_.steps[step].ignores_elements;
   ++path_;
   written_.clear();
 }
@@ -23,9 +26,10 @@ void CellStore::flush() {
 }
 
 checker::Cell CellStore::cell_of(model::Key key) {
-  // A command looks at its key several times over.
-  if (cells_.key(last_cell_) != key) last_cell_ = cells_.of(key);
-  return last_cell_;
+  for (const auto& access : likely_cells_) {
+    if (cells_.key(access.cell) == key) return access.cell;
+  }
+  return cells_.of(key);
 }
 
 CellStore::Seen& CellStore::seen(checker::Cell cell) {
@@ -59,7 +63,7 @@ void CellStore::write(model::Key key, model::Slot slot) {
   write_cell(cell, std::move(slot));
 }
 
-void CellStore::write_cell(checker::Cell cell, model::Slot slot) {
+void CellStore::write_cell(checker::Cell cell, model::Slot&& slot) {
   auto& entry = seen(cell);
   if (entry.path != path_ || !entry.written) written_.push_back(cell);
   entry = {path_, slots_.intern(std::move(slot)), true};

@@ -29,7 +29,7 @@ class CellStore final : public model::Store {
   ~CellStore() = default;
 
   // Starts one path of a step, with no writes.
-  void begin(checker::Cells& state, bool fills_holes);
+  void begin(checker::Cells& state, checker::OperationId step);
   // Hands the path's writes to the search.
   void flush();
 
@@ -55,7 +55,7 @@ class CellStore final : public model::Store {
   checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);
   const model::Slot& read_cell(checker::Cell cell);
-  void write_cell(checker::Cell cell, model::Slot slot);
+  void write_cell(checker::Cell cell, model::Slot&& slot);
   std::vector<model::Key> keys_in(int first_database, int last_database);
   void copy_databases(int from_offset, int to_offset);
 
@@ -73,7 +73,7 @@ class CellStore final : public model::Store {
   std::uint64_t path_ = 0;
   std::vector<Seen> seen_;
   std::vector<checker::Cell> written_;
-  checker::Cell last_cell_ = 0;
+  std::span<const checker::Access> likely_cells_;
 };
 
 }  // namespace redlin

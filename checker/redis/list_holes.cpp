@@ -8,57 +8,90 @@ namespace {
 
 // A shorter list has too few versions to be worth taking apart.
 constexpr std::size_t list_length_min = 8;
-// Lists that differ in more places are shifted against each other, and have nothing in common.
+// Open pushes and pops shift one version against another by at most about this much.
+constexpr std::ptrdiff_t shift_max = 16;
+// Versions that differ in more places have little in common.
 constexpr std::size_t holes_at_once_max = 16;
 
 const model::List* list_in(const model::Slot& slot) {
   return slot.value ? std::get_if<model::List>(&*slot.value) : nullptr;
 }
 
-// Adds the positions at which two lists of one length differ. False when there are too many.
-bool add_differences(model::List list, const model::List& other, std::vector<std::size_t>& positions) {
-  while (list != other) {
-    const auto position = list.first_difference(other);
-    if (position == list.size() || list[position] == other[position]) return false;
-    if (std::ranges::find(positions, position) == positions.end()) positions.push_back(position);
-    if (positions.size() > std::min(holes_at_once_max, list.size() / 2)) return false;
-    list.replace(position, other[position]);
+// One version of a list. Element i of the first version is element i + shift of this one.
+struct Version {
+  const model::List* list = nullptr;
+  std::ptrdiff_t shift = 0;
+
+  [[nodiscard]] std::ptrdiff_t begin() const { return -shift; }
+  [[nodiscard]] std::ptrdiff_t end() const { return static_cast<std::ptrdiff_t>(list->size()) - shift; }
+  [[nodiscard]] std::size_t index(std::ptrdiff_t position) const {
+    return static_cast<std::size_t>(position + shift);
   }
-  return true;
+  const std::string& operator[](std::ptrdiff_t position) const { return (*list)[index(position)]; }
+};
+
+// Any shift would be sound. The one under which most of a few samples match leaves the fewest holes.
+std::optional<Version> align(const Version& first, const model::List& list) {
+  constexpr std::ptrdiff_t samples = 5;
+  for (std::ptrdiff_t step = 0; step <= 2 * shift_max; ++step) {
+    const Version version{&list, step % 2 == 0 ? step / 2 : -(step + 1) / 2};
+    std::ptrdiff_t misses = 0;
+    for (std::ptrdiff_t sample = 1; sample <= samples && 2 * misses < samples; ++sample) {
+      const auto position = first.end() * sample / (samples + 1);
+      const bool same =
+          position >= version.begin() && position < version.end() && version[position] == first[position];
+      misses += same ? 0 : 1;
+    }
+    if (2 * misses < samples) return version;
+  }
+  return std::nullopt;
+}
+
+// Adds the positions in a range at which two versions differ. False when there are too many.
+bool add_differences(const Version& left, const Version& right, std::ptrdiff_t begin, std::ptrdiff_t end,
+                     std::vector<std::ptrdiff_t>& positions) {
+  for (auto position = begin;; ++position) {
+    position += static_cast<std::ptrdiff_t>(left.list->common_length(
+        left.index(position), *right.list, right.index(position), static_cast<std::size_t>(end - position)));
+    if (position == end) return true;
+    if (std::ranges::find(positions, position) == positions.end()) positions.push_back(position);
+    if (positions.size() > holes_at_once_max) return false;
+  }
 }
 
 }  // namespace
 
-bool ListHoles::factor(std::span<const checker::ValueId> versions, checker::Factored& result) {
-  const auto* first = list_in(slots_[versions[0]]);
-  if (first == nullptr || first->size() < list_length_min) return false;
-  auto common = slots_[versions[0]];
-  const auto is_comparable = [&](checker::ValueId version) {
-    const auto& slot = slots_[version];
-    const auto* list = list_in(slot);
-    return list != nullptr && list->size() == first->size() && slot.deadline == common.deadline &&
-           slot.watchers == common.watchers;
-  };
-  if (!std::ranges::all_of(versions, is_comparable)) return false;
-  std::vector<std::size_t> positions;
-  for (const auto version : versions.subspan(1)) {
-    if (!add_differences(*first, *list_in(slots_[version]), positions)) return false;
+bool ListHoles::factor(std::span<const checker::ValueId> values, checker::Factored& result) {
+  std::vector<Version> versions;
+  for (const auto value : values) {
+    const auto* list = list_in(slots_[value]);
+    if (list == nullptr || list->size() < list_length_min) return false;
+    const auto version = versions.empty() ? Version{list} : align(versions[0], *list);
+    if (!version) return false;
+    versions.push_back(*version);
   }
+  const auto begin = std::ranges::max(versions, {}, &Version::begin).begin();
+  const auto end = std::ranges::min(versions, {}, &Version::end).end();
+  std::vector<std::ptrdiff_t> positions;
+  for (const auto& version : std::span(versions).subspan(1)) {
+    if (begin >= end || !add_differences(versions[0], version, begin, end, positions)) return false;
+  }
+  if (positions.empty()) return false;
 
   if (!any()) {
     std::random_device random;
     for (int word = 0; word < 4; ++word) marker_ += std::to_string(random()) + '-';
   }
-  for (const auto position : positions) {
-    result.cells.push_back(cells_.fresh());
-    std::get<model::List>(*common.value).replace(position, marker_ + std::to_string(result.cells.back()));
-  }
-  for (const auto version : versions) {
-    for (const auto position : positions) {
-      result.parts.push_back(slots_.intern({.value = (*list_in(slots_[version]))[position]}));
+  for (std::size_t i = 0; i < positions.size(); ++i) result.cells.push_back(cells_.fresh());
+  for (std::size_t i = 0; i < versions.size(); ++i) {
+    auto slot = slots_[values[i]];
+    for (std::size_t hole = 0; hole < positions.size(); ++hole) {
+      result.parts.push_back(slots_.intern({.value = versions[i][positions[hole]]}));
+      std::get<model::List>(slot.value.value())
+          .replace(versions[i].index(positions[hole]), marker_ + std::to_string(result.cells[hole]));
     }
+    result.wholes.push_back(slots_.intern(std::move(slot)));
   }
-  result.common = slots_.intern(std::move(common));
   return true;
 }
 

@@ -21,8 +21,8 @@ class ListHoles {
     return any() && slot.value && std::holds_alternative<model::List>(*slot.value);
   }
 
-  // As Problem::factor, for long lists of one length that differ in a few places.
-  bool factor(std::span<const checker::ValueId> versions, checker::Factored& result);
+  // As Problem::factor, for long lists that differ in a few places.
+  bool factor(std::span<const checker::ValueId> values, checker::Factored& result);
 
   // The slot with every hole filled in; nothing if it has none.
   std::optional<model::Slot> fill(const model::Slot& slot, checker::Cells& state) const;

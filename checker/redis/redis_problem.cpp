@@ -54,7 +54,7 @@ RedisProblem::RedisProblem(const Evidence& evidence, Scripts assumption)
 
 void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   const auto& planned = plan_.steps[id];
-  if (planned.kind >= PlannedStep::Kind::snapshot) return step_of_server(planned.kind, state);
+  if (planned.kind >= PlannedStep::Kind::snapshot) return step_of_server(id, state);
   const auto& folded = evidence_.folded.steps[planned.folded];
   if (folded.role == FoldedStep::Role::wrong) return;
   if (folded.role == FoldedStep::Role::unjudgeable)
@@ -84,9 +84,9 @@ bool RedisProblem::step_on_scrambled_key(checker::OperationId id, checker::Cells
   return false;
 }
 
-void RedisProblem::step_of_server(PlannedStep::Kind kind, checker::Cells& state) {
-  store_.begin(state, false);
-  if (kind == PlannedStep::Kind::snapshot) {
+void RedisProblem::step_of_server(checker::OperationId id, checker::Cells& state) {
+  store_.begin(state, id);
+  if (plan_.steps[id].kind == PlannedStep::Kind::snapshot) {
     store_.save_snapshot();
   } else {
     if (evidence_.history.header.durability == Durability::snapshot) store_.restore_snapshot();
@@ -191,7 +191,7 @@ void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, co
   situation_.call_ns = plan_.spans[id].call;
   situation_.return_ns = std::min(plan_.spans[id].end, plan_.end_ns);
   situation_.observed = observed;
-  store_.begin(state, !plan_.steps[id].ignores_elements);
+  store_.begin(state, id);
 }
 
 void RedisProblem::note_gap(checker::OperationId id, const std::string& reason) {

@@ -54,7 +54,7 @@ class RedisProblem final : public checker::Problem {
 
  private:
   bool step_on_scrambled_key(checker::OperationId id, checker::Cells& state);
-  void step_of_server(PlannedStep::Kind kind, checker::Cells& state);
+  void step_of_server(checker::OperationId id, checker::Cells& state);
   void step_of_client(checker::OperationId id, checker::Cells& state);
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);
   std::optional<Reply> run_model(checker::OperationId id, checker::Cells& state, model::Choices& choices,

@@ -29,7 +29,7 @@ void factor_values(Problem& problem, Variable first_cell, Table& table) {
       const auto parts =
           std::span(factored.parts).subspan(version * factored.cells.size(), factored.cells.size());
       values.insert(values.end(), before.begin(), before.end());
-      values[values.size() - before.size() + column] = factored.common;
+      values[values.size() - before.size() + column] = factored.wholes[version];
       values.insert(values.end(), parts.begin(), parts.end());
     }
     table.values = std::move(values);

@@ -65,11 +65,11 @@ class Cells {
   ~Cells() = default;
 };
 
-// A column of values that differ only in small parts, rewritten as one value that refers to new cells.
+// Values that differ in small parts, rewritten so that they refer to new cells for those parts.
 struct Factored {
-  ValueId common = 0;
-  std::vector<Cell> cells;     // Fresh cells, which no operation writes.
-  std::vector<ValueId> parts;  // For each of the given values in turn, what each new cell holds.
+  std::vector<ValueId> wholes;  // What each of the given values becomes.
+  std::vector<Cell> cells;      // Fresh cells, which no operation writes.
+  std::vector<ValueId> parts;   // For each of the given values in turn, what each new cell holds.
 };
 
 // What follows from one cell's value alone.

@@ -25,7 +25,8 @@ class ValuePool {
   const Value& operator[](ValueId id) const { return entries_[id].value; }
   [[nodiscard]] std::size_t size() const { return entries_.size() - free_.size(); }
 
-  ValueId intern(Value value) {
+  ValueId intern(const Value& value) { return intern(Value(value)); }
+  ValueId intern(Value&& value) {
     const std::uint64_t hash = hash_(value);
     auto slot = first_slot(hash);
     for (; index_[slot] != vacant; slot = next_slot(slot)) {
@@ -38,7 +39,9 @@ class ValuePool {
     } else {
       id = free_.back();
       free_.pop_back();
-      entries_[id] = {std::move(value), hash, true};
+      entries_[id].value = std::move(value);
+      entries_[id].hash = hash;
+      entries_[id].live = true;
     }
     index_[slot] = id;
     if (size() * 2 > index_.size()) reindex(index_.size() * 4);

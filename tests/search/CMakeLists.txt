@@ -1,0 +1,1 @@
+redlin_test(search redlin_judge)

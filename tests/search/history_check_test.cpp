@@ -1,0 +1,200 @@
+// What the agreement test's small histories do not reach: restarts, budgets, gaps, and long or hard
+// histories.
+#include "checker/history_check.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "model/server.h"
+
+namespace redlin {
+namespace {
+
+const Reply ok = Status{"OK"};
+
+class Script {
+ public:
+  // Each operation has returned before the next is called.
+  Script& then(std::uint32_t client, Command command, Reply reply) {
+    now_ns_ += 10;
+    history.operations.push_back({client, 0, now_ns_, now_ns_ + 5, std::move(command), std::move(reply)});
+    return *this;
+  }
+  Script& restart(Durability durability) {
+    now_ns_ += 10;
+    history.header.durability = durability;
+    history.events.push_back({Event::Kind::restart, now_ns_, now_ns_ + 5});
+    return *this;
+  }
+  History history{.header = {.server = "redis 7.0.15"}};
+
+ private:
+  std::int64_t now_ns_ = 0;
+};
+
+bool passes(const History& history, const CheckOptions& options = {}) {
+  const auto judgement = check_history(history, options);
+  if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) ADD_FAILURE() << unjudged->reason;
+  return std::holds_alternative<Passed>(judgement);
+}
+
+std::string why_undecided(const History& history, const CheckOptions& options = {}) {
+  const auto judgement = check_history(history, options);
+  const auto* unjudged = std::get_if<Unjudged>(&judgement);
+  return unjudged != nullptr ? unjudged->reason : "decided";
+}
+
+const CheckOptions sweep_only{.search = {.reductions = {.plain_steps_first = 0}}};
+
+TEST(Restart, KeepsWhatItsDurabilityPromises) {
+  struct Case {
+    Durability durability;
+    Array seen;
+    bool valid;
+  };
+  const Reply one = Bulk{"1"};
+  const Reply two = Bulk{"2"};
+  for (const auto& [durability, seen, valid] : std::vector<Case>{
+           {Durability::acknowledged, {two, two}, true},
+           {Durability::acknowledged, {one, one}, false},
+           {Durability::snapshot, {two, two}, true},
+           {Durability::snapshot, {one, one}, true},
+           {Durability::snapshot, {null_string, null_string}, true},
+           {Durability::snapshot, {two, one}, false},
+       }) {
+    Script script;
+    script.then(0, {"MSET", "a", "1", "b", "1"}, ok).then(0, {"MSET", "a", "2", "b", "2"}, ok);
+    script.restart(durability).then(1, {"MGET", "a", "b"}, seen);
+    EXPECT_EQ(passes(script.history), valid);
+    EXPECT_EQ(passes(script.history, sweep_only), valid);
+  }
+}
+
+TEST(Restart, CannotLoseWhatAnEarlierRestartKept) {
+  Script script;
+  script.then(0, {"SET", "a", "1"}, ok).restart(Durability::snapshot).then(1, {"GET", "a"}, Bulk{"1"});
+  script.restart(Durability::snapshot).then(2, {"GET", "a"}, null_string);
+  EXPECT_FALSE(passes(script.history, sweep_only));
+}
+
+TEST(Restart, EmptiesTheScriptCache) {
+  const std::string sha1 = "e0e1f9fabfc9d4800c877a703b823ac0578ff8db";
+  for (const bool kept : {false, true}) {
+    Script script;
+    script.then(0, {"SCRIPT", "LOAD", "return 1"}, Bulk{sha1}).restart(Durability::acknowledged);
+    script.then(1, {"EVALSHA", sha1, "0"}, kept ? Reply(Integer{1}) : Reply(Error{"NOSCRIPT"}));
+    EXPECT_EQ(passes(script.history, sweep_only), !kept);
+  }
+}
+
+TEST(Verdict, NamesTheFirstImpossibleReplyAndWhatIsAllowed) {
+  Script script;
+  script.then(0, {"SET", "a", "1"}, ok).then(1, {"INCR", "a"}, Integer{3}).then(0, {"GET", "a"}, null_string);
+  const auto failed = std::get<Failed>(check_history(script.history, sweep_only));
+  EXPECT_EQ(failed.culprit, 1);
+  EXPECT_EQ(failed.allowed, std::vector<Reply>{Integer{2}});
+  EXPECT_EQ(failed.order, std::vector<OperationIndex>{0});
+}
+
+TEST(Verdict, AnUnknownCommandIsUndecidedUnlessAViolationCameFirst) {
+  Script script;
+  script.then(0, {"GET", "a"}, null_string).then(0, {"XLEN", "s"}, Integer{0});
+  EXPECT_NE(why_undecided(script.history).find("XLEN"), std::string::npos);
+  script.history.operations[0].reply = Bulk{"1"};
+  EXPECT_FALSE(passes(script.history));
+}
+
+TEST(Verdict, AScriptThatCannotBeJudgedHidesNoViolationOnAnotherKey) {
+  Script script;
+  script.history.header.script_cache_unknown = true;
+  script.then(0, {"EVALSHA", std::string(40, 'f'), "1", "a"}, Integer{1});
+  script.then(1, {"SET", "b", "1"}, ok).then(1, {"GET", "b"}, null_string);
+  const auto failed = std::get<Failed>(check_history(script.history));
+  EXPECT_EQ(failed.culprit, 2);
+  EXPECT_TRUE(failed.on_one_key);
+}
+
+struct Load {
+  std::uint32_t clients = 0;
+  std::uint32_t operations = 0;
+  std::uint32_t depth = 1;
+};
+
+// A run of the model in which each effect lies anywhere inside its interval.
+template <class NextCommand>
+History scattered(const Load& load, NextCommand next_command) {
+  std::minstd_rand random(load.clients);
+  History history{.header = {.server = "redis 7.0.15"}};
+  model::Server server(dialect_of(history.header.server));
+  std::vector<std::vector<std::size_t>> sent(load.clients);
+  for (std::uint32_t now = 0; now < load.operations; ++now) {
+    const auto client = static_cast<std::uint32_t>(random() % load.clients);
+    const Command command = next_command(random, std::to_string(now));
+    sent[client].push_back(now);
+    history.operations.push_back({client, 0, now, now, command, server.execute(client, command)});
+  }
+  for (const auto& own : sent) {
+    std::int64_t call_ns = 0;
+    for (std::size_t first = 0; first < own.size(); first += load.depth) {
+      const auto last = std::min(first + load.depth, own.size()) - 1;
+      const auto gap = (last + 1 < own.size() ? own[last + 1] : load.operations) - own[last];
+      const auto return_ns = static_cast<std::int64_t>(own[last] + (random() % gap));
+      for (auto i = first; i <= last; ++i) {
+        history.operations[own[i]].call_ns = call_ns;
+        history.operations[own[i]].return_ns = return_ns;
+      }
+      call_ns = return_ns + 1;
+    }
+  }
+  return history;
+}
+
+Command mixed_command(std::minstd_rand& random, const std::string& fresh) {
+  const auto name = "name" + std::to_string(random() % 3);
+  const auto count = "count" + std::to_string(random() % 3);
+  const std::vector<Command> commands{
+      {"SET", name, fresh}, {"GET", name}, {"INCRBY", count, fresh}, {"MGET", name, count}};
+  return commands[random() % commands.size()];
+}
+
+void expect_pass_until_spoiled(History history, std::string_view read) {
+  EXPECT_TRUE(passes(history, sweep_only));
+  auto late = history.operations.end() - static_cast<std::ptrdiff_t>(history.operations.size() / 10);
+  late = std::find_if(late, history.operations.end(),
+                      [&](const Operation& operation) { return operation.command[0] == read; });
+  late->reply = Bulk{"0"};
+  const auto judgement = check_history(history, sweep_only);
+  ASSERT_TRUE(std::holds_alternative<Failed>(judgement));
+  EXPECT_EQ(std::get<Failed>(judgement).culprit, late - history.operations.begin());
+}
+
+TEST(HardHistory, ManyClients) { expect_pass_until_spoiled(scattered({32, 4000}, mixed_command), "GET"); }
+
+TEST(HardHistory, DeepPipelines) {
+  expect_pass_until_spoiled(scattered({2, 2000, 100}, mixed_command), "GET");
+}
+
+TEST(HardHistory, OrderHiddenInAGrowingList) {
+  const auto history = scattered({8, 12000}, [](std::minstd_rand& random, const std::string& fresh) {
+    if (random() % 4 != 0) return Command{"PING"};
+    return random() % 5 < 3 ? Command{"RPUSH", "queue", "job" + fresh} : Command{"LPOP", "queue"};
+  });
+  expect_pass_until_spoiled(history, "LPOP");
+}
+
+TEST(Budget, EachLimitEndsTheSearchUndecided) {
+  const auto history = scattered({32, 4000}, mixed_command);
+  const std::atomic<bool> cancelled = true;
+  for (const auto algorithm : {checker::Algorithm::fast, checker::Algorithm::plain}) {
+    EXPECT_EQ(why_undecided(history, {{.algorithm = algorithm, .time = {}}}), "the search ran out of time");
+    EXPECT_EQ(why_undecided(history, {{.algorithm = algorithm, .memory_bytes = 1000}}),
+              "the search ran out of memory");
+    EXPECT_EQ(why_undecided(history, {{.algorithm = algorithm, .cancel = &cancelled}}),
+              "the search was cancelled");
+  }
+}
+
+}  // namespace
+}  // namespace redlin
