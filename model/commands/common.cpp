@@ -8,9 +8,11 @@
 namespace redlin::model {
 namespace {
 
-std::optional<double> unless_refused_as_hex(Context& context, std::string_view text, std::optional<double> value) {
-  const bool is_hex = value && text.find_first_of("xX") != std::string_view::npos;
-  return is_hex && !context.holds(corner::scores_take_hex) ? std::nullopt : value;
+// A server that reads no hex skips no leading blanks either.
+std::optional<double> unless_refused_as_odd(Context& context, std::string_view text,
+                                            std::optional<double> value) {
+  const bool is_odd = value && text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos;
+  return is_odd && !context.holds(corner::scores_take_hex) ? std::nullopt : value;
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ std::optional<std::size_t> parse_count(std::string_view text, std::size_t least)
 }
 
 std::optional<double> parse_score(Context& context, std::string_view text) {
-  return unless_refused_as_hex(context, text, parse_double(text));
+  return unless_refused_as_odd(context, text, parse_double(text));
 }
 
 std::optional<double> parse_loose_double(Context& context, std::string_view text) {
@@ -52,7 +54,7 @@ std::optional<double> parse_loose_double(Context& context, std::string_view text
   char* end = nullptr;
   const double value = std::strtod(terminated.c_str(), &end);
   if (*end != '\0' || std::isnan(value)) return std::nullopt;
-  return unless_refused_as_hex(context, text, value);
+  return unless_refused_as_odd(context, text, value);
 }
 
 void require_no_later_option(Context& context, std::string_view option) {

@@ -24,9 +24,9 @@ std::optional<std::uint64_t> parse_cursor(Context& context, std::string_view tex
   char* end = nullptr;
   errno = 0;
   const std::uint64_t cursor = std::strtoull(terminated.c_str(), &end, 10);
-  if (*end != '\0' || errno != 0 || text.starts_with(' ')) return std::nullopt;
-  // Releases differ on a cursor with a sign, and on an empty one.
-  const bool plain = !text.empty() && text[0] != '-' && text[0] != '+';
+  if (*end != '\0' || errno != 0) return std::nullopt;
+  // Releases differ on a cursor with a sign or a blank, and on an empty one.
+  const bool plain = !text.empty() && text[0] >= '0' && text[0] <= '9';
   return plain || context.choices.pick(2) == 0 ? std::optional(cursor) : std::nullopt;
 }
 

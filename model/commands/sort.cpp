@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "model/commands/common.h"
@@ -72,6 +73,23 @@ std::optional<std::vector<String>> sortable_elements(Context& context, std::stri
   return names;
 }
 
+// SORT reads a weight as it does a score, rather than with strtod.
+constexpr Corner sort_parses_scores{release::redis_8_8 | release::valkey_9_1};
+
+std::optional<double> parse_sort_weight(Context& context, std::string_view text) {
+  if (const auto score = parse_score(context, text)) {
+    return std::fpclassify(*score) != FP_SUBNORMAL || context.holds(sort_parses_scores) ? score
+                                                                                        : std::nullopt;
+  }
+  // strtod stops at a zero byte, skips leading blanks, and takes an empty text for 0.
+  const std::string_view terminated = text.substr(0, text.find('\0'));
+  const std::size_t blanks = std::min(terminated.find_first_not_of(" \t\n\v\f\r"), terminated.size());
+  const auto loose = terminated.empty() ? 0 : parse_score(context, terminated.substr(blanks));
+  if (!loose || !context.holds(sort_parses_scores)) return loose;
+  // Valkey still stops at a zero byte.
+  return blanks == 0 && !terminated.empty() && context.choices.pick(2) == 0 ? loose : std::nullopt;
+}
+
 struct Weighed {
   double number = 0;
   std::optional<String> text;
@@ -98,7 +116,7 @@ std::optional<Ties> sort_elements(Context& context, const std::vector<String>& e
   std::vector<Weighed> weighed;
   for (const String& element : elements) {
     auto weight = given.by ? look_up_pattern(context, *given.by, element) : element;
-    const auto number = weight && !given.alphabetic ? parse_loose_double(context, *weight) : 0;
+    const auto number = weight && !given.alphabetic ? parse_sort_weight(context, *weight) : 0;
     if (!number) return std::nullopt;
     // Equal numbers are ordered by the elements, but equal texts are not.
     weighed.push_back({*number, given.alphabetic ? std::move(weight) : element, element});

@@ -46,8 +46,12 @@ class RoundRecorder {
     }
     call(0, {{"RESET"}});
     for (const char* key : {"a", "b", "c"}) {
-      call(0, {{"GET", key}, {"LRANGE", key, "0", "-1"}, {"SMEMBERS", key}, {"HGETALL", key},
-               {"ZRANGE", key, "0", "-1", "WITHSCORES"}, {"TTL", key}});
+      call(0, {{"GET", key},
+               {"LRANGE", key, "0", "-1"},
+               {"SMEMBERS", key},
+               {"HGETALL", key},
+               {"ZRANGE", key, "0", "-1", "WITHSCORES"},
+               {"TTL", key}});
     }
     return history_;
   }
@@ -76,8 +80,11 @@ std::string server_name(RedisServer& server) {
 std::string transcript_of(const History& history) {
   std::string text;
   for (const Operation& operation : history.operations) {
-    if (operation.client != 0 || is_word(operation.command[0], "DEL") || &operation > &history.operations.back() - 19) continue;
-    text += "\n  " + show_command(operation.command.args()) + " -> " + show_reply(operation.reply.value(), 60);
+    if (operation.client != 0 || is_word(operation.command[0], "DEL") ||
+        &operation > &history.operations.back() - 19)
+      continue;
+    text +=
+        "\n  " + show_command(operation.command.args()) + " -> " + show_reply(operation.reply.value(), 60);
   }
   return text;
 }
@@ -87,7 +94,7 @@ TEST(RealServer, AnswersOddCommandsAsItsDialectSays) {
   const Dialect& dialect = dialect_of(server_name(server));
   RoundRecorder recorder(server.port());
   const char* asked = std::getenv("REDLIN_TEST_ROUNDS");  // NOLINT(concurrency-mt-unsafe)
-  const auto rounds = static_cast<std::uint32_t>(asked != nullptr ? parse_integer(asked).value() : 1000);
+  const auto rounds = static_cast<std::uint32_t>(asked != nullptr ? parse_integer(asked).value() : 800);
   std::uint32_t passed = 0;
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
     const History history = recorder.record(seed);

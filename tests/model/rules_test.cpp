@@ -221,6 +221,28 @@ TEST(Rules, AnUnknownServerMayGoEitherWayOnlyWhereReleasesDiffer) {
   });
 }
 
+TEST(Rules, SortReadsAnEmptyElementAsItsDialectDoes) {
+  const std::string sort = R"(RPUSH l "" > 1;SORT l > $)";
+  check_rules({
+      {"as 0", sort, {R"([""])"}, {"-ERR no number"}, "redis-7.4"},
+      {"as no number", sort, {"-ERR no number"}, {R"([""])"}, "redis-8"},
+  });
+}
+
+TEST(Rules, TheFaultsOfRedis62StayAnomalies) {
+  const std::string watch = "SET k a > +OK;WATCH k > +OK;";
+  const std::string exec = "MULTI > +OK;EXEC > $";
+  check_rules({
+      {"an idle SETBIT", watch + "SETBIT k 1 1 > 1;" + exec, {"[]"}, {"null"}, "redis-6.2"},
+      {"an idle BITFIELD", watch + "BITFIELD k INCRBY u8 0 0 > [97];" + exec, {"[]"}, {"null"}, "redis-6.2"},
+      {"an empty hash",
+       "HINCRBYFLOAT h f inf > -ERR infinite;GET h > $",
+       {"null"},
+       {"-WRONGTYPE hash"},
+       "redis-6.2"},
+  });
+}
+
 TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
   for (const std::string history : {
            "XADD s * f v > $",
