@@ -1,0 +1,1 @@
+redlin_test(regressions redlin_harness redlin_test_support)
