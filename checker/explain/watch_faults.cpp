@@ -39,22 +39,30 @@ class Vigil {
   [[nodiscard]] Finding racing_missed_abort() const {
     std::optional<Use> write;
     for (const KeyName& key : keys_) {
-      const auto use = find_use(key, [&](const Use& each) { return each.effect->touched && may_fall_within(each); }, true);
+      const auto use =
+          find_use(key, [&](const Use& each) { return each.effect->touched && may_fall_within(each); }, true);
       if (use && (!write || use->step > write->step)) write = use;
     }
     if (!write) {
-      return {"watch-misses-expiry", {}, subject_ + " committed, though the replies show that a watched key was gone by then.",
-              {exec_.index}, true, true};
+      return {"watch-misses-expiry",
+              {},
+              subject_ + " committed, though the replies show that a watched key was gone by then.",
+              {exec_.index},
+              true,
+              true};
     }
     const bool races = write->request().overlaps(exec_);
-    return {races ? "watch-check-races-exec" : "watch-misses-write",
-            {races ? exec_.index : write->origin()},
-            fmt::format("{} committed, yet the replies show that {} wrote the watched key {} after WATCH and before the "
-                        "transaction ran{}.",
-                        subject_, name(*write), words_.key(write->effect->key), races ? "; the two were in flight together" : ""),
-            {exec_.index, write->request().index, write->origin()},
-            false,
-            true};
+    return {
+        races ? "watch-check-races-exec" : "watch-misses-write",
+        {races ? exec_.index : write->origin()},
+        fmt::format(
+            "{} committed, yet the replies show that {} wrote the watched key {} after WATCH and before the "
+            "transaction ran{}.",
+            subject_, name(*write), words_.key(write->effect->key),
+            races ? "; the two were in flight together" : ""),
+        {exec_.index, write->request().index, write->origin()},
+        false,
+        true};
   }
 
   [[nodiscard]] Finding needless_abort() const {
@@ -66,17 +74,19 @@ class Vigil {
       return use.call().may_write() || use.call().has(CommandSpec::runs_script);
     };
     if (auto finding = abandoned_queue()) return *finding;
- if (auto finding = stale_key()) return *finding;
+    if (auto finding = stale_key()) return *finding;
     if (auto finding = harmless("watch-aborts-on-noop", "left it as it was", refused_write)) return *finding;
     if (auto finding = harmless("watch-aborts-on-read", "did not write it", read_by_writer)) return *finding;
     if (auto finding = ended_watch()) return *finding;
     if (auto finding = other_database()) return *finding;
-    if (auto finding = harmless("watch-aborts-on-read", "only read it", [](const Use&) { return true; })) return *finding;
-    return {"needless-abort",
-            {},
-            subject_ + (keys_.empty() ? " aborted, though its client was watching no key."
-                                      : " aborted, though no watched key was written, or expired, since WATCH."),
-            {exec_.index}};
+    if (auto finding = harmless("watch-aborts-on-read", "only read it", [](const Use&) { return true; }))
+      return *finding;
+    return {
+        "needless-abort",
+        {},
+        subject_ + (keys_.empty() ? " aborted, though its client was watching no key."
+                                  : " aborted, though no watched key was written, or expired, since WATCH."),
+        {exec_.index}};
   }
 
  private:
@@ -89,7 +99,8 @@ class Vigil {
   };
 
   // The first use of the key by another request that `is_wanted`, or the last.
-  [[nodiscard]] std::optional<Use> find_use(const KeyName& key, const std::function<bool(const Use&)>& is_wanted,
+  [[nodiscard]] std::optional<Use> find_use(const KeyName& key,
+                                            const std::function<bool(const Use&)>& is_wanted,
                                             bool last = false) const {
     std::optional<Use> found;
     for (const Step& step : steps_) {
@@ -113,7 +124,9 @@ class Vigil {
     return !use.request().precedes(watch_of(use.effect->key)) && !exec_.precedes(use.request());
   }
 
-  [[nodiscard]] std::string name(const Use& use) const { return words_.call(use.request(), use.effect->call); }
+  [[nodiscard]] std::string name(const Use& use) const {
+    return words_.call(use.request(), use.effect->call);
+  }
 
   [[nodiscard]] bool is_as_watched(const KeyName& key, const model::Slot& watched) const {
     const auto last = find_use(key, [&](const Use& use) { return use.request().precedes(exec_); }, true);
@@ -122,12 +135,14 @@ class Vigil {
 
   // The last operation, from a key's WATCH to a write's return, that is `is_wanted`.
   template <class Predicate>
-  [[nodiscard]] std::optional<OperationIndex> find_between(const Use& write, std::int64_t until_ns, Predicate is_wanted) const {
+  [[nodiscard]] std::optional<OperationIndex> find_between(const Use& write, std::int64_t until_ns,
+                                                           Predicate is_wanted) const {
     const Request watch = watch_of(write.effect->key);
     for (auto index = static_cast<OperationIndex>(outline_.history().operations.size()); index-- > 0;) {
       const Operation& operation = outline_[index];
-      const bool between = operation.client == exec_.client ? watch.index < index && index < exec_.index
-                                                            : operation.return_ns >= watch.call_ns && operation.call_ns <= until_ns;
+      const bool between = operation.client == exec_.client
+                               ? watch.index < index && index < exec_.index
+                               : operation.return_ns >= watch.call_ns && operation.call_ns <= until_ns;
       if (between && is_wanted(index)) return index;
     }
     return std::nullopt;
@@ -140,8 +155,9 @@ class Vigil {
     const bool removed = !write.effect->after.value;
     Finding finding{flush ? "watch-misses-flush" : "watch-misses-write",
                     {write.origin()},
-                    fmt::format("{} committed, but {} {} the watched key {}{} after WATCH and before EXEC", subject_, name(write),
-                                removed ? "removed" : "wrote", words_.key(key), undeclared ? ", which it did not declare," : ""),
+                    fmt::format("{} committed, but {} {} the watched key {}{} after WATCH and before EXEC",
+                                subject_, name(write), removed ? "removed" : "wrote", words_.key(key),
+                                undeclared ? ", which it did not declare," : ""),
                     {exec_.index, write.request().index, write.origin()}};
     const auto stray = find_between(write, exec_.call_ns, [&](OperationIndex index) {
       return outline_[index].client == exec_.client && outline_.part(index) == Part::stray;
@@ -159,14 +175,17 @@ class Vigil {
     } else if (foreign_end && !flush && !undeclared) {
       finding.kind = "shared-connection";
       finding.commands = {*foreign_end};
-      finding.sentence += fmt::format("; {} ends only that client's own watches", words_.operation(*foreign_end));
+      finding.sentence +=
+          fmt::format("; {} ends only that client's own watches", words_.operation(*foreign_end));
       finding.evidence.push_back(*foreign_end);
     } else if (restored && !flush && !undeclared) {
-      const auto last = find_use(key, [&](const Use& use) { return use.effect->touched && use.request().precedes(exec_); }, true);
+      const auto last = find_use(
+          key, [&](const Use& use) { return use.effect->touched && use.request().precedes(exec_); }, true);
       finding.kind = "watch-compares-values";
       finding.commands.clear();
-      finding.sentence += last->effect == write.effect ? ", though with the value that it already had"
-                                                       : fmt::format(", and {} then restored its value", name(*last));
+      finding.sentence += last->effect == write.effect
+                              ? ", though with the value that it already had"
+                              : fmt::format(", and {} then restored its value", name(*last));
       finding.evidence.insert(finding.evidence.end(), {last->request().index, last->origin()});
     }
     finding.sentence += ".";
@@ -175,13 +194,16 @@ class Vigil {
   }
 
   void add_earlier_write(Finding& finding, const KeyName& key, const Step* before) const {
-    const auto earlier = find_use(key, [&](const Use& use) { return use.effect->touched && use.step < before; }, true);
-    if (earlier) finding.evidence.insert(finding.evidence.end(), {earlier->request().index, earlier->origin()});
+    const auto earlier =
+        find_use(key, [&](const Use& use) { return use.effect->touched && use.step < before; }, true);
+    if (earlier)
+      finding.evidence.insert(finding.evidence.end(), {earlier->request().index, earlier->origin()});
   }
 
   // The write that left the key with a deadline, if it is the last before `limit`.
   [[nodiscard]] std::optional<Use> deadline_setter(const KeyName& key, const Request& limit) const {
-    const auto write = find_use(key, [&](const Use& use) { return use.effect->touched && !limit.precedes(use.request()); }, true);
+    const auto write = find_use(
+        key, [&](const Use& use) { return use.effect->touched && !limit.precedes(use.request()); }, true);
     return write && write->effect->after.deadline ? write : std::nullopt;
   }
 
@@ -192,12 +214,13 @@ class Vigil {
       const auto [earliest_ms, latest_ms] = write->effect->after.deadline->window;
       const double late_ms = static_cast<double>(exec_.call_ns) / 1e6 - static_cast<double>(latest_ms + 1);
       if (late_ms <= 0 || earliest_ms < watch_of(key).return_ns / 1'000'000) continue;
-      return Finding{"watch-misses-expiry",
-                     {},
-                     fmt::format("{} committed, but the time to live that the watched key {} had after {} ran out after "
-                                 "WATCH, at least {} before EXEC was sent.",
-                                 subject_, words_.key(key), name(*write), show_duration(late_ms)),
-                     {exec_.index, write->request().index, write->origin()}};
+      return Finding{
+          "watch-misses-expiry",
+          {},
+          fmt::format("{} committed, but the time to live that the watched key {} had after {} ran out after "
+                      "WATCH, at least {} before EXEC was sent.",
+                      subject_, words_.key(key), name(*write), show_duration(late_ms)),
+          {exec_.index, write->request().index, write->origin()}};
     }
     return std::nullopt;
   }
@@ -207,8 +230,10 @@ class Vigil {
       if (step.request.fate != Request::Fate::unfinished || exec_.precedes(step.request)) continue;
       for (const Call& call : step.request.calls) {
         if (std::ranges::none_of(keys_, [&](const KeyName& key) { return call.names(key, true); })) continue;
-        return Finding{"half-applied-exec", {*step.request.multi},
-                       fmt::format("{} aborted, as if {} had written a watched key; but that was only queued, and its client never sent EXEC.",
+        return Finding{"half-applied-exec",
+                       {*step.request.multi},
+                       fmt::format("{} aborted, as if {} had written a watched key; but that was only "
+                                   "queued, and its client never sent EXEC.",
                                    subject_, words_.operation(call.origin)),
                        {exec_.index, step.request.index, call.origin}};
       }
@@ -219,13 +244,16 @@ class Vigil {
   [[nodiscard]] Theory stale_key() const {
     for (const KeyName& key : keys_) {
       const auto write = deadline_setter(key, watch_of(key));
-      if (!write || write->effect->after.deadline->window.earliest_ms > watch_of(key).return_ns / 1'000'000) continue;
-      return Finding{"watch-aborts-on-stale-key",
-                     {},
-                     fmt::format("{} aborted, but the watched key {} had already expired before WATCH, by the time to live "
-                                 "that it had after {}.",
-                                 subject_, words_.key(key), name(*write)),
-                     {exec_.index, write->request().index, write->origin()}};
+      if (!write || write->effect->after.deadline->window.earliest_ms > watch_of(key).return_ns / 1'000'000)
+        continue;
+      return Finding{
+          "watch-aborts-on-stale-key",
+          {},
+          fmt::format(
+              "{} aborted, but the watched key {} had already expired before WATCH, by the time to live "
+              "that it had after {}.",
+              subject_, words_.key(key), name(*write)),
+          {exec_.index, write->request().index, write->origin()}};
     }
     return std::nullopt;
   }
@@ -240,14 +268,19 @@ class Vigil {
           // A refusal or a flush may never have looked at the key, and so has no effect on record.
           const Effect effect{.key = key, .call = call};
           const Use use{&step, &effect};
-          const bool concerns = use.call().names(key) || (use.call().has(CommandSpec::whole_database) && use.call().may_write()) ||
-                                std::ranges::any_of(step.effects, [&](const Effect& each) { return each.call == call && each.key == key; });
-          if (!concerns || !may_fall_within(use) || !is_suspect(use) || step.touch_of(keys_) != nullptr) continue;
-          Finding finding{kind,
-                          {use.origin()},
-                          fmt::format("{} aborted, but nothing wrote the watched key {} since WATCH: {} {}.", subject_,
-                                      words_.key(key), name(use), step.request.ran() ? deed : "never ran"),
-                          {exec_.index, step.request.index, use.origin()}};
+          const bool concerns = use.call().names(key) ||
+                                (use.call().has(CommandSpec::whole_database) && use.call().may_write()) ||
+                                std::ranges::any_of(step.effects, [&](const Effect& each) {
+                                  return each.call == call && each.key == key;
+                                });
+          if (!concerns || !may_fall_within(use) || !is_suspect(use) || step.touch_of(keys_) != nullptr)
+            continue;
+          Finding finding{
+              kind,
+              {use.origin()},
+              fmt::format("{} aborted, but nothing wrote the watched key {} since WATCH: {} {}.", subject_,
+                          words_.key(key), name(use), step.request.ran() ? deed : "never ran"),
+              {exec_.index, step.request.index, use.origin()}};
           add_earlier_write(finding, key, &step);
           return finding;
         }
@@ -260,20 +293,25 @@ class Vigil {
     std::optional<OperationIndex> ending;
     for (auto at = outline_.previous(exec_.index); at; at = outline_.previous(*at)) {
       const Part part = outline_.part(*at);
-      if (part == Part::ending || part == Part::unwatch || (part == Part::stray && !ending)) ending = *at;
+      if (part == Part::ending || part == Part::unwatch || (part == Part::stray && !ending)) ending = at;
       if (part != Part::watch || !ending || std::ranges::count(exec_.watches, *at) > 0) continue;
       const Request watch = outline_.request(*at);
       for (const std::string_view key_name : outline_[*at].command.args().subspan(1)) {
         const KeyName key{outline_.database(*at), std::string(key_name)};
         const auto write = find_use(
-            key, [&](const Use& use) { return use.effect->touched && !use.request().precedes(watch) && !exec_.precedes(use.request()); },
+            key,
+            [&](const Use& use) {
+              return use.effect->touched && !use.request().precedes(watch) && !exec_.precedes(use.request());
+            },
             true);
         if (!write) continue;
-        return Finding{"watch-outlives-transaction",
-                       {*ending},
-                       fmt::format("{} aborted, as if for the write to {} by {}; but {} had ended the watch of that key.", subject_,
-                                   words_.key(key), name(*write), words_.brief(*ending)),
-                       {exec_.index, *at, *ending, write->request().index, write->origin()}};
+        return Finding{
+            "watch-outlives-transaction",
+            {*ending},
+            fmt::format(
+                "{} aborted, as if for the write to {} by {}; but {} had ended the watch of that key.",
+                subject_, words_.key(key), name(*write), words_.brief(*ending)),
+            {exec_.index, *at, *ending, write->request().index, write->origin()}};
       }
     }
     return std::nullopt;
@@ -283,14 +321,17 @@ class Vigil {
     for (const KeyName& key : keys_) {
       for (int database = 0; database < model::database_count; ++database) {
         const auto write = find_use({database, key.name}, [&](const Use& use) {
-          return use.effect->touched && !use.request().precedes(watch_of(key)) && !exec_.precedes(use.request());
+          return use.effect->touched && !use.request().precedes(watch_of(key)) &&
+                 !exec_.precedes(use.request());
         });
         if (!write || database == key.database) continue;
-        return Finding{"wrong-database",
-                       {exec_.watches.front()},
-                       fmt::format("{} aborted, but it watched {} in database {}, and {} wrote that name in database {}.", subject_,
-                                   words_.key({0, key.name}), key.database, name(*write), database),
-                       {exec_.index, write->request().index, write->origin()}};
+        return Finding{
+            "wrong-database",
+            {exec_.watches.front()},
+            fmt::format(
+                "{} aborted, but it watched {} in database {}, and {} wrote that name in database {}.",
+                subject_, words_.key({0, key.name}), key.database, name(*write), database),
+            {exec_.index, write->request().index, write->origin()}};
       }
     }
     return std::nullopt;
@@ -332,7 +373,8 @@ Theory blame_any_watch(Inquiry& inquiry) {
   const Request& exec = stage.cast()[*found];
   const auto own = std::ranges::find(steps, exec.index, [](const Step& step) { return step.request.index; });
   const Vigil vigil(inquiry, exec, {steps.begin(), own});
-  Finding finding = exec.ran() ? vigil.sure_missed_abort().value_or(vigil.racing_missed_abort()) : vigil.needless_abort();
+  Finding finding =
+      exec.ran() ? vigil.sure_missed_abort().value_or(vigil.racing_missed_abort()) : vigil.needless_abort();
   finding.needs_observers = true;
   return finding;
 }

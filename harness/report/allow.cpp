@@ -28,7 +28,7 @@ std::vector<std::string> words_of(const std::string& text, const char* separator
 
 // As it stands in an identity. Throws std::invalid_argument.
 std::string command_named(const std::vector<std::string>& words) {
-  const std::string name = to_upper(fmt::to_string(fmt::join(words, " ")));
+  std::string name = to_upper(fmt::to_string(fmt::join(words, " ")));
   const auto spec = std::ranges::find(command_table(), name, &CommandSpec::name);
   if (spec != command_table().end()) return spec->has(CommandSpec::runs_script) ? "EVAL" : name;
   if (name == "UNKNOWN") return name;

@@ -271,7 +271,7 @@ TEST_F(RealRedis, FindsTheSameKeys) {
     if (spec.keys.first == 0 && spec.keys.count_at == 0) continue;
     Words words{std::string(spec.name)};
     const bool takes_more_keys = spec.arity < 0 && (spec.keys.last < 0 || spec.keys.count_at != 0);
-    const auto size = static_cast<std::size_t>(std::abs(spec.arity) + (takes_more_keys ? 2 : 0));
+    const auto size = static_cast<std::size_t>(std::abs(spec.arity)) + (takes_more_keys ? 2 : 0);
     while (words.size() < size)
       words.push_back(words.size() == spec.keys.count_at ? "2" : "k" + std::to_string(words.size()));
     if (spec.name == "SORT") words.insert(words.end(), {"GET", "STORE", "STORE", "k"});
