@@ -25,7 +25,9 @@ class Shell {
 
   // With "exec $REDLIN ...", the process is redlin itself.
   [[nodiscard]] pid_t start(const std::string& command) const {
-    const std::string script = "cd " + folder_.path() + "; REDLIN='" REDLIN_PROGRAM "'; redlin() { \"$REDLIN\" \"$@\"; }; exec >output 2>&1; " + command;
+    const std::string script =
+        "cd " + folder_.path() +
+        "; REDLIN='" REDLIN_PROGRAM "'; redlin() { \"$REDLIN\" \"$@\"; }; exec >output 2>&1; " + command;
     const pid_t child = fork();
     if (child == 0) {
       execl("/bin/sh", "sh", "-c", script.c_str(), nullptr);
@@ -37,7 +39,8 @@ class Shell {
   [[nodiscard]] Ended wait_for(pid_t child) const {
     int status = 0;
     waitpid(child, &status, 0);
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(folder_.path("output"))};
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+            read_file(folder_.path("output"))};
   }
 
   Ended operator()(const std::string& command) const { return wait_for(start(command)); }
@@ -68,9 +71,9 @@ inline std::string info_of(RedisServer& server, std::string_view section) {
 
 }  // namespace redlin::test
 
-#define EXPECT_ENDED(ended, wanted_code, wanted_text)                 \
-  do {                                                                \
-    const redlin::test::Ended result = (ended);                       \
-    EXPECT_EQ(result.code, wanted_code) << result.output;             \
+#define EXPECT_ENDED(ended, wanted_code, wanted_text)                               \
+  do {                                                                              \
+    const redlin::test::Ended& result = (ended);                                    \
+    EXPECT_EQ(result.code, wanted_code) << result.output;                           \
     EXPECT_NE(result.output.find(wanted_text), std::string::npos) << result.output; \
   } while (false)
