@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "checker/redis/fold.h"
 #include "model/connection.h"
 #include "model/memory_store.h"
 #include "model/step.h"
@@ -34,7 +35,19 @@ class BruteForce {
  public:
   explicit BruteForce(const History& history)
       : history_(history), dialect_(dialect_of(history.header.server)), sent_(history.clients.size()) {
-    for (const auto& operation : history.operations) sent_[operation.client].push_back(&operation);
+    for (const auto& operation : history.operations) {
+      sent_[operation.client].push_back(&operation);
+      end_ns_ = std::max(end_ns_, operation.lost ? operation.call_ns : operation.return_ns);
+    }
+    // The model lets each step pick its own instant, so an idle WATCH with a long interval could find a key
+    // dead sooner than it can be. Folding drops such a WATCH, and is the more exact for it.
+    const auto sets_deadline = [](const Operation& operation) {
+      return operation.command[0] == "PEXPIRE" ||
+             (operation.command[0] == "SET" && operation.command.size() > 3);
+    };
+    if (std::ranges::none_of(history.operations, sets_deadline)) return;
+    for (const auto& operation : history.operations) idle_.insert(&operation);
+    for (const auto& step : fold(history, dialect_).steps) idle_.erase(&history.operations[step.operation]);
   }
 
   std::optional<bool> run() {
@@ -83,7 +96,8 @@ class BruteForce {
     world.now_ns = std::max(world.now_ns, operation.call_ns);
     if (operation.return_ns < world.now_ns) return false;
     const Reply* observed = operation.reply ? &*operation.reply : nullptr;
-    model::Situation situation{&dialect_, operation.call_ns, operation.return_ns, history_.header.epoch_ns};
+    model::Situation situation{&dialect_, operation.call_ns, std::min(operation.return_ns, end_ns_),
+                               history_.header.epoch_ns};
     situation.observed = observed;
 
     std::optional<Reply> reply;
@@ -93,7 +107,8 @@ class BruteForce {
       client.waiting.reset();
     } else {
       auto dispatch = client.connection.receive(operation.command, dialect_, observed);
-      if (dispatch.action) {
+      if (idle_.contains(&operation) && !dispatch.reply) dispatch = {Status{"OK"}};
+      if (dispatch.action && !idle_.contains(&operation)) {
         reply = model::apply(*dispatch.action, world.store, choices, situation);
         client.connection.hear(*dispatch.action, observed);
       }
@@ -111,6 +126,8 @@ class BruteForce {
   const Dialect& dialect_;
   std::vector<std::vector<const Operation*>> sent_;
   std::unordered_set<World, WorldHash> seen_;
+  std::unordered_set<const Operation*> idle_;
+  std::int64_t end_ns_ = 0;  // Nothing that is seen can have happened later.
   bool uncertain_ = false;
 };
 
