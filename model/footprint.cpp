@@ -93,7 +93,8 @@ std::vector<Traits> build_traits() {
   mark(&Traits::names_written_key,
        {"LMPOP", "BLPOP", "BRPOP", "BLMPOP", "ZMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP"});
   mark(&Traits::narrows_deadline, {"TTL", "PTTL", "PEXPIRETIME"});
-  mark(&Traits::sets_deadline, {"SET", "SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
+  mark(&Traits::sets_deadline,
+       {"SET", "SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
   mark(&Traits::moves_deadline, {"RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
   mark(&Traits::looks_at_elements, {"LPOS", "LINSERT", "LREM", "SORT", "SORT_RO", "COPY"});
   mark(&Traits::is_special, {"SET", "MSET", "SETEX", "PSETEX", "SELECT", "MOVE", "COPY", "SORT", "SORT_RO"});
@@ -130,11 +131,13 @@ bool may_fall_in(const Situation* rest, std::string_view amount, bool in_seconds
 }
 
 bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
-  if (name != "SET" && name != "GETEX") return may_fall_in(rest, args[2], !name.starts_with('P'), name.ends_with("AT"));
+  if (name != "SET" && name != "GETEX")
+    return may_fall_in(rest, args[2], !name.starts_with('P'), name.ends_with("AT"));
   for (std::size_t i = 2; i + 1 < args.size(); ++i) {
     const Args option = args.subspan(i, 1);
     if (has_option(option, {"EX", "PX", "EXAT", "PXAT"}) &&
-        may_fall_in(rest, args[i + 1], has_option(option, {"EX", "EXAT"}), has_option(option, {"EXAT", "PXAT"}))) {
+        may_fall_in(rest, args[i + 1], has_option(option, {"EX", "EXAT"}),
+                    has_option(option, {"EXAT", "PXAT"}))) {
       return true;
     }
   }
@@ -167,10 +170,12 @@ class FootprintBuilder {
     }
     if (spec->has(CommandSpec::whole_database))
       reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
-    if (traits.narrows_deadline && reply != nullptr && reply->is<Integer>() && reply->as<Integer>()->value >= 0) {
+    if (traits.narrows_deadline && reply != nullptr && reply->is<Integer>() &&
+        reply->as<Integer>()->value >= 0) {
       add({database_, args[1]}, Access::write);
     }
-    result_->may_set_deadline |= traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, rest_);
+    result_->may_set_deadline |=
+        traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, rest_);
     result_->may_move_deadline |= traits.moves_deadline && writing != Access::read;
     result_->ignores_elements &= !traits.looks_at_elements;
   }
@@ -299,7 +304,8 @@ std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const
 
 std::size_t ScriptIndex::size() const { return contents_->entries.size(); }
 
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts, const Situation* rest) {
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest) {
   Footprint result;
   FootprintBuilder builder(result, scripts.contents(), action.database, rest);
   if (action.kind == Action::Kind::command) {

@@ -86,6 +86,7 @@ class ScriptIndex {
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
 // return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts, const Situation* rest = nullptr);
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest = nullptr);
 
 }  // namespace redlin::model

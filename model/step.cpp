@@ -15,7 +15,8 @@ Key key_of(const WatchedKey& watched) { return {watched.database, watched.name};
 Reply execute(Context& context, Args args) {
   const CommandSpec* spec = find_command(args);
   // Redis 6.2 queues a subcommand without looking at it, and lets SCRIPT EXISTS name no script.
-  if (spec == nullptr || (!spec->accepts_count(args.size()) && spec->name != "SCRIPT EXISTS")) return errors::wrong_count;
+  if (spec == nullptr || (!spec->accepts_count(args.size()) && spec->name != "SCRIPT EXISTS"))
+    return errors::wrong_count;
   const Reply* observed = context.observed;
   // A script may have been refused before it started, or may only have passed on such an error.
   if (observed != nullptr && is_refusal(*observed) &&

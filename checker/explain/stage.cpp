@@ -38,18 +38,21 @@ Command command_to_build(const std::string& key, const model::Value& value) {
 
 // The script cache is left out of a rehearsal, since each script that ran is given by its source.
 bool concerns_script_cache(const Call& call) {
-  return call.spec != nullptr && (call.spec->name.starts_with("SCRIPT") || call.spec->name.starts_with("EVALSHA"));
+  return call.spec != nullptr &&
+         (call.spec->name.starts_with("SCRIPT") || call.spec->name.starts_with("EVALSHA"));
 }
 
 // Writes a cast down as a history.
 class Playbook {
  public:
-  Playbook(const Outline& outline, History setup, const Cast& cast) : outline_(outline), history_(std::move(setup)) {
+  Playbook(const Outline& outline, History setup, const Cast& cast)
+      : outline_(outline), history_(std::move(setup)) {
     positions_.assign(history_.operations.size(), no_position);
     std::map<std::uint32_t, std::vector<OperationIndex>> watches;
     for (const Request& request : cast) {
       if (!is_played(request)) continue;
-      watches[request.client].insert(watches[request.client].end(), request.watches.begin(), request.watches.end());
+      watches[request.client].insert(watches[request.client].end(), request.watches.begin(),
+                                     request.watches.end());
     }
     for (std::size_t position = 0; position < cast.size(); ++position) {
       const Request& request = cast[position];
@@ -76,13 +79,14 @@ class Playbook {
     const std::uint32_t client = number_of(request.client);
     const auto add = [&](Command command, std::optional<Reply> reply) {
       if (request.lost) reply.reset();
-      history_.operations.push_back(
-          {client, 0, request.call_ns, request.return_ns, std::move(command), std::move(reply), request.lost});
+      history_.operations.push_back({client, 0, request.call_ns, request.return_ns, std::move(command),
+                                     std::move(reply), request.lost});
       positions_.push_back(position);
     };
     const int database = request.calls.empty() ? 0 : request.calls.front().database;
     if (databases_[client] != database) add({"SELECT", std::to_string(database)}, Status{"OK"});
-    const bool selects = std::ranges::any_of(request.calls, [](const Call& call) { return call.is("SELECT"); });
+    const bool selects =
+        std::ranges::any_of(request.calls, [](const Call& call) { return call.is("SELECT"); });
     databases_[client] = selects ? -1 : database;
     if (!request.multi) {
       const Call& call = request.calls.front();
@@ -154,14 +158,16 @@ void Stage::gather(const Request& culprit, std::span<const OperationIndex> order
       later.emplace_back(operation.call_ns, index);
     }
   }
-  const auto later_end = later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), later_requests_max));
+  const auto later_end =
+      later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), later_requests_max));
   std::ranges::nth_element(later, later_end);
   for (const auto& [call_ns, index] : std::span(later.begin(), later_end)) chosen.push_back(index);
   make_set(chosen);
 
   for (const OperationIndex index : chosen) {
     Request request = outline_.request(index);
-    const bool idle = !request.multi && request.keys().empty() && !request.reaches_far() && !request.runs_script();
+    const bool idle =
+        !request.multi && request.keys().empty() && !request.reaches_far() && !request.runs_script();
     // The write that aborted it may lie before the cut.
     const bool unexplained = request.fate == Request::Fate::aborted && !request.watches.empty() &&
                              outline_[request.watches.front()].call_ns <= cut_ns;
@@ -180,21 +186,25 @@ void Stage::set_up(std::span<const OperationIndex> earlier) {
   for (const Request& request : cast_) {
     std::ranges::move(request.keys(), std::back_inserter(keys));
     std::ranges::move(outline_.watched_keys(request), std::back_inserter(keys));
-    time_ns = std::min(time_ns, outline_[request.watches.empty() ? request.index : request.watches.front()].call_ns - 1);
+    time_ns = std::min(
+        time_ns, outline_[request.watches.empty() ? request.index : request.watches.front()].call_ns - 1);
   }
   make_set(keys);
   Tracer tracer(outline_.history(), options_);
   for (Request& request : slice(outline_, earlier, keys)) tracer.run(std::move(request));
 
   setup_.clients.emplace_back();
-  const auto add = [&](Command command) { setup_.operations.push_back({0, 0, time_ns, time_ns, std::move(command)}); };
+  const auto add = [&](Command command) {
+    setup_.operations.push_back({0, 0, time_ns, time_ns, std::move(command)});
+  };
   for (const model::Key& key : tracer.store().keys()) {
     const model::Slot& slot = tracer.store().at(key);
     if (key.database < 0 || !slot.value) continue;
     add({"SELECT", std::to_string(key.database)});
     setup_.operations.back().reply = Status{"OK"};
     add(command_to_build(std::string(key.name), *slot.value));
-    if (slot.deadline) add({"PEXPIRE", key.name, std::to_string(slot.deadline->window.earliest_ms - time_ns / 1'000'000)});
+    if (slot.deadline)
+      add({"PEXPIRE", key.name, std::to_string(slot.deadline->window.earliest_ms - time_ns / 1'000'000)});
   }
 }
 

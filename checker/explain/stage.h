@@ -38,7 +38,9 @@ class Stage {
   // Some order explains the culprit's reply.
   [[nodiscard]] bool excuses(const Rehearsal& rehearsal) const { return rehearsal.reach > violation_; }
   // And later replies agree, for as long as they do when the culprit's reply is just forgotten.
-  bool is_borne_out(const Rehearsal& rehearsal) { return excuses(rehearsal) && rehearsal.reach >= baseline(); }
+  bool is_borne_out(const Rehearsal& rehearsal) {
+    return excuses(rehearsal) && rehearsal.reach >= baseline();
+  }
   // And later replies even need the change.
   bool is_confirmed(const Rehearsal& rehearsal) { return excuses(rehearsal) && rehearsal.reach > baseline(); }
 

@@ -18,7 +18,8 @@ constexpr model::WatchId probe_watch = 1;
 // Collects the effects of one request, and leaves the keyspace beneath it alone.
 class Overlay final : public model::Store {
  public:
-  Overlay(const model::MemoryStore& base, const Substitute& substitute, model::Choices& choices, bool stepwise)
+  Overlay(const model::MemoryStore& base, const Substitute& substitute, model::Choices& choices,
+          bool stepwise)
       : base_(base), substitute_(substitute), choices_(choices), stepwise_(stepwise) {}
 
   const model::Slot& read(model::Key key) override {

@@ -35,8 +35,8 @@ struct Step {
 };
 using Steps = std::vector<Step>;
 
-// Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked at
-// the first read of each key and, for a script or a transaction, at later reads until it has answered one.
+// Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked
+// at the first read of each key and, for a script or a transaction, at later reads until it has answered one.
 using Substitute = std::function<std::optional<model::Slot>(const KeyName& key, const model::Slot& present,
                                                             bool first_read, model::Choices& choices)>;
 

@@ -79,7 +79,8 @@ class Planner {
       return;
     }
     const auto& action = folded_.action(step, history_, buffer_);
-    const model::Situation rest{.call_ns = span.call, .return_ns = plan_.end_ns, .epoch_ns = history_.header.epoch_ns};
+    const model::Situation rest{
+        .call_ns = span.call, .return_ns = plan_.end_ns, .epoch_ns = history_.header.epoch_ns};
     auto footprint = model::footprint(action, observed_reply(operation), scripts_, &rest);
     if (step.role == FoldedStep::Role::scramble) {
       footprint.keys[0] = {footprint.keys[0].key, model::Access::write};

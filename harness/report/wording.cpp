@@ -27,7 +27,10 @@ std::string how_often(const Reproduction& reproduction) {
 
 std::string tally_inputs(const Report& report) {
   std::vector<std::string> parts;
-  for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"), {Outcome::anomaly, "with an anomaly"}, {Outcome::undecided, "undecided"}, {Outcome::error, "in error"}}) {
+  for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"),
+                                      {Outcome::anomaly, "with an anomaly"},
+                                      {Outcome::undecided, "undecided"},
+                                      {Outcome::error, "in error"}}) {
     const auto count = std::ranges::count(report.inputs, outcome, &Input::outcome);
     if (count > 0) parts.push_back(fmt::format("{} {}", count, word));
   }

@@ -238,7 +238,8 @@ Reply bitfield(Context& context, Args args) {
   for (const BitField& field : *fields) replies.push_back(apply_bit_field(after, field, changed));
   // Redis grows the string even if every write then fails, but forgets to tell the watchers. A server may.
   bool all_failed = true;
-  for (std::size_t i = 0; i < replies.size(); ++i) all_failed &= !writes((*fields)[i]) || replies[i].is<Null>();
+  for (std::size_t i = 0; i < replies.size(); ++i)
+    all_failed &= !writes((*fields)[i]) || replies[i].is<Null>();
   if (grew && all_failed && context.choices.pick(2) == 0) {
     context.keys.update_unnoticed(args[1], std::move(after));
   } else if (grew || changed) {

@@ -68,7 +68,8 @@ Reply run_command(Context& context, const CommandSpec& spec, Args args) {
   const auto run = row_of(spec).run;
   if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
   if (!lacks_command(context, spec, args)) return run(context, args);
-  const bool has_code = context.caller != Caller::script || context.holds(context.dialect.call_errors_keep_code);
+  const bool has_code =
+      context.caller != Caller::script || context.holds(context.dialect.call_errors_keep_code);
   return has_code ? errors::unknown_command : ErrorText{"@user_script: 1: unknown command"};
 }
 

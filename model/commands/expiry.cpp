@@ -64,7 +64,8 @@ bool stalls_past(Context& context, Expiry expiry) {
 std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, TimeUnit unit) {
   const auto seconds = parse_integer(text);
   std::int64_t ms = 0;
-  if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(corner::expire_wraps)) return std::nullopt;
+  if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(corner::expire_wraps))
+    return std::nullopt;
   const bool is_absolute = unit == TimeUnit::unix_seconds;
   const Window when = exactly(ms) + (is_absolute ? Window{} : context.clock.now() + context.clock.epoch());
   if (*seconds < 0 ? ms > 0 : when.latest_ms < 0) return std::nullopt;

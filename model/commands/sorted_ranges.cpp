@@ -62,7 +62,8 @@ bool parse_bounds(Context& context, MemberRange& range, std::string_view first, 
 }
 
 // `args` starts at the bounds. Without `fixed`, the options say what kind of range it is.
-std::optional<MemberRange> parse_member_range(Context& context, Args args, const std::optional<MemberRange>& fixed) {
+std::optional<MemberRange> parse_member_range(Context& context, Args args,
+                                              const std::optional<MemberRange>& fixed) {
   MemberRange range = fixed.value_or(MemberRange{});
   for (Options options(args, 2); !options.done();) {
     if (options.take("WITHSCORES")) {

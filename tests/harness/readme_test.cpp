@@ -10,7 +10,10 @@ namespace {
 
 TEST(Readme, ItsCommandsDoWhatItSays) {
   const Shell shell;
-  ASSERT_EQ(shell("mkdir build; ln -s \"$REDLIN\" build/redlin; ln -s '" REDLIN_SOURCE_DIR "/histories' '" REDLIN_SOURCE_DIR "/examples' .").code, 0);
+  ASSERT_EQ(shell("mkdir build; ln -s \"$REDLIN\" build/redlin; ln -s '" REDLIN_SOURCE_DIR
+                  "/histories' '" REDLIN_SOURCE_DIR "/examples' .")
+                .code,
+            0);
   std::istringstream readme(read_file(REDLIN_SOURCE_DIR "/README.md"));
   std::vector<int> codes;
   for (std::string line; std::getline(readme, line);) {

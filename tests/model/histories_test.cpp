@@ -39,7 +39,8 @@ TEST(RecordedCases, EachAnomalyFailsAndItsTwinPasses) {
     EXPECT_FALSE(paths.empty());
     for (const std::string& path : paths) {
       const std::string verdict = verdict_of(read_history(path));
-      EXPECT_TRUE(verdict.starts_with(path.ends_with(".bad.jsonl") ? "fail" : "pass")) << path << ": " << verdict;
+      EXPECT_TRUE(verdict.starts_with(path.ends_with(".bad.jsonl") ? "fail" : "pass"))
+          << path << ": " << verdict;
     }
   }
 }
@@ -82,8 +83,8 @@ TEST(RecordedCases, ChangingAnyDeterminedReplyOfAConformanceCaseFailsIt) {
         operation.reply = mutant;
         const std::string verdict = verdict_of(history);
         EXPECT_TRUE(verdict.starts_with("fail"))
-            << path.substr(path.rfind("conformance")) << ":" << operation.line << ": " << show_command(operation.command.args()) << " with "
-            << show_reply(mutant) << ": " << verdict;
+            << path.substr(path.rfind("conformance")) << ":" << operation.line << ": "
+            << show_command(operation.command.args()) << " with " << show_reply(mutant) << ": " << verdict;
         ++tried;
       }
       operation.reply = recorded;

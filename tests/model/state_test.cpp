@@ -178,10 +178,14 @@ TEST(Footprint, IsNarrowedByTheReply) {
 TEST(Footprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
   const Situation ten_seconds{.return_ns = 10'000'000'000, .epoch_ns = 1'700'000'000'000'000'000};
   const std::vector<std::pair<Command, bool>> cases{
-      {{"SET", "k", "v", "NX", "PX", "10000"}, true}, {{"SET", "k", "v", "EX", "11"}, false},
-      {{"GETEX", "k", "EXAT", "1700000005"}, true},   {{"PEXPIREAT", "k", "1"}, false},
-      {{"PSETEX", "k", "11", "v"}, true},             {{"EXPIREAT", "k", "4102444800"}, false},
-      {{"EXPIRE", "k", "9"}, true},                   {{"EXPIRE", "k", "-1"}, false},
+      {{"SET", "k", "v", "NX", "PX", "10000"}, true},
+      {{"SET", "k", "v", "EX", "11"}, false},
+      {{"GETEX", "k", "EXAT", "1700000005"}, true},
+      {{"PEXPIREAT", "k", "1"}, false},
+      {{"PSETEX", "k", "11", "v"}, true},
+      {{"EXPIREAT", "k", "4102444800"}, false},
+      {{"EXPIRE", "k", "9"}, true},
+      {{"EXPIRE", "k", "-1"}, false},
   };
   ScriptIndex scripts;
   for (const auto& [command, counts] : cases) {

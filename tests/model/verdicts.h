@@ -14,8 +14,9 @@ inline std::string verdict_of(const History& history, const Dialect* dialect = n
   const auto* failed = std::get_if<Failed>(&judgement);
   if (failed == nullptr) return "pass";
   const Operation& culprit = history.operations[failed->culprit];
-  std::string text = "fail at " + std::to_string(failed->culprit) + ": " + show_command(culprit.command.args(), 300) +
-                     " gave " + (culprit.reply ? show_reply(*culprit.reply, 300) : "nothing");
+  std::string text = "fail at " + std::to_string(failed->culprit) + ": " +
+                     show_command(culprit.command.args(), 300) + " gave " +
+                     (culprit.reply ? show_reply(*culprit.reply, 300) : "nothing");
   for (const Reply& allowed : failed->allowed) text += ", not " + show_reply(allowed);
   return text;
 }

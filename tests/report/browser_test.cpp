@@ -15,14 +15,15 @@ namespace {
 // The page's title afterwards, which is "passed" or names what failed.
 std::string run_in_browser(const Report& report, std::string_view check) {
   const TempDir folder;
-  const std::string page =
-      folder.write("report.html", fmt::format("{}<script>{}\nrunCheck({});</script>", to_html(report),
-                                              read_file(REDLIN_SOURCE_DIR "/tests/report/page_checks.js"), check));
+  const std::string page = folder.write(
+      "report.html", fmt::format("{}<script>{}\nrunCheck({});</script>", to_html(report),
+                                 read_file(REDLIN_SOURCE_DIR "/tests/report/page_checks.js"), check));
   const std::string command = fmt::format(
       "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
       "--disable-component-update --disable-sync --window-size=1300,900 {} --user-data-dir='{}' "
       "--dump-dom 'file://{}' >'{}' 2>'{}'",
-      geteuid() == 0 ? "--no-sandbox" : "", folder.path("profile"), page, folder.path("dom"), folder.path("log"));
+      geteuid() == 0 ? "--no-sandbox" : "", folder.path("profile"), page, folder.path("dom"),
+      folder.path("log"));
   if (std::system(command.c_str()) != 0) return "Chromium failed: " + read_file(folder.path("log"));
   const std::string dom = read_file(folder.path("dom"));
   const std::size_t start = dom.find("<title>") + 7;
@@ -41,7 +42,9 @@ TEST(Browser, DrawsViolationsWindowsFaultsAndPasses) {
   EXPECT_EQ(run_in_browser(report, "checkTimelines"), "passed");
 }
 
-TEST(Browser, ShowsHostileBytesAsText) { EXPECT_EQ(run_in_browser(hostile_report(), "checkHostileText"), "passed"); }
+TEST(Browser, ShowsHostileBytesAsText) {
+  EXPECT_EQ(run_in_browser(hostile_report(), "checkHostileText"), "passed");
+}
 
 }  // namespace
 }  // namespace redlin::test
