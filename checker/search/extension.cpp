@@ -183,6 +183,7 @@ void Extension::make(RowId parent, const Move& move, std::uint32_t successor, st
     return;
   const auto id = frontier_.draft(parent, {move.operation, successor});
   frontier_[id].finished = finishes;
+  frontier_[id].safe = move.safe;
   frontier_[id].skipped_optional = move.skips_optional;
   frontier_[id].lost_placed += span.lost ? 1 : 0;
   for (const auto& write : state_.steps.writes(move.outcome, successor))
@@ -223,7 +224,7 @@ bool Extension::placed_too_early(RowId row) {
       // Its predecessor hides behind one of the earlier steps, which is then needed too.
       if (frontier_[row].skipped_optional) return false;
       needed_.push_back(operation);
-    } else if (!footprint.eager || !reductions_.eager_placement) {
+    } else if (!frontier_[row].safe && !(footprint.eager && reductions_.eager_placement)) {
       return true;
     }
   }

@@ -27,6 +27,7 @@ class Frontier {
     std::uint32_t hidden_count = 0;
     std::uint32_t lost_placed = 0;
     bool skipped_optional = false;  // The placement counted its optional predecessor as placed.
+    bool safe = false;              // The placement ruled out no order.
     bool finished = false;          // It needs no further extending.
     bool covered = false;
     std::uint64_t cell_hash = 0;

@@ -44,6 +44,23 @@ bool Lookahead::may_go_next(OperationId operation, Cell cell, Frontier& frontier
       .value_or(false);
 }
 
+bool Lookahead::must_go_next(OperationId operation, Cell cell, std::uint64_t round) {
+  auto& scope = scopes_[cell];
+  if (scope.round != round) return false;
+  const auto settled = scope.now.done | scope.now.optional;
+  bool required = false;
+  for (std::size_t i = 0; i < scope.entries.size(); ++i) {
+    const auto& entry = scope.entries[i];
+    if (entry.operation == operation) {
+      required = (scope.required & bit_at(i)) != 0;
+    } else if ((scope.now.done & bit_at(i)) == 0 && (entry.before & ~settled) == 0) {
+      tries_left_ = tries_each_max;
+      if (can_finish_after(scope, scope.now, i).value_or(false)) return false;
+    }
+  }
+  return required;
+}
+
 void Lookahead::rebuild(Scope& scope) {
   scope.era = era_;
   scope.round = 0;

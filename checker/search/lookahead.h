@@ -26,6 +26,9 @@ class Lookahead {
   // `round` changes whenever the row does.
   bool may_go_next(OperationId operation, Cell cell, Frontier& frontier, RowId row, std::uint64_t round);
 
+  // Whether no other operation can be. Ask only after may_go_next(), in the same round.
+  bool must_go_next(OperationId operation, Cell cell, std::uint64_t round);
+
   // Call when values are renumbered.
   void forget() { ++era_; }
 

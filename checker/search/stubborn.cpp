@@ -60,10 +60,19 @@ bool StubbornSet::consider(const Member& member) {
   const bool is_next = next_position(progress) == position;
   if (!is_next || is_optional(progress)) add_next_of(client);
   if (!is_next && progress != optional_at(position - 1)) return false;
-  moves_.push_back({operation, outcome, !is_next});
-  if (footprint.eager && !is_optional(progress) && reductions_.eager_placement) return true;
+  const bool safe = reductions_.eager_placement && !is_optional(progress) &&
+                    (footprint.eager || is_forced(operation, footprint));
+  moves_.push_back({operation, outcome, !is_next, safe});
+  if (safe) return true;
   add_conflicts(footprint, operation);
   return false;
+}
+
+bool StubbornSet::is_forced(OperationId operation, const Footprint& footprint) {
+  return lookahead_ != nullptr && !footprint.everything && !schedule_.span(operation).lost &&
+         std::ranges::all_of(footprint.accesses, [&](const Access& access) {
+           return lookahead_->must_go_next(operation, access.cell, round_);
+         });
 }
 
 // If so, something else on that cell has to come first, and all of them join.

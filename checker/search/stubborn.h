@@ -21,6 +21,7 @@ struct Move {
   OperationId operation = 0;
   Outcome outcome;
   bool skips_optional = false;
+  bool safe = false;  // Making it at once rules out no order.
 };
 
 class StubbornSet {
@@ -54,6 +55,7 @@ class StubbornSet {
 
   // True when its move is the only one that needs trying.
   bool consider(const Member& member);
+  bool is_forced(OperationId operation, const Footprint& footprint);
   bool must_wait_on(OperationId operation, Cell cell);
   bool is_ruled_out_by(OperationId operation, Cell cell);
   void add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome);
