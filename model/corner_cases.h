@@ -33,6 +33,8 @@ inline constexpr Corner has_later_options{release::redis_8_8 | release::valkey_9
 // Which refusal comes first.
 // BITCOUNT and BITPOS check their range before they look at the key.
 inline constexpr Corner bit_range_checked_first{release::since_7_4};
+// BITCOUNT answers 0 for a backward range of negative indexes before it looks at the unit.
+inline constexpr Corner bitcount_unit_checked_last{release::redis_7_0 | release::redis_7_2};
 // HINCRBYFLOAT refuses an infinite increment before it looks at the key.
 inline constexpr Corner infinity_checked_first{release::since_7_0};
 // GETEX checks its expiry before it looks at the key.

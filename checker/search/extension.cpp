@@ -1,6 +1,7 @@
 #include "checker/search/extension.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "checker/search/value_parts.h"
 
@@ -178,9 +179,6 @@ void Extension::drop_stuck_rows() {
 void Extension::make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves) {
   const auto& span = schedule_.span(move.operation);
   const bool finishes = move.operation == target_;
-  if (finishes && !move.skips_optional && !diving_ && reductions_.drop_early_writes &&
-      placed_too_early(parent))
-    return;
   const auto id = frontier_.draft(parent, {move.operation, successor});
   frontier_[id].finished = finishes;
   frontier_[id].safe = move.safe;
@@ -190,6 +188,8 @@ void Extension::make(RowId parent, const Move& move, std::uint32_t successor, st
     frontier_.set(state_.first_cell + write.cell, write.value);
   frontier_.set(span.client, state_.rules.arriving_at(span.client, schedule_.position(move.operation) + 1));
   if (reductions_.hidden_writes && moves.size() > 1) hide_writes(id, move, moves);
+  if (finishes && !diving_ && reductions_.drop_early_writes && placed_too_early(id))
+    return frontier_.discard();
   frontier_.offer();
 }
 
@@ -224,6 +224,8 @@ bool Extension::placed_too_early(RowId row) {
       // Its predecessor hides behind one of the earlier steps, which is then needed too.
       if (frontier_[row].skipped_optional) return false;
       needed_.push_back(operation);
+      // A hidden write comes before it, and so does all that its client sent earlier.
+      std::ranges::copy(frontier_.hidden_by(row), std::back_inserter(needed_));
     } else if (!frontier_[row].safe && !(footprint.eager && reductions_.eager_placement)) {
       return true;
     }

@@ -144,7 +144,7 @@ TrailId Frontier::trail_to(RowId row, Trail& trail) {
   auto node = rows_[row].trail;
   for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
     auto& next = rows_[*step];
-    for (const auto hidden : std::span(hidden_).subspan(next.first_hidden, next.hidden_count)) {
+    for (const auto hidden : hidden_by(*step)) {
       node = trail.place(node, {hidden, 0});
     }
     next.trail = node = trail.place(node, next.placement);

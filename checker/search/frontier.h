@@ -62,6 +62,9 @@ class Frontier {
   void set(Variable variable, std::uint32_t value);
   // The operation goes unseen just before the draft's own placement, unless it is placed again later.
   void hide(OperationId operation);
+  [[nodiscard]] std::span<const OperationId> hidden_by(RowId row) const {
+    return std::span(hidden_).subspan(rows_[row].first_hidden, rows_[row].hidden_count);
+  }
   // Keeps the draft unless another row allows all that it does.
   void offer();
   void keep();

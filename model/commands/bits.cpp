@@ -79,6 +79,10 @@ std::optional<BitRange> parse_bit_range(Context& context, Args range) {
 Reply bitcount(Context& context, Args args) {
   auto range = parse_bit_range(context, args.subspan(2));
   if (args.size() == 3 && !context.holds(corner::bitcount_takes_lone_start)) range.reset();
+  if (!range && args.size() == 5 && context.holds(corner::bitcount_unit_checked_last)) {
+    range = parse_bit_range(context, args.subspan(2, 2));
+    if (range && (range->start >= 0 || range->start <= range->stop)) range.reset();
+  }
   const auto string = context.keys.find<String>(args[1]);
   if (!range && (string.exists || context.holds(corner::bit_range_checked_first))) return errors::syntax;
   if (string.wrong_type) return errors::wrong_type;

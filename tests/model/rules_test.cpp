@@ -221,6 +221,14 @@ TEST(Rules, AnUnknownServerMayGoEitherWayOnlyWhereReleasesDiffer) {
   });
 }
 
+TEST(Rules, BitcountChecksItsUnitWhenItsDialectDoes) {
+  const std::string count = "SET k 22 > +OK;BITCOUNT k -2 -100 BOGUS > $";
+  check_rules({
+      {"after a backward range", count, {"0"}, {"-ERR syntax"}, "redis-7.0"},
+      {"first", count, {"-ERR syntax"}, {"0"}, "redis-7.4"},
+  });
+}
+
 TEST(Rules, SortReadsAnEmptyElementAsItsDialectDoes) {
   const std::string sort = R"(RPUSH l "" > 1;SORT l > $)";
   check_rules({

@@ -120,12 +120,13 @@ struct Load {
   std::uint32_t clients = 0;
   std::uint32_t operations = 0;
   std::uint32_t depth = 1;
+  std::uint32_t seed = 0;
 };
 
 // A run of the model in which each effect lies anywhere inside its interval.
 template <class NextCommand>
 History scattered(const Load& load, NextCommand next_command) {
-  std::minstd_rand random(load.clients);
+  std::minstd_rand random(load.clients + load.seed);
   History history{.header = {.server = "redis 7.0.15"}};
   model::Server server(dialect_of(history.header.server));
   std::vector<std::vector<std::size_t>> sent(load.clients);
@@ -174,6 +175,24 @@ TEST(HardHistory, ManyClients) { expect_pass_until_spoiled(scattered({32, 4000},
 
 TEST(HardHistory, DeepPipelines) {
   expect_pass_until_spoiled(scattered({2, 2000, 100}, mixed_command), "GET");
+}
+
+// A write that hides behind another still needs its client's earlier commands placed first.
+TEST(HardHistory, BlindWritesInShortPipelines) {
+  const auto blind_command = [](std::minstd_rand& random, const std::string& fresh) {
+    const auto key = std::to_string(random() % 4);
+    const auto other = std::to_string(random() % 4);
+    const std::vector<Command> commands{{"SET", key, fresh},
+                                        {"MSET", key, fresh, other, fresh},
+                                        {"INCR", key},
+                                        {"GET", key},
+                                        {"MGET", key, other}};
+    return commands[random() % commands.size()];
+  };
+  for (std::uint32_t seed = 0; seed < 1000; ++seed) {
+    ASSERT_TRUE(passes(scattered({3 + (seed % 2), 80, 2 + (seed % 3), seed}, blind_command), sweep_only))
+        << seed;
+  }
 }
 
 TEST(HardHistory, OrderHiddenInAGrowingList) {
