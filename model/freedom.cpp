@@ -143,6 +143,20 @@ std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most
                                                                     : 0];
 }
 
+namespace {
+
+// In a list of members and scores, whether "-0" stands only where members do.
+bool may_name_a_member_only(const Reply* observed) {
+  const auto* items = observed != nullptr ? observed->as<Array>() : nullptr;
+  if (items == nullptr) return false;
+  for (std::size_t i = 1; i < items->size(); i += 2) {
+    if ((*items)[i] == Reply(Bulk{"-0"})) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 Reply score_reply(Context& context, double score) {
   if (score == 0) {
     bool sign_seen = false;
@@ -151,7 +165,7 @@ Reply score_reply(Context& context, double score) {
     if (!sign_seen) return Bulk{"0"};
     if (context.affords(2)) return Bulk{context.choices.pick(2) == 0 ? "0" : "-0"};
     context.choices.note_sampled("many scores may each be 0 or -0");
-    return Bulk{"-0"};
+    return Bulk{may_name_a_member_only(context.observed) ? "0" : "-0"};
   }
   std::string shortest = format_double(score, true);
   if (context.dialect.shortest_doubles == Fact::yes) return Bulk{std::move(shortest)};

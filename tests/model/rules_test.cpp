@@ -229,6 +229,16 @@ TEST(Rules, BitcountChecksItsUnitWhenItsDialectDoes) {
   });
 }
 
+TEST(Rules, AMemberNamedMinusZeroLeavesManyZeroScoresDecided) {
+  std::string add = "ZADD z 0 -0";
+  std::string all = R"(["-0","0")";
+  for (char name = 'a'; name < 'p'; ++name) {
+    add += fmt::format(" 0 {}", name);
+    all += fmt::format(R"(,"{}","0")", name);
+  }
+  check_rules({{"sixteen zeros", add + " > 16;ZRANGE z 0 -1 WITHSCORES > $", {all + "]"}, {}}});
+}
+
 TEST(Rules, SortReadsAnEmptyElementAsItsDialectDoes) {
   const std::string sort = R"(RPUSH l "" > 1;SORT l > $)";
   check_rules({
