@@ -22,7 +22,7 @@ struct Reductions {
   bool projection = true;
   bool lookahead = true;
   // Looking ahead costs more than it saves until a table has this many rows.
-  std::uint32_t lookahead_from_rows = 64;
+  std::uint32_t lookahead_from_rows = 512;
   // The narrow search keeps this many rows of a table, until it fails.
   std::uint32_t narrow_rows = 256;
   // A short history first gets this many steps of the plain search for each operation.

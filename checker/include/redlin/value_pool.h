@@ -56,15 +56,18 @@ class ValuePool {
   }
 
   void keep_only(std::span<const ValueId> live) {
-    for (auto& entry : entries_) entry.live = false;
-    entries_[0].live = true;
-    for (const auto id : live) entries_[id].live = true;
-    free_.clear();
-    for (auto id = static_cast<ValueId>(entries_.size()); id-- > 0;) {
-      if (entries_[id].live) continue;
-      // The initial value stands in, so that Value needs no default constructor.
-      entries_[id].value = entries_[0].value;
-      free_.push_back(id);
+    std::vector<bool> kept(entries_.size());
+    kept[0] = true;
+    for (const auto id : live) kept[id] = true;
+    ValueId id = 0;
+    for (auto& entry : entries_) {
+      if (entry.live && !kept[id]) {
+        // The initial value stands in, so that Value needs no default constructor.
+        entry.value = entries_[0].value;
+        entry.live = false;
+        free_.push_back(id);
+      }
+      ++id;
     }
     reindex(index_.size());
   }
