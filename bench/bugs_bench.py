@@ -27,8 +27,8 @@ class Catch:
 
 
 def planted_bugs(redlin: str) -> list[str]:
-    listing = subprocess.run([redlin, "run", "--bug", "list"], capture_output=True, text=True, check=False)
-    return [line.split()[0] for line in (listing.stdout + listing.stderr).splitlines() if line.startswith("  ")]
+    listing = subprocess.run([redlin, "run", "--bug", "list"], capture_output=True, text=True, check=True)
+    return [line.split()[0] for line in listing.stdout.splitlines()]
 
 
 def hunt(redlin: str, bug: str, seed: int) -> Catch | None:

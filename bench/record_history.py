@@ -261,8 +261,9 @@ def main() -> None:
     pipeline(ops, args.pipeline)
     if args.corrupt:
         print(f"stale read planted on line {make_stale(ops) + 2}", file=sys.stderr)
-    print('{"format":"redlin-history","version":1}')
+    print('{"format":"redlin-history","version":1,"end_marker":true}')
     sys.stdout.writelines(json.dumps(op, separators=(",", ":")) + "\n" for op in ops)
+    print('{"event":"end"}')
 
 
 if __name__ == "__main__":

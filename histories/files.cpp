@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <memory>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -78,21 +78,24 @@ int rename_unless_taken(const char* from, const char* to) {
 }  // namespace
 
 InputError::InputError(std::string_view file, std::uint64_t line, std::string_view cause)
-    : std::runtime_error(line == 0 ? fmt::format("{}: {}", file, cause)
-                                   : fmt::format("{}:{}: {}", file, line, cause)),
+    : std::runtime_error(fmt::format("{}{}: {}", file == "-" ? "standard input" : file,
+                                     line == 0 ? "" : fmt::format(":{}", line), cause)),
       line_(line) {}
 
 std::string read_whole_file(const std::string& path) {
   constexpr std::size_t bytes_max = std::size_t{256} << 20U;
-  std::ifstream file(path, std::ios::binary);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose);
+  std::FILE* stream = path == "-" ? stdin : file.get();
   std::string contents;
   std::array<char, 1U << 16U> block{};
-  while (file.read(block.data(), block.size()) || file.gcount() > 0) {
-    contents.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    if (contents.size() > bytes_max) throw InputError(path, 0, "is larger than 256 MiB");
+  while (stream != nullptr && std::ferror(stream) == 0) {
+    if (std::feof(stream) != 0) return contents;
+    const std::size_t size = std::fread(block.data(), 1, block.size(), stream);
+    if (contents.size() + size > bytes_max) throw InputError(path, 0, "the file is larger than 256 MiB");
+    contents.append(block.data(), size);
   }
-  if (!file.eof()) throw InputError(path, 0, "cannot be read: " + std::generic_category().message(errno));
-  return contents;
+  throw InputError(path, 0, std::generic_category().message(errno));
 }
 
 std::string write_new_file(const std::string& path, std::string_view contents) {
@@ -108,8 +111,18 @@ std::string write_new_file(const std::string& path, std::string_view contents) {
 }
 
 void replace_file(const std::string& path, std::string_view contents) {
-  const Draft draft(path, contents);
-  if (std::rename(draft.name(), path.c_str()) != 0) fail_to_write(path, errno);
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status old = fs::status(path, ignored);
+  // Renaming over a device or a pipe would destroy it.
+  if (fs::exists(old) && !fs::is_regular_file(old))
+    throw OutputError(fmt::format("cannot write {}: it is not a regular file", path));
+  const std::string target = fs::exists(old) && fs::is_symlink(path) ? fs::canonical(path).string() : path;
+  const Draft draft(target, contents);
+  if (fs::exists(old)) fs::permissions(draft.name(), old.permissions(), ignored);
+  if (std::rename(draft.name(), target.c_str()) != 0) fail_to_write(path, errno);
 }
+
+void require_writable_folder(const std::string& folder) { const Draft trial(folder + '/', "redlin"); }
 
 }  // namespace redlin

@@ -24,7 +24,7 @@ class OutputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// For small files. Throws InputError, also for one of more than 256 MiB.
+// For small files. "-" is standard input. Throws InputError, also for one of more than 256 MiB.
 std::string read_whole_file(const std::string& path);
 
 // Both writers create missing folders, show other processes the whole file or none of it, and throw
@@ -33,7 +33,10 @@ std::string read_whole_file(const std::string& path);
 // Never overwrites: if "out/a.jsonl" exists it writes "out/a-2.jsonl", and so on. Returns the path used.
 std::string write_new_file(const std::string& path, std::string_view contents);
 
-// Replaces the file if it exists.
+// Replaces the file if it exists, and keeps its permissions and any symbolic link to it.
 void replace_file(const std::string& path, std::string_view contents);
+
+// Creates the folder if need be. Throws OutputError if no file can be written there.
+void require_writable_folder(const std::string& folder);
 
 }  // namespace redlin

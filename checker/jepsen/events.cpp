@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "histories/encoding.h"
 #include "histories/files.h"
 #include "protocol/text.h"
 
@@ -122,10 +123,7 @@ std::optional<Event::Type> event_type(std::string_view name) {
 }
 
 void read_events(std::string_view text, std::string_view file_name, const EventSink& sink) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError(file_name, 1, "the file is UTF-16; save it as UTF-8");
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text, file_name);
   if (const auto syntax = syntax_of(text, file_name)) {
     MapReader(text, *syntax, file_name, sink).read_all();
   } else {

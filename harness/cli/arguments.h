@@ -8,7 +8,8 @@ namespace redlin::cli {
 
 // An empty string is an option that was not given.
 struct Arguments {
-  std::string program;  // How redlin itself was called.
+  std::string program;     // How redlin itself was called.
+  std::string subcommand;  // Empty until the words have been parsed.
   std::vector<std::string> paths;
 
   // Output.
@@ -67,5 +68,6 @@ int replay_command(const Arguments& arguments);
 int explore_command(const Arguments& arguments);
 int serve_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
+int list_bugs();  // For `--bug list`.
 
 }  // namespace redlin::cli

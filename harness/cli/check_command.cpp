@@ -1,7 +1,9 @@
 #include <cstdlib>
 
 #include "checker/jepsen/check.h"
-#include "harness/cli/shared.h"
+#include "harness/cli/ending.h"
+#include "harness/cli/options.h"
+#include "harness/cli/spelling.h"
 #include "harness/cli/values.h"
 #include "harness/run/check.h"
 
@@ -23,7 +25,7 @@ int check_command(const Arguments& arguments) {
       check_files(list_inputs(arguments.paths, history_extensions(options.model), shard), options);
   checked.report.shards = shard.names();
   // Unlike a return, this does not free the histories.
-  std::exit(conclude(checked.report, "check", allow, arguments));
+  std::exit(conclude(checked.report, allow, arguments));
 }
 
 }  // namespace redlin::cli

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/cli/scenario_options.h"
-#include "harness/cli/shared.h"
+#include "harness/cli/ending.h"
+#include "harness/cli/options.h"
+#include "harness/cli/spelling.h"
 #include "harness/cli/values.h"
 #include "harness/interrupt.h"
 #include "harness/progress.h"
@@ -31,24 +32,6 @@ scenario::Exploration explore_with_progress(scenario::World& world, const scenar
 
 }  // namespace
 
-scenario::Bounds scenario_bounds(const Arguments& arguments) {
-  scenario::Bounds bounds;
-  if (const auto* dialect = check_options(arguments).dialect) bounds.dialect = dialect;
-  if (!arguments.crashes.empty()) bounds.crashes = parse_count("--crashes", arguments.crashes, 0, 100);
-  if (!arguments.commands.empty())
-    bounds.requests_max = parse_count("--commands", arguments.commands, 1, 10'000);
-  if (!arguments.stall.empty()) {
-    bounds.horizon_ms =
-        std::chrono::floor<std::chrono::milliseconds>(parse_duration("--stall", arguments.stall)).count();
-  }
-  return bounds;
-}
-
-std::string spell_bounds(const Arguments& arguments) {
-  return spell_option("--crashes", arguments.crashes) + spell_option("--commands", arguments.commands) +
-         spell_option("--stall", arguments.stall);
-}
-
 int explore_command(const Arguments& arguments) {
   const auto started = std::chrono::steady_clock::now();
   scenario::Budget budget;
@@ -56,7 +39,7 @@ int explore_command(const Arguments& arguments) {
   if (!arguments.memory.empty()) budget.memory_bytes = parse_bytes("--memory", arguments.memory);
   const AllowList allow = allow_list(arguments);
   catch_interrupts();
-  scenario::World world(arguments.scenario, scenario_bounds(arguments));
+  scenario::World world(scenario::Source(arguments.scenario), scenario_bounds(arguments));
   const auto exploration = explore_with_progress(world, budget);
   Report report = report_of(world, exploration, out_folder(arguments));
 
@@ -71,7 +54,7 @@ int explore_command(const Arguments& arguments) {
   }
   report.interrupted = interrupted();
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-  return conclude(report, "explore", allow, arguments);
+  return conclude(report, allow, arguments);
 }
 
 }  // namespace redlin::cli

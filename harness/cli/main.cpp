@@ -5,7 +5,8 @@
 #include <span>
 
 #include "harness/cli/arguments.h"
-#include "harness/cli/failure.h"
+#include "harness/cli/ending.h"
+#include "histories/files.h"
 #include "redlin/version.h"
 
 namespace redlin::cli {
@@ -95,7 +96,8 @@ REDLIN_PASSWORD gives the password of a URL that has none.
 Examples:
   redlin run --bug torn-exec
   redlin run --target redis://localhost:6379 --time 60s
-  redlin run --spawn 'redis-server --port {port} --dir {dir} --appendonly yes --appendfsync always' --faults cut,kill)");
+  redlin run --spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}' --keep-going --out results
+  redlin run --scenario stock.lua --target redis://localhost:6379)");
 }
 
 void define_check(CLI::App& app, Arguments& arguments) {
@@ -114,7 +116,8 @@ void define_check(CLI::App& app, Arguments& arguments) {
 }
 
 void define_replay(CLI::App& app, Arguments& arguments) {
-  add_value(app, "paths", arguments.paths, "PATH", "History files, or folders of them")->required();
+  add_value(app, "paths", arguments.paths, "PATH", "History files, folders of them, or - for standard input")
+      ->required();
   add_target_options(app, arguments);
   add_value(app, "--runs", arguments.runs, "N", "How often to run each program [more for one that races]");
   add_value(app, "--time", arguments.time, "TIME", "Start no further run of a file after this long [10s]");
@@ -123,7 +126,7 @@ void define_replay(CLI::App& app, Arguments& arguments) {
   add_output_options(app, arguments);
   app.footer(R"(Examples:
   redlin replay redlin-out/torn-exec.jsonl --bug torn-exec
-  redlin replay histories/regressions --spawn 'redis-server --port {port} --dir {dir}')");
+  redlin replay regressions/ --spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}')");
 }
 
 void define_explore(CLI::App& app, Arguments& arguments) {
@@ -135,8 +138,10 @@ void define_explore(CLI::App& app, Arguments& arguments) {
   add_value(app, "--memory", arguments.memory, "SIZE", "Give up at this much memory [4G]");
   add_output_options(app, arguments);
   app.footer(R"(Examples:
-  redlin explore examples/scenarios/stock_watch_fixed.lua
-  redlin explore examples/scenarios/rate_limiter_broken.lua --crashes 1)");
+  redlin explore stock.lua
+  redlin explore lock.lua --crashes 1 --stall 5s
+
+Scenarios to start from are in examples/scenarios, which is installed under share/redlin.)");
 }
 
 void define_serve(CLI::App& app, Arguments& arguments) {
@@ -171,12 +176,26 @@ constexpr Subcommand subcommands[] = {
     {"merge", "Join the results of shards into one report", define_merge, merge_command},
 };
 
+// CLI11 would repeat every word that it did not expect, and any but the first may be a password.
+std::string describe_stray_word(const CLI::App& app, const Arguments& arguments) {
+  const std::string word = app.remaining(true).front();
+  if (app.get_subcommands().empty() && !word.starts_with('-')) return "there is no subcommand " + word;
+  const char* hint = "";
+  if (word.find("://") != std::string::npos) hint = "; a URL goes after --target";
+  if (!arguments.spawn.empty()) hint = "; is the --spawn command in quotes?";
+  if (word == "-a" || word.starts_with("--pass"))
+    hint = "; a password goes in the URL, or in REDLIN_PASSWORD";
+  return fmt::format("{} was not expected{}", word.starts_with('-') ? word.substr(0, word.find('=')) : word,
+                     hint);
+}
+
 int dispatch(int count, char** words, Arguments& arguments) {
   CLI::App app(
       "redlin: does this server run WATCH, MULTI/EXEC and Lua the way Redis does, under concurrency?",
       "redlin");
   app.set_version_flag("--version", fmt::format("redlin {}", version()));
   app.require_subcommand(0, 1);
+  app.allow_extras();  // The subcommands inherit it.
   for (const Subcommand& each : subcommands) {
     CLI::App& subcommand = *app.add_subcommand(each.name, each.summary);
     // Defining the options of them all would add a millisecond to every check.
@@ -189,17 +208,26 @@ Examples:
   redlin run
   redlin run --target redis://localhost:6379
   redlin check history.jsonl)");
+  const auto bad_usage = [&](std::string_view cause) {
+    const auto chosen = app.get_subcommands();
+    return std::invalid_argument(
+        fmt::format("{}\nSee `redlin {}--help`.", cause, chosen.empty() ? "" : chosen[0]->get_name() + ' '));
+  };
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    throw std::invalid_argument(fmt::format("{}\nSee `redlin {}--help`.", error.what(),
-                                            chosen.empty() ? "" : chosen[0]->get_name() + ' '));
+    throw bad_usage(error.what());
   }
+  if (app.remaining_size(true) > 0) throw bad_usage(describe_stray_word(app, arguments));
+  if (arguments.bug == "list") return list_bugs();
   for (const Subcommand& each : subcommands) {
-    if (app.got_subcommand(each.name)) return each.execute(arguments);
+    if (!app.got_subcommand(each.name)) continue;
+    // Now, rather than at the end of a long run.
+    if (!arguments.out.empty()) require_writable_folder(arguments.out);
+    arguments.subcommand = each.name;
+    return each.execute(arguments);
   }
   throw std::invalid_argument("a subcommand is needed\n\n" + app.help());
 }
@@ -212,6 +240,6 @@ int main(int count, char** words) {
   try {
     return redlin::cli::dispatch(count, words, arguments);
   } catch (const std::exception& error) {
-    return redlin::cli::report_failure(error, std::span(words, count));
+    return redlin::cli::conclude(error, std::span(words, count), arguments);
   }
 }

@@ -1,4 +1,5 @@
-#include "harness/cli/shared.h"
+#include "harness/cli/ending.h"
+#include "harness/cli/options.h"
 #include "harness/report/merge.h"
 
 namespace redlin::cli {
@@ -8,7 +9,7 @@ int merge_command(const Arguments& arguments) {
   Arguments with_folder = arguments;
   with_folder.out = out_folder(arguments);
   Report report = merge_reports(arguments.paths, with_folder.out);
-  return conclude(report, "merge", allow, with_folder);
+  return conclude(report, allow, with_folder);
 }
 
 }  // namespace redlin::cli

@@ -1,4 +1,6 @@
-#include "harness/cli/shared.h"
+#include "harness/cli/ending.h"
+#include "harness/cli/options.h"
+#include "harness/cli/spelling.h"
 #include "harness/cli/values.h"
 #include "harness/interrupt.h"
 #include "harness/run/check.h"
@@ -22,7 +24,7 @@ int replay_command(const Arguments& arguments) {
   catch_interrupts();
   Report report = replay(*open_target(where), paths, options);
   report.shards = shard.names();
-  return conclude(report, "replay", allow, arguments);
+  return conclude(report, allow, arguments);
 }
 
 }  // namespace redlin::cli

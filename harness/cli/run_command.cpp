@@ -1,7 +1,8 @@
 #include <random>
 
-#include "harness/cli/scenario_options.h"
-#include "harness/cli/shared.h"
+#include "harness/cli/ending.h"
+#include "harness/cli/options.h"
+#include "harness/cli/spelling.h"
 #include "harness/cli/values.h"
 #include "harness/interrupt.h"
 #include "harness/run/generated.h"
@@ -66,14 +67,14 @@ int run_command(const Arguments& arguments) {
   std::unique_ptr<Target> target = open_target(target_options(arguments));
   Report report =
       search(*target,
-             arguments.scenario.empty()
-                 ? generated_rounds(*target, generation, options.seed)
-                 : scenario::scenario_rounds(arguments.scenario, scenario_bounds(arguments), *target),
+             arguments.scenario.empty() ? generated_rounds(*target, generation, options.seed)
+                                        : scenario::scenario_rounds(scenario::Source(arguments.scenario),
+                                                                    scenario_bounds(arguments), *target),
              options);
   // Before printing, which a closed pipe can end.
   target.reset();
   report.rerun = rerun_command(arguments, options);
-  return conclude(report, "run", options.allow, arguments);
+  return conclude(report, options.allow, arguments);
 }
 
 }  // namespace redlin::cli

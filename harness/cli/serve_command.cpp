@@ -11,6 +11,11 @@
 
 namespace redlin::cli {
 
+int list_bugs() {
+  for (const impl::BugInfo& bug : impl::planted_bugs()) fmt::print("{:<29} {}\n", bug.name, bug.description);
+  return 0;
+}
+
 int serve_command(const Arguments& arguments) {
   std::stop_source stop;
   impl::ServerOptions options{.bug = bug_named(arguments.bug), .stop = stop.get_token()};

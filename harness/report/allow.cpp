@@ -8,6 +8,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
+#include "histories/encoding.h"
 #include "histories/files.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
@@ -67,10 +68,7 @@ AllowList::Entry AllowList::parse_entry(const std::string& line) {
 AllowList AllowList::read(const std::string& path) { return parse(read_whole_file(path), path); }
 
 AllowList AllowList::parse(std::string_view text, const std::string& path) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError(path, 1, "the file is in UTF-16; save it as UTF-8");
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text, path);
   std::vector<std::string> lines;
   boost::split(lines, text, boost::is_any_of("\n"));
   AllowList list;

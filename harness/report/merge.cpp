@@ -9,7 +9,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "harness/report/summary.h"
-#include "harness/run/inputs.h"
+#include "harness/shell.h"
 #include "histories/files.h"
 #include "protocol/text.h"
 
@@ -103,7 +103,7 @@ Report merge_reports(std::span<const std::string> paths, const std::string& out_
   for (const std::string& path : paths) {
     const fs::path summary = fs::is_directory(path) ? fs::path(path) / "summary.json" : fs::path(path);
     Report shard = read_summary(summary);
-    if (!seen.insert(fs::canonical(summary)).second) throw InputError(path, 0, "is given twice");
+    if (!seen.insert(fs::weakly_canonical(summary)).second) throw InputError(path, 0, "is given twice");
     if (seen.size() == 1) {
       merged.seed = shard.seed;
       merged.conclusion = shard.conclusion;

@@ -7,6 +7,7 @@
 
 #include "checker/view/json.h"
 #include "harness/report/output.h"
+#include "histories/encoding.h"
 #include "histories/files.h"
 
 namespace redlin {
@@ -104,7 +105,14 @@ json parse_json_file(const std::string& path) {
     if (depth > 16) throw InputError(path, 0, "is nested too deeply for a report");
     return true;
   };
-  return json::parse(read_whole_file(path), shallow);
+  const std::string file = read_whole_file(path);
+  const std::string_view text = without_byte_order_mark(file, path);
+  try {
+    return json::parse(text, shallow);
+  } catch (const json::parse_error& error) {
+    throw InputError(path, 1 + std::ranges::count(text.substr(0, error.byte - 1), '\n'),
+                     error.byte > text.size() ? "the file is cut short" : "this is not JSON");
+  }
 }
 
 void read_timelines(const std::string& path, Report& report) {

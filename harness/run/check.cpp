@@ -49,7 +49,7 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
 
 void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
   Input& input = result.input;
-  const std::string text = read_whole_file(input.path == "-" ? "/dev/stdin" : input.path);
+  const std::string text = read_whole_file(input.path);
   jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search);
   input.operations = verdict.operations;
   if (verdict.outcome == jepsen::Outcome::undecided) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "harness/report/report.h"
-#include "harness/run/inputs.h"
+#include "harness/shell.h"
 
 namespace redlin {
 

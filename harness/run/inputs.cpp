@@ -11,15 +11,22 @@
 namespace redlin {
 namespace {
 
+// Hidden files, and the reports that redlin and Jepsen write beside histories.
+bool is_passed_over(const std::filesystem::path& path) {
+  const std::string name = path.filename();
+  return name.starts_with('.') || name == "results.edn" || name == "timelines.json" ||
+         (name.starts_with("summary") && name.ends_with(".json"));
+}
+
 std::vector<std::string> files_in(const std::string& folder, std::span<const std::string_view> extensions) {
   std::vector<std::string> files;
   try {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      const std::string extension = to_lower(entry.path().extension().string());
-      const bool hidden = entry.path().filename().string().starts_with('.');
-      if (!hidden && !entry.is_directory() &&
-          std::count(extensions.begin(), extensions.end(), extension) > 0) {
-        files.push_back(entry.path().string());
+    for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      if (is_passed_over(entry->path())) {
+        entry.disable_recursion_pending();
+      } else if (!entry->is_directory() &&
+                 std::ranges::count(extensions, to_lower(entry->path().extension().string())) > 0) {
+        files.push_back(entry->path());
       }
     }
   } catch (const std::filesystem::filesystem_error& error) {
@@ -40,8 +47,7 @@ std::vector<std::string> Shard::names() const {
 
 std::vector<std::string> list_inputs(std::span<const std::string> paths,
                                      std::span<const std::string_view> extensions, Shard shard) {
-  if (std::count(paths.begin(), paths.end(), "-") > 1)
-    throw InputError("-", 0, "standard input can be read only once");
+  if (std::count(paths.begin(), paths.end(), "-") > 1) throw InputError("-", 0, "it can be read only once");
   std::vector<std::string> share;
   std::uint64_t position = 0;
   for (const std::string& path : paths) {
@@ -53,16 +59,6 @@ std::vector<std::string> list_inputs(std::span<const std::string> paths,
     }
   }
   return share;
-}
-
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("/._-:,@=+%").find(c) != std::string_view::npos;
-  };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
-  return word + "'";
 }
 
 }  // namespace redlin

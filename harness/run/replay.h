@@ -7,7 +7,7 @@
 #include <string>
 
 #include "harness/report/report.h"
-#include "harness/run/inputs.h"
+#include "harness/shell.h"
 #include "harness/target/target.h"
 
 namespace redlin {

@@ -11,6 +11,7 @@
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
 #include "harness/run/inputs.h"
+#include "harness/shell.h"
 #include "harness/target/target.h"
 
 namespace redlin {

@@ -66,7 +66,7 @@ const Reply& lost_reply() {
 
 class Interpreter::State final : ScriptHost {
  public:
-  explicit State(const std::string& path) : source(path) {
+  explicit State(Source file) : source(std::move(file)) {
     try {
       const auto failure = runtime_.run({.host = this}, [&](lua_State* lua) {
         open_globals(lua);
@@ -77,7 +77,7 @@ class Interpreter::State final : ScriptHost {
       });
       if (failure) throw mistake(*failure);
     } catch (const ScriptLimitReached& limit) {
-      throw InputError(path, 1, fmt::format("before it returned its table, {}", limit.what()));
+      throw InputError(source.path(), 1, fmt::format("before it returned its table, {}", limit.what()));
     }
   }
 
@@ -353,7 +353,7 @@ class Interpreter::State final : ScriptHost {
   std::string objection_;  // What it last gave to assert or error.
 };
 
-Interpreter::Interpreter(const std::string& path) : state_(std::make_unique<State>(path)) {}
+Interpreter::Interpreter(Source source) : state_(std::make_unique<State>(std::move(source))) {}
 
 Interpreter::~Interpreter() = default;
 

@@ -52,7 +52,7 @@ struct Ending {
 // not end, and whatever a Responder throws. For one thread or fiber at a time.
 class Interpreter {
  public:
-  explicit Interpreter(const std::string& path);
+  explicit Interpreter(Source source);
   ~Interpreter();
 
   [[nodiscard]] const Source& source() const;

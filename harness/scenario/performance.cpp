@@ -268,8 +268,8 @@ class Company::Performance {
   std::size_t last_observation_ = 0;
 };
 
-Company::Company(std::string path, std::uint32_t requests_max)
-    : path_(std::move(path)), requests_max_(requests_max) {}
+Company::Company(Source source, std::uint32_t requests_max)
+    : source_(std::move(source)), requests_max_(requests_max) {}
 
 Trial Company::perform(const Plan& plan, std::uint64_t seed, Target& target) {
   return Performance(*this, plan, seed, target).run();
@@ -277,7 +277,7 @@ Trial Company::perform(const Plan& plan, std::uint64_t seed, Target& target) {
 
 std::unique_ptr<Company::Player> Company::hire() {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return std::make_unique<Player>(path_);
+  if (idle_.empty()) return std::make_unique<Player>(source_);
   auto player = std::move(idle_.back());
   idle_.pop_back();
   return player;

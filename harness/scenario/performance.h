@@ -30,13 +30,13 @@ struct Plan {
 // Keeps interpreters from one round to the next. Safe to use from several threads at once.
 class Company {
  public:
-  Company(std::string path, std::uint32_t requests_max);
+  Company(Source source, std::uint32_t requests_max);
 
   Trial perform(const Plan& plan, std::uint64_t seed, Target& target);
 
  private:
   struct Player {
-    explicit Player(const std::string& path) : interpreter(path) {}
+    explicit Player(Source source) : interpreter(std::move(source)) {}
     Interpreter interpreter;
     Behaviours behaviours{interpreter};
   };
@@ -45,7 +45,7 @@ class Company {
   std::unique_ptr<Player> hire();
   void dismiss(std::unique_ptr<Player> player);
 
-  std::string path_;
+  Source source_;
   std::uint32_t requests_max_;
   Confinement confinement_;
   std::mutex mutex_;

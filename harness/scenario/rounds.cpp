@@ -28,9 +28,9 @@ Plan plan_of(World& world, const Path& path) {
 
 class Planner {
  public:
-  Planner(std::string path, const Bounds& bounds) : path_(std::move(path)), bounds_(bounds) {
+  Planner(Source source, const Bounds& bounds) : source_(std::move(source)), bounds_(bounds) {
     bounds_.horizon_ms = bounds.horizon_ms.value_or(failure_horizon_ms);
-    World world(path_, bounds_);
+    World world(source_, bounds_);
     if (const auto failure = explore(world, first_exploration).failure) first_ = plan_of(world, *failure);
     bounds_.horizon_ms = std::min(*bounds_.horizon_ms, random_horizon_ms);
   }
@@ -41,7 +41,7 @@ class Planner {
     if (number % 2 == 1 || !model_can_play_) return {};
     try {
       if (!world_ || world_->servers().size() + world_->behaviours().size() > remembered_states_max) {
-        start_ = world_.emplace(path_, bounds_).start();
+        start_ = world_.emplace(source_, bounds_).start();
       }
       return plan_of(*world_, random_path(*world_, start_, seed));
     } catch (const model::Unjudgeable&) {
@@ -53,7 +53,7 @@ class Planner {
   }
 
  private:
-  std::string path_;
+  Source source_;
   Bounds bounds_;
   std::optional<Plan> first_;
   std::mutex mutex_;  // Guards all below.
@@ -64,12 +64,12 @@ class Planner {
 
 }  // namespace
 
-RoundSource scenario_rounds(const std::string& path, Bounds bounds, Target& target) {
+RoundSource scenario_rounds(const Source& source, Bounds bounds, Target& target) {
   // Paths only guide, so an open dialect may as well be one that never branches.
   if (const auto& dialect = dialect_of(target.info().server); dialect.releases != release::all)
     bounds.dialect = &dialect;
-  auto planner = std::make_shared<Planner>(path, bounds);
-  auto company = std::make_shared<Company>(path, bounds.requests_max);
+  auto planner = std::make_shared<Planner>(source, bounds);
+  auto company = std::make_shared<Company>(source, bounds.requests_max);
   return {.plan = [planner, company, &target](std::uint64_t number, std::uint64_t seed) {
     auto plan = planner->plan(number, seed);
     const bool waits = std::ranges::any_of(plan.cues, [](const Cue& cue) { return cue.wait_ms > 0; });

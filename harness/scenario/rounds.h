@@ -5,8 +5,6 @@
 // exploration finds one.
 #pragma once
 
-#include <string>
-
 #include "harness/run/search.h"
 #include "harness/scenario/world.h"
 
@@ -17,6 +15,6 @@ inline constexpr std::int64_t failure_horizon_ms = 10'000;
 
 // Throws InputError, as its rounds do: for a mistake in the file, and for a command that would reach beyond
 // the round's own keys on a server that is not ours. That command is never sent.
-RoundSource scenario_rounds(const std::string& path, Bounds bounds, Target& target);
+RoundSource scenario_rounds(const Source& source, Bounds bounds, Target& target);
 
 }  // namespace redlin::scenario

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "histories/encoding.h"
 #include "histories/files.h"
 #include "protocol/lua/shebang.h"
 #include "protocol/lua/tokens.h"
@@ -12,15 +13,8 @@
 namespace redlin::scenario {
 namespace {
 
-// Editors add a byte-order mark that Lua cannot read.
 std::string read_lua_file(const std::string& path) {
-  constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-  auto text = read_whole_file(path);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError(path, 1, "the file is in UTF-16; save it as UTF-8");
-  }
-  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
-  return text;
+  return std::string(without_byte_order_mark(read_whole_file(path), path));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace redlin::scenario {
 
 class Source {
  public:
-  // Throws InputError.
+  // Reads the file once, so that copies agree even if it is a pipe. "-" is standard input. Throws InputError.
   explicit Source(std::string path);
 
   [[nodiscard]] const std::string& path() const { return path_; }

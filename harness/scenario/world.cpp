@@ -9,7 +9,7 @@
 
 namespace redlin::scenario {
 
-World::World(const std::string& path, const Bounds& bounds) : bounds_(bounds), interpreter_(path) {}
+World::World(Source source, const Bounds& bounds) : bounds_(bounds), interpreter_(std::move(source)) {}
 
 State World::start(const Listener& listener) {
   model::Server server(*bounds_.dialect);

@@ -56,9 +56,8 @@ class State {
   std::uint32_t& crashes() { return words_[1]; }
   std::uint32_t& queueing_task() { return words_[2]; }  // The only one that may move.
   NodeId& node(std::size_t task) { return words_[task_words + (2 * task)]; }
-  std::uint32_t& sleep_left_ms(std::size_t task) {
-    return words_[task_words + (2 * task) + 1];
-  }  // Or `blocked`.
+  // Or `blocked`.
+  std::uint32_t& sleep_left_ms(std::size_t task) { return words_[task_words + (2 * task) + 1]; }
 
   [[nodiscard]] ServerId server() const { return words_[0]; }
   [[nodiscard]] std::uint32_t crashes() const { return words_[1]; }
@@ -84,7 +83,7 @@ using Listener = std::function<void(Observer, const Command&, const Reply&, std:
 // Its functions throw what an Interpreter throws, and model::Unjudgeable. Not thread-safe.
 class World {
  public:
-  World(const std::string& path, const Bounds& bounds);
+  World(Source source, const Bounds& bounds);
 
   // Runs setup.
   State start(const Listener& listener = {});

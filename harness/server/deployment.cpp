@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "harness/interrupt.h"
+#include "harness/server/passwords.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -22,7 +25,9 @@ std::vector<std::string> urls_of(const TargetOptions& options) {
   if (options.spawn.empty()) return options.targets;
   if (options.targets.empty()) {
     if (options.spawn.find("{port}") != std::string::npos) return {"redis://127.0.0.1:{port}"};
-    throw TargetError("the --spawn command must hold {port}, as in 'redis-server --port {port} --dir {dir}'");
+    throw TargetError(
+        "the --spawn command must hold {port}, as in 'redis-server --bind 127.0.0.1 --port {port} --dir "
+        "{dir}'");
   }
   if (!std::all_of(options.targets.begin(), options.targets.end(), has_blank) || !has_blank(options.spawn)) {
     throw TargetError("with --spawn, the command and each --target must hold {port} or {dir}");
@@ -68,12 +73,13 @@ std::vector<Reply> Route::call_all(std::span<const Command> commands) const {
 }
 
 Deployment::Deployment(const TargetOptions& options)
-    : patience_ns_(std::chrono::nanoseconds(options.patience).count()) {
+    : patience_ns_(std::chrono::nanoseconds(options.patience).count()), passwords_(passwords_in(options)) {
   const std::vector<std::string> urls = urls_of(options);
   if (!options.spawn.empty()) process_.emplace(options.spawn);
   for (const std::string& url : urls) {
     Endpoint endpoint = parse_url(process_ ? process_->expand(url) : url);
     if (endpoint.password.empty()) endpoint.password = options.password;
+    if (!endpoint.password.empty()) passwords_.push_back(endpoint.password);  // Without its escapes.
     if (endpoint.tls && !tls_) tls_.emplace(options.tls);
     entries_.push_back(&node_at(endpoint));
   }
@@ -175,13 +181,7 @@ void Deployment::start_again() {
 
 std::string Deployment::log() const {
   std::string text = process_ ? process_->log() : "";
-  for (const ConnectionPool* entry : entries_) {
-    const std::string& password = entry->endpoint().password;
-    if (password.empty()) continue;
-    for (std::size_t at = text.find(password); at != std::string::npos; at = text.find(password, at + 3)) {
-      text.replace(at, password.size(), "***");
-    }
-  }
+  for (const std::string& password : passwords_) boost::replace_all(text, password, "***");
   return text;
 }
 

@@ -54,6 +54,7 @@ class Deployment {
   [[noreturn]] void give_up_on_process(std::string_view what) const;
 
   std::int64_t patience_ns_;
+  std::vector<std::string> passwords_;
   std::optional<TlsContext> tls_;
   std::optional<ServerProcess> process_;
   std::mutex mutex_;

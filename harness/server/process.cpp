@@ -18,10 +18,10 @@
 #include <cstring>
 #include <fstream>
 #include <random>
-#include <vector>
+
+#include <boost/algorithm/string/replace.hpp>
 
 #include "harness/target/target.h"
-#include "protocol/text.h"
 
 namespace redlin {
 namespace {
@@ -133,14 +133,8 @@ ServerProcess::~ServerProcess() {
 }
 
 std::string ServerProcess::expand(std::string text) const {
-  for (const auto& [blank, value] :
-       {std::pair<std::string_view, std::string>{"{port}", std::to_string(port_)},
-        {"{dir}", folder_ + "/data"}}) {
-    for (std::size_t at = text.find(blank); at != std::string::npos;
-         at = text.find(blank, at + value.size())) {
-      text.replace(at, blank.size(), value);
-    }
-  }
+  boost::replace_all(text, "{port}", std::to_string(port_));
+  boost::replace_all(text, "{dir}", folder_ + "/data");
   return text;
 }
 

@@ -8,8 +8,7 @@ namespace redlin {
 namespace {
 
 void kill_and_restart(Stage& stage, Scheduler& scheduler, Deployment& deployment) {
-  if (const auto fate = deployment.process()->fate())
-    throw LinkFailure(LinkFailure::Cause::closed, "was gone");
+  if (deployment.process()->fate()) throw LinkFailure(LinkFailure::Cause::closed, "was gone");
   deployment.process()->kill();
   const std::int64_t killed_ns = scheduler.now_ns();
   stage.outage = {.down = true, .kills = stage.outage.kills + 1, .killed_ns = killed_ns};

@@ -211,11 +211,7 @@ class EngineTarget final : public Target {
 impl::Bug bug_named(const std::string& name) {
   if (name.empty()) return impl::Bug::none;
   if (const auto bug = impl::find_bug(name)) return *bug;
-  std::string names;
-  for (const impl::BugInfo& bug : impl::planted_bugs())
-    names += fmt::format("\n  {:<29}{}", bug.name, bug.description);
-  throw TargetError((name == "list" ? "" : fmt::format("no bug is named {}; ", show_word(name))) +
-                    "--bug takes one of:" + names);
+  throw TargetError(fmt::format("no bug is named {}; `--bug list` names them", show_word(name)));
 }
 
 std::unique_ptr<Target> open_engine(const TargetOptions& options) {

@@ -45,6 +45,7 @@ void fuzz(std::string_view input) {
   redlin::model::Server model(redlin::dialect_of(redlin::impl::server_name), 0, now_ms * 1'000'000);
   for (const auto line : split(input, '\n')) {
     const auto words = split(line, ' ');
+    if (redlin::is_word(words[0], "QUIT")) return;  // No server reads what follows it.
     if (!is_quick(words)) continue;
     const redlin::Command command{redlin::Args(words)};
     const auto reply = session.execute(command).value();

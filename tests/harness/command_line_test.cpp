@@ -2,6 +2,7 @@
 
 #include "harness/cli/values.h"
 #include "harness/net/endpoint.h"
+#include "harness/server/passwords.h"
 #include "harness/target/target.h"
 #include "tests/harness/shell.h"
 
@@ -51,6 +52,19 @@ TEST(Url, ThatIsMalformedIsRefused) {
   }
 }
 
+TEST(Passwords, AreFoundInASpawnCommand) {
+  const std::pair<const char*, std::vector<std::string>> cases[] = {
+      {"redis-server --requirepass one --masterauth 'two words'", {"two words", "one"}},
+      {"server --requirepass=one --port {port}", {"one"}},
+      {"REDIS_PASSWORD=\"one\" server", {"one"}},
+      {"sh -c 'redis-server --requirepass one'", {"one"}},
+      {"redis-server --user ann on '>one' \\>three >log", {"three", "one"}},
+      {"proxy --upstream redis://ann:o@ne@host:1 --admin http://host/", {"o@ne"}},
+      {"redis-server --user default on nopass --tls-auth-clients no --requirepass \"$MINE\"", {}}};
+  for (const auto& [command, passwords] : cases)
+    EXPECT_EQ(passwords_in({.spawn = command}), passwords) << command;
+}
+
 TEST(OptionValues, AreReadAsPeopleMeanThem) {
   EXPECT_EQ(cli::parse_count("--seed", "010", 0, 100), 10U);
   EXPECT_EQ(cli::parse_duration("--time", "1.5m"), std::chrono::seconds(90));
@@ -64,13 +78,17 @@ TEST(OptionValues, AreReadAsPeopleMeanThem) {
 TEST(CommandLine, BadUsageNamesItsCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "a subcommand is needed"},
+      {"chek file", "there is no subcommand chek"},
+      {"run --sed 1", "--sed was not expected"},
+      {"run redis://host", "a URL goes after --target"},
+      {"run --spawn redis-server --port {port}", "in quotes"},
       {"run --seed -1", "--seed takes a whole number"},
       {"run --time nan", "--time takes a time"},
       {"run --time -1s", "--time takes a time"},
       {"run --target ''", "empty"},
       {"run --shard 5/4", "--shard's I"},
       {"run --workload nosuch", "--workload takes one of mixed"},
-      {"run --bug nosuch", "torn-exec"},
+      {"run --bug nosuch", "--bug list"},
       {"run --faults cut,flood", "--faults takes one of"},
       {"run --faults kill", "--spawn"},
       {"run --target model --bug torn-exec", "not the engine"},
@@ -89,10 +107,13 @@ TEST(CommandLine, BadUsageNamesItsCause) {
     EXPECT_ENDED(shell(std::string("redlin ") + arguments), 2, cause);
 }
 
-TEST(CommandLine, AMisplacedUrlDoesNotShowItsPassword) {
+TEST(CommandLine, AMisplacedPasswordIsNotShown) {
   const Shell shell;
-  for (const char* arguments : {"run redis://ann:hunter2@host", "check redis://:hunter2@host --json",
-                                "run --target=redis://:hunter2@host:port", "run --target ann:hunter2@host"}) {
+  for (const char* arguments :
+       {"run redis://ann:hunter2@host", "check redis://:hunter2@host --json",
+        "run --target=redis://:hunter2@host:port", "run --target ann:hunter2@host", "run --password hunter2",
+        "run --password=hunter2", "check -a hunter2", "run --spawn redis-server --requirepass hunter2",
+        "run --spawn 'echo bad option --requirepass hunter2; exit 1 # {port}'"}) {
     const Ended ended = shell(std::string("redlin ") + arguments);
     EXPECT_EQ(ended.code, 2);
     EXPECT_EQ(ended.output.find("hunter2"), std::string::npos) << ended.output;
@@ -105,6 +126,7 @@ TEST(CommandLine, EachSubcommandHasHelpWithAnExample) {
     EXPECT_ENDED(shell("redlin " + name + " --help"), 0, "\n  redlin " + name);
   }
   EXPECT_ENDED(shell("redlin --version"), 0, "redlin ");
+  EXPECT_ENDED(shell("redlin run --bug list 2>/dev/null"), 0, "\ntorn-exec ");
 }
 
 TEST(Check, TakesFilesFoldersAndStandardInput) {

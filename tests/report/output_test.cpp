@@ -215,9 +215,9 @@ TEST(Merge, RefusesRepeatsAndOtherFiles) {
   for (const auto& [path, message] :
        {std::pair<std::string, std::string>(shards[0], "is given twice"),
         {folder.path("copy"), "repeats shard 1/4"},
-        {folder.path("none"), "cannot be read"},
+        {folder.path("none"), "No such file"},
         {folder.write("other.json", "[1]"), "is not a summary"},
-        {folder.write("cut.json", summary.substr(0, 100)), "is not part of a whole report"},
+        {folder.write("cut.json", summary.substr(0, 100)), ":1: the file is cut short"},
         {folder.write("deep.json", std::string(100000, '[')), "nested too deeply"},
         {folder.write("new.json", R"({"format":"redlin-summary","version":2})"), "has version 2"}}) {
     const std::vector paths{shards[0], path};

@@ -101,11 +101,11 @@ TEST(Exploration, ReducedAndUnreducedReachTheSameVerdictsAndFinalStates) {
   for (int i = 0; i < 150; ++i) {
     const auto text = random_scenario(random, i % 2 == 0);
     SCOPED_TRACE(text);
-    const auto path = folder.write("scenario.lua", text);
+    const Source source(folder.write("scenario.lua", text));
     const std::uint32_t crashes = i % 3 == 0 ? 1 : 0;
-    World reduced(path, {.crashes = crashes});
+    World reduced(source, {.crashes = crashes});
     const auto exploration = explore(reduced, {});
-    World unreduced(path, {.crashes = crashes, .fuse_queueing = false});
+    World unreduced(source, {.crashes = crashes, .fuse_queueing = false});
     EveryPath every{unreduced};
     every.walk(unreduced.start(), 0);
 

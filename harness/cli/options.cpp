@@ -1,0 +1,77 @@
+#include "harness/cli/options.h"
+
+#include <array>
+#include <cstdlib>
+
+#include "harness/cli/values.h"
+#include "harness/scenario/world.h"
+
+namespace redlin::cli {
+
+CheckOptions check_options(const Arguments& arguments) {
+  CheckOptions options;
+  if (!arguments.dialect.empty()) {
+    std::vector<std::string_view> names;
+    for (const Dialect& dialect : dialects()) names.push_back(dialect.name);
+    options.dialect = find_dialect(arguments.dialect);
+    if (options.dialect == nullptr)
+      options.dialect = &dialects()[parse_choice("--dialect", arguments.dialect, names)];
+  }
+  constexpr std::array<std::string_view, 2> algorithms{"fast", "plain"};
+  if (!arguments.algorithm.empty()) {
+    options.search.algorithm =
+        static_cast<checker::Algorithm>(parse_choice("--algorithm", arguments.algorithm, algorithms));
+  }
+  if (!arguments.memory.empty()) options.search.memory_bytes = parse_bytes("--memory", arguments.memory);
+  return options;
+}
+
+TargetOptions target_options(const Arguments& arguments) {
+  const char* password = std::getenv("REDLIN_PASSWORD");
+  TargetOptions options{.targets = arguments.targets,
+                        .spawn = arguments.spawn,
+                        .bug = arguments.bug,
+                        .password = password != nullptr ? password : "",
+                        .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
+                                !arguments.tls_insecure}};
+  constexpr std::array<std::string_view, 4> schedules{"mixed", "seeded", "lockstep", "threads"};
+  constexpr std::array<std::string_view, 2> durabilities{"acknowledged", "snapshot"};
+  if (!arguments.schedule.empty()) {
+    options.schedule = static_cast<Schedule>(parse_choice("--schedule", arguments.schedule, schedules));
+  }
+  if (!arguments.durability.empty()) {
+    options.durability =
+        static_cast<Durability>(parse_choice("--durability", arguments.durability, durabilities));
+  }
+  if (!arguments.patience.empty()) {
+    options.patience =
+        std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--patience", arguments.patience));
+    if (options.patience.count() == 0) throw std::invalid_argument("--patience must be more than 0");
+  }
+  return options;
+}
+
+scenario::Bounds scenario_bounds(const Arguments& arguments) {
+  scenario::Bounds bounds;
+  if (const auto* dialect = check_options(arguments).dialect) bounds.dialect = dialect;
+  if (!arguments.crashes.empty()) bounds.crashes = parse_count("--crashes", arguments.crashes, 0, 100);
+  if (!arguments.commands.empty())
+    bounds.requests_max = parse_count("--commands", arguments.commands, 1, 10'000);
+  if (!arguments.stall.empty()) {
+    bounds.horizon_ms =
+        std::chrono::floor<std::chrono::milliseconds>(parse_duration("--stall", arguments.stall)).count();
+  }
+  return bounds;
+}
+
+AllowList allow_list(const Arguments& arguments) {
+  return arguments.allow.empty() ? AllowList() : AllowList::read(arguments.allow);
+}
+
+std::string out_folder(const Arguments& arguments) {
+  std::string folder = arguments.out.empty() ? "redlin-out" : arguments.out;
+  while (folder.size() > 1 && folder.ends_with('/')) folder.pop_back();
+  return folder;
+}
+
+}  // namespace redlin::cli

@@ -1,0 +1,23 @@
+// The options that several subcommands share, as values. Each throws std::exception for a bad one.
+#pragma once
+
+#include <string>
+
+#include "checker/history_check.h"
+#include "harness/cli/arguments.h"
+#include "harness/report/allow.h"
+#include "harness/target/target.h"
+
+namespace redlin::scenario {
+struct Bounds;
+}  // namespace redlin::scenario
+
+namespace redlin::cli {
+
+CheckOptions check_options(const Arguments& arguments);
+TargetOptions target_options(const Arguments& arguments);
+scenario::Bounds scenario_bounds(const Arguments& arguments);
+AllowList allow_list(const Arguments& arguments);
+std::string out_folder(const Arguments& arguments);
+
+}  // namespace redlin::cli
