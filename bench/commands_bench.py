@@ -1,39 +1,47 @@
 #!/usr/bin/env python3
 """Server CPU for each command family, on small values and on collections of a million: the engine beside Redis.
 
-redis-benchmark sends the commands, 32 deep. A ratio above 1 means that the engine is cheaper.
+First come the memory of small keys, and the time to reclaim expired keys that nobody reads. Then redis-benchmark
+sends the commands, 32 deep. A ratio above 1 means that the engine is cheaper than the best of its rivals.
 """
 import argparse
+import re
 import subprocess
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from servers import Server, add_rivals_option, contenders, drain, encode, running
+from servers import Server, add_rivals_option, contenders, encode, resident_bytes, running
 
 MILLION = 1_000_000
-QUICK, SLOW, WHOLE = 64_000, 32, 2
+STEP = 10_000
+QUICK, SOME, SLOW, WHOLE = 32_000, 3200, 16, 1
 # redis-benchmark replaces each ? with a random number below a million, in 12 digits.
 CASES = [
     (QUICK, "GET key:?"), (QUICK, "SET key:? value"), (QUICK, "INCR counter:?"), (QUICK, "APPEND log x"),
     (QUICK, "MGET key:? key:? key:? key:?"), (QUICK, "MSET key:? a key:? b key:? c"), (QUICK, "INCRBYFLOAT float 0.5"),
-    (QUICK, "EXPIRE key:? 9999"), (QUICK, "EXISTS key:?"), (QUICK, "SETBIT bits 999999 1"), (6400, "BITCOUNT bits"),
-    (QUICK, "BITFIELD bits INCRBY u8 #7 1"), (QUICK, "SCAN 0"), (QUICK, "RANDOMKEY"), (QUICK, "DBSIZE"),
+    (QUICK, "EXPIRE key:? 9999"), (QUICK, "EXISTS key:?"), (QUICK, "DEL counter:?"), (QUICK, "SCAN 0"),
+    (QUICK, "RANDOMKEY"), (QUICK, "DBSIZE"), (WHOLE, "KEYS none*"), (QUICK, "WATCH log"), (QUICK, "PING"),
+    (SOME, "INFO"), (QUICK, "EVAL return(1) 0"), (QUICK, "SWAPDB 1 2"),
+    (QUICK, "SETBIT bits 999999 1"), (SOME, "BITCOUNT bits"), (SOME, "BITPOS bits 1"),
+    (SOME, "BITOP XOR copy bits bits"), (QUICK, "BITFIELD bits INCRBY u8 #7 1"),
     (QUICK, "LRANGE small-list 0 -1"), (QUICK, "HGETALL small-hash"), (QUICK, "SMEMBERS small-set"),
     (QUICK, "ZRANGE small-zset 0 -1 WITHSCORES"), (QUICK, "SORT small-list"), (QUICK, "SUNION small-set none"),
     (QUICK, "RPUSH new-list:? a"), (QUICK, "HSET new-hash:? a b"), (QUICK, "SADD new-set:? a"),
     (QUICK, "ZADD new-zset:? 1 a"),
-    (QUICK, "LPUSH list x"), (QUICK, "LPOP list"), (QUICK, "LMOVE list list LEFT RIGHT"), (QUICK, "LINDEX list 500000"),
-    (6400, "LRANGE list 500000 500099"), (SLOW, "LINSERT list BEFORE 000000500000 x"), (SLOW, "LREM list 1 x"),
-    (SLOW, "LPOS list none"), (WHOLE, "SORT list ALPHA LIMIT 0 10"), (QUICK, "SORT list BY nosort LIMIT 5 5"),
+    (2 * QUICK, "LPUSH list x"), (2 * QUICK, "LPOP list"), (QUICK, "LMOVE list list LEFT RIGHT"),
+    (SOME, "LINDEX list 500000"), (SOME, "LRANGE list 500000 500099"), (SLOW, "LINSERT list BEFORE 000000500000 x"),
+    (SLOW, "LREM list 1 x"), (SLOW, "LPOS list none"), (WHOLE, "SORT list ALPHA LIMIT 0 10"),
+    (QUICK, "SORT list BY nosort LIMIT 5 5"), (WHOLE, "COPY list list-copy"),
     (QUICK, "HGET hash ?"), (QUICK, "HSET hash ? v"), (QUICK, "HRANDFIELD hash 5"), (QUICK, "HSCAN hash 0"),
-    (WHOLE, "HGETALL hash"),
+    (WHOLE, "HGETALL hash"), (WHOLE, "COPY hash hash-copy"), (WHOLE, "DEL hash-copy"),
     (QUICK, "SISMEMBER set ?"), (QUICK, "SINTER set small-set"), (QUICK, "SDIFF small-set set"),
-    (QUICK, "SINTERCARD 2 set set LIMIT 5"), (WHOLE, "SUNIONSTORE copy set small-set"), (QUICK, "SPOP set"),
+    (QUICK, "SINTERCARD 2 set set LIMIT 5"), (WHOLE, "SUNIONSTORE set-copy set small-set"), (QUICK, "SPOP set"),
     (QUICK, "SADD set ?"),
     (QUICK, "ZSCORE zset ?"), (QUICK, "ZRANK zset ?"), (QUICK, "ZCOUNT zset ? +inf"),
     (QUICK, "ZRANGE zset ? +inf BYSCORE LIMIT 0 10"), (QUICK, "ZADD zset ? ?"), (QUICK, "ZINTER 2 zset small-zset"),
-    (WHOLE, "ZUNIONSTORE copy 2 zset small-zset"), (WHOLE, "COPY zset copy REPLACE"), (QUICK, "ZPOPMIN zset"),
-    (QUICK, "ZREM zset ?"),
+    (WHOLE, "ZUNIONSTORE zset-union 2 zset small-zset"), (WHOLE, "COPY zset zset-copy"),
+    (WHOLE, "ZREMRANGEBYRANK zset-copy 1 -2"), (QUICK, "ZPOPMIN zset"), (QUICK, "ZREM zset ?"),
 ]
 
 
@@ -50,22 +58,31 @@ def collections(prefix: str, elements: list[str]) -> list[list[str]]:
 def send_to_all(servers: Sequence[Server], commands: list[list[str]]) -> None:
     request = encode(commands)
     for server in servers:
-        with server.connect() as connection:
-            connection.sendall(request)
-            drain(connection)
+        server.exchange(request)
 
 
-def fill(servers: Sequence[Server]) -> list[float]:
+def add_keys(servers: Sequence[Server]) -> list[float]:
     """Gives each server's bytes of memory for one of a million small keys."""
-    step = 10_000
-    before = [server.resident_bytes() for server in servers]
-    for first in range(0, MILLION, step):
-        send_to_all(servers, [["MSET"] + [word for name in numbers(first, step) for word in (f"key:{name}", "value")]])
-    key_bytes = [(server.resident_bytes() - empty) / MILLION for server, empty in zip(servers, before)]
+    before = [resident_bytes(server.pid) for server in servers]
+    for first in range(0, MILLION, STEP):
+        send_to_all(servers, [["MSET"] + [word for name in numbers(first, STEP) for word in (f"key:{name}", "value")]])
+    return [(resident_bytes(server.pid) - empty) / MILLION for server, empty in zip(servers, before)]
+
+
+def add_collections(servers: Sequence[Server]) -> None:
     send_to_all(servers, collections("small-", numbers(0, 10)))
-    for first in range(0, MILLION, step):
-        send_to_all(servers, collections("", numbers(first, step)))
-    return key_bytes
+    for first in range(0, MILLION, STEP):
+        send_to_all(servers, collections("", numbers(first, STEP)))
+
+
+def reclaim_ms(server: Server) -> float:
+    """From the common deadline of 100,000 keys until INFO counts none of them."""
+    deadline = time.time() + 0.5
+    script = "for i = 1, 100000 do redis.call('SET', i, 'value', 'PXAT', ARGV[1]) end"
+    server.ask([["SELECT", "9"], ["EVAL", script, "0", str(int(deadline * 1000))]])
+    while re.search(rb"db9:keys=[1-9]", server.ask([["INFO", "keyspace"]])):
+        time.sleep(0.01)
+    return (time.time() - deadline) * 1000
 
 
 def microseconds(server: Server, count: int, command: str) -> float:
@@ -76,9 +93,10 @@ def microseconds(server: Server, count: int, command: str) -> float:
     return (server.cpu_seconds() - before) / count * 1e6
 
 
-def print_row(name: str, costs: Sequence[float]) -> None:
-    engine, best = costs[0], min(costs[1:])
-    print(f"{name:<44}{engine:>14,.2f}{best:>14,.2f}{best / engine:>8.2f}x", flush=True)
+def print_row(name: str, costs: Sequence[float]) -> float:
+    ratio = min(costs[1:]) / costs[0]
+    print(f"{name:<44}", *(f"{cost:>12,.2f}" for cost in costs), f"{ratio:>8.2f}x", flush=True)
+    return ratio
 
 
 def main() -> None:
@@ -87,11 +105,15 @@ def main() -> None:
     args = cli.parse_args()
     with ExitStack() as stack:
         servers = [stack.enter_context(running(command)) for command in contenders(args.against)]
-        print(f"{'microseconds for each command':<44}{'engine':>14}{'best rival':>14}{'ratio':>9}")
-        key_bytes = fill(servers)
-        for count, command in CASES:
-            print_row(command, [microseconds(server, count, command) for server in servers])
-        print_row("bytes for each of a million small keys", key_bytes)
+        print(f"{'':<44}", *(f"{server.name():>12}" for server in servers), "  to best")
+        print_row("bytes for each of a million small keys", add_keys(servers))
+        print_row("milliseconds to reclaim 100,000 expired keys", [reclaim_ms(server) for server in servers])
+        add_collections(servers)
+        print("microseconds of CPU for one:")
+        ratios = sorted((print_row(command, [microseconds(server, count, command) for server in servers]), command)
+                        for count, command in CASES)
+    print(f"median {ratios[len(ratios) // 2][0]:.2f}x; lowest",
+          ", ".join(f"{ratio:.2f}x {command.split()[0]}" for ratio, command in ratios[:3]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Starts the engine and its rivals on loopback, and reads what they cost."""
 import argparse
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -19,24 +20,46 @@ class Server:
     def connect(self) -> socket.socket:
         return socket.create_connection(("127.0.0.1", self.port), timeout=120)
 
+    def ask(self, commands: Sequence[Sequence[str]]) -> bytes:
+        return self.exchange(encode(commands))
+
+    def exchange(self, request: bytes) -> bytes:
+        with self.connect() as connection:
+            connection.sendall(request)
+            return drain(connection)
+
+    def name(self) -> str:
+        versions = dict(re.findall(r"(redis|valkey|redlin)_version:(\d+\.\d+)", self.ask([["INFO"]]).decode()))
+        if "redlin" in versions:
+            return "engine"
+        return f"Valkey {versions['valkey']}" if "valkey" in versions else f"Redis {versions['redis']}"
+
     def cpu_seconds(self) -> float:
         """User and system time of all its threads, so that a slow load generator hides nothing."""
         threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
         return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
-    def resident_bytes(self) -> int:
-        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+def resident_bytes(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def add_rivals_option(cli: argparse.ArgumentParser) -> None:
-    cli.add_argument("--against", nargs="+", default=["redis-server"], metavar="PROGRAM",
-                     help="the Redis or Valkey servers to compare with")
+    cli.add_argument("--against", nargs="+", default=os.environ.get("REDLIN_RIVALS", "redis-server").split(os.pathsep),
+                     metavar="PROGRAM", help="the Redis or Valkey servers to compare with")
+
+
+def redlin() -> str:
+    return os.path.abspath(os.environ.get("REDLIN", "build/redlin"))
+
+
+def redis_command(program: str = "redis-server") -> list[str]:
+    return [os.path.abspath(program) if os.sep in program else program, "--bind", "127.0.0.1", "--save", ""]
 
 
 def contenders(rivals: Sequence[str]) -> list[list[str]]:
     """The engine's command line, and then each rival's."""
-    engine = [os.path.abspath(os.environ.get("REDLIN", "build/redlin")), "serve"]
-    return [engine] + [[rival, "--bind", "127.0.0.1", "--save", ""] for rival in rivals]
+    return [[redlin(), "serve"]] + [redis_command(rival) for rival in rivals]
 
 
 @contextmanager

@@ -15,7 +15,6 @@ Engine::~Engine() = default;
 bool Engine::reclaim_expired() {
   constexpr std::size_t reclaimed_keys_max = 10'000;
   Store& store = shared_->store;
-  store.free_discarded();
   Keyspace keys(store, 0);
   std::size_t reclaimed = 0;
   for (std::size_t i = 0; i < stripe_count; ++i) {
@@ -24,14 +23,24 @@ bool Engine::reclaim_expired() {
     keys.locks.add(stripe);
     keys.locks.acquire();
     keys.begin_step();
-    for (std::size_t database = 0; database < database_count; ++database) {
-      if (!store.in_use(database)) continue;
-      const std::size_t before = store.database(database)[stripe].entries.size();
-      reclaimed += before - keys.live_shard(database, stripe).entries.size();
-    }
+    reclaimed += keys.erase_expired(stripe);
     if (reclaimed >= reclaimed_keys_max) return true;
   }
   return false;
+}
+
+void Engine::free_discarded() { shared_->store.free_discarded(); }
+
+std::size_t Engine::key_count() {
+  Store& store = shared_->store;
+  LockSet locks(store);
+  const LockSet::Scope scope(locks);
+  locks.acquire();
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < database_count; ++index) {
+    if (store.in_use(index)) count += store.database(index).key_count();
+  }
+  return count;
 }
 
 // Replies take the same path as the server's, as bytes, so testing a session tests the server's code too.

@@ -4,6 +4,7 @@
 // clock and yield hook, the same seed and the same order of resumptions give the same replies.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -49,6 +50,10 @@ class Engine {
   // Frees expired keys that nobody reads, in a bounded amount of work. True when more are due. Replies do
   // not depend on it, and any thread may call it.
   bool reclaim_expired();
+  // Frees what UNLINK and the ASYNC flushes have left for later. Any thread may call it.
+  void free_discarded();
+  // In all databases. An estimate while sessions run.
+  [[nodiscard]] std::size_t key_count();
 
   [[nodiscard]] Shared& shared() { return *shared_; }
 

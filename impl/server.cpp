@@ -2,6 +2,7 @@
 #include "impl/server.h"
 
 #include <arpa/inet.h>
+#include <malloc.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -66,6 +67,31 @@ std::uint16_t port_of(const Descriptor& listener) {
   return ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
 }
 
+// What the server does between requests.
+class Housekeeper {
+ public:
+  explicit Housekeeper(Engine& engine) : engine_(engine) {}
+
+  // True when more is due at once.
+  bool tidy() {
+    const std::size_t keys = engine_.key_count();
+    engine_.free_discarded();
+    // glibc keeps the pages of small blocks until it is asked, which takes time in proportion to the heap.
+    if (2 * keys + trimmed_keys_min <= peak_keys_) {
+      malloc_trim(0);
+      peak_keys_ = 0;
+    }
+    peak_keys_ = std::max(peak_keys_, keys);
+    return engine_.reclaim_expired();
+  }
+
+ private:
+  static constexpr std::size_t trimmed_keys_min = 10'000;
+
+  Engine& engine_;
+  std::size_t peak_keys_ = 0;
+};
+
 }  // namespace
 
 void serve(const ServerOptions& options) {
@@ -78,10 +104,11 @@ void serve(const ServerOptions& options) {
   const std::stop_callback on_stop(options.stop, [&] { stopped.ring(); });
   if (options.on_listening) options.on_listening(port_of(listener));
 
+  Housekeeper housekeeper(engine);
   auto next_sweep = std::chrono::steady_clock::now();
   for (std::size_t accepted = 0; !options.stop.stop_requested();) {
     const auto now = std::chrono::steady_clock::now();
-    if (now >= next_sweep) next_sweep = engine.reclaim_expired() ? now : now + sweep_interval;
+    if (now >= next_sweep) next_sweep = housekeeper.tidy() ? now : now + sweep_interval;
     std::array<pollfd, 2> polled{{{stopped.get(), POLLIN}, {listener.get(), POLLIN}}};
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(next_sweep - now);
     if (poll(polled.data(), polled.size(), static_cast<int>(timeout.count())) <= 0) continue;

@@ -1,6 +1,6 @@
 // The script cache and the function libraries.
 //
-// Any one stripe is enough to read it, and changing it takes them all. So a script enters the cache at the
+// Any step may read it, and changing it takes every stripe. So a script enters the cache at the
 // same instant as its first run takes effect, and a cached script costs no further lock.
 #pragma once
 

@@ -15,8 +15,8 @@ void Waiter::begin(const Call& call, const WaitRequest& request) {
   for (const std::string_view name : request.keys) {
     const std::uint64_t hash = hash_bytes(name);
     stripes_.push_back(stripe_of(hash));
-    tickets_.push_back(
-        call.keys.store.stripes[stripe_of(hash)].waiters.add(name, hash, {this, call.keys.selected}));
+    AwaitedName& awaited = find_or_add(call.keys.store.stripe_for_topic(hash).awaited, name, hash);
+    tickets_.push_back({&awaited, awaited.line.insert(awaited.line.end(), {this, call.keys.selected})});
   }
 }
 
@@ -33,19 +33,20 @@ void Waiter::end(Keyspace& keys, Output& out) {
 }
 
 void Waiter::withdraw(Store& store) {
-  for (const Waiters::Ticket& ticket : tickets_)
-    store.stripes[stripe_of(ticket.topic->hash)].waiters.remove(ticket);
+  for (const auto& [awaited, place] : tickets_) {
+    awaited->line.erase(place);
+    if (awaited->line.empty()) store.stripes[stripe_of(awaited->hash)].awaited.erase(awaited, awaited->hash);
+  }
   tickets_.clear();
 }
 
 Waiter* Waiter::first_in_line(Keyspace& keys, const KeyName& key) {
   const std::uint64_t hash = hash_bytes(key.name);
-  const Waiters::Topic* topic = keys.store.stripes[stripe_of(hash)].waiters.topics().find(key.name, hash);
+  const AwaitedName* awaited = keys.store.stripes[stripe_of(hash)].awaited.find(key.name, hash);
   const Key value = keys.open(key.database, key.name);
-  if (topic == nullptr || !value.exists()) return nullptr;
-  for (const Waiters::Member& member : topic->members) {
-    if (member.database == key.database && member.subscriber->kind_ == value.entry().kind())
-      return member.subscriber;
+  if (awaited == nullptr || !value.exists()) return nullptr;
+  for (const auto& [waiter, database] : awaited->line) {
+    if (database == key.database && waiter->kind_ == value.entry().kind()) return waiter;
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -33,6 +34,11 @@ class Waiter {
   static void serve_ready(Keyspace& keys, Client& writer);
 
  private:
+  struct Ticket {
+    AwaitedName* awaited;
+    std::list<AwaitedName::Place>::iterator place;
+  };
+
   static Waiter* first_in_line(Keyspace& keys, const KeyName& key);
   void serve(Keyspace& keys, Client& writer);
   void withdraw(Store& store);
@@ -45,7 +51,7 @@ class Waiter {
   std::vector<std::size_t> stripes_;
 
   // Guarded by those stripes.
-  std::vector<Waiters::Ticket> tickets_;
+  std::vector<Ticket> tickets_;
   Output reply_;
   std::atomic<bool> served_ = false;
 };

@@ -18,7 +18,7 @@ std::uint64_t value_digest(const Key& key) {
 }  // namespace
 
 void WatchList::add_stripes() const {
-  for (const Watch& watch : watches_) keys_.locks.add(stripe_of(watch.ticket.topic->hash));
+  for (const Watch& watch : watches_) keys_.locks.add(stripe_of(watch.watched->hash));
 }
 
 void WatchList::add(std::string_view name) {
@@ -27,31 +27,35 @@ void WatchList::add(std::string_view name) {
   if (!store.has(Bug::watch_aborts_on_stale_key)) keys_.open(name);
 
   const std::uint64_t hash = hash_bytes(name);
-  Watchers& watchers = store.stripes[stripe_of(hash)].watchers;
-  const Watchers::Member member{&tripped_, keys_.selected};
-  const Watchers::Topic* topic = watchers.topics().find(name, hash);
-  if (topic != nullptr && std::ranges::find(topic->members, member) != topic->members.end()) return;
+  WatchedName& watched = find_or_add(store.stripe_for_topic(hash).watched, name, hash);
+  const auto is_same = [&](const Watch& watch) {
+    return watch.watched == &watched && watch.database == keys_.selected;
+  };
+  if (watched.watch_count > 0 && std::ranges::any_of(watches_, is_same)) return;
   const std::uint64_t digest = store.has(Bug::watch_compares_values) ? value_digest(keys_.open(name)) : 0;
-  watches_.push_back({watchers.add(name, hash, member), keys_.selected, digest});
+  watches_.push_back({&watched, keys_.selected, watched.writes[keys_.selected], digest});
+  ++watched.watch_count;
 }
 
 bool WatchList::intact() {
-  bool same_values = true;
+  bool intact = true;
   for (const Watch& watch : watches_) {
     // Reaching a key is what expires it.
-    const Key key = keys_.open(watch.database, watch.ticket.topic->name);
-    if (keys_.store.has(Bug::watch_compares_values) && value_digest(key) != watch.digest) same_values = false;
+    const Key key = keys_.open(watch.database, watch.watched->name);
+    intact &= keys_.store.has(Bug::watch_compares_values)
+                  ? value_digest(key) == watch.digest
+                  : watch.watched->writes[watch.database] == watch.writes;
   }
-  return keys_.store.has(Bug::watch_compares_values) ? same_values
-                                                     : !tripped_.load(std::memory_order_relaxed);
+  return intact;
 }
 
 void WatchList::clear() {
   for (const Watch& watch : watches_) {
-    keys_.store.stripes[stripe_of(watch.ticket.topic->hash)].watchers.remove(watch.ticket);
+    WatchedName* watched = watch.watched;
+    if (--watched->watch_count == 0)
+      keys_.store.stripes[stripe_of(watched->hash)].watched.erase(watched, watched->hash);
   }
   watches_.clear();
-  tripped_.store(false, std::memory_order_relaxed);
 }
 
 }  // namespace redlin::impl

@@ -1,7 +1,7 @@
 // The keys that one client watches. All but add_stripes() and empty() need their stripes held.
 #pragma once
 
-#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -24,14 +24,14 @@ class WatchList {
 
  private:
   struct Watch {
-    Watchers::Ticket ticket;
+    WatchedName* watched;
     std::size_t database;
+    std::uint64_t writes;  // When the watch began.
     std::uint64_t digest;  // Only for Bug::watch_compares_values.
   };
 
   Keyspace& keys_;
   std::vector<Watch> watches_;
-  std::atomic<bool> tripped_ = false;
 };
 
 }  // namespace redlin::impl

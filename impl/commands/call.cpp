@@ -43,6 +43,7 @@ Bindings bindings_by_row() {
     const auto table = command_table();
     std::vector<Binding> result(table.size());
     for (const Bindings family : {bit_commands(),
+                                  bitfield_commands(),
                                   connection_commands(),
                                   expiry_commands(),
                                   function_commands(),

@@ -86,6 +86,7 @@ struct Binding {
 using Bindings = std::span<const Binding>;
 
 Bindings bit_commands();
+Bindings bitfield_commands();
 Bindings connection_commands();
 Bindings expiry_commands();
 Bindings function_commands();

@@ -1,10 +1,10 @@
 // What the server says about itself: INFO, COMMAND and CONFIG.
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <fstream>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -46,24 +46,30 @@ std::string clients_info(const Call& call) {
   return info_field("connected_clients", call.client.shared.client_names.size());
 }
 
+// Of the whole process. The allocator's own figures take time in proportion to its free blocks.
+std::size_t resident_bytes() {
+  std::size_t mapped_pages = 0;
+  std::size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
 std::string memory_info(const Call& call) {
-  const struct mallinfo2 heap = mallinfo2();
-  return info_field("used_memory", heap.uordblks + heap.hblkhd) + info_field("maxmemory", 0) +
-         info_field("maxmemory_policy", "noeviction") +
+  const std::size_t bytes = resident_bytes();
+  return info_field("used_memory", bytes) + info_field("used_memory_rss", bytes) +
+         info_field("maxmemory", 0) + info_field("maxmemory_policy", "noeviction") +
          info_field("number_of_cached_scripts", call.client.shared.scripts.script_count());
 }
 
-// Unlike DBSIZE, it counts expired keys that have not been reclaimed yet.
 std::string keyspace_info(const Call& call) {
-  if (!call.keys.locks.covers_all()) throw NeedsAllLocks();
   std::string lines;
   for (std::size_t index = 0; index < database_count; ++index) {
     if (!call.keys.store.in_use(index)) continue;
-    const Database& database = call.keys.store.database(index);
-    if (key_count(database) == 0) continue;
+    const Database& database = call.keys.whole(index);
+    if (database.key_count() == 0) continue;
     std::size_t deadlines = 0;
-    for (const Shard& shard : database) deadlines += shard.deadline_count();
-    lines += info_field("db" + std::to_string(index), "keys=" + std::to_string(key_count(database)) +
+    for (const Shard& shard : database.shards) deadlines += shard.deadline_count();
+    lines += info_field("db" + std::to_string(index), "keys=" + std::to_string(database.key_count()) +
                                                           ",expires=" + std::to_string(deadlines));
   }
   return lines;

@@ -106,8 +106,10 @@ void copy_key(const Call& call) {
 void matching_keys(const Call& call) {
   const std::string_view pattern = call.args[1];
   std::vector<std::string_view> names;
-  for (const Shard& shard : call.keys.live_database(call.keys.selected)) {
+  for (const Shard& shard : call.keys.whole(call.keys.selected).shards) {
     shard.entries.for_each([&](const Entry& entry) {
+      const auto deadline_ms = shard.deadline_ms(entry);
+      if (deadline_ms && *deadline_ms < call.keys.now_ms()) return;
       if (pattern == "*" || glob_matches(pattern, entry.key())) names.push_back(entry.key());
     });
   }
@@ -115,17 +117,33 @@ void matching_keys(const Call& call) {
   for (const std::string_view name : names) call.out.bulk(name);
 }
 
-void dbsize(const Call& call) { call.out.count(key_count(call.keys.live_database(call.keys.selected))); }
+// As in Redis, it counts an expired key until that is erased.
+void dbsize(const Call& call) { call.out.count(call.keys.whole(call.keys.selected).key_count()); }
 
-void randomkey(const Call& call) {
-  const Database& shards = call.keys.live_database(call.keys.selected);
-  const std::size_t total = key_count(shards);
-  if (total == 0) return call.out.null();
-  const Shard* shard = shards.data();
-  for (std::size_t rank = call.keys.random.below(total); rank >= shard->entries.size(); ++shard) {
+// Each about as often as it has keys. There must be a key.
+const Shard& random_shard(const Database& database, Random& random) {
+  const std::size_t total = database.key_count();
+  if (total >= stripe_count / 16) {
+    const std::size_t fair_size_max = (total / stripe_count * 5 / 4) + 3;
+    for (;;) {
+      const Shard& shard = database.shards[random.below(stripe_count)];
+      if (!shard.entries.empty() && random.below(fair_size_max) < shard.entries.size()) return shard;
+    }
+  }
+  const Shard* shard = database.shards.data();
+  for (std::size_t rank = random.below(total); rank >= shard->entries.size(); ++shard) {
     rank -= shard->entries.size();
   }
-  call.out.bulk(shard->entries.sample(call.keys.random).key());
+  return *shard;
+}
+
+void randomkey(const Call& call) {
+  const Database& database = call.keys.whole(call.keys.selected);
+  while (database.key_count() > 0) {
+    const Entry& entry = random_shard(database, call.keys.random).entries.sample(call.keys.random);
+    if (call.keys.survives(entry)) return call.out.bulk(entry.key());
+  }
+  call.out.null();
 }
 
 template <bool every_database>

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <string>
 #include <vector>
 
 #include "impl/commands/arguments.h"
@@ -19,16 +18,16 @@ void push(const Call& call) {
   if (!key) return;
   if (creates || key->exists()) {
     List& list = key->ensure<List>();
-    for (const std::string_view element : call.args.subspan(2)) list.push(end, std::string(element));
+    for (const std::string_view element : call.args.subspan(2)) list.push(end, element);
     key->changed();
   }
   call.out.count(key->element_count());
 }
 
-// Null when the index is out of range.
-std::string* element_at(List& list, std::int64_t index) {
-  const Ranks ranks = IndexRange{index, index}.among(list.size());
-  return ranks.size() == 0 ? nullptr : &list[ranks.begin];
+// Empty when the index is out of range.
+std::optional<std::size_t> position_in(const Key& key, std::int64_t index) {
+  const Ranks ranks = IndexRange{index, index}.among(key.element_count());
+  return ranks.size() == 0 ? std::nullopt : std::optional(ranks.begin);
 }
 
 void lindex(const Call& call) {
@@ -37,8 +36,8 @@ void lindex(const Call& call) {
   if (!key->exists()) return call.out.null();
   const auto index = call.integer(2);
   if (!index) return;
-  const std::string* element = element_at(*key->as<List>(), *index);
-  element != nullptr ? call.out.bulk(*element) : call.out.null();
+  const auto position = position_in(*key, *index);
+  position ? call.out.bulk(key->as<List>()->at(End::left, *position)) : call.out.null();
 }
 
 void lset(const Call& call) {
@@ -47,9 +46,9 @@ void lset(const Call& call) {
   if (!key->exists()) return call.out.error(errors::no_such_key);
   const auto index = call.integer(2);
   if (!index) return;
-  std::string* element = element_at(*key->as<List>(), *index);
-  if (element == nullptr) return call.out.error("ERR index out of range");
-  *element = call.args[3];
+  const auto position = position_in(*key, *index);
+  if (!position) return call.out.error("ERR index out of range");
+  key->as<List>()->replace(*position, call.args[3]);
   key->changed();
   call.out.ok();
 }
@@ -61,7 +60,7 @@ void lrange(const Call& call) {
   const Ranks ranks = range->among(key->element_count());
   List* list = key->as<List>();
   call.out.array(ranks.size());
-  for (std::size_t i = ranks.begin; i < ranks.end; ++i) call.out.bulk((*list)[i]);
+  for (std::size_t i = ranks.begin; i < ranks.end; ++i) call.out.bulk(list->at(End::left, i));
 }
 
 void ltrim(const Call& call) {
@@ -84,13 +83,11 @@ void linsert(const Call& call) {
   if (!key) return;
   List* list = key->as<List>();
   if (list == nullptr) return call.out.integer(0);
-  for (std::size_t i = 0; i < list->size(); ++i) {
-    if ((*list)[i] != call.args[3]) continue;
-    list->insert(after ? i + 1 : i, std::string(call.args[4]));
-    key->changed();
-    return call.out.count(list->size());
-  }
-  call.out.integer(-1);
+  const std::size_t pivot = list->find(call.args[3], End::left, 0, list->size());
+  if (pivot == list->size()) return call.out.integer(-1);
+  list->insert(after ? pivot + 1 : pivot, call.args[4]);
+  key->changed();
+  call.out.count(list->size());
 }
 
 End end_by_sign(std::int64_t number) { return number < 0 ? End::right : End::left; }
@@ -147,7 +144,8 @@ void lpos(const Call& call) {
   const std::size_t wanted = limit_by_size(options->count.value_or(1));
   std::vector<std::size_t> positions;
   for (std::size_t i = 0, matches = 0; i < reach && positions.size() < wanted; ++i) {
-    if (list->at(end, i) != call.args[2] || ++matches < limit_by_size(*options->rank)) continue;
+    i = list->find(call.args[2], end, i, reach);
+    if (i == reach || ++matches < limit_by_size(*options->rank)) continue;
     positions.push_back(end == End::left ? i : list->size() - 1 - i);
   }
   if (options->count) {

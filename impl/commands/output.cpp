@@ -1,8 +1,9 @@
 #include "impl/commands/output.h"
 
 #include <cstring>
+#include <new>
 #include <string>
-#include <utility>
+#include <tuple>
 
 #include "protocol/resp.h"
 #include "protocol/text.h"
@@ -18,9 +19,11 @@ void Output::grow(std::size_t bytes) {
     if (capacity_ - size_ >= bytes) return;
   }
   const std::size_t capacity = std::max({capacity_min, std::min(2 * capacity_, limit), size_ + bytes});
-  auto data = std::make_unique_for_overwrite<char[]>(capacity);
-  std::copy_n(data_.get(), size_, data.get());
-  data_ = std::move(data);
+  // realloc() gives a large buffer more pages without copying it.
+  char* data = static_cast<char*>(std::realloc(data_.get(), capacity));
+  if (data == nullptr) throw std::bad_alloc();
+  std::ignore = data_.release();
+  data_.reset(data);
   capacity_ = capacity;
 }
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <string_view>
 
@@ -57,6 +58,10 @@ class Output {
   }
 
  private:
+  struct Free {
+    void operator()(char* data) const { std::free(data); }
+  };
+
   static constexpr std::size_t digits_max = 20;
   static constexpr std::size_t header_bytes_max = digits_max + 3;
 
@@ -84,7 +89,7 @@ class Output {
   void grow(std::size_t bytes);
   void replace_overflowed_reply();
 
-  std::unique_ptr<char[]> data_;
+  std::unique_ptr<char, Free> data_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
   std::size_t reply_start_ = 0;

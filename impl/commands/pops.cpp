@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 #include <string>
-#include <utility>
 
 #include "impl/commands/call.h"
 #include "impl/store/list.h"
@@ -137,10 +136,10 @@ void move_element(const Call& call, End from, End to) {
   if (!source->exists()) return start_waiting(call, *sources) ? void() : call.out.null();
   auto destination = call.open(2, Kind::list);
   if (!destination) return;
-  std::string element = std::move(source->as<List>()->at(from, 0));
+  const std::string element(source->as<List>()->at(from, 0));
   source->as<List>()->drop(from, 1);
   call.out.bulk(element);
-  destination->ensure<List>().push(to, std::move(element));
+  destination->ensure<List>().push(to, element);
   destination->changed();
   source->changed();
 }

@@ -89,13 +89,15 @@ void scan_keys(const Call& call) {
   const auto cursor = scan_cursor(call, 1);
   const auto options = cursor ? scan_options(call, std::nullopt) : std::nullopt;
   if (!options) return;
+  const Database& database = call.keys.whole(call.keys.selected);
   ScanPage page{*options};
   std::size_t stripe = *cursor % stripe_count;
   auto position = static_cast<std::uint32_t>(*cursor / stripe_count);
   while (stripe < stripe_count && !page.full()) {
-    position = page.fill(call.keys.live_shard(call.keys.selected, stripe).entries, position);
+    position = page.fill(database.shards[stripe].entries, position);
     if (position == 0) ++stripe;
   }
+  std::erase_if(page.entries, [&](const Entry* entry) { return !call.keys.survives(*entry); });
   begin_page(call.out, (position * stripe_count) + (stripe % stripe_count), page.entries.size());
   for (const Entry* entry : page.entries) call.out.bulk(entry->key());
 }

@@ -1,5 +1,6 @@
 #include "impl/commands/scripting.h"
 
+#include <charconv>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,6 +17,18 @@ std::vector<std::unique_ptr<Sandbox>>& idle_sandboxes() {
 
 Error stopped(const ScriptLimitReached& limit) {
   return {std::string("ERR the script was stopped: ") + limit.what()};
+}
+
+// One of our own replies that is not an array, so it needs none of a parser's checks.
+Reply simple_reply(std::string_view bytes) {
+  std::string_view body = bytes.substr(1, bytes.size() - 3);
+  if (bytes.front() == '+') return Status{std::string(body)};
+  if (bytes.front() == '-') return Error{std::string(body)};
+  std::int64_t number = 0;
+  std::from_chars(body.data(), body.data() + body.size(), number);
+  if (bytes.front() == ':') return Integer{number};
+  if (number < 0) return null_string;
+  return Bulk{std::string(body.substr(body.size() - static_cast<std::size_t>(number)))};
 }
 
 }  // namespace
@@ -81,6 +94,7 @@ Reply ScriptRun::call(const CommandSpec* spec, Args args) {
   call_.client.run_inside({spec, args}, replies, /*in_script=*/true);
   replies.end_reply();
   std::string_view bytes = replies.bytes();
+  if (bytes.size() < resp_bulk_bytes_max && bytes.front() != '*') return simple_reply(bytes);
   try {
     return parser_.parse(bytes).value();
   } catch (const ProtocolError& error) {

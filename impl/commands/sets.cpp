@@ -1,4 +1,5 @@
 // Sets.
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <utility>
@@ -48,6 +49,7 @@ void smove(const Call& call) {
 std::unique_ptr<Set> combine_sets(const Operands& operands, Algebra algebra) {
   auto result = std::make_unique<Set>();
   if (algebra == Algebra::unite) {
+    result->reserve(std::ranges::max(operands, {}, &Dictionary::size)->size());
     for (const Dictionary* operand : operands) {
       operand->table().for_each([&](const Entry& member) { result->add(member.key()); });
     }

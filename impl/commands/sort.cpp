@@ -128,7 +128,7 @@ void deliver_items(const Call& call, const SortOptions& options, std::span<const
     for (const std::string_view pattern : options.gets) {
       const auto value = follow_pattern(call.keys, pattern, item.element);
       if (stored) {
-        stored->push(End::right, std::string(value.value_or("")));
+        stored->push(End::right, value.value_or(""));
       } else {
         value ? call.out.bulk(*value) : call.out.null();
       }

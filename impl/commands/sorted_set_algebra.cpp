@@ -130,7 +130,8 @@ void sorted_set_algebra(const Call& call) {
   std::sort(members.begin(), members.end());
   if (stores) {
     auto result = std::make_unique<SortedSet>();
-    for (const ScoredMember& member : members) result->set(member.name, member.score);
+    result->reserve(members.size());
+    for (const ScoredMember& member : members) result->append(member.name, member.score);
     call.keys.open(call.args[1]).store(std::move(result));
     return call.out.count(members.size());
   }

@@ -120,8 +120,9 @@ std::optional<RangeOptions> range_options(const Call& call, std::size_t index, R
 void store_range(const Call& call, const SortedSet* members, Ranks ranks) {
   auto result = std::make_unique<SortedSet>();
   if (members != nullptr) {
+    result->reserve(ranks.size());
     members->walk(ranks, /*reverse=*/false,
-                  [&](const Entry& member) { result->set(member.key(), SortedSet::score(member)); });
+                  [&](const Entry& member) { result->append(member.key(), SortedSet::score(member)); });
   }
   call.keys.open(call.args[1]).store(std::move(result));
   call.out.count(ranks.size());

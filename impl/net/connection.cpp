@@ -13,19 +13,24 @@ std::uint32_t Connection::wanted_events() const {
   return (reading() ? EPOLLIN : 0U) | (unsent() > 0 ? EPOLLOUT : 0U) | (client_.blocked() ? EPOLLRDHUP : 0U);
 }
 
-bool Connection::advance(std::uint32_t events, std::span<char> scratch) {
+bool Connection::serve(std::uint32_t events, std::span<char> scratch) {
   const bool broken = (events & (EPOLLERR | EPOLLHUP)) != 0;
   if (broken && !reading()) return false;
-  std::string_view fresh = broken || (events & EPOLLIN) != 0 ? receive(scratch) : std::string_view();
+  hung_up_ = hung_up_ || (events & EPOLLRDHUP) != 0;
+  const std::string_view fresh = broken || (events & EPOLLIN) != 0 ? receive(scratch) : std::string_view();
+  run_input(fresh);
+  return true;
+}
+
+bool Connection::answer() {
   for (;;) {
-    client_.try_unblock();
-    run_input(std::exchange(fresh, {}));
     const bool was_full = unsent() >= backlog_bytes_max;
     if (!send_replies()) return false;
     if (!was_full || stalled()) break;
+    run_input({});
   }
   // A client that has hung up must not go on taking elements from lists.
-  if (client_.blocked()) return !input_ended_ && (events & EPOLLRDHUP) == 0;
+  if (client_.blocked()) return !input_ended_ && !hung_up_;
   return unsent() > 0 || reading();
 }
 
@@ -37,6 +42,7 @@ std::string_view Connection::receive(std::span<char> scratch) {
 }
 
 void Connection::run_input(std::string_view fresh) {
+  client_.try_unblock();
   if (input_.empty()) {
     fresh.remove_prefix(run_requests(fresh));
     if (!fresh.empty()) input_ = fresh;

@@ -28,9 +28,12 @@ class Connection {
   [[nodiscard]] int socket() const { return socket_.get(); }
   [[nodiscard]] const Client& client() const { return client_; }
 
-  // Does all that `events` from epoll allow; with none, sees to a waiting pop. `scratch` is room to read
-  // into. False when the connection is finished.
-  bool advance(std::uint32_t events, std::span<char> scratch);
+  // A turn is serve(), and then answer(). Each is false when the connection is finished.
+  //
+  // Reads and runs all that `events` from epoll allow; with none, sees to a waiting pop. `scratch` is room to
+  // read into.
+  bool serve(std::uint32_t events, std::span<char> scratch);
+  bool answer();
 
   // The events to wait for now.
   [[nodiscard]] std::uint32_t wanted_events() const;
@@ -56,6 +59,7 @@ class Connection {
   std::size_t consumed_ = 0;
   std::size_t sent_ = 0;
   bool input_ended_ = false;
+  bool hung_up_ = false;  // Known even while its input is not being read.
 };
 
 }  // namespace redlin::impl

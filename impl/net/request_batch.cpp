@@ -15,7 +15,7 @@ void RequestBatch::collect_words(std::string_view input) {
     if (is_inline && !args.empty() && (is_word(args[0], "POST") || is_word(args[0], "HOST:"))) {
       throw ProtocolError("this is not an HTTP server");
     }
-    for (const std::string_view word : args) words_.push_back(word);
+    for (const std::string_view word : args) words_.emplace_back(word.data(), word.size());
     used += length;
     ends_.push_back({used, words_.size()});
     if (is_inline) return;

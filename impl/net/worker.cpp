@@ -42,10 +42,13 @@ void Worker::run(const std::stop_token& stop) {
   std::array<epoll_event, 256> events{};
   while (!stop.stop_requested()) {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), end_overdue_waits());
+    const auto ready = std::span(events).first(std::max(count, 0));
     bool has_mail = false;
-    for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
-      event.data.fd == bell_.get() ? void(has_mail = true) : advance(event.data.fd, event.events);
+    for (const epoll_event& event : ready) {
+      event.data.fd == bell_.get() ? void(has_mail = true) : serve(event.data.fd, event.events);
     }
+    // Waking a client costs more than most commands. Replies that leave together often wake it only once.
+    for (const epoll_event& event : ready) answer(event.data.fd);
     // After the events, so that none can reach a new connection that has taken an old one's number.
     if (has_mail) read_mail();
   }
@@ -58,7 +61,10 @@ void Worker::read_mail() {
   std::vector<Descriptor> sockets = std::exchange(new_sockets_, {});
   const std::vector<int> woken = std::exchange(woken_sockets_, {});
   lock.unlock();
-  for (const int socket : woken) advance(socket, 0);
+  for (const int socket : woken) {
+    serve(socket, 0);
+    answer(socket);
+  }
   for (Descriptor& socket : sockets) open(std::move(socket));
 }
 
@@ -77,23 +83,34 @@ void Worker::open(Descriptor socket) {
   }
 }
 
-void Worker::advance(int socket, std::uint32_t events) {
+// Closes the connection unless `step` succeeds.
+template <class Step>
+void Worker::attempt(int socket, const Step& step) {
   const auto found = connections_.find(socket);
   if (found == connections_.end()) return;
   Served& served = found->second;
   try {
-    if (served.connection->advance(events, scratch_)) {
-      const std::uint32_t wanted = served.connection->wanted_events();
-      if (wanted != std::exchange(served.events, wanted))
-        ask_for_events(epoll_, EPOLL_CTL_MOD, socket, wanted);
-      return track(socket, served, served.connection->client().deadline_ms());
-    }
+    if (step(served)) return;
   } catch (const std::exception& error) {
     // Such as running out of memory, which should cost one client its connection and not stop the others.
     report_dropped_client(error);
   }
   track(socket, served, std::nullopt);
   connections_.erase(found);
+}
+
+void Worker::serve(int socket, std::uint32_t events) {
+  attempt(socket, [&](Served& served) { return served.connection->serve(events, scratch_); });
+}
+
+void Worker::answer(int socket) {
+  attempt(socket, [&](Served& served) {
+    if (!served.connection->answer()) return false;
+    const std::uint32_t wanted = served.connection->wanted_events();
+    if (wanted != std::exchange(served.events, wanted)) ask_for_events(epoll_, EPOLL_CTL_MOD, socket, wanted);
+    track(socket, served, served.connection->client().deadline_ms());
+    return true;
+  });
 }
 
 void Worker::track(int socket, Served& served, std::optional<std::int64_t> deadline_ms) {
@@ -110,7 +127,8 @@ int Worker::end_overdue_waits() {
     const auto [deadline_ms, socket] = *deadlines_.begin();
     const std::int64_t left_ms = deadline_ms - shared_.store.clock_ms();
     if (left_ms >= 0) return static_cast<int>(std::min(left_ms + 1, sleep_ms_max));
-    advance(socket, 0);
+    serve(socket, 0);
+    answer(socket);
   }
   return -1;
 }

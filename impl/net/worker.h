@@ -34,7 +34,10 @@ class Worker {
   void run(const std::stop_token& stop);
   void read_mail();
   void open(Descriptor socket);
-  void advance(int socket, std::uint32_t events);
+  void serve(int socket, std::uint32_t events);
+  void answer(int socket);
+  template <class Step>
+  void attempt(int socket, const Step& step);
   void track(int socket, Served& served, std::optional<std::int64_t> deadline_ms);
   int end_overdue_waits();
 

@@ -39,17 +39,17 @@ bool Dictionary::erase(std::string_view name) {
   return true;
 }
 
-std::unique_ptr<Collection> Set::clone() const {
-  auto copy = std::make_unique<Set>();
-  table().for_each([&](const Entry& entry) { copy->add(entry.key()); });
+template <class Copy>
+std::unique_ptr<Collection> Dictionary::clone_as() const {
+  std::unique_ptr<Dictionary> copy = std::make_unique<Copy>();
+  copy->reserve(size());
+  table_.for_each([&](const Entry& entry) { copy->add_new(entry.key(), entry.string()); });
   return copy;
 }
 
-std::unique_ptr<Collection> Hash::clone() const {
-  auto copy = std::make_unique<Hash>();
-  table().for_each([&](const Entry& entry) { copy->set(entry.key(), entry.string()); });
-  return copy;
-}
+std::unique_ptr<Collection> Set::clone() const { return clone_as<Set>(); }
+
+std::unique_ptr<Collection> Hash::clone() const { return clone_as<Hash>(); }
 
 bool Hash::set(std::string_view field, std::string_view value) {
   const auto [entry, added] = try_emplace(field, value);

@@ -27,7 +27,15 @@ class Dictionary : public Collection {
   // `count` different entries, or all if there are fewer, in time proportional to `count`.
   std::vector<const Entry*> sample(std::size_t count, Random& random) const;
 
+  void reserve(std::size_t count) { table_.reserve(count); }
+
  protected:
+  // The name must be absent.
+  Entry& add_new(std::string_view name, std::string_view value) {
+    return *table_.insert(Entry::make(name, value), hash_bytes(name));
+  }
+  template <class Copy>
+  [[nodiscard]] std::unique_ptr<Collection> clone_as() const;
   // The entry of that name, and whether it is new. Only a new one is given `value`.
   std::pair<Entry*, bool> try_emplace(std::string_view name, std::string_view value);
   bool erase(std::string_view name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -39,6 +40,12 @@ class HashTable {
   }
   [[nodiscard]] const void* node_address(std::uint64_t hash) const { return bucket(hash); }
 
+  // The table must come to hold about as many, or sampling will be slow.
+  void reserve(std::size_t count) {
+    if (count > bucket_count_)
+      resize(std::max(buckets_min, std::bit_ceil(static_cast<std::uint32_t>(count))));
+  }
+
   // The key must be absent.
   Node* insert(std::unique_ptr<Node> node, std::uint64_t hash) {
     if (size_ == bucket_count_) resize(std::max(buckets_min, 2 * bucket_count_));
@@ -67,8 +74,11 @@ class HashTable {
   template <class Visitor>
   void for_each(Visitor&& visit) const {
     for (std::size_t i = 0; i < bucket_count_; ++i) {
-      // The nodes lie anywhere in memory, so fetch them ahead.
-      if (i + prefetch_distance < bucket_count_) __builtin_prefetch(buckets_[i + prefetch_distance]);
+      // The nodes lie anywhere in memory, so fetch the first two of each chain ahead.
+      if (i + (2 * prefetch_distance) < bucket_count_) {
+        prefetch_node(buckets_[i + (2 * prefetch_distance)]);
+        if (const Node* first = buckets_[i + prefetch_distance]) prefetch_node(first->next);
+      }
       visit_chain(buckets_[i], visit);
     }
   }
@@ -105,6 +115,13 @@ class HashTable {
   static constexpr std::size_t prefetch_distance = 16;
 
   [[nodiscard]] Node*& bucket(std::uint64_t hash) const { return buckets_[hash & (bucket_count_ - 1)]; }
+
+  // Even a small node often straddles two cache lines.
+  [[gnu::always_inline]] static void prefetch_node(const Node* node) {
+    if (node == nullptr) return;
+    __builtin_prefetch(node);
+    __builtin_prefetch(reinterpret_cast<const char*>(node) + 23);
+  }
 
   template <class Visitor>
   static void visit_chain(Node* node, Visitor& visit) {

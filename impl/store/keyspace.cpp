@@ -26,12 +26,16 @@ bool is_cheap_to_copy(const Entry& entry) {
 Key::Key(Keyspace& keys, std::size_t database, std::string_view name)
     : keys_(&keys), name_(name), hash_(hash_bytes(name)), database_(database) {
   if (!keys.locks.covers(stripe_of(hash_))) throw NeedsAllLocks();
-  shard_ = &keys.store.database(database)[stripe_of(hash_)];
+  home_ = &keys.store.database(database);
+  shard_ = &home_->shards[stripe_of(hash_)];
   entry_ = shard_->entries.find(name, hash_);
 }
 
 Entry& Key::ensure(std::string_view initial) {
-  if (!exists()) entry_ = shard_->entries.insert(Entry::make(name_, initial), hash_);
+  if (!exists()) {
+    entry_ = shard_->entries.insert(Entry::make(name_, initial), hash_);
+    home_->count_keys(1);
+  }
   return *entry_;
 }
 
@@ -43,6 +47,7 @@ void Key::erase() {
   if (!exists()) return;
   shard_->clear_deadline(*entry_);
   shard_->entries.erase(std::exchange(entry_, nullptr), hash_);
+  home_->count_keys(-1);
 }
 
 void Key::changed() {
@@ -50,7 +55,7 @@ void Key::changed() {
     if (element_count() == 0) {
       erase();
       if (keys_->store.has(Bug::watch_misses_write)) return;
-    } else if (keys_->store.stripes[stripe_of(hash_)].waiters.topics().find(name_, hash_) != nullptr) {
+    } else if (keys_->store.stripes[stripe_of(hash_)].awaited.find(name_, hash_) != nullptr) {
       keys_->ready.push_back({database_, std::string(name_)});
     }
   }
@@ -74,7 +79,7 @@ void Key::store(std::unique_ptr<Collection> value) {
 
 Keyspace::Keyspace(Store& shared_store, std::uint64_t client_id)
     : store(shared_store),
-      locks(shared_store, client_id % stripe_count),
+      locks(shared_store),
       random(Random(shared_store.options.seed).next() ^ Random(client_id).next()) {}
 
 Key Keyspace::open(std::size_t database, std::string_view name) {
@@ -88,37 +93,33 @@ Key Keyspace::open(std::size_t database, std::string_view name) {
 }
 
 void Keyspace::alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash) {
-  const Watchers::Topic* topic = store.stripes[stripe_of(hash)].watchers.topics().find(name, hash);
-  if (topic == nullptr) return;
-  for (const Watchers::Member& member : topic->members) {
-    if (member.database == database) member.subscriber->store(true, std::memory_order_relaxed);
+  if (WatchedName* watched = store.stripes[stripe_of(hash)].watched.find(name, hash))
+    ++watched->writes[database];
+}
+
+std::size_t Keyspace::erase_expired(std::size_t stripe) {
+  std::size_t erased = 0;
+  for (std::size_t database = 0; database < database_count; ++database) {
+    if (!store.in_use(database)) continue;
+    Shard& shard = store.database(database).shards[stripe];
+    if (shard.deadline_count() == 0) continue;
+    const std::vector<const Entry*> expired = shard.collect_expired(now_ms());
+    for (const Entry* entry : expired) open(database, entry->key());
+    erased += expired.size();
   }
+  return erased;
 }
 
-const Shard& Keyspace::live_shard(std::size_t database, std::size_t stripe) {
-  if (!locks.covers(stripe)) throw NeedsAllLocks();
-  Shard& shard = store.database(database)[stripe];
-  if (shard.deadline_count() == 0) return shard;
-  const bool was_writing = std::exchange(writing, true);
-  for (const Entry* entry : shard.collect_expired(now_ms())) open(database, entry->key());
-  writing = was_writing;
-  return shard;
-}
-
-const Database& Keyspace::live_database(std::size_t database) {
+const Database& Keyspace::whole(std::size_t database) {
   if (!locks.covers_all()) throw NeedsAllLocks();
-  const Database& shards = store.database(database);
-  for (std::size_t stripe = 0; stripe < stripe_count; ++stripe) {
-    if (shards[stripe].deadline_count() > 0) live_shard(database, stripe);
-  }
-  return shards;
+  return store.database(database);
 }
 
 // A watched key changes unless it is absent both from its database and from the one that replaces it.
 void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
   if (store.has(Bug::watch_misses_flush)) return;
-  for (const Stripe& stripe : store.stripes) {
-    stripe.watchers.topics().for_each([&](const Watchers::Topic& topic) {
+  for (const Stripe* stripe : store.stripes_with_topics()) {
+    stripe->watched.for_each([&](const WatchedName& topic) {
       if (open(database, topic.name).exists() || open(replacement, topic.name).exists()) {
         alert_watchers(database, topic.name, topic.hash);
       }
@@ -128,10 +129,10 @@ void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
 
 void Keyspace::flush(std::size_t database, bool free_later) {
   if (!locks.covers_all()) throw NeedsAllLocks();
-  if (!store.in_use(database)) return;
+  if (!store.in_use(database) || store.database(database).key_count() == 0) return;
   alert_database(database, database);
-  if (free_later) return store.discard_database(database);
-  for (Shard& shard : store.database(database)) shard.clear();
+  std::unique_ptr<Database> flushed = store.take_database(database);
+  if (free_later) store.discard(std::move(flushed));
 }
 
 void Keyspace::swap(std::size_t first, std::size_t second) {
@@ -140,8 +141,8 @@ void Keyspace::swap(std::size_t first, std::size_t second) {
   alert_database(first, second);
   alert_database(second, first);
   store.swap_databases(first, second);
-  for (const Stripe& stripe : store.stripes) {
-    stripe.waiters.topics().for_each([&](const Waiters::Topic& topic) {
+  for (const Stripe* stripe : store.stripes_with_topics()) {
+    stripe->awaited.for_each([&](const AwaitedName& topic) {
       ready.push_back({first, topic.name});
       ready.push_back({second, topic.name});
     });

@@ -75,6 +75,7 @@ class Key {
   std::string_view name_;
   std::uint64_t hash_;
   std::size_t database_;
+  Database* home_ = nullptr;
   Shard* shard_ = nullptr;
   Entry* entry_ = nullptr;
 };
@@ -99,9 +100,13 @@ class Keyspace {
   Key open(std::string_view name) { return open(selected, name); }
   Key open(std::size_t database, std::string_view name);
 
+  // For a key that was found by walking the selected database. False if it has expired, and is now erased.
+  bool survives(const Entry& entry) { return entry.deadline_slot() == 0 || open(entry.key()).exists(); }
+  // Erases the expired keys on a stripe that is held, in every database, and says how many there were.
+  std::size_t erase_expired(std::size_t stripe);
+
   // Whole databases. These throw NeedsAllLocks.
-  const Database& live_database(std::size_t database);  // With no expired key in it.
-  const Shard& live_shard(std::size_t database, std::size_t stripe);
+  const Database& whole(std::size_t database);  // Expired keys may still be in it.
   void flush(std::size_t database, bool free_later);
   void swap(std::size_t first, std::size_t second);
 

@@ -1,15 +1,11 @@
-// A list as a ring of strings: both ends and any index in constant time.
+// A list as a ring of 16-byte elements: both ends and any index in constant time.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
-#include <utility>
-
-#include <boost/circular_buffer.hpp>
 
 #include "impl/store/entry.h"
 
@@ -17,66 +13,66 @@ namespace redlin::impl {
 
 enum class End : std::uint8_t { left, right };
 
+// A view of an element lasts until the list changes, and must not be given back to the same list.
 class List final : public Collection {
  public:
+  List() = default;
+  ~List() override;
+
   [[nodiscard]] Kind kind() const override { return Kind::list; }
-  [[nodiscard]] std::size_t size() const override { return ring_.size(); }
+  [[nodiscard]] std::size_t size() const override { return size_; }
+  [[nodiscard]] std::unique_ptr<Collection> clone() const override;
+  void for_each(const Visitor& visit) const override;
 
-  [[nodiscard]] std::unique_ptr<Collection> clone() const override {
-    auto copy = std::make_unique<List>();
-    copy->ring_ = ring_;
-    return copy;
-  }
+  // Indexes count from `end`.
+  [[nodiscard]] std::string_view at(End end, std::size_t index) const { return slot(end, index).view(); }
+  // The first index in [from, limit) that holds `element`, or else `limit`.
+  [[nodiscard]] std::size_t find(std::string_view element, End end, std::size_t from,
+                                 std::size_t limit) const;
 
-  void for_each(const Visitor& visit) const override {
-    for (const std::string& element : ring_) visit(element, {});
-  }
-
-  std::string& operator[](std::size_t index) { return ring_[index]; }
-  // Counts from `end`.
-  std::string& at(End end, std::size_t index) { return ring_[end == End::left ? index : size() - 1 - index]; }
-
-  void push(End end, std::string element) {
-    make_room();
-    end == End::left ? ring_.push_front(std::move(element)) : ring_.push_back(std::move(element));
-  }
-
+  void replace(std::size_t index, std::string_view element);
+  void push(End end, std::string_view element);
   // Moves whichever side is shorter.
-  void insert(std::size_t index, std::string element) {
-    make_room();
-    const auto position = ring_.begin() + static_cast<std::ptrdiff_t>(index);
-    index < size() / 2 ? ring_.rinsert(position, std::move(element))
-                       : ring_.insert(position, std::move(element));
-  }
-
-  void drop(End end, std::size_t count) {
-    for (; count > 0; --count) end == End::left ? ring_.pop_front() : ring_.pop_back();
-    if (size() < ring_.capacity() / 8) ring_.set_capacity(2 * size());
-  }
-
+  void insert(std::size_t index, std::string_view element);
+  void drop(End end, std::size_t count);
   // Removes the first `limit` elements equal to `element`, counting from `end`, and says how many it found.
-  std::size_t remove(std::string_view element, End end, std::size_t limit) {
-    std::size_t found = 0;
-    std::size_t reach = 0;
-    for (std::size_t i = 0; i < size() && found < limit; ++i) {
-      if (at(end, i) != element) continue;
-      ++found;
-      reach = i + 1;
-    }
-    // Closing the gaps towards the middle touches nothing beyond the last match.
-    for (std::size_t from = reach, to = reach; from-- > 0;) {
-      if (at(end, from) != element) at(end, --to) = std::move(at(end, from));
-    }
-    drop(end, found);
-    return found;
-  }
+  std::size_t remove(std::string_view element, End end, std::size_t limit);
 
  private:
-  void make_room() {
-    if (ring_.full()) ring_.set_capacity(std::max<std::size_t>(2, 2 * size()));
-  }
+  // Up to 15 bytes in place, padded with zeros, or else the address and size of a copy on the heap. It is
+  // moved as plain bytes, so that the ring can grow by realloc(), and is released by hand.
+  class Element {
+   public:
+    static constexpr std::size_t short_size_max = 15;
 
-  boost::circular_buffer<std::string> ring_;
+    Element() = default;
+    explicit Element(std::string_view bytes);
+    [[nodiscard]] Element copy() const { return is_long() ? Element(long_view()) : *this; }
+    void release();
+
+    [[nodiscard]] std::string_view view() const {
+      return is_long() ? long_view() : std::string_view(bytes_.data(), short_size_);
+    }
+    [[nodiscard]] bool has_same_bits(const Element& other) const;
+
+   private:
+    [[nodiscard]] bool is_long() const { return short_size_ > short_size_max; }
+    [[nodiscard]] std::string_view long_view() const;
+
+    std::array<char, short_size_max> bytes_{};
+    std::uint8_t short_size_ = 0;
+  };
+
+  [[nodiscard]] Element& slot(End end, std::size_t index) const {
+    return ring_[(head_ + (end == End::left ? index : size_ - 1 - index)) & (capacity_ - 1)];
+  }
+  void make_room();
+  bool move_to_ring(std::size_t capacity);
+
+  Element* ring_ = nullptr;
+  std::size_t capacity_ = 0;  // Zero or a power of two.
+  std::size_t head_ = 0;      // Only its low bits count.
+  std::size_t size_ = 0;
 };
 
 }  // namespace redlin::impl

@@ -1,39 +1,34 @@
-// A mutex of four bytes whose state can be read, which taking every stripe at once relies on. Unlike
-// std::mutex it has no owning thread, so fibers may use it.
+// A mutex of one byte, whose release is a plain store. Unlike std::mutex it has no owning thread, so fibers
+// may use it.
 #pragma once
 
 #include <atomic>
 
 namespace redlin::impl {
 
-class Lock {
+// Lets time pass between two looks at something that another thread will change: a few cycles at first, since
+// most steps are over sooner than a thread could go to sleep, and in the end a millisecond.
+class Backoff {
  public:
-  [[nodiscard]] bool held() const { return state_.load() != free; }
-
-  bool try_lock() {
-    int expected = free;
-    return state_.compare_exchange_strong(expected, taken);
-  }
-
-  void lock() {
-    // Most holders finish sooner than a thread could go to sleep.
-    for (int i = 0; i < attempts_before_sleep; ++i) {
-      if (!held() && try_lock()) return;
-    }
-    while (state_.exchange(awaited) != free) state_.wait(awaited);
-  }
-
-  void unlock() {
-    if (state_.exchange(free) == awaited) state_.notify_one();
-  }
+  void wait();
 
  private:
-  static constexpr int free = 0;
-  static constexpr int taken = 1;
-  static constexpr int awaited = 2;
-  static constexpr int attempts_before_sleep = 2000;
+  unsigned waits_ = 0;
+};
 
-  std::atomic<int> state_ = free;
+class Lock {
+ public:
+  bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+
+  void lock() {
+    Backoff backoff;
+    while (held_.load(std::memory_order_relaxed) || !try_lock()) backoff.wait();
+  }
+
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_ = false;
 };
 
 }  // namespace redlin::impl

@@ -18,41 +18,47 @@ void LockSet::acquire() {
 }
 
 void LockSet::acquire_stripes() {
-  if (stripes_.empty()) add(home_);
-  if (stripes_.size() > 1) std::ranges::sort(stripes_);
-
-  Lock& first = store_.stripes[stripes_.front()].lock;
-  take(first);
-  if (store_.gate_closed) {
-    first.unlock();
-    take(store_.gate);
-    take(first);
-    store_.gate.unlock();
+  Gate& gate = store_.gate;
+  inside_ = gate.try_enter();
+  if (inside_ == nullptr) {
+    take(gate.lock);
+    inside_ = gate.try_enter();
+    gate.lock.unlock();
   }
-  for (std::size_t i = 1; i < stripes_.size(); ++i) {
-    yield(Yield::boundary);
+  if (stripes_.size() == 2) {
+    // The common case, where a branch would be mispredicted half the time.
+    const std::size_t lower = std::min(stripes_[0], stripes_[1]);
+    stripes_[1] ^= stripes_[0] ^ lower;
+    stripes_[0] = lower;
+  } else if (stripes_.size() > 2) {
+    std::ranges::sort(stripes_);
+  }
+  for (std::size_t i = 0; i < stripes_.size(); ++i) {
+    if (i > 0) yield(Yield::boundary);
     take(store_.stripes[stripes_[i]].lock);
   }
 }
 
 void LockSet::acquire_all() {
-  take(store_.gate);
-  store_.gate_closed = true;
-  // Whoever got past the gate holds their first stripe until they have finished.
-  for (Stripe& stripe : store_.stripes) {
-    if (!stripe.lock.held()) continue;
-    take(stripe.lock);
-    stripe.lock.unlock();
+  Gate& gate = store_.gate;
+  take(gate.lock);
+  gate.closed = true;
+  for (const auto& steps : gate.steps_inside) {
+    for (Backoff backoff; steps != 0;) {
+      met_contention_ = true;
+      store_.options.yield ? yield(Yield::contended) : backoff.wait();
+    }
   }
 }
 
 void LockSet::release() {
   held_ = false;
   if (all_) {
-    store_.gate_closed = false;
-    store_.gate.unlock();
+    store_.gate.closed.store(false, std::memory_order_release);
+    store_.gate.lock.unlock();
   } else {
     for (const std::size_t stripe : stripes_) store_.stripes[stripe].lock.unlock();
+    --*inside_;
   }
 }
 
@@ -63,8 +69,8 @@ void LockSet::trade_for_all() {
 }
 
 bool LockSet::has_waiters() const {
-  return std::ranges::any_of(
-      stripes_, [&](std::size_t stripe) { return !store_.stripes[stripe].waiters.topics().empty(); });
+  return std::ranges::any_of(stripes_,
+                             [&](std::size_t stripe) { return !store_.stripes[stripe].awaited.empty(); });
 }
 
 void LockSet::reset() {

@@ -1,12 +1,10 @@
 // The stripes that one client needs for one atomic step, taken in ascending order so that none deadlock.
-//
-// Taking every stripe does not lock each. The taker closes a gate and waits for the stripes that are held
-// to be released; everyone else looks at the gate after taking their first stripe, and backs off.
+// Taking every stripe is closing the store's Gate. A step that names no key only passes that gate.
 #pragma once
 
+#include <atomic>
 #include <bitset>
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 #include "impl/store/store.h"
@@ -27,8 +25,7 @@ class LockSet {
     LockSet& locks_;
   };
 
-  // A step that names no key takes `home`, which keeps out whoever wants every stripe.
-  LockSet(Store& store, std::size_t home) : store_(store), home_(home) {}
+  explicit LockSet(Store& store) : store_(store) {}
 
   // Before acquire().
   void add(std::size_t stripe) {
@@ -58,7 +55,7 @@ class LockSet {
   }
 
   Store& store_;
-  std::size_t home_;
+  std::atomic<int>* inside_ = nullptr;  // From the gate.
   std::vector<std::size_t> stripes_;
   std::bitset<stripe_count> members_;
   bool all_ = false;

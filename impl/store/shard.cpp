@@ -15,12 +15,15 @@ void Shard::set_deadline(Entry& entry, std::int64_t unix_ms) {
 }
 
 void Shard::clear_deadline(Entry& entry) {
+  constexpr std::size_t kept_deadlines_max = 16;
   const std::size_t slot = entry.deadline_slot();
   if (slot == 0) return;
   deadlines_[slot - 1] = deadlines_.back();
   deadlines_.back().entry->set_deadline_slot(slot);
   deadlines_.pop_back();
   entry.set_deadline_slot(0);
+  if (deadlines_.capacity() > kept_deadlines_max && deadlines_.size() < deadlines_.capacity() / 8)
+    deadlines_.shrink_to_fit();
 }
 
 std::vector<const Entry*> Shard::collect_expired(std::int64_t now_ms) {
@@ -35,11 +38,6 @@ std::vector<const Entry*> Shard::collect_expired(std::int64_t now_ms) {
     }
   }
   return expired;
-}
-
-void Shard::clear() {
-  entries.clear();
-  deadlines_ = std::vector<Deadline>();
 }
 
 }  // namespace redlin::impl

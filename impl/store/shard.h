@@ -27,8 +27,6 @@ class alignas(64) Shard {
   // The entries whose deadline is before `now_ms`. The caller must erase them.
   std::vector<const Entry*> collect_expired(std::int64_t now_ms);
 
-  void clear();
-
  private:
   struct Deadline {
     std::int64_t unix_ms;

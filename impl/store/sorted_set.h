@@ -3,20 +3,17 @@
 
 #include <cstddef>
 #include <cstring>
-#include <functional>
 #include <memory>
 #include <string_view>
 
 #include "impl/store/dictionary.h"
+#include "impl/store/rank_tree.h"
 #include "impl/store/ranks.h"
 
 namespace redlin::impl {
 
 class SortedSet final : public Dictionary {
  public:
-  SortedSet();
-  ~SortedSet() override;
-
   [[nodiscard]] Kind kind() const override { return Kind::sorted_set; }
   [[nodiscard]] std::unique_ptr<Collection> clone() const override;
   void for_each(const Visitor& visit) const override;
@@ -29,6 +26,8 @@ class SortedSet final : public Dictionary {
 
   // Adds the member, or moves it.
   void set(std::string_view member, double score);
+  // Adds a new member that comes after all the others.
+  void append(std::string_view member, double score);
   bool erase(std::string_view member);
   void erase(Ranks ranks);
 
@@ -37,11 +36,15 @@ class SortedSet final : public Dictionary {
   [[nodiscard]] std::size_t count_below(double bound, bool inclusive) const;
   [[nodiscard]] std::size_t count_below(std::string_view bound, bool inclusive) const;
 
-  void walk(Ranks ranks, bool reverse, const std::function<void(const Entry&)>& visit) const;
+  void walk(Ranks ranks, bool reverse, const RankTree::Visitor& visit) const {
+    order_.walk(ranks, reverse, visit);
+  }
 
  private:
-  struct Order;
-  std::unique_ptr<Order> order_;
+  [[nodiscard]] double as_stored(double score) const;
+  void remove_from_order(const Entry& member);
+
+  RankTree order_;
 };
 
 }  // namespace redlin::impl

@@ -1,16 +1,11 @@
 #include "impl/store/store.h"
 
+#include <bit>
 #include <chrono>
 #include <memory>
 #include <thread>
 
 namespace redlin::impl {
-
-std::size_t key_count(const Database& database) {
-  std::size_t count = 0;
-  for (const Shard& shard : database) count += shard.entries.size();
-  return count;
-}
 
 Store::~Store() {
   for (const auto& database : databases_) delete database.load();
@@ -27,32 +22,59 @@ void Store::race_window() const {
 }
 
 Database& Store::make_database(std::size_t index) {
-  auto fresh = std::make_unique<Database>();
+  auto fresh = std::make_unique_for_overwrite<Database>();
   Database* present = nullptr;
   return databases_[index].compare_exchange_strong(present, fresh.get()) ? *fresh.release() : *present;
 }
 
-// A lookup is a chain of three loads. Taking each step for all keys before the next lets the misses overlap.
 void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
+  std::atomic<int>* inside = gate.try_enter();
+  if (inside == nullptr) return;
+  if (in_use(index)) prefetch_tables(database(index), hashes);
+  --*inside;
+}
+
+// A lookup is a chain of three loads. Taking each step for all keys before the next lets the misses overlap.
+void Store::prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes) {
   // The prefetch stays in this loop, as g++ deletes calls to a function that does nothing else.
   const auto prefetch_from_idle_tables = [&](auto address) {
     for (const std::uint64_t hash : hashes) {
       Lock& lock = stripes[stripe_of(hash)].lock;
       if (!lock.try_lock()) continue;
-      if (!gate_closed && in_use(index)) {
-        const HashTable<Entry>& table = database(index)[stripe_of(hash)].entries;
-        if (!table.empty()) __builtin_prefetch((table.*address)(hash));
-      }
+      const HashTable<Entry>& table = database.shards[stripe_of(hash)].entries;
+      if (!table.empty()) __builtin_prefetch((table.*address)(hash));
       lock.unlock();
     }
   };
-  const Database* shards = databases_[index];
   for (const std::uint64_t hash : hashes) {
     __builtin_prefetch(&stripes[stripe_of(hash)]);
-    if (shards != nullptr) __builtin_prefetch(reinterpret_cast<const Shard*>(shards) + stripe_of(hash));
+    __builtin_prefetch(&database.shards[stripe_of(hash)]);
   }
   prefetch_from_idle_tables(&HashTable<Entry>::bucket_address);
   prefetch_from_idle_tables(&HashTable<Entry>::node_address);
+}
+
+Stripe& Store::stripe_for_topic(std::uint64_t hash) {
+  const std::size_t stripe = stripe_of(hash);
+  const std::uint64_t bit = std::uint64_t{1} << (stripe % 64);
+  if ((topic_bits_[stripe / 64] & bit) == 0) topic_bits_[stripe / 64] |= bit;
+  return stripes[stripe];
+}
+
+std::vector<const Stripe*> Store::stripes_with_topics() {
+  std::vector<const Stripe*> found;
+  for (std::size_t word = 0; word < topic_bits_.size(); ++word) {
+    for (std::uint64_t bits = topic_bits_[word]; bits != 0; bits &= bits - 1) {
+      const auto bit = static_cast<std::size_t>(std::countr_zero(bits));
+      const Stripe& stripe = stripes[(word * 64) + bit];
+      if (stripe.watched.empty() && stripe.awaited.empty()) {
+        topic_bits_[word] &= ~(std::uint64_t{1} << bit);
+      } else {
+        found.push_back(&stripe);
+      }
+    }
+  }
+  return found;
 }
 
 void Store::discard(std::shared_ptr<void> garbage) {
@@ -60,10 +82,6 @@ void Store::discard(std::shared_ptr<void> garbage) {
   constexpr std::size_t discarded_max = 64;
   const std::scoped_lock lock(discarded_mutex_);
   if (discarded_.size() < discarded_max) discarded_.push_back(std::move(garbage));
-}
-
-void Store::discard_database(std::size_t index) {
-  discard(std::unique_ptr<Database>(databases_[index].exchange(nullptr)));
 }
 
 void Store::free_discarded() {
@@ -74,6 +92,10 @@ void Store::free_discarded() {
 
 void Store::swap_databases(std::size_t first, std::size_t second) {
   databases_[first] = databases_[second].exchange(databases_[first]);
+}
+
+std::unique_ptr<Database> Store::take_database(std::size_t index) {
+  return std::unique_ptr<Database>(databases_[index].exchange(nullptr));
 }
 
 }  // namespace redlin::impl

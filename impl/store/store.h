@@ -15,28 +15,11 @@
 #include <vector>
 
 #include "impl/engine.h"
-#include "impl/store/lock.h"
-#include "impl/store/shard.h"
-#include "impl/store/subscriptions.h"
+#include "impl/store/database.h"
+#include "impl/store/gate.h"
+#include "impl/store/stripe.h"
 
 namespace redlin::impl {
-
-inline constexpr unsigned stripe_bits = 10;
-inline constexpr std::size_t stripe_count = std::size_t{1} << stripe_bits;
-inline constexpr std::size_t database_count = 16;
-
-// The high bits, since the low ones pick a bucket.
-constexpr std::size_t stripe_of(std::uint64_t hash) { return hash >> (64 - stripe_bits); }
-
-struct alignas(64) Stripe {
-  Lock lock;
-  Watchers watchers;
-  Waiters waiters;
-};
-
-using Database = std::array<Shard, stripe_count>;
-
-std::size_t key_count(const Database& database);
 
 class Store {
  public:
@@ -57,27 +40,34 @@ class Store {
     return database != nullptr ? *database : make_database(index);
   }
   [[nodiscard]] bool in_use(std::size_t index) const { return databases_[index].load() != nullptr; }
-  void swap_databases(std::size_t first, std::size_t second);  // Needs every stripe.
+  // These two need every stripe.
+  void swap_databases(std::size_t first, std::size_t second);
+  std::unique_ptr<Database> take_database(std::size_t index);
 
   // Starts fetching these keys into the processor's cache. The caller holds no lock, and it waits for none.
   void prefetch(std::size_t index, std::span<const std::uint64_t> hashes);
 
+  // The stripe of a name that is about to be watched or awaited.
+  Stripe& stripe_for_topic(std::uint64_t hash);
+  // Every stripe that has such a name. Needs them all.
+  std::vector<const Stripe*> stripes_with_topics();
+
   // For UNLINK and the ASYNC flushes: what is discarded is freed later, by whoever calls free_discarded().
   void discard(std::shared_ptr<void> garbage);
-  void discard_database(std::size_t index);  // Needs every stripe.
   void free_discarded();
 
   std::array<Stripe, stripe_count> stripes;
   const EngineOptions options;
 
-  // Whoever wants every stripe takes the gate and closes it. See LockSet.
-  Lock gate;
-  std::atomic<bool> gate_closed = false;
+  Gate gate;
 
  private:
   Database& make_database(std::size_t index);
+  void prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes);
 
   std::array<std::atomic<Database*>, database_count> databases_{};
+  // A bit for each stripe that may have a topic. It is cleared only by stripes_with_topics().
+  std::array<std::atomic<std::uint64_t>, stripe_count / 64> topic_bits_{};
   std::mutex discarded_mutex_;
   std::vector<std::shared_ptr<void>> discarded_;
 };

@@ -6,6 +6,7 @@
 #include "protocol/lua/libraries.h"
 #include "protocol/lua/runtime.h"
 #include "protocol/lua/sealed.h"
+#include "protocol/text.h"
 
 namespace redlin::lua {
 namespace {
@@ -127,6 +128,15 @@ int base_unpack(lua_State* lua) {
 }
 
 bool is_object(lua_State* lua, int index) { return lua_type(lua, index) > LUA_TSTRING; }
+
+// Scripts mostly convert counters, for which strtod is slow.
+int base_tonumber(lua_State* lua) {
+  const bool is_text = lua_gettop(lua) == 1 && lua_type(lua, 1) == LUA_TSTRING;
+  const auto integer = is_text ? parse_integer(to_view(lua, 1)) : std::nullopt;
+  if (!integer) return call_replaced(lua);
+  lua_pushnumber(lua, static_cast<double>(*integer));
+  return 1;
+}
 
 int base_tostring(lua_State* lua) {
   if (is_object(lua, 1) && luaL_getmetafield(lua, 1, "__tostring") == 0) {
@@ -273,6 +283,7 @@ void guard_base(lua_State* lua) {
                       {"next", base_next},
                       {"pairs", base_pairs},
                       {"unpack", base_unpack},
+                      {"tonumber", base_tonumber},
                       {"tostring", base_tostring},
                       {"gcinfo", base_gcinfo},
                       {"collectgarbage", base_collectgarbage}});

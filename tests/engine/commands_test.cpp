@@ -116,6 +116,23 @@ TEST(Engine, ReclaimsExpiredKeysThatNobodyReads) {
   EXPECT_NE(ask(session, "INFO keyspace").find("keys=10,"), std::string::npos);
 }
 
+TEST(Engine, RandomKeyReachesEveryLiveKeyAndNoOther) {
+  for (const int lasting : {3, 100}) {
+    std::int64_t now_ms = 1000;
+    impl::Engine engine({.clock_ms = [&] { return now_ms; }});
+    impl::Session session(engine);
+    for (int i = 0; i < 2 * lasting; ++i)
+      session.execute({"SET", std::to_string(i), "v", "PX", i < lasting ? "99" : "1"});
+    now_ms += 2;
+    std::set<int> seen;
+    for (int i = 0; i < 30 * lasting; ++i)
+      seen.insert(std::stoi(session.execute({"RANDOMKEY"})->as<Bulk>()->bytes));
+    EXPECT_EQ(seen.size(), lasting);
+    EXPECT_EQ(*seen.rbegin(), lasting - 1);
+    EXPECT_EQ(session.execute({"DBSIZE"}), Reply(Integer{lasting}));
+  }
+}
+
 TEST(Engine, OneSeedGivesTheSameFreeChoices) {
   const auto pops = [](std::uint64_t seed) {
     impl::Engine engine({.seed = seed});

@@ -4,22 +4,18 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
-#include <future>
 #include <memory>
 #include <string>
 #include <system_error>
 #include <thread>
 
-#include "tests/engine/transcript.h"
-#include "tests/support/support.h"
+#include "tests/engine/served_engine.h"
 
 namespace redlin::test {
 namespace {
 
-class Server : public testing::Test {
+class Server : public ServedEngine {
  protected:
-  static std::string call(Client& client, std::string_view line) { return shown({client.call(typed(line))}); }
-
   void wait_until(std::string_view command, std::string_view part_of_reply) const {
     Client observer(port_);
     while (call(observer, command).find(part_of_reply) == std::string::npos) {
@@ -35,16 +31,6 @@ class Server : public testing::Test {
     for (int byte = 0; (byte = std::fgetc(pipe.get())) != EOF;) output += static_cast<char>(byte);
     return output;
   }
-
-  std::promise<std::uint16_t> listening_;
-  std::future<std::uint16_t> listening_port_ = listening_.get_future();
-  std::jthread thread_{[this](const std::stop_token& stop) {
-    impl::serve({.port = 0,
-                 .threads = 2,
-                 .on_listening = [this](std::uint16_t port) { listening_.set_value(port); },
-                 .stop = stop});
-  }};
-  const std::uint16_t port_ = listening_port_.get();
 };
 
 TEST_F(Server, TakesRequestsInAnyPiecesAndInline) {

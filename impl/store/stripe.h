@@ -1,0 +1,59 @@
+// One lock, and who watches or waits on the keys that it guards.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "impl/store/database.h"
+#include "impl/store/hash_table.h"
+#include "impl/store/lock.h"
+
+namespace redlin::impl {
+
+// A key name, in every database. The name and its hash may be read without the lock.
+template <class Node>
+struct Topic {
+  std::string name;
+  std::uint64_t hash = 0;
+  Node* next = nullptr;
+  [[nodiscard]] std::string_view key() const { return name; }
+};
+
+// A write only counts itself here, so it costs the same however many clients watch.
+struct WatchedName : Topic<WatchedName> {
+  std::size_t watch_count = 0;
+  std::array<std::uint64_t, database_count> writes{};
+};
+
+class Waiter;
+
+struct AwaitedName : Topic<AwaitedName> {
+  struct Place {
+    Waiter* waiter;
+    std::size_t database;
+  };
+  std::list<Place> line;  // Oldest first.
+};
+
+template <class Node>
+Node& find_or_add(HashTable<Node>& table, std::string_view name, std::uint64_t hash) {
+  if (Node* found = table.find(name, hash)) return *found;
+  auto fresh = std::make_unique_for_overwrite<Node>();
+  fresh->name = name;
+  fresh->hash = hash;
+  return *table.insert(std::move(fresh), hash);
+}
+
+// A name stays in its table only while it has a watcher, or a waiter.
+struct alignas(64) Stripe {
+  Lock lock;
+  HashTable<WatchedName> watched;
+  HashTable<AwaitedName> awaited;
+};
+
+}  // namespace redlin::impl

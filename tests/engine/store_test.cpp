@@ -1,0 +1,145 @@
+// The engine's data structures against plain ones, at sizes that generated rounds do not reach.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "impl/store/bitmap.h"
+#include "impl/store/list.h"
+#include "impl/store/sorted_set.h"
+
+namespace redlin::test {
+namespace {
+
+using impl::End;
+using impl::Random;
+using impl::Ranks;
+
+template <class Container>
+auto place(Container& container, std::size_t index) {
+  return container.begin() + static_cast<std::ptrdiff_t>(index);
+}
+
+Ranks random_ranks(Random& random, std::size_t size, std::size_t length_max) {
+  const std::size_t begin = random.below(size + 1);
+  return {begin, std::min(size, begin + random.below(length_max + 1))};
+}
+
+std::deque<std::string> elements_of(const impl::Collection& collection) {
+  std::deque<std::string> elements;
+  collection.for_each(
+      [&](std::string_view element, std::string_view /*value*/) { elements.emplace_back(element); });
+  return elements;
+}
+
+// `plain` is in the order that `end` gives.
+void change_both(impl::List& list, End end, std::deque<std::string>& plain, Random& random, bool growing) {
+  const std::string element(random.below(20), random.below(2) == 0 ? '\0' : 'x');
+  const std::size_t index = random.below(plain.size() + 1);
+  const std::size_t choice = random.below(growing ? 20 : 5);
+  if (choice < 2) {
+    const std::size_t count = std::min<std::size_t>(plain.size(), random.below(8));
+    list.drop(end, count);
+    plain.erase(plain.begin(), place(plain, count));
+  } else if (choice == 2) {
+    std::size_t left = 2;
+    const std::size_t removed = std::erase_if(
+        plain, [&](const std::string& each) { return left > 0 && each == element && left-- > 0; });
+    EXPECT_EQ(list.remove(element, end, 2), removed);
+  } else if (choice == 3 && index < plain.size()) {
+    list.replace(end == End::left ? index : plain.size() - 1 - index, element);
+    plain[index] = element;
+  } else if (choice < 8) {
+    list.insert(end == End::left ? index : plain.size() - index, element);
+    plain.insert(place(plain, index), element);
+  } else {
+    list.push(end, element);
+    plain.push_front(element);
+  }
+}
+
+TEST(Store, AListMatchesADequeAsItGrowsAndShrinks) {
+  Random random(1);
+  impl::List list;
+  std::deque<std::string> plain;
+  for (int step = 0; step < 4000; ++step) {
+    const End end = random.below(2) == 0 ? End::left : End::right;
+    if (end == End::right) std::ranges::reverse(plain);
+    change_both(list, end, plain, random, step % 500 < 300);
+    if (end == End::right) std::ranges::reverse(plain);
+    ASSERT_TRUE(elements_of(*list.clone()) == plain) << "step " << step;
+  }
+}
+
+using Members = std::vector<std::pair<double, std::string>>;
+
+void expect_same_range(const impl::SortedSet& set, const Members& plain, Ranks ranks, bool reverse) {
+  Members walked;
+  set.walk(ranks, reverse, [&](const impl::Entry& member) {
+    walked.emplace_back(impl::SortedSet::score(member), member.key());
+  });
+  if (reverse) std::ranges::reverse(walked);
+  EXPECT_TRUE(std::equal(walked.begin(), walked.end(), place(plain, ranks.begin), place(plain, ranks.end)));
+}
+
+// Three levels of the tree take over 2,000 members.
+TEST(Store, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
+  Random random(1);
+  impl::SortedSet set;
+  Members plain;
+  std::size_t size_max = 0;
+  for (int step = 0; step < 16'000 && !HasFailure(); ++step) {
+    const std::pair member(static_cast<double>(random.below(500)), std::to_string(random.below(50'000)));
+    if (const impl::Entry* old = set.find(member.second)) {
+      plain.erase(std::ranges::lower_bound(plain, std::pair(impl::SortedSet::score(*old), member.second)));
+    }
+    set.set(member.second, member.first);
+    const auto inserted = plain.insert(std::ranges::lower_bound(plain, member), member);
+    EXPECT_EQ(set.rank(*set.find(member.second)), inserted - plain.begin());
+    EXPECT_EQ(set.count_below(member.first, true),
+              std::ranges::upper_bound(plain, member.first, {}, &Members::value_type::first) - plain.begin());
+    size_max = std::max(size_max, plain.size());
+    if (step % 8000 > 7000 || step % 10 == 0) {
+      const Ranks ranks = random_ranks(random, plain.size(), step % 8000 > 7900 && step % 10 == 0 ? 2500 : 5);
+      set.erase(ranks);
+      plain.erase(place(plain, ranks.begin), place(plain, ranks.end));
+    }
+    expect_same_range(set, plain, random_ranks(random, plain.size(), step % 500 == 0 ? 5000 : 3),
+                      step % 3 == 0);
+  }
+  EXPECT_GT(size_max, 4096U);
+  expect_same_range(static_cast<const impl::SortedSet&>(*set.clone()), plain, {0, plain.size()}, false);
+  for (const auto& [score, name] : plain) EXPECT_TRUE(set.erase(name));
+  EXPECT_EQ(set.count_below(1e9, true), 0U);
+}
+
+TEST(Store, BitsAreCountedFoundAndCombinedAsOneByOne) {
+  Random random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    const bool wanted = trial % 2 == 0;
+    std::string bytes(1 + random.below(2000), wanted ? '\0' : '\xff');
+    for (int i = 0; i < (trial < 40 ? 1 : 9000); ++i)
+      impl::put_bit(bytes, random.below(8 * bytes.size()), wanted);
+    const Ranks bits = random_ranks(random, 8 * bytes.size(), 30'000);
+    std::size_t ones = 0;
+    std::size_t first = bits.end;
+    for (std::size_t bit = bits.end; bit-- > bits.begin;) {
+      ones += impl::bit_at(bytes, bit) ? 1 : 0;
+      if (impl::bit_at(bytes, bit) == wanted) first = bit;
+    }
+    EXPECT_EQ(impl::count_ones(bytes, bits), ones);
+    EXPECT_EQ(impl::find_bit(bytes, bits, wanted), first);
+
+    std::string combined(bytes.size() + 20, '\xff');
+    impl::combine_bits(combined, bytes, impl::BitOperation::both);
+    EXPECT_TRUE(combined == bytes + std::string(20, '\0'));
+    impl::combine_bits(combined, bytes, impl::BitOperation::one);
+    EXPECT_TRUE(combined == std::string(combined.size(), '\0'));
+  }
+}
+
+}  // namespace
+}  // namespace redlin::test
