@@ -18,6 +18,8 @@ int check_command(const Arguments& arguments) {
                            .draw = arguments.draw,
                            .out_folder = out_folder(arguments),
                            .replay_command = replay_command_for(arguments)};
+  if (options.model != "redis" && !arguments.dialect.empty())
+    throw std::invalid_argument("--dialect is for Redis histories only");
   if (!arguments.time.empty()) options.check.search.time = parse_duration("--time", arguments.time);
   const AllowList allow = allow_list(arguments);
   const Shard shard = parse_shard(arguments.shard);

@@ -22,7 +22,11 @@ CLI::Option* add_value(CLI::App& app, const std::string& name, Value& value, con
                              ""));
 }
 
+// --help lists the options that follow under this heading.
+void begin_group(CLI::App& app, const char* heading) { app.option_defaults()->group(heading); }
+
 void add_output_options(CLI::App& app, Arguments& arguments) {
+  begin_group(app, "Output");
   app.add_flag("--json", arguments.json, "Print the result as one JSON object");
   add_value(app, "--out", arguments.out, "DIR",
             "Write the reports and failing histories here [redlin-out, on failure]");
@@ -32,6 +36,7 @@ void add_output_options(CLI::App& app, Arguments& arguments) {
 }
 
 void add_judging_options(CLI::App& app, Arguments& arguments) {
+  begin_group(app, "Judging");
   add_value(app, "--dialect", arguments.dialect, "NAME",
             "Judge as this server, such as redis-7.0, valkey or any [detected]");
   add_value(app, "--algorithm", arguments.algorithm, "NAME", "The search: fast or plain [fast]");
@@ -41,6 +46,7 @@ void add_judging_options(CLI::App& app, Arguments& arguments) {
 }
 
 void add_target_options(CLI::App& app, Arguments& arguments) {
+  begin_group(app, "Target");
   add_value(app, "--target", arguments.targets, "TARGET",
             "engine, model or a URL; repeat it for several URLs of one store [engine]")
       ->allow_extra_args(false);
@@ -61,33 +67,29 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
   app.add_flag("--tls-insecure", arguments.tls_insecure, "Do not check the server's certificate");
 }
 
-std::vector<CLI::Option*> add_scenario_options(CLI::App& app, Arguments& arguments) {
-  return {add_value(app, "--crashes", arguments.crashes, "N",
-                    "How often clients may die or lose a reply, in all [0]"),
-          add_value(app, "--commands", arguments.commands, "N",
-                    "The most commands and sleeps of one client [200]"),
-          add_value(app, "--stall", arguments.stall, "TIME",
-                    "How long clients may stall while keys expire [explore: for ever]")};
+void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--crashes", arguments.crashes, "N",
+            "How often clients may die or lose a reply, in all [0]");
+  add_value(app, "--commands", arguments.commands, "N", "The most commands and sleeps of one client [200]");
+  add_value(app, "--stall", arguments.stall, "TIME",
+            "How long clients may stall while keys expire [explore: for ever; run: 10s]");
 }
 
 void define_run(CLI::App& app, Arguments& arguments) {
-  add_target_options(app, arguments);
   add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
   add_value(app, "--time", arguments.time, "TIME", "How long to search [10s]");
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
-  auto* scenario = add_value(app, "--scenario", arguments.scenario, "FILE",
-                             "Run this Lua scenario in place of a workload");
-  for (auto* option : add_scenario_options(app, arguments)) option->needs(scenario);
-  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]")
-      ->excludes(scenario);
+  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]");
   add_value(app, "--workload", arguments.workload, "NAME",
-            "mixed, watch, multi, errors, lua, expiry, bank or stock [mixed]")
-      ->excludes(scenario);
-  add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]")
-      ->excludes(scenario);
+            "mixed, watch, multi, errors, lua, expiry, bank or stock [mixed]");
+  add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
   app.add_flag("--keep-going", arguments.keep_going,
                "List every distinct anomaly, rather than stop at the first");
   add_value(app, "--shrink-time", arguments.shrink_time, "TIME", "How long to shrink an anomaly [10s]");
+  add_target_options(app, arguments);
+  begin_group(app, "Scenario");
+  add_value(app, "--scenario", arguments.scenario, "FILE", "Run this Lua scenario in place of a workload");
+  add_scenario_bounds(app, arguments);
   add_judging_options(app, arguments);
   add_output_options(app, arguments);
   app.footer(R"(A URL is redis://[user:password@]host:port[/db], rediss://... or unix:///path.
@@ -118,10 +120,10 @@ void define_check(CLI::App& app, Arguments& arguments) {
 void define_replay(CLI::App& app, Arguments& arguments) {
   add_value(app, "paths", arguments.paths, "PATH", "History files, folders of them, or - for standard input")
       ->required();
-  add_target_options(app, arguments);
   add_value(app, "--runs", arguments.runs, "N", "How often to run each program [more for one that races]");
   add_value(app, "--time", arguments.time, "TIME", "Start no further run of a file after this long [10s]");
   add_value(app, "--seed", arguments.seed, "N", "The engine's first schedule [the file's]");
+  add_target_options(app, arguments);
   add_judging_options(app, arguments);
   add_output_options(app, arguments);
   app.footer(R"(Examples:
@@ -131,7 +133,7 @@ void define_replay(CLI::App& app, Arguments& arguments) {
 
 void define_explore(CLI::App& app, Arguments& arguments) {
   add_value(app, "scenario", arguments.scenario, "FILE", "A Lua scenario")->required();
-  add_scenario_options(app, arguments);
+  add_scenario_bounds(app, arguments);
   add_value(app, "--dialect", arguments.dialect, "NAME",
             "Behave as this server, such as redis-8, valkey or any [redis-7.0]");
   add_value(app, "--time", arguments.time, "TIME", "Give up after this long [10m]");
@@ -214,7 +216,9 @@ Examples:
         fmt::format("{}\nSee `redlin {}--help`.", cause, chosen.empty() ? "" : chosen[0]->get_name() + ' '));
   };
   try {
-    app.parse(count, words);
+    std::vector<const char*> given(words, words + count);
+    if (count > 1 && given[1] == std::string_view("help")) given[1] = "--help";
+    app.parse(count, given.data());
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

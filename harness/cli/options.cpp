@@ -1,10 +1,13 @@
 #include "harness/cli/options.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "harness/cli/values.h"
 #include "harness/scenario/world.h"
+#include "protocol/text.h"
 
 namespace redlin::cli {
 
@@ -34,6 +37,13 @@ TargetOptions target_options(const Arguments& arguments) {
                         .password = password != nullptr ? password : "",
                         .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
                                 !arguments.tls_insecure}};
+  // Whoever gives these believes that the password travels encrypted.
+  const bool has_tls_options =
+      arguments.tls_insecure ||
+      !(arguments.tls_ca + arguments.tls_cert + arguments.tls_key + arguments.tls_name).empty();
+  const auto is_tls = [](const std::string& url) { return to_lower(url).starts_with("rediss://"); };
+  if (has_tls_options && std::ranges::none_of(arguments.targets, is_tls))
+    throw std::invalid_argument("the TLS options need a --target that starts with rediss://");
   constexpr std::array<std::string_view, 4> schedules{"mixed", "seeded", "lockstep", "threads"};
   constexpr std::array<std::string_view, 2> durabilities{"acknowledged", "snapshot"};
   if (!arguments.schedule.empty()) {

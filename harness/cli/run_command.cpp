@@ -48,6 +48,14 @@ GenerationOptions generation_options(const Arguments& arguments) {
   return options;
 }
 
+void refuse_misplaced_options(const Arguments& arguments) {
+  if (arguments.scenario.empty() && !spell_bounds(arguments).empty())
+    throw std::invalid_argument("--crashes, --commands and --stall need --scenario");
+  if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
+    throw std::invalid_argument(
+        "a scenario takes no --clients, --workload or --faults; its faults are --crashes");
+}
+
 std::string rerun_command(const Arguments& arguments, const SearchOptions& options) {
   return options.replay_command.program + " run" + options.replay_command.arguments +
          spell_option("--seed", std::to_string(options.seed)) + spell_option("--time", arguments.time) +
@@ -61,6 +69,7 @@ std::string rerun_command(const Arguments& arguments, const SearchOptions& optio
 }  // namespace
 
 int run_command(const Arguments& arguments) {
+  refuse_misplaced_options(arguments);
   const SearchOptions options = search_options(arguments);
   const GenerationOptions generation = generation_options(arguments);
   catch_interrupts();
@@ -73,6 +82,7 @@ int run_command(const Arguments& arguments) {
              options);
   // Before printing, which a closed pipe can end.
   target.reset();
+  if (!arguments.scenario.empty()) report.left_out.clear();  // That list is of what would be generated.
   report.rerun = rerun_command(arguments, options);
   return conclude(report, options.allow, arguments);
 }

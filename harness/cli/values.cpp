@@ -7,6 +7,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include <boost/algorithm/string/trim.hpp>
+
 #include "protocol/text.h"
 
 namespace redlin::cli {
@@ -91,7 +93,8 @@ FaultPlan parse_faults(std::string_view text) {
   FaultPlan plan{.cuts = Frequency::never};
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view name = names[parse_choice("--faults", text.substr(start, end - start), names)];
+    const std::string_view name = names[parse_choice(
+        "--faults", boost::trim_copy(std::string(text.substr(start, end - start))), names)];
     if (name == "cut") plan.cuts = Frequency::often;
     plan.kills |= name == "kill";
     plan.pauses |= name == "pause";

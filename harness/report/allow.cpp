@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
@@ -70,7 +71,7 @@ AllowList AllowList::read(const std::string& path) { return parse(read_whole_fil
 AllowList AllowList::parse(std::string_view text, const std::string& path) {
   text = without_byte_order_mark(text, path);
   std::vector<std::string> lines;
-  boost::split(lines, text, boost::is_any_of("\n"));
+  boost::split(lines, boost::replace_all_copy(std::string(text), "\r\n", "\n"), boost::is_any_of("\r\n"));
   AllowList list;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const std::string line = boost::trim_copy(lines[at]);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "checker/jepsen/check.h"
@@ -26,6 +28,8 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   Input& input = result.input;
   history = {};
   history = read_history(input.path);
+  if (history.operations.empty())
+    throw InputError(input.path, 1, "the history is empty: it has only a program, which `replay` runs");
   input.operations = history.operations.size();
   result.server = history.header.server;
   const Judgement judgement = check_history(history, options.check);
@@ -42,8 +46,10 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
     input.outcome = Outcome::anomaly;
     input.message = anomaly.kind + " at line " + std::to_string(history.operations[explanation.culprit].line);
     result.anomaly = std::move(anomaly);
-  } else if (draw) {
-    result.drawing = make_drawing(input.path, history, std::get<Passed>(judgement), options.check);
+  } else {
+    if (!history.header.anomaly.empty())
+      input.message = "no reply in it is wrong, though it was saved for " + history.header.anomaly;
+    if (draw) result.drawing = make_drawing(input.path, history, std::get<Passed>(judgement), options.check);
   }
 }
 
@@ -66,6 +72,15 @@ void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
   }
 }
 
+// For a file that is no Redis history. A pipe cannot be read again.
+bool looks_like_jepsen(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(std::size_t{1} << 16U, '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start.find(":invoke") != std::string::npos || start.find("\"invoke\"") != std::string::npos;
+}
+
 void check_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
   try {
     if (options.model == "redis") {
@@ -79,6 +94,8 @@ void check_file(FileResult& result, History& history, const FileCheckOptions& op
   } catch (const std::exception& error) {
     result.input.outcome = Outcome::error;
     result.input.message = error.what();
+    if (options.model == "redis" && looks_like_jepsen(result.input.path))
+      result.input.message += "; a Jepsen history needs --model, such as --model register";
   }
 }
 
@@ -92,6 +109,8 @@ Report gather(std::vector<FileResult>& results, const FileCheckOptions& options)
     report.server = results.front().server;
     report.dialect = dialect_of(report.server).name;
   }
+  if (results.size() == 1)
+    report.conclusion = results.front().input.outcome == Outcome::pass ? results.front().input.message : "";
   if (options.check.dialect != nullptr) report.dialect = options.check.dialect->name;
   for (FileResult& result : results) {
     report.operations += result.input.operations;

@@ -8,36 +8,13 @@
 #include "harness/play/scheduler.h"
 #include "harness/progress.h"
 #include "harness/run/judge.h"
+#include "harness/run/sendable.h"
 #include "harness/run/tally.h"
 #include "histories/history_file.h"
-#include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
-
-// `feature` is a probe's name: a command, perhaps followed by a subcommand or by options.
-bool uses_feature(const Command& command, std::string_view feature) {
-  for (bool first = true; !feature.empty(); first = false) {
-    const std::string_view word = feature.substr(0, feature.find(' '));
-    const Args candidates = first ? command.args().first(1) : command.args().subspan(1);
-    if (std::none_of(candidates.begin(), candidates.end(),
-                     [&](std::string_view each) { return is_word(each, word); })) {
-      return false;
-    }
-    feature.remove_prefix(std::min(word.size() + 1, feature.size()));
-  }
-  return true;
-}
-
-std::string why_not_command(const Command& command, const Capabilities& capabilities) {
-  // Nor is it sent to a server of ours: CONFIG, MODULE or MIGRATE could reach files and other hosts.
-  if (is_unmodelled(command.args())) return "the model does not know " + show_word(to_upper(command[0]), 40);
-  for (const std::string& feature : capabilities.lacks) {
-    if (uses_feature(command, feature)) return "the target lacks " + feature;
-  }
-  return {};
-}
 
 // Empty if the program can be played.
 std::string why_not_playable(const Program& program, const Needs& needs, const TargetInfo& target) {
@@ -53,7 +30,7 @@ std::string why_not_playable(const Program& program, const Needs& needs, const T
   for (const auto& bursts : program.clients) {
     for (const Burst& burst : bursts) {
       for (const Command& command : burst.commands) {
-        if (std::string reason = why_not_command(command, target.capabilities); !reason.empty())
+        if (std::string reason = why_not_sendable(command, target.capabilities); !reason.empty())
           return reason;
       }
     }

@@ -8,7 +8,9 @@
 #include <fmt/core.h>
 
 #include "harness/play/dice.h"
+#include "harness/run/sendable.h"
 #include "harness/scenario/findings.h"
+#include "histories/files.h"
 #include "protocol/script.h"
 
 namespace redlin::scenario {
@@ -168,6 +170,10 @@ class Company::Performance {
     const auto& prefix = round_.key_prefix;
     burst.commands = {prefix.empty() ? request.command
                                      : company_.confinement_.confine(request, prefix, player.interpreter)};
+    if (const auto reason = why_not_sendable(request.command, target_.info().capabilities); !reason.empty()) {
+      throw InputError(player.interpreter.source().path(), static_cast<std::uint64_t>(request.line),
+                       "this command cannot be sent: " + reason);
+    }
     const auto operations = conversation.send(burst);
     if (burst.cut != Cut::none) return lost_reply();
     if (burst.detached) conversation.await_phase(collect_phase);

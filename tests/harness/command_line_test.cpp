@@ -82,6 +82,10 @@ TEST(CommandLine, BadUsageNamesItsCause) {
       {"run --sed 1", "--sed was not expected"},
       {"run redis://host", "a URL goes after --target"},
       {"run --spawn redis-server --port {port}", "in quotes"},
+      {"run --crashes 1", "need --scenario"},
+      {"run --scenario s.lua --faults cut", "a scenario takes no"},
+      {"run --target redis://127.0.0.1:1 --tls-insecure", "rediss://"},
+      {"check - --model kv --dialect valkey", "for Redis histories only"},
       {"run --seed -1", "--seed takes a whole number"},
       {"run --time nan", "--time takes a time"},
       {"run --time -1s", "--time takes a time"},
@@ -125,6 +129,7 @@ TEST(CommandLine, EachSubcommandHasHelpWithAnExample) {
   for (const std::string name : {"run", "check", "replay", "explore", "serve", "merge"}) {
     EXPECT_ENDED(shell("redlin " + name + " --help"), 0, "\n  redlin " + name);
   }
+  EXPECT_ENDED(shell("redlin help check"), 0, "--model");
   EXPECT_ENDED(shell("redlin --version"), 0, "redlin ");
   EXPECT_ENDED(shell("redlin run --bug list 2>/dev/null"), 0, "\ntorn-exec ");
 }
@@ -140,6 +145,18 @@ TEST(Check, TakesFilesFoldersAndStandardInput) {
   EXPECT_ENDED(shell("head -c 100 good.jsonl >cut.jsonl; redlin check cut.jsonl good.jsonl"), 2,
                "cut.jsonl:2");
   EXPECT_ENDED(shell("redlin check stale.jsonl --out /dev/null/out"), 2, "/dev/null/out");
+}
+
+TEST(Check, SaysWhatAFileIsFor) {
+  const Shell shell;
+  shell.folder().write("hang", R"({"format":"redlin-history","anomaly":"server-hang"})"
+                               "\n" +
+                                   std::string(good_history));
+  shell.folder().write("program", R"({"program":{"client":0,"commands":[["PING"]]}})");
+  shell.folder().write("jepsen", "1 :invoke :read nil\n");
+  EXPECT_ENDED(shell("redlin check hang"), 0, "it was saved for server-hang");
+  EXPECT_ENDED(shell("redlin check program"), 2, "only a program");
+  EXPECT_ENDED(shell("redlin check jepsen"), 2, "needs --model");
 }
 
 TEST(Run, CountsWhatItChecked) {

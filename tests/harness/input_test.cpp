@@ -92,6 +92,15 @@ TEST_F(InputFiles, GiveOneVerdictHoweverTheyAreSaved) {
   }
 }
 
+TEST_F(InputFiles, WhoseLinesEndInCrAloneAreNeverMisread) {
+  for (const FileKind& kind : kinds) {
+    shell.folder().write("mac", boost::replace_all_copy(kind.clean, "\n", "\r"));
+    const bool refused = kind.clean == stale;
+    EXPECT_ENDED(shell(kind.command + " mac --json"), refused ? 2 : kind.code,
+                 refused ? "CR alone" : kind.verdict);
+  }
+}
+
 TEST_F(InputFiles, ThatCannotBeReadAreNamedWithTheCause) {
   using namespace std::string_literals;
   shell.folder().write("wide", "\xFF\xFE{\0}\0\n\0"s);

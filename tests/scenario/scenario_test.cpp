@@ -104,6 +104,17 @@ TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
   EXPECT_ENDED(run(with_clients("redis.call('FLUSHALL')"), "engine"), 0, "pass");
 }
 
+TEST_F(Scenarios, NeverLeaveTheUrlsDatabaseOrItsProtocol) {
+  test::RedisServer redis;
+  for (const std::string command :
+       {"'SELECT', 0", "'RESET'", "'MOVE', 'k', 0", "'COPY', 'k', 'l', 'DB', 0", "'HELLO', 3"}) {
+    const auto text =
+        with_clients("redis.call('SET', 'k', 1) redis.pcall(" + command + ") redis.call('INCR', 'k')");
+    EXPECT_ENDED(run(text, redis.url() + "/5"), 2, "s.lua:2: this command cannot be sent");
+  }
+  EXPECT_EQ(test::info_of(redis, "keyspace").find("keys="), std::string::npos);
+}
+
 TEST_F(Scenarios, TheKeyPrefixIsInvisible) {
   test::RedisServer redis;
   const auto text = with_clients(
