@@ -1,12 +1,15 @@
-// How the engine scales in-process: transfers on two threads against one, on disjoint keys and on one hot
-// key. The ratio by CPU time is what two free cores would give; the one by the clock needs an idle machine.
+// How the engine scales in-process: transfers on two threads against one. Two engines that share nothing show
+// what the machine itself allows. The contenders take short turns, and each figure is a median.
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
-#include <ctime>
-#include <functional>
+#include <cstdint>
+#include <latch>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -15,63 +18,71 @@
 namespace redlin {
 namespace {
 
-constexpr int transfers_in_pipeline = 1000;
-constexpr int pipelines = 400;
+constexpr int accounts = 1000;
+constexpr int pipelines = 100;
+constexpr std::size_t turns = 15;
 
-struct Rates {
-  double by_clock = 0;
-  double by_cpu = 0;
-};
+enum class Sharing : std::uint8_t { nothing, engine, key };
 
-void transfer(impl::Engine& engine, unsigned thread, bool hot) {
+std::vector<Command> transfers(unsigned thread, Sharing sharing) {
   const auto account = [&](int number) {
-    return hot ? "hot" : fmt::format("{}:{}", thread, number * 7 % 1000);
+    return sharing == Sharing::key ? "hot" : fmt::format("{}:{}", thread, number * 7 % accounts);
   };
   std::vector<Command> pipeline;
-  for (int i = 0; i < transfers_in_pipeline; ++i) {
-    pipeline.insert(pipeline.end(), {{"MULTI"}, {"DECR", account(i)}, {"INCR", account(i + 500)}, {"EXEC"}});
+  for (int i = 0; i < accounts; ++i) {
+    pipeline.insert(pipeline.end(),
+                    {{"MULTI"}, {"DECR", account(i)}, {"INCR", account(i + (accounts / 2))}, {"EXEC"}});
   }
-  impl::Session session(engine);
-  std::vector<Reply> replies;
-  for (int i = 0; i < pipelines; ++i) {
-    replies.clear();
-    session.execute(pipeline, replies);
-  }
+  return pipeline;
 }
 
-Rates measure(unsigned threads, bool hot) {
-  impl::Engine engine;
-  const auto start = std::chrono::steady_clock::now();
-  const std::clock_t cpu_start = std::clock();
+double transfers_a_second(unsigned threads, Sharing sharing) {
+  std::array<impl::Engine, 2> engines;
+  std::latch ready(threads + 1);
   std::vector<std::jthread> workers;
-  while (workers.size() < threads) workers.emplace_back(transfer, std::ref(engine), workers.size(), hot);
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    workers.emplace_back([&, thread] {
+      const std::vector<Command> pipeline = transfers(thread, sharing);
+      impl::Session session(engines.at(sharing == Sharing::nothing ? thread : 0));
+      std::vector<Reply> replies;
+      ready.arrive_and_wait();
+      for (int i = 0; i < pipelines; ++i) {
+        replies.clear();
+        session.execute(pipeline, replies);
+      }
+    });
+  }
+  ready.arrive_and_wait();
+  const auto start = std::chrono::steady_clock::now();
   workers.clear();
-  const double cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  const double transfers = 1.0 * threads * pipelines * transfers_in_pipeline;
-  return {transfers / elapsed.count(), transfers / (cpu_seconds / threads)};
+  return 1.0 * threads * pipelines * accounts / elapsed.count();
 }
 
-// The run that others disturbed least.
-Rates best_of_five(unsigned threads, bool hot) {
-  Rates best;
-  for (int run = 0; run < 5; ++run) {
-    const Rates rates = measure(threads, hot);
-    if (rates.by_clock > best.by_clock) best = rates;
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+void print_row(std::string_view name, Sharing sharing, std::string_view goal) {
+  std::vector<double> one;
+  std::vector<double> two;
+  while (one.size() < turns) {
+    one.push_back(transfers_a_second(1, sharing));
+    two.push_back(transfers_a_second(2, sharing));
   }
-  return best;
+  fmt::print("{:<20}{:>12.0f}{:>12.0f}{:>7.2f}x{:>6}\n", name, median(one), median(two),
+             median(two) / median(one), goal);
 }
 
 }  // namespace
 }  // namespace redlin
 
 int main() {
-  fmt::print("{:<20}{:>12}{:>12}{:>10}{:>10}\n", "transfers a second", "1 thread", "2 threads", "by clock",
-             "by CPU");
-  for (const bool hot : {false, true}) {
-    const auto one = redlin::best_of_five(1, hot);
-    const auto two = redlin::best_of_five(2, hot);
-    fmt::print("{:<20}{:>12.0f}{:>12.0f}{:>9.2f}x{:>9.2f}x\n", hot ? "one hot key" : "disjoint keys",
-               one.by_clock, two.by_clock, two.by_clock / one.by_clock, two.by_cpu / one.by_cpu);
-  }
+  using redlin::Sharing;
+  fmt::print("{:<20}{:>12}{:>12}{:>8}{:>6}\n", "transfers a second", "1 thread", "2 threads", "ratio",
+             "goal");
+  redlin::print_row("separate engines", Sharing::nothing, "");
+  redlin::print_row("disjoint keys", Sharing::engine, "1.7x");
+  redlin::print_row("one hot key", Sharing::key, "1x");
 }

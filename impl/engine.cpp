@@ -1,7 +1,10 @@
 #include "impl/engine.h"
 
-#include <deque>
+#include <algorithm>
+#include <list>
 #include <utility>
+
+#include <boost/container/static_vector.hpp>
 
 #include "impl/client/client.h"
 #include "protocol/resp.h"
@@ -58,7 +61,7 @@ struct Session::State {
 
   Client client;
   ReplyParser parser;
-  std::deque<Command> held_back;  // Behind a waiting pop.
+  std::list<Command> held_back;  // Behind a waiting pop.
 };
 
 Session::Session(Engine& engine, std::function<void()> on_served)
@@ -67,9 +70,17 @@ Session::Session(Engine& engine, std::function<void()> on_served)
 Session::~Session() = default;
 
 void Session::execute(std::span<const Command> pipeline, std::vector<Reply>& replies) {
-  for (const Command& command : pipeline) {
-    blocked() ? state_->held_back.push_back(command) : state_->client.execute(command.args());
+  Client& client = state_->client;
+  while (!pipeline.empty() && !blocked()) {
+    boost::container::static_vector<Request, batch_requests_max> batch;
+    for (const Command& command : pipeline.first(std::min(pipeline.size(), batch.capacity()))) {
+      batch.push_back({find_command(command.args()), command.args()});
+    }
+    client.prefetch({batch.data(), batch.size()});
+    for (std::size_t i = 0; i < batch.size() && !blocked(); ++i, pipeline = pipeline.subspan(1))
+      client.execute(batch[i]);
   }
+  if (!pipeline.empty()) state_->held_back.insert(state_->held_back.end(), pipeline.begin(), pipeline.end());
   state_->deliver(replies);
 }
 

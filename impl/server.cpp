@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -53,6 +54,14 @@ Descriptor listen_on(const ServerOptions& options) {
   return listener;
 }
 
+// The usual soft limit of 1,024 descriptors is there for select(), which nothing here uses.
+void allow_many_clients() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 // Clients on loopback need the other half of the cores. Threads that compete with them sleep and wake more
 // often, and cost more for each request. A planted race needs two.
 unsigned thread_count(const ServerOptions& options) {
@@ -95,6 +104,7 @@ class Housekeeper {
 }  // namespace
 
 void serve(const ServerOptions& options) {
+  allow_many_clients();
   const Descriptor listener = listen_on(options);
   Engine engine({.bug = options.bug});
   std::deque<Worker> workers;

@@ -44,7 +44,9 @@ Client::~Client() {
 }
 
 void Client::prefetch(Requests requests) {
-  boost::container::static_vector<std::uint64_t, 256> hashes;
+  constexpr std::size_t requests_min = 8;
+  if (requests.size() < requests_min) return;
+  boost::container::static_vector<std::uint64_t, 2 * batch_requests_max> hashes;
   for (const Request& request : requests) {
     if (request.spec == nullptr || !request.spec->accepts_count(request.args.size())) continue;
     request.for_each_key([&](std::string_view key) {
@@ -55,6 +57,7 @@ void Client::prefetch(Requests requests) {
 }
 
 void Client::execute(const Request& request) {
+  stopped_a_script = false;
   out.begin_reply();
   if (keys_.store.has(Bug::none) || !take_faulty_shortcut(request.args)) dispatch(request);
   out.end_reply();

@@ -59,6 +59,7 @@ class Client {
   Output script_replies;  // What redis.call is answered.
   bool allows_resp3 = true;
   bool quitting = false;
+  bool stopped_a_script = false;  // In the latest command, at one of the limits.
 
  private:
   void dispatch(const Request& request);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "impl/client/request.h"
+#include "impl/store/buffer.h"
 #include "protocol/resp.h"
 
 namespace redlin::impl {
@@ -30,7 +30,7 @@ class CommandQueue {
   Requests requests() {
     arguments_.clear();
     requests_.clear();
-    const char* next_byte = bytes_.data();
+    const char* next_byte = bytes_.bytes().data();
     for (const std::size_t size : sizes_) {
       arguments_.emplace_back(next_byte, size);
       next_byte += size;
@@ -44,9 +44,12 @@ class CommandQueue {
   }
 
   void clear() {
-    constexpr std::size_t kept_bytes_max = std::size_t{1} << 16U;
-    if (bytes_.size() + sizes_.size() > kept_bytes_max) {
-      const CommandQueue released = std::move(*this);
+    constexpr std::size_t kept_arguments_max = 4096;
+    if (sizes_.size() > kept_arguments_max) {
+      sizes_ = decltype(sizes_)();
+      queued_ = decltype(queued_)();
+      arguments_ = decltype(arguments_)();
+      requests_ = decltype(requests_)();
     }
     bytes_.clear();
     sizes_.clear();
@@ -59,7 +62,7 @@ class CommandQueue {
     std::size_t argument_count;
   };
 
-  std::string bytes_;
+  Buffer bytes_;
   std::vector<std::size_t> sizes_;
   std::vector<Queued> queued_;
   std::vector<std::string_view> arguments_;

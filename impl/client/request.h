@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 
 #include "protocol/command.h"
@@ -22,5 +23,8 @@ struct Request {
   }
 };
 using Requests = std::span<const Request>;
+
+// A pipeline runs in batches of this many, whose keys are fetched from memory side by side.
+inline constexpr std::size_t batch_requests_max = 128;
 
 }  // namespace redlin::impl

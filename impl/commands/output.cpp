@@ -1,9 +1,6 @@
 #include "impl/commands/output.h"
 
-#include <cstring>
-#include <new>
 #include <string>
-#include <tuple>
 
 #include "protocol/resp.h"
 #include "protocol/text.h"
@@ -11,39 +8,18 @@
 namespace redlin::impl {
 
 void Output::grow(std::size_t bytes) {
-  constexpr std::size_t capacity_min = 256;
   const std::size_t limit = reply_start_ + resp_message_bytes_max;
-  if (size_ + bytes > limit) {
+  if (size() + bytes > limit) {
     overflowed_ = true;
-    size_ = reply_start_;
-    if (capacity_ - size_ >= bytes) return;
+    truncate(reply_start_);
   }
-  const std::size_t capacity = std::max({capacity_min, std::min(2 * capacity_, limit), size_ + bytes});
-  // realloc() gives a large buffer more pages without copying it.
-  char* data = static_cast<char*>(std::realloc(data_.get(), capacity));
-  if (data == nullptr) throw std::bad_alloc();
-  std::ignore = data_.release();
-  data_.reset(data);
-  capacity_ = capacity;
+  if (buffer_.spare() < bytes) buffer_.grow(bytes, limit);
 }
 
 void Output::replace_overflowed_reply() {
   overflowed_ = false;
-  size_ = reply_start_;
+  truncate(reply_start_);
   error("ERR the command ran, but its reply is larger than 1 GiB");
-}
-
-void Output::drop_front(std::size_t count) {
-  size_ -= count;
-  std::memmove(data_.get(), data_.get() + count, size_);
-}
-
-void Output::clear() {
-  constexpr std::size_t kept_bytes_max = std::size_t{1} << 20U;
-  size_ = 0;
-  if (capacity_ <= kept_bytes_max) return;
-  data_.reset();
-  capacity_ = 0;
 }
 
 void Output::line(char type, std::string_view text) {

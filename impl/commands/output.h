@@ -5,10 +5,9 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <string_view>
 
+#include "impl/store/buffer.h"
 #include "protocol/reply.h"
 
 namespace redlin::impl {
@@ -17,15 +16,15 @@ class Output {
  public:
   bool resp3 = false;
 
-  [[nodiscard]] std::string_view bytes() const { return {data_.get(), size_}; }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  void truncate(std::size_t size) { size_ = size; }
-  void drop_front(std::size_t count);
-  void clear();  // Also gives back the memory of a large reply.
+  [[nodiscard]] std::string_view bytes() const { return buffer_.bytes(); }
+  [[nodiscard]] std::size_t size() const { return buffer_.size(); }
+  void truncate(std::size_t size) { buffer_.truncate(size); }
+  void drop_front(std::size_t count) { buffer_.drop_front(count); }
+  void clear() { buffer_.clear(); }
 
   // A reply that passes resp_message_bytes_max between these two becomes an error. Its command still runs
   // to its end, so that no transaction is torn.
-  void begin_reply() { reply_start_ = size_; }
+  void begin_reply() { reply_start_ = size(); }
   void end_reply() {
     if (overflowed_) replace_overflowed_reply();
   }
@@ -58,10 +57,6 @@ class Output {
   }
 
  private:
-  struct Free {
-    void operator()(char* data) const { std::free(data); }
-  };
-
   static constexpr std::size_t digits_max = 20;
   static constexpr std::size_t header_bytes_max = digits_max + 3;
 
@@ -82,16 +77,14 @@ class Output {
   void line(char type, std::string_view text);
 
   char* room(std::size_t bytes) {
-    if (capacity_ - size_ < bytes) grow(bytes);
-    return data_.get() + size_;
+    if (buffer_.spare() < bytes) grow(bytes);
+    return buffer_.end();
   }
-  void finish(const char* end) { size_ = static_cast<std::size_t>(end - data_.get()); }
+  void finish(const char* end) { buffer_.end_at(end); }
   void grow(std::size_t bytes);
   void replace_overflowed_reply();
 
-  std::unique_ptr<char, Free> data_;
-  std::size_t size_ = 0;
-  std::size_t capacity_ = 0;
+  Buffer buffer_;
   std::size_t reply_start_ = 0;
   bool overflowed_ = false;
 };

@@ -15,7 +15,8 @@ std::vector<std::unique_ptr<Sandbox>>& idle_sandboxes() {
   return sandboxes;
 }
 
-Error stopped(const ScriptLimitReached& limit) {
+Error stopped(Client& client, const ScriptLimitReached& limit) {
+  client.stopped_a_script = true;
   return {std::string("ERR the script was stopped: ") + limit.what()};
 }
 
@@ -42,14 +43,22 @@ ScriptRun::ScriptRun(const Call& call) : call_(call) {
 
 ScriptRun::~ScriptRun() { idle_sandboxes().push_back(std::move(sandbox_)); }
 
+// Or a transaction of endless scripts would hold its locks for the sum of their limits.
+bool ScriptRun::refused() const {
+  if (call_.client.stopped_a_script)
+    call_.out.error("ERR not run, as an earlier script of this transaction was stopped");
+  return call_.client.stopped_a_script;
+}
+
 template <class Compile>
 auto ScriptRun::checked(const Compile& compile) -> decltype(compile()) {
+  if (refused()) return nullptr;
   try {
     const auto* compiled = compile();
     if (!compiled->error) return compiled;
     call_.out.error(compiled->error->text);
   } catch (const ScriptLimitReached& limit) {
-    call_.out.error(stopped(limit).text);
+    call_.out.error(stopped(call_.client, limit).text);
   }
   return nullptr;
 }
@@ -72,7 +81,7 @@ void ScriptRun::answer(const Run& run) {
   try {
     reply = run();
   } catch (const ScriptLimitReached& limit) {
-    reply = stopped(limit);
+    reply = stopped(call_.client, limit);
   }
   if (undoes_failure) reply.is<Error>() ? keys.roll_back() : keys.commit();
   if (!keys.store.has(Bug::wrong_database)) keys.selected = selected;

@@ -29,6 +29,7 @@ class ScriptRun final : private ScriptHost {
 
  private:
   Reply call(const CommandSpec* spec, Args args) override;
+  [[nodiscard]] bool refused() const;
   template <class Run>
   void answer(const Run& run);
   template <class Compile>

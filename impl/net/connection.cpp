@@ -10,7 +10,8 @@ bool Connection::reading() const {
 }
 
 std::uint32_t Connection::wanted_events() const {
-  return (reading() ? EPOLLIN : 0U) | (unsent() > 0 ? EPOLLOUT : 0U) | (client_.blocked() ? EPOLLRDHUP : 0U);
+  return (reading() ? EPOLLIN : 0U) | (unsent() > 0 || resting() ? EPOLLOUT : 0U) |
+         (client_.blocked() ? EPOLLRDHUP : 0U);
 }
 
 bool Connection::serve(std::uint32_t events, std::span<char> scratch) {
@@ -18,6 +19,7 @@ bool Connection::serve(std::uint32_t events, std::span<char> scratch) {
   if (broken && !reading()) return false;
   hung_up_ = hung_up_ || (events & EPOLLRDHUP) != 0;
   const std::string_view fresh = broken || (events & EPOLLIN) != 0 ? receive(scratch) : std::string_view();
+  client_.stopped_a_script = false;
   run_input(fresh);
   return true;
 }
@@ -31,7 +33,7 @@ bool Connection::answer() {
   }
   // A client that has hung up must not go on taking elements from lists.
   if (client_.blocked()) return !input_ended_ && !hung_up_;
-  return unsent() > 0 || reading();
+  return unsent() > 0 || resting() || reading();
 }
 
 std::string_view Connection::receive(std::span<char> scratch) {
@@ -45,13 +47,12 @@ void Connection::run_input(std::string_view fresh) {
   client_.try_unblock();
   if (input_.empty()) {
     fresh.remove_prefix(run_requests(fresh));
-    if (!fresh.empty()) input_ = fresh;
-    return;
+    return input_.append(fresh);
   }
   input_.append(fresh);
-  consumed_ += run_requests(std::string_view(input_).substr(consumed_));
+  consumed_ += run_requests(input_.bytes().substr(consumed_));
   // Moving the rest only when it is the smaller part keeps the copying linear.
-  if (2 * consumed_ >= input_.size()) std::string(input_, std::exchange(consumed_, 0)).swap(input_);
+  if (2 * consumed_ >= input_.size()) input_.drop_front(std::exchange(consumed_, 0));
 }
 
 std::size_t Connection::run_requests(std::string_view input) {
@@ -62,12 +63,13 @@ std::size_t Connection::run_requests(std::string_view input) {
     used += length;
   }
   client_.end_pipeline();
+  batch_.release_if_large();
   return used;
 }
 
 std::size_t Connection::run_batch(std::string_view input) {
   const Requests requests = batch_.parse(input);
-  if (requests.size() >= prefetched_requests_min) client_.prefetch(requests);
+  client_.prefetch(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
     if (!requests[i].args.empty()) client_.execute(requests[i]);
     if (running()) continue;
@@ -86,12 +88,7 @@ bool Connection::send_replies() {
   const ssize_t size = send(socket(), client_.out.bytes().data() + sent_, unsent(), MSG_NOSIGNAL);
   if (size < 0) return errno == EAGAIN || errno == EINTR;
   sent_ += static_cast<std::size_t>(size);
-  if (unsent() == 0) {
-    client_.out.clear();
-    sent_ = 0;
-  } else if (sent_ >= unsent()) {
-    client_.out.drop_front(std::exchange(sent_, 0));
-  }
+  if (sent_ >= unsent()) client_.out.drop_front(std::exchange(sent_, 0));
   return true;
 }
 

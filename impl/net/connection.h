@@ -8,13 +8,13 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <utility>
 
 #include "impl/client/client.h"
 #include "impl/net/descriptor.h"
 #include "impl/net/request_batch.h"
+#include "impl/store/buffer.h"
 
 namespace redlin::impl {
 
@@ -39,10 +39,12 @@ class Connection {
   [[nodiscard]] std::uint32_t wanted_events() const;
 
  private:
-  static constexpr std::size_t prefetched_requests_min = 8;
-
   [[nodiscard]] std::size_t unsent() const { return client_.out.size() - sent_; }
-  [[nodiscard]] bool stalled() const { return client_.blocked() || unsent() >= backlog_bytes_max; }
+  // A stopped script ends the turn, so that a pipeline of endless ones cannot shut the other clients out.
+  [[nodiscard]] bool resting() const { return client_.stopped_a_script; }
+  [[nodiscard]] bool stalled() const {
+    return client_.blocked() || resting() || unsent() >= backlog_bytes_max;
+  }
   [[nodiscard]] bool running() const { return !stalled() && !client_.quitting; }
   [[nodiscard]] bool reading() const;
 
@@ -55,7 +57,7 @@ class Connection {
   Descriptor socket_;
   Client client_;
   RequestBatch batch_;
-  std::string input_;  // Whatever could not be run straight from the scratch buffer.
+  Buffer input_;  // Whatever could not be run straight from the scratch buffer.
   std::size_t consumed_ = 0;
   std::size_t sent_ = 0;
   bool input_ended_ = false;

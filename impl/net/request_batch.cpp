@@ -3,8 +3,7 @@
 namespace redlin::impl {
 
 void RequestBatch::collect_words(std::string_view input) {
-  constexpr std::size_t requests_max = 128;
-  for (std::size_t used = 0; used < input.size() && ends_.size() < requests_max;) {
+  for (std::size_t used = 0; used < input.size() && ends_.size() < batch_requests_max;) {
     const bool is_inline = input[used] != '*';
     // An inline command borrows from the parser, so it stands alone.
     if (is_inline && used > 0) return;

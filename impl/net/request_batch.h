@@ -18,6 +18,11 @@ class RequestBatch {
   // the next input must begin where they end. Otherwise call rewind(), and begin at the first not run.
   Requests parse(std::string_view input);
   void rewind() { parser_ = {}; }
+  // Gives back the memory that a request of very many arguments took. It may rewind.
+  void release_if_large() {
+    constexpr std::size_t kept_words_max = std::size_t{1} << 16U;
+    if (words_.capacity() > kept_words_max) *this = {};
+  }
 
   // Where a request ends in the input.
   [[nodiscard]] std::size_t end_of(std::size_t index) const { return ends_[index].in_input; }

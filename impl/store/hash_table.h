@@ -21,7 +21,9 @@ template <class Node>
 class HashTable {
  public:
   HashTable() = default;
-  ~HashTable() { clear(); }
+  ~HashTable() {
+    if (!empty()) clear();
+  }
   HashTable(const HashTable&) = delete;
   HashTable& operator=(const HashTable&) = delete;
 

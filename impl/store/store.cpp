@@ -7,6 +7,19 @@
 
 namespace redlin::impl {
 
+namespace {
+
+// Takes the line from whichever core wrote it last. For the baseline x86-64, compilers only prefetch to read.
+void prefetch_to_write(const void* address) {
+#ifdef __x86_64__
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+}  // namespace
+
 Store::~Store() {
   for (const auto& database : databases_) delete database.load();
 }
@@ -47,7 +60,7 @@ void Store::prefetch_tables(const Database& database, std::span<const std::uint6
     }
   };
   for (const std::uint64_t hash : hashes) {
-    __builtin_prefetch(&stripes[stripe_of(hash)]);
+    prefetch_to_write(&stripes[stripe_of(hash)]);
     __builtin_prefetch(&database.shards[stripe_of(hash)]);
   }
   prefetch_from_idle_tables(&HashTable<Entry>::bucket_address);

@@ -1,6 +1,7 @@
 // The server over real sockets, with well-behaved clients and others.
 #include "impl/server.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cstdio>
@@ -75,14 +76,22 @@ TEST_F(Server, HoldsBackAClientThatDoesNotReadAndServesOthers) {
   }
 }
 
-TEST_F(Server, StopsARunawayScriptAndKeepsItsWrites) {
+// It passes the memory limit, which takes less time than the others.
+constexpr std::string_view runaway_script =
+    R"(EVAL "redis.call('INCR', KEYS[1]) while true do pcall(string.rep, ('x'):rep(1e6), 1e3) end" 1 runs)";
+
+TEST_F(Server, StopsARunawayScriptKeepsItsWritesAndGoesOnWithThePipeline) {
   Client client(port_);
-  EXPECT_EQ(
-      call(
-          client,
-          R"(EVAL "redis.call('SET', KEYS[1], 1) while true do pcall(string.rep, ('x'):rep(1e6), 1e3) end" 1 k)"),
-      "ERR");
-  EXPECT_EQ(call(client, "GET k"), R"("1")");
+  client.send_bytes(fmt::format("{0}\r\n{0}\r\nGET runs\r\n", runaway_script));
+  EXPECT_EQ(shown({client.receive(), client.receive(), client.receive()}), R"(ERR; ERR; "2")");
+}
+
+TEST_F(Server, RunsNoFurtherScriptOfATransactionOnceOneIsStopped) {
+  Client client(port_);
+  for (const std::string_view line :
+       {std::string_view("MULTI"), runaway_script, runaway_script, {"GET runs"}})
+    call(client, line);
+  EXPECT_EQ(call(client, "EXEC"), R"([ERR, ERR, "1"])");
 }
 
 TEST_F(Server, WakesAWaiterOnAnotherThread) {
