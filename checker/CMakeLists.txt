@@ -1,5 +1,5 @@
 # The generic checker, which knows no Redis. Its public headers need only the standard library.
-file(GLOB generic_sources CONFIGURE_DEPENDS api/*.cpp models/*.cpp search/*.cpp view/*.cpp)
+file(GLOB_RECURSE generic_sources CONFIGURE_DEPENDS api/*.cpp models/*.cpp search/*.cpp view/*.cpp)
 add_library(redlin_checker STATIC ${generic_sources})
 add_library(redlin::checker ALIAS redlin_checker)
 target_compile_features(redlin_checker PUBLIC cxx_std_20)

@@ -85,6 +85,7 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
   if (!in_multi_) return run_now(command, observed);
   if (is_plain_error(observed) && has_command(dialect, *spec, args) == Fact::either)
     return reject(command, *observed);
+  if (queue_.empty()) queue_.reserve(3);
   queue_.push_back(command);
   return {Status{"QUEUED"}};
 }

@@ -4,7 +4,8 @@
 #include <deque>
 #include <initializer_list>
 #include <set>
-#include <unordered_map>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "model/commands/commands.h"
 #include "model/commands/scripting.h"
@@ -36,8 +37,8 @@ struct ScriptIndex::Contents {
   }
 
   std::deque<Entry> entries;
-  std::unordered_map<std::string_view, const Entry*> by_source;
-  std::unordered_map<std::string_view, const Entry*> by_sha1;
+  boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_source;
+  boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_sha1;
   std::set<std::string> other_names;
 };
 
@@ -149,7 +150,8 @@ class FootprintBuilder {
   FootprintBuilder(Footprint& result, ScriptIndex::Contents& scripts, int database, const Situation* rest)
       : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
 
-  void add_watched(const std::vector<WatchedKey>& watched) {
+  void begin_transaction(const std::vector<WatchedKey>& watched) {
+    in_transaction_ = true;
     for (const WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
   }
 
@@ -174,8 +176,11 @@ class FootprintBuilder {
         reply->as<Integer>()->value >= 0) {
       add({database_, args[1]}, Access::write);
     }
-    result_->may_set_deadline |=
-        traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, rest_);
+    if (traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, nullptr)) {
+      result_->gives_deadline = true;
+      result_->may_set_deadline |= sets_deadline(spec->name, args, rest_);
+    }
+    result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
     result_->may_move_deadline |= traits.moves_deadline && writing != Access::read;
     result_->ignores_elements &= !traits.looks_at_elements;
   }
@@ -271,6 +276,7 @@ class FootprintBuilder {
     for (const KeyUse use : key_uses(spec, args)) {
       add({database_, args[use.position]}, may_write ? Access::write : Access::read);
     }
+    result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
     result_->ignores_elements = false;
     result_->unproven_script |= !proved.only_declared_keys;
@@ -281,6 +287,7 @@ class FootprintBuilder {
   ScriptIndex::Contents* scripts_;
   const Situation* rest_;
   int database_;
+  bool in_transaction_ = false;
   bool may_overwrite_ = true;
   std::map<Key, std::size_t> positions_;
 };
@@ -304,17 +311,22 @@ std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const
 
 std::size_t ScriptIndex::size() const { return contents_->entries.size(); }
 
+Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest) {
+  Footprint result;
+  FootprintBuilder(result, scripts.contents(), 0, rest).add_command(command.args(), observed);
+  return result;
+}
+
 Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
                     const Situation* rest) {
   Footprint result;
   FootprintBuilder builder(result, scripts.contents(), action.database, rest);
   if (action.kind == Action::Kind::command) {
     builder.add_command(action.command.args(), observed);
-    const CommandSpec* spec = find_command(action.command.args());
-    result.may_block = spec != nullptr && spec->has(CommandSpec::blocking);
     return result;
   }
-  builder.add_watched(action.watched);
+  builder.begin_transaction(action.watched);
   const auto* replies = observed != nullptr ? observed->as<Array>() : nullptr;
   if (observed != nullptr && replies == nullptr) return result;  // An EXEC that aborted ran nothing.
   if (observed == nullptr && (!action.watched.empty() || action.may_be_discarded))

@@ -54,6 +54,7 @@ struct Footprint {
   Access every_key = Access::none;
   // It runs a script that is not proven to keep to `keys`, and so may do all that these fields can say.
   bool unproven_script = false;
+  bool gives_deadline = false;     // Even one that cannot fall within the history.
   bool may_set_deadline = false;   // On the keys that it writes.
   bool may_move_deadline = false;  // Between its keys, or between all keys when it reaches them all.
   bool may_block = false;          // apply() may give no reply, and then resume() follows.
@@ -87,6 +88,9 @@ class ScriptIndex {
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
 // return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
 Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest = nullptr);
+// The same for an action that runs this command in database 0.
+Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
                     const Situation* rest = nullptr);
 
 }  // namespace redlin::model

@@ -55,9 +55,10 @@ Reply run_transaction(Context& context, const Action& action) {
   return replies;
 }
 
-bool is_blocking(const Command& command) {
-  const CommandSpec* spec = find_command(command.args());
-  return spec != nullptr && spec->has(CommandSpec::blocking);
+std::optional<Reply> run_alone(Context& context, Args args) {
+  std::optional<Reply> reply = execute(context, args);
+  if (reply->is<Null>() && find_command(args)->has(CommandSpec::blocking)) reply.reset();
+  return reply;
 }
 
 }  // namespace
@@ -76,9 +77,13 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
     case Action::Kind::command:
       break;
   }
-  Reply reply = execute(context, action.command.args());
-  if (reply.is<Null>() && is_blocking(action.command)) return std::nullopt;
-  return reply;
+  return run_alone(context, action.command.args());
+}
+
+std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
+                           const Situation& situation) {
+  Context context(store, choices, situation, 0);
+  return run_alone(context, command.args());
 }
 
 std::optional<Reply> resume(const Action& action, Store& store, Choices& choices,

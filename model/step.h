@@ -36,6 +36,10 @@ struct Situation {
 // Throws Unjudgeable.
 std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation);
 
+// The same for an action that runs this command in database 0.
+std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
+                           const Situation& situation);
+
 // The second step of a blocking pop that waits: it is served, or it times out on keys that hold nothing for
 // it. It times out only if that is the observed reply and the interval is long enough. Returns no reply if it
 // must wait on.

@@ -268,24 +268,45 @@ constexpr auto unmodelled_names = std::to_array<std::string_view>({
 });
 // clang-format on
 
-// The commands by name, in open addressing. A cell holds a row's position plus one.
-constexpr std::size_t name_cells = 2048;
-constexpr std::size_t name_bytes_max = 24;
+// The commands by name, in open addressing.
+constexpr unsigned name_cell_bits = 10;
+constexpr std::size_t name_cells = std::size_t{1} << name_cell_bits;
+constexpr std::size_t name_bytes_min = 3;
 
-constexpr std::size_t home_cell(std::string_view name) {
-  constexpr unsigned lower_case_bit = 0x20;
-  std::size_t hash = 0;
-  for (const char letter : name) hash = (hash * 33) + (static_cast<unsigned char>(letter) | lower_case_bit);
-  return hash % name_cells;
+// A name's first and last four bytes in lower case. With its length, they spell a name of up to eight
+// letters.
+constexpr std::uint64_t ends_of(std::string_view name) {
+  constexpr std::uint64_t lower_case_bits = 0x2020202020202020U;
+  const auto at = [&](const char* bytes, unsigned index) {
+    return std::uint32_t{static_cast<unsigned char>(bytes[index])} << (8 * index);
+  };
+  const auto word = [&](const char* bytes) -> std::uint64_t {
+    return at(bytes, 0) | at(bytes, 1) | at(bytes, 2) | at(bytes, 3);
+  };
+  if (name.size() < 4) return at(name.data(), 0) | at(name.data(), 1) | at(name.data(), 2) | lower_case_bits;
+  return word(name.data()) | (word(name.data() + name.size() - 4) << 32U) | lower_case_bits;
 }
 
+constexpr std::size_t home_cell(std::uint64_t ends) {
+  return (ends * 0x9E3779B97F4A7C15U) >> (64 - name_cell_bits);
+}
+
+struct NameCell {
+  std::uint64_t ends = 0;
+  std::uint16_t row = 0;
+  std::uint8_t size = 0;    // 0 in a vacant cell.
+  bool is_spelled = false;  // By its ends.
+};
+
 constexpr auto rows_by_name = [] {
-  std::array<std::uint16_t, name_cells> cells{};
+  std::array<NameCell, name_cells> cells{};
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (rows[row].name.find(' ') != std::string_view::npos) continue;
-    auto cell = home_cell(rows[row].name);
-    while (cells[cell] != 0) cell = (cell + 1) % name_cells;
-    cells[cell] = static_cast<std::uint16_t>(row + 1);
+    const auto name = rows[row].name;
+    if (name.find(' ') != std::string_view::npos) continue;
+    auto cell = home_cell(ends_of(name));
+    while (cells[cell].size != 0) cell = (cell + 1) % name_cells;
+    cells[cell] = {ends_of(name), static_cast<std::uint16_t>(row), static_cast<std::uint8_t>(name.size()),
+                   name.size() <= 8 && name.find('_') == std::string_view::npos};
   }
   return cells;
 }();
@@ -323,10 +344,12 @@ std::span<const CommandSpec> command_table() { return rows; }
 std::size_t command_index(const CommandSpec& spec) { return static_cast<std::size_t>(&spec - rows.data()); }
 
 const CommandSpec* find_command(Args args) {
-  if (args.empty() || args[0].size() > name_bytes_max) return nullptr;
-  for (auto cell = home_cell(args[0]); rows_by_name[cell] != 0; cell = (cell + 1) % name_cells) {
-    const std::size_t row = rows_by_name[cell] - 1U;
-    if (!is_word(args[0], rows[row].name)) continue;
+  if (args.empty() || args[0].size() < name_bytes_min) return nullptr;
+  const auto ends = ends_of(args[0]);
+  for (auto cell = home_cell(ends); rows_by_name[cell].size != 0; cell = (cell + 1) % name_cells) {
+    const auto& [own_ends, row, size, is_spelled] = rows_by_name[cell];
+    if (own_ends != ends || size != args[0].size() || (!is_spelled && !is_word(args[0], rows[row].name)))
+      continue;
     for (std::size_t i = 1; i <= subcommand_counts[row] && args.size() > 1; ++i) {
       if (is_word(args[1], rows[row + i].name.substr(args[0].size() + 1))) return &rows[row + i];
     }

@@ -101,8 +101,7 @@ class Sandbox::State {
       push_arguments(lua, invocation.arguments);
       lua_setfield(lua, 1, "ARGV");
       lua_rawgeti(lua, LUA_REGISTRYINDEX, script.function);
-      lua_call(lua, 0, 1);
-      reply = lua::to_reply(lua);
+      if (runtime_.call_script(lua)) reply = lua::to_reply(lua);
     });
     if (failure) reply = error_reply(*failure, script.sha1, host);
     return reply;

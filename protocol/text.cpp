@@ -5,6 +5,8 @@
 #include <bit>
 
 #include <fmt/format.h>
+// SHA1() first loads OpenSSL's providers, which takes 2 ms.
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 namespace redlin {
@@ -172,7 +174,10 @@ std::string to_lower(std::string_view text) { return shift_letters(text, 'A', 'a
 
 std::string sha1_hex(std::string_view bytes) {
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  SHA_CTX context;
+  SHA1_Init(&context);
+  SHA1_Update(&context, bytes.data(), bytes.size());
+  SHA1_Final(digest.data(), &context);
   constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;
   hex.reserve(2 * digest.size());

@@ -1,5 +1,6 @@
 #include "checker/redis/fold.h"
 
+#include "checker/redis/prefetch.h"
 #include "model/choices.h"
 #include "model/connection.h"
 
@@ -14,7 +15,10 @@ class Folder {
 
   Folded run() && {
     for (OperationIndex index = 0; index < history_.operations.size(); ++index) {
-      const auto number = history_.operations[index].client;
+      prefetch_after(history_, index);
+      const auto& operation = history_.operations[index];
+      folded_.end_ns = std::max(folded_.end_ns, operation.lost ? operation.call_ns : operation.return_ns);
+      const auto number = operation.client;
       while (clients_.size() <= number) {
         clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, false});
       }

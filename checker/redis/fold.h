@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,6 @@ struct FoldedStep {
     aborted_watch,  // The action of a WATCH whose EXEC is known to abort.
     wrong,          // The connection alone shows that this reply is impossible.
     unjudgeable,    // The model cannot follow this client any further.
-    scramble,       // In a projection: the key that the action watches may now hold anything.
   };
   OperationIndex operation = 0;
   // An index into the actions, the right replies or the reasons, as the role says. A plain command in
@@ -35,6 +35,8 @@ struct Folded {
   std::deque<model::Action> actions;
   std::vector<Reply> right_replies;
   std::vector<std::string> reasons;
+  // The last reply or call. What a lost operation does after it nobody sees, so time stops there.
+  std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
 
   // For a step that has an action. The result may be `buffer`.
   const model::Action& action(const FoldedStep& step, const History& history, model::Action& buffer) const {

@@ -18,8 +18,10 @@ class KeyCells {
   static constexpr int no_database = -100;
 
   KeyCells() = default;
-  KeyCells(const KeyCells&) = delete;
-  KeyCells& operator=(const KeyCells&) = delete;
+  // It goes on from where `first` stands, which must outlive it and change no more.
+  explicit KeyCells(const KeyCells* first) : keys_(first->keys_), cells_(first->cells_) {}
+  KeyCells(KeyCells&&) = default;
+  KeyCells& operator=(KeyCells&&) = delete;
   ~KeyCells() = default;
 
   checker::Cell of(model::Key key) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "checker/redis/prefetch.h"
+
 namespace redlin {
 namespace {
 
@@ -31,18 +33,14 @@ checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
 
 class Planner {
  public:
-  Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
-          KeyCells& cells)
-      : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption), cells_(cells) {
+  Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption)
+      : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {
     plan_.steps.reserve(folded.steps.size());
     plan_.spans.reserve(folded.steps.size());
     plan_.accesses.reserve(2 * folded.steps.size());
   }
 
   Plan run() && {
-    for (const auto& operation : history_.operations) {
-      plan_.end_ns = std::max(plan_.end_ns, operation.lost ? operation.call_ns : operation.return_ns);
-    }
     for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
     add_restarts();
     uses_.resize(cells_.size());
@@ -70,6 +68,7 @@ class Planner {
   }
 
   void add_step(std::uint32_t index) {
+    prefetch_after(history_, folded_, index);
     const auto& step = folded_.steps[index];
     const auto& operation = history_.operations[step.operation];
     const checker::Span span{operation.call_ns, operation.return_ns, operation.client, operation.lost};
@@ -78,19 +77,17 @@ class Planner {
       open(index, PlannedStep::Kind::whole, span).everything = step.role == FoldedStep::Role::unjudgeable;
       return;
     }
-    const auto& action = folded_.action(step, history_, buffer_);
+    const auto* action = step.detail != FoldedStep::none ? &folded_.actions[step.detail] : nullptr;
     const model::Situation rest{
-        .call_ns = span.call, .return_ns = plan_.end_ns, .epoch_ns = history_.header.epoch_ns};
-    auto footprint = model::footprint(action, observed_reply(operation), scripts_, &rest);
-    if (step.role == FoldedStep::Role::scramble) {
-      footprint.keys[0] = {footprint.keys[0].key, model::Access::write};
-      plan_.has_scrambles = true;
-    }
+        .call_ns = span.call, .return_ns = folded_.end_ns, .epoch_ns = history_.header.epoch_ns};
+    const auto* observed = observed_reply(operation);
+    const auto footprint = action != nullptr ? model::footprint(*action, observed, scripts_, &rest)
+                                             : model::footprint(operation.command, observed, scripts_, &rest);
     if (!footprint.may_block) {
       auto& planned = open(index, PlannedStep::Kind::whole, span);
       // A watch that must be touched is best placed early. Any other may be better placed late.
-      planned.eager =
-          action.kind != model::Action::Kind::watch || step.role == FoldedStep::Role::aborted_watch;
+      planned.eager = action == nullptr || action->kind != model::Action::Kind::watch ||
+                      step.role == FoldedStep::Role::aborted_watch;
       return add_accesses(planned, footprint);
     }
     const auto served = cells_.fresh();
@@ -108,6 +105,7 @@ class Planner {
     plan_.lists_keys |= step.everything || footprint.unproven_script;
     step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
     if (unbounded || footprint.every_key >= model::Access::write) step.eager = false;
+    plan_.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
     all_may_expire_ |= unbounded;
     moves_any_deadline_ |= footprint.may_move_deadline && step.everything;
     if (footprint.may_move_deadline)
@@ -197,9 +195,8 @@ class Planner {
   const Folded& folded_;
   model::ScriptIndex& scripts_;
   Scripts assumption_;
-  KeyCells& cells_;
   Plan plan_;
-  model::Action buffer_;
+  KeyCells& cells_ = plan_.cells;
   std::uint32_t client_count_ = 0;
   std::vector<CellUse> uses_;
   std::vector<checker::OperationId> movers_;
@@ -210,9 +207,9 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
-               KeyCells& cells) {
-  return Planner(history, folded, scripts, assumption, cells).run();
+Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts,
+               Scripts assumption) {
+  return Planner(history, folded, scripts, assumption).run();
 }
 
 }  // namespace redlin

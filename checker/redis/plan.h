@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "checker/redis/fold.h"
@@ -36,15 +35,14 @@ struct PlannedStep {
 };
 
 struct Plan {
+  KeyCells cells;  // The keys that the steps name.
   std::vector<PlannedStep> steps;
   std::vector<checker::Span> spans;
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
-  // The last reply or call. What a lost operation does after it nobody sees, so time stops there.
-  std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
   bool has_unproven_script = false;
   bool lists_keys = false;
-  bool has_scrambles = false;
+  bool has_deadlines = false;  // However distant.
 
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
     const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();
@@ -53,7 +51,6 @@ struct Plan {
   }
 };
 
-Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption,
-               KeyCells& cells);
+Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption);
 
 }  // namespace redlin

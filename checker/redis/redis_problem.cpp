@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checker/redis/prefetch.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -24,9 +25,9 @@ class FixedState final : public checker::Cells {
   std::span<const checker::ValueId> values_;
 };
 
-class OneCell final : public checker::Cells {
+class LoneCell final : public checker::Cells {
  public:
-  OneCell(checker::Cell cell, checker::ValueId value) : cell_(cell), before_(value), after_(value) {}
+  LoneCell(checker::Cell cell, checker::ValueId value) : cell_(cell), before_(value), after_(value) {}
   checker::ValueId read(checker::Cell cell) override { return cell == cell_ ? before_ : 0; }
   void write(checker::Cell cell, checker::ValueId value) override {
     if (cell == cell_) after_ = value;
@@ -42,9 +43,7 @@ class OneCell final : public checker::Cells {
 
 }  // namespace
 
-RedisProblem::RedisProblem(const Evidence& evidence, Scripts assumption)
-    : evidence_(evidence),
-      plan_(make_plan(evidence.history, evidence.folded, evidence.scripts, assumption, cells_)) {
+RedisProblem::RedisProblem(const Evidence& evidence, const Plan& plan) : evidence_(evidence), plan_(plan) {
   situation_.dialect = &evidence.dialect;
   situation_.epoch_ns = evidence.history.header.epoch_ns;
   situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
@@ -56,10 +55,14 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   const auto& planned = plan_.steps[id];
   if (planned.kind >= PlannedStep::Kind::snapshot) return step_of_server(id, state);
   const auto& folded = evidence_.folded.steps[planned.folded];
+  // Searches take the steps roughly in order.
+  constexpr std::uint32_t lead = 32;
+  for (prefetched_ = std::max(prefetched_, planned.folded); prefetched_ < planned.folded + lead;
+       ++prefetched_)
+    prefetch_after(evidence_.history, evidence_.folded, prefetched_);
   if (folded.role == FoldedStep::Role::wrong) return;
   if (folded.role == FoldedStep::Role::unjudgeable)
     return note_gap(id, evidence_.folded.reasons[folded.detail]);
-  if (plan_.has_scrambles && step_on_scrambled_key(id, state)) return;
   if (planned.kind == PlannedStep::Kind::wake) {
     const auto served = plan_.accesses[planned.first_access].cell;
     if (state.read(served) != 0) {
@@ -68,20 +71,6 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
     }
   }
   step_of_client(id, state);
-}
-
-bool RedisProblem::step_on_scrambled_key(checker::OperationId id, checker::Cells& state) {
-  // No watch has this number.
-  const model::Slot scrambled{.watchers = {~model::WatchId{0}}};
-  const bool scrambles = evidence_.folded.steps[plan_.steps[id].folded].role == FoldedStep::Role::scramble;
-  for (const auto& access : plan_.footprint(id).accesses) {
-    if (scrambles) state.write(access.cell, slots_.intern(model::Slot(scrambled)));
-    if (scrambles || (!access.overwrites && slots_[state.read(access.cell)] == scrambled)) {
-      state.accept();
-      return true;
-    }
-  }
-  return false;
 }
 
 void RedisProblem::step_of_server(checker::OperationId id, checker::Cells& state) {
@@ -111,7 +100,7 @@ void RedisProblem::step_of_client(checker::OperationId id, checker::Cells& state
     } catch (const model::Unjudgeable& unjudgeable) {
       // The server may never have been in this state, so another order can still pass.
       note_gap(id, unjudgeable.reason);
-      if (std::chrono::steady_clock::now() > evidence_.give_up_at) throw checker::GiveUp{gap_.value().reason};
+      if (std::chrono::steady_clock::now() > evidence_.give_up_at) throw checker::GiveUp{gap_.value()};
     }
   }
   if (!choices.sampled().empty()) note_gap(id, choices.sampled());
@@ -144,52 +133,71 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
 std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::Cells& state,
                                              model::Choices& choices, const Reply* observed) {
   const auto& planned = plan_.steps[id];
-  const auto& action =
-      evidence_.folded.action(evidence_.folded.steps[planned.folded], evidence_.history, buffer_);
+  const auto& folded = evidence_.folded.steps[planned.folded];
   begin_step(id, state, observed);
-  return (planned.kind == PlannedStep::Kind::wake ? model::resume : model::apply)(action, store_, choices,
-                                                                                  situation_);
+  if (planned.kind == PlannedStep::Kind::wake)
+    return model::resume(evidence_.folded.action(folded, evidence_.history, buffer_), store_, choices,
+                         situation_);
+  if (folded.detail != FoldedStep::none)
+    return model::apply(evidence_.folded.actions[folded.detail], store_, choices, situation_);
+  return model::apply(evidence_.history.operations[folded.operation].command, store_, choices, situation_);
+}
+
+// Null if the step's effect on this cell cannot be told apart from the rest.
+const Share* RedisProblem::share_on(checker::OperationId id, checker::Cell cell) {
+  const auto& planned = plan_.steps[id];
+  if (planned.kind != PlannedStep::Kind::whole || planned.everything) return nullptr;
+  const auto& folded = evidence_.folded.steps[planned.folded];
+  const auto* observed = observed_reply(evidence_.history.operations[folded.operation]);
+  const auto [shares, is_new] = shares_.try_emplace(id);
+  if (is_new)
+    shares->second =
+        shares_of(evidence_.folded.action(folded, evidence_.history, buffer_), observed, evidence_.scripts);
+  const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
+  return share == shares->second.end() || share->scrambles ? nullptr : &*share;
+}
+
+std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId id, checker::Cell cell) {
+  const auto* share = plan_.has_deadlines ? nullptr : share_on(id, cell);
+  auto string = share != nullptr ? string_left_by(*share) : std::nullopt;
+  if (!string) return std::nullopt;
+  return slots_.intern({.value = std::move(*string)});
 }
 
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
-  if (planned.kind != PlannedStep::Kind::whole || planned.everything || plan_.has_scrambles ||
-      holes_.may_be_in(slots_[value])) {
+  if (planned.kind != PlannedStep::Kind::whole || planned.everything || holes_.may_be_in(slots_[value]))
     return {};
-  }
-  const auto& folded = evidence_.folded.steps[planned.folded];
-  const auto* observed = observed_reply(evidence_.history.operations[folded.operation]);
-  const auto* action = &evidence_.folded.action(folded, evidence_.history, buffer_);
   const auto accesses = plan_.footprint(id).accesses;
-  if (accesses.size() != 1 || accesses[0].cell != cell) {
-    // With no reply, it may have aborted for another key's sake.
-    if (observed == nullptr) return {};
-    const auto [shares, is_new] = shares_.try_emplace(id);
-    if (is_new)
-      shares->second = shares_of(*action, observed, evidence_.scripts).value_or(std::vector<Share>());
-    const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
-    if (share == shares->second.end() || share->scrambles) return {};
-    action = &share->action;
-    observed = &share->reply.value();
-  }
+  const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
+  const auto* share = alone ? nullptr : share_on(id, cell);
+  if (!alone && share == nullptr) return {};
+  const auto* observed = alone          ? observed_reply(evidence_.history.operations[operation_of(id)])
+                         : share->reply ? &*share->reply
+                                        : nullptr;
 
-  OneCell state(cell, value);
+  LoneCell state(cell, value);
   model::Choices choices;
-  begin_step(id, state, observed);
   try {
-    const auto reply = model::apply(*action, store_, choices, situation_);
+    if (!alone) begin_step(id, state, observed);
+    const auto reply = alone ? run_model(id, state, choices, observed)
+                             : model::apply(share->action, store_, choices, situation_);
     if (!reply || choices.next() || !choices.sampled().empty()) return {};
     if (observed != nullptr && !equivalent(*reply, *observed)) return {checker::CellStep::Kind::impossible};
   } catch (const model::Unjudgeable&) {
     return {};
   }
   store_.flush();
-  return {checker::CellStep::Kind::leaves, state.after()};
+  // With no reply, it may have aborted for another key's sake.
+  const bool overwrites = std::ranges::any_of(
+      accesses, [&](const auto& access) { return access.cell == cell && access.overwrites; });
+  using Kind = checker::CellStep::Kind;
+  return {alone || observed != nullptr || overwrites ? Kind::leaves : Kind::may_leave, state.after()};
 }
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   situation_.call_ns = plan_.spans[id].call;
-  situation_.return_ns = std::min(plan_.spans[id].end, plan_.end_ns);
+  situation_.return_ns = std::min(plan_.spans[id].end, evidence_.folded.end_ns);
   situation_.observed = observed;
   store_.begin(state, id);
 }
@@ -198,8 +206,8 @@ void RedisProblem::note_gap(checker::OperationId id, const std::string& reason) 
   if (gap_) return;
   const auto& operation = evidence_.history.operations[operation_of(id)];
   const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);
-  gap_ = {
-      fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()), printable(reason))};
+  gap_ =
+      fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()), printable(reason));
 }
 
 OperationIndex RedisProblem::operation_of(checker::OperationId id) const {
@@ -222,6 +230,7 @@ std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker:
 std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& violation) {
   const auto& folded = evidence_.folded.steps[plan_.steps[violation.culprit].folded];
   if (folded.role == FoldedStep::Role::wrong) return {evidence_.folded.right_replies[folded.detail]};
+  if (violation.on_one_cell && violation.state.empty()) return {};
   FixedState state(violation.state);
   model::Choices choices;
   std::vector<Reply> replies;

@@ -1,11 +1,11 @@
 // A folded history as a Problem: each key is a cell, and each step is one of the reference model.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <chrono>
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "checker/redis/cell_store.h"
@@ -15,7 +15,6 @@
 
 namespace redlin {
 
-// All of it must outlive the problem.
 struct Evidence {
   const History& history;
   const Folded& folded;
@@ -26,7 +25,8 @@ struct Evidence {
 
 class RedisProblem final : public checker::Problem {
  public:
-  RedisProblem(const Evidence& evidence, Scripts assumption);
+  // Both must outlive it.
+  RedisProblem(const Evidence& evidence, const Plan& plan);
 
   [[nodiscard]] std::span<const checker::Span> spans() const override { return plan_.spans; }
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const override {
@@ -40,20 +40,21 @@ class RedisProblem final : public checker::Problem {
     shares_.clear();
   }
   checker::CellStep step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) override;
+  std::optional<checker::ValueId> value_after(checker::OperationId id, checker::Cell cell) override;
+  std::optional<std::string> take_gap() override { return std::exchange(gap_, std::nullopt); }
+  [[nodiscard]] std::unique_ptr<Problem> twin() const override {
+    return std::make_unique<RedisProblem>(evidence_, plan_);
+  }
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
     return holes_.factor(values, result);
   }
-
-  [[nodiscard]] const Plan& plan() const { return plan_; }
-  // Set when some step had ways that were not tried, so that finding no order proves nothing.
-  [[nodiscard]] const std::optional<Unjudged>& gap() const { return gap_; }
 
   [[nodiscard]] OperationIndex operation_of(checker::OperationId id) const;
   [[nodiscard]] std::vector<OperationIndex> operations_of(std::span<const checker::OperationId> order) const;
   std::vector<Reply> allowed_replies(const checker::Violation& violation);
 
  private:
-  bool step_on_scrambled_key(checker::OperationId id, checker::Cells& state);
+  const Share* share_on(checker::OperationId id, checker::Cell cell);
   void step_of_server(checker::OperationId id, checker::Cells& state);
   void step_of_client(checker::OperationId id, checker::Cells& state);
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);
@@ -62,16 +63,17 @@ class RedisProblem final : public checker::Problem {
   void begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed);
   void note_gap(checker::OperationId id, const std::string& reason);
 
-  Evidence evidence_;
-  KeyCells cells_;
+  const Evidence& evidence_;
+  const Plan& plan_;
+  KeyCells cells_{&plan_.cells};
   SlotPool slots_;
   ListHoles holes_{cells_, slots_};
-  Plan plan_;
   CellStore store_{plan_, cells_, slots_, holes_, evidence_.scripts};
   model::Situation situation_;
   model::Action buffer_;
-  std::optional<Unjudged> gap_;
-  std::unordered_map<checker::OperationId, std::vector<Share>> shares_;  // Of recent operations.
+  std::uint32_t prefetched_ = 0;  // An index into the folded steps.
+  std::optional<std::string> gap_;
+  boost::unordered_flat_map<checker::OperationId, std::vector<Share>> shares_;  // Of recent operations.
   std::set<checker::OperationId>
       waited_;  // Attempts that found nothing when last run, which was in the replay.
 };

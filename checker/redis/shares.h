@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "model/footprint.h"
@@ -10,18 +11,16 @@ namespace redlin {
 
 struct Share {
   model::Key key;  // Borrows from the action.
-  // A transaction of the commands on this key. With a known reply it keeps its watch on this key.
+  // The commands on this key, and the watch on it if the reply is known.
   model::Action action;
   std::optional<Reply> reply;
   bool scrambles = false;  // The key may be written from other keys' values, so the share says nothing.
 };
 
-// Whether one key decides all that the action does.
-bool stands_alone(const model::Footprint& footprint);
-bool reaches_unnamed_keys(const model::Footprint& footprint);
+// Wherever the action gives its reply, each share gives its own. None if it cannot be taken apart.
+std::vector<Share> shares_of(const model::Action& action, const Reply* observed, model::ScriptIndex& scripts);
 
-// Wherever the action gives its reply, each share gives its own. Nothing if it cannot be taken apart.
-std::optional<std::vector<Share>> shares_of(const model::Action& action, const Reply* observed,
-                                            model::ScriptIndex& scripts);
+// The string that the share writes last, if its commands and replies alone show that.
+std::optional<std::string> string_left_by(const Share& share);
 
 }  // namespace redlin

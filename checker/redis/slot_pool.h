@@ -21,9 +21,7 @@ class SlotPool {
   }
 
   void keep_only(std::span<const checker::ValueId> live) {
-    slots_.keep_only(live);
-    bytes_ = 0;
-    slots_.for_each([&](const model::Slot& slot) { bytes_ += bytes_of(slot); });
+    slots_.keep_only(live, [&](const model::Slot& slot) { bytes_ -= bytes_of(slot); });
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }

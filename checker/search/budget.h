@@ -18,19 +18,6 @@ class Budget {
     if (++ticks_ % ticks_between_checks == 0) check(bytes());
   }
 
-  // Call for each configuration extended.
-  void exert(std::uint64_t operations_so_far) {
-    constexpr std::uint64_t head_start = 2000;
-    if (options_.effort != 0 && ++exerted_ > options_.effort * (operations_so_far + head_start)) {
-      throw GiveUp{out_of_effort};
-    }
-  }
-
-  // A search that had to be narrow is unlikely to be complete within a limited effort.
-  void expect_hard_search() const {
-    if (options_.effort != 0) throw GiveUp{out_of_effort};
-  }
-
   void check(std::uint64_t bytes) const {
     if (options_.cancel != nullptr && options_.cancel->load(std::memory_order_relaxed)) {
       throw GiveUp{"the search was cancelled"};
@@ -45,7 +32,6 @@ class Budget {
   const Options& options_;
   std::chrono::steady_clock::time_point start_;
   std::uint32_t ticks_ = 0;
-  std::uint64_t exerted_ = 0;
 };
 
 // Growing a vector holds its old and its new buffer at once.

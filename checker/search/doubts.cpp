@@ -5,9 +5,9 @@
 namespace redlin::checker {
 
 void Doubts::join(Table& table, GroupId group) {
-  auto& other = all_.groups[group];
+  auto& other = groups_[group];
   table_bytes_ -= other.bytes();
-  for (const auto variable : other.columns) all_.entries[variable].group = no_group;
+  for (const auto variable : other.columns) entries_[variable].group = no_group;
   if (table.width() == 0 && table.height() == 1 && table.trails[0] == Trail::start) {
     std::swap(table, other);
   } else {
@@ -15,7 +15,7 @@ void Doubts::join(Table& table, GroupId group) {
     std::swap(table, scratch_);
   }
   other.clear();
-  all_.vacant.push_back(group);
+  vacant_.push_back(group);
 }
 
 void Doubts::settle(Table& table) {
@@ -49,35 +49,29 @@ void Doubts::drop_constant_columns(Table& table) {
 }
 
 void Doubts::add_group(Table& table) {
-  if (all_.vacant.empty()) {
-    all_.vacant.push_back(static_cast<GroupId>(all_.groups.size()));
-    all_.groups.emplace_back();
+  if (vacant_.empty()) {
+    vacant_.push_back(static_cast<GroupId>(groups_.size()));
+    groups_.emplace_back();
   }
-  const auto group = all_.vacant.back();
-  all_.vacant.pop_back();
+  const auto group = vacant_.back();
+  vacant_.pop_back();
   for (std::size_t column = 0; column < table.width(); ++column) {
     assign(table.columns[column], {table.values[column], group});
   }
   table_bytes_ += table.bytes();
-  std::swap(all_.groups[group], table);
+  std::swap(groups_[group], table);
 }
 
 void Doubts::choose_any() {
-  for (const auto& group : all_.groups) {
+  for (const auto& group : groups_) {
     if (group.height() > 0) trail_.choose(group.trails[0]);
   }
 }
 
-void Doubts::restore(const Contents& contents) {
-  all_ = contents;
-  table_bytes_ = 0;
-  for (const auto& group : all_.groups) table_bytes_ += group.bytes();
-}
-
-void Doubts::Contents::add_values_from(Variable first, std::vector<std::uint32_t>& values) const {
-  for (auto variable = first; variable < entries.size(); ++variable)
-    values.push_back(entries[variable].value);
-  for (const auto& group : groups) {
+void Doubts::add_values_from(Variable first, std::vector<std::uint32_t>& values) const {
+  for (auto variable = first; variable < entries_.size(); ++variable)
+    values.push_back(entries_[variable].value);
+  for (const auto& group : groups_) {
     for (std::size_t column = 0; column < group.width(); ++column) {
       if (group.columns[column] < first) continue;
       for (auto at = column; at < group.values.size(); at += group.width())

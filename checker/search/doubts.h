@@ -22,22 +22,14 @@ class Doubts {
     std::uint32_t value = 0;  // For a variable in doubt, one of its values.
     GroupId group = no_group;
   };
-  struct Contents {
-    std::vector<Entry> entries;
-    std::vector<Table> groups = std::vector<Table>(1);
-    std::vector<GroupId> vacant;
 
-    // The values of the variables from `first` on, in any configuration.
-    void add_values_from(Variable first, std::vector<std::uint32_t>& values) const;
-  };
-  [[nodiscard]] const Contents& contents() const { return all_; }
-  void restore(const Contents& contents);
+  // The values of the variables from `first` on, in any configuration.
+  void add_values_from(Variable first, std::vector<std::uint32_t>& values) const;
 
-  [[nodiscard]] std::size_t variable_count() const { return all_.entries.size(); }
   Entry operator[](Variable variable) const {
-    return variable < all_.entries.size() ? all_.entries[variable] : Entry{};
+    return variable < entries_.size() ? entries_[variable] : Entry{};
   }
-  [[nodiscard]] const Table& table(GroupId group) const { return all_.groups[group]; }
+  [[nodiscard]] const Table& table(GroupId group) const { return groups_[group]; }
 
   // For a variable that is not in doubt.
   void set(Variable variable, std::uint32_t value) { assign(variable, {value, no_group}); }
@@ -49,19 +41,21 @@ class Doubts {
 
   // Picks one configuration on the trail.
   void choose_any();
-  [[nodiscard]] std::uint64_t bytes() const { return table_bytes_ + bytes_of(all_.entries); }
+  [[nodiscard]] std::uint64_t bytes() const { return table_bytes_ + bytes_of(entries_); }
 
  private:
   void assign(Variable variable, Entry entry) {
-    if (variable >= all_.entries.size()) all_.entries.resize(variable + 1);
-    all_.entries[variable] = entry;
+    if (variable >= entries_.size()) entries_.resize(variable + 1);
+    entries_[variable] = entry;
   }
   void drop_constant_columns(Table& table);
   void add_group(Table& table);
 
   Trail& trail_;
   bool factoring_;
-  Contents all_;
+  std::vector<Entry> entries_;
+  std::vector<Table> groups_ = std::vector<Table>(1);
+  std::vector<GroupId> vacant_;
   std::uint64_t table_bytes_ = 0;
   Table scratch_;
   std::vector<std::uint32_t> varying_;

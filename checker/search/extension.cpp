@@ -8,8 +8,6 @@
 namespace redlin::checker {
 namespace {
 
-// Tables that were large once tend to be so again soon.
-constexpr std::uint32_t lookahead_turns = 400;
 constexpr std::size_t small_table_bytes = 1U << 16U;
 
 bool overwrites_cell(const Footprint& footprint, Cell cell) {
@@ -27,27 +25,16 @@ bool hides(const Footprint& later, const Footprint& earlier) {
 
 }  // namespace
 
-bool Extension::place(OperationId target, const Breadth& breadth) {
+bool Extension::place(OperationId target) {
   target_ = target;
-  breadth_ = breadth;
-  if (lookahead_turns_left_ > 0 && --lookahead_turns_left_ == 0) stubborn_.use(nullptr);
   table_.clear();
   table_.trails.push_back(Trail::start);
   join(state_.doubts[schedule_.span(target).client].group);
   for (const auto& access : problem_.footprint(target).accesses)
     join(state_.doubts[state_.first_cell + access.cell].group);
-  for (;;) {
-    const auto missing = fill_frontier();
-    const bool left_out = stubborn_.take_left_out();
-    if (missing != no_group) {
-      drop_stuck_rows();
-      join(missing);
-    } else if (left_out && !frontier_.has_finished_row()) {
-      ++breadth_.lost_max;
-    } else {
-      untried_ |= left_out;
-      break;
-    }
+  for (auto missing = fill_frontier(); missing != no_group; missing = fill_frontier()) {
+    drop_stuck_rows();
+    join(missing);
   }
 
   const auto any_row = table_.trails[0];
@@ -67,62 +54,28 @@ void Extension::join(GroupId group) {
   const auto row_bytes =
       sizeof(Frontier::Row) + (3 * sizeof(std::uint32_t) * (table_.width() + other.width()));
   const auto product_bytes = row_bytes * table_.height() * other.height();
-  if (product_bytes > small_table_bytes) state_.budget.check(bytes() + product_bytes);
-  state_.doubts.join(table_, group);
-  if (table_.height() > breadth_.rows_max) thin(breadth_.rows_max);
-}
-
-// Keeps the rows that have placed the least, and so have decided the least.
-void Extension::thin(std::uint32_t rows_max) {
-  untried_ = true;
-  look_ahead();
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> ranks;
-  for (std::uint32_t row = 0; row < table_.height(); ++row) {
-    std::uint64_t placed = 0;
-    for (std::size_t column = 0; column < table_.width(); ++column) {
-      if (table_.columns[column] < state_.first_cell) placed += next_position(table_.row(row)[column]);
-    }
-    ranks.emplace_back(placed, row);
+  if (product_bytes > small_table_bytes) {
+    exert(std::uint64_t{table_.height()} * other.height());
+    state_.budget.check(bytes() + product_bytes);
   }
-  auto sorted = ranks;
-  std::ranges::nth_element(sorted, sorted.begin() + rows_max);
-  table_.keep_rows([&](std::uint32_t row) { return ranks[row] < sorted[rows_max]; });
+  state_.doubts.join(table_, group);
 }
 
 // Breadth first, so that rows which cover others come early. Stops to name a group that must be joined first.
 GroupId Extension::fill_frontier() {
-  constexpr std::uint64_t rows_for_each_seed = 3;
   frontier_.reset(table_.columns);
-  diving_ = false;
   for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row);
-  RowId next = 0;
-  for (; next < frontier_.size() && frontier_.size() <= rows_for_each_seed * breadth_.rows_max; ++next) {
-    if (const auto missing = extend_row(next); missing != no_group) return missing;
-  }
-  if (next == frontier_.size()) return no_group;
-
-  // Too wide: make do with the rows that are finished, or go depth first for one.
-  untried_ = diving_ = true;
-  unextended_.clear();
-  for (bool found = frontier_.has_finished_row(); !found;) {
-    for (; next < frontier_.size(); ++next) {
-      found |= frontier_[next].finished;
-      unextended_.push_back(next);
-    }
-    if (unextended_.empty()) break;
-    const auto row = unextended_.back();
-    unextended_.pop_back();
+  for (RowId row = 0; row < frontier_.size(); ++row) {
     if (const auto missing = extend_row(row); missing != no_group) return missing;
   }
   return no_group;
 }
 
 GroupId Extension::extend_row(RowId row) {
-  state_.budget.exert(state_.window.ended_count());
+  exert(1);
   if (frontier_[row].finished || frontier_[row].covered) return no_group;
   state_.budget.spend([&] { return bytes(); });
-  if (frontier_.size() > reductions_.lookahead_from_rows) look_ahead();
-  const auto moves = stubborn_.moves(row, target_, frontier_[row].lost_placed < breadth_.lost_max);
+  const auto moves = stubborn_.moves(row, target_);
   for (const auto& move : moves) {
     for (std::uint32_t successor = 0; successor < move.outcome.successor_count; ++successor) {
       if (frontier_.missing_group() == no_group) make(row, move, successor, moves);
@@ -131,11 +84,11 @@ GroupId Extension::extend_row(RowId row) {
   return frontier_.missing_group();
 }
 
-void Extension::look_ahead() {
-  if (!reductions_.lookahead) return;
-  if (!lookahead_) lookahead_.emplace(problem_, schedule_, state_.window, state_.steps, lookahead_limit_);
-  stubborn_.use(&*lookahead_);
-  lookahead_turns_left_ = lookahead_turns;
+void Extension::exert(std::uint64_t rows) {
+  constexpr std::uint64_t head_start = 2000;
+  extended_count_ += rows;
+  if (effort_ != any_effort && extended_count_ > effort_ * (state_.window.ended_count() + head_start))
+    throw TooHard{};
 }
 
 void Extension::seed(std::uint32_t row) {
@@ -170,7 +123,7 @@ void Extension::drop_stuck_rows() {
     frontier_.reset(table_.columns);
     const auto id = frontier_.draft(table_.row(row), Trail::start);
     const bool stuck = frontier_.get(id, span.client) == required_at(schedule_.position(target_)) &&
-                       stubborn_.moves(id, target_, true).empty() && frontier_.missing_group() == no_group;
+                       stubborn_.moves(id, target_).empty() && frontier_.missing_group() == no_group;
     kept_any |= !stuck;
     return !stuck;
   });
@@ -181,15 +134,12 @@ void Extension::make(RowId parent, const Move& move, std::uint32_t successor, st
   const bool finishes = move.operation == target_;
   const auto id = frontier_.draft(parent, {move.operation, successor});
   frontier_[id].finished = finishes;
-  frontier_[id].safe = move.safe;
   frontier_[id].skipped_optional = move.skips_optional;
-  frontier_[id].lost_placed += span.lost ? 1 : 0;
   for (const auto& write : state_.steps.writes(move.outcome, successor))
     frontier_.set(state_.first_cell + write.cell, write.value);
   frontier_.set(span.client, state_.rules.arriving_at(span.client, schedule_.position(move.operation) + 1));
   if (reductions_.hidden_writes && moves.size() > 1) hide_writes(id, move, moves);
-  if (finishes && !diving_ && reductions_.drop_early_writes && placed_too_early(id))
-    return frontier_.discard();
+  if (finishes && reductions_.drop_early_writes && placed_too_early(id)) return frontier_.discard();
   frontier_.offer();
 }
 
@@ -226,7 +176,7 @@ bool Extension::placed_too_early(RowId row) {
       needed_.push_back(operation);
       // A hidden write comes before it, and so does all that its client sent earlier.
       std::ranges::copy(frontier_.hidden_by(row), std::back_inserter(needed_));
-    } else if (!frontier_[row].safe && !(footprint.eager && reductions_.eager_placement)) {
+    } else if (!footprint.eager || !reductions_.eager_placement) {
       return true;
     }
   }

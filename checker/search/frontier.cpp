@@ -65,7 +65,6 @@ RowId Frontier::draft(RowId parent, Placement placement) {
   row.parent = parent;
   row.placement = placement;
   row.first_hidden = static_cast<std::uint32_t>(hidden_.size());
-  row.lost_placed = rows_[parent].lost_placed;
   row.cell_hash = rows_[parent].cell_hash;
   row.progress_hash = rows_[parent].progress_hash;
   return size() - 1;

@@ -3,7 +3,6 @@
 // A variable that is no column has its one value in Doubts, and becomes a column when a row changes it.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -25,9 +24,7 @@ class Frontier {
     Placement placement;           // What led here from the parent.
     std::uint32_t first_hidden = 0;
     std::uint32_t hidden_count = 0;
-    std::uint32_t lost_placed = 0;
     bool skipped_optional = false;  // The placement counted its optional predecessor as placed.
-    bool safe = false;              // The placement ruled out no order.
     bool finished = false;          // It needs no further extending.
     bool covered = false;
     std::uint64_t cell_hash = 0;
@@ -70,7 +67,6 @@ class Frontier {
   void keep();
   void discard();
 
-  [[nodiscard]] bool has_finished_row() const { return std::ranges::any_of(rows_, &Row::finished); }
   // The finished rows that no other covers.
   void harvest(Table& table, Trail& trail);
   [[nodiscard]] std::uint64_t bytes() const {

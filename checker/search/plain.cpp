@@ -28,14 +28,13 @@ class PlainSearch {
     }
   }
 
-  std::optional<Finding> run(std::uint64_t steps_max) {
+  Finding run() {
     Finding furthest;
     EntryId furthest_return = head;
     EntryId entry = entries_[head].next;
     std::uint32_t successor = 0;
     while (unplaced_ > 0) {
       budget_.spend([&] { return cache_bytes_ + problem_.value_bytes(); });
-      if (steps_ > steps_max) return std::nullopt;
       if (entries_[entry].is_call) {
         entry = try_to_place(entry, successor) ? entries_[head].next : entries_[entry].next;
         successor = 0;
@@ -104,7 +103,6 @@ class PlainSearch {
   bool try_to_place(EntryId entry, std::uint32_t first_successor) {
     const auto operation = entries_[entry].operation;
     if (!may_go_next(operation)) return false;
-    ++steps_;
     successors_.truncate(0);
     successors_.add(problem_, operation, [&](Cell cell) { return value_in(now_.second, cell); });
     for (auto successor = first_successor; successor < successors_.size(); ++successor) {
@@ -158,18 +156,12 @@ class PlainSearch {
   Successors successors_;
   std::unordered_set<Configuration, boost::hash<Configuration>> seen_;
   std::uint64_t cache_bytes_ = 0;
-  std::uint64_t steps_ = 0;
 };
 
 }  // namespace
 
 Finding search_plainly(Problem& problem, const Schedule& schedule, Budget& budget) {
-  return try_plainly(problem, schedule, budget, std::numeric_limits<std::uint64_t>::max()).value();
-}
-
-std::optional<Finding> try_plainly(Problem& problem, const Schedule& schedule, Budget& budget,
-                                   std::uint64_t steps_max) {
-  return PlainSearch(problem, schedule, budget).run(steps_max);
+  return PlainSearch(problem, schedule, budget).run();
 }
 
 }  // namespace redlin::checker

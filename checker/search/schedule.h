@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "redlin/problem.h"
@@ -31,6 +32,9 @@ class Schedule {
   [[nodiscard]] std::span<const OperationId> by_call() const { return by_call_; }
   // Without the lost operations that may take effect at any later time.
   [[nodiscard]] std::span<const OperationId> by_end() const { return by_end_; }
+  [[nodiscard]] bool ends_before(OperationId left, OperationId right) const {
+    return std::pair(span(left).end, left) < std::pair(span(right).end, right);
+  }
 
  private:
   void tighten(std::uint32_t client);

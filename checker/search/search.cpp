@@ -1,27 +1,114 @@
-#include "checker/search/searches.h"
+// The fast search takes the cheapest road to each verdict: the scout for a pass, one cell for a violation,
+// and the sweep for what is left.
+#include <algorithm>
+
+#include "checker/search/projection.h"
+#include "checker/search/scout/scout.h"
 
 namespace redlin::checker {
 namespace {
 
-// The plain search copies a bit for each operation at each step, which only a short history can afford.
-constexpr std::size_t plain_first_size_max = 2000;
+// A shorter history is replayed in less time than a thread takes to start.
+constexpr std::size_t replayed_alongside_from = 8000;
+
+Verdict conclude(const Finding& finding, Replay& replay) {
+  auto state = replay.finish(finding);
+  if (!state)
+    return Undecided{"the order found did not replay: the model's footprints are wrong, or its steps vary"};
+  std::vector<OperationId> order;
+  order.reserve(finding.order.size());
+  for (const auto& placement : finding.order) order.push_back(placement.operation);
+  if (finding.culprit) return Violation{*finding.culprit, std::move(order), std::move(*state)};
+  return Linearizable{std::move(order)};
+}
+
+// Finding no order proves nothing if some step had ways that were not tried.
+Verdict search_completely(const Strategy& strategy, Problem& problem, const Schedule& schedule,
+                          Budget& budget) {
+  problem.take_gap();
+  const auto finding = strategy(problem, schedule, budget);
+  if (auto gap = problem.take_gap(); gap && finding.culprit) return Undecided{std::move(*gap)};
+  Replay replay(problem, schedule, budget);
+  return conclude(finding, replay);
+}
+
+class FastSearch {
+ public:
+  FastSearch(Problem& problem, const Options& options)
+      : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
+
+  Verdict run() {
+    if (auto verdict = reductions_.scout ? scout() : std::nullopt) return std::move(*verdict);
+    if (!reductions_.projection) return sweep_with(any_effort);
+    std::optional<Verdict> verdict;
+    try {
+      verdict = sweep_with(modest_effort);
+      if (!std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
+    } catch (const TooHard&) {
+      verdict.reset();
+    }
+    if (auto refutation = Projections(problem_, schedule_, budget_, reductions_).refute_any())
+      return std::move(*refutation);
+    if (nearby_) return Violation{nearby_->culprit, std::move(nearby_->prefix), {}, true};
+    return verdict ? std::move(*verdict) : sweep_with(any_effort);
+  }
+
+ private:
+  // A pass, or a violation on one cell together with an order of all that returned before it.
+  std::optional<Verdict> scout() {
+    const auto twin = schedule_.size() >= replayed_alongside_from ? problem_.twin() : nullptr;
+    Problem& scouted = twin ? *twin : problem_;
+    Replay replay(problem_, schedule_, budget_);
+    Scout scout(scouted, schedule_, budget_, twin ? &replay : nullptr);
+    std::optional<Projections> projections;
+    while (!scout.advance()) {
+      if (reductions_.projection && !projections)
+        projections.emplace(scouted, schedule_, budget_, reductions_);
+      if (projections && refute_near_snag(scout, *projections)) {
+        scout.stop_before(nearby_->culprit);
+      } else if (!scout.try_harder()) {
+        return std::nullopt;
+      }
+    }
+    return conclude({scout.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt}, replay);
+  }
+
+  // True if that finds an earlier violation than the one known.
+  bool refute_near_snag(Scout& scout, Projections& projections) {
+    const std::size_t reach = std::size_t{64} << (2 * scout.zeal());
+    bool found = false;
+    const auto consider = [&](std::optional<Violation> refutation) {
+      if (!refutation || (nearby_ && !schedule_.ends_before(refutation->culprit, nearby_->culprit))) return;
+      nearby_ = std::move(refutation);
+      found = true;
+    };
+    const auto held = scout.release_values();
+    for (const auto cell : scout.snag().cells)
+      consider(projections.refute_near(cell, scout.snag().time, reach, held));
+    if (!found) consider(projections.refute_without_cells());
+    return found;
+  }
+
+  Verdict sweep_with(Effort effort) {
+    const auto strategy = [&](Problem& problem, const Schedule& schedule, Budget& budget) {
+      return sweep(problem, schedule, budget, reductions_, effort);
+    };
+    return search_completely(strategy, problem_, schedule_, budget_);
+  }
+
+  Problem& problem_;
+  const Reductions& reductions_;
+  Budget budget_;
+  const Schedule schedule_;
+  std::optional<Violation> nearby_;  // Found on one cell, near where the scout stuck.
+};
 
 }  // namespace
 
 Verdict search_with(const Strategy& strategy, Problem& problem, const Options& options) {
   try {
     Budget budget(options);
-    const Schedule schedule(problem.spans());
-    const auto finding = strategy(problem, schedule, budget);
-    std::vector<OperationId> order;
-    order.reserve(finding.order.size());
-    for (const auto& placement : finding.order) order.push_back(placement.operation);
-    auto state = replay(problem, schedule, budget, finding);
-    if (!state) {
-      return Undecided{"the order found did not replay: the model's footprints are wrong, or its steps vary"};
-    }
-    if (finding.culprit) return Violation{*finding.culprit, std::move(order), std::move(*state)};
-    return Linearizable{std::move(order)};
+    return search_completely(strategy, problem, Schedule(problem.spans()), budget);
   } catch (GiveUp& given_up) {
     return Undecided{std::move(given_up.reason)};
   }
@@ -29,16 +116,11 @@ Verdict search_with(const Strategy& strategy, Problem& problem, const Options& o
 
 Verdict search(Problem& problem, const Options& options) {
   if (options.algorithm == Algorithm::plain) return search_with(search_plainly, problem, options);
-  const auto fast = [&](Problem& same, const Schedule& schedule, Budget& budget) {
-    // A server runs a pipeline without a break, so the first order that comes to mind is often right.
-    if (schedule.size() <= plain_first_size_max && options.reductions.plain_steps_first > 0) {
-      auto finding = try_plainly(same, schedule, budget,
-                                 std::uint64_t{options.reductions.plain_steps_first} * schedule.size());
-      if (finding) return std::move(*finding);
-    }
-    return sweep(same, schedule, budget, options.reductions);
-  };
-  return search_with(fast, problem, options);
+  try {
+    return FastSearch(problem, options).run();
+  } catch (GiveUp& given_up) {
+    return Undecided{std::move(given_up.reason)};
+  }
 }
 
 }  // namespace redlin::checker

@@ -11,10 +11,9 @@ constexpr std::size_t short_footprint_max = 16;
 
 }  // namespace
 
-std::span<const Move> StubbornSet::moves(RowId row, OperationId target, bool with_lost) {
+std::span<const Move> StubbornSet::moves(RowId row, OperationId target) {
   row_ = row;
   target_ = target;
-  with_lost_ = with_lost;
   ++round_;
   members_.clear();
   moves_.clear();
@@ -33,17 +32,7 @@ bool StubbornSet::consider(const Member& member) {
   const auto position = schedule_.position(operation);
   // Joining the group that knows whether it is placed can wait until it proves to fit.
   if (frontier_.knows(client) && next_position(frontier_.get(row_, client)) > position) return false;
-  if (schedule_.span(operation).lost && !with_lost_ && operation != target_) {
-    left_out_ = true;
-    return false;
-  }
   const auto footprint = problem_.footprint(operation);
-  if (lookahead_ != nullptr && !footprint.everything && footprint.accesses.size() <= short_footprint_max) {
-    if (member.via != no_cell && must_wait_on(operation, member.via)) return false;
-    for (const auto& access : footprint.accesses) {
-      if (access.cell != member.via && must_wait_on(operation, access.cell)) return false;
-    }
-  }
   if (member.via != no_cell && footprint.accesses.size() > 1 && is_ruled_out_by(operation, member.via)) {
     add_enablers_on(operation, footprint, member.via);
     return false;
@@ -60,26 +49,10 @@ bool StubbornSet::consider(const Member& member) {
   const bool is_next = next_position(progress) == position;
   if (!is_next || is_optional(progress)) add_next_of(client);
   if (!is_next && progress != optional_at(position - 1)) return false;
-  const bool safe = reductions_.eager_placement && !is_optional(progress) &&
-                    (footprint.eager || is_forced(operation, footprint));
-  moves_.push_back({operation, outcome, !is_next, safe});
-  if (safe) return true;
+  moves_.push_back({operation, outcome, !is_next});
+  if (reductions_.eager_placement && footprint.eager && !is_optional(progress)) return true;
   add_conflicts(footprint, operation);
   return false;
-}
-
-bool StubbornSet::is_forced(OperationId operation, const Footprint& footprint) {
-  return lookahead_ != nullptr && !footprint.everything && !schedule_.span(operation).lost &&
-         std::ranges::all_of(footprint.accesses, [&](const Access& access) {
-           return lookahead_->must_go_next(operation, access.cell, round_);
-         });
-}
-
-// If so, something else on that cell has to come first, and all of them join.
-bool StubbornSet::must_wait_on(OperationId operation, Cell cell) {
-  if (lookahead_->may_go_next(operation, cell, frontier_, row_, round_)) return false;
-  for (const auto& use : window_.pending().on(cell)) add(use.operation, cell);
-  return true;
 }
 
 bool StubbornSet::is_ruled_out_by(OperationId operation, Cell cell) {

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "checker/search/frontier.h"
-#include "checker/search/lookahead.h"
 #include "checker/search/step_cache.h"
 #include "checker/search/window.h"
 
@@ -21,7 +20,6 @@ struct Move {
   OperationId operation = 0;
   Outcome outcome;
   bool skips_optional = false;
-  bool safe = false;  // Making it at once rules out no order.
 };
 
 class StubbornSet {
@@ -36,15 +34,8 @@ class StubbornSet {
         reductions_(reductions),
         joined_in_(schedule.size()) {}
 
-  // Valid until the next call, and only if the frontier then misses no group. Unless `with_lost`, lost
-  // operations other than the target are left out.
-  std::span<const Move> moves(RowId row, OperationId target, bool with_lost);
-
-  // Null to do without.
-  void use(Lookahead* lookahead) { lookahead_ = lookahead; }
-
-  // Whether a lost operation was left out since the last call of this.
-  bool take_left_out() { return std::exchange(left_out_, false); }
+  // Valid until the next call, and only if the frontier then misses no group.
+  std::span<const Move> moves(RowId row, OperationId target);
 
  private:
   static constexpr Cell no_cell = ~Cell{0};
@@ -55,8 +46,6 @@ class StubbornSet {
 
   // True when its move is the only one that needs trying.
   bool consider(const Member& member);
-  bool is_forced(OperationId operation, const Footprint& footprint);
-  bool must_wait_on(OperationId operation, Cell cell);
   bool is_ruled_out_by(OperationId operation, Cell cell);
   void add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome);
   void add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell);
@@ -72,11 +61,8 @@ class StubbornSet {
   StepCache& steps_;
   Frontier& frontier_;
   const Reductions& reductions_;
-  Lookahead* lookahead_ = nullptr;
   RowId row_ = 0;
   OperationId target_ = 0;
-  bool with_lost_ = true;
-  bool left_out_ = false;
   std::uint64_t round_ = 0;
   std::vector<std::uint64_t> joined_in_;  // For each operation, the last round in which it was a member.
   std::vector<Member> members_;

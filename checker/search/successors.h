@@ -18,6 +18,7 @@ struct Write {
 struct Placement {
   OperationId operation = 0;
   std::uint32_t successor = 0;
+  bool operator==(const Placement&) const = default;
 };
 
 class Successors {
@@ -74,21 +75,26 @@ inline void apply_writes(std::span<const Write> writes, State& state) {
   }
 }
 
+inline ValueId value_left(std::span<const Write> writes, Cell cell, ValueId before) {
+  for (const auto& write : writes) before = write.cell == cell ? write.value : before;
+  return before;
+}
+
 // Dropping dead values costs as much as there are live ones, so it waits until as many again have gathered.
 class Collector {
  public:
   explicit Collector(Problem& problem) : problem_(problem) {}
-  [[nodiscard]] bool is_due() const { return problem_.value_count() > due_at_ + garbage_; }
-  void allow(std::size_t garbage) { garbage_ = garbage; }
+  [[nodiscard]] bool is_due() const { return problem_.value_count() > due_at_ + garbage_min; }
   void keep_only(std::span<const ValueId> live) {
     problem_.keep_only(live);
     due_at_ = (2 * problem_.value_count()) + (live.size() / 4);
   }
 
  private:
+  static constexpr std::size_t garbage_min = 512;
+
   Problem& problem_;
   std::size_t due_at_ = 0;
-  std::size_t garbage_ = 512;
 };
 
 }  // namespace redlin::checker

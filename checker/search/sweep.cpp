@@ -1,7 +1,6 @@
 // Visits the ends of the operations in time order, and places each in every configuration that can take it.
 // docs/algorithm.md says why each rule is sound.
 #include <algorithm>
-#include <deque>
 
 #include "checker/search/extension.h"
 #include "checker/search/searches.h"
@@ -10,18 +9,12 @@ namespace redlin::checker {
 namespace {
 
 constexpr std::size_t cached_steps_max = 1U << 15U;
-constexpr std::size_t garbage_for_lookahead = 1U << 14U;
-constexpr std::size_t checkpoint_interval_min = 128;
-constexpr std::size_t short_history_max = 5000;
-// Each retry goes twice as far back as the last, with tables this many times as large.
-constexpr std::uint32_t retries_max = 4;
-constexpr std::uint32_t widening = 3;
 
 class Sweep {
  public:
   Sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions,
-        std::int64_t lookahead_limit)
-      : state_{problem, schedule, budget, reductions}, extension_(state_, lookahead_limit) {
+        Effort effort)
+      : state_{problem, schedule, budget, reductions}, extension_(state_, effort) {
     for (std::uint32_t client = 0; client < first_cell_; ++client) {
       doubts_.set(client, rules_.arriving_at(client, schedule.first(client)));
     }
@@ -32,12 +25,11 @@ class Sweep {
     while (window_.ended_count() < schedule_.by_end().size() && !culprit) {
       state_.budget.spend([&] { return extension_.bytes(); });
       collect_garbage();
-      if (extension_.looked_ahead() && reductions_.narrow_first) keep_checkpoint();
       const auto operation = schedule_.by_end()[window_.ended_count()];
       window_.advance_to(schedule_.span(operation).end);
-      if (is_placed(operation) || place_alone(operation) || extension_.place(operation, breadth())) {
+      if (is_placed(operation) || place_alone(operation) || extension_.place(operation)) {
         window_.end(operation);
-      } else if (!go_back()) {
+      } else {
         culprit = operation;
       }
     }
@@ -45,51 +37,7 @@ class Sweep {
     return {trail_.read_back(schedule_.size()), culprit};
   }
 
-  [[nodiscard]] const Extension& extension() const { return extension_; }
-
  private:
-  struct Checkpoint {
-    Window::Moment window;
-    Doubts::Contents doubts;
-    Trail::Mark trail;
-  };
-
-  [[nodiscard]] Breadth breadth() const {
-    if (!reductions_.narrow_first) return {};
-    Breadth breadth{reductions_.narrow_rows, 1};
-    // With nowhere to go back to, a wrong guess costs the whole search.
-    if (checkpoints_.empty()) breadth.rows_max *= widening * widening;
-    for (auto retry = window_.ended_count() <= failed_at_ ? retries_ : 0; retry > 0; --retry) {
-      breadth.rows_max *= widening;
-      ++breadth.lost_max;
-    }
-    return breadth;
-  }
-
-  void keep_checkpoint() {
-    // Copying costs as much as there are variables.
-    const auto interval = std::max(checkpoint_interval_min, doubts_.variable_count() / 4);
-    if (!checkpoints_.empty() && window_.ended_count() < checkpoints_.back().window.ended_count + interval)
-      return;
-    if (checkpoints_.size() > (1U << retries_max)) checkpoints_.pop_front();
-    checkpoints_.push_back({window_.moment(), doubts_.contents(), trail_.mark()});
-  }
-
-  // A narrow search that fails has most likely dropped the right row just before, so it tries that stretch
-  // wider.
-  bool go_back() {
-    if (window_.ended_count() > failed_at_) retries_ = 0;
-    failed_at_ = std::max(failed_at_, window_.ended_count());
-    if (!extension_.left_orders_untried() || checkpoints_.empty() || retries_ == retries_max) return false;
-    for (auto steps = 1U << retries_++; steps > 0 && checkpoints_.size() > 1; --steps)
-      checkpoints_.pop_back();
-    window_.go_back_to(checkpoints_.back().window);
-    doubts_.restore(checkpoints_.back().doubts);
-    trail_.go_back_to(checkpoints_.back().trail);
-    extension_.forget();
-    return true;
-  }
-
   [[nodiscard]] bool is_placed(OperationId operation) const {
     const auto client = schedule_.span(operation).client;
     const auto position = schedule_.position(operation);
@@ -147,15 +95,12 @@ class Sweep {
   }
 
   void collect_garbage() {
-    if (extension_.looked_ahead()) collector_.allow(garbage_for_lookahead);
     const bool due = collector_.is_due();
     if (due || steps_.size() > cached_steps_max) steps_.clear();
     if (!due) return;
     std::vector<ValueId> live;
-    doubts_.contents().add_values_from(first_cell_, live);
-    for (const auto& checkpoint : checkpoints_) checkpoint.doubts.add_values_from(first_cell_, live);
+    doubts_.add_values_from(first_cell_, live);
     collector_.keep_only(live);
-    extension_.forget();
   }
 
   SweepState state_;
@@ -170,28 +115,13 @@ class Sweep {
   StepCache& steps_ = state_.steps;
   Extension extension_;
   Collector collector_{problem_};
-  std::deque<Checkpoint> checkpoints_;
-  std::size_t failed_at_ = 0;  // The furthest count of ended operations at which the search failed.
-  std::uint32_t retries_ = 0;
 };
 
 }  // namespace
 
-Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, Reductions reductions) {
-  for (auto lookahead_limit = never;;) {
-    Sweep search(problem, schedule, budget, reductions, lookahead_limit);
-    auto finding = search.run();
-    if (!finding.culprit) return finding;
-    const auto end = schedule.span(*finding.culprit).end;
-    if (search.extension().left_orders_untried()) {
-      if (schedule.size() > short_history_max) budget.expect_hard_search();
-      reductions.narrow_first = false;
-    } else if (search.extension().looked_ahead() && end < lookahead_limit) {
-      lookahead_limit = end;
-    } else {
-      return finding;
-    }
-  }
+Finding sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions,
+              Effort effort) {
+  return Sweep(problem, schedule, budget, reductions, effort).run();
 }
 
 }  // namespace redlin::checker

@@ -12,12 +12,6 @@ TrailId Trail::split(std::span<const TrailId> rows) {
   return add(Kind::split, first, 0);
 }
 
-void Trail::go_back_to(const Mark& mark) {
-  nodes_.resize(mark.nodes);
-  split_rows_.resize(mark.split_rows);
-  chosen_.resize(mark.chosen);
-}
-
 std::vector<Placement> Trail::read_back(std::size_t operation_count) {
   const auto follow = [&](TrailId node) { nodes_[node].chosen = true; };
   std::ranges::for_each(chosen_, follow);

@@ -31,14 +31,6 @@ class Trail {
 
   void choose(TrailId node) { chosen_.push_back(node); }
 
-  struct Mark {
-    std::size_t nodes = 0;
-    std::size_t split_rows = 0;
-    std::size_t chosen = 0;
-  };
-  [[nodiscard]] Mark mark() const { return {nodes_.size(), split_rows_.size(), chosen_.size()}; }
-  void go_back_to(const Mark& mark);
-
   // The placements that lead to the chosen nodes. This uses the trail up.
   std::vector<Placement> read_back(std::size_t operation_count);
 

@@ -6,7 +6,6 @@
 #include <ctime>
 
 #include "harness/play/scheduler.h"
-#include "harness/run/guess.h"
 #include "histories/history_file.h"
 
 namespace redlin {
@@ -43,9 +42,7 @@ Ruling judge(Trial& trial, const CheckOptions& options) {
   Finding finding;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
-    Judgement judgement = passes_in_likely_order(recording.history, options)
-                              ? Passed{}
-                              : check_despite_stalls(recording.history, options);
+    Judgement judgement = check_despite_stalls(recording.history, options);
     if (auto* failed = std::get_if<Failed>(&judgement)) {
       Explanation explanation = explain(recording.history, *failed, options, Depth::kind_only);
       finding.failed = std::move(*failed);

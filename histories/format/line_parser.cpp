@@ -272,18 +272,20 @@ class LineParser::State {
   // Most commands repeat, so a table of recent ones saves their allocation and most of the memory.
   Command command(json::Element value, bool in_program = false) {
     args_.clear();
-    XXH64_hash_t hash = 0;
+    XXH64_hash_t seed = 0;
     for (const auto arg : json::array(value, "command")) {
       if (!arg.is_string()) return unusual_command(simdjson::dom::array(value), in_program);
       const auto bytes = args_.emplace_back(std::string_view(arg));
-      hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+      seed = XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
     }
     if (args_.empty()) throw BadLine("\"command\" is empty");
-    auto& recent = recent_commands_[hash % recent_commands_.size()];
-    if (recent.hash != hash || !std::ranges::equal(recent.command.args(), args_)) {
-      recent = {.hash = hash, .command = Command(Args(args_))};
-    }
-    return recent.command;
+    auto& recent = recent_commands_[seed % recent_commands_.size()];
+    const auto hash = static_cast<std::uint32_t>(seed >> 32U);
+    if (recent.hash == hash && std::ranges::equal(recent.command.args(), args_)) return recent.command;
+    Command command{Args(args_)};
+    // One that is sent only once would push out one that repeats.
+    if (std::exchange(recent.missed_hash, hash) == hash) recent = {hash, 0, command};
+    return command;
   }
 
   Command unusual_command(simdjson::dom::array words, bool in_program) {
@@ -316,7 +318,8 @@ class LineParser::State {
   }
 
   struct RecentCommand {
-    XXH64_hash_t hash = 0;
+    std::uint32_t hash = 0;
+    std::uint32_t missed_hash = 0;
     Command command;
   };
 
@@ -324,7 +327,7 @@ class LineParser::State {
   simdjson::ondemand::parser spelling_parser_;
   std::string_view line_;
   std::vector<std::string_view> args_;
-  std::array<RecentCommand, 8192> recent_commands_;
+  std::array<RecentCommand, 16384> recent_commands_;
   std::vector<std::string> client_names_;
   boost::unordered_flat_map<std::string, std::uint32_t> named_clients_;
   boost::unordered_flat_map<std::int64_t, std::uint32_t> numbered_clients_;

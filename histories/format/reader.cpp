@@ -1,10 +1,11 @@
 // Threads take blocks of whole lines in turn, parse them side by side, and hand them over in order.
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <condition_variable>
 #include <cstdio>
 #include <exception>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -25,19 +26,23 @@ constexpr unsigned reader_threads_max = 4;
 // Fills the buffer unless the input ends, and returns the count of bytes.
 using ReadBytes = std::function<std::size_t(char*, std::size_t)>;
 
-// One thread's current block, and what it has made of it. Line numbers count from the block's start.
-struct Block {
+// Whole lines, in one thread's buffer.
+struct Text {
   std::size_t number = 0;
   std::string buffer;
-  std::string_view text;
+  std::string_view lines;
   bool is_last = false;
+};
 
-  LineParser parser;
-  std::vector<std::uint32_t> clients;  // The history's number for each of the parser's.
+// What a thread has made of a text. Line numbers count from its start, and clients are the thread's own.
+struct Block {
+  std::size_t bytes = 0;
   std::vector<Operation> operations;
   std::vector<std::pair<std::uint32_t, OtherLine>> others;
   std::uint32_t lines = 0;
   std::string fault;  // Of its last line.
+  unsigned thread = 0;
+  std::vector<std::string> new_clients;
 };
 
 std::string_view without_blanks(std::string_view line) {
@@ -47,12 +52,9 @@ std::string_view without_blanks(std::string_view line) {
   return line.substr(0, last + 1);
 }
 
-void parse_lines(Block& block) {
-  block.operations.clear();
-  block.others.clear();
-  block.lines = 0;
+void parse_lines(std::string_view text, LineParser& parser, Block& block) {
   OtherLine other;
-  for (auto rest = block.text; !rest.empty();) {
+  for (auto rest = text; !rest.empty();) {
     const auto end = std::min(rest.find('\n'), rest.size());
     const bool unterminated = end == rest.size();
     const auto line = without_blanks(rest.substr(0, end));
@@ -64,7 +66,7 @@ void parse_lines(Block& block) {
     }
     if (line.empty()) continue;
     try {
-      if (block.parser.parse(line, block.operations, other)) {
+      if (parser.parse(line, block.operations, other)) {
         block.operations.back().line = block.lines;
       } else {
         block.others.emplace_back(block.lines, std::move(other));
@@ -83,80 +85,88 @@ class Reader {
       : name_(name), read_(std::move(read)), size_hint_bytes_(size_hint_bytes), assembler_(name) {}
 
   History run() && {
-    work();
+    work(0);
     helpers_.clear();
     if (failure_) std::rethrow_exception(failure_);
     return std::move(assembler_).finish(lines_);
   }
 
  private:
-  void work() {
+  // No thread waits for its turn, since the kernel tends to move a thread that it wakes to the waker's core.
+  void work(unsigned thread) {
     try {
-      Block block;
-      while (take(block)) {
-        if (block.number == 0 && !block.is_last) start_helpers();
-        parse_lines(block);
-        std::unique_lock lock(output_mutex_);
-        turn_.wait(lock, [&] { return blocks_done_ == block.number || failure_; });
+      LineParser parser;
+      std::vector<Operation> spare;
+      for (Text text; take(text);) {
+        if (text.number == 0 && !text.is_last) start_helpers();
+        const auto known_clients = std::ssize(parser.client_names());
+        Block block{.bytes = text.lines.size(), .operations = std::move(spare), .thread = thread};
+        block.operations.clear();
+        parse_lines(text.lines, parser, block);
+        block.new_clients.assign(parser.client_names().begin() + known_clients, parser.client_names().end());
+
+        const std::scoped_lock lock(output_mutex_);
         if (failure_) return;
-        hand_over(block);
-        ++blocks_done_;
-        turn_.notify_all();
+        parsed_.emplace(text.number, std::move(block));
+        spare = {};
+        while (auto next = parsed_.extract(blocks_done_)) {
+          hand_over(next.mapped());
+          spare = std::move(next.mapped().operations);
+          ++blocks_done_;
+        }
       }
     } catch (...) {
       const std::scoped_lock lock(output_mutex_);
       if (!failure_) failure_ = std::current_exception();
-      turn_.notify_all();
     }
   }
 
   void start_helpers() {
     const auto threads = std::min(std::thread::hardware_concurrency(), reader_threads_max);
-    for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this] { work(); });
+    for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this, i] { work(i); });
   }
 
-  bool take(Block& block) {
+  bool take(Text& text) {
     const std::scoped_lock lock(input_mutex_);
     if (exhausted_) return false;
-    block.number = blocks_taken_++;
+    text.number = blocks_taken_++;
     std::size_t size = unfinished_line_.size();
-    block.buffer.replace(0, size, unfinished_line_);
+    text.buffer.replace(0, size, unfinished_line_);
     std::size_t end = 0;
     while (end == 0 && !exhausted_) {
-      block.buffer.resize(std::max(block.buffer.size(), size + block_bytes + LineParser::padding_bytes));
-      const std::string_view fresh(&block.buffer[size], read_(&block.buffer[size], block_bytes));
+      text.buffer.resize(std::max(text.buffer.size(), size + block_bytes + LineParser::padding_bytes));
+      const std::string_view fresh(&text.buffer[size], read_(&text.buffer[size], block_bytes));
       if (const auto newline = fresh.rfind('\n'); newline != std::string_view::npos) end = size + newline + 1;
       size += fresh.size();
       exhausted_ = fresh.size() < block_bytes || (end == 0 && size > history_line_bytes_max);
     }
     if (exhausted_) end = size;
-    unfinished_line_.assign(block.buffer, end, size - end);
-    block.text = {block.buffer.data(), end};
-    block.is_last = exhausted_;
+    unfinished_line_.assign(text.buffer, end, size - end);
+    text.lines = {text.buffer.data(), end};
+    text.is_last = exhausted_;
     return true;
   }
 
   void hand_over(Block& block) {
-    const auto& names = block.parser.client_names();
-    while (block.clients.size() < names.size())
-      block.clients.push_back(assembler_.client(names[block.clients.size()]));
-    if (block.number == 0 && !block.text.empty()) {
+    auto& clients = clients_.at(block.thread);
+    for (const auto& name : block.new_clients) clients.push_back(assembler_.client(name));
+    if (blocks_done_ == 0 && block.bytes > 0) {
       // Growing the vector later would need twice its memory for a moment.
-      const std::size_t expected = block.operations.size() * size_hint_bytes_ / block.text.size();
+      const std::size_t expected = block.operations.size() * size_hint_bytes_ / block.bytes;
       assembler_.reserve(expected + (expected / 4));
     }
     auto other = block.others.begin();
     const auto add_others_before = [&](std::uint32_t line) {
       for (; other != block.others.end() && other->first < line; ++other) {
         auto* event = std::get_if<Event>(&other->second);
-        if (event != nullptr && event->client) event->client = block.clients[*event->client];
+        if (event != nullptr && event->client) event->client = clients[*event->client];
         assembler_.add(std::move(other->second), lines_ + other->first);
       }
     };
     for (auto& operation : block.operations) {
       add_others_before(operation.line);
       operation.line += lines_;
-      operation.client = block.clients[operation.client];
+      operation.client = clients[operation.client];
       assembler_.add(std::move(operation));
     }
     add_others_before(block.lines + 1);
@@ -174,7 +184,9 @@ class Reader {
   bool exhausted_ = false;
 
   std::mutex output_mutex_;
-  std::condition_variable turn_;
+  std::map<std::size_t, Block> parsed_;  // Those that wait for an earlier one.
+  // For each thread, the history's number for each of its clients.
+  std::array<std::vector<std::uint32_t>, reader_threads_max> clients_;
   Assembler assembler_;
   std::size_t blocks_done_ = 0;
   std::uint32_t lines_ = 0;

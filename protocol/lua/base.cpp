@@ -179,6 +179,19 @@ int coroutine_wrap(lua_State* lua) {
 
 int coroutine_resume(lua_State* lua) { return call_catching(lua, call_replaced); }
 
+// To a script, it runs on the main thread.
+int coroutine_running(lua_State* lua) {
+  if (!Runtime::of(lua).is_script(lua)) return call_replaced(lua);
+  lua_pushnil(lua);
+  return 1;
+}
+
+int coroutine_yield(lua_State* lua) {
+  if (!Runtime::of(lua).is_script(lua)) return call_replaced(lua);
+  lua_pushliteral(lua, "attempt to yield across metamethod/C-call boundary");
+  raise_top(lua);
+}
+
 // A table's length can be far more than its memory, so each move of an element is charged.
 void move_element(lua_State* lua, int from, int to) {
   Runtime::of(lua).charge(lua, 1);
@@ -290,7 +303,11 @@ void guard_base(lua_State* lua) {
 }
 
 void guard_coroutine(lua_State* lua) {
-  set_functions(lua, {{"create", coroutine_create}, {"wrap", coroutine_wrap}, {"resume", coroutine_resume}});
+  set_functions(lua, {{"create", coroutine_create},
+                      {"wrap", coroutine_wrap},
+                      {"resume", coroutine_resume},
+                      {"running", coroutine_running},
+                      {"yield", coroutine_yield}});
 }
 
 void guard_table(lua_State* lua) {

@@ -91,8 +91,9 @@ int call_command(lua_State* lua, bool raises) {
   } else {
     push_reply(lua, reply);
   }
-  if (raises && reply.is<Error>()) raise_error_table(lua);
-  return 1;
+  if (!raises || !reply.is<Error>()) return 1;
+  if (run.catchers > 0) raise_error_table(lua);
+  return runtime.fail_script(lua);
 }
 
 int redis_call(lua_State* lua) { return call_command(lua, true); }

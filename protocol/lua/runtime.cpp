@@ -31,6 +31,27 @@ std::exception_ptr limit_reached(const std::string& limit) {
   return std::make_exception_ptr(ScriptLimitReached("the script " + limit));
 }
 
+// The error is on top of `lua`'s stack, and `thread` raised it.
+Failure describe_failure(lua_State* lua, lua_State* thread) {
+  Failure failure;
+  if (lua_istable(lua, -1)) {
+    lua_pushliteral(lua, "err");
+    lua_rawget(lua, -2);
+    failure.is_reply = lua_isstring(lua, -1) != 0;
+    failure.message = failure.is_reply ? to_view(lua, -1) : "unknown error";
+    lua_pop(lua, 1);
+  } else {
+    failure.message = lua_isstring(lua, -1) != 0 ? to_view(lua, -1) : luaL_typename(lua, -1);
+  }
+  lua_Debug frame{};
+  for (int level = 0; failure.line <= 0 && lua_getstack(thread, level, &frame) != 0; ++level) {
+    lua_getinfo(thread, "Sl", &frame);
+    failure.source = frame.source;
+    failure.line = frame.currentline;
+  }
+  return failure;
+}
+
 }  // namespace
 
 Runtime::Runtime(ScriptLimits limits) : limits_(limits) {
@@ -65,7 +86,7 @@ std::optional<Failure> Runtime::enter(const Run& run, Entry entry, void* context
   memory_bytes_max_ = SIZE_MAX;
   if (status != 0) lua_settop(lua_, entry_slot);
   if (memory_bytes_ > memory_bytes_before + garbage_bytes_max) lua_gc(lua_, LUA_GCCOLLECT, 0);
-  if (status == 0 && !stop_) return std::nullopt;
+  if (status == 0 && !stop_ && !failure_) return std::nullopt;
   auto failure = std::exchange(failure_, std::nullopt);
   if (stop_) std::rethrow_exception(std::exchange(stop_, nullptr));
   // Either the system refused memory, or Lua swallowed an exception, which can only have said the same.
@@ -87,23 +108,39 @@ int Runtime::call_entry(lua_State* lua) {
 int Runtime::record_failure(lua_State* lua) {
   auto& runtime = of(lua);
   if (runtime.stopped()) return 1;
-  Failure failure;
-  if (lua_istable(lua, 1)) {
-    lua_pushliteral(lua, "err");
-    lua_rawget(lua, 1);
-    failure.is_reply = lua_isstring(lua, -1) != 0;
-    failure.message = failure.is_reply ? to_view(lua, -1) : "unknown error";
-  } else {
-    failure.message = lua_isstring(lua, 1) != 0 ? to_view(lua, 1) : luaL_typename(lua, 1);
-  }
-  lua_Debug frame{};
-  for (int level = 1; failure.line <= 0 && lua_getstack(lua, level, &frame) != 0; ++level) {
-    lua_getinfo(lua, "Sl", &frame);
-    failure.source = frame.source;
-    failure.line = frame.currentline;
-  }
-  runtime.failure_ = std::move(failure);
+  runtime.failure_ = describe_failure(lua, lua);
   return 1;
+}
+
+bool Runtime::call_script(lua_State* lua) {
+  if (script_ == nullptr) {
+    lua_pushlightuserdata(lua, static_cast<void*>(&script_));
+    auto* const fresh = lua_newthread(lua);
+    lua_rawset(lua, LUA_REGISTRYINDEX);
+    script_ = fresh;
+  }
+  lua_sethook(script_, count_instructions, LUA_MASKCOUNT, lua_gethookcount(lua));
+  lua_xmove(lua, script_, 1);
+  const int status = lua_resume(script_, 0);
+  if (status == 0) {
+    lua_settop(script_, 1);
+    lua_xmove(script_, lua, 1);
+    return true;
+  }
+  auto* const failed = std::exchange(script_, nullptr);
+  if (!stop_ && (status == LUA_ERRMEM || status < 0)) stop_ = std::make_exception_ptr(std::bad_alloc());
+  if (!stop_ && !failure_) {
+    lua_xmove(failed, lua, 1);
+    failure_ = describe_failure(lua, failed);
+  }
+  return false;
+}
+
+int Runtime::fail_script(lua_State* lua) {
+  if (!is_script(lua) || run_.catchers > 0) raise_top(lua);
+  failure_ = describe_failure(lua, lua);
+  // Inside a metamethod this raises an error, which ends the script just as well.
+  return lua_yield(lua, 0);
 }
 
 void Runtime::count_instructions(lua_State* lua, lua_Debug* /*event*/) {
@@ -159,6 +196,7 @@ void Runtime::undetermined(lua_State* lua, std::string_view what) {
 bool Runtime::may_grow(std::size_t bytes) {
   if (bytes >= large_value_bytes && lua_gethookcount(lua_) != short_hook_interval) {
     lua_sethook(lua_, count_instructions, LUA_MASKCOUNT, short_hook_interval);
+    if (script_ != nullptr) lua_sethook(script_, count_instructions, LUA_MASKCOUNT, short_hook_interval);
   }
   if (memory_bytes_ + bytes <= memory_bytes_max_ || overdraft_) return true;
   if (!stop_) stop_ = limit_reached(memory_limit_text(limits_));

@@ -62,6 +62,14 @@ class Runtime {
   }
   Run& current() { return run_; }
 
+  // Calls the function on top of the stack, and leaves its result there. False if it failed, which run()
+  // reports. It runs on a coroutine that it cannot see, so that fail_script() needs no exception, which costs
+  // 15 us.
+  bool call_script(lua_State* lua);
+  [[nodiscard]] bool is_script(lua_State* lua) const { return lua == script_; }
+  // For a C function to return in place of raising the value on top of the stack.
+  int fail_script(lua_State* lua);
+
   // Calls `action`, which must not use Lua. If it throws, so will run().
   template <class Action>
   auto guarded(lua_State* lua, Action action) {
@@ -122,6 +130,7 @@ class Runtime {
 
   ScriptLimits limits_;
   lua_State* lua_ = nullptr;
+  lua_State* script_ = nullptr;  // The coroutine of call_script(), until it fails.
   Run run_;
   Entry entry_ = nullptr;
   void* context_ = nullptr;

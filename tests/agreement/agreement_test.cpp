@@ -6,8 +6,8 @@
 #include <cstdlib>
 
 #include "checker/history_check.h"
-#include "checker/redis/projection.h"
 #include "checker/redis/redis_problem.h"
+#include "checker/search/projection.h"
 #include "histories/history_file.h"
 #include "tests/agreement/oracle/oracle.h"
 
@@ -19,7 +19,7 @@ using checker::Reductions;
 constexpr std::array switches{
     &Reductions::stubborn_sets, &Reductions::eager_placement, &Reductions::drop_early_writes,
     &Reductions::factoring,     &Reductions::hidden_writes,   &Reductions::step_cache,
-    &Reductions::blame,         &Reductions::narrow_first};
+    &Reductions::blame};
 
 std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
   const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
@@ -39,21 +39,21 @@ std::string describe(std::uint64_t seed, const History& history, const Judgement
          (unjudged != nullptr ? unjudged->reason : "") + "\n" + format_history(history);
 }
 
-// These histories are too easy for check_history() to look at single keys by itself.
-bool fails_on_some_key(const History& history) {
+// These histories are too short for check_history() to cut a stretch out of one, or to look at every key.
+bool fails_on_some_key(const History& history, std::uint64_t seed) {
   const auto& dialect = dialect_of(history.header.server);
   model::ScriptIndex scripts;
   for (const auto& operation : history.operations) scripts.learn(operation.command.args());
-  for (const auto& projection : project_by_key(history, fold(history, dialect), scripts)) {
-    RedisProblem problem({projection.history, projection.folded, dialect, scripts,
-                          std::chrono::steady_clock::time_point::max()},
-                         Scripts::keep_to_their_keys);
-    if (std::holds_alternative<checker::Violation>(
-            checker::search(problem, {.reductions = {.plain_steps_first = 0}})) &&
-        !problem.gap())
-      return true;
-  }
-  return false;
+  const auto folded = fold(history, dialect);
+  const Evidence evidence{history, folded, dialect, scripts, std::chrono::steady_clock::time_point::max()};
+  const auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
+  RedisProblem problem(evidence, plan);
+  const checker::Options options;
+  checker::Budget budget(options);
+  const checker::Schedule schedule(problem.spans());
+  checker::Projections projections(problem, schedule, budget, options.reductions);
+  const auto time = history.operations[seed % history.operations.size()].call_ns;
+  return projections.refute_near(seed / 2 % 2, time, 1 + (seed % 5), {}) || projections.refute_any();
 }
 
 void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
@@ -69,21 +69,17 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
     }
     if (!expected) continue;
     if (*expected) {
-      ASSERT_FALSE(fails_on_some_key(history)) << describe(seed, history, plain);
-    } else if (fails_on_some_key(history)) {
+      ASSERT_FALSE(fails_on_some_key(history, seed)) << describe(seed, history, plain);
+    } else if (fails_on_some_key(history, seed)) {
       ++shown_on_one_key;
     }
     ++verdicts.at(*expected ? 1 : 0);
 
-    // Or the plain search would settle nearly all of these by itself.
-    const CheckOptions sweeping{.search = {.reductions = {.plain_steps_first = 0}}};
+    // Or the scout would settle nearly all of these by itself.
+    const CheckOptions sweeping{.search = {.reductions = {.scout = false}}};
     auto one_off = sweeping;
     one_off.search.reductions.*switches.at(seed % switches.size()) = false;
-    auto looking_ahead = sweeping;
-    looking_ahead.search.reductions.lookahead_from_rows = seed % 3;
-    looking_ahead.search.reductions.narrow_rows = 1;
-    if (seed % 2 == 0) one_off.search.reductions.lookahead_from_rows = 0;
-    for (const auto& options : {CheckOptions{}, sweeping, one_off, looking_ahead}) {
+    for (const auto& options : {CheckOptions{}, sweeping, one_off}) {
       const auto fast = check_history(history, options);
       ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
       if (*expected) continue;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "harness/run/faults.h"
-#include "harness/run/guess.h"
 #include "harness/run/search.h"
 #include "harness/server/survey.h"
 #include "histories/history_file.h"
@@ -107,25 +106,6 @@ TEST(SeededSchedule, GivesOneHistoryForOneSeed) {
     varied += text(round) != text(round + 1) ? 1 : 0;
   }
   EXPECT_GT(varied, 20);
-}
-
-TEST(LikelyOrder, PassesOnlyWhatTheWholeSearchPasses) {
-  const auto target = open_target({.bug = "torn-exec", .schedule = Schedule::seeded});
-  const Workload workload({.name = "bank", .seed = 1, .capabilities = target->info().capabilities});
-  int guessed = 0;
-  int failed = 0;
-  for (std::uint64_t round = 0; round < 150; ++round) {
-    History history = play_program(*target, workload.program(round, target->fresh_prefix()), round).history;
-    const std::string before = format_history(history);
-    const bool passes = passes_in_likely_order(history, {});
-    ASSERT_EQ(format_history(history), before);
-    const bool fails = std::holds_alternative<Failed>(check_history(history, {.search = {.effort = 200}}));
-    ASSERT_FALSE(passes && fails) << before;
-    guessed += passes ? 1 : 0;
-    failed += fails ? 1 : 0;
-  }
-  EXPECT_GT(guessed, 0);
-  EXPECT_GT(failed, 0);
 }
 
 TEST(Lockstep, SeesAWrongFinalStateThatNoReplyShows) {

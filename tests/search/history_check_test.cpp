@@ -46,7 +46,7 @@ std::string why_undecided(const History& history, const CheckOptions& options = 
   return unjudged != nullptr ? unjudged->reason : "decided";
 }
 
-const CheckOptions sweep_only{.search = {.reductions = {.plain_steps_first = 0}}};
+const CheckOptions sweep_only{.search = {.reductions = {.scout = false}}};
 
 TEST(Restart, KeepsWhatItsDurabilityPromises) {
   struct Case {

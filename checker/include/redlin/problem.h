@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -78,6 +80,7 @@ struct CellStep {
     unknown,
     impossible,  // The operation fits in no state where the cell holds that value.
     leaves,      // If it fits, the cell then holds `value`.
+    may_leave,   // The cell then holds `value`, or is as it was.
   };
   Kind kind = Kind::unknown;
   ValueId value = 0;
@@ -105,6 +108,18 @@ class Problem {
   // look at those others, and lets it look ahead on one cell.
   virtual CellStep step_on(OperationId /*operation*/, Cell /*cell*/, ValueId /*value*/) { return {}; }
 
+  // Optional: what the cell holds wherever the operation has just fitted, if that is always the same.
+  virtual std::optional<ValueId> value_after(OperationId /*operation*/, Cell /*cell*/) {
+    return std::nullopt;
+  }
+
+  // Optional: why some step since the last call had ways that it did not try. Finding no order is then no
+  // proof.
+  virtual std::optional<std::string> take_gap() { return std::nullopt; }
+
+  // Optional: the same problem with values of its own, which another thread may use at the same time.
+  [[nodiscard]] virtual std::unique_ptr<Problem> twin() const { return nullptr; }
+
   // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
 };
@@ -114,9 +129,6 @@ struct GiveUp {
   std::string reason;
 };
 
-// The reason given when Options::effort is spent.
-inline constexpr const char* out_of_effort = "the search ran out of effort";
-
 struct Linearizable {
   std::vector<OperationId> witness;  // Replayed before it is believed.
 };
@@ -124,6 +136,9 @@ struct Violation {
   OperationId culprit = 0;          // The first operation to return that no order explains.
   std::vector<OperationId> prefix;  // A valid order of all that returned before it.
   std::vector<ValueId> state;       // What each cell holds after that order. Those past the end hold 0.
+  // A history too hard to search whole may fail on one cell alone. The culprit and the prefix then speak of
+  // that cell only, and the state is empty unless it is all that the culprit sees.
+  bool on_one_cell = false;
 };
 struct Undecided {
   std::string reason;

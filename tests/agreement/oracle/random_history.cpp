@@ -19,6 +19,7 @@ constexpr std::int64_t tick_ns = 1'000'000;
 
 enum class Theme : std::uint8_t {
   registers,
+  blind_writes,
   counters,
   lists,
   long_lists,
@@ -28,7 +29,7 @@ enum class Theme : std::uint8_t {
   whole,
   blocking
 };
-constexpr std::uint32_t theme_count = 9;
+constexpr std::uint32_t theme_count = 10;
 
 class Author {
  public:
@@ -76,9 +77,18 @@ class Author {
       case Theme::registers:
         return any_of(
             {{"SET", k, v}, {"SET", k, v}, {"GET", k}, {"MSET", k, v, other, v}, {"MGET", k, other}});
+      case Theme::blind_writes: {
+        // Each value is written once, so a read tells which write came last, and the others must hide.
+        const auto fresh = std::to_string(10 * history_.operations.size() + below(10));
+        return any_of({{"SET", k, fresh},
+                       {"SET", k, fresh},
+                       {"MSET", k, fresh, other, fresh},
+                       {"INCR", k},
+                       {"MGET", k, other}});
+      }
       case Theme::counters:
         return any_of(
-            {{"INCR", k}, {"DECR", k}, {"GET", k}, {"SETNX", k, v}, {"DEL", k}, {"RENAME", k, other}});
+            {{"INCR", k}, {"DECRBY", k, v}, {"GET", k}, {"SETNX", k, v}, {"DEL", k}, {"RENAME", k, other}});
       case Theme::lists:
         return any_of(
             {{"RPUSH", k, v}, {"LPOP", k}, {"LMOVE", k, other, "LEFT", "RIGHT"}, {"LRANGE", k, "0", "-1"}});
@@ -159,7 +169,7 @@ class Author {
     const auto stretch = [&] { return tick_ns * below(spread); };
     std::int64_t call_ns = 0;
     std::int64_t return_ns = 0;
-    const bool pipelines = one_in(2);
+    const bool pipelines = themes_[0] == Theme::blind_writes || one_in(2);
     for (const auto index : sent) {
       auto& operation = history_.operations[index];
       call_ns = std::max(pipelines ? call_ns : return_ns, operation.call_ns - stretch());
