@@ -67,7 +67,12 @@ class StateTable {
 class Explorer {
  public:
   Explorer(World& world, const Budget& budget, const std::function<void(const Progress&)>& on_progress)
-      : world_(world), budget_(budget), on_progress_(on_progress) {}
+      : world_(world), budget_(budget), on_progress_(on_progress) {
+    world_.guard_observers([this] { return may_go_on(); });
+  }
+  ~Explorer() { world_.guard_observers({}); }
+  Explorer(const Explorer&) = delete;
+  Explorer& operator=(const Explorer&) = delete;
 
   Exploration run() && {
     try {
@@ -75,7 +80,8 @@ class Explorer {
     } catch (const model::Unjudgeable& unjudgeable) {
       result_.doubts.insert(unjudgeable.reason);
     } catch (const ScriptLimitReached& limit) {
-      result_.doubts.insert(limit.what());
+      // With the budget at its end, the function that happened to be running is not to blame.
+      if (!spent_) result_.doubts.insert(limit.what());
     }
     result_.doubts.merge(world_.doubts());
     return std::move(result_);
@@ -127,16 +133,19 @@ class Explorer {
 
   bool may_go_on(std::uint64_t reserve_bytes = 0) {
     const auto stop = [&](std::string reason) {
-      result_.doubts.insert(std::move(reason));
+      if (!reason.empty()) result_.doubts.insert(std::move(reason));
+      spent_ = true;
       return false;
     };
+    if (spent_) return false;
     if (result_.progress.states > budget_.states)
       return stop(fmt::format("there are more than {} states", budget_.states));
     if (interrupted()) return stop("interrupted");
     const auto now = Clock::now();
     if (now < next_look_) return true;
     next_look_ = now + std::chrono::milliseconds(20);
-    if (world_.met_endless_task() && now - started_ > time_without_proof) return false;
+    if (world_.met_endless_task() && now - started_ > time_without_proof)
+      return stop("");  // The world says why.
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
       return stop("the memory ran out; raise --memory, or use fewer clients");
@@ -151,6 +160,7 @@ class Explorer {
   Clock::time_point started_ = Clock::now();
   Clock::time_point next_look_ = started_;
   std::uint64_t looks_ = 0;
+  bool spent_ = false;
   std::uint64_t memory_before_bytes_ = peak_memory_bytes();
   Exploration result_;
 };

@@ -9,9 +9,6 @@
 
 namespace redlin::scenario {
 
-// The sentences that say where a client crashed or time passed, each after a space.
-std::string circumstances_of(World& world, const Path& path);
-
 // A failure as an anomaly, with its history saved under `out_folder`; a proof as a conclusion that states its
 // bounds; anything else as undecided. Throws OutputError.
 Report report_of(World& world, const Exploration& exploration, const std::string& out_folder);

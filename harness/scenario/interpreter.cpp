@@ -237,6 +237,7 @@ class Interpreter::State final : ScriptHost {
       request.line = caller.currentline;
     }
     runtime_.charge(lua, request_instructions);
+    runtime_.count_written(lua, request.command.args());
     auto reply = runtime_.guarded(lua, [&] {
       auto given = (*responder_)(request);
       if (!given) throw Abandoned();

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "harness/scenario/chronicle.h"
 #include "harness/scenario/explore.h"
-#include "harness/scenario/findings.h"
 #include "harness/scenario/performance.h"
 #include "protocol/script.h"
 
@@ -17,7 +17,7 @@ constexpr Budget first_exploration{.time = std::chrono::seconds(2), .states = 30
 constexpr std::size_t remembered_states_max = 50'000;
 
 Plan plan_of(World& world, const Path& path) {
-  Plan plan{.circumstances = circumstances_of(world, path)};
+  Plan plan{.circumstances = chronicle_of(world, path).circumstances};
   for (const Edge& edge : path) {
     const Move& move = edge.move;
     plan.cues.push_back({move.kind, move.task, static_cast<std::uint32_t>(move.wait_ms),

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "histories/files.h"
+#include "protocol/script.h"
 #include "protocol/text.h"
 
 namespace redlin::scenario {
@@ -25,6 +26,8 @@ std::optional<Objection> World::observe(Observer observer, model::Server& server
                                         std::span<const Ending> endings) {
   constexpr auto observer_client = static_cast<std::uint32_t>(tasks_max);
   const auto respond = [&](const Request& request) -> std::optional<Reply> {
+    if (may_go_on_ && !may_go_on_())
+      throw ScriptLimitReached("it was still running at the end of the budget");
     if (request.is_sleep()) {
       server.advance_to(server.now_ns() + (request.sleep_ms * ns_per_ms));
       return Reply();

@@ -85,6 +85,10 @@ class World {
  public:
   World(Source source, const Bounds& bounds);
 
+  // Asked before each command of setup, the invariant and the check, which no bound of a client limits. False
+  // stops them with ScriptLimitReached. It may be empty.
+  void guard_observers(std::function<bool()> may_go_on) { may_go_on_ = std::move(may_go_on); }
+
   // Runs setup.
   State start(const Listener& listener = {});
   // Replaces `edges`. The order is the same each time.
@@ -131,6 +135,7 @@ class World {
   ReplyId ok_ = behaviours_.id_of(Status{"OK"});
   ReplyId queued_ = behaviours_.id_of(Status{"QUEUED"});
 
+  std::function<bool()> may_go_on_;
   std::int64_t start_ns_ = 0;
   std::vector<bool> invariant_holds_;  // By server.
   std::set<std::string> doubts_;

@@ -1,7 +1,6 @@
 // Finds out, before a run, what a server is and what it can be sent.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,10 +20,5 @@ Survey survey(Deployment& deployment, const std::string& key_prefix);
 
 // From the text of INFO: "redis 7.0.15", "kvrocks 2.14.0", or "unknown" with the version that it claims.
 std::string server_name_from_info(std::string_view info);
-
-// Queues writes to two slots in one transaction. Gives the history if that was neither refused nor applied
-// whole. Both prefixes hold a hash tag. Throws LinkFailure.
-std::optional<Recording> try_cross_slot_transaction(Deployment& deployment, const std::string& first_prefix,
-                                                    const std::string& second_prefix);
 
 }  // namespace redlin

@@ -8,6 +8,7 @@
 #include <shared_mutex>
 
 #include "checker/explain/kinds.h"
+#include "harness/server/cross_slot.h"
 #include "harness/server/janitor.h"
 #include "harness/server/saboteur.h"
 #include "harness/server/server_link.h"

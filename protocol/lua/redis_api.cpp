@@ -85,6 +85,7 @@ int call_command(lua_State* lua, bool raises) {
   // A command may cost any time, so the clock is read every few.
   constexpr std::uint64_t command_instructions = 25;
   runtime.charge(lua, command_instructions);
+  if (spec != nullptr && spec->has(CommandSpec::writes)) runtime.count_written(lua, args);
   const auto reply = runtime.guarded(lua, [&] { return run.host->call(spec, args); });
   if (run.speaks_resp3) {
     push_resp3_reply(lua, reply, args);

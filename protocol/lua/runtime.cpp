@@ -171,6 +171,12 @@ void Runtime::require_memory(lua_State* lua, std::size_t bytes) {
     stop(lua, memory_limit_text(limits_));
 }
 
+void Runtime::count_written(lua_State* lua, Args args) {
+  for (const std::string_view word : args) run_.written_bytes += word.size();
+  if (run_.written_bytes > limits_.memory_bytes_max)
+    stop(lua, fmt::format("wrote more than {} MB", limits_.memory_bytes_max >> 20U));
+}
+
 void Runtime::stop(lua_State* lua, const std::string& limit) {
   if (!stop_) stop_ = limit_reached(limit);
   unwind(lua);

@@ -40,6 +40,7 @@ struct Run {
   bool speaks_resp3 = false;
   int catchers = 0;  // Calls of pcall and its like that are in progress.
   std::optional<std::uint64_t> random_state;
+  std::size_t written_bytes = 0;
 };
 
 class Runtime {
@@ -93,6 +94,8 @@ class Runtime {
   }
   // Stops the run unless it could take this much more memory.
   void require_memory(lua_State* lua, std::size_t bytes);
+  // Counts a command's arguments, since a script could otherwise keep any amount of memory in keys.
+  void count_written(lua_State* lua, Args args);
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
   // While true, no allocation is refused. For library code that would leak if one were.
   void allow_overdraft(bool allowed) { overdraft_ = allowed; }

@@ -187,6 +187,13 @@ TEST(InputPastALimit, IsRefusedWithLittleTimeAndMemory) {
       {"redlin explore file", "return " + std::string(deep.size(), '{'), 2, "file:1: "},
       {"redlin explore /dev/zero", "", 2, "larger than 256 MiB"},
       {"redlin check file", history_of_script(doubling), 3, "more than 256 MB"},
+      {"redlin check file",
+       history_of_script("local s = ('x'):rep(1e7) while true do redis.pcall('set', 'k', s) end"), 3,
+       "wrote more than 256 MB"},
+      {"redlin explore file --memory 50M",
+       "return { setup = function() for i = 1, 1e6 do redis.call('SETRANGE', i, 1e6, 'x') end end, clients = "
+       "{ print } }",
+       3, "the memory ran out"},
       {"redlin check file --time 200ms", history_of_script(hidden_loop), 3, "time"},
       {"redlin explore file", "return { clients = { function() " + doubling + " end } }", 3,
        "more than 256 MB"},

@@ -16,11 +16,20 @@ TEST(Readme, ItsCommandsDoWhatItSays) {
             0);
   std::istringstream readme(read_file(REDLIN_SOURCE_DIR "/README.md"));
   std::vector<int> codes;
+  std::string printed;  // By the command whose output is being shown.
   for (std::string line; std::getline(readme, line);) {
-    if (line.starts_with("$ ")) line.erase(0, 2);
-    if (line.starts_with("build/redlin ")) codes.push_back(shell(line).code);
+    const bool shows_output = line.starts_with("$ ");
+    if (shows_output || line.starts_with("build/redlin ")) {
+      const Ended ended = shell(line.substr(shows_output ? 2 : 0));
+      codes.push_back(ended.code);
+      printed = shows_output ? ended.output : "";
+    } else if (line == "```") {
+      printed.clear();
+    } else if (!printed.empty()) {
+      EXPECT_NE(printed.find(line + '\n'), std::string::npos) << line << "\nis not in:\n" << printed;
+    }
   }
-  // A planted bug, a real Redis, a saved failure, its replay on the correct engine, and a broken scenario.
+  // A saved anomaly, a real Redis, a planted bug, its replay on the correct engine, and a broken scenario.
   EXPECT_EQ(codes, (std::vector{1, 0, 1, 0, 1}));
 }
 
