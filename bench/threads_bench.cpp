@@ -2,6 +2,7 @@
 // what the machine itself allows. The contenders take short turns, and each figure is a median.
 
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -20,7 +21,7 @@ namespace {
 
 constexpr int accounts = 1000;
 constexpr int pipelines = 100;
-constexpr std::size_t turns = 15;
+constexpr std::size_t turns = 21;
 
 enum class Sharing : std::uint8_t { nothing, engine, key };
 
@@ -36,12 +37,23 @@ std::vector<Command> transfers(unsigned thread, Sharing sharing) {
   return pipeline;
 }
 
+// A turn is over before the system would move one of two threads that started on the same core.
+void keep_to_core(unsigned index) {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && index-- != 0) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 double transfers_a_second(unsigned threads, Sharing sharing) {
   std::array<impl::Engine, 2> engines;
   std::latch ready(threads + 1);
   std::vector<std::jthread> workers;
   for (unsigned thread = 0; thread < threads; ++thread) {
     workers.emplace_back([&, thread] {
+      keep_to_core(thread);
       const std::vector<Command> pipeline = transfers(thread, sharing);
       impl::Session session(engines.at(sharing == Sharing::nothing ? thread : 0));
       std::vector<Reply> replies;
@@ -64,25 +76,34 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-void print_row(std::string_view name, Sharing sharing, std::string_view goal) {
-  std::vector<double> one;
-  std::vector<double> two;
-  while (one.size() < turns) {
-    one.push_back(transfers_a_second(1, sharing));
-    two.push_back(transfers_a_second(2, sharing));
+struct Row {
+  std::string_view name;
+  Sharing sharing;
+  std::string_view goal;
+  std::vector<double> one_thread;
+  std::vector<double> two_threads;
+};
+
+void run() {
+  std::array<Row, 3> rows{{{"separate engines", Sharing::nothing, ""},
+                           {"disjoint keys", Sharing::engine, "1.7x"},
+                           {"one hot key", Sharing::key, "1x"}}};
+  for (std::size_t turn = 0; turn < turns; ++turn) {
+    for (Row& row : rows) {
+      row.one_thread.push_back(transfers_a_second(1, row.sharing));
+      row.two_threads.push_back(transfers_a_second(2, row.sharing));
+    }
   }
-  fmt::print("{:<20}{:>12.0f}{:>12.0f}{:>7.2f}x{:>6}\n", name, median(one), median(two),
-             median(two) / median(one), goal);
+  fmt::print("{:<20}{:>12}{:>12}{:>8}{:>6}\n", "transfers a second", "1 thread", "2 threads", "ratio",
+             "goal");
+  for (const Row& row : rows) {
+    const double one = median(row.one_thread);
+    const double two = median(row.two_threads);
+    fmt::print("{:<20}{:>12.0f}{:>12.0f}{:>7.2f}x{:>6}\n", row.name, one, two, two / one, row.goal);
+  }
 }
 
 }  // namespace
 }  // namespace redlin
 
-int main() {
-  using redlin::Sharing;
-  fmt::print("{:<20}{:>12}{:>12}{:>8}{:>6}\n", "transfers a second", "1 thread", "2 threads", "ratio",
-             "goal");
-  redlin::print_row("separate engines", Sharing::nothing, "");
-  redlin::print_row("disjoint keys", Sharing::engine, "1.7x");
-  redlin::print_row("one hot key", Sharing::key, "1x");
-}
+int main() { redlin::run(); }

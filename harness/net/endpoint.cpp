@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "harness/target/target.h"
+#include "harness/net/target_error.h"
 #include "protocol/text.h"
 
 namespace redlin {

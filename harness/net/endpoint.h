@@ -20,6 +20,14 @@ struct Endpoint {
   [[nodiscard]] std::string url() const;
 };
 
+struct TlsOptions {
+  std::string ca_file;  // Empty: the system's authorities.
+  std::string certificate_file;
+  std::string key_file;
+  std::string server_name;  // The name that the certificate must bear. Empty: the URL's host.
+  bool verify = true;
+};
+
 // redis://[user:password@]host[:port][/db], rediss://... or unix://[user:password@]/path[?db=N]. Throws
 // TargetError, whose message repeats no part that could be a password.
 Endpoint parse_url(std::string_view url);

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "harness/net/endpoint.h"
+#include "harness/net/target_error.h"
 #include "harness/play/link.h"
-#include "harness/target/target.h"
 
 struct ssl_st;
 struct ssl_ctx_st;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "harness/play/link.h"
-#include "harness/target/round.h"
+#include "harness/play/round.h"
 
 namespace redlin {
 

@@ -12,6 +12,7 @@
 
 #include "harness/net/connection.h"
 #include "harness/server/process.h"
+#include "harness/target/target.h"
 
 namespace redlin {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/play/round.h"
 #include "harness/server/deployment.h"
-#include "harness/target/round.h"
 
 namespace redlin {
 

@@ -1,14 +1,14 @@
-// The engine as a target, in this process. Each round gets an engine of its own.
+// The engine as a target, in this process, under each of its schedules. Each round gets an engine of its own.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdlib>
 
 #include "checker/explain/kinds.h"
 #include "harness/play/stage.h"
 #include "harness/target/crew.h"
+#include "harness/target/engine_venue.h"
 #include "harness/target/kinds_of_target.h"
 #include "harness/target/lockstep.h"
 #include "impl/engine.h"
@@ -19,78 +19,6 @@ namespace {
 
 constexpr std::int64_t engine_patience_ns = 10 * second_ns;
 constexpr std::uint32_t failed_lock_attempts_max = 10'000'000;
-
-class EngineVenue final : public Venue {
- public:
-  EngineVenue(impl::EngineOptions options, std::int64_t epoch_ns)
-      : engine(std::move(options)), epoch_ns(epoch_ns) {}
-
-  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override;
-
-  impl::Engine engine;
-  std::int64_t epoch_ns;
-  Shadow* shadow = nullptr;
-  std::atomic<std::uint32_t> connections{0};
-};
-
-class EngineLink final : public Link {
- public:
-  EngineLink(EngineVenue& venue, Scheduler& scheduler)
-      : venue_(venue), scheduler_(scheduler), id_(venue.connections++) {
-    session_.emplace(venue.engine, [this] { served_ = true; });
-  }
-  ~EngineLink() override { close(); }
-
-  void send(std::span<const Command> commands, bool torn) override {
-    if (torn) commands = commands.first(commands.size() - 1);
-    session_->execute(commands, replies_);
-    if (venue_.shadow != nullptr) venue_.shadow->follow(id_, commands, replies_);
-  }
-
-  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
-    if (replies_.empty()) wait_for_pop(scheduler_.now_ns() + patience_ns);
-    if (replies_.empty()) return false;
-    std::move(replies_.begin(), replies_.end(), std::back_inserter(replies));
-    replies_.clear();
-    return true;
-  }
-
-  bool sever() override {
-    close();
-    return true;
-  }
-
- private:
-  void wait_for_pop(std::int64_t give_up_ns) {
-    for (session_->resume(replies_); replies_.empty(); session_->resume(replies_)) {
-      const std::int64_t now_ns = scheduler_.now_ns();
-      if (now_ns >= give_up_ns) return;
-      std::int64_t wake_ns = give_up_ns;
-      if (const auto deadline_ms = session_->deadline_ms()) {
-        const std::int64_t left_ms = *deadline_ms - (venue_.epoch_ns + now_ns) / millisecond_ns;
-        wake_ns = std::min(wake_ns, now_ns + std::clamp<std::int64_t>(left_ms, 1, 1000) * millisecond_ns);
-      }
-      scheduler_.wait([&] { return served_.load(); }, wake_ns);
-      served_ = false;
-    }
-  }
-
-  void close() {
-    if (session_ && venue_.shadow != nullptr) venue_.shadow->disconnect(id_);
-    session_.reset();
-  }
-
-  EngineVenue& venue_;
-  Scheduler& scheduler_;
-  std::uint32_t id_;
-  std::atomic<bool> served_{false};
-  std::optional<impl::Session> session_;
-  std::vector<Reply> replies_;
-};
-
-std::unique_ptr<Link> EngineVenue::connect(std::size_t /*client*/, Scheduler& scheduler) {
-  return std::make_unique<EngineLink>(*this, scheduler);
-}
 
 // The engine holds no lock between two commands, so a race loses nothing if they are timed one by one.
 std::size_t engine_depth(const Round& round) { return round.needs.races ? 1 : SIZE_MAX; }
@@ -178,8 +106,7 @@ class EngineTarget final : public Target {
   }
 
   Recording play(const Round& round) override {
-    if (!round.faults.empty())
-      throw TargetError("only a server started with --spawn can be killed or paused");
+    refuse_faults(round);
     switch (schedule_of(round.needs, round.seed)) {
       case Schedule::threads:
         return play_on_threads(round, bug_, crew_);

@@ -14,6 +14,9 @@ inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
 
 unsigned usable_cores();
 
+// For a target with no process of ours. Throws TargetError if the round would kill or pause it.
+void refuse_faults(const Round& round);
+
 // `none` for an empty name. Throws TargetError, which lists the bugs.
 impl::Bug bug_named(const std::string& name);
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/target/round.h"
+#include "harness/play/round.h"
 
 namespace redlin {
 

@@ -89,8 +89,7 @@ class ModelTarget final : public Target {
   }
 
   Recording play(const Round& round) override {
-    if (!round.faults.empty())
-      throw TargetError("only a server started with --spawn can be killed or paused");
+    refuse_faults(round);
     ModelVenue venue(round.seed);
     Scheduler scheduler(Pace::simulated, round.seed, microsecond_ns);
     Stage stage(round, venue, second_ns);

@@ -123,9 +123,7 @@ Recording ServerTarget::play(const Round& round) {
         fmt::format("refused to run what reaches beyond redlin's own keys ({}) on a shared server",
                     printable(round.needs.exclusive_because, show_width)));
   }
-  if (!round.faults.empty() && !info_.has_process) {
-    throw TargetError("only a server started with --spawn can be killed or paused");
-  }
+  if (!info_.has_process) refuse_faults(round);
   std::unique_lock alone(occupancy_, std::defer_lock);
   std::shared_lock together(occupancy_, std::defer_lock);
   if (round.needs.exclusive() || !round.faults.empty()) {

@@ -13,6 +13,10 @@ unsigned usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+void refuse_faults(const Round& round) {
+  if (!round.faults.empty()) throw TargetError("only a server started with --spawn can be killed or paused");
+}
+
 std::unique_ptr<Target> open_target(const TargetOptions& options) {
   const auto is_only = [&](std::string_view name) {
     return options.spawn.empty() && options.targets.size() == 1 && options.targets[0] == name;

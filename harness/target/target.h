@@ -4,20 +4,15 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "harness/target/round.h"
+#include "harness/net/endpoint.h"
+#include "harness/net/target_error.h"
+#include "harness/play/round.h"
 #include "histories/capabilities.h"
 
 namespace redlin {
-
-// The target cannot be reached or used. The message names the cause, and holds no password.
-class TargetError : public std::runtime_error {
- public:
-  using runtime_error::runtime_error;
-};
 
 // How the engine's clients are interleaved.
 enum class Schedule : std::uint8_t {
@@ -25,14 +20,6 @@ enum class Schedule : std::uint8_t {
   seeded,    // Fibers that switch at lock boundaries, on a virtual clock: one seed, one history.
   lockstep,  // Whole commands, each also run on the model; every reply and the final state are compared.
   threads,   // Real threads and the real clock.
-};
-
-struct TlsOptions {
-  std::string ca_file;  // Empty: the system's authorities.
-  std::string certificate_file;
-  std::string key_file;
-  std::string server_name;  // The name that the certificate must bear. Empty: the URL's host.
-  bool verify = true;
 };
 
 struct TargetOptions {
