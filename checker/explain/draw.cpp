@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "checker/explain/trace.h"
+#include "checker/explain/slice.h"
+#include "checker/explain/states.h"
 #include "checker/explain/words.h"
 #include "protocol/text.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 using checker::Timeline;
 
+constexpr std::size_t window_operations_max = 800;
 constexpr std::size_t label_width = 200;
 constexpr std::size_t keys_drawn_max = 12;  // For one operation.
 constexpr std::size_t unjudged_evidence_max = 40;
@@ -41,7 +43,7 @@ std::vector<OperationIndex> window_of(const History& history, const Highlights& 
     const double gap = time(index) - focus_time;
     distances.emplace_back(focus ? std::max(-gap, 4 * gap) : gap, index);
   }
-  const std::size_t count = std::min(distances.size(), checker::timeline_operations_max);
+  const std::size_t count = std::min(distances.size(), window_operations_max);
   std::ranges::nth_element(distances, distances.begin() + static_cast<std::ptrdiff_t>(count));
   std::vector<OperationIndex> window(highlights.evidence.begin(), highlights.evidence.end());
   for (std::size_t at = 0; at < count; ++at) window.push_back(distances[at].second);
@@ -55,19 +57,9 @@ class Artist {
   Artist(const History& history, const Highlights& highlights) : outline_(history), words_(history) {
     for (const OperationIndex index : window_of(history, highlights)) {
       drawn_.emplace(index, timeline_.operations.size());
-      lanes_.emplace(outline_[index].client, 0);
       timeline_.operations.push_back(operation_of(index));
     }
-    std::vector<std::uint32_t> clients;
-    for (const auto& [client, lane] : lanes_) clients.push_back(client);
-    // Shorter names first puts numbers in their order.
-    std::ranges::sort(clients, {}, [&](std::uint32_t client) {
-      return std::pair(history.clients[client].size(), history.clients[client]);
-    });
-    for (const std::uint32_t client : clients) {
-      lanes_[client] = static_cast<std::uint32_t>(timeline_.lanes.size());
-      timeline_.lanes.push_back(words_.client(client));
-    }
+    add_lanes(history);
     for (const auto& [index, position] : drawn_) {
       timeline_.operations[position].lane = lanes_[outline_[index].client];
       add_span(index);
@@ -92,12 +84,32 @@ class Artist {
   Timeline finish() { return std::move(timeline_); }
 
  private:
+  // Numbered clients stand in the order of their numbers, and named ones in the order of the history.
+  void add_lanes(const History& history) {
+    std::vector<std::uint32_t> clients;
+    for (const auto& [index, position] : drawn_) {
+      if (lanes_.emplace(outline_[index].client, 0).second) clients.push_back(outline_[index].client);
+    }
+    std::ranges::stable_sort(clients, {}, [&](std::uint32_t client) {
+      const std::string& name = history.clients[client];
+      return parse_integer(std::string_view(name).substr(0, name.find('.'))).value_or(-1);
+    });
+    for (const std::uint32_t client : clients) {
+      lanes_[client] = static_cast<std::uint32_t>(timeline_.lanes.size());
+      timeline_.lanes.push_back(words_.client(client));
+    }
+  }
+
   [[nodiscard]] Timeline::Operation operation_of(OperationIndex index) const {
     const Operation& operation = outline_[index];
     Timeline::Operation drawn{.call = operation.call_ns,
                               .label = words_.command(operation.command, label_width),
                               .reply = operation.reply ? words_.reply(*operation.reply, label_width) : "",
                               .line = words_.line(index)};
+    // A refusal may quote the password in any words.
+    const bool logs_in = is_word(operation.command[0], "AUTH") || is_word(operation.command[0], "HELLO");
+    if (const Error* error = operation.reply ? operation.reply->as<Error>() : nullptr; error != nullptr && logs_in)
+      drawn.reply = words_.reply(Error{std::string(error->code())});
     if (operation.lost) drawn.reply = "(no reply)";
     if (!operation.lost) drawn.end = operation.return_ns;
     const Request request = outline_.request(index);
@@ -168,42 +180,31 @@ class Artist {
     }
   }
 
-  // Replays the stretch of the order that the window shows, after as little as it needs of what came before.
+  // Runs the stretch of the order that the window shows. Evidence from long before it gets no states.
   void add_states(std::span<const OperationIndex> order, std::optional<OperationIndex> culprit,
                   const CheckOptions& options) {
-    const auto is_drawn = [&](OperationIndex index) {
-      return index >= drawn_.begin()->first && drawn_.contains(index);
-    };
-    const auto begin = std::ranges::find_if(order, is_drawn);
-    auto end = order.end();
-    while (!culprit && end != begin && !is_drawn(end[-1])) --end;
-    std::vector<Request> requests;
-    KeyNames keys = culprit ? outline_.request(*culprit).keys() : KeyNames{};
-    for (const OperationIndex index : std::span(begin, end)) {
-      const KeyNames used = requests.emplace_back(outline_.request(index)).keys();
-      keys.insert(keys.end(), used.begin(), used.end());
+    const auto is_drawn = [&](OperationIndex index) { return drawn_.contains(index); };
+    const std::size_t reach = std::min(order.size(), 2 * window_operations_max);
+    const auto near = culprit ? order.last(reach) : order.first(reach);
+    const auto begin = std::ranges::find_if(near, is_drawn);
+    Request last = culprit ? outline_.request(*culprit) : Request{};
+    KeyStates states(outline_, {order.data(), std::to_address(begin)}, last.keys(), options);
+    for (const OperationIndex index : std::span(begin, near.end())) {
+      if (index != culprit) add_changes(index, states.run(outline_.request(index)));
     }
-    make_set(keys);
-    Tracer tracer(outline_.history(), options);
-    for (Request& request : slice(outline_, {order.begin(), begin}, keys)) tracer.run(std::move(request));
-    for (Request& request : requests) add_changes(tracer.run(std::move(request)));
-    if (culprit && outline_.ends_request(*culprit)) {
-      Step step = tracer.attempt(outline_.request(*culprit));
-      step.fits = true;  // It shows what the model would do there.
-      add_changes(step);
-    }
+    if (!culprit || !outline_.ends_request(*culprit)) return;
+    for (Call& call : last.calls) call.reply = nullptr;  // To show what the model would do there.
+    add_changes(*culprit, states.run(std::move(last)));
   }
 
-  void add_changes(const Step& step) {
-    const auto position = drawn_.find(step.request.index);
-    if (position == drawn_.end() || !step.fits) return;
-    std::vector<Timeline::Change>& changes = timeline_.operations[position->second].changes;
-    for (const Effect& effect : step.effects) {
-      if (effect.key.database < 0 || changes.size() == keys_drawn_max) continue;
-      const std::string key = words_.key(effect.key);
-      auto change = std::ranges::find(changes, key, &Timeline::Change::key);
-      if (change == changes.end()) change = changes.insert(change, {key, words_.state(effect.before), ""});
-      change->after = words_.state(effect.after);
+  void add_changes(OperationIndex index, std::span<const KeyChange> changes) {
+    const auto position = drawn_.find(index);
+    if (position == drawn_.end()) return;
+    const auto show = [&](const std::optional<model::Slot>& slot) {
+      return slot ? words_.state(*slot) : "(not traced)";
+    };
+    for (const auto& [key, before, after] : changes.first(std::min(changes.size(), keys_drawn_max))) {
+      timeline_.operations[position->second].changes.push_back({words_.key(key), show(before), show(after)});
     }
   }
 

@@ -1,5 +1,7 @@
 #include "checker/explain/evidence.h"
 
+#include <ranges>
+
 namespace redlin::explaining {
 namespace {
 
@@ -8,22 +10,8 @@ constexpr std::size_t observers_max = 4;
 constexpr std::size_t state_writes_max = 3;
 constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the commands that matter are shown.
 
-// The latest writes that gave the wrong command's keys their values.
 void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
-  KeyNames keys = inquiry.wrong_keys();
-  std::size_t writes = 0;
-  for (auto step = inquiry.past().rbegin(); step != inquiry.past().rend() && writes < state_writes_max;
-       ++step) {
-    const Effect* effect = step->touch_of(keys);
-    if (effect == nullptr) continue;
-    ++writes;
-    evidence.insert(evidence.end(), {step->request.index, step->request.calls[effect->call].origin});
-    for (const Effect& each : step->effects) {
-      const Call& call = step->request.calls[each.call];
-      const bool replaces = !each.before.value || !each.after.value || call.is("SET") || call.is("MSET");
-      if (each.touched && replaces && step->request.precedes(inquiry.culprit)) std::erase(keys, each.key);
-    }
-  }
+  for (const Use& write : writes_behind(inquiry)) evidence.insert(evidence.end(), {write.request().index, write.origin()});
 }
 
 void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index,
@@ -55,6 +43,25 @@ void add_selection(const Outline& outline, OperationIndex index, std::vector<Ope
 }
 
 }  // namespace
+
+std::vector<Use> writes_behind(const Inquiry& inquiry) {
+  KeyNames keys = inquiry.wrong_keys();
+  std::vector<Use> writes;
+  for (const Step& step : std::views::reverse(inquiry.past())) {
+    for (const Effect& effect : std::views::reverse(step.effects)) {
+      const Use use{&step, &effect};
+      if (writes.size() == state_writes_max) return writes;
+      if (std::ranges::count(keys, effect.key) == 0) continue;
+      // One that changes nothing in the model may have done so in the server, which the next reply would show.
+      const bool latest_try = writes.empty() && use.call().may_write() && use.call().names(effect.key, true);
+      if (!effect.touched && !latest_try) continue;
+      writes.push_back(use);
+      const bool replaces = !effect.before.value || !effect.after.value || use.call().is("SET") || use.call().is("MSET");
+      if (effect.touched && replaces && step.request.precedes(inquiry.culprit)) std::erase(keys, effect.key);
+    }
+  }
+  return writes;
+}
 
 std::vector<OperationIndex> find_observers(Inquiry& inquiry, const Finding& finding) {
   Stage& stage = inquiry.stage();

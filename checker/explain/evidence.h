@@ -7,6 +7,9 @@
 
 namespace redlin::explaining {
 
+// The few latest writes that gave the wrong command's keys their values, the last one first.
+std::vector<Use> writes_behind(const Inquiry& inquiry);
+
 // The requests whose replies the violation needs, beside the finding's own. It only ever forgets replies,
 // which cannot invent a violation as deleting a write can.
 std::vector<OperationIndex> find_observers(Inquiry& inquiry, const Finding& finding);

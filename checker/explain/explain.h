@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checker/explain/kinds.h"
@@ -20,6 +21,9 @@ struct Explanation {
   // The few operations that matter, the culprit among them, in the history's order.
   std::vector<OperationIndex> operations;
   std::vector<OperationIndex> order;  // A valid order of what came before.
+  // Kinds that would say more, but that the evidence neither shows nor rules out. Shrinking should move
+  // towards them, and never away.
+  std::vector<std::string_view> not_ruled_out;
 };
 
 enum class Depth : std::uint8_t {
@@ -27,9 +31,9 @@ enum class Depth : std::uint8_t {
   full,
 };
 
-// Where the first wrong reply is wrong only in its form, it explains the graver one behind it, if there is
-// one. Takes well under a millisecond on most small rounds, and looks at a window of a large history. Of
-// `options`, it uses the dialect and the cancel flag. Safe to call from several threads at once.
+// The culprit may be a later reply than `failed` names: the graver one behind a reply that is wrong only in its
+// form, or the wrong write that a read merely saw. Of a large history it looks at a window. Of `options`, it
+// uses the dialect and the cancel flag. Safe to call from several threads at once.
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {},
                     Depth depth = Depth::full);
 

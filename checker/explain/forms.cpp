@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "checker/explain/words.h"
+#include "protocol/text.h"
 
 namespace redlin::explaining {
 namespace {
@@ -58,8 +59,8 @@ std::optional<Explanation> plain_misform(const History& history, OperationIndex 
   if (const Reply* error = find_within(*operation.reply, buries_its_code)) {
     explanation.kind = "wrong-error-code";
     explanation.sentence =
-        fmt::format("The reply to {} has {}, but in Redis that error starts with WRONGTYPE.",
-                    words.operation(index), words.reply(*error));
+        fmt::format("The reply to {} has an error that starts with {}, but in Redis it starts with WRONGTYPE.",
+                    words.operation(index), show_word(error->as<Error>()->code(), 24));
     excuse(explanation.allowed.front());
   } else if (is_word(operation.command[0], "EXEC") && operation.reply->is<Null>() &&
              *operation.reply->as<Null>() == null_string) {
@@ -93,17 +94,7 @@ std::optional<Explanation> explain_form(const History& history, OperationIndex c
   for (OperationIndex index = 0; index < history.operations.size(); ++index) {
     if (auto explanation = plain_misform(history, index)) return explanation;
   }
-  const Operation& operation = history.operations[culprit];
-  if (!operation.reply || find_within(*operation.reply, has_shape) == nullptr) return std::nullopt;
-  const Words words(history);
-  return Explanation{
-      .kind = "wrong-null-shape",
-      .commands = {identity_name(operation.command)},
-      .sentence = fmt::format("The reply to {} is {}, which is right except that a null string stands for a "
-                              "null array, or the reverse.",
-                              words.operation(culprit), words.reply(*operation.reply)),
-      .culprit = culprit,
-      .operations = {culprit}};
+  return std::nullopt;
 }
 
 }  // namespace redlin::explaining

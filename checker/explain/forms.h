@@ -12,7 +12,7 @@ namespace redlin::explaining {
 // only mentions it. Nothing if that changes no reply.
 std::optional<History> with_forms_excused(const History& history);
 
-// For a history that passes once its forms are excused. Gives nothing unless a reply's form is plainly wrong.
+// For a history that passes once its forms are excused. Gives nothing unless a form is wrong in any state.
 std::optional<Explanation> explain_form(const History& history, OperationIndex culprit);
 
 }  // namespace redlin::explaining

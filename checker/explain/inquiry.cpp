@@ -1,33 +1,41 @@
 #include "checker/explain/inquiry.h"
 
+#include <ranges>
+
 #include <fmt/core.h>
+
+#include "checker/explain/coincidence.h"
+#include "checker/explain/slice.h"
 
 namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t in_flight_max = 256;
 constexpr std::size_t suspects_max = 10;
+// A reply such as 0 or nil fits some old state by chance, so it is traced only a little way back.
+constexpr std::size_t bland_writes_max = 6;
 
 }  // namespace
 
-Inquiry::Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options,
-                 Reach reach)
-    : failed(violation),
+Inquiry::Inquiry(const Outline& history_outline, const Failed& violation, const CheckOptions& check_options,
+                 Lookback lookback)
+    : outline(history_outline),
+      failed(violation),
       options(check_options),
-      outline(history),
-      words(history),
+      words(outline.history()),
       culprit(outline.request(violation.culprit)),
       order(requests_in(outline, violation.order)),
       keys(culprit.keys()),
-      tracer(history, check_options) {
+      tracer(outline.history(), check_options),
+      watched_(outline.watched_keys(culprit)) {
   std::erase(order, culprit.index);  // A blocking pop is there once it has begun to wait.
-  trace_order(reach);
+  trace_order(lookback);
   modelled = tracer.attempt(culprit);
   for (const Effect& effect : modelled.effects) {
     if (effect.key.database >= 0) keys.push_back(effect.key);
   }
   make_set(keys);
-  trace_in_flight(reach.requests > 0);
+  trace_in_flight(lookback.requests > 0);
   find_wrong_call();
 }
 
@@ -35,22 +43,22 @@ std::int64_t Inquiry::since_ns() const {
   return outline[culprit.watches.empty() ? culprit.index : culprit.watches.front()].call_ns;
 }
 
-void Inquiry::trace_order(Reach reach) {
+void Inquiry::trace_order(Lookback lookback) {
   auto whole = order.begin();
-  traced_in_full = outline.history().operations.size() <= traced_in_full_max || culprit.reaches_far();
-  if (!traced_in_full) {
-    whole = order.end() - static_cast<std::ptrdiff_t>(std::min(order.size(), reach.requests));
+  traced_in_full_ = outline.is_short() || culprit.reaches_far();
+  if (!traced_in_full_) {
+    whole = order.end() - static_cast<std::ptrdiff_t>(std::min(order.size(), lookback.requests));
     // Mere reads matter too while the culprit watches.
     const auto since_watch = [&](OperationIndex index) {
       return !outline[index].lost && outline[index].return_ns >= since_ns();
     };
     if (!culprit.watches.empty()) whole = std::find_if(order.begin(), whole, since_watch);
-    KeyNames needed = outline.watched_keys(culprit);
+    KeyNames needed = watched_;
     needed.insert(needed.end(), keys.begin(), keys.end());
     for (const OperationIndex index : std::span(whole, order.end())) {
       std::ranges::move(outline.request(index).keys(), std::back_inserter(needed));
     }
-    for (Request& request : slice(outline, {order.begin(), whole}, needed, reach.writes)) {
+    for (Request& request : slice(outline, {order.begin(), whole}, needed, lookback.writes)) {
       Step step = tracer.run(std::move(request));
       if (step.uses(keys) || !culprit.watches.empty()) steps.push_back(std::move(step));
     }
@@ -61,14 +69,14 @@ void Inquiry::trace_order(Reach reach) {
 }
 
 void Inquiry::trace_in_flight(bool all_keys) {
-  std::vector<bool> is_placed(outline.history().operations.size());
-  for (const OperationIndex index : order) is_placed[index] = true;
+  std::vector<bool> in_order(outline.size());
+  for (const OperationIndex index : order) in_order[index] = true;
   Tracer onwards = tracer;
-  for (OperationIndex index = 0; index < is_placed.size() && steps.size() < placed + in_flight_max; ++index) {
+  for (OperationIndex index = 0; index < outline.size() && steps.size() < placed + in_flight_max; ++index) {
+    if (in_order[index] || !outline.ends_request(index)) continue;
     const Operation& operation = outline[index];
-    if (is_placed[index] || !outline.ends_request(index) || operation.client == culprit.client) continue;
-    const bool abandoned = outline.part(index) == Outline::Part::abandoned;
-    if (operation.call_ns > culprit.return_ns || (!abandoned && operation.return_ns < since_ns())) continue;
+    if (operation.client == culprit.client || operation.call_ns > culprit.return_ns) continue;
+    if (outline.part(index) != Outline::Part::abandoned && operation.return_ns < since_ns()) continue;
     Request request = outline.request(index);
     if (all_keys || may_affect(request)) steps.push_back(onwards.run(std::move(request)));
   }
@@ -96,52 +104,96 @@ void Inquiry::find_wrong_call() {
   }
 }
 
-OperationIndex Inquiry::wrong_origin() const {
-  return wrong_call < culprit.calls.size() ? culprit.calls[wrong_call].origin : culprit.index;
+const Call* Inquiry::wrong() const {
+  return wrong_call < culprit.calls.size() ? &culprit.calls[wrong_call] : nullptr;
+}
+
+OperationIndex Inquiry::wrong_origin() const { return wrong() != nullptr ? wrong()->origin : culprit.index; }
+
+KeyNames Inquiry::wrong_keys() const {
+  KeyNames used;
+  for (const Effect& effect : modelled.effects) {
+    if (effect.key.database >= 0 && (effect.call == wrong_call || wrong() == nullptr)) used.push_back(effect.key);
+  }
+  return used;
 }
 
 const Reply& Inquiry::observed() const {
   static const Reply none = Status{"nothing"};
-  if (wrong_call < culprit.calls.size()) return *culprit.calls[wrong_call].reply;
+  if (wrong() != nullptr) return *wrong()->reply;
   return outline[culprit.index].reply ? *outline[culprit.index].reply : none;
 }
 
 const Reply& Inquiry::expected() const {
   static const Reply other = Status{"otherwise"};
-  if (wrong_call < culprit.calls.size() && (culprit.multi || failed.allowed.empty()))
-    return modelled.replies[wrong_call];
+  if (wrong() != nullptr && (culprit.multi || failed.allowed.empty())) return modelled.replies[wrong_call];
   return failed.allowed.empty() ? other : failed.allowed.front();
 }
 
-KeyNames Inquiry::wrong_keys() const {
-  KeyNames used;
-  for (const Effect& effect : modelled.effects) {
-    if (effect.call == wrong_call || wrong_call == culprit.calls.size()) used.push_back(effect.key);
-  }
-  return used;
+bool Inquiry::is_telling() const {
+  if (observed().is<Error>() || expected().is<Error>()) return false;
+  const auto tells = [&](const Call& call) {
+    return is_plain(call) || (call.has(CommandSpec::runs_script) && !is_bland(observed()));
+  };
+  return wrong() != nullptr ? tells(*wrong()) : std::ranges::all_of(culprit.calls, tells);
 }
 
 std::string Inquiry::answer() const {
   return fmt::format("{} answered {}", words.call(culprit, wrong_call), words.reply(observed()));
 }
 
-bool Inquiry::fits(const std::map<KeyName, model::Slot>& versions) const {
-  const auto substitute = [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
-    const auto version = versions.find(key);
-    return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
-  };
-  return culprit.ran() && tracer.attempt(culprit, substitute).fits;
+std::string Inquiry::as_if(std::string_view account) const {
+  if (wrong() == nullptr) return fmt::format("{}, as if {}.", answer(), account);
+  return fmt::format("{} rather than {}, as if {}.", answer(), words.reply(expected()), account);
 }
 
-const Step* Inquiry::last_write(std::span<const KeyName> written) const {
-  const auto found = std::find_if(past().rbegin(), past().rend(),
-                                  [&](const Step& step) { return step.touch_of(written) != nullptr; });
-  return found == past().rend() ? nullptr : &*found;
+bool Inquiry::fits(const Versions& versions) const {
+  return culprit.ran() && tracer.attempt_on(culprit, versions).fits;
+}
+
+std::optional<Use> Inquiry::last_write(std::span<const KeyName> written) const {
+  for (const Step& step : std::views::reverse(past())) {
+    if (const auto write = step.write_to(written)) return write;
+  }
+  return std::nullopt;
+}
+
+std::optional<Use> Inquiry::missed_write() const {
+  if (modelled.fits) return std::nullopt;
+  const bool bland = is_bland(observed());
+  const KeyNames concerned = wrong_keys();
+  Versions versions;
+  std::size_t writes = 0;
+  for (const Step& step : std::views::reverse(past())) {
+    const auto write = step.write_to(keys);
+    if (!write) continue;
+    for (const Effect& effect : std::views::reverse(step.effects)) versions[effect.key] = effect.before;
+    if (fits(versions)) return step.write_to(concerned).value_or(*write);
+    // A restart may undo any number of writes. But before the first that was traced, a key only seems absent.
+    const bool unbounded = !bland || (traced_in_full_ && !outline.history().events.empty());
+    if (++writes > bland_writes_max && !unbounded) break;
+  }
+  return std::nullopt;
+}
+
+std::vector<const Step*> Inquiry::racers_of(const Request& request) const {
+  std::vector<const Step*> racers;
+  for (const Step& step : steps) {
+    if (step.request.client != request.client && step.request.overlaps(request) && step.write_to(keys))
+      racers.push_back(&step);
+  }
+  return racers;
 }
 
 bool Inquiry::is_contested() const {
-  return std::ranges::any_of(steps, [&](const Step& step) {
-    return !step.request.lost && step.request.overlaps(culprit) && step.touch_of(keys) != nullptr;
+  return std::ranges::any_of(racers_of(culprit), [](const Step* step) { return !step->request.lost; });
+}
+
+bool Inquiry::may_affect(const Request& request) const {
+  return std::ranges::any_of(request.calls, [&](const Call& call) {
+    const auto is_written = [&](const KeyName& key) { return call.names(key, true); };
+    return call.may_write() && (call.reaches_far() || culprit.reaches_far() ||
+                                std::ranges::any_of(keys, is_written) || std::ranges::any_of(watched_, is_written));
   });
 }
 
@@ -150,24 +202,16 @@ Stage& Inquiry::stage() {
   return *stage_;
 }
 
-std::optional<std::size_t> Inquiry::find_suspect(const std::function<bool(const Request&)>& suspect,
-                                                 const std::function<bool(Cast&, std::size_t)>& helps) {
+const Request* Inquiry::find_suspect(const std::function<bool(const Request&)>& suspect,
+                                     const std::function<bool(Cast&, std::size_t)>& helps) {
   std::size_t tried = 0;
   for (const std::size_t position : stage().nearest()) {
     if (!suspect(stage().cast()[position])) continue;
     Cast cast = stage().cast();
-    if (helps(cast, position)) return position;
+    if (helps(cast, position)) return &stage().cast()[position];
     if (++tried == suspects_max) break;
   }
-  return std::nullopt;
-}
-
-bool Inquiry::may_affect(const Request& request) const {
-  return std::ranges::any_of(request.calls, [&](const Call& call) {
-    return call.may_write() &&
-           (call.reaches_far() || culprit.reaches_far() ||
-            std::ranges::any_of(keys, [&](const KeyName& key) { return call.names(key, true); }));
-  });
+  return nullptr;
 }
 
 }  // namespace redlin::explaining

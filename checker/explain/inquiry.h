@@ -1,8 +1,7 @@
-// What is known of one violation, and the theories that may account for it.
+// What is known of one violation: the culprit, and what each request before and beside it did to the keys.
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,23 +20,25 @@ struct Finding {
   std::vector<OperationIndex> evidence;  // Beside the culprit. An EXEC brings its transaction with it.
   bool needs_state = false;              // The evidence should show how the culprit's keys got their values.
   bool needs_observers = false;          // Other replies may be what rules out an innocent order.
+  std::vector<std::string_view> not_ruled_out;
+
+  void show(const Use& use) { evidence.insert(evidence.end(), {use.request().index, use.origin()}); }
 };
-using Theory = std::optional<Finding>;
 
-// A history with more operations than this is traced only as far as a Reach says.
-inline constexpr std::size_t traced_in_full_max = 2000;
-
-struct Reach {
+// How far back a long history is traced.
+struct Lookback {
   std::size_t requests = 0;  // The latest, whatever their keys.
   std::size_t writes = 0;    // Before those, the latest of each key.
 };
 
+// Borrows its arguments.
 struct Inquiry {
-  Inquiry(const History& history, const Failed& violation, const CheckOptions& check_options, Reach reach);
+  Inquiry(const Outline& history_outline, const Failed& violation, const CheckOptions& check_options,
+          Lookback lookback);
 
+  const Outline& outline;
   const Failed& failed;
   const CheckOptions& options;
-  Outline outline;
   Words words;
   Request culprit;
   std::vector<OperationIndex> order;  // The requests of the valid order.
@@ -45,74 +46,56 @@ struct Inquiry {
   Tracer tracer;                      // At the end of the order.
   Steps steps;                        // Along the order, then those that were in flight beside the culprit.
   std::size_t placed = 0;             // How many of `steps` are of the order.
-  bool traced_in_full = true;
-  Step modelled;               // The culprit, at the end of the order.
-  std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's.
+  Step modelled;                      // The culprit, at the end of the order.
+  std::size_t wrong_call = 0;         // The first of its calls whose reply is not the model's, or their count.
 
   [[nodiscard]] std::span<const Step> past() const { return std::span(steps).first(placed); }
-  // The command whose reply is wrong, that reply, and one that would be right.
+  [[nodiscard]] bool is_placed(const Step& step) const { return &step < steps.data() + placed; }
+
+  // The command whose reply is wrong; null if only the outcome of the whole is.
+  [[nodiscard]] const Call* wrong() const;
   [[nodiscard]] OperationIndex wrong_origin() const;
-  [[nodiscard]] const Reply& observed() const;
-  [[nodiscard]] const Reply& expected() const;
   [[nodiscard]] KeyNames wrong_keys() const;  // That it uses.
+  [[nodiscard]] const Reply& observed() const;
+  [[nodiscard]] const Reply& expected() const;  // One reply that would be right.
+  // The wrong reply says which state the server was in. See coincidence.h.
+  [[nodiscard]] bool is_telling() const;
+
   // client 2's GET stock (line 7) answered "4"
   [[nodiscard]] std::string answer() const;
+  // client 2's GET stock (line 7) answered "4" rather than "5", as if `account`.
+  [[nodiscard]] std::string as_if(std::string_view account) const;
+  [[nodiscard]] std::string name(const Use& use) const { return words.call(use.request(), use.effect->call); }
 
   // Whether the culprit's reply is right if the keys are as `versions` gives them.
-  [[nodiscard]] bool fits(const std::map<KeyName, model::Slot>& versions) const;
-  // The last step of the order that wrote one of these keys, or null.
-  [[nodiscard]] const Step* last_write(std::span<const KeyName> written) const;
-
-  // Another client wrote one of the culprit's keys while it was in flight.
+  [[nodiscard]] bool fits(const Versions& versions) const;
+  // The last write of the order to one of these keys.
+  [[nodiscard]] std::optional<Use> last_write(std::span<const KeyName> written) const;
+  // The latest write of the order before which the culprit's reply is right.
+  [[nodiscard]] std::optional<Use> missed_write() const;
+  // The other clients' writes to the culprit's keys that were in flight beside a request.
+  [[nodiscard]] std::vector<const Step*> racers_of(const Request& request) const;
+  // The culprit has racers whose replies came.
   [[nodiscard]] bool is_contested() const;
+  // It may write a key that the culprit uses or watches.
+  [[nodiscard]] bool may_affect(const Request& request) const;
 
   Stage& stage();
-  // Tries a change on the few nearest requests that are `suspect`, and gives the first for which it `helps`.
-  std::optional<std::size_t> find_suspect(const std::function<bool(const Request&)>& suspect,
-                                          const std::function<bool(Cast&, std::size_t)>& helps);
-  // It may write a key that the culprit uses.
-  [[nodiscard]] bool may_affect(const Request& request) const;
+  // Tries a change to the cast for each of the few nearest requests that are `suspect`. Gives the first request
+  // for which it `helps`, or null.
+  const Request* find_suspect(const std::function<bool(const Request&)>& suspect,
+                              const std::function<bool(Cast&, std::size_t)>& helps);
 
  private:
   // When the culprit was sent, or its first WATCH.
   [[nodiscard]] std::int64_t since_ns() const;
-  void trace_order(Reach reach);
+  void trace_order(Lookback lookback);
   void trace_in_flight(bool all_keys);
   void find_wrong_call();
 
+  KeyNames watched_;
+  bool traced_in_full_ = true;
   std::optional<Stage> stage_;
 };
-
-// Each theory gives nothing unless the evidence supports it. explain() lists them in the order of trial.
-
-// connection_faults.cpp
-Theory blame_connection_state(Inquiry& inquiry);
-Theory blame_script_cache(Inquiry& inquiry);
-Theory blame_database(Inquiry& inquiry);
-Theory blame_pipeline(Inquiry& inquiry);
-Theory blame_routing(Inquiry& inquiry);
-
-// watch_faults.cpp
-Theory blame_own_watch(Inquiry& inquiry);
-Theory blame_any_watch(Inquiry& inquiry);
-
-// atomicity_faults.cpp
-Theory blame_split_transaction(Inquiry& inquiry);
-Theory blame_race(Inquiry& inquiry);
-Theory blame_interrupted_write(Inquiry& inquiry);
-Theory blame_half_done_write(Inquiry& inquiry);
-Theory blame_own_writes(Inquiry& inquiry);
-
-// write_faults.cpp
-Theory blame_expiry(Inquiry& inquiry);
-Theory blame_plain_stale_read(Inquiry& inquiry);
-Theory blame_missing_write(Inquiry& inquiry);
-Theory blame_repeated_write(Inquiry& inquiry);
-Theory blame_failed_write(Inquiry& inquiry);
-
-// reply_faults.cpp
-Theory blame_type_check(Inquiry& inquiry);
-Theory blame_reply_form(Inquiry& inquiry);
-Finding blame_reply(Inquiry& inquiry);  // When no theory holds.
 
 }  // namespace redlin::explaining

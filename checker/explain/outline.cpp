@@ -57,6 +57,12 @@ bool Request::runs_script() const {
   return std::ranges::any_of(calls, [](const Call& call) { return call.has(CommandSpec::runs_script); });
 }
 
+Request Request::only(std::size_t call) const {
+  Request alone = *this;
+  alone.calls = {calls[call]};
+  return alone;
+}
+
 bool Request::precedes(const Request& other) const {
   return client == other.client ? index < other.index : return_ns < other.call_ns;
 }

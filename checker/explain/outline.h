@@ -36,6 +36,7 @@ struct Call {
 
   [[nodiscard]] bool has(CommandSpec::Flag flag) const { return spec != nullptr && spec->has(flag); }
   [[nodiscard]] bool is(std::string_view name) const { return spec != nullptr && spec->name == name; }
+  [[nodiscard]] bool failed() const { return reply != nullptr && reply->is<Error>(); }
   [[nodiscard]] bool may_write() const;
   // It depends on, or changes, more than the keys that it names.
   [[nodiscard]] bool reaches_far() const;
@@ -66,12 +67,19 @@ struct Request {
   [[nodiscard]] bool may_write() const;
   [[nodiscard]] bool reaches_far() const;
   [[nodiscard]] bool runs_script() const;
+  // It is a blocking command outside a transaction.
+  [[nodiscard]] bool may_wait() const { return !multi && calls.front().has(CommandSpec::blocking); }
+  // The same request with just one of its calls.
+  [[nodiscard]] Request only(std::size_t call) const;
   // By real time, or by their client's own order.
   [[nodiscard]] bool precedes(const Request& other) const;
   [[nodiscard]] bool overlaps(const Request& other) const {
     return !precedes(other) && !other.precedes(*this);
   }
 };
+
+// A history with more operations than this is only looked at in parts.
+inline constexpr std::size_t short_history_max = 2000;
 
 // Borrows the history. Not thread-safe.
 class Outline {
@@ -91,6 +99,8 @@ class Outline {
   explicit Outline(const History& history);
 
   [[nodiscard]] const History& history() const { return *history_; }
+  [[nodiscard]] OperationIndex size() const { return static_cast<OperationIndex>(entries_.size()); }
+  [[nodiscard]] bool is_short() const { return size() <= short_history_max; }
   [[nodiscard]] const Operation& operator[](OperationIndex index) const {
     return history_->operations[index];
   }

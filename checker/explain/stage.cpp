@@ -1,8 +1,8 @@
 #include "checker/explain/stage.h"
 
 #include <limits>
-#include <map>
 
+#include "checker/explain/slice.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -12,7 +12,6 @@ constexpr std::size_t earlier_requests_max = 300;
 constexpr std::size_t later_requests_max = 80;
 constexpr auto rehearsal_time_max = std::chrono::milliseconds(150);
 constexpr int searches_given_up_max = 4;
-constexpr std::size_t no_position = std::numeric_limits<std::size_t>::max();
 
 Command command_to_build(const std::string& key, const model::Value& value) {
   std::vector<std::string> words;
@@ -36,96 +35,13 @@ Command command_to_build(const std::string& key, const model::Value& value) {
   return Command(std::span<const std::string>(words));
 }
 
-// The script cache is left out of a rehearsal, since each script that ran is given by its source.
-bool concerns_script_cache(const Call& call) {
-  return call.spec != nullptr &&
-         (call.spec->name.starts_with("SCRIPT") || call.spec->name.starts_with("EVALSHA"));
-}
-
-// Writes a cast down as a history.
-class Playbook {
- public:
-  Playbook(const Outline& outline, History setup, const Cast& cast)
-      : outline_(outline), history_(std::move(setup)) {
-    positions_.assign(history_.operations.size(), no_position);
-    std::map<std::uint32_t, std::vector<OperationIndex>> watches;
-    for (const Request& request : cast) {
-      if (!is_played(request)) continue;
-      watches[request.client].insert(watches[request.client].end(), request.watches.begin(),
-                                     request.watches.end());
-    }
-    for (std::size_t position = 0; position < cast.size(); ++position) {
-      const Request& request = cast[position];
-      if (!is_played(request)) continue;
-      std::erase_if(watches[request.client], [&](OperationIndex watch) {
-        if (watch < request.index) add_request(outline_.request(watch), no_position);
-        return watch < request.index;
-      });
-      add_request(request, position);
-    }
-  }
-
-  [[nodiscard]] const History& history() const { return history_; }
-  // Of the request that an operation belongs to.
-  [[nodiscard]] std::size_t position(OperationIndex index) const { return positions_[index]; }
-
- private:
-  static bool is_played(const Request& request) {
-    if (request.fate == Request::Fate::aborted) return true;
-    return request.ran() && !std::ranges::all_of(request.calls, concerns_script_cache);
-  }
-
-  void add_request(const Request& request, std::size_t position) {
-    const std::uint32_t client = number_of(request.client);
-    const auto add = [&](Command command, std::optional<Reply> reply) {
-      if (request.lost) reply.reset();
-      history_.operations.push_back({client, 0, request.call_ns, request.return_ns, std::move(command),
-                                     std::move(reply), request.lost});
-      positions_.push_back(position);
-    };
-    const int database = request.calls.empty() ? 0 : request.calls.front().database;
-    if (databases_[client] != database) add({"SELECT", std::to_string(database)}, Status{"OK"});
-    const bool selects =
-        std::ranges::any_of(request.calls, [](const Call& call) { return call.is("SELECT"); });
-    databases_[client] = selects ? -1 : database;
-    if (!request.multi) {
-      const Call& call = request.calls.front();
-      return add(call.command, call.reply != nullptr ? std::optional(*call.reply) : std::nullopt);
-    }
-    static const Command multi{"MULTI"};
-    static const Command exec{"EXEC"};
-    add(multi, Status{"OK"});
-    std::optional<Reply> replies = Array{};
-    for (const Call& call : request.calls) {
-      if (!request.ran() || concerns_script_cache(call)) continue;
-      add(call.command, Status{"QUEUED"});
-      if (call.reply == nullptr) replies.reset();
-      if (replies) std::get<Array>(*replies).push_back(*call.reply);
-    }
-    add(exec, request.ran() ? std::move(replies) : Reply(null_array));
-  }
-
-  std::uint32_t number_of(std::uint32_t client) {
-    const auto [place, fresh] = numbers_.try_emplace(client, history_.clients.size());
-    if (fresh) history_.clients.emplace_back();
-    return place->second;
-  }
-
-  const Outline& outline_;
-  History history_;
-  std::vector<std::size_t> positions_;
-  std::map<std::uint32_t, std::uint32_t> numbers_;  // Clients are numbered afresh, as they may be many.
-  std::map<std::uint32_t, int> databases_;          // By new number.
-};
-
 }  // namespace
 
 Stage::Stage(const Outline& outline, const Request& culprit, std::span<const OperationIndex> order,
              const CheckOptions& options)
-    : outline_(outline), options_(options), violation_(culprit.return_ns, culprit.index) {
+    : outline_(outline), options_(options), violation_(reach_of(culprit)) {
   options_.search = {.time = rehearsal_time_max, .cancel = options.search.cancel};
   gather(culprit, order);
-  if (rehearse(cast_).reach != violation_) cast_.clear();
   for (std::size_t position = 0; position < cast_.size(); ++position) {
     if (cast_[position].index == culprit.index) culprit_ = position;
     if (!culprit.precedes(cast_[position])) nearest_.push_back(position);
@@ -218,23 +134,28 @@ Rehearsal Stage::rehearse(const Cast& cast) {
     rehearsal.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
     order = passed->order;
   } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
-    const std::size_t position = playbook.position(failed->culprit);
-    if (position != no_position) rehearsal.reach = {cast[position].return_ns, cast[position].index};
+    if (const auto position = playbook.position(failed->culprit)) rehearsal.reach = reach_of(cast[*position]);
     order = failed->order;
   } else {
     ++searches_given_up_;
   }
   for (const OperationIndex index : order) {
-    const std::size_t position = playbook.position(index);
+    const auto position = playbook.position(index);
     const bool selects = is_word(playbook.history().operations[index].command[0], "SELECT");
-    if (position == no_position || selects) continue;
-    std::erase(rehearsal.order, position);  // A blocking pop takes effect at its second step.
-    rehearsal.order.push_back(position);
+    if (!position || selects) continue;
+    std::erase(rehearsal.order, *position);  // A blocking pop takes effect at its second step.
+    rehearsal.order.push_back(*position);
   }
   return rehearsal;
 }
 
-std::pair<std::int64_t, OperationIndex> Stage::baseline() {
+bool Stage::excuses(const Rehearsal& rehearsal) {
+  if (rehearsal.reach <= violation_) return false;
+  if (!shows_violation_) shows_violation_ = rehearse(cast_).reach == violation_;
+  return *shows_violation_;
+}
+
+Reach Stage::baseline() {
   if (!baseline_) {
     Cast cast = cast_;
     forget_replies(cast[culprit_]);
@@ -254,7 +175,8 @@ Steps Stage::trace(const Cast& cast, const Rehearsal& rehearsal) const {
 
 void forget_replies(Request& request) {
   for (Call& call : request.calls) call.reply = nullptr;
-  if (request.fate == Request::Fate::aborted) request.fate = Request::Fate::discarded;
+  // A transaction that ran no command says nothing but how it ended.
+  if (request.fate == Request::Fate::aborted || request.calls.empty()) request.fate = Request::Fate::discarded;
 }
 
 }  // namespace redlin::explaining

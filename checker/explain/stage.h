@@ -8,17 +8,18 @@
 #include <utility>
 #include <vector>
 
+#include "checker/explain/playbook.h"
 #include "checker/explain/trace.h"
 
 namespace redlin::explaining {
 
-// One client's requests stand in the order in which they take effect.
-using Cast = std::vector<Request>;
+// How far a search got: the return and the index of a request.
+using Reach = std::pair<std::int64_t, OperationIndex>;
+inline Reach reach_of(const Request& request) { return {request.return_ns, request.index}; }
 
 struct Rehearsal {
-  // The return and the index of the first request that no order explains: the largest if there is none, and
-  // the least if the search gave up.
-  std::pair<std::int64_t, OperationIndex> reach;
+  // Of the first request that no order explains: the largest if there is none, the least if the search gave up.
+  Reach reach;
   std::vector<std::size_t> order;  // Positions in the cast.
 };
 
@@ -28,15 +29,14 @@ class Stage {
   Stage(const Outline& outline, const Request& culprit, std::span<const OperationIndex> order,
         const CheckOptions& options);
 
-  // The latest requests before the violation and a few after it. It is empty if they do not show it.
+  // The latest requests before the violation and a few after it.
   [[nodiscard]] const Cast& cast() const { return cast_; }
-  [[nodiscard]] std::size_t culprit() const { return culprit_; }
   // The positions of the requests that were sent before the culprit returned, the nearest to it first.
   [[nodiscard]] const std::vector<std::size_t>& nearest() const { return nearest_; }
 
   Rehearsal rehearse(const Cast& cast);
-  // Some order explains the culprit's reply.
-  [[nodiscard]] bool excuses(const Rehearsal& rehearsal) const { return rehearsal.reach > violation_; }
+  // Some order explains the culprit's reply, and none does without the change.
+  bool excuses(const Rehearsal& rehearsal);
   // And later replies agree, for as long as they do when the culprit's reply is just forgotten.
   bool is_borne_out(const Rehearsal& rehearsal) {
     return excuses(rehearsal) && rehearsal.reach >= baseline();
@@ -50,16 +50,17 @@ class Stage {
  private:
   void gather(const Request& culprit, std::span<const OperationIndex> order);
   void set_up(std::span<const OperationIndex> earlier);
-  std::pair<std::int64_t, OperationIndex> baseline();
+  Reach baseline();
 
   const Outline& outline_;
   CheckOptions options_;
-  std::pair<std::int64_t, OperationIndex> violation_;
+  Reach violation_;
   Cast cast_;
   std::size_t culprit_ = 0;
   std::vector<std::size_t> nearest_;
   History setup_;  // Builds the state that the earlier requests left.
-  std::optional<std::pair<std::int64_t, OperationIndex>> baseline_;
+  std::optional<Reach> baseline_;
+  std::optional<bool> shows_violation_;
   int searches_given_up_ = 0;
 };
 

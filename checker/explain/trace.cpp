@@ -4,7 +4,6 @@
 #include <utility>
 
 #include <boost/container/static_vector.hpp>
-#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace redlin::explaining {
 namespace {
@@ -107,50 +106,18 @@ bool merely_expired(const Effect& effect, const Request& request) {
          effect.before.deadline->window.latest_ms < request.call_ns / 1'000'000;
 }
 
-// The keys whose earlier writes still matter, as a slice goes back in time.
-class Needs {
- public:
-  Needs(const KeyNames& keys, std::size_t writes_wanted) {
-    for (const KeyName& key : keys) writes_wanted_[{key.database, key.name}] = writes_wanted;
-  }
-
-  [[nodiscard]] bool empty() const { return writes_wanted_.empty() && !everything_; }
-
-  // True if the call is part of the slice. The history must outlive this.
-  bool take(const Call& call, const Command& kept_alive) {
-    if (!call.may_write() && !call.reaches_far()) return false;
-    if (call.reaches_far())
-      return everything_ = everything_ || !call.has(CommandSpec::whole_database) || call.may_write();
-    const KeyUses uses = call.keys();
-    const auto name = [&](const KeyUse& use) { return Name(call.database, kept_alive[use.position]); };
-    const bool needed = everything_ || std::ranges::any_of(uses, [&](const KeyUse& use) {
-                          return use.may_write && writes_wanted_.contains(name(use));
-                        });
-    if (!needed) return false;
-    for (const KeyUse& use : uses) {
-      const auto place = writes_wanted_.try_emplace(name(use), 0).first;
-      if (place->second > 0) {
-        --place->second;
-      } else if (call.is("SET") && call.command.size() == 3) {
-        writes_wanted_.erase(place);
-      }
-    }
-    return true;
-  }
-
- private:
-  using Name = std::pair<int, std::string_view>;
-  boost::unordered_flat_map<Name, std::size_t> writes_wanted_;
-  bool everything_ = false;
-};
-
 }  // namespace
 
-const Effect* Step::touch_of(std::span<const KeyName> keys) const {
-  const auto found = std::ranges::find_if(effects, [&](const Effect& effect) {
+std::optional<Use> Step::write_to(std::span<const KeyName> keys) const {
+  const auto found = std::find_if(effects.rbegin(), effects.rend(), [&](const Effect& effect) {
     return effect.touched && std::ranges::count(keys, effect.key) > 0;
   });
-  return found == effects.end() ? nullptr : &*found;
+  return found == effects.rend() ? std::nullopt : std::optional(Use{this, &*found});
+}
+
+bool Step::has_several_writes() const {
+  return std::ranges::count(effects, true, &Effect::touched) > 1 ||
+         std::ranges::any_of(effects, [](const Effect& each) { return each.touched && !each.passed.empty(); });
 }
 
 bool Step::uses(std::span<const KeyName> keys) const {
@@ -203,40 +170,17 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
   return step;
 }
 
+Step Tracer::attempt_on(Request request, const Versions& versions) const {
+  return attempt(std::move(request), [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
+    const auto version = versions.find(key);
+    return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
+  });
+}
+
 Step Tracer::run(Request request) {
   Step step = attempt(std::move(request));
-  for (const Effect& effect : step.effects)
-    store_.write({effect.key.database, effect.key.name}, effect.after);
+  for (const Effect& effect : step.effects) set(effect.key, effect.after);
   return step;
-}
-
-std::vector<Request> slice(const Outline& outline, std::span<const OperationIndex> order,
-                           const KeyNames& keys, std::size_t writes_wanted) {
-  Needs needs(keys, writes_wanted);
-  std::vector<Request> requests;
-  for (auto index = order.rbegin(); index != order.rend() && !needs.empty(); ++index) {
-    Request request = outline.request(*index);
-    if (request.fate != Request::Fate::ran) continue;
-    for (auto call = request.calls.end(); call != request.calls.begin();) {
-      --call;
-      if (!needs.take(*call, outline[call->origin].command)) call = request.calls.erase(call);
-    }
-    if (!request.calls.empty()) requests.push_back(std::move(request));
-  }
-  std::ranges::reverse(requests);
-  return requests;
-}
-
-std::vector<OperationIndex> requests_in(const Outline& outline, std::span<const OperationIndex> order) {
-  std::vector<OperationIndex> requests;
-  std::vector<bool> listed(outline.history().operations.size());
-  // A blocking pop that waits takes effect at its second step.
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    if (!listed[*index] && outline.ends_request(*index)) requests.push_back(*index);
-    listed[*index] = true;
-  }
-  std::ranges::reverse(requests);
-  return requests;
 }
 
 }  // namespace redlin::explaining

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,17 +25,37 @@ struct Effect {
   bool touched = false;             // It is a write that aborts the key's watchers.
 };
 
+struct Step;
+
+// An effect, with the step that it is part of.
+struct Use {
+  const Step* step = nullptr;
+  const Effect* effect = nullptr;
+
+  [[nodiscard]] const Request& request() const;
+  [[nodiscard]] const Call& call() const { return request().calls[effect->call]; }
+  [[nodiscard]] OperationIndex origin() const { return call().origin; }
+  [[nodiscard]] const KeyName& key() const { return effect->key; }
+};
+
 struct Step {
   Request request;
   std::vector<Effect> effects;
   std::vector<Reply> replies;  // The model's, for each call.
   bool fits = true;            // They are the recorded ones.
 
-  // The first effect that writes one of the keys, or null.
-  [[nodiscard]] const Effect* touch_of(std::span<const KeyName> keys) const;
+  // Its last write to one of the keys.
+  [[nodiscard]] std::optional<Use> write_to(std::span<const KeyName> keys) const;
   [[nodiscard]] bool uses(std::span<const KeyName> keys) const;
+  // It writes several keys, or one key several times.
+  [[nodiscard]] bool has_several_writes() const;
 };
 using Steps = std::vector<Step>;
+
+inline const Request& Use::request() const { return step->request; }
+
+// States to put in the place of some keys' present ones.
+using Versions = std::map<KeyName, model::Slot>;
 
 // Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked
 // at the first read of each key and, for a script or a transaction, at later reads until it has answered one.
@@ -49,7 +71,9 @@ class Tracer {
   Step run(Request request);
   // What run() would give, without changing the keyspace.
   [[nodiscard]] Step attempt(Request request, const Substitute& substitute = {}) const;
+  [[nodiscard]] Step attempt_on(Request request, const Versions& versions) const;
 
+  void set(const KeyName& key, model::Slot slot) { store_.write({key.database, key.name}, std::move(slot)); }
   [[nodiscard]] const model::Slot& at(const KeyName& key) const {
     return store_.at({key.database, key.name});
   }
@@ -59,13 +83,5 @@ class Tracer {
   model::MemoryStore store_;
   model::Situation situation_;
 };
-
-// The requests of `order` that must run to get `keys` right at its end, cut down to the commands that matter.
-// It goes on to include the `writes_wanted` latest writes of each key, even if they were overwritten.
-std::vector<Request> slice(const Outline& outline, std::span<const OperationIndex> order,
-                           const KeyNames& keys, std::size_t writes_wanted = 0);
-
-// Each request of a witness once, by its last operation.
-std::vector<OperationIndex> requests_in(const Outline& outline, std::span<const OperationIndex> order);
 
 }  // namespace redlin::explaining

@@ -25,6 +25,8 @@ std::string Words::unprefixed(std::string_view text) const {
 
 Reply Words::unprefixed(const Reply& reply) const {
   if (const Bulk* bulk = reply.as<Bulk>()) return Bulk{unprefixed(bulk->bytes)};
+  // A server that does not know a command repeats its arguments, which may be a password.
+  if (const Error* error = reply.as<Error>()) return Error{error->text.substr(0, error->text.find(", with args"))};
   if (!reply.is<Array>()) return reply;
   Array items;
   for (const Reply& item : *reply.as<Array>()) items.push_back(unprefixed(item));
@@ -44,11 +46,14 @@ std::string Words::command(const Command& command, std::size_t width_max) const 
 
 std::string Words::reply(const Reply& reply, std::size_t width_max) const {
   if (const Integer* integer = reply.as<Integer>()) return std::to_string(integer->value);
-  return history_->header.key_prefix.empty() ? show_reply(reply, width_max)
-                                             : show_reply(unprefixed(reply), width_max);
+  return show_reply(unprefixed(reply), width_max);
 }
 
 std::string Words::state(const model::Slot& slot) const { return unprefixed(model::describe(slot)); }
+
+std::string Words::holding(const KeyName& name, const model::Slot& slot) const {
+  return fmt::format("{} {}{}", key(name), slot.value ? "= " : "", state(slot));
+}
 
 std::string Words::source(std::string_view script) const {
   constexpr std::size_t source_bytes_max = 1500;

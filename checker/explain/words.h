@@ -22,6 +22,8 @@ class Words {
   [[nodiscard]] std::string command(const Command& command, std::size_t width_max) const;
   [[nodiscard]] std::string reply(const Reply& reply, std::size_t width_max = 56) const;
   [[nodiscard]] std::string state(const model::Slot& slot) const;
+  // stock = "4", or stock absent
+  [[nodiscard]] std::string holding(const KeyName& key, const model::Slot& slot) const;
   // A script's source, with its line breaks.
   [[nodiscard]] std::string source(std::string_view script) const;
 

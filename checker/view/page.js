@@ -12,13 +12,26 @@
 
 // Later sections start closed, so that a page with hundreds opens at once.
 const openSectionsMost = 3;
+const briefFactMost = 24;
+
+/**
+ * The brief ones share a line.
+ * @param {Detail[]} facts
+ */
+function factLists(facts) {
+  const isBrief = (/** @type {Detail} */ { text }) => text.length <= briefFactMost;
+  return [
+    definitions("facts brief", facts.filter(isBrief)),
+    definitions("facts", facts.filter((fact) => !isBrief(fact))),
+  ];
+}
 
 /** @param {Section[]} sections */
 function contents(sections) {
   /** @type {Map<string, HTMLElement>} */
   const kinds = new Map();
   for (const [index, { title, subtitle, tone }] of sections.entries()) {
-    const link = element("a", tone, subtitle || "show");
+    const link = element("a", tone, subtitle || "details");
     link.href = `#section-${index + 1}`;
     link.addEventListener("click", () => document.querySelector(link.hash)?.setAttribute("open", ""));
     const links = kinds.get(title) ?? element("dd", "");
@@ -60,7 +73,7 @@ function showPage(page) {
   document.body.append(element("header", `summary ${page.tone}`,
     element("h1", "", element("span", "verdict", page.verdict), page.title),
     definitions("counts", page.counts),
-    definitions("facts", page.facts),
+    ...factLists(page.facts),
     page.sections.length > 1 && contents(page.sections)));
   page.sections.forEach(addSection);
 }

@@ -38,6 +38,11 @@ function button(text, name, action) {
   return made;
 }
 
+/** @param {Bar} bar */
+function pointOf({ point, top }) {
+  return { left: point, top: top + rowHeight - 10 };
+}
+
 /**
  * @param {Timeline} timeline
  * @param {Bar} bar
@@ -91,7 +96,7 @@ class TimelineView {
   }
 
   controls() {
-    const explained = this.has("evidence") && this.has("context");
+    const explained = (this.has("evidence") || this.has("culprit")) && this.has("context");
     this.evidenceOnly.type = "checkbox";
     this.evidenceOnly.checked = explained;
     this.key.ariaLabel = "Filter by key";
@@ -127,6 +132,7 @@ class TimelineView {
       [this.has("evidence"), "evidence", "evidence"],
       [this.timeline.order.length > 0, "order", this.has("culprit") ? "longest valid order" : "valid order"],
       [this.timeline.operations.some(({ end }) => end === null), "lost", "no reply"],
+      [this.timeline.annotations.some(({ style }) => style === "fault"), "fault", "injected fault"],
     ];
     return element("div", "legend",
       ...entries.map(([used, style, text]) => used && element("span", "", element("i", style), text)),
@@ -178,16 +184,18 @@ class TimelineView {
     position(this.canvas, { width: layout.width, height: layout.height }).replaceChildren(
       ...this.drawAxis(layout),
       ...layout.bands.map((band) => this.drawBand(band, layout)),
-      ...layout.bars.flatMap((bar) => this.drawBar(bar)),
-      this.drawOrder(layout));
+      this.drawOrder(layout),
+      ...layout.bars.flatMap((bar) => this.drawBar(bar)));
   }
 
   /** @param {Layout} layout */
-  drawAxis({ rows, ticks, width }) {
+  drawAxis({ rows, bands, ticks, width }) {
     const drawn = rows.map(({ top, height }) => position(element("div", "lane"), { top, height }));
     let free = 0;
     for (const { time, x } of ticks) {
-      if (x < free || x > width - 80) continue;
+      const isCovered = () => bands.some(({ annotation, left, right }) =>
+        annotation.lane === null && left - 80 < x && x < Math.min(right, left + 300));
+      if (x < free || x > width - 80 || isCovered()) continue;
       drawn.push(position(element("div", "tick", showTime(time, this.timeline.nanoseconds)), { left: x }));
       free = x + 130;
     }
@@ -198,35 +206,39 @@ class TimelineView {
    * @param {Band} band
    * @param {Layout} layout
    */
-  drawBand({ annotation, left, right }, layout) {
+  drawBand({ annotation, left, right, top }, layout) {
     const row = layout.rows.find(({ lane }) => lane === annotation.lane);
-    const box = row ? { top: row.top + 5, height: row.height - 9 } : { top: 26, height: layout.height - 26 };
     const band = element("div", `band ${annotation.style}`, element("span", "", annotation.text));
     band.title = annotation.text;
-    return position(band, { left, width: right - left, ...box });
+    position(band, { left, width: right - left });
+    if (row && annotation.style === "span") return position(band, { top });
+    return position(band, row ? { top: row.top, height: row.height } : { top: 0, height: layout.height });
   }
 
   /** @param {Bar} bar */
   drawBar(bar) {
     const { operation, left, right, top } = bar;
+    const numbered = operation.role !== "context" && operation.line > 0;
     const drawn = element("div", `operation ${operation.role}${operation.end === null ? " lost" : ""}`,
-      element("span", "label", operation.label), element("span", "reply", operation.reply));
+      element("div", "text", numbered && element("span", "line", String(operation.line)),
+        element("span", "label", operation.label), element("span", "reply", operation.reply)));
     drawn.tabIndex = 0;
     for (const type of ["mouseenter", "focus"]) drawn.addEventListener(type, () => this.showCard(bar, drawn));
     for (const type of ["mouseleave", "blur"]) drawn.addEventListener(type, () => (this.card.hidden = true));
     position(drawn, { left, top, width: right - left });
-    if (operation.allowed.length === 0) return [drawn];
-    const allowed = element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
-    return [drawn, position(allowed, { left, top: top + rowHeight - 7, width: right - left })];
+    const allowed = operation.allowed.length > 0 && element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
+    return [
+      drawn,
+      ...(bar.rank > 0 ? [position(element("div", "point"), pointOf(bar))] : []),
+      ...(allowed ? [position(allowed, { left, top: top + rowHeight - 7, width: right - left })] : []),
+    ];
   }
 
   /** @param {Layout} layout */
   drawOrder({ bars, width, height }) {
-    const points = bars.filter(({ rank }) => rank > 0).sort((a, b) => a.rank - b.rank)
-      .map(({ point, top }) => ({ cx: point, cy: top + rowHeight - 10 }));
+    const points = bars.filter(({ rank }) => rank > 0).sort((a, b) => a.rank - b.rank).map(pointOf);
     const picture = svgElement("svg", { class: "order", width, height, "aria-hidden": "true" });
-    picture.append(svgElement("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") }),
-      ...points.map((point) => svgElement("circle", { ...point, r: 4 })));
+    picture.append(svgElement("polyline", { points: points.map(({ left, top }) => `${left},${top}`).join(" ") }));
     return picture;
   }
 

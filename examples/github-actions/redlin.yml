@@ -13,7 +13,7 @@ permissions:
 env:
   # Where you keep the package that `./dev package` builds. This one is in your repository.
   REDLIN_PACKAGE: ./ci/redlin.deb
-  SERVER: redis-server --port {port} --dir {dir}
+  SERVER: redis-server --bind 127.0.0.1 --port {port} --dir {dir}
 
 jobs:
   shard:
@@ -32,9 +32,10 @@ jobs:
         continue-on-error: true
         env:
           SHARD: ${{ matrix.shard }}
+        # To accept known deviations, commit an allow file and add `--allow redlin.allow`.
         run: >
           redlin run --spawn "$SERVER" --time 60s --keep-going
-          --seed "$GITHUB_RUN_ID" --shard "$SHARD/4" --allow redlin.allow --out "shard-$SHARD"
+          --seed "$GITHUB_RUN_ID" --shard "$SHARD/4" --out "shard-$SHARD"
       - uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}

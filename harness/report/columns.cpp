@@ -45,6 +45,7 @@ struct Moment {
   std::int64_t time = 0;
   bool is_return = false;  // Operations that touch are concurrent, so calls come first.
   const Timeline::Operation* operation = nullptr;
+  const Timeline::Annotation* fault = nullptr;  // In place of an operation.
 };
 
 std::vector<Moment> moments_of(const Timeline& timeline) {
@@ -53,6 +54,13 @@ std::vector<Moment> moments_of(const Timeline& timeline) {
     if (operation.role == Timeline::Role::context) continue;
     moments.push_back({operation.call, false, &operation});
     if (operation.end) moments.push_back({*operation.end, true, &operation});
+  }
+  if (moments.empty()) return moments;
+  const auto [first, last] = std::ranges::minmax(moments, {}, &Moment::time);
+  for (const Timeline::Annotation& each : timeline.annotations) {
+    const bool among_them = first.time <= each.from && each.from <= last.time;
+    if (each.style == Timeline::Annotation::Style::fault && !each.lane && among_them)
+      moments.push_back({each.from, false, nullptr, &each});
   }
   std::ranges::stable_sort(moments, {},
                            [](const Moment& each) { return std::pair(each.time, each.is_return); });
@@ -63,7 +71,8 @@ class ColumnWriter {
  public:
   ColumnWriter(const Timeline& timeline, const TerminalStyle& style)
       : style_(style), moments_(moments_of(timeline)) {
-    for (const auto& [time, is_return, operation] : moments_) {
+    for (const auto& [time, is_return, operation, fault] : moments_) {
+      if (fault != nullptr) continue;
       Column& column = columns_[operation->lane];
       column.name = printable(timeline.lanes.at(operation->lane), column_width_min);
       column.width = std::max(column.width, character_count(column.name));
@@ -81,6 +90,10 @@ class ColumnWriter {
     write_row(margin_ > 0 ? "line" : "",
               [](const Column& column) { return std::pair(" ", Piece{column.name, fmt::emphasis::bold}); });
     for (std::size_t at = 0; at < moments_.size(); ++at) {
+      if (moments_[at].fault != nullptr) {
+        write_fault(*moments_[at].fault);
+        continue;
+      }
       const Timeline::Operation& operation = *moments_[at].operation;
       if (moments_[at].is_return) {
         Column& column = columns_[operation.lane];
@@ -147,6 +160,12 @@ class ColumnWriter {
         margin.clear();
       }
     }
+  }
+
+  void write_fault(const Timeline::Annotation& fault) {
+    write_returns();
+    const std::string text = fmt::format("── {} ──", printable(fault.text, column_width_min));
+    text_ += fmt::format("  {:{}}  {}\n", "", margin_, paint(text, fg(fmt::terminal_color::yellow), style_));
   }
 
   void write_returns() {

@@ -39,9 +39,9 @@ std::string markdown_code(std::string_view text) {
 
 std::string markdown_facts(const Details& facts) {
   std::string list;
-  for (const auto& [name, text] : facts) {
-    const bool verbatim = name == "history" || name == "log" || name == "replay" || name == "repeat";
-    list += fmt::format("- **{}:** {}\n", name, verbatim ? markdown_code(text) : markdown_text(text));
+  for (const checker::Detail& fact : facts) {
+    list += fmt::format("- **{}:** {}\n", fact.name,
+                        is_verbatim(fact) ? markdown_code(fact.text) : markdown_text(fact.text));
   }
   return list;
 }
@@ -52,24 +52,19 @@ std::string markdown_anomaly(const Anomaly& anomaly) {
   if (const std::string columns = to_columns(anomaly.timeline, {.width = 110}); !columns.empty()) {
     text += fmt::format("{0}text\n{1}{0}\n\n", fence_for(columns, 3), columns);
   }
-  Details facts = facts_of(anomaly);
-  if (!anomaly.replay.empty()) facts.push_back({"replay", printable(anomaly.replay)});
-  return text + markdown_facts(facts);
+  return text + markdown_facts(facts_of(anomaly));
 }
 
 }  // namespace
 
 std::string to_markdown(const Report& report) {
-  std::vector<std::string> counts;
-  for (const auto& [name, value] : counts_of(report)) counts.push_back(fmt::format("{} {}", value, name));
   std::string text =
       fmt::format("## {}: {}\n\n{}.\n\n{}", verdict_of(report), markdown_text(title_of(report)),
-                  markdown_text(fmt::to_string(fmt::join(counts, ", "))), markdown_facts(facts_of(report)));
+                  markdown_text(counts_line(report)), markdown_facts(facts_of(report)));
   std::vector<std::string> parts;
   for (const Input& input : report.inputs) {
     if (input.outcome == Outcome::pass) continue;
-    parts.push_back(
-        fmt::format("- {}: {}\n", markdown_code(printable(input.path)), markdown_text(result_of(input))));
+    parts.push_back(fmt::format("- {}\n", markdown_text(label_of(input) + result_of(input))));
   }
   for (const Anomaly& anomaly : report.anomalies) {
     if (!anomaly.allowed_because) parts.push_back(markdown_anomaly(anomaly));

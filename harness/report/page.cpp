@@ -20,9 +20,10 @@ Page::Section section_of(const Anomaly& anomaly) {
                         .subtitle = commands_of(anomaly),
                         .text = printable(anomaly.sentence),
                         .tone = anomaly.allowed_because ? Page::Tone::undecided : Page::Tone::fail,
-                        .facts = facts_of(anomaly),
+
                         .timeline = anomaly.timeline};
-  if (!anomaly.replay.empty()) section.commands.push_back({"replay", printable(anomaly.replay)});
+  for (const checker::Detail& fact : facts_of(anomaly))
+    (is_verbatim(fact) ? section.commands : section.facts).push_back(fact);
   return section;
 }
 
@@ -37,7 +38,7 @@ std::string to_html(const Report& report) {
   for (const Input& input : report.inputs) {
     if (input.outcome == Outcome::pass || (input.outcome == Outcome::anomaly && !input.reproduction))
       continue;
-    page.facts.push_back({"file", printable(input.path) + ": " + result_of(input)});
+    page.facts.push_back({"file", label_of(input) + result_of(input)});
   }
   for (const bool allowed : {false, true}) {
     for (const Anomaly& anomaly : report.anomalies) {

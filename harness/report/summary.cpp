@@ -72,7 +72,13 @@ auto writer_to(json& object) {
 }
 
 auto reader_of(const json& object) {
-  return [&object]<class Value>(const char* name, Value& value) { value = object.at(name).get<Value>(); };
+  return [&object]<class Value>(const char* name, Value& value) {
+    try {
+      value = object.at(name).get<Value>();
+    } catch (const json::exception&) {
+      throw std::invalid_argument(fmt::format("its field \"{}\" is missing or has the wrong type", name));
+    }
+  };
 }
 
 json anomaly_json(const Anomaly& anomaly) {
@@ -174,8 +180,10 @@ Report read_summary(const std::string& path) {
     reading = std::filesystem::path(path).replace_filename("timelines.json");
     read_timelines(reading, report);
     return report;
-  } catch (const json::exception& error) {
+  } catch (const std::invalid_argument& error) {
     throw InputError(reading, 0, fmt::format("is not part of a whole report: {}", error.what()));
+  } catch (const json::exception&) {
+    throw InputError(reading, 0, "is not part of a whole report: a field is missing or has the wrong type");
   }
 }
 

@@ -22,13 +22,29 @@ std::string paragraph(std::string_view text, const TerminalStyle& style) {
   return fmt::format("  {}\n", fmt::join(wrap_text(text, style.width - 2), "\n  "));
 }
 
-// Facts are not wrapped, so that paths and commands can be copied.
 std::string fact_lines(const Details& facts, const TerminalStyle& style) {
+  constexpr std::size_t indent = 12;
   std::string lines;
-  for (const auto& [name, text] : facts) {
-    lines += fmt::format("  {} {}\n", paint(fmt::format("{:<9}", name), fmt::emphasis::faint, style), text);
+  for (const checker::Detail& fact : facts) {
+    const auto text = is_verbatim(fact) ? std::vector{fact.text} : wrap_text(fact.text, style.width - indent);
+    lines += fmt::format("  {} {}\n", paint(fmt::format("{:<9}", fact.name), fmt::emphasis::faint, style),
+                         fmt::join(text, "\n" + std::string(indent, ' ')));
   }
   return lines;
+}
+
+// Many anomalies scroll out of sight, so the end says what they were.
+std::string kinds_line(const Report& report) {
+  std::vector<std::pair<std::string, int>> kinds;
+  for (const Anomaly& anomaly : report.anomalies) {
+    if (anomaly.allowed_because) continue;
+    if (kinds.empty() || kinds.back().first != anomaly.kind) kinds.emplace_back(anomaly.kind, 0);
+    ++kinds.back().second;
+  }
+  std::vector<std::string> parts;
+  for (const auto& [kind, count] : kinds)
+    parts.push_back(count == 1 ? kind : fmt::format("{} ({})", kind, count));
+  return printable(fmt::to_string(fmt::join(parts, ", ")));
 }
 
 std::string anomaly_lines(const Anomaly& anomaly, const TerminalStyle& style) {
@@ -37,9 +53,7 @@ std::string anomaly_lines(const Anomaly& anomaly, const TerminalStyle& style) {
   lines += "\n" + paragraph(printable(anomaly.sentence), style) + "\n";
   if (const std::string columns = to_columns(anomaly.timeline, style); !columns.empty())
     lines += columns + "\n";
-  Details facts = facts_of(anomaly);
-  if (!anomaly.replay.empty()) facts.push_back({"replay", printable(anomaly.replay)});
-  return lines + fact_lines(facts, style) + "\n";
+  return lines + fact_lines(facts_of(anomaly), style) + "\n";
 }
 
 std::string input_lines(const Report& report, const TerminalStyle& style) {
@@ -48,8 +62,7 @@ std::string input_lines(const Report& report, const TerminalStyle& style) {
     const bool said_elsewhere = report.inputs.size() == 1 && !input.reproduction &&
                                 (input.outcome == Outcome::pass || input.outcome == Outcome::anomaly);
     if (said_elsewhere) continue;
-    lines += fmt::format("{}: {}\n", printable(input.path),
-                         paint(result_of(input), colour_of(input.outcome), style));
+    lines += fmt::format("{}{}\n", label_of(input), paint(result_of(input), colour_of(input.outcome), style));
   }
   return lines.empty() ? lines : lines + "\n";
 }
@@ -82,11 +95,10 @@ std::string to_terminal(const Report& report, const TerminalStyle& style) {
   }
   text += input_lines(report, style);
 
-  std::vector<std::string> counts;
-  for (const auto& [name, value] : counts_of(report)) counts.push_back(fmt::format("{} {}", value, name));
   text += fmt::format("{}: {}\n", paint(verdict_of(report), colour_of(report.outcome()), style),
                       title_of(report));
-  text += paragraph(fmt::to_string(fmt::join(counts, ", ")), style);
+  text += paragraph(counts_line(report), style);
+  if (report.anomalies.size() > facts.size() + 1) facts.insert(facts.begin(), {"kinds", kinds_line(report)});
   return text + fact_lines(facts, style) + fact_lines(facts_of(report), style);
 }
 

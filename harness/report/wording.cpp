@@ -55,9 +55,10 @@ std::string verdict_of(const Report& report) {
 
 std::string title_of(const Report& report) {
   std::string title = "redlin " + report.mode;
-  if (report.target.empty() && report.inputs.size() == 1) title += " " + report.inputs[0].path;
+  if (report.target.empty() && report.inputs.size() == 1 && !report.inputs[0].path.empty())
+    title += " " + report.inputs[0].path;
   if (!report.target.empty()) title += " on " + report.target;
-  if (!report.server.empty() && report.server != report.target) title += " (" + report.server + ")";
+  if (!report.server.empty() && report.server != report.target) title += ", " + report.server;
   return printable(title);
 }
 
@@ -65,6 +66,12 @@ Details counts_of(const Report& report) {
   Details counts{counted({"operations", report.operations})};
   for (const Count& count : report.exercised) counts.push_back(counted(count));
   return counts;
+}
+
+std::string counts_line(const Report& report) {
+  std::vector<std::string> counts;
+  for (const auto& [name, value] : counts_of(report)) counts.push_back(fmt::format("{} {}", value, name));
+  return fmt::to_string(fmt::join(counts, ", "));
 }
 
 Details facts_of(const Report& report) {
@@ -101,7 +108,17 @@ Details facts_of(const Anomaly& anomaly) {
   if (anomaly.seed) add_fact(facts, "seed", std::to_string(*anomaly.seed));
   add_fact(facts, "history", anomaly.history);
   add_fact(facts, "log", anomaly.log);
+  add_fact(facts, "replay", anomaly.replay);
   return facts;
+}
+
+bool is_verbatim(const checker::Detail& fact) {
+  return fact.name == "history" || fact.name == "log" || fact.name == "replay" || fact.name == "repeat";
+}
+
+std::string label_of(const Input& input) {
+  return input.path.empty() || input.message.starts_with(input.path + ":") ? ""
+                                                                           : printable(input.path) + ": ";
 }
 
 std::string result_of(const Input& input) {

@@ -60,8 +60,10 @@ inline Report hostile_report() {
   Report report{.mode = "run", .target = text, .server = text, .rerun = text, .left_out = {text}};
   report.add(anomaly_of(history));
   report.anomalies[0].history = report.anomalies[0].replay = text;
-  append(history, 0, {"AUTH", "hunter2"}, Error{text});
-  report.add(make_anomaly(kinds::server_crash, text, history, 2));
+  append(history, 0, {"AUTH", "hunter2"}, Error{"ERR hunter2 is wrong"});
+  append(history, 0, {"CONFIG", "SET", "requirepass", "hunter2"},
+         Error{"ERR unknown command 'CONFIG', with args beginning with: 'SET' 'requirepass' 'hunter2'"});
+  report.add(make_anomaly(kinds::server_crash, text, history, 3));
   report.count_undecided(text);
   report.inputs.push_back({text, Outcome::undecided, text});
   return report;

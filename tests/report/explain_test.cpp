@@ -101,6 +101,13 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
         {1, {"SET", "a", "1"}, ok},
         {0, {"MULTI"}, ok},
         {0, {"EXEC"}, Array{}}}},
+      {"expired-key-served GET",
+       {{0, {"SET", "a", "1"}, ok}, {0, {"EXPIRE", "a", "-1"}, Integer{1}}, {1, {"GET", "a"}, Bulk{"1"}}}},
+      {"failed-write-applied HINCRBY",
+       {{0, {"HINCRBY", "h", "f", "x"}, Error{"ERR"}}, {0, {"EXISTS", "h"}, Integer{1}}}},
+      {"runtime-error-mishandled INCRBY", {{0, {"MULTI"}, ok}, {0, {"INCRBY", "a", "x"}, Error{"ERR"}}}},
+      {"multi-state-wrong MULTI",
+       {{0, {"MULTI"}, ok}, {0, {"GET"}, Error{"ERR"}}, {0, {"EVAL", "error('no')", "0"}, Error{"ERR no"}}}},
       {"needless-abort", {{0, {"WATCH", "a"}, ok}, {0, {"MULTI"}, ok}, {0, {"EXEC"}, null_array}}},
       {"script-cache-wrong EVAL",
        {{0, {"EVAL", "return 1", "0"}, Integer{1}},
@@ -127,6 +134,119 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
   };
   for (const auto& [identity, exchanges] : cases) {
     const Explanation explanation = explanation_of(one_after_another(exchanges));
+    EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
+  }
+}
+
+// Each of these is right for an earlier state, a later one, or a second run, by coincidence.
+TEST(Explain, DoesNotTakeAPlainWrongReplyForAFaultOfOrder) {
+  const Reply ok = Status{"OK"};
+  const Reply queued = Status{"QUEUED"};
+  const Reply one = Integer{1};
+  const std::vector<std::pair<std::string, std::vector<Exchange>>> cases{
+      {"wrong-reply BITCOUNT", {{0, {"SET", "a", "1"}, ok}, {1, {"BITCOUNT", "a"}, Integer{0}}}},
+      {"wrong-reply LRANGE",
+       {{0, {"RPUSH", "l", "x"}, one},
+        {0, {"RPUSH", "l", "y"}, Integer{2}},
+        {1, {"LRANGE", "l", "0", "1"}, Array{Bulk{"x"}}}}},
+      {"wrong-reply SMOVE",
+       {{0, {"SADD", "a", "x"}, one},
+        {0, {"SADD", "b", "x"}, one},
+        {1, {"SMOVE", "a", "b", "x"}, Integer{0}}}},
+      {"wrong-reply SMOVE",
+       {{0, {"SADD", "a", "x"}, one},
+        {0, {"PEXPIRE", "a", "500"}, one},
+        {1, {"SMOVE", "a", "b", "x"}, Integer{0}}}},
+      {"missing-error DECRBY", {{0, {"SET", "a", ""}, ok}, {1, {"DECRBY", "a", "1"}, Integer{-1}}}},
+      {"wrong-reply GET, SETBIT",
+       {{0, {"SETBIT", "a", "2", "1"}, Integer{0}}, {1, {"GET", "a"}, null_string}}},
+      {"wrong-reply TTL",
+       {{0, {"SADD", "a", "x"}, one},
+        {0, {"MULTI"}, ok},
+        {0, {"SPOP", "a"}, queued},
+        {0, {"TTL", "a"}, queued},
+        {0, {"EXEC"}, Array{Bulk{"x"}, Integer{-1}}}}},
+  };
+  for (const auto& [identity, exchanges] : cases) {
+    const Explanation explanation = explanation_of(one_after_another(exchanges));
+    EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
+    EXPECT_THAT(explanation.not_ruled_out, testing::Contains("stale-read")) << identity;
+  }
+}
+
+TEST(Explain, NamesTheCauseOfAWatchFaultOnlyWhereTheHistoryShowsIt) {
+  const Reply ok = Status{"OK"};
+  const Reply queued = Status{"QUEUED"};
+  const Reply committed = Array{};
+  const Exchange set{1, {"SET", "a", "1"}, ok};
+  const Exchange multi{1, {"MULTI"}, ok};
+  const Exchange failing{1, {"EVAL", "redis.call('SET', KEYS[1], 1) error('no')", "1", "a"}, Error{"ERR no"}};
+  struct Case {
+    std::string identity;
+    std::string not_ruled_out;
+    std::vector<Exchange> meanwhile;
+    Reply outcome;
+    std::vector<Exchange> afterwards;
+  };
+  const std::vector<Case> cases{
+      {"shared-connection EXEC", "", {set, multi, {1, {"EXEC"}, committed}}, committed},
+      {"watch-misses-write SET",
+       "shared-connection",
+       {multi, {1, set.command, queued}, {1, {"EXEC"}, Array{ok}}},
+       committed},
+      {"watch-misses-write SETRANGE",
+       "watch-dropped-early",
+       {{0, {"EXEC"}, Error{"ERR"}}, {1, {"SETRANGE", "a", "0", "x"}, Integer{1}}},
+       committed},
+      {"watch-misses-write EVAL", "runtime-error-mishandled", {failing}, committed},
+      {"runtime-error-mishandled EVAL", "", {failing}, committed, {{1, {"GET", "a"}, null_string}}},
+      {"watch-aborts-on-noop SUNIONSTORE",
+       "watch-aborts-on-read",
+       {{1, {"SUNIONSTORE", "a", "a"}, Integer{0}}},
+       null_array},
+      {"watch-aborts-on-noop DISCARD",
+       "",
+       {multi, {1, set.command, queued}, {1, {"DISCARD"}, ok}},
+       null_array},
+  };
+  for (const Case& each : cases) {
+    std::vector<Exchange> exchanges{{0, {"WATCH", "a"}, ok}};
+    exchanges.insert(exchanges.end(), each.meanwhile.begin(), each.meanwhile.end());
+    exchanges.insert(exchanges.end(), {{0, {"MULTI"}, ok}, {0, {"EXEC"}, each.outcome}});
+    exchanges.insert(exchanges.end(), each.afterwards.begin(), each.afterwards.end());
+    const Explanation explanation = explanation_of(one_after_another(exchanges));
+    EXPECT_EQ(identity_of(explanation), each.identity) << explanation.sentence;
+    EXPECT_EQ(explanation.not_ruled_out.empty() ? "" : explanation.not_ruled_out.front(), each.not_ruled_out);
+  }
+}
+
+TEST(Explain, NamesFaultsOfTwoCommandsInFlight) {
+  const Command push_and_count{"EVAL", "redis.call('RPUSH', KEYS[1], 'x') return redis.call('LLEN', KEYS[1])",
+                               "1", "l"};
+  const std::vector<std::pair<std::string, std::vector<Exchange>>> cases{
+      {"blocked-client-served-early EVAL",
+       {{0, {"BLPOP", "l", "1"}, Array{Bulk{"l"}, Bulk{"x"}}}, {1, push_and_count, Integer{0}}}},
+      {"reply-misrouted GET",
+       {{0, {"SET", "a", "1"}, Status{"OK"}}, {0, {"GET", "b"}, Bulk{"1"}}, {1, {"GET", "a"}, null_string}}},
+      {"torn-command INCR", {{0, {"INCR", "a"}, Integer{1}}, {1, {"INCR", "a"}, Integer{1}}}},
+      {"wrong-reply DEL", {{0, {"HSET", "h", "f", "1"}, Integer{1}}, {1, {"DEL", "h", "h"}, Integer{2}}}},
+      {"wrong-reply LPOS", {{0, {"RPUSH", "l", "x"}, Integer{1}}, {1, {"LPOS", "l", "x"}, Bulk{"0"}}}},
+  };
+  for (const auto& [identity, exchanges] : cases) {
+    History history = one_after_another(exchanges);
+    history.operations.end()[-2].return_ns = history.operations.back().return_ns + 1;
+    const Explanation explanation = explanation_of(history);
+    EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
+  }
+}
+
+TEST(Explain, FindsTheCommandAtFaultInRoundsRecordedFromKvrocks) {
+  for (const auto& [name, identity] : {std::pair("read-saw-wrong-unlink", "wrong-reply UNLINK"),
+                                       {"read-saw-wrong-exec", "wrong-error-code SORT"},
+                                       {"read-saw-wrong-scripts", "missing-error EVAL"},
+                                       {"script-halved-by-kill", "half-applied-exec EVAL"}}) {
+    const Explanation explanation =
+        explanation_of(read_history(fmt::format(REDLIN_SOURCE_DIR "/tests/report/histories/{}.jsonl", name)));
     EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
   }
 }

@@ -52,6 +52,25 @@ TEST(Terminal, HasColourOnlyWhenAskedFor) {
   EXPECT_THAT(to_terminal(torn_exec_report(), {.colour = true}), HasSubstr("\x1b[31m"));
 }
 
+TEST(Terminal, ShowsAKillBetweenTheOperations) {
+  Report report;
+  report.add(
+      anomaly_of(read_history(REDLIN_SOURCE_DIR "/tests/report/histories/script-halved-by-kill.jsonl")));
+  EXPECT_THAT(to_terminal(report),
+              testing::ContainsRegex("EVAL.*── kill -9 ──.*MGET pair:left pair:right →"));
+}
+
+TEST(Timeline, GivesOnlyTheStatesThatItKnowsAfterALongPast) {
+  const Anomaly anomaly = anomaly_of(long_history_with_stale_read(4000, 2));
+  const auto change_of = [&](std::size_t from_end) {
+    const auto& [key, before, after] = anomaly.timeline.operations.end()[-from_end].changes.at(0);
+    return fmt::format("{}: {} to {}", key, before, after);
+  };
+  EXPECT_EQ(change_of(1), R"(name: "v3999" to "v3999")");
+  EXPECT_EQ(change_of(2), "log: (not traced) to (not traced)");
+  EXPECT_EQ(change_of(3), R"(hits: "3999" to "4000")");
+}
+
 TEST(Summary, HasTheFieldsThatPipelinesRead) {
   const auto summary = nlohmann::json::parse(to_json(torn_exec_report()));
   EXPECT_EQ(summary["version"], 1);

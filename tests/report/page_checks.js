@@ -36,7 +36,7 @@ function checkWatchAnomaly() {
   expectThat("a lane for each client", textOf("#section-1 .lane-names div") === "client 1|client 2");
   const [span] = all("#section-1 .band.span");
   const [culprit] = all("#section-1 .operation.culprit");
-  const script = all("#section-1 .operation").filter((each) => each.textContent?.startsWith("EVAL"))[0];
+  const script = all("#section-1 .operation").filter((each) => each.textContent?.includes("EVAL"))[0];
   const [spanBox, scriptBox, culpritBox] = [span, script, culprit].map((each) => each.getBoundingClientRect());
   expectThat("the span of the watch", span.textContent === "watching item: committed");
   expectThat("the write lies within the span, before EXEC",
@@ -51,7 +51,7 @@ function checkLongHistory() {
   expectThat("the evidence alone at first", all("#section-2 .operation").length === 3);
   expectThat("the fault", textOf("#section-2 .band.fault") === "server paused");
   all("#section-2 .evidence-filter")[0].click();
-  expectThat("a window", /^1,\d\d\d of 6,001 operations/.test(textOf("#section-2 .controls .status")));
+  expectThat("a window", /^\d\d\d of 6,001 operations/.test(textOf("#section-2 .controls .status")));
   const [frame, culprit] = all("#section-2 :is(.scroller, .operation.culprit)").map((each) => each.getBoundingClientRect());
   expectThat("the failure in view", frame.left < culprit.left && culprit.right < frame.right);
 
@@ -69,7 +69,7 @@ function checkLongHistory() {
 
 function checkPass() {
   const operations = all("#section-3 .operation").map((each) => each.getBoundingClientRect());
-  const points = all("#section-3 circle").map((each) => each.getBoundingClientRect());
+  const points = all("#section-3 .point").map((each) => each.getBoundingClientRect());
   expectThat("a point for each operation", points.length === 3 && operations.length === 3);
   expectThat("points in order", points[0].x < points[1].x && points[1].x < points[2].x);
   expectThat("each point on an operation", points.every((point) => operations.some((box) =>

@@ -1,0 +1,21 @@
+// A write whose own reply is wrong has no place in any order, so a reply that saw it fails first, innocently.
+#pragma once
+
+#include <optional>
+
+#include "checker/explain/outline.h"
+
+namespace redlin::explaining {
+
+// Judges a changed copy of a short history, in a second at most.
+Judgement check_briefly(const History& history, CheckOptions options);
+
+struct Cause {
+  History history;  // With some replies forgotten, which cannot invent a violation.
+  Failed failed;
+};
+
+// A write in flight that is wrong without the culprit's reply, and without whose reply the culprit is right.
+std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit, const CheckOptions& options);
+
+}  // namespace redlin::explaining
