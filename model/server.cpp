@@ -134,13 +134,6 @@ void Server::disconnect(ClientId client) {
   if (const auto unwatch = connection.mapped().close()) apply(*unwatch, store_, seeded_, situation());
 }
 
-void Server::restart() {
-  while (!connections_.empty()) disconnect(connections_.begin()->first);
-  for (const Key key : store_.keys()) {
-    if (key.database == script_database) store_.write(key, {});
-  }
-}
-
 void Server::advance_to(std::int64_t now_ns) {
   now_ns_ = std::max(now_ns_, now_ns);
   std::erase_if(waiters_, [&](const Waiter& waiter) {
@@ -154,16 +147,6 @@ std::optional<std::int64_t> Server::next_timeout_ns() const {
   std::optional<std::int64_t> first;
   for (const Waiter& waiter : waiters_) {
     if (waiter.timeout_at_ns && (!first || waiter.timeout_at_ns < first)) first = waiter.timeout_at_ns;
-  }
-  return first;
-}
-
-std::optional<std::int64_t> Server::next_expiry_ns() const {
-  std::optional<std::int64_t> first;
-  for (const Key key : store_.keys()) {
-    const auto& deadline = store_.at(key).deadline;
-    const auto dead_at = deadline ? ms_after(server_ns_per_ms, deadline->window.latest_ms) : std::nullopt;
-    if (dead_at > now_ns_ && (!first || dead_at < first)) first = dead_at;
   }
   return first;
 }

@@ -40,16 +40,12 @@ class Server {
 
   // Drops the client's queue, watch and wait. Its number may then be used for a new connection.
   void disconnect(ClientId client);
-  // Keeps keys and functions, and drops every connection and the script cache.
-  void restart();
 
   // The clock stands still until it is moved, and never moves back. Times out the waits that are due.
   void advance_to(std::int64_t now_ns);
   [[nodiscard]] std::int64_t now_ns() const { return now_ns_; }
   // When the first blocked client will time out.
   [[nodiscard]] std::optional<std::int64_t> next_timeout_ns() const;
-  // The next time at which a key dies.
-  [[nodiscard]] std::optional<std::int64_t> next_expiry_ns() const;
 
   // A key that has expired stays here until a command looks at it.
   [[nodiscard]] const MemoryStore& store() const { return store_; }

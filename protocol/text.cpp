@@ -9,6 +9,8 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
+#include "protocol/passwords.h"
+
 namespace redlin {
 namespace {
 
@@ -90,13 +92,6 @@ void show_into(std::string& line, const Reply& reply, bool nested, std::size_t w
   }
 }
 
-bool is_password(Args args, std::size_t position) {
-  if (is_word(args[0], "AUTH")) return position > 0;
-  if (is_word(args[0], "HELLO")) return position > 2 && is_word(args[position - 2], "AUTH");
-  return is_word(args[0], "CONFIG") && position > 2 &&
-         (is_word(args[position - 1], "REQUIREPASS") || is_word(args[position - 1], "MASTERAUTH"));
-}
-
 std::string shift_letters(std::string_view text, char from, char to) {
   std::string out(text);
   for (char& letter : out) {
@@ -158,7 +153,7 @@ std::string show_command(Args args, std::size_t width_max) {
     // One long argument, such as a script, leaves room for the keys that follow it.
     const auto width = width_left(width_max, line);
     const auto share = i + 1 < args.size() && i > 0 ? std::max(width / 3 * 2, width_left(0, line)) : width;
-    line += is_password(args, i) ? "(hidden)" : show_word(args[i], share);
+    line += is_password(args, i) ? std::string(hidden_password) : show_word(args[i], share);
   }
   return line;
 }

@@ -154,7 +154,8 @@ checker::Page annotated(checker::Page page, const Transcript& transcript, std::s
 }
 
 template <class M>
-Report judge_as(const Transcript& transcript, std::string_view file_name, const checker::Options& options) {
+Report judge_as(const Transcript& transcript, std::string_view file_name, const checker::Options& options,
+                bool draw) {
   Translation<M> translation(file_name);
   for (const auto& entry : transcript.entries) translate(entry, translation);
   const typename Translation<M>::Keyed model;
@@ -180,13 +181,17 @@ Report judge_as(const Transcript& transcript, std::string_view file_name, const 
     report.html = checker::to_html(page);
     report.explanation = std::move(page.sections[0].text);
     report.timeline = std::move(page.sections[0].timeline);
+  } else if (draw && !translation.history.empty()) {
+    report.timeline = annotated(checker::draw(model, translation.history, result), transcript, file_name)
+                          .sections[0]
+                          .timeline;
   }
   return report;
 }
 
 struct ShippedModel {
   std::string_view name;
-  Report (*judge)(const Transcript&, std::string_view, const checker::Options&);
+  Report (*judge)(const Transcript&, std::string_view, const checker::Options&, bool);
 };
 
 constexpr std::array<ShippedModel, 5> shipped_models = {{
@@ -207,9 +212,9 @@ std::vector<std::string> model_names() {
 }
 
 Report check(std::string_view text, std::string_view file_name, std::string_view model,
-             const checker::Options& options) {
+             const checker::Options& options, bool draw) {
   for (const auto& [name, judge] : shipped_models) {
-    if (name == model) return judge(read_transcript(text, file_name), file_name, options);
+    if (name == model) return judge(read_transcript(text, file_name), file_name, options, draw);
   }
   throw std::invalid_argument(
       fmt::format("there is no model {}, only {}", show_word(model), fmt::join(model_names(), ", ")));

@@ -31,8 +31,8 @@ struct Report {
 std::vector<std::string> model_names();
 
 // `text` is a whole file, and `file_name` is for messages. Bad input throws a std::runtime_error that starts
-// with "file:line: ". Safe to call from several threads at once.
+// with "file:line: ". With `draw`, a pass has a timeline too. Safe to call from several threads at once.
 Report check(std::string_view text, std::string_view file_name, std::string_view model,
-             const checker::Options& options = {});
+             const checker::Options& options = {}, bool draw = false);
 
 }  // namespace redlin::jepsen

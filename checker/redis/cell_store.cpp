@@ -26,8 +26,11 @@ void CellStore::flush() {
 }
 
 checker::Cell CellStore::cell_of(model::Key key) {
+  const char last = key.name.empty() ? '\0' : key.name.back();
   for (const auto& access : likely_cells_) {
-    if (cells_.key(access.cell) == key) return access.cell;
+    // Names tend to differ at the end.
+    const auto own = cells_.key(access.cell);
+    if (own.name.ends_with(last) && own == key) return access.cell;
   }
   return cells_.of(key);
 }
@@ -37,7 +40,9 @@ CellStore::Seen& CellStore::seen(checker::Cell cell) {
   return seen_[cell];
 }
 
-const model::Slot& CellStore::read(model::Key key) { return read_cell(cell_of(key)); }
+const model::Slot& CellStore::read(model::Key key) {
+  return is_ignored(key) ? slots_[0] : read_cell(cell_of(key));
+}
 
 const model::Slot& CellStore::read_cell(checker::Cell cell) {
   if (seen(cell).path != path_) {
@@ -51,6 +56,7 @@ const model::Slot& CellStore::read_cell(checker::Cell cell) {
 }
 
 void CellStore::write(model::Key key, model::Slot slot) {
+  if (is_ignored(key)) return;
   const auto cell = cell_of(key);
   if (cell < plan_.unseen.size() && plan_.unseen[cell]) return;
   if (cell > directory_ && plan_.lists_keys) {

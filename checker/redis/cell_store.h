@@ -52,6 +52,9 @@ class CellStore final : public model::Store {
     bool written = false;
   };
 
+  [[nodiscard]] bool is_ignored(model::Key key) const {
+    return key.database == model::script_database && !plan_.looks_up_scripts;
+  }
   checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);
   const model::Slot& read_cell(checker::Cell cell);

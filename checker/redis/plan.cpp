@@ -117,6 +117,7 @@ class Planner {
       if (footprint.may_set_deadline && key.access >= model::Access::write) use_of(cell).may_expire = true;
     }
     for (const auto& code : footprint.code) {
+      plan_.looks_up_scripts |= code.kind != model::CodeAccess::Kind::load;
       const auto cell = cells_.of(code.key);
       (code.kind == model::CodeAccess::Kind::load ? use_of(cell).loaded : use_of(cell).looked_up) = true;
       const auto own = std::span(plan_.accesses).subspan(step.first_access);

@@ -41,6 +41,7 @@ struct Plan {
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   bool has_unproven_script = false;
+  bool looks_up_scripts = false;
   bool lists_keys = false;
   bool has_deadlines = false;  // However distant.
 

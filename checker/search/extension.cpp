@@ -85,7 +85,7 @@ GroupId Extension::extend_row(RowId row) {
 }
 
 void Extension::exert(std::uint64_t rows) {
-  constexpr std::uint64_t head_start = 2000;
+  const auto head_start = std::min<std::uint64_t>(schedule_.size(), 2000);
   extended_count_ += rows;
   if (effort_ != any_effort && extended_count_ > effort_ * (state_.window.ended_count() + head_start))
     throw TooHard{};

@@ -10,6 +10,7 @@ namespace {
 
 // A shorter history is replayed in less time than a thread takes to start.
 constexpr std::size_t replayed_alongside_from = 8000;
+constexpr std::uint32_t zeal_max = 3;
 
 Verdict conclude(const Finding& finding, Replay& replay) {
   auto state = replay.finish(finding);
@@ -38,35 +39,33 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
-    if (auto verdict = reductions_.scout ? scout() : std::nullopt) return std::move(*verdict);
-    if (!reductions_.projection) return sweep_with(any_effort);
-    std::optional<Verdict> verdict;
-    try {
-      verdict = sweep_with(modest_effort);
-      if (!std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
-    } catch (const TooHard&) {
-      verdict.reset();
-    }
-    if (auto refutation = Projections(problem_, schedule_, budget_, reductions_).refute_any())
-      return std::move(*refutation);
-    if (nearby_) return Violation{nearby_->culprit, std::move(nearby_->prefix), {}, true};
-    return verdict ? std::move(*verdict) : sweep_with(any_effort);
+    if (auto verdict = scout(0)) return std::move(*verdict);
+    auto verdict = sweep_with(modest_effort);
+    if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
+    // With a violation in hand, all that the scout can add is the order before it.
+    if (auto scouted = verdict ? std::nullopt : scout(nearby_ ? 1 : zeal_max)) return std::move(*scouted);
+    if (auto refutation = refute_any_cell()) return std::move(*refutation);
+    return verdict ? std::move(*verdict) : sweep_with(any_effort).value();
   }
 
  private:
   // A pass, or a violation on one cell together with an order of all that returned before it.
-  std::optional<Verdict> scout() {
+  std::optional<Verdict> scout(std::uint32_t zeal) {
+    if (!reductions_.scout) return std::nullopt;
     const auto twin = schedule_.size() >= replayed_alongside_from ? problem_.twin() : nullptr;
     Problem& scouted = twin ? *twin : problem_;
     Replay replay(problem_, schedule_, budget_);
     Scout scout(scouted, schedule_, budget_, twin ? &replay : nullptr);
+    if (nearby_) scout.stop_before(nearby_->culprit);
     std::optional<Projections> projections;
     while (!scout.advance()) {
       if (reductions_.projection && !projections)
         projections.emplace(scouted, schedule_, budget_, reductions_);
       if (projections && refute_near_snag(scout, *projections)) {
         scout.stop_before(nearby_->culprit);
-      } else if (!scout.try_harder()) {
+      } else if (scout.zeal() < zeal) {
+        scout.try_harder();
+      } else {
         return std::nullopt;
       }
     }
@@ -89,11 +88,26 @@ class FastSearch {
     return found;
   }
 
-  Verdict sweep_with(Effort effort) {
+  std::optional<Violation> refute_any_cell() {
+    if (!reductions_.projection) return std::nullopt;
+    auto refutation = Projections(problem_, schedule_, budget_, reductions_).refute_any();
+    if (!nearby_ || (refutation && !schedule_.ends_before(nearby_->culprit, refutation->culprit)))
+      return refutation;
+    // Its values are long gone.
+    nearby_->state.clear();
+    return nearby_;
+  }
+
+  // Nothing if it takes more than that effort.
+  std::optional<Verdict> sweep_with(Effort effort) {
     const auto strategy = [&](Problem& problem, const Schedule& schedule, Budget& budget) {
       return sweep(problem, schedule, budget, reductions_, effort);
     };
-    return search_completely(strategy, problem_, schedule_, budget_);
+    try {
+      return search_completely(strategy, problem_, schedule_, budget_);
+    } catch (const TooHard&) {
+      return std::nullopt;
+    }
   }
 
   Problem& problem_;

@@ -1,44 +1,37 @@
 // Checks that a lock-free stack is linearizable, by racing four threads on it.
 #include <atomic>
-#include <deque>
 #include <iostream>
-#include <optional>
 #include <thread>
 #include <vector>
 
 #include <redlin/checker.h>
 
-// The structure under test. Its callers own the nodes, and never reuse one.
-class Stack {
- public:
-  struct Node {
-    int value;
-    Node* next;
-  };
-  int push(Node& node) {
-    node.next = top_.load();
-    while (!top_.compare_exchange_weak(node.next, &node)) continue;
+// The structure under test: a stack of numbers from 1 up, each pushed once. It gives 0 when it is empty.
+struct Stack {
+  std::vector<int> below = std::vector<int>(20'001);
+  std::atomic<int> top = 0;
+
+  int push(int value) {
+    below[value] = top.load();
+    while (!top.compare_exchange_weak(below[value], value)) continue;
     return 0;
   }
-  int pop() {  // Gives 0 when the stack is empty.
-    Node* node = top_.load();
-    while (node != nullptr && !top_.compare_exchange_weak(node, node->next)) continue;
-    return node != nullptr ? node->value : 0;
+  int pop() {
+    int value = top.load();
+    while (value != 0 && !top.compare_exchange_weak(value, below[value])) continue;
+    return value;
   }
-
- private:
-  std::atomic<Node*> top_ = nullptr;
 };
 
 // Its specification: what one thread alone would see.
 struct StackModel {
   using State = std::vector<int>;
-  using Input = std::optional<int>;  // What to push, or nothing for a pop.
+  using Input = int;  // What to push, or 0 for a pop.
   using Output = int;
   static State initial() { return {}; }
-  static Output step(State& stack, const Input& pushed) {
-    const int popped = pushed || stack.empty() ? 0 : stack.back();
-    if (pushed) stack.push_back(*pushed);
+  static Output step(State& stack, Input pushed) {
+    const int popped = pushed != 0 || stack.empty() ? 0 : stack.back();
+    if (pushed != 0) stack.push_back(pushed);
     if (popped != 0) stack.pop_back();
     return popped;
   }
@@ -47,17 +40,14 @@ struct StackModel {
 int main() {
   Stack stack;
   redlin::checker::Recorder<StackModel> recorder;
-  std::vector<std::deque<Stack::Node>> nodes(4);
-  std::vector<std::thread> threads(4);
-  for (int client = 0; client < 4; ++client) {
-    threads[client] = std::thread([&, client] {
-      for (int value = client + 1; value <= 20'000; value += 4) {
-        auto& node = nodes[client].emplace_back(Stack::Node{value, nullptr});
-        recorder.record(client, value, [&] { return stack.push(node); });
-        recorder.record(client, std::nullopt, [&] { return stack.pop(); });
-      }
-    });
-  }
+  const auto race = [&](int client) {
+    for (int value = client + 1; value <= 20'000; value += 4) {
+      recorder.record(client, value, [&] { return stack.push(value); });
+      recorder.record(client, 0, [&] { return stack.pop(); });
+    }
+  };
+  std::thread threads[]{std::thread(race, 0), std::thread(race, 1), std::thread(race, 2),
+                        std::thread(race, 3)};
   for (auto& thread : threads) thread.join();
 
   const auto history = recorder.history();

@@ -53,10 +53,10 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   }
 }
 
-void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
+void check_jepsen_file(FileResult& result, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
   const std::string text = read_whole_file(input.path);
-  jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search);
+  jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search, draw);
   input.operations = verdict.operations;
   if (verdict.outcome == jepsen::Outcome::undecided) {
     input.outcome = Outcome::undecided;
@@ -69,6 +69,8 @@ void check_jepsen_file(FileResult& result, const FileCheckOptions& options) {
     const std::string name = input.path == "-" ? "history" : input.path.substr(input.path.rfind('/') + 1);
     input.message += ", drawn in " + write_new_file(options.out_folder + '/' + name + ".html", verdict.html);
     result.anomaly->history = input.path;
+  } else if (!verdict.timeline.operations.empty()) {
+    result.drawing = Drawing{input.path, std::move(verdict.timeline)};
   }
 }
 
@@ -86,7 +88,7 @@ void check_file(FileResult& result, History& history, const FileCheckOptions& op
     if (options.model == "redis") {
       check_redis_file(result, history, options, draw);
     } else {
-      check_jepsen_file(result, options);
+      check_jepsen_file(result, options, draw);
     }
   } catch (const std::bad_alloc&) {
     result.input.outcome = Outcome::undecided;

@@ -7,6 +7,7 @@
 
 #include "histories/format/words.h"
 #include "histories/history_file.h"
+#include "protocol/passwords.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -101,7 +102,8 @@ void write_client(JsonWriter& out, const History& history, std::uint32_t client)
 
 void write_command(JsonWriter& out, const Command& command) {
   out.open('[');
-  for (const auto arg : command.args()) out.bytes(arg);
+  for (std::size_t i = 0; i < command.size(); ++i)
+    out.bytes(is_password(command.args(), i) ? hidden_password : command[i]);
   out.close(']');
 }
 

@@ -82,6 +82,18 @@ TEST(HistoryFile, KeepsEverythingThatIsWritten) {
   EXPECT_TRUE(parts(read.events[0]) == parts(history.events[0]));
 }
 
+TEST(HistoryFile, KeepsNoPassword) {
+  History history;
+  for (const Command& command :
+       {Command{"auth", "user", "s3cret"}, Command{"HELLO", "2", "AUTH", "user", "s3cret"},
+        Command{"CONFIG", "SET", "requirepass", "s3cret"}}) {
+    history.operations.push_back({.return_ns = 1, .command = command, .reply = Status{"OK"}});
+  }
+  const auto text = format_history(history);
+  EXPECT_EQ(text.find("s3cret"), std::string::npos);
+  EXPECT_EQ(parse_history(text).operations.size(), 3);
+}
+
 TEST(HistoryFile, ReadsWhatEditorsAndToolsMakeOfALine) {
   const auto clean = format_history(parse_history(clean_line));
   for (

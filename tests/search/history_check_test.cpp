@@ -22,6 +22,11 @@ class Script {
     history.operations.push_back({client, 0, now_ns_, now_ns_ + 5, std::move(command), std::move(reply)});
     return *this;
   }
+  Script& lose(std::uint32_t client, Command command) {
+    history.operations.push_back(
+        {client, 0, now_ns_ += 10, never_ns, std::move(command), std::nullopt, true});
+    return *this;
+  }
   Script& restart(Durability durability) {
     now_ns_ += 10;
     history.header.durability = durability;
@@ -116,6 +121,20 @@ TEST(Verdict, AScriptThatCannotBeJudgedHidesNoViolationOnAnotherKey) {
   EXPECT_TRUE(failed.on_one_key);
 }
 
+// The script makes the whole history unjudgeable, so only one key alone can fail it.
+TEST(Verdict, ALostTransactionMayHaveAbortedBeforeALaterCommandRan) {
+  for (const auto& [seen, possible] : {std::pair{"1", true}, {"11", true}, {"12", false}}) {
+    Script script;
+    script.history.header.script_cache_unknown = true;
+    script.then(0, {"EVALSHA", std::string(40, 'f'), "1", "a"}, Integer{1});
+    script.then(1, {"WATCH", "a"}, ok)
+        .then(1, {"MULTI"}, ok)
+        .then(1, {"INCRBY", "b", "10"}, Status{"QUEUED"});
+    script.lose(1, {"EXEC"}).lose(1, {"INCR", "b"}).then(2, {"GET", "b"}, Bulk{seen});
+    EXPECT_EQ(std::holds_alternative<Failed>(check_history(script.history)), !possible) << seen;
+  }
+}
+
 struct Load {
   std::uint32_t clients = 0;
   std::uint32_t operations = 0;
@@ -160,21 +179,44 @@ Command mixed_command(std::minstd_rand& random, const std::string& fresh) {
   return commands[random() % commands.size()];
 }
 
-void expect_pass_until_spoiled(History history, std::string_view read) {
-  EXPECT_TRUE(passes(history, sweep_only));
+void expect_pass_until_spoiled(History history, std::string_view name, const Reply& wrong,
+                               std::initializer_list<CheckOptions> ways = {{}, sweep_only}) {
+  for (const auto& options : ways) EXPECT_TRUE(passes(history, options));
   auto late = history.operations.end() - static_cast<std::ptrdiff_t>(history.operations.size() / 10);
   late = std::find_if(late, history.operations.end(),
-                      [&](const Operation& operation) { return operation.command[0] == read; });
-  late->reply = Bulk{"0"};
-  const auto judgement = check_history(history, sweep_only);
-  ASSERT_TRUE(std::holds_alternative<Failed>(judgement));
-  EXPECT_EQ(std::get<Failed>(judgement).culprit, late - history.operations.begin());
+                      [&](const Operation& operation) { return operation.command[0] == name; });
+  late->reply = wrong;
+  for (const auto& options : ways) {
+    const auto judgement = check_history(history, options);
+    ASSERT_TRUE(std::holds_alternative<Failed>(judgement)) << name;
+    EXPECT_EQ(std::get<Failed>(judgement).culprit, late - history.operations.begin());
+  }
 }
 
-TEST(HardHistory, ManyClients) { expect_pass_until_spoiled(scattered({32, 4000}, mixed_command), "GET"); }
+const Reply never_written = Bulk{"0"};
+
+TEST(HardHistory, ManyClients) {
+  expect_pass_until_spoiled(scattered({32, 4000}, mixed_command), "GET", never_written);
+}
 
 TEST(HardHistory, DeepPipelines) {
-  expect_pass_until_spoiled(scattered({2, 2000, 100}, mixed_command), "GET");
+  expect_pass_until_spoiled(scattered({2, 2000, 100}, mixed_command), "GET", never_written);
+}
+
+// Too hard for the sweep, and long enough to be replayed on a second thread.
+TEST(HardHistory, ManyPipelines) {
+  const auto history = scattered({8, 10'000, 16}, [](std::minstd_rand& random, const std::string& fresh) {
+    const auto key = [&](const char* kind) { return kind + std::to_string(random() % 8); };
+    const std::vector<Command> commands{{"SET", key("name"), fresh},
+                                        {"GET", key("name")},
+                                        {"INCRBY", key("count"), fresh},
+                                        {"MGET", key("name"), key("count")},
+                                        {"PING"}};
+    return commands[random() % commands.size()];
+  });
+  expect_pass_until_spoiled(history, "GET", never_written, {CheckOptions{}});
+  expect_pass_until_spoiled(history, "INCRBY", Integer{-1}, {CheckOptions{}});
+  expect_pass_until_spoiled(history, "PING", ok, {CheckOptions{}});
 }
 
 // A write that hides behind another still needs its client's earlier commands placed first.
@@ -200,7 +242,7 @@ TEST(HardHistory, OrderHiddenInAGrowingList) {
     if (random() % 4 != 0) return Command{"PING"};
     return random() % 5 < 3 ? Command{"RPUSH", "queue", "job" + fresh} : Command{"LPOP", "queue"};
   });
-  expect_pass_until_spoiled(history, "LPOP");
+  expect_pass_until_spoiled(history, "LPOP", never_written);
 }
 
 TEST(Budget, EachLimitEndsTheSearchUndecided) {

@@ -11,7 +11,6 @@ constexpr std::size_t reach_max = 8192;
 // How much work may bring no headway, at the least zeal. Each step up in zeal makes it four times as much.
 constexpr std::uint64_t patience_max = 10'000;
 constexpr std::uint64_t patience_for_each_operation = 16;
-constexpr std::uint32_t zeal_max = 2;
 constexpr std::size_t remembered_steps_max = 1U << 13U;
 
 }  // namespace
@@ -27,12 +26,10 @@ bool Scout::advance() {
   return true;
 }
 
-bool Scout::try_harder() {
-  if (zeal_ == zeal_max) return false;
+void Scout::try_harder() {
   ++zeal_;
   hunches_tried_ = 0;
   regroup();
-  return true;
 }
 
 void Scout::stop_before(OperationId operation) {

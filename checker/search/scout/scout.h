@@ -16,9 +16,9 @@ class Scout {
 
   // True once all is placed. False when it has long made no headway.
   bool advance();
-  // After advance() has failed: the next will go further back, with more patience. False if it has tried its
-  // hardest.
-  bool try_harder();
+  // After advance() has failed: the next goes further back, with more patience. Headway sets the zeal back to
+  // 0.
+  void try_harder();
   [[nodiscard]] std::uint32_t zeal() const { return zeal_; }
 
   // From now on, all means all that comes before this operation in the order of their ends.
