@@ -148,8 +148,9 @@ Scenarios to start from are in examples/scenarios, which is installed under shar
 
 void define_serve(CLI::App& app, Arguments& arguments) {
   add_value(app, "--port", arguments.port, "N", "0 takes any free port [6379]");
-  add_value(app, "--bind", arguments.bind, "ADDRESS", "The server asks for no password [127.0.0.1]");
-  add_value(app, "--threads", arguments.threads, "N", "How many threads serve [one for each core]");
+  add_value(app, "--bind", arguments.bind, "ADDRESS",
+            "Where to listen; the server asks for no password [127.0.0.1]");
+  add_value(app, "--threads", arguments.threads, "N", "How many threads serve [half the cores]");
   add_value(app, "--bug", arguments.bug, "NAME", "Plant this bug; `--bug list` names them");
   app.footer("Example:\n  redlin serve --port 7000");
 }

@@ -39,13 +39,14 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
     const Explanation explanation = explain(history, *failed, options.check);
     Anomaly anomaly = make_anomaly(history, explanation, options.check);
-    anomaly.history = input.path != "-" ? input.path
-                                        : write_new_file(options.out_folder + '/' + anomaly.kind + ".jsonl",
-                                                         format_history(history));
-    anomaly.replay = options.replay_command.of(anomaly.history);
     input.outcome = Outcome::anomaly;
     input.message = anomaly.kind + " at line " + std::to_string(history.operations[explanation.culprit].line);
-    result.anomaly = std::move(anomaly);
+    // Kept first, so that it is shown even if the disk is full.
+    Anomaly& kept = result.anomaly.emplace(std::move(anomaly));
+    kept.history = input.path != "-" ? input.path
+                                     : write_new_file(options.out_folder + '/' + kept.kind + ".jsonl",
+                                                      format_history(history));
+    kept.replay = options.replay_command.of(kept.history);
   } else {
     if (!history.header.anomaly.empty())
       input.message = "no reply in it is wrong, though it was saved for " + history.header.anomaly;

@@ -41,7 +41,7 @@ std::string label_of_eval(const Command& command, const Source& source, std::str
   return label;
 }
 
-Anomaly saved_anomaly(World& world, const Path& path, const std::string& out_folder) {
+void add_failure(Report& report, World& world, const Path& path, const std::string& out_folder) {
   Chronicle chronicle = chronicle_of(world, path);
   const auto& [kind, sentence] = chronicle.objection;
   chronicle.history.header.title = sentence;
@@ -53,9 +53,13 @@ Anomaly saved_anomaly(World& world, const Path& path, const std::string& out_fol
     if (task != chronicle.sharing_tasks.end())
       operation.label = fmt::format("task {}: {}", task->second, operation.label);
   }
-  anomaly.history =
-      write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(chronicle.history));
-  return anomaly;
+  try {
+    anomaly.history =
+        write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(chronicle.history));
+  } catch (const OutputError& error) {
+    report.inputs.push_back({out_folder, Outcome::error, error.what()});
+  }
+  report.add(std::move(anomaly));
 }
 
 }  // namespace
@@ -93,7 +97,7 @@ Report report_of(World& world, const Exploration& exploration, const std::string
   report.operations = exploration.progress.moves;
   report.count("states", exploration.progress.states);
   if (exploration.failure) {
-    report.add(saved_anomaly(world, *exploration.failure, out_folder));
+    add_failure(report, world, *exploration.failure, out_folder);
   } else if (exploration.doubts.empty()) {
     report.conclusion = conclusion_of(world);
   } else {

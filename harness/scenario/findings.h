@@ -10,7 +10,7 @@
 namespace redlin::scenario {
 
 // A failure as an anomaly, with its history saved under `out_folder`; a proof as a conclusion that states its
-// bounds; anything else as undecided. Throws OutputError.
+// bounds; anything else as undecided.
 Report report_of(World& world, const Exploration& exploration, const std::string& out_folder);
 
 // With the last operations of `history` as its evidence. They need their line numbers.

@@ -1,4 +1,4 @@
-// Any bytes give an InputError, or a history that survives being saved and gets a judgement.
+// Any bytes give an InputError, or a history that survives being saved, and on which both searches agree.
 
 #include "checker/history_check.h"
 #include "histories/history_file.h"
@@ -14,6 +14,13 @@ void fuzz(std::string_view input) {
   }
   const auto saved = redlin::format_history(history);
   require(redlin::format_history(redlin::parse_history(saved)) == saved, "what we write reads back");
-  redlin::check_history(history,
-                        {.search = {.time = std::chrono::milliseconds(200), .memory_bytes = 200'000'000}});
+  const auto judge = [&](redlin::checker::Algorithm algorithm) {
+    return redlin::check_history(history,
+                                 {.search = {algorithm, std::chrono::milliseconds(200), 200'000'000}});
+  };
+  const auto fast = judge(redlin::checker::Algorithm::fast);
+  if (std::holds_alternative<redlin::Unjudged>(fast)) return;
+  const auto plain = judge(redlin::checker::Algorithm::plain);
+  require(fast.index() == plain.index() || std::holds_alternative<redlin::Unjudged>(plain),
+          "the searches agree");
 }

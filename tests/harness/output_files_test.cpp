@@ -47,6 +47,17 @@ TEST(FullDisk, IsAnErrorThatLeavesEarlierFilesWholeAndStillShowsTheAnomaly) {
   EXPECT_ENDED(shell(passing_run + ">/dev/full"), 2, "cannot write to standard output");
 }
 
+TEST(UnwritableFolder, HidesNoSubcommandsAnomaly) {
+  const Shell shell;
+  ASSERT_EQ(shell(failing_run + "--out saved; touch redlin-out").code, 0);
+  for (const std::string& command :
+       {failing_run, std::string("cat saved/*.jsonl | redlin check -"),
+        std::string("redlin explore '" REDLIN_SOURCE_DIR "/examples/scenarios/stock_broken.lua'")}) {
+    const Ended ended = shell(command);
+    for (const char* text : {"  rule  ", "redlin: cannot write redlin-out/"}) EXPECT_ENDED(ended, 2, text);
+  }
+}
+
 TEST(WrittenAllowFile, KeepsItsLinkAndItsModeAndReplacesNoPipe) {
   const Shell shell;
   ASSERT_EQ(shell("touch real; chmod 640 real; ln -s real link; mkfifo out.pipe; mkdir out; mv out.pipe "
