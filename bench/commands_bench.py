@@ -90,6 +90,8 @@ def microseconds(server: Server, count: int, command: str) -> float:
     subprocess.run(["redis-benchmark", "-h", "127.0.0.1", "-p", str(server.port), "-c", "1", "-P", str(min(count, 32)),
                     "-n", str(count), "-r", str(MILLION), *command.replace("?", "__rand_int__").split()],
                    check=True, stdout=subprocess.DEVNULL)
+    if count == WHOLE:
+        time.sleep(0.2)  # What a server frees in the background counts too.
     return (server.cpu_seconds() - before) / count * 1e6
 
 

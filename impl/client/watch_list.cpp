@@ -1,6 +1,7 @@
 #include "impl/client/watch_list.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace redlin::impl {
 namespace {
@@ -27,7 +28,7 @@ void WatchList::add(std::string_view name) {
   if (!store.has(Bug::watch_aborts_on_stale_key)) keys_.open(name);
 
   const std::uint64_t hash = hash_bytes(name);
-  WatchedName& watched = find_or_add(store.stripe_for_topic(hash).watched, name, hash);
+  WatchedName& watched = find_or_add(store.stripe_for_topic(hash).watched, name, hash, std::move(spare_));
   const auto is_same = [&](const Watch& watch) {
     return watch.watched == &watched && watch.database == keys_.selected;
   };
@@ -53,7 +54,7 @@ void WatchList::clear() {
   for (const Watch& watch : watches_) {
     WatchedName* watched = watch.watched;
     if (--watched->watch_count == 0)
-      keys_.store.stripes[stripe_of(watched->hash)].watched.erase(watched, watched->hash);
+      spare_ = keys_.store.stripes[stripe_of(watched->hash)].watched.erase(watched, watched->hash);
   }
   watches_.clear();
 }

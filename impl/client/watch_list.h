@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,7 @@ class WatchList {
 
   Keyspace& keys_;
   std::vector<Watch> watches_;
+  std::unique_ptr<WatchedName> spare_;  // Saves the next WATCH an allocation.
 };
 
 }  // namespace redlin::impl

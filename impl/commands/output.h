@@ -29,7 +29,9 @@ class Output {
     if (overflowed_) replace_overflowed_reply();
   }
 
-  void raw(std::string_view bytes) { finish(std::ranges::copy(bytes, room(bytes.size())).out); }
+  [[gnu::always_inline]] void raw(std::string_view bytes) {
+    finish(std::ranges::copy(bytes, room(bytes.size())).out);
+  }
   void ok() { raw("+OK\r\n"); }
   void status(std::string_view text) { line('+', text); }
   void error(std::string_view text) { line('-', text); }

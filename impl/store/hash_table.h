@@ -9,12 +9,10 @@
 #include <string_view>
 #include <utility>
 
+#include "impl/store/hash.h"
 #include "impl/store/random.h"
 
 namespace redlin::impl {
-
-// The same in every process, so that one seed gives one order of SMEMBERS.
-std::uint64_t hash_bytes(std::string_view bytes);
 
 // A Node has `Node* next` and `key()`. Nodes never move. A visitor must not insert or erase.
 template <class Node>
@@ -56,15 +54,16 @@ class HashTable {
     return bucket(hash) = node.release();
   }
 
-  void erase(const Node* node, std::uint64_t hash) {
+  // Gives the node back, for a caller who has a use for it.
+  std::unique_ptr<Node> erase(const Node* node, std::uint64_t hash) {
     Node** link = &bucket(hash);
     while (*link != node) link = &(*link)->next;
-    *link = node->next;
-    delete node;
+    std::unique_ptr<Node> erased(std::exchange(*link, node->next));
     --size_;
     // Sampling and scanning need the buckets to stay reasonably full.
     if (bucket_count_ > buckets_min && size_ < bucket_count_ / 8)
       resize(std::max(buckets_min, bucket_count_ / 4));
+    return erased;
   }
 
   void clear() {

@@ -47,24 +47,29 @@ void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
   --*inside;
 }
 
-// A lookup is a chain of three loads. Taking each step for all keys before the next lets the misses overlap.
+// A lookup is a chain of three loads. Taking each step for several keys before the next lets the misses
+// overlap.
 void Store::prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes) {
-  // The prefetch stays in this loop, as g++ deletes calls to a function that does nothing else.
-  const auto prefetch_from_idle_tables = [&](auto address) {
-    for (const std::uint64_t hash : hashes) {
-      Lock& lock = stripes[stripe_of(hash)].lock;
-      if (!lock.try_lock()) continue;
-      const HashTable<Entry>& table = database.shards[stripe_of(hash)].entries;
-      if (!table.empty()) __builtin_prefetch((table.*address)(hash));
-      lock.unlock();
-    }
-  };
+  constexpr std::size_t group_keys_max = 24;
+  const auto table_of = [&](std::uint64_t hash) -> auto& { return database.shards[stripe_of(hash)].entries; };
   for (const std::uint64_t hash : hashes) {
     prefetch_to_write(&stripes[stripe_of(hash)]);
-    __builtin_prefetch(&database.shards[stripe_of(hash)]);
+    __builtin_prefetch(&table_of(hash));
   }
-  prefetch_from_idle_tables(&HashTable<Entry>::bucket_address);
-  prefetch_from_idle_tables(&HashTable<Entry>::node_address);
+  while (!hashes.empty()) {
+    std::array<std::uint64_t, group_keys_max> locked;
+    std::size_t count = 0;
+    for (; !hashes.empty() && count < group_keys_max; hashes = hashes.subspan(1)) {
+      const std::uint64_t hash = hashes.front();
+      if (!stripes[stripe_of(hash)].lock.try_lock()) continue;
+      locked[count++] = hash;
+      if (!table_of(hash).empty()) __builtin_prefetch(table_of(hash).bucket_address(hash));
+    }
+    for (const std::uint64_t hash : std::span(locked).first(count)) {
+      if (!table_of(hash).empty()) __builtin_prefetch(table_of(hash).node_address(hash));
+      stripes[stripe_of(hash)].lock.unlock();
+    }
+  }
 }
 
 Stripe& Store::stripe_for_topic(std::uint64_t hash) {

@@ -40,10 +40,12 @@ struct AwaitedName : Topic<AwaitedName> {
   std::list<Place> line;  // Oldest first.
 };
 
+// A new node is `spare`, if there is one.
 template <class Node>
-Node& find_or_add(HashTable<Node>& table, std::string_view name, std::uint64_t hash) {
+Node& find_or_add(HashTable<Node>& table, std::string_view name, std::uint64_t hash,
+                  std::unique_ptr<Node>&& spare = nullptr) {
   if (Node* found = table.find(name, hash)) return *found;
-  auto fresh = std::make_unique_for_overwrite<Node>();
+  std::unique_ptr<Node> fresh = spare ? std::move(spare) : std::make_unique<Node>();
   fresh->name = name;
   fresh->hash = hash;
   return *table.insert(std::move(fresh), hash);
