@@ -16,6 +16,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   if(CMAKE_UNITY_BUILD)
     # It takes each source file in a unit for a header.
     add_compile_options(-Wno-subobject-linkage)
+    # It would stop inlining in so large a unit.
+    add_compile_options(--param=inline-unit-growth=200)
   endif()
 else()
   # clang 19 blames each caller of std::stable_sort for what libstdc++ 12 uses inside it.

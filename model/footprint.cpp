@@ -1,7 +1,6 @@
 #include "model/footprint.h"
 
 #include <algorithm>
-#include <deque>
 #include <initializer_list>
 #include <set>
 
@@ -23,10 +22,21 @@ struct ScriptIndex::Contents {
 
   const Entry& entry_of(std::string_view source) {
     if (const auto found = by_source.find(source); found != by_source.end()) return *found->second;
-    const Entry& entry =
-        entries.emplace_back(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
+    const Entry& entry = *entries.emplace_back(analyzed(source));
     by_source.emplace(entry.source, &entry);
     by_sha1.emplace(entry.sha1, &entry);
+    return entry;
+  }
+
+  // A run checks thousands of short histories a second, which send the same scripts.
+  static std::shared_ptr<const Entry> analyzed(std::string_view source) {
+    constexpr std::size_t kept_count_max = 1024;
+    constexpr std::size_t kept_bytes_max = 4096;
+    thread_local boost::unordered_flat_map<std::string_view, std::shared_ptr<const Entry>, ItemHash> known;
+    if (const auto found = known.find(source); found != known.end()) return found->second;
+    auto entry = std::make_shared<const Entry>(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
+    if (known.size() == kept_count_max) known.clear();
+    if (source.size() <= kept_bytes_max) known.emplace(entry->source, entry);
     return entry;
   }
 
@@ -36,7 +46,7 @@ struct ScriptIndex::Contents {
     return found != by_sha1.end() ? found->first : *other_names.insert(to_lower(sha1)).first;
   }
 
-  std::deque<Entry> entries;
+  std::vector<std::shared_ptr<const Entry>> entries;
   boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_source;
   boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_sha1;
   std::set<std::string> other_names;

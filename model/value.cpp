@@ -2,12 +2,14 @@
 
 #include <array>
 #include <bit>
-#include <functional>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace redlin::model {
 
 std::uint64_t ItemHash::operator()(std::string_view bytes) const {
-  return std::hash<std::string_view>{}(bytes);
+  return XXH3_64bits(bytes.data(), bytes.size());
 }
 
 std::uint64_t ItemHash::operator()(const Field& field) const {

@@ -6,13 +6,14 @@ namespace redlin {
 
 bool equivalent(const Reply& left, const Reply& right) {
   if (left.index() != right.index()) return false;
+  if (const auto* integer = left.as<Integer>()) return *integer == *right.as<Integer>();
+  if (const auto* bulk = left.as<Bulk>()) return *bulk == *right.as<Bulk>();
+  if (const auto* status = left.as<Status>()) return *status == *right.as<Status>();
   if (const auto* error = left.as<Error>()) return error->code() == right.as<Error>()->code();
   if (const auto* items = left.as<Array>()) return std::ranges::equal(*items, *right.as<Array>(), equivalent);
-  if (const auto* null = left.as<Null>()) {
-    const auto other = right.as<Null>()->shape;
-    return null->shape == other || null->shape == Null::Shape::unrecorded || other == Null::Shape::unrecorded;
-  }
-  return left == right;
+  const auto shape = left.as<Null>()->shape;
+  const auto other = right.as<Null>()->shape;
+  return shape == other || shape == Null::Shape::unrecorded || other == Null::Shape::unrecorded;
 }
 
 }  // namespace redlin

@@ -3,7 +3,6 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -43,7 +42,7 @@ class KeyCells {
  private:
   struct Hash {
     std::size_t operator()(model::Key key) const {
-      return std::hash<std::string_view>{}(key.name) + static_cast<std::size_t>(key.database);
+      return model::ItemHash{}(key.name) + static_cast<std::size_t>(key.database);
     }
   };
   std::deque<std::string> names_;

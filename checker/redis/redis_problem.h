@@ -21,6 +21,7 @@ struct Evidence {
   const Dialect& dialect;
   model::ScriptIndex& scripts;
   std::chrono::steady_clock::time_point give_up_at;
+  std::uint64_t memory_bytes = checker::Options().memory_bytes;
 };
 
 class RedisProblem final : public checker::Problem {
@@ -66,7 +67,7 @@ class RedisProblem final : public checker::Problem {
   const Evidence& evidence_;
   const Plan& plan_;
   KeyCells cells_{&plan_.cells};
-  SlotPool slots_;
+  SlotPool slots_{evidence_.memory_bytes};
   ListHoles holes_{cells_, slots_};
   CellStore store_{plan_, cells_, slots_, holes_, evidence_.scripts};
   model::Situation situation_;

@@ -11,12 +11,16 @@ namespace redlin {
 
 class SlotPool {
  public:
+  // One step can build any amount, so the search's own look at the budget would come too late.
+  explicit SlotPool(std::uint64_t bytes_max) : bytes_max_(bytes_max) {}
+
   const model::Slot& operator[](checker::ValueId id) const { return slots_[id]; }
 
   checker::ValueId intern(model::Slot&& slot) {
     const auto count = slots_.size();
     const auto id = slots_.intern(std::move(slot));
     if (slots_.size() > count) bytes_ += bytes_of(slots_[id]);
+    if (bytes_ > bytes_max_) throw checker::GiveUp{"the search ran out of memory"};
     return id;
   }
 
@@ -44,6 +48,7 @@ class SlotPool {
 
   checker::ValuePool<model::Slot, Hash> slots_;
   std::uint64_t bytes_ = 0;
+  std::uint64_t bytes_max_;
 };
 
 }  // namespace redlin

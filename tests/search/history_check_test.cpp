@@ -245,6 +245,12 @@ TEST(HardHistory, OrderHiddenInAGrowingList) {
   expect_pass_until_spoiled(history, "LPOP", never_written);
 }
 
+TEST(Budget, OneScriptCannotBuildPastIt) {
+  Script script;
+  script.then(0, {"EVAL", "for i = 1, 1e6 do redis.call('SETRANGE', i, 1e6, i) end", "0"}, null_string);
+  EXPECT_EQ(why_undecided(script.history, {{.memory_bytes = 20'000'000}}), "the search ran out of memory");
+}
+
 TEST(Budget, EachLimitEndsTheSearchUndecided) {
   const auto history = scattered({32, 4000}, mixed_command);
   const std::atomic<bool> cancelled = true;
