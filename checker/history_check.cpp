@@ -37,7 +37,7 @@ Judgement check_history(const History& history, const CheckOptions& options) {
   {
     const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
     auto judgement = judge(evidence, hopeful, options.search);
-    if (std::holds_alternative<Passed>(judgement) || !hopeful.has_unproven_script) return judgement;
+    if (std::holds_alternative<Passed>(judgement) || !hopeful.traits.has_unproven_script) return judgement;
   }
   return judge(evidence, make_plan(history, folded, scripts, Scripts::reach_everything), options.search);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <mutex>
 #include <set>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -34,7 +35,8 @@ struct ScriptIndex::Contents {
     constexpr std::size_t kept_bytes_max = 4096;
     thread_local boost::unordered_flat_map<std::string_view, std::shared_ptr<const Entry>, ItemHash> known;
     if (const auto found = known.find(source); found != known.end()) return found->second;
-    auto entry = std::make_shared<const Entry>(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
+    auto entry =
+        std::make_shared<const Entry>(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
     if (known.size() == kept_count_max) known.clear();
     if (source.size() <= kept_bytes_max) known.emplace(entry->source, entry);
     return entry;
@@ -43,12 +45,15 @@ struct ScriptIndex::Contents {
   // The name of a script's key, in storage that lasts.
   std::string_view key_name(std::string_view sha1) {
     const auto found = by_sha1.find(sha1);
-    return found != by_sha1.end() ? found->first : *other_names.insert(to_lower(sha1)).first;
+    if (found != by_sha1.end()) return found->first;
+    const std::scoped_lock lock(names_mutex);
+    return *other_names.insert(to_lower(sha1)).first;
   }
 
   std::vector<std::shared_ptr<const Entry>> entries;
   boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_source;
   boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_sha1;
+  std::mutex names_mutex;
   std::set<std::string> other_names;
 };
 

@@ -62,7 +62,8 @@ struct Footprint {
   bool ignores_elements = true;
 };
 
-// The scripts that a history sends, with what is known of each. Not thread-safe.
+// The scripts that a history sends, with what is known of each. Once it has learnt them all, threads may
+// share it.
 class ScriptIndex {
  public:
   ScriptIndex();

@@ -59,7 +59,7 @@ void CellStore::write(model::Key key, model::Slot slot) {
   if (is_ignored(key)) return;
   const auto cell = cell_of(key);
   if (cell < plan_.unseen.size() && plan_.unseen[cell]) return;
-  if (cell > directory_ && plan_.lists_keys) {
+  if (cell > directory_ && plan_.traits.lists_keys) {
     const auto& before = read_cell(directory_).value;
     auto names = before ? std::get<model::Set>(*before) : model::Set();
     if (slot.empty() ? names.erase(std::to_string(cell)) : names.put(std::to_string(cell))) {

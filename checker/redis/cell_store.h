@@ -53,7 +53,7 @@ class CellStore final : public model::Store {
   };
 
   [[nodiscard]] bool is_ignored(model::Key key) const {
-    return key.database == model::script_database && !plan_.looks_up_scripts;
+    return key.database == model::script_database && !plan_.traits.looks_up_scripts;
   }
   checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);

@@ -1,6 +1,7 @@
 #include "checker/redis/plan.h"
 
 #include <algorithm>
+#include <future>
 #include <limits>
 
 #include "checker/redis/prefetch.h"
@@ -34,14 +35,39 @@ checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
 class Planner {
  public:
   Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption)
-      : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {
-    plan_.steps.reserve(folded.steps.size());
-    plan_.spans.reserve(folded.steps.size());
-    plan_.accesses.reserve(2 * folded.steps.size());
+      : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {}
+
+  void add_steps(std::uint32_t first, std::uint32_t past_last) {
+    const auto most = folded_.steps.size() - first;
+    plan_.steps.reserve(most);
+    plan_.spans.reserve(most);
+    plan_.accesses.reserve(2 * most);
+    for (auto index = first; index < past_last; ++index) add_step(index);
   }
 
-  Plan run() && {
-    for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
+  // Adds the steps of another planner, which follow its own.
+  void append(const Planner& later) {
+    std::vector<checker::Cell> cells;
+    for (checker::Cell cell = 0; cell < later.cells_.size(); ++cell) {
+      const auto key = later.cells_.key(cell);
+      cells.push_back(key.database == KeyCells::no_database ? cells_.fresh() : cells_.of(key));
+      if (cell < later.uses_.size()) use_of(cells.back()) |= later.uses_[cell];
+    }
+    for (const auto mover : later.movers_) movers_.push_back(mover + plan_.steps.size());
+    for (auto step : later.plan_.steps) {
+      step.first_access += plan_.accesses.size();
+      plan_.steps.push_back(step);
+    }
+    for (auto access : later.plan_.accesses) {
+      access.cell = cells[access.cell];
+      plan_.accesses.push_back(access);
+    }
+    plan_.spans.insert(plan_.spans.end(), later.plan_.spans.begin(), later.plan_.spans.end());
+    plan_.traits |= later.plan_.traits;
+    client_count_ = std::max(client_count_, later.client_count_);
+  }
+
+  Plan finish() && {
     add_restarts();
     uses_.resize(cells_.size());
     spread_deadlines();
@@ -50,11 +76,9 @@ class Planner {
   }
 
  private:
-  struct CellUse {
-    bool may_expire = false;
-    bool loaded = false;
-    bool looked_up = false;
-  };
+  // How the steps use a cell, as bits.
+  using CellUse = std::uint8_t;
+  enum : CellUse { may_expire = 1, loaded = 2, looked_up = 4 };
 
   CellUse& use_of(checker::Cell cell) {
     if (cell >= uses_.size()) uses_.resize(cell + 1);
@@ -100,26 +124,26 @@ class Planner {
 
   void add_accesses(PlannedStep& step, const model::Footprint& footprint) {
     const bool unbounded = footprint.unproven_script && assumption_ == Scripts::reach_everything;
-    plan_.has_unproven_script |= footprint.unproven_script;
+    auto& traits = plan_.traits;
+    traits.has_unproven_script |= footprint.unproven_script;
     step.everything = unbounded || footprint.every_key != model::Access::none;
-    plan_.lists_keys |= step.everything || footprint.unproven_script;
+    traits.lists_keys |= step.everything || footprint.unproven_script;
     step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
     if (unbounded || footprint.every_key >= model::Access::write) step.eager = false;
-    plan_.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
-    all_may_expire_ |= unbounded;
-    moves_any_deadline_ |= footprint.may_move_deadline && step.everything;
+    traits.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
+    traits.moves_any_deadline |= footprint.may_move_deadline && step.everything;
     if (footprint.may_move_deadline)
       movers_.push_back(static_cast<checker::OperationId>(plan_.steps.size() - 1));
 
     for (const auto& key : footprint.keys) {
       const auto cell = cells_.of(key.key);
       plan_.accesses.push_back(access_to(cell, key));
-      if (footprint.may_set_deadline && key.access >= model::Access::write) use_of(cell).may_expire = true;
+      if (footprint.may_set_deadline && key.access >= model::Access::write) use_of(cell) |= may_expire;
     }
     for (const auto& code : footprint.code) {
-      plan_.looks_up_scripts |= code.kind != model::CodeAccess::Kind::load;
+      traits.looks_up_scripts |= code.kind != model::CodeAccess::Kind::load;
       const auto cell = cells_.of(code.key);
-      (code.kind == model::CodeAccess::Kind::load ? use_of(cell).loaded : use_of(cell).looked_up) = true;
+      use_of(cell) |= code.kind == model::CodeAccess::Kind::load ? loaded : looked_up;
       const auto own = std::span(plan_.accesses).subspan(step.first_access);
       if (const auto same = std::ranges::find(own, cell, &checker::Access::cell); same != own.end()) {
         *same = checker::Access::write(cell);
@@ -143,7 +167,7 @@ class Planner {
         open(0, PlannedStep::Kind::snapshot, {since, end, client_count_, false}).everything = true;
       }
       open(0, PlannedStep::Kind::restart, {restart->time_ns, end, client_count_, false}).everything = true;
-      plan_.lists_keys = true;
+      plan_.traits.lists_keys = true;
       since = restart->time_ns;
     }
   }
@@ -151,10 +175,11 @@ class Planner {
   void spread_deadlines() {
     std::vector<checker::Cell> reached;
     for (checker::Cell cell = 0; cell < uses_.size(); ++cell) {
-      if (uses_[cell].may_expire) reached.push_back(cell);
+      if ((uses_[cell] & may_expire) != 0) reached.push_back(cell);
     }
+    all_may_expire_ = plan_.traits.has_unproven_script && assumption_ == Scripts::reach_everything;
     some_may_expire_ = all_may_expire_ || !reached.empty();
-    all_may_expire_ |= moves_any_deadline_ && some_may_expire_;
+    all_may_expire_ |= plan_.traits.moves_any_deadline && some_may_expire_;
     if (all_may_expire_ || reached.empty() || movers_.empty()) return;
 
     std::vector<std::vector<checker::OperationId>> movers_of(uses_.size());
@@ -164,7 +189,8 @@ class Planner {
     for (std::size_t i = 0; i < reached.size(); ++i) {
       for (const auto mover : movers_of[reached[i]]) {
         for (const auto& access : plan_.footprint(mover).accesses) {
-          if (!std::exchange(uses_[access.cell].may_expire, true)) reached.push_back(access.cell);
+          if ((uses_[access.cell] & may_expire) == 0) reached.push_back(access.cell);
+          uses_[access.cell] |= may_expire;
         }
       }
     }
@@ -173,7 +199,7 @@ class Planner {
   // Drops the scripts that no one looks up, and widens each look at a key that may expire: it may find it
   // dead.
   void finish_accesses() {
-    for (const auto& use : uses_) plan_.unseen.push_back(use.loaded && !use.looked_up);
+    for (const auto& use : uses_) plan_.unseen.push_back((use & (loaded | looked_up)) == loaded);
     std::uint32_t kept = 0;
     for (checker::OperationId id = 0; id < plan_.steps.size(); ++id) {
       auto& step = plan_.steps[id];
@@ -182,9 +208,9 @@ class Planner {
       if (step.everything && some_may_expire_) step.eager = false;
       for (auto access : accesses) {
         if (plan_.unseen[access.cell]) continue;
-        const bool may_expire =
-            uses_[access.cell].may_expire || (all_may_expire_ && cells_.key(access.cell).database >= 0);
-        if (may_expire && !access.overwrites) access = checker::Access::write(access.cell);
+        const bool may_be_dead = (uses_[access.cell] & may_expire) != 0 ||
+                                 (all_may_expire_ && cells_.key(access.cell).database >= 0);
+        if (may_be_dead && !access.overwrites) access = checker::Access::write(access.cell);
         if ((access.changes & aspect::value) != 0) step.eager = false;
         plan_.accesses[kept++] = access;
       }
@@ -203,14 +229,25 @@ class Planner {
   std::vector<checker::OperationId> movers_;
   bool some_may_expire_ = false;
   bool all_may_expire_ = false;
-  bool moves_any_deadline_ = false;
 };
 
 }  // namespace
 
 Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts,
                Scripts assumption) {
-  return Planner(history, folded, scripts, assumption).run();
+  constexpr std::uint32_t two_threads_from = 8000;
+  const auto size = static_cast<std::uint32_t>(folded.steps.size());
+  Planner planner(history, folded, scripts, assumption);
+  if (size >= two_threads_from) {
+    Planner later(history, folded, scripts, assumption);
+    auto done = std::async(std::launch::async, [&] { later.add_steps(size / 2, size); });
+    planner.add_steps(0, size / 2);
+    done.get();
+    planner.append(later);
+  } else {
+    planner.add_steps(0, size);
+  }
+  return std::move(planner).finish();
 }
 
 }  // namespace redlin

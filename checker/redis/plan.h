@@ -34,16 +34,30 @@ struct PlannedStep {
   bool ignores_elements = true;
 };
 
+// What some step does.
+struct PlanTraits {
+  bool has_unproven_script = false;
+  bool looks_up_scripts = false;
+  bool lists_keys = false;
+  bool has_deadlines = false;  // However distant.
+  bool moves_any_deadline = false;
+
+  void operator|=(const PlanTraits& other) {
+    has_unproven_script |= other.has_unproven_script;
+    looks_up_scripts |= other.looks_up_scripts;
+    lists_keys |= other.lists_keys;
+    has_deadlines |= other.has_deadlines;
+    moves_any_deadline |= other.moves_any_deadline;
+  }
+};
+
 struct Plan {
   KeyCells cells;  // The keys that the steps name.
   std::vector<PlannedStep> steps;
   std::vector<checker::Span> spans;
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
-  bool has_unproven_script = false;
-  bool looks_up_scripts = false;
-  bool lists_keys = false;
-  bool has_deadlines = false;  // However distant.
+  PlanTraits traits;
 
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
     const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();

@@ -1,5 +1,5 @@
-// A long history does not fit the processor's caches, and its commands lie all over the heap. Asking for them
-// a little ahead of their use halves the time of each pass.
+// A long history does not fit the processor's caches, and its commands lie all over the heap. So each pass
+// asks for them a little ahead of their use.
 #pragma once
 
 #include <cstddef>

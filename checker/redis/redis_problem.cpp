@@ -158,7 +158,7 @@ const Share* RedisProblem::share_on(checker::OperationId id, checker::Cell cell)
 }
 
 std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId id, checker::Cell cell) {
-  const auto* share = plan_.has_deadlines ? nullptr : share_on(id, cell);
+  const auto* share = plan_.traits.has_deadlines ? nullptr : share_on(id, cell);
   auto string = share != nullptr ? string_left_by(*share) : std::nullopt;
   if (!string) return std::nullopt;
   return slots_.intern({.value = std::move(*string)});

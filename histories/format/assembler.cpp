@@ -1,8 +1,10 @@
 #include "histories/format/assembler.h"
 
 #include <algorithm>
+#include <memory>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include "histories/files.h"
 #include "protocol/text.h"
@@ -18,7 +20,15 @@ std::uint32_t Assembler::client(const std::string& name) {
   return entry->second;
 }
 
-void Assembler::reserve(std::size_t operations) { history_.operations.reserve(operations); }
+void Assembler::reserve(std::size_t operations) {
+  history_.operations.reserve(operations);
+  // Huge pages spare each later pass most of its address translation. This is only advice.
+  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+  void* first = history_.operations.data();
+  auto bytes = operations * sizeof(Operation);
+  if (std::align(huge_page_bytes, huge_page_bytes, first, bytes) != nullptr)
+    ::madvise(first, bytes - (bytes % huge_page_bytes), MADV_HUGEPAGE);
+}
 
 void Assembler::begin_line(std::uint32_t line) {
   if (ended_) throw InputError(file_, line, "the file goes on after its end marker");
