@@ -43,20 +43,16 @@ class NeedsFinder {
 
   Needs find() && {
     needs_.databases = {0};
-    std::vector<std::uint32_t> phases;  // Once for each client that sends in it.
     for (const auto& bursts : program_.clients) {
       queueing_ = false;
       for (const auto& burst : bursts) {
-        if (&burst == bursts.data() || burst.phase != phases.back()) phases.push_back(burst.phase);
         wait(burst.pause_ms);
         for (const auto& command : burst.commands) visit(command);
         if (burst.cut != Cut::none) queueing_ = false;
         needs_.races = needs_.races || burst.cut == Cut::before_reply;
       }
     }
-    std::ranges::sort(phases);
-    needs_.races =
-        needs_.races || std::ranges::adjacent_find(phases) != phases.end() || !program_.faults.empty();
+    needs_.races = needs_.races || has_rivals_in_one_phase(program_) || !program_.faults.empty();
     for (const auto& fault : program_.faults) {
       wait(fault.duration_ms);
       reach("a fault of the server's process");
@@ -193,6 +189,17 @@ class NeedsFinder {
 }  // namespace
 
 Needs needs_of(const Program& program) { return NeedsFinder(program).find(); }
+
+bool has_rivals_in_one_phase(const Program& program) {
+  std::vector<std::uint32_t> phases;  // Once for each client that sends in it.
+  for (const auto& bursts : program.clients) {
+    for (const auto& burst : bursts) {
+      if (&burst == bursts.data() || burst.phase != phases.back()) phases.push_back(burst.phase);
+    }
+  }
+  std::ranges::sort(phases);
+  return std::ranges::adjacent_find(phases) != phases.end();
+}
 
 std::size_t command_count(const Program& program) {
   std::size_t count = 0;

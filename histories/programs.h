@@ -19,6 +19,7 @@ struct Needs {
   bool timed = false;                    // It pauses, blocks, or sets a deadline that may pass while it runs.
   bool races = false;                    // Two clients send in one phase, so its outcome can vary.
   std::uint32_t wait_ms = 0;             // The most that its pauses and blocking timeouts add up to.
+  std::uint32_t patience_ms = 0;         // If not 0, a server that is silent for so long has hung.
   std::vector<std::string> keys;         // Every key that it may leave behind, once each.
   std::vector<std::uint32_t> databases;  // Where it may leave them: 0 and those that it names, in order.
 
@@ -29,6 +30,11 @@ Needs needs_of(const Program& program);
 // How many runs make it meaningful that an anomaly did not come back: more for races and deadlines.
 std::uint32_t runs_to_reproduce(const Program& program);
 
+// A server may give two connections to one thread, where they never race. So whoever runs a program again and
+// again takes new connections after this many runs.
+inline constexpr std::uint32_t runs_per_connection = 4;
+
+bool has_rivals_in_one_phase(const Program& program);
 std::size_t command_count(const Program& program);
 
 // The command with `prefix` before each key that it names, and before the channel of a PUBLISH.

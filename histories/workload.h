@@ -29,9 +29,6 @@ struct WorkloadOptions {
   bool timed = true;  // Whether a round may pause, block, or set a deadline that passes while it runs.
 };
 
-// What it takes, beside its commands, to meet an anomaly.
-enum class Trigger : std::uint8_t { nothing, watch, bad_input, race };
-
 class Workload {
  public:
   // Throws std::invalid_argument for an unknown name, or a workload that needs what the target lacks.
@@ -44,10 +41,13 @@ class Workload {
   // in ordinary text by chance, since with_key_prefix() replaces it wherever it stands.
   [[nodiscard]] Program program(std::uint64_t round, std::string_view key_prefix) const;
 
-  // Makes later rounds unlikely to meet a known anomaly again, given the names of the commands involved in
-  // it (upper case, as in the command table). Call it each time that one is met: the more often, the
-  // harder it steers. Safe to call while other threads generate.
-  void steer_away_from(Trigger trigger, std::span<const std::string> commands);
+  // These make later rounds unlikely to meet a known anomaly again. They take the names of the commands
+  // involved in it, as an anomaly's identity has them, and are safe to call while other threads generate.
+
+  // Call it each time that a program meets one: the more often, the harder it steers.
+  void steer_away_from(const Program& program, std::span<const std::string> commands);
+  // For commands that crash or hang the server, which costs too much to meet twice.
+  void avoid(std::span<const std::string> commands);
 
  private:
   struct State;

@@ -11,8 +11,8 @@
 #include <memory>
 #include <vector>
 
-#include "harness/play/dice.h"
 #include "harness/play/fiber.h"
+#include "histories/dice.h"
 #include "histories/history.h"
 
 namespace redlin {

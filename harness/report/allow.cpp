@@ -38,13 +38,20 @@ std::string command_named(const std::vector<std::string>& words) {
                                           words.size() > 1 ? "; put commas between commands" : ""));
 }
 
-// Such a kind shows through more commands than one run meets.
+// Whether the kind likely shows through more commands than the run has met.
 bool is_widespread(const AnomalyKind& kind, const Report& report) {
   constexpr std::ptrdiff_t identities_least = 3;
-  const bool needs_instances =
-      kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred;
-  return !needs_instances ||
-         std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least;
+  // What was met this often has few unmet siblings that are as likely.
+  constexpr std::uint64_t occurrences_enough = 10;
+  if (std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least) return true;
+  // These say little of the cause, so unrelated faults share them.
+  if (kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred ||
+      kind.name == kinds::server_hang || kind.name == kinds::server_crash) {
+    return false;
+  }
+  return std::ranges::any_of(report.anomalies, [&](const Anomaly& anomaly) {
+    return anomaly.kind == kind.name && anomaly.occurrences < occurrences_enough;
+  });
 }
 
 }  // namespace

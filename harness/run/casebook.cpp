@@ -1,10 +1,10 @@
 #include "harness/run/casebook.h"
 
 #include <algorithm>
-#include <utility>
+#include <bit>
 
 #include "harness/interrupt.h"
-#include "harness/shrink/shrink.h"
+#include "harness/run/saving.h"
 #include "histories/history_file.h"
 
 namespace redlin {
@@ -24,156 +24,122 @@ bool is_better_case(const Finding& left, const Finding& right) {
 
 }  // namespace
 
+Casebook::Casebook(Target& target, const RoundSource& source, const SearchOptions& options)
+    : source_(source),
+      options_(options),
+      owns_server_(target.info().has_process),
+      inquest_(target, options.check,
+               [this](const Finding& finding) {
+                 return is_allowed(finding) || report_.find(finding.identity()) != nullptr;
+               }),
+      race_budget_left_(options.shrink_budget / 2) {}
+
+bool Casebook::is_allowed(const Finding& finding) const {
+  return options_.allow.allows(finding.kind, finding.commands);
+}
+
 void Casebook::file(Finding finding) {
+  if (const auto& program = finding.history().program; program && source_.met_anomaly)
+    source_.met_anomaly(*program, finding.commands);
+  const Look look = look_of(finding);
   const std::scoped_lock lock(mutex_);
-  // A broken server needs attention each time.
-  if (!finding.broke_server() && count_if_known(finding)) return;
-  if (!final_identity_.contains(finding.identity())) try_to_save(finding);
+  Lead& lead = leads_[look];
+  // One look may have several causes, so it is investigated again, though ever less often. A broken server
+  // needs attention each time.
+  const bool is_due = std::has_single_bit(++lead.meetings) && !lead.settled;
+  if (!is_due && !finding.broke_server()) return count(lead);
+  if (!is_allowed(finding))
+    try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
+  if (finding.broke_server() || !(options_.keep_going || is_allowed(finding))) has_urgent_case_ = true;
   open_.push_back(std::move(finding));
   has_open_cases_ = true;
+}
+
+void Casebook::count(Lead& lead) {
+  ++lead.uncounted;
+  if (Anomaly* anomaly = report_.find(lead.identity))
+    anomaly->occurrences += std::exchange(lead.uncounted, 0);
 }
 
 void Casebook::file_undecided(const History& history, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
   report_.count_undecided(report_.undecided.size() < reasons_listed_max ? reason : "other reasons");
   if (undecided_saved_++ >= undecided_saved_max) return;
-  const std::string path = write_new_file(options_.out_folder + "/undecided.jsonl", format_history(history));
-  report_.inputs.push_back({path, Outcome::undecided, reason, history.operations.size()});
-}
-
-bool Casebook::count_if_known(const Finding& finding) {
-  const auto known = final_identity_.find(finding.identity());
-  if (known == final_identity_.end()) return false;
-  Anomaly& anomaly = *report_.find(known->second);
-  ++anomaly.occurrences;
-  if (source_.met_anomaly) source_.met_anomaly(anomaly.kind, anomaly.commands);
-  return true;
-}
-
-// A full disk is an error, but the anomaly is still worth showing.
-void Casebook::try_to_save(Finding& finding) {
-  if (options_.allow.allows(finding.kind, finding.commands)) return;
-  try {
-    save(finding, options_.out_folder);
-  } catch (const OutputError& error) {
-    const auto is_error = [](const Input& input) { return input.outcome == Outcome::error; };
-    if (std::any_of(report_.inputs.begin(), report_.inputs.end(), is_error)) return;
-    report_.inputs.push_back({options_.out_folder, Outcome::error, error.what()});
-  }
+  try_to_write(report_, options_.out_folder, [&] {
+    const std::string path =
+        write_new_file(options_.out_folder + "/undecided.jsonl", format_history(history));
+    report_.inputs.push_back({path, Outcome::undecided, reason, history.operations.size()});
+  });
 }
 
 bool Casebook::investigate() {
   const std::scoped_lock lock(mutex_);
   std::vector<Finding> cases = std::exchange(open_, {});
   has_open_cases_ = false;
-  if (cases.empty()) return !target_gone_;
+  has_urgent_case_ = false;
+  if (cases.empty()) return !ended_;
   std::stable_sort(cases.begin(), cases.end(), is_better_case);
-  target_gone_ = target_gone_ || interrupted() || !target_.recover();
-  if (cases.front().broke_server()) find_what_broke(cases);
-  bool go_on = true;
+  inquest_.recover();
+  if (cases.front().broke_server()) keep_one_breakdown(cases);
   for (Finding& finding : cases) {
-    if (!go_on || count_if_known(finding)) {
+    if (ended_) {
       remove_files(finding.path, finding.log_path);
     } else {
-      go_on = conclude(std::move(finding)) || options_.keep_going;
+      ended_ = !conclude(std::move(finding)) && !options_.keep_going;
     }
   }
-  if (go_on && target_gone_ && !interrupted())
+  if (!ended_ && inquest_.target_gone() && !interrupted())
     report_.count_undecided("the server was gone before the end of the run");
-  return go_on && !target_gone_;
+  ended_ = ended_ || inquest_.target_gone();
+  return !ended_;
 }
 
-// Every round in flight sees a crash. Leaves one of them, first: the one that does it again, if any does.
-// Otherwise the others' files stay, as any of them may be the cause.
-void Casebook::find_what_broke(std::vector<Finding>& cases) {
+// If the cause is not found, the files of all the witnesses stay, as any of them may be it.
+void Casebook::keep_one_breakdown(std::vector<Finding>& cases) {
   const auto others = std::partition_point(cases.begin(), cases.end(), std::mem_fn(&Finding::broke_server));
-  const auto breaks_it_again = [&](const Finding& finding) {
-    const History& history = finding.history();
-    if (history.operations.empty() || !history.program || target_gone_) return false;
-    const std::optional<Finding> again = play_again(*history.program, history.header.seed.value_or(0));
-    return again && again->broke_server();
-  };
-  const bool worth_trying = target_.info().has_process && others - cases.begin() > 1 &&
-                            cases.front().kind != kinds::server_hang &&
-                            !final_identity_.contains(cases.front().identity());
-  const auto culprit = worth_trying ? std::find_if(cases.begin(), others, breaks_it_again) : others;
-  if (culprit != others) std::iter_swap(cases.begin(), culprit);
-  for (const Finding& bystander : std::span(cases.begin() + 1, others)) {
-    remove_files(culprit != others || bystander.history().operations.empty() ? bystander.path : "",
-                 bystander.log_path);
-  }
+  std::optional<Finding> cause;
+  if (owns_server_ && options_.shrink_budget.count() > 0)
+    cause = inquest_.cause_of_breakdown({cases.begin(), others});
+  for (const Finding& witness : std::span(cases.begin() + 1, others))
+    remove_files(cause || witness.history().operations.empty() ? witness.path : "", witness.log_path);
   cases.erase(cases.begin() + 1, others);
+  if (!cause) return;
+  if (source_.broke_server) source_.broke_server(cause->commands);
+  supersede(cases.front(), std::move(*cause));
 }
 
-std::optional<Finding> Casebook::play_again(const Program& program, std::uint64_t seed) {
-  Program fresh = with_key_prefix(program, target_.fresh_prefix());
-  Needs needs = needs_of(fresh);
-  if (needs.exclusive() && !target_.info().capabilities.exclusive) return std::nullopt;
-  Trial trial{play_program(target_, std::move(fresh), std::move(needs), seed)};
-  std::optional<Finding> finding = judge(trial, options_.check).finding;
-  if (finding) target_gone_ = !target_.recover();
-  return finding;
-}
-
-// On a server with several faults, shrinking must not slide from a new one to one that is already known.
-bool Casebook::shows_same(const Finding& original, const Finding& found) {
-  if (!same_fault(original.kind, found.kind)) return false;
-  const bool known =
-      report_.find(found.identity()) != nullptr || options_.allow.allows(found.kind, found.commands);
-  return !known || original.commands.empty() ||
-         std::includes(original.commands.begin(), original.commands.end(), found.commands.begin(),
-                       found.commands.end());
-}
-
-std::optional<Finding> Casebook::shrunk(const Finding& finding) {
-  const History& history = finding.history();
-  // A server that is not ours is not crashed on purpose, and each hang would take the whole budget.
-  const bool repeatable =
-      !finding.broke_server() || (target_.info().has_process && finding.kind != kinds::server_hang);
-  if (!history.program || !repeatable || finding.path.empty() || options_.shrink_budget.count() == 0)
-    return std::nullopt;
-  std::optional<Finding> smallest;
-  Program previous;
-  std::uint64_t lucky_seed = history.header.seed.value_or(0);
-  std::uint64_t attempt = 0;
-  const auto reproduces = [&](const Program& candidate) {
-    // Each candidate starts with the schedule that last failed.
-    attempt = candidate == previous ? attempt + 1 : 0;
-    if (attempt == 0) previous = candidate;
-    std::optional<Finding> found = play_again(candidate, lucky_seed + attempt);
-    if (!found || !shows_same(finding, *found)) return false;
-    lucky_seed += attempt;
-    smallest = std::move(found);
-    return true;
-  };
-  // A server may show one fault through a hundred commands, and the search needs the time more.
-  const auto of_its_kind = std::ranges::count(report_.anomalies, finding.kind, &Anomaly::kind);
-  const auto budget =
-      options_.shrink_budget / (options_.keep_going ? std::min<std::int64_t>(4 * (1 + of_its_kind), 40) : 1);
-  shrink(*history.program, reproduces, {budget, [&] { return interrupted() || target_gone_; }});
-  return smallest;
-}
-
-// Returns whether the anomaly is allowed.
-bool Casebook::conclude(Finding finding) {
-  const std::string first_identity = finding.identity();
-  if (std::optional<Finding> smaller = shrunk(finding)) {
-    // The original goes only when the other is on disk, or is of no interest.
-    const bool allowed = options_.allow.allows(smaller->kind, smaller->commands);
-    if (!allowed && smaller->kind == finding.kind && finding.log_path.empty()) {
-      replace_file(smaller->path = finding.path, format_history(smaller->history()));
-    } else {
-      if (!allowed) save(*smaller, options_.out_folder);
-      remove_files(finding.path, finding.log_path);
-    }
-    finding = std::move(*smaller);
+// A server may show one fault through a hundred commands, and the search needs the time more. A race uses all
+// that it is given, so races share one budget.
+std::chrono::nanoseconds Casebook::shrink_budget_for(const Finding& finding) {
+  if (!options_.keep_going) return options_.shrink_budget;
+  if (!races(finding)) {
+    const auto of_its_kind = std::ranges::count(report_.anomalies, finding.kind, &Anomaly::kind);
+    return options_.shrink_budget / std::min<std::int64_t>(10 * (1 + of_its_kind), 200);
   }
+  const auto share = race_budget_left_ / 16;
+  race_budget_left_ -= share;
+  return share;
+}
+
+// The old file goes only when the new one is on disk, or is of no interest.
+void Casebook::supersede(Finding& finding, Finding better) {
+  better.trial.recording.history.header.title = better.identity();
+  const bool replaces_file = better.kind == finding.kind && finding.log_path.empty();
+  const auto write = [&] {
+    if (replaces_file) return replace_file(better.path = finding.path, format_history(better.history()));
+    save(better, options_.out_folder);
+  };
+  if (!is_allowed(better) && !finding.path.empty() && !try_to_write(report_, options_.out_folder, write))
+    return;
+  if (better.path != finding.path) remove_files(finding.path, finding.log_path);
+  finding = std::move(better);
+}
+
+void Casebook::list(const Finding& finding) {
   Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
+  anomaly.commands = finding.commands;
   anomaly.seed = options_.seed;
-  const std::string identity = identity_of(anomaly);
-  const bool allowed = options_.allow.allows(anomaly.kind, anomaly.commands);
-  if (source_.met_anomaly) source_.met_anomaly(anomaly.kind, anomaly.commands);
-  const Anomaly* rival = report_.find(identity);
+  const Anomaly* rival = report_.find(finding.identity());
   const auto [rival_path, rival_log] =
       rival != nullptr ? std::pair(rival->history, rival->log) : std::pair<std::string, std::string>();
   if (report_.add(std::move(anomaly))) {
@@ -181,10 +147,31 @@ bool Casebook::conclude(Finding finding) {
   } else {
     remove_files(finding.path, finding.log_path);
   }
-  final_identity_[first_identity] = identity;
-  final_identity_.emplace(identity, identity);
   anomaly_count_ = report_.anomalies.size();
-  return allowed;
+}
+
+// Returns whether the anomaly is allowed.
+bool Casebook::conclude(Finding finding) {
+  Lead& first_lead = leads_[look_of(finding)];
+  const auto is_worth_shrinking = [&] {
+    return !finding.path.empty() && !leads_[look_of(finding)].settled && options_.shrink_budget.count() > 0;
+  };
+  if (auto better = is_worth_shrinking() ? inquest_.in_order(finding) : std::nullopt)
+    supersede(finding, std::move(*better));
+  if (auto better =
+          is_worth_shrinking() ? inquest_.shrunk(finding, shrink_budget_for(finding)) : std::nullopt)
+    supersede(finding, std::move(*better));
+
+  Lead& lead = leads_[look_of(finding)];
+  first_lead.identity = lead.identity = finding.identity();
+  if (std::exchange(lead.settled, true)) {
+    remove_files(finding.path, finding.log_path);
+    count(lead);
+  } else {
+    list(finding);
+  }
+  report_.find(lead.identity)->occurrences += std::exchange(first_lead.uncounted, 0);
+  return is_allowed(finding);
 }
 
 }  // namespace redlin

@@ -1,4 +1,5 @@
-// The anomalies of one search: it saves each new one at once, shrinks it later, and lists each only once.
+// The anomalies of one search: it saves each new one at once, investigates it later, and lists each only
+// once. A faulty server may fail thousands of rounds, so most findings must cost no more than a count.
 #pragma once
 
 #include <atomic>
@@ -6,21 +7,23 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "harness/run/judge.h"
+#include "harness/run/inquest.h"
 
 namespace redlin {
 
 class Casebook {
  public:
-  Casebook(Target& target, const RoundSource& source, const SearchOptions& options)
-      : target_(target), source_(source), options_(options) {}
+  Casebook(Target& target, const RoundSource& source, const SearchOptions& options);
 
   // These are safe to call from several threads at once.
   void file(Finding finding);
   void file_undecided(const History& history, const std::string& reason);
   [[nodiscard]] bool has_open_cases() const { return has_open_cases_; }
+  // One of them may end the search, or has broken the server.
+  [[nodiscard]] bool has_urgent_case() const { return has_urgent_case_; }
   [[nodiscard]] std::size_t anomaly_count() const { return anomaly_count_; }
 
   // Shrinks and explains the open cases, while no other round is played. False if the search must end.
@@ -30,24 +33,38 @@ class Casebook {
   Report close() { return std::move(report_); }
 
  private:
-  bool count_if_known(const Finding& finding);
-  void try_to_save(Finding& finding);
-  void find_what_broke(std::vector<Finding>& cases);
-  std::optional<Finding> play_again(const Program& program, std::uint64_t seed);
-  [[nodiscard]] bool shows_same(const Finding& original, const Finding& found);
-  std::optional<Finding> shrunk(const Finding& finding);
+  // How a finding looks at first: its identity, and whether its program races.
+  using Look = std::pair<std::string, bool>;
+  // What has come of the findings with one look.
+  struct Lead {
+    std::string identity;  // Of the anomaly that the latest turned out to be. Empty until one has.
+    bool settled = false;  // That anomaly has this very look.
+    std::uint64_t meetings = 0;
+    std::uint64_t uncounted = 0;  // Met before there was an anomaly to count them under.
+  };
+
+  static Look look_of(const Finding& finding) { return {finding.identity(), races(finding)}; }
+  [[nodiscard]] bool is_allowed(const Finding& finding) const;
+  void count(Lead& lead);
+  void keep_one_breakdown(std::vector<Finding>& cases);
+  std::chrono::nanoseconds shrink_budget_for(const Finding& finding);
+  void supersede(Finding& finding, Finding better);
+  void list(const Finding& finding);
   bool conclude(Finding finding);
 
-  Target& target_;
   const RoundSource& source_;
   const SearchOptions& options_;
-  bool target_gone_ = false;
+  bool owns_server_;
+  Inquest inquest_;
+  std::chrono::nanoseconds race_budget_left_;
+  bool ended_ = false;
 
   std::mutex mutex_;
   Report report_;
   std::vector<Finding> open_;
-  std::map<std::string, std::string> final_identity_;  // For each that has been investigated.
+  std::map<Look, Lead> leads_;
   std::atomic<bool> has_open_cases_{false};
+  std::atomic<bool> has_urgent_case_{false};
   std::atomic<std::size_t> anomaly_count_{0};
   unsigned undecided_saved_ = 0;
 };

@@ -24,6 +24,17 @@ struct FileResult {
   std::optional<Drawing> drawing;
 };
 
+// A saved crash or hang has no wrong reply. The note that its run left is the evidence.
+std::optional<Anomaly> recorded_breakdown(const History& history) {
+  const std::string& kind = history.header.anomaly;
+  if (kind != kinds::server_crash && kind != kinds::server_hang && kind != kinds::protocol_error &&
+      kind != kinds::engine_mismatch) {
+    return std::nullopt;
+  }
+  if (history.events.empty() || history.events.back().kind != Event::Kind::note) return std::nullopt;
+  return make_anomaly(kind, history.events.back().text, history);
+}
+
 void check_redis_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
   history = {};
@@ -47,6 +58,12 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
                                      : write_new_file(options.out_folder + '/' + kept.kind + ".jsonl",
                                                       format_history(history));
     kept.replay = options.replay_command.of(kept.history);
+  } else if (std::optional<Anomaly> breakdown = recorded_breakdown(history)) {
+    breakdown->history = input.path;
+    breakdown->replay = options.replay_command.of(input.path);
+    input.outcome = Outcome::anomaly;
+    input.message = breakdown->kind + ", as the file records";
+    result.anomaly = std::move(breakdown);
   } else {
     if (!history.header.anomaly.empty())
       input.message = "no reply in it is wrong, though it was saved for " + history.header.anomaly;

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "harness/play/dice.h"
+#include "histories/dice.h"
 
 namespace redlin {
 namespace {

@@ -1,23 +1,11 @@
 #include "harness/run/generated.h"
 
+#include <functional>
 #include <memory>
 
-#include "checker/explain/kinds.h"
 #include "histories/workload.h"
 
 namespace redlin {
-namespace {
-
-Trigger trigger_of(std::string_view name) {
-  const AnomalyKind* kind = find_kind(name);
-  const AnomalyFamily family = kind != nullptr ? kind->family : AnomalyFamily::alone;
-  if (family == AnomalyFamily::missed_abort || family == AnomalyFamily::needless_abort) return Trigger::watch;
-  if (family == AnomalyFamily::race) return Trigger::race;
-  const bool needs_error = name.find("error") != std::string_view::npos || name == "wrong-type-accepted";
-  return needs_error && name != "unexpected-error" ? Trigger::bad_input : Trigger::nothing;
-}
-
-}  // namespace
 
 RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed) {
   const FaultPlan faults = options.faults;
@@ -46,9 +34,9 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
     };
     return round;
   };
-  return {plan, [workload](std::string_view kind, std::span<const std::string> commands) {
-            workload->steer_away_from(trigger_of(kind), commands);
-          }};
+  return {.plan = plan,
+          .met_anomaly = std::bind_front(&Workload::steer_away_from, workload),
+          .broke_server = std::bind_front(&Workload::avoid, workload)};
 }
 
 }  // namespace redlin

@@ -48,6 +48,7 @@ Ruling judge(Trial& trial, const CheckOptions& options) {
       finding.failed = std::move(*failed);
       finding.kind = std::move(explanation.kind);
       finding.commands = std::move(explanation.commands);
+      finding.not_ruled_out = std::move(explanation.not_ruled_out);
     } else if (!recording.breakdown && !trial.objection) {
       const auto* unjudged = std::get_if<Unjudged>(&judgement);
       return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};

@@ -14,8 +14,9 @@ struct Finding {
   std::optional<Failed> failed;  // Absent for a breakdown or an objection.
   std::string kind;
   std::vector<std::string> commands;
-  std::string path;      // Once it is saved.
-  std::string log_path;  // Likewise, if there is a log.
+  std::vector<std::string_view> not_ruled_out;  // As in an Explanation.
+  std::string path;                             // Once it is saved.
+  std::string log_path;                         // Likewise, if there is a log.
 
   [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
   [[nodiscard]] const History& history() const { return trial.recording.history; }

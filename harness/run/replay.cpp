@@ -8,6 +8,7 @@
 #include "harness/play/scheduler.h"
 #include "harness/progress.h"
 #include "harness/run/judge.h"
+#include "harness/run/saving.h"
 #include "harness/run/sendable.h"
 #include "harness/run/tally.h"
 #include "histories/history_file.h"
@@ -97,6 +98,7 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   std::string undecided_because;
   for (std::uint32_t run = 0;
        run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
+    if (run > 0 && run % runs_per_connection == 0) target_.recover();
     auto [fresh, needs] = on_fresh_keys(program);
     Trial trial{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
     if (!trial.recording.void_because.empty()) {
@@ -138,7 +140,7 @@ void Replayer::keep(Finding& finding, const Reproduction& reproduction) {
     ++known->occurrences;
     return;
   }
-  save(finding, options_.out_folder);
+  try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
   Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
   anomaly.reproduction = reproduction;
   report_.add(std::move(anomaly));
@@ -164,7 +166,7 @@ Report replay(Target& target, std::span<const std::string> paths, const ReplayOp
     inputs.push_back(replayer.replay_file(path));
   }
   Report report = replayer.finish();
-  report.inputs = std::move(inputs);
+  report.inputs.insert(report.inputs.begin(), inputs.begin(), inputs.end());
   report.seconds = static_cast<double>(monotonic_ns() - start_ns) / second_ns;
   return report;
 }

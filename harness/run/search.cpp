@@ -1,6 +1,6 @@
 // Rounds take one of three ways. Most are played by the lane that planned them. Those that wait go to threads
 // that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to wait
-// for every sleeper.
+// for every sleeper. Anomalies that do not end the search are investigated with those batches.
 #include "harness/run/search.h"
 
 #include <fmt/core.h>
@@ -25,6 +25,7 @@ namespace {
 constexpr std::size_t sleepers_max = 48;
 constexpr std::size_t batch_rounds_max = 256;
 constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
+constexpr std::int64_t case_age_ns_max = second_ns / 2;
 
 class Search {
  public:
@@ -33,7 +34,7 @@ class Search {
         source_(source),
         options_(options),
         casebook_(target, source, options),
-        free_shrinking_ns_(std::chrono::nanoseconds(options.shrink_budget + options.time / 2).count()) {}
+        free_shrinking_ns_(std::chrono::nanoseconds(options.shrink_budget + options.time / 4).count()) {}
 
   Report run();
 
@@ -46,6 +47,7 @@ class Search {
   void run_sleeper();
   void hand_to_sleeper(PlannedRound round);
   void put_by(PlannedRound round);
+  void make_batch_due_by(std::int64_t due_ns);
   void play_batch(bool due_only);
   void play_with_others(const PlannedRound& round);
   void judge_and_count(Trial trial);
@@ -99,6 +101,7 @@ Report Search::run() {
   watch_lanes();
   for (std::thread& lane : lanes) lane.join();
   for (std::thread& sleeper : sleepers_) sleeper.join();
+  guarded(&Search::investigate);
   if (error_ && casebook_.anomaly_count() == 0) std::rethrow_exception(error_);
 
   Report report = casebook_.close();
@@ -192,11 +195,14 @@ void Search::put_by(PlannedRound round) {
   const std::scoped_lock lock(mutex_);
   batch_.push_back(std::move(round));
   const std::int64_t now_ns = monotonic_ns();
-  if (batch_.size() == 1) {
-    const std::int64_t age_ns = std::min({batch_age_ns_max, now_ns - start_ns_, (deadline_ns_ - now_ns) / 2});
-    batch_due_ns_ = now_ns + std::max(age_ns, 20 * millisecond_ns);
-  }
-  if (batch_.size() >= batch_rounds_max) batch_due_ns_ = now_ns;
+  const std::int64_t age_ns = std::min({batch_age_ns_max, now_ns - start_ns_, (deadline_ns_ - now_ns) / 2});
+  make_batch_due_by(batch_.size() >= batch_rounds_max ? now_ns
+                                                      : now_ns + std::max(age_ns, 20 * millisecond_ns));
+}
+
+// With the mutex held.
+void Search::make_batch_due_by(std::int64_t due_ns) {
+  batch_due_ns_ = std::min(batch_due_ns_.load(), due_ns);
 }
 
 void Search::play_batch(bool due_only) {
@@ -209,7 +215,7 @@ void Search::play_batch(bool due_only) {
     batch_due_ns_ = never_ns;
   }
   for (const PlannedRound& round : rounds) {
-    if (casebook_.has_open_cases()) investigate();
+    if (casebook_.has_urgent_case()) investigate();
     if (should_stop()) return;
     judge_and_count(round.play());
   }
@@ -222,9 +228,13 @@ void Search::play_with_others(const PlannedRound& round) {
     if (should_stop()) return;
     judge_and_count(round.play());
   }
-  if (!casebook_.has_open_cases()) return;
-  const std::unique_lock alone(floor_);
-  investigate();
+  if (casebook_.has_urgent_case()) {
+    const std::unique_lock alone(floor_);
+    investigate();
+  } else if (casebook_.has_open_cases()) {
+    const std::scoped_lock lock(mutex_);
+    make_batch_due_by(monotonic_ns() + case_age_ns_max);
+  }
 }
 
 void Search::judge_and_count(Trial trial) {

@@ -43,13 +43,14 @@ struct PlannedRound {
   std::function<Trial()> play;  // Called at most once.
 };
 
-// Where rounds come from. Both functions are called from several threads at once.
+// Where rounds come from. Its functions are called from several threads at once.
 struct RoundSource {
   // `seed` is for Round::seed, and follows from the run's seed and the round's number.
   std::function<PlannedRound(std::uint64_t number, std::uint64_t seed)> plan;
-  // Optional. Told the kind and the commands involved each time that an anomaly is met and the search goes
-  // on.
-  std::function<void(std::string_view kind, std::span<const std::string> commands)> met_anomaly;
+  // Optional. Told the commands involved each time that a program meets an anomaly.
+  std::function<void(const Program& program, std::span<const std::string> commands)> met_anomaly;
+  // Optional. Told the commands that have been shown to crash or hang the server.
+  std::function<void(std::span<const std::string> commands)> broke_server;
 };
 
 // Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in

@@ -9,7 +9,7 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include "harness/interrupt.h"
-#include "harness/play/dice.h"
+#include "histories/dice.h"
 #include "protocol/script.h"
 
 namespace redlin::scenario {

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/play/dice.h"
 #include "harness/run/sendable.h"
 #include "harness/scenario/findings.h"
+#include "histories/dice.h"
 #include "histories/files.h"
 #include "protocol/script.h"
 

@@ -33,8 +33,12 @@ struct ConnectionTraces {
                                 !operation.reply->is<Error>() && *operation.reply != Reply(Status{"QUEUED"});
       in_multi &= !surely_ended;
     } else if (spec->has(CommandSpec::runs_script)) {
-      // Kvrocks lets a script's MULTI take hold of its caller's connection.
-      other |= command.size() > 1 && command[1].find("MULTI") != std::string_view::npos;
+      // Kvrocks lets a script's MULTI or WATCH take hold of its caller's connection.
+      watched = true;
+      const auto has_multi = [](std::string_view word) {
+        return word.find("MULTI") != std::string_view::npos;
+      };
+      other |= spec->name.starts_with("EVALSHA") || std::ranges::any_of(command.args(), has_multi);
     } else if (spec->name == "WATCH") {
       watched = true;
     } else if (spec->name == "SELECT") {

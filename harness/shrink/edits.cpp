@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 
-#include <rapidcheck/Random.h>
-
+#include "histories/dice.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
@@ -16,6 +16,11 @@ namespace {
 
 bool is_named(const Command& command, std::string_view name) {
   return command.size() == 1 && is_word(command[0], name);
+}
+
+bool is_queueing_after(const Command& command, bool was_queueing) {
+  return was_queueing ? !is_named(command, "EXEC") && !is_named(command, "DISCARD")
+                      : is_named(command, "MULTI");
 }
 
 void for_each_burst(Program& program, const std::function<void(Burst&)>& visit) {
@@ -69,6 +74,30 @@ void keep_effects_of_empty_bursts(Program& program) {
   }
 }
 
+// The everyday read of a read's first key. Its wrong reply says more of the cause than an unusual one's.
+std::optional<Command> plain_read_for(const CommandSpec& spec, Args args) {
+  const auto uses = key_uses(spec, args);
+  if (uses.empty() || spec.has(CommandSpec::writes)) return std::nullopt;
+  const std::string_view key = args[uses.front().position];
+  switch (spec.family) {
+    case Family::key:
+      return Command{"EXISTS", key};
+    case Family::string:
+    case Family::bit:
+      return Command{"GET", key};
+    case Family::list:
+      return Command{"LRANGE", key, "0", "-1"};
+    case Family::hash:
+      return Command{"HGETALL", key};
+    case Family::set:
+      return Command{"SMEMBERS", key};
+    case Family::sorted_set:
+      return Command{"ZRANGE", key, "0", "-1"};
+    default:
+      return std::nullopt;
+  }
+}
+
 }  // namespace
 
 const Command& command_at(const Program& program, Place place) {
@@ -84,8 +113,7 @@ std::vector<Places> units_of(const Program& program) {
       for (std::uint32_t index = 0; index < commands.size(); ++index) {
         if (!queueing) units.emplace_back();
         units.back().push_back({client, burst, index});
-        if (is_named(commands[index], "MULTI")) queueing = true;
-        if (is_named(commands[index], "EXEC") || is_named(commands[index], "DISCARD")) queueing = false;
+        queueing = is_queueing_after(commands[index], queueing);
       }
       if (program.clients[client][burst].cut != Cut::none) queueing = false;
     }
@@ -93,6 +121,14 @@ std::vector<Places> units_of(const Program& program) {
   std::ranges::stable_sort(
       units, {}, [&](const Places& unit) { return program.clients[unit[0].client][unit[0].burst].phase; });
   return units;
+}
+
+bool ends_inside_transaction(const std::vector<Burst>& bursts) {
+  bool queueing = false;
+  for (const auto& burst : bursts) {
+    for (const auto& command : burst.commands) queueing = is_queueing_after(command, queueing);
+  }
+  return queueing;
 }
 
 Program tidy(Program program) {
@@ -144,7 +180,7 @@ Program replace_argument(Program program, std::string_view argument, std::string
 Program in_fixed_order(const Program& program, std::uint32_t order) {
   Program fixed{.clients = decltype(program.clients)(program.clients.size()),
                 .key_prefix = program.key_prefix};
-  rc::Random random(order);
+  Dice dice(order);
   std::uint32_t next_phase = 0;
   for (auto& [phase, lanes] : phases_of(program)) {
     for (auto& [client, bursts] : lanes) {
@@ -152,7 +188,7 @@ Program in_fixed_order(const Program& program, std::uint32_t order) {
       std::ranges::reverse(bursts);
     }
     while (!lanes.empty()) {
-      const auto turn = order > 1 ? random.next() % lanes.size() : order * (lanes.size() - 1);
+      const auto turn = order > 1 ? dice.below(lanes.size()) : order * (lanes.size() - 1);
       const auto lane = std::next(lanes.begin(), static_cast<std::ptrdiff_t>(turn));
       fixed.clients[lane->first].emplace_back(std::move(lane->second.back())).phase = next_phase++;
       lane->second.pop_back();
@@ -192,6 +228,8 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
   const auto args = command.args();
   const auto* spec = find_command(args);
   if (spec == nullptr) return simpler;
+  if (const auto read = plain_read_for(*spec, args); read && !is_word(args[0], (*read)[0]))
+    simpler.push_back({*read});
   const auto name = to_upper(args[0]);
   // Options come alone or with a value, and so do fields and members. Dropping none only respells the name.
   for (const std::size_t dropped : {4U, 2U, 1U, 0U}) {

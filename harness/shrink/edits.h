@@ -24,6 +24,8 @@ const Command& command_at(const Program& program, Place place);
 // to its end, and each command outside one.
 std::vector<Places> units_of(const Program& program);
 
+bool ends_inside_transaction(const std::vector<Burst>& bursts);
+
 Program tidy(Program program);
 Program without(Program program, const Places& places);
 

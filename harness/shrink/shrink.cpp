@@ -81,6 +81,18 @@ void remove_commands_by_name(Trials& trials) {
   }
 }
 
+// A burst repeats its transactions, so to unwrap one at a time would show nothing.
+void unwrap_transactions(Trials& trials) {
+  for (std::uint32_t client = 0; trials.races() && client < trials.best().clients.size(); ++client) {
+    Places brackets;
+    for (const Places& unit : units_of(trials.best())) {
+      if (unit.size() > 1 && unit.front().client == client)
+        brackets.insert(brackets.end(), {unit.front(), unit.back()});
+    }
+    trials.attempt(without(trials.best(), brackets));
+  }
+}
+
 // From the end, since whatever follows the anomaly can go.
 void remove_units(Trials& trials) {
   auto units = units_of(trials.best());
@@ -168,8 +180,8 @@ Shrunk shrink(const Program& failing, const Reproduces& reproduces, const Shrink
       progress = trials.successes() != before;
     }
   };
-  repeat({remove_faults, fix_order, remove_clients, remove_commands_by_name, simplify_bursts, remove_units,
-          simplify_transactions, simplify_commands});
+  repeat({remove_faults, fix_order, remove_clients, remove_commands_by_name, unwrap_transactions,
+          simplify_bursts, remove_units, simplify_transactions, simplify_commands});
   const auto before = trials.successes();
   simplify_arguments(trials);
   if (trials.successes() != before) remove_units(trials);

@@ -175,7 +175,8 @@ Recording ServerTarget::perform(const Round& round) {
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
   ServerVenue venue(std::move(routes), dialect_of(info_.server).name != "any");
   Scheduler scheduler(Pace::sockets, round.seed, origin_ns);
-  Stage stage(round, venue, deployment_.patience_ns());
+  const std::int64_t own_patience_ns = round.needs.patience_ms * millisecond_ns;
+  Stage stage(round, venue, own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
   for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
   if (!round.faults.empty()) scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_); });
   scheduler.run();

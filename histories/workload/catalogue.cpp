@@ -171,8 +171,8 @@ void add_forms(std::vector<Form>& forms, const Entry& entry, const StockScript* 
     assert(spec != nullptr);
     Form::Traits traits = entry.traits | traits_of(*spec) | traits_of(variant);
     if (script != nullptr && !script->writes) traits &= ~Form::writes;
-    const bool writes_each =
-        (traits & Form::writes) != 0 && spec->keys.written == KeyLayout::Written::all && spec->keys.last != 1;
+    const bool writes_each = (traits & Form::writes) != 0 && spec->keys.written == KeyLayout::Written::all &&
+                             spec->keys.last != 1 && spec->keys.count_at == 0;
     if (writes_each && (traits & Form::several_keys) != 0) traits |= Form::writes_several;
     const auto types = types_of(variant);
     auto form = std::find_if(forms.begin() + first, forms.end(), [&](const Form& other) {

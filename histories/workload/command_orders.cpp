@@ -80,6 +80,19 @@ void command_between_reads(Round& round) {
   send_between_reads(round, deliver(round, form, command));
 }
 
+void command_on_wrong_type(Round& round) {
+  auto& composer = round.composer();
+  const auto& form = round.form({.any_type = true, .needs_key = true, .evenly = true});
+  round.focus_on(form);
+  round.reset_keys(70);
+  const auto command = composer.compose(form);
+  const Key key = round.dice().pick(composer.named_keys());
+  auto commands = composer.mistype(key);
+  extend(commands, deliver(round, form, command));
+  commands.push_back(composer.read(key));
+  round.burst(rival, std::move(commands));
+}
+
 void commands_in_turn(Round& round) {
   auto& dice = round.dice();
   round.focus_on(round.form({.any_type = true, .needs_key = true, .evenly = true}));

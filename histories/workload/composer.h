@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "histories/dice.h"
 #include "histories/workload/catalogue.h"
-#include "histories/workload/dice.h"
 #include "histories/workload/swarm.h"
 
 namespace redlin::workload {

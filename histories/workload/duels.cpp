@@ -21,7 +21,7 @@ using Turn = std::function<Commands()>;
 Command mirrored(Round& round, const Command& command) {
   const auto keys = round.composer().keys_in_focus();
   const auto first = round.composer().name(keys[0]);
-  const auto second = round.composer().name(keys[1]);
+  const auto second = round.composer().name(keys.back());
   std::vector<std::string_view> args(command.args().begin(), command.args().end());
   for (auto& arg : args) {
     if (arg == first || arg == second) arg = arg == first ? second : first;
@@ -32,9 +32,12 @@ Command mirrored(Round& round, const Command& command) {
 // The variants with the most keys take the most steps.
 const Variant& wide_variant(Round& round, const Form& form) {
   const auto keys = [](const Variant& variant) { return std::ranges::count_if(variant, &Token::is_key); };
-  const auto& one = round.dice().pick(form.variants);
-  const auto& other = round.dice().pick(form.variants);
-  return keys(other) > keys(one) ? other : one;
+  const auto* widest = &round.dice().pick(form.variants);
+  for (int draws = 0; draws < 3; ++draws) {
+    const auto& other = round.dice().pick(form.variants);
+    if (keys(other) > keys(*widest)) widest = &other;
+  }
+  return *widest;
 }
 
 const Form& duellist(Round& round, Wanted wanted, std::uint32_t several_keys_percent) {
@@ -45,8 +48,18 @@ const Form& duellist(Round& round, Wanted wanted, std::uint32_t several_keys_per
 }
 
 void prepare(Round& round, const Form& form) {
-  round.composer().focus(bit_of(round.composer().some_type(form.types)), 2);
-  round.reset_keys(85);
+  if (round.dice().percent(85)) round.sharpen_values();
+  // On one key every read meets the writer, and a move rotates its list.
+  std::uint32_t one_key_percent = form.has(Form::several_keys) ? 0 : 60;
+  if (form.has(Form::writes_several) && form.types == bit_of(Type::list)) one_key_percent = 40;
+  const std::uint32_t keys = round.dice().percent(one_key_percent) ? 1 : 2;
+  round.composer().focus(bit_of(round.composer().some_type(form.types)), keys);
+  // With one key empty, a move has somewhere new to go.
+  if (form.has(Form::writes_several) && round.dice().percent(50)) {
+    round.burst(rival, {round.composer().fill(round.composer().some_key())});
+  } else {
+    round.reset_keys(85);
+  }
 }
 
 // A writer soon has nothing left to do, unless something undoes its work between turns.
@@ -59,7 +72,7 @@ Turn writer_turn(Round& round, const Form& form) {
   const auto roll = dice.below(10);
   const bool takes_values =
       std::ranges::any_of(variant, [](const Token& token) { return token.word == "value"; });
-  if (composer.named_keys().size() > 1 && !takes_values && roll < 7) {
+  if (composer.named_keys().size() > 1 && !takes_values && roll < 8) {
     return [first, back = mirrored(round, first)] { return Commands{first, back}; };
   }
   const auto again = [&composer, &form, &variant] { return composer.compose_plainly(form, variant); };
@@ -71,20 +84,19 @@ Turn writer_turn(Round& round, const Form& form) {
   return [=, &composer, &partner] { return Commands{again(), composer.compose(partner)}; };
 }
 
-Turn reader_turn(Round& round) {
+Command some_read(Round& round, std::uint32_t several_keys_percent) {
+  const auto& form =
+      duellist(round, {.without = Form::writes | Form::exclusive, .evenly = true}, several_keys_percent);
+  return round.composer().compose_plainly(form, wide_variant(round, form));
+}
+
+// Two bursts seldom overlap, but then meet many times. So several reads cost each other little.
+Turn reader_turn(Round& round, std::uint32_t several_keys_percent = 0) {
   auto& dice = round.dice();
-  auto& composer = round.composer();
   Commands reads;
-  for (auto count = dice.between(1, 3); count > 0; --count) {
-    if (dice.percent(20)) {
-      reads.push_back(composer.read(composer.some_key()));
-      continue;
-    }
-    const Form::Traits scripts = dice.percent(30) ? 0 : Form::script;
-    const Form::Traits unwanted = Form::writes | Form::exclusive | scripts;
-    const auto& form = duellist(round, {.without = unwanted, .evenly = true}, 60);
-    reads.push_back(composer.compose_plainly(form, wide_variant(round, form)));
-  }
+  for (auto count = dice.between(1, 4); count > 0; --count)
+    reads.push_back(some_read(round, several_keys_percent));
+  if (dice.percent(40)) reads.push_back(round.composer().read(round.composer().some_key()));
   return [reads] { return reads; };
 }
 
@@ -130,11 +142,19 @@ void fight(Round& round, const Turn& one, const Turn& other) {
 }  // namespace
 
 void command_duel(Round& round) {
-  const Form::Traits writer_kind = round.dice().percent(45) ? Form::writes_several : Form::writes;
-  const auto& form = duellist(round, {.with = writer_kind, .any_type = true, .evenly = true}, 30);
+  const bool evenly = round.dice().percent(70);
+  const auto& form = duellist(round, {.with = Form::writes, .any_type = true, .evenly = evenly}, 15);
   prepare(round, form);
   const auto writer = writer_turn(round, form);
   fight(round, writer, round.dice().percent(10) ? writer : opponent_turn(round));
+}
+
+// A write of two keys against reads of both has the most room to tear, on either side.
+void two_key_duel(Round& round) {
+  const auto& form = duellist(round, {.with = Form::writes_several, .any_type = true, .evenly = true}, 0);
+  prepare(round, form);
+  const auto writer = writer_turn(round, form);
+  fight(round, writer, reader_turn(round, round.composer().keys_in_focus().size() > 1 ? 85 : 0));
 }
 
 void transaction_duel(Round& round) {
@@ -157,7 +177,9 @@ void script_duel(Round& round) {
     const auto writer = writer_turn(round, script);
     return fight(round, writer, round.dice().percent(25) ? writer : opponent_turn(round));
   }
-  const auto writer = writer_turn(round, duellist(round, {.with = Form::writes}, 60));
+  const bool spans = script.has(Form::several_keys) && round.dice().percent(70);
+  const auto writer =
+      writer_turn(round, duellist(round, {.with = spans ? Form::writes_several : Form::writes}, 0));
   fight(round, writer,
         [read = composer.compose_plainly(script, script.variants[0])] { return Commands{read}; });
 }

@@ -12,6 +12,7 @@ void life_of_a_watch(Round& round);
 void stray_control_commands(Round& round);
 void transaction_with_errors(Round& round);
 void command_between_reads(Round& round);
+void command_on_wrong_type(Round& round);
 void commands_in_turn(Round& round);
 void two_databases(Round& round);
 
@@ -40,6 +41,7 @@ void stock_race(Round& round);
 
 // Two clients fire deep bursts: one of a writer that keeps changing two keys, one of a reader or a writer.
 void command_duel(Round& round);
+void two_key_duel(Round& round);
 void transaction_duel(Round& round);
 void script_duel(Round& round);
 void watch_duel(Round& round);

@@ -57,7 +57,7 @@ class ProbeList {
   }
 
   const Capabilities& known_;
-  Dice dice_{rc::Random(0)};
+  Dice dice_{0};
   Swarm swarm_{.letters = 1};
   Composer composer_;
   std::set<std::string> names_;

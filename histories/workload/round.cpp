@@ -21,17 +21,9 @@ Commands transaction(Commands body) {
 
 void extend(Commands& commands, Commands more) { std::ranges::move(more, std::back_inserter(commands)); }
 
-Round::Round(const Menu& menu, const Shunned& shunned, const Swarm& swarm, const rc::Random& random,
-             std::string_view key_prefix)
-    : menu_(menu), swarm_(swarm), dice_(random), composer_(dice_, swarm_, key_prefix) {
+Round::Round(const Menu& menu, const Swarm& swarm, std::uint64_t seed, std::string_view key_prefix)
+    : menu_(menu), swarm_(swarm), dice_(seed), composer_(dice_, swarm_, key_prefix) {
   program_.key_prefix = key_prefix;
-  for (const auto percent : shunned) left_out_.push_back(dice_.percent(percent));
-}
-
-bool Round::may_use(std::string_view name) const {
-  if (menu_.capabilities.lacks.contains(name)) return false;
-  const auto* spec = left_out_.empty() ? nullptr : find_command({&name, 1});
-  return spec == nullptr || !left_out_[command_index(*spec)];
 }
 
 bool Round::fits(const Form& form, const Wanted& wanted) const {
@@ -48,7 +40,6 @@ const Form& Round::form(const Wanted& wanted) {
     const auto& form = dice_.pick(menu_.forms);
     if (!fits(form, wanted)) continue;
     second_best = &form;
-    if (!left_out_.empty() && left_out_[command_index(*form.spec)]) continue;
     // Forms for any type would crowd out those of the types in focus.
     const bool is_generic = form.types == 0 || form.types == all_types;
     if (!wanted.evenly && !form.has(Form::common) && !dice_.percent(is_generic ? 12 : 30)) continue;
@@ -99,6 +90,11 @@ void Round::focus_on(const Form& form) {
   if (swarm_.wrong_type_percent > 0) types |= bit_of(composer_.some_type(all_types));
   composer_.focus(types,
                   form.has(Form::several_keys) ? dice_.between(2, 3) : std::min(swarm_.keys_per_type, 2U));
+}
+
+void Round::sharpen_values() {
+  swarm_.unique_values = true;
+  swarm_.letters = std::min(swarm_.letters, 2U);
 }
 
 void Round::reset_keys(std::uint32_t filled_percent) {

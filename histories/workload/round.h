@@ -18,9 +18,6 @@ struct Menu {
   std::uint32_t clients = 0;  // In a free race; 0 leaves it to the swarm.
 };
 
-// By command_index(): the chance, in percent, that a round leaves the command out.
-using Shunned = std::vector<std::uint8_t>;
-
 // Which forms a draw may give.
 struct Wanted {
   Form::Traits with = 0;  // All of these,
@@ -33,8 +30,7 @@ struct Wanted {
 
 class Round {
  public:
-  Round(const Menu& menu, const Shunned& shunned, const Swarm& swarm, const rc::Random& random,
-        std::string_view key_prefix);
+  Round(const Menu& menu, const Swarm& swarm, std::uint64_t seed, std::string_view key_prefix);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
 
@@ -43,8 +39,8 @@ class Round {
   Dice& dice() { return dice_; }
   Composer& composer() { return composer_; }
 
-  // Whether the target has this command or feature, as a probe names it, and the round does not shun it.
-  [[nodiscard]] bool may_use(std::string_view name) const;
+  // Whether the target has this command or feature, as a probe names it.
+  [[nodiscard]] bool may_use(std::string_view name) const { return !menu_.capabilities.lacks.contains(name); }
 
   // Settles for less if nothing is as wanted, but never for a trait in `without` that reaches further.
   const Form& form(const Wanted& wanted = {});
@@ -67,6 +63,8 @@ class Round {
   // Client i sends lanes[i] in bursts of `depth`, all at the same time.
   void race(std::vector<Commands> lanes, std::uint32_t depth);
 
+  // Later writes leave values that differ, and mostly name members that are there.
+  void sharpen_values();
   void note_second_database() { used_second_database_ = true; }
   [[nodiscard]] bool is_empty() const { return phase_ == 0; }
   // Ends with a read of every key.
@@ -80,7 +78,6 @@ class Round {
   Swarm swarm_;
   Dice dice_;
   Composer composer_;
-  std::vector<bool> left_out_;  // By command_index(); empty if none is.
   Program program_;
   std::uint32_t phase_ = 0;
   std::uint32_t pause_ms_ = 0;

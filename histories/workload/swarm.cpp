@@ -4,7 +4,7 @@
 
 namespace redlin::workload {
 
-Swarm draw_swarm(const rc::Random& random) {
+Swarm draw_swarm(std::uint64_t seed) {
   using rc::gen::set;
   using enum Swarm::Alphabet;
   const auto number = [](std::initializer_list<std::pair<std::size_t, std::uint32_t>> weighted) {
@@ -24,7 +24,7 @@ Swarm draw_swarm(const rc::Random& random) {
       set(&Swarm::clients, number({{3, 2}, {3, 3}, {3, 4}, {2, 6}, {1, 8}})),
       set(&Swarm::transaction_length_max, number({{2, 2}, {3, 3}, {1, 6}})),
       set(&Swarm::pipeline_depth, number({{2, 1}, {2, 4}, {4, 8}, {2, 16}})));
-  return swarms(random).value();
+  return swarms(rc::Random(seed)).value();
 }
 
 }  // namespace redlin::workload

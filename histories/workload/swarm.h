@@ -4,8 +4,6 @@
 
 #include <cstdint>
 
-#include <rapidcheck/Random.h>
-
 namespace redlin::workload {
 
 struct Swarm {
@@ -24,6 +22,6 @@ struct Swarm {
   std::uint32_t pipeline_depth = 1;
 };
 
-Swarm draw_swarm(const rc::Random& random);
+Swarm draw_swarm(std::uint64_t seed);
 
 }  // namespace redlin::workload

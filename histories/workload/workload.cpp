@@ -31,39 +31,40 @@ struct Style {
   void (*episode)(Round&);
   std::uint32_t repeats;  // Short episodes share a round, which costs its set-up only once.
   Need need;
-  Trigger trigger;  // The one that it is rich in.
   std::array<std::uint16_t, names.size()> weights;
 };
 
 // clang-format off
 constexpr auto styles = std::to_array<Style>({
-    //                                                                   mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, Need::nothing,    Trigger::watch,     {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, Need::nothing,    Trigger::watch,     { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, Need::nothing,    Trigger::bad_input, { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, Need::nothing,    Trigger::bad_input, { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, Need::nothing,    Trigger::nothing,   { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {commands_in_turn,            3, Need::nothing,    Trigger::nothing,   { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {two_databases,               2, Need::databases,  Trigger::nothing,   { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, Need::lua,        Trigger::nothing,   { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, Need::lua,        Trigger::nothing,   { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Need::time,       Trigger::nothing,   { 10,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Need::time,       Trigger::nothing,   {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Need::time,       Trigger::nothing,   {  8,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, Need::time,       Trigger::nothing,   {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Need::own_server, Trigger::nothing,   { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Need::own_server, Trigger::nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Need::own_server, Trigger::nothing,   {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, Need::nothing,    Trigger::race,      { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, Need::nothing,    Trigger::watch,     { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, Need::nothing,    Trigger::race,      { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, Need::lua,        Trigger::race,      { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {bank_race,                   1, Need::nothing,    Trigger::race,      { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, Need::nothing,    Trigger::race,      { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {command_duel,                1, Need::nothing,    Trigger::race,      {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_duel,            1, Need::nothing,    Trigger::race,      { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_duel,                 1, Need::lua,        Trigger::race,      { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_duel,                  1, Need::nothing,    Trigger::watch,     { 30,  10,    0,    0,    0,    0,   0,   0}},
+    //                                               mixed watch multi errors lua expiry bank stock
+    {command_against_watcher,     6, Need::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, Need::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, Need::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, Need::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, Need::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {command_on_wrong_type,       6, Need::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
+    {commands_in_turn,            3, Need::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {two_databases,               2, Need::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, Need::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, Need::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, Need::time,       { 12,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Need::time,       { 18,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Need::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, Need::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, Need::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, Need::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, Need::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, Need::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, Need::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {command_duel,                1, Need::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
+    {two_key_duel,                1, Need::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_duel,            1, Need::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_duel,                 1, Need::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_duel,                  1, Need::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
 
@@ -81,6 +82,11 @@ bool is_met(Need need, const WorkloadOptions& options) {
     default:
       return true;
   }
+}
+
+bool is_duel(const Style* style) {
+  return std::ranges::count(std::array{command_duel, two_key_duel, transaction_duel, script_duel, watch_duel},
+                            style->episode) > 0;
 }
 
 std::size_t column_of(std::string_view name) {
@@ -102,9 +108,11 @@ struct Workload::State {
   std::string_view name;
   // Each style as often as its weight.
   std::vector<const workload::Style*> styles;
-
-  std::vector<const workload::Style*> races;  // The same, of races and duels alone.
+  std::vector<const workload::Style*> duels;  // Likewise.
   workload::Steering steering;
+
+  [[nodiscard]] const workload::Style& style_of(std::uint64_t round_number, Dice& dice) const;
+  [[nodiscard]] Program draw(const workload::Style& style, Dice& dice, std::string_view key_prefix) const;
 };
 
 std::span<const WorkloadName> workload_names() { return workload::names; }
@@ -129,8 +137,7 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
     if (is_met(style.need, options))
       state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
   }
-  std::ranges::copy_if(state_->styles, std::back_inserter(state_->races),
-                       [](const Style* style) { return style->trigger == Trigger::race; });
+  std::ranges::copy_if(state_->styles, std::back_inserter(state_->duels), is_duel);
   if (state_->styles.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
@@ -140,35 +147,54 @@ Workload::Workload(Workload&&) noexcept = default;
 Workload& Workload::operator=(Workload&&) noexcept = default;
 Workload::~Workload() = default;
 
-Program Workload::program(std::uint64_t round_number, std::string_view key_prefix) const {
+// On a server with faults, scripted orders soon show most of what they can, and races need the time.
+const workload::Style& Workload::State::style_of(std::uint64_t round_number, Dice& dice) const {
+  constexpr std::uint64_t even_rounds = 2000;
+  const bool favours_duels = steering.is_active() && round_number >= even_rounds && !duels.empty();
+  return *dice.pick(favours_duels && dice.percent(55) ? duels : styles);
+}
+
+Program Workload::State::draw(const workload::Style& style, Dice& dice, std::string_view key_prefix) const {
   using namespace workload;
-  rc::Random random({state_->seed, round_number, 0, 0});
-  auto swarm = draw_swarm(random.split());
-  if (state_->name == "errors") {
+  auto swarm = draw_swarm(dice.next());
+  if (name == "errors") {
     swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
-  Dice dice(random.split());
-  const auto* style = dice.pick(state_->styles);
-  auto repeats = style->repeats;
-  Shunned shunned;
-  if (state_->steering.is_active()) {
-    // Scripted orders soon show all that they can, and races need the time.
-    if (state_->steering.is_crowded() && !state_->races.empty() && dice.percent(45))
-      style = dice.pick(state_->races);
-    // A round's first anomaly hides the rest of it.
-    repeats = state_->steering.is_crowded() ? 1 : style->repeats;
-    shunned = state_->steering.apply(style->trigger, swarm, dice);
-  }
-  Round round(state_->menu, shunned, swarm, random, key_prefix);
-  for (std::uint32_t i = 0; i < repeats; ++i) style->episode(round);
+  Round round(menu, swarm, dice.next(), key_prefix);
+  for (std::uint32_t i = 0; i < style.repeats; ++i) style.episode(round);
   // An episode does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);
   return std::move(round).finish();
 }
 
-void Workload::steer_away_from(Trigger trigger, std::span<const std::string> commands) {
-  state_->steering.note(trigger, commands);
+// Each program of the round's style comes in proportion to its chance of meeting nothing known.
+Program Workload::program(std::uint64_t round_number, std::string_view key_prefix) const {
+  using namespace workload;
+  constexpr int draws_max = 12;
+  // The stream of that number itself seeds the round's schedule.
+  Dice dice(state_->seed, ~round_number);
+  const Style& style = state_->style_of(round_number, dice);
+  Steering& steering = state_->steering;
+  if (!steering.is_active()) return state_->draw(style, dice, key_prefix);
+  Program chosen;
+  double chances = 0;
+  for (int draws = 0; draws < draws_max; ++draws) {
+    Program program = state_->draw(style, dice, key_prefix);
+    const double chance = steering.chance_of_clean_run(Steering::Profile(program));
+    chances += chance;
+    const bool accepted = dice.fraction() < chance;
+    if (accepted || dice.fraction() * chances <= chance) chosen = std::move(program);
+    if (accepted) break;
+  }
+  steering.note_use(Steering::Profile(chosen));
+  return chosen;
 }
+
+void Workload::steer_away_from(const Program& program, std::span<const std::string> commands) {
+  state_->steering.note_meeting(workload::Steering::Profile(program), commands);
+}
+
+void Workload::avoid(std::span<const std::string> commands) { state_->steering.forbid(commands); }
 
 }  // namespace redlin

@@ -166,14 +166,13 @@ void mset(const Call& call) {
 
 void msetnx(const Call& call) {
   if (call.args.size() % 2 == 0) return call.fail_arity();
-  for (std::size_t i = 1; i < call.args.size(); i += 2) {
-    const Key key = call.keys.open(call.args[i]);
-    if (key.exists()) return call.out.boolean(false);
-    if (call.keys.store.has(Bug::failed_write_applied)) overwrite(key, call.args[i + 1]);
+  std::size_t taken = 1;
+  while (taken < call.args.size() && !call.keys.open(call.args[taken]).exists()) taken += 2;
+  const bool all_free = taken == call.args.size();
+  if (all_free || call.keys.store.has(Bug::failed_write_applied)) {
+    for (std::size_t i = 1; i < taken; i += 2) overwrite(call.keys.open(call.args[i]), call.args[i + 1]);
   }
-  for (std::size_t i = 1; i < call.args.size(); i += 2)
-    overwrite(call.keys.open(call.args[i]), call.args[i + 1]);
-  call.out.boolean(true);
+  call.out.boolean(all_free);
 }
 
 void append(const Call& call) {

@@ -18,9 +18,17 @@ void push_at(List& list, End end, std::string_view element) {
   list.insert(end == End::left ? 0 : list.size(), String(element));
 }
 
+// A list that the command has already found. A store that tries out versions of a key, as an explanation's
+// does, may have taken it away since, which no server could.
+const List& found_list(Context& context, std::string_view name) {
+  const auto list = context.keys.find<List>(name);
+  if (!list.exists) throw Unjudgeable{"a list went away in the middle of a command"};
+  return *list;
+}
+
 // Pops up to `count` elements of a list that exists.
 std::vector<String> pop_from(Context& context, std::string_view name, End end, std::size_t count) {
-  List list = *context.keys.find<List>(name);
+  List list = found_list(context, name);
   std::vector<String> popped;
   while (popped.size() < count && !list.empty()) {
     const std::size_t index = end == End::left ? 0 : list.size() - 1;
@@ -191,7 +199,7 @@ Reply move_element(Context& context, Args args, End from, End to) {
     return errors::wrong_type;
   }
   // The push comes first, so that a list of one that is rotated keeps its deadline.
-  const List& before = *context.keys.find<List>(*source);
+  const List& before = found_list(context, *source);
   const String element = before[from == End::left ? 0 : before.size() - 1];
   List destination = *context.keys.find<List>(args[2]);
   push_at(destination, to, element);

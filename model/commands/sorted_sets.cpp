@@ -148,7 +148,9 @@ Reply blocking_zpop(Context& context, Args args) {
   const auto name = key_to_pop<SortedSet>(context, args.subspan(1, args.size() - 2));
   if (!name) return null_array;
   if (context.keys.find<SortedSet>(*name).wrong_type) return errors::wrong_type;
-  const Array pair = pop_scored(context, *name, Lowest, 1)[0];
+  const auto popped = pop_scored(context, *name, Lowest, 1);
+  if (popped.empty()) throw Unjudgeable{"a sorted set went away in the middle of a command"};
+  const Array& pair = popped[0];
   return Array{bulk(*name), pair[0], pair[1]};
 }
 

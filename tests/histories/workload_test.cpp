@@ -17,7 +17,10 @@
 namespace redlin {
 namespace {
 
+using testing::AllOf;
+using testing::Gt;
 using testing::IsEmpty;
+using testing::Lt;
 using Names = std::set<std::string_view>;
 
 struct Sent {
@@ -38,11 +41,16 @@ std::vector<Sent> in_order(const Program& program) {
   return order;
 }
 
+std::vector<Command> commands_in(const Program& program) {
+  std::vector<Command> commands;
+  for (const auto& sent : in_order(program)) commands.push_back(sent.command);
+  return commands;
+}
+
 std::vector<Command> commands_of(const Workload& workload, std::uint64_t rounds) {
   std::vector<Command> commands;
-  for (std::uint64_t round = 0; round < rounds; ++round) {
-    for (const auto& sent : in_order(workload.program(round, "p:"))) commands.push_back(sent.command);
-  }
+  for (std::uint64_t round = 0; round < rounds; ++round)
+    std::ranges::move(commands_in(workload.program(round, "p:")), std::back_inserter(commands));
   return commands;
 }
 
@@ -56,7 +64,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "6a209d5896b72574821f0e037ccba9f7a040f982");
+  EXPECT_EQ(sha1_hex(text), "1826f22026868706f85cc9e2f7d693096f7695b4");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
@@ -95,13 +103,49 @@ TEST(Workload, LeavesOutWhatTheTargetLacks) {
   EXPECT_THROW(Workload({.name = "nosuch"}), std::invalid_argument);
 }
 
-TEST(Workload, SteersAwayFromWhatIsKnownButNotAltogether) {
+// How many of the rounds send the command, in a race or outside one.
+int rounds_with(Workload& workload, std::string_view name, bool racing, bool meets_anomaly = false) {
+  int rounds = 0;
+  for (std::uint64_t round = 0; round < 2000; ++round) {
+    const Program program = workload.program(round, "p:");
+    const auto is_it = [&](const Sent& sent) { return is_word(sent.command[0], name); };
+    if (has_rivals_in_one_phase(program) != racing || std::ranges::none_of(in_order(program), is_it))
+      continue;
+    ++rounds;
+    if (meets_anomaly) workload.steer_away_from(program, std::vector{std::string(name)});
+  }
+  return rounds;
+}
+
+TEST(Workload, SteersAwayFromWhatIsKnownButOnlyWhereItWasMetAndNotAltogether) {
   Workload workload({});
-  const auto before = count_named(commands_of(workload, 1000), "SREM");
-  for (int i = 0; i < 10; ++i) workload.steer_away_from(Trigger::nothing, std::vector<std::string>{"SREM"});
-  const auto after = count_named(commands_of(workload, 1000), "SREM");
-  EXPECT_LT(after, before * 2 / 3);
-  EXPECT_GT(after, 0);
+  const int in_orders = rounds_with(workload, "SMOVE", false);
+  const int in_races = rounds_with(workload, "SMOVE", true);
+  EXPECT_THAT(rounds_with(workload, "SMOVE", false, true), AllOf(Gt(0), Lt(in_orders * 2 / 3)));
+  EXPECT_EQ(rounds_with(workload, "SMOVE", true), in_races);
+}
+
+TEST(Workload, NeverAgainSendsWhatBrokeTheServer) {
+  Workload workload({});
+  workload.avoid(std::vector<std::string>{"LINSERT"});
+  for (const Command& command : commands_of(workload, 2000))
+    ASSERT_EQ(std::ranges::count(command.args(), "LINSERT"), 0) << show_command(command.args());
+}
+
+// Each of these has torn on a real server, but the test is of the kind: a move against a read of both keys.
+TEST(Workload, GivesEachMoveManyDuelsWithEachReadOfBothKeys) {
+  const std::vector<std::pair<std::string_view, std::string_view>> pairs = {
+      {"RENAME", "EXISTS"}, {"SMOVE", "SUNION"}, {"SMOVE", "SINTER"},     {"MSET", "EVAL_RO"},
+      {"MSET", "MGET"},     {"LMOVE", "LRANGE"}, {"RPOPLPUSH", "EXISTS"}, {"RENAMENX", "EXISTS"}};
+  std::map<std::pair<std::string_view, std::string_view>, int> duels;
+  const Workload workload({.seed = 3});
+  for (std::uint64_t round = 0; round < 10'000; ++round) {
+    const auto commands = commands_in(workload.program(round, "p:"));
+    for (const auto& pair : pairs)
+      duels[pair] +=
+          count_named(commands, pair.first) >= 12 && count_named(commands, pair.second) >= 12 ? 1 : 0;
+  }
+  for (const auto& [pair, count] : duels) EXPECT_GE(count, 20) << pair.first << " against " << pair.second;
 }
 
 TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {

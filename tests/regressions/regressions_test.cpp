@@ -4,8 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/run/check.h"
 #include "harness/run/replay.h"
-#include "histories/history_file.h"
+#include "histories/workload/composer.h"
 #include "impl/bugs.h"
 #include "tests/support/support.h"
 
@@ -38,11 +39,34 @@ void expect_all_to_pass(const TargetOptions& options, std::uint32_t runs) {
 }
 
 TEST(Regressions, AreJudgedAnomaliesAsTheyWereRecorded) {
-  for (const auto& path : regression_files()) {
-    const auto history = read_history(path);
-    // No reply is wrong in the history of a server that stopped answering.
-    if (history.header.anomaly == kinds::server_hang) continue;
-    EXPECT_TRUE(std::holds_alternative<Failed>(check_history(history))) << path;
+  const test::TempDir out;
+  const auto paths = regression_files();
+  const auto inputs = check_files(paths, {.out_folder = out.path()}).report.inputs;
+  ASSERT_EQ(inputs.size(), paths.size());
+  for (const auto& input : inputs) EXPECT_EQ(input.outcome, Outcome::anomaly) << input.path;
+}
+
+// An explanation tries other versions of a key on a script, even between two reads by one of its commands.
+TEST(Regressions, AnyScriptThatRacesARemovalIsExplained) {
+  using namespace workload;
+  Dice dice(1);
+  const Swarm swarm{.letters = 1};
+  for (const Form& form : all_forms()) {
+    if (form.types == 0 || form.has(Form::script)) continue;
+    Composer composer(dice, swarm, "p:");
+    composer.focus(bit_of(composer.some_type(form.types)), 2);
+    const auto keys = composer.keys_in_focus();
+    const Command script = Relay{.commands = {composer.compose_plainly(form, form.variants[0])}}.command();
+    const History history{
+        .clients = {"1", "2"},
+        .operations = {{.call_ns = 1, .return_ns = 2, .command = composer.fill(keys[0])},
+                       {.call_ns = 1, .return_ns = 2, .command = composer.fill(keys[1])},
+                       {.call_ns = 3, .return_ns = 9, .command = script, .reply = Status{"IMPOSSIBLE"}},
+                       {.client = 1, .call_ns = 4, .return_ns = 8, .command = composer.remove(keys)}}};
+    const Judgement judgement = check_history(history);
+    // A script whose free choices are only sampled is undecided.
+    if (std::holds_alternative<Unjudged>(judgement)) continue;
+    EXPECT_EQ(explain(history, std::get<Failed>(judgement)).culprit, 2U) << form.spec->name;
   }
 }
 

@@ -171,6 +171,7 @@ TEST(AllowFile, WrittenFromARunWidensOnlyWidespreadKindsAndKeepsEdits) {
   const std::string path = folder.write("allow", "stale-read *: replicas lag");
   Report report;
   report.add(bare_anomaly("watch-aborts-on-noop", {"SETNX"}));
+  for (int i = 0; i < 10; ++i) report.add(bare_anomaly("watch-aborts-on-read", {"SORT"}));
   report.add(bare_anomaly("wrong-reply", {"LPOS"}));
   report.add(bare_anomaly("stale-read", {"GET"}));
   for (const char* name : {"COPY", "SORT", "ZADD"}) report.add(bare_anomaly("unexpected-error", {name}));
@@ -186,6 +187,8 @@ TEST(AllowFile, WrittenFromARunWidensOnlyWidespreadKindsAndKeepsEdits) {
   EXPECT_TRUE(list.allows("wrong-reply", Names{"LPOS", "RPUSH"}));
   EXPECT_TRUE(list.allows("unexpected-error", Names{"GET"}));
   EXPECT_FALSE(list.allows("wrong-reply", Names{"GET"}));
+  EXPECT_TRUE(list.allows("watch-aborts-on-read", Names{"SORT"}));
+  EXPECT_FALSE(list.allows("watch-aborts-on-read", Names{"GET"}));
   EXPECT_FALSE(list.allows("torn-exec", Names{"EXEC"}));
 }
 

@@ -6,6 +6,7 @@
 
 #include <gtest/gtest.h>
 
+#include "harness/shrink/retell.h"
 #include "histories/programs.h"
 #include "histories/workload/scripts.h"
 #include "protocol/text.h"
@@ -119,6 +120,34 @@ TEST(Shrink, GivesTheOriginalBackIfItNeverFailsAgainOrIsCancelled) {
   const auto cancelled =
       shrink(program, [](const Program&) { return true; }, {.cancelled = [] { return true; }});
   EXPECT_TRUE(cancelled.program == program && cancelled.runs == 0);
+}
+
+TEST(Shrink, TakesARacingBurstOutOfItsTransactions) {
+  const Program program{.clients = {{{.commands = repeated({{"MULTI"}, {"INCR", "p:a"}, {"EXEC"}}, 8)}},
+                                    {{.commands = repeated({{"GET", "p:a"}}, 8)}}},
+                        .key_prefix = "p:"};
+  const auto result = shrink(program, [](const Program& candidate) {
+    return needs_of(candidate).races && has_in_order(candidate, {"INCR", ";", "INCR", ";", "INCR", "GET"});
+  });
+  EXPECT_EQ(spelled(result.program), "INCR p:a; INCR p:a; INCR p:a; GET p:a; ");
+}
+
+TEST(Retell, SendsARaceInTheOrderThatItRanUpToTheWrongReply) {
+  History history{.header = {.key_prefix = "p:"}, .clients = {"1", "2"}};
+  const Commands first = {{"SET", "p:a", "1"}, {"MULTI"}, {"INCR", "p:a"}, {"EXEC"}, {"DEL", "p:a"}};
+  for (const Command& command : first) history.operations.push_back({.client = 0, .command = command});
+  for (const Command& command : repeated({{"GET", "p:a"}}, 3))
+    history.operations.push_back({.client = 1, .command = command});
+
+  const auto operations = leading_up_to(history, std::vector<OperationIndex>{0, 5, 3}, 6);
+  const Program whole = retold(history, operations, Pipelining::as_recorded);
+  EXPECT_EQ(spelled(whole), "SET p:a 1; GET p:a; MULTI; INCR p:a; EXEC; GET p:a; ");
+  EXPECT_FALSE(needs_of(whole).races);
+  EXPECT_EQ(whole.clients[0].size(), 2U);
+
+  const Program cut_short = retold(history, std::span(operations).first(4), Pipelining::none);
+  EXPECT_EQ(spelled(cut_short), "SET p:a 1; GET p:a; MULTI; INCR p:a; EXEC; ");
+  EXPECT_EQ(cut_short.clients[0].size(), 4U);
 }
 
 }  // namespace

@@ -1,7 +1,12 @@
 // Seeded choices that are the same with every compiler, which the standard distributions are not.
+//
+// C++ does not fix the order of a function's arguments, so never draw twice within one call's arguments.
+// A braced list is evaluated in order, and is safe.
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <iterator>
 
 namespace redlin {
 
@@ -14,7 +19,20 @@ class Dice {
   std::uint32_t below(std::uint64_t bound) {
     return static_cast<std::uint32_t>(((next() >> 32U) * bound) >> 32U);
   }
+  // From 0 up to but not including 1.
+  double fraction() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
   bool one_in(std::uint64_t count) { return below(count) == 0; }
+  bool percent(std::uint32_t chance) { return below(100) < chance; }
+  std::uint32_t between(std::uint32_t least, std::uint32_t most) { return least + below(most - least + 1); }
+
+  template <class Range>
+  const auto& pick(const Range& range) {
+    return std::data(range)[below(std::size(range))];
+  }
+  template <class Value>
+  Value one_of(std::initializer_list<Value> values) {
+    return pick(values);
+  }
 
  private:
   static std::uint64_t scramble(std::uint64_t bits) {

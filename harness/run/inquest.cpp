@@ -1,0 +1,202 @@
+#include "harness/run/inquest.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harness/interrupt.h"
+#include "harness/shrink/edits.h"
+#include "harness/shrink/retell.h"
+#include "harness/shrink/shrink.h"
+#include "histories/workload/scripts.h"
+#include "protocol/command_table.h"
+
+namespace redlin {
+namespace {
+
+// Enough to see a known hang again. It never decides that there is one.
+constexpr std::uint32_t brief_patience_ms = 1000;
+
+std::uint64_t seed_of(const Finding& finding) { return finding.history().header.seed.value_or(0); }
+
+// A server that gets these wrong does so in every other round, whatever else is in it.
+bool is_matter_of_form(const Finding& finding) {
+  return finding.commands.empty() && severity_rank(finding.kind) > severity_rank("missing-error");
+}
+
+bool is_symptom(const Finding& finding) {
+  const AnomalyKind* kind = find_kind(finding.kind);
+  return kind != nullptr && kind->family == AnomalyFamily::symptom;
+}
+
+// It might be of the other's kind, but no longer shows it.
+bool loses_evidence(const Finding& best, const Finding& found) {
+  return std::ranges::count(found.not_ruled_out, best.kind) > 0;
+}
+
+// As an identity has them: sorted, with EVAL for any script. A relay is named with what it runs.
+std::vector<std::string> names_of(const Command& command) {
+  const CommandSpec* spec = find_command(command.args());
+  if (spec == nullptr || spec->family == Family::transaction) return {};
+  if (!spec->has(CommandSpec::runs_script)) return {std::string(spec->name)};
+  const auto relay = workload::Relay::from(command);
+  std::vector<std::string> names = relay ? names_of(relay->commands.back()) : std::vector<std::string>();
+  names.emplace(std::ranges::lower_bound(names, "EVAL"), "EVAL");
+  return names;
+}
+
+std::vector<OperationIndex> first_operations(std::size_t count) {
+  std::vector<OperationIndex> operations(count);
+  std::iota(operations.begin(), operations.end(), 0);
+  return operations;
+}
+
+}  // namespace
+
+bool races(const Finding& finding) {
+  const auto& program = finding.history().program;
+  return program && needs_of(*program).races;
+}
+
+void Inquest::recover() {
+  target_gone_ = target_gone_ || interrupted() || !target_.recover();
+  runs_on_connections_ = 0;
+}
+
+std::optional<Finding> Inquest::play(const Program& program, std::uint64_t seed, bool may_hang) {
+  Program fresh = with_key_prefix(program, target_.fresh_prefix());
+  Needs needs = needs_of(fresh);
+  if (target_gone_ || fresh.clients.empty() || (needs.exclusive() && !target_.info().capabilities.exclusive))
+    return std::nullopt;
+  if (may_hang) needs.patience_ms = brief_patience_ms;
+  const bool wears_connections = needs.races && ++runs_on_connections_ >= runs_per_connection;
+  Trial trial{play_program(target_, std::move(fresh), std::move(needs), seed)};
+  std::optional<Finding> finding = judge(trial, options_).finding;
+  if (finding || wears_connections) recover();
+  return finding;
+}
+
+bool Inquest::may_replace(const Finding& best, const Finding& found) const {
+  if (loses_evidence(best, found)) return false;
+  if (std::ranges::count(best.not_ruled_out, found.kind) > 0) return true;
+  if (!same_fault(best.kind, found.kind)) return false;
+  if (best.kind != found.kind && !races(found)) {
+    // A guess that gives way to a plain wrong reply was a coincidence.
+    if (is_symptom(found)) return true;
+    // To remove a command may uncover the true cause, but to change one only makes another anomaly.
+    if (!races(best) && command_count(*found.history().program) == command_count(*best.history().program))
+      return false;
+  }
+  // On a server with several faults, it must not slide from a new one to one that is already known.
+  return !is_known_(found) || best.commands.empty() || std::ranges::includes(best.commands, found.commands);
+}
+
+std::optional<Finding> Inquest::in_order(const Finding& finding) {
+  const History& history = finding.history();
+  if (!finding.failed || !can_retell(history)) return std::nullopt;
+  const Explanation explanation = explain(history, *finding.failed, options_);
+  const bool raced = races(finding);
+  const auto all = raced ? leading_up_to(history, explanation.order, explanation.culprit)
+                         : first_operations(explanation.culprit + 1);
+  auto evidence = all;
+  std::erase_if(evidence, [&](OperationIndex index) {
+    return !std::ranges::binary_search(explanation.operations, index);
+  });
+
+  auto found = play(retold(history, evidence, Pipelining::none), seed_of(finding));
+  if (found && found->identity() == finding.identity()) return found;
+  found = play(retold(history, all, Pipelining::as_recorded), seed_of(finding));
+  // All but its last reply were right in this order, so however that one is named now, it is the same fault.
+  if (found && loses_evidence(finding, *found)) return std::nullopt;
+  if (found && (same_fault(finding.kind, found->kind) || (raced && !is_matter_of_form(*found)))) return found;
+  // The reply may have been wrong for the sake of a write that was still under way.
+  constexpr std::uint32_t other_orders = 4;
+  for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
+    found = play(shrinking::in_fixed_order(*history.program, order), seed_of(finding));
+    if (found && same_fault(finding.kind, found->kind) && !loses_evidence(finding, *found)) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> Inquest::shrunk(const Finding& finding, std::chrono::nanoseconds budget) {
+  const History& history = finding.history();
+  // A server that is not ours is not crashed on purpose, and each hang would take seconds.
+  const bool repeatable =
+      !finding.broke_server() || (target_.info().has_process && finding.kind != kinds::server_hang);
+  if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
+  std::optional<Finding> smallest;
+  Program previous;
+  std::uint64_t lucky_seed = seed_of(finding);
+  std::uint64_t attempt = 0;
+  const auto reproduces = [&](const Program& candidate) {
+    // Each candidate starts with the schedule that last failed.
+    attempt = candidate == previous ? attempt + 1 : 0;
+    if (attempt == 0) previous = candidate;
+    std::optional<Finding> found = play(candidate, lucky_seed + attempt);
+    if (!found || !may_replace(smallest ? *smallest : finding, *found)) return false;
+    lucky_seed += attempt;
+    smallest = std::move(found);
+    return true;
+  };
+  shrink(*history.program, reproduces, {std::chrono::ceil<std::chrono::milliseconds>(budget), [&] {
+                                          return interrupted() || target_gone_;
+                                        }});
+  if (smallest && finding.broke_server()) smallest->commands = finding.commands;
+  return smallest;
+}
+
+std::optional<Finding> Inquest::breaks_server(const Finding& witness, const Program& program) {
+  std::optional<Finding> found = play(program, seed_of(witness), witness.kind == kinds::server_hang);
+  return found && found->kind == witness.kind ? std::move(found) : std::nullopt;
+}
+
+std::optional<Finding> Inquest::cause_of_breakdown(std::span<const Finding> witnesses) {
+  for (const Finding& witness : witnesses) {
+    const History& history = witness.history();
+    if (!can_retell(history)) continue;
+    const Program one_by_one = retold(history, first_operations(history.operations.size()), Pipelining::none);
+    if (auto found = breaks_server(witness, one_by_one)) return narrowed_to_one_command(std::move(*found));
+  }
+  constexpr int race_runs_max = 40;
+  for (int run = 0; run < race_runs_max; ++run) {
+    for (const Finding& witness : witnesses) {
+      const History& history = witness.history();
+      if (!history.program || history.operations.empty() || (run > 0 && !races(witness))) continue;
+      if (auto found = breaks_server(witness, *history.program)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+// A run that breaks nothing is the cheap kind, so these two try the smallest program first.
+
+// The history ends with the request that broke the server, which may be a whole transaction.
+Finding Inquest::narrowed_to_one_command(Finding breakdown) {
+  const History& history = breakdown.history();
+  if (history.operations.empty()) return breakdown;
+  std::size_t culprit = history.operations.size() - 1;
+  while (culprit > 0 && history.operations[culprit - 1].reply == Reply(Status{"QUEUED"})) --culprit;
+  std::optional<Finding> narrowed;
+  for (; culprit + 2 < history.operations.size(); ++culprit) {
+    narrowed = breaks_server(breakdown, retold(history, first_operations(culprit + 1), Pipelining::none));
+    if (narrowed) break;
+  }
+  std::vector<std::string> commands = names_of(history.operations[culprit].command);
+  Finding cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));
+  cause.commands = std::move(commands);
+  return cause;
+}
+
+Finding Inquest::with_least_preparation(Finding breakdown) {
+  const History& history = breakdown.history();
+  const Program sent = retold(history, first_operations(history.operations.size()), Pipelining::none);
+  const auto units = shrinking::units_of(sent);
+  for (std::size_t kept = 0; kept + 1 < units.size(); ++kept) {
+    shrinking::Places dropped;
+    for (std::size_t unit = kept; unit + 1 < units.size(); ++unit)
+      dropped.insert(dropped.end(), units[unit].begin(), units[unit].end());
+    if (auto found = breaks_server(breakdown, shrinking::without(sent, dropped))) return std::move(*found);
+  }
+  return breakdown;
+}
+
+}  // namespace redlin

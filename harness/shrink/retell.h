@@ -1,0 +1,25 @@
+// Programs that do again what a history did, with one client sending at a time. Most anomalies that a race
+// happens to meet need no race, and one run of such a program shows it, where shrinking would take dozens.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "checker/history_check.h"
+#include "histories/history.h"
+
+namespace redlin {
+
+// Whether its operations say all that its program did: it has no pause, cut, wait or fault.
+bool can_retell(const History& history);
+
+// The operations of `order` and then `last`, each after all that its client had sent before it.
+std::vector<OperationIndex> leading_up_to(const History& history, std::span<const OperationIndex> order,
+                                          OperationIndex last);
+
+enum class Pipelining : bool { none, as_recorded };
+
+// Sends just these operations, in this order. A transaction that is left open gets an EXEC.
+Program retold(const History& history, std::span<const OperationIndex> operations, Pipelining pipelining);
+
+}  // namespace redlin
