@@ -30,6 +30,30 @@ Theory first_theory(Inquiry& inquiry) {
   return std::nullopt;
 }
 
+// An order of one key alone may lack writes to the culprit's others. The traced states are then not the true
+// ones, and nothing can be built on them.
+Theory blame_untraced_reply(const Inquiry& inquiry) {
+  constexpr std::size_t writes_shown_max = 3;
+  if (!inquiry.failed.on_one_key) return std::nullopt;
+  const Outline& outline = inquiry.outline;
+  std::vector<bool> in_order(outline.size());
+  for (const OperationIndex index : inquiry.order) in_order[index] = true;
+  std::vector<OperationIndex> writes;
+  for (OperationIndex index = outline.size(); index-- > 0 && writes.size() < writes_shown_max;) {
+    if (in_order[index] || outline[index].lost || !outline.ends_request(index)) continue;
+    const Request request = outline.request(index);
+    if (request.ran() && request.precedes(inquiry.culprit) && inquiry.may_affect(request))
+      writes.push_back(index);
+  }
+  const auto& reply = outline[inquiry.culprit.index].reply;
+  if (writes.empty() || !reply) return std::nullopt;
+  return Finding{"wrong-reply",
+                 {inquiry.culprit.index},
+                 inquiry.words.operation(inquiry.culprit.index) + " answered " + inquiry.words.reply(*reply) +
+                     ", which no order of the commands on its keys explains.",
+                 writes};
+}
+
 Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
   if (depth == Depth::full && finding.needs_observers) {
     std::ranges::copy(find_observers(inquiry, finding), std::back_inserter(finding.evidence));
@@ -62,6 +86,7 @@ Explanation explain_culprit(const Outline& outline, const Failed& failed, const 
   };
   if (auto explanation = stale_read_within(recent_writes)) return *std::move(explanation);
   Inquiry inquiry(outline, failed, options, {recent_requests, recent_writes});
+  if (const Theory finding = blame_untraced_reply(inquiry)) return conclude(inquiry, *finding, depth);
   if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding, depth);
   if (auto explanation = stale_read_within(outline.size())) return *std::move(explanation);
   return conclude(inquiry, blame_reply(inquiry), depth);
@@ -70,7 +95,8 @@ Explanation explain_culprit(const Outline& outline, const Failed& failed, const 
 Explanation explain_cause(const History& history, const Failed& failed, const CheckOptions& options,
                           Depth depth) {
   const Outline outline(history);
-  if (const auto cause = outline.is_short() ? find_wrong_write(outline, failed.culprit, options) : std::nullopt) {
+  if (const auto cause =
+          outline.is_short() ? find_wrong_write(outline, failed.culprit, options) : std::nullopt) {
     return explain_culprit(Outline(cause->history), cause->failed, options, depth);
   }
   return explain_culprit(outline, failed, options, depth);
@@ -83,7 +109,8 @@ namespace redlin {
 
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options, Depth depth) {
   using namespace explaining;
-  const auto excused = history.operations.size() <= short_history_max ? with_forms_excused(history) : std::nullopt;
+  const auto excused =
+      history.operations.size() <= short_history_max ? with_forms_excused(history) : std::nullopt;
   if (excused) {
     const Judgement judgement = check_briefly(*excused, options);
     if (const auto* graver = std::get_if<Failed>(&judgement))

@@ -183,8 +183,8 @@ class TimelineView {
       ...layout.rows.map(({ lane, top, height }) => position(element("div", "", lanes[lane]), { top, height })));
     position(this.canvas, { width: layout.width, height: layout.height }).replaceChildren(
       ...this.drawAxis(layout),
-      ...layout.bands.map((band) => this.drawBand(band, layout)),
       this.drawOrder(layout),
+      ...layout.bands.map((band) => this.drawBand(band, layout)),
       ...layout.bars.flatMap((bar) => this.drawBar(bar)));
   }
 
@@ -226,11 +226,12 @@ class TimelineView {
     for (const type of ["mouseenter", "focus"]) drawn.addEventListener(type, () => this.showCard(bar, drawn));
     for (const type of ["mouseleave", "blur"]) drawn.addEventListener(type, () => (this.card.hidden = true));
     position(drawn, { left, top, width: right - left });
-    const allowed = operation.allowed.length > 0 && element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
+    const allowed = element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
+    const below = { left, top: top + rowHeight - 7, width: right - left };
     return [
       drawn,
       ...(bar.rank > 0 ? [position(element("div", "point"), pointOf(bar))] : []),
-      ...(allowed ? [position(allowed, { left, top: top + rowHeight - 7, width: right - left })] : []),
+      ...(operation.allowed.length > 0 ? [position(allowed, below)] : []),
     ];
   }
 

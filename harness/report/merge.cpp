@@ -27,7 +27,10 @@ void join_distinct(std::string& list, const std::string& item) {
 // Adds all of a shard but its anomalies.
 void add_totals(Report& merged, const Report& shard) {
   join_distinct(merged.mode, shard.mode);
-  join_distinct(merged.target, shard.target);
+  // Each shard may have started a server of its own, on another port.
+  if (merged.target.empty()) merged.target = shard.target;
+  if (merged.target != shard.target && !merged.target.ends_with(" and others"))
+    merged.target += " and others";
   join_distinct(merged.server, shard.server);
   join_distinct(merged.dialect, shard.dialect);
   if (merged.seed != shard.seed) merged.seed.reset();

@@ -46,7 +46,8 @@ std::string to_html(const Report& report) {
     }
   }
   for (const Drawing& drawing : report.drawings) {
-    page.sections.push_back({.title = printable(drawing.title),
+    page.sections.push_back({.title = "pass",
+                             .subtitle = printable(drawing.title),
                              .text = "One order explains every reply.",
                              .tone = Page::Tone::pass,
                              .timeline = drawing.timeline});

@@ -108,6 +108,10 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
       {"runtime-error-mishandled INCRBY", {{0, {"MULTI"}, ok}, {0, {"INCRBY", "a", "x"}, Error{"ERR"}}}},
       {"multi-state-wrong MULTI",
        {{0, {"MULTI"}, ok}, {0, {"GET"}, Error{"ERR"}}, {0, {"EVAL", "error('no')", "0"}, Error{"ERR no"}}}},
+      {"wrong-reply EXEC",
+       {{0, {"MULTI"}, ok}, {0, {"SET", "a", "1", "PX", "1"}, queued}, {0, {"EXEC"}, ok}}},
+      {"wrong-database GET",
+       {{0, {"SELECT", "1"}, ok}, {0, {"SET", "a", "1"}, ok}, {1, {"GET", "a"}, Bulk{"1"}}}},
       {"needless-abort", {{0, {"WATCH", "a"}, ok}, {0, {"MULTI"}, ok}, {0, {"EXEC"}, null_array}}},
       {"script-cache-wrong EVAL",
        {{0, {"EVAL", "return 1", "0"}, Integer{1}},
@@ -279,6 +283,27 @@ TEST(Explain, ProvesAStaleReadInALongHistoryByTwoWrites) {
     EXPECT_EQ(explanation.kind, "stale-read");
     EXPECT_THAT(explanation.operations,
                 ElementsAre(3 * (rounds - 1 - writes_back), 3 * (rounds - 1), 3 * rounds));
+  }
+}
+
+TEST(Explain, BuildsNothingOnAnOrderThatLacksWrites) {
+  const History history = one_after_another({{0, {"MSET", "a", "1", "b", "1"}, Status{"OK"}},
+                                             {1, {"MGET", "a", "b"}, Array{Bulk{"1"}, Bulk{"2"}}}});
+  const Explanation explanation = explain(history, {.culprit = 1, .on_one_key = true});
+  EXPECT_THAT(explanation.sentence, HasSubstr("which no order of the commands on its keys explains"));
+  EXPECT_THAT(explanation.operations, ElementsAre(0, 1));
+}
+
+TEST(Explain, NamesEachRegressionAsItWasRecorded) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(REDLIN_SOURCE_DIR "/histories/regressions")) {
+    if (entry.path().extension() != ".jsonl") continue;
+    const History history = read_history(entry.path());
+    if (history.header.anomaly == kinds::server_hang || history.header.anomaly == kinds::server_crash)
+      continue;
+    EXPECT_EQ(explanation_of(history).kind,
+              history.header.bug.empty() ? history.header.anomaly : history.header.bug)
+        << entry.path();
   }
 }
 

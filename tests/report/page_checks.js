@@ -52,7 +52,8 @@ function checkLongHistory() {
   expectThat("the fault", textOf("#section-2 .band.fault") === "server paused");
   all("#section-2 .evidence-filter")[0].click();
   expectThat("a window", /^\d\d\d of 6,001 operations/.test(textOf("#section-2 .controls .status")));
-  const [frame, culprit] = all("#section-2 :is(.scroller, .operation.culprit)").map((each) => each.getBoundingClientRect());
+  const [frame, culprit] = all("#section-2 :is(.scroller, .operation.culprit)")
+    .map((each) => each.getBoundingClientRect());
   expectThat("the failure in view", frame.left < culprit.left && culprit.right < frame.right);
 
   const filter = /** @type {HTMLSelectElement} */ (all("#section-2 .key-filter")[0]);
@@ -78,7 +79,7 @@ function checkPass() {
 
 function checkTimelines() {
   expectThat("the verdict", textOf(".verdict") === "2 anomalies");
-  expectThat("the anomalies by kind", textOf("nav dt") === "watch-misses-write|stale-read|passing");
+  expectThat("the anomalies by kind", textOf("nav dt") === "watch-misses-write|stale-read|pass");
   checkWatchAnomaly();
   checkLongHistory();
   checkPass();

@@ -47,16 +47,22 @@ Theory leaked_selection(Inquiry& inquiry) {
   });
   if (request == nullptr) return std::nullopt;
   const OperationIndex script = selecting_script(*request)->origin;
-  return Finding{"wrong-database",
-                 {script},
-                 inquiry.as_if(fmt::format("the SELECT inside the script of {} had moved its caller to another database",
-                                           inquiry.words.operation(script))),
-                 {request->index, script},
-                 true};
+  return Finding{
+      "wrong-database",
+      {script},
+      inquiry.as_if(fmt::format("the SELECT inside the script of {} had moved its caller to another database",
+                                inquiry.words.operation(script))),
+      {request->index, script},
+      true};
 }
 
 Theory namesake_read(const Inquiry& inquiry) {
-  if (!inquiry.is_telling() || inquiry.modelled.fits) return std::nullopt;
+  // A value that the key itself once had, as before a MOVE, is more likely stale.
+  if (!inquiry.is_telling() || inquiry.modelled.fits || inquiry.missed_write()) return std::nullopt;
+  const auto is_earlier_write = [&](const Effect& each) {
+    return each.touched && each.call < inquiry.wrong_call;
+  };
+  if (std::ranges::any_of(inquiry.modelled.effects, is_earlier_write)) return std::nullopt;
   for (int database = 0; database < model::database_count; ++database) {
     Versions versions;
     KeyNames namesakes;
@@ -66,12 +72,13 @@ Theory namesake_read(const Inquiry& inquiry) {
     }
     const auto write = namesakes.empty() ? std::nullopt : inquiry.last_write(namesakes);
     if (!write || !inquiry.fits(versions)) continue;
-    Finding finding{"wrong-database",
-                    {inquiry.wrong_origin()},
-                    fmt::format("{}, which is right for database {}, but its client had selected database {}.",
-                                inquiry.answer(), database, inquiry.outline.database(inquiry.culprit.index)),
-                    {},
-                    true};
+    Finding finding{
+        "wrong-database",
+        {inquiry.wrong_origin()},
+        fmt::format("{}, which is right for database {}, but its client had selected database {}.",
+                    inquiry.answer(), database, inquiry.outline.database(inquiry.culprit.index)),
+        {},
+        true};
     finding.show(*write);
     return finding;
   }
@@ -93,12 +100,14 @@ const Request* follower_of(const Cast& cast, const Request& first) {
   return pipelined && (writes_key_of(first, *next) || writes_key_of(*next, first)) ? &*next : nullptr;
 }
 
-// A command of another client, on other keys and in flight beside the culprit, that is owed the culprit's reply.
+// A command of another client, on other keys and in flight beside the culprit, that is owed the culprit's
+// reply.
 Theory misrouted_reply(const Inquiry& inquiry, bool swapped) {
   if (!inquiry.is_telling() || inquiry.wrong() == nullptr) return std::nullopt;
   for (const Step& step : std::views::reverse(inquiry.steps)) {
     const Request& other = step.request;
-    if (other.client == inquiry.culprit.client || !other.overlaps(inquiry.culprit) || step.uses(inquiry.wrong_keys()))
+    if (other.client == inquiry.culprit.client || !other.overlaps(inquiry.culprit) ||
+        step.uses(inquiry.wrong_keys()))
       continue;
     for (std::size_t call = 0; call < step.replies.size(); ++call) {
       const Reply* got = other.calls[call].reply;
@@ -144,7 +153,8 @@ Theory blame_pipeline(Inquiry& inquiry) {
         std::swap(ahead.fate, behind.fate);
         ahead.return_ns = behind.return_ns;
         const Rehearsal rehearsal = stage.rehearse(cast);
-        return rehearsal.reach > reach_of(behind) && (plain ? stage.is_borne_out(rehearsal) : stage.is_confirmed(rehearsal));
+        return rehearsal.reach > reach_of(behind) &&
+               (plain ? stage.is_borne_out(rehearsal) : stage.is_confirmed(rehearsal));
       });
   if (first == nullptr) return std::nullopt;
   const Request& second = *follower_of(stage.cast(), *first);

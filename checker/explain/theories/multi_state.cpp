@@ -1,4 +1,5 @@
-// A server that is wrong about a connection's transaction: whether it is open, what it holds, and how it ends.
+// A server that is wrong about a connection's transaction: whether it is open, what it holds, and how it
+// ends.
 #include <fmt/core.h>
 
 #include "checker/explain/theories/theories.h"
@@ -117,11 +118,13 @@ Theory blame_queueing(const Inquiry& inquiry, const Standing& standing, const st
   const bool ran = has_code(reply, "WRONGTYPE") || inquiry.culprit.runs_script() ||
                    (ending && finds_no_multi(*inquiry.outline[*ending].reply));
   if (standing.rejected && ran && !doomed) return left_early(inquiry, standing, answer);
-  Finding finding{"runtime-error-mishandled",
-                  {index},
-                  fmt::format("{} when it was queued{}; Redis queues it, and fails at most this one command when EXEC runs it.",
-                              answer, doomed && !standing.rejected ? ", and EXEC then discarded the whole transaction" : ""),
-                  {*standing.multi}};
+  Finding finding{
+      "runtime-error-mishandled",
+      {index},
+      fmt::format(
+          "{} when it was queued{}; Redis queues it, and fails at most this one command when EXEC runs it.",
+          answer, doomed && !standing.rejected ? ", and EXEC then discarded the whole transaction" : ""),
+      {*standing.multi}};
   if (standing.rejected) finding.not_ruled_out = {"multi-state-wrong"};
   if (doomed && !standing.rejected) finding.evidence.push_back(*ending);
   return finding;
@@ -158,6 +161,10 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
                                inquiry.words.operation(index),
                                reply.is<Null>() ? "a null string" : inquiry.words.reply(reply)),
                    {}};
+  }
+  if (!reply.is<Array>() && !reply.is<Null>() && !reply.is<Error>()) {
+    return Finding{
+        "wrong-reply", {index}, fmt::format("{}, but Redis answers {}.", answer, inquiry.words.reply(right))};
   }
   if (reply.is<Array>() && reply.as<Array>()->size() != inquiry.culprit.calls.size()) {
     return Finding{"multi-state-wrong",

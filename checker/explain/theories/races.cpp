@@ -17,7 +17,9 @@ using Racers = std::span<const Step* const>;
 struct Version {
   const model::Slot* slot = nullptr;
   Use write;
-  [[nodiscard]] bool is_passing() const { return slot != &write.effect->before && slot != &write.effect->after; }
+  [[nodiscard]] bool is_passing() const {
+    return slot != &write.effect->before && slot != &write.effect->after;
+  }
   [[nodiscard]] const Step* step() const { return write.step; }
 };
 
@@ -38,7 +40,8 @@ std::vector<Versions> instants_among(Racers racers) {
 // A version for each read, from among those that the racers made, with which the culprit's reply is right.
 // Empty if there is none, or if the reply is right at one instant.
 std::vector<Version> find_mixture(const Inquiry& inquiry, Racers racers, bool with_earlier_states) {
-  if (std::ranges::any_of(instants_among(racers), [&](const Versions& each) { return inquiry.fits(each); })) return {};
+  if (std::ranges::any_of(instants_among(racers), [&](const Versions& each) { return inquiry.fits(each); }))
+    return {};
   std::map<KeyName, std::vector<Version>> versions;
   for (const Step* step : racers) {
     for (const Effect& effect : step->effects) {
@@ -78,8 +81,10 @@ Finding torn_pair(const Inquiry& inquiry, const Use& write, std::string sentence
   if (writer.lost && (writer.multi || script_writes)) {
     finding.kind = "half-applied-exec";
     finding.commands = {writer.index};
-  } else if (script_writes || (inquiry.wrong() != nullptr && inquiry.wrong()->has(CommandSpec::runs_script))) {
-    finding.kind = inquiry.culprit.may_wait() || writer.may_wait() ? "blocked-client-served-early" : "torn-script";
+  } else if (script_writes ||
+             (inquiry.wrong() != nullptr && inquiry.wrong()->has(CommandSpec::runs_script))) {
+    finding.kind =
+        inquiry.culprit.may_wait() || writer.may_wait() ? "blocked-client-served-early" : "torn-script";
     if (script_writes) finding.commands = {write.origin()};
   }
   return finding;
@@ -87,7 +92,8 @@ Finding torn_pair(const Inquiry& inquiry, const Use& write, std::string sentence
 
 Finding mixed_states(const Inquiry& inquiry, std::span<const Version> mixture, bool concurrent) {
   const auto passing = std::ranges::find_if(mixture, &Version::is_passing);
-  const Use chief = (passing != mixture.end() ? passing : std::ranges::max_element(mixture, {}, &Version::step))->write;
+  const Use chief =
+      (passing != mixture.end() ? passing : std::ranges::max_element(mixture, {}, &Version::step))->write;
   Finding finding = torn_pair(inquiry, chief, "");
   std::vector<std::string> seen;
   for (const Version& version : mixture.first(std::min(mixture.size(), versions_named_max))) {
@@ -100,13 +106,14 @@ Finding mixed_states(const Inquiry& inquiry, std::span<const Version> mixture, b
     cause = fmt::format("a mix of the writes of {} and of those that raced with it", inquiry.name(chief));
     if (finding.kind == "torn-command") finding.commands = {chief.origin()};
   }
-  finding.sentence = fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
+  finding.sentence =
+      fmt::format("{}, as if it had seen {}: {}.", inquiry.answer(), fmt::join(seen, " and "), cause);
   // The write that made the state from which the race started.
-  for (const Step* step = std::ranges::min(mixture, {}, &Version::step).step(); step-- != inquiry.steps.data();) {
-    const auto start = step->write_to(inquiry.keys);
-    if (start && step->request.precedes(inquiry.culprit)) finding.show(*start);
-    if (start) break;
-  }
+  const std::span earlier(inquiry.steps.data(), std::ranges::min(mixture, {}, &Version::step).step());
+  const auto start = std::find_if(earlier.rbegin(), earlier.rend(),
+                                  [&](const Step& step) { return step.write_to(inquiry.keys).has_value(); });
+  if (start != earlier.rend() && start->request.precedes(inquiry.culprit))
+    finding.show(*start->write_to(inquiry.keys));
   finding.needs_state = false;
   return finding;
 }
@@ -115,7 +122,8 @@ Finding mixed_states(const Inquiry& inquiry, std::span<const Version> mixture, b
 bool is_part_of(const Reply& reply, std::span<const Reply> whole) {
   if (const Integer* count = reply.as<Integer>()) {
     const auto any_count = [&](auto holds) {
-      return std::ranges::any_of(whole, [&](const Reply& each) { return each.is<Integer>() && holds(each.as<Integer>()->value); });
+      return std::ranges::any_of(
+          whole, [&](const Reply& each) { return each.is<Integer>() && holds(each.as<Integer>()->value); });
     };
     return count->value >= 0 && any_count([&](std::int64_t each) { return each >= count->value; }) &&
            any_count([&](std::int64_t each) { return each - 1 <= count->value; });
@@ -123,7 +131,9 @@ bool is_part_of(const Reply& reply, std::span<const Reply> whole) {
   if (!reply.is<Array>() || std::ranges::none_of(whole, &Reply::is<Array>)) return false;
   return std::ranges::all_of(*reply.as<Array>(), [&](const Reply& item) {
     return std::ranges::any_of(whole, [&](const Reply& each) {
-      return each.is<Array>() && std::ranges::any_of(*each.as<Array>(), [&](const Reply& other) { return equivalent(item, other); });
+      return each.is<Array>() && std::ranges::any_of(*each.as<Array>(), [&](const Reply& other) {
+               return equivalent(item, other);
+             });
     });
   });
 }
@@ -170,7 +180,8 @@ Theory blame_interrupted_write(Inquiry& inquiry) {
     const Request request = inquiry.outline.request(index);
     if (!request.precedes(inquiry.culprit) || !inquiry.may_affect(request)) continue;
     ++tried;
-    const auto placed = std::ranges::find(inquiry.past(), index, [](const Step& step) { return step.request.index; });
+    const auto placed =
+        std::ranges::find(inquiry.past(), index, [](const Step& step) { return step.request.index; });
     const Step step = placed != inquiry.past().end() ? *placed : inquiry.tracer.attempt(request);
     if (!step.has_several_writes() || find_mixture(inquiry, std::array{&step}, true).empty()) continue;
     return Finding{"half-applied-exec",
@@ -185,7 +196,8 @@ Theory blame_interrupted_write(Inquiry& inquiry) {
 
 // A read of a collection may take two looks, or catch a write between its elements.
 Theory blame_half_done_write(Inquiry& inquiry) {
-  if (inquiry.wrong() == nullptr || inquiry.wrong()->has(CommandSpec::writes) || inquiry.observed().is<Error>())
+  if (inquiry.wrong() == nullptr || inquiry.wrong()->has(CommandSpec::writes) ||
+      inquiry.observed().is<Error>())
     return std::nullopt;
   const KeyNames keys = inquiry.wrong_keys();
   std::vector<const Step*> racers = inquiry.racers_of(inquiry.culprit);
@@ -205,7 +217,8 @@ Theory blame_half_done_write(Inquiry& inquiry) {
       std::ranges::any_of(replies, [&](const Reply& reply) { return equivalent(reply, inquiry.observed()); });
   Finding finding = torn_pair(
       inquiry, write,
-      fmt::format("{} while {} was changing {} from {} to {}. No order of the concurrent commands gives that reply{}.",
+      fmt::format("{} while {} was changing {} from {} to {}. No order of the concurrent commands gives that "
+                  "reply{}.",
                   inquiry.answer(), inquiry.name(write), inquiry.words.key(write.key()),
                   inquiry.words.state(write.effect->before), inquiry.words.state(write.effect->after),
                   fits_an_instant ? " together with the others" : ""));
@@ -217,26 +230,30 @@ Theory blame_half_done_write(Inquiry& inquiry) {
 Theory blame_double_first(Inquiry& inquiry) {
   const auto missed = missed_racer(inquiry);
   if (!missed || missed->request().lost) return std::nullopt;
-  const Step first = inquiry.tracer.attempt_on(inquiry.culprit, instants_among(std::array{missed->step}).front());
+  const Step first =
+      inquiry.tracer.attempt_on(inquiry.culprit, instants_among(std::array{missed->step}).front());
   const Step second = inquiry.tracer.attempt_on(missed->request(), instants_among(std::array{&first}).back());
   if (!first.fits || !first.write_to(inquiry.keys) || second.fits) return std::nullopt;
-  return torn_pair(inquiry, *missed,
-                   fmt::format("{}, and {} answered {}, as if each had run first, on {}.", inquiry.answer(),
-                               inquiry.name(*missed), inquiry.words.reply(missed->step->replies[missed->effect->call]),
-                               inquiry.words.holding(missed->key(), missed->effect->before)));
+  return torn_pair(
+      inquiry, *missed,
+      fmt::format("{}, and {} answered {}, as if each had run first, on {}.", inquiry.answer(),
+                  inquiry.name(*missed), inquiry.words.reply(missed->step->replies[missed->effect->call]),
+                  inquiry.words.holding(missed->key(), missed->effect->before)));
 }
 
 // The culprit's reply would be right on its own, but not beside the others.
 Theory blame_unseen_racer(Inquiry& inquiry) {
   const auto missed = missed_racer(inquiry);
   if (!missed || !inquiry.is_telling()) return std::nullopt;
-  Finding finding = torn_pair(inquiry, *missed,
-                              fmt::format("{}, as if {} had not yet written {}, though other replies show that it had.",
-                                          inquiry.answer(), inquiry.name(*missed), inquiry.words.key(missed->key())));
+  Finding finding =
+      torn_pair(inquiry, *missed,
+                fmt::format("{}, as if {} had not yet written {}, though other replies show that it had.",
+                            inquiry.answer(), inquiry.name(*missed), inquiry.words.key(missed->key())));
   finding.needs_observers = true;
-  const bool seen_on_that_key = std::any_of(missed->step + 1, inquiry.past().data() + inquiry.placed, [&](const Step& step) {
-    return step.uses({&missed->key(), 1}) && step.request.precedes(inquiry.culprit);
-  });
+  const bool seen_on_that_key =
+      std::any_of(missed->step + 1, inquiry.past().data() + inquiry.placed, [&](const Step& step) {
+        return step.uses({&missed->key(), 1}) && step.request.precedes(inquiry.culprit);
+      });
   if (missed->step->has_several_writes() && !seen_on_that_key) return finding;
   if (missed->request().lost) {
     finding.kind = "acknowledged-write-lost";
