@@ -53,6 +53,17 @@ Schedule::Schedule(std::span<const Span> spans)
   sort_by_time(by_end_, [&](OperationId id) { return spans_[id].end; });
 }
 
+Schedule Schedule::with_lost_ending_after(std::size_t count) const {
+  auto spans = spans_;
+  const auto end_of = [&](OperationId operation) { return span(operation).end; };
+  for (auto& own : spans) {
+    if (!own.lost) continue;
+    const auto later = std::span(std::ranges::upper_bound(by_end_, own.call, {}, end_of), by_end_.end());
+    if (later.size() > count) own.end = std::min(own.end, end_of(later[count]));
+  }
+  return Schedule(spans);
+}
+
 void Schedule::tighten(std::uint32_t client) {
   for (auto position = first(client) + 1; position < past_last(client); ++position) {
     auto& call = spans_[at(position)].call;

@@ -36,6 +36,9 @@ class Schedule {
     return std::pair(span(left).end, left) < std::pair(span(right).end, right);
   }
 
+  // A stricter schedule, in which each lost operation ends once this many others have since its call.
+  [[nodiscard]] Schedule with_lost_ending_after(std::size_t count) const;
+
  private:
   void tighten(std::uint32_t client);
 

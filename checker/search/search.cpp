@@ -11,6 +11,10 @@ namespace {
 // A shorter history is replayed in less time than a thread takes to start.
 constexpr std::size_t replayed_alongside_from = 8000;
 constexpr std::uint32_t zeal_max = 3;
+// With a violation in hand, all that the scout can add is the order before it.
+constexpr std::uint32_t zeal_once_refuted = 1;
+constexpr std::size_t endless_count_max = 32;
+constexpr std::size_t lost_lifetime = 1000;
 
 Verdict conclude(const Finding& finding, Replay& replay) {
   auto state = replay.finish(finding);
@@ -39,23 +43,28 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
-    if (auto verdict = scout(0)) return std::move(*verdict);
+    // A lost operation nearly always takes effect at once or never, and hundreds of old ones would be in the
+    // way.
+    std::optional<Schedule> hasty;
+    if (schedule_.size() - schedule_.by_end().size() > endless_count_max)
+      hasty = schedule_.with_lost_ending_after(lost_lifetime);
+    if (auto verdict = scout(hasty ? *hasty : schedule_, 0)) return std::move(*verdict);
     auto verdict = sweep_with(modest_effort);
     if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
-    // With a violation in hand, all that the scout can add is the order before it.
-    if (auto scouted = verdict ? std::nullopt : scout(nearby_ ? 1 : zeal_max)) return std::move(*scouted);
+    if (auto scouted = verdict || !hasty ? std::nullopt : scout(*hasty, zeal_max)) return std::move(*scouted);
+    if (auto scouted = verdict ? std::nullopt : scout(schedule_, zeal_max)) return std::move(*scouted);
     if (auto refutation = refute_any_cell()) return std::move(*refutation);
     return verdict ? std::move(*verdict) : sweep_with(any_effort).value();
   }
 
  private:
   // A pass, or a violation on one cell together with an order of all that returned before it.
-  std::optional<Verdict> scout(std::uint32_t zeal) {
+  std::optional<Verdict> scout(const Schedule& schedule, std::uint32_t zeal) {
     if (!reductions_.scout) return std::nullopt;
     const auto twin = schedule_.size() >= replayed_alongside_from ? problem_.twin() : nullptr;
     Problem& scouted = twin ? *twin : problem_;
     Replay replay(problem_, schedule_, budget_);
-    Scout scout(scouted, schedule_, budget_, twin ? &replay : nullptr);
+    Scout scout(scouted, schedule, budget_, twin ? &replay : nullptr);
     if (nearby_) scout.stop_before(nearby_->culprit);
     std::optional<Projections> projections;
     while (!scout.advance()) {
@@ -63,7 +72,7 @@ class FastSearch {
         projections.emplace(scouted, schedule_, budget_, reductions_);
       if (projections && refute_near_snag(scout, *projections)) {
         scout.stop_before(nearby_->culprit);
-      } else if (scout.zeal() < zeal) {
+      } else if (scout.zeal() < (nearby_ ? std::min(zeal, zeal_once_refuted) : zeal)) {
         scout.try_harder();
       } else {
         return std::nullopt;

@@ -219,6 +219,21 @@ TEST(HardHistory, ManyPipelines) {
   expect_pass_until_spoiled(history, "PING", ok, {CheckOptions{}});
 }
 
+TEST(HardHistory, ManyLostReplies) {
+  auto history = scattered({8, 12'000}, mixed_command);
+  for (std::size_t index = 0; index < history.operations.size() * 8 / 10; index += 20) {
+    auto& operation = history.operations[index];
+    operation = {static_cast<std::uint32_t>(8 + (index / 20)),
+                 0,
+                 operation.call_ns,
+                 never_ns,
+                 operation.command,
+                 std::nullopt,
+                 true};
+  }
+  expect_pass_until_spoiled(history, "GET", never_written, {CheckOptions{}});
+}
+
 // A write that hides behind another still needs its client's earlier commands placed first.
 TEST(HardHistory, BlindWritesInShortPipelines) {
   const auto blind_command = [](std::minstd_rand& random, const std::string& fresh) {
