@@ -17,7 +17,7 @@ std::vector<std::unique_ptr<Sandbox>>& idle_sandboxes() {
 
 Error stopped(Client& client, const ScriptLimitReached& limit) {
   client.stopped_a_script = true;
-  return {std::string("ERR the script was stopped: ") + limit.what()};
+  return {std::string("ERR stopped, as ") + limit.what()};
 }
 
 // One of our own replies that is not an array, so it needs none of a parser's checks.

@@ -1,7 +1,5 @@
 #include "impl/store/list.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -10,17 +8,6 @@
 #include <utility>
 
 namespace redlin::impl {
-namespace {
-
-// Faulting in small pages costs several times more than filling them.
-void ask_for_huge_pages(void* block, std::size_t bytes) {
-  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
-  if (std::align(huge_page_bytes, huge_page_bytes, block, bytes) != nullptr) {
-    madvise(block, bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
-  }
-}
-
-}  // namespace
 
 List::Element::Element(std::string_view bytes) {
   if (bytes.size() <= short_size_max) {
@@ -143,10 +130,8 @@ void List::make_room() {
 
 // False, with nothing changed, if there is no memory.
 bool List::move_to_ring(std::size_t capacity) {
-  const std::size_t size_bytes = capacity * sizeof(Element);
-  auto* ring = static_cast<Element*>(std::malloc(size_bytes));
+  auto* ring = static_cast<Element*>(std::malloc(capacity * sizeof(Element)));
   if (ring == nullptr) return false;
-  ask_for_huge_pages(ring, size_bytes);
   for (std::size_t i = 0; i < size_; ++i) ring[i] = slot(End::left, i);
   std::free(std::exchange(ring_, ring));
   capacity_ = capacity;

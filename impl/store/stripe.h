@@ -16,27 +16,27 @@
 namespace redlin::impl {
 
 // A key name, in every database. The name and its hash may be read without the lock.
-template <class Node>
 struct Topic {
   std::string name;
   std::uint64_t hash = 0;
-  Node* next = nullptr;
   [[nodiscard]] std::string_view key() const { return name; }
 };
 
 // A write only counts itself here, so it costs the same however many clients watch.
-struct WatchedName : Topic<WatchedName> {
+struct WatchedName : Topic {
+  WatchedName* next = nullptr;
   std::size_t watch_count = 0;
   std::array<std::uint64_t, database_count> writes{};
 };
 
 class Waiter;
 
-struct AwaitedName : Topic<AwaitedName> {
+struct AwaitedName : Topic {
   struct Place {
     Waiter* waiter;
     std::size_t database;
   };
+  AwaitedName* next = nullptr;
   std::list<Place> line;  // Oldest first.
 };
 

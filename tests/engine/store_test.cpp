@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <deque>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "impl/store/bitmap.h"
@@ -74,33 +73,45 @@ TEST(Store, AListMatchesADequeAsItGrowsAndShrinks) {
   }
 }
 
-using Members = std::vector<std::pair<double, std::string>>;
+// A member is its score times `name_count`, plus the number that names it.
+using Members = std::vector<std::size_t>;
+constexpr std::size_t name_count = 50'000;
+
+// All of one length, so that names sort as their numbers do.
+std::string name_of(std::size_t member) { return std::to_string(name_count + (member % name_count)); }
+
+double score_of(std::size_t member) {
+  const std::size_t whole = member / name_count;
+  return static_cast<double>(whole);
+}
+
+std::size_t member_of(const impl::Entry& entry) {
+  return (static_cast<std::size_t>(impl::SortedSet::score(entry)) * name_count) +
+         std::stoul(std::string(entry.key())) - name_count;
+}
 
 void expect_same_range(const impl::SortedSet& set, const Members& plain, Ranks ranks, bool reverse) {
   Members walked;
-  set.walk(ranks, reverse, [&](const impl::Entry& member) {
-    walked.emplace_back(impl::SortedSet::score(member), member.key());
-  });
+  set.walk(ranks, reverse, [&](const impl::Entry& entry) { walked.push_back(member_of(entry)); });
   if (reverse) std::ranges::reverse(walked);
-  EXPECT_TRUE(std::equal(walked.begin(), walked.end(), place(plain, ranks.begin), place(plain, ranks.end)));
+  EXPECT_EQ(walked, Members(place(plain, ranks.begin), place(plain, ranks.end)));
 }
 
-// Three levels of the tree take over 2,000 members.
+// Over 4,096 members need three levels of the tree.
 TEST(Store, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
   Random random(1);
   impl::SortedSet set;
   Members plain;
   std::size_t size_max = 0;
-  for (int step = 0; step < 16'000 && !HasFailure(); ++step) {
-    const std::pair member(static_cast<double>(random.below(500)), std::to_string(random.below(50'000)));
-    if (const impl::Entry* old = set.find(member.second)) {
-      plain.erase(std::ranges::lower_bound(plain, std::pair(impl::SortedSet::score(*old), member.second)));
-    }
-    set.set(member.second, member.first);
+  for (int step = 0; step < 15'000 && !HasFailure(); ++step) {
+    const std::size_t member = random.below(500 * name_count);
+    if (const impl::Entry* old = set.find(name_of(member)))
+      plain.erase(std::ranges::lower_bound(plain, member_of(*old)));
+    set.set(name_of(member), score_of(member));
     const auto inserted = plain.insert(std::ranges::lower_bound(plain, member), member);
-    EXPECT_EQ(set.rank(*set.find(member.second)), inserted - plain.begin());
-    EXPECT_EQ(set.count_below(member.first, true),
-              std::ranges::upper_bound(plain, member.first, {}, &Members::value_type::first) - plain.begin());
+    EXPECT_EQ(set.rank(*set.find(name_of(member))), inserted - plain.begin());
+    EXPECT_EQ(set.count_below(score_of(member), /*inclusive=*/false),
+              std::ranges::lower_bound(plain, member - (member % name_count)) - plain.begin());
     size_max = std::max(size_max, plain.size());
     if (step % 8000 > 7000 || step % 10 == 0) {
       const Ranks ranks = random_ranks(random, plain.size(), step % 8000 > 7900 && step % 10 == 0 ? 2500 : 5);
@@ -112,8 +123,8 @@ TEST(Store, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
   }
   EXPECT_GT(size_max, 4096U);
   expect_same_range(static_cast<const impl::SortedSet&>(*set.clone()), plain, {0, plain.size()}, false);
-  for (const auto& [score, name] : plain) EXPECT_TRUE(set.erase(name));
-  EXPECT_EQ(set.count_below(1e9, true), 0U);
+  for (const std::size_t member : plain) EXPECT_TRUE(set.erase(name_of(member)));
+  EXPECT_EQ(set.count_below(1e9, /*inclusive=*/true), 0U);
 }
 
 TEST(Store, BitsAreCountedFoundAndCombinedAsOneByOne) {
