@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "harness/interrupt.h"
+#include "harness/run/disguise.h"
 #include "harness/run/saving.h"
 #include "histories/history_file.h"
 
@@ -162,6 +163,13 @@ bool Casebook::conclude(Finding finding) {
           is_worth_shrinking() ? inquest_.shrunk(finding, shrink_budget_for(finding)) : std::nullopt)
     supersede(finding, std::move(*better));
 
+  // What an allow file names is listed, so that its entry is seen to match.
+  if (const Anomaly* known = is_allowed(finding) ? nullptr : anomaly_behind(finding, report_.anomalies)) {
+    remove_files(finding.path, finding.log_path);
+    first_lead.identity = identity_of(*known);
+    count(first_lead);
+    return options_.allow.allows(known->kind, known->commands);
+  }
   Lead& lead = leads_[look_of(finding)];
   first_lead.identity = lead.identity = finding.identity();
   if (std::exchange(lead.settled, true)) {

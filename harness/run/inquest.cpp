@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "harness/interrupt.h"
 #include "harness/shrink/edits.h"
@@ -9,6 +10,7 @@
 #include "harness/shrink/shrink.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
@@ -44,6 +46,23 @@ std::vector<std::string> names_of(const Command& command) {
   return names;
 }
 
+// Then it fails only on a server whose cache some earlier round has filled, and not in a replay.
+bool names_script_without_sending_it(const Program& program) {
+  std::set<std::string> named;
+  std::set<std::string> sent = {std::string(workload::scripts::unknown_sha1)};
+  for (const auto& unit : shrinking::units_of(program)) {
+    for (const shrinking::Place place : unit) {
+      const Command& command = shrinking::command_at(program, place);
+      const CommandSpec* spec = find_command(command.args());
+      if (spec == nullptr || command.size() < 3) continue;
+      if (spec->name.starts_with("EVALSHA")) named.emplace(command[1]);
+      if (spec->name == "EVAL" || spec->name == "EVAL_RO") sent.insert(sha1_hex(command[1]));
+      if (spec->name == "SCRIPT LOAD") sent.insert(sha1_hex(command[2]));
+    }
+  }
+  return !std::ranges::includes(sent, named);
+}
+
 std::vector<OperationIndex> first_operations(std::size_t count) {
   std::vector<OperationIndex> operations(count);
   std::iota(operations.begin(), operations.end(), 0);
@@ -67,6 +86,7 @@ std::optional<Finding> Inquest::play(const Program& program, std::uint64_t seed,
   Needs needs = needs_of(fresh);
   if (target_gone_ || fresh.clients.empty() || (needs.exclusive() && !target_.info().capabilities.exclusive))
     return std::nullopt;
+  if (!needs.exclusive() && names_script_without_sending_it(fresh)) return std::nullopt;
   if (may_hang) needs.patience_ms = brief_patience_ms;
   const bool wears_connections = needs.races && ++runs_on_connections_ >= runs_per_connection;
   Trial trial{play_program(target_, std::move(fresh), std::move(needs), seed)};
@@ -102,17 +122,22 @@ std::optional<Finding> Inquest::in_order(const Finding& finding) {
     return !std::ranges::binary_search(explanation.operations, index);
   });
 
+  // A race can make a known fault look like anything, so that is the likelier account.
+  const auto says_less = [&](const Finding& found) {
+    return loses_evidence(finding, found) && !(raced && is_known_(found));
+  };
+
   auto found = play(retold(history, evidence, Pipelining::none), seed_of(finding));
   if (found && found->identity() == finding.identity()) return found;
   found = play(retold(history, all, Pipelining::as_recorded), seed_of(finding));
   // All but its last reply were right in this order, so however that one is named now, it is the same fault.
-  if (found && loses_evidence(finding, *found)) return std::nullopt;
+  if (found && says_less(*found)) return std::nullopt;
   if (found && (same_fault(finding.kind, found->kind) || (raced && !is_matter_of_form(*found)))) return found;
   // The reply may have been wrong for the sake of a write that was still under way.
   constexpr std::uint32_t other_orders = 4;
   for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
     found = play(shrinking::in_fixed_order(*history.program, order), seed_of(finding));
-    if (found && same_fault(finding.kind, found->kind) && !loses_evidence(finding, *found)) return found;
+    if (found && same_fault(finding.kind, found->kind) && !says_less(*found)) return found;
   }
   return std::nullopt;
 }
@@ -173,12 +198,21 @@ std::optional<Finding> Inquest::cause_of_breakdown(std::span<const Finding> witn
 Finding Inquest::narrowed_to_one_command(Finding breakdown) {
   const History& history = breakdown.history();
   if (history.operations.empty()) return breakdown;
-  std::size_t culprit = history.operations.size() - 1;
-  while (culprit > 0 && history.operations[culprit - 1].reply == Reply(Status{"QUEUED"})) --culprit;
+  const auto last = static_cast<OperationIndex>(history.operations.size() - 1);
+  std::vector<OperationIndex> queue;  // The latest first.
+  for (OperationIndex index = last; index-- > 0;) {
+    if (history.operations[index].client != history.operations[last].client) continue;
+    if (history.operations[index].reply != Reply(Status{"QUEUED"})) break;
+    queue.push_back(index);
+  }
+  OperationIndex culprit = last;
   std::optional<Finding> narrowed;
-  for (; culprit + 2 < history.operations.size(); ++culprit) {
-    narrowed = breaks_server(breakdown, retold(history, first_operations(culprit + 1), Pipelining::none));
-    if (narrowed) break;
+  while (!queue.empty() && !narrowed) {
+    culprit = queue.back();
+    queue.pop_back();
+    auto kept = first_operations(last + 1);
+    std::erase_if(kept, [&](OperationIndex index) { return std::ranges::count(queue, index) > 0; });
+    if (!queue.empty()) narrowed = breaks_server(breakdown, retold(history, kept, Pipelining::none));
   }
   std::vector<std::string> commands = names_of(history.operations[culprit].command);
   Finding cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));

@@ -144,7 +144,8 @@ void script_between_reads(Round& round) {
   const auto& form = some_script(round);
   auto script = round.composer().compose(form);
   if (dice.percent(25)) {
-    const Wanted fit{.without = Wanted().without | unfit_for_relay};
+    // The checker cannot follow a script that writes after a PUBLISH.
+    const Wanted fit{.without = Wanted().without | unfit_for_relay, .needs_key = true};
     script = Relay{.kind = Relay::Kind::pair, .commands = {round.command(fit), round.command(fit)}}.command();
   } else if (dice.percent(5) && round.may_use("EVAL_RO") && form.has(Form::script)) {
     script = with_script(script, "EVAL_RO", script[1]);

@@ -84,18 +84,18 @@ Turn writer_turn(Round& round, const Form& form) {
   return [=, &composer, &partner] { return Commands{again(), composer.compose(partner)}; };
 }
 
-Command some_read(Round& round, std::uint32_t several_keys_percent) {
-  const auto& form =
-      duellist(round, {.without = Form::writes | Form::exclusive, .evenly = true}, several_keys_percent);
-  return round.composer().compose_plainly(form, wide_variant(round, form));
-}
-
 // Two bursts seldom overlap, but then meet many times. So several reads cost each other little.
 Turn reader_turn(Round& round, std::uint32_t several_keys_percent = 0) {
   auto& dice = round.dice();
   Commands reads;
-  for (auto count = dice.between(1, 4); count > 0; --count)
-    reads.push_back(some_read(round, several_keys_percent));
+  // A server may stop all other clients for a script, which would keep the commands beside it from racing.
+  const bool by_scripts = dice.percent(25) && round.may_use("EVAL");
+  Wanted wanted{.without = Form::writes | Form::exclusive, .evenly = true};
+  (by_scripts ? wanted.with : wanted.without) |= Form::script;
+  for (auto count = dice.between(1, by_scripts ? 2 : 4); count > 0; --count) {
+    const auto& form = duellist(round, wanted, several_keys_percent);
+    reads.push_back(round.composer().compose_plainly(form, wide_variant(round, form)));
+  }
   if (dice.percent(40)) reads.push_back(round.composer().read(round.composer().some_key()));
   return [reads] { return reads; };
 }

@@ -151,7 +151,7 @@ Workload::~Workload() = default;
 const workload::Style& Workload::State::style_of(std::uint64_t round_number, Dice& dice) const {
   constexpr std::uint64_t even_rounds = 2000;
   const bool favours_duels = steering.is_active() && round_number >= even_rounds && !duels.empty();
-  return *dice.pick(favours_duels && dice.percent(55) ? duels : styles);
+  return *dice.pick(favours_duels && dice.percent(65) ? duels : styles);
 }
 
 Program Workload::State::draw(const workload::Style& style, Dice& dice, std::string_view key_prefix) const {

@@ -64,7 +64,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "1826f22026868706f85cc9e2f7d693096f7695b4");
+  EXPECT_EQ(sha1_hex(text), "f907f282917fc0ed4c5e173b787165fe1435ade4");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 

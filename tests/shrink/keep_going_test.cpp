@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "harness/run/disguise.h"
 #include "harness/run/generated.h"
 #include "histories/history_file.h"
 #include "protocol/text.h"
@@ -62,6 +63,19 @@ TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
   EXPECT_THAT(listed, testing::ElementsAre("wrong-reply HLEN", "wrong-reply LLEN", "wrong-reply SCARD",
                                            "wrong-reply STRLEN", "wrong-reply ZCARD"));
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(out.path())), std::ssize(listed));
+}
+
+TEST(KeepGoing, TakesAGuessForAKnownFaultOnlyIfItsUnusualCommandIsThere) {
+  const std::vector<Anomaly> listed = {{.kind = "unexpected-error", .commands = {"SET"}},
+                                       {.kind = "wrong-reply", .commands = {"SORT"}}};
+  const auto behind = [&](std::string kind, const Command& write) {
+    Finding finding{.kind = std::move(kind)};
+    finding.trial.recording.history.operations = {{.command = write}, {.command = {"GET", "k"}}};
+    return anomaly_behind(finding, listed);
+  };
+  EXPECT_EQ(behind("stale-read", {"SORT", "l", "STORE", "k"}), &listed[1]);
+  EXPECT_EQ(behind("stale-read", {"SET", "k", "1"}), nullptr);
+  EXPECT_EQ(behind("watch-misses-write", {"SORT", "l", "STORE", "k"}), nullptr);
 }
 
 TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
