@@ -68,18 +68,20 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
       ASSERT_EQ(oracle::is_linearizable(history), expected) << describe(seed, history, plain);
     }
     if (!expected) continue;
-    if (*expected) {
-      ASSERT_FALSE(fails_on_some_key(history, seed)) << describe(seed, history, plain);
-    } else if (fails_on_some_key(history, seed)) {
-      ++shown_on_one_key;
-    }
     ++verdicts.at(*expected ? 1 : 0);
 
-    // Or the scout would settle nearly all of these by itself.
-    const CheckOptions sweeping{.search = {.reductions = {.scout = false}}};
-    auto one_off = sweeping;
-    one_off.search.reductions.*switches.at(seed % switches.size()) = false;
-    for (const auto& options : {CheckOptions{}, sweeping, one_off}) {
+    // The scout settles nearly all of these, so the other parts take turns by themselves.
+    std::vector<CheckOptions> ways(1);
+    const auto turn = seed / 3;
+    if (seed % 3 != 0) {
+      auto& reductions = ways.emplace_back().search.reductions;
+      reductions.scout = false;
+      if (seed % 3 == 2) reductions.*switches.at(turn % switches.size()) = false;
+    } else if (fails_on_some_key(history, turn)) {
+      ASSERT_FALSE(*expected) << describe(seed, history, plain);
+      ++shown_on_one_key;
+    }
+    for (const auto& options : ways) {
       const auto fast = check_history(history, options);
       ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
       if (*expected) continue;
@@ -90,12 +92,12 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
   std::cout << verdicts[1] << " valid, " << verdicts[0] << " invalid\n";
   const auto count = last - first + 1;
   EXPECT_GE(verdicts[0], count / 5);
-  EXPECT_GE(shown_on_one_key, verdicts[0] / 4);
+  EXPECT_GE(shown_on_one_key, verdicts[0] / 12);
   EXPECT_GE(verdicts[1], count / 5);
   EXPECT_GE(verdicts[0] + verdicts[1], count * 99 / 100);
 }
 
-TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 10'000, true); }
+TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 24'000, true); }
 
 // A long history is planned and replayed on two threads. Idle commands in the middle make these long.
 TEST(Agreement, ShortHistoriesAndTheSameMadeLong) {
@@ -121,7 +123,7 @@ TEST(Agreement, ShortHistoriesAndTheSameMadeLong) {
   }
 }
 
-TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 2'000, false); }
+TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 4'500, false); }
 
 }  // namespace
 }  // namespace redlin
