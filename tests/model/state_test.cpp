@@ -189,7 +189,7 @@ TEST(Footprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
   };
   ScriptIndex scripts;
   for (const auto& [command, counts] : cases) {
-    EXPECT_EQ(footprint({.command = command}, nullptr, scripts, &ten_seconds).may_set_deadline, counts)
+    EXPECT_EQ(footprint(Action{.command = command}, nullptr, scripts, &ten_seconds).may_set_deadline, counts)
         << show_command(command.args());
   }
 }
