@@ -253,10 +253,11 @@ class TimelineView {
     const frame = this.root.getBoundingClientRect();
     const box = drawn.getBoundingClientRect();
     const { offsetWidth, offsetHeight } = this.card;
-    const above = box.bottom + offsetHeight + 8 > window.innerHeight && box.top > offsetHeight + 8;
+    const below = box.bottom + (bar.operation.allowed.length > 0 ? 26 : 8);
+    const above = below + offsetHeight > window.innerHeight && box.top > offsetHeight + 8;
     position(this.card, {
       left: Math.max(0, Math.min(box.left - frame.left, frame.width - offsetWidth)),
-      top: (above ? box.top - offsetHeight - 8 : box.bottom + 8) - frame.top,
+      top: (above ? box.top - offsetHeight - 8 : below) - frame.top,
     });
   }
 }

@@ -67,7 +67,9 @@ Theory idle_write_applied(const Inquiry& inquiry) {
     for (std::size_t at = 0; at < step.replies.size() && tried < idle_writes_max; ++at) {
       const Call& call = step.request.calls[at];
       const auto is_its_write = [&](const Effect& each) { return each.touched && each.call == at; };
-      if (call.reply == nullptr || !call.may_write() || std::ranges::any_of(step.effects, is_its_write))
+      // A script may write and then fail, so its reply promises nothing.
+      if (call.reply == nullptr || !call.has(CommandSpec::writes) || call.has(CommandSpec::runs_script) ||
+          std::ranges::any_of(step.effects, is_its_write))
         continue;
       const Request alone = step.request.only(at);
       if (!inquiry.may_affect(alone) || !equivalent(*call.reply, step.replies[at])) continue;
@@ -132,6 +134,9 @@ Theory blame_repeated_write(Inquiry& inquiry) {
   Stage& stage = inquiry.stage();
   const bool alone = std::ranges::none_of(
       inquiry.steps, [&](const Step& step) { return step.request.overlaps(inquiry.culprit); });
+  // An odd command may have left the key otherwise than the model has it.
+  const auto last = inquiry.last_write(inquiry.wrong_keys());
+  const bool trusted = !last || is_plain(last->call()) || last->call().has(CommandSpec::runs_script);
   const Request* request = inquiry.find_suspect(
       [&](const Request& each) { return each.ran() && inquiry.may_affect(each); },
       [&](const Cast& cast, std::size_t position) {
@@ -140,7 +145,7 @@ Theory blame_repeated_write(Inquiry& inquiry) {
         // repeat, unless another client was there to provoke one.
         const bool own = once.index == inquiry.culprit.index;
         const bool plain = own || std::ranges::all_of(once.calls, is_plain) || once.runs_script();
-        const bool telling = plain && (accumulates(inquiry, once) || (own && !alone));
+        const bool telling = trusted && plain && (accumulates(inquiry, once) || (own && !alone));
         // The reply may be that of either run.
         return std::ranges::any_of(std::array{position, position + 1}, [&](std::size_t unheard) {
           Cast twice = cast;

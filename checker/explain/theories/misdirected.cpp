@@ -103,7 +103,7 @@ const Request* follower_of(const Cast& cast, const Request& first) {
 // A command of another client, on other keys and in flight beside the culprit, that is owed the culprit's
 // reply.
 Theory misrouted_reply(const Inquiry& inquiry, bool swapped) {
-  if (!inquiry.is_telling() || inquiry.wrong() == nullptr) return std::nullopt;
+  if (!inquiry.is_telling() || inquiry.wrong() == nullptr || !is_plain(*inquiry.wrong())) return std::nullopt;
   for (const Step& step : std::views::reverse(inquiry.steps)) {
     const Request& other = step.request;
     if (other.client == inquiry.culprit.client || !other.overlaps(inquiry.culprit) ||

@@ -169,7 +169,8 @@ Theory blame_rollback(Inquiry& inquiry) {
       find_vanished(inquiry, fails, [](const Call& write) { return write.failed() || is_plain(write); });
   if (request == nullptr) return std::nullopt;
   const bool own_error = request->calls[call].failed();
-  if (!own_error && request->index == inquiry.culprit.index) return std::nullopt;
+  // A transaction that is still in flight may as well have been seen half done.
+  if (!own_error && !request->precedes(inquiry.culprit)) return std::nullopt;
   const OperationIndex error = std::ranges::find_if(request->calls, &Call::failed)->origin;
   Finding finding = as_if_unwritten(
       inquiry, *request, call, "runtime-error-mishandled",

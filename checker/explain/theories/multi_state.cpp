@@ -169,8 +169,8 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
   if (reply.is<Array>() && reply.as<Array>()->size() != inquiry.culprit.calls.size()) {
     return Finding{"multi-state-wrong",
                    {index},
-                   fmt::format("{}, which is {} replies for {} queued commands.", answer,
-                               reply.as<Array>()->size(), inquiry.culprit.calls.size())};
+                   fmt::format("{}, but it owes a reply to each queued command, and the queue held {}.",
+                               answer, inquiry.culprit.calls.size())};
   }
   return std::nullopt;
 }

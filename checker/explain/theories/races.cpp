@@ -254,7 +254,8 @@ Theory blame_unseen_racer(Inquiry& inquiry) {
       std::any_of(missed->step + 1, inquiry.past().data() + inquiry.placed, [&](const Step& step) {
         return step.uses({&missed->key(), 1}) && step.request.precedes(inquiry.culprit);
       });
-  if (missed->step->has_several_writes() && !seen_on_that_key) return finding;
+  if (missed->step->has_several_writes() && (!seen_on_that_key || inquiry.wrong_keys().size() > 1))
+    return finding;
   if (missed->request().lost) {
     finding.kind = "acknowledged-write-lost";
     finding.commands.clear();
