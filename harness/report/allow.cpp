@@ -45,10 +45,7 @@ bool is_widespread(const AnomalyKind& kind, const Report& report) {
   constexpr std::uint64_t occurrences_enough = 10;
   if (std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least) return true;
   // These say little of the cause, so unrelated faults share them.
-  if (kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred ||
-      kind.name == kinds::server_hang || kind.name == kinds::server_crash) {
-    return false;
-  }
+  if (kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred) return false;
   return std::ranges::any_of(report.anomalies, [&](const Anomaly& anomaly) {
     return anomaly.kind == kind.name && anomaly.occurrences < occurrences_enough;
   });
