@@ -205,9 +205,15 @@ Theory blame_breakdown(Inquiry& inquiry) {
 Theory blame_missing_write(Inquiry& inquiry) {
   if (!inquiry.is_telling()) return std::nullopt;
   const auto missed = inquiry.missed_write();
+  // A script that failed may have got further in the server than in the model.
+  const bool after_failed_script = std::ranges::any_of(inquiry.past(), [&](const Step& step) {
+    return step.request.runs_script() && step.uses(inquiry.keys) &&
+           std::ranges::any_of(step.request.calls, &Call::failed);
+  });
   const auto is_other = [&](const Request& request) { return request.index != inquiry.culprit.index; };
-  const auto [request, call] =
-      find_vanished(inquiry, is_other, [&](const Call& write) { return !missed && is_plain(write); });
+  const auto [request, call] = find_vanished(inquiry, is_other, [&](const Call& write) {
+    return !missed && !after_failed_script && is_plain(write);
+  });
   if (request != nullptr) {
     Finding finding = vanished_write(inquiry, *request, call);
     // A command that does not do its job is not a write that was made and then lost.
