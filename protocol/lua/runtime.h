@@ -145,6 +145,7 @@ class Runtime {
   std::uint64_t instructions_ = 0;
   std::uint64_t next_check_ = 0;
   std::optional<std::chrono::steady_clock::time_point> deadline_;  // Unset until a run proves long.
+  std::chrono::nanoseconds thread_time_at_start_{};
   std::size_t memory_bytes_ = 0;
   std::size_t memory_bytes_max_ = SIZE_MAX;
   bool overdraft_ = false;
