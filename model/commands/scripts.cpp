@@ -27,6 +27,8 @@ bool may_evict(const Context& context) {
 
 // `seen` is what the observed reply says, if anything.
 bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen) {
+  // The usual name for a script that does not exist. Nobody can make a text with this digest.
+  if (sha1.find_first_not_of('0') == std::string_view::npos) return false;
   const std::string_view mark = cache_mark(context, sha1);
   const bool open =
       mark == cached_mark ? may_evict(context) : mark.empty() && context.situation.script_cache_unknown;

@@ -121,6 +121,14 @@ TEST(Verdict, AScriptThatCannotBeJudgedHidesNoViolationOnAnotherKey) {
   EXPECT_TRUE(failed.on_one_key);
 }
 
+TEST(Verdict, NoServerHasCachedAScriptNamedAllZeros) {
+  Script script;
+  script.history.header.script_cache_unknown = true;
+  script.then(0, {"MSET", "a", "1", "b", "1"}, ok).lose(0, {"EVALSHA", std::string(40, '0'), "1", "a"});
+  script.then(1, {"GET", "a"}, Bulk{"2"});
+  EXPECT_FALSE(passes(script.history));
+}
+
 // The script makes the whole history unjudgeable, so only one key alone can fail it.
 TEST(Verdict, ALostTransactionMayHaveAbortedBeforeALaterCommandRan) {
   for (const auto& [seen, possible] : {std::pair{"1", true}, {"11", true}, {"12", false}}) {
