@@ -19,7 +19,7 @@ std::span<const BugInfo> planted_bugs() {
        "each command of a transaction or script reads a fresh clock"},
       {Bug::failed_write_applied, "failed-write-applied",
        "MSETNX keeps the keys set before the one that exists"},
-      {Bug::half_applied_exec, "half-applied-exec", "a cut commits the queue", true},
+      {Bug::half_applied_exec, "half-applied-exec", "a cut commits the queue"},
       {Bug::multi_state_wrong, "multi-state-wrong", "a command refused while queueing ends the MULTI"},
       {Bug::own_writes_unseen, "own-writes-unseen",
        "a transaction's reads are answered before its writes run"},

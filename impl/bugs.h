@@ -46,7 +46,6 @@ struct BugInfo {
   Bug bug = Bug::none;
   std::string_view name;         // Such as "torn-exec".
   std::string_view description;  // One line.
-  bool needs_cut = false;        // It shows only when a connection closes in the middle of a transaction.
 };
 
 // Every bug but `none`, in the order of their names.
