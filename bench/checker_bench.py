@@ -4,6 +4,7 @@
 Figures are for the whole process. Each history is checked as recorded, and again with one stale read planted.
 """
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -70,6 +71,23 @@ def check(redlin: str, history: Path, algorithm: str, limits: list[str]) -> Run:
                usage.ru_maxrss * 1024 / 1e6, output)
 
 
+def median_run(redlin: str, history: Path, algorithm: str, limits: list[str]) -> Run:
+    """The middle one of up to seven runs, as many as fit in two seconds."""
+    runs: list[Run] = []
+    while len(runs) < 7 and sum(run.seconds for run in runs) < 2:
+        runs.append(check(redlin, history, algorithm, limits))
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def yardstick(history: Path) -> float:
+    """Says how fast the machine is just now, so that figures from different days compare."""
+    start = time.perf_counter()
+    with history.open() as lines:
+        for line in lines:
+            json.loads(line)
+    return time.perf_counter() - start
+
+
 def is_wrong(run: Run, planted_line: str) -> bool:
     if run.status == UNDECIDED:
         return False
@@ -99,6 +117,8 @@ def main() -> int:
     redlin = os.environ.get("REDLIN", str(HERE.parent / "build/redlin"))
     args.folder.mkdir(parents=True, exist_ok=True)
 
+    easy, _ = record(args.folder, "easy", args.seed, False)
+    print(f"Python takes {yardstick(easy):.2f} s to parse the lines of the easy history.")
     columns = f"{'seconds':>8} {'CPU':>7} {'MB':>7}"
     print(f"{'':22} {'fast':^24} | {'plain':^24} | {'plain / fast':^16}")
     print(f"{'case':22} {columns} | {columns} | {'time':>8} {'memory':>7}")
@@ -106,7 +126,7 @@ def main() -> int:
     for case in args.cases or list(CASES)[:-1]:
         for corrupt in (False, True):
             history, planted_line = record(args.folder, case, args.seed, corrupt)
-            runs = [check(redlin, history, algorithm, ["--time", args.time])
+            runs = [median_run(redlin, history, algorithm, ["--time", args.time])
                     for algorithm in (["fast"] if args.fast_only else ["fast", "plain"])]
             cells = [str(run) for run in runs] + ([] if args.fast_only else [ratios(*runs)])
             print(f"{case:13} {'corrupt' if corrupt else 'valid':8} {' | '.join(cells)}", flush=True)

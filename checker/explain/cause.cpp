@@ -22,7 +22,8 @@ Judgement check_briefly(const History& history, CheckOptions options) {
   return check_history(history, options);
 }
 
-std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit, const CheckOptions& options) {
+std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit,
+                                      const CheckOptions& options) {
   if (!outline.ends_request(culprit)) return std::nullopt;
   const History& history = outline.history();
   const Operation& first = outline[culprit];
@@ -30,7 +31,8 @@ std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex cul
   std::vector<OperationIndex> writes;
   for (OperationIndex index = 0; index < outline.size(); ++index) {
     const Operation& other = outline[index];
-    const bool earlier = other.return_ns < first.return_ns || (other.client == first.client && index <= culprit);
+    const bool earlier =
+        other.return_ns < first.return_ns || (other.client == first.client && index <= culprit);
     if (earlier || other.lost || !outline.ends_request(index)) continue;
     const Request request = outline.request(index);
     if (request.ran() && request.may_write() && other.call_ns <= first.return_ns) {

@@ -16,6 +16,7 @@ struct Cause {
 };
 
 // A write in flight that is wrong without the culprit's reply, and without whose reply the culprit is right.
-std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit, const CheckOptions& options);
+std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit,
+                                      const CheckOptions& options);
 
 }  // namespace redlin::explaining

@@ -1,8 +1,8 @@
 // Tells evidence from coincidence.
 //
-// Almost any wrong reply is right for some other state: a BITCOUNT that miscounts looks stale, and a range that
-// is off by one looks as if a push were lost. So a fault of ordering is inferred only from commands that leave a
-// server little room to be wrong in themselves.
+// Almost any wrong reply is right for some other state: a BITCOUNT that miscounts looks stale, and a range
+// that is off by one looks as if a push were lost. So a fault of ordering is inferred only from commands that
+// leave a server little room to be wrong in themselves.
 #pragma once
 
 #include "checker/explain/outline.h"

@@ -108,7 +108,8 @@ class Artist {
                               .line = words_.line(index)};
     // A refusal may quote the password in any words.
     const bool logs_in = is_word(operation.command[0], "AUTH") || is_word(operation.command[0], "HELLO");
-    if (const Error* error = operation.reply ? operation.reply->as<Error>() : nullptr; error != nullptr && logs_in)
+    if (const Error* error = operation.reply ? operation.reply->as<Error>() : nullptr;
+        error != nullptr && logs_in)
       drawn.reply = words_.reply(Error{std::string(error->code())});
     if (operation.lost) drawn.reply = "(no reply)";
     if (!operation.lost) drawn.end = operation.return_ns;

@@ -11,7 +11,8 @@ constexpr std::size_t state_writes_max = 3;
 constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the commands that matter are shown.
 
 void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
-  for (const Use& write : writes_behind(inquiry)) evidence.insert(evidence.end(), {write.request().index, write.origin()});
+  for (const Use& write : writes_behind(inquiry))
+    evidence.insert(evidence.end(), {write.request().index, write.origin()});
 }
 
 void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index,
@@ -52,11 +53,13 @@ std::vector<Use> writes_behind(const Inquiry& inquiry) {
       const Use use{&step, &effect};
       if (writes.size() == state_writes_max) return writes;
       if (std::ranges::count(keys, effect.key) == 0) continue;
-      // One that changes nothing in the model may have done so in the server, which the next reply would show.
+      // One that changes nothing in the model may have done so in the server, which the next reply would
+      // show.
       const bool latest_try = writes.empty() && use.call().may_write() && use.call().names(effect.key, true);
       if (!effect.touched && !latest_try) continue;
       writes.push_back(use);
-      const bool replaces = !effect.before.value || !effect.after.value || use.call().is("SET") || use.call().is("MSET");
+      const bool replaces =
+          !effect.before.value || !effect.after.value || use.call().is("SET") || use.call().is("MSET");
       if (effect.touched && replaces && step.request.precedes(inquiry.culprit)) std::erase(keys, effect.key);
     }
   }

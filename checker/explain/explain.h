@@ -31,9 +31,9 @@ enum class Depth : std::uint8_t {
   full,
 };
 
-// The culprit may be a later reply than `failed` names: the graver one behind a reply that is wrong only in its
-// form, or the wrong write that a read merely saw. Of a large history it looks at a window. Of `options`, it
-// uses the dialect and the cancel flag. Safe to call from several threads at once.
+// The culprit may be a later reply than `failed` names: the graver one behind a reply that is wrong only in
+// its form, or the wrong write that a read merely saw. Of a large history it looks at a window. Of `options`,
+// it uses the dialect and the cancel flag. Safe to call from several threads at once.
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {},
                     Depth depth = Depth::full);
 

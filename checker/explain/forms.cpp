@@ -58,9 +58,9 @@ std::optional<Explanation> plain_misform(const History& history, OperationIndex 
   Explanation explanation{.culprit = index, .allowed = {*operation.reply}, .operations = {index}};
   if (const Reply* error = find_within(*operation.reply, buries_its_code)) {
     explanation.kind = "wrong-error-code";
-    explanation.sentence =
-        fmt::format("The reply to {} has an error that starts with {}, but in Redis it starts with WRONGTYPE.",
-                    words.operation(index), show_word(error->as<Error>()->code(), 24));
+    explanation.sentence = fmt::format(
+        "The reply to {} has an error that starts with {}, but in Redis it starts with WRONGTYPE.",
+        words.operation(index), show_word(error->as<Error>()->code(), 24));
     excuse(explanation.allowed.front());
   } else if (is_word(operation.command[0], "EXEC") && operation.reply->is<Null>() &&
              *operation.reply->as<Null>() == null_string) {

@@ -113,7 +113,8 @@ OperationIndex Inquiry::wrong_origin() const { return wrong() != nullptr ? wrong
 KeyNames Inquiry::wrong_keys() const {
   KeyNames used;
   for (const Effect& effect : modelled.effects) {
-    if (effect.key.database >= 0 && (effect.call == wrong_call || wrong() == nullptr)) used.push_back(effect.key);
+    if (effect.key.database >= 0 && (effect.call == wrong_call || wrong() == nullptr))
+      used.push_back(effect.key);
   }
   return used;
 }
@@ -192,8 +193,9 @@ bool Inquiry::is_contested() const {
 bool Inquiry::may_affect(const Request& request) const {
   return std::ranges::any_of(request.calls, [&](const Call& call) {
     const auto is_written = [&](const KeyName& key) { return call.names(key, true); };
-    return call.may_write() && (call.reaches_far() || culprit.reaches_far() ||
-                                std::ranges::any_of(keys, is_written) || std::ranges::any_of(watched_, is_written));
+    return call.may_write() &&
+           (call.reaches_far() || culprit.reaches_far() || std::ranges::any_of(keys, is_written) ||
+            std::ranges::any_of(watched_, is_written));
   });
 }
 

@@ -47,7 +47,7 @@ struct Inquiry {
   Steps steps;                        // Along the order, then those that were in flight beside the culprit.
   std::size_t placed = 0;             // How many of `steps` are of the order.
   Step modelled;                      // The culprit, at the end of the order.
-  std::size_t wrong_call = 0;         // The first of its calls whose reply is not the model's, or their count.
+  std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's, or their count.
 
   [[nodiscard]] std::span<const Step> past() const { return std::span(steps).first(placed); }
   [[nodiscard]] bool is_placed(const Step& step) const { return &step < steps.data() + placed; }
@@ -81,8 +81,8 @@ struct Inquiry {
   [[nodiscard]] bool may_affect(const Request& request) const;
 
   Stage& stage();
-  // Tries a change to the cast for each of the few nearest requests that are `suspect`. Gives the first request
-  // for which it `helps`, or null.
+  // Tries a change to the cast for each of the few nearest requests that are `suspect`. Gives the first
+  // request for which it `helps`, or null.
   const Request* find_suspect(const std::function<bool(const Request&)>& suspect,
                               const std::function<bool(Cast&, std::size_t)>& helps);
 

@@ -176,7 +176,8 @@ Steps Stage::trace(const Cast& cast, const Rehearsal& rehearsal) const {
 void forget_replies(Request& request) {
   for (Call& call : request.calls) call.reply = nullptr;
   // A transaction that ran no command says nothing but how it ended.
-  if (request.fate == Request::Fate::aborted || request.calls.empty()) request.fate = Request::Fate::discarded;
+  if (request.fate == Request::Fate::aborted || request.calls.empty())
+    request.fate = Request::Fate::discarded;
 }
 
 }  // namespace redlin::explaining

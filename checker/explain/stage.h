@@ -18,7 +18,8 @@ using Reach = std::pair<std::int64_t, OperationIndex>;
 inline Reach reach_of(const Request& request) { return {request.return_ns, request.index}; }
 
 struct Rehearsal {
-  // Of the first request that no order explains: the largest if there is none, the least if the search gave up.
+  // Of the first request that no order explains: the largest if there is none, the least if the search gave
+  // up.
   Reach reach;
   std::vector<std::size_t> order;  // Positions in the cast.
 };

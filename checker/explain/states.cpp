@@ -27,7 +27,8 @@ KeyStates::KeyStates(const Outline& outline, std::span<const OperationIndex> pas
                      const CheckOptions& options)
     : tracer_(outline.history(), options), knows_the_rest_(past.size() <= whole_past_max) {
   const auto run_up = past.last(knows_the_rest_ ? past.size() : run_up_requests);
-  for (Request& request : slice(outline, past.first(past.size() - run_up.size()), vital)) tracer_.run(std::move(request));
+  for (Request& request : slice(outline, past.first(past.size() - run_up.size()), vital))
+    tracer_.run(std::move(request));
   for (const KeyName& key : vital) known_[key] = true;
   for (const OperationIndex index : run_up) run(outline.request(index));
 }
@@ -54,7 +55,8 @@ std::vector<KeyChange> KeyStates::run(Request request) {
     const bool on_known_keys = std::ranges::all_of(step.effects, [&](const Effect& each) {
       return each.call != effect.call || (is_known(each.key) && !doubted.contains(each.key));
     });
-    const bool sure = on_known_keys && (call.reply == nullptr || equivalent(*call.reply, step.replies[effect.call]));
+    const bool sure =
+        on_known_keys && (call.reply == nullptr || equivalent(*call.reply, step.replies[effect.call]));
     if (sure) tracer_.set(effect.key, effect.after);
     if (!sure && (call.may_write() || (!is_known(effect.key) && !doubted.contains(effect.key))))
       doubted[effect.key] = given_away(call, effect.key);

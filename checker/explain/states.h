@@ -17,8 +17,8 @@ struct KeyChange {
   std::optional<model::Slot> after;
 };
 
-// After a short past it knows every key. After a long one it knows the `vital` keys, and those whose values the
-// latest commands and replies give away. Such a value comes without its deadline.
+// After a short past it knows every key. After a long one it knows the `vital` keys, and those whose values
+// the latest commands and replies give away. Such a value comes without its deadline.
 class KeyStates {
  public:
   KeyStates(const Outline& outline, std::span<const OperationIndex> past, const KeyNames& vital,

@@ -117,7 +117,8 @@ std::optional<Use> Step::write_to(std::span<const KeyName> keys) const {
 
 bool Step::has_several_writes() const {
   return std::ranges::count(effects, true, &Effect::touched) > 1 ||
-         std::ranges::any_of(effects, [](const Effect& each) { return each.touched && !each.passed.empty(); });
+         std::ranges::any_of(effects,
+                             [](const Effect& each) { return each.touched && !each.passed.empty(); });
 }
 
 bool Step::uses(std::span<const KeyName> keys) const {
@@ -171,10 +172,11 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
 }
 
 Step Tracer::attempt_on(Request request, const Versions& versions) const {
-  return attempt(std::move(request), [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
-    const auto version = versions.find(key);
-    return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
-  });
+  return attempt(
+      std::move(request), [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
+        const auto version = versions.find(key);
+        return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
+      });
 }
 
 Step Tracer::run(Request request) {

@@ -26,7 +26,8 @@ std::string Words::unprefixed(std::string_view text) const {
 Reply Words::unprefixed(const Reply& reply) const {
   if (const Bulk* bulk = reply.as<Bulk>()) return Bulk{unprefixed(bulk->bytes)};
   // A server that does not know a command repeats its arguments, which may be a password.
-  if (const Error* error = reply.as<Error>()) return Error{error->text.substr(0, error->text.find(", with args"))};
+  if (const Error* error = reply.as<Error>())
+    return Error{error->text.substr(0, error->text.find(", with args"))};
   if (!reply.is<Array>()) return reply;
   Array items;
   for (const Reply& item : *reply.as<Array>()) items.push_back(unprefixed(item));

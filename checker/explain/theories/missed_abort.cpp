@@ -9,7 +9,8 @@ namespace {
 
 // A server that notices any write notices this one. So if it was missed, the watch itself was gone.
 bool is_blatant(const Use& write) {
-  return is_plain(write.call()) && write.effect->after.value && write.effect->after.value != write.effect->before.value;
+  return is_plain(write.call()) && write.effect->after.value &&
+         write.effect->after.value != write.effect->before.value;
 }
 
 // The last operation that may have run between the WATCH of a key and the EXEC, and that `is_wanted`.
@@ -19,9 +20,10 @@ std::optional<OperationIndex> find_meanwhile(const Vigil& vigil, const KeyName& 
   const Request watch = vigil.watch_of(key);
   for (OperationIndex index = outline.size(); index-- > 0;) {
     const Operation& operation = outline[index];
-    const bool meanwhile = operation.client == vigil.exec.client
-                               ? watch.index < index && index < vigil.exec.index
-                               : operation.return_ns >= watch.call_ns && operation.call_ns <= vigil.exec.call_ns;
+    const bool meanwhile =
+        operation.client == vigil.exec.client
+            ? watch.index < index && index < vigil.exec.index
+            : operation.return_ns >= watch.call_ns && operation.call_ns <= vigil.exec.call_ns;
     if (meanwhile && is_wanted(index)) return index;
   }
   return std::nullopt;
@@ -43,8 +45,8 @@ Finding missed(const Vigil& vigil, const Use& write, std::string_view kind, std:
   const bool script = write.call().has(CommandSpec::runs_script);
   return vigil.finding_on(
       kind, write,
-      fmt::format("{} committed, but {} {} the watched key {}{} after WATCH and before EXEC{}.", vigil.subject,
-                  vigil.inquiry.name(write), write.effect->after.value ? "wrote" : "removed",
+      fmt::format("{} committed, but {} {} the watched key {}{} after WATCH and before EXEC{}.",
+                  vigil.subject, vigil.inquiry.name(write), write.effect->after.value ? "wrote" : "removed",
                   vigil.inquiry.words.key(write.key()),
                   script && !write.call().names(write.key()) ? ", which it did not declare," : "", rest));
 }
@@ -57,7 +59,8 @@ bool restores_values(std::span<const Use> writes) {
     first.try_emplace(write.key(), write.effect->before);
     last[write.key()] = write.effect->after;
   }
-  return std::ranges::all_of(first, [&](const auto& each) { return each.second.value == last[each.first].value; });
+  return std::ranges::all_of(first,
+                             [&](const auto& each) { return each.second.value == last[each.first].value; });
 }
 
 Theory compared_values(const Vigil& vigil, std::span<const Use> writes) {
@@ -80,7 +83,8 @@ Theory compared_values(const Vigil& vigil, std::span<const Use> writes) {
 Theory lost_watch(const Vigil& vigil, const Use& write, std::vector<std::string_view>& not_ruled_out) {
   using enum Outline::Part;
   const Outline& outline = vigil.inquiry.outline;
-  const auto blame = [&](std::string_view kind, OperationIndex ending, bool telling, const std::string& rest) -> Theory {
+  const auto blame = [&](std::string_view kind, OperationIndex ending, bool telling,
+                         const std::string& rest) -> Theory {
     if (!telling) {
       not_ruled_out.push_back(kind);
       return std::nullopt;
@@ -95,16 +99,19 @@ Theory lost_watch(const Vigil& vigil, const Use& write, std::vector<std::string_
   });
   if (refused) {
     return blame("watch-dropped-early", *refused, is_blatant(write),
-                 fmt::format(". It is as if {}, which was refused, had ended the watch", vigil.inquiry.words.brief(*refused)));
+                 fmt::format(". It is as if {}, which was refused, had ended the watch",
+                             vigil.inquiry.words.brief(*refused)));
   }
   const auto foreign = find_meanwhile(vigil, write.key(), [&](OperationIndex index) {
-    return outline[index].client != vigil.exec.client && (outline.part(index) == ending || outline.part(index) == unwatch);
+    return outline[index].client != vigil.exec.client &&
+           (outline.part(index) == ending || outline.part(index) == unwatch);
   });
   if (!foreign || shows_separate_watches(vigil)) return std::nullopt;
   // A server may as well overlook just the writes of transactions.
   const bool in_bare_transaction = write.request().multi && write.request().watches.empty();
   return blame("shared-connection", *foreign, is_blatant(write) && !in_bare_transaction,
-               fmt::format(". It is as if {} had ended this client's watch too", vigil.inquiry.words.operation(*foreign)));
+               fmt::format(". It is as if {} had ended this client's watch too",
+                           vigil.inquiry.words.operation(*foreign)));
 }
 
 Finding missed_writes(const Vigil& vigil, std::span<const Use> writes) {
@@ -115,7 +122,8 @@ Finding missed_writes(const Vigil& vigil, std::span<const Use> writes) {
     not_ruled_out.emplace_back("watch-compares-values");
   }
   const auto blatant = std::ranges::find_if(writes, is_blatant);
-  if (auto finding = lost_watch(vigil, blatant != writes.end() ? *blatant : first, not_ruled_out)) return *finding;
+  if (auto finding = lost_watch(vigil, blatant != writes.end() ? *blatant : first, not_ruled_out))
+    return *finding;
   if (first.call().has(CommandSpec::whole_database)) return missed(vigil, first, "watch-misses-flush");
   if (first.call().failed()) not_ruled_out.emplace_back("runtime-error-mishandled");
   Finding finding = missed(vigil, first, "watch-misses-write",
@@ -125,11 +133,12 @@ Finding missed_writes(const Vigil& vigil, std::span<const Use> writes) {
 }
 
 Finding missed_expiry(const Vigil& vigil, const Use& write, std::string_view when) {
-  Finding finding{"watch-misses-expiry",
-                  {},
-                  fmt::format("{} committed, but the time to live that the watched key {} had after {} ran out {}.",
-                              vigil.subject, vigil.inquiry.words.key(write.key()), vigil.inquiry.name(write), when),
-                  {vigil.exec.index}};
+  Finding finding{
+      "watch-misses-expiry",
+      {},
+      fmt::format("{} committed, but the time to live that the watched key {} had after {} ran out {}.",
+                  vigil.subject, vigil.inquiry.words.key(write.key()), vigil.inquiry.name(write), when),
+      {vigil.exec.index}};
   finding.show(write);
   return finding;
 }
@@ -137,7 +146,8 @@ Finding missed_expiry(const Vigil& vigil, const Use& write, std::string_view whe
 }  // namespace
 
 Theory sure_missed_abort(const Vigil& vigil) {
-  const std::vector<Use> writes = vigil.writes(vigil.keys, [&](const Use& use) { return vigil.falls_within(use); });
+  const std::vector<Use> writes =
+      vigil.writes(vigil.keys, [&](const Use& use) { return vigil.falls_within(use); });
   if (!writes.empty()) return missed_writes(vigil, writes);
   for (const KeyName& key : vigil.keys) {
     const auto write = vigil.deadline_setter(key, vigil.exec);
@@ -145,13 +155,15 @@ Theory sure_missed_abort(const Vigil& vigil) {
     const auto [earliest_ms, latest_ms] = write->effect->after.deadline->window;
     const double late_ms = static_cast<double>(vigil.exec.call_ns) / 1e6 - static_cast<double>(latest_ms + 1);
     if (late_ms <= 0 || earliest_ms < vigil.watch_of(key).return_ns / 1'000'000) continue;
-    return missed_expiry(vigil, *write, fmt::format("after WATCH, at least {} before EXEC was sent", show_duration(late_ms)));
+    return missed_expiry(
+        vigil, *write, fmt::format("after WATCH, at least {} before EXEC was sent", show_duration(late_ms)));
   }
   return std::nullopt;
 }
 
 Theory racing_missed_abort(const Vigil& vigil) {
-  const std::vector<Use> writes = vigil.writes(vigil.keys, [&](const Use& use) { return vigil.may_fall_within(use); });
+  const std::vector<Use> writes =
+      vigil.writes(vigil.keys, [&](const Use& use) { return vigil.may_fall_within(use); });
   if (writes.empty()) {
     for (const KeyName& key : vigil.keys) {
       if (const auto write = vigil.deadline_setter(key, vigil.exec))
@@ -164,10 +176,11 @@ Theory racing_missed_abort(const Vigil& vigil) {
   Finding finding{
       races ? "watch-check-races-exec" : "watch-misses-write",
       {races ? vigil.exec.index : write.origin()},
-      fmt::format("{} committed, yet the replies show that {} wrote the watched key {} after WATCH and before the "
-                  "transaction ran{}.",
-                  vigil.subject, vigil.inquiry.name(write), vigil.inquiry.words.key(write.key()),
-                  races ? "; the two were in flight together" : ""),
+      fmt::format(
+          "{} committed, yet the replies show that {} wrote the watched key {} after WATCH and before the "
+          "transaction ran{}.",
+          vigil.subject, vigil.inquiry.name(write), vigil.inquiry.words.key(write.key()),
+          races ? "; the two were in flight together" : ""),
       {vigil.exec.index}};
   finding.show(write);
   return finding;

@@ -7,9 +7,12 @@
 namespace redlin::explaining {
 namespace {
 
-bool misses_script(const Reply& reply) { return reply.is<Error>() && reply.as<Error>()->code() == "NOSCRIPT"; }
+bool misses_script(const Reply& reply) {
+  return reply.is<Error>() && reply.as<Error>()->code() == "NOSCRIPT";
+}
 
-// The digests that a call asks the cache for, if its reply and the model's disagree on whether they are there.
+// The digests that a call asks the cache for, if its reply and the model's disagree on whether they are
+// there.
 Args disputed_digests(const Inquiry& inquiry, std::size_t at) {
   const Call& call = inquiry.culprit.calls[at];
   if (call.reply == nullptr || call.spec == nullptr) return {};
@@ -20,12 +23,14 @@ Args disputed_digests(const Inquiry& inquiry, std::size_t at) {
   }
   const Args sent = inquiry.outline[call.origin].command.args();
   if (call.is("SCRIPT EXISTS")) return equivalent(*call.reply, *right) ? Args{} : sent.subspan(2);
-  const bool disputed = to_upper(sent[0]).starts_with("EVALSHA") && misses_script(*call.reply) != misses_script(*right);
+  const bool disputed =
+      to_upper(sent[0]).starts_with("EVALSHA") && misses_script(*call.reply) != misses_script(*right);
   return disputed ? sent.subspan(1, 1) : Args{};
 }
 
 bool caches_one_of(const Outline& outline, const Call& call, Args digests) {
-  const bool sends_source = (call.is("EVAL") || call.is("EVAL_RO")) && call.command == outline[call.origin].command;
+  const bool sends_source =
+      (call.is("EVAL") || call.is("EVAL_RO")) && call.command == outline[call.origin].command;
   if (!sends_source && !call.is("SCRIPT LOAD")) return false;
   return std::ranges::count(digests, sha1_hex(call.command[sends_source ? 1 : 2]), to_lower) > 0;
 }
@@ -43,7 +48,8 @@ Theory blame_script_cache(Inquiry& inquiry) {
       for (std::size_t call = 0; request.ran() && call < calls; ++call) {
         const bool caches = caches_one_of(inquiry.outline, request.calls[call], digests);
         if (!caches && !request.calls[call].is("SCRIPT FLUSH")) continue;
-        cause = inquiry.words.call(request, call) + (caches ? " had cached the script" : " had emptied the cache");
+        cause = inquiry.words.call(request, call) +
+                (caches ? " had cached the script" : " had emptied the cache");
         finding.evidence = {request.index, request.calls[call].origin};
       }
     };

@@ -28,7 +28,8 @@ std::vector<Use> Vigil::writes(std::span<const KeyName> written, const Wanted& i
   std::vector<Use> found;
   for (const Step& step : steps) {
     for (const Effect& effect : step.effects) {
-      const bool concerned = effect.touched && step.request.index != exec.index && std::ranges::count(written, effect.key) > 0;
+      const bool concerned =
+          effect.touched && step.request.index != exec.index && std::ranges::count(written, effect.key) > 0;
       if (concerned && is_wanted({&step, &effect})) found.push_back({&step, &effect});
     }
   }

@@ -31,7 +31,8 @@ std::string what_redis_does(const Inquiry& inquiry) {
 std::string first_difference(const Inquiry& inquiry) {
   const Bulk* got_text = inquiry.observed().as<Bulk>();
   const Bulk* right_text = inquiry.expected().as<Bulk>();
-  if (got_text != nullptr && right_text != nullptr && inquiry.words.reply(*got_text) == inquiry.words.reply(*right_text)) {
+  if (got_text != nullptr && right_text != nullptr &&
+      inquiry.words.reply(*got_text) == inquiry.words.reply(*right_text)) {
     const auto differing = std::ranges::mismatch(got_text->bytes, right_text->bytes).in1;
     return fmt::format(" They first differ at offset {}.", differing - got_text->bytes.begin());
   }

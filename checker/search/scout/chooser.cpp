@@ -183,7 +183,8 @@ bool Chooser::is_plausible(const Rival& rival) {
     if (step(rival.operation).successor_count > 0) return true;
     if (problem_.footprint(rival.operation).accesses.size() == 1) return false;
   }
-  return steps_.step_on(rival.operation, rival.cell, path_.value(rival.cell)).kind != CellStep::Kind::impossible;
+  return steps_.step_on(rival.operation, rival.cell, path_.value(rival.cell)).kind !=
+         CellStep::Kind::impossible;
 }
 
 Outcome Chooser::step(OperationId operation) {
@@ -204,8 +205,8 @@ void Chooser::ban(Placement placement, CellSet obstacles) {
   const bool left_out = placement.successor == Path::left_out;
   if (earlier.must_place || ban_in_force(operation, footprint) != nullptr) obstacles |= earlier.obstacles;
   bans_.push_back({operation, ban_of_[operation], left_out ? 0 : placement.successor + 1,
-                   left_out || earlier.must_place, obstacles,
-                   path_.traffic(footprint, obstacles), path_.length()});
+                   left_out || earlier.must_place, obstacles, path_.traffic(footprint, obstacles),
+                   path_.length()});
   ban_of_[operation] = static_cast<std::uint32_t>(bans_.size() - 1);
 }
 
