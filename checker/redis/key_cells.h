@@ -19,7 +19,7 @@ class KeyCells {
   KeyCells() = default;
   // It goes on from where `first` stands, which must outlive it and change no more.
   explicit KeyCells(const KeyCells* first) : keys_(first->keys_), cells_(first->cells_) {}
-  KeyCells(KeyCells&&) = default;
+  KeyCells(KeyCells&&) noexcept = default;
   KeyCells& operator=(KeyCells&&) = delete;
   ~KeyCells() = default;
 

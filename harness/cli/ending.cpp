@@ -51,10 +51,11 @@ bool tells_of_failures(const std::string& summary) {
 std::string keep_earlier_failures(const std::string& folder) {
   if (!std::filesystem::exists(folder + "/summary.json") || !tells_of_failures(folder + "/summary.json"))
     return {};
+  const std::string earlier = folder + "/earlier";
   std::string copy;
   for (const std::string name : {"/summary.json", "/report.html"}) {
     if (std::filesystem::exists(folder + name))
-      copy = write_new_file(folder + "/earlier" + name, read_whole_file(folder + name));
+      copy = write_new_file(earlier + name, read_whole_file(folder + name));
   }
   return copy;
 }

@@ -84,7 +84,8 @@ TEST_F(InputFiles, GiveOneVerdictHoweverTheyAreSaved) {
     const std::string from_windows = "\xEF\xBB\xBF" + boost::replace_all_copy(clean, "\n", "\r\n");
     const std::string spaced = "\n \n" + boost::replace_all_copy(clean, "\n", " \t\n\n");
     for (const std::string& text : {clean, from_windows, spaced, loose}) {
-      SCOPED_TRACE(command + '\n' + text);
+      SCOPED_TRACE(command);
+      SCOPED_TRACE(text);
       shell.folder().write("my file", text);
       EXPECT_ENDED(shell(command + " 'my file' --json"), code, verdict);
     }
