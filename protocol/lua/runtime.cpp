@@ -217,7 +217,9 @@ bool Runtime::may_grow(std::size_t bytes) {
   }
   if (memory_bytes_ + bytes <= memory_bytes_max_ || overdraft_) return true;
   if (!stop_) stop_ = limit_reached(memory_limit_text(limits_));
-  return false;
+  // The next hook ends the run. A finalizer that was refused its stack now would leak what it holds.
+  constexpr std::size_t grace_bytes = std::size_t{1} << 16U;
+  return memory_bytes_ + bytes <= memory_bytes_max_ + grace_bytes;
 }
 
 void* Runtime::allocate(std::size_t bytes) {
