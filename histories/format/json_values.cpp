@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
-#include "histories/format/line_parser.h"
+#include "histories/format/bad_line.h"
 #include "protocol/text.h"
 
 namespace redlin::json {

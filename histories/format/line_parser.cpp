@@ -8,6 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "histories/encoding.h"
 #include "histories/format/json_values.h"
 #include "histories/format/words.h"
 #include "histories/history_file.h"
@@ -57,8 +58,7 @@ class OperationFields {
 };
 
 std::string describe_json_error(simdjson::error_code error, std::string_view line) {
-  if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))
-    return "the file is UTF-16; save it as UTF-8";
+  if (is_utf16(line)) return std::string(utf16_refusal);
   if (line.starts_with("\x1F\x8B")) return "the file is compressed; unpack it first";
   if (line.find("}\r{") != std::string_view::npos)
     return "lines end in CR alone; save the file with LF or CRLF";

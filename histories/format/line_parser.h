@@ -4,21 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "histories/format/bad_line.h"
 #include "histories/history.h"
 
 namespace redlin {
-
-// The line is malformed. what() gives the cause, without file or line.
-class BadLine : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct HeaderLine {
   Header header;

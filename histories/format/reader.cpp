@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "histories/encoding.h"
 #include "histories/format/assembler.h"
 #include "histories/format/line_parser.h"
 #include "histories/history_file.h"
@@ -47,7 +48,7 @@ struct Block {
 
 std::string_view without_blanks(std::string_view line) {
   // Joining files can leave a byte-order mark on any line.
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  if (line.starts_with(utf8_byte_order_mark)) line.remove_prefix(utf8_byte_order_mark.size());
   const auto last = line.find_last_not_of(" \t\r\x1A");
   return line.substr(0, last + 1);
 }
