@@ -1,10 +1,10 @@
+// Judges each part of a history with the quickest search that suits it, and joins the verdicts.
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
-#include "checker/api/allowance.h"
-#include "checker/api/one_object.h"
 #include "checker/api/parts.h"
+#include "checker/search/allowance.h"
+#include "checker/search/dive/one_object.h"
 
 namespace redlin::checker::detail {
 namespace {
@@ -52,6 +52,10 @@ Verdict judge_part(const Subject& subject, const Outline& part, const Options& o
   const auto* suspected = quick ? std::get_if<Violation>(&*quick) : nullptr;
   if (suspected != nullptr && std::holds_alternative<Undecided>(verdict))
     return Violation{suspected->culprit, {}};
+  // The order of one cell alone may start in the middle of the history, where the model cannot replay it.
+  auto* violation = std::get_if<Violation>(&verdict);
+  if (violation != nullptr && violation->on_one_cell && !holds(subject, part, verdict))
+    violation->prefix.clear();
   return verdict;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "checker/api/allowance.h"
+#include "checker/search/allowance.h"
 #include "checker/search/schedule.h"
 
 namespace redlin::checker::detail {

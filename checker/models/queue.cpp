@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "checker/api/one_object.h"
 #include "checker/models/lookahead.h"
+#include "checker/search/dive/one_object.h"
 #include "redlin/detail/shortcuts.h"
 #include "redlin/detail/values.h"
 #include "redlin/value_pool.h"

@@ -1,9 +1,9 @@
 // Where a value has one writer, whoever saw it names that write. Values that nobody can have seen are all
 // alike.
 
-#include "checker/api/one_object.h"
 #include "checker/models/fixed_problem.h"
 #include "checker/models/lookahead.h"
+#include "checker/search/dive/one_object.h"
 #include "redlin/detail/shortcuts.h"
 
 namespace redlin::checker::detail {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <string_view>
 
-#include "checker/api/one_object.h"
 #include "checker/models/fixed_problem.h"
 #include "checker/models/lookahead.h"
 #include "checker/models/text_roles.h"
+#include "checker/search/dive/one_object.h"
 #include "redlin/value_pool.h"
 
 namespace redlin::checker::detail {

@@ -135,8 +135,8 @@ class RoleFinder {
   std::span<const Span> spans_;
   Vocabulary puts_;
   Vocabulary appends_;
-  std::map<std::int64_t, std::int64_t>
-      last_put_calls_;  // The latest call among the puts that returned by then.
+  // By time, the latest call among the puts that returned by then.
+  std::map<std::int64_t, std::int64_t> last_put_calls_;
   bool has_empty_put_ = false;
   std::vector<AppendRole> roles_;
   std::vector<Source> sources_;

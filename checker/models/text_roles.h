@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "checker/api/sources.h"
+#include "checker/search/dive/sources.h"
 #include "redlin/models/kv.h"
 
 namespace redlin::checker::detail {

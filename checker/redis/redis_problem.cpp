@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checker/redis/prefetch.h"
+#include "checker/search/budget.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -91,9 +92,7 @@ void RedisProblem::step_of_client(checker::OperationId id, checker::Cells& state
   model::Choices choices;
   std::size_t paths = 0;
   for (bool more = true; more; more = choices.next()) {
-    if (paths > 0 && std::chrono::steady_clock::now() > evidence_.give_up_at) {
-      throw checker::GiveUp{"the search ran out of time"};
-    }
+    if (paths > 0 && std::chrono::steady_clock::now() > evidence_.give_up_at) checker::give_up_out_of_time();
     if (++paths > paths_max) return note_gap(id, "it can go too many ways to try them all");
     try {
       follow_path(id, state, choices);

@@ -75,8 +75,8 @@ class RedisProblem final : public checker::Problem {
   std::uint32_t prefetched_ = 0;  // An index into the folded steps.
   std::optional<std::string> gap_;
   boost::unordered_flat_map<checker::OperationId, std::vector<Share>> shares_;  // Of recent operations.
-  std::set<checker::OperationId>
-      waited_;  // Attempts that found nothing when last run, which was in the replay.
+  // Attempts that found nothing when last run, which was in the replay.
+  std::set<checker::OperationId> waited_;
 };
 
 }  // namespace redlin

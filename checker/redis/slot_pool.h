@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "checker/search/budget.h"
 #include "model/slot.h"
 #include "redlin/value_pool.h"
 
@@ -20,7 +21,7 @@ class SlotPool {
     const auto count = slots_.size();
     const auto id = slots_.intern(std::move(slot));
     if (slots_.size() > count) bytes_ += bytes_of(slots_[id]);
-    if (bytes_ > bytes_max_) throw checker::GiveUp{"the search ran out of memory"};
+    if (bytes_ > bytes_max_) checker::give_up_out_of_memory();
     return id;
   }
 

@@ -8,6 +8,9 @@
 
 namespace redlin::checker {
 
+[[noreturn]] inline void give_up_out_of_memory() { throw GiveUp{"the search ran out of memory"}; }
+[[noreturn]] inline void give_up_out_of_time() { throw GiveUp{"the search ran out of time"}; }
+
 class Budget {
  public:
   explicit Budget(const Options& options) : options_(options), start_(std::chrono::steady_clock::now()) {}
@@ -22,8 +25,8 @@ class Budget {
     if (options_.cancel != nullptr && options_.cancel->load(std::memory_order_relaxed)) {
       throw GiveUp{"the search was cancelled"};
     }
-    if (bytes > options_.memory_bytes) throw GiveUp{"the search ran out of memory"};
-    if (std::chrono::steady_clock::now() - start_ > options_.time) throw GiveUp{"the search ran out of time"};
+    if (bytes > options_.memory_bytes) give_up_out_of_memory();
+    if (std::chrono::steady_clock::now() - start_ > options_.time) give_up_out_of_time();
   }
 
  private:

@@ -68,7 +68,8 @@ void Doubts::choose_any() {
   }
 }
 
-void Doubts::add_values_from(Variable first, std::vector<std::uint32_t>& values) const {
+std::vector<std::uint32_t> Doubts::values_from(Variable first) const {
+  std::vector<std::uint32_t> values;
   for (auto variable = first; variable < entries_.size(); ++variable)
     values.push_back(entries_[variable].value);
   for (const auto& group : groups_) {
@@ -78,6 +79,7 @@ void Doubts::add_values_from(Variable first, std::vector<std::uint32_t>& values)
         values.push_back(group.values[at]);
     }
   }
+  return values;
 }
 
 }  // namespace redlin::checker

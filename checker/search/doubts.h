@@ -24,7 +24,7 @@ class Doubts {
   };
 
   // The values of the variables from `first` on, in any configuration.
-  void add_values_from(Variable first, std::vector<std::uint32_t>& values) const;
+  [[nodiscard]] std::vector<std::uint32_t> values_from(Variable first) const;
 
   Entry operator[](Variable variable) const {
     return variable < entries_.size() ? entries_[variable] : Entry{};

@@ -134,7 +134,6 @@ void Extension::make(RowId parent, const Move& move, std::uint32_t successor, st
   const bool finishes = move.operation == target_;
   const auto id = frontier_.draft(parent, {move.operation, successor});
   frontier_[id].finished = finishes;
-  frontier_[id].skipped_optional = move.skips_optional;
   for (const auto& write : state_.steps.writes(move.outcome, successor))
     frontier_.set(state_.first_cell + write.cell, write.value);
   frontier_.set(span.client, state_.rules.arriving_at(span.client, schedule_.position(move.operation) + 1));
@@ -160,7 +159,8 @@ void Extension::hide_writes(RowId row, const Move& move, std::span<const Move> m
   }
 }
 
-// Whether the way to this row placed an operation that could as well come after the target.
+// Whether the way to this row placed an operation that could as well come after the target. Hiding a write
+// that is needed is no reason to stay: another row places that write in the open.
 bool Extension::placed_too_early(RowId row) {
   needed_.assign(1, target_);
   for (; frontier_[row].parent != Frontier::no_parent; row = frontier_[row].parent) {
@@ -171,8 +171,6 @@ bool Extension::placed_too_early(RowId row) {
              conflict(footprint, problem_.footprint(later));
     };
     if (std::any_of(needed_.rbegin(), needed_.rend(), follows)) {
-      // Its predecessor hides behind one of the earlier steps, which is then needed too.
-      if (frontier_[row].skipped_optional) return false;
       needed_.push_back(operation);
       // A hidden write comes before it, and so does all that its client sent earlier.
       std::ranges::copy(frontier_.hidden_by(row), std::back_inserter(needed_));

@@ -11,6 +11,8 @@ namespace redlin::checker {
 
 // What the sweep shares with its extensions.
 struct SweepState {
+  static constexpr std::size_t cached_steps_max = 1U << 15U;
+
   Problem& problem;
   const Schedule& schedule;
   Budget& budget;
@@ -20,7 +22,7 @@ struct SweepState {
   Window window{problem, schedule};
   Trail trail{};
   Doubts doubts{trail, reductions.factoring};
-  StepCache steps{problem, schedule.size()};
+  StepCache steps{problem, schedule.size(), cached_steps_max};
 };
 
 class Extension {

@@ -24,8 +24,7 @@ class Frontier {
     Placement placement;           // What led here from the parent.
     std::uint32_t first_hidden = 0;
     std::uint32_t hidden_count = 0;
-    bool skipped_optional = false;  // The placement counted its optional predecessor as placed.
-    bool finished = false;          // It needs no further extending.
+    bool finished = false;  // It needs no further extending.
     bool covered = false;
     std::uint64_t cell_hash = 0;
     std::uint64_t progress_hash = 0;

@@ -34,8 +34,7 @@ class Pending {
     bool stands_for_more = false;
   };
 
-  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would look at all of
-  // it.
+  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would walk all of it.
   void add(const Footprint& footprint, Use use, bool folded) {
     for_each_list(footprint, [&](std::vector<Use>& uses, const Access& access) {
       use.access = access;

@@ -77,8 +77,7 @@ std::uint32_t& ProductFinder::index_slot(std::uint64_t hash, Equal equal) {
 }
 
 // In a product, any row's difference from the first row can be applied one factor at a time, and gives a row
-// each time. So the smallest differences mark out the factors, and one that cannot be taken apart merges
-// them.
+// each time. So the smallest differences mark out the factors, and one that will not come apart merges them.
 void ProductFinder::guess_factors(const Table& table) {
   differences_.clear();
   hashes_.resize(table.height());

@@ -6,9 +6,9 @@
 
 namespace redlin::checker {
 
-Projections::Projections(Problem& problem, const Schedule& schedule, Budget& budget,
+Projections::Projections(const Problem& problem, const Schedule& schedule, Budget& budget,
                          const Reductions& reductions)
-    : problem_(problem), schedule_(schedule), budget_(budget), reductions_(reductions) {
+    : schedule_(schedule), budget_(budget), reductions_(reductions) {
   for (const auto operation : schedule.by_call()) {
     const auto footprint = problem.footprint(operation);
     if (footprint.everything && !footprint.eager) {
@@ -19,11 +19,14 @@ Projections::Projections(Problem& problem, const Schedule& schedule, Budget& bud
       if (access.cell >= by_cell_.size()) by_cell_.resize(access.cell + 1);
       by_cell_[access.cell].push_back(operation);
     }
+    if (!footprint.everything && footprint.accesses.empty() && !schedule.span(operation).lost)
+      without_cells_.push_back(operation);
   }
+  std::ranges::sort(without_cells_, [&](auto left, auto right) { return schedule.ends_before(left, right); });
 }
 
-std::optional<Violation> Projections::refute_near(Cell cell, std::int64_t time, std::size_t reach,
-                                                  std::span<const ValueId> held) {
+std::optional<Violation> Projections::refute_near(Problem& problem, Cell cell, std::int64_t time,
+                                                  std::size_t reach, std::span<const ValueId> held) {
   if (cell >= by_cell_.size()) return std::nullopt;
   const auto call_of = [&](OperationId operation) { return schedule_.span(operation).call; };
   const auto& operations = by_cell_[cell];
@@ -32,33 +35,32 @@ std::optional<Violation> Projections::refute_near(Cell cell, std::int64_t time, 
   Stretch stretch;
   if (middle > reach) stretch.from = call_of(operations[middle - reach]);
   if (middle + reach < operations.size()) stretch.to = call_of(operations[middle + reach]);
-  return refute(cell, stretch, held);
+  return refute(problem, cell, stretch, held);
 }
 
-std::optional<Violation> Projections::refute_without_cells() {
+std::optional<Violation> Projections::refute_without_cells(Problem& problem) {
   Successors successors;
-  for (const auto operation : schedule_.by_end()) {
-    const auto footprint = problem_.footprint(operation);
-    if (footprint.everything || !footprint.accesses.empty() || schedule_.span(operation).lost) continue;
+  for (; !without_cells_.empty(); without_cells_.pop_front()) {
+    const auto operation = without_cells_.front();
     bool looked = false;
     const auto look = [&](Cell /*cell*/) {
       looked = true;
       return ValueId{0};
     };
-    problem_.take_gap();
-    if (successors.add(problem_, operation, look) == 0 && !looked && !problem_.take_gap())
+    problem.take_gap();
+    if (successors.add(problem, operation, look) == 0 && !looked && !problem.take_gap())
       return Violation{.culprit = operation, .on_one_cell = true};
   }
   return std::nullopt;
 }
 
-std::optional<Violation> Projections::refute_any() {
-  auto earliest = refute_without_cells();
+std::optional<Violation> Projections::refute_any(Problem& problem) {
+  auto earliest = refute_without_cells(problem);
   // Each projection holds all that may change any cell, which could otherwise take quadratic time.
   constexpr std::size_t copies_each_max = 8;
   if (everywhere_.size() * by_cell_.size() > copies_each_max * schedule_.size()) return earliest;
   for (Cell cell = 0; cell < by_cell_.size(); ++cell) {
-    auto refutation = refute(cell, {.to = earliest ? schedule_.span(earliest->culprit).end : never},
+    auto refutation = refute(problem, cell, {.to = earliest ? schedule_.span(earliest->culprit).end : never},
                              earliest ? std::span(earliest->state) : std::span<ValueId>());
     if (refutation && (!earliest || schedule_.ends_before(refutation->culprit, earliest->culprit)))
       earliest = std::move(refutation);
@@ -66,7 +68,8 @@ std::optional<Violation> Projections::refute_any() {
   return earliest;
 }
 
-std::optional<Violation> Projections::refute(Cell cell, Stretch stretch, std::span<const ValueId> held) {
+std::optional<Violation> Projections::refute(Problem& problem, Cell cell, Stretch stretch,
+                                             std::span<const ValueId> held) {
   std::vector<OperationId> operations;
   for (const auto* source : {&by_cell_[cell], &everywhere_}) {
     for (const auto operation : *source) {
@@ -76,7 +79,7 @@ std::optional<Violation> Projections::refute(Cell cell, Stretch stretch, std::sp
     }
   }
   std::ranges::sort(operations);
-  OneCell projection(problem_, schedule_, {cell, std::move(operations), stretch.from, stretch.to}, held);
+  OneCell projection(problem, schedule_, {cell, std::move(operations), stretch.from, stretch.to}, held);
   const Schedule schedule(projection.spans());
   try {
     const auto finding = sweep(projection, schedule, budget_, reductions_, modest_effort);

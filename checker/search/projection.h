@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <optional>
 #include <span>
@@ -16,32 +17,33 @@
 
 namespace redlin::checker {
 
+// Each method is given the problem or a twin of it, whose values a violation's state then names.
 class Projections {
  public:
-  Projections(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions);
+  Projections(const Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions);
 
-  // Looks at `reach` operations on the cell either side of a time. `held` are values that the caller needs
-  // kept.
-  std::optional<Violation> refute_near(Cell cell, std::int64_t time, std::size_t reach,
+  // Looks at `reach` operations on the cell either side of a time. The values `held` are kept.
+  std::optional<Violation> refute_near(Problem& problem, Cell cell, std::int64_t time, std::size_t reach,
                                        std::span<const ValueId> held);
   // The first operation that touches no cell and still does not fit.
-  std::optional<Violation> refute_without_cells();
+  std::optional<Violation> refute_without_cells(Problem& problem);
   // The violation that shows earliest on any one cell.
-  std::optional<Violation> refute_any();
+  std::optional<Violation> refute_any(Problem& problem);
 
  private:
   struct Stretch {
     std::int64_t from = std::numeric_limits<std::int64_t>::min();
     std::int64_t to = never;
   };
-  std::optional<Violation> refute(Cell cell, Stretch stretch, std::span<const ValueId> held);
+  std::optional<Violation> refute(Problem& problem, Cell cell, Stretch stretch,
+                                  std::span<const ValueId> held);
 
-  Problem& problem_;
   const Schedule& schedule_;
   Budget& budget_;
   const Reductions& reductions_;
   std::vector<std::vector<OperationId>> by_cell_;  // Each by call.
   std::vector<OperationId> everywhere_;            // Those that may change any cell.
+  std::deque<OperationId> without_cells_;          // The answered ones that are not yet known to fit, by end.
 };
 
 }  // namespace redlin::checker

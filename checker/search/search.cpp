@@ -43,21 +43,34 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
-    // A lost operation nearly always takes effect at once or never, and hundreds of old ones would be in the
-    // way.
-    std::optional<Schedule> hasty;
-    if (schedule_.size() - schedule_.by_end().size() > endless_count_max)
-      hasty = schedule_.with_lost_ending_after(lost_lifetime);
+    const auto hasty = hasty_schedule();
     if (auto verdict = scout(hasty ? *hasty : schedule_, 0)) return std::move(*verdict);
     auto verdict = sweep_with(modest_effort);
     if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
-    if (auto scouted = verdict || !hasty ? std::nullopt : scout(*hasty, zeal_max)) return std::move(*scouted);
-    if (auto scouted = verdict ? std::nullopt : scout(schedule_, zeal_max)) return std::move(*scouted);
+    // A sweep that finished has tried every order that the scout could.
+    if (!verdict) {
+      auto scouted = hasty ? scout(*hasty, zeal_max) : std::nullopt;
+      if (!scouted) scouted = scout(schedule_, zeal_max);
+      if (scouted) return std::move(*scouted);
+    }
     if (auto refutation = refute_any_cell()) return std::move(*refutation);
     return verdict ? std::move(*verdict) : sweep_with(any_effort).value();
   }
 
  private:
+  // A lost operation nearly always takes effect at once or never, and hundreds of old ones would be in the
+  // way.
+  [[nodiscard]] std::optional<Schedule> hasty_schedule() const {
+    if (schedule_.size() - schedule_.by_end().size() <= endless_count_max) return std::nullopt;
+    return schedule_.with_lost_ending_after(lost_lifetime);
+  }
+
+  // An easy pass never needs them.
+  Projections& projections() {
+    if (!projections_) projections_.emplace(problem_, schedule_, budget_, reductions_);
+    return *projections_;
+  }
+
   // A pass, or a violation on one cell together with an order of all that returned before it.
   std::optional<Verdict> scout(const Schedule& schedule, std::uint32_t zeal) {
     if (!reductions_.scout) return std::nullopt;
@@ -66,11 +79,8 @@ class FastSearch {
     Replay replay(problem_, schedule_, budget_);
     Scout scout(scouted, schedule, budget_, twin ? &replay : nullptr);
     if (nearby_) scout.stop_before(nearby_->culprit);
-    std::optional<Projections> projections;
     while (!scout.advance()) {
-      if (reductions_.projection && !projections)
-        projections.emplace(scouted, schedule_, budget_, reductions_);
-      if (projections && refute_near_snag(scout, *projections)) {
+      if (reductions_.projection && refute_near_snag(scout, scouted)) {
         scout.stop_before(nearby_->culprit);
       } else if (scout.zeal() < (nearby_ ? std::min(zeal, zeal_once_refuted) : zeal)) {
         scout.try_harder();
@@ -82,7 +92,7 @@ class FastSearch {
   }
 
   // True if that finds an earlier violation than the one known.
-  bool refute_near_snag(Scout& scout, Projections& projections) {
+  bool refute_near_snag(Scout& scout, Problem& scouted) {
     const std::size_t reach = std::size_t{64} << (2 * scout.zeal());
     bool found = false;
     const auto consider = [&](std::optional<Violation> refutation) {
@@ -92,14 +102,14 @@ class FastSearch {
     };
     const auto held = scout.release_values();
     for (const auto cell : scout.snag().cells)
-      consider(projections.refute_near(cell, scout.snag().time, reach, held));
-    if (!found) consider(projections.refute_without_cells());
+      consider(projections().refute_near(scouted, cell, scout.snag().time, reach, held));
+    if (!found) consider(projections().refute_without_cells(scouted));
     return found;
   }
 
   std::optional<Violation> refute_any_cell() {
     if (!reductions_.projection) return std::nullopt;
-    auto refutation = Projections(problem_, schedule_, budget_, reductions_).refute_any();
+    auto refutation = projections().refute_any(problem_);
     if (!nearby_ || (refutation && !schedule_.ends_before(nearby_->culprit, refutation->culprit)))
       return refutation;
     // Its values are long gone.
@@ -123,6 +133,7 @@ class FastSearch {
   const Reductions& reductions_;
   Budget budget_;
   const Schedule schedule_;
+  std::optional<Projections> projections_;
   std::optional<Violation> nearby_;  // Found on one cell, near where the scout stuck.
 };
 

@@ -24,7 +24,9 @@ struct Outcome {
 
 class StepCache {
  public:
-  StepCache(Problem& problem, std::size_t operation_count) : problem_(problem), roots_(operation_count) {}
+  // `size_max` is how many reads and successors tidy_up() lets it hold.
+  StepCache(Problem& problem, std::size_t operation_count, std::size_t size_max)
+      : problem_(problem), size_max_(size_max), roots_(operation_count) {}
 
   // `read` gives a cell's value. An outcome that will not be asked for again need not be remembered.
   template <class Read>
@@ -56,9 +58,18 @@ class StepCache {
     return std::span(reads_).subspan(outcome.first_read, outcome.read_count);
   }
 
-  [[nodiscard]] std::size_t size() const { return reads_.size() + successors_.size(); }
   [[nodiscard]] std::uint64_t bytes() const;
   void clear();
+
+  // Call often, while no outcome is in use. Now and then it drops the problem's values but those that `live`
+  // lists, and returns true: their numbers may then be handed out again.
+  template <class Live>
+  bool tidy_up(Live live) {
+    const bool collects = collector_.is_due();
+    if (collects || reads_.size() + successors_.size() > size_max_) clear();
+    if (collects) collector_.keep_only(live());
+    return collects;
+  }
 
  private:
   using NodeId = std::uint32_t;
@@ -91,6 +102,8 @@ class StepCache {
   void insert(OperationId operation, const Outcome& outcome);
 
   Problem& problem_;
+  std::size_t size_max_;
+  Collector collector_{problem_};
   std::vector<NodeId> roots_;
   std::vector<OperationId> rooted_;
   std::vector<Node> nodes_{Node{}};

@@ -19,7 +19,7 @@ namespace redlin::checker {
 struct Move {
   OperationId operation = 0;
   Outcome outcome;
-  bool skips_optional = false;
+  bool skips_optional = false;  // It counts its optional predecessor as placed.
 };
 
 class StubbornSet {

@@ -8,8 +8,6 @@
 namespace redlin::checker {
 namespace {
 
-constexpr std::size_t cached_steps_max = 1U << 15U;
-
 class Sweep {
  public:
   Sweep(Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions,
@@ -24,7 +22,7 @@ class Sweep {
     std::optional<OperationId> culprit;
     while (window_.ended_count() < schedule_.by_end().size() && !culprit) {
       state_.budget.spend([&] { return extension_.bytes(); });
-      collect_garbage();
+      steps_.tidy_up([&] { return doubts_.values_from(first_cell_); });
       const auto operation = schedule_.by_end()[window_.ended_count()];
       window_.advance_to(schedule_.span(operation).end);
       if (is_placed(operation) || place_alone(operation) || extension_.place(operation)) {
@@ -94,15 +92,6 @@ class Sweep {
     return true;
   }
 
-  void collect_garbage() {
-    const bool due = collector_.is_due();
-    if (due || steps_.size() > cached_steps_max) steps_.clear();
-    if (!due) return;
-    std::vector<ValueId> live;
-    doubts_.add_values_from(first_cell_, live);
-    collector_.keep_only(live);
-  }
-
   SweepState state_;
   Problem& problem_ = state_.problem;
   const Schedule& schedule_ = state_.schedule;
@@ -114,7 +103,6 @@ class Sweep {
   Doubts& doubts_ = state_.doubts;
   StepCache& steps_ = state_.steps;
   Extension extension_;
-  Collector collector_{problem_};
 };
 
 }  // namespace

@@ -13,8 +13,8 @@ namespace redlin::scenario {
 struct Chronicle {
   History history;
   Objection objection;  // Empty unless the path ends in a failure.
-  std::string
-      circumstances;  // The sentences that say where a client crashed or time passed, each after a space.
+  // The sentences that say where a client crashed or time passed, each after a space.
+  std::string circumstances;
   std::map<std::uint32_t, std::uint32_t> sharing_tasks;  // By line of the history: which task of its client.
 };
 

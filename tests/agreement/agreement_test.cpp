@@ -53,7 +53,8 @@ bool fails_on_some_key(const History& history, std::uint64_t seed) {
   const checker::Schedule schedule(problem.spans());
   checker::Projections projections(problem, schedule, budget, options.reductions);
   const auto time = history.operations[seed % history.operations.size()].call_ns;
-  return projections.refute_near(seed / 2 % 2, time, 1 + (seed % 5), {}) || projections.refute_any();
+  return projections.refute_near(problem, seed / 2 % 2, time, 1 + (seed % 5), {}) ||
+         projections.refute_any(problem);
 }
 
 void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
@@ -98,30 +99,6 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
 }
 
 TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 24'000, true); }
-
-// A long history is planned and replayed on two threads. Idle commands in the middle make these long.
-TEST(Agreement, ShortHistoriesAndTheSameMadeLong) {
-  constexpr std::int64_t idle_count = 8000;
-  for (std::uint64_t seed = 1; seed <= 150; ++seed) {
-    auto history = oracle::random_history(seed, {7, 32});
-    const auto expected = check_history(history);
-    const auto description = describe(seed, history, expected);
-    const auto middle = std::ssize(history.operations) / 2;
-    const Operation idle{.client = static_cast<std::uint32_t>(history.clients.size()),
-                         .command = {"EXISTS", "idle"},
-                         .reply = Integer{0}};
-    auto operation = history.operations.insert(history.operations.begin() + middle, idle_count, idle);
-    for (std::int64_t time = 0; time < idle_count; ++time, ++operation)
-      operation->call_ns = operation->return_ns = time;
-    const auto judgement = check_history(history);
-    ASSERT_EQ(passes(judgement), passes(expected)) << description;
-    if (const auto* failed = std::get_if<Failed>(&expected)) {
-      ASSERT_EQ(std::get<Failed>(judgement).culprit,
-                failed->culprit + (failed->culprit < middle ? 0 : idle_count))
-          << description;
-    }
-  }
-}
 
 TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 4'500, false); }
 

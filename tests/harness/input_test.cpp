@@ -21,8 +21,8 @@ std::string read_line(std::string_view reply) {
 struct FileKind {
   std::string command;  // The file's name follows it.
   std::string clean;
-  std::string
-      loose;  // With the other letter case, field order, numbers and extra fields that the kind allows.
+  // With the other letter case, field order, numbers and extra fields that the kind allows.
+  std::string loose;
   int code = 0;
   std::string verdict;
 };

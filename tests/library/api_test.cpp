@@ -217,6 +217,26 @@ TEST(Api, AHardPartDoesNotHideAViolationInAnother) {
   EXPECT_THAT(history, HasViolation(Shuffle{}, {.memory_bytes = 1'000'000}));
 }
 
+// The appends are too hard to order, so the violation is shown on a stretch cut from the middle of one key.
+TEST(Api, ExplainsAViolationThatFollowsAStretchTooHardToOrder) {
+  using models::Text;
+  History<models::Kv> history = {{0, {"a", Text::put("-")}, 0, "", 1}, {0, {"b", Text::get()}, 0, "", 1}};
+  const auto add = [&](int client, Text::Input input, const char* output, std::int64_t time) {
+    history.push_back({client, {"a", std::move(input)}, time, output, time});
+  };
+  for (int time = 2; time < 100; ++time) add(0, Text::get(), "-", time);
+  for (int client = 1; client <= 8; ++client) add(client, Text::append(std::to_string(client)), "", 100);
+  add(0, Text::get(), "-58273614", 101);
+  add(0, Text::put("x"), "", 102);
+  add(0, Text::get(), "y", 103);
+  const auto result = check(models::Kv{}, history);
+  EXPECT_EQ(std::get<Violation>(result.verdict).culprit, history.size() - 1);
+  EXPECT_THAT(explain(models::Kv{}, history, result),
+              AllOf(HasSubstr("too hard"), HasSubstr("get -> \"y\"")));
+  const auto page = draw(models::Kv{}, history, result);
+  EXPECT_THAT(page.sections.at(0).timeline.operations.back().allowed, ElementsAre());
+}
+
 TEST(Api, RecordsEventsAsOperations) {
   Recorder<Counter> recorder;
   const auto slow = recorder.call(1, 1);

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "redlin/gtest.h"
@@ -170,6 +171,40 @@ TYPED_TEST(ShippedModel, DecidesALongBusyHistoryInLittleMemory) {
   Dice dice(1, shape.values);
   EXPECT_THAT(simulation::simulate(TypeParam{}, shape, dice),
               IsLinearizable(TypeParam{}, {.memory_bytes = 20'000'000}));
+}
+
+using KeyedRegisters = models::PerKey<int, models::Register<int>>;
+
+// The same registers as one object, of which the checker cannot tell that it has keys.
+struct ThreeRegisters {
+  using State = std::array<models::Register<int>::State, 3>;
+  using Input = KeyedRegisters::Input;
+  using Output = KeyedRegisters::Output;
+  static State initial() { return {}; }
+  static Output step(State& registers, const Input& keyed) {
+    return models::Register<int>::step(registers.at(keyed.key), keyed.input);
+  }
+  friend Input pick(const ThreeRegisters& /*model*/, Dice& dice) {
+    return {dice.below(3), simulation::pick(models::Register<int>{}, dice)};
+  }
+};
+
+TEST(PerKeyModel, AgreesWithBruteForceOnAllKeysAtOnce) {
+  int violations = 0;
+  for (int seed = 0; seed < round_count(); ++seed) {
+    const auto history = borderline_history<ThreeRegisters>(seed, 10);
+    BruteForce<ThreeRegisters> brute(history);
+    const auto verdict = check(KeyedRegisters{}, history).verdict;
+    SCOPED_TRACE(listing<KeyedRegisters>(history));
+    if (const auto* violation = std::get_if<Violation>(&verdict)) {
+      ++violations;
+      ASSERT_FALSE(brute.explains_until(history[violation->culprit].end));
+      ASSERT_TRUE(brute.accepts(violation->prefix, history[violation->culprit].end - 1));
+    } else {
+      ASSERT_TRUE(brute.accepts(std::get<Linearizable>(verdict).witness, never));
+    }
+  }
+  EXPECT_GT(violations, round_count() / 20);
 }
 
 TEST(SetModel, FindsWhichOfManyLostAddsHappened) {

@@ -105,8 +105,7 @@ std::optional<Chooser::Choice> Chooser::wait_on(OperationId operation, const Foo
   return advance_any(first);
 }
 
-// The operation could be placed. But a read that fits now may not fit after it, and the hunch may put others
-// first.
+// The operation could be placed, but a read that fits now may not after it, or the hunch may prefer another.
 std::optional<Chooser::Choice> Chooser::better_first(OperationId operation, const Footprint& footprint) {
   const auto first = rivals_.size();
   for (const auto& access : footprint.accesses) add_rivals(operation, access);
@@ -219,8 +218,7 @@ void Chooser::lift_bans() {
   for (; bans_.size() > 1; bans_.pop_back()) ban_of_[bans_.back().operation] = 0;
 }
 
-// Foresight costs less than dead ends do where those are frequent, so a cell that soon blocks again gets
-// more.
+// Foresight costs less than frequent dead ends do, so a cell that soon blocks again gets more of it.
 void Chooser::be_careful(Cell cell, std::size_t length) {
   if (cell >= care_.size()) return;
   auto& [until, spell] = care_[cell];

@@ -28,9 +28,9 @@ class Path {
 
   Path(const Problem& problem, const Schedule& schedule);
 
+  [[nodiscard]] bool is_complete() const { return due_index_ == schedule_.by_end().size(); }
   // The operation to end first of those that are neither placed nor left out. Only what was called by then
   // can be placed next.
-  [[nodiscard]] bool is_complete() const { return due_index_ == schedule_.by_end().size(); }
   [[nodiscard]] std::uint32_t due_index() const { return due_index_; }
   [[nodiscard]] OperationId due() const { return schedule_.by_end()[due_index_]; }
   [[nodiscard]] std::int64_t now() const { return now_; }

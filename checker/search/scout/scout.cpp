@@ -11,12 +11,17 @@ constexpr std::size_t reach_max = 8192;
 // How much work may bring no headway, at the least zeal. Each step up in zeal makes it four times as much.
 constexpr std::uint64_t patience_max = 10'000;
 constexpr std::uint64_t patience_for_each_operation = 16;
-constexpr std::size_t remembered_steps_max = 1U << 13U;
+constexpr std::size_t cached_steps_max = 1U << 13U;
 
 }  // namespace
 
 Scout::Scout(Problem& problem, const Schedule& schedule, Budget& budget, Replay* replay)
-    : problem_(problem), schedule_(schedule), budget_(budget), replay_(replay), reach_(first_reach) {}
+    : problem_(problem),
+      schedule_(schedule),
+      budget_(budget),
+      replay_(replay),
+      steps_(problem, schedule.size(), cached_steps_max),
+      reach_(first_reach) {}
 
 bool Scout::advance() {
   while (!descend()) {
@@ -54,11 +59,17 @@ bool Scout::descend() {
       make(*choice);
       continue;
     }
-    if (path_.due_index() == furthest_ && std::exchange(snag_is_stale_, false))
-      snag_ = {path_.now(), chooser_.blocked_cells()};
+    if (path_.due_index() == furthest_ && std::exchange(snag_is_stale_, false)) note_snag();
     if (work() - patience_from_ > patience << (2 * zeal_) || !jump_back()) return false;
   }
   return true;
+}
+
+void Scout::note_snag() {
+  snag_.time = path_.now();
+  snag_.cells = chooser_.blocked_cells();
+  std::ranges::sort(snag_.cells);
+  snag_.cells.erase(std::ranges::unique(snag_.cells).begin(), snag_.cells.end());
 }
 
 void Scout::make(const Chooser::Choice& choice) {
@@ -112,11 +123,7 @@ void Scout::tidy_up() {
     path_.fix_all_but(reach_);
     if (replay_ != nullptr) replay_->start_on(path_.fixed_order());
   }
-  const bool due = collector_.is_due();
-  if (due || steps_.size() > remembered_steps_max) steps_.clear();
-  if (!due) return;
-  collector_.keep_only(path_.live_values());
-  foresight_.forget();
+  if (steps_.tidy_up([&] { return path_.live_values(); })) foresight_.forget();
 }
 
 }  // namespace redlin::checker

@@ -16,8 +16,7 @@ class Scout {
 
   // True once all is placed. False when it has long made no headway.
   bool advance();
-  // After advance() has failed: the next goes further back, with more patience. Headway sets the zeal back to
-  // 0.
+  // After advance() has failed: the next goes further back, with more patience. Headway resets the zeal.
   void try_harder();
   [[nodiscard]] std::uint32_t zeal() const { return zeal_; }
 
@@ -31,12 +30,13 @@ class Scout {
   // The first dead end on the furthest path.
   struct Snag {
     std::int64_t time = 0;
-    std::vector<Cell> cells;
+    std::vector<Cell> cells;  // Each once.
   };
   [[nodiscard]] const Snag& snag() const { return snag_; }
 
  private:
   bool descend();
+  void note_snag();
   void regroup();
   void make(const Chooser::Choice& choice);
   bool jump_back();
@@ -48,8 +48,7 @@ class Scout {
   const Schedule& schedule_;
   Budget& budget_;
   Replay* replay_;
-  StepCache steps_{problem_, schedule_.size()};
-  Collector collector_{problem_};
+  StepCache steps_;
   Path path_{problem_, schedule_};
   Hunch hunch_{schedule_};
   Foresight foresight_{problem_, schedule_, path_, hunch_, steps_};

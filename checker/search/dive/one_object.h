@@ -6,7 +6,7 @@
 
 #include <functional>
 
-#include "checker/api/sources.h"
+#include "checker/search/dive/sources.h"
 #include "checker/search/searches.h"
 
 namespace redlin::checker::detail {

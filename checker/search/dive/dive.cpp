@@ -1,17 +1,14 @@
-// A complete depth-first search of one cell. It places an operation only on the way to the next that ends,
-// and:
+// A complete depth-first search of one cell. It places operations only on the way to the next that ends, and:
 //  - places an eager operation as soon as it fits;
 //  - of open operations that are alike, tries only the one that ends first;
-//  - lets an overwrite hide behind any other that was placed while it was open, and so never tries two in a
-//  row;
+//  - lets an overwrite hide behind any other that was placed while it was open, so never tries two in a row;
 //  - never leaves a state that an unplaced operation is known to have seen;
 //  - drops a configuration if it has seen the same one with no more lost operations used up.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <numeric>
 
-#include "checker/api/one_object.h"
-#include "checker/api/placements.h"
+#include "checker/search/dive/one_object.h"
+#include "checker/search/dive/placements.h"
 
 namespace redlin::checker::detail {
 namespace {
@@ -313,8 +310,8 @@ class Dive {
   std::vector<OperationId> kinds_tried_;
   std::vector<std::vector<OperationId>> used_{1};  // Sorted sets of the endless operations placed.
   std::uint64_t used_bytes_ = 0;
-  boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>>
-      seen_;  // The first in a list of visits.
+  // By Placements::key(), the first in a list of visits.
+  boost::unordered_flat_map<std::string, std::uint32_t, std::hash<std::string>> seen_;
   std::vector<Visit> visits_;
   std::vector<Placements::Entry> furthest_;
   std::uint32_t furthest_moment_ = 0;

@@ -1,4 +1,4 @@
-#include "checker/api/sources.h"
+#include "checker/search/dive/sources.h"
 
 #include <algorithm>
 #include <limits>

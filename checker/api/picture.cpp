@@ -1,121 +1,18 @@
-// A result as text, and as a page.
-
+// A result as a page with one timeline.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 #include <unordered_map>
 
+#include "checker/api/explanation.h"
 #include "checker/api/parts.h"
 
 namespace redlin::checker::detail {
 namespace {
 
-constexpr std::size_t line_width_max = 100;
 constexpr std::size_t hover_width_max = 400;
-constexpr std::size_t listed_max = 5;
 constexpr std::size_t evidence_max = 3;  // Of each kind, as each may take a column.
-
-// Cuts a long text down to the stretch around `focus`.
-std::string clip(const std::string& text, std::size_t width, std::size_t focus = 0) {
-  if (text.size() <= width) return text;
-  const auto from = std::min(focus - std::min(focus, width / 2), text.size() - width);
-  return (from > 0 ? "..." : "") + text.substr(from, width) + (from + width < text.size() ? "..." : "");
-}
-
-std::size_t first_difference(const std::string& left, const std::string& right) {
-  return std::mismatch(left.begin(), left.end(), right.begin(), right.end()).first - left.begin();
-}
-
-std::string for_terminal(const std::string& text, std::size_t focus = 0) {
-  std::string shown;
-  for (const unsigned char byte : clip(text, line_width_max, focus)) {
-    shown +=
-        byte >= ' ' && byte <= '~' ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
-  }
-  return shown;
-}
-
-std::string one_line(const Subject& subject, OperationId id, std::size_t reply_focus = 0) {
-  const auto client = subject.client(id);
-  auto line = client ? fmt::format("client {}: ", *client) : "";
-  line += for_terminal(subject.describe_input(id));
-  if (subject.outline().spans[id].lost) return line + " (no reply)";
-  const auto reply = subject.describe_output(id);
-  return reply ? line + " -> " + for_terminal(*reply, reply_focus) : line;
-}
-
-// The part to show: the culprit's.
-const Result::Part& failed_part(const Result& result, OperationId culprit) {
-  return *std::find_if(result.parts.begin(), result.parts.end(), [&](const auto& part) {
-    const auto* violation = std::get_if<Violation>(&part.verdict);
-    return violation != nullptr && violation->culprit == culprit;
-  });
-}
-
-std::string list_last(const Subject& subject, const char* title, std::span<const OperationId> operations) {
-  if (operations.empty()) return "";
-  auto text = fmt::format("{}\n", title);
-  if (operations.size() > listed_max) text += fmt::format("  ({} more)\n", operations.size() - listed_max);
-  for (const auto id : operations.last(std::min(operations.size(), listed_max))) {
-    text += "  " + one_line(subject, id) + '\n';
-  }
-  return text;
-}
-
-// What surrounds a part's violation.
-struct Scene {
-  OperationId culprit = 0;
-  std::span<const OperationId> prefix;
-  std::vector<OperationId> pending_writes;  // They overlap the culprit, and are not in the prefix.
-  std::string culprit_line;
-  std::string consequence;  // Empty when the budget ran out before the first wrong reply was found.
-};
-
-Scene scene_of(const Subject& subject, const Result::Part& part) {
-  const auto& violation = std::get<Violation>(part.verdict);
-  const auto& whole = subject.outline();
-  const auto& culprit = whole.spans[violation.culprit];
-  Scene scene{violation.culprit, violation.prefix};
-  const auto replay = subject.replay();
-  std::vector<bool> placed(whole.spans.size());
-  for (const auto id : scene.prefix) placed[id] = replay->apply(id);
-  const auto allowed = replay->describe_reply(scene.culprit);
-  const auto focus =
-      first_difference(subject.describe_output(scene.culprit).value_or(""), allowed.value_or(""));
-  scene.culprit_line = one_line(subject, scene.culprit, focus);
-
-  for (const auto id : part.operations) {
-    const auto& span = whole.spans[id];
-    if (placed[id] || id == scene.culprit) continue;
-    if (!span.lost && span.end < culprit.end) return scene;
-    if (span.call <= culprit.end && span.end >= culprit.call && !whole.footprint(id).eager)
-      scene.pending_writes.push_back(id);
-  }
-  scene.consequence =
-      allowed
-          ? "the reply would be " + for_terminal(*allowed, focus)
-          : "the state is " + for_terminal(replay->describe_state(whole.accesses_of(scene.culprit)[0].cell));
-  return scene;
-}
-
-std::string sentence_of(const Scene& scene) {
-  if (scene.consequence.empty()) {
-    return "The budget ran out before the first wrong reply was found, but no order explains those up to " +
-           scene.culprit_line + '.';
-  }
-  return fmt::format("No order explains {}. {}, {}.", scene.culprit_line,
-                     scene.prefix.empty() ? "At the start" : "After one valid order of what came before",
-                     scene.consequence);
-}
-
-std::string explain_violation(const Subject& subject, const Scene& scene) {
-  if (scene.consequence.empty()) return sentence_of(scene) + '\n';
-  return fmt::format("No order explains this reply:\n  {}\n{}{}, {}.\n{}", scene.culprit_line,
-                     list_last(subject, "One valid order of what came before it:", scene.prefix),
-                     scene.prefix.empty() ? "At the start" : "After that order", scene.consequence,
-                     list_last(subject, "These overlap it, and do not help:", scene.pending_writes));
-}
 
 // A client has a lane of its own. Operations without one share as few lanes as they can.
 class Lanes {
@@ -200,7 +97,8 @@ std::vector<OperationId> last_writes(const Subject& subject, const Scene& scene)
 }
 
 Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& operations,
-                     const Verdict& verdict, const std::vector<OperationId>& evidence) {
+                     const Verdict& verdict, const Scene* scene) {
+  const auto evidence = scene != nullptr ? last_writes(subject, *scene) : std::vector<OperationId>();
   const auto* violation = std::get_if<Violation>(&verdict);
   Timeline timeline;
   timeline.nanoseconds = false;
@@ -223,26 +121,16 @@ Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& ope
       replay->apply(id);
     }
   }
-  if (violation != nullptr) {
-    auto& culprit = timeline.operations[indices.at(violation->culprit)];
+  if (scene != nullptr) {
+    auto& culprit = timeline.operations[indices.at(scene->culprit)];
     culprit.role = Timeline::Role::culprit;
-    if (const auto reply = replay->describe_reply(violation->culprit)) {
-      culprit.allowed.push_back(clip(*reply, hover_width_max));
-    }
+    const auto reply = scene->consequence.empty() ? std::nullopt : replay->describe_reply(scene->culprit);
+    if (reply) culprit.allowed.push_back(clip(*reply, hover_width_max));
   }
   return timeline;
 }
 
 }  // namespace
-
-std::string explain(const Subject& subject, const Result& result) {
-  if (const auto* violation = std::get_if<Violation>(&result.verdict)) {
-    return explain_violation(subject, scene_of(subject, failed_part(result, violation->culprit)));
-  }
-  if (const auto* undecided = std::get_if<Undecided>(&result.verdict))
-    return "Undecided: " + undecided->reason + '\n';
-  return fmt::format("Linearizable: one order explains all {} operations.\n", subject.outline().spans.size());
-}
 
 Page draw(const Subject& subject, const Result& result) {
   Page page{.title = "Linearizability check"};
@@ -253,12 +141,12 @@ Page draw(const Subject& subject, const Result& result) {
     page.tone = Page::Tone::fail;
     const auto scene = scene_of(subject, part);
     section.text = sentence_of(scene);
-    section.timeline = timeline_of(subject, part.operations, part.verdict, last_writes(subject, scene));
+    section.timeline = timeline_of(subject, part.operations, part.verdict, &scene);
   } else {
     page.verdict = result.linearizable() ? "linearizable" : "undecided";
     page.tone = result.linearizable() ? Page::Tone::pass : Page::Tone::undecided;
     section.text = explain(subject, result);
-    section.timeline = timeline_of(subject, subject.outline().operations, result.verdict, {});
+    section.timeline = timeline_of(subject, subject.outline().operations, result.verdict, nullptr);
   }
   section.title = page.verdict;
   section.tone = page.tone;

@@ -1,6 +1,6 @@
-#include "checker/api/one_object.h"
+#include "checker/search/dive/one_object.h"
 
-#include "checker/api/allowance.h"
+#include "checker/search/allowance.h"
 
 namespace redlin::checker::detail {
 

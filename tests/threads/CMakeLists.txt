@@ -1,0 +1,1 @@
+redlin_test(threads redlin_oracle)
