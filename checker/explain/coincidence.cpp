@@ -1,5 +1,7 @@
 #include "checker/explain/coincidence.h"
 
+#include "protocol/text.h"
+
 namespace redlin::explaining {
 namespace {
 
@@ -14,7 +16,7 @@ bool has_plain_form(const Call& call) {
   const Command& command = call.command;
   if (call.is("LPOP") || call.is("RPOP")) return command.size() == 2;
   if (call.is("EXPIRE") || call.is("PEXPIRE")) return command.size() == 3;
-  if (call.is("ZADD")) return command.size() == 4;
+  if (call.is("ZADD")) return parse_double(command[2]).has_value();
   if (call.is("KEYS")) return command[1] == "*";
   if (call.is("LRANGE") || call.is("ZRANGE")) {
     const bool bare = command.size() == 4 || (command.size() == 5 && is_word(command[4], "WITHSCORES"));

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "checker/explain/coincidence.h"
+
 namespace redlin::explaining {
 namespace {
 
@@ -13,6 +15,15 @@ constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the command
 void add_state(const Inquiry& inquiry, std::vector<OperationIndex>& evidence) {
   for (const Use& write : writes_behind(inquiry))
     evidence.insert(evidence.end(), {write.request().index, write.origin()});
+}
+
+// A write such as RENAME may only hand on what an earlier one did wrong.
+void add_sources(const Use& write, KeyNames& keys) {
+  if (is_plain(write.call())) return;
+  for (const Effect& effect : write.step->effects) {
+    if (effect.call == write.effect->call && effect.key != write.key() && effect.before.value)
+      keys.push_back(effect.key);
+  }
 }
 
 void add_transaction(const Inquiry& inquiry, const Finding& finding, OperationIndex index,
@@ -53,6 +64,7 @@ std::vector<Use> writes_behind(const Inquiry& inquiry) {
       const Use use{&step, &effect};
       if (writes.size() == state_writes_max) return writes;
       if (std::ranges::count(keys, effect.key) == 0) continue;
+      if (!writes.empty() && writes.back().origin() == use.origin()) continue;
       // One that changes nothing in the model may have done so in the server, which the next reply would
       // show.
       const bool latest_try = writes.empty() && use.call().may_write() && use.call().names(effect.key, true);
@@ -61,6 +73,7 @@ std::vector<Use> writes_behind(const Inquiry& inquiry) {
       const bool replaces =
           !effect.before.value || !effect.after.value || use.call().is("SET") || use.call().is("MSET");
       if (effect.touched && replaces && step.request.precedes(inquiry.culprit)) std::erase(keys, effect.key);
+      if (effect.touched && effect.after.value) add_sources(use, keys);
     }
   }
   return writes;

@@ -100,7 +100,16 @@ void Inquiry::find_wrong_call() {
     wrong_call = std::min(wrong_call, call);
     if (!culprit.multi || !never_allowed(call)) continue;
     wrong_call = call;
-    break;
+    return;
+  }
+  // The tracer sees no QUEUED, so it may excuse an error as that of a release which lacks the command.
+  const Array* right =
+      culprit.multi && !failed.allowed.empty() ? failed.allowed.front().as<Array>() : nullptr;
+  if (wrong() != nullptr || right == nullptr || right->size() != modelled.replies.size()) return;
+  for (std::size_t call = 0; call < right->size() && wrong() == nullptr; ++call) {
+    if (!culprit.calls[call].failed() || !never_allowed(call)) continue;
+    wrong_call = call;
+    modelled.replies[call] = (*right)[call];
   }
 }
 
@@ -128,6 +137,11 @@ const Reply& Inquiry::observed() const {
 const Reply& Inquiry::expected() const {
   static const Reply other = Status{"otherwise"};
   if (wrong() != nullptr && (culprit.multi || failed.allowed.empty())) return modelled.replies[wrong_call];
+  // Only old releases have errors with no code, which say the least.
+  const auto usual = std::ranges::find_if(failed.allowed, [](const Reply& reply) {
+    return !reply.is<Error>() || !reply.as<Error>()->code().starts_with('@');
+  });
+  if (usual != failed.allowed.end()) return *usual;
   return failed.allowed.empty() ? other : failed.allowed.front();
 }
 

@@ -50,6 +50,11 @@ std::string Words::reply(const Reply& reply, std::size_t width_max) const {
   return show_reply(unprefixed(reply), width_max);
 }
 
+// An error tends to give its cause last.
+std::string Words::reply(const Reply& reply) const {
+  return this->reply(reply, reply.is<Error>() ? 180 : 56);
+}
+
 std::string Words::state(const model::Slot& slot) const { return unprefixed(model::describe(slot)); }
 
 std::string Words::holding(const KeyName& name, const model::Slot& slot) const {

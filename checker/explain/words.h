@@ -20,7 +20,8 @@ class Words {
   [[nodiscard]] std::string client(std::uint32_t number) const;  // client 2
   [[nodiscard]] std::string key(const KeyName& key) const;       // stock, or stock (database 1)
   [[nodiscard]] std::string command(const Command& command, std::size_t width_max) const;
-  [[nodiscard]] std::string reply(const Reply& reply, std::size_t width_max = 56) const;
+  [[nodiscard]] std::string reply(const Reply& reply, std::size_t width_max) const;
+  [[nodiscard]] std::string reply(const Reply& reply) const;  // For a sentence.
   [[nodiscard]] std::string state(const model::Slot& slot) const;
   // stock = "4", or stock absent
   [[nodiscard]] std::string holding(const KeyName& key, const model::Slot& slot) const;

@@ -1,6 +1,7 @@
 #include "harness/play/actor.h"
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/erase.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -188,8 +189,11 @@ void Actor::hang_up(std::int64_t until_ns) {
 std::string Actor::circumstance() const {
   if (answered_ == operations_.size()) return fmt::format("When client {} connected", seat_ + 1);
   const std::size_t awaited = std::min(answered_ + arrived_.size(), operations_.size() - 1);
+  std::vector<std::string> words;
+  for (const std::string_view word : operations_[awaited].command.args())
+    words.push_back(boost::erase_all_copy(std::string(word), stage_.round().key_prefix));
   return fmt::format("After client {} sent {}", seat_ + 1,
-                     show_command(operations_[awaited].command.args(), 80));
+                     show_command(Command(std::span<const std::string>(words)).args(), 80));
 }
 
 }  // namespace redlin

@@ -95,6 +95,10 @@ bool AllowList::Entry::matches(std::string_view anomaly_kind, std::span<const st
          });
 }
 
+std::string AllowList::Entry::name() const {
+  return identity_of(kind, commands) + (commands.empty() ? " *" : "");
+}
+
 bool AllowList::allows(std::string_view kind, std::span<const std::string> commands) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.matches(kind, commands); });
 }
@@ -109,9 +113,7 @@ void AllowList::apply(Report& report) const {
       matched = true;
       if (!anomaly.allowed_because) anomaly.allowed_because = entry.reason;
     }
-    if (matched) continue;
-    report.unmatched_allowances.push_back(identity_of(entry.kind, entry.commands) +
-                                          (entry.commands.empty() ? " *" : ""));
+    if (!matched) report.unmatched_allowances.push_back(entry.name());
   }
 }
 
@@ -120,7 +122,9 @@ void extend_allow_file(const Report& report, const std::string& path) {
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   for (const Anomaly& anomaly : report.anomalies) {
     const AnomalyKind* kind = find_kind(anomaly.kind);
-    if (kind == nullptr || AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands)) continue;
+    if (kind == nullptr || anomaly.is_disguise ||
+        AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands))
+      continue;
     const bool any = anomaly.commands.empty() || is_widespread(*kind, report);
     text += fmt::format("\n# {}\n{}: found on {}\n", printable(anomaly.sentence),
                         any ? anomaly.kind + " *" : identity_of(anomaly),

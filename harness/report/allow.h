@@ -18,6 +18,15 @@ namespace redlin {
 
 class AllowList {
  public:
+  struct Entry {
+    std::string kind;
+    std::vector<std::string> commands;  // None for *.
+    std::string reason;
+
+    [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved) const;
+    [[nodiscard]] std::string name() const;  // As the file has it, without the reason.
+  };
+
   AllowList() = default;  // Allows nothing.
 
   // These throw std::runtime_error, naming the file and line.
@@ -27,18 +36,13 @@ class AllowList {
   // Safe to call from several threads at once.
   [[nodiscard]] bool allows(std::string_view kind, std::span<const std::string> commands) const;
 
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+
   // Marks the report's allowed anomalies, and lists there the entries that matched none. So a run should
   // add() an allowed anomaly too, though it need not shrink or save it, nor stop.
   void apply(Report& report) const;
 
  private:
-  struct Entry {
-    std::string kind;
-    std::vector<std::string> commands;
-    std::string reason;
-
-    [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved) const;
-  };
   static Entry parse_entry(const std::string& line);
 
   std::vector<Entry> entries_;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include <fmt/core.h>
+
 #include "harness/interrupt.h"
-#include "harness/run/disguise.h"
 #include "harness/run/saving.h"
 #include "histories/history_file.h"
 
@@ -13,6 +14,8 @@ namespace {
 
 constexpr unsigned undecided_saved_max = 3;
 constexpr std::size_t reasons_listed_max = 20;
+// A disguise is a coincidence, so what keeps its name through more inquests than this is a fault of its own.
+constexpr unsigned coincidences_max = 3;
 
 // The worst kind first, then the shortest history. A round that never got to send shows nothing.
 bool is_better_case(const Finding& left, const Finding& right) {
@@ -98,12 +101,16 @@ bool Casebook::investigate() {
 // If the cause is not found, the files of all the witnesses stay, as any of them may be it.
 void Casebook::keep_one_breakdown(std::vector<Finding>& cases) {
   const auto others = std::partition_point(cases.begin(), cases.end(), std::mem_fn(&Finding::broke_server));
+  const bool others_were_in_flight = others - cases.begin() > 1;
   std::optional<Finding> cause;
   if (owns_server_ && options_.shrink_budget.count() > 0)
     cause = inquest_.cause_of_breakdown({cases.begin(), others});
   for (const Finding& witness : std::span(cases.begin() + 1, others))
     remove_files(cause || witness.history().operations.empty() ? witness.path : "", witness.log_path);
   cases.erase(cases.begin() + 1, others);
+  if (!cause && others_were_in_flight)
+    cases.front().trial.recording.breakdown->sentence +=
+        " Other rounds were in flight, and may be the cause.";
   if (!cause) return;
   if (source_.broke_server) source_.broke_server(cause->commands);
   supersede(cases.front(), std::move(*cause));
@@ -136,19 +143,58 @@ void Casebook::supersede(Finding& finding, Finding better) {
   finding = std::move(better);
 }
 
-void Casebook::list(const Finding& finding) {
+Anomaly Casebook::anomaly_of(const Finding& finding) const {
   Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
   anomaly.commands = finding.commands;
   anomaly.seed = options_.seed;
+  return anomaly;
+}
+
+void Casebook::list(const Finding& finding) {
+  if (!is_allowed(finding) && !disguises_met_.contains(finding.identity()))
+    listed_as_.try_emplace(finding.identity(), finding);
   const Anomaly* rival = report_.find(finding.identity());
   const auto [rival_path, rival_log] =
       rival != nullptr ? std::pair(rival->history, rival->log) : std::pair<std::string, std::string>();
-  if (report_.add(std::move(anomaly))) {
+  if (report_.add(anomaly_of(finding))) {
     remove_files(rival_path, rival_log);
   } else {
     remove_files(finding.path, finding.log_path);
   }
   anomaly_count_ = report_.anomalies.size();
+}
+
+Anomaly* Casebook::anomaly_behind(const Disguise& disguise) {
+  const auto found = std::ranges::find_if(
+      report_.anomalies, [&](const Anomaly& each) { return disguise.may_be(each.kind, each.commands); });
+  return found == report_.anomalies.end() ? nullptr : &*found;
+}
+
+// Files a finding under a known fault that may be all there is to it, and says whether that one is allowed.
+std::optional<bool> Casebook::unmask(const Finding& finding, Lead& lead) {
+  const Disguise disguise(finding);
+  const auto entries = options_.allow.entries();
+  const auto entry = std::ranges::find_if(entries, [&](const AllowList::Entry& each) {
+    return each.commands.empty() ? disguise.may_be_any(each.kind) : disguise.may_be(each.kind, each.commands);
+  });
+  const Anomaly* known = anomaly_behind(disguise);
+  if (known == nullptr && entry == entries.end()) return std::nullopt;
+  if (finding.fruitless_runs == 0 && ++disguises_met_[finding.identity()] > coincidences_max)
+    return std::nullopt;
+  remove_files(finding.path, finding.log_path);
+  const bool is_accepted = known != nullptr && options_.allow.allows(known->kind, known->commands);
+  if (entry == entries.end() && !is_accepted) {
+    lead.identity = identity_of(*known);
+    count(lead);
+    return false;
+  }
+  Anomaly anomaly = anomaly_of(finding);
+  anomaly.history = anomaly.replay = "";
+  anomaly.is_disguise = true;
+  anomaly.allowed_because =
+      fmt::format("it may be {} in disguise", is_accepted ? identity_of(*known) : entry->name());
+  excused_.add(std::move(anomaly));
+  return true;
 }
 
 // Returns whether the anomaly is allowed.
@@ -164,12 +210,8 @@ bool Casebook::conclude(Finding finding) {
     supersede(finding, std::move(*better));
 
   // What an allow file names is listed, so that its entry is seen to match.
-  if (const Anomaly* known = is_allowed(finding) ? nullptr : anomaly_behind(finding, report_.anomalies)) {
-    remove_files(finding.path, finding.log_path);
-    first_lead.identity = identity_of(*known);
-    count(first_lead);
-    return options_.allow.allows(known->kind, known->commands);
-  }
+  const bool is_new = !is_allowed(finding) && !leads_[look_of(finding)].settled;
+  if (const auto allowed = is_new ? unmask(finding, first_lead) : std::nullopt) return *allowed;
   Lead& lead = leads_[look_of(finding)];
   first_lead.identity = lead.identity = finding.identity();
   if (std::exchange(lead.settled, true)) {
@@ -180,6 +222,23 @@ bool Casebook::conclude(Finding finding) {
   }
   report_.find(lead.identity)->occurrences += std::exchange(first_lead.uncounted, 0);
   return is_allowed(finding);
+}
+
+Report Casebook::close() {
+  for (const auto& [identity, disguise] : listed_as_) {
+    const Anomaly* rare = report_.find(identity);
+    Anomaly* known = anomaly_behind(disguise);
+    // What has failed the run still does.
+    if (known == nullptr || options_.allow.allows(known->kind, known->commands)) continue;
+    if (rare->occurrences > coincidences_max && !rare->reproduction) continue;
+    known->occurrences += rare->occurrences;
+    remove_files(rare->history, rare->log);
+    report_.anomalies.erase(report_.anomalies.begin() + (rare - report_.anomalies.data()));
+  }
+  for (Anomaly& anomaly : excused_.anomalies) {
+    if (report_.find(identity_of(anomaly)) == nullptr) report_.add(std::move(anomaly));
+  }
+  return std::move(report_);
 }
 
 }  // namespace redlin

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "harness/run/disguise.h"
 #include "harness/run/inquest.h"
 
 namespace redlin {
@@ -30,7 +31,7 @@ class Casebook {
   bool investigate();
 
   // The anomalies, and what is undecided.
-  Report close() { return std::move(report_); }
+  Report close();
 
  private:
   // How a finding looks at first: its identity, and whether its program races.
@@ -49,7 +50,10 @@ class Casebook {
   void keep_one_breakdown(std::vector<Finding>& cases);
   std::chrono::nanoseconds shrink_budget_for(const Finding& finding);
   void supersede(Finding& finding, Finding better);
+  [[nodiscard]] Anomaly anomaly_of(const Finding& finding) const;
   void list(const Finding& finding);
+  Anomaly* anomaly_behind(const Disguise& disguise);
+  std::optional<bool> unmask(const Finding& finding, Lead& lead);
   bool conclude(Finding finding);
 
   const RoundSource& source_;
@@ -63,6 +67,10 @@ class Casebook {
   Report report_;
   std::vector<Finding> open_;
   std::map<Look, Lead> leads_;
+  // These are by identity.
+  std::map<std::string, unsigned> disguises_met_;
+  std::map<std::string, Disguise> listed_as_;  // The fault behind one may be found later.
+  Report excused_;                             // The disguises of what the allow file accepts.
   std::atomic<bool> has_open_cases_{false};
   std::atomic<bool> has_urgent_case_{false};
   std::atomic<std::size_t> anomaly_count_{0};

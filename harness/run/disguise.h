@@ -3,14 +3,36 @@
 // they would fill the list of anomalies with wrong names, and no allow file would hold for the next run.
 #pragma once
 
+#include <set>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "harness/run/judge.h"
 
 namespace redlin {
 
-// The listed anomaly that may be all there is to a finding, or null. It is given only if the finding's kind
-// is a guess at the cause, and if shrinking has left the commands of that anomaly in its history.
-const Anomaly* anomaly_behind(const Finding& finding, std::span<const Anomaly> listed);
+// Which other faults could have made a finding, once shrinking has done what it can.
+class Disguise {
+ public:
+  explicit Disguise(const Finding& finding);
+
+  // Whether an anomaly of this identity may be all there is to it. That takes a finding whose kind is a guess
+  // at the cause, and which still needs the commands of that anomaly.
+  [[nodiscard]] bool may_be(std::string_view kind, std::span<const std::string> commands) const;
+  // The same for an anomaly of this kind with any commands.
+  [[nodiscard]] bool may_be_any(std::string_view kind) const;
+
+ private:
+  [[nodiscard]] bool may_be_of(std::string_view kind) const;
+
+  std::string identity_;
+  bool may_be_wrong_state_ = false;
+  bool may_be_needless_abort_ = false;
+  bool may_stem_from_other_round_ = false;
+  std::set<std::string, std::less<>> sent_;  // Before the wrong reply.
+  std::set<std::string, std::less<>>
+      unusual_;  // Of those, what was not an everyday command in its plain form.
+};
 
 }  // namespace redlin

@@ -4,6 +4,9 @@
 #include <numeric>
 #include <set>
 
+#include <fmt/core.h>
+
+#include "checker/explain/words.h"
 #include "harness/interrupt.h"
 #include "harness/shrink/edits.h"
 #include "harness/shrink/retell.h"
@@ -142,7 +145,7 @@ std::optional<Finding> Inquest::in_order(const Finding& finding) {
   return std::nullopt;
 }
 
-std::optional<Finding> Inquest::shrunk(const Finding& finding, std::chrono::nanoseconds budget) {
+std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanoseconds budget) {
   const History& history = finding.history();
   // A server that is not ours is not crashed on purpose, and each hang would take seconds.
   const bool repeatable =
@@ -162,9 +165,10 @@ std::optional<Finding> Inquest::shrunk(const Finding& finding, std::chrono::nano
     smallest = std::move(found);
     return true;
   };
-  shrink(*history.program, reproduces, {std::chrono::ceil<std::chrono::milliseconds>(budget), [&] {
-                                          return interrupted() || target_gone_;
-                                        }});
+  const auto is_cancelled = [&] { return interrupted() || target_gone_; };
+  const Shrunk result = shrink(*history.program, reproduces,
+                               {std::chrono::ceil<std::chrono::milliseconds>(budget), is_cancelled});
+  if (!result.reproduced && !is_cancelled()) finding.fruitless_runs = result.runs;
   if (smallest && finding.broke_server()) smallest->commands = finding.commands;
   return smallest;
 }
@@ -215,7 +219,13 @@ Finding Inquest::narrowed_to_one_command(Finding breakdown) {
     if (!queue.empty()) narrowed = breaks_server(breakdown, retold(history, kept, Pipelining::none));
   }
   std::vector<std::string> commands = names_of(history.operations[culprit].command);
+  const std::string blame =
+      culprit == last
+          ? ""
+          : fmt::format(" That takes the queued {}.",
+                        explaining::Words(history).command(history.operations[culprit].command, 80));
   Finding cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));
+  cause.trial.recording.breakdown->sentence += blame;
   cause.commands = std::move(commands);
   return cause;
 }

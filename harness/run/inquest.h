@@ -27,7 +27,8 @@ class Inquest {
 
   // From a few runs of what led up to the wrong reply, with one client sending at a time.
   std::optional<Finding> in_order(const Finding& finding);
-  std::optional<Finding> shrunk(const Finding& finding, std::chrono::nanoseconds budget);
+  // Notes in `finding` if it never came back.
+  std::optional<Finding> shrunk(Finding& finding, std::chrono::nanoseconds budget);
   // Every round in flight sees a crash or a hang. This gives the one that causes it, with the command at
   // fault if that shows. The server must be ours.
   std::optional<Finding> cause_of_breakdown(std::span<const Finding> witnesses);

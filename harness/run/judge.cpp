@@ -98,6 +98,7 @@ Anomaly describe(const Finding& finding, const CheckOptions& options, const Repl
   } else {
     anomaly = *finding.trial.objection;
   }
+  if (finding.fruitless_runs > 0) anomaly.reproduction = {.runs = finding.fruitless_runs};
   anomaly.history = finding.path;
   anomaly.log = finding.log_path;
   // A replay knows nothing of the code that objected.

@@ -17,6 +17,7 @@ struct Finding {
   std::vector<std::string_view> not_ruled_out;  // As in an Explanation.
   std::string path;                             // Once it is saved.
   std::string log_path;                         // Likewise, if there is a log.
+  std::uint32_t fruitless_runs = 0;  // Of its program by itself, if none of them failed in this way.
 
   [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
   [[nodiscard]] const History& history() const { return trial.recording.history; }

@@ -8,9 +8,7 @@ namespace redlin {
 
 bool can_retell(const History& history) {
   if (!history.program || !history.program->faults.empty()) return false;
-  const auto is_plain = [](const Burst& burst) {
-    return burst.pause_ms == 0 && !burst.detached && burst.cut == Cut::none;
-  };
+  const auto is_plain = [](const Burst& burst) { return burst.pause_ms == 0 && !burst.detached; };
   return std::ranges::all_of(history.program->clients,
                              [&](const auto& bursts) { return std::ranges::all_of(bursts, is_plain); });
 }

@@ -10,7 +10,7 @@
 
 namespace redlin {
 
-// Whether its operations say all that its program did: it has no pause, cut, wait or fault.
+// Whether its operations can be sent again in turn: it has no pause, wait or fault. Cuts are left out.
 bool can_retell(const History& history);
 
 // The operations of `order` and then `last`, each after all that its client had sent before it.

@@ -101,7 +101,7 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
         {1, {"SET", "a", "1"}, ok},
         {0, {"MULTI"}, ok},
         {0, {"EXEC"}, Array{}}}},
-      {"expired-key-served GET",
+      {"expired-key-served EXPIRE",
        {{0, {"SET", "a", "1"}, ok}, {0, {"EXPIRE", "a", "-1"}, Integer{1}}, {1, {"GET", "a"}, Bulk{"1"}}}},
       {"failed-write-applied HINCRBY",
        {{0, {"HINCRBY", "h", "f", "x"}, Error{"ERR"}}, {0, {"EXISTS", "h"}, Integer{1}}}},
@@ -139,6 +139,45 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
   for (const auto& [identity, exchanges] : cases) {
     const Explanation explanation = explanation_of(one_after_another(exchanges));
     EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
+  }
+}
+
+TEST(Explain, SaysWhatLedToAWrongReplyAndHowItDiffers) {
+  const Reply ok = Status{"OK"};
+  const Reply queued = Status{"QUEUED"};
+  struct Case {
+    std::string identity;
+    std::string words;
+    std::vector<Exchange> exchanges;
+  };
+  const std::vector<Case> cases{
+      {"wrong-reply GET, INCRBYFLOAT",
+       "after INCRBYFLOAT a 1 (line 2) and RENAME a b (line 3).",
+       {{0, {"INCRBYFLOAT", "a", "1"}, Bulk{"1"}},
+        {0, {"RENAME", "a", "b"}, ok},
+        {0, {"GET", "b"}, Bulk{"1.0"}}}},
+      {"wrong-reply TTL",
+       "after EXPIRE a 50 (line 3).",
+       {{0, {"SET", "a", "1"}, ok}, {0, {"EXPIRE", "a", "50"}, Integer{1}}, {0, {"TTL", "a"}, Integer{7}}}},
+      {"wrong-reply SET",
+       "That is a bulk string rather than a simple string.",
+       {{0, {"SET", "a", "1"}, Bulk{"OK"}}}},
+      {"unexpected-error GET",
+       "for this very reason",
+       {{0, {"GET", "a"}, Error{"ERR " + std::string(80, '-') + " for this very reason"}}}},
+      {"multi-state-wrong EXEC, LPOP",
+       "the queue held LPOP a (line 3).",
+       {{0, {"MULTI"}, ok}, {0, {"LPOP", "a"}, queued}, {0, {"EXEC"}, Array{}}}},
+      {"unexpected-error EVAL",
+       "EVAL_RO in client 0's EXEC",
+       {{0, {"MULTI"}, ok}, {0, {"EVAL_RO", "return 1", "0"}, queued}, {0, {"EXEC"}, Array{Error{"ERR"}}}}},
+  };
+  for (const Case& each : cases) {
+    History history = one_after_another(each.exchanges);
+    history.header.server = "unknown 1.0";
+    const Explanation explanation = explanation_of(history);
+    EXPECT_EQ(identity_of(explanation), each.identity) << explanation.sentence;
+    EXPECT_THAT(explanation.sentence, HasSubstr(each.words));
   }
 }
 
@@ -248,6 +287,7 @@ TEST(Explain, FindsTheCommandAtFaultInRoundsRecordedFromKvrocks) {
   for (const auto& [name, identity] : {std::pair("read-saw-wrong-unlink", "wrong-reply UNLINK"),
                                        {"read-saw-wrong-exec", "wrong-error-code SORT"},
                                        {"read-saw-wrong-scripts", "missing-error EVAL"},
+                                       {"torn-read-blames-later-one", "torn-command LCS, MSET"},
                                        {"script-halved-by-kill", "half-applied-exec EVAL"}}) {
     const Explanation explanation =
         explanation_of(read_history(fmt::format(REDLIN_SOURCE_DIR "/tests/report/histories/{}.jsonl", name)));

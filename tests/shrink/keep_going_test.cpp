@@ -8,6 +8,7 @@
 #include "harness/run/disguise.h"
 #include "harness/run/generated.h"
 #include "histories/history_file.h"
+#include "histories/programs.h"
 #include "protocol/text.h"
 #include "tests/support/support.h"
 
@@ -65,17 +66,80 @@ TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(out.path())), std::ssize(listed));
 }
 
-TEST(KeepGoing, TakesAGuessForAKnownFaultOnlyIfItsUnusualCommandIsThere) {
-  const std::vector<Anomaly> listed = {{.kind = "unexpected-error", .commands = {"SET"}},
-                                       {.kind = "wrong-reply", .commands = {"SORT"}}};
-  const auto behind = [&](std::string kind, const Command& write) {
-    Finding finding{.kind = std::move(kind)};
-    finding.trial.recording.history.operations = {{.command = write}, {.command = {"GET", "k"}}};
-    return anomaly_behind(finding, listed);
+Disguise disguise_of(std::string kind, const Command& write, std::uint32_t fruitless_runs = 0) {
+  Finding finding{.kind = std::move(kind), .fruitless_runs = fruitless_runs};
+  finding.trial.recording.history.clients = {"1"};
+  finding.trial.recording.history.operations = {{.command = write}, {.command = {"GET", "k"}}};
+  return Disguise(finding);
+}
+
+TEST(Disguise, TakesAGuessForAKnownFaultOnlyIfItsUnusualCommandIsThere) {
+  using Names = std::vector<std::string>;
+  const Command sort{"SORT", "l", "STORE", "k"};
+  const Command set{"SET", "k", "1"};
+  EXPECT_TRUE(disguise_of("stale-read", sort).may_be("wrong-reply", Names{"SORT"}));
+  EXPECT_TRUE(disguise_of("torn-exec", {"ZADD", "k", "XX", "1", "a"}).may_be("wrong-reply", Names{"ZADD"}));
+  EXPECT_TRUE(disguise_of("stale-read", sort).may_be_any("wrong-reply"));
+  EXPECT_FALSE(disguise_of("torn-exec", {"ZADD", "k", "1", "a"}).may_be("wrong-reply", Names{"ZADD"}));
+  EXPECT_FALSE(disguise_of("stale-read", set).may_be("unexpected-error", Names{"SET"}));
+  EXPECT_FALSE(disguise_of("stale-read", set).may_be_any("wrong-reply"));
+  EXPECT_FALSE(disguise_of("stale-read", {"SORT"}).may_be_any("wrong-reply"));
+  EXPECT_FALSE(disguise_of("stale-read", sort).may_be_any("wrong-error-code"));
+  EXPECT_FALSE(disguise_of("watch-misses-write", sort).may_be("wrong-reply", Names{"SORT"}));
+}
+
+TEST(Disguise, TakesAnAbortForAnotherRoundsOnlyIfItNeverComesBack) {
+  const std::vector<std::string> script{"EVAL"};
+  const Command set{"SET", "k", "1"};
+  EXPECT_TRUE(disguise_of("watch-outlives-transaction", set, 10).may_be("watch-aborts-on-read", script));
+  EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be("watch-aborts-on-read", script));
+  EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be_any("watch-aborts-on-read"));
+}
+
+// A refused MSETNX sets its first key, as far as a GET of that key can tell.
+void paint_failed_write(Recording& recording) {
+  auto& operations = recording.history.operations;
+  for (auto write = operations.begin(); write != operations.end(); ++write) {
+    if (!is_word(write->command[0], "MSETNX") || write->reply != Reply(Integer{0})) continue;
+    for (Operation& read : std::span(write + 1, operations.end())) {
+      if (read.command == Command{"GET", write->command[1]} && read.reply && !read.reply->is<Status>())
+        read.reply = Bulk{std::string(write->command[2])};
+    }
+  }
+}
+
+TEST(Disguise, IsAllowedWhileItIsRareAndFailsTheRunOnceItKeepsComing) {
+  Program program{.clients = {{{.commands = {{"SET", "key:b", "1"}}},
+                               {.phase = 1, .commands = {{"MSETNX", "key:a", "2", "key:b", "2"}}},
+                               {.phase = 2, .commands = {{"GET", "key:a"}}}}},
+                  .key_prefix = "key:"};
+  PaintedTarget target(paint_failed_write);
+  const RoundSource source{.plan = [&](std::uint64_t, std::uint64_t seed) {
+    return PlannedRound{.play = [&, seed] {
+      const Program fresh = with_key_prefix(program, target.fresh_prefix());
+      return Trial{play_program(target, fresh, needs_of(fresh), seed)};
+    }};
+  }};
+  const auto anomalies_of = [&](std::uint64_t rounds, std::string_view allow_file) {
+    const test::TempDir out;
+    return search(target, source,
+                  {.time = std::chrono::hours(1),
+                   .rounds = rounds,
+                   .allow = AllowList::parse(allow_file, "allow"),
+                   .shrink_budget = std::chrono::hours(1),
+                   .out_folder = out.path()})
+        .anomalies;
   };
-  EXPECT_EQ(behind("stale-read", {"SORT", "l", "STORE", "k"}), &listed[1]);
-  EXPECT_EQ(behind("stale-read", {"SET", "k", "1"}), nullptr);
-  EXPECT_EQ(behind("watch-misses-write", {"SORT", "l", "STORE", "k"}), nullptr);
+  const auto allowed_because = [](const std::optional<std::string>& reason) {
+    return testing::ElementsAre(testing::AllOf(testing::Field(&Anomaly::kind, "failed-write-applied"),
+                                               testing::Field(&Anomaly::allowed_because, reason)));
+  };
+  EXPECT_THAT(anomalies_of(2, "wrong-reply *: known"),
+              allowed_because("it may be wrong-reply * in disguise"));
+  EXPECT_THAT(anomalies_of(2, "wrong-reply MSETNX: known"),
+              allowed_because("it may be wrong-reply MSETNX in disguise"));
+  EXPECT_THAT(anomalies_of(2, "wrong-reply SORT: known"), allowed_because(std::nullopt));
+  EXPECT_THAT(anomalies_of(100, "wrong-reply *: known"), allowed_because(std::nullopt));
 }
 
 TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {

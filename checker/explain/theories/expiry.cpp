@@ -80,7 +80,8 @@ Theory served_late(const Inquiry& inquiry) {
     if (!survivor) continue;
     survivors[key] = survivor->slot;
     finding = {"expired-key-served",
-               {inquiry.wrong_origin()},
+               // A deadline in the past removes the key, which is no job of the read's.
+               {write->effect->after.value ? inquiry.wrong_origin() : write->origin()},
                fmt::format("{}, but {} had run out {}.", inquiry.answer(), lifetime_after(inquiry, *write),
                            survivor->when),
                {},

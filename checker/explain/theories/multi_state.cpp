@@ -167,10 +167,13 @@ Theory blame_ending(const Inquiry& inquiry, const Standing& standing, const std:
         "wrong-reply", {index}, fmt::format("{}, but Redis answers {}.", answer, inquiry.words.reply(right))};
   }
   if (reply.is<Array>() && reply.as<Array>()->size() != inquiry.culprit.calls.size()) {
-    return Finding{"multi-state-wrong",
-                   {index},
-                   fmt::format("{}, but it owes a reply to each queued command, and the queue held {}.",
-                               answer, inquiry.culprit.calls.size())};
+    const auto& queue = inquiry.culprit.calls;
+    Finding finding{"multi-state-wrong", {index}};
+    if (queue.size() == 1) finding.commands.push_back(queue.front().origin);
+    finding.sentence = fmt::format(
+        "{}, but it owes a reply to each queued command, and the queue held {}.", answer,
+        queue.size() == 1 ? inquiry.words.brief(queue.front().origin) : std::to_string(queue.size()));
+    return finding;
   }
   return std::nullopt;
 }

@@ -8,7 +8,7 @@ namespace redlin::explaining {
 namespace {
 
 // How a command dealt with a watched key that it left as it was. The likeliest cause of an abort comes first.
-enum class Contact : std::uint8_t { abandoned, idle_write, source, never_ran, read };
+enum class Contact : std::uint8_t { idle_write, source, never_ran, abandoned, read };
 
 struct Bystander {
   Contact contact = Contact::read;
@@ -175,9 +175,16 @@ Theory other_database(const Vigil& vigil) {
 Finding likeliest_cause(const Vigil& vigil) {
   const std::vector<Bystander> bystanders = bystanders_of(vigil);
   const auto has = [&](Contact least) { return !bystanders.empty() && bystanders.front().contact <= least; };
-  if (has(Contact::abandoned)) return blame_bystander(vigil, bystanders);
-  if (auto finding = stale_key(vigil)) return *finding;
-  if (has(Contact::never_ran)) return blame_bystander(vigil, bystanders);
+  const Theory stale = stale_key(vigil);
+  if (has(Contact::abandoned)) {
+    Finding finding = blame_bystander(vigil, bystanders);
+    if (stale) finding.not_ruled_out.push_back(stale->kind);
+    if (has(Contact::never_ran) &&
+        std::ranges::count(bystanders, Contact::abandoned, &Bystander::contact) > 0)
+      finding.not_ruled_out.emplace_back("half-applied-exec");
+    return finding;
+  }
+  if (stale) return *stale;
   if (auto finding = ended_watch(vigil)) return *finding;
   if (auto finding = other_database(vigil)) return *finding;
   if (has(Contact::read)) return blame_bystander(vigil, bystanders);

@@ -155,6 +155,33 @@ std::optional<Use> missed_racer(const Inquiry& inquiry) {
   return races ? missed : std::nullopt;
 }
 
+// A read of several keys that saw half of a write may yet fit some order, and put the blame on a later reply.
+Theory torn_observer(Inquiry& inquiry, const Use& write) {
+  const auto may_have_seen_half = [&](const Request& request) {
+    return request.index != inquiry.culprit.index && inquiry.outline[request.index].reply && !request.multi &&
+           !request.may_write() && request.keys().size() > 1 && request.overlaps(write.request()) &&
+           write.step->write_to(request.keys());
+  };
+  const Request* observer = inquiry.find_suspect(may_have_seen_half, [&](Cast& cast, std::size_t position) {
+    forget_replies(cast[position]);
+    return inquiry.stage().is_borne_out(inquiry.stage().rehearse(cast));
+  });
+  if (observer == nullptr) return std::nullopt;
+  const bool script = observer->runs_script();
+  Finding finding{
+      script ? "torn-script" : "torn-command",
+      {observer->index, write.origin()},
+      fmt::format("{}, and {} answered {}. No order of the writes beside them, such as {}, fits all "
+                  "the replies: it is as if the {} had read its keys at different instants.",
+                  inquiry.answer(), inquiry.words.operation(observer->index),
+                  inquiry.words.reply(*inquiry.outline[observer->index].reply), inquiry.name(write),
+                  script ? "script" : identity_name(observer->calls.front().command)),
+      {observer->index}};
+  finding.needs_observers = true;
+  finding.show(write);
+  return finding;
+}
+
 }  // namespace
 
 Theory blame_mixed_states(Inquiry& inquiry) {
@@ -256,6 +283,7 @@ Theory blame_unseen_racer(Inquiry& inquiry) {
       });
   if (missed->step->has_several_writes() && (!seen_on_that_key || inquiry.wrong_keys().size() > 1))
     return finding;
+  if (Theory torn = torn_observer(inquiry, *missed)) return torn;
   if (missed->request().lost) {
     finding.kind = "acknowledged-write-lost";
     finding.commands.clear();

@@ -1,4 +1,6 @@
 // A reply that is wrong in itself, with no sign of a deeper fault.
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "checker/explain/coincidence.h"
@@ -27,8 +29,20 @@ std::string what_redis_does(const Inquiry& inquiry) {
   return "fails it with " + inquiry.words.reply(Status{std::string(error->code())});
 }
 
-// Long replies are cut short, perhaps before they differ.
+// Empty for a reply that is neither text nor a number.
+std::pair<std::string_view, std::string> type_and_text(const Reply& reply) {
+  if (const Bulk* bulk = reply.as<Bulk>()) return {"a bulk string", bulk->bytes};
+  if (const Status* status = reply.as<Status>()) return {"a simple string", status->text};
+  if (const Integer* integer = reply.as<Integer>()) return {"an integer", std::to_string(integer->value)};
+  return {};
+}
+
+// Two replies may differ only in their quotes, or be cut short before they differ.
 std::string first_difference(const Inquiry& inquiry) {
+  const auto [got_type, got_content] = type_and_text(inquiry.observed());
+  const auto [right_type, right_content] = type_and_text(inquiry.expected());
+  if (got_type != right_type && !got_content.empty() && got_content == right_content)
+    return fmt::format(" That is {} rather than {}.", got_type, right_type);
   const Bulk* got_text = inquiry.observed().as<Bulk>();
   const Bulk* right_text = inquiry.expected().as<Bulk>();
   if (got_text != nullptr && right_text != nullptr &&
@@ -60,17 +74,46 @@ std::string setting_of(const Inquiry& inquiry) {
   return fmt::format(" when {}", fmt::join(states, " and "));
 }
 
+// The writes behind the wrong reply that a server may well get wrong, the latest first.
+std::vector<Use> odd_writes_behind(const Inquiry& inquiry) {
+  std::vector<Use> writes = writes_behind(inquiry);
+  std::erase_if(writes, [](const Use& write) { return is_plain(write.call()); });
+  return writes;
+}
+
+bool moves_whole_key(const Use& write) {
+  const Call& call = write.call();
+  return call.is("RENAME") || call.is("RENAMENX") || call.is("COPY") || call.is("MOVE");
+}
+
+// , after SETBIT k 1 1 (line 2). A reply that depends on a deadline is about the write that set it.
+std::string origin_of_setting(const Inquiry& inquiry) {
+  std::vector<Use> writes = odd_writes_behind(inquiry);
+  const auto last = inquiry.last_write(inquiry.wrong_keys());
+  if (writes.empty() && last && last->effect->before.deadline != last->effect->after.deadline)
+    writes = {*last};
+  std::vector<std::string> names;
+  for (const Use& write : std::views::reverse(writes)) names.push_back(inquiry.words.brief(write.origin()));
+  return names.empty() ? "" : fmt::format(", after {}", fmt::join(names, " and "));
+}
+
+std::string circumstances_of(const Inquiry& inquiry) {
+  if (!inquiry.is_contested()) return setting_of(inquiry) + origin_of_setting(inquiry);
+  const std::vector<const Step*> racers = inquiry.racers_of(inquiry.culprit);
+  const Step* nearest = std::ranges::min(
+      racers, {}, [&](const Step* step) { return std::abs(step - (inquiry.steps.data() + inquiry.placed)); });
+  return fmt::format(" here. It raced with {}{}, and no order of them fits all the replies",
+                     inquiry.name(*nearest->write_to(inquiry.keys)), racers.size() > 1 ? " and others" : "");
+}
+
 Finding plainly_wrong(const Inquiry& inquiry, std::string_view kind) {
-  const bool contested = inquiry.is_contested();
   return {kind,
           {inquiry.wrong_origin()},
           fmt::format("{}, but Redis {}{}.{}", inquiry.answer(), what_redis_does(inquiry),
-                      contested ? " here; no order of the concurrent commands fits all the replies"
-                                : setting_of(inquiry),
-                      first_difference(inquiry)),
+                      circumstances_of(inquiry), first_difference(inquiry)),
           {},
           true,
-          contested || inquiry.wrong() == nullptr};
+          inquiry.is_contested() || inquiry.wrong() == nullptr};
 }
 
 // Where two replies differ in nothing but the shape of nulls: the first such null of `got`.
@@ -145,13 +188,13 @@ Finding blame_reply(Inquiry& inquiry) {
   if (inquiry.expected().is<Error>()) kind = failed ? "wrong-error-code" : "missing-error";
   Finding finding = plainly_wrong(inquiry, kind);
   // A plain command is likely right, and shows what an earlier write did wrong.
-  const std::vector<Use> writes = writes_behind(inquiry);
-  const auto odd = std::ranges::find_if(writes, [](const Use& write) { return !is_plain(write.call()); });
-  if (odd != writes.end() && inquiry.wrong() != nullptr && is_plain(*inquiry.wrong()))
-    finding.commands.push_back(odd->origin());
+  const std::vector<Use> odd = odd_writes_behind(inquiry);
+  if (!odd.empty() && inquiry.wrong() != nullptr && is_plain(*inquiry.wrong())) {
+    const auto source = std::ranges::find_if_not(odd, moves_whole_key);
+    finding.commands.push_back((source != odd.end() ? *source : odd.front()).origin());
+  }
   const auto is_odd_write = [](const Call& call) { return call.may_write() && !is_plain(call); };
-  if (inquiry.is_telling() && odd == writes.end() &&
-      std::ranges::none_of(inquiry.culprit.calls, is_odd_write))
+  if (inquiry.is_telling() && odd.empty() && std::ranges::none_of(inquiry.culprit.calls, is_odd_write))
     return finding;
   for (const AnomalyKind& each : anomaly_kinds()) {
     if (each.family == AnomalyFamily::inferred) finding.not_ruled_out.push_back(each.name);
