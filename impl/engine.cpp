@@ -59,9 +59,11 @@ struct Session::State {
     client.out.clear();
   }
 
+  [[nodiscard]] bool can_run() const { return !client.blocked() && client.out.size() < backlog_bytes_max; }
+
   Client client;
   ReplyParser parser;
-  std::list<Command> held_back;  // Behind a waiting pop.
+  std::list<Command> held_back;  // Behind a waiting pop, or a large reply.
 };
 
 Session::Session(Engine& engine, std::function<void()> on_served)
@@ -71,13 +73,13 @@ Session::~Session() = default;
 
 void Session::execute(std::span<const Command> pipeline, std::vector<Reply>& replies) {
   Client& client = state_->client;
-  while (!pipeline.empty() && !blocked()) {
+  while (!pipeline.empty() && state_->held_back.empty() && state_->can_run()) {
     boost::container::static_vector<Request, batch_requests_max> batch;
     for (const Command& command : pipeline.first(std::min(pipeline.size(), batch.capacity()))) {
       batch.push_back({find_command(command.args()), command.args()});
     }
     client.prefetch({batch.data(), batch.size()});
-    for (std::size_t i = 0; i < batch.size() && !blocked(); ++i, pipeline = pipeline.subspan(1))
+    for (std::size_t i = 0; i < batch.size() && state_->can_run(); ++i, pipeline = pipeline.subspan(1))
       client.execute(batch[i]);
   }
   if (!pipeline.empty()) state_->held_back.insert(state_->held_back.end(), pipeline.begin(), pipeline.end());
@@ -97,7 +99,7 @@ std::optional<std::int64_t> Session::deadline_ms() const { return state_->client
 
 void Session::resume(std::vector<Reply>& replies) {
   if (!state_->client.try_unblock()) return;
-  for (auto& held_back = state_->held_back; !held_back.empty() && !blocked(); held_back.pop_front()) {
+  for (auto& held_back = state_->held_back; !held_back.empty() && state_->can_run(); held_back.pop_front()) {
     state_->client.execute(held_back.front().args());
   }
   state_->deliver(replies);

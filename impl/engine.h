@@ -73,7 +73,8 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   // Runs the commands in order and appends their replies. It never waits for data: when a pop must wait, it
-  // and the commands behind it stay unanswered, and blocked() is true.
+  // and the commands behind it stay unanswered, and blocked() is true. So that memory stays bounded, the
+  // commands after 64 MiB of replies are left for resume() too.
   void execute(std::span<const Command> pipeline, std::vector<Reply>& replies);
 
   // Runs one command. Empty when it is left unanswered.
@@ -84,8 +85,8 @@ class Session {
   // When the waiting pop times out, on the engine's clock. Empty if it waits for ever, or nothing waits.
   [[nodiscard]] std::optional<std::int64_t> deadline_ms() const;
 
-  // If the waiting pop was served or has timed out, appends its reply and carries on with the commands
-  // behind it. Otherwise does nothing, so it may be polled.
+  // Carries on with the commands that were left unanswered, and appends their replies. It does nothing while
+  // a pop is neither served nor timed out, so it may be polled.
   void resume(std::vector<Reply>& replies);
 
  private:

@@ -36,9 +36,6 @@ class Connection {
   // The client is gone. Gives the action that ends its watch, if it has one.
   std::optional<Action> close();
 
-  [[nodiscard]] bool in_transaction() const { return in_multi_; }
-  [[nodiscard]] bool is_watching() const { return !watched_.empty(); }
-
   bool operator==(const Connection&) const = default;
   friend std::uint64_t hash(const Connection& connection);
 

@@ -7,6 +7,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "model/allowance.h"
 #include "model/clock.h"
 #include "model/corner_cases.h"
 #include "model/keyspace.h"
@@ -24,14 +25,22 @@ class Context {
         choices(step_choices),
         clock(step_situation, step_choices),
         keys(store, clock, database),
+        memory(step_situation.observed),
         observed(step_situation.observed) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
   // Where the dialect leaves the point open, chooses, once for the step. `fact` is a member of `dialect`.
-  bool holds(const Fact& fact) { return settle(fact, &fact); }
-  bool holds(const Corner& corner) { return settle(dialect.holds_on(corner.holding), &corner); }
+  bool holds(const Fact& fact) { return holds(fact, &fact); }
+  bool holds(const Corner& corner) { return holds(dialect.holds_on(corner.holding), &corner); }
+  bool holds(Fact fact, const void* point) {
+    if (fact != Fact::either) return fact == Fact::yes;
+    for (const auto& [known, answer] : settled_) {
+      if (known == point) return answer;
+    }
+    return settled_.emplace_back(point, choices.pick(2) == 0).second;
+  }
 
   // Takes a fork of `count` ways out of the step's allowance. False if too little is left.
   bool affords(double count) {
@@ -46,6 +55,7 @@ class Context {
   Choices& choices;
   Clock clock;
   Keyspace keys;
+  Allowance memory;
 
   Caller caller = Caller::client;
   const Reply* observed;                // Of the command that is running. Null inside a script.
@@ -53,14 +63,6 @@ class Context {
 
  private:
   static constexpr double ways_max = 1000;
-
-  bool settle(Fact fact, const void* point) {
-    if (fact != Fact::either) return fact == Fact::yes;
-    for (const auto& [known, answer] : settled_) {
-      if (known == point) return answer;
-    }
-    return settled_.emplace_back(point, choices.pick(2) == 0).second;
-  }
 
   double ways_ = 1;
   boost::container::small_vector<std::pair<const void*, bool>, 2> settled_;

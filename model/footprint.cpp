@@ -2,131 +2,21 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <mutex>
-#include <set>
-
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
 
 #include "model/commands/commands.h"
 #include "model/commands/scripting.h"
-#include "model/refusal.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
-
-struct ScriptIndex::Contents {
-  struct Entry {
-    std::string source;
-    std::string sha1;
-    ScriptFootprint proved;
-  };
-
-  const Entry& entry_of(std::string_view source) {
-    if (const auto found = by_source.find(source); found != by_source.end()) return *found->second;
-    const Entry& entry = *entries.emplace_back(analyzed(source));
-    by_source.emplace(entry.source, &entry);
-    by_sha1.emplace(entry.sha1, &entry);
-    return entry;
-  }
-
-  // A run checks thousands of short histories a second, which send the same scripts.
-  static std::shared_ptr<const Entry> analyzed(std::string_view source) {
-    constexpr std::size_t kept_count_max = 1024;
-    constexpr std::size_t kept_bytes_max = 4096;
-    thread_local boost::unordered_flat_map<std::string_view, std::shared_ptr<const Entry>, ItemHash> known;
-    if (const auto found = known.find(source); found != known.end()) return found->second;
-    auto entry =
-        std::make_shared<const Entry>(Entry{std::string(source), sha1_hex(source), analyze_script(source)});
-    if (known.size() == kept_count_max) known.clear();
-    if (source.size() <= kept_bytes_max) known.emplace(entry->source, entry);
-    return entry;
-  }
-
-  // The name of a script's key, in storage that lasts.
-  std::string_view key_name(std::string_view sha1) {
-    const auto found = by_sha1.find(sha1);
-    if (found != by_sha1.end()) return found->first;
-    const std::scoped_lock lock(names_mutex);
-    return *other_names.insert(to_lower(sha1)).first;
-  }
-
-  std::vector<std::shared_ptr<const Entry>> entries;
-  boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_source;
-  boost::unordered_flat_map<std::string_view, const Entry*, ItemHash> by_sha1;
-  std::mutex names_mutex;
-  std::set<std::string> other_names;
-};
-
 namespace {
 
-// What a command's name says of its footprint, beyond the keys that the command table gives.
-struct Traits {
-  bool zero_wrote_nothing = false;     // A reply of 0 or less proves it.
-  bool nothing_wrote_nothing = false;  // A null or an empty array does.
-  bool names_written_key = false;      // It writes only the key that its reply starts with.
-  bool sets_deadline = false;
-  bool narrows_deadline = false;
-  bool moves_deadline = false;
-  bool looks_at_elements = false;
-  bool is_special = false;  // Its arguments say more.
-};
-
-std::vector<Traits> build_traits() {
-  std::vector<Traits> all(command_table().size());
-  const auto mark = [&](bool Traits::* trait, std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) all.at(command_index(*find_command({&name, 1}))).*trait = true;
-  };
-  mark(&Traits::zero_wrote_nothing, {"SETNX",
-                                     "MSETNX",
-                                     "SETRANGE",
-                                     "DEL",
-                                     "UNLINK",
-                                     "RENAMENX",
-                                     "COPY",
-                                     "MOVE",
-                                     "EXPIRE",
-                                     "PEXPIRE",
-                                     "EXPIREAT",
-                                     "PEXPIREAT",
-                                     "PERSIST",
-                                     "LPUSHX",
-                                     "RPUSHX",
-                                     "LREM",
-                                     "LINSERT",
-                                     "HSETNX",
-                                     "HDEL",
-                                     "SADD",
-                                     "SREM",
-                                     "SMOVE",
-                                     "ZREM",
-                                     "ZREMRANGEBYRANK",
-                                     "ZREMRANGEBYSCORE",
-                                     "ZREMRANGEBYLEX"});
-  mark(&Traits::nothing_wrote_nothing,
-       {"GETDEL",  "GETEX",   "LPOP",   "RPOP",       "LMOVE",    "RPOPLPUSH", "LMPOP",
-        "BLPOP",   "BRPOP",   "BLMOVE", "BRPOPLPUSH", "BLMPOP",   "SPOP",      "ZADD",
-        "ZPOPMIN", "ZPOPMAX", "ZMPOP",  "BZPOPMIN",   "BZPOPMAX", "BZMPOP"});
-  mark(&Traits::names_written_key,
-       {"LMPOP", "BLPOP", "BRPOP", "BLMPOP", "ZMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP"});
-  mark(&Traits::narrows_deadline, {"TTL", "PTTL", "PEXPIRETIME"});
-  mark(&Traits::sets_deadline,
-       {"SET", "SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT"});
-  mark(&Traits::moves_deadline, {"RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
-  mark(&Traits::looks_at_elements, {"LPOS", "LINSERT", "LREM", "SORT", "SORT_RO", "COPY"});
-  mark(&Traits::is_special, {"SET", "MSET", "SETEX", "PSETEX", "SELECT", "MOVE", "COPY", "SORT", "SORT_RO"});
-  return all;
-}
-
-const Traits& traits_of(const CommandSpec& spec) {
-  static const std::vector<Traits> all = build_traits();
-  return all[command_index(spec)];
-}
-
-bool proves_no_write(const Traits& traits, const Reply* reply) {
+bool proves_no_write(const CommandSpec& spec, const Reply* reply) {
   if (reply == nullptr) return false;
-  if (const auto* integer = reply->as<Integer>()) return traits.zero_wrote_nothing && integer->value <= 0;
+  if (const auto* integer = reply->as<Integer>())
+    return spec.has(CommandSpec::idle_if_zero) && integer->value <= 0;
   const bool nothing = reply->is<Null>() || (reply->is<Array>() && reply->as<Array>()->empty());
-  return reply->is<Error>() || (traits.nothing_wrote_nothing && nothing);
+  return reply->is<Error>() || (spec.has(CommandSpec::idle_if_null) && nothing);
 }
 
 bool has_option(Args options, std::initializer_list<std::string_view> words) {
@@ -146,9 +36,12 @@ bool may_fall_in(const Situation* rest, std::string_view amount, bool in_seconds
   return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
 }
 
+// The same for a command that sets_deadline, if its arguments are understood here.
 bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
-  if (name != "SET" && name != "GETEX")
-    return may_fall_in(rest, args[2], !name.starts_with('P'), name.ends_with("AT"));
+  if (name == "EXPIRE" || name == "SETEX") return may_fall_in(rest, args[2], true, false);
+  if (name == "PEXPIRE" || name == "PSETEX") return may_fall_in(rest, args[2], false, false);
+  if (name == "EXPIREAT" || name == "PEXPIREAT") return may_fall_in(rest, args[2], name == "EXPIREAT", true);
+  if (name != "SET" && name != "GETEX") return true;
   for (std::size_t i = 2; i + 1 < args.size(); ++i) {
     const Args option = args.subspan(i, 1);
     if (has_option(option, {"EX", "PX", "EXAT", "PXAT"}) &&
@@ -160,9 +53,20 @@ bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
   return false;
 }
 
+// How a command that `overwrites` writes its keys, unless it failed.
+Access overwriting_access(std::string_view name, Args args, const Reply* reply) {
+  const bool answered_ok = reply != nullptr && reply->is<Status>();
+  if (name == "MSET") return args.size() % 2 == 1 ? Access::overwrite : Access::write;
+  if (name != "SET") return answered_ok ? Access::overwrite : Access::write;
+  const Args options = args.subspan(3);
+  if (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"})) return Access::read;
+  const bool only_expires = answered_ok && options.size() == 2 && has_option(options.first(1), {"EX", "PX"});
+  return options.empty() || only_expires ? Access::overwrite : Access::write;
+}
+
 class FootprintBuilder {
  public:
-  FootprintBuilder(Footprint& result, ScriptIndex::Contents& scripts, int database, const Situation* rest)
+  FootprintBuilder(Footprint& result, ScriptIndex& scripts, int database, const Situation* rest)
       : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
 
   void begin_transaction(const std::vector<WatchedKey>& watched) {
@@ -174,11 +78,13 @@ class FootprintBuilder {
     const CommandSpec* spec = find_command(args);
     if (spec == nullptr || !spec->accepts_count(args.size())) return;
     if (spec->family == Family::script) return add_scripting(*spec, args);
-    const Traits& traits = traits_of(*spec);
-    Access writing = proves_no_write(traits, reply) ? Access::read : Access::write;
-    if (traits.is_special) writing = add_special(spec->name, args, reply, writing);
+    Access writing = proves_no_write(*spec, reply) ? Access::read : Access::write;
+    if (spec->has(CommandSpec::overwrites) && writing == Access::write)
+      writing = overwriting_access(spec->name, args, reply);
+    if (spec->has(CommandSpec::reaches_further)) add_further_keys(spec->name, args, reply, writing);
 
-    const auto* rows = traits.names_written_key && reply != nullptr ? reply->as<Array>() : nullptr;
+    const auto* rows =
+        spec->has(CommandSpec::names_source) && reply != nullptr ? reply->as<Array>() : nullptr;
     const Bulk* written = rows != nullptr && !rows->empty() ? rows->front().as<Bulk>() : nullptr;
     for (const KeyUse use : key_uses(*spec, args)) {
       const std::string_view name = args[use.position];
@@ -187,17 +93,18 @@ class FootprintBuilder {
     }
     if (spec->has(CommandSpec::whole_database))
       reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
-    if (traits.narrows_deadline && reply != nullptr && reply->is<Integer>() &&
+    if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && reply->is<Integer>() &&
         reply->as<Integer>()->value >= 0) {
       add({database_, args[1]}, Access::write);
     }
-    if (traits.sets_deadline && writing != Access::read && sets_deadline(spec->name, args, nullptr)) {
+    if (spec->has(CommandSpec::sets_deadline) && writing != Access::read &&
+        sets_deadline(spec->name, args, nullptr)) {
       result_->gives_deadline = true;
       result_->may_set_deadline |= sets_deadline(spec->name, args, rest_);
     }
     result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
-    result_->may_move_deadline |= traits.moves_deadline && writing != Access::read;
-    result_->ignores_elements &= !traits.looks_at_elements;
+    result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != Access::read;
+    result_->ignores_elements &= !spec->has(CommandSpec::compares_elements);
   }
 
   // The commands from here on may not run, or may follow one that reads any key.
@@ -229,22 +136,9 @@ class FootprintBuilder {
     forbid_overwrites();
   }
 
-  // Adds what the command table cannot say, and returns how the command writes its keys.
-  Access add_special(std::string_view name, Args args, const Reply* reply, Access writing) {
-    const bool answered_ok = reply != nullptr && reply->is<Status>();
-    if (name == "SET") {
-      const Args options = args.subspan(3);
-      if (writing == Access::read ||
-          (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"}))) {
-        return Access::read;
-      }
-      const bool only_expires =
-          answered_ok && options.size() == 2 && has_option(options.first(1), {"EX", "PX"});
-      return options.empty() || only_expires ? Access::overwrite : Access::write;
-    }
-    if (name == "MSET") return writing == Access::write && args.size() % 2 == 1 ? Access::overwrite : writing;
-    if (name.ends_with("SETEX")) return answered_ok ? Access::overwrite : writing;
-    if (name == "SELECT" && (reply == nullptr || answered_ok))
+  // For a command that reaches_further.
+  void add_further_keys(std::string_view name, Args args, const Reply* reply, Access writing) {
+    if (name == "SELECT" && (reply == nullptr || reply->is<Status>()))
       database_ = parse_database(args[1]).value_or(database_);
     if (name == "MOVE") add({parse_database(args[2]).value_or(database_), args[1]}, writing);
     for (std::size_t i = 2; i + 1 < args.size(); ++i) {
@@ -253,7 +147,6 @@ class FootprintBuilder {
       const bool follows_pattern = name.starts_with("SORT") && has_option(args.subspan(i, 1), {"BY", "GET"});
       if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(Access::read);
     }
-    return writing;
   }
 
   void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }
@@ -262,22 +155,20 @@ class FootprintBuilder {
     using Kind = CodeAccess::Kind;
     const std::string_view name = spec.name;
     if (name == "EVAL" || name == "EVAL_RO") {
-      const auto& script = scripts_->entry_of(args[1]);
+      const auto& script = scripts_->by_source(args[1]);
       add_code(Kind::load, {script_database, script.sha1});
       add_run(spec, args, script.proved);
     } else if (name.starts_with("EVALSHA")) {
       const std::string_view sha1 = scripts_->key_name(args[1]);
       add_code(Kind::look_up, {script_database, sha1});
-      if (const auto known = scripts_->by_sha1.find(sha1); known != scripts_->by_sha1.end()) {
-        add_run(spec, args, known->second->proved);
-      }
+      if (const KnownScript* known = scripts_->by_sha1(sha1)) add_run(spec, args, known->proved);
     } else if (name.starts_with("FCALL")) {
       add_code(Kind::look_up, libraries_key);
       add_run(spec, args, {});
     } else if (name.starts_with("FUNCTION")) {
       add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, libraries_key);
     } else if (name == "SCRIPT LOAD") {
-      add_code(Kind::load, {script_database, scripts_->entry_of(args[2]).sha1});
+      add_code(Kind::load, {script_database, scripts_->by_source(args[2]).sha1});
     } else if (name == "SCRIPT EXISTS") {
       for (const auto sha1 : args.subspan(2))
         add_code(Kind::look_up, {script_database, scripts_->key_name(sha1)});
@@ -299,7 +190,7 @@ class FootprintBuilder {
   }
 
   Footprint* result_;
-  ScriptIndex::Contents* scripts_;
+  ScriptIndex* scripts_;
   const Situation* rest_;
   int database_;
   bool in_transaction_ = false;
@@ -309,34 +200,17 @@ class FootprintBuilder {
 
 }  // namespace
 
-ScriptIndex::ScriptIndex() : contents_(std::make_unique<Contents>()) {}
-ScriptIndex::~ScriptIndex() = default;
-
-void ScriptIndex::learn(Args command) {
-  if (command.size() < 3) return;
-  if (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")) contents_->entry_of(command[1]);
-  if (is_word(command[0], "SCRIPT") && is_word(command[1], "LOAD")) contents_->entry_of(command[2]);
-}
-
-std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const {
-  const auto found = contents_->by_sha1.find(sha1);
-  if (found == contents_->by_sha1.end()) return std::nullopt;
-  return found->second->source;
-}
-
-std::size_t ScriptIndex::size() const { return contents_->entries.size(); }
-
 Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
                     const Situation* rest) {
   Footprint result;
-  FootprintBuilder(result, scripts.contents(), 0, rest).add_command(command.args(), observed);
+  FootprintBuilder(result, scripts, 0, rest).add_command(command.args(), observed);
   return result;
 }
 
 Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
                     const Situation* rest) {
   Footprint result;
-  FootprintBuilder builder(result, scripts.contents(), action.database, rest);
+  FootprintBuilder builder(result, scripts, action.database, rest);
   if (action.kind == Action::Kind::command) {
     builder.add_command(action.command.args(), observed);
     return result;

@@ -6,14 +6,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include <boost/container/small_vector.hpp>
 
 #include "model/action.h"
+#include "model/script_index.h"
 #include "model/step.h"
 #include "model/store.h"
 #include "protocol/reply.h"
@@ -60,30 +57,6 @@ struct Footprint {
   bool may_block = false;          // apply() may give no reply, and then resume() follows.
   // It never looks inside or compares the elements of a list: it only adds, moves, drops or returns them.
   bool ignores_elements = true;
-};
-
-// The scripts that a history sends, with what is known of each. Once it has learnt them all, threads may
-// share it.
-class ScriptIndex {
- public:
-  ScriptIndex();
-  ScriptIndex(const ScriptIndex&) = delete;
-  ScriptIndex& operator=(const ScriptIndex&) = delete;
-  ~ScriptIndex();
-
-  // Notes the script of an EVAL, EVAL_RO or SCRIPT LOAD, and ignores other commands. Show it the whole
-  // history before asking for a footprint.
-  void learn(Args command);
-
-  // For Store::script_source and Situation::scripts_sent.
-  [[nodiscard]] std::optional<std::string_view> source(std::string_view sha1) const;
-  [[nodiscard]] std::size_t size() const;
-
-  struct Contents;
-  Contents& contents() { return *contents_; }
-
- private:
-  std::unique_ptr<Contents> contents_;
 };
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest

@@ -72,6 +72,16 @@ Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
 // A server that is not asked to follow a reply keeps to one order, which is as allowed as any.
 bool order_matters(const Context& context) { return context.caller == Caller::script; }
 
+// In a list of members and scores, whether "-0" stands only where members do.
+bool may_name_a_member_only(const Reply* observed) {
+  const auto* items = observed != nullptr ? observed->as<Array>() : nullptr;
+  if (items == nullptr) return false;
+  for (std::size_t i = 1; i < items->size(); i += 2) {
+    if ((*items)[i] == Reply(Bulk{"-0"})) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wanted) {
@@ -142,20 +152,6 @@ std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most
   return sample[context.affords(static_cast<double>(sample.size())) ? context.choices.pick(sample.size())
                                                                     : 0];
 }
-
-namespace {
-
-// In a list of members and scores, whether "-0" stands only where members do.
-bool may_name_a_member_only(const Reply* observed) {
-  const auto* items = observed != nullptr ? observed->as<Array>() : nullptr;
-  if (items == nullptr) return false;
-  for (std::size_t i = 1; i < items->size(); i += 2) {
-    if ((*items)[i] == Reply(Bulk{"-0"})) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 Reply score_reply(Context& context, double score) {
   if (score == 0) {

@@ -3,6 +3,7 @@
 // alike, whatever updates led to them. Copies may be used from different threads.
 #pragma once
 
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +13,28 @@
 
 namespace redlin::model {
 
-// `Hasher` maps an item to 64 well-mixed bits.
+// Counts an item's bytes while it exists, unless they are few. Sharing hides the size of a set of versions,
+// so this total is how a checker learns that long items are filling the memory.
+class LongItemTally {
+ public:
+  explicit LongItemTally(std::size_t bytes) : bytes_(bytes >= long_bytes_min ? bytes : 0) {
+    if (bytes_ != 0) total_bytes_ += bytes_;
+  }
+  LongItemTally(LongItemTally&& other) noexcept : bytes_(std::exchange(other.bytes_, 0)) {}
+  ~LongItemTally() {
+    if (bytes_ != 0) total_bytes_ -= bytes_;
+  }
+
+  // Of all the sequences of the process.
+  static std::size_t total_bytes() { return total_bytes_; }
+
+ private:
+  static constexpr std::size_t long_bytes_min = 256;
+  static inline std::atomic<std::size_t> total_bytes_ = 0;
+  std::size_t bytes_;
+};
+
+// `Hasher` maps an item to 64 well-mixed bits. Its bytes_of(), if it has one, gives an item's length.
 template <class Item, class Hasher>
 class Sequence {
  public:
@@ -98,6 +120,7 @@ class Sequence {
     std::size_t size = 1;
     std::uint64_t hash = 0;
     std::uint64_t power = 1;  // base to the power of size.
+    LongItemTally tally;
   };
   static constexpr std::uint64_t base = 0x9e3779b97f4a7c15U;
 
@@ -139,8 +162,10 @@ class Sequence {
       power *= right->power;
     }
     const std::size_t size = size_of(left) + 1 + size_of(right);
+    std::size_t bytes = 0;
+    if constexpr (requires { Hasher::bytes_of(entry.item); }) bytes = Hasher::bytes_of(entry.item);
     return std::make_shared<const Node>(
-        Node{std::move(left), std::move(entry), std::move(right), size, hash, power});
+        Node{std::move(left), std::move(entry), std::move(right), size, hash, power, LongItemTally(bytes)});
   }
 
   // Joins sides that are at most one update out of balance. The ratios 3 and 2 are Hirai and Yamamoto's.

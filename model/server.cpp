@@ -24,7 +24,7 @@ class UndoableStore final : public Store {
 
   const Slot& read(Key key) override { return store_->read(key); }
   void write(Key key, Slot slot) override {
-    before_.push_back({{key.database, std::string(key.name)}, store_->read(key)});
+    before_.try_emplace({key.database, std::string(key.name)}, store_->read(key));
     store_->write(key, std::move(slot));
   }
   std::vector<Key> keys() override { return store_->keys(); }
@@ -36,15 +36,13 @@ class UndoableStore final : public Store {
   }
 
   void undo() {
-    for (; !before_.empty(); before_.pop_back()) {
-      auto& [key, slot] = before_.back();
-      store_->write({key.database, key.name}, std::move(slot));
-    }
+    for (auto& [key, slot] : before_) store_->write({key.first, key.second}, std::move(slot));
+    before_.clear();
   }
 
  private:
   MemoryStore* store_;
-  std::vector<std::pair<WatchedKey, Slot>> before_;
+  std::map<std::pair<int, std::string>, Slot> before_;
 };
 
 // Applies the action along the first path that gives the observed reply. None, and no change, if there is

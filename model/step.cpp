@@ -9,6 +9,9 @@
 namespace redlin::model {
 namespace {
 
+// How often a transaction looks at the time budget.
+constexpr std::size_t commands_per_look = 16;
+
 Key key_of(const WatchedKey& watched) { return {watched.database, watched.name}; }
 
 // Runs a command that a connection has let through.
@@ -49,7 +52,12 @@ Reply run_transaction(Context& context, const Action& action) {
   for (const Command& command : action.queue) {
     const std::size_t index = replies.size();
     context.observed = seen != nullptr && index < seen->size() ? &(*seen)[index] : nullptr;
-    replies.push_back(execute(context, command.args()));
+    if (index % commands_per_look == commands_per_look - 1 &&
+        std::chrono::steady_clock::now() > context.situation.give_up_at) {
+      throw Unjudgeable{"the transaction was still running when the time budget ended"};
+    }
+    replies.push_back(context.memory.briefly([&] { return execute(context, command.args()); }));
+    if (seen == nullptr) context.memory.hold(memory_bytes(replies.back()));
     if (seen != nullptr && (index >= seen->size() || !equivalent(replies.back(), (*seen)[index]))) break;
   }
   return replies;

@@ -7,6 +7,20 @@
 #include <xxhash.h>
 
 namespace redlin::model {
+namespace {
+
+std::size_t bytes_in(const String& string) { return string.size(); }
+
+template <class Item>
+std::size_t bytes_in(const Sequence<Item, ItemHash>& items) {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < items.size(); ++i) bytes += sizeof(Item) + ItemHash::bytes_of(items[i]);
+  return bytes;
+}
+
+std::size_t bytes_in(const auto& collection) { return bytes_in(collection.in_order()); }
+
+}  // namespace
 
 std::uint64_t ItemHash::operator()(std::string_view bytes) const {
   return XXH3_64bits(bytes.data(), bytes.size());
@@ -47,6 +61,10 @@ std::uint64_t hash(const Value& value) {
     }
   };
   return mix(std::visit(of_contents, value), value.index());
+}
+
+std::size_t content_bytes(const Value& value) {
+  return std::visit([](const auto& contents) { return bytes_in(contents); }, value);
 }
 
 std::string_view type_name(const Value& value) {

@@ -32,6 +32,10 @@ struct ItemHash {
   std::uint64_t operator()(std::string_view bytes) const;
   std::uint64_t operator()(const Field& field) const;
   std::uint64_t operator()(const Scored& member) const;
+
+  static std::size_t bytes_of(std::string_view bytes) { return bytes.size(); }
+  static std::size_t bytes_of(const Field& field) { return field.name.size() + field.value.size(); }
+  static std::size_t bytes_of(const Scored& member) { return member.name.size(); }
 };
 
 inline std::string_view name_of(const std::string& member) { return member; }
@@ -120,6 +124,9 @@ class SortedSet {
 using Value = std::variant<String, List, Set, Hash, SortedSet>;
 
 std::uint64_t hash(const Value& value);
+
+// About the memory that its contents take, shared or not. Takes time in proportion to a collection.
+std::size_t content_bytes(const Value& value);
 
 // As TYPE answers.
 std::string_view type_name(const Value& value);

@@ -9,16 +9,27 @@ namespace redlin {
 namespace {
 
 constexpr int none = 0;
-constexpr int writes = CommandSpec::writes;
-constexpr int no_script = CommandSpec::no_script;
-constexpr int blocking = CommandSpec::blocking;
-constexpr int runs_script = CommandSpec::runs_script;
-constexpr int whole_database = CommandSpec::whole_database;
-constexpr int server_wide = CommandSpec::server_wide;
-constexpr int picks = CommandSpec::random;
-constexpr int unordered = CommandSpec::unordered;
+constexpr auto writes = CommandSpec::writes;
+constexpr auto no_script = CommandSpec::no_script;
+constexpr auto blocking = CommandSpec::blocking;
+constexpr auto runs_script = CommandSpec::runs_script;
+constexpr auto whole_database = CommandSpec::whole_database;
+constexpr auto server_wide = CommandSpec::server_wide;
+constexpr auto unordered = CommandSpec::unordered;
+constexpr auto sets_deadline = CommandSpec::sets_deadline;
+constexpr auto moves_deadline = CommandSpec::moves_deadline;
+constexpr auto reveals_deadline = CommandSpec::reveals_deadline;
+constexpr auto compares_elements = CommandSpec::compares_elements;
+constexpr auto reaches_further = CommandSpec::reaches_further;
+constexpr auto idle_if_zero = CommandSpec::idle_if_zero;
+constexpr auto idle_if_null = CommandSpec::idle_if_null;
+constexpr auto names_source = CommandSpec::names_source;
+constexpr auto overwrites = CommandSpec::overwrites;
+constexpr auto picks = CommandSpec::random;
+using release::since_7_0;
 
 using Written = KeyLayout::Written;
+constexpr KeyLayout no_keys;
 constexpr KeyLayout one_key{.first = 1, .last = 1};
 constexpr KeyLayout two_keys{.first = 1, .last = 2};
 constexpr KeyLayout all_keys{.first = 1, .last = -1};
@@ -43,7 +54,7 @@ constexpr auto rows = std::to_array<CommandSpec>({
 
     {"PING", -1, none, Family::connection},
     {"ECHO", 2, none, Family::connection},
-    {"SELECT", 2, none, Family::connection},
+    {"SELECT", 2, reaches_further, Family::connection},
     {"RESET", 1, no_script, Family::connection},
     {"QUIT", -1, no_script, Family::connection},
     {"HELLO", -1, no_script, Family::connection},
@@ -61,7 +72,7 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"DBSIZE", 1, whole_database | server_wide, Family::server},
     {"FLUSHDB", -1, writes | whole_database | server_wide, Family::server},
     {"FLUSHALL", -1, writes | whole_database | server_wide, Family::server},
-    {"SWAPDB", 3, writes | whole_database | server_wide, Family::server},
+    {"SWAPDB", 3, writes | whole_database | server_wide | moves_deadline, Family::server},
     {"INFO", -1, none, Family::server},
     {"COMMAND", -1, none, Family::server},
     {"COMMAND COUNT", 2, none, Family::server},
@@ -76,67 +87,68 @@ constexpr auto rows = std::to_array<CommandSpec>({
 
     {"EVAL", -3, writes | no_script | runs_script, Family::script, counted_at_2},
     {"EVALSHA", -3, writes | no_script | runs_script, Family::script, counted_at_2},
-    {"EVAL_RO", -3, no_script | runs_script, Family::script, counted_at_2},
-    {"EVALSHA_RO", -3, no_script | runs_script, Family::script, counted_at_2},
-    {"FCALL", -3, writes | no_script | runs_script, Family::script, counted_at_2},
-    {"FCALL_RO", -3, no_script | runs_script, Family::script, counted_at_2},
+    {"EVAL_RO", -3, no_script | runs_script, Family::script, counted_at_2, since_7_0},
+    {"EVALSHA_RO", -3, no_script | runs_script, Family::script, counted_at_2, since_7_0},
+    {"FCALL", -3, writes | no_script | runs_script, Family::script, counted_at_2, since_7_0},
+    {"FCALL_RO", -3, no_script | runs_script, Family::script, counted_at_2, since_7_0},
     {"SCRIPT", -2, none, Family::script},
     {"SCRIPT LOAD", 3, no_script, Family::script},
     {"SCRIPT EXISTS", -3, no_script, Family::script},
     {"SCRIPT FLUSH", -2, no_script | server_wide, Family::script},
     {"SCRIPT KILL", 2, no_script | server_wide, Family::script},
-    {"FUNCTION", -2, none, Family::script},
-    {"FUNCTION LOAD", -3, writes | no_script | server_wide, Family::script},
-    {"FUNCTION DELETE", 3, writes | no_script | server_wide, Family::script},
-    {"FUNCTION FLUSH", -2, writes | no_script | server_wide, Family::script},
-    {"FUNCTION LIST", -2, no_script | server_wide | unordered, Family::script},
+    {"FUNCTION", -2, none, Family::script, no_keys, since_7_0},
+    {"FUNCTION LOAD", -3, writes | no_script | server_wide, Family::script, no_keys, since_7_0},
+    {"FUNCTION DELETE", 3, writes | no_script | server_wide, Family::script, no_keys, since_7_0},
+    {"FUNCTION FLUSH", -2, writes | no_script | server_wide, Family::script, no_keys, since_7_0},
+    {"FUNCTION LIST", -2, no_script | server_wide | unordered, Family::script, no_keys, since_7_0},
 
-    {"DEL", -2, writes, Family::key, all_keys},
-    {"UNLINK", -2, writes, Family::key, all_keys},
+    {"DEL", -2, writes | idle_if_zero, Family::key, all_keys},
+    {"UNLINK", -2, writes | idle_if_zero, Family::key, all_keys},
     {"EXISTS", -2, none, Family::key, all_keys},
     {"TOUCH", -2, none, Family::key, all_keys},
     {"TYPE", 2, none, Family::key, one_key},
-    {"RENAME", 3, writes, Family::key, two_keys},
-    {"RENAMENX", 3, writes, Family::key, two_keys},
-    {"COPY", -3, writes, Family::key, source_destination},
-    {"MOVE", 3, writes, Family::key, one_key},
+    {"RENAME", 3, writes | moves_deadline, Family::key, two_keys},
+    {"RENAMENX", 3, writes | moves_deadline | idle_if_zero, Family::key, two_keys},
+    {"COPY", -3, writes | moves_deadline | compares_elements | reaches_further | idle_if_zero, Family::key,
+     source_destination},
+    {"MOVE", 3, writes | moves_deadline | reaches_further | idle_if_zero, Family::key, one_key},
     {"KEYS", 2, whole_database | server_wide | unordered, Family::key},
     {"SCAN", -2, whole_database | server_wide | picks | unordered, Family::key},
     {"RANDOMKEY", 1, whole_database | server_wide | picks, Family::key},
-    {"SORT", -2, writes, Family::key, one_key},
-    {"SORT_RO", -2, none, Family::key, one_key},
-    {"EXPIRE", -3, writes, Family::key, one_key},
-    {"PEXPIRE", -3, writes, Family::key, one_key},
-    {"EXPIREAT", -3, writes, Family::key, one_key},
-    {"PEXPIREAT", -3, writes, Family::key, one_key},
-    {"PERSIST", 2, writes, Family::key, one_key},
-    {"TTL", 2, none, Family::key, one_key},
-    {"PTTL", 2, none, Family::key, one_key},
-    {"EXPIRETIME", 2, none, Family::key, one_key},
-    {"PEXPIRETIME", 2, none, Family::key, one_key},
+    {"SORT", -2, writes | compares_elements | reaches_further, Family::key, one_key},
+    {"SORT_RO", -2, compares_elements | reaches_further, Family::key, one_key, since_7_0},
+    {"EXPIRE", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
+    {"PEXPIRE", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
+    {"EXPIREAT", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
+    {"PEXPIREAT", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
+    {"PERSIST", 2, writes | idle_if_zero, Family::key, one_key},
+    {"TTL", 2, reveals_deadline, Family::key, one_key},
+    {"PTTL", 2, reveals_deadline, Family::key, one_key},
+    {"EXPIRETIME", 2, none, Family::key, one_key, since_7_0},
+    {"PEXPIRETIME", 2, reveals_deadline, Family::key, one_key, since_7_0},
 
     {"GET", 2, none, Family::string, one_key},
-    {"SET", -3, writes, Family::string, one_key},
-    {"SETNX", 3, writes, Family::string, one_key},
-    {"SETEX", 4, writes, Family::string, one_key},
-    {"PSETEX", 4, writes, Family::string, one_key},
+    {"SET", -3, writes | sets_deadline | overwrites, Family::string, one_key},
+    {"SETNX", 3, writes | idle_if_zero, Family::string, one_key},
+    {"SETEX", 4, writes | sets_deadline | overwrites, Family::string, one_key},
+    {"PSETEX", 4, writes | sets_deadline | overwrites, Family::string, one_key},
     {"GETSET", 3, writes, Family::string, one_key},
-    {"GETDEL", 2, writes, Family::string, one_key},
-    {"GETEX", -2, writes, Family::string, one_key},
+    {"GETDEL", 2, writes | idle_if_null, Family::string, one_key},
+    {"GETEX", -2, writes | sets_deadline | idle_if_null, Family::string, one_key},
     {"MGET", -2, none, Family::string, all_keys},
-    {"MSET", -3, writes, Family::string, key_value_pairs},
-    {"MSETNX", -3, writes, Family::string, key_value_pairs},
+    {"MSET", -3, writes | overwrites, Family::string, key_value_pairs},
+    {"MSETNX", -3, writes | idle_if_zero, Family::string, key_value_pairs},
     {"APPEND", 3, writes, Family::string, one_key},
     {"STRLEN", 2, none, Family::string, one_key},
     {"GETRANGE", 4, none, Family::string, one_key},
     {"SUBSTR", 4, none, Family::string, one_key},
-    {"SETRANGE", 4, writes, Family::string, one_key},
+    {"SETRANGE", 4, writes | idle_if_zero, Family::string, one_key},
     {"INCR", 2, writes, Family::string, one_key},
     {"DECR", 2, writes, Family::string, one_key},
     {"INCRBY", 3, writes, Family::string, one_key},
     {"DECRBY", 3, writes, Family::string, one_key},
     {"INCRBYFLOAT", 3, writes, Family::string, one_key},
-    {"LCS", -3, none, Family::string, two_keys},
+    {"LCS", -3, none, Family::string, two_keys, since_7_0},
 
     {"GETBIT", 3, none, Family::bit, one_key},
     {"SETBIT", 4, writes, Family::bit, one_key},
@@ -148,33 +160,35 @@ constexpr auto rows = std::to_array<CommandSpec>({
 
     {"LPUSH", -3, writes, Family::list, one_key},
     {"RPUSH", -3, writes, Family::list, one_key},
-    {"LPUSHX", -3, writes, Family::list, one_key},
-    {"RPUSHX", -3, writes, Family::list, one_key},
-    {"LPOP", -2, writes, Family::list, one_key},
-    {"RPOP", -2, writes, Family::list, one_key},
+    {"LPUSHX", -3, writes | idle_if_zero, Family::list, one_key},
+    {"RPUSHX", -3, writes | idle_if_zero, Family::list, one_key},
+    {"LPOP", -2, writes | idle_if_null, Family::list, one_key},
+    {"RPOP", -2, writes | idle_if_null, Family::list, one_key},
     {"LLEN", 2, none, Family::list, one_key},
     {"LINDEX", 3, none, Family::list, one_key},
     {"LRANGE", 4, none, Family::list, one_key},
-    {"LPOS", -3, none, Family::list, one_key},
+    {"LPOS", -3, compares_elements, Family::list, one_key},
     {"LSET", 4, writes, Family::list, one_key},
-    {"LINSERT", 5, writes, Family::list, one_key},
-    {"LREM", 4, writes, Family::list, one_key},
+    {"LINSERT", 5, writes | compares_elements | idle_if_zero, Family::list, one_key},
+    {"LREM", 4, writes | compares_elements | idle_if_zero, Family::list, one_key},
     {"LTRIM", 4, writes, Family::list, one_key},
-    {"LMOVE", 5, writes, Family::list, two_keys},
-    {"RPOPLPUSH", 3, writes, Family::list, two_keys},
-    {"LMPOP", -4, writes, Family::list, counted_at_1},
-    {"BLPOP", -3, writes | no_script | blocking, Family::list, keys_then_timeout},
-    {"BRPOP", -3, writes | no_script | blocking, Family::list, keys_then_timeout},
-    {"BLMOVE", 6, writes | no_script | blocking, Family::list, two_keys},
-    {"BRPOPLPUSH", 4, writes | no_script | blocking, Family::list, two_keys},
-    {"BLMPOP", -5, writes | blocking, Family::list, counted_at_2},
+    {"LMOVE", 5, writes | idle_if_null, Family::list, two_keys},
+    {"RPOPLPUSH", 3, writes | idle_if_null, Family::list, two_keys},
+    {"LMPOP", -4, writes | idle_if_null | names_source, Family::list, counted_at_1, since_7_0},
+    {"BLPOP", -3, writes | no_script | blocking | idle_if_null | names_source, Family::list,
+     keys_then_timeout},
+    {"BRPOP", -3, writes | no_script | blocking | idle_if_null | names_source, Family::list,
+     keys_then_timeout},
+    {"BLMOVE", 6, writes | no_script | blocking | idle_if_null, Family::list, two_keys},
+    {"BRPOPLPUSH", 4, writes | no_script | blocking | idle_if_null, Family::list, two_keys},
+    {"BLMPOP", -5, writes | blocking | idle_if_null | names_source, Family::list, counted_at_2, since_7_0},
 
     {"HSET", -4, writes, Family::hash, one_key},
     {"HMSET", -4, writes, Family::hash, one_key},
-    {"HSETNX", 4, writes, Family::hash, one_key},
+    {"HSETNX", 4, writes | idle_if_zero, Family::hash, one_key},
     {"HGET", 3, none, Family::hash, one_key},
     {"HMGET", -3, none, Family::hash, one_key},
-    {"HDEL", -3, writes, Family::hash, one_key},
+    {"HDEL", -3, writes | idle_if_zero, Family::hash, one_key},
     {"HEXISTS", 3, none, Family::hash, one_key},
     {"HLEN", 2, none, Family::hash, one_key},
     {"HSTRLEN", 3, none, Family::hash, one_key},
@@ -186,27 +200,27 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"HRANDFIELD", -2, picks, Family::hash, one_key},
     {"HSCAN", -3, picks | unordered, Family::hash, one_key},
 
-    {"SADD", -3, writes, Family::set, one_key},
-    {"SREM", -3, writes, Family::set, one_key},
+    {"SADD", -3, writes | idle_if_zero, Family::set, one_key},
+    {"SREM", -3, writes | idle_if_zero, Family::set, one_key},
     {"SCARD", 2, none, Family::set, one_key},
     {"SISMEMBER", 3, none, Family::set, one_key},
     {"SMISMEMBER", -3, none, Family::set, one_key},
     {"SMEMBERS", 2, unordered, Family::set, one_key},
-    {"SMOVE", 4, writes, Family::set, two_keys},
-    {"SPOP", -2, writes | picks, Family::set, one_key},
+    {"SMOVE", 4, writes | idle_if_zero, Family::set, two_keys},
+    {"SPOP", -2, writes | picks | idle_if_null, Family::set, one_key},
     {"SRANDMEMBER", -2, picks, Family::set, one_key},
     {"SINTER", -2, unordered, Family::set, all_keys},
     {"SUNION", -2, unordered, Family::set, all_keys},
     {"SDIFF", -2, unordered, Family::set, all_keys},
-    {"SINTERCARD", -3, none, Family::set, counted_at_1},
+    {"SINTERCARD", -3, none, Family::set, counted_at_1, since_7_0},
     {"SINTERSTORE", -3, writes, Family::set, destination_sources},
     {"SUNIONSTORE", -3, writes, Family::set, destination_sources},
     {"SDIFFSTORE", -3, writes, Family::set, destination_sources},
     {"SSCAN", -3, picks | unordered, Family::set, one_key},
 
-    {"ZADD", -4, writes, Family::sorted_set, one_key},
+    {"ZADD", -4, writes | idle_if_null, Family::sorted_set, one_key},
     {"ZINCRBY", 4, writes, Family::sorted_set, one_key},
-    {"ZREM", -3, writes, Family::sorted_set, one_key},
+    {"ZREM", -3, writes | idle_if_zero, Family::sorted_set, one_key},
     {"ZCARD", 2, none, Family::sorted_set, one_key},
     {"ZSCORE", 3, none, Family::sorted_set, one_key},
     {"ZMSCORE", -3, none, Family::sorted_set, one_key},
@@ -222,51 +236,28 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"ZRANGEBYLEX", -4, none, Family::sorted_set, one_key},
     {"ZREVRANGEBYLEX", -4, none, Family::sorted_set, one_key},
     {"ZRANGESTORE", -5, writes, Family::sorted_set, destination_source},
-    {"ZREMRANGEBYRANK", 4, writes, Family::sorted_set, one_key},
-    {"ZREMRANGEBYSCORE", 4, writes, Family::sorted_set, one_key},
-    {"ZREMRANGEBYLEX", 4, writes, Family::sorted_set, one_key},
-    {"ZPOPMIN", -2, writes, Family::sorted_set, one_key},
-    {"ZPOPMAX", -2, writes, Family::sorted_set, one_key},
-    {"ZMPOP", -4, writes, Family::sorted_set, counted_at_1},
-    {"BZPOPMIN", -3, writes | no_script | blocking, Family::sorted_set, keys_then_timeout},
-    {"BZPOPMAX", -3, writes | no_script | blocking, Family::sorted_set, keys_then_timeout},
-    {"BZMPOP", -5, writes | blocking, Family::sorted_set, counted_at_2},
+    {"ZREMRANGEBYRANK", 4, writes | idle_if_zero, Family::sorted_set, one_key},
+    {"ZREMRANGEBYSCORE", 4, writes | idle_if_zero, Family::sorted_set, one_key},
+    {"ZREMRANGEBYLEX", 4, writes | idle_if_zero, Family::sorted_set, one_key},
+    {"ZPOPMIN", -2, writes | idle_if_null, Family::sorted_set, one_key},
+    {"ZPOPMAX", -2, writes | idle_if_null, Family::sorted_set, one_key},
+    {"ZMPOP", -4, writes | idle_if_null | names_source, Family::sorted_set, counted_at_1, since_7_0},
+    {"BZPOPMIN", -3, writes | no_script | blocking | idle_if_null | names_source, Family::sorted_set,
+     keys_then_timeout},
+    {"BZPOPMAX", -3, writes | no_script | blocking | idle_if_null | names_source, Family::sorted_set,
+     keys_then_timeout},
+    {"BZMPOP", -5, writes | blocking | idle_if_null | names_source, Family::sorted_set, counted_at_2,
+     since_7_0},
     {"ZRANDMEMBER", -2, picks, Family::sorted_set, one_key},
     {"ZUNION", -3, none, Family::sorted_set, counted_at_1},
     {"ZINTER", -3, none, Family::sorted_set, counted_at_1},
     {"ZDIFF", -3, none, Family::sorted_set, counted_at_1},
-    {"ZINTERCARD", -3, none, Family::sorted_set, counted_at_1},
+    {"ZINTERCARD", -3, none, Family::sorted_set, counted_at_1, since_7_0},
     {"ZUNIONSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
     {"ZINTERSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
     {"ZDIFFSTORE", -4, writes, Family::sorted_set, destination_counted_sources},
     {"ZSCAN", -3, picks | unordered, Family::sorted_set, one_key},
 });
-
-// clang-format off
-constexpr auto unmodelled_names = std::to_array<std::string_view>({
-    "ACL", "ARCOUNT", "ARDEL", "ARDELRANGE", "ARGET", "ARGETRANGE", "ARGREP", "ARINFO", "ARINSERT",
-    "ARLASTITEMS", "ARLEN", "ARMGET", "ARMSET", "ARNEXT", "AROP", "ARRING", "ARSCAN", "ARSEEK", "ARSET",
-    "ASKING", "BGREWRITEAOF", "BGSAVE", "CLIENT CACHING", "CLIENT CAPA", "CLIENT GETREDIR",
-    "CLIENT HELP", "CLIENT IMPORT-SOURCE", "CLIENT KILL", "CLIENT NO-EVICT", "CLIENT NO-TOUCH",
-    "CLIENT PAUSE", "CLIENT REPLY", "CLIENT TRACKING", "CLIENT TRACKINGINFO", "CLIENT UNBLOCK",
-    "CLIENT UNPAUSE", "CLUSTER", "CLUSTERSCAN", "COMMAND GETKEYSANDFLAGS", "COMMAND HELP", "COMMANDLOG",
-    "CONFIG HELP", "CONFIG REWRITE", "DEBUG", "DELEX", "DELIFEQ", "DIGEST", "DUMP", "FAILOVER",
-    "FUNCTION DUMP", "FUNCTION HELP", "FUNCTION KILL", "FUNCTION RESTORE", "FUNCTION STATS", "GEOADD",
-    "GEODIST", "GEOHASH", "GEOPOS", "GEORADIUS", "GEORADIUSBYMEMBER", "GEORADIUSBYMEMBER_RO",
-    "GEORADIUS_RO", "GEOSEARCH", "GEOSEARCHSTORE", "HEXPIRE", "HEXPIREAT", "HEXPIRETIME", "HGETDEL",
-    "HGETEX", "HOST:", "HOTKEYS", "HPERSIST", "HPEXPIRE", "HPEXPIREAT", "HPEXPIRETIME", "HPTTL",
-    "HSETEX", "HTTL", "INCREX", "LASTSAVE", "LATENCY", "LOLWUT", "MEMORY", "MIGRATE", "MODULE",
-    "MONITOR", "MSETEX", "OBJECT", "PFADD", "PFCOUNT", "PFDEBUG", "PFMERGE", "PFSELFTEST", "POST",
-    "PSUBSCRIBE", "PSYNC", "PUBSUB", "PUNSUBSCRIBE", "READONLY", "READWRITE", "REPLCONF", "REPLICAOF",
-    "RESTORE", "RESTORE-ASKING", "ROLE", "SAVE", "SCRIPT DEBUG", "SCRIPT HELP", "SCRIPT SHOW",
-    "SENTINEL", "SFLUSH", "SHUTDOWN", "SLAVEOF", "SLOWLOG", "SPUBLISH", "SSUBSCRIBE", "STRALGO",
-    "SUBSCRIBE", "SUNSUBSCRIBE", "SYNC", "TRIMSLOTS", "UNSUBSCRIBE", "VADD", "VCARD", "VDIM", "VEMB",
-    "VGETATTR", "VINFO", "VISMEMBER", "VLINKS", "VRANDMEMBER", "VRANGE", "VREM", "VSETATTR", "VSIM",
-    "WAIT", "WAITAOF", "XACK", "XACKDEL", "XADD", "XAUTOCLAIM", "XCFGSET", "XCLAIM", "XDEL", "XDELEX",
-    "XGROUP", "XIDMPRECORD", "XINFO", "XLEN", "XNACK", "XPENDING", "XRANGE", "XREAD", "XREADGROUP",
-    "XREVRANGE", "XSETID", "XTRIM",
-});
-// clang-format on
 
 // The commands by name, in open addressing.
 constexpr unsigned name_cell_bits = 10;
@@ -359,14 +350,6 @@ const CommandSpec* find_command(Args args) {
 }
 
 bool is_container(const CommandSpec& spec) { return subcommand_counts[command_index(spec)] > 0; }
-
-bool is_unmodelled(Args args) {
-  return !args.empty() && std::ranges::any_of(unmodelled_names, [&](std::string_view name) {
-    const auto space = name.find(' ');
-    if (!is_word(args[0], name.substr(0, space))) return false;
-    return space == std::string_view::npos || (args.size() > 1 && is_word(args[1], name.substr(space + 1)));
-  });
-}
 
 KeyUses key_uses(const CommandSpec& spec, Args args) {
   const auto& layout = spec.keys;

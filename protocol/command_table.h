@@ -8,6 +8,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "protocol/command.h"
+#include "protocol/dialect.h"
 
 namespace redlin {
 
@@ -37,7 +38,7 @@ struct KeyLayout {
 };
 
 struct CommandSpec {
-  enum Flag : std::uint16_t {
+  enum Flag : std::uint32_t {
     writes = 1U << 0U,
     no_script = 1U << 1U,       // Refused inside a script; a blocking pop only before Redis 7.2.
     blocking = 1U << 2U,        // May wait for data.
@@ -46,13 +47,27 @@ struct CommandSpec {
     server_wide = 1U << 5U,     // Reaches beyond the sender's keys, so never goes to a shared server.
     random = 1U << 6U,          // Its reply is a free choice.
     unordered = 1U << 7U,       // The order of its reply is a free choice.
+
+    // The checker assumes that a command without one of these five does not do what it says.
+    sets_deadline = 1U << 8U,       // Given certain arguments, at least.
+    moves_deadline = 1U << 9U,      // To another key.
+    reveals_deadline = 1U << 10U,   // Its reply narrows what is known of one.
+    compares_elements = 1U << 11U,  // Of a list, or duplicates a list that it does not return.
+    reaches_further = 1U << 12U,    // Its arguments can name another database, or keys by a pattern.
+
+    // These four only make checking faster.
+    idle_if_zero = 1U << 13U,  // A reply of 0 or less proves that it wrote nothing.
+    idle_if_null = 1U << 14U,  // So does a null or an empty array.
+    names_source = 1U << 15U,  // It writes only the key that its reply starts with.
+    overwrites = 1U << 16U,    // In its plain form, it does not look at what its keys held.
   };
 
   std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".
   int arity = 0;          // Counts the name. Negative: at least that many.
-  std::uint16_t flags = 0;
+  std::uint32_t flags = 0;
   Family family = Family::key;
   KeyLayout keys;
+  Releases releases = release::all;  // Those that have it.
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool accepts_count(std::size_t count) const {

@@ -42,8 +42,8 @@ struct Dialect {
   Fact evicts_scripts = holds_on(release::since_7_4);
   // An error raised by redis.call keeps its code, rather than ERR.
   Fact call_errors_keep_code = holds_on(release::since_7_0);
-  // EVAL_RO, FUNCTION, script flags, LMPOP, ZMPOP, SINTERCARD, EXPIRE's options, SET NX GET and their like.
-  Fact has_redis_7_commands = holds_on(release::since_7_0);
+  // Script flags, EXPIRE's options, SET NX GET and their like. Whole commands are in the command table.
+  Fact has_redis_7_options = holds_on(release::since_7_0);
   // An unknown subcommand is refused when it is queued, rather than when EXEC runs it.
   Fact checks_subcommands_early = holds_on(release::since_7_0);
   // A woken client runs its command afresh, so it takes from the first of its keys that holds anything.

@@ -16,4 +16,15 @@ bool equivalent(const Reply& left, const Reply& right) {
   return shape == other || shape == Null::Shape::unrecorded || other == Null::Shape::unrecorded;
 }
 
+std::size_t memory_bytes(const Reply& reply) {
+  std::size_t bytes = sizeof(Reply);
+  if (const auto* bulk = reply.as<Bulk>()) return bytes + bulk->bytes.size();
+  if (const auto* status = reply.as<Status>()) return bytes + status->text.size();
+  if (const auto* error = reply.as<Error>()) return bytes + error->text.size();
+  if (const auto* items = reply.as<Array>()) {
+    for (const Reply& item : *items) bytes += memory_bytes(item);
+  }
+  return bytes;
+}
+
 }  // namespace redlin

@@ -1,6 +1,7 @@
 // A RESP2 reply as a plain value. A Redis error is a reply like any other.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -56,5 +57,8 @@ inline constexpr Null null_array{Null::Shape::array};
 
 // Equality as a client sees it: errors match by their code, and an unrecorded null matches either null.
 [[nodiscard]] bool equivalent(const Reply& left, const Reply& right);
+
+// About the memory that it takes.
+[[nodiscard]] std::size_t memory_bytes(const Reply& reply);
 
 }  // namespace redlin

@@ -76,7 +76,6 @@ struct Script {
   bool has_shebang = false;    // Redis 6.2 cannot compile it.
   ScriptFlags flags;
   ScriptFootprint footprint;
-  mutable std::uint64_t mark = 0;  // For the caller's own use, such as to note that it has cached the script.
 };
 
 struct LibraryFunction {

@@ -26,7 +26,7 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> ch
 bool keeps_to_its_keys(const CommandSpec& spec) {
   if (spec.family == Family::server) return is_one_of(spec.name, {"TIME", "PUBLISH"});
   return !spec.has(CommandSpec::whole_database) && !is_container(spec) &&
-         !is_one_of(spec.name, {"SELECT", "MOVE", "COPY", "SORT", "SORT_RO"});
+         !spec.has(CommandSpec::reaches_further);
 }
 
 class ScriptAnalysis {
@@ -182,8 +182,7 @@ class ScriptAnalysis {
 
   [[nodiscard]] bool may_give_deadline(const CommandSpec& spec, const std::vector<Range>& arguments) const {
     if (spec.name == "SET") return arguments.size() > 4 || may_give_many(arguments.back());
-    return is_one_of(spec.name, {"SETEX", "PSETEX", "GETEX", "EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT",
-                                 "RENAME", "RENAMENX", "COPY", "MOVE", "SWAPDB"});
+    return spec.has(CommandSpec::sets_deadline) || spec.has(CommandSpec::moves_deadline);
   }
 
   [[nodiscard]] bool names_only_declared_keys(const CommandSpec& spec, std::vector<Range> arguments) const {

@@ -24,7 +24,7 @@ std::string printable(std::string_view text, std::size_t width_max = show_all);
 std::string show_bytes(std::string_view bytes, std::size_t width_max = show_width);
 // A key or an argument: bare if it is a plain word, else quoted.
 std::string show_word(std::string_view bytes, std::size_t width_max = show_width);
-// As typed into redis-cli: SET k "two words". The password of an AUTH or a HELLO is hidden.
+// As typed into redis-cli: SET k "two words". Passwords are hidden.
 std::string show_command(Args args, std::size_t width_max = show_width);
 // OK, "text", (integer) 3, (nil), (nil array), (error) ERR ..., or [OK, 3, "text"].
 std::string show_reply(const Reply& reply, std::size_t width_max = show_width);

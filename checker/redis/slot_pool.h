@@ -21,7 +21,7 @@ class SlotPool {
     const auto count = slots_.size();
     const auto id = slots_.intern(std::move(slot));
     if (slots_.size() > count) bytes_ += bytes_of(slots_[id]);
-    if (bytes_ > bytes_max_) checker::give_up_out_of_memory();
+    if (bytes() > bytes_max_) checker::give_up_out_of_memory();
     return id;
   }
 
@@ -29,9 +29,9 @@ class SlotPool {
     slots_.keep_only(live, [&](const model::Slot& slot) { bytes_ -= bytes_of(slot); });
   }
 
-  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_ + model::LongItemTally::total_bytes(); }
   // A long string counts as many values, so that its dead versions go sooner.
-  [[nodiscard]] std::size_t weight() const { return slots_.size() + (bytes_ >> 15U); }
+  [[nodiscard]] std::size_t weight() const { return slots_.size() + (bytes() >> 15U); }
 
  private:
   struct Hash {

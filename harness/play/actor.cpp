@@ -142,6 +142,7 @@ void Actor::collect() {
     });
     if (!alive) return;
     if (!heard) return cut("timed out");
+    stage_.count_replies(arrived_);
     record_replies();
     if (answered_ == operations_.size() && is_word(operations_.back().command[0], "QUIT")) hang_up(never_ns);
   }

@@ -7,6 +7,7 @@
 
 #include "checker/explain/kinds.h"
 #include "harness/interrupt.h"
+#include "harness/net/target_error.h"
 #include "harness/play/actor.h"
 
 namespace redlin {
@@ -110,6 +111,17 @@ std::uint32_t Stage::enrol(std::string name) {
 void Stage::note(Event event) {
   const std::scoped_lock lock(mutex_);
   recording_.history.events.push_back(std::move(event));
+}
+
+void Stage::count_replies(std::span<const Reply> replies) {
+  // Small replies cost little more than their commands did, and counting them would make threads contend.
+  constexpr std::size_t counted_bytes_min = 4096;
+  constexpr std::size_t reply_bytes_max = std::size_t{256} << 20U;
+  for (const Reply& reply : replies) {
+    const std::size_t bytes = memory_bytes(reply);
+    if (bytes >= counted_bytes_min && (reply_bytes_ += bytes) > reply_bytes_max)
+      throw TargetError("the replies of one round take more than 256 MB, the most that redlin records");
+  }
 }
 
 void Stage::fail(const LinkFailure& failure, std::string_view circumstance) {

@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ class Stage {
   // Names a client's second or later connection in the history.
   std::uint32_t enrol(std::string name);
   void note(Event event);
+  // Throws TargetError once the round has recorded more than it may hold in memory.
+  void count_replies(std::span<const Reply> replies);
 
   // Each of these ends the round. The first of a kind is kept.
   void fail(const LinkFailure& failure, std::string_view circumstance);
@@ -65,6 +68,7 @@ class Stage {
   std::vector<std::atomic<std::uint64_t>> phases_;
   std::atomic<std::uint64_t> open_phase_{0};
   std::atomic<bool> over_{false};
+  std::atomic<std::size_t> reply_bytes_{0};
 
   std::mutex mutex_;
   Recording recording_;

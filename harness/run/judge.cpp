@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <ctime>
 
 #include "harness/play/scheduler.h"
 #include "histories/history_file.h"
+#include "protocol/stall.h"
 
 namespace redlin {
 
@@ -14,18 +14,12 @@ namespace {
 
 // A search's budget is on the wall clock, so one that was hardly given the processor gets another try.
 Judgement check_despite_stalls(const History& history, const CheckOptions& options) {
-  const auto processor_ns = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * second_ns + time.tv_nsec;
-  };
-  const std::int64_t budget_ns = options.search.time.count();
   const std::int64_t start_ns = monotonic_ns();
-  const std::int64_t processor_start_ns = processor_ns();
+  const StallWatch watch;
   Judgement judgement = check_history(history, options);
   const bool stalled = std::holds_alternative<Unjudged>(judgement) &&
-                       monotonic_ns() - start_ns >= budget_ns &&
-                       processor_ns() - processor_start_ns < budget_ns / 8;
+                       monotonic_ns() - start_ns >= options.search.time.count() &&
+                       watch.was_stalled(options.search.time);
   if (stalled) return check_history(history, options);
   return judgement;
 }

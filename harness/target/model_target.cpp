@@ -9,6 +9,7 @@ namespace redlin {
 namespace {
 
 constexpr std::string_view model_server_name = "redis 7.4.0 (model)";
+constexpr std::size_t large_reply_bytes = std::size_t{64} << 10U;
 
 class ModelVenue final : public Venue {
  public:
@@ -61,7 +62,9 @@ class ModelLink final : public Link {
  private:
   void work() {
     venue_.catch_up(scheduler_);
-    for (; !backlog_.empty() && !venue_.server.is_blocked(id_); backlog_.pop_front()) {
+    // Large replies are handed over before more are made, so that the round can count them.
+    const auto is_full = [&] { return !inbox_.empty() && memory_bytes(inbox_.back()) > large_reply_bytes; };
+    for (; !backlog_.empty() && !venue_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
       scheduler_.yield();
       venue_.catch_up(scheduler_);
       if (auto reply = venue_.server.execute(id_, backlog_.front())) inbox_.push_back(std::move(*reply));

@@ -45,6 +45,7 @@ Bindings bindings_by_row() {
     for (const Bindings family : {bit_commands(),
                                   bitfield_commands(),
                                   connection_commands(),
+                                  database_commands(),
                                   expiry_commands(),
                                   function_commands(),
                                   hash_commands(),

@@ -88,6 +88,7 @@ using Bindings = std::span<const Binding>;
 Bindings bit_commands();
 Bindings bitfield_commands();
 Bindings connection_commands();
+Bindings database_commands();
 Bindings expiry_commands();
 Bindings function_commands();
 Bindings hash_commands();

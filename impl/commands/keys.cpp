@@ -1,11 +1,8 @@
-// Commands on keys of any kind, and on whole databases.
+// Commands on named keys of any kind.
 #include <array>
 #include <utility>
-#include <vector>
 
-#include "impl/commands/arguments.h"
 #include "impl/commands/call.h"
-#include "protocol/text.h"
 
 namespace redlin::impl {
 namespace {
@@ -103,67 +100,6 @@ void copy_key(const Call& call) {
   call.out.boolean(true);
 }
 
-void matching_keys(const Call& call) {
-  const std::string_view pattern = call.args[1];
-  std::vector<std::string_view> names;
-  for (const Shard& shard : call.keys.whole(call.keys.selected).shards) {
-    shard.entries.for_each([&](const Entry& entry) {
-      const auto deadline_ms = shard.deadline_ms(entry);
-      if (deadline_ms && *deadline_ms < call.keys.now_ms()) return;
-      if (pattern == "*" || glob_matches(pattern, entry.key())) names.push_back(entry.key());
-    });
-  }
-  call.out.array(names.size());
-  for (const std::string_view name : names) call.out.bulk(name);
-}
-
-// As in Redis, it counts an expired key until that is erased.
-void dbsize(const Call& call) { call.out.count(call.keys.whole(call.keys.selected).key_count()); }
-
-// Each about as often as it has keys. There must be a key.
-const Shard& random_shard(const Database& database, Random& random) {
-  const std::size_t total = database.key_count();
-  if (total >= stripe_count / 16) {
-    const std::size_t fair_size_max = (total / stripe_count * 5 / 4) + 3;
-    for (;;) {
-      const Shard& shard = database.shards[random.below(stripe_count)];
-      if (!shard.entries.empty() && random.below(fair_size_max) < shard.entries.size()) return shard;
-    }
-  }
-  const Shard* shard = database.shards.data();
-  for (std::size_t rank = random.below(total); rank >= shard->entries.size(); ++shard) {
-    rank -= shard->entries.size();
-  }
-  return *shard;
-}
-
-void randomkey(const Call& call) {
-  const Database& database = call.keys.whole(call.keys.selected);
-  while (database.key_count() > 0) {
-    const Entry& entry = random_shard(database, call.keys.random).entries.sample(call.keys.random);
-    if (call.keys.survives(entry)) return call.out.bulk(entry.key());
-  }
-  call.out.null();
-}
-
-template <bool every_database>
-void flush(const Call& call) {
-  if (!has_flush_mode(call, 1)) return call.out.error(errors::syntax);
-  const bool free_later = call.args.size() > 1 && call.is(1, "ASYNC");
-  for (std::size_t database = 0; database < database_count; ++database) {
-    if (every_database || database == call.keys.selected) call.keys.flush(database, free_later);
-  }
-  call.out.ok();
-}
-
-void swapdb(const Call& call) {
-  const auto first = call.database(1);
-  const auto second = first ? call.database(2) : std::nullopt;
-  if (!second) return;
-  call.keys.swap(*first, *second);
-  call.out.ok();
-}
-
 }  // namespace
 
 Bindings key_commands() {
@@ -177,12 +113,6 @@ Bindings key_commands() {
       {"RENAMENX", rename_key<false>},
       {"MOVE", move_to_database},
       {"COPY", copy_key},
-      {"KEYS", matching_keys},
-      {"DBSIZE", dbsize},
-      {"RANDOMKEY", randomkey},
-      {"FLUSHDB", flush<false>},
-      {"FLUSHALL", flush<true>},
-      {"SWAPDB", swapdb},
   });
   return bindings;
 }

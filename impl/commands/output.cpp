@@ -11,13 +11,12 @@ void Output::grow(std::size_t bytes) {
   const std::size_t limit = reply_start_ + resp_message_bytes_max;
   if (size() + bytes > limit) {
     overflowed_ = true;
-    truncate(reply_start_);
+    buffer_.truncate(reply_start_);
   }
   if (buffer_.spare() < bytes) buffer_.grow(bytes, limit);
 }
 
 void Output::replace_overflowed_reply() {
-  overflowed_ = false;
   truncate(reply_start_);
   error("ERR the command ran, but its reply is larger than 1 GiB");
 }

@@ -12,19 +12,29 @@
 
 namespace redlin::impl {
 
+// With this much unread, a client's further commands wait.
+inline constexpr std::size_t backlog_bytes_max = std::size_t{64} << 20U;
+
 class Output {
  public:
   bool resp3 = false;
 
   [[nodiscard]] std::string_view bytes() const { return buffer_.bytes(); }
   [[nodiscard]] std::size_t size() const { return buffer_.size(); }
-  void truncate(std::size_t size) { buffer_.truncate(size); }
+  // Takes back the reply that began at `size`.
+  void truncate(std::size_t size) {
+    buffer_.truncate(size);
+    overflowed_ = false;
+  }
   void drop_front(std::size_t count) { buffer_.drop_front(count); }
   void clear() { buffer_.clear(); }
 
   // A reply that passes resp_message_bytes_max between these two becomes an error. Its command still runs
   // to its end, so that no transaction is torn.
-  void begin_reply() { reply_start_ = size(); }
+  void begin_reply() {
+    reply_start_ = size();
+    overflowed_ = false;
+  }
   void end_reply() {
     if (overflowed_) replace_overflowed_reply();
   }
@@ -45,6 +55,7 @@ class Output {
   void reply(const Reply& reply);
 
   void bulk(std::string_view bytes) {
+    if (overflowed_) return;  // Or a few arguments could make it copy terabytes for nothing.
     char* end = put_header(room(header_bytes_max + bytes.size() + 2), '$', bytes.size());
     finish(put_line_end(std::ranges::copy(bytes, end).out));
   }

@@ -100,6 +100,7 @@ Reply ScriptRun::call(const CommandSpec* spec, Args args) {
   if (spec == nullptr) return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
   Output& replies = call_.client.script_replies;
   replies.clear();
+  replies.begin_reply();
   call_.client.run_inside({spec, args}, replies, /*in_script=*/true);
   replies.end_reply();
   std::string_view bytes = replies.bytes();

@@ -12,6 +12,7 @@
 #include "impl/store/dictionary.h"
 #include "impl/store/list.h"
 #include "impl/store/sorted_set.h"
+#include "protocol/resp.h"
 
 namespace redlin::impl {
 namespace {
@@ -120,21 +121,34 @@ std::vector<SortItem> items_in_own_order(const Key& key, Ranks window, bool reve
   return items;
 }
 
+// GET patterns multiply what is stored, so it has the limits of a reply. They are checked before any copying.
+void store_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
+  constexpr std::string_view too_large =
+      "ERR the result would be larger than 1 GiB, or have too many elements";
+  if (options.gets.size() > 1 && items.size() * options.gets.size() > resp_elements_max)
+    return call.out.error(too_large);
+  std::vector<std::string_view> values;
+  std::size_t bytes = 0;
+  for (const SortItem& item : items) {
+    for (const std::string_view pattern : options.gets)
+      bytes += values.emplace_back(follow_pattern(call.keys, pattern, item.element).value_or("")).size();
+  }
+  if (bytes > resp_message_bytes_max) return call.out.error(too_large);
+  auto stored = std::make_unique<List>();
+  for (const std::string_view value : values) stored->push(End::right, value);
+  call.keys.open(*options.destination).store(std::move(stored));
+  call.out.count(values.size());
+}
+
 void deliver_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
-  const std::size_t size = items.size() * options.gets.size();
-  auto stored = options.destination ? std::make_unique<List>() : nullptr;
-  stored ? call.out.count(size) : call.out.array(size);
+  if (options.destination) return store_items(call, options, items);
+  call.out.array(items.size() * options.gets.size());
   for (const SortItem& item : items) {
     for (const std::string_view pattern : options.gets) {
       const auto value = follow_pattern(call.keys, pattern, item.element);
-      if (stored) {
-        stored->push(End::right, value.value_or(""));
-      } else {
-        value ? call.out.bulk(*value) : call.out.null();
-      }
+      value ? call.out.bulk(*value) : call.out.null();
     }
   }
-  if (stored) call.keys.open(*options.destination).store(std::move(stored));
 }
 
 void sort_collection(const Call& call) {

@@ -20,8 +20,6 @@ namespace redlin::impl {
 
 class Connection {
  public:
-  static constexpr std::size_t backlog_bytes_max = std::size_t{64} << 20U;
-
   Connection(Descriptor socket, Shared& shared, std::function<void()> on_served)
       : socket_(std::move(socket)), client_(shared, std::move(on_served)) {}
 

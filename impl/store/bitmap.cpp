@@ -1,6 +1,7 @@
 #include "impl/store/bitmap.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <functional>
@@ -80,6 +81,19 @@ void combine_with(std::string& result, std::string_view operand, Operation opera
 }
 
 }  // namespace
+
+std::uint64_t word_at(std::string_view bytes, std::size_t bit) {
+  std::array<unsigned char, 9> window{};
+  std::ranges::copy(bytes.substr(std::min(bit / 8, bytes.size()), window.size()), window.begin());
+  std::uint64_t word = 0;
+  for (std::size_t i = 0; i < 8; ++i) word = (word << 8U) | window[i];
+  return (word << (bit % 8)) | (std::uint64_t{window[8]} >> (8 - (bit % 8)));
+}
+
+void flip_bits(std::string& bytes, std::size_t bit, std::uint64_t mask) {
+  for (std::size_t byte = bit / 8, taken = 8 - (bit % 8); mask != 0; ++byte, mask <<= taken, taken = 8)
+    bytes[byte] = static_cast<char>(static_cast<unsigned char>(bytes[byte]) ^ (mask >> (64 - taken)));
+}
 
 std::size_t count_ones(std::string_view bytes, Ranks bits) {
   auto [bit, end] = bits;

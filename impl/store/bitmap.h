@@ -22,6 +22,11 @@ inline void put_bit(std::string& bytes, std::size_t bit, bool value) {
   bytes[bit / 8] = static_cast<char>(static_cast<unsigned char>(bytes[bit / 8]) ^ bit_mask(bit));
 }
 
+// The 64 bits from `bit` on, the first of them highest, with zeros beyond the end.
+std::uint64_t word_at(std::string_view bytes, std::size_t bit);
+// Flips those of the same bits that are set in `mask`, which must all lie within the string.
+void flip_bits(std::string& bytes, std::size_t bit, std::uint64_t mask);
+
 // For both, `bits` must lie within the string.
 std::size_t count_ones(std::string_view bytes, Ranks bits);
 std::size_t find_bit(std::string_view bytes, Ranks bits, bool wanted);  // `bits.end` if there is none.

@@ -22,8 +22,9 @@ void put_bit(String& string, std::size_t offset, bool bit) {
       static_cast<char>(static_cast<unsigned char>(string[offset / 8]) ^ (0x80U >> (offset % 8)));
 }
 
-void grow_to_bit(String& string, std::size_t offset) {
-  if (offset / 8 >= string.size() && may_grow_to((offset / 8) + 1)) string.resize((offset / 8) + 1);
+void grow_to_bit(Context& context, String& string, std::size_t offset) {
+  if (offset / 8 >= string.size() && may_grow_to(context, string, (offset / 8) + 1))
+    string.resize((offset / 8) + 1);
 }
 
 std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale = 1) {
@@ -47,7 +48,7 @@ Reply setbit(Context& context, Args args) {
   if (string.wrong_type) return errors::wrong_type;
   const bool old = bit_at(*string, *offset);
   String changed = *string;
-  grow_to_bit(changed, *offset);
+  grow_to_bit(context, changed, *offset);
   put_bit(changed, *offset, args[3] == "1");
   if (changed != *string) context.keys.update(args[1], std::move(changed));
   return flag_reply(old);
@@ -72,7 +73,7 @@ std::optional<BitRange> parse_bit_range(Context& context, Args range) {
   if (!start || !stop || range.size() > 3) return std::nullopt;
   if (range.size() < 3) return BitRange{*start, *stop};
   if (!is_word(range[2], "BIT") && !is_word(range[2], "BYTE")) return std::nullopt;
-  if (!context.holds(context.dialect.has_redis_7_commands)) return std::nullopt;
+  if (!context.holds(context.dialect.has_redis_7_options)) return std::nullopt;
   return BitRange{*start, *stop, is_word(range[2], "BIT")};
 }
 
@@ -121,14 +122,17 @@ Reply bitop(Context& context, Args args) {
   for (const std::string_view name : args.subspan(3)) {
     const auto string = context.keys.find<String>(name);
     if (string.wrong_type) return errors::wrong_type;
+    context.memory.hold(string->size());
     size = std::max(size, sources.emplace_back(*string).size());
   }
-  const auto join = [&](char left, char right) {
-    if (operation == "AND") return static_cast<char>(left & right);
-    return static_cast<char>(operation == "OR" ? left | right : left ^ right);
+  const auto join = [both = operation == "AND", either = operation == "OR"](char left, char right) {
+    if (both) return static_cast<char>(left & right);
+    return static_cast<char>(either ? left | right : left ^ right);
   };
+  context.memory.keep(size);
   String result(size, operation == "AND" || operation == "NOT" ? '\xff' : '\0');
   for (String& source : sources) {
+    context.memory.hold(size - source.size());
     source.resize(size);
     std::ranges::transform(result, source, result.begin(), join);
   }
@@ -234,7 +238,7 @@ Reply bitfield(Context& context, Args args) {
   if (string.wrong_type) return errors::wrong_type;
   String after = *string;
   for (const BitField& field : *fields) {
-    if (writes(field)) grow_to_bit(after, field.offset + field.width - 1);
+    if (writes(field)) grow_to_bit(context, after, field.offset + field.width - 1);
   }
   const bool grew = after.size() != string->size();
   bool changed = false;

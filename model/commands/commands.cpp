@@ -1,7 +1,6 @@
 #include "model/commands/commands.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <stdexcept>
 
@@ -12,14 +11,9 @@ namespace {
 
 struct TableRow {
   Reply (*run)(Context&, Args) = nullptr;
-  bool new_in_redis_7 = false;
   bool expires = false;  // EXPIRE and its like, whose options came with Redis 7.0.
   bool ranks = false;    // ZRANK and ZREVRANK, whose option came with Redis 7.2.
 };
-
-constexpr auto redis_7_names = std::to_array<std::string_view>(
-    {"EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO", "FUNCTION", "LMPOP", "BLMPOP", "ZMPOP", "BZMPOP",
-     "SINTERCARD", "ZINTERCARD", "EXPIRETIME", "PEXPIRETIME", "SORT_RO", "LCS"});
 
 std::vector<TableRow> build_table() {
   const auto specs = command_table();
@@ -31,11 +25,9 @@ std::vector<TableRow> build_table() {
     for (const auto& [name, run] : family()) {
       const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
       if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));
-      rows[command_index(*spec)] = {
-          .run = run,
-          .new_in_redis_7 = std::ranges::count(redis_7_names, name.substr(0, name.find(' '))) > 0,
-          .expires = name.ends_with("EXPIRE") || name.ends_with("EXPIREAT"),
-          .ranks = name == "ZRANK" || name == "ZREVRANK"};
+      rows[command_index(*spec)] = {.run = run,
+                                    .expires = name.ends_with("EXPIRE") || name.ends_with("EXPIREAT"),
+                                    .ranks = name == "ZRANK" || name == "ZREVRANK"};
     }
   }
   return rows;
@@ -50,7 +42,7 @@ const TableRow& row_of(const CommandSpec& spec) {
 bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
   const Fact has = has_command(context.dialect, spec, args);
   if (has != Fact::either) return has == Fact::no;
-  if (context.caller == Caller::script) return !context.holds(context.dialect.has_redis_7_commands);
+  if (context.caller == Caller::script) return !context.holds(has, &spec);
   return context.caller == Caller::client && context.observed != nullptr && context.observed->is<Error>() &&
          context.choices.pick(2) == 1;
 }
@@ -59,9 +51,9 @@ bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
 
 Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
   const TableRow& row = row_of(spec);
-  if (row.new_in_redis_7 || (row.expires && args.size() > 3)) return dialect.has_redis_7_commands;
+  if (row.expires && args.size() > 3) return dialect.has_redis_7_options;
   if (row.ranks && args.size() > 3) return dialect.holds_on(corner::rank_takes_withscore.holding);
-  return Fact::yes;
+  return dialect.holds_on(spec.releases);
 }
 
 Reply run_command(Context& context, const CommandSpec& spec, Args args) {

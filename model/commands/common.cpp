@@ -63,12 +63,19 @@ void require_no_later_option(Context& context, std::string_view option) {
   throw Unjudgeable{"the model does not cover the option " + show_word(option)};
 }
 
-bool may_grow_to(std::uint64_t bytes) {
+bool may_grow_to(Context& context, const String& string, std::uint64_t bytes) {
   constexpr std::uint64_t redis_bytes_max = std::uint64_t{512} << 20U;
   constexpr std::uint64_t model_bytes_max = std::uint64_t{32} << 20U;
   if (bytes > redis_bytes_max) return false;
   if (bytes > model_bytes_max) throw Unjudgeable{"a string grows past 32 MB, the most that the model builds"};
+  if (bytes > string.size()) context.memory.keep(bytes - string.size());
   return true;
+}
+
+Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size) {
+  context.memory.keep(content_bytes(result));
+  context.keys.store_result(name, std::move(result));
+  return count_reply(size);
 }
 
 Span index_span(std::int64_t start, std::int64_t stop, std::size_t size) {

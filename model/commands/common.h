@@ -59,7 +59,10 @@ std::vector<std::string_view> live_keys(Context& context, std::string_view patte
 void require_no_later_option(Context& context, std::string_view option);
 
 // Whether Redis allows a string to grow to this size. Throws Unjudgeable if the model does not.
-bool may_grow_to(std::uint64_t bytes);
+bool may_grow_to(Context& context, const String& string, std::uint64_t bytes);
+
+// What a STORE form does with its result, which has `size` items.
+Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size);
 
 // From `begin` up to but not including `end`.
 struct Span {

@@ -49,7 +49,8 @@ Reply hmget(Context& context, Args args) {
   const auto fields = context.keys.find<Hash>(args[1]);
   if (fields.wrong_type) return errors::wrong_type;
   Array values;
-  for (const std::string_view name : args.subspan(2)) values.push_back(value_or_null(fields->find(name)));
+  for (const std::string_view name : args.subspan(2))
+    values.push_back(context.memory.held(value_or_null(fields->find(name))));
   return values;
 }
 
@@ -114,8 +115,8 @@ Reply hrandfield(Context& context, Args args) {
   Array drawn;
   for (const std::size_t index : wanted->draw_from(context, pool_of(*fields))) {
     const Field& field = fields->in_order()[index];
-    drawn.push_back(bulk(field.name));
-    if (wanted->with_values) drawn.push_back(bulk(field.value));
+    drawn.push_back(context.memory.held(bulk(field.name)));
+    if (wanted->with_values) drawn.push_back(context.memory.held(bulk(field.value)));
   }
   return wanted->reply(std::move(drawn));
 }

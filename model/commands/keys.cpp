@@ -54,6 +54,7 @@ Reply copy(Context& context, Args args) {
   }
   if (destination == Key{context.keys.database(), args[1]}) return same_key;
   if (!context.keys.exists(args[1]) || (!replaces && context.keys.slot(destination).value)) return Integer{0};
+  if (const auto& value = context.keys.slot(args[1]).value) context.memory.keep(content_bytes(*value));
   copy_key(context, args[1], destination);
   return Integer{1};
 }

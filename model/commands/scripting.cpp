@@ -21,7 +21,8 @@ class ModelHost final : public ScriptHost {
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
     }
     published_ |= spec->family == Family::server && spec->name == "PUBLISH";
-    return run_command(*context_, *spec, args);
+    // From here on the reply counts against the script's own memory.
+    return context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
   }
 
   // The same point comes up again and again in a loop, and a server does not change its mind within a script.

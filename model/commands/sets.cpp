@@ -69,7 +69,7 @@ Reply srandmember(Context& context, Args args) {
   if (members.wrong_type) return errors::wrong_type;
   Array drawn;
   for (const std::size_t index : wanted->draw_from(context, pool_of(*members))) {
-    drawn.push_back(bulk(members->in_order()[index]));
+    drawn.push_back(context.memory.held(bulk(members->in_order()[index])));
   }
   return wanted->reply(std::move(drawn));
 }
@@ -105,8 +105,7 @@ template <SetOperation Operation>
 Reply store_combined_members(Context& context, Args args) {
   const auto result = combine_sets(context, args.subspan(2), Operation);
   if (!result) return errors::wrong_type;
-  context.keys.store_result(args[1], *result);
-  return count_reply(result->size());
+  return store_and_count(context, args[1], *result, result->size());
 }
 
 Reply sintercard(Context& context, Args args) {

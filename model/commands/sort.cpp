@@ -118,6 +118,7 @@ std::optional<Ties> sort_elements(Context& context, const std::vector<String>& e
     auto weight = given.by ? look_up_pattern(context, *given.by, element) : element;
     const auto number = weight && !given.alphabetic ? parse_sort_weight(context, *weight) : 0;
     if (!number) return std::nullopt;
+    if (given.by && given.alphabetic && weight) context.memory.hold(weight->size());
     // Equal numbers are ordered by the elements, but equal texts are not.
     weighed.push_back({*number, given.alphabetic ? std::move(weight) : element, element});
   }
@@ -138,7 +139,7 @@ Array sort_row(Context& context, const String& element, const SortOptions& given
   Array row;
   for (const std::string_view pattern : given.gets) {
     const auto value = look_up_pattern(context, pattern, element);
-    row.push_back(value ? bulk(*value) : null_string);
+    row.push_back(context.memory.held(value ? bulk(*value) : null_string));
   }
   return row;
 }
@@ -158,7 +159,7 @@ std::size_t next_of_tie(Context& context, const std::vector<String>& tied, std::
   }
   const auto* seen = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
   for (std::size_t i = 0; seen != nullptr && i < tied.size(); ++i) {
-    const Array row = sort_row(context, tied[i], given);
+    const Array row = context.memory.briefly([&] { return sort_row(context, tied[i], given); });
     if (written + row.size() > seen->size()) break;
     if (std::ranges::equal(row, std::span(*seen).subspan(written, row.size()), equivalent)) return i;
   }
@@ -210,8 +211,7 @@ Reply sort_key(Context& context, Args args) {
   if (!given->destination) return rows;
   List stored;
   for (const Reply& value : rows) stored.push_back(value.is<Bulk>() ? std::get<Bulk>(value).bytes : "");
-  context.keys.store_result(*given->destination, stored);
-  return count_reply(stored.size());
+  return store_and_count(context, *given->destination, stored, stored.size());
 }
 
 }  // namespace

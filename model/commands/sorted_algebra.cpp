@@ -28,6 +28,7 @@ std::optional<SortedSet> as_sorted_set(Context& context, std::string_view name) 
   if (const auto sorted = context.keys.find<SortedSet>(name); !sorted.wrong_type) return *sorted;
   const auto plain = context.keys.find<Set>(name);
   if (plain.wrong_type) return std::nullopt;
+  context.memory.hold(content_bytes(*plain));
   SortedSet members;
   for (String& member : plain->in_order().items()) members.put({1, std::move(member)});
   return members;
@@ -117,7 +118,7 @@ Reply sorted_algebra(Context& context, Args args) {
 
   const SortedSet result = combine_sorted(given, Operation);
   if (Result == Output::members) return scored_rows(context, result.in_order().items(), given.with_scores);
-  if (Result == Output::stored) context.keys.store_result(args[1], result);
+  if (Result == Output::stored) return store_and_count(context, args[1], result, result.size());
   return count_reply(given.limit == 0 ? result.size() : std::min(given.limit, result.size()));
 }
 

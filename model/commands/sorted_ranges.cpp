@@ -173,8 +173,7 @@ Reply zrangestore(Context& context, Args args) {
   if (source.wrong_type) return errors::wrong_type;
   SortedSet result;
   for (Scored& member : members_in(context, *source, *range)) result.put(std::move(member));
-  context.keys.store_result(args[1], result);
-  return count_reply(result.size());
+  return store_and_count(context, args[1], result, result.size());
 }
 
 template <By Kind>

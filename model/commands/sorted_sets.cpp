@@ -162,7 +162,7 @@ Reply zrandmember(Context& context, Args args) {
   Array drawn;
   for (const std::size_t index : wanted->draw_from(context, pool_of(members->by_name()))) {
     const Scored& member = members->by_name().in_order()[index];
-    drawn.push_back(bulk(member.name));
+    drawn.push_back(context.memory.held(bulk(member.name)));
     if (wanted->with_values) drawn.push_back(score_reply(context, member.score));
   }
   return wanted->reply(std::move(drawn));

@@ -54,7 +54,7 @@ std::optional<SetOptions> parse_set_options(Context& context, Options options, b
     }
   }
   if ((given.nx && given.xx) || (given.bare_ttl_word && given.unit)) return std::nullopt;
-  if (given.nx && given.get && !context.holds(context.dialect.has_redis_7_commands)) return std::nullopt;
+  if (given.nx && given.get && !context.holds(context.dialect.has_redis_7_options)) return std::nullopt;
   return given;
 }
 
@@ -148,7 +148,7 @@ Reply mget(Context& context, Args args) {
   values.reserve(args.size() - 1);
   for (const std::string_view name : args.subspan(1)) {
     const auto string = context.keys.find<String>(name);
-    values.push_back(string.exists ? bulk(*string) : null_string);
+    values.push_back(context.memory.held(string.exists ? bulk(*string) : null_string));
   }
   return values;
 }
@@ -172,7 +172,7 @@ Reply append(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   const std::size_t size = string->size() + args[2].size();
-  if (!may_grow_to(size)) return errors::too_long;
+  if (!may_grow_to(context, *string, size)) return errors::too_long;
   context.keys.update(args[1], *string + String(args[2]));  // Appending nothing trips WATCH too.
   return count_reply(size);
 }
@@ -194,7 +194,7 @@ Reply setrange(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   if (args[3].empty()) return count_reply(string->size());
-  if (!may_grow_to(*offset + args[3].size())) return errors::too_long;
+  if (!may_grow_to(context, *string, *offset + args[3].size())) return errors::too_long;
   String changed = *string;
   const std::size_t size = std::max(changed.size(), *offset + args[3].size());
   changed.resize(size);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <new>
 #include <utility>
 
@@ -23,12 +22,6 @@ constexpr std::size_t large_value_bytes = std::size_t{1} << 20U;
 
 constexpr std::size_t spare_bytes_max = std::size_t{1} << 20U;
 constexpr std::size_t garbage_bytes_max = std::size_t{16} << 20U;
-
-std::chrono::nanoseconds thread_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
 
 std::string memory_limit_text(const ScriptLimits& limits) {
   return fmt::format("needed more than {} MB of memory", limits.memory_bytes_max >> 20U);
@@ -162,11 +155,9 @@ void Runtime::check_budget(lua_State* lua) {
     stop(lua, fmt::format("ran more than {} instructions", limits_.instructions_max));
   }
   const auto now = std::chrono::steady_clock::now();
-  // A run that was hardly given the processor, as when the process was suspended, gets its time afresh.
-  if (!deadline_ || (now > *deadline_ && thread_time() - thread_time_at_start_ < limits_.time_max / 8)) {
-    if (!deadline_) thread_time_at_start_ = thread_time();
+  if (!deadline_) stall_watch_ = StallWatch();
+  if (!deadline_ || (now > *deadline_ && stall_watch_.was_stalled(limits_.time_max)))
     deadline_ = now + limits_.time_max;
-  }
   if (now > *deadline_) stop(lua, fmt::format("ran longer than {} ms", limits_.time_max.count()));
   if (now > run_.give_up_at) stop(lua, "was still running when the time budget ended");
   next_check_ = instructions_ + hook_interval;

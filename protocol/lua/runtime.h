@@ -18,6 +18,7 @@
 #include <lua.hpp>
 
 #include "protocol/script.h"
+#include "protocol/stall.h"
 
 namespace redlin::lua {
 
@@ -145,7 +146,7 @@ class Runtime {
   std::uint64_t instructions_ = 0;
   std::uint64_t next_check_ = 0;
   std::optional<std::chrono::steady_clock::time_point> deadline_;  // Unset until a run proves long.
-  std::chrono::nanoseconds thread_time_at_start_{};
+  StallWatch stall_watch_;
   std::size_t memory_bytes_ = 0;
   std::size_t memory_bytes_max_ = SIZE_MAX;
   bool overdraft_ = false;

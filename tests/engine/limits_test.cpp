@@ -27,6 +27,28 @@ TEST_F(GibibyteLimit, ALargerReplyBecomesAnErrorAndItsTransactionStillRuns) {
   EXPECT_EQ(call(client_, "GET ran"), R"("1")");
 }
 
+TEST_F(GibibyteLimit, TerabytesOfRepeatsAreRefusedWithoutBeingCopied) {
+  client_.call({"SADD", "set", piece_});
+  EXPECT_EQ(call(client_, "SRANDMEMBER set -1000000"), "ERR");
+  std::string sort = "SORT set BY nosort STORE list";
+  for (int i = 0; i < 10'000; ++i) sort += " GET #";
+  EXPECT_EQ(call(client_, sort), "ERR");
+  EXPECT_EQ(call(client_, "EXISTS list"), "0");
+}
+
+TEST(Session, LeavesTheCommandsBehindALargeBacklogForLater) {
+  impl::Engine engine;
+  impl::Session session(engine);
+  const std::vector<Command> pipeline{{"SETRANGE", "big", "67108864", "x"}, {"GET", "big"}, {"INCR", "n"}};
+  std::vector<Reply> replies;
+  session.execute(pipeline, replies);
+  EXPECT_EQ(replies.size(), 2U);
+  EXPECT_FALSE(session.execute({"INCR", "n"}));
+  replies.clear();
+  session.resume(replies);
+  EXPECT_EQ(replies, (std::vector<Reply>{Integer{1}, Integer{2}}));
+}
+
 TEST_F(GibibyteLimit, ALargerTransactionIsDiscarded) {
   const Command set{"SET", "big", piece_};
   client_.call({"MULTI"});

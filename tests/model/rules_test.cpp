@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "histories/history_file.h"
 #include "tests/model/odd_commands.h"
@@ -272,6 +272,41 @@ TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
        }) {
     EXPECT_EQ(verdict_of(history_of({.history = history}, R"("1x")")).substr(0, 9), "undecided") << history;
   }
+}
+
+TEST(Rules, AStepThatWouldBuildTooMuchIsUndecided) {
+  const auto times = [](const std::string& words) {
+    std::string repeated;
+    for (int i = 0; i < 300; ++i) repeated += words;
+    return repeated;
+  };
+  const auto loop = [](const std::string& call) {
+    return "EVAL for~i=1,1e6~do~redis.call(" + call + ")~end 0 > $";
+  };
+  const std::string big =
+      "EVAL local~x=('x'):rep(2^20)~redis.call('SET','k',x)~redis.call('SADD','s',x)~"
+      "redis.call('HSET','h','f',x)~redis.call('ZADD','z',1,x)~redis.call('RPUSH','l','k') 0 > null;";
+  for (const std::string& step : std::vector<std::string>{
+           "SRANDMEMBER s -1000000 > $", "HRANDFIELD h -1000000 WITHVALUES > $", "ZRANDMEMBER z -1000000 > $",
+           "MGET" + times(" k") + " > $", "HMGET h" + times(" f") + " > $",
+           "SORT l BY nosort" + times(" GET *") + " STORE d > $", "BITOP OR d" + times(" k") + " > $",
+           "ZUNION 300" + times(" s") + " > $", loop("'SETRANGE',i,2^20,'x'"), loop("'COPY','s',i"),
+           "MULTI > +OK;" + times("GET k > +QUEUED;") + "SET d 1 > +QUEUED;EXEC > ?;1@9-9 GET d > $"}) {
+    EXPECT_THAT(verdict_of(history_of({.history = big + step}, R"("1")")),
+                testing::ContainsRegex("^undecided.* 128 MB"))
+        << step.substr(0, 60);
+  }
+  check_rules({{"but a script may read as much in turn",
+                big + "EVAL for~i=1,100~do~redis.call('MGET','k','k')~end~return~1 0 > $",
+                {"1"},
+                {}}});
+}
+
+TEST(Rules, AScriptOnAnUnknownServerMayFindOneNewerCommandAndMissAnother) {
+  const std::string script =
+      "EVAL return~{type(redis.pcall('LMPOP',1,'l','LEFT')),type(redis.pcall('ZMPOP',1,'z','MIN'))} 0 > $";
+  check_rules({{"unknown", script, {R"(["boolean","table"])"}, {R"(["string","table"])"}, "any"},
+               {"known", script, {R"(["boolean","boolean"])"}, {R"(["boolean","table"])"}}});
 }
 
 TEST(Dialects, AreChosenByProductAndVersion) {

@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 #include <sstream>
+#include <thread>
 
 #include <gtest/gtest.h>
 
@@ -14,12 +15,16 @@ namespace {
 
 struct HostFailure {};
 
-// Passes commands to a real server if it has one. Otherwise it answers OK, and throws at the key "throw".
+constexpr std::chrono::milliseconds short_time_limit{300};
+
+// Passes commands to a real server if it has one. Otherwise it answers OK, throws at the key "throw", and
+// sleeps through a short time limit at the key "stall".
 struct TestHost final : ScriptHost {
   Reply call(const CommandSpec* /*spec*/, Args args) override {
     calls.push_back(show_command(args));
     if (server != nullptr) return server->call(Command(args));
     if (args.back() == "throw") throw HostFailure();
+    if (args.back() == "stall") std::this_thread::sleep_for(short_time_limit * 11 / 10);
     return Status{"OK"};
   }
   bool choose() override {
@@ -217,6 +222,14 @@ TEST_F(Scripts, TheCallersDeadlineStopsAScript) {
   invocation.give_up_at = std::chrono::steady_clock::time_point::max();
   EXPECT_THROW(hasty.run(hasty.compile("while true do end"), invocation, host), ScriptLimitReached);
   EXPECT_THROW(sandbox.load("#!lua name=a\nwhile true do end"), ScriptLimitReached);
+}
+
+// To a thread's clocks, sleeping is the same as being suspended. A loaded machine only lengthens the stall.
+TEST_F(Scripts, AStallDoesNotUseUpTheTimeLimit) {
+  Sandbox hasty({.instructions_max = UINT64_MAX, .time_max = short_time_limit});
+  const std::string stalls = "for i = 1, 1000 do end redis.call('get', 'stall') for i = 1, 1000 do end ";
+  EXPECT_EQ(hasty.run(hasty.compile(stalls + "return 1"), invocation, host), Reply(Integer{1}));
+  EXPECT_THROW(hasty.run(hasty.compile(stalls + "while true do end"), invocation, host), ScriptLimitReached);
 }
 
 TEST_F(Scripts, NoRunChangesTheNext) {

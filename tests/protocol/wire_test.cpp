@@ -121,7 +121,12 @@ TEST(Text, CommandsAndRepliesLookAsInRedisCli) {
 TEST(Text, PasswordsAreHidden) {
   for (const auto& command :
        {Command{"auth", "secret"}, Command{"AUTH", "me", "secret"},
-        Command{"HELLO", "3", "AUTH", "me", "secret"}, Command{"CONFIG", "SET", "requirepass", "secret"}}) {
+        Command{"HELLO", "3", "AUTH", "me", "secret"}, Command{"CONFIG", "SET", "requirepass", "secret"},
+        Command{"CONFIG", "SET", "primaryauth", "secret"},
+        Command{"CONFIG", "SET", "tls-key-file-pass", "secret"},
+        Command{"ACL", "SETUSER", "me", "on", ">secret"},
+        Command{"MIGRATE", "h", "1", "k", "0", "9", "AUTH", "secret"},
+        Command{"MIGRATE", "h", "1", "k", "0", "9", "AUTH2", "me", "secret"}}) {
     EXPECT_EQ(show_command(command.args()).find("secret"), std::string::npos) << command[0];
   }
 }
@@ -268,7 +273,8 @@ TEST_F(RealRedis, HasTheCommandsOfTheTable) {
 
 TEST_F(RealRedis, FindsTheSameKeys) {
   for (const auto& spec : command_table()) {
-    if (spec.keys.first == 0 && spec.keys.count_at == 0) continue;
+    if ((spec.keys.first == 0 && spec.keys.count_at == 0) || (spec.releases & release::redis_7_0) == 0)
+      continue;
     Words words{std::string(spec.name)};
     const bool takes_more_keys = spec.arity < 0 && (spec.keys.last < 0 || spec.keys.count_at != 0);
     const auto size = static_cast<std::size_t>(std::abs(spec.arity)) + (takes_more_keys ? 2 : 0);
