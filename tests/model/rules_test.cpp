@@ -275,31 +275,30 @@ TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
 }
 
 TEST(Rules, AStepThatWouldBuildTooMuchIsUndecided) {
-  const auto times = [](const std::string& words) {
+  const auto times = [](int count, const std::string& words) {
     std::string repeated;
-    for (int i = 0; i < 300; ++i) repeated += words;
+    for (int i = 0; i < count; ++i) repeated += words;
     return repeated;
   };
-  const auto loop = [](const std::string& call) {
-    return "EVAL for~i=1,1e6~do~redis.call(" + call + ")~end 0 > $";
-  };
-  const std::string big =
+  const std::string megabytes =
       "EVAL local~x=('x'):rep(2^20)~redis.call('SET','k',x)~redis.call('SADD','s',x)~"
       "redis.call('HSET','h','f',x)~redis.call('ZADD','z',1,x)~redis.call('RPUSH','l','k') 0 > null;";
-  for (const std::string& step : std::vector<std::string>{
-           "SRANDMEMBER s -1000000 > $", "HRANDFIELD h -1000000 WITHVALUES > $", "ZRANDMEMBER z -1000000 > $",
-           "MGET" + times(" k") + " > $", "HMGET h" + times(" f") + " > $",
-           "SORT l BY nosort" + times(" GET *") + " STORE d > $", "BITOP OR d" + times(" k") + " > $",
-           "ZUNION 300" + times(" s") + " > $", loop("'SETRANGE',i,2^20,'x'"), loop("'COPY','s',i"),
-           "MULTI > +OK;" + times("GET k > +QUEUED;") + "SET d 1 > +QUEUED;EXEC > ?;1@9-9 GET d > $"}) {
-    EXPECT_THAT(verdict_of(history_of({.history = big + step}, R"("1")")),
-                testing::ContainsRegex("^undecided.* 128 MB"))
-        << step.substr(0, 60);
+  // Copies of a set count in full but share their memory, so they use up the allowance at little cost.
+  const std::string nearly_all = "MULTI > +OK;" + times(124, "COPY s c REPLACE > +QUEUED;");
+  const auto verdict = [&](const std::string& command) {
+    const std::string rest = " > +QUEUED;SET done 1 > +QUEUED;EXEC > ?;2@9-9 GET done > $";
+    return verdict_of(history_of({.history = megabytes + nearly_all + command + rest}, R"("1")"));
+  };
+  EXPECT_EQ(verdict("EVAL for~i=1,8~do~redis.call('MGET','k','k')~end 0"), "pass");
+  for (const std::string call :
+       {"'SRANDMEMBER','s',-8", "'HRANDFIELD','h',-8,'WITHVALUES'", "'ZRANDMEMBER','z',-8",
+        "'MGET','k','k','k','k'", "'HMGET','h','f','f','f','f'", "'BITOP','OR','d','k','k','k'",
+        "'SORT','l','BY','nosort','GET','*','GET','*','STORE','d'", "'ZUNION',4,'s','s','s','s'",
+        "'SETRANGE','d',2^22,'x'", "'SETBIT','d',2^25,1"}) {
+    EXPECT_THAT(verdict("EVAL redis.call(" + call + ") 0"), testing::ContainsRegex("^undecided.* 128 MB"))
+        << call;
   }
-  check_rules({{"but a script may read as much in turn",
-                big + "EVAL for~i=1,100~do~redis.call('MGET','k','k')~end~return~1 0 > $",
-                {"1"},
-                {}}});
+  EXPECT_THAT(verdict(times(4, "GET k > +QUEUED;") + "PING"), testing::ContainsRegex("^undecided.* 128 MB"));
 }
 
 TEST(Rules, AScriptOnAnUnknownServerMayFindOneNewerCommandAndMissAnother) {

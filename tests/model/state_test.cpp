@@ -44,6 +44,18 @@ TEST(Sequence, ActsAsAVectorAndIgnoresItsShape) {
   }
 }
 
+TEST(Sequence, TalliesLongItemsOnceHoweverManyCopiesShareThem) {
+  const std::size_t before = LongItemTally::total_bytes();
+  {
+    List list;
+    list.push_back(std::string(1000, 'x'));
+    list.push_back("short");
+    const std::vector<List> copies(3, list);
+    EXPECT_EQ(LongItemTally::total_bytes(), before + 1000);
+  }
+  EXPECT_EQ(LongItemTally::total_bytes(), before);
+}
+
 TEST(Sequence, ComparesItemsWhenHashesCollide) {
   const auto constant = [](int /*item*/) { return std::uint64_t{1}; };
   Sequence<int, decltype(constant)> first;
