@@ -113,6 +113,7 @@ class Interpreter::State final : ScriptHost {
   Shape shape;
   std::map<std::string, std::string> scripts_by_sha1;
   bool used_chance = false;
+  bool read_unordered = false;
 
  private:
   Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { std::abort(); }  // We replace redis.call.
@@ -258,6 +259,8 @@ class Interpreter::State final : ScriptHost {
     if (task_ == nullptr && observer_ == Observer::invariant && may_change_keys(command)) {
       lua::raise(lua, fmt::format("the invariant may only read, but {} may write", to_upper(command[0])));
     }
+    const auto* spec = find_command(command.args());
+    read_unordered |= spec != nullptr && spec->has(CommandSpec::unordered);
     const auto reply = ask(lua, {.command = command});
     lua::push_reply(lua, reply);
     return !reply.is<Error>();
@@ -385,5 +388,7 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
 }
 
 bool Interpreter::used_chance() const { return state_->used_chance; }
+
+bool Interpreter::read_unordered() const { return state_->read_unordered; }
 
 }  // namespace redlin::scenario

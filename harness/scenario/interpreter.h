@@ -68,6 +68,8 @@ class Interpreter {
   [[nodiscard]] std::optional<std::string> script_with_sha1(std::string_view sha1) const;
   // Some function has drawn from math.random without a seed of its own.
   [[nodiscard]] bool used_chance() const;
+  // Some function has sent a command whose reply may come in any order, such as SMEMBERS.
+  [[nodiscard]] bool read_unordered() const;
 
  private:
   class State;

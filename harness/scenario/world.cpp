@@ -14,7 +14,10 @@ World::World(Source source, const Bounds& bounds) : bounds_(bounds), interpreter
 
 State World::start(const Listener& listener) {
   model::Server server(*bounds_.dialect);
-  observe(Observer::setup, server, listener);
+  model::Choices choices;
+  observe(Observer::setup, server, choices, listener);
+  if (choices.next() || !choices.sampled().empty())
+    doubts_.insert("setup can go several ways, and one was tried");
   start_ns_ = server.now_ns();
   State state(tasks_.size());
   state.server() = servers_.id_of(std::move(server));
@@ -22,8 +25,8 @@ State World::start(const Listener& listener) {
   return state;
 }
 
-std::optional<Objection> World::observe(Observer observer, model::Server& server, const Listener& listener,
-                                        std::span<const Ending> endings) {
+std::optional<Objection> World::observe(Observer observer, model::Server& server, model::Choices& choices,
+                                        const Listener& listener, std::span<const Ending> endings) {
   constexpr auto observer_client = static_cast<std::uint32_t>(tasks_max);
   const auto respond = [&](const Request& request) -> std::optional<Reply> {
     if (may_go_on_ && !may_go_on_())
@@ -32,21 +35,36 @@ std::optional<Objection> World::observe(Observer observer, model::Server& server
       server.advance_to(server.now_ns() + (request.sleep_ms * ns_per_ms));
       return Reply();
     }
-    model::Choices choices;
     auto reply = server.execute(observer_client, request.command, choices);
     if (!reply)
       throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
                        "only a client can wait in a blocking pop");
-    if (observer == Observer::setup && (choices.next() || !choices.sampled().empty())) {
-      doubts_.insert(
-          fmt::format("setup's command at line {} can go several ways, and one was tried", request.line));
-    }
     if (listener) listener(observer, request.command, *reply, server.now_ns());
     return reply;
   };
   auto objection = interpreter_.observe(observer, respond, endings);
   server.disconnect(observer_client);
   return objection;
+}
+
+std::optional<Objection> World::observe_every_way(Observer observer, ServerId id, const Listener& listener,
+                                                  std::span<const Ending> endings) {
+  constexpr std::size_t ways_max = 1000;
+  model::Choices choices;
+  const auto follow_path = [&](const Listener& hearer) {
+    auto server = servers_[id];
+    return observe(observer, server, choices, hearer, endings);
+  };
+  std::size_t ways = 0;
+  do {
+    if (auto objection = follow_path({})) {
+      choices.rewind();
+      return listener ? follow_path(listener) : objection;
+    }
+  } while (choices.next() && ++ways < ways_max);
+  if (ways == ways_max || !choices.sampled().empty())
+    doubts_.insert(fmt::format("the {} can go too many ways to try them all", field_of(observer)));
+  return std::nullopt;
 }
 
 bool World::is_final(const State& state) const {
@@ -63,16 +81,14 @@ std::optional<Objection> World::judge(const State& state, const Listener& listen
   }
   invariant_holds_.resize(servers_.size());
   if (interpreter_.has(Observer::invariant) && !invariant_holds_[state.server()]) {
-    auto server = servers_[state.server()];
-    if (auto objection = observe(Observer::invariant, server, listener)) return objection;
+    if (auto objection = observe_every_way(Observer::invariant, state.server(), listener)) return objection;
     invariant_holds_[state.server()] = true;
   }
   if (!interpreter_.has(Observer::check) || !is_final(state)) return std::nullopt;
   std::vector<Ending> endings;
   for (std::size_t task = 0; task < tasks_.size(); ++task)
     endings.push_back(behaviours_[state.node(task)].ending.value());
-  auto server = servers_[state.server()];
-  return observe(Observer::check, server, listener, endings);
+  return observe_every_way(Observer::check, state.server(), listener, endings);
 }
 
 void World::arrive(State& state, std::uint32_t task, NodeId node) {

@@ -96,7 +96,7 @@ class World {
 
   [[nodiscard]] bool is_final(const State& state) const;
   // The failure of a task, of the invariant or, in a final state, of the check. The listener hears the
-  // commands of the one that fails, and perhaps of the invariant before the check.
+  // commands of the invariant or the check if that fails.
   std::optional<Objection> judge(const State& state, const Listener& listener = {});
 
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
@@ -123,8 +123,11 @@ class World {
   void apply(State& state, const Effect& effect);
   void deliver(State& state, const Effect& effect);
   void arrive(State& state, std::uint32_t task, NodeId node);
-  std::optional<Objection> observe(Observer observer, model::Server& server, const Listener& listener,
-                                   std::span<const Ending> endings = {});
+  std::optional<Objection> observe(Observer observer, model::Server& server, model::Choices& choices,
+                                   const Listener& listener, std::span<const Ending> endings = {});
+  // On copies of the server, once for each of Redis's free choices, as of SRANDMEMBER.
+  std::optional<Objection> observe_every_way(Observer observer, ServerId id, const Listener& listener,
+                                             std::span<const Ending> endings = {});
 
   Bounds bounds_;
   Interpreter interpreter_;

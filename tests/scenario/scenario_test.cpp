@@ -136,6 +136,7 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
   const std::string two_timers = with_clients(
       "redis.call('SET', 'long', 1, 'PX', 900) redis.call('SET', 'short', 1, 'PX', 100)"
       "local left = redis.call('MGET', 'long', 'short') assert(left[1] or not left[2], 'outlived')");
+  const std::string three_members = "redis.call('SADD', 's', 'a', 'b', 'c')";
   const std::string slow_reader =
       with_clients("redis.call('SET', 'k', 1, 'EX', 3600) assert(redis.call('GET', 'k'))");
   for (const auto& [scenario, code, text, options] : std::vector<Case>{
@@ -152,8 +153,20 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
            {with_clients("return {a = {1, false}}", "",
                          "check = function(r) assert(r[1].a[2] == false and r[2] == nil) end"),
             0, "holds"},
-           {with_clients("redis.call('SADD', 's', 'a', 'b', 'c') assert(redis.call('SPOP', 's') ~= 'c')"), 1,
-            "assertion-failed"},
+           {with_clients(three_members + " assert(redis.call('SPOP', 's') ~= 'c')"), 1, "assertion-failed"},
+           {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'c') end"),
+            1, "The check failed"},
+           {with_clients(three_members, "",
+                         "invariant = function() assert(redis.call('SRANDMEMBER', 's') ~= 'c') end"),
+            1, "The invariant failed"},
+           {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'd') end"),
+            0, "holds"},
+           {with_clients(three_members, "",
+                         "check = function() for i = 1, 7 do redis.call('SRANDMEMBER', 's') end end"),
+            3, "too many ways"},
+           {with_clients("", "", "setup = function() " + three_members + " redis.call('SPOP', 's') end"), 3,
+            "several ways"},
+           {with_clients(three_members, "redis.call('SMEMBERS', 's')"), 0, "came in one order only"},
            {with_clients("assert(redis.call('BLPOP', 'l', 1))", "redis.call('RPUSH', 'l', 1)"), 1,
             "1000 ms passed"},
            {with_clients(
