@@ -20,7 +20,7 @@ constexpr std::size_t garbage_width = 40;
 }
 
 void require_within(std::size_t amount, std::size_t limit, std::string_view what) {
-  if (amount > limit) throw ProtocolError(fmt::format("more than {} {}", limit, what));
+  if (amount > limit) throw MessageTooLarge(fmt::format("more than {} {}", limit, what));
 }
 
 // Reads a header such as "$3\r\n" at `at` and moves past it. Nothing if it is incomplete.
@@ -50,9 +50,8 @@ std::optional<std::int64_t> read_header(std::string_view input, std::size_t& at)
 
 // Reads `size` bytes and a line end at `at`, and moves past them. Nothing if they are incomplete.
 std::optional<std::string_view> read_payload(std::string_view input, std::size_t& at, std::int64_t size) {
-  if (size < 0) throw ProtocolError("invalid bulk length");
   const auto bytes = static_cast<std::size_t>(size);
-  require_within(bytes, resp_bulk_bytes_max, "bytes in a bulk string");
+  if (bytes > resp_bulk_bytes_max) throw ProtocolError("a bulk string's length is negative, or past 512 MiB");
   if (input.size() - at < bytes + line_end.size()) return std::nullopt;
   const std::string_view payload(input.data() + at, bytes);
   at += bytes + line_end.size();

@@ -27,6 +27,12 @@ class ProtocolError : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// The bytes may well be RESP2, but are more than we take.
+class MessageTooLarge : public ProtocolError {
+ public:
+  using ProtocolError::ProtocolError;
+};
+
 // The server's end: arrays of bulk strings, and inline commands.
 class RequestParser {
  public:

@@ -103,6 +103,9 @@ void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replie
       heeded_.clear();
       answered_ = 0;
     }
+  } catch (const MessageTooLarge& error) {
+    // A program can ask a correct server for such a reply.
+    throw TargetError(fmt::format("the server sent {}, the most that redlin reads", error.what()));
   } catch (const ProtocolError& error) {
     throw LinkFailure(LinkFailure::Cause::garbage,
                       fmt::format("answered something other than RESP2 ({})", error.what()));
@@ -134,6 +137,8 @@ Connection::Farewell Connection::close_gracefully() {
     for (std::vector<Reply> dropped; receive(dropped, patience_ns_);) dropped.clear();
   } catch (const LinkFailure& failure) {
     closed = failure.cause == LinkFailure::Cause::closed;
+  } catch (const TargetError&) {
+    return Farewell::none;
   }
   if (heeded_.empty()) return Farewell::all_answered;
   return closed ? Farewell::closed : Farewell::none;

@@ -14,7 +14,8 @@
 
 namespace redlin {
 
-// For one task at a time. Its calls block that task, and throw LinkFailure.
+// For one task at a time. Its calls block that task, and throw LinkFailure, or TargetError for a reply
+// past the limits of protocol/resp.h.
 class Connection {
  public:
   // A login that is refused throws TargetError. `tls` is null for an endpoint without it.

@@ -1,5 +1,6 @@
+#include "model/commands/bits.h"
+
 #include <algorithm>
-#include <bit>
 
 #include "model/commands/common.h"
 
@@ -8,30 +9,6 @@ namespace {
 
 constexpr ErrorText bad_bit_offset{"ERR the bit offset is not an integer, or out of range"};
 constexpr ErrorText bad_bit{"ERR a bit must be 0 or 1"};
-constexpr std::size_t bit_offset_end = std::size_t{1} << 32U;
-
-// Bit 0 is the highest of the first byte, and a string is followed by zeros.
-bool bit_at(const String& string, std::size_t offset) {
-  return offset / 8 < string.size() &&
-         (static_cast<unsigned char>(string[offset / 8]) & (0x80U >> (offset % 8))) != 0;
-}
-
-void put_bit(String& string, std::size_t offset, bool bit) {
-  if (bit_at(string, offset) == bit) return;
-  string[offset / 8] =
-      static_cast<char>(static_cast<unsigned char>(string[offset / 8]) ^ (0x80U >> (offset % 8)));
-}
-
-void grow_to_bit(Context& context, String& string, std::size_t offset) {
-  if (offset / 8 >= string.size() && may_grow_to(context, string, (offset / 8) + 1))
-    string.resize((offset / 8) + 1);
-}
-
-std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale = 1) {
-  const auto offset = parse_count(text);
-  if (!offset || *offset >= bit_offset_end || *offset * scale >= bit_offset_end) return std::nullopt;
-  return *offset * scale;
-}
 
 Reply getbit(Context& context, Args args) {
   const auto offset = parse_bit_offset(args[2]);
@@ -144,129 +121,34 @@ Reply bitop(Context& context, Args args) {
   return count_reply(size);
 }
 
-__extension__ using Wide = __int128;
-
-struct BitField {
-  enum class Verb : std::uint8_t { get, set, add };
-  enum class Overflow : std::uint8_t { wrap, saturate, fail };
-  Verb verb = Verb::get;
-  Overflow overflow = Overflow::wrap;
-  bool is_signed = false;
-  std::size_t width = 0;
-  std::size_t offset = 0;
-  std::int64_t operand = 0;
-
-  [[nodiscard]] Wide least() const { return is_signed ? -(Wide{1} << (width - 1)) : 0; }
-  [[nodiscard]] Wide most() const { return least() + (Wide{1} << width) - 1; }
-  [[nodiscard]] Wide wrapped(Wide value) const { return ((value - least()) & (most() - least())) + least(); }
-};
-
-// Reads the type, the offset and the operand.
-bool parse_bit_field(Options& options, BitField& field) {
-  const std::string_view type = options.next();
-  const std::string_view offset_text = options.next();
-  field.is_signed = type.starts_with('i');
-  field.width = field.is_signed || type.starts_with('u') ? parse_count(type.substr(1)).value_or(0) : 0;
-  if (field.width < 1 || field.width > (field.is_signed ? 64U : 63U)) return false;
-  const auto offset = offset_text.starts_with('#') ? parse_bit_offset(offset_text.substr(1), field.width)
-                                                   : parse_bit_offset(offset_text);
-  const auto operand = field.verb == BitField::Verb::get ? 0 : parse_integer(options.next());
-  field.offset = offset.value_or(0);
-  field.operand = operand.value_or(0);
-  return offset && operand;
-}
-
-std::optional<std::vector<BitField>> parse_bit_fields(Args args) {
-  std::vector<BitField> fields;
-  BitField field;
-  for (Options options(args, 2); !options.done();) {
-    if (options.take("OVERFLOW", 1)) {
-      if (options.take("WRAP")) {
-        field.overflow = BitField::Overflow::wrap;
-      } else if (options.take("SAT")) {
-        field.overflow = BitField::Overflow::saturate;
-      } else if (options.take("FAIL")) {
-        field.overflow = BitField::Overflow::fail;
-      } else {
-        return std::nullopt;
-      }
-      continue;
-    }
-    if (options.take("GET", 2)) {
-      field.verb = BitField::Verb::get;
-    } else if (options.take("SET", 3)) {
-      field.verb = BitField::Verb::set;
-    } else if (options.take("INCRBY", 3)) {
-      field.verb = BitField::Verb::add;
-    } else {
-      return std::nullopt;
-    }
-    if (!parse_bit_field(options, field)) return std::nullopt;
-    fields.push_back(field);
-  }
-  return fields;
-}
-
-// Sets `changed` if the field gets another value.
-Reply apply_bit_field(String& string, const BitField& field, bool& changed) {
-  Wide bits = 0;
-  for (std::size_t i = 0; i < field.width; ++i)
-    bits = (bits * 2) + (bit_at(string, field.offset + i) ? 1 : 0);
-  const Wide before = field.wrapped(bits);
-  if (field.verb == BitField::Verb::get) return Integer{static_cast<std::int64_t>(before)};
-
-  // An unsigned field takes a negative value for a huge one.
-  Wide after = field.is_signed ? Wide{field.operand} : Wide{static_cast<std::uint64_t>(field.operand)};
-  if (field.verb == BitField::Verb::add) after = before + field.operand;
-  if (after != field.wrapped(after) && field.overflow == BitField::Overflow::fail) return null_string;
-  after = field.overflow == BitField::Overflow::wrap ? field.wrapped(after)
-                                                     : std::clamp(after, field.least(), field.most());
-  for (std::size_t i = 0; i < field.width; ++i) {
-    put_bit(string, field.offset + i, ((after >> (field.width - 1 - i)) & 1) != 0);
-  }
-  changed |= after != before;
-  return Integer{static_cast<std::int64_t>(field.verb == BitField::Verb::add ? after : before)};
-}
-
-template <bool ReadOnly>
-Reply bitfield(Context& context, Args args) {
-  const auto fields = parse_bit_fields(args);
-  if (!fields) return errors::syntax;
-  const auto writes = [](const BitField& field) { return field.verb != BitField::Verb::get; };
-  if (ReadOnly && std::ranges::any_of(*fields, writes)) return errors::syntax;
-  const auto string = context.keys.find<String>(args[1]);
-  if (string.wrong_type) return errors::wrong_type;
-  String after = *string;
-  for (const BitField& field : *fields) {
-    if (writes(field)) grow_to_bit(context, after, field.offset + field.width - 1);
-  }
-  const bool grew = after.size() != string->size();
-  bool changed = false;
-  Array replies;
-  for (const BitField& field : *fields) replies.push_back(apply_bit_field(after, field, changed));
-  // Redis grows the string even if every write then fails, but forgets to tell the watchers. A server may.
-  bool all_failed = true;
-  for (std::size_t i = 0; i < replies.size(); ++i)
-    all_failed &= !writes((*fields)[i]) || replies[i].is<Null>();
-  if (grew && all_failed && context.choices.pick(2) == 0) {
-    context.keys.update_unnoticed(args[1], std::move(after));
-  } else if (grew || changed) {
-    context.keys.update(args[1], std::move(after));
-  }
-  return replies;
-}
-
 }  // namespace
+
+bool bit_at(const String& string, std::size_t offset) {
+  return offset / 8 < string.size() &&
+         (static_cast<unsigned char>(string[offset / 8]) & (0x80U >> (offset % 8))) != 0;
+}
+
+void put_bit(String& string, std::size_t offset, bool bit) {
+  if (bit_at(string, offset) == bit) return;
+  string[offset / 8] =
+      static_cast<char>(static_cast<unsigned char>(string[offset / 8]) ^ (0x80U >> (offset % 8)));
+}
+
+void grow_to_bit(Context& context, String& string, std::size_t offset) {
+  if (offset / 8 >= string.size() && may_grow_to(context, string, (offset / 8) + 1))
+    string.resize((offset / 8) + 1);
+}
+
+std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale) {
+  constexpr std::size_t bit_offset_end = std::size_t{1} << 32U;
+  const auto offset = parse_count(text);
+  if (!offset || *offset >= bit_offset_end || *offset * scale >= bit_offset_end) return std::nullopt;
+  return *offset * scale;
+}
 
 Definitions bit_commands() {
   return {
-      {"GETBIT", getbit},
-      {"SETBIT", setbit},
-      {"BITCOUNT", bitcount},
-      {"BITPOS", bitpos},
-      {"BITOP", bitop},
-      {"BITFIELD", bitfield<false>},
-      {"BITFIELD_RO", bitfield<true>},
+      {"GETBIT", getbit}, {"SETBIT", setbit}, {"BITCOUNT", bitcount}, {"BITPOS", bitpos}, {"BITOP", bitop},
   };
 }
 

@@ -22,6 +22,7 @@ using Definitions = std::vector<Definition>;
 Definitions string_commands();
 Definitions lcs_commands();
 Definitions bit_commands();
+Definitions bitfield_commands();
 Definitions list_commands();
 Definitions hash_commands();
 Definitions set_commands();

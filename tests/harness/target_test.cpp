@@ -118,6 +118,14 @@ TEST(Lockstep, SeesAWrongFinalStateThatNoReplyShows) {
   EXPECT_EQ(recording.breakdown->kind, kinds::engine_mismatch);
 }
 
+TEST(Breakdown, IsNotWhatASoundReplyPastOurLimitsIs) {
+  const auto target = open_target(spawned_redis);
+  for (const char* script :
+       {"return {err = ('x'):rep(1e5)}", "local t = {} for i = 1, 300 do t = {t} end return t"}) {
+    EXPECT_THROW(play_clients(*target, {{{.commands = {{"EVAL", script, "0"}}}}}), TargetError) << script;
+  }
+}
+
 TEST(Breakdown, IsNamedAndTheServerIsStartedAgain) {
   TargetOptions options = spawned_redis;
   options.patience = std::chrono::seconds(2);

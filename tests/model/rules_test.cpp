@@ -229,6 +229,16 @@ TEST(Rules, BitcountChecksItsUnitWhenItsDialectDoes) {
   });
 }
 
+TEST(Rules, BitfieldMaySaturateTheWrongWayOnlyWhereRedisOverflows) {
+  const auto set = [](const std::string& value) {
+    return "BITFIELD k OVERFLOW SAT SET i8 0 " + value + " GET i8 0 > $";
+  };
+  check_rules({
+      {"at the edge", set("-9223372036854775681"), {"[0,127]", "[0,-128]"}, {"[0,0]"}},
+      {"short of it", set("-9223372036854775680"), {"[0,-128]"}, {"[0,127]"}},
+  });
+}
+
 TEST(Rules, AMemberNamedMinusZeroLeavesManyZeroScoresDecided) {
   std::string add = "ZADD z 0 -0";
   std::string all = R"(["-0","0")";
