@@ -5,6 +5,7 @@
 #include <sstream>
 #include <vector>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "tests/harness/shell.h"
@@ -28,7 +29,8 @@ std::vector<std::string> blocks_of(const std::string& page, const std::string& l
 // Stands for the program, and notes each exit code.
 constexpr std::string_view brief_redlin = R"(#!/bin/sh
 case "$*" in
-  *--bug*) ;;
+  run*--bug*) set -- "$@" --schedule seeded --seed 1 --time 100s ;;
+  replay*--bug*) set -- "$@" --schedule seeded ;;
   run*) set -- "$@" --seed 1 --rounds 12 ;;
   replay*) set -- "$@" --runs 1 ;;
 esac
@@ -46,8 +48,8 @@ std::vector<int> follow(const Shell& shell, const std::string& page, const std::
     if (!block.starts_with("./dev ")) script += block;
   }
   boost::replace_all(script, "redis://localhost:6379", url);
-  // A short budget could run out on a loaded machine.
-  boost::replace_all(script, "--time ", "--time 100");
+  // The rounds end a run, since a few seconds could pass on a loaded machine before one is played.
+  for (const char* time : {"--time 2s", "--time 5s"}) boost::erase_all(script, time);
   const Ended ended = shell(script);
   EXPECT_EQ(ended.code, 0) << ended.output;
   std::istringstream codes(read_file(shell.folder().path("codes")));
