@@ -122,7 +122,7 @@ void extend_allow_file(const Report& report, const std::string& path) {
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   for (const Anomaly& anomaly : report.anomalies) {
     const AnomalyKind* kind = find_kind(anomaly.kind);
-    if (kind == nullptr || anomaly.is_disguise ||
+    if (kind == nullptr || anomaly.allowed_because ||
         AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands))
       continue;
     const bool any = anomaly.commands.empty() || is_widespread(*kind, report);

@@ -48,7 +48,7 @@ class AllowList {
   std::vector<Entry> entries_;
 };
 
-// Adds to the file, which need not exist, entries for the report's anomalies that it does not allow yet.
+// Adds to the file, which need not exist, entries for the anomalies that neither it nor the report allows.
 // Throws std::runtime_error.
 void extend_allow_file(const Report& report, const std::string& path);
 

@@ -44,7 +44,6 @@ void add_anomaly_case(pugi::xml_node suite, const Anomaly& anomaly) {
   pugi::xml_node failure = test.append_child("failure");
   set_attribute(failure, "type", anomaly.kind);
   set_attribute(failure, "message", anomaly.sentence);
-
   failure.text() = xml_text(fmt::format("{}\n\n{}\n{}", printable(anomaly.sentence),
                                         to_columns(anomaly.timeline, {}), plain_lines(facts_of(anomaly))))
                        .c_str();

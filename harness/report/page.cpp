@@ -20,7 +20,6 @@ Page::Section section_of(const Anomaly& anomaly) {
                         .subtitle = commands_of(anomaly),
                         .text = printable(anomaly.sentence),
                         .tone = anomaly.allowed_because ? Page::Tone::undecided : Page::Tone::fail,
-
                         .timeline = anomaly.timeline};
   for (const checker::Detail& fact : facts_of(anomaly))
     (is_verbatim(fact) ? section.commands : section.facts).push_back(fact);

@@ -37,7 +37,6 @@ struct Anomaly {
   std::uint64_t occurrences = 1;
   std::optional<Reproduction> reproduction;
   std::optional<std::string> allowed_because;  // Set by an allow file: it does not fail the run.
-  bool is_disguise = false;  // It is allowed because a fault of another kind, which is, may be behind it.
 };
 
 // From a violation. These fill the first four fields, and take milliseconds: call them once per anomaly.

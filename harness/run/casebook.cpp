@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "harness/interrupt.h"
 #include "harness/run/saving.h"
@@ -17,11 +18,13 @@ constexpr std::size_t reasons_listed_max = 20;
 // A disguise is a coincidence, so what keeps its name through more inquests than this is a fault of its own.
 constexpr unsigned coincidences_max = 3;
 
-// The worst kind first, then the shortest history. A round that never got to send shows nothing.
+// The worst kind first, then the shortest history. A round that never got to send shows nothing. A breakdown
+// that cannot be traced to its round most likely needs a race.
 bool is_better_case(const Finding& left, const Finding& right) {
   const auto rank = [](const Finding& finding) {
     const std::size_t size = finding.history().operations.size();
-    return std::tuple(!finding.broke_server(), size == 0, severity_rank(finding.kind), size);
+    return std::tuple(!finding.broke_server(), size == 0, severity_rank(finding.kind),
+                      finding.broke_server() && !races(finding), size);
   };
   return rank(left) < rank(right);
 }
@@ -101,16 +104,20 @@ bool Casebook::investigate() {
 // If the cause is not found, the files of all the witnesses stay, as any of them may be it.
 void Casebook::keep_one_breakdown(std::vector<Finding>& cases) {
   const auto others = std::partition_point(cases.begin(), cases.end(), std::mem_fn(&Finding::broke_server));
-  const bool others_were_in_flight = others - cases.begin() > 1;
   std::optional<Finding> cause;
   if (owns_server_ && options_.shrink_budget.count() > 0)
     cause = inquest_.cause_of_breakdown({cases.begin(), others});
-  for (const Finding& witness : std::span(cases.begin() + 1, others))
-    remove_files(cause || witness.history().operations.empty() ? witness.path : "", witness.log_path);
+  std::vector<std::string> suspects;
+  for (const Finding& witness : std::span(cases.begin() + 1, others)) {
+    const bool cleared = cause || witness.history().operations.empty();
+    remove_files(cleared ? witness.path : "", witness.log_path);
+    if (!cleared && !witness.path.empty()) suspects.push_back(std::filesystem::path(witness.path).filename());
+  }
+  if (!suspects.empty()) {
+    cases.front().trial.recording.breakdown->sentence += fmt::format(
+        " The cause may also be another round that was in flight: {}.", fmt::join(suspects, ", "));
+  }
   cases.erase(cases.begin() + 1, others);
-  if (!cause && others_were_in_flight)
-    cases.front().trial.recording.breakdown->sentence +=
-        " Other rounds were in flight, and may be the cause.";
   if (!cause) return;
   if (source_.broke_server) source_.broke_server(cause->commands);
   supersede(cases.front(), std::move(*cause));
@@ -190,7 +197,6 @@ std::optional<bool> Casebook::unmask(const Finding& finding, Lead& lead) {
   }
   Anomaly anomaly = anomaly_of(finding);
   anomaly.history = anomaly.replay = "";
-  anomaly.is_disguise = true;
   anomaly.allowed_because =
       fmt::format("it may be {} in disguise", is_accepted ? identity_of(*known) : entry->name());
   excused_.add(std::move(anomaly));

@@ -160,6 +160,8 @@ void script_cache(Round& round) {
   const auto& form = some_script(round);
   if (!form.has(Form::script) || !round.may_use("EVALSHA")) return;
   auto eval = round.composer().compose(form);
+  // To cache a script is no write.
+  if (dice.percent(30)) round.send(watcher, {{"WATCH", eval[3]}});
   if (round.may_use("SCRIPT LOAD") && dice.percent(50)) {
     round.send(rival, {{"SCRIPT", "LOAD", eval[1]}});
   } else {

@@ -130,7 +130,10 @@ Command Composer::compose(const Form& form, const Variant& variant) {
   for (const auto& token : variant)
     args_.push_back(token.hole != nullptr ? fill_hole(form, *token.hole) : token.word);
   if (form.has(Form::writes)) note_writes(form);
-  if (form.has(Form::hides_order)) ++hidden_orders_;
+  // A list that turns keeps its length, which is all that a push beside it tells.
+  const bool rotates = form.has(Form::writes_several) && form.types == bit_of(Type::list) &&
+                       named_.size() == 2 && named_[0] == named_[1];
+  if (form.has(Form::hides_order) || rotates) ++hidden_orders_;
   if (!plainly_ && dice_.percent(swarm_.odd_argument_percent)) {
     const auto position = dice_.below(variant.size());
     if (position > 0 && variant[position].is_keyword() && variant[position].word != "STRING")

@@ -26,7 +26,6 @@ std::uint32_t depth_for(std::uint32_t clients) {
 // Each client repeats `act` until it has sent its share.
 void run_race(Round& round, const std::function<Commands()>& act) {
   constexpr std::uint32_t commands_in_all = 128;
-
   const auto clients = racing_clients(round);
   const auto share = std::max(commands_in_all / clients, 6U);
   std::vector<Commands> lanes(clients);
@@ -50,7 +49,6 @@ class Palette {
     composer.focus(types, racing_keys(round, 1));
     round.reset_keys(70);
     Wanted wanted{.needs_key = true};
-
     for (auto count = dice.between(2, 8); count > 0; --count) forms_.push_back(&round.form(wanted));
     wanted.with = Form::writes;
     for (auto count = dice.between(1, 3); count > 0; --count) forms_.push_back(&round.form(wanted));

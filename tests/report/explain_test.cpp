@@ -113,6 +113,11 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
       {"wrong-database GET",
        {{0, {"SELECT", "1"}, ok}, {0, {"SET", "a", "1"}, ok}, {1, {"GET", "a"}, Bulk{"1"}}}},
       {"needless-abort", {{0, {"WATCH", "a"}, ok}, {0, {"MULTI"}, ok}, {0, {"EXEC"}, null_array}}},
+      {"needless-abort PING",
+       {{0, {"WATCH", "a"}, ok},
+        {1, {"PING"}, Status{"PONG"}},
+        {0, {"MULTI"}, ok},
+        {0, {"EXEC"}, null_array}}},
       {"script-cache-wrong EVAL",
        {{0, {"EVAL", "return 1", "0"}, Integer{1}},
         {1, {"EVALSHA", "e0e1f9fabfc9d4800c877a703b823ac0578ff8db", "0"}, Error{"NOSCRIPT"}}}},
@@ -200,6 +205,16 @@ TEST(Explain, DoesNotTakeAPlainWrongReplyForAFaultOfOrder) {
        {{0, {"SADD", "a", "x"}, one},
         {0, {"PEXPIRE", "a", "500"}, one},
         {1, {"SMOVE", "a", "b", "x"}, Integer{0}}}},
+      {"wrong-reply RENAME, SREM",
+       {{0, {"SADD", "a", "x", "y"}, Integer{2}},
+        {0, {"SREM", "a", "x"}, one},
+        {0, {"RENAME", "a", "b"}, ok},
+        {0, {"RENAME", "b", "a"}, ok},
+        {0, {"SREM", "a", "x"}, one}}},
+      {"wrong-reply BITFIELD, GET",
+       {{0, {"BITFIELD", "a", "INCRBY", "u8", "0", "2"}, Array{Integer{2}}},
+        {0, {"GET", "a"}, Bulk{"\x04"}},
+        {0, {"GET", "a"}, Bulk{"\x04"}}}},
       {"missing-error DECRBY", {{0, {"SET", "a", ""}, ok}, {1, {"DECRBY", "a", "1"}, Integer{-1}}}},
       {"wrong-reply GET, SETBIT",
        {{0, {"SETBIT", "a", "2", "1"}, Integer{0}}, {1, {"GET", "a"}, null_string}}},
@@ -214,6 +229,7 @@ TEST(Explain, DoesNotTakeAPlainWrongReplyForAFaultOfOrder) {
     const Explanation explanation = explanation_of(one_after_another(exchanges));
     EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
     EXPECT_THAT(explanation.not_ruled_out, testing::Contains("stale-read")) << identity;
+    EXPECT_THAT(explanation.not_ruled_out, testing::Not(testing::Contains("pipeline-reordered"))) << identity;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <deque>
 #include <random>
 
 #include "model/server.h"
@@ -266,6 +267,28 @@ TEST(HardHistory, OrderHiddenInAGrowingList) {
     return random() % 5 < 3 ? Command{"RPUSH", "queue", "job" + fresh} : Command{"LPOP", "queue"};
   });
   expect_pass_until_spoiled(history, "LPOP", never_written);
+}
+
+// No reply before the last shows that all the pushes came first, and each order leaves another list.
+TEST(HardHistory, APipelineThatIsOvertakenByALaterOne) {
+  constexpr int depth = 20;
+  History history{.header = {.server = "redis 7.0.15"}, .clients = {"0", "1"}};
+  std::deque<std::string> list;
+  const auto push = [&](std::int64_t call_ns, std::int64_t return_ns) {
+    list.push_back(std::to_string(list.size()));
+    history.operations.push_back(
+        {1, 0, call_ns, return_ns, {"RPUSH", "l", list.back()}, Integer{std::ssize(list)}});
+  };
+  for (int count = 0; count < depth; ++count) push(0, 5);
+  for (int count = 0; count < depth; ++count) push(20, 110);
+  for (int count = 0; count < depth; ++count) {
+    history.operations.push_back({0, 0, 10, 100, {"LMOVE", "l", "l", "LEFT", "RIGHT"}, Bulk{list.front()}});
+    std::ranges::rotate(list, list.begin() + 1);
+  }
+  Array items;
+  for (const std::string& item : list) items.emplace_back(Bulk{item});
+  history.operations.push_back({1, 0, 120, 130, {"LRANGE", "l", "0", "-1"}, items});
+  EXPECT_TRUE(passes(history));
 }
 
 TEST(Budget, OneScriptCannotBuildPastIt) {

@@ -145,6 +145,10 @@ Theory blame_repeated_write(Inquiry& inquiry) {
         // repeat, unless another client was there to provoke one.
         const bool own = once.index == inquiry.culprit.index;
         const bool plain = own || std::ranges::all_of(once.calls, is_plain) || once.runs_script();
+        // Reads only repeat what an odd command got wrong, so it takes a race or a fault to suggest a retry.
+        const auto races = [&](const Request& other) { return other.overlaps(once); };
+        if (!plain && inquiry.outline.history().events.empty() && std::ranges::count_if(cast, races) == 1)
+          return false;
         const bool telling = trusted && plain && (accumulates(inquiry, once) || (own && !alone));
         // The reply may be that of either run.
         return std::ranges::any_of(std::array{position, position + 1}, [&](std::size_t unheard) {

@@ -233,8 +233,14 @@ Theory blame_missing_write(Inquiry& inquiry) {
            step.request.precedes(inquiry.culprit);
   };
   const bool proven = staleness_of(inquiry, *missed).overwrite || std::any_of(missed->step, end, shows_it);
-  return proven && std::any_of(missed->step, end, is_trusted) ? Theory(stale_read(inquiry, *missed))
-                                                              : std::nullopt;
+  // A command such as RENAME may have brought the old value back.
+  const auto refills = [&](const Step& step) {
+    const auto write = step.write_to({&missed->key(), 1});
+    return write && !is_trusted(step) && write->call().keys().size() > 1;
+  };
+  const bool stale =
+      proven && std::any_of(missed->step, end, is_trusted) && std::none_of(missed->step, end, refills);
+  return stale ? Theory(stale_read(inquiry, *missed)) : std::nullopt;
 }
 
 Theory blame_plain_stale_read(Inquiry& inquiry) {

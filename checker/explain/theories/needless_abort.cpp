@@ -172,6 +172,30 @@ Theory other_database(const Vigil& vigil) {
   return finding;
 }
 
+// With nothing on the watched keys, a command that has no bearing on them may be to blame.
+Finding causeless_abort(const Vigil& vigil) {
+  Finding finding{"needless-abort", {}, vigil.subject, {vigil.exec.index}};
+  if (vigil.keys.empty()) {
+    finding.sentence += " aborted, though its client was watching no key.";
+    return finding;
+  }
+  finding.sentence += " aborted, though no watched key was written, or expired, since WATCH.";
+  const Outline& outline = vigil.inquiry.outline;
+  const Request watch = outline.request(vigil.exec.watches.front());
+  std::vector<OperationIndex> between;
+  for (OperationIndex index = 0; index < outline.size() && between.size() < 2; ++index) {
+    if (index == vigil.exec.index || !outline.ends_request(index)) continue;
+    const Request other{index, outline[index].client, outline[index].call_ns, outline[index].return_ns};
+    if (!other.precedes(watch) && !vigil.exec.precedes(other)) between.push_back(index);
+  }
+  if (between.size() != 1) return finding;
+  finding.commands = between;
+  finding.evidence.push_back(between.front());
+  finding.sentence +=
+      fmt::format(" The only command in between is {}.", vigil.inquiry.words.operation(between.front()));
+  return finding;
+}
+
 Finding likeliest_cause(const Vigil& vigil) {
   const std::vector<Bystander> bystanders = bystanders_of(vigil);
   const auto has = [&](Contact least) { return !bystanders.empty() && bystanders.front().contact <= least; };
@@ -188,12 +212,7 @@ Finding likeliest_cause(const Vigil& vigil) {
   if (auto finding = ended_watch(vigil)) return *finding;
   if (auto finding = other_database(vigil)) return *finding;
   if (has(Contact::read)) return blame_bystander(vigil, bystanders);
-  return {"needless-abort",
-          {},
-          vigil.subject + (vigil.keys.empty()
-                               ? " aborted, though its client was watching no key."
-                               : " aborted, though no watched key was written, or expired, since WATCH."),
-          {vigil.exec.index}};
+  return causeless_abort(vigil);
 }
 
 }  // namespace

@@ -116,6 +116,13 @@ Finding plainly_wrong(const Inquiry& inquiry, std::string_view kind) {
           inquiry.is_contested() || inquiry.wrong() == nullptr};
 }
 
+bool has_pipeline(const Outline& outline) {
+  return std::ranges::any_of(std::views::iota(OperationIndex{0}, outline.size()), [&](OperationIndex index) {
+    const auto previous = outline.previous(index);
+    return previous && outline[*previous].return_ns >= outline[index].call_ns;
+  });
+}
+
 // Where two replies differ in nothing but the shape of nulls: the first such null of `got`.
 const Null* misshapen_null(const Reply& got, const Reply& right, bool& otherwise_equal) {
   if (got.is<Null>() && right.is<Null>()) return equivalent(got, right) ? nullptr : got.as<Null>();
@@ -197,7 +204,8 @@ Finding blame_reply(Inquiry& inquiry) {
   if (inquiry.is_telling() && odd.empty() && std::ranges::none_of(inquiry.culprit.calls, is_odd_write))
     return finding;
   for (const AnomalyKind& each : anomaly_kinds()) {
-    if (each.family == AnomalyFamily::inferred) finding.not_ruled_out.push_back(each.name);
+    const bool possible = each.name != "pipeline-reordered" || has_pipeline(inquiry.outline);
+    if (each.family == AnomalyFamily::inferred && possible) finding.not_ruled_out.push_back(each.name);
   }
   return finding;
 }

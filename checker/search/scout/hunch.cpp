@@ -3,12 +3,8 @@
 namespace redlin::checker {
 
 void Hunch::change() {
-  if (kind_ == Kind::at_return) {
-    kind_ = Kind::spread;
-    if (spread_.empty()) spread_out();
-  } else {
-    kind_ = kind_ == Kind::spread ? Kind::at_call : Kind::at_return;
-  }
+  kind_ = static_cast<Kind>((static_cast<std::uint32_t>(kind_) + 1) % kind_count);
+  if (kind_ == Kind::spread && spread_.empty()) spread_out();
 }
 
 void Hunch::spread_out() {

@@ -14,18 +14,19 @@ class Hunch {
 
   [[nodiscard]] std::int64_t time_of(OperationId operation) const {
     const auto& span = schedule_.span(operation);
+    if (kind_ == Kind::overtaken) return ~span.call;
     if (span.lost || kind_ == Kind::at_return) return span.end;
     return kind_ == Kind::at_call ? span.call : spread_[operation];
   }
 
-  static constexpr std::uint32_t kind_count = 3;
+  static constexpr std::uint32_t kind_count = 4;
   // Moves on to the next way of guessing, and after the last to the first.
   void change();
 
  private:
   // A server runs a pipeline without a break, once it is sent or just before it is answered. A proxy may
-  // spread it over its whole interval.
-  enum class Kind : std::uint8_t { at_return, spread, at_call };
+  // spread it over its whole interval. A thread that stalls is overtaken by all that is sent meanwhile.
+  enum class Kind : std::uint8_t { at_return, spread, at_call, overtaken };
 
   void spread_out();
 
