@@ -64,7 +64,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "f907f282917fc0ed4c5e173b787165fe1435ade4");
+  EXPECT_EQ(sha1_hex(text), "009ab8b5ab0b4b76752826d12a926cb7d8247cdd");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 

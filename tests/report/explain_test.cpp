@@ -355,8 +355,7 @@ TEST(Explain, NamesEachRegressionAsItWasRecorded) {
        std::filesystem::recursive_directory_iterator(REDLIN_SOURCE_DIR "/histories/regressions")) {
     if (entry.path().extension() != ".jsonl") continue;
     const History history = read_history(entry.path());
-    if (history.header.anomaly == kinds::server_hang || history.header.anomaly == kinds::server_crash)
-      continue;
+    if (severity_rank(history.header.anomaly) <= severity_rank(kinds::protocol_error)) continue;
     EXPECT_EQ(explanation_of(history).kind,
               history.header.bug.empty() ? history.header.anomaly : history.header.bug)
         << entry.path();

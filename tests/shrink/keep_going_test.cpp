@@ -142,6 +142,27 @@ TEST(Disguise, IsAllowedWhileItIsRareAndFailsTheRunOnceItKeepsComing) {
   EXPECT_THAT(anomalies_of(100, "wrong-reply *: known"), allowed_because(std::nullopt));
 }
 
+TEST(Disguise, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
+  std::string file;
+  for (const char* kind : {"wrong-reply", "missing-error", "torn-command", "torn-script",
+                           "watch-misses-write", "watch-aborts-on-noop", "watch-aborts-on-read"})
+    file += std::string(kind) + " *: known\n";
+  // Those whose kinds may pass for disguises.
+  for (const std::string bug :
+       {"applied-twice", "failed-write-applied", "half-applied-exec", "pipeline-reordered", "stale-read",
+        "torn-exec", "watch-check-races-exec", "watch-outlives-transaction"}) {
+    const auto target = open_target({.targets = {"engine"}, .bug = bug, .schedule = Schedule::seeded});
+    const test::TempDir out;
+    const Report report = search(*target, generated_rounds(*target, {}, 1),
+                                 {.seed = 1,
+                                  .time = std::chrono::hours(1),
+                                  .rounds = 50'000,
+                                  .allow = AllowList::parse(file, "allow"),
+                                  .out_folder = out.path()});
+    EXPECT_EQ(report.outcome(), Outcome::anomaly) << bug;
+  }
+}
+
 TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
   std::atomic<int> hangs = 0;
   PaintedTarget target([&](Recording& recording) {
