@@ -87,6 +87,10 @@ Turn writer_turn(Round& round, const Form& form) {
 // Two bursts seldom overlap, but then meet many times. So several reads cost each other little.
 Turn reader_turn(Round& round, std::uint32_t several_keys_percent = 0) {
   auto& dice = round.dice();
+  auto& composer = round.composer();
+  // A read of all of a collection sees a tear in any part of it, so it gets turns to itself.
+  if (composer.keys_in_focus().size() == 1 && composer.types() != bit_of(Type::string) && dice.percent(30))
+    return [read = composer.read(composer.some_key())] { return Commands{read}; };
   Commands reads;
   // A server may stop all other clients for a script, which would keep the commands beside it from racing.
   const bool by_scripts = dice.percent(25) && round.may_use("EVAL");
@@ -94,9 +98,9 @@ Turn reader_turn(Round& round, std::uint32_t several_keys_percent = 0) {
   (by_scripts ? wanted.with : wanted.without) |= Form::script;
   for (auto count = dice.between(1, by_scripts ? 2 : 4); count > 0; --count) {
     const auto& form = duellist(round, wanted, several_keys_percent);
-    reads.push_back(round.composer().compose_plainly(form, wide_variant(round, form)));
+    reads.push_back(composer.compose_plainly(form, wide_variant(round, form)));
   }
-  if (dice.percent(40)) reads.push_back(round.composer().read(round.composer().some_key()));
+  if (dice.percent(40)) reads.push_back(composer.read(composer.some_key()));
   return [reads] { return reads; };
 }
 

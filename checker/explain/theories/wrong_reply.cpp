@@ -76,14 +76,26 @@ std::string setting_of(const Inquiry& inquiry) {
 
 // The writes behind the wrong reply that a server may well get wrong, the latest first.
 std::vector<Use> odd_writes_behind(const Inquiry& inquiry) {
-  std::vector<Use> writes = writes_behind(inquiry);
+  const KeyNames keys = inquiry.wrong_keys();
+  std::vector<Use> writes;
+  for (const Effect& effect : std::views::reverse(inquiry.modelled.effects)) {
+    const Use queued{&inquiry.modelled, &effect};
+    const bool came_before = inquiry.wrong() != nullptr && effect.call < inquiry.wrong_call;
+    if (came_before && queued.call().may_write() && std::ranges::count(keys, effect.key) > 0 &&
+        (writes.empty() || writes.back().origin() != queued.origin()))
+      writes.push_back(queued);
+  }
+  std::ranges::copy(writes_behind(inquiry), std::back_inserter(writes));
   std::erase_if(writes, [](const Use& write) { return is_plain(write.call()); });
+  if (writes.size() > states_named_max) writes.resize(states_named_max);
   return writes;
 }
 
-bool moves_whole_key(const Use& write) {
+// It neither leaves the key as it was, nor only hands on the value of another.
+bool makes_value(const Use& write) {
   const Call& call = write.call();
-  return call.is("RENAME") || call.is("RENAMENX") || call.is("COPY") || call.is("MOVE");
+  return write.effect->touched &&
+         !(call.is("RENAME") || call.is("RENAMENX") || call.is("COPY") || call.is("MOVE"));
 }
 
 // , after SETBIT k 1 1 (line 2). A reply that depends on a deadline is about the write that set it.
@@ -107,13 +119,15 @@ std::string circumstances_of(const Inquiry& inquiry) {
 }
 
 Finding plainly_wrong(const Inquiry& inquiry, std::string_view kind) {
-  return {kind,
-          {inquiry.wrong_origin()},
-          fmt::format("{}, but Redis {}{}.{}", inquiry.answer(), what_redis_does(inquiry),
-                      circumstances_of(inquiry), first_difference(inquiry)),
-          {},
-          true,
-          inquiry.is_contested() || inquiry.wrong() == nullptr};
+  Finding finding{kind,
+                  {inquiry.wrong_origin()},
+                  fmt::format("{}, but Redis {}{}.{}", inquiry.answer(), what_redis_does(inquiry),
+                              circumstances_of(inquiry), first_difference(inquiry)),
+                  {},
+                  true,
+                  inquiry.is_contested() || inquiry.wrong() == nullptr};
+  for (const Use& write : odd_writes_behind(inquiry)) finding.show(write);
+  return finding;
 }
 
 bool has_pipeline(const Outline& outline) {
@@ -197,7 +211,7 @@ Finding blame_reply(Inquiry& inquiry) {
   // A plain command is likely right, and shows what an earlier write did wrong.
   const std::vector<Use> odd = odd_writes_behind(inquiry);
   if (!odd.empty() && inquiry.wrong() != nullptr && is_plain(*inquiry.wrong())) {
-    const auto source = std::ranges::find_if_not(odd, moves_whole_key);
+    const auto source = std::ranges::find_if(odd, makes_value);
     finding.commands.push_back((source != odd.end() ? *source : odd.front()).origin());
   }
   const auto is_odd_write = [](const Call& call) { return call.may_write() && !is_plain(call); };
