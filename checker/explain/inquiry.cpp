@@ -206,7 +206,11 @@ bool Inquiry::is_contested() const {
 
 bool Inquiry::may_affect(const Request& request) const {
   return std::ranges::any_of(request.calls, [&](const Call& call) {
-    const auto is_written = [&](const KeyName& key) { return call.names(key, true); };
+    // A script may take a key as a plain argument.
+    const auto is_written = [&](const KeyName& key) {
+      return call.names(key, true) ||
+             (call.has(CommandSpec::runs_script) && std::ranges::count(call.command.args(), key.name) > 0);
+    };
     return call.may_write() &&
            (call.reaches_far() || culprit.reaches_far() || std::ranges::any_of(keys, is_written) ||
             std::ranges::any_of(watched_, is_written));

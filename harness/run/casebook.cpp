@@ -171,10 +171,14 @@ void Casebook::list(const Finding& finding) {
   anomaly_count_ = report_.anomalies.size();
 }
 
+// Of several, the most frequent is the likeliest.
 Anomaly* Casebook::anomaly_behind(const Disguise& disguise) {
-  const auto found = std::ranges::find_if(
-      report_.anomalies, [&](const Anomaly& each) { return disguise.may_be(each.kind, each.commands); });
-  return found == report_.anomalies.end() ? nullptr : &*found;
+  Anomaly* likeliest = nullptr;
+  for (Anomaly& each : report_.anomalies) {
+    if (!disguise.may_be(each.kind, each.commands)) continue;
+    if (likeliest == nullptr || each.occurrences > likeliest->occurrences) likeliest = &each;
+  }
+  return likeliest;
 }
 
 // Files a finding under a known fault that may be all there is to it, and says whether that one is allowed.

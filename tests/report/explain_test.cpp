@@ -147,7 +147,7 @@ TEST(Explain, NamesFaultsThatNeedNoRace) {
   }
 }
 
-TEST(Explain, SaysWhatLedToAWrongReplyAndHowItDiffers) {
+TEST(Explain, SaysWhatLedToTheReplyAndHowItDiffers) {
   const Reply ok = Status{"OK"};
   const Reply queued = Status{"QUEUED"};
   struct Case {
@@ -168,6 +168,25 @@ TEST(Explain, SaysWhatLedToAWrongReplyAndHowItDiffers) {
         {0, {"MSETNX", "a", "2"}, queued},
         {0, {"GET", "a"}, queued},
         {0, {"EXEC"}, Array{Bulk{"1"}, Integer{0}, Bulk{"1.0"}}}}},
+      {"runtime-error-mishandled EVAL",
+       "a script's error undoes no write.",
+       {{0, {"SET", "a", "1"}, ok},
+        {0, {"EVAL", "redis.call('DEL', ARGV[1]) error('no')", "0", "a"}, Error{"ERR no"}},
+        {1, {"GET", "a"}, Bulk{"1"}}}},
+      {"watch-misses-write SETRANGE",
+       "The key had the same value afterwards.",
+       {{0, {"SET", "a", "1"}, ok},
+        {0, {"WATCH", "a"}, ok},
+        {1, {"SETRANGE", "a", "0", "1"}, Integer{1}},
+        {0, {"MULTI"}, ok},
+        {0, {"EXEC"}, Array{}}}},
+      {"expiry-inside-transaction EXEC",
+       R"(GET a in client 0's EXEC (line 6) answered "1" and then (nil), as if a had expired)",
+       {{0, {"MULTI"}, ok},
+        {0, {"SET", "a", "1", "PX", "1"}, queued},
+        {0, {"GET", "a"}, queued},
+        {0, {"GET", "a"}, queued},
+        {0, {"EXEC"}, Array{ok, Bulk{"1"}, null_string}}}},
       {"wrong-reply TTL",
        "after EXPIRE a 50 (line 3).",
        {{0, {"SET", "a", "1"}, ok}, {0, {"EXPIRE", "a", "50"}, Integer{1}}, {0, {"TTL", "a"}, Integer{7}}}},

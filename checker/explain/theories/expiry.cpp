@@ -29,14 +29,23 @@ Theory expiry_inside(const Inquiry& inquiry) {
                                                                         : std::nullopt;
   };
   if (!inquiry.tracer.attempt(request, dying).fits) return std::nullopt;
-  return Finding{"expiry-inside-transaction",
-                 {request.index},
-                 fmt::format("{} answered {}, as if {} had expired in the middle of the {}.",
-                             inquiry.words.operation(request.index),
-                             inquiry.words.reply(*inquiry.outline[request.index].reply),
-                             inquiry.words.key(mortal->key), request.multi ? "transaction" : "script"),
-                 {},
-                 true};
+  Finding finding{"expiry-inside-transaction", {request.index}, "", {}, true};
+  std::string answer = fmt::format("{} answered {}", inquiry.words.operation(request.index),
+                                   inquiry.words.reply(*inquiry.outline[request.index].reply));
+  // The reply of a long transaction is cut short, perhaps before the change.
+  const auto change = std::ranges::adjacent_find(request.calls, [](const Call& one, const Call& next) {
+    return one.command == next.command && !one.may_write() && one.reply != nullptr &&
+           *one.reply != *next.reply;
+  });
+  if (change != request.calls.end()) {
+    answer =
+        fmt::format("{} answered {} and then {}", inquiry.words.call(request, change - request.calls.begin()),
+                    inquiry.words.reply(*change[0].reply), inquiry.words.reply(*change[1].reply));
+    finding.evidence = {change[0].origin, change[1].origin};
+  }
+  finding.sentence = fmt::format("{}, as if {} had expired in the middle of the {}.", answer,
+                                 inquiry.words.key(mortal->key), request.multi ? "transaction" : "script");
+  return finding;
 }
 
 // A key that should be gone, as it would be if it had lived on.

@@ -126,8 +126,9 @@ Finding missed_writes(const Vigil& vigil, std::span<const Use> writes) {
     return *finding;
   if (first.call().has(CommandSpec::whole_database)) return missed(vigil, first, "watch-misses-flush");
   if (first.call().failed()) not_ruled_out.emplace_back("runtime-error-mishandled");
-  Finding finding = missed(vigil, first, "watch-misses-write",
-                           first.call().failed() ? ". The script failed later, which undoes no write" : "");
+  std::string_view remark = restores_values(writes) ? ". The key had the same value afterwards" : "";
+  if (first.call().failed()) remark = ". The script failed later, which undoes no write";
+  Finding finding = missed(vigil, first, "watch-misses-write", remark);
   finding.not_ruled_out = not_ruled_out;
   return finding;
 }

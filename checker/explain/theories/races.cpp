@@ -100,6 +100,7 @@ Finding mixed_states(const Inquiry& inquiry, std::span<const Version> mixture, b
     seen.push_back(inquiry.words.holding(version.write.key(), *version.slot));
     finding.show(version.write);
   }
+  seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
   std::string cause = "a mix of the states before and after " + inquiry.name(chief);
   if (passing != mixture.end()) cause = "a state that exists only in the middle of " + inquiry.name(chief);
   if (!concurrent) {
