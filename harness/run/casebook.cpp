@@ -190,7 +190,7 @@ std::optional<bool> Casebook::unmask(const Finding& finding, Lead& lead) {
   });
   const Anomaly* known = anomaly_behind(disguise);
   if (known == nullptr && entry == entries.end()) return std::nullopt;
-  if (finding.fruitless_runs == 0 && ++disguises_met_[finding.identity()] > coincidences_max)
+  if (!disguise.may_stem_from_other_round() && ++disguises_met_[finding.identity()] > coincidences_max)
     return std::nullopt;
   remove_files(finding.path, finding.log_path);
   const bool is_accepted = known != nullptr && options_.allow.allows(known->kind, known->commands);
@@ -240,7 +240,7 @@ Report Casebook::close() {
     Anomaly* known = anomaly_behind(disguise);
     // What has failed the run still does.
     if (known == nullptr || options_.allow.allows(known->kind, known->commands)) continue;
-    if (rare->occurrences > coincidences_max && !rare->reproduction) continue;
+    if (rare->occurrences > coincidences_max && !disguise.may_stem_from_other_round()) continue;
     known->occurrences += rare->occurrences;
     remove_files(rare->history, rare->log);
     report_.anomalies.erase(report_.anomalies.begin() + (rare - report_.anomalies.data()));

@@ -63,7 +63,7 @@ Disguise::Disguise(const Finding& finding)
     : identity_(finding.identity()),
       may_be_wrong_state_(is_guess_at_order(finding)),
       may_be_needless_abort_(is_abort_of_unsure_cause(finding) || may_rest_on_an_abort(finding)),
-      may_stem_from_other_round_(finding.fruitless_runs > 0) {
+      may_stem_from_other_round_(finding.fruitless_runs > 0 && is_abort_of_unsure_cause(finding)) {
   const explaining::Outline outline(finding.history());
   for (OperationIndex index = 0; index < outline.size(); ++index) {
     if (finding.failed && outline[index].call_ns > outline[finding.failed->culprit].return_ns) continue;

@@ -23,6 +23,9 @@ class Disguise {
   // The same for an anomaly of this kind with any commands.
   [[nodiscard]] bool may_be_any(std::string_view kind) const;
 
+  // It is an abort that never came back by itself. However often that happens, it shows no fault of its own.
+  [[nodiscard]] bool may_stem_from_other_round() const { return may_stem_from_other_round_; }
+
  private:
   [[nodiscard]] bool may_be_of(std::string_view kind) const;
 

@@ -94,6 +94,7 @@ TEST(Disguise, TakesAnAbortForAnotherRoundsOnlyIfItNeverComesBack) {
   EXPECT_TRUE(disguise_of("watch-outlives-transaction", set, 10).may_be("watch-aborts-on-read", script));
   EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be("watch-aborts-on-read", script));
   EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be_any("watch-aborts-on-read"));
+  EXPECT_FALSE(disguise_of("torn-exec", set, 10).may_stem_from_other_round());
 }
 
 // A refused MSETNX sets its first key, as far as a GET of that key can tell.
