@@ -28,10 +28,30 @@ bool is_matter_of_form(const Finding& finding) {
   return finding.commands.empty() && severity_rank(finding.kind) > severity_rank("missing-error");
 }
 
-bool is_symptom(const Finding& finding) {
+bool is_of(AnomalyFamily family, const Finding& finding) {
   const AnomalyKind* kind = find_kind(finding.kind);
-  return kind != nullptr && kind->family == AnomalyFamily::symptom;
+  return kind != nullptr && kind->family == family;
 }
+
+// A race may fit some guess by chance. Then its program fails far more often in another way, and to hold on
+// to the guess would use up the budget for nothing.
+class Vote {
+ public:
+  void count_for() { ++for_; }
+
+  // Whether `found` should now take the place of `best`.
+  bool count_against(const Finding& best, const Finding& found) {
+    const bool is_rival = is_of(AnomalyFamily::race, found) || is_of(AnomalyFamily::inferred, found);
+    if (!is_rival || !is_of(AnomalyFamily::inferred, best) || !races(best)) return false;
+    if (++against_ <= 3 * (for_ + 1)) return false;
+    *this = {};
+    return true;
+  }
+
+ private:
+  unsigned for_ = 0;
+  unsigned against_ = 0;
+};
 
 // It might be of the other's kind, but no longer shows it.
 bool loses_evidence(const Finding& best, const Finding& found) {
@@ -104,7 +124,7 @@ bool Inquest::may_replace(const Finding& best, const Finding& found) const {
   if (!same_fault(best.kind, found.kind)) return false;
   if (best.kind != found.kind && !races(found)) {
     // A guess that gives way to a plain wrong reply was a coincidence.
-    if (is_symptom(found)) return true;
+    if (is_of(AnomalyFamily::symptom, found)) return true;
     // To remove a command may uncover the true cause, but to change one only makes another anomaly.
     if (!races(best) && command_count(*found.history().program) == command_count(*best.history().program))
       return false;
@@ -152,6 +172,7 @@ std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanosecond
       !finding.broke_server() || (target_.info().has_process && finding.kind != kinds::server_hang);
   if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
   std::optional<Finding> smallest;
+  Vote vote;
   Program previous;
   std::uint64_t lucky_seed = seed_of(finding);
   std::uint64_t attempt = 0;
@@ -160,7 +181,12 @@ std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanosecond
     attempt = candidate == previous ? attempt + 1 : 0;
     if (attempt == 0) previous = candidate;
     std::optional<Finding> found = play(candidate, lucky_seed + attempt);
-    if (!found || !may_replace(smallest ? *smallest : finding, *found)) return false;
+    if (!found) return false;
+    if (const Finding& best = smallest ? *smallest : finding; may_replace(best, *found)) {
+      vote.count_for();
+    } else if (is_known_(*found) || !vote.count_against(best, *found)) {
+      return false;
+    }
     lucky_seed += attempt;
     smallest = std::move(found);
     return true;
