@@ -20,6 +20,11 @@ install(TARGETS redlin)
 install(DIRECTORY examples histories/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/redlin)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
+# The manual links to the examples as they lie in the checkout.
+file(RELATIVE_PATH examples_from_manual ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/redlin/examples)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)
+file(CREATE_LINK ${examples_from_manual} ${PROJECT_BINARY_DIR}/manual/examples SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/manual/examples TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -15,6 +15,7 @@ check_program() {
   ((status == 1))
   compgen -G "$1/share/redlin/regressions/*" >/dev/null
   compgen -G "$1/share/redlin/examples/scenarios/*" >/dev/null
+  test -f "$1/share/doc/redlin/docs/../examples/github-actions/redlin.yml"
 }
 
 # check_example PROJECT [CMAKE OPTIONS]
