@@ -11,6 +11,7 @@ std::span<const BugInfo> planted_bugs() {
        "an aborted EXEC answers a null string, not a null array"},
       {Bug::applied_twice, "applied-twice",
        "a transaction that meets a busy lock is retried after it has run"},
+      {Bug::blocked_client_not_woken, "blocked-client-not-woken", "a script's push wakes no waiting client"},
       {Bug::blocked_client_served_early, "blocked-client-served-early",
        "a push serves waiting clients in the middle of its transaction or script"},
       {Bug::expired_key_served, "expired-key-served",

@@ -13,6 +13,7 @@ enum class Bug : std::uint8_t {
   none,
   abort_reply_shape,
   applied_twice,
+  blocked_client_not_woken,
   blocked_client_served_early,
   expired_key_served,
   expiry_inside_transaction,

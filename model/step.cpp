@@ -1,6 +1,9 @@
 #include "model/step.h"
 
 #include <algorithm>
+#include <limits>
+
+#include <algorithm>
 
 #include "model/commands/commands.h"
 #include "model/refusal.h"
@@ -105,6 +108,13 @@ std::optional<Reply> resume(const Action& action, Store& store, Choices& choices
   const bool times_out = situation.observed != nullptr && situation.observed->is<Null>() && timeout > 0 &&
                          waited.latest_ms - waited.earliest_ms >= timeout;
   return times_out ? std::optional<Reply>(null_array) : std::nullopt;
+}
+
+std::int64_t least_wait_ns(Args pop) {
+  constexpr std::int64_t ms_ns = 1'000'000;
+  // The server reads its clock twice, and rounds each time.
+  const std::int64_t wait_ms = timeout_ms(pop).value_or(0) - (2 * (clock_slack_ms + 1));
+  return std::clamp<std::int64_t>(wait_ms, 0, std::numeric_limits<std::int64_t>::max() / ms_ns) * ms_ns;
 }
 
 }  // namespace redlin::model

@@ -45,4 +45,7 @@ std::optional<Reply> apply(const Command& command, Store& store, Choices& choice
 // must wait on.
 std::optional<Reply> resume(const Action& action, Store& store, Choices& choices, const Situation& situation);
 
+// How long after its call a blocking pop is sure to be still waiting, unless it is served.
+std::int64_t least_wait_ns(Args pop);
+
 }  // namespace redlin::model

@@ -13,12 +13,13 @@ namespace {
 // Where several hold, the first counts.
 constexpr std::array theories{
     // What the culprit's reply proves by itself.
-    blame_multi_state, blame_null_shape, blame_own_watch, blame_script_cache, blame_expiry, blame_type_check,
+    blame_multi_state, blame_null_shape, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
+    blame_type_check,
     // What starts from a rare event, such as an error, a cut or a SELECT.
     blame_database, blame_abandoned_queue, blame_rollback, blame_interrupted_write, blame_breakdown,
     // Races.
     blame_split_transaction, blame_early_service, blame_own_writes, blame_any_watch, blame_swapped_replies,
-    blame_mixed_states, blame_half_done_write, blame_double_first,
+    blame_mixed_states, blame_half_done_write, blame_double_first, blame_late_half,
     // One write out of its place, too many or too few.
     blame_pipeline, blame_failed_write, blame_repeated_write, blame_unseen_racer, blame_missing_write,
     blame_routing};

@@ -45,6 +45,7 @@ std::span<const AnomalyKind> anomaly_kinds() {
        "A connection queues commands from MULTI until EXEC, DISCARD or RESET, and only then."},
       {"blocked-client-served-early",
        "A blocked client is served only after the whole transaction or script."},
+      {"blocked-client-not-woken", "A blocked client is served once one of its keys has something for it."},
       {"expiry-inside-transaction", "No key expires in the middle of a transaction or a script."},
       {"expired-key-served", "A key is gone once its time to live has passed."},
       {"key-expired-early", "A key stays until its time to live has passed."},

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "checker/redis/prefetch.h"
+#include "checker/redis/timeouts.h"
 
 namespace redlin {
 namespace {
@@ -117,6 +118,7 @@ class Planner {
     const auto served = cells_.fresh();
     for (const auto kind : {PlannedStep::Kind::attempt, PlannedStep::Kind::wake}) {
       auto& planned = open(index, kind, span);
+      if (kind == PlannedStep::Kind::wake) plan_.spans.back().call = timeouts_.earliest_end_ns(operation);
       plan_.accesses.push_back(checker::Access::write(served));
       add_accesses(planned, footprint);
     }
@@ -222,6 +224,7 @@ class Planner {
   const Folded& folded_;
   model::ScriptIndex& scripts_;
   Scripts assumption_;
+  Timeouts timeouts_{history_};
   Plan plan_;
   KeyCells& cells_ = plan_.cells;
   std::uint32_t client_count_ = 0;

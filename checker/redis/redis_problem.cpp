@@ -195,7 +195,8 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
 }
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
-  situation_.call_ns = plan_.spans[id].call;
+  // A wait starts with the attempt before it.
+  situation_.call_ns = plan_.spans[plan_.steps[id].kind == PlannedStep::Kind::wake ? id - 1 : id].call;
   situation_.return_ns = std::min(plan_.spans[id].end, evidence_.folded.end_ns);
   situation_.observed = observed;
   store_.begin(state, id);

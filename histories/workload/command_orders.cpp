@@ -74,7 +74,7 @@ void command_between_reads(Round& round) {
   const auto& form =
       round.form({.with = Form::writes, .without = Form::exclusive, .any_type = true, .evenly = true});
   round.focus_on(form);
-  round.reset_keys(60);
+  round.reset_keys(60, &form);
   const auto command = round.composer().compose(form);
   maybe_mistype(round);
   send_between_reads(round, deliver(round, form, command));

@@ -25,6 +25,7 @@ void deadline_against_watcher(Round& round);
 void deadline_against_command(Round& round);
 void deadline_inside_atomic_step(Round& round);
 void blocked_pop(Round& round);
+void woken_pop(Round& round);
 
 // Scripted orders that need the server to themselves.
 void whole_database_command(Round& round);

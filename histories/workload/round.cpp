@@ -97,14 +97,17 @@ void Round::sharpen_values() {
   swarm_.letters = std::min(swarm_.letters, 2U);
 }
 
-void Round::reset_keys(std::uint32_t filled_percent) {
+void Round::reset_keys(std::uint32_t filled_percent, const Form* next) {
+  const bool deadline_matters =
+      next != nullptr && (next->has(Form::deadline) || next->spec->has(CommandSpec::moves_deadline));
   const auto keys = composer_.keys_in_focus();
   Commands commands;
   if (phase_ > 0) commands.push_back(composer_.remove(keys));
   for (const auto key : keys) {
     if (!dice_.percent(filled_percent)) continue;
     commands.push_back(composer_.fill(key));
-    if (dice_.percent(10) && may_use("EXPIRE")) commands.push_back({"EXPIRE", composer_.name(key), "2000"});
+    if (dice_.percent(deadline_matters ? 55 : 10) && may_use("EXPIRE"))
+      commands.push_back({"EXPIRE", composer_.name(key), "2000"});
   }
   if (!commands.empty()) burst(1, std::move(commands));
 }

@@ -52,8 +52,9 @@ class Round {
 
   // Turns to the keys that a form needs, and in a round of wrong types, to some that it does not.
   void focus_on(const Form& form);
-  // Has one client remove the keys in focus, and fill each again with this chance.
-  void reset_keys(std::uint32_t filled_percent);
+  // Has one client remove the keys in focus, and fill each again with this chance. Some get a deadline, and
+  // more if the next command is of a form that looks at one.
+  void reset_keys(std::uint32_t filled_percent, const Form* next = nullptr);
 
   // Each call comes after all earlier ones. send() pipelines as deep as the swarm says, burst() all in one.
   void send(std::uint32_t client, Commands commands);

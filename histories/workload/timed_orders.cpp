@@ -12,6 +12,8 @@ constexpr std::uint32_t lifetime_ms = 12;
 constexpr std::uint32_t margin_ms = 6;
 // Lua takes about 3 ms over this many.
 constexpr std::string_view spin_turns = "600000";
+// Ample for a push to arrive, yet each run that loses a wake-up takes this long.
+constexpr std::string_view wait_seconds = "0.1";
 
 // Every way to give a key a value and a deadline.
 Commands doomed(Round& round, Key key, std::uint32_t after_ms) {
@@ -41,6 +43,37 @@ Command blocking_pop(Round& round, Type type, std::string_view first, std::strin
   if (roll == 2) return unless_lacking({"BLMPOP", timeout, "2", first, second, "RIGHT", "COUNT", "2"});
   if (roll == 3) return unless_lacking({"BRPOP", first, second, timeout});
   return roll < 6 ? Command{"BLPOP", first, timeout} : Command{"BLPOP", second, first, timeout};
+}
+
+// Every way to fill an absent key, from `source` if it takes one.
+Commands supply(Round& round, Key key, Key source) {
+  auto& composer = round.composer();
+  const auto to = composer.name(key);
+  const auto from = composer.name(source);
+  Commands ways = {{"RENAME", from, to}, {"RENAMENX", from, to}, {"COPY", from, to}, composer.change(key)};
+  if (key.type == Type::list) {
+    extend(ways, {{"LPUSH", to, composer.value()},
+                  {"LMOVE", from, to, "LEFT", "RIGHT"},
+                  {"RPOPLPUSH", from, to},
+                  {"SORT", from, "ALPHA", "STORE", to}});
+  } else {
+    extend(ways, {{"ZINCRBY", to, "1", composer.member()},
+                  {"ZRANGESTORE", to, from, "0", "-1"},
+                  {round.dice().one_of<std::string_view>({"ZUNIONSTORE", "ZINTERSTORE", "ZDIFFSTORE"}), to,
+                   "1", from}});
+  }
+  std::erase_if(ways, [&](const Command& way) {
+    return !round.may_use(way[0]) ||
+           (way[0] == "SORT" && !(round.may_use("SORT STORE") && round.may_use("SORT ALPHA")));
+  });
+  const auto roll = round.dice().below(10);
+  if (roll == 0 && round.menu().capabilities.has_databases() && round.may_use("MOVE")) {
+    round.note_second_database();
+    return {control().select_second, composer.change(key), {"MOVE", to, "0"}, control().select_first};
+  }
+  const Command way = round.dice().pick(ways);
+  if (roll < 3) return transaction({composer.change(source), way});
+  return {composer.change(source), roll < 5 && round.may_use("EVAL") ? relay(round, way) : way};
 }
 
 // What a waiting client must not see the middle of.
@@ -156,8 +189,8 @@ void blocked_pop(Round& round) {
   const auto waiters = dice.between(1, 2);
   const bool starved = dice.percent(8);
   for (std::uint32_t i = 0; i < waiters; ++i) {
-    const auto pop =
-        blocking_pop(round, type, composer.name(key), composer.name({type, 1}), starved ? "0.01" : "1");
+    const auto pop = blocking_pop(round, type, composer.name(key), composer.name({type, 1}),
+                                  starved ? "0.01" : wait_seconds);
     round.burst(rival + i, {pop}).detached = true;
     round.pause(2);
   }
@@ -165,9 +198,32 @@ void blocked_pop(Round& round) {
   if (dice.percent(30)) round.send(watcher, {{"WATCH", composer.name({type, dice.below(2)})}});
   round.send(watcher, atomic_push(round, key));
   round.send(watcher, test_of_watch(round));
+  if (round.may_use("EXISTS")) round.send(watcher, {{"EXISTS", composer.name(key)}});
   // Enough for every waiter, so that none waits for its timeout.
   for (std::uint32_t i = 0; i < waiters; ++i) round.send(watcher, {composer.change(key)});
   for (std::uint32_t i = 0; i < waiters; ++i) round.send(rival + i, {control().ping});
+}
+
+// Nothing else feeds the waiter, so it times out unless this one write wakes it.
+void woken_pop(Round& round) {
+  auto& composer = round.composer();
+  const auto type = round.dice().percent(55) ? Type::list : Type::sorted_set;
+  if (!round.may_use(type == Type::list ? "BLPOP" : "BZPOPMIN")) return;
+  composer.focus(bit_of(type), 3);
+  const Key key{type, 0};
+  const auto pop = blocking_pop(round, type, composer.name(key), composer.name({type, 1}), wait_seconds);
+  round.burst(rival, {pop}).detached = true;
+  round.pause(2);
+  const bool swaps = round.menu().capabilities.exclusive && round.menu().capabilities.has_databases() &&
+                     round.may_use("SWAPDB") && round.dice().percent(15);
+  if (swaps) {
+    round.note_second_database();
+    const auto swap = round.dice().one_of<Command>({{"SWAPDB", "0", "1"}, {"SWAPDB", "1", "0"}});
+    round.burst(watcher, {control().select_second, composer.change(key), control().select_first, swap});
+  } else {
+    round.burst(watcher, supply(round, key, {type, 2}));
+  }
+  round.send(rival, {round.may_use("EXISTS") ? Command{"EXISTS", composer.name(key)} : control().ping});
 }
 
 }  // namespace redlin::workload

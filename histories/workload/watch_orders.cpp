@@ -98,19 +98,29 @@ Commands test_of_watch(Round& round) {
 void command_against_watcher(Round& round) {
   auto& dice = round.dice();
   auto& composer = round.composer();
-  const auto& form = round.form({.with = dice.percent(65) ? Form::Traits{Form::writes} : Form::Traits{},
-                                 .without = Form::exclusive,
-                                 .any_type = true,
-                                 .evenly = true});
+  // A write of several keys has the most outcomes.
+  const auto roll = dice.below(100);
+  const Form::Traits with = (roll < 70 ? Form::writes : 0) | (roll < 15 ? Form::several_keys : 0);
+  const auto& form = round.form({.with = with, .without = Form::exclusive, .any_type = true, .evenly = true});
   round.focus_on(form);
-  round.reset_keys(70);
+  round.reset_keys(70, &form);
   const auto command = composer.compose(form);
   const auto key = composer.named_keys().empty() || dice.percent(5) ? composer.some_key()
                                                                     : dice.pick(composer.named_keys());
   maybe_mistype(round);
+  // With no source, a STORE form removes its destination.
+  if (composer.named_keys().size() > 1 && dice.percent(25)) {
+    auto others = composer.keys_in_focus();
+    std::erase(others, key);
+    if (!others.empty()) round.send(rival, {composer.remove(others)});
+  }
   // Done twice, a write leaves the same value or has nothing left to do.
   if (dice.percent(30)) round.send(rival, deliver(round, form, command));
-  round.send(watcher, {watch(round, key)});
+  if (form.has(Form::databases) && dice.percent(50)) {
+    round.send(watcher, {control().select_second, watch(round, key), control().select_first});
+  } else {
+    round.send(watcher, {watch(round, key)});
+  }
 
   auto delivery = deliver(round, form, command);
   auto test = test_of_watch(round);

@@ -51,6 +51,7 @@ constexpr auto styles = std::to_array<Style>({
     {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
     {deadline_inside_atomic_step, 1, Need::time,       { 18,   0,    0,    0,    1,   15,   0,   0}},
     {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {woken_pop,                   1, Need::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
     {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
     {flushed_script_cache,        1, Need::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
     {function_library,            2, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},

@@ -118,6 +118,7 @@ void Client::run_inside(const Request& request, Output& reply, bool in_script) {
 
   const Store& store = keys_.store;
   if (store.has(in_script ? Bug::torn_script : Bug::torn_exec)) keys_.let_others_in();
+  if (store.has(Bug::blocked_client_not_woken) && in_script) keys_.ready.clear();
   if (store.has(Bug::blocked_client_served_early)) Waiter::serve_ready(keys_, *this);
   if (store.has(Bug::expiry_inside_transaction)) {
     store.race_window();

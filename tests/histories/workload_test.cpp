@@ -64,7 +64,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "85d8782b867ca6dac51a53d6a4b302cb7e5d3100");
+  EXPECT_EQ(sha1_hex(text), "59a210154b651607094e7753d1f85217eea785d1");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 

@@ -163,6 +163,35 @@ TEST(Rules, ABlockingPopWaits) {
   });
 }
 
+TEST(Rules, ABlockingPopTimesOutOnlyOnKeysThatHoldNothingForIt) {
+  const std::string waiter = "2@0-100 BLPOP a 0.05 > $;";
+  const std::string source = "1@2-3 RPUSH l 1 > 1;";
+  const std::string served = R"(["a","1"])";
+  check_rules({
+      {"a push wakes it", waiter + "1@10-11 RPUSH a 1 > 1", {served}, {"null"}},
+      {"and a rename", waiter + source + "RENAME l a > +OK", {served}, {"null"}},
+      {"and a store", waiter + source + "SORT l STORE a > 1", {served}, {"null"}},
+      {"and a script", waiter + "1@10-11 EVAL return~redis.call('RPUSH','a',1) 0 > 1", {served}, {"null"}},
+      {"in its last moments too", waiter + "1@43-44 RPUSH a 1 > 1", {served}, {"null"}},
+      {"but not after them", waiter + "1@48-49 RPUSH a 1 > 1", {served, "null"}, {"[]"}},
+      {"or if it may be late", waiter + "1@10-60 RPUSH a 1 > 1", {served, "null"}, {"[]"}},
+      {"or is taken back",
+       waiter + "1@10-11 MULTI > +OK;RPUSH a 1 > +QUEUED;DEL a > +QUEUED;EXEC > [1,1]",
+       {"null"},
+       {served}},
+      {"nor does another type", waiter + "1@10-11 ZADD a 1 m > 1", {"null"}, {served}},
+      {"nor, on any release, a store over another type",
+       waiter + source +
+           "MULTI > +OK;SET a x > +QUEUED;SORT l STORE a > +QUEUED;EXEC > [{\"status\":\"OK\"},1]",
+       {served, "null"},
+       {"[]"}},
+      {"from a script either",
+       waiter + source + "EVAL redis.call('set','a',1)~return~redis.call('sort','l','store','a') 0 > 1",
+       {served, "null"},
+       {"[]"}},
+  });
+}
+
 TEST(Rules, ARefusalChangesNothing) {
   const std::string script = "EVAL redis.call('SET','a',1)~redis.call('SET','b',1) 0 > ";
   check_rules({

@@ -337,6 +337,28 @@ TEST(Explain, FindsTheCommandAtFaultInRoundsRecordedFromKvrocks) {
   }
 }
 
+TEST(Explain, NamesAWriteWhoseSecondHalfCameLate) {
+  History history = one_after_another({{0, {"MSET", "a", "1", "b", "1"}, Status{"OK"}},
+                                       {1, {"MSET", "a", "2", "b", "2"}, Status{"OK"}},
+                                       {1, {"INCR", "a"}, Integer{3}},
+                                       {1, {"GET", "b"}, Bulk{"1"}}});
+  history.operations[0].return_ns = history.operations[1].return_ns;
+  const Explanation explanation = explanation_of(history);
+  EXPECT_EQ(identity_of(explanation), "torn-command MSET");
+  EXPECT_THAT(explanation.sentence, HasSubstr("MSET a 1 b 1 (line 2) had written b after"));
+  EXPECT_THAT(explanation.operations, ElementsAre(0, 1, 2, 3));
+}
+
+TEST(Explain, NamesTheWriteThatFailedToWakeAWaiter) {
+  History history = one_after_another({{0, {"RPUSH", "old", "a"}, Integer{1}},
+                                       {1, {"BLPOP", "new", "1"}, null_array},
+                                       {0, {"RENAME", "old", "new"}, Status{"OK"}}});
+  history.operations[1].return_ns += 1'000'000'000;
+  const Explanation explanation = explanation_of(history);
+  EXPECT_EQ(identity_of(explanation), "blocked-client-not-woken RENAME");
+  EXPECT_THAT(explanation.sentence, HasSubstr("RENAME old new (line 4) had filled new while it waited"));
+}
+
 TEST(Explain, NamesAScriptThatAKillCutInHalf) {
   History history = one_after_another(
       {{0,

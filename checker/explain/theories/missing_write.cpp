@@ -159,6 +159,29 @@ Finding vanished_write(const Inquiry& inquiry, const Request& write, std::size_t
 
 }  // namespace
 
+Theory blame_lost_wakeup(Inquiry& inquiry) {
+  const Request& pop = inquiry.culprit;
+  if (!pop.may_wait() || !inquiry.observed().is<Null>() || inquiry.expected().is<Null>()) return std::nullopt;
+  std::optional<Use> supply;
+  for (const Step& step : inquiry.past()) {
+    for (const Effect& effect : step.effects) {
+      const bool fills = !effect.before.value && effect.after.value && inquiry.tracer.at(effect.key).value;
+      if (fills && std::ranges::count(inquiry.keys, effect.key) > 0) supply = {&step, &effect};
+    }
+  }
+  // What was there before the pop was sent needs no waking.
+  if (!supply || supply->request().precedes(pop)) return std::nullopt;
+  Finding finding{"blocked-client-not-woken",
+                  {supply->origin()},
+                  fmt::format("{} timed out, though {} had filled {} while it waited.",
+                              inquiry.words.operation(pop.index), inquiry.name(*supply),
+                              inquiry.words.key(supply->key())),
+                  {},
+                  true};
+  finding.show(*supply);
+  return finding;
+}
+
 Theory blame_rollback(Inquiry& inquiry) {
   const auto fails = [](const Request& request) {
     return (request.multi || request.runs_script()) && std::ranges::any_of(request.calls, &Call::failed);

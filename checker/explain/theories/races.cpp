@@ -269,6 +269,29 @@ Theory blame_double_first(Inquiry& inquiry) {
                   inquiry.words.holding(missed->key(), missed->effect->before)));
 }
 
+// A write of several keys came before a racer on one of them, and after it on the culprit's.
+Theory blame_late_half(Inquiry& inquiry) {
+  const auto last = inquiry.is_telling() ? inquiry.last_write(inquiry.wrong_keys()) : std::nullopt;
+  if (!last) return std::nullopt;
+  for (const Step* racer : inquiry.racers_of(last->request())) {
+    const auto late = racer->write_to({&last->key(), 1});
+    if (racer > last->step || !late || racer->request.lost || !racer->has_several_writes() ||
+        !inquiry.fits({{late->key(), late->effect->after}}))
+      continue;
+    Finding finding = torn_pair(
+        inquiry, *late,
+        fmt::format(
+            "{}, as if {} had written {} after {}, though other replies show that it ran before that.",
+            inquiry.answer(), inquiry.name(*late), inquiry.words.key(late->key()), inquiry.name(*last)));
+    if (finding.kind == "torn-command") finding.commands = {late->origin()};
+    finding.show(*last);
+    finding.needs_state = false;
+    finding.needs_observers = true;
+    return finding;
+  }
+  return std::nullopt;
+}
+
 // The culprit's reply would be right on its own, but not beside the others.
 Theory blame_unseen_racer(Inquiry& inquiry) {
   const auto missed = missed_racer(inquiry);

@@ -41,9 +41,11 @@ Theory blame_mixed_states(Inquiry& inquiry);
 Theory blame_interrupted_write(Inquiry& inquiry);
 Theory blame_half_done_write(Inquiry& inquiry);
 Theory blame_double_first(Inquiry& inquiry);
+Theory blame_late_half(Inquiry& inquiry);
 Theory blame_unseen_racer(Inquiry& inquiry);
 
 // missing_write.cpp
+Theory blame_lost_wakeup(Inquiry& inquiry);
 Theory blame_rollback(Inquiry& inquiry);
 Theory blame_breakdown(Inquiry& inquiry);
 Theory blame_missing_write(Inquiry& inquiry);

@@ -102,6 +102,10 @@ class BruteForce {
 
     std::optional<Reply> reply;
     if (client.waiting) {
+      if (observed != nullptr && observed->is<Null>()) {
+        const auto due_ns = operation.call_ns + model::least_wait_ns(operation.command.args());
+        world.now_ns = std::max(world.now_ns, std::min(due_ns, operation.return_ns));
+      }
       reply = model::resume(*client.waiting, world.store, choices, situation);
       if (!reply) return false;
       client.waiting.reset();

@@ -120,7 +120,8 @@ class Author {
         return any_of(
             {{"KEYS", "*"}, {"FLUSHDB"}, {"SET", k, v}, {"GET", k}, {"SWAPDB", "0", "1"}, {"MOVE", k, "1"}});
       case Theme::blocking:
-        return any_of({{"BLPOP", k, other, "0"}, {"RPUSH", k, v}, {"RPUSH", k, v}, {"LLEN", k}});
+        return any_of(
+            {{"BLPOP", k, other, "0"}, {"BLPOP", k, "0.008"}, {"RPUSH", k, v}, {"RPUSH", k, v}, {"LLEN", k}});
     }
     return {};
   }
@@ -208,7 +209,8 @@ class Author {
     for (int tries = 0; tries < 8; ++tries) {
       auto& operation = history_.operations[below(history_.operations.size())];
       if (!operation.reply || (operation.reply->is<Status>() && !one_in(16))) continue;
-      if (operation.command[0] == "EXEC" && operation.reply->is<Array>() && one_in(2)) {
+      const bool may_be_null = operation.command[0] == "EXEC" || operation.command[0] == "BLPOP";
+      if (may_be_null && operation.reply->is<Array>() && one_in(2)) {
         operation.reply = null_array;
       } else {
         spoil(*operation.reply);
