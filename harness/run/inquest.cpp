@@ -41,8 +41,9 @@ class Vote {
 
   // Whether `found` should now take the place of `best`.
   bool count_against(const Finding& best, const Finding& found) {
-    const bool is_rival = is_of(AnomalyFamily::race, found) || is_of(AnomalyFamily::inferred, found);
-    if (!is_rival || !is_of(AnomalyFamily::inferred, best) || !races(best)) return false;
+    const bool is_rival = is_of(AnomalyFamily::race, found) || is_of(AnomalyFamily::inferred, found) ||
+                          same_fault(best.kind, found.kind);
+    if (!is_rival || best.broke_server() || !races(best)) return false;
     if (++against_ <= 3 * (for_ + 1)) return false;
     *this = {};
     return true;
@@ -122,6 +123,8 @@ bool Inquest::may_replace(const Finding& best, const Finding& found) const {
   if (loses_evidence(best, found)) return false;
   if (std::ranges::count(best.not_ruled_out, found.kind) > 0) return true;
   if (!same_fault(best.kind, found.kind)) return false;
+  // A race shows in many ways, and one run that shows it less plainly says nothing.
+  if (races(found) && is_of(AnomalyFamily::race, best) && !is_of(AnomalyFamily::race, found)) return false;
   if (best.kind != found.kind && !races(found)) {
     // A guess that gives way to a plain wrong reply was a coincidence.
     if (is_of(AnomalyFamily::symptom, found)) return true;
@@ -157,6 +160,15 @@ std::optional<Finding> Inquest::in_order(const Finding& finding) {
   if (found && says_less(*found)) return std::nullopt;
   if (found && (same_fault(finding.kind, found->kind) || (raced && !is_matter_of_form(*found)))) return found;
   // The reply may have been wrong for the sake of a write that was still under way.
+  if (raced && evidence.size() < explanation.operations.size()) {
+    auto order = explanation.order;
+    std::ranges::copy_if(explanation.operations, std::back_inserter(order), [&](OperationIndex index) {
+      return history.operations[index].client != history.operations[explanation.culprit].client;
+    });
+    found = play(retold(history, leading_up_to(history, order, explanation.culprit), Pipelining::none),
+                 seed_of(finding));
+    if (found && same_fault(finding.kind, found->kind) && !says_less(*found)) return found;
+  }
   constexpr std::uint32_t other_orders = 4;
   for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
     found = play(shrinking::in_fixed_order(*history.program, order), seed_of(finding));

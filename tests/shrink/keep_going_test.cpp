@@ -7,6 +7,7 @@
 
 #include "harness/run/disguise.h"
 #include "harness/run/generated.h"
+#include "harness/run/inquest.h"
 #include "histories/history_file.h"
 #include "histories/programs.h"
 #include "protocol/text.h"
@@ -162,6 +163,20 @@ TEST(Disguise, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
                                   .out_folder = out.path()});
     EXPECT_EQ(report.outcome(), Outcome::anomaly) << bug;
   }
+}
+
+TEST(Inquest, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
+  Trial trial{
+      {read_history(REDLIN_SOURCE_DIR "/tests/shrink/histories/torn-mset-looks-like-rollback.jsonl")}};
+  const CheckOptions options;
+  Finding guess = judge(trial, options).finding.value();
+  ASSERT_EQ(guess.kind, "runtime-error-mishandled");
+  const auto target =
+      open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = Schedule::seeded});
+  Inquest inquest(*target, options, [](const Finding&) { return false; });
+  const Finding shrunk = inquest.shrunk(guess, std::chrono::hours(1)).value();
+  EXPECT_THAT(shrunk.kind, testing::StartsWith("torn-"));
+  EXPECT_THAT(shrunk.commands, testing::Contains("MSET"));
 }
 
 TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
