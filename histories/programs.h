@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@ struct Needs {
   std::uint32_t patience_ms = 0;         // If not 0, a server that is silent for so long has hung.
   std::vector<std::string> keys;         // Every key that it may leave behind, once each.
   std::vector<std::uint32_t> databases;  // Where it may leave them: 0 and those that it names, in order.
+  std::optional<Durability> durability;  // What its kills must keep, if not what the target promises.
 
   [[nodiscard]] bool exclusive() const { return !exclusive_because.empty(); }
 };

@@ -17,6 +17,7 @@
 #include "impl/engine.h"
 #include "impl/net/descriptor.h"
 #include "impl/net/worker.h"
+#include "protocol/cores.h"
 
 namespace redlin::impl {
 namespace {
@@ -66,7 +67,7 @@ void allow_many_clients() {
 // often, and cost more for each request. A planted race needs two.
 unsigned thread_count(const ServerOptions& options) {
   if (options.threads != 0) return options.threads;
-  return std::max(options.bug == Bug::none ? 1U : 2U, std::thread::hardware_concurrency() / 2);
+  return std::max(options.bug == Bug::none ? 1U : 2U, usable_cores() / 2);
 }
 
 std::uint16_t port_of(const Descriptor& listener) {

@@ -7,6 +7,7 @@
 #include "harness/cli/arguments.h"
 #include "harness/cli/ending.h"
 #include "histories/files.h"
+#include "histories/workload.h"
 #include "redlin/version.h"
 
 namespace redlin::cli {
@@ -56,7 +57,7 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
   add_value(app, "--schedule", arguments.schedule, "NAME",
             "For the engine: seeded, lockstep, threads or mixed [mixed]");
   add_value(app, "--durability", arguments.durability, "NAME",
-            "What a kill must keep: acknowledged or snapshot [acknowledged]");
+            "What a kill must keep: acknowledged or snapshot [run: acknowledged; replay: the file's]");
   add_value(app, "--patience", arguments.patience, "TIME",
             "A server that is silent for this long has hung [10s]");
   add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
@@ -80,8 +81,7 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--time", arguments.time, "TIME", "How long to search [10s]");
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
   add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]");
-  add_value(app, "--workload", arguments.workload, "NAME",
-            "mixed, watch, multi, errors, lua, expiry, bank or stock [mixed]");
+  add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
   add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
   app.add_flag("--keep-going", arguments.keep_going,
                "List every distinct anomaly, rather than stop at the first");
@@ -92,7 +92,11 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_scenario_bounds(app, arguments);
   add_judging_options(app, arguments);
   add_output_options(app, arguments);
-  app.footer(R"(A URL is redis://[user:password@]host:port[/db], rediss://... or unix:///path.
+  std::string workloads = "Workloads:\n";
+  for (const auto& [name, description] : workload_names())
+    workloads += fmt::format("  {:<7} {}\n", name, description);
+  app.footer(workloads + R"(
+A URL is redis://[user:password@]host[:port][/db], rediss://... or unix:///path.
 REDLIN_PASSWORD gives the password of a URL that has none.
 
 Examples:

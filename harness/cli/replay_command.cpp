@@ -18,13 +18,13 @@ int replay_command(const Arguments& arguments) {
   if (!arguments.seed.empty()) options.seed = parse_count("--seed", arguments.seed, 0, UINT64_MAX);
   if (!arguments.durability.empty()) options.durability = where.durability;
   options.check.search.cancel = &interrupt_flag();
-  const AllowList allow = allow_list(arguments);
+  options.allow = allow_list(arguments);
   const Shard shard = parse_shard(arguments.shard);
   const std::vector<std::string> paths = list_inputs(arguments.paths, history_extensions("redis"), shard);
   catch_interrupts();
   Report report = replay(*open_target(where), paths, options);
   report.shards = shard.names();
-  return conclude(report, allow, arguments);
+  return conclude(report, options.allow, arguments);
 }
 
 }  // namespace redlin::cli

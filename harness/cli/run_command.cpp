@@ -63,6 +63,8 @@ std::string rerun_command(const Arguments& arguments, const SearchOptions& optio
          spell_option("--workload", arguments.workload) + spell_option("--faults", arguments.faults) +
          spell_option("--scenario", arguments.scenario) + spell_bounds(arguments) +
          spell_option("--shard", arguments.shard) + spell_option("--allow", arguments.allow) +
+         spell_option("--shrink-time", arguments.shrink_time) +
+         spell_option("--algorithm", arguments.algorithm) + spell_option("--memory", arguments.memory) +
          (arguments.keep_going ? " --keep-going" : "");
 }
 

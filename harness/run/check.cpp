@@ -9,8 +9,8 @@
 
 #include "checker/jepsen/check.h"
 #include "harness/play/scheduler.h"
-#include "harness/target/kinds_of_target.h"
 #include "histories/history_file.h"
+#include "protocol/cores.h"
 
 namespace redlin {
 namespace {

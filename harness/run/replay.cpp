@@ -100,13 +100,13 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
        run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
     if (run > 0 && run % runs_per_connection == 0) target_.recover();
     auto [fresh, needs] = on_fresh_keys(program);
+    needs.durability = options_.durability.value_or(header.durability);
     Trial trial{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
     if (!trial.recording.void_because.empty()) {
       tally += {.a_reason_to_set_aside = trial.recording.void_because};
       ++tally.counts[Tally::rounds_set_aside];
       continue;
     }
-    trial.recording.history.header.durability = options_.durability.value_or(header.durability);
     tally += Tally::of(trial.recording.history);
     Ruling ruling = judge(trial, options_.check);
     ++reproduction.runs;
@@ -140,7 +140,8 @@ void Replayer::keep(Finding& finding, const Reproduction& reproduction) {
     ++known->occurrences;
     return;
   }
-  try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
+  if (!options_.allow.allows(finding.kind, finding.commands))
+    try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
   Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
   anomaly.reproduction = reproduction;
   report_.add(std::move(anomaly));

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "harness/report/allow.h"
 #include "harness/report/report.h"
 #include "harness/shell.h"
 #include "harness/target/target.h"
@@ -18,6 +19,7 @@ struct ReplayOptions {
   std::optional<std::uint64_t> seed;                         // Of the first schedule. Absent: the file's.
   std::optional<Durability> durability;                      // Absent: the file's.
   CheckOptions check;
+  AllowList allow;  // What it accepts is not saved.
   std::string out_folder;
   ReplayCommand replay_command;
 };

@@ -98,6 +98,10 @@ bool may_be_flushed(ConnectionPool& node, const InfoFields& fields) {
          !call_or_nothing(node, {"FLUSHALL"}).is<Error>();
 }
 
+std::string in_other_slot(std::string tagged_prefix) {
+  return tagged_prefix.insert(tagged_prefix.find('}'), "-");
+}
+
 }  // namespace
 
 std::string server_name_from_info(std::string_view info) {
@@ -147,7 +151,7 @@ Survey survey(Deployment& deployment, const std::string& key_prefix) {
     found.shares_our_clock &= agrees;
   }
   // An ACL may hide INFO, but only a cluster objects to two slots in one command.
-  const Reply across = call_or_nothing(first, {"EXISTS", "{a}" + key_prefix, "{b}" + key_prefix});
+  const Reply across = call_or_nothing(first, {"EXISTS", key_prefix, in_other_slot(key_prefix)});
   capabilities.cluster = fields["cluster_enabled"] == "1" || is_redirection(across) ||
                          (across.is<Error>() && across.as<Error>()->code() == "CROSSSLOT");
   capabilities.exclusive = deployment.process() != nullptr && !capabilities.cluster &&
@@ -156,9 +160,8 @@ Survey survey(Deployment& deployment, const std::string& key_prefix) {
   std::string prefix = key_prefix;
   if (capabilities.cluster) {
     // A slot that is on the move would answer every probe with a redirection.
-    for (int attempt = 0; (route = deployment.locate(prefix)).asking && attempt < 16; ++attempt) {
-      prefix.insert(prefix.find('}'), "-");
-    }
+    for (int attempt = 0; (route = deployment.locate(prefix)).asking && attempt < 16; ++attempt)
+      prefix = in_other_slot(prefix);
   }
   run_probes(route, prefix, capabilities);
   return found;

@@ -12,6 +12,7 @@
 #include "harness/target/kinds_of_target.h"
 #include "harness/target/lockstep.h"
 #include "impl/engine.h"
+#include "protocol/cores.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -92,6 +93,7 @@ class EngineTarget final : public Target {
  public:
   explicit EngineTarget(const TargetOptions& options)
       : bug_(bug_named(options.bug)),
+        bug_name_(options.bug),
         schedule_(options.schedule),
         info_{.name = "engine",
               .server = std::string(impl::server_name),
@@ -107,6 +109,13 @@ class EngineTarget final : public Target {
 
   Recording play(const Round& round) override {
     refuse_faults(round);
+    Recording recording = play_on_schedule(round);
+    recording.history.header.bug = bug_name_;
+    return recording;
+  }
+
+ private:
+  Recording play_on_schedule(const Round& round) {
     switch (schedule_of(round.needs, round.seed)) {
       case Schedule::threads:
         return play_on_threads(round, bug_, crew_);
@@ -117,7 +126,6 @@ class EngineTarget final : public Target {
     }
   }
 
- private:
   // A round that waits runs on the virtual clock, where waiting is free.
   [[nodiscard]] Schedule schedule_of(const Needs& needs, std::uint64_t seed) const {
     if (needs.timed) return schedule_ == Schedule::threads ? Schedule::threads : Schedule::seeded;
@@ -128,6 +136,7 @@ class EngineTarget final : public Target {
   }
 
   impl::Bug bug_;
+  std::string bug_name_;
   Schedule schedule_;
   TargetInfo info_;
   Crew crew_{std::clamp(usable_cores(), 2U, 4U)};

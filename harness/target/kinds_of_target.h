@@ -12,8 +12,6 @@ namespace redlin {
 inline constexpr std::string_view local_key_prefix = "redlin:";
 inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
 
-unsigned usable_cores();
-
 // For a target with no process of ours. Throws TargetError if the round would kill or pause it.
 void refuse_faults(const Round& round);
 

@@ -4,6 +4,7 @@
 #include "harness/play/stage.h"
 #include "harness/target/kinds_of_target.h"
 #include "model/server.h"
+#include "protocol/cores.h"
 
 namespace redlin {
 namespace {

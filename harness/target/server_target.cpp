@@ -14,6 +14,7 @@
 #include "harness/server/server_link.h"
 #include "harness/server/survey.h"
 #include "harness/target/kinds_of_target.h"
+#include "protocol/cores.h"
 #include "protocol/dialect.h"
 #include "protocol/text.h"
 
@@ -66,6 +67,9 @@ class ServerTarget final : public Target {
   std::string next_prefix(bool tagged);
   Recording prepare_and_perform(const Round& round);
   bool wipe();
+  [[nodiscard]] Durability durability_of(const Round& round) const {
+    return round.needs.durability.value_or(durability_);
+  }
   Recording perform(const Round& round);
   void examine(Breakdown& breakdown);
 
@@ -133,7 +137,7 @@ Recording ServerTarget::play(const Round& round) {
   }
   Recording recording = prepare_and_perform(round);
   recording.history.header.server = info_.server;
-  recording.history.header.durability = durability_;
+  recording.history.header.durability = durability_of(round);
   if (recording.breakdown) examine(*recording.breakdown);
   // A server that has hung would keep each call waiting. The last sweep finds these keys.
   if (!broke_down_) janitor_->clear_after(round, recording.history);
@@ -178,7 +182,8 @@ Recording ServerTarget::perform(const Round& round) {
   const std::int64_t own_patience_ns = round.needs.patience_ms * millisecond_ns;
   Stage stage(round, venue, own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
   for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
-  if (!round.faults.empty()) scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_); });
+  if (!round.faults.empty())
+    scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_of(round)); });
   scheduler.run();
   Recording recording = stage.finish();
   if (shares_our_clock_) recording.history.header.epoch_ns = epoch_ns;

@@ -1,17 +1,10 @@
 #include "harness/target/target.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
 #include "harness/target/kinds_of_target.h"
 
 namespace redlin {
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 void refuse_faults(const Round& round) {
   if (!round.faults.empty()) throw TargetError("only a server started with --spawn can be killed or paused");

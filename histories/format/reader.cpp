@@ -17,6 +17,7 @@
 #include "histories/format/assembler.h"
 #include "histories/format/line_parser.h"
 #include "histories/history_file.h"
+#include "protocol/cores.h"
 
 namespace redlin {
 namespace {
@@ -123,7 +124,7 @@ class Reader {
   }
 
   void start_helpers() {
-    const auto threads = std::min(std::thread::hardware_concurrency(), reader_threads_max);
+    const auto threads = std::min(usable_cores(), reader_threads_max);
     for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this, i] { work(i); });
   }
 

@@ -187,6 +187,7 @@ TEST(Run, LeavesOneFileThatCheckAndReplayAccept) {
   const std::string run = "redlin run --bug watch-compares-values --seed 1 --time 100s";
   EXPECT_ENDED(shell(run), 1, "run --bug watch-compares-values --seed 1");
   EXPECT_ENDED(shell("ls redlin-out/*.jsonl | wc -l"), 0, "1\n");
+  EXPECT_ENDED(shell("head -1 redlin-out/*.jsonl"), 0, R"("bug":"watch-compares-values")");
   EXPECT_ENDED(shell("redlin check redlin-out"), 1, "EXEC");
   EXPECT_ENDED(shell("redlin replay redlin-out --bug watch-compares-values --out again"), 1, "EXEC");
   EXPECT_ENDED(shell("redlin replay redlin-out"), 0, "Pass");
@@ -198,6 +199,9 @@ TEST(Run, AnAllowFileAcceptsWhatWasFoundAndNoMore) {
   const std::string run = "redlin run --seed 1 --rounds 300 --schedule seeded --workload watch ";
   EXPECT_EQ(shell(run + "--bug abort-reply-shape --keep-going --write-allow accepted").code, 1);
   EXPECT_ENDED(shell(run + "--bug abort-reply-shape --allow accepted"), 0, "allowed");
+  EXPECT_ENDED(shell("redlin replay redlin-out --bug abort-reply-shape --allow accepted --out again"), 0,
+               "allowed");
+  EXPECT_NE(shell("ls again/*.jsonl").code, 0);
   EXPECT_EQ(shell(run + "--bug watch-compares-values --allow accepted").code, 1);
 }
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <deque>
 
+#include "histories/history_file.h"
 #include "tests/harness/shell.h"
 
 namespace redlin::test {
@@ -42,6 +43,13 @@ TEST(SharedServer, KeepsWhatWasThereAndGetsNothingThatReachesFurther) {
        {"flush", "swapdb", "keys", "script|flush", "function", "config", "debug", "shutdown"}) {
     EXPECT_FALSE(has_run(server, command)) << command;
   }
+}
+
+TEST(SharedServer, IsAskedForNoKeyOutsideThePrefix) {
+  RedisServer server;
+  server.call({"ACL", "SETUSER", "tester", "on", ">word", "~redlin:*", "&redlin:*", "+@all"});
+  EXPECT_ENDED(Shell()(short_run + "--target redis://tester:word@" + server.url().substr(8)), 0, "Pass");
+  EXPECT_TRUE(server.call({"ACL", "LOG"}) == Reply(Array{}));
 }
 
 TEST(SharedServer, IsNotSentAReplayThatCouldReachBeyondItsKeys) {
@@ -226,6 +234,16 @@ TEST(Faults, AreJudgedByWhatTheServerPromises) {
   const Ended paused = shell(run + "--faults pause" + spawn_redis("--save \"\""));
   EXPECT_EQ(paused.code, 0) << paused.output;
   EXPECT_GT(json_number(paused.output, "lost replies"), 0);
+}
+
+TEST(Faults, AreReplayedWithTheSnapshotsOfTheirFile) {
+  const Shell shell;
+  Program program{.clients = {{{.commands = {{"SET", "k", "1"}}}}},
+                  .faults = {{.kind = ServerFault::Kind::kill}}};
+  shell.folder().write("saved.jsonl", format_history({.header = {.durability = Durability::snapshot},
+                                                      .program = std::move(program)}));
+  EXPECT_ENDED(shell("redlin replay saved.jsonl --runs 1" + spawn_redis("--logfile '$PWD'/log")), 0, "Pass");
+  EXPECT_ENDED(shell("cat log"), 0, "DB saved on disk");
 }
 
 TEST(SpawnedServer, DoesNotOutliveUs) {
