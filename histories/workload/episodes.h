@@ -15,6 +15,7 @@ void command_between_reads(Round& round);
 void command_on_wrong_type(Round& round);
 void commands_in_turn(Round& round);
 void two_databases(Round& round);
+void commands_on_large_values(Round& round);
 
 // Scripted orders that need Lua.
 void script_between_reads(Round& round);
@@ -39,6 +40,7 @@ void transaction_race(Round& round);
 void script_race(Round& round);
 void bank_race(Round& round);
 void stock_race(Round& round);
+void long_transaction(Round& round);
 
 // Two clients fire deep bursts: one of a writer that keeps changing two keys, one of a reader or a writer.
 void command_duel(Round& round);

@@ -53,6 +53,9 @@ constexpr auto stock = std::to_array<StockScript>({
     {"redis.call('INCR',KEYS[1]) redis.call('MULTI') return redis.call('INCR',KEYS[1])", "1 str"},
     {"redis.call('INCR',KEYS[1]) leaked=1", "1 str"},
     {"local r=redis.pcall('INCRBY',KEYS[1],'pear') return {type(r),redis.call('INCR',KEYS[1])}", "1 str"},
+    {"local ok=pcall(redis.call,'INCRBY',KEYS[1],'pear') return {tostring(ok),redis.call('INCR',KEYS[1])}",
+     "1 str"},
+    {"return {redis.call('INCR',KEYS[1]),redis.pcall('LPOP',KEYS[1]),{err='MINE too'},{ok='FINE'}}", "1 str"},
     {"redis.call('DEL',KEYS[1]) return (", "1 str"},
 
     {"return {1,3.7,true,false,'x',{redis.call('EXISTS',KEYS[1])},redis.status_reply('FINE'),nil,2}", "1 key",
