@@ -1,5 +1,6 @@
 #include "checker/explain/draw.h"
 
+#include <limits>
 #include <map>
 
 #include <fmt/format.h>
@@ -239,9 +240,21 @@ checker::Timeline draw_unjudged(const History& history, std::optional<OperationI
   }
   // What came long before a crash or a hang seldom matters, whereas an interleaving is read whole.
   const bool broke_down = !culprit && std::ranges::any_of(history.operations, &Operation::lost);
+  // Each client's first unanswered commands are the suspects. Its later ones may never have been read.
+  constexpr std::uint32_t suspects_max = 4;
+  std::vector<std::uint32_t> unanswered(history.clients.size());
+  std::vector<double> distances(history.operations.size());
+  for (const OperationIndex index : evidence) {
+    const Operation& operation = history.operations[index];
+    distances[index] = -static_cast<double>(time(index));
+    if (broke_down && operation.lost) {
+      const double farthest = std::numeric_limits<double>::max();
+      distances[index] = ++unanswered[operation.client] <= suspects_max ? -farthest : farthest;
+    }
+  }
   explaining::keep_nearest(
       evidence, broke_down ? explaining::breakdown_evidence_max : explaining::unjudged_evidence_max,
-      [&](OperationIndex index) { return -static_cast<double>(time(index)); });
+      [&](OperationIndex index) { return distances[index]; });
   return explaining::Artist(history, {evidence, culprit, expected}).finish();
 }
 

@@ -193,8 +193,11 @@ std::string Actor::circumstance() const {
   std::vector<std::string> words;
   for (const std::string_view word : operations_[awaited].command.args())
     words.push_back(boost::erase_all_copy(std::string(word), stage_.round().key_prefix));
-  return fmt::format("After client {} sent {}", seat_ + 1,
-                     show_command(Command(std::span<const std::string>(words)).args(), 80));
+  // A server may answer a pipeline in one piece, so any of its commands may be the cause.
+  const std::size_t behind = operations_.size() - 1 - awaited;
+  return fmt::format("After client {} sent {}{}", seat_ + 1,
+                     show_command(Command(std::span<const std::string>(words)).args(), 80),
+                     behind == 0 ? "" : fmt::format(" and {} more in one pipeline", behind));
 }
 
 }  // namespace redlin

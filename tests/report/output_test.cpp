@@ -60,6 +60,20 @@ TEST(Terminal, ShowsAKillBetweenTheOperations) {
               testing::ContainsRegex("EVAL.*── kill -9 ──.*MGET pair:left pair:right →"));
 }
 
+TEST(Terminal, ShowsWhatEachClientAwaitedWhenTheServerDied) {
+  History history;
+  for (std::uint32_t client = 0; client < 2; ++client) {
+    for (int count = 0; count < 30; ++count) {
+      append(history, client, {"ECHO", fmt::format("from-{}-{}.", client, count)}, null_string);
+      history.operations.back().reply.reset();
+      history.operations.back().lost = true;
+    }
+  }
+  Report report;
+  report.add(make_anomaly(kinds::server_crash, "It died.", history));
+  EXPECT_THAT(to_terminal(report), testing::ContainsRegex("from-0-0\\..*from-1-0\\."));
+}
+
 TEST(Timeline, GivesOnlyTheStatesThatItKnowsAfterALongPast) {
   const Anomaly anomaly = anomaly_of(long_history_with_stale_read(4000, 2));
   const auto change_of = [&](std::size_t from_end) {
