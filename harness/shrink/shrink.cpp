@@ -151,8 +151,12 @@ void simplify_arguments(Trials& trials) {
   }
 }
 
-// A pause stays whole or goes: one that is only just long enough would not be on another machine.
+// A pause stays whole or goes: one that is only just long enough would not be on another machine. Beside a
+// waiting client it stays, as without it only luck has that client blocked in time.
 void simplify_bursts(Trials& trials) {
+  const bool has_waiter = std::ranges::any_of(trials.best().clients, [](const auto& bursts) {
+    return std::ranges::any_of(bursts, &Burst::detached);
+  });
   for (std::size_t client = 0; client < trials.best().clients.size(); ++client) {
     for (std::size_t index = 0; index < trials.best().clients[client].size() && !trials.is_over(); ++index) {
       const auto reset = [&](auto member) {
@@ -161,7 +165,7 @@ void simplify_bursts(Trials& trials) {
         candidate.clients[client][index].*member = Burst().*member;
         trials.attempt(std::move(candidate));
       };
-      reset(&Burst::pause_ms);
+      if (!has_waiter) reset(&Burst::pause_ms);
       reset(&Burst::cut);
     }
   }

@@ -75,6 +75,15 @@ TEST(Shrink, KeepsAPauseWhoseBurstHasGone) {
   EXPECT_EQ(spelled(result.program), "SET p:a 1; wait; GET p:a; ");
 }
 
+TEST(Shrink, KeepsThePauseThatLetsAClientBlock) {
+  const Program program{.clients = {{{.commands = {{"BLPOP", "p:l", "1"}}, .detached = true}},
+                                    {{.phase = 1, .pause_ms = 2, .commands = {{"RPUSH", "p:l", "a"}}}}},
+                        .key_prefix = "p:"};
+  const Shrunk shrunk =
+      shrink(program, [](const Program& candidate) { return command_count(candidate) == 2; });
+  EXPECT_EQ(shrunk.program.clients.at(1).at(0).pause_ms, 2U);
+}
+
 TEST(Shrink, KeepsEnoughOfABurstForItsRaceToRecur) {
   const auto program =
       noisy_race(repeated({{"RENAME", "p:a", "p:b"}, {"TTL", "p:a"}}, 20), repeated({{"EXISTS", "p:a"}}, 20));
