@@ -337,6 +337,17 @@ TEST(Explain, FindsTheCommandAtFaultInRoundsRecordedFromKvrocks) {
   }
 }
 
+TEST(Explain, LeavesOpenThatACommandOnNoKeyAbortedAWatcher) {
+  const Reply ok = Status{"OK"};
+  std::vector<Exchange> exchanges{{0, {"WATCH", "a"}, ok}, {0, {"UNWATCH"}, ok}, {1, {"SET", "a", "1"}, ok},
+                                  {0, {"WATCH", "a"}, ok}, {0, {"MULTI"}, ok},   {0, {"EXEC"}, null_array}};
+  EXPECT_THAT(explanation_of(one_after_another(exchanges)).not_ruled_out, ElementsAre());
+  exchanges.insert(exchanges.end() - 2, {1, {"PING"}, Status{"PONG"}});
+  const Explanation explanation = explanation_of(one_after_another(exchanges));
+  EXPECT_EQ(explanation.kind, "watch-outlives-transaction");
+  EXPECT_THAT(explanation.not_ruled_out, ElementsAre("needless-abort"));
+}
+
 TEST(Explain, NamesAWriteWhoseSecondHalfCameLate) {
   History history = one_after_another({{0, {"MSET", "a", "1", "b", "1"}, Status{"OK"}},
                                        {1, {"MSET", "a", "2", "b", "2"}, Status{"OK"}},

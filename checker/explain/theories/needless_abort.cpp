@@ -172,14 +172,9 @@ Theory other_database(const Vigil& vigil) {
   return finding;
 }
 
-// With nothing on the watched keys, a command that has no bearing on them may be to blame.
-Finding causeless_abort(const Vigil& vigil) {
-  Finding finding{"needless-abort", {}, vigil.subject, {vigil.exec.index}};
-  if (vigil.keys.empty()) {
-    finding.sentence += " aborted, though its client was watching no key.";
-    return finding;
-  }
-  finding.sentence += " aborted, though no watched key was written, or expired, since WATCH.";
+// The first two requests that may have run between WATCH and EXEC, whatever their keys.
+std::vector<OperationIndex> requests_between(const Vigil& vigil) {
+  if (vigil.exec.watches.empty()) return {};
   const Outline& outline = vigil.inquiry.outline;
   const Request watch = outline.request(vigil.exec.watches.front());
   std::vector<OperationIndex> between;
@@ -188,6 +183,18 @@ Finding causeless_abort(const Vigil& vigil) {
     const Request other{index, outline[index].client, outline[index].call_ns, outline[index].return_ns};
     if (!other.precedes(watch) && !vigil.exec.precedes(other)) between.push_back(index);
   }
+  return between;
+}
+
+// With nothing on the watched keys, a command that has no bearing on them may be to blame.
+Finding causeless_abort(const Vigil& vigil) {
+  Finding finding{"needless-abort", {}, vigil.subject, {vigil.exec.index}};
+  if (vigil.keys.empty()) {
+    finding.sentence += " aborted, though its client was watching no key.";
+    return finding;
+  }
+  finding.sentence += " aborted, though no watched key was written, or expired, since WATCH.";
+  const std::vector<OperationIndex> between = requests_between(vigil);
   if (between.size() != 1) return finding;
   finding.commands = between;
   finding.evidence.push_back(between.front());
@@ -219,6 +226,12 @@ Finding likeliest_cause(const Vigil& vigil) {
 
 Finding needless_abort(const Vigil& vigil) {
   Finding finding = likeliest_cause(vigil);
+  // A server may abort every watcher for one command, as Kvrocks 2.14 does for SCRIPT LOAD.
+  const auto is_unblamed = [&](OperationIndex index) {
+    return std::ranges::count(finding.evidence, index) == 0;
+  };
+  if (finding.kind != "needless-abort" && std::ranges::any_of(requests_between(vigil), is_unblamed))
+    finding.not_ruled_out.emplace_back("needless-abort");
   const std::vector<Use> near =
       vigil.writes(vigil.keys, [&](const Use& use) { return vigil.may_fall_within(use); });
   if (near.empty()) return finding;
