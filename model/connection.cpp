@@ -13,13 +13,10 @@ bool is_plain_error(const Reply* reply) {
   return reply != nullptr && equivalent(*reply, errors::unknown_command);
 }
 
-// A name that is not in the table may belong to a module or a fork, unless it says of itself that it does
-// not.
 void require_nonexistent(Args args, std::string_view name, const Reply* observed) {
   const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
   if (error != nullptr && error->text.starts_with("ERR unknown")) return;
-  const bool plausible =
-      !is_word(name.substr(0, 6), "NOSUCH") && observed != nullptr && !is_plain_error(observed);
+  const bool plausible = may_be_extension(name) && observed != nullptr && !is_plain_error(observed);
   if (plausible || is_unmodelled(args)) {
     throw Unjudgeable{"the model does not cover " +
                       show_command(args.first(name.data() == args[0].data() ? 1 : 2))};

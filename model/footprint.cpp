@@ -77,7 +77,7 @@ class FootprintBuilder {
   void add_command(Args args, const Reply* reply) {
     const CommandSpec* spec = find_command(args);
     if (spec == nullptr || !spec->accepts_count(args.size())) return;
-    if (spec->family == Family::script) return add_scripting(*spec, args);
+    if (spec->family == Family::script) return add_scripting(*spec, args, reply);
     Access writing = proves_no_write(*spec, reply) ? Access::read : Access::write;
     if (spec->has(CommandSpec::overwrites) && writing == Access::write)
       writing = overwriting_access(spec->name, args, reply);
@@ -151,7 +151,7 @@ class FootprintBuilder {
 
   void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }
 
-  void add_scripting(const CommandSpec& spec, Args args) {
+  void add_scripting(const CommandSpec& spec, Args args, const Reply* reply) {
     using Kind = CodeAccess::Kind;
     const std::string_view name = spec.name;
     if (name == "EVAL" || name == "EVAL_RO") {
@@ -161,7 +161,11 @@ class FootprintBuilder {
     } else if (name.starts_with("EVALSHA")) {
       const std::string_view sha1 = scripts_->key_name(args[1]);
       add_code(Kind::look_up, {script_database, sha1});
-      if (const KnownScript* known = scripts_->by_sha1(sha1)) add_run(spec, args, known->proved);
+      const KnownScript* known = scripts_->by_sha1(sha1);
+      const bool missed = reply != nullptr && reply->is<Error>() && reply->as<Error>()->code() == "NOSCRIPT";
+      // One that was loaded before the history began may do anything.
+      if (known != nullptr || !missed)
+        add_run(spec, args, known != nullptr ? known->proved : ScriptFootprint());
     } else if (name.starts_with("FCALL")) {
       add_code(Kind::look_up, libraries_key);
       add_run(spec, args, {});

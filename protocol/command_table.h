@@ -91,6 +91,10 @@ bool is_container(const CommandSpec& spec);
 // Its replies cannot be judged, whereas a name that no server has must be refused.
 bool is_unmodelled(Args args);
 
+// A name that is not in the table may belong to a module or a fork, unless it says of itself that it does
+// not.
+bool may_be_extension(std::string_view name);
+
 struct KeyUse {
   std::uint32_t position = 0;  // An index into the command's arguments.
   bool may_write = false;

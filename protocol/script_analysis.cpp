@@ -209,10 +209,10 @@ class ScriptAnalysis {
     if (!arguments) return false;
     const auto name = literal(arguments->front());
     const Args command(&name, 1);
-    if (name == "?" || is_unmodelled(command)) return false;
     const auto* spec = find_command(command);
-    if (spec == nullptr || (spec->has(CommandSpec::no_script) && !spec->has(CommandSpec::blocking)))
-      return true;
+    // A name that we do not know may be a module's.
+    if (spec == nullptr || is_unmodelled(command)) return false;
+    if (spec->has(CommandSpec::no_script) && !spec->has(CommandSpec::blocking)) return true;
     if (spec->has(CommandSpec::writes) || is_container(*spec)) proved_.writes_nothing = false;
     if (may_give_deadline(*spec, *arguments)) proved_.sets_no_deadline = false;
     if (!keeps_to_its_keys(*spec) || !names_only_declared_keys(*spec, *arguments))

@@ -43,4 +43,6 @@ bool is_unmodelled(Args args) {
   });
 }
 
+bool may_be_extension(std::string_view name) { return !is_word(name.substr(0, 6), "NOSUCH"); }
+
 }  // namespace redlin

@@ -3,6 +3,8 @@
 #include "checker/redis/prefetch.h"
 #include "model/choices.h"
 #include "model/connection.h"
+#include "protocol/command_table.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
@@ -47,6 +49,10 @@ class Folder {
   void receive(Client& client, OperationIndex index) {
     const auto& operation = history_.operations[index];
     const auto* observed = observed_reply(operation);
+    // With no reply, nothing shows that the server refused it.
+    if (operation.lost && find_command(operation.command.args()) == nullptr &&
+        may_be_extension(operation.command[0]))
+      throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
     auto [reply, action] = client.connection.receive(operation.command, dialect_, observed);
     if (reply) {
       if (action) drop_watch(client);

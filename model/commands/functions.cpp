@@ -125,7 +125,10 @@ Reply function_list(Context& context, Args args) {
 Reply fcall(Context& context, Args args) {
   const Library* library = library_with(loaded_libraries(context), args[1]);
   if (library == nullptr) {
-    require_known_libraries(context, observed_error(context));
+    // Any other error may be the function's own, after it has written.
+    const bool missed =
+        observed_error(context) && context.observed->as<Error>()->text.starts_with("ERR Function not found");
+    require_known_libraries(context, missed);
     return ErrorText{"ERR no such function"};
   }
   const auto invocation = parse_invocation(context, args);

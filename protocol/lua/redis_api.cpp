@@ -50,9 +50,14 @@ std::string refusal_text(lua_State* lua, const Refusal& refusal, bool visible) {
 
 const Refusal* find_refusal(lua_State* lua, Args args, const CommandSpec* spec) {
   if (args.empty()) return lua_gettop(lua) == 0 ? &no_command : &bad_argument;
-  if (spec == nullptr) return is_unmodelled(args) ? nullptr : &unknown_command;
-  if (!spec->accepts_count(args.size())) return &wrong_count;
   auto& runtime = Runtime::of(lua);
+  if (spec == nullptr) {
+    if (is_unmodelled(args)) return nullptr;
+    if (find_command(args) == nullptr && may_be_extension(args[0]))
+      runtime.undetermined(lua, "a command that may be a module's");
+    return &unknown_command;
+  }
+  if (!spec->accepts_count(args.size())) return &wrong_count;
   if (spec->has(CommandSpec::no_script) &&
       !(spec->has(CommandSpec::blocking) && runtime.behaves_like(lua, release::since_7_2))) {
     return &not_in_scripts;
