@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include <algorithm>
-
 #include "model/commands/commands.h"
 #include "model/refusal.h"
 #include "protocol/script.h"

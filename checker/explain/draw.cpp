@@ -248,8 +248,8 @@ checker::Timeline draw_unjudged(const History& history, std::optional<OperationI
     const Operation& operation = history.operations[index];
     distances[index] = -static_cast<double>(time(index));
     if (broke_down && operation.lost) {
-      const double farthest = std::numeric_limits<double>::max();
-      distances[index] = ++unanswered[operation.client] <= suspects_max ? -farthest : farthest;
+      using Limits = std::numeric_limits<double>;
+      distances[index] = ++unanswered[operation.client] <= suspects_max ? Limits::lowest() : Limits::max();
     }
   }
   explaining::keep_nearest(

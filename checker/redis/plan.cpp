@@ -6,6 +6,7 @@
 
 #include "checker/redis/prefetch.h"
 #include "checker/redis/timeouts.h"
+#include "protocol/command_table.h"
 
 namespace redlin {
 namespace {
@@ -31,6 +32,13 @@ checker::Access access_to(checker::Cell cell, const model::KeyAccess& key) {
 checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
   if (kind == model::CodeAccess::Kind::load) return {cell, 0, aspect::value};
   return kind == model::CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
+}
+
+// Such a blocking pop does just what it would have done, had it been sent at the instant when it was served.
+bool is_served_from_only_source(const Operation& pop) {
+  if (!pop.reply || pop.reply->is<Null>() || pop.reply->is<Error>()) return false;
+  const CommandSpec& spec = *find_command(pop.command.args());
+  return !spec.has(CommandSpec::names_source) || key_uses(spec, pop.command.args()).size() == 1;
 }
 
 class Planner {
@@ -86,10 +94,10 @@ class Planner {
     return uses_[cell];
   }
 
-  PlannedStep& open(std::uint32_t folded, PlannedStep::Kind kind, checker::Span span) {
+  PlannedStep& open(std::uint32_t folded, PlannedStep::Kind kind, checker::Span span, bool eager = false) {
     plan_.spans.push_back(span);
     return plan_.steps.emplace_back(
-        PlannedStep{folded, static_cast<std::uint32_t>(plan_.accesses.size()), kind});
+        PlannedStep{folded, static_cast<std::uint32_t>(plan_.accesses.size()), kind, false, eager});
   }
 
   void add_step(std::uint32_t index) {
@@ -108,17 +116,21 @@ class Planner {
     const auto* observed = observed_reply(operation);
     const auto footprint = action != nullptr ? model::footprint(*action, observed, scripts_, &rest)
                                              : model::footprint(operation.command, observed, scripts_, &rest);
-    if (!footprint.may_block) {
-      auto& planned = open(index, PlannedStep::Kind::whole, span);
+    if (!footprint.may_block || is_served_from_only_source(operation)) {
       // A watch that must be touched is best placed early. Any other may be better placed late.
-      planned.eager = action == nullptr || action->kind != model::Action::Kind::watch ||
-                      step.role == FoldedStep::Role::aborted_watch;
-      return add_accesses(planned, footprint);
+      const bool eager = action == nullptr || action->kind != model::Action::Kind::watch ||
+                         step.role == FoldedStep::Role::aborted_watch;
+      return add_accesses(open(index, PlannedStep::Kind::whole, span, eager), footprint);
+    }
+    if (observed != nullptr && observed->is<Null>()) {
+      add_accesses(open(index, PlannedStep::Kind::attempt, span, true), footprint);
+      checker::Span end = span;
+      end.call = timeouts_.earliest_end_ns(operation);
+      return add_accesses(open(index, PlannedStep::Kind::time_out, end, true), footprint);
     }
     const auto served = cells_.fresh();
     for (const auto kind : {PlannedStep::Kind::attempt, PlannedStep::Kind::wake}) {
       auto& planned = open(index, kind, span);
-      if (kind == PlannedStep::Kind::wake) plan_.spans.back().call = timeouts_.earliest_end_ns(operation);
       plan_.accesses.push_back(checker::Access::write(served));
       add_accesses(planned, footprint);
     }
@@ -224,7 +236,7 @@ class Planner {
   const Folded& folded_;
   model::ScriptIndex& scripts_;
   Scripts assumption_;
-  Timeouts timeouts_{history_};
+  Timeouts timeouts_{history_, scripts_};
   Plan plan_;
   KeyCells& cells_ = plan_.cells;
   std::uint32_t client_count_ = 0;

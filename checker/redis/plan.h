@@ -22,7 +22,8 @@ struct PlannedStep {
   enum class Kind : std::uint8_t {
     whole,
     attempt,   // A blocking pop looks for data,
-    wake,      // and later, if it found none, is served or times out.
+    wake,      // and later, if it found none, is served.
+    time_out,  // In place of `wake`, for one that answered null. Both its steps only read.
     snapshot,  // The last state that the server saved before it was killed.
     restart,
   };
@@ -32,6 +33,8 @@ struct PlannedStep {
   bool everything = false;
   bool eager = false;
   bool ignores_elements = true;
+
+  [[nodiscard]] bool ends_wait() const { return kind == Kind::wake || kind == Kind::time_out; }
 };
 
 // What some step does.

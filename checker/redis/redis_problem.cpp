@@ -134,7 +134,7 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
   const auto& planned = plan_.steps[id];
   const auto& folded = evidence_.folded.steps[planned.folded];
   begin_step(id, state, observed);
-  if (planned.kind == PlannedStep::Kind::wake)
+  if (planned.ends_wait())
     return model::resume(evidence_.folded.action(folded, evidence_.history, buffer_), store_, choices,
                          situation_);
   if (folded.detail != FoldedStep::none)
@@ -165,12 +165,12 @@ std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId i
 
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
-  if (planned.kind != PlannedStep::Kind::whole || planned.everything || holes_.may_be_in(slots_[value]))
-    return {};
+  if (planned.everything || holes_.may_be_in(slots_[value])) return {};
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
   const auto* share = alone ? nullptr : share_on(id, cell);
-  if (!alone && share == nullptr) return {};
+  // A pop that names no key has only the cell that says whether it was served.
+  if (alone ? cells_.key(cell).database == KeyCells::no_database : share == nullptr) return {};
   const auto* observed = alone          ? observed_reply(evidence_.history.operations[operation_of(id)])
                          : share->reply ? &*share->reply
                                         : nullptr;
@@ -181,8 +181,10 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
     if (!alone) begin_step(id, state, observed);
     const auto reply = alone ? run_model(id, state, choices, observed)
                              : model::apply(share->action, store_, choices, situation_);
-    if (!reply || choices.next() || !choices.sampled().empty()) return {};
-    if (observed != nullptr && !equivalent(*reply, *observed)) return {checker::CellStep::Kind::impossible};
+    if (choices.next() || !choices.sampled().empty()) return {};
+    const bool fits = reply ? observed == nullptr || equivalent(*reply, *observed)
+                            : planned.kind == PlannedStep::Kind::attempt;
+    if (!fits) return {checker::CellStep::Kind::impossible};
   } catch (const model::Unjudgeable&) {
     return {};
   }
@@ -196,7 +198,7 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   // A wait starts with the attempt before it.
-  situation_.call_ns = plan_.spans[plan_.steps[id].kind == PlannedStep::Kind::wake ? id - 1 : id].call;
+  situation_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
   situation_.return_ns = std::min(plan_.spans[id].end, evidence_.folded.end_ns);
   situation_.observed = observed;
   store_.begin(state, id);
@@ -220,7 +222,7 @@ std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker:
   for (const auto id : order) {
     const auto kind = plan_.steps[id].kind;
     const bool took_effect = kind == PlannedStep::Kind::attempt ? !waited_.contains(id)
-                             : kind == PlannedStep::Kind::wake  ? waited_.contains(id - 1)
+                             : plan_.steps[id].ends_wait()      ? waited_.contains(id - 1)
                                                                 : kind == PlannedStep::Kind::whole;
     if (took_effect) operations.push_back(operation_of(id));
   }

@@ -4,18 +4,19 @@
 
 #include <cstdint>
 #include <map>
-#include <string_view>
+#include <string>
 
 #include "histories/history.h"
+#include "model/script_index.h"
 
 namespace redlin {
 
-// Borrows the history.
+// Borrows its arguments.
 class Timeouts {
  public:
-  explicit Timeouts(const History& history) : history_(history) {}
+  Timeouts(const History& history, model::ScriptIndex& scripts) : history_(history), scripts_(scripts) {}
 
-  // The earliest instant at which this blocking pop may have stopped waiting.
+  // The earliest instant at which a blocking pop that answered null may have stopped waiting.
   std::int64_t earliest_end_ns(const Operation& pop);
 
  private:
@@ -24,14 +25,15 @@ class Timeouts {
     unsigned count = 0;
   };
 
-  void survey();
+  void note(const Command& command);
+  bool may_store(const CommandSpec& spec, Args run);
   [[nodiscard]] bool may_be_overlooked(std::string_view key) const;
 
   const History& history_;
+  model::ScriptIndex& scripts_;
   bool surveyed_ = false;
   bool some_script_may_store_ = false;
-  bool writes_unnamed_keys_ = false;
-  std::map<std::string_view, KeyWrites> writes_;
+  std::map<std::string, KeyWrites, std::less<>> writes_;  // By name, whatever the database.
 };
 
 }  // namespace redlin

@@ -1,7 +1,5 @@
 #include "harness/target/target.h"
 
-#include <algorithm>
-
 #include "harness/target/kinds_of_target.h"
 
 namespace redlin {

@@ -239,7 +239,7 @@ TEST(Faults, AreJudgedByWhatTheServerPromises) {
 TEST(Faults, AreReplayedWithTheSnapshotsOfTheirFile) {
   const Shell shell;
   Program program{.clients = {{{.commands = {{"SET", "k", "1"}}}}},
-                  .faults = {{.kind = ServerFault::Kind::kill}}};
+                  .faults = {{.kind = ServerFault::Kind::kill, .phase = 1}}};
   shell.folder().write("saved.jsonl", format_history({.header = {.durability = Durability::snapshot},
                                                       .program = std::move(program)}));
   EXPECT_ENDED(shell("redlin replay saved.jsonl --runs 1" + spawn_redis("--logfile '$PWD'/log")), 0, "Pass");

@@ -362,12 +362,14 @@ TEST(Explain, NamesAWriteWhoseSecondHalfCameLate) {
 
 TEST(Explain, NamesTheWriteThatFailedToWakeAWaiter) {
   History history = one_after_another({{0, {"RPUSH", "old", "a"}, Integer{1}},
-                                       {1, {"BLPOP", "new", "1"}, null_array},
+                                       {1, {"BLPOP", "new", "other", "1"}, null_array},
+                                       {0, {"SET", "new", "x"}, Status{"OK"}},
+                                       {0, {"SADD", "other", "x"}, Integer{1}},
                                        {0, {"RENAME", "old", "new"}, Status{"OK"}}});
   history.operations[1].return_ns += 1'000'000'000;
   const Explanation explanation = explanation_of(history);
   EXPECT_EQ(identity_of(explanation), "blocked-client-not-woken RENAME");
-  EXPECT_THAT(explanation.sentence, HasSubstr("RENAME old new (line 4) had filled new while it waited"));
+  EXPECT_THAT(explanation.sentence, HasSubstr("RENAME old new (line 6) had filled new while it waited"));
 }
 
 TEST(Explain, NamesAScriptThatAKillCutInHalf) {

@@ -122,6 +122,34 @@ TEST(Verdict, AScriptThatCannotBeJudgedHidesNoViolationOnAnotherKey) {
   EXPECT_TRUE(failed.on_one_key);
 }
 
+TEST(Verdict, BlamesNoReadForWhatCodeOutsideTheHistoryMayHaveWritten) {
+  const std::string sha1(40, 'f');
+  const std::vector<std::pair<Command, Reply>> writers{
+      {{"EVALSHA", sha1, "1", "a"}, Integer{1}},
+      {{"EVALSHA", sha1, "0"}, Error{"ERR halfway"}},
+      {{"MOD.SET", "a", "1"}, ok},
+      {{"FCALL", "f", "0"}, Integer{1}},
+      {{"FCALL", "f", "0"}, Error{"ERR halfway"}},
+      {{"EVAL", "return redis.call('MOD.SET', KEYS[1], 1)", "1", "a"}, ok},
+      {{"EVAL", "redis.pcall('MOD.SET', KEYS[1], 1)", "1", "a"}, null_string}};
+  const std::vector<std::pair<Command, Reply>> idlers{
+      {{"EVALSHA", sha1, "1", "a"}, Error{"NOSCRIPT No matching script."}},
+      {{"FCALL", "f", "1", "a"}, Error{"ERR Function not found"}},
+      {{"EVAL", "redis.pcall('NOSUCH', KEYS[1], 1)", "1", "a"}, null_string}};
+  const auto judge_read_after = [](const Command& command, const std::optional<Reply>& reply) {
+    Script script;
+    script.history.header.script_cache_unknown = true;
+    reply ? script.then(0, command, *reply) : script.lose(0, command);
+    return check_history(script.then(1, {"GET", "a"}, Bulk{"1"}).history);
+  };
+  for (const auto& [command, reply] : writers) {
+    EXPECT_TRUE(std::holds_alternative<Unjudged>(judge_read_after(command, reply))) << command[1];
+    EXPECT_TRUE(std::holds_alternative<Unjudged>(judge_read_after(command, std::nullopt))) << command[1];
+  }
+  for (const auto& [command, reply] : idlers)
+    EXPECT_TRUE(std::holds_alternative<Failed>(judge_read_after(command, reply))) << command[1];
+}
+
 TEST(Verdict, NoServerHasCachedAScriptNamedAllZeros) {
   Script script;
   script.history.header.script_cache_unknown = true;
@@ -136,7 +164,8 @@ TEST(Verdict, ALostTransactionMayHaveAbortedBeforeALaterCommandRan) {
     Script script;
     script.history.header.script_cache_unknown = true;
     script.then(0, {"EVALSHA", std::string(40, 'f'), "1", "a"}, Integer{1});
-    script.then(1, {"WATCH", "a"}, ok)
+    script.then(1, {"SET", "b", "0"}, ok)
+        .then(1, {"WATCH", "a"}, ok)
         .then(1, {"MULTI"}, ok)
         .then(1, {"INCRBY", "b", "10"}, Status{"QUEUED"});
     script.lose(1, {"EXEC"}).lose(1, {"INCR", "b"}).then(2, {"GET", "b"}, Bulk{seen});
@@ -289,6 +318,17 @@ TEST(HardHistory, APipelineThatIsOvertakenByALaterOne) {
   for (const std::string& item : list) items.emplace_back(Bulk{item});
   history.operations.push_back({1, 0, 120, 130, {"LRANGE", "l", "0", "-1"}, items});
   EXPECT_TRUE(passes(history));
+}
+
+TEST(HardHistory, ManyWorkersThatAllTimeOut) {
+  constexpr std::int64_t second_ns = 1'000'000'000;
+  constexpr std::uint32_t workers = 60;
+  History history{.header = {.server = "redis 7.0.15"}};
+  for (std::uint32_t client = 0; client < workers; ++client)
+    history.operations.push_back({client, 0, client, second_ns + client, {"BLPOP", "jobs", "1"}, null_array});
+  EXPECT_TRUE(passes(history));
+  history.operations.push_back({workers, 0, 1000, 2000, {"RPUSH", "jobs", "a"}, Integer{1}});
+  EXPECT_FALSE(passes(history));
 }
 
 TEST(Budget, OneScriptCannotBuildPastIt) {

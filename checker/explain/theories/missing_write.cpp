@@ -162,11 +162,19 @@ Finding vanished_write(const Inquiry& inquiry, const Request& write, std::size_t
 Theory blame_lost_wakeup(Inquiry& inquiry) {
   const Request& pop = inquiry.culprit;
   if (!pop.may_wait() || !inquiry.observed().is<Null>() || inquiry.expected().is<Null>()) return std::nullopt;
+  const Args args = pop.calls.front().command.args();
+  const auto source = std::ranges::find_if(
+      inquiry.modelled.effects, [](const Effect& effect) { return effect.touched && effect.before.value; });
+  if (source == inquiry.modelled.effects.end() ||
+      static_cast<double>(pop.return_ns) - static_cast<double>(pop.call_ns) <
+          static_cast<double>(model::least_wait_ns(args)))
+    return std::nullopt;
   std::optional<Use> supply;
   for (const Step& step : inquiry.past()) {
     for (const Effect& effect : step.effects) {
-      const bool fills = !effect.before.value && effect.after.value && inquiry.tracer.at(effect.key).value;
-      if (fills && std::ranges::count(inquiry.keys, effect.key) > 0) supply = {&step, &effect};
+      const auto& [before, after] = std::tie(effect.before.value, effect.after.value);
+      if (effect.key == source->key && after && (!before || before->index() != after->index()))
+        supply = {&step, &effect};
     }
   }
   // What was there before the pop was sent needs no waking.

@@ -120,8 +120,12 @@ class Author {
         return any_of(
             {{"KEYS", "*"}, {"FLUSHDB"}, {"SET", k, v}, {"GET", k}, {"SWAPDB", "0", "1"}, {"MOVE", k, "1"}});
       case Theme::blocking:
-        return any_of(
-            {{"BLPOP", k, other, "0"}, {"BLPOP", k, "0.008"}, {"RPUSH", k, v}, {"RPUSH", k, v}, {"LLEN", k}});
+        return any_of({{"BLPOP", k, other, "0"},
+                       {"BLPOP", k, "0.008"},
+                       {"BLMOVE", k, other, "LEFT", "RIGHT", "0.008"},
+                       {"RPUSH", k, v},
+                       {"RPUSH", k, v},
+                       {"LLEN", k}});
     }
     return {};
   }
