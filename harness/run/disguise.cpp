@@ -39,8 +39,10 @@ bool is_guess_at_order(const Finding& finding) {
 // In a race any of several commands may have caused it, and so may a transaction that was only queued.
 bool is_abort_of_unsure_cause(const Finding& finding) {
   if (finding.kind == "half-applied-exec") return finding.commands == std::vector<std::string>{"MULTI"};
-  return finding.kind == "needless-abort" || (family_of(finding.kind) == AnomalyFamily::needless_abort &&
-                                              (races(finding) || finding.fruitless_runs > 0));
+  return finding.kind == "needless-abort" ||
+         (family_of(finding.kind) == AnomalyFamily::needless_abort &&
+          (races(finding) || finding.fruitless_runs > 0 ||
+           std::ranges::count(finding.not_ruled_out, "needless-abort") > 0));
 }
 
 // The checker explains a needless abort by a racing write, and that order makes some later reply look wrong.

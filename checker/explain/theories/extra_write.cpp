@@ -56,8 +56,10 @@ bool shows_write_of(const Inquiry& inquiry, Request alone) {
 // Whether the culprit finds a key that only a failed command had aimed at.
 bool shows_debris_of(const Inquiry& inquiry, const Request& alone) {
   const KeyNames keys = inquiry.wrong_keys();
+  const auto last = inquiry.last_write(keys);
+  const bool was_absent = !last || (!last->effect->after.value && last->request().precedes(alone));
   return alone.calls.front().failed() && !alone.runs_script() && alone.precedes(inquiry.culprit) &&
-         keys.size() == 1 && alone.calls.front().names(keys.front(), true) && !inquiry.last_write(keys) &&
+         keys.size() == 1 && alone.calls.front().names(keys.front(), true) && was_absent &&
          !inquiry.is_contested();
 }
 

@@ -269,8 +269,15 @@ Theory blame_missing_write(Inquiry& inquiry) {
     const auto write = step.write_to({&missed->key(), 1});
     return write && !is_trusted(step) && write->call().keys().size() > 1;
   };
-  const bool stale =
-      proven && std::any_of(missed->step, end, is_trusted) && std::none_of(missed->step, end, refills);
+  // And one that wrote nothing in the model may have in the server.
+  const auto tries_oddly = [&](const Step& step) {
+    return !step.write_to({&missed->key(), 1}) &&
+           std::ranges::any_of(step.request.calls, [&](const Call& call) {
+             return call.names(missed->key(), true) && !is_plain(call) && !call.has(CommandSpec::runs_script);
+           });
+  };
+  const bool stale = std::none_of(missed->step, end, tries_oddly) && proven &&
+                     std::any_of(missed->step, end, is_trusted) && std::none_of(missed->step, end, refills);
   return stale ? Theory(stale_read(inquiry, *missed)) : std::nullopt;
 }
 

@@ -44,6 +44,8 @@ Theory blame_script_cache(Inquiry& inquiry) {
     const Call& asking = inquiry.culprit.calls[at];
     Finding finding{"script-cache-wrong", {asking.origin}};
     std::string cause = "no command had cached the script";
+    if (!inquiry.outline.history().header.script_cache_unknown)
+      cause += ", and the header has no script_cache_unknown";
     const auto look_at = [&](const Request& request, std::size_t calls) {
       for (std::size_t call = 0; request.ran() && call < calls; ++call) {
         const bool caches = caches_one_of(inquiry.outline, request.calls[call], digests);
