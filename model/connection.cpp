@@ -13,9 +13,12 @@ bool is_plain_error(const Reply* reply) {
   return reply != nullptr && equivalent(*reply, errors::unknown_command);
 }
 
+bool says_unknown(const Reply* reply) {
+  return reply != nullptr && reply->is<Error>() && reply->as<Error>()->text.starts_with("ERR unknown");
+}
+
 void require_nonexistent(Args args, std::string_view name, const Reply* observed) {
-  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
-  if (error != nullptr && error->text.starts_with("ERR unknown")) return;
+  if (says_unknown(observed)) return;
   const bool plausible = may_be_extension(name) && observed != nullptr && !is_plain_error(observed);
   if (plausible || is_unmodelled(args)) {
     throw Unjudgeable{"the model does not cover " +
@@ -35,6 +38,8 @@ std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const D
   };
   const Fact has = has_command(dialect, *spec, args);
   if (has == Fact::no) return errors::unknown_command;
+  // Operators disable KEYS, FLUSHALL and their like by renaming them.
+  if (spec->has(CommandSpec::server_wide) && says_unknown(observed)) return errors::unknown_command;
 
   const bool is_subcommand = spec->name.find(' ') != std::string_view::npos;
   const bool unknown_subcommand = args.size() > 1 && is_container(*spec);
@@ -148,8 +153,9 @@ void Connection::hear(const Action& action, const Reply* reply) {
   const bool surely_ran = action.watched.empty() && !action.may_be_discarded;
   for (std::size_t i = 0; i < action.queue.size(); ++i) {
     const Command& command = action.queue[i];
-    const auto selected = is_word(command[0], "SELECT") ? parse_database(command[1]) : std::nullopt;
-    if (!selected) continue;
+    if (!is_word(command[0], "SELECT") || parse_integer(command[1]).value_or(-1) < 0) continue;
+    // None for one past the model's, which the server may have.
+    const auto selected = parse_database(command[1]);
     if (reply == nullptr) {
       database_ = surely_ran || database_ == selected ? selected : std::nullopt;
     } else if (replies != nullptr && i < replies->size() && !(*replies)[i].is<Error>()) {

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include <boost/container/small_vector.hpp>
 
@@ -60,6 +63,13 @@ class Context {
   Caller caller = Caller::client;
   const Reply* observed;                // Of the command that is running. Null inside a script.
   const Reply* script_reply = nullptr;  // Inside a script, the observed reply of the script, if there is one.
+
+  // What stands before each "0" and "-0" of an observed reply, so that many scores need only one look at it.
+  struct Zeros {
+    const Reply* guide = nullptr;
+    std::set<std::string_view> before_negative;
+    std::vector<std::string_view> before_positive;
+  } zeros;
 
  private:
   static constexpr double ways_max = 1000;

@@ -14,7 +14,8 @@ struct ErrorText {
 };
 
 namespace errors {
-inline constexpr ErrorText wrong_type{"WRONGTYPE the key holds another kind of value"};
+// As every release words it, since scripts look for it.
+inline constexpr ErrorText wrong_type{"WRONGTYPE Operation against a key holding the wrong kind of value"};
 inline constexpr ErrorText syntax{"ERR syntax error"};
 inline constexpr ErrorText wrong_count{"ERR wrong number of arguments"};
 inline constexpr ErrorText unknown_command{"ERR unknown command"};

@@ -72,14 +72,35 @@ Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
 // A server that is not asked to follow a reply keeps to one order, which is as allowed as any.
 bool order_matters(const Context& context) { return context.caller == Caller::script; }
 
-// In a list of members and scores, whether "-0" stands only where members do.
-bool may_name_a_member_only(const Reply* observed) {
-  const auto* items = observed != nullptr ? observed->as<Array>() : nullptr;
-  if (items == nullptr) return false;
-  for (std::size_t i = 1; i < items->size(); i += 2) {
-    if ((*items)[i] == Reply(Bulk{"-0"})) return false;
-  }
-  return true;
+const Context::Zeros& zeros_in(Context& context, const Reply* guide) {
+  Context::Zeros& zeros = context.zeros;
+  if (zeros.guide == guide) return zeros;
+  zeros = {.guide = guide};
+  std::string_view before;
+  for_each_leaf(guide, [&](const Reply& leaf) {
+    const std::string_view text = leaf.is<Bulk>() ? leaf.as<Bulk>()->bytes : std::string_view();
+    if (text == "-0") zeros.before_negative.insert(before);
+    if (text == "0") zeros.before_positive.push_back(before);
+    before = text;
+  });
+  if (!zeros.before_negative.empty()) std::ranges::sort(zeros.before_positive);
+  return zeros;
+}
+
+// Its sign is whichever the reply shows.
+Reply zero_reply(Context& context, std::optional<std::string_view> member) {
+  const bool in_script = context.caller == Caller::script;
+  const auto& zeros = zeros_in(context, in_script ? context.script_reply : context.observed);
+  if (zeros.before_negative.empty()) return Bulk{"0"};
+  const bool negative = member && zeros.before_negative.contains(*member);
+  const bool is_plain = member && negative != std::ranges::binary_search(zeros.before_positive, *member);
+  // A script may have moved the scores away from their members.
+  constexpr std::size_t few = 4;
+  const bool are_few = zeros.before_negative.size() + zeros.before_positive.size() <= few;
+  if ((!is_plain || (in_script && are_few)) && context.affords(2))
+    return Bulk{context.choices.pick(2) == 0 ? "0" : "-0"};
+  if (!is_plain || in_script) context.choices.note_sampled("many scores may each be 0 or -0");
+  return Bulk{negative || !member ? "-0" : "0"};
 }
 
 }  // namespace
@@ -153,16 +174,8 @@ std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most
                                                                     : 0];
 }
 
-Reply score_reply(Context& context, double score) {
-  if (score == 0) {
-    bool sign_seen = false;
-    for_each_leaf(context.caller == Caller::script ? context.script_reply : context.observed,
-                  [&](const Reply& leaf) { sign_seen |= leaf.is<Bulk>() && leaf.as<Bulk>()->bytes == "-0"; });
-    if (!sign_seen) return Bulk{"0"};
-    if (context.affords(2)) return Bulk{context.choices.pick(2) == 0 ? "0" : "-0"};
-    context.choices.note_sampled("many scores may each be 0 or -0");
-    return Bulk{may_name_a_member_only(context.observed) ? "0" : "-0"};
-  }
+Reply score_reply(Context& context, double score, std::optional<std::string_view> member) {
+  if (score == 0) return zero_reply(context, member);
   std::string shortest = format_double(score, true);
   if (context.dialect.shortest_doubles == Fact::yes) return Bulk{std::move(shortest)};
   std::string longest = format_double(score, false);

@@ -45,6 +45,7 @@ std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most
 std::vector<std::int64_t> integers_in_script_reply(const Context& context);
 
 // A score. Its digits depend on the dialect, and the sign of a zero on how the server stores the key.
-Reply score_reply(Context& context, double score);
+// `member` is its name, if that stands just before it in the reply.
+Reply score_reply(Context& context, double score, std::optional<std::string_view> member = {});
 
 }  // namespace redlin::model

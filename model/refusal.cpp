@@ -9,10 +9,12 @@ namespace {
 
 constexpr auto refusal_codes = std::to_array<std::string_view>(
     {"OOM", "BUSY", "LOADING", "READONLY", "NOPERM", "NOAUTH", "MISCONF", "MASTERDOWN", "NOREPLICAS", "MOVED",
-     "ASK", "TRYAGAIN", "CLUSTERDOWN", "CROSSSLOT"});
+     "ASK", "TRYAGAIN", "CLUSTERDOWN", "CROSSSLOT", "UNBLOCKED"});
 
-// Under the code ERR: what a cluster or an ACL denies to a command, and to a script's call.
-constexpr auto denial_phrases = std::to_array<std::string_view>({"luster mode", "insufficient ACL"});
+// Under the code ERR: what a cluster, an ACL or a configured limit denies to a command, and to a script's
+// call.
+constexpr auto denial_phrases = std::to_array<std::string_view>(
+    {"luster mode", "insufficient ACL", "max number of clients", "proto-max-bulk-len"});
 constexpr auto script_denial_phrases =
     std::to_array<std::string_view>({"ACL failure", "user executing the script", "non local key", "same slot",
                                      "cluster is down", "-OOM", "-READONLY", "-MISCONF", "-NOREPLICAS"});

@@ -1,5 +1,6 @@
 #include "model/script_index.h"
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 
@@ -22,7 +23,7 @@ std::shared_ptr<const KnownScript> analyzed(std::string_view source) {
   thread_local KnownScripts known;
   if (const auto found = known.find(source); found != known.end()) return found->second;
   auto script = std::make_shared<const KnownScript>(
-      KnownScript{std::string(source), sha1_hex(source), analyze_script(source)});
+      KnownScript{std::string(source), sha1_hex(source), analyze_script(source), habits_of(source)});
   if (known.size() == kept_count_max) known.clear();
   if (source.size() <= kept_bytes_max) known.emplace(script->source, script);
   return script;
@@ -73,5 +74,10 @@ std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const
 }
 
 std::size_t ScriptIndex::size() const { return contents_->by_source.size(); }
+
+bool ScriptIndex::some_configures_json() const {
+  return std::ranges::any_of(contents_->by_source,
+                             [](const auto& each) { return each.second->habits.configures_json; });
+}
 
 }  // namespace redlin::model

@@ -17,6 +17,7 @@ struct KnownScript {
   std::string source;
   std::string sha1;
   ScriptFootprint proved;
+  ScriptHabits habits;
 };
 
 class ScriptIndex {
@@ -37,9 +38,10 @@ class ScriptIndex {
   // The name of a script's key in script_database, whether or not it was learnt.
   std::string_view key_name(std::string_view sha1);
 
-  // For Store::script_source and Situation::scripts_sent.
+  // For Store::script_source and Situation.
   [[nodiscard]] std::optional<std::string_view> source(std::string_view sha1) const;
   [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] bool some_configures_json() const;
 
  private:
   struct Contents;

@@ -23,6 +23,8 @@ struct Situation {
   bool script_cache_unknown = false;     // A script whose slot is empty may be cached all the same.
   bool clock_is_exact = false;           // The interval is the server's own clock, so it needs no slack.
   bool reply_is_used = false;            // A client will get it, so a random read must make its choices.
+  bool server_may_refuse = false;        // The history shows a refusal, or a change that can lead to one.
+  bool json_may_be_configured = false;   // Some script of the history changes a setting of cjson.
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
   // The recorded reply. Where Redis is free, the model takes the choice that this shows, if it is allowed.

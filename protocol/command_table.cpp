@@ -63,7 +63,7 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"CLIENT ID", 2, no_script, Family::connection},
     {"CLIENT GETNAME", 2, no_script, Family::connection},
     {"CLIENT SETNAME", 3, no_script, Family::connection},
-    {"CLIENT SETINFO", 4, no_script, Family::connection},
+    {"CLIENT SETINFO", 4, no_script, Family::connection, {}, release::since_7_2},
     {"CLIENT INFO", 2, no_script, Family::connection},
     {"CLIENT LIST", -2, no_script | server_wide, Family::connection},
 

@@ -75,6 +75,7 @@ class Sandbox::State {
     script->error = lua::read_shebang(*script);
     if (!script->error) compile_body(*script);
     if (!script->error) script->footprint = analyze_script(source);
+    script->habits = habits_of(source);
     const std::string_view key = script->source;
     return *scripts_.emplace(key, std::move(script)).first->second;
   }
@@ -84,6 +85,7 @@ class Sandbox::State {
     make_room(source.size());
     auto library = std::make_unique<LoadedLibrary>();
     library->source = source;
+    library->habits = habits_of(source);
     library->error = lua::read_shebang(*library);
     if (!library->error) register_functions(*library);
     const std::string_view key = library->source;

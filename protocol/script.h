@@ -20,6 +20,7 @@
 #include "protocol/command_table.h"
 #include "protocol/dialect.h"
 #include "protocol/reply.h"
+#include "protocol/script_habits.h"
 
 namespace redlin {
 
@@ -76,6 +77,7 @@ struct Script {
   bool has_shebang = false;    // Redis 6.2 cannot compile it.
   ScriptFlags flags;
   ScriptFootprint footprint;
+  ScriptHabits habits;
 };
 
 struct LibraryFunction {
@@ -89,6 +91,7 @@ struct Library {
   std::optional<Error> error;  // What FUNCTION LOAD answers, if the library is bad in itself.
   std::string name;
   std::vector<LibraryFunction> functions;  // In the order of registration.
+  ScriptHabits habits;
 
   // FCALL ignores letter case. Null if there is none.
   [[nodiscard]] const LibraryFunction* find(std::string_view function) const;

@@ -3,11 +3,20 @@
 #include "checker/redis/prefetch.h"
 #include "model/choices.h"
 #include "model/connection.h"
+#include "model/refusal.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
+
+bool hints_at_refusals(const Operation& operation) {
+  const Command& command = operation.command;
+  if (operation.reply && model::is_refusal(*operation.reply)) return true;
+  // A user's name, or a new setting such as maxmemory.
+  return command.size() > 2 && (is_word(command[0], "AUTH") || is_word(command[0], "HELLO") ||
+                                (is_word(command[0], "CONFIG") && is_word(command[1], "SET")));
+}
 
 class Folder {
  public:
@@ -22,15 +31,20 @@ class Folder {
       folded_.end_ns = std::max(folded_.end_ns, operation.lost ? operation.call_ns : operation.return_ns);
       const auto number = operation.client;
       while (clients_.size() <= number) {
-        clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, false});
+        clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, {}});
       }
       auto& client = clients_[number];
-      if (client.abandoned) continue;
+      folded_.server_may_refuse |= hints_at_refusals(operation);
+      if (client.abandoned) {
+        // Whatever it sends from then on may write any key.
+        folded_.steps.push_back({index, *client.abandoned, FoldedStep::Role::unjudgeable});
+        continue;
+      }
       try {
         receive(client, index);
       } catch (model::Unjudgeable& unjudgeable) {
         add(index, FoldedStep::Role::unjudgeable, folded_.reasons, std::move(unjudgeable.reason));
-        client.abandoned = true;
+        client.abandoned = folded_.steps.back().detail;
       }
     }
     for (auto& client : clients_) drop_watch(client);
@@ -42,7 +56,7 @@ class Folder {
   struct Client {
     model::Connection connection;
     std::vector<std::size_t> watch_steps;
-    bool abandoned = false;
+    std::optional<std::uint32_t> abandoned;  // The reason, once the model cannot follow it.
   };
   static constexpr OperationIndex dropped = ~OperationIndex{0};
 

@@ -49,6 +49,8 @@ RedisProblem::RedisProblem(const Evidence& evidence, const Plan& plan) : evidenc
   situation_.epoch_ns = evidence.history.header.epoch_ns;
   situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
   situation_.scripts_sent = evidence.scripts.size();
+  situation_.json_may_be_configured = evidence.scripts.some_configures_json();
+  situation_.server_may_refuse = evidence.folded.server_may_refuse;
   situation_.give_up_at = evidence.give_up_at;
 }
 

@@ -50,6 +50,10 @@ std::optional<std::int64_t> timeout_ms(Args args);
 // These need no keyspace, so a connection answers them by itself.
 Reply ping(Args args);
 Reply select_reply(Args args, const Reply* observed);
+
+// Like parse_database(), but the observed reply may show that the server has fewer or more than the model.
+std::optional<int> database_on_server(std::string_view text, const Reply* observed);
+std::optional<int> database_on_server(Context& context, std::string_view text);
 // None unless it is a valid index.
 std::optional<int> parse_database(std::string_view text);
 

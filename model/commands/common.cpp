@@ -28,7 +28,7 @@ Array scored_rows(Context& context, const std::vector<Scored>& members, bool wit
   Array rows;
   for (const Scored& member : members) {
     rows.push_back(bulk(member.name));
-    if (with_scores) rows.push_back(score_reply(context, member.score));
+    if (with_scores) rows.push_back(score_reply(context, member.score, member.name));
   }
   return rows;
 }

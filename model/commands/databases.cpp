@@ -8,9 +8,8 @@ namespace redlin::model {
 namespace {
 
 Reply select_database(Context& context, Args args) {
-  Reply reply = select_reply(args, context.observed);
-  if (!reply.is<Error>()) context.keys.select(parse_database(args[1]).value_or(0));
-  return reply;
+  if (const auto database = database_on_server(context, args[1])) context.keys.select(*database);
+  return select_reply(args, context.observed);
 }
 
 template <bool All>
@@ -21,8 +20,8 @@ Reply flush(Context& context, Args args) {
 }
 
 Reply swapdb(Context& context, Args args) {
-  const auto first = parse_database(args[1]);
-  const auto second = parse_database(args[2]);
+  const auto first = database_on_server(context, args[1]);
+  const auto second = database_on_server(context, args[2]);
   if (!first || !second) return errors::no_such_database;
   if (*first != *second) context.keys.swap(*first, *second);
   return ok();
@@ -82,16 +81,25 @@ std::optional<int> parse_database(std::string_view text) {
   return static_cast<int>(*index);
 }
 
-Reply select_reply(Args args, const Reply* observed) {
-  const auto index = parse_integer(args[1]);
-  if (!index) return errors::not_an_integer;
-  if (*index >= database_count && observed != nullptr && equivalent(*observed, ok())) {
-    throw Unjudgeable{"the server has more databases than the model's 16"};
-  }
-  // A server may be set up with fewer databases.
+std::optional<int> database_on_server(std::string_view text, const Reply* observed) {
+  const std::int64_t index = parse_integer(text).value_or(-1);
   const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
-  const bool lacks_it = *index > 0 && error != nullptr && error->text.ends_with("out of range");
-  return parse_database(args[1]) && !lacks_it ? ok() : errors::no_such_database;
+  if (index >= database_count && observed != nullptr && error == nullptr)
+    throw Unjudgeable{"the server has more databases than the model's 16"};
+  // A server may be set up with fewer databases.
+  const bool lacks_it = index > 0 && error != nullptr && error->text.ends_with("DB index is out of range");
+  return lacks_it ? std::nullopt : parse_database(text);
+}
+
+std::optional<int> database_on_server(Context& context, std::string_view text) {
+  if (context.observed == nullptr && parse_integer(text).value_or(-1) >= database_count)
+    context.choices.note_sampled("the server may have more databases than the model's 16");
+  return database_on_server(text, context.observed);
+}
+
+Reply select_reply(Args args, const Reply* observed) {
+  if (!parse_integer(args[1])) return errors::not_an_integer;
+  return database_on_server(args[1], observed) ? ok() : errors::no_such_database;
 }
 
 Definitions database_commands() {

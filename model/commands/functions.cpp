@@ -133,7 +133,7 @@ Reply fcall(Context& context, Args args) {
   }
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return ErrorText{"ERR the number of keys is invalid"};
-  return run_hosted(context, [&](ScriptHost& host) {
+  return run_hosted(context, library->habits, [&](ScriptHost& host) {
     return sandbox().run(*library, *library->find(args[1]), *invocation, host);
   });
 }

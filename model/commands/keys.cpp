@@ -48,7 +48,7 @@ Reply copy(Context& context, Args args) {
       continue;
     }
     if (!options.take("DB", 1)) return errors::syntax;
-    const auto database = parse_database(options.next());
+    const auto database = database_on_server(context, options.next());
     if (!database) return errors::no_such_database;
     destination.database = *database;
   }
@@ -60,7 +60,7 @@ Reply copy(Context& context, Args args) {
 }
 
 Reply move_key(Context& context, Args args) {
-  const auto database = parse_database(args[2]);
+  const auto database = database_on_server(context, args[2]);
   if (!database) return errors::no_such_database;
   if (*database == context.keys.database()) return same_key;
   const Key destination{*database, args[1]};

@@ -8,8 +8,9 @@ namespace {
 
 class ModelHost final : public ScriptHost {
  public:
-  explicit ModelHost(Context& context)
+  ModelHost(Context& context, const ScriptHabits& habits)
       : context_(&context),
+        habits_(habits),
         refusal_(context.script_reply != nullptr ? refusal_inside(*context.script_reply) : nullptr) {}
 
   Reply call(const CommandSpec* spec, Args args) override {
@@ -21,8 +22,15 @@ class ModelHost final : public ScriptHost {
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
     }
     published_ |= spec->family == Family::server && spec->name == "PUBLISH";
+    if (published_ && habits_.uses_subscriber_count && !context_->situation.reply_is_used)
+      undetermined("the number of subscribers");
+    if (habits_.catches_errors && context_->situation.server_may_refuse)
+      undetermined("pcall, which may hide that a call was refused");
     // From here on the reply counts against the script's own memory.
-    return context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
+    Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
+    if (habits_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
+      undetermined("the wording of an error");
+    return reply;
   }
 
   // The same point comes up again and again in a loop, and a server does not change its mind within a script.
@@ -53,6 +61,7 @@ class ModelHost final : public ScriptHost {
   }
 
   Context* context_;
+  ScriptHabits habits_;
   const Error* refusal_;
   bool refusing_ = false;
   int refusals_ = 0;
@@ -77,14 +86,17 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
                     .give_up_at = context.situation.give_up_at};
 }
 
-Reply run_hosted(Context& context, const std::function<Reply(ScriptHost&)>& run) {
+Reply run_hosted(Context& context, const ScriptHabits& habits, const std::function<Reply(ScriptHost&)>& run) {
   // A script with flags is refused after it is cached, and before it starts.
   if (context.observed != nullptr && is_refusal(*context.observed) && context.choices.pick(2) == 1)
     return *context.observed;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.script_reply = std::exchange(context.observed, nullptr);
-  ModelHost host(context);
+  ModelHost host(context, habits);
+  if (habits.inspects_runtime) host.undetermined("globals that differ between releases");
+  if (habits.configures_json || (habits.uses_json && context.situation.json_may_be_configured))
+    host.undetermined("cjson, whose settings outlast the script that makes them");
   const bool clock_moves = caller == Caller::transaction && context.dialect.clock_frozen_in_exec != Fact::yes;
   Reply reply = clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host);
   context.observed = std::exchange(context.script_reply, nullptr);

@@ -21,6 +21,6 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args);
 
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
 // fails.
-Reply run_hosted(Context& context, const std::function<Reply(ScriptHost&)>& run);
+Reply run_hosted(Context& context, const ScriptHabits& habits, const std::function<Reply(ScriptHost&)>& run);
 
 }  // namespace redlin::model

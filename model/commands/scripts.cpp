@@ -51,7 +51,8 @@ const Script* compile_and_cache(Context& context, std::string_view source, Reply
 }
 
 Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
-  return run_hosted(context, [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
+  return run_hosted(context, script.habits,
+                    [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
 }
 
 Reply eval(Context& context, Args args) {

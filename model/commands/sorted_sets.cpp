@@ -104,7 +104,7 @@ std::vector<Array> pop_scored(Context& context, std::string_view name, bool lowe
   std::vector<Array> popped;
   while (popped.size() < count && !members.empty()) {
     const Scored member = members.in_order()[lowest ? 0 : members.size() - 1];
-    popped.push_back({bulk(member.name), score_reply(context, member.score)});
+    popped.push_back({bulk(member.name), score_reply(context, member.score, member.name)});
     members.erase(member.name);
   }
   if (!popped.empty()) context.keys.update(name, std::move(members));
@@ -163,7 +163,7 @@ Reply zrandmember(Context& context, Args args) {
   for (const std::size_t index : wanted->draw_from(context, pool_of(members->by_name()))) {
     const Scored& member = members->by_name().in_order()[index];
     drawn.push_back(context.memory.held(bulk(member.name)));
-    if (wanted->with_values) drawn.push_back(score_reply(context, member.score));
+    if (wanted->with_values) drawn.push_back(score_reply(context, member.score, member.name));
   }
   return wanted->reply(std::move(drawn));
 }

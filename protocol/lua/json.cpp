@@ -67,6 +67,8 @@ int json_encode(lua_State* lua) {
 int json_decode(lua_State* lua) {
   constexpr std::size_t table_bytes = 80;
   constexpr std::size_t element_bytes = 40;
+  // From here the error names the function, as it does on a server.
+  if (lua_gettop(lua) == 1) luaL_checkstring(lua, 1);
   const auto text = to_view(lua, 1);
   const auto count = [&](char letter) { return static_cast<std::size_t>(std::ranges::count(text, letter)); };
   auto& runtime = Runtime::of(lua);

@@ -57,15 +57,30 @@ int call_charged(lua_State* lua) {
   return 1;
 }
 
-int table_sort(lua_State* lua) {
+int call_with_charged_function(lua_State* lua) {
   lua_settop(lua, 2);
   if (lua_isnil(lua, 2) || lua_iscfunction(lua, 2) != 0) lua_pushcclosure(lua, call_charged, 1);
   return call_replaced(lua);
 }
 
+// Strings compare by the server's locale, and locales agree only on digits and lower-case letters.
+int table_sort(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  bool follows_locale = false;
+  for (int index = static_cast<int>(lua_objlen(lua, 1)); index > 0 && !follows_locale; --index) {
+    lua_rawgeti(lua, 1, index);
+    follows_locale =
+        lua_type(lua, -1) == LUA_TSTRING &&
+        to_view(lua, -1).find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz") != std::string_view::npos;
+    lua_pop(lua, 1);
+  }
+  if (follows_locale) Runtime::of(lua).undetermined(lua, "the order of strings in the server's locale");
+  return call_with_charged_function(lua);
+}
+
 int table_foreachi(lua_State* lua) {
   luaL_checktype(lua, 2, LUA_TFUNCTION);
-  return table_sort(lua);
+  return call_with_charged_function(lua);
 }
 
 int table_foreach(lua_State* lua) {

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <random>
 
+#include "histories/history_file.h"
 #include "model/server.h"
 
 namespace redlin {
@@ -148,6 +150,44 @@ TEST(Verdict, BlamesNoReadForWhatCodeOutsideTheHistoryMayHaveWritten) {
   }
   for (const auto& [command, reply] : idlers)
     EXPECT_TRUE(std::holds_alternative<Failed>(judge_read_after(command, reply))) << command[1];
+}
+
+// Each was recorded from a correct server, and turns on something that the history does not show.
+TEST(Verdict, IsNoAnomalyForWhatOnlyTheServerKnows) {
+  std::size_t count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/search/histories")) {
+    EXPECT_FALSE(std::holds_alternative<Failed>(check_history(read_history(entry.path())))) << entry.path();
+    ++count;
+  }
+  EXPECT_GE(count, 30U);
+}
+
+TEST(Verdict, StandsWhereAScriptOnlyAsksWhetherACallFailed) {
+  for (const char* source :
+       {"local r = redis.pcall('INCR', KEYS[1]) if r.err then return 0 end",
+        "local r = redis.pcall('INCR', KEYS[1]) if type(r) == 'table' and r['err'] then return 0 end",
+        "local ok = pcall(redis.call, 'INCR', KEYS[1]) return 0", "redis.call('PUBLISH', 'c', 1) return 0",
+        "local t = {'b', 'a'} table.sort(t) return 0"}) {
+    for (const int reply : {0, 7}) {
+      Script script;
+      script.then(0, {"SET", "a", "x"}, ok).then(0, {"EVAL", source, "1", "a"}, Integer{reply});
+      EXPECT_EQ(passes(script.history), reply == 0) << source;
+    }
+  }
+}
+
+TEST(Verdict, IsQuickOnManyScoresThatAreZeroWithEitherSign) {
+  std::vector<std::string> add{"ZADD", "z"};
+  Array rows;
+  for (int member = 1000; member < 1500; ++member) {
+    add.insert(add.end(), {"0", std::to_string(member)});
+    rows.insert(rows.end(), {Bulk{add.back()}, Bulk{member % 3 == 0 ? "-0" : "0"}});
+  }
+  Script script;
+  script.then(0, Command(std::span<const std::string>(add)), Integer{500});
+  EXPECT_TRUE(passes(script.then(0, {"ZRANGE", "z", "0", "-1", "WITHSCORES"}, rows).history));
+  rows.back() = Bulk{"1"};
+  EXPECT_FALSE(passes(script.then(0, {"ZRANGE", "z", "0", "-1", "WITHSCORES"}, rows).history));
 }
 
 TEST(Verdict, NoServerHasCachedAScriptNamedAllZeros) {
