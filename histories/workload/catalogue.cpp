@@ -73,7 +73,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"LINDEX list index"},
     {"LRANGE list start stop", Form::common},
     {"LPOS list member [RANK signed] [COUNT count] [MAXLEN count]"},
-    {"LSET list index value"},
+    {"LSET list index value", Form::hides_order},
     {"LINSERT list (BEFORE|AFTER) member value", Form::hides_order},
     {"LREM list signed member"},
     {"LTRIM list start stop", Form::hides_order},
