@@ -15,12 +15,9 @@
 namespace redlin {
 namespace {
 
+using lua::is_one_of;
 using lua::Token;
 using TokenKind = Token::Kind;
-
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, text) != choices.end();
-}
 
 // Whether a command keeps to the keys that it names, in the selected database.
 bool keeps_to_its_keys(const CommandSpec& spec) {
@@ -29,14 +26,14 @@ bool keeps_to_its_keys(const CommandSpec& spec) {
          !spec.has(CommandSpec::reaches_further);
 }
 
-class ScriptAnalysis {
+class ScriptAnalysis : lua::TokenReader {
  public:
-  explicit ScriptAnalysis(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
+  explicit ScriptAnalysis(std::vector<Token> tokens) : TokenReader(std::move(tokens)) {}
 
   ScriptFootprint run() {
     mark_assigned_names();
-    for (std::size_t at = 0; at < tokens_.size(); ++at) note_binding(at);
-    for (std::size_t at = 0; at < tokens_.size(); ++at) {
+    for (std::size_t at = 0; at < token_count(); ++at) note_binding(at);
+    for (std::size_t at = 0; at < token_count(); ++at) {
       // Other ways to the globals.
       if (is_one_of(text(at), {"_G", "getfenv", "setfenv", "load", "loadstring", "server"}) && !is_field(at))
         return {};
@@ -53,9 +50,6 @@ class ScriptAnalysis {
     std::size_t end = 0;
   };
 
-  // Positions before the first token or after the last give the `end` token.
-  [[nodiscard]] const Token& token(std::size_t at) const { return tokens_[std::min(at, tokens_.size() - 1)]; }
-  [[nodiscard]] std::string_view text(std::size_t at) const { return token(at).text; }
   [[nodiscard]] bool is_name(std::size_t at) const { return token(at).kind == TokenKind::name; }
   [[nodiscard]] bool is_field(std::size_t at) const { return is_one_of(text(at - 1), {".", ":"}); }
   [[nodiscard]] bool reads(std::size_t at, std::initializer_list<std::string_view> texts) const {
@@ -64,8 +58,8 @@ class ScriptAnalysis {
 
   // Finds the positions from which the tokens could be the rest of a list of variables, up to its "=".
   void mark_assigned_names() {
-    leads_to_assignment_.assign(tokens_.size() + 1, false);
-    for (auto at = tokens_.size(); at-- > 0;) {
+    leads_to_assignment_.assign(token_count() + 1, false);
+    for (auto at = token_count(); at-- > 0;) {
       const bool in_list = is_one_of(text(at), {",", ".", ":", "(", "[", "{"}) ||
                            token(at).kind == TokenKind::string ||
                            (is_name(at) && is_one_of(text(at - 1), {",", ".", ":"}));
@@ -220,9 +214,8 @@ class ScriptAnalysis {
     return true;
   }
 
-  std::vector<Token> tokens_;
   std::vector<bool> leads_to_assignment_;
-  std::vector<bool> is_declared_ = std::vector<bool>(tokens_.size());
+  std::vector<bool> is_declared_ = std::vector<bool>(token_count());
   std::unordered_map<std::string_view, bool> always_a_key_;  // For each name that is ever bound.
   ScriptFootprint proved_{.only_declared_keys = true, .writes_nothing = true, .sets_no_deadline = true};
 };

@@ -1,6 +1,6 @@
 #include "protocol/script_habits.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "protocol/lua/shebang.h"
 #include "protocol/lua/tokens.h"
@@ -9,14 +9,14 @@
 namespace redlin {
 namespace {
 
-class HabitFinder {
+class HabitFinder : lua::TokenReader {
  public:
-  explicit HabitFinder(std::vector<lua::Token> tokens) : tokens_(std::move(tokens)) {}
+  explicit HabitFinder(std::vector<lua::Token> tokens) : TokenReader(std::move(tokens)) {}
 
   [[nodiscard]] ScriptHabits run() const {
     ScriptHabits habits;
     bool looks_into_tables = false;
-    for (std::size_t at = 0; at < tokens_.size(); ++at) {
+    for (std::size_t at = 0; at < token_count(); ++at) {
       const std::string_view word = text(at);
       habits.catches_errors |= is(at, {"pcall", "xpcall", "resume"});
       habits.reads_error_text |= reads_error_field(at) || keeps_caught_message(at);
@@ -34,13 +34,8 @@ class HabitFinder {
   }
 
  private:
-  // Positions before the first token or after the last give the `end` token.
-  [[nodiscard]] const lua::Token& token(std::size_t at) const {
-    return tokens_[std::min(at, tokens_.size() - 1)];
-  }
-  [[nodiscard]] std::string_view text(std::size_t at) const { return token(at).text; }
   [[nodiscard]] bool is(std::size_t at, std::initializer_list<std::string_view> choices) const {
-    return std::ranges::find(choices, text(at)) != choices.end();
+    return lua::is_one_of(text(at), choices);
   }
   [[nodiscard]] bool is_string(std::size_t at, std::string_view word) const {
     return token(at).kind == lua::Token::Kind::string &&
@@ -62,13 +57,11 @@ class HabitFinder {
 
   // For the `redis` of a call: whether it is neither a statement nor all that the script returns.
   [[nodiscard]] bool is_used(std::size_t at) const {
-    if (is(at - 1, {"return"})) return token(at + 3).after != tokens_.size() - 1;
+    if (is(at - 1, {"return"})) return token(at + 3).after != token_count() - 1;
     const bool follows_operator =
         token(at - 1).kind == lua::Token::Kind::symbol && !is(at - 1, {")", "]", "}", ";"});
     return follows_operator || is(at - 1, {"if", "elseif", "while", "until", "and", "or", "not", "in"});
   }
-
-  std::vector<lua::Token> tokens_;
 };
 
 }  // namespace

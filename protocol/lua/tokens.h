@@ -1,10 +1,12 @@
 // Lua source as a list of tokens, for the analysis of scripts.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace redlin::lua {
@@ -18,5 +20,23 @@ struct Token {
 
 // Comments are left out, and an `end` token closes the list. Nothing if a string or a bracket is left open.
 std::optional<std::vector<Token>> tokenize(std::string_view source);
+
+// For those who read what tokenize() gave. Positions before the first token or after the last give the `end`
+// token.
+class TokenReader {
+ public:
+  explicit TokenReader(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}
+
+  [[nodiscard]] std::size_t token_count() const { return tokens_.size(); }
+  [[nodiscard]] const Token& token(std::size_t at) const { return tokens_[std::min(at, tokens_.size() - 1)]; }
+  [[nodiscard]] std::string_view text(std::size_t at) const { return token(at).text; }
+
+ private:
+  std::vector<Token> tokens_;
+};
+
+inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
 
 }  // namespace redlin::lua
