@@ -10,6 +10,7 @@
 #include "histories/program.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
+#include "protocol/settings.h"
 
 namespace redlin {
 
@@ -53,6 +54,7 @@ struct Header {
   Durability durability = Durability::acknowledged;
   std::string anomaly;  // In a saved failure, the kind that it was found as, such as "torn-exec".
   std::string bug;      // In a regression, the engine's planted bug that it exposes.
+  Settings settings;
 };
 
 struct History {

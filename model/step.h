@@ -11,11 +11,15 @@
 #include "model/store.h"
 #include "protocol/dialect.h"
 #include "protocol/reply.h"
+#include "protocol/settings.h"
 
 namespace redlin::model {
 
+inline const Settings unconfigured_server = default_settings();
+
 struct Situation {
   const Dialect* dialect = nullptr;
+  const Settings* settings = &unconfigured_server;
   // The step happens at some instant of this interval, on the history's clock.
   std::int64_t call_ns = 0;
   std::int64_t return_ns = 0;            // The largest int64 when the reply was lost and has no bound.

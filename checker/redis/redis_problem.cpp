@@ -46,6 +46,7 @@ class LoneCell final : public checker::Cells {
 
 RedisProblem::RedisProblem(const Evidence& evidence, const Plan& plan) : evidence_(evidence), plan_(plan) {
   situation_.dialect = &evidence.dialect;
+  situation_.settings = &evidence.history.header.settings;
   situation_.epoch_ns = evidence.history.header.epoch_ns;
   situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
   situation_.scripts_sent = evidence.scripts.size();

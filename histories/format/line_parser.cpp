@@ -125,6 +125,34 @@ std::uint64_t read_seed(json::Element seed) {
                           : static_cast<std::uint64_t>(json::integer(seed, "seed"));
 }
 
+Settings read_settings(json::Element value) {
+  json::Object fields;
+  if (value.get(fields) != simdjson::SUCCESS) throw BadLine("\"settings\" must be an object");
+  const auto number = [&](std::string_view name, std::int64_t least) -> std::optional<std::int64_t> {
+    const auto field = json::find(fields, name);
+    if (!field) return std::nullopt;
+    const std::int64_t found = json::integer(*field, name);
+    if (found < least) throw BadLine(fmt::format("\"{}\" must be at least {}", name, least));
+    return found;
+  };
+  const auto flag = [&](std::string_view name) -> std::optional<bool> {
+    const auto field = json::find(fields, name);
+    return field ? std::optional(json::boolean(*field, name)) : std::nullopt;
+  };
+  Settings settings{.databases = number("databases", 1),
+                    .proto_max_bulk_len = number("proto-max-bulk-len", 1),
+                    .lua_time_limit_ms = number("lua-time-limit", 0),
+                    .collates_by_bytes = flag("collates-by-bytes"),
+                    .writable_replica = flag("writable-replica").value_or(false),
+                    .import_mode = flag("import-mode").value_or(false)};
+  if (const auto field = json::find(fields, "missing-commands")) {
+    auto& names = settings.missing_commands.emplace();
+    for (const json::Element name : json::array(*field, "missing-commands"))
+      names.push_back(to_upper(json::bytes(name, "missing-commands")));
+  }
+  return settings;
+}
+
 HeaderLine read_header(json::Object line, json::Element format) {
   if (!json::same_word(json::text(format, "format"), words::format)) {
     throw BadLine(
@@ -155,6 +183,7 @@ HeaderLine read_header(json::Object line, json::Element format) {
   if (const auto field = json::find(line, "durability")) {
     header.durability = static_cast<Durability>(json::one_of(*field, "durability", words::durabilities));
   }
+  if (const auto field = json::find(line, "settings")) header.settings = read_settings(*field);
   return {.header = std::move(header), .promises_end_marker = flag("end_marker")};
 }
 

@@ -71,6 +71,26 @@ std::string_view word_for(Enum value, const std::array<std::string_view, Size>& 
   return words.at(static_cast<std::size_t>(value));
 }
 
+void write_settings(JsonWriter& out, const Settings& settings) {
+  const auto number = [&](std::string_view name, std::optional<std::int64_t> value) {
+    if (value) out.field(name).number(*value);
+  };
+  out.field("settings").open('{');
+  number("databases", settings.databases);
+  number("proto-max-bulk-len", settings.proto_max_bulk_len);
+  number("lua-time-limit", settings.lua_time_limit_ms);
+  if (settings.collates_by_bytes)
+    out.field("collates-by-bytes").raw(*settings.collates_by_bytes ? "true" : "false");
+  if (settings.writable_replica) out.field("writable-replica").raw("true");
+  if (settings.import_mode) out.field("import-mode").raw("true");
+  if (settings.missing_commands) {
+    out.field("missing-commands").open('[');
+    for (const std::string& name : *settings.missing_commands) out.bytes(name);
+    out.close(']');
+  }
+  out.close('}');
+}
+
 void write_header(JsonWriter& out, const Header& header) {
   out.open('{').field("format").bytes(words::format).field("version").number(words::version);
   const auto text = [&](std::string_view name, std::string_view value) {
@@ -86,6 +106,7 @@ void write_header(JsonWriter& out, const Header& header) {
   if (header.script_cache_unknown) out.field("script_cache_unknown").raw("true");
   if (header.durability != Durability::acknowledged)
     text("durability", word_for(header.durability, words::durabilities));
+  if (header.settings != Settings()) write_settings(out, header.settings);
   out.field("end_marker").raw("true").end_line();
 }
 
