@@ -3,15 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 
 #include <fmt/core.h>
+
+#include "histories/input_file.h"
 
 namespace redlin {
 namespace {
@@ -83,19 +83,7 @@ InputError::InputError(std::string_view file, std::uint64_t line, std::string_vi
       line_(line) {}
 
 std::string read_whole_file(const std::string& path) {
-  constexpr std::size_t bytes_max = std::size_t{256} << 20U;
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"), std::fclose);
-  std::FILE* stream = path == "-" ? stdin : file.get();
-  std::string contents;
-  std::array<char, 1U << 16U> block{};
-  while (stream != nullptr && std::ferror(stream) == 0) {
-    if (std::feof(stream) != 0) return contents;
-    const std::size_t size = std::fread(block.data(), 1, block.size(), stream);
-    if (contents.size() + size > bytes_max) throw InputError(path, 0, "the file is larger than 256 MiB");
-    contents.append(block.data(), size);
-  }
-  throw InputError(path, 0, std::generic_category().message(errno));
+  return InputFile(path, InputFile::Gzip::keep).read_all();
 }
 
 std::string write_new_file(const std::string& path, std::string_view contents) {

@@ -55,6 +55,7 @@ struct Header {
   std::string anomaly;  // In a saved failure, the kind that it was found as, such as "torn-exec".
   std::string bug;      // In a regression, the engine's planted bug that it exposes.
   Settings settings;
+  bool time_unit_assumed = false;  // Its file names no unit, so the times were taken for nanoseconds.
 };
 
 struct History {

@@ -13,7 +13,7 @@ namespace redlin {
 inline constexpr std::size_t history_line_bytes_max = std::size_t{64} << 20U;
 inline constexpr std::size_t history_reply_depth_max = 256;
 
-// Reads a file, or standard input for "-", in blocks and on several threads. Operations keep the file's
+// Reads a file, or standard input for "-", plain or gzip, on several threads. Operations keep the file's
 // order. Throws InputError for a file that is malformed, empty, cut short or of a newer version.
 History read_history(const std::string& path);
 

@@ -20,9 +20,10 @@ int replay_command(const Arguments& arguments) {
   options.check.search.cancel = &interrupt_flag();
   options.allow = allow_list(arguments);
   const Shard shard = parse_shard(arguments.shard);
-  const std::vector<std::string> paths = list_inputs(arguments.paths, history_extensions("redis"), shard);
+  const InputList inputs = list_inputs(arguments.paths, history_extensions("redis"), shard);
   catch_interrupts();
-  Report report = replay(*open_target(where), paths, options);
+  Report report = replay(*open_target(where), inputs.files, options);
+  report.left_out.insert(report.left_out.end(), inputs.skipped.begin(), inputs.skipped.end());
   report.shards = shard.names();
   return conclude(report, options.allow, arguments);
 }

@@ -4,12 +4,15 @@
 #include <array>
 #include <atomic>
 #include <filesystem>
-#include <fstream>
 #include <thread>
+
+#include <fmt/core.h>
 
 #include "checker/jepsen/check.h"
 #include "harness/play/scheduler.h"
+#include "histories/format/time_units.h"
 #include "histories/history_file.h"
+#include "histories/input_file.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -35,6 +38,22 @@ std::optional<Anomaly> recorded_breakdown(const History& history) {
   return make_anomaly(kind, history.events.back().text, history);
 }
 
+// Times that look like dates in a coarser unit are judged both ways, and are left in that unit.
+Judgement check_in_each_possible_unit(const std::string& path, History& history,
+                                      const CheckOptions& options) {
+  Judgement as_written = check_history(history, options);
+  const TimeUnit* unit = suspected_time_unit(history);
+  if (unit == nullptr) return as_written;
+  reinterpret_times(history, *unit);
+  Judgement as_dates = check_history(history, options);
+  if (as_dates.index() == as_written.index()) return as_dates;
+  throw InputError(
+      path, 0,
+      fmt::format("the times look like Unix dates in {}, and the verdict depends on their unit; "
+                  R"(name it in the header, as in {{"format":"redlin-history","time_unit":"{}"}})",
+                  unit->name, unit->word));
+}
+
 void check_redis_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
   history = {};
@@ -43,7 +62,7 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
     throw InputError(input.path, 1, "the history is empty: it has only a program, which `replay` runs");
   input.operations = history.operations.size();
   result.server = history.header.server;
-  const Judgement judgement = check_history(history, options.check);
+  const Judgement judgement = check_in_each_possible_unit(input.path, history, options.check);
   if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) {
     input.outcome = Outcome::undecided;
     input.message = unjudged->reason;
@@ -73,7 +92,7 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
 
 void check_jepsen_file(FileResult& result, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
-  const std::string text = read_whole_file(input.path);
+  const std::string text = InputFile(input.path).read_all();
   jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search, draw);
   input.operations = verdict.operations;
   if (verdict.outcome == jepsen::Outcome::undecided) {
@@ -97,7 +116,11 @@ bool looks_like_jepsen(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   std::string start(std::size_t{1} << 16U, '\0');
-  std::ifstream(path).read(start.data(), std::ssize(start));
+  try {
+    InputFile(path).read(start.data(), start.size());
+  } catch (const InputError&) {
+    return false;
+  }
   return start.find(":invoke") != std::string::npos || start.find("\"invoke\"") != std::string::npos;
 }
 
@@ -144,8 +167,9 @@ Report gather(std::vector<FileResult>& results, const FileCheckOptions& options)
 }  // namespace
 
 std::span<const std::string_view> history_extensions(std::string_view model) {
-  static constexpr std::array<std::string_view, 5> extensions{".jsonl", ".json", ".edn", ".log", ".txt"};
-  return std::span(extensions).first(model == "redis" ? 1 : extensions.size());
+  static constexpr std::array<std::string_view, 6> extensions{".jsonl", ".ndjson", ".json",
+                                                              ".edn",   ".log",    ".txt"};
+  return std::span(extensions).first(model == "redis" ? 2 : extensions.size());
 }
 
 CheckedFiles check_files(std::span<const std::string> paths, const FileCheckOptions& options) {

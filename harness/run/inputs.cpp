@@ -18,15 +18,24 @@ bool is_passed_over(const std::filesystem::path& path) {
          (name.starts_with("summary") && name.ends_with(".json"));
 }
 
-std::vector<std::string> files_in(const std::string& folder, std::span<const std::string_view> extensions) {
+bool has_extension(const std::filesystem::path& path, std::span<const std::string_view> extensions) {
+  const std::string extension = to_lower(path.extension().string());
+  return extension == ".gz" ? has_extension(path.stem(), extensions)
+                            : std::ranges::count(extensions, extension) > 0;
+}
+
+std::vector<std::string> files_in(const std::string& folder, std::span<const std::string_view> extensions,
+                                  std::vector<std::string>& skipped) {
   std::vector<std::string> files;
   try {
     for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
       if (is_passed_over(entry->path())) {
         entry.disable_recursion_pending();
-      } else if (!entry->is_directory() &&
-                 std::ranges::count(extensions, to_lower(entry->path().extension().string())) > 0) {
+        skipped.push_back(entry->path());
+      } else if (!entry->is_directory() && has_extension(entry->path(), extensions)) {
         files.push_back(entry->path());
+      } else if (!entry->is_directory() || entry->is_symlink()) {
+        skipped.push_back(entry->path());
       }
     }
   } catch (const std::filesystem::filesystem_error& error) {
@@ -45,20 +54,21 @@ std::vector<std::string> Shard::names() const {
   return {fmt::format("{}/{}", index + 1, count)};
 }
 
-std::vector<std::string> list_inputs(std::span<const std::string> paths,
-                                     std::span<const std::string_view> extensions, Shard shard) {
+InputList list_inputs(std::span<const std::string> paths, std::span<const std::string_view> extensions,
+                      Shard shard) {
   if (std::count(paths.begin(), paths.end(), "-") > 1) throw InputError("-", 0, "it can be read only once");
-  std::vector<std::string> share;
+  InputList list;
   std::uint64_t position = 0;
   for (const std::string& path : paths) {
     std::error_code error;
     const bool is_folder = path != "-" && std::filesystem::is_directory(path, error);
     if (error) throw InputError(path, 0, error.message());
-    for (std::string& file : is_folder ? files_in(path, extensions) : std::vector{path}) {
-      if (position++ % shard.count == shard.index) share.push_back(std::move(file));
+    for (std::string& file : is_folder ? files_in(path, extensions, list.skipped) : std::vector{path}) {
+      if (position++ % shard.count == shard.index) list.files.push_back(std::move(file));
     }
   }
-  return share;
+  std::ranges::sort(list.skipped);
+  return list;
 }
 
 }  // namespace redlin

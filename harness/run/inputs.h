@@ -18,10 +18,15 @@ struct Shard {
   [[nodiscard]] std::vector<std::string> names() const;
 };
 
+struct InputList {
+  std::vector<std::string> files;
+  std::vector<std::string> skipped;  // What else the folders hold, for Report::left_out.
+};
+
 // The shard's share of these files, and of those with one of the extensions in these folders and below, in
-// the order of their names. Hidden files and reports are passed over. "-" is standard input. Throws
-// InputError for a path that holds nothing.
-std::vector<std::string> list_inputs(std::span<const std::string> paths,
-                                     std::span<const std::string_view> extensions, Shard shard);
+// the order of their names. ".gz" may follow an extension. Hidden files and reports are skipped. "-" is
+// standard input. Throws InputError for a path that holds nothing.
+InputList list_inputs(std::span<const std::string> paths, std::span<const std::string_view> extensions,
+                      Shard shard);
 
 }  // namespace redlin

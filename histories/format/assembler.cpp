@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "histories/files.h"
+#include "histories/format/time_units.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -64,7 +65,10 @@ void Assembler::add(OtherLine&& content, std::uint32_t line) {
   begin_line(line);
   if (auto* header = std::get_if<HeaderLine>(&content)) {
     if (has_header_) throw InputError(file_, line, "a second header; each history needs a file of its own");
+    if (header->time_unit_ns != 1 && !(history_.operations.empty() && history_.events.empty()))
+      throw InputError(file_, line, R"(a header with a "time_unit" must be the first line)");
     has_header_ = true;
+    time_unit_ns_ = header->time_unit_ns;
     history_.header = std::move(header->header);
     promises_end_marker_ = header->promises_end_marker;
   } else if (auto* event = std::get_if<Event>(&content)) {
@@ -104,6 +108,8 @@ History Assembler::finish(std::uint32_t last_line) && {
   if (history_.operations.empty() && !history_.program) {
     throw InputError(file_, std::max(last_line, 1U), "the history is empty: it has no operation");
   }
+  if (!has_header_) history_.header.time_unit_assumed = true;
+  widen_to_whole_ticks(history_, time_unit_ns_);
   return std::move(history_);
 }
 

@@ -39,6 +39,7 @@ class Assembler {
   History history_;
   std::unordered_map<std::string, std::uint32_t> clients_;
   std::vector<Sent> sent_;  // By client.
+  std::int64_t time_unit_ns_ = 1;
   bool has_header_ = false;
   bool promises_end_marker_ = false;
   bool ended_ = false;

@@ -1,6 +1,8 @@
 #include "histories/format/json_values.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -82,6 +84,39 @@ std::int64_t integer(Element value, std::string_view field) {
     if (const auto parsed = parse_integer(std::string_view(value))) return *parsed;
   }
   refuse(value, field, "a whole number of at most 64 bits");
+}
+
+std::int64_t time_ns(Element value, std::string_view field, std::int64_t unit_ns) {
+  const bool is_real = value.type() == Type::DOUBLE;
+  if (unit_ns == 1) {
+    if (is_real && static_cast<double>(value) != std::trunc(static_cast<double>(value)))
+      refuse(value, field, R"(a whole number, unless the header has a "time_unit" such as "s" or "ms")");
+    return integer(value, field);
+  }
+  // Multiplying a double would invent digits, so this goes by its shortest decimal form.
+  std::array<char, 512> digits{};
+  std::string_view text = value.is_string() ? std::string_view(value) : "";
+  if (is_real) {
+    text = {digits.begin(),
+            std::to_chars(digits.begin(), digits.end(), static_cast<double>(value), std::chars_format::fixed)
+                .ptr};
+  }
+  const std::size_t point = std::min(text.find('.'), text.size());
+  const std::string_view fraction = text.substr(std::min(point + 1, text.size()));
+  const std::string_view whole_digits = text.substr(0, point);
+  const auto whole =
+      text.empty() ? integer(value, field) : parse_integer(whole_digits == "-0" ? "0" : whole_digits);
+  const std::int64_t whole_max = (std::numeric_limits<std::int64_t>::max() / unit_ns) - 1;
+  if (!whole || *whole > whole_max || *whole < -whole_max ||
+      fraction.find_first_not_of("0123456789") != std::string_view::npos) {
+    refuse(value, field, R"(a number that, in the header's "time_unit", is less than 292 years)");
+  }
+  std::int64_t fraction_ns = 0;
+  for (std::int64_t place_ns = unit_ns; const char digit : fraction) {
+    place_ns /= 10;
+    fraction_ns += (digit - '0') * place_ns;
+  }
+  return (*whole * unit_ns) + (text.starts_with('-') ? -fraction_ns : fraction_ns);
 }
 
 std::uint32_t count(Element value, std::string_view field) {

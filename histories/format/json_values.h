@@ -25,6 +25,8 @@ std::optional<Element> find(Object object, std::string_view field);
 
 // Takes 100, 100.0, 1e2 and "100".
 std::int64_t integer(Element value, std::string_view field);
+// A time in units of `unit_ns`, as nanoseconds. In any unit but that it may have a fraction.
+std::int64_t time_ns(Element value, std::string_view field, std::int64_t unit_ns);
 std::uint32_t count(Element value, std::string_view field);
 bool boolean(Element value, std::string_view field);
 std::string_view text(Element value, std::string_view field);

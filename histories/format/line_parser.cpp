@@ -10,6 +10,7 @@
 
 #include "histories/encoding.h"
 #include "histories/format/json_values.h"
+#include "histories/format/time_units.h"
 #include "histories/format/words.h"
 #include "histories/history_file.h"
 #include "protocol/text.h"
@@ -59,7 +60,7 @@ class OperationFields {
 
 std::string describe_json_error(simdjson::error_code error, std::string_view line) {
   if (is_utf16(line)) return std::string(utf16_refusal);
-  if (line.starts_with("\x1F\x8B")) return "the file is compressed; unpack it first";
+  if (line.starts_with("\x1F\x8B")) return "this line is gzip data; compress the whole file, and only once";
   if (line.find("}\r{") != std::string_view::npos)
     return "lines end in CR alone; save the file with LF or CRLF";
   if (line.starts_with('[')) return "expected one JSON object on each line, not an array of them";
@@ -101,14 +102,14 @@ void shape_nulls(Reply& reply, simdjson::dom::array shapes) {
   }
 }
 
-void read_outcome(const OperationFields& fields, Operation& operation) {
+void read_outcome(const OperationFields& fields, std::int64_t unit_ns, Operation& operation) {
   using enum OperationFields::Name;
   operation.lost = fields[returned].is_null();
   if (operation.lost) {
     if (fields.has_value(reply)) throw BadLine(R"(the operation has a "reply", but its "return" is null)");
-    if (fields.has_value(until)) operation.return_ns = json::integer(fields[until], "until");
+    if (fields.has_value(until)) operation.return_ns = json::time_ns(fields[until], "until", unit_ns);
   } else {
-    operation.return_ns = json::integer(fields[returned], "return");
+    operation.return_ns = json::time_ns(fields[returned], "return", unit_ns);
     if (!fields.has_value(forgotten) || !json::boolean(fields[forgotten], "forgotten")) {
       operation.reply = json::reply(fields[reply]);
       if (fields.has_value(nulls)) shape_nulls(*operation.reply, json::array(fields[nulls], "nulls"));
@@ -116,7 +117,8 @@ void read_outcome(const OperationFields& fields, Operation& operation) {
   }
   if (operation.return_ns < operation.call_ns) {
     throw BadLine(fmt::format(R"("{}" ({}) is before "call" ({}))", operation.lost ? "until" : "return",
-                              operation.return_ns, operation.call_ns));
+                              simdjson::minify(fields[operation.lost ? until : returned]),
+                              simdjson::minify(fields[call])));
   }
 }
 
@@ -153,6 +155,12 @@ Settings read_settings(json::Element value) {
   return settings;
 }
 
+std::int64_t read_time_unit_ns(json::Element value) {
+  std::array<std::string_view, time_units.size()> unit_words;
+  std::ranges::transform(time_units, unit_words.begin(), &TimeUnit::word);
+  return time_units.at(json::one_of(value, "time_unit", unit_words)).ns;
+}
+
 HeaderLine read_header(json::Object line, json::Element format) {
   if (!json::same_word(json::text(format, "format"), words::format)) {
     throw BadLine(
@@ -184,7 +192,11 @@ HeaderLine read_header(json::Object line, json::Element format) {
     header.durability = static_cast<Durability>(json::one_of(*field, "durability", words::durabilities));
   }
   if (const auto field = json::find(line, "settings")) header.settings = read_settings(*field);
-  return {.header = std::move(header), .promises_end_marker = flag("end_marker")};
+  const auto unit = json::find(line, "time_unit");
+  header.time_unit_assumed = !unit;
+  return {.header = std::move(header),
+          .promises_end_marker = flag("end_marker"),
+          .time_unit_ns = unit ? read_time_unit_ns(*unit) : 1};
 }
 
 std::uint32_t count_or_zero(json::Object object, std::string_view name) {
@@ -196,7 +208,7 @@ std::uint32_t count_or_zero(json::Object object, std::string_view name) {
 
 class LineParser::State {
  public:
-  State() {
+  explicit State(std::int64_t time_unit_ns) : unit_ns_(time_unit_ns) {
     // The line itself and a tagged value take a level each.
     if (parser_.allocate(4096, history_reply_depth_max + 3) != simdjson::SUCCESS) throw std::bad_alloc();
   }
@@ -214,24 +226,31 @@ class LineParser::State {
       return false;
     }
     Operation operation{.client = client(fields[OperationFields::client]),
-                        .call_ns = json::integer(fields[OperationFields::call], "call"),
+                        .call_ns = json::time_ns(fields[OperationFields::call], "call", unit_ns_),
                         .command = command(fields[OperationFields::command])};
-    read_outcome(fields, operation);
+    read_outcome(fields, unit_ns_, operation);
     operations.push_back(std::move(operation));
     return true;
   }
 
   [[nodiscard]] const std::vector<std::string>& client_names() const { return client_names_; }
+  [[nodiscard]] std::int64_t time_unit_ns() const { return unit_ns_; }
 
  private:
   OtherLine read_other(json::Object line, const OperationFields& fields) {
     if (const auto kind = json::find(line, "event")) return read_event(line, *kind);
-    if (const auto format = json::find(line, "format")) return read_header(line, *format);
+    if (const auto format = json::find(line, "format")) {
+      HeaderLine header = read_header(line, *format);
+      unit_ns_ = header.time_unit_ns;
+      return header;
+    }
     if (const auto part = json::find(line, "program")) return read_program_part(*part);
     using enum OperationFields::Name;
     if (fields.has(call) || fields.has(returned) || fields.has(reply) || fields.has(command)) {
       throw BadLine("the operation has no \"command\"");
     }
+    if (json::find(line, "time_unit"))
+      throw BadLine(R"("time_unit" belongs in the header, beside "format":"redlin-history")");
     return {};
   }
 
@@ -244,9 +263,9 @@ class LineParser::State {
     Event event{.kind = static_cast<Event::Kind>(known - words::events.begin())};
     const auto time = json::find(line, "time");
     if (!time && event.kind != Event::Kind::note) throw BadLine("the event has no \"time\"");
-    if (time) event.time_ns = json::integer(*time, "time");
+    if (time) event.time_ns = json::time_ns(*time, "time", unit_ns_);
     const auto end = json::find(line, "end");
-    event.end_ns = end ? json::integer(*end, "end") : event.time_ns;
+    event.end_ns = end ? json::time_ns(*end, "end", unit_ns_) : event.time_ns;
     if (event.end_ns < event.time_ns) throw BadLine(R"(the event's "end" is before its "time")");
     if (const auto field = json::find(line, "client")) event.client = client(*field);
     if (const auto field = json::find(line, "text")) event.text = json::bytes(*field, "text");
@@ -352,6 +371,7 @@ class LineParser::State {
     Command command;
   };
 
+  std::int64_t unit_ns_;
   simdjson::dom::parser parser_;
   simdjson::ondemand::parser spelling_parser_;
   std::string_view line_;
@@ -362,7 +382,7 @@ class LineParser::State {
   boost::unordered_flat_map<std::int64_t, std::uint32_t> numbered_clients_;
 };
 
-LineParser::LineParser() : state_(std::make_unique<State>()) {}
+LineParser::LineParser(std::int64_t time_unit_ns) : state_(std::make_unique<State>(time_unit_ns)) {}
 LineParser::~LineParser() = default;
 
 bool LineParser::parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other) {
@@ -370,5 +390,7 @@ bool LineParser::parse(std::string_view line, std::vector<Operation>& operations
 }
 
 const std::vector<std::string>& LineParser::client_names() const { return state_->client_names(); }
+
+std::int64_t LineParser::time_unit_ns() const { return state_->time_unit_ns(); }
 
 }  // namespace redlin

@@ -17,6 +17,7 @@ namespace redlin {
 struct HeaderLine {
   Header header;
   bool promises_end_marker = false;
+  std::int64_t time_unit_ns = 1;
 };
 struct EndLine {};
 struct ProgramLine {
@@ -36,7 +37,8 @@ class LineParser {
   // This many bytes after each line must be readable, whatever they hold.
   static constexpr std::size_t padding_bytes = 64;
 
-  LineParser();
+  // A header that it parses replaces the unit.
+  explicit LineParser(std::int64_t time_unit_ns);
   ~LineParser();
   LineParser(const LineParser&) = delete;
   LineParser& operator=(const LineParser&) = delete;
@@ -45,6 +47,7 @@ class LineParser {
   bool parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other);
 
   [[nodiscard]] const std::vector<std::string>& client_names() const;
+  [[nodiscard]] std::int64_t time_unit_ns() const;
 
  private:
   class State;

@@ -1,22 +1,19 @@
 // Threads take blocks of whole lines in turn, parse them side by side, and hand them over in order.
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <exception>
 #include <functional>
 #include <map>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "histories/encoding.h"
 #include "histories/format/assembler.h"
 #include "histories/format/line_parser.h"
 #include "histories/history_file.h"
+#include "histories/input_file.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -87,7 +84,7 @@ class Reader {
       : name_(name), read_(std::move(read)), size_hint_bytes_(size_hint_bytes), assembler_(name) {}
 
   History run() && {
-    work(0);
+    work(0, 1);
     helpers_.clear();
     if (failure_) std::rethrow_exception(failure_);
     return std::move(assembler_).finish(lines_);
@@ -95,16 +92,18 @@ class Reader {
 
  private:
   // No thread waits for its turn, since the kernel tends to move a thread that it wakes to the waker's core.
-  void work(unsigned thread) {
+  void work(unsigned thread, std::int64_t time_unit_ns) {
     try {
-      LineParser parser;
+      LineParser parser(time_unit_ns);
       std::vector<Operation> spare;
       for (Text text; take(text);) {
-        if (text.number == 0 && !text.is_last) start_helpers();
         const auto known_clients = std::ssize(parser.client_names());
         Block block{.bytes = text.lines.size(), .operations = std::move(spare), .thread = thread};
         block.operations.clear();
         parse_lines(text.lines, parser, block);
+        // The header's unit of time stands before the first operation, and the other threads need it.
+        if (thread == 0 && helpers_.empty() && !block.operations.empty() && !text.is_last)
+          start_helpers(parser.time_unit_ns());
         block.new_clients.assign(parser.client_names().begin() + known_clients, parser.client_names().end());
 
         const std::scoped_lock lock(output_mutex_);
@@ -123,9 +122,10 @@ class Reader {
     }
   }
 
-  void start_helpers() {
+  void start_helpers(std::int64_t time_unit_ns) {
     const auto threads = std::min(usable_cores(), reader_threads_max);
-    for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this, i] { work(i); });
+    for (unsigned i = 1; i < threads; ++i)
+      helpers_.emplace_back([this, i, time_unit_ns] { work(i, time_unit_ns); });
   }
 
   bool take(Text& text) {
@@ -197,24 +197,12 @@ class Reader {
   std::vector<std::jthread> helpers_;
 };
 
-History read_stream(std::FILE* stream, std::string_view name) {
-  struct stat status = {};
-  const bool sized = ::fstat(::fileno(stream), &status) == 0 && S_ISREG(status.st_mode);
-  const auto read = [=](char* buffer, std::size_t size) {
-    const auto count = std::fread(buffer, 1, size, stream);
-    if (std::ferror(stream) != 0) throw InputError(name, 0, std::generic_category().message(errno));
-    return count;
-  };
-  return Reader(name, read, sized ? static_cast<std::size_t>(status.st_size) : 0).run();
-}
-
 }  // namespace
 
 History read_history(const std::string& path) {
-  if (path == "-") return read_stream(stdin, "standard input");
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) throw InputError(path, 0, std::generic_category().message(errno));
-  return read_stream(file.get(), path);
+  InputFile file(path);
+  const auto read = [&](char* buffer, std::size_t size) { return file.read(buffer, size); };
+  return Reader(path, read, file.size_hint_bytes()).run();
 }
 
 History parse_history(std::string_view text, std::string_view name) {

@@ -102,6 +102,7 @@ void write_header(JsonWriter& out, const Header& header) {
   text("bug", header.bug);
   text("key_prefix", header.key_prefix);
   if (header.seed) out.field("seed").number(*header.seed);
+  text("time_unit", "ns");
   if (header.epoch_ns) out.field("epoch_ns").number(*header.epoch_ns);
   if (header.script_cache_unknown) out.field("script_cache_unknown").raw("true");
   if (header.durability != Durability::acknowledged)

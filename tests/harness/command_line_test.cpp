@@ -102,7 +102,7 @@ TEST(CommandLine, BadUsageNamesItsCause) {
        "exited with status 7. It printed:\n  no such option"},
       {"check", "required"},
       {"check nosuch.jsonl", "nosuch.jsonl: No such file"},
-      {"check .", "holds no .jsonl file"},
+      {"check .", "holds no .jsonl or .ndjson file"},
       {"check - --dialect redis-1", "--dialect takes one of"},
       {"run --seed x --json", R"("verdict":"error")"},
   };
