@@ -69,9 +69,6 @@ Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
   return drawn;
 }
 
-// A server that is not asked to follow a reply keeps to one order, which is as allowed as any.
-bool order_matters(const Context& context) { return context.caller == Caller::script; }
-
 const Context::Zeros& zeros_in(Context& context, const Reply* guide) {
   Context::Zeros& zeros = context.zeros;
   if (zeros.guide == guide) return zeros;
@@ -104,6 +101,11 @@ Reply zero_reply(Context& context, std::optional<std::string_view> member) {
 }
 
 }  // namespace
+
+bool order_matters(const Context& context) {
+  return context.caller == Caller::script ||
+         (context.situation.reply_is_used && !context.choices.is_random());
+}
 
 std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wanted) {
   const bool takes_all = !wanted.repeats && wanted.count == pool.size;

@@ -32,6 +32,10 @@ struct Draw {
   std::size_t width = 1;  // How many elements of the reply each one takes. Its name is the first.
 };
 
+// Whether each order of a reply that nobody observed is a way of its own: for a script, and for a client
+// whose every way is being visited. Otherwise the server keeps to one order, which is as allowed as any.
+bool order_matters(const Context& context);
+
 // In the order of the reply.
 std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wanted);
 

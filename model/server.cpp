@@ -72,7 +72,13 @@ std::optional<Reply> Server::execute(ClientId client, const Command& command, Ch
 }
 
 Situation Server::situation() const {
+  static const Settings in_any_locale = [] {
+    Settings settings = default_settings();
+    settings.collates_by_bytes.reset();
+    return settings;
+  }();
   return {.dialect = dialect_,
+          .settings = &in_any_locale,
           .call_ns = now_ns_,
           .return_ns = now_ns_,
           .epoch_ns = epoch_ns_,

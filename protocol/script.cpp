@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "protocol/lua/comparisons.h"
 #include "protocol/lua/convert.h"
 #include "protocol/lua/functions.h"
 #include "protocol/lua/libraries.h"
@@ -13,6 +14,7 @@
 #include "protocol/lua/runtime.h"
 #include "protocol/lua/sealed.h"
 #include "protocol/lua/shebang.h"
+#include "protocol/lua/tokens.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -46,6 +48,20 @@ void push_arguments(lua_State* lua, Args arguments) {
 
 int find_redis_field(lua_State* lua) { return lua::push_server_version(lua, lua::to_view(lua, 2)) ? 1 : 0; }
 
+void note_nested_brackets(std::string_view source, Portability& portability) {
+  if (lua::without_nested_brackets(lua::after_shebang(source)))
+    portability.surely &= lua::allow_nested_brackets;
+}
+
+template <class Body>
+Reply watching_the_locale(const Invocation& invocation, ScriptHost& host, Body body) {
+  if (invocation.collates_by_bytes) return body();
+  const lua::ComparisonWatch watch;
+  Reply reply = body();
+  if (watch.locale_mattered()) host.undetermined("the order of strings in the server's locale");
+  return reply;
+}
+
 Error needs_no_writes_flag() { return {"ERR Can not execute a script with write flag using *_ro command."}; }
 
 }  // namespace
@@ -75,6 +91,7 @@ class Sandbox::State {
     script->error = lua::read_shebang(*script);
     if (!script->error) compile_body(*script);
     if (!script->error) script->footprint = analyze_script(source);
+    note_nested_brackets(source, script->portability);
     script->habits = habits_of(source);
     const std::string_view key = script->source;
     return *scripts_.emplace(key, std::move(script)).first->second;
@@ -85,6 +102,7 @@ class Sandbox::State {
     make_room(source.size());
     auto library = std::make_unique<LoadedLibrary>();
     library->source = source;
+    note_nested_brackets(source, library->portability);
     library->habits = habits_of(source);
     library->error = lua::read_shebang(*library);
     if (!library->error) register_functions(*library);
@@ -226,12 +244,16 @@ const Script& Sandbox::compile(std::string_view source) { return state_->compile
 const Library& Sandbox::load(std::string_view source) { return state_->load(source); }
 
 Reply Sandbox::run(const Script& script, const Invocation& invocation, ScriptHost& host) {
-  return state_->run(static_cast<const CompiledScript&>(script), invocation, host);
+  return watching_the_locale(invocation, host, [&] {
+    return state_->run(static_cast<const CompiledScript&>(script), invocation, host);
+  });
 }
 
 Reply Sandbox::run(const Library& library, const LibraryFunction& function, const Invocation& invocation,
                    ScriptHost& host) {
-  return state_->run(static_cast<const LoadedLibrary&>(library), function, invocation, host);
+  return watching_the_locale(invocation, host, [&] {
+    return state_->run(static_cast<const LoadedLibrary&>(library), function, invocation, host);
+  });
 }
 
 }  // namespace redlin

@@ -70,11 +70,23 @@ struct ScriptFootprint {
 };
 ScriptFootprint analyze_script(std::string_view source);
 
+// Which releases compile a source that has no error in itself. Builds of one release may differ.
+struct Portability {
+  Releases possibly = release::all;
+  Releases surely = release::all;
+
+  [[nodiscard]] Fact compiles_on(const Dialect& dialect) const {
+    if (dialect.holds_on(surely) == Fact::yes) return Fact::yes;
+    return dialect.holds_on(possibly) == Fact::no ? Fact::no : Fact::either;
+  }
+};
+
 struct Script {
   std::string source;
   std::string sha1;
   std::optional<Error> error;  // It does not compile, or has a bad shebang. Redis caches no such script.
   bool has_shebang = false;    // Redis 6.2 cannot compile it.
+  Portability portability;
   ScriptFlags flags;
   ScriptFootprint footprint;
   ScriptHabits habits;
@@ -89,6 +101,7 @@ struct LibraryFunction {
 struct Library {
   std::string source;
   std::optional<Error> error;  // What FUNCTION LOAD answers, if the library is bad in itself.
+  Portability portability;
   std::string name;
   std::vector<LibraryFunction> functions;  // In the order of registration.
   ScriptHabits habits;
@@ -103,6 +116,7 @@ struct Invocation {
   Args arguments;
   bool read_only = false;  // One of the _RO commands.
   std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
+  bool collates_by_bytes = true;  // False if the server's locale is another than C, or is not known.
 };
 
 class Sandbox {

@@ -55,8 +55,9 @@ auto ScriptRun::checked(const Compile& compile) -> decltype(compile()) {
   if (refused()) return nullptr;
   try {
     const auto* compiled = compile();
-    if (!compiled->error) return compiled;
-    call_.out.error(compiled->error->text);
+    static const Dialect& dialect = dialect_of(server_name);
+    if (!compiled->error && compiled->portability.compiles_on(dialect) != Fact::no) return compiled;
+    call_.out.error(compiled->error ? compiled->error->text : "ERR Unexpected engine in script shebang");
   } catch (const ScriptLimitReached& limit) {
     call_.out.error(stopped(call_.client, limit).text);
   }

@@ -44,6 +44,8 @@ Reply function_load(Context& context, Args args) {
   if (!options.done()) return errors::syntax;
   const Library library = sandbox().load(args.back());
   if (library.error) return *library.error;
+  if (!context.holds(library.portability.compiles_on(context.dialect), args.back().data()))
+    return ErrorText{"ERR the library does not compile"};
   Hash libraries = loaded_libraries(context);
   if (libraries.erase(library.name) && !replaces) return ErrorText{"ERR the library already exists"};
   for (const LibraryFunction& function : library.functions) {

@@ -83,7 +83,8 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
                     .keys = args.subspan(3, *key_count),
                     .arguments = args.subspan(3 + *key_count),
                     .read_only = is_word(args[0].substr(args[0].size() - 3), "_RO"),
-                    .give_up_at = context.situation.give_up_at};
+                    .give_up_at = context.situation.give_up_at,
+                    .collates_by_bytes = context.situation.settings->collates_by_bytes == true};
 }
 
 Reply run_hosted(Context& context, const ScriptHabits& habits, const std::function<Reply(ScriptHost&)>& run) {

@@ -39,7 +39,8 @@ bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen
 // Null, after setting `error`, if it does not compile.
 const Script* compile_and_cache(Context& context, std::string_view source, Reply& error) {
   const Script& script = sandbox().compile(source);
-  if (script.error || (script.has_shebang && !context.holds(context.dialect.has_redis_7_options))) {
+  if (script.error || !context.holds(script.portability.compiles_on(context.dialect), &script) ||
+      (script.has_shebang && !context.holds(context.dialect.has_redis_7_options))) {
     error = script.error.value_or(Error{"ERR the script does not compile"});
     return nullptr;
   }

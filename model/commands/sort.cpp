@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "model/commands/common.h"
+#include "protocol/collation.h"
 
 namespace redlin::model {
 namespace {
@@ -94,42 +95,38 @@ struct Weighed {
   double number = 0;
   std::optional<String> text;
   String element;
+
+  [[nodiscard]] auto weight() const { return std::tie(number, text); }
 };
 
-// Runs of elements whose order among themselves is free.
-using Ties = std::vector<std::vector<String>>;
-
-// ALPHA without STORE follows the server's locale, and locales agree only on digits and lower-case letters.
-bool depends_on_locale(const Context& context, const std::vector<Weighed>& weighed,
-                       const SortOptions& given) {
-  if (!given.alphabetic || given.destination) return false;
-  if (context.situation.reply_is_used && context.observed == nullptr && context.script_reply == nullptr)
-    return false;
-  return std::ranges::any_of(weighed, [](const Weighed& one) {
-    return one.text && one.text->find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz") != String::npos;
-  });
-}
-
 // None if a weight is not a number.
-std::optional<Ties> sort_elements(Context& context, const std::vector<String>& elements,
-                                  const SortOptions& given) {
+std::optional<std::vector<Weighed>> sort_elements(Context& context, const std::vector<String>& elements,
+                                                  const SortOptions& given) {
   std::vector<Weighed> weighed;
   for (const String& element : elements) {
     auto weight = given.by ? look_up_pattern(context, *given.by, element) : element;
     const auto number = weight && !given.alphabetic ? parse_sort_weight(context, *weight) : 0;
     if (!number) return std::nullopt;
     if (given.by && given.alphabetic && weight) context.memory.hold(weight->size());
+    // Without STORE, texts are compared with strcoll, which stops at a zero byte.
+    if (given.alphabetic && !given.destination && weight)
+      weight->resize(std::min(weight->find('\0'), weight->size()));
     // Equal numbers are ordered by the elements, but equal texts are not.
     weighed.push_back({*number, given.alphabetic ? std::move(weight) : element, element});
   }
-  const auto weight_of = [](const Weighed& one) { return std::tie(one.number, one.text); };
-  std::ranges::stable_sort(weighed, {}, weight_of);
+  std::ranges::stable_sort(weighed, {}, &Weighed::weight);
   if (given.descending) std::ranges::reverse(weighed);
-  const bool all_tie = depends_on_locale(context, weighed, given);
+  return weighed;
+}
+
+// Runs of elements whose order among themselves is free.
+using Ties = std::vector<std::vector<String>>;
+
+Ties ties_of(const std::vector<Weighed>& sorted) {
   Ties ties;
-  for (std::size_t i = 0; i < weighed.size(); ++i) {
-    if (i == 0 || (!all_tie && weight_of(weighed[i - 1]) != weight_of(weighed[i]))) ties.emplace_back();
-    ties.back().push_back(weighed[i].element);
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    if (i == 0 || sorted[i - 1].weight() != sorted[i].weight()) ties.emplace_back();
+    ties.back().push_back(sorted[i].element);
   }
   return ties;
 }
@@ -144,24 +141,29 @@ Array sort_row(Context& context, const String& element, const SortOptions& given
   return row;
 }
 
+// Whether the observed reply has this element's row after its first `written` values.
+bool is_observed_next(Context& context, const String& element, const SortOptions& given,
+                      std::size_t written) {
+  const auto* seen = context.observed->as<Array>();
+  const Array row = context.memory.briefly([&] { return sort_row(context, element, given); });
+  return seen != nullptr && written + row.size() <= seen->size() &&
+         std::ranges::equal(row, std::span(*seen).subspan(written, row.size()), equivalent);
+}
+
 // Which of the tied elements comes next, when `written` elements of the reply stand before it. `usual` is the
 // one that does if nothing says otherwise.
 std::size_t next_of_tie(Context& context, const std::vector<String>& tied, std::size_t usual,
                         const SortOptions& given, std::size_t written) {
   if (std::ranges::all_of(tied, [&](const String& element) { return element == tied[0]; })) return usual;
-  const bool in_script = context.caller == Caller::script;
-  if (given.destination || in_script) {
+  if (given.destination || (context.observed == nullptr && order_matters(context))) {
     if (context.affords(static_cast<double>(tied.size()))) {
       return (usual + context.choices.pick(tied.size())) % tied.size();
     }
     context.choices.note_sampled("SORT may give many elements in any order");
     return usual;
   }
-  const auto* seen = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
-  for (std::size_t i = 0; seen != nullptr && i < tied.size(); ++i) {
-    const Array row = context.memory.briefly([&] { return sort_row(context, tied[i], given); });
-    if (written + row.size() > seen->size()) break;
-    if (std::ranges::equal(row, std::span(*seen).subspan(written, row.size()), equivalent)) return i;
+  for (std::size_t i = 0; context.observed != nullptr && i < tied.size(); ++i) {
+    if (is_observed_next(context, tied[i], given, written)) return i;
   }
   return usual;
 }
@@ -183,6 +185,99 @@ Array sorted_rows(Context& context, Ties ties, const SortOptions& given) {
   return rows;
 }
 
+constexpr const char* many_locale_orders = "SORT ALPHA may give many orders, by the server's locale";
+
+bool locale_may_swap(const Weighed& one, const Weighed& other) {
+  return one.text && other.text && !locales_agree(*one.text, *other.text);
+}
+
+// ALPHA without STORE follows the server's locale. If no two neighbours can swap, no other two can.
+bool depends_on_locale(const Context& context, const std::vector<Weighed>& sorted, const SortOptions& given) {
+  if (!given.alphabetic || given.destination || context.situation.settings->collates_by_bytes == true)
+    return false;
+  if (context.observed == nullptr && (context.choices.is_random() || !order_matters(context))) return false;
+  return std::ranges::adjacent_find(sorted, locale_may_swap) != sorted.end();
+}
+
+// The part of an order that LIMIT shows, built one element at a time. Each pair that all locales agree on
+// keeps the order that it has in `sorted`, whether LIMIT shows it or not.
+class LocaleOrder {
+ public:
+  LocaleOrder(const std::vector<Weighed>& sorted, std::size_t skipped)
+      : sorted_(&sorted), places_(sorted.size()), skipped_(skipped) {}
+
+  [[nodiscard]] bool is_unplaced(std::size_t index) const {
+    return places_[index] == Place::open || places_[index] == Place::later;
+  }
+
+  // The order with this unplaced element shown next, or none if it cannot be.
+  [[nodiscard]] std::optional<LocaleOrder> then(std::size_t next) const {
+    LocaleOrder order = *this;
+    order.places_[next] = Place::shown;
+    for (std::size_t other = 0; other < places_.size(); ++other) {
+      const Weighed& one = (*sorted_)[other];
+      if (!is_unplaced(other) || one.text == (*sorted_)[next].text || locale_may_swap(one, (*sorted_)[next]))
+        continue;
+      if (other < next && places_[other] == Place::later) return std::nullopt;
+      order.places_[other] = other < next ? Place::skipped : Place::later;
+    }
+    const auto count = [&](Place place) {
+      return static_cast<std::size_t>(std::ranges::count(order.places_, place));
+    };
+    const bool fits =
+        count(Place::skipped) <= skipped_ && count(Place::skipped) + count(Place::open) >= skipped_;
+    return fits ? std::optional(std::move(order)) : std::nullopt;
+  }
+
+ private:
+  enum class Place : std::uint8_t { open, skipped, shown, later };
+
+  const std::vector<Weighed>* sorted_;
+  std::vector<Place> places_;
+  std::size_t skipped_;
+};
+
+// The rows in an order that some locale may give, following the observed reply. None if no locale gives that.
+std::optional<Array> rows_in_any_locale(Context& context, const std::vector<Weighed>& sorted,
+                                        const SortOptions& given) {
+  const auto skipped =
+      std::min(static_cast<std::size_t>(std::max<std::int64_t>(given.offset, 0)), sorted.size());
+  LocaleOrder order(sorted, skipped);
+  Array rows;
+  for (auto left = std::min(static_cast<std::size_t>(given.limit), sorted.size() - skipped); left > 0;
+       --left) {
+    std::vector<std::pair<const String*, LocaleOrder>> ways;
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+      const String& element = sorted[i].element;
+      if (!order.is_unplaced(i) || (!ways.empty() && *ways.back().first == element)) continue;
+      if (context.observed != nullptr && !is_observed_next(context, element, given, rows.size())) continue;
+      if (auto next = order.then(i)) ways.emplace_back(&element, std::move(*next));
+    }
+    if (ways.empty()) return std::nullopt;
+    const bool tries_all = context.affords(static_cast<double>(ways.size()));
+    if (!tries_all) context.choices.note_sampled(many_locale_orders);
+    if (!tries_all && context.observed == nullptr) return std::nullopt;
+    auto& [element, next] = ways[tries_all ? context.choices.pick(ways.size()) : 0];
+    for (Reply& value : sort_row(context, *element, given)) rows.push_back(std::move(value));
+    order = std::move(next);
+  }
+  return rows;
+}
+
+// The same, but first tries the order of the bytes, which is the usual one and takes no quadratic search.
+Array rows_by_locale(Context& context, const std::vector<Weighed>& sorted, const SortOptions& given) {
+  constexpr std::size_t unobserved_elements_max = 200;
+  const auto by_bytes = [&] { return sorted_rows(context, ties_of(sorted), given); };
+  if (context.observed != nullptr) {
+    if (equivalent(context.memory.briefly(by_bytes), *context.observed)) return by_bytes();
+  } else if (sorted.size() > unobserved_elements_max) {
+    context.choices.note_sampled(many_locale_orders);
+    return by_bytes();
+  }
+  auto rows = rows_in_any_locale(context, sorted, given);
+  return rows ? std::move(*rows) : by_bytes();
+}
+
 template <bool MayStore>
 Reply sort_key(Context& context, Args args) {
   auto given = parse_sort_options(args, MayStore);
@@ -197,17 +292,19 @@ Reply sort_key(Context& context, Args args) {
     given->by.reset();
   }
 
-  std::optional<Ties> ties = Ties{};
+  Ties ties;
   if (!given->unsorted) {
-    ties = sort_elements(context, *elements, *given);
+    const auto sorted = sort_elements(context, *elements, *given);
+    if (!sorted) return ErrorText{"ERR an element or its weight is not a number"};
+    if (depends_on_locale(context, *sorted, *given)) return rows_by_locale(context, *sorted, *given);
+    ties = ties_of(*sorted);
   } else if (is_set) {
-    ties->push_back(*elements);
+    ties.push_back(*elements);
   } else {
     if (given->descending) std::ranges::reverse(*elements);
-    for (const String& element : *elements) ties->push_back({element});
+    for (const String& element : *elements) ties.push_back({element});
   }
-  if (!ties) return ErrorText{"ERR an element or its weight is not a number"};
-  Array rows = sorted_rows(context, std::move(*ties), *given);
+  Array rows = sorted_rows(context, std::move(ties), *given);
   if (!given->destination) return rows;
   List stored;
   for (const Reply& value : rows) stored.push_back(value.is<Bulk>() ? std::get<Bulk>(value).bytes : "");

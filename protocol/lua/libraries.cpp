@@ -1,5 +1,6 @@
 #include "protocol/lua/libraries.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 
@@ -42,6 +43,24 @@ int math_random(lua_State* lua) {
   return 1;
 }
 
+// The stock one negates a negative width, which overflows for the least int, and then writes past its buffer.
+int bit_tohex(lua_State* lua) {
+  if (lua_isnumber(lua, 2) == 0) return call_replaced(lua);
+  lua_pushvalue(lua, lua_upvalueindex(2));
+  lua_pushvalue(lua, 2);
+  lua_call(lua, 1, 1);
+  lua_pushnumber(lua, std::max(lua_tonumber(lua, -1), -8.0));
+  lua_replace(lua, 2);
+  return call_replaced(lua);
+}
+
+void guard_bit(lua_State* lua) {
+  lua_getfield(lua, -1, "tohex");
+  lua_getfield(lua, -2, "tobit");
+  lua_pushcclosure(lua, bit_tohex, 2);
+  lua_setfield(lua, -2, "tohex");
+}
+
 int os_clock(lua_State* lua) {
   Runtime::of(lua).undetermined(lua, "os.clock");
   lua_pushnumber(lua, 0);
@@ -75,7 +94,7 @@ void seal_library(lua_State* lua, const char* name, void (*prepare)(lua_State*))
     lua_pop(lua, 1);
     lua_newtable(lua);
   }
-  if (prepare != nullptr) prepare(lua);
+  prepare(lua);
   seal(lua);
   lua_setfield(lua, -2, name);
 }
@@ -123,7 +142,7 @@ void open_libraries(lua_State* lua) {
   seal_library(lua, "table", guard_table);
   seal_library(lua, "math", guard_math);
   seal_library(lua, "string", guard_string);
-  seal_library(lua, "bit", nullptr);
+  seal_library(lua, "bit", guard_bit);
   seal_library(lua, "cjson", open_json);
   seal_library(lua, "cmsgpack", open_msgpack);
   seal_library(lua, "struct", open_struct);

@@ -76,14 +76,23 @@ const Refusal* find_refusal(lua_State* lua, Args args, const CommandSpec* spec) 
   raise_top(lua);
 }
 
+// Redis 7 marks the error of a command that it has already counted, and a script can see the mark.
+void mark_as_counted(lua_State* lua) {
+  if (!Runtime::of(lua).behaves_like(lua, release::since_7_0)) return;
+  lua_pushboolean(lua, 1);
+  lua_setfield(lua, -2, "ignore_error_stats_update");
+}
+
 int call_command(lua_State* lua, bool raises) {
   auto& runtime = Runtime::of(lua);
   const auto& run = runtime.current();
+  const bool error_is_visible = !raises || run.catchers > 0;
   const auto args = to_command(lua);
   const auto* spec = find_command(args);
   if (spec != nullptr && args.size() > 1 && is_container(*spec)) spec = nullptr;
   if (const auto* refusal = find_refusal(lua, args, spec)) {
-    push_field_table(lua, "err", refusal_text(lua, *refusal, !raises || run.catchers > 0));
+    push_field_table(lua, "err", refusal_text(lua, *refusal, error_is_visible));
+    if (error_is_visible && !args.empty()) mark_as_counted(lua);
     if (raises) raise_error_table(lua);
     return 1;
   }
@@ -97,6 +106,7 @@ int call_command(lua_State* lua, bool raises) {
   } else {
     push_reply(lua, reply);
   }
+  if (error_is_visible && reply.is<Error>()) mark_as_counted(lua);
   if (!raises || !reply.is<Error>()) return 1;
   if (run.catchers > 0) raise_error_table(lua);
   return runtime.fail_script(lua);

@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "protocol/lua/tokens.h"
+
 namespace redlin::lua {
 namespace {
 
@@ -265,6 +267,12 @@ bool compile_chunk(lua_State* lua, std::string_view source, const char* chunk_na
   if (source.starts_with(LUA_SIGNATURE[0])) {
     push(lua, "a script cannot load bytecode");
     return false;
+  }
+  const auto rewritten = without_nested_brackets(source);
+  if (rewritten) {
+    source = *rewritten;
+    if ((Runtime::of(lua).current().releases | allow_nested_brackets) != allow_nested_brackets)
+      Runtime::of(lua).undetermined(lua, "nested long brackets, which only some builds compile");
   }
   // Some sources take quadratic time to compile, so the budget is consulted between pieces.
   const auto next_piece = [](lua_State* reader, void* context, std::size_t* size) {

@@ -38,7 +38,10 @@ std::optional<Error> read_shebang(Script& script) {
   if (!script.has_shebang) return std::nullopt;
   const auto words = shebang_words(script.source);
   if (words.empty()) return Error{"ERR Invalid script shebang"};
-  if (words[0] != "#!lua") return Error{"ERR Unexpected engine in script shebang: " + printable(words[0])};
+  if (!is_word(words[0], "#!LUA"))
+    return Error{"ERR Unexpected engine in script shebang: " + printable(words[0])};
+  if (words[0] != "#!lua")
+    script.portability = {.possibly = release::valkey_9_1, .surely = release::valkey_9_1};
   for (const std::string_view word : std::span(words).subspan(1)) {
     if (!word.starts_with(flags_option)) return Error{"ERR Unknown lua shebang option: " + printable(word)};
     if (auto error = read_flag_list(word.substr(flags_option.size()), script.flags)) return error;

@@ -63,21 +63,6 @@ int call_with_charged_function(lua_State* lua) {
   return call_replaced(lua);
 }
 
-// Strings compare by the server's locale, and locales agree only on digits and lower-case letters.
-int table_sort(lua_State* lua) {
-  luaL_checktype(lua, 1, LUA_TTABLE);
-  bool follows_locale = false;
-  for (int index = static_cast<int>(lua_objlen(lua, 1)); index > 0 && !follows_locale; --index) {
-    lua_rawgeti(lua, 1, index);
-    follows_locale =
-        lua_type(lua, -1) == LUA_TSTRING &&
-        to_view(lua, -1).find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz") != std::string_view::npos;
-    lua_pop(lua, 1);
-  }
-  if (follows_locale) Runtime::of(lua).undetermined(lua, "the order of strings in the server's locale");
-  return call_with_charged_function(lua);
-}
-
 int table_foreachi(lua_State* lua) {
   luaL_checktype(lua, 2, LUA_TFUNCTION);
   return call_with_charged_function(lua);
@@ -94,7 +79,7 @@ int table_foreach(lua_State* lua) {
 void guard_table(lua_State* lua) {
   set_functions(lua, {{"insert", table_insert},
                       {"remove", table_remove},
-                      {"sort", table_sort},
+                      {"sort", call_with_charged_function},
                       {"foreach", table_foreach},
                       {"foreachi", table_foreachi}});
 }

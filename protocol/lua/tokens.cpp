@@ -63,7 +63,34 @@ std::pair<Token::Kind, std::size_t> first_token(std::string_view text) {
   return {Kind::symbol, 1};
 }
 
+// The length of the comment that `text` begins with: 0 if there is none.
+std::size_t comment_size(std::string_view text) {
+  if (!text.starts_with("--")) return 0;
+  const auto size = long_string_size(text.substr(2));
+  if (size == unclosed) return unclosed;
+  return size > 0 ? size + 2 : std::min(text.find_first_of("\r\n"), text.size());
+}
+
 }  // namespace
+
+std::optional<std::string> without_nested_brackets(std::string_view source) {
+  if (source.find("[[") == source.rfind("[[")) return std::nullopt;
+  std::string result;
+  for (auto rest = source; !rest.empty();) {
+    const bool is_comment = rest.starts_with("--");
+    const auto piece = rest.substr(0, is_comment ? comment_size(rest) : first_token(rest).second);
+    rest.remove_prefix(piece.size());
+    const auto text = piece.substr(is_comment ? 2 : 0);
+    if (text.starts_with("[[") && text.ends_with("]]") && text.find("[[", 2) != std::string_view::npos) {
+      const std::string level(static_cast<std::size_t>(std::ranges::count(text, '=')) + 1, '=');
+      result.append(is_comment ? "--[" : "[").append(level).append(text.substr(1, text.size() - 2));
+      result.append(level).append("]");
+    } else {
+      result += piece;
+    }
+  }
+  return result.size() == source.size() ? std::nullopt : std::optional(std::move(result));
+}
 
 std::optional<std::vector<Token>> tokenize(std::string_view source) {
   std::vector<Token> tokens;
@@ -71,10 +98,9 @@ std::optional<std::vector<Token>> tokenize(std::string_view source) {
   while (true) {
     source.remove_prefix(std::min(source.find_first_not_of(" \t\r\n\f\v"), source.size()));
     if (source.empty()) break;
-    if (source.starts_with("--")) {
-      const auto size = long_string_size(source.substr(2));
+    if (const auto size = comment_size(source); size > 0) {
       if (size == unclosed) return std::nullopt;
-      source.remove_prefix(size > 0 ? size + 2 : std::min(source.find_first_of("\r\n"), source.size()));
+      source.remove_prefix(size);
       continue;
     }
     const auto [kind, size] = first_token(source);

@@ -5,9 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "protocol/dialect.h"
 
 namespace redlin::lua {
 
@@ -20,6 +23,12 @@ struct Token {
 
 // Comments are left out, and an `end` token closes the list. Nothing if a string or a bracket is left open.
 std::optional<std::vector<Token>> tokenize(std::string_view source);
+
+// Lua 5.1 refuses "[[" inside a [[long string]] or comment. These releases take it, as do the security
+// updates of the others, such as 7.0.15 in Debian 12 and 7.4.7.
+inline constexpr Releases allow_nested_brackets = release::redis_8_8 | release::valkey_9_1;
+// The same program with [=[ and ]=] around each such text. Nothing if there is none.
+std::optional<std::string> without_nested_brackets(std::string_view source);
 
 // For those who read what tokenize() gave. Positions before the first token or after the last give the `end`
 // token.
