@@ -76,15 +76,12 @@ int run_command(const Arguments& arguments) {
   const GenerationOptions generation = generation_options(arguments);
   catch_interrupts();
   std::unique_ptr<Target> target = open_target(target_options(arguments));
-  Report report =
-      search(*target,
-             arguments.scenario.empty() ? generated_rounds(*target, generation, options.seed)
-                                        : scenario::scenario_rounds(scenario::Source(arguments.scenario),
-                                                                    scenario_bounds(arguments), *target),
-             options);
+  Report report = arguments.scenario.empty()
+                      ? search(*target, generated_rounds(*target, generation, options.seed), options)
+                      : scenario::run_scenario(scenario::Source(arguments.scenario),
+                                               scenario_bounds(arguments), *target, options);
   // Before printing, which a closed pipe can end.
   target.reset();
-  if (!arguments.scenario.empty()) report.left_out.clear();  // That list is of what would be generated.
   report.rerun = rerun_command(arguments, options);
   return conclude(report, options.allow, arguments);
 }

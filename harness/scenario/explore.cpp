@@ -75,8 +75,10 @@ class Explorer {
   Explorer& operator=(const Explorer&) = delete;
 
   Exploration run() && {
+    bool is_complete = false;
     try {
       search();
+      is_complete = !spent_ && !result_.failure;
     } catch (const model::Unjudgeable& unjudgeable) {
       result_.doubts.insert(unjudgeable.reason);
     } catch (const ScriptLimitReached& limit) {
@@ -84,6 +86,8 @@ class Explorer {
       if (!spent_) result_.doubts.insert(limit.what());
     }
     result_.doubts.merge(world_.doubts());
+    result_.untested = world_.untested(is_complete);
+    result_.doubts.insert(result_.untested.begin(), result_.untested.end());
     return std::move(result_);
   }
 
@@ -99,6 +103,7 @@ class Explorer {
     for (std::uint64_t seed = 0; seed < probes && !world_.met_endless_task() && may_go_on(); ++seed)
       random_path(world_, start, seed);
 
+    const auto ttl_step_ms = world_.observed_ttl_step_ms();
     std::vector<Edge> edges;
     for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
       if (number == level_end) {
@@ -110,6 +115,10 @@ class Explorer {
       result_.progress.moves += edges.size();
       for (const Edge& edge : edges) {
         if (table.add(edge.state, number) && fails(edge.state, table)) return;
+      }
+      if (world_.observed_ttl_step_ms() != ttl_step_ms) {  // The states so far lack some waits.
+        result_ = {};
+        return search();
       }
     }
   }

@@ -33,6 +33,7 @@ struct Exploration {
   std::optional<Path> failure;
   // With no failure, what stands in the way of a proof. If there is nothing, it is a proof.
   std::set<std::string> doubts;
+  std::set<std::string> untested;  // Those of the doubts that a run on a server would not remove.
   std::vector<State> finals;
 };
 

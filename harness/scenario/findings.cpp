@@ -26,8 +26,6 @@ std::string conclusion_of(const World& world) {
     text += " Time passed between any two commands, to each expiry and each end of a wait.";
   if (bounds.horizon_ms)
     text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
-  if (world.interpreter().read_unordered())
-    text += " Replies whose order Redis leaves open came in one order only.";
   return text;
 }
 

@@ -4,10 +4,12 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "checker/explain/kinds.h"
+#include "harness/scenario/shared_variables.h"
 #include "harness/scenario/source.h"
 #include "histories/files.h"
 #include "protocol/lua/convert.h"
@@ -84,10 +86,7 @@ class Interpreter::State final : ScriptHost {
   Ending run_task(std::size_t index, const Responder& responder) {
     const Task& task = shape.tasks[index];
     return run(&task, responder, [&](lua_State* lua) {
-      lua_getfield(lua, -1, "clients");
-      luaL_checktype(lua, -1, LUA_TTABLE);
-      lua_rawgeti(lua, -1, static_cast<int>(task.client) + 1);
-      if (lua_istable(lua, -1)) lua_rawgeti(lua, -1, static_cast<int>(task.position) + 1);
+      push_task(lua, task);
       return 0;
     });
   }
@@ -113,7 +112,6 @@ class Interpreter::State final : ScriptHost {
   Shape shape;
   std::map<std::string, std::string> scripts_by_sha1;
   bool used_chance = false;
-  bool read_unordered = false;
 
  private:
   Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { std::abort(); }  // We replace redis.call.
@@ -160,6 +158,58 @@ class Interpreter::State final : ScriptHost {
     lua_call(lua, 0, 1);
   }
 
+  // With the scenario on top of the stack.
+  static void push_task(lua_State* lua, const Task& task) {
+    lua_getfield(lua, -1, "clients");
+    luaL_checktype(lua, -1, LUA_TTABLE);
+    lua_rawgeti(lua, -1, static_cast<int>(task.client) + 1);
+    lua_remove(lua, -2);
+    if (!lua_istable(lua, -1)) return;
+    lua_rawgeti(lua, -1, static_cast<int>(task.position) + 1);
+    lua_remove(lua, -2);
+  }
+
+  // With the scenario on top of the stack. Keeps a snapshot of the globals, and of the variables of each
+  // function that may run after the one that is about to. None runs after the check.
+  void snapshot_variables_of_others(lua_State* lua) {
+    lua_newtable(lua);
+    const int roots = lua_gettop(lua);
+    if (task_ != nullptr || observer_ != Observer::check) {
+      lua_pushvalue(lua, roots - 1);
+      for (const Task& task : shape.tasks) {
+        if (&task == task_) continue;
+        push_task(lua, task);
+        lua_rawseti(lua, roots, static_cast<int>(lua_objlen(lua, roots)) + 1);
+      }
+      for (const Observer later : {Observer::invariant, Observer::check}) {
+        lua_getfield(lua, -1, field_of(later));
+        lua_setfield(lua, roots, field_of(later));
+      }
+      lua_rawgeti(lua, LUA_REGISTRYINDEX, chunk_);
+      lua_getfenv(lua, -1);
+      lua_setfield(lua, roots, "_G");
+      lua_settop(lua, roots);
+    }
+    take_snapshot(lua);
+    luaL_unref(lua, LUA_REGISTRYINDEX, std::exchange(snapshot_, luaL_ref(lua, LUA_REGISTRYINDEX)));
+  }
+
+  void refuse_shared_variables() {
+    std::optional<std::string> name;
+    runtime_.run({}, [&](lua_State* lua) {
+      lua_rawgeti(lua, LUA_REGISTRYINDEX, snapshot_);
+      // Another function can look for a new global only through _G: plainly reading it is an error.
+      if (lua_istable(lua, -1))
+        name = find_changed_variable(lua, source.text().find("_G") != std::string::npos);
+    });
+    if (!name) return;
+    throw InputError(source.path(), static_cast<std::uint64_t>(source.line_of(*name)),
+                     fmt::format("{} changes `{}`, but each call of a function gets its own copy of the "
+                                 "file's variables; keep what is shared in a Redis key, return it to `check` "
+                                 "as a result, or declare it inside the function",
+                                 to_lower(who()), printable(*name)));
+  }
+
   // Pushes a table in the shape of `clients`.
   void push_per_client(lua_State* lua, std::span<const Ending> endings,
                        const std::function<void(const Ending&)>& push) {
@@ -179,27 +229,31 @@ class Interpreter::State final : ScriptHost {
     task_ = task;
     objection_.clear();
     Ending ending;
+    std::optional<lua::Failure> failure;
     const int seed = task != nullptr ? static_cast<int>(task - shape.tasks.data()) + 1 : 0;
     try {
-      const auto failure = runtime_.run(
-          {.host = this, .releases = release::redis_7_2, .random_seed = seed}, [&](lua_State* lua) {
-            push_scenario(lua);
-            const int arguments = prepare(lua);
-            responder_ = &responder;
-            lua_call(lua, arguments, 1);
-            if (task == nullptr && observer_ != Observer::setup && lua_isboolean(lua, -1) &&
-                lua_toboolean(lua, -1) == 0) {
-              raise_at(lua, source, field_of(observer_), objection_ = "it returned false");
-            }
-            apply_msgpack(lua, "pack");
-            ending.result = lua::to_view(lua, -1);
-          });
-      return failure ? failed_ending(*failure) : ending;
+      failure = runtime_.run({.host = this, .releases = release::redis_7_2, .random_seed = seed},
+                             [&](lua_State* lua) {
+                               push_scenario(lua);
+                               snapshot_variables_of_others(lua);
+                               const int arguments = prepare(lua);
+                               responder_ = &responder;
+                               lua_call(lua, arguments, 1);
+                               if (task == nullptr && observer_ != Observer::setup &&
+                                   lua_isboolean(lua, -1) && lua_toboolean(lua, -1) == 0) {
+                                 raise_at(lua, source, field_of(observer_), objection_ = "it returned false");
+                               }
+                               apply_msgpack(lua, "pack");
+                               ending.result = lua::to_view(lua, -1);
+                             });
     } catch (const Abandoned&) {
-      return {.kind = Ending::Kind::abandoned};
+      ending.kind = Ending::Kind::abandoned;
     } catch (const ScriptLimitReached& limit) {
       throw ScriptLimitReached(fmt::format("{} may never end: {}", to_lower(who()), limit.what()));
     }
+    // A task is abandoned once at each of its requests, so this also finds a change that it later takes back.
+    refuse_shared_variables();
+    return failure ? failed_ending(*failure) : ending;
   }
 
   [[nodiscard]] std::string who() const {
@@ -259,9 +313,7 @@ class Interpreter::State final : ScriptHost {
     if (task_ == nullptr && observer_ == Observer::invariant && may_change_keys(command)) {
       lua::raise(lua, fmt::format("the invariant may only read, but {} may write", to_upper(command[0])));
     }
-    const auto* spec = find_command(command.args());
-    read_unordered |= spec != nullptr && spec->has(CommandSpec::unordered);
-    const auto reply = ask(lua, {.command = command});
+    const auto reply = ask(lua, {.command = command, .readings = reading_finder_.readings_of(command)});
     lua::push_reply(lua, reply);
     return !reply.is<Error>();
   }
@@ -349,6 +401,8 @@ class Interpreter::State final : ScriptHost {
 
   lua::Runtime runtime_{scenario_limits};
   int chunk_ = LUA_NOREF;
+  int snapshot_ = LUA_NOREF;
+  ServerReadingFinder reading_finder_;
 
   // Of the function that is running. The responder is null while the file itself runs.
   const Task* task_ = nullptr;
@@ -388,7 +442,5 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
 }
 
 bool Interpreter::used_chance() const { return state_->used_chance; }
-
-bool Interpreter::read_unordered() const { return state_->read_unordered; }
 
 }  // namespace redlin::scenario

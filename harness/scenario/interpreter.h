@@ -1,7 +1,7 @@
 // Runs the functions of a scenario file. docs/scenarios.md describes the file.
 //
 // Each call runs the whole file afresh, in globals of its own. So functions share nothing but the server,
-// and what one does follows from the replies that it gets.
+// and what one does follows from the replies that it gets. Code that counts on sharing more is a mistake.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/scenario/server_readings.h"
 #include "harness/scenario/shape.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
@@ -26,6 +27,7 @@ struct Request {
   Command command;
   std::int64_t sleep_ms = 0;
   int line = 0;
+  ServerReadings readings;
   [[nodiscard]] bool is_sleep() const { return command.size() == 0; }
 };
 
@@ -68,8 +70,6 @@ class Interpreter {
   [[nodiscard]] std::optional<std::string> script_with_sha1(std::string_view sha1) const;
   // Some function has drawn from math.random without a seed of its own.
   [[nodiscard]] bool used_chance() const;
-  // Some function has sent a command whose reply may come in any order, such as SMEMBERS.
-  [[nodiscard]] bool read_unordered() const;
 
  private:
   class State;

@@ -31,9 +31,13 @@ class Planner {
   Planner(Source source, const Bounds& bounds) : source_(std::move(source)), bounds_(bounds) {
     bounds_.horizon_ms = bounds.horizon_ms.value_or(failure_horizon_ms);
     World world(source_, bounds_);
-    if (const auto failure = explore(world, first_exploration).failure) first_ = plan_of(world, *failure);
+    Exploration exploration = explore(world, first_exploration);
+    if (exploration.failure) first_ = plan_of(world, *exploration.failure);
+    untested_ = std::move(exploration.untested);
     bounds_.horizon_ms = std::min(*bounds_.horizon_ms, random_horizon_ms);
   }
+
+  [[nodiscard]] const std::set<std::string>& untested() const { return untested_; }
 
   Plan plan(std::uint64_t number, std::uint64_t seed) {
     if (number == 0 && first_) return *first_;
@@ -56,6 +60,7 @@ class Planner {
   Source source_;
   Bounds bounds_;
   std::optional<Plan> first_;
+  std::set<std::string> untested_;
   std::mutex mutex_;  // Guards all below.
   std::optional<World> world_;
   State start_{0};
@@ -64,21 +69,25 @@ class Planner {
 
 }  // namespace
 
-RoundSource scenario_rounds(const Source& source, Bounds bounds, Target& target) {
+Report run_scenario(const Source& source, Bounds bounds, Target& target, const SearchOptions& options) {
   // Paths only guide, so an open dialect may as well be one that never branches.
   if (const auto& dialect = dialect_of(target.info().server); dialect.releases != release::all)
     bounds.dialect = &dialect;
-  auto planner = std::make_shared<Planner>(source, bounds);
-  auto company = std::make_shared<Company>(source, bounds.requests_max);
-  return {.plan = [planner, company, &target](std::uint64_t number, std::uint64_t seed) {
-    auto plan = planner->plan(number, seed);
+  Planner planner(source, bounds);
+  Company company(source, bounds.requests_max);
+  const RoundSource rounds{.plan = [&](std::uint64_t number, std::uint64_t seed) {
+    auto plan = planner.plan(number, seed);
     const bool waits = std::ranges::any_of(plan.cues, [](const Cue& cue) { return cue.wait_ms > 0; });
     return PlannedRound{.alone = target.info().capabilities.exclusive,
                         .waits = waits,
-                        .play = [company, plan = std::move(plan), seed, &target] {
-                          return company->perform(plan, seed, target);
+                        .play = [&company, plan = std::move(plan), seed, &target] {
+                          return company.perform(plan, seed, target);
                         }};
   }};
+  Report report = search(target, rounds, options);
+  report.left_out.clear();  // That list is of what would be generated.
+  for (const std::string& reason : planner.untested()) report.count_undecided(reason);
+  return report;
 }
 
 }  // namespace redlin::scenario

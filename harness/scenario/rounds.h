@@ -13,8 +13,8 @@ namespace redlin::scenario {
 // Waits take real time, so the first round stalls no longer than this unless the bounds say so.
 inline constexpr std::int64_t failure_horizon_ms = 10'000;
 
-// Throws InputError, as its rounds do: for a mistake in the file, and for a command that would reach beyond
-// the round's own keys on a server that is not ours. That command is never sent.
-RoundSource scenario_rounds(const Source& source, Bounds bounds, Target& target);
+// Throws InputError for a mistake in the file, and for a command that would reach beyond the round's own keys
+// on a server that is not ours. That command is never sent.
+Report run_scenario(const Source& source, Bounds bounds, Target& target, const SearchOptions& options);
 
 }  // namespace redlin::scenario

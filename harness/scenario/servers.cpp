@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "protocol/command_table.h"
+
 namespace redlin::scenario {
 namespace {
 
@@ -44,6 +48,28 @@ std::vector<std::int64_t> telling_waits_ms(const model::Server& before, const mo
   return waits;
 }
 
+// Neither a watch, nor a cached script, nor the removal of an expired key counts.
+bool keys_differ(const model::Server& before, const model::Server& after) {
+  const auto differs = [&](model::Key key) {
+    const model::Slot& old = before.store().at(key);
+    const model::Slot& fresh = after.store().at(key);
+    const bool had_expired = old.deadline && old.deadline->window.latest_ms < before.now_ns() / ns_per_ms;
+    return key.database >= 0 && (fresh.value || !had_expired) &&
+           (old.value != fresh.value || old.deadline != fresh.deadline);
+  };
+  return std::ranges::any_of(after.store().keys(), differs) ||
+         std::ranges::any_of(before.store().keys(), differs);
+}
+
+std::string doubt_about(const Request& request, const std::string& reason) {
+  const CommandSpec* spec = find_command(request.command.args());
+  if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
+  return fmt::format(
+      "the {} at line {} may answer in too many orders to try them all; keep it to 6 items, or ask for each "
+      "by name",
+      spec->name, request.line);
+}
+
 }  // namespace
 
 ServerId Servers::id_of(model::Server server) {
@@ -71,16 +97,6 @@ Effect Servers::effect_of(model::Server server) {
   return effect;
 }
 
-// Whether the command, sent later, would answer otherwise than in its first effect, as PTTL does.
-bool Servers::reads_clock(ServerId id, std::uint32_t client, const Node& sender, const Effect& effect,
-                          std::int64_t wait_ms) const {
-  auto later = (*this)[id];
-  later.advance_to(later.now_ns() + (wait_ms * ns_per_ms));
-  model::Choices choices;
-  const auto reply = later.execute(client, sender.request.command, choices);
-  return reply && effect.reply && *reply != behaviours_.reply(*effect.reply);
-}
-
 const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t client, const Node& sender) {
   auto& known = effects(id, Cause::command, client, sender.command_id);
   if (!known.empty()) return known;
@@ -91,13 +107,10 @@ const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t cli
     const auto reply = server.execute(client, sender.request.command, choices);
     auto& effect = found.emplace_back(effect_of(std::move(server)));
     if (reply) effect.reply = behaviours_.id_of(*reply);
+    effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
     if (next_timer_ms(id)) effect.telling_waits_ms = telling_waits_ms((*this)[id], (*this)[effect.server]);
   } while (choices.next());
-  if (const auto timer_ms = next_timer_ms(id);
-      timer_ms > 1 && reads_clock(id, client, sender, found.front(), *timer_ms - 1)) {
-    found.front().telling_waits_ms.push_back(*timer_ms - 1);
-  }
-  if (!choices.sampled().empty()) doubts_.insert(choices.sampled());
+  if (!choices.sampled().empty()) doubts_.insert(doubt_about(sender.request, choices.sampled()));
   return known = std::move(found);
 }
 

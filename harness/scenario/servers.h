@@ -31,8 +31,9 @@ struct Effect {
   std::optional<ReplyId> reply;      // None if the client is now blocked, or sent nothing.
   std::vector<Delivery> deliveries;  // To clients that were blocked.
   // Waits before the command that make a difference although no timer ends: those that put a timer which it
-  // starts at a later place among the others and, if it reads the clock, the longest.
+  // starts at a later place among the others.
   std::vector<std::int64_t> telling_waits_ms;
+  bool changes_keys = false;
 };
 
 // References stay valid. Throws model::Unjudgeable.
@@ -65,8 +66,6 @@ class Servers {
 
   // Empty if they are not known yet.
   std::vector<Effect>& effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail);
-  [[nodiscard]] bool reads_clock(ServerId id, std::uint32_t client, const Node& sender, const Effect& effect,
-                                 std::int64_t wait_ms) const;
   Effect effect_of(model::Server server);
 
   Behaviours& behaviours_;

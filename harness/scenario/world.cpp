@@ -25,6 +25,22 @@ State World::start(const Listener& listener) {
   return state;
 }
 
+void World::note_readings(const Request& request) {
+  const auto& [ttl_step_ms, date, made_up] = request.readings;
+  if (!date.empty()) {
+    untested_.insert(
+        fmt::format("the {} at line {} depends on the date, and clients stall only until keys expire and "
+                    "waits end; let a key's TTL measure the time, as with SET ... PX",
+                    date, request.line));
+  }
+  if (!made_up.empty()) {
+    doubts_.insert(
+        fmt::format("the {} at line {} was tried with one of the many replies that a server may give; read "
+                    "keys by name, and use redlin.client() for an ID",
+                    made_up, request.line));
+  }
+}
+
 std::optional<Objection> World::observe(Observer observer, model::Server& server, model::Choices& choices,
                                         const Listener& listener, std::span<const Ending> endings) {
   constexpr auto observer_client = static_cast<std::uint32_t>(tasks_max);
@@ -35,6 +51,10 @@ std::optional<Objection> World::observe(Observer observer, model::Server& server
       server.advance_to(server.now_ns() + (request.sleep_ms * ns_per_ms));
       return Reply();
     }
+    note_readings(request);
+    if (observer != Observer::setup)
+      observed_ttl_step_ms_ =
+          std::min(observed_ttl_step_ms_, request.readings.ttl_step_ms.value_or(INT64_MAX));
     auto reply = server.execute(observer_client, request.command, choices);
     if (!reply)
       throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
@@ -156,7 +176,9 @@ void World::add_task_edges(const State& state, std::uint32_t task, std::vector<E
   const bool waits = state.sleep_left_ms(task) != 0 ||
                      (tasks_[task].shares_connection && is_blocked(state, tasks_[task].client));
   if (!waits) effects = servers_.after_command(state.server(), tasks_[task].client, node);
+  note_readings(node.request);
   for (const Effect& effect : effects) {
+    a_client_wrote_ |= effect.changes_keys;
     State& next = edges.emplace_back(Edge{{.task = task, .effect = &effect}, state}).state;
     next.sleep_left_ms(task) = State::blocked;
     apply(next, effect);
@@ -193,13 +215,16 @@ void World::add_crash_edges(const State& state, std::uint32_t task, std::span<co
 }
 
 // No time passes while a task queues, so the waits that its EXEC calls for come before its MULTI.
-void World::add_telling_waits(const Edge& edge, std::set<std::int64_t>& waits_ms) {
+void World::add_telling_waits(const State& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
+                              std::int64_t& ttl_step_ms) {
   if (edge.move.kind != Move::Kind::send) return;
+  const Request& request = behaviours_[state.node(edge.move.task)].request;
+  ttl_step_ms = std::min(ttl_step_ms, request.readings.ttl_step_ms.value_or(INT64_MAX));
   waits_ms.insert(edge.move.effect->telling_waits_ms.begin(), edge.move.effect->telling_waits_ms.end());
   if (edge.state.queueing_task() == State::nobody) return;
   std::vector<Edge> further;
   add_task_edges(edge.state, edge.move.task, further);
-  for (const Edge& each : further) add_telling_waits(each, waits_ms);
+  for (const Edge& each : further) add_telling_waits(edge.state, each, waits_ms, ttl_step_ms);
 }
 
 void World::add_wait_edges(const State& state, std::vector<Edge>& edges) {
@@ -215,10 +240,26 @@ void World::add_wait_edges(const State& state, std::vector<Edge>& edges) {
   if (next_event_ms == INT64_MAX) return;
 
   std::set<std::int64_t> waits_ms{next_event_ms};
-  for (const Edge& edge : edges) add_telling_waits(edge, waits_ms);
+  auto ttl_step_ms = observed_ttl_step_ms_;
+  for (const Edge& edge : edges) add_telling_waits(state, edge, waits_ms, ttl_step_ms);
+  const auto stall_left_ms =
+      bounds_.horizon_ms.value_or(INT64_MAX) - ((server.now_ns() - start_ns_) / ns_per_ms);
+  const auto wait_ms_max = awaited ? next_event_ms : std::min(next_event_ms, stall_left_ms);
+  // Code that reads a time to live may do something else for each value, so the clock stops at each.
+  if (ttl_step_ms != INT64_MAX && wait_ms_max > 0) {
+    constexpr std::int64_t ttl_values_max = 120;
+    waits_ms.insert(std::clamp<std::int64_t>(next_event_ms - 1, 1, wait_ms_max));
+    if (wait_ms_max / ttl_step_ms <= ttl_values_max) {
+      waits_ms.insert(ttl_step_ms);
+    } else {
+      doubts_.insert(
+          fmt::format("TTL or PTTL may give more than {} values, and only the first and the last were tried; "
+                      "shorten the key's life, or set --stall",
+                      ttl_values_max));
+    }
+  }
   for (const auto wait_ms : waits_ms) {
-    const auto elapsed_ms = ((server.now_ns() - start_ns_) / ns_per_ms) + wait_ms;
-    if (wait_ms > next_event_ms || (!awaited && elapsed_ms > bounds_.horizon_ms.value_or(INT64_MAX))) return;
+    if (wait_ms > wait_ms_max) return;
     time_has_passed_ = true;
     const Effect& effect = servers_.after_wait(state.server(), wait_ms);
     State& next =
@@ -233,6 +274,18 @@ void World::add_wait_edges(const State& state, std::vector<Edge>& edges) {
     }
     deliver(next, effect);
   }
+}
+
+std::set<std::string> World::untested(bool is_complete) const {
+  auto all = untested_;
+  // One client that reads what setup wrote is a plain test of that read.
+  const bool has_nothing_to_race = tasks_.size() == 1 && interpreter_.has(Observer::setup);
+  if (is_complete && !a_client_wrote_ && !has_nothing_to_race) {
+    all.insert(
+        "no client ever changes a key, so no race was tested; check the conditions before each write, and "
+        "note that a null reply is `false`, not `nil`");
+  }
+  return all;
 }
 
 std::set<std::string> World::doubts() const {

@@ -106,6 +106,11 @@ class World {
 
   // Why the graph, as far as it has been seen, is not the whole story.
   [[nodiscard]] std::set<std::string> doubts() const;
+  // The doubts that playing the scenario on a real server would not remove. `is_complete` says that the whole
+  // graph has been seen.
+  [[nodiscard]] std::set<std::string> untested(bool is_complete) const;
+  // Once the invariant or the check has read a time to live, every state has more waits than it had before.
+  [[nodiscard]] std::int64_t observed_ttl_step_ms() const { return observed_ttl_step_ms_; }
   [[nodiscard]] bool met_endless_task() const { return met_endless_task_; }
   [[nodiscard]] bool time_has_passed() const { return time_has_passed_; }
 
@@ -113,7 +118,9 @@ class World {
   void add_task_edges(const State& state, std::uint32_t task, std::vector<Edge>& edges);
   void add_crash_edges(const State& state, std::uint32_t task, std::span<const Effect> effects,
                        std::vector<Edge>& edges);
-  void add_telling_waits(const Edge& edge, std::set<std::int64_t>& waits_ms);
+  void note_readings(const Request& request);
+  void add_telling_waits(const State& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
+                         std::int64_t& ttl_step_ms);
   void add_wait_edges(const State& state, std::vector<Edge>& edges);
   [[nodiscard]] bool only_queues(const State& state, std::uint32_t task, const Effect& effect) const;
   [[nodiscard]] bool is_blocked(const State& state, std::uint32_t client) const;
@@ -142,6 +149,9 @@ class World {
   std::int64_t start_ns_ = 0;
   std::vector<bool> invariant_holds_;  // By server.
   std::set<std::string> doubts_;
+  std::set<std::string> untested_;
+  std::int64_t observed_ttl_step_ms_ = INT64_MAX;
+  bool a_client_wrote_ = false;
   bool met_endless_task_ = false;
   bool time_has_passed_ = false;
 };
