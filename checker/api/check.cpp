@@ -49,9 +49,6 @@ Verdict judge_part(const Subject& subject, const Outline& part, const Options& o
   const auto problem = subject.problem(queued);
   auto verdict = part.cell_count == 1 ? search_one_object(*problem, allowance.rest(), {alike})
                                       : search(*problem, allowance.rest());
-  const auto* suspected = quick ? std::get_if<Violation>(&*quick) : nullptr;
-  if (suspected != nullptr && std::holds_alternative<Undecided>(verdict))
-    return Violation{suspected->culprit, {}};
   // The order of one cell alone may start in the middle of the history, where the model cannot replay it.
   auto* violation = std::get_if<Violation>(&verdict);
   if (violation != nullptr && violation->on_one_cell && !holds(subject, part, verdict))

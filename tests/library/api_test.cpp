@@ -211,6 +211,23 @@ TEST(Api, EndsUndecidedWhenABudgetRunsOut) {
   }
 }
 
+// Blames the last operation, with no order of those that returned before it.
+struct AccusingShuffle : Shuffle {
+  static Verdict shortcut(std::span<const Call<Input, Output>> calls, std::span<const Span> /*spans*/,
+                          const Options& /*options*/) {
+    return Violation{static_cast<OperationId>(calls.size() - 1)};
+  }
+};
+
+TEST(Api, AShortcutsViolationThatDoesNotReplayDecidesNothing) {
+  History<AccusingShuffle> valid;
+  for (int i = 0; i < 200; ++i) valid.push_back({0, {'a', i}, 2 * i, 0, 2 * i + 1});
+  EXPECT_TRUE(check(AccusingShuffle{}, valid).linearizable());
+  const std::atomic<bool> cancelled = true;
+  const Result result = check(AccusingShuffle{}, valid, {.cancel = &cancelled});
+  EXPECT_TRUE(std::holds_alternative<Undecided>(result.verdict));
+}
+
 TEST(Api, AHardPartDoesNotHideAViolationInAnother) {
   auto history = too_many_orders();
   history.push_back({50, {'b', 0}, 4, 1, 5});

@@ -24,8 +24,9 @@
 //   std::string describe_input(const Input&), describe_output(const Output&), describe_state(const State&)
 //   Verdict shortcut(std::span<const Call<Input, Output>>, std::span<const Span>, const Options&)
 //                                   A faster judge of the operations on one key, which come in call order.
-//                                   Its violations are believed. Its orders are replayed through step, and if
-//                                   one fails, or it is undecided, the usual search runs.
+//                                   The order in its verdict is replayed through step. If that fails, or it
+//                                   is undecided, the usual search alone decides. A violation needs an order
+//                                   of all that returned before its culprit, and is then believed.
 #pragma once
 
 #include <concepts>
