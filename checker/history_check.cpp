@@ -33,7 +33,8 @@ Judgement check_history(const History& history, const CheckOptions& options) {
     scripts.learn(history.operations[index].command.args());
   }
   const auto folded = fold(history, dialect);
-  const Evidence evidence{history, folded, dialect, scripts, give_up_at, options.search.memory_bytes};
+  const Evidence evidence{
+      history, folded, dialect, scripts, give_up_at, options.search.memory_bytes, options.search.steps};
   {
     const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
     auto judgement = judge(evidence, hopeful, options.search);

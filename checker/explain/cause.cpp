@@ -1,26 +1,13 @@
 #include "checker/explain/cause.h"
 
+#include "checker/explain/recheck.h"
+
 namespace redlin::explaining {
 namespace {
 
 constexpr int wrong_writes_max = 5;
 
-void forget_reply(Operation& operation) {
-  // An EXEC that aborted must still do nothing.
-  if (is_word(operation.command[0], "EXEC") && operation.reply && !operation.reply->is<Array>()) {
-    operation.command = {"DISCARD"};
-    operation.reply = Status{"OK"};
-  } else {
-    operation.reply.reset();
-  }
-}
-
 }  // namespace
-
-Judgement check_briefly(const History& history, CheckOptions options) {
-  options.search.time = std::min<std::chrono::nanoseconds>(options.search.time, std::chrono::seconds(1));
-  return check_history(history, options);
-}
 
 std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex culprit,
                                       const CheckOptions& options) {
@@ -48,12 +35,12 @@ std::optional<Cause> find_wrong_write(const Outline& outline, OperationIndex cul
   History pardoned = unwitnessed;
   for (const OperationIndex index : witnesses) forget_reply(unwitnessed.operations[index]);
   for (int found = 0; found < wrong_writes_max; ++found) {
-    Judgement judgement = check_briefly(unwitnessed, options);
+    Judgement judgement = check_within(recheck_steps_max, unwitnessed, options);
     auto* wrong = std::get_if<Failed>(&judgement);
     if (wrong == nullptr || std::ranges::count(writes, wrong->culprit) == 0) break;
     if (is_racing(wrong->culprit)) {
       forget_reply(pardoned.operations[wrong->culprit]);
-      const Judgement without = check_briefly(pardoned, options);
+      const Judgement without = check_within(recheck_steps_max, pardoned, options);
       const auto* still = std::get_if<Failed>(&without);
       if (still != nullptr ? still->culprit != culprit : std::holds_alternative<Passed>(without))
         return Cause{std::move(unwitnessed), std::move(*wrong)};

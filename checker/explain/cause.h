@@ -7,9 +7,6 @@
 
 namespace redlin::explaining {
 
-// Judges a changed copy of a short history, in a second at most.
-Judgement check_briefly(const History& history, CheckOptions options);
-
 struct Cause {
   History history;  // With some replies forgotten, which cannot invent a violation.
   Failed failed;

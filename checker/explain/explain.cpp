@@ -5,6 +5,7 @@
 #include "checker/explain/cause.h"
 #include "checker/explain/evidence.h"
 #include "checker/explain/forms.h"
+#include "checker/explain/recheck.h"
 #include "checker/explain/theories/theories.h"
 
 namespace redlin::explaining {
@@ -55,8 +56,28 @@ Theory blame_untraced_reply(const Inquiry& inquiry) {
                  writes};
 }
 
-Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
-  if (depth == Depth::full && finding.needs_observers) {
+// A key of the wrong command that nothing had written, in a file that redlin did not record on fresh keys.
+std::optional<KeyName> key_that_may_be_older(const Inquiry& inquiry) {
+  const History& history = inquiry.outline.history();
+  const bool on_fresh_keys = history.operations[inquiry.culprit.index].line == 0 ||
+                             (history.header.seed && !history.header.key_prefix.empty());
+  if (on_fresh_keys || inquiry.wrong() == nullptr || inquiry.failed.on_one_key) return std::nullopt;
+  for (const KeyName& key : inquiry.wrong_keys()) {
+    const auto writes = [&](const Call& call) {
+      return call.may_write() && (call.names(key, true) || call.has(CommandSpec::whole_database));
+    };
+    const auto step_writes = [&](const Step& step) {
+      return step.write_to({&key, 1}) || std::ranges::any_of(step.request.calls, writes);
+    };
+    if (std::ranges::none_of(inquiry.steps, step_writes) &&
+        std::ranges::none_of(std::span(inquiry.culprit.calls.data(), inquiry.wrong_call), writes))
+      return key;
+  }
+  return std::nullopt;
+}
+
+Explanation conclude(Inquiry& inquiry, Finding finding) {
+  if (finding.needs_observers) {
     std::ranges::copy(find_observers(inquiry, finding), std::back_inserter(finding.evidence));
   }
   Explanation explanation{.kind = std::string(finding.kind),
@@ -67,6 +88,10 @@ Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
                           .order = inquiry.failed.order,
                           .not_ruled_out = finding.not_ruled_out};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
+  if (const auto key = key_that_may_be_older(inquiry)) {
+    explanation.sentence += " Nothing in the history had written " + inquiry.words.key(*key) +
+                            ", so it may not have started on an empty database.";
+  }
   for (const OperationIndex index : finding.commands) {
     explanation.commands.push_back(identity_name(inquiry.outline[index].command));
   }
@@ -74,8 +99,7 @@ Explanation conclude(Inquiry& inquiry, Finding finding, Depth depth) {
   return explanation;
 }
 
-Explanation explain_culprit(const Outline& outline, const Failed& failed, const CheckOptions& options,
-                            Depth depth) {
+Explanation explain_culprit(const Outline& outline, const Failed& failed, const CheckOptions& options) {
   constexpr std::size_t recent_writes = 100;
   constexpr std::size_t recent_requests = 300;
   // One key's writes are far cheaper to trace than all that went on, and they are enough for a stale read.
@@ -83,24 +107,23 @@ Explanation explain_culprit(const Outline& outline, const Failed& failed, const 
     if (outline.is_short() || !is_word(outline[failed.culprit].command[0], "GET")) return std::nullopt;
     Inquiry inquiry(outline, failed, options, {.writes = writes});
     const Theory finding = blame_plain_stale_read(inquiry);
-    return finding ? std::optional(conclude(inquiry, *finding, depth)) : std::nullopt;
+    return finding ? std::optional(conclude(inquiry, *finding)) : std::nullopt;
   };
   if (auto explanation = stale_read_within(recent_writes)) return *std::move(explanation);
   Inquiry inquiry(outline, failed, options, {recent_requests, recent_writes});
-  if (const Theory finding = blame_untraced_reply(inquiry)) return conclude(inquiry, *finding, depth);
-  if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding, depth);
+  if (const Theory finding = blame_untraced_reply(inquiry)) return conclude(inquiry, *finding);
+  if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding);
   if (auto explanation = stale_read_within(outline.size())) return *std::move(explanation);
-  return conclude(inquiry, blame_reply(inquiry), depth);
+  return conclude(inquiry, blame_reply(inquiry));
 }
 
-Explanation explain_cause(const History& history, const Failed& failed, const CheckOptions& options,
-                          Depth depth) {
+Explanation explain_cause(const History& history, const Failed& failed, const CheckOptions& options) {
   const Outline outline(history);
   if (const auto cause =
           outline.is_short() ? find_wrong_write(outline, failed.culprit, options) : std::nullopt) {
-    return explain_culprit(Outline(cause->history), cause->failed, options, depth);
+    return explain_culprit(Outline(cause->history), cause->failed, options);
   }
-  return explain_culprit(outline, failed, options, depth);
+  return explain_culprit(outline, failed, options);
 }
 
 }  // namespace
@@ -108,21 +131,21 @@ Explanation explain_cause(const History& history, const Failed& failed, const Ch
 
 namespace redlin {
 
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options, Depth depth) {
+Explanation explain(const History& history, const Failed& failed, const CheckOptions& options) {
   using namespace explaining;
   const auto excused =
       history.operations.size() <= short_history_max ? with_forms_excused(history) : std::nullopt;
   if (excused) {
-    const Judgement judgement = check_briefly(*excused, options);
+    const Judgement judgement = check_within(recheck_steps_max, *excused, options);
     if (const auto* graver = std::get_if<Failed>(&judgement))
-      return explain_cause(*excused, *graver, options, depth);
+      return explain_cause(*excused, *graver, options);
     if (auto form = std::holds_alternative<Passed>(judgement) ? explain_form(history, failed.culprit)
                                                               : std::nullopt) {
       form->order = failed.order;
       return *form;
     }
   }
-  return explain_cause(history, failed, options, depth);
+  return explain_cause(history, failed, options);
 }
 
 }  // namespace redlin

@@ -1,7 +1,6 @@
 // Says what a violation is, from the history alone: its kind, the few operations that show it, and why.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,16 +25,11 @@ struct Explanation {
   std::vector<std::string_view> not_ruled_out;
 };
 
-enum class Depth : std::uint8_t {
-  kind_only,  // The kind and the commands are final; the operations may be too few to show it.
-  full,
-};
-
 // The culprit may be a later reply than `failed` names: the graver one behind a reply that is wrong only in
 // its form, or the wrong write that a read merely saw. Of a large history it looks at a window. Of `options`,
-// it uses the dialect and the cancel flag. Safe to call from several threads at once.
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {},
-                    Depth depth = Depth::full);
+// it uses only the dialect: its budgets are in steps, so one history always gets one explanation. Safe to
+// call from several threads at once.
+Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {});
 
 inline std::string identity_of(const Explanation& explanation) {
   return identity_of(explanation.kind, explanation.commands);

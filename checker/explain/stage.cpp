@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "checker/explain/recheck.h"
 #include "checker/explain/slice.h"
 #include "protocol/text.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 constexpr std::size_t earlier_requests_max = 300;
 constexpr std::size_t later_requests_max = 80;
-constexpr auto rehearsal_time_max = std::chrono::milliseconds(150);
+constexpr std::uint64_t rehearsal_steps_max = 100'000;
 constexpr int searches_given_up_max = 4;
 
 Command command_to_build(const std::string& key, const model::Value& value) {
@@ -40,7 +41,6 @@ Command command_to_build(const std::string& key, const model::Value& value) {
 Stage::Stage(const Outline& outline, const Request& culprit, std::span<const OperationIndex> order,
              const CheckOptions& options)
     : outline_(outline), options_(options), violation_(reach_of(culprit)) {
-  options_.search = {.time = rehearsal_time_max, .cancel = options.search.cancel};
   gather(culprit, order);
   for (std::size_t position = 0; position < cast_.size(); ++position) {
     if (cast_[position].index == culprit.index) culprit_ = position;
@@ -128,7 +128,7 @@ Rehearsal Stage::rehearse(const Cast& cast) {
   Rehearsal rehearsal{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
   if (searches_given_up_ >= searches_given_up_max) return rehearsal;
   const Playbook playbook(outline_, setup_, cast);
-  const Judgement judgement = check_history(playbook.history(), options_);
+  const Judgement judgement = check_within(rehearsal_steps_max, playbook.history(), options_);
   std::span<const OperationIndex> order;
   if (const auto* passed = std::get_if<Passed>(&judgement)) {
     rehearsal.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};

@@ -5,12 +5,14 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include "protocol/work_meter.h"
+
 namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t paths_max = 3000;
 constexpr std::size_t states_passed_max = 16;
-constexpr auto attempt_time_max = std::chrono::seconds(2);
+constexpr std::uint64_t attempt_steps_max = 500'000;
 // Every slot that is read carries this watch, so a slot without it has been touched.
 constexpr model::WatchId probe_watch = 1;
 
@@ -128,6 +130,7 @@ bool Step::uses(std::span<const KeyName> keys) const {
 
 Tracer::Tracer(const History& history, const CheckOptions& options)
     : situation_{.dialect = options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
+                 .settings = &history.header.settings,
                  .epoch_ns = history.header.epoch_ns} {}
 
 Step Tracer::attempt(Request request, const Substitute& substitute) const {
@@ -136,10 +139,10 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
   model::Situation situation = situation_;
   situation.call_ns = step.request.call_ns;
   situation.return_ns = step.request.return_ns;
-  situation.give_up_at = std::chrono::steady_clock::now() + attempt_time_max;
 
   model::Choices choices;
   std::size_t paths = 0;
+  WorkMeter work;
   do {
     Overlay overlay(store_, substitute, choices, step.request.multi || step.request.runs_script());
     Step path;
@@ -149,8 +152,8 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
         situation.observed = call.reply;
         const bool uses_keys =
             call.spec != nullptr && (call.reaches_far() || call.spec->family >= Family::script);
-        if (uses_keys)
-          reply = apply({.database = call.database, .command = call.command}, overlay, choices, situation);
+        const model::Action action{.database = call.database, .command = call.command};
+        if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, situation); });
         if (!uses_keys && call.reply != nullptr) reply = *call.reply;
       } catch (const model::Unjudgeable&) {
         path.fits = false;
@@ -163,8 +166,7 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
     step.effects = std::move(path.effects);
     step.replies = std::move(path.replies);
     step.fits = path.fits;
-  } while (!step.fits && ++paths < paths_max && choices.next() &&
-           std::chrono::steady_clock::now() < situation.give_up_at);
+  } while (!step.fits && ++paths < paths_max && choices.next() && work.steps() < attempt_steps_max);
 
   for (Effect& effect : step.effects)
     effect.touched = effect.touched && !merely_expired(effect, step.request);

@@ -96,9 +96,10 @@ void RedisProblem::step_of_client(checker::OperationId id, checker::Cells& state
   std::size_t paths = 0;
   for (bool more = true; more; more = choices.next()) {
     if (paths > 0 && std::chrono::steady_clock::now() > evidence_.give_up_at) checker::give_up_out_of_time();
+    if (work_.steps() > evidence_.steps) checker::give_up_out_of_steps();
     if (++paths > paths_max) return note_gap(id, "it can go too many ways to try them all");
     try {
-      follow_path(id, state, choices);
+      work_.measure(1, [&] { follow_path(id, state, choices); });
     } catch (const model::Unjudgeable& unjudgeable) {
       // The server may never have been in this state, so another order can still pass.
       note_gap(id, unjudgeable.reason);

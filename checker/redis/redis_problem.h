@@ -12,6 +12,7 @@
 #include "checker/redis/plan.h"
 #include "checker/redis/shares.h"
 #include "model/step.h"
+#include "protocol/work_meter.h"
 
 namespace redlin {
 
@@ -22,6 +23,7 @@ struct Evidence {
   model::ScriptIndex& scripts;
   std::chrono::steady_clock::time_point give_up_at;
   std::uint64_t memory_bytes = checker::Options().memory_bytes;
+  std::uint64_t steps = checker::Options().steps;
 };
 
 class RedisProblem final : public checker::Problem {
@@ -72,6 +74,7 @@ class RedisProblem final : public checker::Problem {
   CellStore store_{plan_, cells_, slots_, holes_, evidence_.scripts};
   model::Situation situation_;
   model::Action buffer_;
+  WorkMeter work_;
   std::uint32_t prefetched_ = 0;  // An index into the folded steps.
   std::optional<std::string> gap_;
   boost::unordered_flat_map<checker::OperationId, std::vector<Share>> shares_;  // Of recent operations.

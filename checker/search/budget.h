@@ -1,4 +1,4 @@
-// Ends a search, by throwing GiveUp, when it has spent its time or memory or was cancelled.
+// Ends a search, by throwing GiveUp, when it has spent its time, memory or steps, or was cancelled.
 #pragma once
 
 #include <chrono>
@@ -10,6 +10,7 @@ namespace redlin::checker {
 
 [[noreturn]] inline void give_up_out_of_memory() { throw GiveUp{"the search ran out of memory"}; }
 [[noreturn]] inline void give_up_out_of_time() { throw GiveUp{"the search ran out of time"}; }
+[[noreturn]] inline void give_up_out_of_steps() { throw GiveUp{"the search ran out of steps"}; }
 
 class Budget {
  public:
@@ -26,6 +27,7 @@ class Budget {
       throw GiveUp{"the search was cancelled"};
     }
     if (bytes > options_.memory_bytes) give_up_out_of_memory();
+    if (ticks_ > options_.steps) give_up_out_of_steps();
     if (std::chrono::steady_clock::now() - start_ > options_.time) give_up_out_of_time();
   }
 
@@ -34,7 +36,7 @@ class Budget {
 
   const Options& options_;
   std::chrono::steady_clock::time_point start_;
-  std::uint32_t ticks_ = 0;
+  std::uint64_t ticks_ = 0;
 };
 
 // Growing a vector holds its old and its new buffer at once.

@@ -21,14 +21,14 @@ int check_command(const Arguments& arguments) {
   if (options.model != "redis" && !arguments.dialect.empty())
     throw std::invalid_argument("--dialect is for Redis histories only");
   if (!arguments.time.empty()) options.check.search.time = parse_duration("--time", arguments.time);
-  const AllowList allow = allow_list(arguments);
+  options.allow = allow_list(arguments);
   const Shard shard = parse_shard(arguments.shard);
   const InputList inputs = list_inputs(arguments.paths, history_extensions(options.model), shard);
   CheckedFiles checked = check_files(inputs.files, options);
   checked.report.left_out = inputs.skipped;
   checked.report.shards = shard.names();
   // Unlike a return, this does not free the histories.
-  std::exit(conclude(checked.report, allow, arguments));
+  std::exit(conclude(checked.report, options.allow, arguments));
 }
 
 }  // namespace redlin::cli

@@ -51,6 +51,9 @@ int explore_command(const Arguments& arguments) {
     const auto stall_ms = waits_ms(*exploration.failure);
     if (arguments.stall.empty() && stall_ms > scenario::failure_horizon_ms)
       replay += fmt::format(" --stall {}ms", stall_ms);
+    if (const Anomaly& found = report.anomalies.front(); allow.allows(found.kind, found.commands))
+      report.count_undecided(
+          "the exploration ended at an allowed anomaly, so other interleavings may fail otherwise");
   }
   report.interrupted = interrupted();
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();

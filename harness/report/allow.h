@@ -36,8 +36,6 @@ class AllowList {
   // Safe to call from several threads at once.
   [[nodiscard]] bool allows(std::string_view kind, std::span<const std::string> commands) const;
 
-  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
-
   // Marks the report's allowed anomalies, and lists there the entries that matched none. So a run should
   // add() an allowed anomaly too, though it need not shrink or save it, nor stop.
   void apply(Report& report) const;

@@ -10,6 +10,7 @@
 
 #include "checker/jepsen/check.h"
 #include "harness/play/scheduler.h"
+#include "harness/triage/past_allowed.h"
 #include "histories/format/time_units.h"
 #include "histories/history_file.h"
 #include "histories/input_file.h"
@@ -24,6 +25,7 @@ struct FileResult {
   Input input;
   std::string server;
   std::optional<Anomaly> anomaly;
+  std::vector<Anomaly> allowed;  // Those that came before it.
   std::optional<Drawing> drawing;
 };
 
@@ -54,6 +56,33 @@ Judgement check_in_each_possible_unit(const std::string& path, History& history,
                   unit->name, unit->word));
 }
 
+void report_violations(FileResult& result, const History& history, const Failed& failed,
+                       const FileCheckOptions& options) {
+  Input& input = result.input;
+  const Violations found = explain_past_allowed(history, failed, options.allow, options.check);
+  const Explanation& shown = found.unlisted ? *found.unlisted : found.allowed.front();
+  input.outcome = Outcome::anomaly;
+  input.message = shown.kind + " at line " + std::to_string(history.operations[shown.culprit].line);
+  if (!found.unlisted && !found.undecided_because.empty()) {
+    input.outcome = Outcome::undecided;
+    input.message = found.undecided_because;
+  }
+  for (const Explanation& each : found.allowed)
+    result.allowed.push_back(make_anomaly(history, each, options.check));
+  // Kept first, so that it is shown even if the disk is full.
+  result.anomaly = found.unlisted ? make_anomaly(history, shown, options.check) : recorded_breakdown(history);
+  const std::string path =
+      input.path != "-"
+          ? input.path
+          : write_new_file(options.out_folder + '/' + shown.kind + ".jsonl", format_history(history));
+  const auto link = [&](Anomaly& anomaly) {
+    anomaly.history = path;
+    anomaly.replay = options.replay_command.of(path);
+  };
+  std::ranges::for_each(result.allowed, link);
+  if (result.anomaly) link(*result.anomaly);
+}
+
 void check_redis_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
   history = {};
@@ -67,16 +96,7 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
     input.outcome = Outcome::undecided;
     input.message = unjudged->reason;
   } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
-    const Explanation explanation = explain(history, *failed, options.check);
-    Anomaly anomaly = make_anomaly(history, explanation, options.check);
-    input.outcome = Outcome::anomaly;
-    input.message = anomaly.kind + " at line " + std::to_string(history.operations[explanation.culprit].line);
-    // Kept first, so that it is shown even if the disk is full.
-    Anomaly& kept = result.anomaly.emplace(std::move(anomaly));
-    kept.history = input.path != "-" ? input.path
-                                     : write_new_file(options.out_folder + '/' + kept.kind + ".jsonl",
-                                                      format_history(history));
-    kept.replay = options.replay_command.of(kept.history);
+    report_violations(result, history, *failed, options);
   } else if (std::optional<Anomaly> breakdown = recorded_breakdown(history)) {
     breakdown->history = input.path;
     breakdown->replay = options.replay_command.of(input.path);
@@ -158,6 +178,7 @@ Report gather(std::vector<FileResult>& results, const FileCheckOptions& options)
   for (FileResult& result : results) {
     report.operations += result.input.operations;
     report.inputs.push_back(std::move(result.input));
+    for (Anomaly& anomaly : result.allowed) report.add(std::move(anomaly));
     if (result.anomaly) report.add(std::move(*result.anomaly));
     if (result.drawing) report.drawings.push_back(std::move(*result.drawing));
   }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/report/allow.h"
 #include "harness/report/report.h"
 #include "harness/shell.h"
 
@@ -17,6 +18,7 @@ struct FileCheckOptions {
   bool draw = false;            // Put the first passing histories into the report too.
   std::string out_folder;       // For what a failure leaves that is not a file yet.
   ReplayCommand replay_command;
+  AllowList allow;  // A history is judged beyond what this accepts.
 };
 
 struct CheckedFiles {

@@ -7,10 +7,10 @@
 #include "harness/interrupt.h"
 #include "harness/play/scheduler.h"
 #include "harness/progress.h"
-#include "harness/run/judge.h"
-#include "harness/run/saving.h"
 #include "harness/run/sendable.h"
 #include "harness/run/tally.h"
+#include "harness/triage/judge.h"
+#include "harness/triage/saving.h"
 #include "histories/history_file.h"
 #include "protocol/text.h"
 
@@ -108,16 +108,16 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
       continue;
     }
     tally += Tally::of(trial.recording.history);
-    Ruling ruling = judge(trial, options_.check);
+    Ruling ruling = judge(trial, options_.check, options_.allow);
     ++reproduction.runs;
     if (!ruling.undecided_because.empty()) undecided_because = std::move(ruling.undecided_because);
     if (!ruling.finding) continue;
     ++reproduction.failures;
     target_gone_ = !target_.recover();
     const bool broke_server = ruling.finding->broke_server();
-    // The kind that the file was saved for is the one to show, if it came back.
+    // Of those that are not allowed, the kind that the file was saved for is the one to show.
     const auto rank = [&](const Finding& each) {
-      return std::pair(each.kind != header.anomaly, severity_rank(each.kind));
+      return std::tuple(each.allowed, each.kind != header.anomaly, severity_rank(each.kind));
     };
     if (!worst || rank(*ruling.finding) < rank(*worst)) worst = std::move(ruling.finding);
     if (broke_server && !target_.info().has_process) break;
@@ -129,7 +129,8 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
     input.outcome = Outcome::anomaly;
     input.message = worst->kind;
     keep(*worst, reproduction);
-  } else if (!undecided_because.empty()) {
+  }
+  if (!undecided_because.empty() && (!worst || worst->allowed)) {
     input.outcome = Outcome::undecided;
     input.message = undecided_because;
   }
@@ -140,7 +141,7 @@ void Replayer::keep(Finding& finding, const Reproduction& reproduction) {
     ++known->occurrences;
     return;
   }
-  if (!options_.allow.allows(finding.kind, finding.commands))
+  if (!finding.allowed)
     try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
   Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
   anomaly.reproduction = reproduction;

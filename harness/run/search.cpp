@@ -15,9 +15,9 @@
 #include "harness/play/scheduler.h"
 #include "harness/progress.h"
 #include "harness/report/wording.h"
-#include "harness/run/casebook.h"
 #include "harness/run/floor.h"
 #include "harness/run/tally.h"
+#include "harness/triage/triage.h"
 
 namespace redlin {
 namespace {
@@ -33,7 +33,8 @@ class Search {
       : target_(target),
         source_(source),
         options_(options),
-        casebook_(target, source, options),
+        triage_(target, {options.seed, options.keep_going, options.shrink_budget, options.allow,
+                         options.check, options.out_folder, options.replay_command, source.broke_server}),
         free_shrinking_ns_(std::chrono::nanoseconds(options.shrink_budget + options.time / 4).count()) {}
 
   Report run();
@@ -57,7 +58,7 @@ class Search {
   Target& target_;
   const RoundSource& source_;
   const SearchOptions& options_;
-  Casebook casebook_;
+  Triage triage_;
   Floor floor_;
 
   const std::int64_t start_ns_ = monotonic_ns();
@@ -102,9 +103,11 @@ Report Search::run() {
   for (std::thread& lane : lanes) lane.join();
   for (std::thread& sleeper : sleepers_) sleeper.join();
   guarded(&Search::investigate);
-  if (error_ && casebook_.anomaly_count() == 0) std::rethrow_exception(error_);
-
-  Report report = casebook_.close();
+  Report report = triage_.take_report();
+  options_.allow.apply(report);
+  if (error_ && std::ranges::all_of(report.anomalies,
+                                    [](const Anomaly& each) { return each.allowed_because.has_value(); }))
+    std::rethrow_exception(error_);
   try {
     if (error_) std::rethrow_exception(error_);
   } catch (const std::exception& error) {
@@ -112,7 +115,6 @@ Report Search::run() {
   }
   introduce(target_.info(), options_.check, report);
   tally_.add_to(report);
-  options_.allow.apply(report);
   const std::string too_little = tally_.why_too_little();
   if (report.outcome() == Outcome::pass && !too_little.empty()) report.count_undecided(too_little);
   report.seed = options_.seed;
@@ -132,7 +134,7 @@ void Search::watch_lanes() {
         fmt::format("seed {}: {} s, {} operations ({} a second), {} found{}", options_.seed,
                     elapsed_ms / 1000, with_commas(tally_.operations),
                     with_commas(tally_.operations * 1000 / std::max<std::int64_t>(elapsed_ms, 1)),
-                    casebook_.anomaly_count(), investigating_ ? ", shrinking" : "");
+                    triage_.anomaly_count(), investigating_ ? ", shrinking" : "");
     lock.unlock();
     progress.show(line);
     lock.lock();
@@ -215,7 +217,7 @@ void Search::play_batch(bool due_only) {
     batch_due_ns_ = never_ns;
   }
   for (const PlannedRound& round : rounds) {
-    if (casebook_.has_urgent_case()) investigate();
+    if (triage_.has_urgent()) investigate();
     if (should_stop()) return;
     judge_and_count(round.play());
   }
@@ -228,10 +230,10 @@ void Search::play_with_others(const PlannedRound& round) {
     if (should_stop()) return;
     judge_and_count(round.play());
   }
-  if (casebook_.has_urgent_case()) {
+  if (triage_.has_urgent()) {
     const std::unique_lock alone(floor_);
     investigate();
-  } else if (casebook_.has_open_cases()) {
+  } else if (triage_.has_pending()) {
     const std::scoped_lock lock(mutex_);
     make_batch_due_by(monotonic_ns() + case_age_ns_max);
   }
@@ -245,14 +247,16 @@ void Search::judge_and_count(Trial trial) {
     tally.counts[Tally::rounds_set_aside] = 1;
     tally.a_reason_to_set_aside = trial.recording.void_because;
   }
-  Ruling ruling = judge(trial, options_.check);
+  Ruling ruling = judge(trial, options_.check, options_.allow);
   played_any_ = true;
   if (ruling.finding) {
-    casebook_.file(std::move(*ruling.finding));
+    if (const auto& program = ruling.finding->history().program; program && source_.met_anomaly)
+      source_.met_anomaly(*program, ruling.finding->commands);
+    triage_.add(std::move(*ruling.finding));
   } else if (interrupted()) {
     return;
   } else if (!ruling.undecided_because.empty()) {
-    return casebook_.file_undecided(trial.recording.history, ruling.undecided_because);
+    return triage_.add_undecided(trial.recording.history, ruling.undecided_because);
   }
   const std::scoped_lock lock(mutex_);
   tally_ += tally;
@@ -262,7 +266,7 @@ void Search::judge_and_count(Trial trial) {
 void Search::investigate() {
   const std::int64_t before_ns = monotonic_ns();
   investigating_ = true;
-  if (!casebook_.investigate()) stop_ = true;
+  if (!triage_.investigate()) stop_ = true;
   investigating_ = false;
   const std::int64_t granted_ns = std::min(monotonic_ns() - before_ns, free_shrinking_ns_);
   free_shrinking_ns_ -= granted_ns;

@@ -13,6 +13,7 @@
 #include "harness/run/inputs.h"
 #include "harness/shell.h"
 #include "harness/target/target.h"
+#include "harness/triage/judge.h"
 
 namespace redlin {
 
@@ -27,13 +28,6 @@ struct SearchOptions {
   std::chrono::milliseconds shrink_budget{10'000};
   std::string out_folder;
   ReplayCommand replay_command;
-};
-
-// One round, played.
-struct Trial {
-  Recording recording;
-  // What the round's own code found wrong, such as a failed assertion. It counts if the history passes.
-  std::optional<Anomaly> objection;
 };
 
 // A round that is ready to be played.

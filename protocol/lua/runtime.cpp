@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "protocol/lua/tokens.h"
+#include "protocol/work_meter.h"
 
 namespace redlin::lua {
 namespace {
@@ -85,6 +86,7 @@ std::optional<Failure> Runtime::enter(const Run& run, Entry entry, void* context
   lua_pushvalue(lua_, entry_slot);
   const int status = lua_pcall(lua_, 0, 0, failure_handler_slot);
 
+  lua_instructions_of_thread += instructions_;
   memory_bytes_max_ = SIZE_MAX;
   if (status != 0) lua_settop(lua_, entry_slot);
   if (memory_bytes_ > memory_bytes_before + garbage_bytes_max) lua_gc(lua_, LUA_GCCOLLECT, 0);

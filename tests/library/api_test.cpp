@@ -204,6 +204,7 @@ TEST(Api, EndsUndecidedWhenABudgetRunsOut) {
   for (const auto algorithm : {Algorithm::fast, Algorithm::plain}) {
     for (const auto& options : {Options{.algorithm = algorithm, .time = std::chrono::milliseconds(10)},
                                 Options{.algorithm = algorithm, .memory_bytes = 100'000},
+                                Options{.algorithm = algorithm, .steps = 1000},
                                 Options{.algorithm = algorithm, .cancel = &cancelled}}) {
       EXPECT_THAT(too_many_orders(),
                   AllOf(Not(IsLinearizable(Shuffle{}, options)), Not(HasViolation(Shuffle{}, options))));

@@ -416,6 +416,48 @@ TEST(Explain, BuildsNothingOnAnOrderThatLacksWrites) {
   EXPECT_THAT(explanation.operations, ElementsAre(0, 1));
 }
 
+TEST(Explain, GivesOneExplanationWhateverTimeIsLeft) {
+  const std::atomic<bool> cancelled = true;
+  const CheckOptions out_of_time{.search = {.time = {}, .cancel = &cancelled}};
+  const auto parts_of = [](const Explanation& each) {
+    return std::tuple(identity_of(each), each.sentence, each.culprit, each.operations, each.order);
+  };
+  for (const std::string folder : {"anomalies", "kvrocks"}) {
+    for (const std::string& name : bad_histories(folder)) {
+      const History history = recorded(fmt::format("{}/{}", folder, name));
+      const auto failed = std::get<Failed>(check_history(history));
+      EXPECT_EQ(parts_of(explain(history, failed, out_of_time)), parts_of(explain(history, failed))) << name;
+    }
+  }
+}
+
+TEST(Explain, CountsTheInstructionsOfScriptsAsSteps) {
+  const auto is_decided = [](std::string_view loops) {
+    const Exchange script{
+        0, {"EVAL", "for _ = 1, tonumber(ARGV[1]) do end return 1", "0", loops}, Integer{1}};
+    const History history = one_after_another({script, script, script});
+    return !std::holds_alternative<Unjudged>(check_history(history, {.search = {.steps = 100}}));
+  };
+  EXPECT_TRUE(is_decided("10"));
+  EXPECT_FALSE(is_decided("100000"));
+}
+
+TEST(Explain, SaysThatAFileMayNotHaveStartedOnAnEmptyDatabase) {
+  const auto sentence_of = [](const std::vector<Exchange>& exchanges, const Header& header = {}) {
+    History history = one_after_another(exchanges);
+    history.header = header;
+    for (Operation& operation : history.operations) operation.line = 2;
+    return explanation_of(history).sentence;
+  };
+  const Exchange read{1, {"GET", "a"}, Bulk{"old"}};
+  const auto hint = HasSubstr("had written a, so it may not have started on an empty database.");
+  EXPECT_THAT(sentence_of({{0, {"SET", "b", "1"}, Status{"OK"}}, read}), hint);
+  EXPECT_THAT(sentence_of({{0, {"INCR", "a"}, Integer{8}}}), hint);
+  EXPECT_THAT(sentence_of({{0, {"SET", "a", "1"}, Status{"OK"}}, read}), testing::Not(hint));
+  EXPECT_THAT(sentence_of({{0, {"FLUSHALL"}, Status{"OK"}}, read}), testing::Not(hint));
+  EXPECT_THAT(sentence_of({read}, {.key_prefix = "redlin:", .seed = 1}), testing::Not(hint));
+}
+
 TEST(Explain, NamesEachRegressionAsItWasRecorded) {
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(REDLIN_SOURCE_DIR "/histories/regressions")) {

@@ -5,9 +5,8 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/run/disguise.h"
 #include "harness/run/generated.h"
-#include "harness/run/inquest.h"
+#include "harness/triage/reproducer.h"
 #include "histories/history_file.h"
 #include "histories/programs.h"
 #include "protocol/text.h"
@@ -67,37 +66,6 @@ TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(out.path())), std::ssize(listed));
 }
 
-Disguise disguise_of(std::string kind, const Command& write, std::uint32_t fruitless_runs = 0) {
-  Finding finding{.kind = std::move(kind), .fruitless_runs = fruitless_runs};
-  finding.trial.recording.history.clients = {"1"};
-  finding.trial.recording.history.operations = {{.command = write}, {.command = {"GET", "k"}}};
-  return Disguise(finding);
-}
-
-TEST(Disguise, TakesAGuessForAKnownFaultOnlyIfItsUnusualCommandIsThere) {
-  using Names = std::vector<std::string>;
-  const Command sort{"SORT", "l", "STORE", "k"};
-  const Command set{"SET", "k", "1"};
-  EXPECT_TRUE(disguise_of("stale-read", sort).may_be("wrong-reply", Names{"SORT"}));
-  EXPECT_TRUE(disguise_of("torn-exec", {"ZADD", "k", "XX", "1", "a"}).may_be("wrong-reply", Names{"ZADD"}));
-  EXPECT_TRUE(disguise_of("stale-read", sort).may_be_any("wrong-reply"));
-  EXPECT_FALSE(disguise_of("torn-exec", {"ZADD", "k", "1", "a"}).may_be("wrong-reply", Names{"ZADD"}));
-  EXPECT_FALSE(disguise_of("stale-read", set).may_be("unexpected-error", Names{"SET"}));
-  EXPECT_FALSE(disguise_of("stale-read", set).may_be_any("wrong-reply"));
-  EXPECT_FALSE(disguise_of("stale-read", {"SORT"}).may_be_any("wrong-reply"));
-  EXPECT_FALSE(disguise_of("stale-read", sort).may_be_any("wrong-error-code"));
-  EXPECT_FALSE(disguise_of("watch-misses-write", sort).may_be("wrong-reply", Names{"SORT"}));
-}
-
-TEST(Disguise, TakesAnAbortForAnotherRoundsOnlyIfItNeverComesBack) {
-  const std::vector<std::string> script{"EVAL"};
-  const Command set{"SET", "k", "1"};
-  EXPECT_TRUE(disguise_of("watch-outlives-transaction", set, 10).may_be("watch-aborts-on-read", script));
-  EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be("watch-aborts-on-read", script));
-  EXPECT_FALSE(disguise_of("watch-outlives-transaction", set).may_be_any("watch-aborts-on-read"));
-  EXPECT_FALSE(disguise_of("torn-exec", set, 10).may_stem_from_other_round());
-}
-
 // A refused MSETNX sets its first key, as far as a GET of that key can tell.
 void paint_failed_write(Recording& recording) {
   auto& operations = recording.history.operations;
@@ -110,46 +78,79 @@ void paint_failed_write(Recording& recording) {
   }
 }
 
-TEST(Disguise, IsAllowedWhileItIsRareAndFailsTheRunOnceItKeepsComing) {
-  Program program{.clients = {{{.commands = {{"SET", "key:b", "1"}}},
-                               {.phase = 1, .commands = {{"MSETNX", "key:a", "2", "key:b", "2"}}},
-                               {.phase = 2, .commands = {{"GET", "key:a"}}}}},
-                  .key_prefix = "key:"};
-  PaintedTarget target(paint_failed_write);
+// Two rounds in which one client sends these commands in turn.
+Report run_with_allow_file(const std::vector<Command>& commands, const std::function<void(Recording&)>& paint,
+                           std::string_view allow_file, const test::TempDir& out) {
+  Program program{.clients = {{}}, .key_prefix = "key:"};
+  for (const Command& command : commands)
+    program.clients[0].push_back(
+        {.phase = static_cast<std::uint32_t>(program.clients[0].size()), .commands = {command}});
+  PaintedTarget target(paint);
   const RoundSource source{.plan = [&](std::uint64_t, std::uint64_t seed) {
     return PlannedRound{.play = [&, seed] {
-      const Program fresh = with_key_prefix(program, target.fresh_prefix());
-      return Trial{play_program(target, fresh, needs_of(fresh), seed)};
+      return Trial{play_program(target, with_key_prefix(program, target.fresh_prefix()), seed)};
     }};
   }};
-  const auto anomalies_of = [&](std::uint64_t rounds, std::string_view allow_file) {
-    const test::TempDir out;
-    return search(target, source,
-                  {.time = std::chrono::hours(1),
-                   .rounds = rounds,
-                   .allow = AllowList::parse(allow_file, "allow"),
-                   .shrink_budget = std::chrono::hours(1),
-                   .out_folder = out.path()})
-        .anomalies;
-  };
-  const auto allowed_because = [](const std::optional<std::string>& reason) {
-    return testing::ElementsAre(testing::AllOf(testing::Field(&Anomaly::kind, "failed-write-applied"),
-                                               testing::Field(&Anomaly::allowed_because, reason)));
-  };
-  EXPECT_THAT(anomalies_of(2, "wrong-reply *: known"),
-              allowed_because("it may be wrong-reply * in disguise"));
-  EXPECT_THAT(anomalies_of(2, "wrong-reply MSETNX: known"),
-              allowed_because("it may be wrong-reply MSETNX in disguise"));
-  EXPECT_THAT(anomalies_of(2, "wrong-reply SORT: known"), allowed_because(std::nullopt));
-  EXPECT_THAT(anomalies_of(100, "wrong-reply *: known"), allowed_because(std::nullopt));
+  return search(target, source,
+                {.time = std::chrono::hours(1),
+                 .rounds = 2,
+                 .allow = AllowList::parse(allow_file, "allow"),
+                 .shrink_budget = std::chrono::hours(1),
+                 .out_folder = out.path()});
 }
 
-TEST(Disguise, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
+auto is_anomaly(const std::string& kind, const std::optional<std::string>& allowed_because = {}) {
+  return testing::AllOf(testing::Field(&Anomaly::kind, kind),
+                        testing::Field(&Anomaly::allowed_because, allowed_because));
+}
+
+TEST(AllowedAnomaly, ExcusesNoKindThatItDoesNotName) {
+  const std::vector<Command> commands{
+      {"SET", "key:b", "1"}, {"MSETNX", "key:a", "2", "key:b", "2"}, {"GET", "key:a"}};
+  const test::TempDir out;
+  for (const char* file : {"wrong-reply *: known", "wrong-reply MSETNX: known", "wrong-reply SORT: known"}) {
+    const Report report = run_with_allow_file(commands, paint_failed_write, file, out);
+    ASSERT_THAT(report.anomalies, testing::ElementsAre(is_anomaly("failed-write-applied"))) << file;
+    EXPECT_TRUE(std::filesystem::exists(report.anomalies[0].history)) << file;
+  }
+  EXPECT_THAT(
+      run_with_allow_file(commands, paint_failed_write, "failed-write-applied MSETNX: known", out).anomalies,
+      testing::ElementsAre(is_anomaly("failed-write-applied", "known")));
+}
+
+TEST(AllowedAnomaly, HidesNoLaterOneOfItsRound) {
+  const auto miscount = [](Recording& recording) {
+    for (Operation& operation : recording.history.operations) {
+      if (operation.reply == Reply(Integer{0})) operation.reply = Integer{-7};
+    }
+  };
+  const test::TempDir out;
+  const Report report =
+      run_with_allow_file({{"LLEN", "key:a"}, {"HLEN", "key:b"}}, miscount, "wrong-reply LLEN: known", out);
+  EXPECT_EQ(report.outcome(), Outcome::anomaly);
+  ASSERT_EQ(report.anomalies.size(), 1U);
+  EXPECT_EQ(identity_of(report.anomalies[0]), "wrong-reply HLEN");
+  EXPECT_EQ(read_history(report.anomalies[0].history).operations.size(), 1U);
+}
+
+// The shrinker tries GET in place of GETRANGE, which fails too, but for a fault of its own.
+TEST(AllowedAnomaly, IsNotWhatANewOneShrinksTo) {
+  const auto refuse = [](Recording& recording) {
+    for (Operation& operation : recording.history.operations) operation.reply = Error{"ERR no"};
+  };
+  const test::TempDir out;
+  const Report report =
+      run_with_allow_file({{"GETRANGE", "key:a", "0", "1"}}, refuse, "unexpected-error GET: known", out);
+  ASSERT_THAT(report.anomalies, testing::ElementsAre(is_anomaly("unexpected-error")));
+  EXPECT_THAT(report.anomalies[0].commands, testing::ElementsAre("GETRANGE"));
+}
+
+TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
   std::string file;
   for (const char* kind : {"wrong-reply", "missing-error", "torn-command", "torn-script",
                            "watch-misses-write", "watch-aborts-on-noop", "watch-aborts-on-read"})
     file += std::string(kind) + " *: known\n";
-  // Those whose kinds may pass for disguises.
+  // Those that are most easily taken for an allowed kind.
   for (const std::string bug :
        {"applied-twice", "failed-write-applied", "half-applied-exec", "pipeline-reordered", "stale-read",
         "torn-exec", "watch-check-races-exec", "watch-outlives-transaction"}) {
@@ -165,7 +166,7 @@ TEST(Disguise, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
   }
 }
 
-TEST(Inquest, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
+TEST(Reproducer, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
   Trial trial{
       {read_history(REDLIN_SOURCE_DIR "/tests/shrink/histories/torn-mset-looks-like-rollback.jsonl")}};
   const CheckOptions options;
@@ -173,8 +174,9 @@ TEST(Inquest, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
   ASSERT_EQ(guess.kind, "runtime-error-mishandled");
   const auto target =
       open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = Schedule::seeded});
-  Inquest inquest(*target, options, [](const Finding&) { return false; });
-  const Finding shrunk = inquest.shrunk(guess, std::chrono::hours(1)).value();
+  const AllowList allow;
+  Reproducer reproducer(*target, options, allow, [](const Finding&) { return false; });
+  const Finding shrunk = reproducer.shrunk(guess, std::chrono::hours(1)).value();
   EXPECT_THAT(shrunk.kind, testing::StartsWith("torn-"));
   EXPECT_THAT(shrunk.commands, testing::Contains("MSET"));
 }

@@ -28,6 +28,8 @@ struct Options {
   std::uint64_t memory_bytes = std::uint64_t{4} << 30U;
   const std::atomic<bool>* cancel = nullptr;  // Set it, from any thread, to end the search undecided.
   Reductions reductions;
+  // The work that each search may do. Unlike time, it runs out at the same point on every machine.
+  std::uint64_t steps = UINT64_MAX;
 };
 
 }  // namespace redlin::checker

@@ -1,4 +1,4 @@
-#include "harness/run/inquest.h"
+#include "harness/triage/reproducer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -33,30 +33,9 @@ bool is_of(AnomalyFamily family, const Finding& finding) {
   return kind != nullptr && kind->family == family;
 }
 
-// A race may fit some guess by chance. Then its program fails far more often in another way, and to hold on
-// to the guess would use up the budget for nothing.
-class Vote {
- public:
-  void count_for() { ++for_; }
-
-  // Whether `found` should now take the place of `best`.
-  bool count_against(const Finding& best, const Finding& found) {
-    const bool is_rival = is_of(AnomalyFamily::race, found) || is_of(AnomalyFamily::inferred, found) ||
-                          same_fault(best.kind, found.kind);
-    if (!is_rival || best.broke_server() || !races(best)) return false;
-    if (++against_ <= 3 * (for_ + 1)) return false;
-    *this = {};
-    return true;
-  }
-
- private:
-  unsigned for_ = 0;
-  unsigned against_ = 0;
-};
-
-// It might be of the other's kind, but no longer shows it.
-bool loses_evidence(const Finding& best, const Finding& found) {
-  return std::ranges::count(found.not_ruled_out, best.kind) > 0;
+// The history fits `kind` too, but does not show it.
+bool leaves_open(const Finding& finding, std::string_view kind) {
+  return finding.explanation && std::ranges::count(finding.explanation->not_ruled_out, kind) > 0;
 }
 
 // As an identity has them: sorted, with EVAL for any script. A relay is named with what it runs.
@@ -95,17 +74,12 @@ std::vector<OperationIndex> first_operations(std::size_t count) {
 
 }  // namespace
 
-bool races(const Finding& finding) {
-  const auto& program = finding.history().program;
-  return program && needs_of(*program).races;
-}
-
-void Inquest::recover() {
+void Reproducer::recover() {
   target_gone_ = target_gone_ || interrupted() || !target_.recover();
   runs_on_connections_ = 0;
 }
 
-std::optional<Finding> Inquest::play(const Program& program, std::uint64_t seed, bool may_hang) {
+std::optional<Finding> Reproducer::play(const Program& program, std::uint64_t seed, bool may_hang) {
   Program fresh = with_key_prefix(program, target_.fresh_prefix());
   Needs needs = needs_of(fresh);
   if (target_gone_ || fresh.clients.empty() || (needs.exclusive() && !target_.info().capabilities.exclusive))
@@ -114,33 +88,38 @@ std::optional<Finding> Inquest::play(const Program& program, std::uint64_t seed,
   if (may_hang) needs.patience_ms = brief_patience_ms;
   const bool wears_connections = needs.races && ++runs_on_connections_ >= runs_per_connection;
   Trial trial{play_program(target_, std::move(fresh), std::move(needs), seed)};
-  std::optional<Finding> finding = judge(trial, options_).finding;
+  std::optional<Finding> finding = judge(trial, options_, allow_).finding;
   if (finding || wears_connections) recover();
+  if (finding && finding->allowed && !finding->broke_server()) return std::nullopt;
   return finding;
 }
 
-bool Inquest::may_replace(const Finding& best, const Finding& found) const {
-  if (loses_evidence(best, found)) return false;
-  if (std::ranges::count(best.not_ruled_out, found.kind) > 0) return true;
-  if (!same_fault(best.kind, found.kind)) return false;
-  // A race shows in many ways, and one run that shows it less plainly says nothing.
-  if (races(found) && is_of(AnomalyFamily::race, best) && !is_of(AnomalyFamily::race, found)) return false;
-  if (best.kind != found.kind && !races(found)) {
+// Whether a candidate's failure may be taken for the same fault as the best so far.
+bool Reproducer::may_replace(const Finding& best, const Finding& found) const {
+  if (leaves_open(found, best.kind)) return false;
+  if (leaves_open(best, found.kind)) return true;
+  // A race shows in many ways, some of which look like faults that need no race. So while the program races,
+  // its name may change to that of a race, and not back.
+  if (found.races() && is_of(AnomalyFamily::race, best) && !is_of(AnomalyFamily::race, found)) return false;
+  const bool reveals_race = found.races() && is_of(AnomalyFamily::race, found) &&
+                            is_of(AnomalyFamily::alone, best) && !best.broke_server();
+  if (!same_fault(best.kind, found.kind) && !reveals_race) return false;
+  if (best.kind != found.kind && !found.races()) {
     // A guess that gives way to a plain wrong reply was a coincidence.
     if (is_of(AnomalyFamily::symptom, found)) return true;
     // To remove a command may uncover the true cause, but to change one only makes another anomaly.
-    if (!races(best) && command_count(*found.history().program) == command_count(*best.history().program))
+    if (!best.races() && command_count(*found.history().program) == command_count(*best.history().program))
       return false;
   }
-  // On a server with several faults, it must not slide from a new one to one that is already known.
-  return !is_known_(found) || best.commands.empty() || std::ranges::includes(best.commands, found.commands);
+  // On a server with several faults, it must not slide from a new one to one that is already listed.
+  return !is_listed_(found) || best.commands.empty() || std::ranges::includes(best.commands, found.commands);
 }
 
-std::optional<Finding> Inquest::in_order(const Finding& finding) {
+std::optional<Finding> Reproducer::serialized(const Finding& finding) {
   const History& history = finding.history();
-  if (!finding.failed || !can_retell(history)) return std::nullopt;
-  const Explanation explanation = explain(history, *finding.failed, options_);
-  const bool raced = races(finding);
+  if (!finding.explanation || !can_retell(history)) return std::nullopt;
+  const Explanation& explanation = *finding.explanation;
+  const bool raced = finding.races();
   const auto all = raced ? leading_up_to(history, explanation.order, explanation.culprit)
                          : first_operations(explanation.culprit + 1);
   auto evidence = all;
@@ -148,17 +127,16 @@ std::optional<Finding> Inquest::in_order(const Finding& finding) {
     return !std::ranges::binary_search(explanation.operations, index);
   });
 
-  // A race can make a known fault look like anything, so that is the likelier account.
-  const auto says_less = [&](const Finding& found) {
-    return loses_evidence(finding, found) && !(raced && is_known_(found));
+  const auto is_same = [&](const std::optional<Finding>& found) {
+    return found && same_fault(finding.kind, found->kind) && !leaves_open(*found, finding.kind);
   };
 
   auto found = play(retold(history, evidence, Pipelining::none), seed_of(finding));
   if (found && found->identity() == finding.identity()) return found;
   found = play(retold(history, all, Pipelining::as_recorded), seed_of(finding));
   // All but its last reply were right in this order, so however that one is named now, it is the same fault.
-  if (found && says_less(*found)) return std::nullopt;
-  if (found && (same_fault(finding.kind, found->kind) || (raced && !is_matter_of_form(*found)))) return found;
+  if (found && leaves_open(*found, finding.kind)) return std::nullopt;
+  if (is_same(found) || (found && raced && !is_matter_of_form(*found))) return found;
   // The reply may have been wrong for the sake of a write that was still under way.
   if (raced && evidence.size() < explanation.operations.size()) {
     auto order = explanation.order;
@@ -167,24 +145,23 @@ std::optional<Finding> Inquest::in_order(const Finding& finding) {
     });
     found = play(retold(history, leading_up_to(history, order, explanation.culprit), Pipelining::none),
                  seed_of(finding));
-    if (found && same_fault(finding.kind, found->kind) && !says_less(*found)) return found;
+    if (is_same(found)) return found;
   }
   constexpr std::uint32_t other_orders = 4;
   for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
     found = play(shrinking::in_fixed_order(*history.program, order), seed_of(finding));
-    if (found && same_fault(finding.kind, found->kind) && !says_less(*found)) return found;
+    if (is_same(found)) return found;
   }
   return std::nullopt;
 }
 
-std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanoseconds budget) {
+std::optional<Finding> Reproducer::shrunk(Finding& finding, std::chrono::nanoseconds budget) {
   const History& history = finding.history();
   // A server that is not ours is not crashed on purpose, and each hang would take seconds.
   const bool repeatable =
       !finding.broke_server() || (target_.info().has_process && finding.kind != kinds::server_hang);
   if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
   std::optional<Finding> smallest;
-  Vote vote;
   Program previous;
   std::uint64_t lucky_seed = seed_of(finding);
   std::uint64_t attempt = 0;
@@ -193,12 +170,7 @@ std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanosecond
     attempt = candidate == previous ? attempt + 1 : 0;
     if (attempt == 0) previous = candidate;
     std::optional<Finding> found = play(candidate, lucky_seed + attempt);
-    if (!found) return false;
-    if (const Finding& best = smallest ? *smallest : finding; may_replace(best, *found)) {
-      vote.count_for();
-    } else if (is_known_(*found) || !vote.count_against(best, *found)) {
-      return false;
-    }
+    if (!found || !may_replace(smallest ? *smallest : finding, *found)) return false;
     lucky_seed += attempt;
     smallest = std::move(found);
     return true;
@@ -211,24 +183,24 @@ std::optional<Finding> Inquest::shrunk(Finding& finding, std::chrono::nanosecond
   return smallest;
 }
 
-std::optional<Finding> Inquest::breaks_server(const Finding& witness, const Program& program) {
-  std::optional<Finding> found = play(program, seed_of(witness), witness.kind == kinds::server_hang);
-  return found && found->kind == witness.kind ? std::move(found) : std::nullopt;
+std::optional<Finding> Reproducer::breaks_server(const Finding& suspect, const Program& program) {
+  std::optional<Finding> found = play(program, seed_of(suspect), suspect.kind == kinds::server_hang);
+  return found && found->kind == suspect.kind ? std::move(found) : std::nullopt;
 }
 
-std::optional<Finding> Inquest::cause_of_breakdown(std::span<const Finding> witnesses) {
-  for (const Finding& witness : witnesses) {
-    const History& history = witness.history();
+std::optional<Finding> Reproducer::cause_of_breakdown(std::span<const Finding> suspects) {
+  for (const Finding& suspect : suspects) {
+    const History& history = suspect.history();
     if (!can_retell(history)) continue;
     const Program one_by_one = retold(history, first_operations(history.operations.size()), Pipelining::none);
-    if (auto found = breaks_server(witness, one_by_one)) return narrowed_to_one_command(std::move(*found));
+    if (auto found = breaks_server(suspect, one_by_one)) return narrowed_to_one_command(std::move(*found));
   }
   constexpr int race_runs_max = 40;
   for (int run = 0; run < race_runs_max; ++run) {
-    for (const Finding& witness : witnesses) {
-      const History& history = witness.history();
-      if (!history.program || history.operations.empty() || (run > 0 && !races(witness))) continue;
-      if (auto found = breaks_server(witness, *history.program)) return found;
+    for (const Finding& suspect : suspects) {
+      const History& history = suspect.history();
+      if (!history.program || history.operations.empty() || (run > 0 && !suspect.races())) continue;
+      if (auto found = breaks_server(suspect, *history.program)) return found;
     }
   }
   return std::nullopt;
@@ -237,7 +209,7 @@ std::optional<Finding> Inquest::cause_of_breakdown(std::span<const Finding> witn
 // A run that breaks nothing is the cheap kind, so these two try the smallest program first.
 
 // The history ends with the request that broke the server, which may be a whole transaction.
-Finding Inquest::narrowed_to_one_command(Finding breakdown) {
+Finding Reproducer::narrowed_to_one_command(Finding breakdown) {
   const History& history = breakdown.history();
   if (history.operations.empty()) return breakdown;
   const auto last = static_cast<OperationIndex>(history.operations.size() - 1);
@@ -268,7 +240,7 @@ Finding Inquest::narrowed_to_one_command(Finding breakdown) {
   return cause;
 }
 
-Finding Inquest::with_least_preparation(Finding breakdown) {
+Finding Reproducer::with_least_preparation(Finding breakdown) {
   const History& history = breakdown.history();
   const Program sent = retold(history, first_operations(history.operations.size()), Pipelining::none);
   const auto units = shrinking::units_of(sent);

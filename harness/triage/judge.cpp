@@ -1,16 +1,21 @@
-#include "harness/run/judge.h"
+#include "harness/triage/judge.h"
 
 #include <fmt/core.h>
 
 #include <cstdio>
 
 #include "harness/play/scheduler.h"
+#include "harness/triage/past_allowed.h"
 #include "histories/history_file.h"
+#include "histories/programs.h"
 #include "protocol/stall.h"
 
 namespace redlin {
 
 namespace {
+
+// Each takes a new check and explanation, and a fresh round is the cheaper way to look further.
+constexpr std::size_t violations_per_round_max = 4;
 
 // A search's budget is on the wall clock, so one that was hardly given the processor gets another try.
 Judgement check_despite_stalls(const History& history, const CheckOptions& options) {
@@ -30,7 +35,9 @@ bool Finding::broke_server() const {
   return kind == kinds::server_crash || kind == kinds::server_hang || kind == kinds::protocol_error;
 }
 
-Ruling judge(Trial& trial, const CheckOptions& options) {
+bool Finding::races() const { return history().program && needs_of(*history().program).races; }
+
+Ruling judge(Trial& trial, const CheckOptions& options, const AllowList& allow) {
   Recording& recording = trial.recording;
   if (!recording.void_because.empty()) return {};
   Finding finding;
@@ -38,26 +45,29 @@ Ruling judge(Trial& trial, const CheckOptions& options) {
   if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
     Judgement judgement = check_despite_stalls(recording.history, options);
     if (auto* failed = std::get_if<Failed>(&judgement)) {
-      Explanation explanation = explain(recording.history, *failed, options, Depth::kind_only);
-      finding.failed = std::move(*failed);
-      finding.kind = std::move(explanation.kind);
-      finding.commands = std::move(explanation.commands);
-      finding.not_ruled_out = std::move(explanation.not_ruled_out);
+      Violations found =
+          explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
+      finding.explanation = std::move(found.unlisted);
+      if (!finding.explanation && !trial.objection) finding.explanation = std::move(found.allowed.front());
     } else if (!recording.breakdown && !trial.objection) {
       const auto* unjudged = std::get_if<Unjudged>(&judgement);
       return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};
     }
   }
-  if (!finding.failed && recording.breakdown) {
+  if (finding.explanation) {
+    finding.kind = finding.explanation->kind;
+    finding.commands = finding.explanation->commands;
+  } else if (recording.breakdown) {
     finding.kind = recording.breakdown->kind;
     const std::int64_t last_ns =
         recording.history.operations.empty() ? 0 : recording.history.operations.back().call_ns;
     recording.history.events.push_back(
         {Event::Kind::note, last_ns, last_ns, {}, recording.breakdown->sentence});
-  } else if (!finding.failed) {
+  } else {
     finding.kind = trial.objection->kind;
     finding.commands = trial.objection->commands;
   }
+  finding.allowed = allow.allows(finding.kind, finding.commands);
   recording.history.header.anomaly = finding.kind;
   recording.history.header.title = finding.identity();
   finding.trial = std::move(trial);
@@ -81,12 +91,9 @@ void remove_files(const std::string& path, const std::string& log_path) {
 
 Anomaly describe(const Finding& finding, const CheckOptions& options, const ReplayCommand& replay_command) {
   const History& history = finding.history();
-  // What was found before an interruption is still explained.
-  CheckOptions patient = options;
-  patient.search.cancel = nullptr;
   Anomaly anomaly;
-  if (finding.failed) {
-    anomaly = make_anomaly(history, explain(history, *finding.failed, patient), patient);
+  if (finding.explanation) {
+    anomaly = make_anomaly(history, *finding.explanation, options);
   } else if (const auto& breakdown = finding.trial.recording.breakdown) {
     anomaly = make_anomaly(breakdown->kind, breakdown->sentence, history);
   } else {
@@ -95,8 +102,8 @@ Anomaly describe(const Finding& finding, const CheckOptions& options, const Repl
   if (finding.fruitless_runs > 0) anomaly.reproduction = {.runs = finding.fruitless_runs};
   anomaly.history = finding.path;
   anomaly.log = finding.log_path;
-  // A replay knows nothing of the code that objected.
-  const bool replayable = finding.failed || finding.trial.recording.breakdown;
+  // A replay knows nothing of the code whose assertion failed.
+  const bool replayable = finding.explanation || finding.trial.recording.breakdown;
   if (replayable && !finding.path.empty()) anomaly.replay = replay_command.of(finding.path);
   return anomaly;
 }

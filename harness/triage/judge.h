@@ -1,0 +1,60 @@
+// From a round that was played to what is wrong with it, and from that to a file and an anomaly.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/report/allow.h"
+#include "harness/report/report.h"
+#include "harness/shell.h"
+#include "harness/target/target.h"
+
+namespace redlin {
+
+// One round, played.
+struct Trial {
+  Recording recording;
+  // What the round's own code found wrong, such as a failed assertion. It counts unless the history has an
+  // anomaly that is not allowed.
+  std::optional<Anomaly> objection;
+};
+
+struct Finding {
+  Trial trial;
+  std::optional<Explanation> explanation;  // Absent if the server broke down, or an assertion failed.
+  std::string kind;
+  std::vector<std::string> commands;
+  bool allowed = false;              // By the allow file.
+  std::string path;                  // Once it is saved.
+  std::string log_path;              // Likewise, if there is a log.
+  std::uint32_t fruitless_runs = 0;  // Of its program by itself, if none of them failed in this way.
+
+  [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
+  [[nodiscard]] const History& history() const { return trial.recording.history; }
+  // The server has crashed, hung or sent garbage, so other rounds fail too.
+  [[nodiscard]] bool broke_server() const;
+  // Whether two clients of its program send at once. False if it has no program.
+  [[nodiscard]] bool races() const;
+};
+
+// With neither, the round has passed, or is void.
+struct Ruling {
+  std::optional<Finding> finding;  // It has taken the round over.
+  std::string undecided_because;
+};
+
+// Checks the round, and explains its violation. The finding is an allowed one only if no other shows.
+Ruling judge(Trial& trial, const CheckOptions& options, const AllowList& allow = {});
+
+// Writes the history, and the log, under a new name in the folder. Throws OutputError.
+void save(Finding& finding, const std::string& folder);
+void remove_files(const std::string& path, const std::string& log_path);
+
+// Its entry in a report, with the timeline.
+Anomaly describe(const Finding& finding, const CheckOptions& options, const ReplayCommand& replay_command);
+
+// Names the target in the report, with what it lacks.
+void introduce(const TargetInfo& target, const CheckOptions& options, Report& report);
+
+}  // namespace redlin
