@@ -50,7 +50,6 @@ struct Inquiry {
   std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's, or their count.
 
   [[nodiscard]] std::span<const Step> past() const { return std::span(steps).first(placed); }
-  [[nodiscard]] bool is_placed(const Step& step) const { return &step < steps.data() + placed; }
 
   // The command whose reply is wrong; null if only the outcome of the whole is.
   [[nodiscard]] const Call* wrong() const;

@@ -133,17 +133,6 @@ Finding missed_writes(const Vigil& vigil, std::span<const Use> writes) {
   return finding;
 }
 
-Finding missed_expiry(const Vigil& vigil, const Use& write, std::string_view when) {
-  Finding finding{
-      "watch-misses-expiry",
-      {},
-      fmt::format("{} committed, but the time to live that the watched key {} had after {} ran out {}.",
-                  vigil.subject, vigil.inquiry.words.key(write.key()), vigil.inquiry.name(write), when),
-      {vigil.exec.index}};
-  finding.show(write);
-  return finding;
-}
-
 }  // namespace
 
 Theory sure_missed_abort(const Vigil& vigil) {
@@ -156,8 +145,15 @@ Theory sure_missed_abort(const Vigil& vigil) {
     const auto [earliest_ms, latest_ms] = write->effect->after.deadline->window;
     const double late_ms = static_cast<double>(vigil.exec.call_ns) / 1e6 - static_cast<double>(latest_ms + 1);
     if (late_ms <= 0 || earliest_ms < vigil.watch_of(key).return_ns / 1'000'000) continue;
-    return missed_expiry(
-        vigil, *write, fmt::format("after WATCH, at least {} before EXEC was sent", show_duration(late_ms)));
+    Finding finding{"watch-misses-expiry",
+                    {},
+                    fmt::format("{} committed, but the time to live that the watched key {} had after {} ran "
+                                "out after WATCH, at least {} before EXEC was sent.",
+                                vigil.subject, vigil.inquiry.words.key(key), vigil.inquiry.name(*write),
+                                show_duration(late_ms)),
+                    {vigil.exec.index}};
+    finding.show(*write);
+    return finding;
   }
   return std::nullopt;
 }
@@ -165,13 +161,7 @@ Theory sure_missed_abort(const Vigil& vigil) {
 Theory racing_missed_abort(const Vigil& vigil) {
   const std::vector<Use> writes =
       vigil.writes(vigil.keys, [&](const Use& use) { return vigil.may_fall_within(use); });
-  if (writes.empty()) {
-    for (const KeyName& key : vigil.keys) {
-      if (const auto write = vigil.deadline_setter(key, vigil.exec))
-        return missed_expiry(vigil, *write, "between WATCH and EXEC, as the replies show");
-    }
-    return std::nullopt;
-  }
+  if (writes.empty()) return std::nullopt;
   const Use& write = writes.back();
   const bool races = write.request().overlaps(vigil.exec);
   Finding finding{

@@ -130,20 +130,6 @@ Finding as_if_unwritten(const Inquiry& inquiry, const Request& write, std::size_
 
 // A write that is gone for good, with what its circumstances say of the cause.
 Finding vanished_write(const Inquiry& inquiry, const Request& write, std::size_t call) {
-  const auto racer = std::ranges::find_if(inquiry.steps, [&](const Step& step) {
-    return step.request.client != write.client && step.request.overlaps(write) && !step.request.lost &&
-           step.write_to(write.only(call).keys());
-  });
-  if (racer != inquiry.steps.end()) {
-    const Use other = *racer->write_to(write.only(call).keys());
-    const bool script = other.call().has(CommandSpec::runs_script);
-    Finding finding = as_if_unwritten(
-        inquiry, write, call, script ? "torn-script" : "torn-command",
-        fmt::format(", or had lost its update to {}, which raced with it.", inquiry.name(other)));
-    finding.commands = {other.origin()};
-    finding.show(other);
-    return finding;
-  }
   if (call > 0 && !write.calls[call - 1].keys().empty() &&
       write.calls[call].has(CommandSpec::whole_database)) {
     Finding finding = as_if_unwritten(inquiry, write, call, "own-writes-unseen", "");

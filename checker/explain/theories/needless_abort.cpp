@@ -210,9 +210,6 @@ Finding likeliest_cause(const Vigil& vigil) {
   if (has(Contact::abandoned)) {
     Finding finding = blame_bystander(vigil, bystanders);
     if (stale) finding.not_ruled_out.push_back(stale->kind);
-    if (has(Contact::never_ran) &&
-        std::ranges::count(bystanders, Contact::abandoned, &Bystander::contact) > 0)
-      finding.not_ruled_out.emplace_back("half-applied-exec");
     return finding;
   }
   if (stale) return *stale;

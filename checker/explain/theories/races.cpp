@@ -119,16 +119,8 @@ Finding mixed_states(const Inquiry& inquiry, std::span<const Version> mixture, b
   return finding;
 }
 
-// Whether a reply could be pieced together from others: its elements are among theirs, or its count is near.
+// Whether a reply could be pieced together from others: its elements are among theirs.
 bool is_part_of(const Reply& reply, std::span<const Reply> whole) {
-  if (const Integer* count = reply.as<Integer>()) {
-    const auto any_count = [&](auto holds) {
-      return std::ranges::any_of(
-          whole, [&](const Reply& each) { return each.is<Integer>() && holds(each.as<Integer>()->value); });
-    };
-    return count->value >= 0 && any_count([&](std::int64_t each) { return each >= count->value; }) &&
-           any_count([&](std::int64_t each) { return each - 1 <= count->value; });
-  }
   if (!reply.is<Array>() || std::ranges::none_of(whole, &Reply::is<Array>)) return false;
   return std::ranges::all_of(*reply.as<Array>(), [&](const Reply& item) {
     return std::ranges::any_of(whole, [&](const Reply& each) {

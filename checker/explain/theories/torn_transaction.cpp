@@ -8,7 +8,6 @@ namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t boundaries_max = 12;
-constexpr std::size_t torn_together_max = 12;
 
 // Makes two transactions of one, the second starting at the call `boundary`; or, with none, one of each call.
 void split(Cast& cast, std::size_t position, std::optional<std::size_t> boundary = {}) {
@@ -129,27 +128,7 @@ Theory blame_split_transaction(Inquiry& inquiry) {
     split(cast, position);
     return split_helps(stage, stage.rehearse(cast), stage.cast()[position]);
   });
-  if (torn != nullptr) return torn_transaction(inquiry, *torn);
-
-  // It may take several torn transactions at once.
-  Cast cast = stage.cast();
-  std::vector<OperationIndex> suspects;
-  for (const std::size_t position : stage.nearest()) {
-    if (divisible(cast[position]) && suspects.size() < torn_together_max)
-      suspects.push_back(cast[position].index);
-  }
-  if (suspects.size() < 2) return std::nullopt;
-  for (std::size_t position = cast.size(); position-- > 0;) {
-    if (std::ranges::count(suspects, cast[position].index) > 0) split(cast, position);
-  }
-  if (!stage.is_borne_out(stage.rehearse(cast))) return std::nullopt;
-  suspects.resize(2);
-  return Finding{"torn-exec",
-                 {suspects.front()},
-                 inquiry.answer() + ", as if the commands of overlapping transactions had been interleaved.",
-                 suspects,
-                 true,
-                 true};
+  return torn != nullptr ? torn_transaction(inquiry, *torn) : std::nullopt;
 }
 
 // A script cannot be split as a transaction can, so it is shown the keys as the pop would leave them.
