@@ -17,8 +17,12 @@ Judgement judge(const Evidence& evidence, const Plan& plan, checker::Options opt
   if (auto* undecided = std::get_if<checker::Undecided>(&verdict))
     return Unjudged{std::move(undecided->reason)};
   const auto& violation = std::get<checker::Violation>(verdict);
-  return Failed{problem.operation_of(violation.culprit), problem.allowed_replies(violation),
-                problem.operations_of(violation.prefix), violation.on_one_cell};
+  const OperationIndex culprit = problem.operation_of(violation.culprit);
+  if (auto doubt = doubt_about(evidence.history, evidence.dialect, evidence.profile,
+                               plan.traits.has_deadlines, culprit))
+    return Unjudged{std::move(*doubt)};
+  return Failed{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
+                violation.on_one_cell};
 }
 
 }  // namespace
@@ -32,9 +36,16 @@ Judgement check_history(const History& history, const CheckOptions& options) {
     prefetch_after(history, index);
     scripts.learn(history.operations[index].command.args());
   }
-  const auto folded = fold(history, dialect);
-  const Evidence evidence{
-      history, folded, dialect, scripts, give_up_at, options.search.memory_bytes, options.search.steps};
+  const ServerProfile profile = profile_of(history);
+  const auto folded = fold(history, dialect, profile.settings);
+  const Evidence evidence{history,
+                          folded,
+                          dialect,
+                          profile,
+                          scripts,
+                          give_up_at,
+                          options.search.memory_bytes,
+                          options.search.steps};
   {
     const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
     auto judgement = judge(evidence, hopeful, options.search);

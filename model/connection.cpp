@@ -13,12 +13,12 @@ bool is_plain_error(const Reply* reply) {
   return reply != nullptr && equivalent(*reply, errors::unknown_command);
 }
 
-bool says_unknown(const Reply* reply) {
-  return reply != nullptr && reply->is<Error>() && reply->as<Error>()->text.starts_with("ERR unknown");
+bool is_unknown(const Reply* reply) {
+  return reply != nullptr && reply->is<Error>() && says_unknown(*reply->as<Error>());
 }
 
 void require_nonexistent(Args args, std::string_view name, const Reply* observed) {
-  if (says_unknown(observed)) return;
+  if (is_unknown(observed)) return;
   const bool plausible = may_be_extension(name) && observed != nullptr && !is_plain_error(observed);
   if (plausible || is_unmodelled(args)) {
     throw Unjudgeable{"the model does not cover " +
@@ -28,7 +28,7 @@ void require_nonexistent(Args args, std::string_view name, const Reply* observed
 
 // The error of a command that Redis refuses without running or queueing it.
 std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const Dialect& dialect,
-                                     const Reply* observed) {
+                                     const Settings& settings, const Reply* observed) {
   if (spec == nullptr) {
     if (!args.empty()) require_nonexistent(args, args[0], observed);
     return errors::unknown_command;
@@ -36,16 +36,16 @@ std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const D
   const auto refused_if = [&](Fact fact) {
     return fact == Fact::either ? is_plain_error(observed) : fact == Fact::yes;
   };
-  const Fact has = has_command(dialect, *spec, args);
-  if (has == Fact::no) return errors::unknown_command;
-  // Operators disable KEYS, FLUSHALL and their like by renaming them.
-  if (spec->has(CommandSpec::server_wide) && says_unknown(observed)) return errors::unknown_command;
-
+  if (is_unknown(observed) && may_be_missing(settings, *spec)) return errors::unknown_command;
   const bool is_subcommand = spec->name.find(' ') != std::string_view::npos;
+  const bool is_too_new = has_command(dialect, *spec, args) == Fact::no;
+  if (is_too_new && (!is_subcommand || has_command(dialect, *find_command(args.first(1)), args) == Fact::no))
+    return errors::unknown_command;
+
   const bool unknown_subcommand = args.size() > 1 && is_container(*spec);
   if (unknown_subcommand)
     require_nonexistent(args, args[1], refused_if(dialect.checks_subcommands_early) ? observed : nullptr);
-  if (unknown_subcommand || (is_subcommand && !spec->accepts_count(args.size()))) {
+  if (unknown_subcommand || is_too_new || (is_subcommand && !spec->accepts_count(args.size()))) {
     return refused_if(dialect.checks_subcommands_early) ? std::optional<Reply>(errors::unknown_command)
                                                         : std::nullopt;
   }
@@ -60,12 +60,14 @@ std::uint64_t hash_of_command(const Command& command) {
 
 }  // namespace
 
-Dispatch Connection::receive(const Command& command, const Dialect& dialect, const Reply* observed) {
+Dispatch Connection::receive(const Command& command, const Dialect& dialect, const Reply* observed,
+                             const Settings& settings) {
   const Args args = command.args();
   const CommandSpec* spec = find_command(args);
-  const bool may_pass_refusal_on = spec != nullptr && spec->has(CommandSpec::runs_script) && !in_multi_;
-  if (observed != nullptr && is_refusal(*observed) && !may_pass_refusal_on) return reject(command, *observed);
-  if (auto error = admission_error(spec, args, dialect, observed)) return reject(command, std::move(*error));
+  const bool failed = observed != nullptr && observed->is<Error>();
+  if (failed && was_refused(spec, args, dialect, *observed)) return reject(command, *observed);
+  if (auto error = admission_error(spec, args, dialect, settings, observed))
+    return reject(command, std::move(*error));
 
   const std::string_view name = spec->name;
   if (spec->family == Family::transaction || spec->family == Family::connection) {
@@ -79,12 +81,14 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
       in_multi_ = true;
       return {ok()};
     }
+    if (name == "HELLO" && args.size() > 1 && args[1] == "3" && !failed)
+      throw Unjudgeable{"the model does not cover RESP3"};
     if (name == "RESET" || name == "QUIT") {
       database_ = 0;
       return end_transaction(name == "QUIT" ? ok() : Status{"RESET"});
     }
   }
-  if (!in_multi_) return run_now(command, observed);
+  if (!in_multi_) return run_now(command, settings, observed);
   if (is_plain_error(observed) && has_command(dialect, *spec, args) == Fact::either)
     return reject(command, *observed);
   if (queue_.empty()) queue_.reserve(3);
@@ -92,10 +96,20 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
   return {Status{"QUEUED"}};
 }
 
+bool Connection::was_refused(const CommandSpec* spec, Args args, const Dialect& dialect,
+                             const Reply& observed) const {
+  if (spec != nullptr && spec->name == "EXEC")
+    return may_refuse_exec(observed, queue_, !watched_.empty(), dialect);
+  // A script may only have passed such an error on, so its step decides.
+  if (spec != nullptr && spec->has(CommandSpec::runs_script) && !in_multi_) return false;
+  return may_refuse(observed, in_multi_ ? CheckedAt::queueing : CheckedAt::arrival, spec, args, dialect);
+}
+
 // A command that is refused inside MULTI dooms the transaction, and a refused EXEC ends it.
 Dispatch Connection::reject(const Command& command, Reply error) {
   if (command.size() > 0 && is_word(command[0], "EXEC")) {
-    return end_transaction(is_refusal(error) ? error : ErrorText{"EXECABORT EXEC takes no arguments"});
+    const bool is_wrong_count = command.size() > 1 && !is_refusal(error);
+    return end_transaction(is_wrong_count ? ErrorText{"EXECABORT EXEC takes no arguments"} : error);
   }
   if (in_multi_) doomed_ = Fact::yes;
   return {std::move(error)};
@@ -136,12 +150,12 @@ Dispatch Connection::exec(const Reply* observed) {
 
 Dispatch Connection::end_transaction(Reply reply) { return {std::move(reply), close()}; }
 
-Dispatch Connection::run_now(const Command& command, const Reply* observed) {
+Dispatch Connection::run_now(const Command& command, const Settings& settings, const Reply* observed) {
   const Args args = command.args();
   if (is_word(args[0], "UNWATCH")) return end_transaction(ok());
   if (is_word(args[0], "PING")) return {ping(args)};
   if (is_word(args[0], "SELECT")) {
-    Reply reply = select_reply(args, observed);
+    Reply reply = select_reply(args, settings, observed);
     if (!reply.is<Error>()) database_ = parse_database(args[1]);
     return {std::move(reply)};
   }

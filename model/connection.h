@@ -8,6 +8,7 @@
 
 #include "model/action.h"
 #include "model/refusal.h"
+#include "model/step.h"
 #include "protocol/dialect.h"
 #include "protocol/reply.h"
 
@@ -27,7 +28,8 @@ class Connection {
 
   // `observed`, the recorded reply if there is one, settles refusals and the points that the dialect leaves
   // open. Throws Unjudgeable.
-  Dispatch receive(const Command& command, const Dialect& dialect, const Reply* observed = nullptr);
+  Dispatch receive(const Command& command, const Dialect& dialect, const Reply* observed = nullptr,
+                   const Settings& settings = unconfigured_server);
 
   // Must follow each transaction action before the next command, since a SELECT in the queue counts only
   // if it ran. `reply` is null when it is not known. Does nothing for other actions.
@@ -45,7 +47,9 @@ class Connection {
   Dispatch watch(const Command& command);
   Dispatch exec(const Reply* observed);
   Dispatch end_transaction(Reply reply);
-  Dispatch run_now(const Command& command, const Reply* observed);
+  Dispatch run_now(const Command& command, const Settings& settings, const Reply* observed);
+  [[nodiscard]] bool was_refused(const CommandSpec* spec, Args args, const Dialect& dialect,
+                                 const Reply& observed) const;
   Action take_watch(Action::Kind kind);
   [[nodiscard]] int database() const;
 

@@ -1,9 +1,12 @@
 // All that a command can reach while it runs: the keys, the time, the dialect and the choices of its step.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -63,6 +66,15 @@ class Context {
   Caller caller = Caller::client;
   const Reply* observed;                // Of the command that is running. Null inside a script.
   const Reply* script_reply = nullptr;  // Inside a script, the observed reply of the script, if there is one.
+
+  std::span<const Command> queue;  // Of the transaction that is running.
+
+  // Set by the step's first script: the error of a server that refuses writes throughout the step, or null.
+  std::optional<const Error*> lasting_refusal;
+  // Whether each script that the step has looked up or run is cached. No other client can change that
+  // meanwhile.
+  boost::container::small_vector<std::pair<std::array<char, 40>, bool>, 2> scripts_cached;
+  bool flushed_scripts = false;
 
   // What stands before each "0" and "-0" of an observed reply, so that many scores need only one look at it.
   struct Zeros {

@@ -27,8 +27,18 @@ inline constexpr ErrorText no_such_key{"ERR no such key"};
 inline constexpr ErrorText no_such_database{"ERR no such database"};
 inline constexpr ErrorText bad_expiry{"ERR invalid expire time"};
 inline constexpr ErrorText bad_timeout{"ERR the timeout is negative or not a number"};
-inline constexpr ErrorText too_long{"ERR the string would be longer than 512 MB"};
+inline constexpr ErrorText too_long{"ERR the string would be longer than proto-max-bulk-len"};
+
+// What Redis says where only the text shows that a setting is the cause.
+inline constexpr std::string_view database_range_phrase = "DB index is out of range";
+inline constexpr std::string_view unknown_in_script_phrase = "command called from";
+inline constexpr std::string_view string_limit_phrase = "proto-max-bulk-len";
+inline constexpr std::string_view bit_offset_phrase = "bit offset is not an integer or out of range";
 }  // namespace errors
+
+inline bool says_unknown(const Error& error) {
+  return error.text.starts_with("ERR unknown") || error.text.starts_with("ERR Unknown subcommand");
+}
 
 inline Reply ok() { return Status{"OK"}; }
 

@@ -215,6 +215,7 @@ Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& sc
                     const Situation* rest) {
   Footprint result;
   FootprintBuilder builder(result, scripts, action.database, rest);
+  if (action.may_be_discarded) builder.forbid_overwrites();
   if (action.kind == Action::Kind::command) {
     builder.add_command(action.command.args(), observed);
     return result;
@@ -222,8 +223,7 @@ Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& sc
   builder.begin_transaction(action.watched);
   const auto* replies = observed != nullptr ? observed->as<Array>() : nullptr;
   if (observed != nullptr && replies == nullptr) return result;  // An EXEC that aborted ran nothing.
-  if (observed == nullptr && (!action.watched.empty() || action.may_be_discarded))
-    builder.forbid_overwrites();
+  if (observed == nullptr && !action.watched.empty()) builder.forbid_overwrites();
   for (std::size_t i = 0; i < action.queue.size(); ++i) {
     builder.add_command(action.queue[i].args(),
                         replies != nullptr && i < replies->size() ? &(*replies)[i] : nullptr);

@@ -88,7 +88,12 @@ const Context::Zeros& zeros_in(Context& context, const Reply* guide) {
 Reply zero_reply(Context& context, std::optional<std::string_view> member) {
   const bool in_script = context.caller == Caller::script;
   const auto& zeros = zeros_in(context, in_script ? context.script_reply : context.observed);
-  if (zeros.before_negative.empty()) return Bulk{"0"};
+  if (zeros.before_negative.empty()) {
+    // A script may act on the sign without returning it.
+    if (in_script && context.situation.zero_may_be_negative)
+      return Bulk{context.holds(Fact::either, &context.zeros) ? "0" : "-0"};
+    return Bulk{"0"};
+  }
   const bool negative = member && zeros.before_negative.contains(*member);
   const bool is_plain = member && negative != std::ranges::binary_search(zeros.before_positive, *member);
   // A script may have moved the scores away from their members.
@@ -144,6 +149,26 @@ Reply in_any_order(Context& context, Array rows, std::size_t width) {
     for (std::size_t i = 0; i < width; ++i) ordered.push_back(std::move(rows[(index * width) + i]));
   }
   return ordered;
+}
+
+const Error* find_error(const Reply* reply, const std::function<bool(const Error&)>& test) {
+  if (reply == nullptr) return nullptr;
+  if (const auto* error = reply->as<Error>()) return test(*error) ? error : nullptr;
+  if (const auto* array = reply->as<Array>()) {
+    for (const Reply& element : *array) {
+      if (const Error* found = find_error(&element, test)) return found;
+    }
+  }
+  return nullptr;
+}
+
+bool failed_with(Context& context, std::string_view phrase) {
+  const auto has_phrase = [&](const Error& error) { return error.text.find(phrase) != std::string::npos; };
+  if (context.caller != Caller::script) return find_error(context.observed, has_phrase) != nullptr;
+  if (find_error(context.script_reply, has_phrase) == nullptr) return false;
+  if (context.affords(2)) return context.choices.pick(2) == 0;
+  context.choices.note_sampled("many of a script's calls may have been refused");
+  return false;
 }
 
 std::vector<std::int64_t> integers_in_script_reply(const Context& context) {

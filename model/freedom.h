@@ -42,6 +42,13 @@ std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wa
 // The rows of `width` elements, in any order. Each starts with a bulk string.
 Reply in_any_order(Context& context, Array rows, std::size_t width = 1);
 
+// The first error anywhere in the reply that passes the test, or null. The reply may be null.
+const Error* find_error(const Reply* reply, const std::function<bool(const Error&)>& test);
+
+// Whether the running command failed with an error that holds this phrase, for a failure that depends on an
+// unknown setting. If a script's reply has such an error, any of its calls may have been the one.
+bool failed_with(Context& context, std::string_view phrase);
+
 // Any number from `least` to `most`. `what` completes "a script reads ...".
 std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most, std::string_view what);
 

@@ -48,7 +48,8 @@ bool Keyspace::exists_as_seen(std::string_view name, bool likely) {
 void Keyspace::update(std::string_view name, Value value) {
   const Key key{database_, name};
   if (is_empty_collection(value)) return store_->write(key, {});
-  store_->write(key, {std::move(value), store_->read(key).deadline});
+  const Slot& old = store_->read(key);
+  store_->write(key, {.value = std::move(value), .deadline = old.deadline, .wakes_nobody = old.wakes_nobody});
 }
 
 void Keyspace::update_unnoticed(std::string_view name, Value value) {
@@ -64,9 +65,14 @@ void Keyspace::replace(Key key, Value value, std::optional<Deadline> deadline) {
 void Keyspace::store_result(std::string_view name, Value value) {
   if (is_empty_collection(value)) {
     erase(name);
-  } else {
-    replace(name, std::move(value));
+    return;
   }
+  const Key key{database_, name};
+  const bool can_be_awaited = std::holds_alternative<List>(value) || std::holds_alternative<SortedSet>(value);
+  const Slot* old = can_be_awaited ? &store_->read(key) : nullptr;
+  const bool wakes_nobody =
+      old != nullptr && old->value && (old->wakes_nobody || old->value->index() != value.index());
+  store_->write(key, {.value = std::move(value), .wakes_nobody = wakes_nobody});
 }
 
 bool Keyspace::erase(std::string_view name) {
@@ -102,6 +108,7 @@ void Keyspace::swap(int first, int second) {
     Slot left = store_->read(right_key).watchers.empty() ? store_->read(left_key) : slot(left_key);
     Slot right = left.watchers.empty() ? store_->read(right_key) : slot(right_key);
     std::swap(left.watchers, right.watchers);  // Watches stay with their database.
+    left.wakes_nobody = right.wakes_nobody = false;
     if (left.value || right.value) left.watchers = right.watchers = {};
     if (store_->read(right_key) != left) store_->write(right_key, std::move(left));
     if (store_->read(left_key) != right) store_->write(left_key, std::move(right));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -34,6 +35,12 @@ struct Slot {
   boost::container::small_vector<WatchId, 2> watchers;
   // The key has expired, but the server may not have removed it yet, so DBSIZE may count it.
   bool lingers = false;
+  // The value was stored over one of another type. Every release then fails to wake the clients that wait for
+  // the key, and goes on so until the key is removed.
+  bool wakes_nobody = false;
+  // The checker's, which the model never reads: the waiters that timed out on this key prove that every
+  // command which finds this value was sent by then.
+  std::int64_t taken_by_ns = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] bool empty() const { return !value && watchers.empty() && !lingers; }
   bool operator==(const Slot&) const = default;

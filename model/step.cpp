@@ -23,7 +23,9 @@ Reply execute(Context& context, Args args) {
     return errors::wrong_count;
   const Reply* observed = context.observed;
   // A script may have been refused before it started, or may only have passed on such an error.
-  if (observed != nullptr && is_refusal(*observed) &&
+  const auto when = context.caller == Caller::transaction ? CheckedAt::exec : CheckedAt::arrival;
+  if (observed != nullptr && observed->is<Error>() &&
+      may_refuse(*observed, when, spec, args, context.dialect) &&
       (!spec->has(CommandSpec::runs_script) || context.choices.pick(2) == 0)) {
     return *observed;
   }
@@ -49,6 +51,7 @@ Reply run_transaction(Context& context, const Action& action) {
   if (observed != nullptr && seen == nullptr) return replies;
   replies.reserve(action.queue.size());
   context.caller = Caller::transaction;
+  context.queue = action.queue;
   // A command that fails does not stop the others, and nothing is rolled back.
   for (const Command& command : action.queue) {
     const std::size_t index = replies.size();
@@ -86,6 +89,7 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
     case Action::Kind::command:
       break;
   }
+  if (action.may_be_discarded && choices.pick(2) == 1) return ErrorText{"BUSY or another refusal"};
   return run_alone(context, action.command.args());
 }
 

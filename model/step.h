@@ -29,6 +29,7 @@ struct Situation {
   bool reply_is_used = false;            // A client will get it, so a random read must make its choices.
   bool server_may_refuse = false;        // The history shows a refusal, or a change that can lead to one.
   bool json_may_be_configured = false;   // Some script of the history changes a setting of cjson.
+  bool zero_may_be_negative = false;     // Some command of the history may store a score of -0.
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
   // The recorded reply. Where Redis is free, the model takes the choice that this shows, if it is allowed.

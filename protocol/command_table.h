@@ -60,6 +60,11 @@ struct CommandSpec {
     idle_if_null = 1U << 14U,  // So does a null or an empty array.
     names_source = 1U << 15U,  // It writes only the key that its reply starts with.
     overwrites = 1U << 16U,    // In its plain form, it does not look at what its keys held.
+
+    // These three say which refusals it can get, on any release.
+    needs_memory = 1U << 17U,       // OOM, outside MULTI.
+    runs_without_data = 1U << 18U,  // Never LOADING or MASTERDOWN.
+    runs_while_busy = 1U << 19U,    // Never BUSY.
   };
 
   std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".

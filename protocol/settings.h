@@ -11,6 +11,7 @@ namespace redlin {
 
 struct Settings {
   std::optional<std::int64_t> databases;
+  std::int64_t databases_min = 1;  // Where their number is not known. Files do not hold this.
   std::optional<std::int64_t> proto_max_bulk_len;
   // How long a script runs before the server starts to answer other clients. Zero: never.
   std::optional<std::int64_t> lua_time_limit_ms;

@@ -16,13 +16,31 @@ void CellStore::begin(checker::Cells& state, checker::OperationId step) {
   const auto accesses = plan_.footprint(step).accesses;
   likely_cells_ = accesses.first(std::min(accesses.size(), likely_cells_max));
   state_ = &state;
+  span_ = plan_.spans[step];
+  overtook_waiter_ = false;
   fills_holes_ = holes_.any() && !plan_.steps[step].ignores_elements;
   ++path_;
   written_.clear();
 }
 
 void CellStore::flush() {
-  for (const auto cell : written_) state_->write(cell, seen_[cell].value);
+  for (const auto cell : written_)
+    state_->write(cell, plan_.waiters.empty() ? seen_[cell].value : with_taken_by(cell, seen_[cell]));
+}
+
+// The bound stays for as long as the key holds something of one type. A step that leaves the value alone, as
+// WATCH does, must leave the bound alone too, since it commutes with reads.
+checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry) {
+  const model::Slot& before = slots_[entry.before];
+  const model::Slot& after = slots_[entry.value];
+  const bool goes_on = before.value && after.value && before.value->index() == after.value->index();
+  std::int64_t taken_by_ns = goes_on && !after.wakes_nobody ? before.taken_by_ns : checker::never;
+  if (!goes_on || before.value != after.value)
+    taken_by_ns = std::min(taken_by_ns, plan_.waiters.taken_by_ns(cell, after, span_.end));
+  if (taken_by_ns == after.taken_by_ns) return entry.value;
+  model::Slot bounded = after;
+  bounded.taken_by_ns = taken_by_ns;
+  return slots_.intern(std::move(bounded));
 }
 
 checker::Cell CellStore::cell_of(model::Key key) {
@@ -50,7 +68,12 @@ const model::Slot& CellStore::read_cell(checker::Cell cell) {
     if (fills_holes_) {
       if (auto filled = holes_.fill(slots_[value], *state_)) value = slots_.intern(std::move(*filled));
     }
-    seen_[cell] = {path_, value, false};
+    seen_[cell] = {path_, value, false, value};
+    if (!plan_.waiters.empty()) {
+      const model::Slot& found = slots_[value];
+      overtook_waiter_ |=
+          span_.call > std::min(found.taken_by_ns, plan_.waiters.taken_by_ns(cell, found, span_.end));
+    }
   }
   return slots_[seen_[cell].value];
 }
@@ -72,7 +95,7 @@ void CellStore::write(model::Key key, model::Slot slot) {
 void CellStore::write_cell(checker::Cell cell, model::Slot&& slot) {
   auto& entry = seen(cell);
   if (entry.path != path_ || !entry.written) written_.push_back(cell);
-  entry = {path_, slots_.intern(std::move(slot)), true};
+  entry = {path_, slots_.intern(std::move(slot)), true, entry.path == path_ ? entry.before : 0};
 }
 
 std::vector<model::Key> CellStore::keys() {

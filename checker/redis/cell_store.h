@@ -30,6 +30,8 @@ class CellStore final : public model::Store {
 
   // Starts one path of a step, with no writes.
   void begin(checker::Cells& state, checker::OperationId step);
+  // False if the path has found a value that should have gone to a waiting client. See waiters.h.
+  [[nodiscard]] bool keeps_to_waiters() const { return !overtook_waiter_; }
   // Hands the path's writes to the search.
   void flush();
 
@@ -50,6 +52,7 @@ class CellStore final : public model::Store {
     std::uint64_t path = 0;  // The rest is stale unless this is the current path.
     checker::ValueId value = 0;
     bool written = false;
+    checker::ValueId before = 0;  // What the path found there, if it looked before it wrote.
   };
 
   [[nodiscard]] bool is_ignored(model::Key key) const {
@@ -59,6 +62,7 @@ class CellStore final : public model::Store {
   Seen& seen(checker::Cell cell);
   const model::Slot& read_cell(checker::Cell cell);
   void write_cell(checker::Cell cell, model::Slot&& slot);
+  checker::ValueId with_taken_by(checker::Cell cell, const Seen& entry);
   std::vector<model::Key> keys_in(int first_database, int last_database);
   void copy_databases(int from_offset, int to_offset);
 
@@ -72,6 +76,8 @@ class CellStore final : public model::Store {
   checker::Cell directory_;
 
   checker::Cells* state_ = nullptr;
+  checker::Span span_;
+  bool overtook_waiter_ = false;
   bool fills_holes_ = false;
   std::uint64_t path_ = 0;
   std::vector<Seen> seen_;

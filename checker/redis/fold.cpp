@@ -3,24 +3,16 @@
 #include "checker/redis/prefetch.h"
 #include "model/choices.h"
 #include "model/connection.h"
-#include "model/refusal.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
-bool hints_at_refusals(const Operation& operation) {
-  const Command& command = operation.command;
-  if (operation.reply && model::is_refusal(*operation.reply)) return true;
-  // A user's name, or a new setting such as maxmemory.
-  return command.size() > 2 && (is_word(command[0], "AUTH") || is_word(command[0], "HELLO") ||
-                                (is_word(command[0], "CONFIG") && is_word(command[1], "SET")));
-}
-
 class Folder {
  public:
-  Folder(const History& history, const Dialect& dialect) : history_(history), dialect_(dialect) {
+  Folder(const History& history, const Dialect& dialect, const Settings& settings)
+      : history_(history), dialect_(dialect), settings_(settings) {
     folded_.steps.reserve(history.operations.size());
   }
 
@@ -34,7 +26,8 @@ class Folder {
         clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, {}});
       }
       auto& client = clients_[number];
-      folded_.server_may_refuse |= hints_at_refusals(operation);
+      // Its next command may have run although this one was refused.
+      if (client.unanswered != nullptr) std::exchange(client.unanswered, nullptr)->may_be_discarded = true;
       if (client.abandoned) {
         // Whatever it sends from then on may write any key.
         folded_.steps.push_back({index, *client.abandoned, FoldedStep::Role::unjudgeable});
@@ -57,6 +50,7 @@ class Folder {
     model::Connection connection;
     std::vector<std::size_t> watch_steps;
     std::optional<std::uint32_t> abandoned;  // The reason, once the model cannot follow it.
+    model::Action* unanswered = nullptr;     // Its latest command or transaction, if that got no reply.
   };
   static constexpr OperationIndex dropped = ~OperationIndex{0};
 
@@ -67,13 +61,13 @@ class Folder {
     if (operation.lost && find_command(operation.command.args()) == nullptr &&
         may_be_extension(operation.command[0]))
       throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
-    auto [reply, action] = client.connection.receive(operation.command, dialect_, observed);
+    auto [reply, action] = client.connection.receive(operation.command, dialect_, observed, settings_);
     if (reply) {
       if (action) drop_watch(client);
       return check(index, std::move(*reply));
     }
     using Kind = model::Action::Kind;
-    if (action->kind == Kind::command && action->database == 0) {
+    if (action->kind == Kind::command && action->database == 0 && !operation.lost) {
       folded_.steps.push_back({index});
       return;
     }
@@ -89,6 +83,8 @@ class Folder {
       client.watch_steps.clear();
     }
     add(index, FoldedStep::Role::action, folded_.actions, std::move(*action));
+    if (operation.lost && folded_.actions.back().kind != Kind::watch)
+      client.unanswered = &folded_.actions.back();
   }
 
   void check(OperationIndex index, Reply right) {
@@ -111,12 +107,15 @@ class Folder {
 
   const History& history_;
   const Dialect& dialect_;
+  const Settings& settings_;
   std::vector<Client> clients_;
   Folded folded_;
 };
 
 }  // namespace
 
-Folded fold(const History& history, const Dialect& dialect) { return Folder(history, dialect).run(); }
+Folded fold(const History& history, const Dialect& dialect, const Settings& settings) {
+  return Folder(history, dialect, settings).run();
+}
 
 }  // namespace redlin

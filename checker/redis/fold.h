@@ -37,7 +37,6 @@ struct Folded {
   std::vector<std::string> reasons;
   // The last reply or call. What a lost operation does after it nobody sees, so time stops there.
   std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
-  bool server_may_refuse = false;  // As in a model::Situation.
 
   // For a step that has an action. The result may be `buffer`.
   const model::Action& action(const FoldedStep& step, const History& history, model::Action& buffer) const {
@@ -47,7 +46,7 @@ struct Folded {
   }
 };
 
-Folded fold(const History& history, const Dialect& dialect);
+Folded fold(const History& history, const Dialect& dialect, const Settings& settings);
 
 inline const Reply* observed_reply(const Operation& operation) {
   return operation.reply ? &*operation.reply : nullptr;

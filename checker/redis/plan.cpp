@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "checker/redis/prefetch.h"
-#include "checker/redis/timeouts.h"
 #include "protocol/command_table.h"
 
 namespace redlin {
@@ -78,6 +77,7 @@ class Planner {
 
   Plan finish() && {
     add_restarts();
+    add_timed_out_waiters();
     uses_.resize(cells_.size());
     spread_deadlines();
     finish_accesses();
@@ -125,7 +125,7 @@ class Planner {
     if (observed != nullptr && observed->is<Null>()) {
       add_accesses(open(index, PlannedStep::Kind::attempt, span, true), footprint);
       checker::Span end = span;
-      end.call = timeouts_.earliest_end_ns(operation);
+      end.call = wait_of(operation).lasted_until_ns;
       return add_accesses(open(index, PlannedStep::Kind::time_out, end, true), footprint);
     }
     const auto served = cells_.fresh();
@@ -186,6 +186,23 @@ class Planner {
     }
   }
 
+  void add_timed_out_waiters() {
+    model::Action buffer;
+    for (const PlannedStep& step : plan_.steps) {
+      if (step.kind != PlannedStep::Kind::time_out) continue;
+      const FoldedStep& folded = folded_.steps[step.folded];
+      const model::Action& pop = folded_.action(folded, history_, buffer);
+      const CommandSpec& spec = *find_command(pop.command.args());
+      // BLMOVE waits only for the first of its two keys.
+      for (const KeyUse use : key_uses(spec, pop.command.args())) {
+        if (!spec.has(CommandSpec::names_source) && use.position != 1) continue;
+        plan_.waiters.add(cells_.of({pop.database, pop.command[use.position]}), spec.family,
+                          wait_of(history_.operations[folded.operation]));
+      }
+    }
+    plan_.waiters.finish();
+  }
+
   void spread_deadlines() {
     std::vector<checker::Cell> reached;
     for (checker::Cell cell = 0; cell < uses_.size(); ++cell) {
@@ -236,7 +253,6 @@ class Planner {
   const Folded& folded_;
   model::ScriptIndex& scripts_;
   Scripts assumption_;
-  Timeouts timeouts_{history_, scripts_};
   Plan plan_;
   KeyCells& cells_ = plan_.cells;
   std::uint32_t client_count_ = 0;

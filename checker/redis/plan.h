@@ -7,6 +7,7 @@
 
 #include "checker/redis/fold.h"
 #include "checker/redis/key_cells.h"
+#include "checker/redis/waiters.h"
 #include "model/footprint.h"
 #include "redlin/problem.h"
 
@@ -61,6 +62,7 @@ struct Plan {
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   PlanTraits traits;
+  TimedOutWaiters waiters;
 
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
     const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();

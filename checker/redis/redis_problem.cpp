@@ -46,12 +46,13 @@ class LoneCell final : public checker::Cells {
 
 RedisProblem::RedisProblem(const Evidence& evidence, const Plan& plan) : evidence_(evidence), plan_(plan) {
   situation_.dialect = &evidence.dialect;
-  situation_.settings = &evidence.history.header.settings;
+  situation_.settings = &evidence.profile.settings;
   situation_.epoch_ns = evidence.history.header.epoch_ns;
   situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
   situation_.scripts_sent = evidence.scripts.size();
   situation_.json_may_be_configured = evidence.scripts.some_configures_json();
-  situation_.server_may_refuse = evidence.folded.server_may_refuse;
+  situation_.server_may_refuse = evidence.profile.may_refuse;
+  situation_.zero_may_be_negative = evidence.profile.may_hold_negative_zero;
   situation_.give_up_at = evidence.give_up_at;
 }
 
@@ -124,6 +125,7 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
     }
   }
   if (reply ? !fits() : planned.kind != PlannedStep::Kind::attempt) return;
+  if (!store_.keeps_to_waiters()) return;
   store_.flush();
   if (!reply) waited_.insert(id);
   if (reply && planned.kind == PlannedStep::Kind::attempt) {
@@ -188,7 +190,7 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
     if (choices.next() || !choices.sampled().empty()) return {};
     const bool fits = reply ? observed == nullptr || equivalent(*reply, *observed)
                             : planned.kind == PlannedStep::Kind::attempt;
-    if (!fits) return {checker::CellStep::Kind::impossible};
+    if (!fits || !store_.keeps_to_waiters()) return {checker::CellStep::Kind::impossible};
   } catch (const model::Unjudgeable&) {
     return {};
   }

@@ -10,6 +10,7 @@
 
 #include "checker/redis/cell_store.h"
 #include "checker/redis/plan.h"
+#include "checker/redis/server_profile.h"
 #include "checker/redis/shares.h"
 #include "model/step.h"
 #include "protocol/work_meter.h"
@@ -20,6 +21,7 @@ struct Evidence {
   const History& history;
   const Folded& folded;
   const Dialect& dialect;
+  const ServerProfile& profile;
   model::ScriptIndex& scripts;
   std::chrono::steady_clock::time_point give_up_at;
   std::uint64_t memory_bytes = checker::Options().memory_bytes;

@@ -24,21 +24,22 @@ struct BitField {
 };
 
 // Reads the type, the offset and the operand.
-bool parse_bit_field(Options& options, BitField& field) {
+bool parse_bit_field(Context& context, Options& options, BitField& field) {
   const std::string_view type = options.next();
   const std::string_view offset_text = options.next();
   field.is_signed = type.starts_with('i');
   field.width = field.is_signed || type.starts_with('u') ? parse_count(type.substr(1)).value_or(0) : 0;
   if (field.width < 1 || field.width > (field.is_signed ? 64U : 63U)) return false;
-  const auto offset = offset_text.starts_with('#') ? parse_bit_offset(offset_text.substr(1), field.width)
-                                                   : parse_bit_offset(offset_text);
+  const auto offset = offset_text.starts_with('#')
+                          ? parse_bit_offset(context, offset_text.substr(1), field.width)
+                          : parse_bit_offset(context, offset_text);
   const auto operand = field.verb == BitField::Verb::get ? 0 : parse_integer(options.next());
   field.offset = offset.value_or(0);
   field.operand = operand.value_or(0);
   return offset && operand;
 }
 
-std::optional<std::vector<BitField>> parse_bit_fields(Args args) {
+std::optional<std::vector<BitField>> parse_bit_fields(Context& context, Args args) {
   std::vector<BitField> fields;
   BitField field;
   for (Options options(args, 2); !options.done();) {
@@ -63,7 +64,7 @@ std::optional<std::vector<BitField>> parse_bit_fields(Args args) {
     } else {
       return std::nullopt;
     }
-    if (!parse_bit_field(options, field)) return std::nullopt;
+    if (!parse_bit_field(context, options, field)) return std::nullopt;
     fields.push_back(field);
   }
   return fields;
@@ -102,7 +103,7 @@ Reply apply_bit_field(Context& context, String& string, const BitField& field, b
 
 template <bool ReadOnly>
 Reply bitfield(Context& context, Args args) {
-  const auto fields = parse_bit_fields(args);
+  const auto fields = parse_bit_fields(context, args);
   if (!fields) return errors::syntax;
   const auto writes = [](const BitField& field) { return field.verb != BitField::Verb::get; };
   if (ReadOnly && std::ranges::any_of(*fields, writes)) return errors::syntax;

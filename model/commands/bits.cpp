@@ -11,14 +11,14 @@ constexpr ErrorText bad_bit_offset{"ERR the bit offset is not an integer, or out
 constexpr ErrorText bad_bit{"ERR a bit must be 0 or 1"};
 
 Reply getbit(Context& context, Args args) {
-  const auto offset = parse_bit_offset(args[2]);
+  const auto offset = parse_bit_offset(context, args[2]);
   if (!offset) return bad_bit_offset;
   const auto string = context.keys.find<String>(args[1]);
   return string.wrong_type ? errors::wrong_type : flag_reply(bit_at(*string, *offset));
 }
 
 Reply setbit(Context& context, Args args) {
-  const auto offset = parse_bit_offset(args[2]);
+  const auto offset = parse_bit_offset(context, args[2]);
   if (!offset) return bad_bit_offset;
   if (args[3] != "0" && args[3] != "1") return bad_bit;
   const auto string = context.keys.find<String>(args[1]);
@@ -135,15 +135,17 @@ void put_bit(String& string, std::size_t offset, bool bit) {
 }
 
 void grow_to_bit(Context& context, String& string, std::size_t offset) {
-  if (offset / 8 >= string.size() && may_grow_to(context, string, (offset / 8) + 1))
-    string.resize((offset / 8) + 1);
+  if (offset / 8 < string.size()) return;
+  grow_to(context, string, (offset / 8) + 1);
+  string.resize((offset / 8) + 1);
 }
 
-std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale) {
-  constexpr std::size_t bit_offset_end = std::size_t{1} << 32U;
-  const auto offset = parse_count(text);
-  if (!offset || *offset >= bit_offset_end || *offset * scale >= bit_offset_end) return std::nullopt;
-  return *offset * scale;
+std::optional<std::size_t> parse_bit_offset(Context& context, std::string_view text, std::size_t scale) {
+  const auto count = parse_count(text);
+  std::int64_t offset = 0;
+  if (!count || __builtin_mul_overflow(*count, scale, &offset)) return std::nullopt;
+  if (exceeds_string_limit(context, (offset / 8) + 1, errors::bit_offset_phrase)) return std::nullopt;
+  return offset;
 }
 
 Definitions bit_commands() {

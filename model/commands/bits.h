@@ -15,6 +15,6 @@ void put_bit(String& string, std::size_t offset, bool bit);
 void grow_to_bit(Context& context, String& string, std::size_t offset);
 
 // In units of `scale` bits. None past the longest string.
-std::optional<std::size_t> parse_bit_offset(std::string_view text, std::size_t scale = 1);
+std::optional<std::size_t> parse_bit_offset(Context& context, std::string_view text, std::size_t scale = 1);
 
 }  // namespace redlin::model

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "model/freedom.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
@@ -41,6 +42,10 @@ const TableRow& row_of(const CommandSpec& spec) {
 
 // Whether the server lacks the command. For a dialect that may, only an error can be the sign of it.
 bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
+  if (context.caller == Caller::script && may_be_missing(*context.situation.settings, spec) &&
+      failed_with(context, errors::unknown_in_script_phrase)) {
+    return true;
+  }
   const Fact has = has_command(context.dialect, spec, args);
   if (has != Fact::either) return has == Fact::no;
   if (context.caller == Caller::script) return !context.holds(has, &spec);
@@ -55,6 +60,13 @@ Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
   if (row.expires && args.size() > 3) return dialect.has_redis_7_options;
   if (row.ranks && args.size() > 3) return dialect.holds_on(corner::rank_takes_withscore.holding);
   return dialect.holds_on(spec.releases);
+}
+
+bool may_be_missing(const Settings& settings, const CommandSpec& spec) {
+  return !settings.missing_commands ||
+         std::ranges::any_of(*settings.missing_commands, [&](std::string_view name) {
+           return name == spec.name || name == spec.name.substr(0, spec.name.find(' '));
+         });
 }
 
 Reply run_command(Context& context, const CommandSpec& spec, Args args) {

@@ -41,6 +41,9 @@ Definitions server_commands();
 // Whether the dialect has the command in this form. One that it lacks is refused even before it is queued.
 Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args);
 
+// Whether the server's configuration may have taken the command away.
+bool may_be_missing(const Settings& settings, const CommandSpec& spec);
+
 // A blocking command that finds nothing answers as it would at its timeout.
 Reply run_command(Context& context, const CommandSpec& spec, Args args);
 
@@ -49,10 +52,9 @@ std::optional<std::int64_t> timeout_ms(Args args);
 
 // These need no keyspace, so a connection answers them by itself.
 Reply ping(Args args);
-Reply select_reply(Args args, const Reply* observed);
+Reply select_reply(Args args, const Settings& settings, const Reply* observed);
 
-// Like parse_database(), but the observed reply may show that the server has fewer or more than the model.
-std::optional<int> database_on_server(std::string_view text, const Reply* observed);
+// Like parse_database(), for a server that may have fewer or more databases than the model.
 std::optional<int> database_on_server(Context& context, std::string_view text);
 // None unless it is a valid index.
 std::optional<int> parse_database(std::string_view text);

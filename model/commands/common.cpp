@@ -63,13 +63,20 @@ void require_no_later_option(Context& context, std::string_view option) {
   throw Unjudgeable{"the model does not cover the option " + show_word(option)};
 }
 
-bool may_grow_to(Context& context, const String& string, std::uint64_t bytes) {
-  constexpr std::uint64_t redis_bytes_max = std::uint64_t{512} << 20U;
+bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase) {
+  constexpr std::uint64_t limit_min = std::uint64_t{1} << 20U;
+  if (bytes <= limit_min) return false;
+  if (const auto limit = context.situation.settings->proto_max_bulk_len)
+    return std::cmp_greater(bytes, *limit);
+  if (std::cmp_less_equal(bytes, *unconfigured_server.proto_max_bulk_len))
+    return failed_with(context, phrase);
+  return context.observed == nullptr || context.observed->is<Error>();
+}
+
+void grow_to(Context& context, const String& string, std::uint64_t bytes) {
   constexpr std::uint64_t model_bytes_max = std::uint64_t{32} << 20U;
-  if (bytes > redis_bytes_max) return false;
   if (bytes > model_bytes_max) throw Unjudgeable{"a string grows past 32 MB, the most that the model builds"};
   if (bytes > string.size()) context.memory.keep(bytes - string.size());
-  return true;
 }
 
 Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size) {

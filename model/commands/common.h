@@ -58,8 +58,12 @@ std::vector<std::string_view> live_keys(Context& context, std::string_view patte
 // Throws Unjudgeable unless the server cannot have `option`, or the observed reply is an error.
 void require_no_later_option(Context& context, std::string_view option);
 
-// Whether Redis allows a string to grow to this size. Throws Unjudgeable if the model does not.
-bool may_grow_to(Context& context, const String& string, std::uint64_t bytes);
+// Whether this size is past the server's proto-max-bulk-len. If that is not known, an error with `phrase`
+// shows it.
+bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase);
+
+// Counts the bytes by which a string grows. Throws Unjudgeable if the model does not build one of this size.
+void grow_to(Context& context, const String& string, std::uint64_t bytes);
 
 // What a STORE form does with its result, which has `size` items.
 Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size);
@@ -107,8 +111,10 @@ template <class Type>
 std::optional<std::string_view> key_to_pop(Context& context, Args names) {
   if (context.caller == Caller::woken_client) {
     std::vector<std::string_view> ready;
+    const bool timed_out = context.observed != nullptr && context.observed->is<Null>();
     for (const std::string_view name : names) {
-      if (context.keys.find<Type>(name).exists) ready.push_back(name);
+      if (context.keys.find<Type>(name).exists && !(timed_out && context.keys.slot(name).wakes_nobody))
+        ready.push_back(name);
     }
     if (ready.empty()) return std::nullopt;
     if (names.size() == 1 || !context.holds(context.dialect.wakes_in_key_order)) {

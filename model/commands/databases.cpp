@@ -7,9 +7,25 @@
 namespace redlin::model {
 namespace {
 
+// Of an index that lies beyond the databases which the server is known to have, `was_refused` says whether it
+// answered so.
+template <class Test>
+std::optional<int> find_database(std::string_view text, const Settings& settings, Test was_refused) {
+  const std::int64_t index = parse_integer(text).value_or(-1);
+  if (index < 0) return std::nullopt;
+  if (settings.databases ? index >= *settings.databases
+                         : index >= settings.databases_min && was_refused(index))
+    return std::nullopt;
+  if (index >= database_count) throw Unjudgeable{"the server has more databases than the model's 16"};
+  return static_cast<int>(index);
+}
+
 Reply select_database(Context& context, Args args) {
-  if (const auto database = database_on_server(context, args[1])) context.keys.select(*database);
-  return select_reply(args, context.observed);
+  if (!parse_integer(args[1])) return errors::not_an_integer;
+  const auto database = database_on_server(context, args[1]);
+  if (!database) return errors::no_such_database;
+  context.keys.select(*database);
+  return ok();
 }
 
 template <bool All>
@@ -81,25 +97,23 @@ std::optional<int> parse_database(std::string_view text) {
   return static_cast<int>(*index);
 }
 
-std::optional<int> database_on_server(std::string_view text, const Reply* observed) {
-  const std::int64_t index = parse_integer(text).value_or(-1);
-  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
-  if (index >= database_count && observed != nullptr && error == nullptr)
-    throw Unjudgeable{"the server has more databases than the model's 16"};
-  // A server may be set up with fewer databases.
-  const bool lacks_it = index > 0 && error != nullptr && error->text.ends_with("DB index is out of range");
-  return lacks_it ? std::nullopt : parse_database(text);
-}
-
 std::optional<int> database_on_server(Context& context, std::string_view text) {
-  if (context.observed == nullptr && parse_integer(text).value_or(-1) >= database_count)
+  return find_database(text, *context.situation.settings, [&](std::int64_t index) {
+    if (index < database_count) return failed_with(context, errors::database_range_phrase);
+    if (context.observed != nullptr) return context.observed->is<Error>();
     context.choices.note_sampled("the server may have more databases than the model's 16");
-  return database_on_server(text, context.observed);
+    return true;
+  });
 }
 
-Reply select_reply(Args args, const Reply* observed) {
+Reply select_reply(Args args, const Settings& settings, const Reply* observed) {
   if (!parse_integer(args[1])) return errors::not_an_integer;
-  return database_on_server(args[1], observed) ? ok() : errors::no_such_database;
+  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
+  const auto was_refused = [&](std::int64_t index) {
+    if (index >= database_count) return observed == nullptr || error != nullptr;
+    return error != nullptr && error->text.ends_with(errors::database_range_phrase);
+  };
+  return find_database(args[1], settings, was_refused) ? ok() : errors::no_such_database;
 }
 
 Definitions database_commands() {

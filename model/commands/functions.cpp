@@ -121,7 +121,17 @@ Reply function_list(Context& context, Args args) {
   Reply seen = *context.observed;
   normalize_listing(seen);
   normalize_listing(listing);
-  return context.situation.script_cache_unknown || equivalent(seen, listing) ? *context.observed : listing;
+  // A shared server may list other libraries beside those of the history.
+  Array& rows = std::get<Array>(seen);
+  if (context.situation.script_cache_unknown) {
+    const Hash known = loaded_libraries(context);
+    std::erase_if(rows, [&](const Reply& row) {
+      const auto* fields = row.as<Array>();
+      const Bulk* name = fields != nullptr && fields->size() >= 6 ? (*fields)[1].as<Bulk>() : nullptr;
+      return name != nullptr && known.find(name->bytes) == nullptr;
+    });
+  }
+  return equivalent(seen, listing) ? *context.observed : listing;
 }
 
 Reply fcall(Context& context, Args args) {
@@ -135,9 +145,9 @@ Reply fcall(Context& context, Args args) {
   }
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return ErrorText{"ERR the number of keys is invalid"};
-  return run_hosted(context, library->habits, [&](ScriptHost& host) {
-    return sandbox().run(*library, *library->find(args[1]), *invocation, host);
-  });
+  const LibraryFunction& function = *library->find(args[1]);
+  return run_hosted(context, library->habits, &function.flags,
+                    [&](ScriptHost& host) { return sandbox().run(*library, function, *invocation, host); });
 }
 
 }  // namespace

@@ -77,6 +77,11 @@ Reply lcs(Context& context, Args args) {
     }
   }
   if (wants_length && wants_runs) return errors::syntax;
+  // Redis holds its table of four-byte lengths to the limit on a string.
+  const std::uint64_t table_bytes = (first->size() + 1) * (second->size() + 1) * 4;
+  if (exceeds_string_limit(context, table_bytes, errors::string_limit_phrase)) {
+    return errors::too_long;
+  }
 
   const auto matches = common_subsequence(*first, *second);
   if (wants_length) return count_reply(matches.size());

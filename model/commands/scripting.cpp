@@ -1,22 +1,43 @@
 #include "model/commands/scripting.h"
 
 #include "model/commands/common.h"
-#include "model/refusal.h"
 
 namespace redlin::model {
 namespace {
 
+// The first error in the reply that tells of a refusal which lasts for the step, or of one which does not.
+const Error* find_refusal(const Reply* reply, bool lasting) {
+  return find_error(reply, [&](const Error& error) {
+    const auto refusal = call_refusal_of(error);
+    return refusal && lasts_for_step(*refusal) == lasting;
+  });
+}
+
+// The error of a server that is, say, out of memory throughout this step; or null. A script may also make up
+// such an error, so both are tried.
+const Error* lasting_refusal(Context& context) {
+  if (!context.lasting_refusal) {
+    const Error* error = find_refusal(context.situation.observed, true);
+    const bool is_possible = error != nullptr && !must_refuse_exec(*call_refusal_of(*error), context.queue);
+    context.lasting_refusal = is_possible && context.choices.pick(2) == 0 ? error : nullptr;
+  }
+  return *context.lasting_refusal;
+}
+
 class ModelHost final : public ScriptHost {
  public:
-  ModelHost(Context& context, const ScriptHabits& habits)
+  ModelHost(Context& context, const ScriptHabits& habits, const ScriptFlags* flags)
       : context_(&context),
         habits_(habits),
-        refusal_(context.script_reply != nullptr ? refusal_inside(*context.script_reply) : nullptr) {}
+        flags_(flags),
+        lasting_refusal_(lasting_refusal(context)),
+        single_refusal_(find_refusal(context.script_reply, false)) {}
 
   Reply call(const CommandSpec* spec, Args args) override {
     if (spec == nullptr)
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
-    if (refusal_ != nullptr && is_refused(*spec)) return *refusal_;
+    if (const Error* refusal = refusal_of_call(*spec, args)) return *refusal;
+    has_written_ |= spec->has(CommandSpec::writes);
     // Without a later write, the few counts of subscribers that PUBLISH offers stand for them all.
     if (published_ && spec->has(CommandSpec::writes)) {
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
@@ -45,26 +66,29 @@ class ModelHost final : public ScriptHost {
   }
 
  private:
-  // The reply shows that some call was refused, but not which. An ACL or a cluster may refuse any call. The
-  // other causes stop only writes, and only in a script that has not written yet.
-  bool is_refused(const CommandSpec& spec) {
-    const bool any_call = refusal_->code() == "ERR" || refusal_->code() == "NOPERM";
-    if (!any_call && !spec.has(CommandSpec::writes)) return false;
-    if (!any_call && refusing_) return true;
-    if (refusals_ >= 1 && !context_->affords(2)) {
+  const Error* refusal_of_call(const CommandSpec& spec, Args args) {
+    const auto applies = [&](const Error* error) {
+      return error != nullptr && refuses_call(*call_refusal_of(*error), spec, args, flags_, has_written_);
+    };
+    if (applies(lasting_refusal_)) return lasting_refusal_;
+    if (!applies(single_refusal_)) return nullptr;
+    // The reply shows that an ACL or a cluster refused some call, but not which.
+    if (was_refused_ && !context_->affords(2)) {
       context_->choices.note_sampled("many of a script's calls may have been refused");
-      return false;
+      return nullptr;
     }
-    refusing_ = context_->choices.pick(2) == 1;
-    refusals_ += refusing_ ? 1 : 0;
-    return refusing_;
+    if (context_->choices.pick(2) == 0) return nullptr;
+    was_refused_ = true;
+    return single_refusal_;
   }
 
   Context* context_;
   ScriptHabits habits_;
-  const Error* refusal_;
-  bool refusing_ = false;
-  int refusals_ = 0;
+  const ScriptFlags* flags_;
+  const Error* lasting_refusal_;
+  const Error* single_refusal_;
+  bool was_refused_ = false;
+  bool has_written_ = false;
   bool published_ = false;
   bool last_choice_ = true;
 };
@@ -87,14 +111,22 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
                     .collates_by_bytes = context.situation.settings->collates_by_bytes == true};
 }
 
-Reply run_hosted(Context& context, const ScriptHabits& habits, const std::function<Reply(ScriptHost&)>& run) {
-  // A script with flags is refused after it is cached, and before it starts.
-  if (context.observed != nullptr && is_refusal(*context.observed) && context.choices.pick(2) == 1)
-    return *context.observed;
+const Error* refusal_of_script(Context& context, const ScriptFlags* flags) {
+  const Error* lasting = lasting_refusal(context);
+  if (lasting != nullptr && refuses_script(*call_refusal_of(*lasting), flags)) return lasting;
+  const bool in_cluster =
+      context.observed != nullptr && refusal_of(*context.observed) == Refusal::not_in_cluster;
+  return in_cluster && refuses_script(Refusal::not_in_cluster, flags) ? context.observed->as<Error>()
+                                                                      : nullptr;
+}
+
+Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
+                 const std::function<Reply(ScriptHost&)>& run) {
+  if (const Error* refusal = refusal_of_script(context, flags)) return *refusal;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.script_reply = std::exchange(context.observed, nullptr);
-  ModelHost host(context, habits);
+  ModelHost host(context, habits, flags);
   if (habits.inspects_runtime) host.undetermined("globals that differ between releases");
   if (habits.configures_json || (habits.uses_json && context.situation.json_may_be_configured))
     host.undetermined("cjson, whose settings outlast the script that makes them");

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/context.h"
+#include "model/refusal.h"
 #include "protocol/script.h"
 
 namespace redlin::model {
@@ -19,8 +20,13 @@ Sandbox& sandbox();
 // The keys and arguments of EVAL, FCALL and their like. None if the count of keys is invalid.
 std::optional<Invocation> parse_invocation(const Context& context, Args args);
 
+// The recorded error, if the server refused the script before it started; or null. `flags` is null for a
+// script with no shebang.
+const Error* refusal_of_script(Context& context, const ScriptFlags* flags);
+
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
 // fails.
-Reply run_hosted(Context& context, const ScriptHabits& habits, const std::function<Reply(ScriptHost&)>& run);
+Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
+                 const std::function<Reply(ScriptHost&)>& run);
 
 }  // namespace redlin::model

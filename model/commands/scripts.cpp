@@ -1,4 +1,7 @@
 // EVAL and the script cache. A cached script is a key of script_database, whose value says how it got there.
+#include <algorithm>
+#include <ranges>
+
 #include "model/commands/common.h"
 #include "model/commands/scripting.h"
 
@@ -17,55 +20,76 @@ std::string_view cache_mark(Context& context, std::string_view sha1) {
   return value ? std::string_view(std::get<String>(*value)) : std::string_view();
 }
 
-// A server evicts a script only once it holds 500, which on a shared one may be anybody's.
+// A server evicts a script only once it holds this many, which on a shared one may be anybody's.
+constexpr std::size_t scripts_kept = 500;
+constexpr std::size_t sha1_size = 40;
+
 bool may_evict(const Context& context) {
-  constexpr std::size_t scripts_kept = 500;
   const Fact evicts = context.dialect.evicts_scripts;
   return (evicts != Fact::no && context.situation.scripts_sent > scripts_kept) ||
          (evicts == Fact::yes && context.situation.script_cache_unknown);
 }
 
-// `seen` is what the observed reply says, if anything.
-bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen) {
-  // The usual name for a script that does not exist. Nobody can make a text with this digest.
-  if (sha1.find_first_not_of('0') == std::string_view::npos) return false;
-  const std::string_view mark = cache_mark(context, sha1);
-  const bool open =
-      mark == cached_mark ? may_evict(context) : mark.empty() && context.situation.script_cache_unknown;
-  if (!open) return mark == cached_mark;
-  return seen ? *seen : context.choices.pick(2) == 0;
+bool remember(Context& context, std::string_view sha1, bool cached) {
+  // A transaction of that many scripts can evict its own.
+  if (context.caller != Caller::transaction || context.queue.size() > scripts_kept) return cached;
+  auto& [name, answer] = context.scripts_cached.emplace_back();
+  std::ranges::copy(sha1, name.begin());
+  return answer = cached;
 }
 
-// Null, after setting `error`, if it does not compile.
-const Script* compile_and_cache(Context& context, std::string_view source, Reply& error) {
-  const Script& script = sandbox().compile(source);
-  if (script.error || !context.holds(script.portability.compiles_on(context.dialect), &script) ||
-      (script.has_shebang && !context.holds(context.dialect.has_redis_7_options))) {
-    error = script.error.value_or(Error{"ERR the script does not compile"});
-    return nullptr;
+// `seen` is what the observed reply says, if anything.
+bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen) {
+  // Zeros are the usual name for a script that does not exist. Nobody can make a text with that digest.
+  if (sha1.size() != sha1_size || sha1.find_first_not_of('0') == std::string_view::npos) return false;
+  for (const auto& [name, answer] : std::views::reverse(context.scripts_cached)) {
+    if (std::ranges::equal(name, sha1)) return answer;
   }
-  if (cache_mark(context, script.sha1) != cached_mark) {
-    context.keys.store().remember_script(script.sha1, source);
-    context.keys.store().write({script_database, script.sha1}, {String(cached_mark)});
-  }
-  return &script;
+  const std::string_view mark = cache_mark(context, sha1);
+  const bool open = mark == cached_mark
+                        ? may_evict(context)
+                        : mark.empty() && context.situation.script_cache_unknown && !context.flushed_scripts;
+  if (!open) return mark == cached_mark;
+  return remember(context, sha1, seen ? *seen : context.choices.pick(2) == 0);
+}
+
+const ScriptFlags* declared_flags(const Script& script) {
+  return script.has_shebang ? &script.flags : nullptr;
+}
+
+std::optional<Reply> compile_error(Context& context, const Script& script) {
+  if (script.error) return *script.error;
+  if (!context.holds(script.portability.compiles_on(context.dialect), &script) ||
+      (script.has_shebang && !context.holds(context.dialect.has_redis_7_options)))
+    return Error{"ERR the script does not compile"};
+  return std::nullopt;
+}
+
+void cache(Context& context, const Script& script) {
+  if (may_evict(context) || context.situation.script_cache_unknown) remember(context, script.sha1, true);
+  if (cache_mark(context, script.sha1) == cached_mark) return;
+  context.keys.store().remember_script(script.sha1, script.source);
+  context.keys.store().write({script_database, script.sha1}, {String(cached_mark)});
 }
 
 Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
-  return run_hosted(context, script.habits,
+  return run_hosted(context, script.habits, declared_flags(script),
                     [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
 }
 
 Reply eval(Context& context, Args args) {
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return bad_key_count;
-  Reply error;
-  const Script* script = compile_and_cache(context, args[1], error);
-  return script != nullptr ? run_script(context, *script, *invocation) : error;
+  const Script& script = sandbox().compile(args[1]);
+  // A script with flags may be refused before it is compiled and cached, or after.
+  const Error* refusal = refusal_of_script(context, declared_flags(script));
+  if (refusal != nullptr && context.choices.pick(2) == 0) return *refusal;
+  if (auto error = compile_error(context, script)) return *error;
+  cache(context, script);
+  return run_script(context, script, *invocation);
 }
 
 Reply evalsha(Context& context, Args args) {
-  constexpr std::size_t sha1_size = 40;
   if (args[1].size() != sha1_size) return no_such_script;
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return bad_key_count;
@@ -81,9 +105,10 @@ Reply evalsha(Context& context, Args args) {
 }
 
 Reply script_load(Context& context, Args args) {
-  Reply error;
-  const Script* script = compile_and_cache(context, args[2], error);
-  return script != nullptr ? bulk(script->sha1) : error;
+  const Script& script = sandbox().compile(args[2]);
+  if (auto error = compile_error(context, script)) return *error;
+  cache(context, script);
+  return bulk(script.sha1);
 }
 
 Reply script_exists(Context& context, Args args) {
@@ -99,6 +124,8 @@ Reply script_exists(Context& context, Args args) {
 
 Reply script_flush(Context& context, Args args) {
   if (!is_flush_mode(args.subspan(2))) return errors::syntax;
+  context.scripts_cached.clear();
+  context.flushed_scripts = true;
   Store& store = context.keys.store();
   for (const Key key : store.keys()) {
     if (key.database != script_database || cache_mark(context, key.name) != cached_mark) continue;

@@ -1,4 +1,5 @@
-// The commands that touch no key. What they answer depends on things that a history does not show.
+// The commands that touch no key. What they answer depends on things that a history does not show, so only
+// its shape is checked.
 #include <algorithm>
 
 #include "model/commands/common.h"
@@ -14,21 +15,90 @@ Reply queued_unwatch(Context& /*context*/, Args /*args*/) { return ok(); }
 
 Reply unknown_subcommand(Context& /*context*/, Args /*args*/) { return ErrorText{"ERR unknown subcommand"}; }
 
-Reply observed_or(Context& context, Args args, const Reply& fallback) {
+// The observed reply if it has the right shape, and otherwise `example`, which has.
+template <class Shape>
+Reply any_such(Context& context, Args args, const Reply& example, Shape has_shape) {
   if (context.caller == Caller::script) context.choices.note_sampled("a script calls " + to_upper(args[0]));
-  return context.observed != nullptr ? *context.observed : fallback;
+  if (context.observed == nullptr) return example;
+  // Only Redis and Valkey are known to have all of these, with all their options.
+  const bool may_lack_it =
+      context.dialect.releases == release::all && equivalent(*context.observed, errors::syntax);
+  return may_lack_it || has_shape(*context.observed) ? *context.observed : example;
 }
 
-Reply any_status(Context& context, Args args) { return observed_or(context, args, ok()); }
-Reply any_text(Context& context, Args args) { return observed_or(context, args, Bulk{}); }
-Reply any_number(Context& context, Args args) { return observed_or(context, args, Integer{1}); }
-Reply any_array(Context& context, Args args) { return observed_or(context, args, Array{}); }
+bool is_error(const Reply& reply, std::initializer_list<std::string_view> codes = {"ERR"}) {
+  return reply.is<Error>() && std::ranges::find(codes, reply.as<Error>()->code()) != codes.end();
+}
 
+// Names and values in turn.
+bool is_map(const Reply& reply) {
+  const auto* items = reply.as<Array>();
+  if (items == nullptr || items->size() % 2 != 0) return false;
+  for (std::size_t i = 0; i < items->size(); i += 2) {
+    if (!(*items)[i].is<Bulk>()) return false;
+  }
+  return true;
+}
+
+// `Fixed` counts the arguments that cannot be wrong. With more, the command may fail.
+template <class Kind, std::size_t Fixed = SIZE_MAX>
+Reply any_reply(Context& context, Args args) {
+  return any_such(context, args, Kind{}, [&](const Reply& reply) {
+    return reply.is<Kind>() || (args.size() > Fixed && is_error(reply));
+  });
+}
+
+Reply positive_number(Context& context, Args args) {
+  return any_such(context, args, Integer{1},
+                  [](const Reply& reply) { return reply.is<Integer>() && reply.as<Integer>()->value > 0; });
+}
+
+Reply always_ok(Context& context, Args args) {
+  return any_such(context, args, ok(), [](const Reply&) { return false; });
+}
+
+Reply ok_or_error(Context& context, Args args) {
+  return any_such(context, args, ok(), [](const Reply& reply) { return is_error(reply); });
+}
+
+Reply auth(Context& context, Args args) {
+  return any_such(context, args, ok(),
+                  [](const Reply& reply) { return is_error(reply, {"ERR", "WRONGPASS"}); });
+}
+
+// HELLO 3 never gets here, unless it failed.
 Reply hello(Context& context, Args args) {
-  Reply reply = any_array(context, args);
-  if (args.size() > 1 && args[1] == "3" && !reply.is<Error>())
-    throw Unjudgeable{"the model does not cover RESP3"};
-  return reply;
+  return any_such(context, args, Array{}, [&](const Reply& reply) {
+    return is_map(reply) || (args.size() > 1 && is_error(reply, {"ERR", "NOPROTO", "WRONGPASS"}));
+  });
+}
+
+Reply client_getname(Context& context, Args args) {
+  return any_such(context, args, null_string, [](const Reply& reply) { return reply.is<Bulk>(); });
+}
+
+Reply client_setname(Context& context, Args args) {
+  const bool is_valid =
+      std::ranges::all_of(args[2], [](char letter) { return letter >= '!' && letter <= '~'; });
+  return is_valid ? always_ok(context, args)
+                  : ErrorText{"ERR a name holds only printable ASCII, and no space"};
+}
+
+Reply config_get(Context& context, Args args) {
+  // Redis 6.2 takes only one pattern.
+  return any_such(context, args, Array{}, [&](const Reply& reply) {
+    return is_map(reply) ||
+           (args.size() > 3 && is_error(reply) && context.dialect.has_redis_7_options != Fact::yes);
+  });
+}
+
+bool is_time(const Reply& reply) {
+  const auto* parts = reply.as<Array>();
+  if (parts == nullptr || parts->size() != 2) return false;
+  const auto number = [](const Reply& part) {
+    return part.is<Bulk>() ? parse_integer(part.as<Bulk>()->bytes).value_or(-1) : -1;
+  };
+  return number(parts->front()) >= 0 && number(parts->back()) >= 0 && number(parts->back()) < 1'000'000;
 }
 
 Reply server_time(Context& context, Args args) {
@@ -42,7 +112,8 @@ Reply server_time(Context& context, Args args) {
   if (found != shown.end()) seconds = *found;
   if (found != shown.end() && found + 1 != shown.end())
     microseconds = std::clamp<std::int64_t>(found[1], 0, 999'999);
-  return observed_or(context, args, Array{bulk(std::to_string(seconds)), bulk(std::to_string(microseconds))});
+  return any_such(context, args, Array{bulk(std::to_string(seconds)), bulk(std::to_string(microseconds))},
+                  is_time);
 }
 
 // Subscribers are not in the history, so there may be any number of them.
@@ -73,25 +144,25 @@ Definitions server_commands() {
       {"TIME", server_time},
       {"PUBLISH", publish},
       {"HELLO", hello},
-      {"AUTH", any_status},
-      {"INFO", any_text},
+      {"AUTH", auth},
+      {"INFO", any_reply<Bulk, 2>},
       {"CLIENT", unknown_subcommand},
-      {"CLIENT ID", any_number},
-      {"CLIENT GETNAME", any_text},
-      {"CLIENT SETNAME", any_status},
-      {"CLIENT SETINFO", any_status},
-      {"CLIENT INFO", any_text},
-      {"CLIENT LIST", any_text},
-      {"COMMAND", any_array},
-      {"COMMAND COUNT", any_number},
-      {"COMMAND DOCS", any_array},
-      {"COMMAND INFO", any_array},
-      {"COMMAND LIST", any_array},
-      {"COMMAND GETKEYS", any_array},
+      {"CLIENT ID", positive_number},
+      {"CLIENT GETNAME", client_getname},
+      {"CLIENT SETNAME", client_setname},
+      {"CLIENT SETINFO", ok_or_error},
+      {"CLIENT INFO", any_reply<Bulk>},
+      {"CLIENT LIST", any_reply<Bulk, 2>},
+      {"COMMAND", any_reply<Array, 1>},
+      {"COMMAND COUNT", positive_number},
+      {"COMMAND DOCS", any_reply<Array>},
+      {"COMMAND INFO", any_reply<Array>},
+      {"COMMAND LIST", any_reply<Array, 2>},
+      {"COMMAND GETKEYS", any_reply<Array, 2>},
       {"CONFIG", unknown_subcommand},
-      {"CONFIG GET", any_array},
-      {"CONFIG SET", any_status},
-      {"CONFIG RESETSTAT", any_status},
+      {"CONFIG GET", config_get},
+      {"CONFIG SET", ok_or_error},
+      {"CONFIG RESETSTAT", always_ok},
       {"SCRIPT", unknown_subcommand},
       {"FUNCTION", unknown_subcommand},
   };

@@ -172,7 +172,8 @@ Reply append(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   const std::size_t size = string->size() + args[2].size();
-  if (!may_grow_to(context, *string, size)) return errors::too_long;
+  if (exceeds_string_limit(context, size, errors::string_limit_phrase)) return errors::too_long;
+  grow_to(context, *string, size);
   context.keys.update(args[1], *string + String(args[2]));  // Appending nothing trips WATCH too.
   return count_reply(size);
 }
@@ -194,9 +195,11 @@ Reply setrange(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   if (args[3].empty()) return count_reply(string->size());
-  if (!may_grow_to(context, *string, *offset + args[3].size())) return errors::too_long;
+  const std::size_t end = *offset + args[3].size();
+  if (exceeds_string_limit(context, end, errors::string_limit_phrase)) return errors::too_long;
+  grow_to(context, *string, end);
   String changed = *string;
-  const std::size_t size = std::max(changed.size(), *offset + args[3].size());
+  const std::size_t size = std::max(changed.size(), end);
   changed.resize(size);
   changed.replace(*offset, args[3].size(), args[3]);
   context.keys.update(args[1], std::move(changed));

@@ -44,8 +44,10 @@ bool fails_on_some_key(const History& history, std::uint64_t seed) {
   const auto& dialect = dialect_of(history.header.server);
   model::ScriptIndex scripts;
   for (const auto& operation : history.operations) scripts.learn(operation.command.args());
-  const auto folded = fold(history, dialect);
-  const Evidence evidence{history, folded, dialect, scripts, std::chrono::steady_clock::time_point::max()};
+  const auto profile = profile_of(history);
+  const auto folded = fold(history, dialect, profile.settings);
+  const Evidence evidence{history, folded,  dialect,
+                          profile, scripts, std::chrono::steady_clock::time_point::max()};
   const auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
   RedisProblem problem(evidence, plan);
   const checker::Options options;
@@ -66,7 +68,9 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
     const auto plain = check_history(history, {.search = {.algorithm = checker::Algorithm::plain}});
     const auto expected = passes(plain);
     if (with_brute_force) {
-      ASSERT_EQ(oracle::is_linearizable(history), expected) << describe(seed, history, plain);
+      // The checker holds waiters to their turn only where the times prove it, which lies between these two.
+      const auto waiters = expected == false ? oracle::Waiters::in_turn : oracle::Waiters::in_any_order;
+      ASSERT_EQ(oracle::is_linearizable(history, waiters), expected) << describe(seed, history, plain);
     }
     if (!expected) continue;
     ++verdicts.at(*expected ? 1 : 0);

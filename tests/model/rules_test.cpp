@@ -22,6 +22,7 @@ struct Rule {
   std::vector<std::string> forbidden;
   std::string dialect = "redis-7.0";
   bool shared_server = false;
+  Settings settings;
 };
 
 Reply reply_of(const std::string& text) {
@@ -33,7 +34,8 @@ Reply reply_of(const std::string& text) {
 
 History history_of(const Rule& rule, const std::string& reply) {
   constexpr std::int64_t ms = 1'000'000;
-  History history{.header = {.script_cache_unknown = rule.shared_server}, .clients = {"0", "1", "2", "3"}};
+  History history{.header = {.script_cache_unknown = rule.shared_server, .settings = rule.settings},
+                  .clients = {"0", "1", "2", "3"}};
   std::int64_t now_ns = 0;
   for (const std::string& line :
        words_of(std::string(rule.history).replace(rule.history.find('$'), 1, reply), ';')) {
@@ -200,6 +202,14 @@ TEST(Rules, ABlockingPopTimesOutOnlyOnKeysThatHoldNothingForIt) {
        waiter + "1@10-11 EVAL return~redis.call('RPUSH',KEYS[1],1) 2 a store > 1",
        {served},
        {"null"}},
+      {"nor is a script that could store",
+       waiter + source + "EVAL return~redis.call(unpack(ARGV)) 0 SORT l STORE b > 1;RPUSH a 1 > 1",
+       {served},
+       {"null"}},
+      {"nor a store onto nothing",
+       waiter + source + "SET a x > +OK;DEL a > 1;SORT l STORE a > 1",
+       {served},
+       {"null"}},
       {"a script may hide its store",
        waiter + source + "SET a x > +OK;EVAL return~redis.call('SO'..'RT','l','ST'..'ORE','a') 0 > 1",
        {served, "null"},
@@ -225,8 +235,11 @@ TEST(Rules, ARefusalChangesNothing) {
        "MULTI > +OK;INCR k > +QUEUED;EXEC > -EXECABORT because of: OOM full;INCR k > $",
        {"1"},
        {"2", "+QUEUED"}},
-      {"EXECABORT needs a cause", "MULTI > +OK;EXEC > $", {"-CROSSSLOT keys"}, {"-EXECABORT errors"}},
-      {"of MULTI", "MULTI > -BUSY script;INCR k > $", {"1"}, {"+QUEUED"}},
+      {"EXECABORT needs a cause",
+       "MULTI > +OK;GET a > +QUEUED;GET b > +QUEUED;EXEC > $",
+       {"-CROSSSLOT keys"},
+       {"-EXECABORT errors"}},
+      {"of MULTI", "MULTI > -NOPERM no;INCR k > $", {"1"}, {"+QUEUED"}},
       {"inside EXEC",
        R"(MULTI > +OK;INCR k > +QUEUED;EXEC > [{"error":"NOPERM no"}];EXISTS k > $)",
        {"0"},
@@ -243,6 +256,216 @@ TEST(Rules, ARefusalChangesNothing) {
   });
 }
 
+TEST(Rules, ARefusalComesOnlyWhereRedisGivesIt) {
+  const std::string transfer = "MULTI > +OK;DECR a > +QUEUED;INCR b > +QUEUED;EXEC > $";
+  const auto half = [](const std::string& error) { return R"([-1,{"error":")" + error + R"("}])"; };
+  const std::string because = "-EXECABORT Transaction discarded because of: ";
+  check_rules({
+      {"a read",
+       "GET k > $",
+       {"-LOADING x", "-BUSY x", "-MOVED 1 a:1", "-NOPERM x", "-NOAUTH x", "-MASTERDOWN x"},
+       {"-OOM x", "-READONLY x", "-MISCONF x", "-NOREPLICAS x", "-CROSSSLOT x", "-UNBLOCKED x",
+        because + "BUSY x"}},
+      {"a write that frees memory", "DEL k > $", {"-READONLY x", "-MISCONF x"}, {"-OOM x"}},
+      {"a read in the queue", "MULTI > +OK;GET k > $", {"-OOM x"}, {"-READONLY x"}},
+      {"no key", "PING > $", {"-MISCONF x", "-LOADING x"}, {"-MOVED 1 a:1", "-CLUSTERDOWN x", "-OOM x"}},
+      {"two slots", "MGET {a}1 {b}1 > $", {"-CROSSSLOT x"}, {}},
+      {"one slot", "MGET {a}1 {a}2 > $", {"-TRYAGAIN x"}, {"-CROSSSLOT x"}},
+      {"MULTI", "MULTI > $", {"-NOPERM x"}, {"-BUSY x", "-LOADING x", "-OOM x"}},
+      {"MULTI on an older server", "MULTI > $", {"-BUSY x", "-LOADING x"}, {"-OOM x"}, "any"},
+      {"a waiting pop", "BLPOP k 0 > $", {"-UNBLOCKED x", "-MOVED 1 a:1"}, {"-OOM x"}},
+      {"all of EXEC or none",
+       transfer,
+       {because + "OOM x", "-MOVED 1 a:1", half("NOPERM the rules changed")},
+       {half("OOM x"), half("MOVED 1 a:1"), half("READONLY x"), half("BUSY x"),
+        half("ERR max number of clients")}},
+      {"an EXEC of reads",
+       "MULTI > +OK;GET k > +QUEUED;EXEC > $",
+       {because + "BUSY x"},
+       {because + "OOM x", because + "READONLY x", "-CROSSSLOT x"}},
+      {"a database in a cluster", "SELECT 1 > $", {"-ERR SELECT is not allowed in cluster mode"}, {}},
+      {"but no other command", "GET k > $", {}, {"-ERR GET is not allowed in cluster mode"}},
+  });
+}
+
+TEST(Rules, AScriptIsRefusedOnlyBeforeItsFirstWrite) {
+  const std::string read = ";MGET a b > $";
+  const std::string set_b = "redis.call('SET','b',1) 0 > ";
+  const auto flagged = [](const std::string& flags) {
+    return "EVAL #!lua~flags=" + flags + "\nreturn~1 0 > $";
+  };
+  const auto after = [](const std::string& first) {
+    return "MULTI > +OK;" + first + " > +QUEUED;EVAL return~redis.call('INCR','b') 0 > +QUEUED;EXEC > $";
+  };
+  check_rules({
+      {"not after it",
+       "EVAL redis.call('SET','a',1)~" + set_b + "-OOM x" + read,
+       {"[null,null]"},
+       {R"(["1",null])"}},
+      {"even one that frees memory",
+       "EVAL redis.call('DEL','a')~" + set_b + "$",
+       {"-READONLY x"},
+       {"-OOM x"}},
+      {"never if it only reads",
+       "EVAL return~redis.call('GET','a') 0 > $",
+       {"-BUSY x"},
+       {"-OOM x", "-READONLY x"}},
+      {"at each write that it catches",
+       "EVAL local~r=redis.pcall('SET','a',1)~redis.pcall('SET','b',1)~return~r 0 > -OOM x;EXISTS a b > $",
+       {"0"},
+       {}},
+      {"by its flags",
+       flagged(""),
+       {"-OOM x", "-READONLY x"},
+       {"-ERR Can not run script on cluster, 'no-cluster' flag is set."}},
+      {"allow-oom", flagged("allow-oom"), {"-READONLY x"}, {"-OOM x"}},
+      {"no-writes", flagged("no-writes"), {"-MASTERDOWN x"}, {"-OOM x", "-READONLY x"}},
+      {"no-cluster",
+       flagged("no-cluster"),
+       {"-ERR Can not run script on cluster, 'no-cluster' flag is set."},
+       {}},
+      {"in EXEC after a removal",
+       after("DEL a"),
+       {R"([0,{"error":"OOM x"}])"},
+       {R"([0,{"error":"READONLY x"}])"}},
+      {"not after a write that EXEC let through", after("INCR a"), {}, {R"([1,{"error":"OOM x"}])"}},
+      {"nor after another script's",
+       after("EVAL return~redis.call('INCR','a') 0"),
+       {R"([{"error":"OOM x"},{"error":"OOM x"}])"},
+       {R"([1,{"error":"OOM x"}])"}},
+  });
+}
+
+TEST(Rules, ACommandWithNoReplyMayHaveBeenRefused) {
+  const std::string read = ";1@9-9 MGET a b > $";
+  check_rules({
+      {"before one that ran",
+       "2@1-2 SET a 1 > ?;2@1-2 SET b 1 > ?" + read,
+       {R"([null,"1"])", R"(["1",null])"},
+       {R"(["2",null])"}},
+      {"but a transaction only whole",
+       "2@1-2 MULTI > ?;2@1-2 SET a 1 > ?;2@1-2 SET b 1 > ?;2@1-2 EXEC > ?;2@1-2 APPEND b 2 > ?" + read,
+       {R"([null,"2"])", R"(["1","12"])"},
+       {R"([null,"12"])", R"(["1",null])"}},
+  });
+}
+
+TEST(Rules, WaitersAreServedInTurnWhereTheTimesProveIt) {
+  const std::string timed_out = "1@0-1002 BLPOP q 1 > null;";
+  const std::string push = ";3@600-601 RPUSH q a > 1";
+  const std::string served = R"(["q","a"])";
+  check_rules({
+      {"a later waiter", timed_out + "2@300-601 BLPOP q 1 > $" + push, {}, {served}},
+      {"whose reply was slow", timed_out + "2@300-2000 BLPOP q 5 > $" + push, {}, {served}},
+      {"or lost", timed_out + "2@300-2000 BLPOP q 5 > $" + push, {}, {"?"}},
+      {"or a push whose reply was",
+       timed_out + "2@300-601 BLPOP q 1 > $;3@600-2000 RPUSH q a > 1",
+       {},
+       {served}},
+      {"an earlier one", timed_out + "2@0-601 BLPOP q 1 > $" + push, {served}, {}},
+      {"one that may have overtaken it",
+       "1@0-1400 BLPOP q 1 > null;2@300-601 BLPOP q 1 > $" + push,
+       {served},
+       {}},
+      {"a pop that does not wait", timed_out + "2@602-603 LPOP q > $" + push, {}, {R"("a")"}},
+      {"but in the same transaction",
+       timed_out + "2@600-601 MULTI > +OK;2@601-602 RPUSH q a > +QUEUED;2@602-603 LPOP q > +QUEUED;2@603-604 "
+                   "EXEC > $",
+       {R"([1,"a"])"},
+       {}},
+      {"on another key", timed_out + "3@600-601 RPUSH r a > 1;2@602-603 LPOP r > $", {R"("a")"}, {}},
+      {"for another type", timed_out + "3@600-601 ZADD q 1 a > 1;2@602-603 ZCARD q > $", {"1"}, {}},
+      {"BLMOVE's destination",
+       "1@0-1002 BLMOVE r q LEFT LEFT 1 > null;2@602-603 LPOP q > $" + push,
+       {R"("a")"},
+       {}},
+  });
+}
+
+TEST(Rules, ACommandOnNoKeyHasAShape) {
+  check_rules({
+      {"TIME",
+       "TIME > $",
+       {R"(["1700000000","5"])"},
+       {"+QUEUED", R"(["1"])", R"(["1","1000000"])", "[1,2]", "-ERR no"}},
+      {"a name", "CLIENT SETNAME x > $", {"+OK"}, {"[1,2]", "-ERR no"}},
+      {"a bad name", "CLIENT SETNAME x~y > $", {"-ERR no"}, {"+OK"}},
+      {"GETNAME", "CLIENT GETNAME > $", {"null", R"("x")"}, {"+OK"}},
+      {"ID", "CLIENT ID > $", {"7"}, {"0", R"("7")"}},
+      {"INFO", "INFO > $", {R"("# Server")"}, {"null", "1"}},
+      {"AUTH", "AUTH x > $", {"+OK", "-WRONGPASS no", "-ERR no"}, {"1", "+PONG"}},
+      {"HELLO", "HELLO 2 > $", {R"(["proto",2])", "-NOPROTO no"}, {"+OK", R"(["proto"])"}},
+      {"CONFIG GET", "CONFIG GET x > $", {"[]", R"(["x","1"])"}, {R"(["x"])", "+OK"}},
+      {"on a server that lacks it", "TIME > $", {"-ERR not supported"}, {"+OK"}, "any"},
+  });
+}
+
+TEST(Rules, SettingsComeFromTheHeaderOrFromTheReplies) {
+  const std::string unknown = "-ERR unknown command 'x'";
+  const std::string range = "-ERR DB index is out of range";
+  const std::string too_long = "-ERR string exceeds maximum allowed size (proto-max-bulk-len)";
+  const std::string in_script = "EVAL return~redis.call('GET','k') 0 > $";
+  const std::string missed = "-ERR Unknown Redis command called from script";
+  const auto with = [](Rule rule, const Settings& settings) {
+    rule.settings = settings;
+    return rule;
+  };
+  check_rules({
+      {"a renamed command", "GET k > $", {unknown}, {}},
+      {"is missing for all", "GET k > null;GET k > $", {}, {unknown}},
+      {"and in scripts", in_script, {missed}, {}},
+      {"unless it ran", "GET k > null;" + in_script, {}, {missed}},
+      with({"or is known to exist", "GET k > $", {}, {unknown}}, default_settings()),
+      with({"the header names it", "SCRIPT LOAD x > $", {unknown}, {}}, {.missing_commands = {{"SCRIPT"}}}),
+      {"few databases", "SELECT 1 > +OK;SELECT 2 > $", {range}, {}},
+      {"but one at least", "SELECT 0 > $", {}, {range}},
+      {"and no gap", "SELECT 3 > +OK;SELECT 2 > $", {}, {range}},
+      with({"a known count", "SELECT 2 > $", {range}, {"+OK"}}, {.databases = 2}),
+      {"a small limit on strings", "SETRANGE k 2000000 x > $", {too_long, "2000001"}, {}},
+      {"has a floor", "SETRANGE k 1000 x > $", {}, {too_long}},
+      {"and holds for bits",
+       "SETBIT k 16000000 1 > $",
+       {"-ERR bit offset is not an integer or out of range", "0"},
+       {}},
+      with({"a known limit", "SETRANGE k 2000000 x > $", {"-ERR long"}, {"2000001"}},
+           {.proto_max_bulk_len = 1 << 20}),
+  });
+}
+
+TEST(Rules, AStateOfTheServerThatTheModelLacksIsUndecided) {
+  const std::string wrong = "1@900-901 SET z 1 > +OK;GET z > $";
+  const auto verdict = [&](const std::string& start, const Settings& settings = {}) {
+    return verdict_of(history_of({.history = start + ";" + wrong, .settings = settings}, "null"),
+                      find_dialect("redis-7.0"))
+        .substr(0, 4);
+  };
+  const std::string watch_in_script = "2@0-50 EVAL return~1 0 > 1;3@10-11 WATCH k > +OK";
+  EXPECT_EQ(verdict(watch_in_script), "fail");
+  EXPECT_EQ(verdict(watch_in_script, {.lua_time_limit_ms = 5}), "unde");
+  EXPECT_EQ(verdict(watch_in_script + ";3@12-13 GET k > -BUSY x"), "unde");
+  EXPECT_EQ(verdict("2@0-50 EVAL return~1 0 > 1", {.lua_time_limit_ms = 5}), "fail");
+  EXPECT_EQ(verdict("SET k 1 PX 9 > +OK;2@1-50 EVAL return~1 0 > 1", {.lua_time_limit_ms = 5}), "unde");
+  EXPECT_EQ(verdict("SET k 1 > +OK", {.writable_replica = true}), "fail");
+  EXPECT_EQ(verdict("SET k 1 PX 9 > +OK", {.writable_replica = true}), "unde");
+  EXPECT_EQ(verdict("SET k 1 PX 9 > +OK", {.import_mode = true}), "unde");
+  EXPECT_EQ(verdict("CONFIG SET maxmemory-policy allkeys-lru > +OK"), "unde");
+  EXPECT_EQ(verdict("CONFIG SET maxmemory-policy noeviction > +OK"), "fail");
+}
+
+TEST(Rules, RepliesAfterHello3AreNotJudgedAsResp2) {
+  const std::string pairs = R"(HSET h f v > 1;HRANDFIELD h 1 WITHVALUES > $)";
+  for (const std::string hello : {"HELLO 3 > [];", "MULTI > +OK;HELLO 3 > +QUEUED;EXEC > [[]];"})
+    EXPECT_THAT(verdict_of(history_of({.history = hello + pairs}, R"([["f","v"]])")),
+                testing::HasSubstr("RESP3"));
+  check_rules({{"unless it failed", "HELLO 3 > -NOPROTO no;" + pairs, {R"(["f","v"])"}, {R"([["f","v"]])"}}});
+}
+
+TEST(Rules, AScriptMayActOnTheSignOfAZeroScore) {
+  const std::string length = " m > 1;EVAL return~#redis.call('ZSCORE','z','m') 0 > $";
+  check_rules({{"negative", "ZADD z -0" + length, {"1", "2"}, {"3"}},
+               {"positive", "ZADD z 0" + length, {"1"}, {"2"}}});
+}
+
 TEST(Rules, TheScriptCacheIsState) {
   const std::string again = "EVALSHA " + sha1_hex("return 1") + " 0 > $";
   const std::string eval = "EVAL return~1 0 > 1;";
@@ -252,6 +475,19 @@ TEST(Rules, TheScriptCacheIsState) {
       {"kept", eval + again, {"1"}, {"-NOSCRIPT no"}, "redis-7.0", true},
       {"kept while it is small", eval + again, {"1"}, {"-NOSCRIPT no"}, "redis-7.4"},
       {"open to eviction by others", eval + again, {"1", "-NOSCRIPT no"}, {}, "redis-7.4", true},
+      {"but not within a transaction",
+       "MULTI > +OK;EVAL return~1 0 > +QUEUED;EVALSHA " + sha1_hex("return 1") + " 0 > +QUEUED;EXEC > $",
+       {"[1,1]"},
+       {R"([1,{"error":"NOSCRIPT no"}])"},
+       "redis-7.4",
+       true},
+      {"where it is also no less known",
+       fmt::format("MULTI > +OK;SCRIPT EXISTS {0} > +QUEUED;SCRIPT EXISTS {0} > +QUEUED;EXEC > $",
+                   sha1_hex("x")),
+       {"[[0],[0]]", "[[1],[1]]"},
+       {"[[0],[1]]", "[[1],[0]]"},
+       "redis-7.4",
+       true},
       {"flushed", eval + "SCRIPT FLUSH > +OK;" + again, {"-NOSCRIPT no"}, {"1"}, "redis-7.0", true},
   });
 }

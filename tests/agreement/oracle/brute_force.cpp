@@ -19,6 +19,7 @@ struct World {
   };
   model::MemoryStore store;
   std::vector<Client> clients;
+  std::vector<std::uint32_t> waiting;  // The blocked clients, oldest first.
   std::int64_t now_ns = 0;
   bool operator==(const World&) const = default;
 };
@@ -33,8 +34,11 @@ struct WorldHash {
 
 class BruteForce {
  public:
-  explicit BruteForce(const History& history)
-      : history_(history), dialect_(dialect_of(history.header.server)), sent_(history.clients.size()) {
+  BruteForce(const History& history, Waiters waiters)
+      : history_(history),
+        waiters_(waiters),
+        dialect_(dialect_of(history.header.server)),
+        sent_(history.clients.size()) {
     for (const auto& operation : history.operations) {
       sent_[operation.client].push_back(&operation);
       end_ns_ = std::max(end_ns_, operation.lost ? operation.call_ns : operation.return_ns);
@@ -47,7 +51,8 @@ class BruteForce {
     };
     if (std::ranges::none_of(history.operations, sets_deadline)) return;
     for (const auto& operation : history.operations) idle_.insert(&operation);
-    for (const auto& step : fold(history, dialect_).steps) idle_.erase(&history.operations[step.operation]);
+    for (const auto& step : fold(history, dialect_, default_settings()).steps)
+      idle_.erase(&history.operations[step.operation]);
   }
 
   std::optional<bool> run() {
@@ -71,6 +76,8 @@ class BruteForce {
     }
     for (std::uint32_t client = 0; client < sent_.size() && !finished; ++client) {
       if (world.clients[client].done == sent_[client].size()) continue;
+      if (waiters_ == Waiters::in_turn && overtakes_waiter(world, client)) continue;
+      if (auto after = world; refuse_unseen(after, client) && can_finish(after)) return true;
       model::Choices choices;
       for (bool more = true; more; more = choices.next()) {
         auto after = world;
@@ -79,6 +86,33 @@ class BruteForce {
       uncertain_ |= !choices.sampled().empty();
     }
     return finished;
+  }
+
+  [[nodiscard]] bool overtakes_waiter(const World& world, std::uint32_t client) const {
+    for (const std::uint32_t waiter : world.waiting) {
+      if (waiter == client) return false;
+      const Operation& pop = *sent_[waiter][world.clients[waiter].done];
+      if (!pop.reply || !pop.reply->is<Null>()) continue;
+      auto store = world.store;
+      model::Choices choices;
+      const model::Situation now{.dialect = &dialect_, .call_ns = pop.call_ns, .return_ns = pop.call_ns};
+      if (model::resume(*world.clients[waiter].waiting, store, choices, now)) return true;
+    }
+    return false;
+  }
+
+  // The client's next command got no reply, and the server, still loading its data, refused it.
+  bool refuse_unseen(World& world, std::uint32_t number) const {
+    auto& client = world.clients[number];
+    const auto& operation = *sent_[number][client.done];
+    if (!operation.lost || client.waiting) return false;
+    const Reply refusal = Error{"LOADING"};
+    const auto dispatch = client.connection.receive(operation.command, dialect_, &refusal);
+    model::Choices choices;
+    if (dispatch.reply != refusal) return false;
+    if (dispatch.action) model::apply(*dispatch.action, world.store, choices, {.dialect = &dialect_});
+    ++client.done;
+    return true;
   }
 
   bool try_step(World& world, std::uint32_t number, model::Choices& choices) {
@@ -96,8 +130,10 @@ class BruteForce {
     world.now_ns = std::max(world.now_ns, operation.call_ns);
     if (operation.return_ns < world.now_ns) return false;
     const Reply* observed = operation.reply ? &*operation.reply : nullptr;
-    model::Situation situation{&dialect_, operation.call_ns, std::min(operation.return_ns, end_ns_),
-                               history_.header.epoch_ns};
+    model::Situation situation{.dialect = &dialect_,
+                               .call_ns = operation.call_ns,
+                               .return_ns = std::min(operation.return_ns, end_ns_),
+                               .epoch_ns = history_.header.epoch_ns};
     situation.observed = observed;
 
     std::optional<Reply> reply;
@@ -109,6 +145,7 @@ class BruteForce {
       reply = model::resume(*client.waiting, world.store, choices, situation);
       if (!reply) return false;
       client.waiting.reset();
+      std::erase(world.waiting, number);
     } else {
       auto dispatch = client.connection.receive(operation.command, dialect_, observed);
       if (idle_.contains(&operation) && !dispatch.reply) dispatch = {Status{"OK"}};
@@ -119,6 +156,7 @@ class BruteForce {
       if (dispatch.reply) reply = dispatch.reply;
       if (!reply) {
         client.waiting = dispatch.action;
+        world.waiting.push_back(number);
         return true;
       }
     }
@@ -127,6 +165,7 @@ class BruteForce {
   }
 
   const History& history_;
+  Waiters waiters_;
   const Dialect& dialect_;
   std::vector<std::vector<const Operation*>> sent_;
   std::unordered_set<World, WorldHash> seen_;
@@ -137,6 +176,8 @@ class BruteForce {
 
 }  // namespace
 
-std::optional<bool> is_linearizable(const History& history) { return BruteForce(history).run(); }
+std::optional<bool> is_linearizable(const History& history, Waiters waiters) {
+  return BruteForce(history, waiters).run();
+}
 
 }  // namespace redlin::oracle
