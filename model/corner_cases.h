@@ -39,6 +39,8 @@ inline constexpr Corner bitcount_unit_checked_last{release::redis_7_0 | release:
 inline constexpr Corner infinity_checked_first{release::since_7_0};
 // GETEX checks its expiry before it looks at the key.
 inline constexpr Corner getex_checks_expiry_first{release::valkey_9_1};
+// A read-only script's write gets OOM or its like, rather than the ERR for a write that it may not make.
+inline constexpr Corner refuses_forbidden_write{release::valkey_9_1};
 
 // Replies.
 // LPOP with a count of 0 gives a null; on a missing key, with any count, a null string.

@@ -206,12 +206,12 @@ bool refuses_script(Refusal refusal, const ScriptFlags* flags) {
   return refusal != Refusal::out_of_memory || !has_flag(flags, "allow-oom");
 }
 
-bool refuses_call(Refusal refusal, const CommandSpec& spec, Args args, const ScriptFlags* flags,
-                  bool has_written) {
+bool refuses_call(Refusal refusal, const CommandSpec& spec, const ScriptFlags* flags, bool has_written) {
   if (refusal == Refusal::stale_replica) return is_stopped_by(refusal, spec);
   if (lasts_for_step(refusal)) return flags == nullptr && !has_written && is_stopped_by(refusal, spec);
-  if (refusal == Refusal::slot_unavailable) return count_hash_tags(spec, args) > 0;
-  return refusal == Refusal::no_permission || may_refuse_itself(refusal, spec);
+  // Valkey 9.1 refuses even a call with no key while its cluster is down.
+  return refusal == Refusal::slot_unavailable || refusal == Refusal::no_permission ||
+         may_refuse_itself(refusal, spec);
 }
 
 }  // namespace redlin::model

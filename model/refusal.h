@@ -62,7 +62,6 @@ bool refuses_script(Refusal refusal, const ScriptFlags* flags);
 
 // Whether it refuses a script's call, or for the other kinds whether it may. A script that has begun to write
 // is never stopped by the state of the server, since it could not be undone.
-bool refuses_call(Refusal refusal, const CommandSpec& spec, Args args, const ScriptFlags* flags,
-                  bool has_written);
+bool refuses_call(Refusal refusal, const CommandSpec& spec, const ScriptFlags* flags, bool has_written);
 
 }  // namespace redlin::model

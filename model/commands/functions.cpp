@@ -146,7 +146,7 @@ Reply fcall(Context& context, Args args) {
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return ErrorText{"ERR the number of keys is invalid"};
   const LibraryFunction& function = *library->find(args[1]);
-  return run_hosted(context, library->habits, &function.flags,
+  return run_hosted(context, library->habits, &function.flags, *invocation,
                     [&](ScriptHost& host) { return sandbox().run(*library, function, *invocation, host); });
 }
 

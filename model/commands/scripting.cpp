@@ -36,7 +36,7 @@ class ModelHost final : public ScriptHost {
   Reply call(const CommandSpec* spec, Args args) override {
     if (spec == nullptr)
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
-    if (const Error* refusal = refusal_of_call(*spec, args)) return *refusal;
+    if (const Error* refusal = refusal_of_call(*spec)) return *refusal;
     has_written_ |= spec->has(CommandSpec::writes);
     // Without a later write, the few counts of subscribers that PUBLISH offers stand for them all.
     if (published_ && spec->has(CommandSpec::writes)) {
@@ -66,9 +66,9 @@ class ModelHost final : public ScriptHost {
   }
 
  private:
-  const Error* refusal_of_call(const CommandSpec& spec, Args args) {
+  const Error* refusal_of_call(const CommandSpec& spec) {
     const auto applies = [&](const Error* error) {
-      return error != nullptr && refuses_call(*call_refusal_of(*error), spec, args, flags_, has_written_);
+      return error != nullptr && refuses_call(*call_refusal_of(*error), spec, flags_, has_written_);
     };
     if (applies(lasting_refusal_)) return lasting_refusal_;
     if (!applies(single_refusal_)) return nullptr;
@@ -121,12 +121,15 @@ const Error* refusal_of_script(Context& context, const ScriptFlags* flags) {
 }
 
 Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
-                 const std::function<Reply(ScriptHost&)>& run) {
+                 const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run) {
   if (const Error* refusal = refusal_of_script(context, flags)) return *refusal;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.script_reply = std::exchange(context.observed, nullptr);
   ModelHost host(context, habits, flags);
+  const bool may_not_write = invocation.read_only || (flags != nullptr && flags->no_writes);
+  if (may_not_write && lasting_refusal(context) != nullptr && context.holds(corner::refuses_forbidden_write))
+    host.undetermined("a write that it may not make, on a server that refuses writes");
   if (habits.inspects_runtime) host.undetermined("globals that differ between releases");
   if (habits.configures_json || (habits.uses_json && context.situation.json_may_be_configured))
     host.undetermined("cjson, whose settings outlast the script that makes them");

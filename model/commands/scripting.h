@@ -27,6 +27,6 @@ const Error* refusal_of_script(Context& context, const ScriptFlags* flags);
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
 // fails.
 Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
-                 const std::function<Reply(ScriptHost&)>& run);
+                 const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run);
 
 }  // namespace redlin::model

@@ -73,7 +73,7 @@ void cache(Context& context, const Script& script) {
 }
 
 Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
-  return run_hosted(context, script.habits, declared_flags(script),
+  return run_hosted(context, script.habits, declared_flags(script), invocation,
                     [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
 }
 
