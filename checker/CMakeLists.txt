@@ -19,6 +19,6 @@ if(NOT REDLIN_PROGRAM)
 endif()
 
 # The judges of recorded files: Redis histories with their explanations, and Jepsen histories.
-file(GLOB judge_sources CONFIGURE_DEPENDS *.cpp redis/*.cpp explain/*.cpp explain/theories/*.cpp jepsen/*.cpp)
+file(GLOB judge_sources CONFIGURE_DEPENDS *.cpp redis/*.cpp explain/*.cpp explain/classifiers/*.cpp jepsen/*.cpp)
 add_library(redlin_judge STATIC ${judge_sources})
 target_link_libraries(redlin_judge PUBLIC redlin::checker redlin_model redlin_histories)

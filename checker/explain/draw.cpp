@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "checker/explain/formatter.h"
+#include "checker/explain/key_states.h"
 #include "checker/explain/slice.h"
-#include "checker/explain/states.h"
-#include "checker/explain/words.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -53,16 +53,17 @@ std::vector<OperationIndex> window_of(const History& history, const Highlights& 
   return window;
 }
 
-class Artist {
+class TimelineBuilder {
  public:
-  Artist(const History& history, const Highlights& highlights) : outline_(history), words_(history) {
+  TimelineBuilder(const History& history, const Highlights& highlights)
+      : parsed_(history), formatter_(history) {
     for (const OperationIndex index : window_of(history, highlights)) {
       drawn_.emplace(index, timeline_.operations.size());
       timeline_.operations.push_back(operation_of(index));
     }
     add_lanes(history);
     for (const auto& [index, position] : drawn_) {
-      timeline_.operations[position].lane = lanes_[outline_[index].client];
+      timeline_.operations[position].lane = lanes_[parsed_[index].client];
       add_span(index);
     }
     timeline_.omitted = history.operations.size() - drawn_.size();
@@ -72,14 +73,14 @@ class Artist {
 
   void add_order(std::span<const OperationIndex> order, const Highlights& highlights,
                  const CheckOptions& options) {
-    std::vector<bool> pending(outline_.history().operations.size());
+    std::vector<bool> pending(parsed_.history().operations.size());
     for (const auto& [index, position] : drawn_) pending[index] = true;
     for (auto index = order.rbegin(); index != order.rend(); ++index) {
       if (pending[*index]) timeline_.order.push_back(drawn_[*index]);
       pending[*index] = false;
     }
     std::ranges::reverse(timeline_.order);
-    add_states(requests_in(outline_, order), highlights.culprit, options);
+    add_states(requests_in(parsed_, order), highlights.culprit, options);
   }
 
   Timeline finish() { return std::move(timeline_); }
@@ -89,7 +90,7 @@ class Artist {
   void add_lanes(const History& history) {
     std::vector<std::uint32_t> clients;
     for (const auto& [index, position] : drawn_) {
-      if (lanes_.emplace(outline_[index].client, 0).second) clients.push_back(outline_[index].client);
+      if (lanes_.emplace(parsed_[index].client, 0).second) clients.push_back(parsed_[index].client);
     }
     std::ranges::stable_sort(clients, {}, [&](std::uint32_t client) {
       const std::string& name = history.clients[client];
@@ -97,37 +98,38 @@ class Artist {
     });
     for (const std::uint32_t client : clients) {
       lanes_[client] = static_cast<std::uint32_t>(timeline_.lanes.size());
-      timeline_.lanes.push_back(words_.client(client));
+      timeline_.lanes.push_back(formatter_.client(client));
     }
   }
 
   [[nodiscard]] Timeline::Operation operation_of(OperationIndex index) const {
-    const Operation& operation = outline_[index];
+    const Operation& operation = parsed_[index];
     Timeline::Operation drawn{.call = operation.call_ns,
-                              .label = words_.command(operation.command, label_width),
-                              .reply = operation.reply ? words_.reply(*operation.reply, label_width) : "",
-                              .line = words_.line(index)};
+                              .label = formatter_.command(operation.command, label_width),
+                              .reply = operation.reply ? formatter_.reply(*operation.reply, label_width) : "",
+                              .line = formatter_.line(index)};
     // A refusal may quote the password in any words.
     const bool logs_in = is_word(operation.command[0], "AUTH") || is_word(operation.command[0], "HELLO");
     if (const Error* error = operation.reply ? operation.reply->as<Error>() : nullptr;
         error != nullptr && logs_in)
-      drawn.reply = words_.reply(Error{std::string(error->code())});
+      drawn.reply = formatter_.reply(Error{std::string(error->code())});
     if (operation.lost) drawn.reply = "(no reply)";
     if (!operation.lost) drawn.end = operation.return_ns;
-    const Request request = outline_.request(index);
-    for (const KeyNames& keys : {request.keys(), outline_.watched_keys(request)}) {
-      for (const KeyName& key : keys) drawn.keys.push_back(words_.key(key));
+    const AtomicRequest request = parsed_.request(index);
+    for (const QualifiedKeys& keys : {request.keys(), parsed_.watched_keys(request)}) {
+      for (const QualifiedKey& key : keys) drawn.keys.push_back(formatter_.key(key));
     }
     make_set(drawn.keys);
     drawn.keys.resize(std::min(drawn.keys.size(), keys_drawn_max));
-    for (const Call& call : std::span(request.calls.data(), std::min(request.calls.size(), keys_drawn_max))) {
+    for (const CommandCall& call :
+         std::span(request.calls.data(), std::min(request.calls.size(), keys_drawn_max))) {
       if (request.multi) {
-        const std::string reply = call.reply != nullptr ? " → " + words_.reply(*call.reply) : "";
+        const std::string reply = call.reply != nullptr ? " → " + formatter_.reply(*call.reply) : "";
         drawn.details.push_back(
-            {"queued", words_.command(outline_[call.origin].command, show_width) + reply});
+            {"queued", formatter_.command(parsed_[call.origin].command, show_width) + reply});
       }
       if (call.is("EVAL") || call.is("EVAL_RO"))
-        drawn.details.push_back({"script", words_.source(call.command[1])});
+        drawn.details.push_back({"script", formatter_.source(call.command[1])});
     }
     return drawn;
   }
@@ -140,28 +142,31 @@ class Artist {
     Timeline::Operation& culprit = timeline_.operations[drawn_[*highlights.culprit]];
     culprit.role = Timeline::Role::culprit;
     for (const Reply& reply : highlights.allowed.first(std::min<std::size_t>(highlights.allowed.size(), 4))) {
-      culprit.allowed.push_back(words_.reply(reply, label_width));
+      culprit.allowed.push_back(formatter_.reply(reply, label_width));
     }
   }
 
   // From WATCH, or else from MULTI, to the operation that ends it.
   void add_span(OperationIndex index) {
-    const Outline::Part part = outline_.part(index);
-    if (part != Outline::Part::ending && part != Outline::Part::unwatch) return;
-    Request request = outline_.request(index);
-    request.watches = outline_.watches_at(index);
+    const ParsedHistory::TransactionRole role = parsed_.role(index);
+    if (role != ParsedHistory::TransactionRole::ending && role != ParsedHistory::TransactionRole::unwatch)
+      return;
+    AtomicRequest request = parsed_.request(index);
+    request.watches = parsed_.watches_at(index);
     if (request.watches.empty() && !request.multi) return;
     std::vector<std::string> keys;
-    for (const KeyName& key : outline_.watched_keys(request)) keys.push_back(words_.key(key));
+    for (const QualifiedKey& key : parsed_.watched_keys(request)) keys.push_back(formatter_.key(key));
     keys.resize(std::min(keys.size(), keys_drawn_max));
     std::string text = keys.empty() ? "transaction" : fmt::format("watching {}", fmt::join(keys, ", "));
     if (request.multi && !request.lost) {
-      const bool ran = request.fate == Request::Fate::ran;
-      text += ran ? ": committed" : request.fate == Request::Fate::aborted ? ": aborted" : ": discarded";
+      const bool ran = request.fate == AtomicRequest::Fate::ran;
+      text += ran                                            ? ": committed"
+              : request.fate == AtomicRequest::Fate::aborted ? ": aborted"
+                                                             : ": discarded";
     }
     const OperationIndex first = request.watches.empty() ? *request.multi : request.watches.front();
     timeline_.annotations.push_back({Timeline::Annotation::Style::span, lanes_[request.client],
-                                     outline_[first].call_ns,
+                                     parsed_[first].call_ns,
                                      request.lost ? request.call_ns : request.return_ns, text});
   }
 
@@ -189,13 +194,13 @@ class Artist {
     const std::size_t reach = std::min(order.size(), 2 * window_operations_max);
     const auto near = culprit ? order.last(reach) : order.first(reach);
     const auto begin = std::ranges::find_if(near, is_drawn);
-    Request last = culprit ? outline_.request(*culprit) : Request{};
-    KeyStates states(outline_, {order.data(), std::to_address(begin)}, last.keys(), options);
+    AtomicRequest last = culprit ? parsed_.request(*culprit) : AtomicRequest{};
+    KeyStates states(parsed_, {order.data(), std::to_address(begin)}, last.keys(), options);
     for (const OperationIndex index : std::span(begin, near.end())) {
-      if (index != culprit) add_changes(index, states.run(outline_.request(index)));
+      if (index != culprit) add_changes(index, states.run(parsed_.request(index)));
     }
-    if (!culprit || !outline_.ends_request(*culprit)) return;
-    for (Call& call : last.calls) call.reply = nullptr;  // To show what the model would do there.
+    if (!culprit || !parsed_.ends_request(*culprit)) return;
+    for (CommandCall& call : last.calls) call.reply = nullptr;  // To show what the model would do there.
     add_changes(*culprit, states.run(std::move(last)));
   }
 
@@ -203,15 +208,16 @@ class Artist {
     const auto position = drawn_.find(index);
     if (position == drawn_.end()) return;
     const auto show = [&](const std::optional<model::Slot>& slot) {
-      return slot ? words_.state(*slot) : "(not traced)";
+      return slot ? formatter_.state(*slot) : "(not traced)";
     };
     for (const auto& [key, before, after] : changes.first(std::min(changes.size(), keys_drawn_max))) {
-      timeline_.operations[position->second].changes.push_back({words_.key(key), show(before), show(after)});
+      timeline_.operations[position->second].changes.push_back(
+          {formatter_.key(key), show(before), show(after)});
     }
   }
 
-  Outline outline_;
-  Words words_;
+  ParsedHistory parsed_;
+  Formatter formatter_;
   Timeline timeline_;
   std::map<OperationIndex, std::uint32_t> drawn_;  // Their positions in the timeline.
   std::map<std::uint32_t, std::uint32_t> lanes_;   // By client.
@@ -225,9 +231,9 @@ namespace redlin {
 checker::Timeline draw_history(const History& history, std::span<const OperationIndex> order,
                                const Highlights& highlights, const CheckOptions& options) {
   if (history.operations.empty()) return {};
-  explaining::Artist artist(history, highlights);
-  artist.add_order(order, highlights, options);
-  return artist.finish();
+  explaining::TimelineBuilder builder(history, highlights);
+  builder.add_order(order, highlights, options);
+  return builder.finish();
 }
 
 checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
@@ -255,7 +261,7 @@ checker::Timeline draw_unjudged(const History& history, std::optional<OperationI
   explaining::keep_nearest(
       evidence, broke_down ? explaining::breakdown_evidence_max : explaining::unjudged_evidence_max,
       [&](OperationIndex index) { return distances[index]; });
-  return explaining::Artist(history, {evidence, culprit, expected}).finish();
+  return explaining::TimelineBuilder(history, {evidence, culprit, expected}).finish();
 }
 
 }  // namespace redlin

@@ -2,17 +2,17 @@
 
 #include <array>
 
-#include "checker/explain/cause.h"
+#include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/evidence.h"
-#include "checker/explain/forms.h"
 #include "checker/explain/recheck.h"
-#include "checker/explain/theories/theories.h"
+#include "checker/explain/reply_forms.h"
+#include "checker/explain/wrong_write.h"
 
 namespace redlin::explaining {
 namespace {
 
 // Where several hold, the first counts.
-constexpr std::array theories{
+constexpr std::array classifiers{
     // What the culprit's reply proves by itself.
     blame_multi_state, blame_null_shape, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
     blame_type_check,
@@ -25,105 +25,106 @@ constexpr std::array theories{
     blame_pipeline, blame_failed_write, blame_repeated_write, blame_unseen_racer, blame_missing_write,
     blame_routing};
 
-Theory first_theory(Inquiry& inquiry) {
-  for (const auto theory : theories) {
-    if (Theory finding = theory(inquiry)) return finding;
+MaybeDiagnosis first_diagnosis(ViolationContext& context) {
+  for (const auto classifier : classifiers) {
+    if (MaybeDiagnosis diagnosis = classifier(context)) return diagnosis;
   }
   return std::nullopt;
 }
 
 // An order of one key alone may lack writes to the culprit's others. The traced states are then not the true
 // ones, and nothing can be built on them.
-Theory blame_untraced_reply(const Inquiry& inquiry) {
+MaybeDiagnosis blame_untraced_reply(const ViolationContext& context) {
   constexpr std::size_t writes_shown_max = 3;
-  if (!inquiry.failed.on_one_key) return std::nullopt;
-  const Outline& outline = inquiry.outline;
-  std::vector<bool> in_order(outline.size());
-  for (const OperationIndex index : inquiry.order) in_order[index] = true;
+  if (!context.failed.on_one_key) return std::nullopt;
+  const ParsedHistory& parsed = context.parsed;
+  std::vector<bool> in_order(parsed.size());
+  for (const OperationIndex index : context.order) in_order[index] = true;
   std::vector<OperationIndex> writes;
-  for (OperationIndex index = outline.size(); index-- > 0 && writes.size() < writes_shown_max;) {
-    if (in_order[index] || outline[index].lost || !outline.ends_request(index)) continue;
-    const Request request = outline.request(index);
-    if (request.ran() && request.precedes(inquiry.culprit) && inquiry.may_affect(request))
+  for (OperationIndex index = parsed.size(); index-- > 0 && writes.size() < writes_shown_max;) {
+    if (in_order[index] || parsed[index].lost || !parsed.ends_request(index)) continue;
+    const AtomicRequest request = parsed.request(index);
+    if (request.ran() && request.precedes(context.culprit) && context.may_affect(request))
       writes.push_back(index);
   }
-  const auto& reply = outline[inquiry.culprit.index].reply;
+  const auto& reply = parsed[context.culprit.index].reply;
   if (writes.empty() || !reply) return std::nullopt;
-  return Finding{"wrong-reply",
-                 {inquiry.culprit.index},
-                 inquiry.words.operation(inquiry.culprit.index) + " answered " + inquiry.words.reply(*reply) +
-                     ", which no order of the commands on its keys explains.",
-                 writes};
+  return Diagnosis{"wrong-reply",
+                   {context.culprit.index},
+                   context.formatter.operation(context.culprit.index) + " answered " +
+                       context.formatter.reply(*reply) +
+                       ", which no order of the commands on its keys explains.",
+                   writes};
 }
 
 // A key of the wrong command that nothing had written, in a file that redlin did not record on fresh keys.
-std::optional<KeyName> key_that_may_be_older(const Inquiry& inquiry) {
-  const History& history = inquiry.outline.history();
-  const bool on_fresh_keys = history.operations[inquiry.culprit.index].line == 0 ||
+std::optional<QualifiedKey> key_that_may_be_older(const ViolationContext& context) {
+  const History& history = context.parsed.history();
+  const bool on_fresh_keys = history.operations[context.culprit.index].line == 0 ||
                              (history.header.seed && !history.header.key_prefix.empty());
-  if (on_fresh_keys || inquiry.wrong() == nullptr || inquiry.failed.on_one_key) return std::nullopt;
-  for (const KeyName& key : inquiry.wrong_keys()) {
-    const auto writes = [&](const Call& call) {
+  if (on_fresh_keys || context.wrong() == nullptr || context.failed.on_one_key) return std::nullopt;
+  for (const QualifiedKey& key : context.wrong_keys()) {
+    const auto writes = [&](const CommandCall& call) {
       return call.may_write() && (call.names(key, true) || call.has(CommandSpec::whole_database));
     };
-    const auto step_writes = [&](const Step& step) {
+    const auto step_writes = [&](const TracedRequest& step) {
       return step.write_to({&key, 1}) || std::ranges::any_of(step.request.calls, writes);
     };
-    if (std::ranges::none_of(inquiry.steps, step_writes) &&
-        std::ranges::none_of(std::span(inquiry.culprit.calls.data(), inquiry.wrong_call), writes))
+    if (std::ranges::none_of(context.steps, step_writes) &&
+        std::ranges::none_of(std::span(context.culprit.calls.data(), context.wrong_call), writes))
       return key;
   }
   return std::nullopt;
 }
 
-Explanation conclude(Inquiry& inquiry, Finding finding) {
-  if (finding.needs_observers) {
-    std::ranges::copy(find_observers(inquiry, finding), std::back_inserter(finding.evidence));
+Explanation conclude(ViolationContext& context, Diagnosis diagnosis) {
+  if (diagnosis.needs_observers) {
+    std::ranges::copy(find_observers(context, diagnosis), std::back_inserter(diagnosis.evidence));
   }
-  Explanation explanation{.kind = std::string(finding.kind),
-                          .sentence = finding.sentence,
-                          .culprit = inquiry.culprit.index,
-                          .allowed = inquiry.failed.allowed,
-                          .operations = complete_evidence(inquiry, finding),
-                          .order = inquiry.failed.order,
-                          .not_ruled_out = finding.not_ruled_out};
+  Explanation explanation{.kind = std::string(diagnosis.kind),
+                          .sentence = diagnosis.sentence,
+                          .culprit = context.culprit.index,
+                          .allowed = context.failed.allowed,
+                          .operations = complete_evidence(context, diagnosis),
+                          .order = context.failed.order,
+                          .not_ruled_out = diagnosis.not_ruled_out};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
-  if (const auto key = key_that_may_be_older(inquiry)) {
-    explanation.sentence += " Nothing in the history had written " + inquiry.words.key(*key) +
+  if (const auto key = key_that_may_be_older(context)) {
+    explanation.sentence += " Nothing in the history had written " + context.formatter.key(*key) +
                             ", so it may not have started on an empty database.";
   }
-  for (const OperationIndex index : finding.commands) {
-    explanation.commands.push_back(identity_name(inquiry.outline[index].command));
+  for (const OperationIndex index : diagnosis.commands) {
+    explanation.commands.push_back(identity_name(context.parsed[index].command));
   }
   make_set(explanation.commands);
   return explanation;
 }
 
-Explanation explain_culprit(const Outline& outline, const Failed& failed, const CheckOptions& options) {
+Explanation explain_culprit(const ParsedHistory& parsed, const Failed& failed, const CheckOptions& options) {
   constexpr std::size_t recent_writes = 100;
   constexpr std::size_t recent_requests = 300;
   // One key's writes are far cheaper to trace than all that went on, and they are enough for a stale read.
   const auto stale_read_within = [&](std::size_t writes) -> std::optional<Explanation> {
-    if (outline.is_short() || !is_word(outline[failed.culprit].command[0], "GET")) return std::nullopt;
-    Inquiry inquiry(outline, failed, options, {.writes = writes});
-    const Theory finding = blame_plain_stale_read(inquiry);
-    return finding ? std::optional(conclude(inquiry, *finding)) : std::nullopt;
+    if (parsed.is_short() || !is_word(parsed[failed.culprit].command[0], "GET")) return std::nullopt;
+    ViolationContext context(parsed, failed, options, {.writes = writes});
+    const MaybeDiagnosis diagnosis = blame_plain_stale_read(context);
+    return diagnosis ? std::optional(conclude(context, *diagnosis)) : std::nullopt;
   };
   if (auto explanation = stale_read_within(recent_writes)) return *std::move(explanation);
-  Inquiry inquiry(outline, failed, options, {recent_requests, recent_writes});
-  if (const Theory finding = blame_untraced_reply(inquiry)) return conclude(inquiry, *finding);
-  if (const Theory finding = first_theory(inquiry)) return conclude(inquiry, *finding);
-  if (auto explanation = stale_read_within(outline.size())) return *std::move(explanation);
-  return conclude(inquiry, blame_reply(inquiry));
+  ViolationContext context(parsed, failed, options, {recent_requests, recent_writes});
+  if (const MaybeDiagnosis diagnosis = blame_untraced_reply(context)) return conclude(context, *diagnosis);
+  if (const MaybeDiagnosis diagnosis = first_diagnosis(context)) return conclude(context, *diagnosis);
+  if (auto explanation = stale_read_within(parsed.size())) return *std::move(explanation);
+  return conclude(context, blame_reply(context));
 }
 
-Explanation explain_cause(const History& history, const Failed& failed, const CheckOptions& options) {
-  const Outline outline(history);
+Explanation explain_root_cause(const History& history, const Failed& failed, const CheckOptions& options) {
+  const ParsedHistory parsed(history);
   if (const auto cause =
-          outline.is_short() ? find_wrong_write(outline, failed.culprit, options) : std::nullopt) {
-    return explain_culprit(Outline(cause->history), cause->failed, options);
+          parsed.is_short() ? find_wrong_write(parsed, failed.culprit, options) : std::nullopt) {
+    return explain_culprit(ParsedHistory(cause->history), cause->failed, options);
   }
-  return explain_culprit(outline, failed, options);
+  return explain_culprit(parsed, failed, options);
 }
 
 }  // namespace
@@ -133,19 +134,19 @@ namespace redlin {
 
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options) {
   using namespace explaining;
-  const auto excused =
-      history.operations.size() <= short_history_max ? with_forms_excused(history) : std::nullopt;
-  if (excused) {
-    const Judgement judgement = check_within(recheck_steps_max, *excused, options);
+  const auto normalized =
+      history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
+  if (normalized) {
+    const Judgement judgement = check_within(recheck_steps_max, *normalized, options);
     if (const auto* graver = std::get_if<Failed>(&judgement))
-      return explain_cause(*excused, *graver, options);
+      return explain_root_cause(*normalized, *graver, options);
     if (auto form = std::holds_alternative<Passed>(judgement) ? explain_form(history, failed.culprit)
                                                               : std::nullopt) {
       form->order = failed.order;
       return *form;
     }
   }
-  return explain_cause(history, failed, options);
+  return explain_root_cause(history, failed, options);
 }
 
 }  // namespace redlin

@@ -6,21 +6,21 @@ namespace redlin::explaining {
 namespace {
 
 // The keys whose earlier writes still matter, as a slice goes back in time.
-class Needs {
+class NeededKeys {
  public:
-  Needs(const KeyNames& keys, std::size_t writes_wanted) {
-    for (const KeyName& key : keys) writes_wanted_[{key.database, key.name}] = writes_wanted;
+  NeededKeys(const QualifiedKeys& keys, std::size_t writes_wanted) {
+    for (const QualifiedKey& key : keys) writes_wanted_[{key.database, key.name}] = writes_wanted;
   }
 
   [[nodiscard]] bool empty() const { return writes_wanted_.empty() && !everything_; }
 
   // True if the call is part of the slice. The history must outlive this.
-  bool take(const Call& call, const Command& kept_alive) {
+  bool take(const CommandCall& call, const Command& kept_alive) {
     if (!call.may_write() && !call.reaches_far()) return false;
     if (call.reaches_far())
       return everything_ = everything_ || !call.has(CommandSpec::whole_database) || call.may_write();
     const KeyUses uses = call.keys();
-    const auto name = [&](const KeyUse& use) { return Name(call.database, kept_alive[use.position]); };
+    const auto name = [&](const KeyUse& use) { return KeyView(call.database, kept_alive[use.position]); };
     const bool needed = everything_ || std::ranges::any_of(uses, [&](const KeyUse& use) {
                           return use.may_write && writes_wanted_.contains(name(use));
                         });
@@ -37,23 +37,23 @@ class Needs {
   }
 
  private:
-  using Name = std::pair<int, std::string_view>;
-  boost::unordered_flat_map<Name, std::size_t> writes_wanted_;
+  using KeyView = std::pair<int, std::string_view>;
+  boost::unordered_flat_map<KeyView, std::size_t> writes_wanted_;
   bool everything_ = false;
 };
 
 }  // namespace
 
-std::vector<Request> slice(const Outline& outline, std::span<const OperationIndex> order,
-                           const KeyNames& keys, std::size_t writes_wanted) {
-  Needs needs(keys, writes_wanted);
-  std::vector<Request> requests;
+std::vector<AtomicRequest> slice(const ParsedHistory& parsed, std::span<const OperationIndex> order,
+                                 const QualifiedKeys& keys, std::size_t writes_wanted) {
+  NeededKeys needs(keys, writes_wanted);
+  std::vector<AtomicRequest> requests;
   for (auto index = order.rbegin(); index != order.rend() && !needs.empty(); ++index) {
-    Request request = outline.request(*index);
-    if (request.fate != Request::Fate::ran) continue;
+    AtomicRequest request = parsed.request(*index);
+    if (request.fate != AtomicRequest::Fate::ran) continue;
     for (auto call = request.calls.end(); call != request.calls.begin();) {
       --call;
-      if (!needs.take(*call, outline[call->origin].command)) call = request.calls.erase(call);
+      if (!needs.take(*call, parsed[call->origin].command)) call = request.calls.erase(call);
     }
     if (!request.calls.empty()) requests.push_back(std::move(request));
   }
@@ -61,12 +61,12 @@ std::vector<Request> slice(const Outline& outline, std::span<const OperationInde
   return requests;
 }
 
-std::vector<OperationIndex> requests_in(const Outline& outline, std::span<const OperationIndex> order) {
+std::vector<OperationIndex> requests_in(const ParsedHistory& parsed, std::span<const OperationIndex> order) {
   std::vector<OperationIndex> requests;
-  std::vector<bool> listed(outline.history().operations.size());
+  std::vector<bool> listed(parsed.history().operations.size());
   // A blocking pop that waits takes effect at its second step.
   for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    if (!listed[*index] && outline.ends_request(*index)) requests.push_back(*index);
+    if (!listed[*index] && parsed.ends_request(*index)) requests.push_back(*index);
     listed[*index] = true;
   }
   std::ranges::reverse(requests);

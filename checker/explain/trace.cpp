@@ -25,7 +25,7 @@ class Overlay final : public model::Store {
 
   const model::Slot& read(model::Key key) override {
     const bool known = stepwise_ && substitute_ && entries_.contains({key.database, std::string(key.name)});
-    Entry& found = entry(key);
+    OverlaidKey& found = entry(key);
     if (known && !found.substituted_again) {
       if (auto other = substitute_(found.effect->key, found.slots.back(), false, choices_)) {
         other->watchers = found.slots.back().watchers;
@@ -37,7 +37,7 @@ class Overlay final : public model::Store {
   }
 
   void write(model::Key key, model::Slot slot) override {
-    Entry& found = entry(key);
+    OverlaidKey& found = entry(key);
     if (found.written && found.effect->passed.size() < states_passed_max) {
       found.effect->passed.push_back(unwatched(found.slots.back()));
     }
@@ -55,7 +55,7 @@ class Overlay final : public model::Store {
   std::optional<std::string_view> script_source(std::string_view /*sha1*/) override { return std::nullopt; }
   void remember_script(std::string_view /*sha1*/, std::string_view /*source*/) override {}
 
-  void end_call(std::size_t call, std::vector<Effect>& effects) {
+  void end_call(std::size_t call, std::vector<KeyEffect>& effects) {
     for (auto& [key, entry] : entries_) {
       if (!entry.effect) continue;
       entry.effect->call = call;
@@ -67,11 +67,11 @@ class Overlay final : public model::Store {
   }
 
  private:
-  struct Entry {
+  struct OverlaidKey {
     // The last is the present one. The model may still refer to one that a substitute has superseded.
     boost::container::static_vector<model::Slot, 2> slots;
-    std::optional<Effect> effect;  // Of the present call.
-    bool written = false;          // By the present call.
+    std::optional<KeyEffect> effect;  // Of the present call.
+    bool written = false;             // By the present call.
     bool substituted_again = false;
   };
 
@@ -80,9 +80,9 @@ class Overlay final : public model::Store {
     return slot;
   }
 
-  Entry& entry(model::Key key) {
+  OverlaidKey& entry(model::Key key) {
     const auto [place, fresh] = entries_.try_emplace({key.database, std::string(key.name)});
-    Entry& found = place->second;
+    OverlaidKey& found = place->second;
     if (fresh) {
       auto other = substitute_ ? substitute_(place->first, base_.at(key), true, choices_) : std::nullopt;
       found.slots.push_back(other ? *std::move(other) : base_.at(key));
@@ -98,11 +98,11 @@ class Overlay final : public model::Store {
   const Substitute& substitute_;
   model::Choices& choices_;
   bool stepwise_;
-  std::map<KeyName, Entry> entries_;
+  std::map<QualifiedKey, OverlaidKey> entries_;
 };
 
 // A key that a command finds dead loses its watchers too, but that is not the command's doing.
-bool merely_expired(const Effect& effect, const Request& request) {
+bool merely_expired(const KeyEffect& effect, const AtomicRequest& request) {
   if (!effect.before.deadline || effect.after.value || !effect.passed.empty()) return false;
   return !request.calls[effect.call].may_write() ||
          effect.before.deadline->window.latest_ms < request.call_ns / 1'000'000;
@@ -110,22 +110,22 @@ bool merely_expired(const Effect& effect, const Request& request) {
 
 }  // namespace
 
-std::optional<Use> Step::write_to(std::span<const KeyName> keys) const {
-  const auto found = std::find_if(effects.rbegin(), effects.rend(), [&](const Effect& effect) {
+std::optional<TracedEffect> TracedRequest::write_to(std::span<const QualifiedKey> keys) const {
+  const auto found = std::find_if(effects.rbegin(), effects.rend(), [&](const KeyEffect& effect) {
     return effect.touched && std::ranges::count(keys, effect.key) > 0;
   });
-  return found == effects.rend() ? std::nullopt : std::optional(Use{this, &*found});
+  return found == effects.rend() ? std::nullopt : std::optional(TracedEffect{this, &*found});
 }
 
-bool Step::has_several_writes() const {
-  return std::ranges::count(effects, true, &Effect::touched) > 1 ||
+bool TracedRequest::has_several_writes() const {
+  return std::ranges::count(effects, true, &KeyEffect::touched) > 1 ||
          std::ranges::any_of(effects,
-                             [](const Effect& each) { return each.touched && !each.passed.empty(); });
+                             [](const KeyEffect& each) { return each.touched && !each.passed.empty(); });
 }
 
-bool Step::uses(std::span<const KeyName> keys) const {
-  return std::ranges::any_of(effects,
-                             [&](const Effect& effect) { return std::ranges::count(keys, effect.key) > 0; });
+bool TracedRequest::uses(std::span<const QualifiedKey> keys) const {
+  return std::ranges::any_of(
+      effects, [&](const KeyEffect& effect) { return std::ranges::count(keys, effect.key) > 0; });
 }
 
 Tracer::Tracer(const History& history, const CheckOptions& options)
@@ -133,9 +133,9 @@ Tracer::Tracer(const History& history, const CheckOptions& options)
                  .settings = &history.header.settings,
                  .epoch_ns = history.header.epoch_ns} {}
 
-Step Tracer::attempt(Request request, const Substitute& substitute) const {
-  Step step{.request = std::move(request)};
-  if (step.request.fate != Request::Fate::ran) return step;
+TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitute) const {
+  TracedRequest step{.request = std::move(request)};
+  if (step.request.fate != AtomicRequest::Fate::ran) return step;
   model::Situation situation = situation_;
   situation.call_ns = step.request.call_ns;
   situation.return_ns = step.request.return_ns;
@@ -145,8 +145,8 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
   WorkMeter work;
   do {
     Overlay overlay(store_, substitute, choices, step.request.multi || step.request.runs_script());
-    Step path;
-    for (const Call& call : step.request.calls) {
+    TracedRequest path;
+    for (const CommandCall& call : step.request.calls) {
       std::optional<Reply> reply;
       try {
         situation.observed = call.reply;
@@ -168,22 +168,22 @@ Step Tracer::attempt(Request request, const Substitute& substitute) const {
     step.fits = path.fits;
   } while (!step.fits && ++paths < paths_max && choices.next() && work.steps() < attempt_steps_max);
 
-  for (Effect& effect : step.effects)
+  for (KeyEffect& effect : step.effects)
     effect.touched = effect.touched && !merely_expired(effect, step.request);
   return step;
 }
 
-Step Tracer::attempt_on(Request request, const Versions& versions) const {
+TracedRequest Tracer::attempt_on(AtomicRequest request, const KeyVersions& versions) const {
   return attempt(
-      std::move(request), [&](const KeyName& key, const model::Slot&, bool first_read, model::Choices&) {
+      std::move(request), [&](const QualifiedKey& key, const model::Slot&, bool first_read, model::Choices&) {
         const auto version = versions.find(key);
         return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
       });
 }
 
-Step Tracer::run(Request request) {
-  Step step = attempt(std::move(request));
-  for (const Effect& effect : step.effects) set(effect.key, effect.after);
+TracedRequest Tracer::run(AtomicRequest request) {
+  TracedRequest step = attempt(std::move(request));
+  for (const KeyEffect& effect : step.effects) set(effect.key, effect.after);
   return step;
 }
 

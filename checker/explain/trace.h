@@ -9,15 +9,15 @@
 #include <span>
 #include <vector>
 
-#include "checker/explain/outline.h"
+#include "checker/explain/parsed_history.h"
 #include "model/memory_store.h"
 #include "model/step.h"
 
 namespace redlin::explaining {
 
 // What one command did with one key that it used.
-struct Effect {
-  KeyName key;
+struct KeyEffect {
+  QualifiedKey key;
   std::size_t call = 0;  // An index into Request::calls.
   model::Slot before;
   model::Slot after;
@@ -25,42 +25,42 @@ struct Effect {
   bool touched = false;             // It is a write that aborts the key's watchers.
 };
 
-struct Step;
+struct TracedRequest;
 
 // An effect, with the step that it is part of.
-struct Use {
-  const Step* step = nullptr;
-  const Effect* effect = nullptr;
+struct TracedEffect {
+  const TracedRequest* step = nullptr;
+  const KeyEffect* effect = nullptr;
 
-  [[nodiscard]] const Request& request() const;
-  [[nodiscard]] const Call& call() const { return request().calls[effect->call]; }
+  [[nodiscard]] const AtomicRequest& request() const;
+  [[nodiscard]] const CommandCall& call() const { return request().calls[effect->call]; }
   [[nodiscard]] OperationIndex origin() const { return call().origin; }
-  [[nodiscard]] const KeyName& key() const { return effect->key; }
+  [[nodiscard]] const QualifiedKey& key() const { return effect->key; }
 };
 
-struct Step {
-  Request request;
-  std::vector<Effect> effects;
+struct TracedRequest {
+  AtomicRequest request;
+  std::vector<KeyEffect> effects;
   std::vector<Reply> replies;  // The model's, for each call.
   bool fits = true;            // They are the recorded ones.
 
   // Its last write to one of the keys.
-  [[nodiscard]] std::optional<Use> write_to(std::span<const KeyName> keys) const;
-  [[nodiscard]] bool uses(std::span<const KeyName> keys) const;
+  [[nodiscard]] std::optional<TracedEffect> write_to(std::span<const QualifiedKey> keys) const;
+  [[nodiscard]] bool uses(std::span<const QualifiedKey> keys) const;
   // It writes several keys, or one key several times.
   [[nodiscard]] bool has_several_writes() const;
 };
-using Steps = std::vector<Step>;
+using Trace = std::vector<TracedRequest>;
 
-inline const Request& Use::request() const { return step->request; }
+inline const AtomicRequest& TracedEffect::request() const { return step->request; }
 
 // States to put in the place of some keys' present ones.
-using Versions = std::map<KeyName, model::Slot>;
+using KeyVersions = std::map<QualifiedKey, model::Slot>;
 
 // Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked
 // at the first read of each key and, for a script or a transaction, at later reads until it has answered one.
-using Substitute = std::function<std::optional<model::Slot>(const KeyName& key, const model::Slot& present,
-                                                            bool first_read, model::Choices& choices)>;
+using Substitute = std::function<std::optional<model::Slot>(
+    const QualifiedKey& key, const model::Slot& present, bool first_read, model::Choices& choices)>;
 
 // A keyspace, which starts empty. Where the model leaves a choice, it takes the first that fits the reply.
 class Tracer {
@@ -68,13 +68,15 @@ class Tracer {
   Tracer(const History& history, const CheckOptions& options);
 
   // Changes nothing for a request that did not run.
-  Step run(Request request);
+  TracedRequest run(AtomicRequest request);
   // What run() would give, without changing the keyspace.
-  [[nodiscard]] Step attempt(Request request, const Substitute& substitute = {}) const;
-  [[nodiscard]] Step attempt_on(Request request, const Versions& versions) const;
+  [[nodiscard]] TracedRequest attempt(AtomicRequest request, const Substitute& substitute = {}) const;
+  [[nodiscard]] TracedRequest attempt_on(AtomicRequest request, const KeyVersions& versions) const;
 
-  void set(const KeyName& key, model::Slot slot) { store_.write({key.database, key.name}, std::move(slot)); }
-  [[nodiscard]] const model::Slot& at(const KeyName& key) const {
+  void set(const QualifiedKey& key, model::Slot slot) {
+    store_.write({key.database, key.name}, std::move(slot));
+  }
+  [[nodiscard]] const model::Slot& at(const QualifiedKey& key) const {
     return store_.at({key.database, key.name});
   }
   [[nodiscard]] const model::MemoryStore& store() const { return store_; }

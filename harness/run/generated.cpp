@@ -30,7 +30,7 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
     PlannedRound round{.alone = !program.faults.empty() || target.wants_alone(needs, round_seed),
                        .waits = needs.timed};
     round.play = [&target, program = std::move(program), needs = std::move(needs), round_seed]() mutable {
-      return Trial{play_program(target, std::move(program), std::move(needs), round_seed)};
+      return RoundResult{play_program(target, std::move(program), std::move(needs), round_seed)};
     };
     return round;
   };

@@ -49,7 +49,7 @@ class Replayer {
  private:
   [[nodiscard]] std::pair<Program, Needs> on_fresh_keys(const Program& saved) const;
   void play_repeatedly(const Program& program, const Header& header, Input& input);
-  void keep(Finding& finding, const Reproduction& reproduction);
+  void keep(FailedRound& failure, const Reproduction& reproduction);
 
   Target& target_;
   const ReplayOptions& options_;
@@ -94,32 +94,32 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   const std::int64_t deadline_ns = monotonic_ns() + options_.time.count();
   Reproduction reproduction;
   Tally tally;
-  std::optional<Finding> worst;
+  std::optional<FailedRound> worst;
   std::string undecided_because;
   for (std::uint32_t run = 0;
        run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
     if (run > 0 && run % runs_per_connection == 0) target_.recover();
     auto [fresh, needs] = on_fresh_keys(program);
     needs.durability = options_.durability.value_or(header.durability);
-    Trial trial{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
-    if (!trial.recording.void_because.empty()) {
-      tally += {.a_reason_to_set_aside = trial.recording.void_because};
+    RoundResult result{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
+    if (!result.recording.void_because.empty()) {
+      tally += {.a_reason_to_set_aside = result.recording.void_because};
       ++tally.counts[Tally::rounds_set_aside];
       continue;
     }
-    tally += Tally::of(trial.recording.history);
-    Ruling ruling = judge(trial, options_.check, options_.allow);
+    tally += Tally::of(result.recording.history);
+    RoundVerdict verdict = judge(result, options_.check, options_.allow);
     ++reproduction.runs;
-    if (!ruling.undecided_because.empty()) undecided_because = std::move(ruling.undecided_because);
-    if (!ruling.finding) continue;
+    if (!verdict.undecided_because.empty()) undecided_because = std::move(verdict.undecided_because);
+    if (!verdict.failure) continue;
     ++reproduction.failures;
     target_gone_ = !target_.recover();
-    const bool broke_server = ruling.finding->broke_server();
+    const bool broke_server = verdict.failure->broke_server();
     // Of those that are not allowed, the kind that the file was saved for is the one to show.
-    const auto rank = [&](const Finding& each) {
+    const auto rank = [&](const FailedRound& each) {
       return std::tuple(each.allowed, each.kind != header.anomaly, severity_rank(each.kind));
     };
-    if (!worst || rank(*ruling.finding) < rank(*worst)) worst = std::move(ruling.finding);
+    if (!worst || rank(*verdict.failure) < rank(*worst)) worst = std::move(verdict.failure);
     if (broke_server && !target_.info().has_process) break;
   }
   if (undecided_because.empty()) undecided_because = interrupted() ? "interrupted" : tally.why_too_little();
@@ -136,14 +136,14 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   }
 }
 
-void Replayer::keep(Finding& finding, const Reproduction& reproduction) {
-  if (Anomaly* known = report_.find(finding.identity())) {
+void Replayer::keep(FailedRound& failure, const Reproduction& reproduction) {
+  if (Anomaly* known = report_.find(failure.identity())) {
     ++known->occurrences;
     return;
   }
-  if (!finding.allowed)
-    try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
-  Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
+  if (!failure.allowed)
+    try_to_write(report_, options_.out_folder, [&] { save(failure, options_.out_folder); });
+  Anomaly anomaly = describe(failure, options_.check, options_.replay_command);
   anomaly.reproduction = reproduction;
   report_.add(std::move(anomaly));
 }

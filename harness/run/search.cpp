@@ -51,7 +51,7 @@ class Search {
   void make_batch_due_by(std::int64_t due_ns);
   void play_batch(bool due_only);
   void play_with_others(const PlannedRound& round);
-  void judge_and_count(Trial trial);
+  void judge_and_count(RoundResult result);
   void investigate();
   void watch_lanes();
 
@@ -239,24 +239,24 @@ void Search::play_with_others(const PlannedRound& round) {
   }
 }
 
-void Search::judge_and_count(Trial trial) {
+void Search::judge_and_count(RoundResult result) {
   Tally tally;
-  if (trial.recording.void_because.empty()) {
-    tally = Tally::of(trial.recording.history);
+  if (result.recording.void_because.empty()) {
+    tally = Tally::of(result.recording.history);
   } else {
     tally.counts[Tally::rounds_set_aside] = 1;
-    tally.a_reason_to_set_aside = trial.recording.void_because;
+    tally.a_reason_to_set_aside = result.recording.void_because;
   }
-  Ruling ruling = judge(trial, options_.check, options_.allow);
+  RoundVerdict verdict = judge(result, options_.check, options_.allow);
   played_any_ = true;
-  if (ruling.finding) {
-    if (const auto& program = ruling.finding->history().program; program && source_.met_anomaly)
-      source_.met_anomaly(*program, ruling.finding->commands);
-    triage_.add(std::move(*ruling.finding));
+  if (verdict.failure) {
+    if (const auto& program = verdict.failure->history().program; program && source_.met_anomaly)
+      source_.met_anomaly(*program, verdict.failure->commands);
+    triage_.add(std::move(*verdict.failure));
   } else if (interrupted()) {
     return;
-  } else if (!ruling.undecided_because.empty()) {
-    return triage_.add_undecided(trial.recording.history, ruling.undecided_because);
+  } else if (!verdict.undecided_because.empty()) {
+    return triage_.add_undecided(result.recording.history, verdict.undecided_because);
   }
   const std::scoped_lock lock(mutex_);
   tally_ += tally;

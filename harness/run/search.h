@@ -32,9 +32,9 @@ struct SearchOptions {
 
 // A round that is ready to be played.
 struct PlannedRound {
-  bool alone = false;           // It needs the server to itself.
-  bool waits = false;           // It spends most of its time in pauses.
-  std::function<Trial()> play;  // Called at most once.
+  bool alone = false;                 // It needs the server to itself.
+  bool waits = false;                 // It spends most of its time in pauses.
+  std::function<RoundResult()> play;  // Called at most once.
 };
 
 // Where rounds come from. Its functions are called from several threads at once.

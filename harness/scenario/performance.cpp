@@ -44,8 +44,8 @@ class Company::Performance {
     round_.clients.emplace_back([this](Conversation& conversation) { play_observer(conversation); });
   }
 
-  Trial run() && {
-    Trial trial;
+  RoundResult run() && {
+    RoundResult trial;
     try {
       trial.recording = target_.play(round_);
     } catch (const ScriptLimitReached& limit) {
@@ -55,7 +55,7 @@ class Company::Performance {
     if (history.clients.size() >= round_.clients.size())
       history.clients[round_.clients.size() - 1] = "observer";
     if (objection_) {
-      trial.objection =
+      trial.assertion_failure =
           anomaly_of(objection_->kind, sentence(), evidence(history), observer_->interpreter.source());
     } else if (trial.recording.void_because.empty() && !trial.recording.breakdown) {
       trial.recording.void_because = void_because_;
@@ -277,7 +277,7 @@ class Company::Performance {
 Company::Company(Source source, std::uint32_t requests_max)
     : source_(std::move(source)), requests_max_(requests_max) {}
 
-Trial Company::perform(const Plan& plan, std::uint64_t seed, Target& target) {
+RoundResult Company::perform(const Plan& plan, std::uint64_t seed, Target& target) {
   return Performance(*this, plan, seed, target).run();
 }
 

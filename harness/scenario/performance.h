@@ -32,7 +32,7 @@ class Company {
  public:
   Company(Source source, std::uint32_t requests_max);
 
-  Trial perform(const Plan& plan, std::uint64_t seed, Target& target);
+  RoundResult perform(const Plan& plan, std::uint64_t seed, Target& target);
 
  private:
   struct Player {

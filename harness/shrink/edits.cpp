@@ -100,12 +100,12 @@ std::optional<Command> plain_read_for(const CommandSpec& spec, Args args) {
 
 }  // namespace
 
-const Command& command_at(const Program& program, Place place) {
+const Command& command_at(const Program& program, CommandPosition place) {
   return program.clients[place.client][place.burst].commands[place.index];
 }
 
-std::vector<Places> units_of(const Program& program) {
-  std::vector<Places> units;
+std::vector<CommandPositions> units_of(const Program& program) {
+  std::vector<CommandPositions> units;
   for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
     bool queueing = false;
     for (std::uint32_t burst = 0; burst < program.clients[client].size(); ++burst) {
@@ -118,8 +118,9 @@ std::vector<Places> units_of(const Program& program) {
       if (program.clients[client][burst].cut != Cut::none) queueing = false;
     }
   }
-  std::ranges::stable_sort(
-      units, {}, [&](const Places& unit) { return program.clients[unit[0].client][unit[0].burst].phase; });
+  std::ranges::stable_sort(units, {}, [&](const CommandPositions& unit) {
+    return program.clients[unit[0].client][unit[0].burst].phase;
+  });
   return units;
 }
 
@@ -147,7 +148,7 @@ Program tidy(Program program) {
   return program;
 }
 
-Program without(Program program, const Places& places) {
+Program without(Program program, const CommandPositions& places) {
   for (const auto place : places) program.clients[place.client][place.burst].commands[place.index] = {};
   for_each_burst(program, [](Burst& burst) { std::erase(burst.commands, Command()); });
   return tidy(std::move(program));
@@ -182,17 +183,18 @@ Program in_fixed_order(const Program& program, std::uint32_t order) {
                 .key_prefix = program.key_prefix};
   Dice dice(order);
   std::uint32_t next_phase = 0;
-  for (auto& [phase, lanes] : phases_of(program)) {
-    for (auto& [client, bursts] : lanes) {
-      if (order > 1 && lanes.size() > 1) bursts = one_by_one(bursts);
+  for (auto& [phase, by_client] : phases_of(program)) {
+    for (auto& [client, bursts] : by_client) {
+      if (order > 1 && by_client.size() > 1) bursts = one_by_one(bursts);
       std::ranges::reverse(bursts);
     }
-    while (!lanes.empty()) {
-      const auto turn = order > 1 ? dice.below(lanes.size()) : order * (lanes.size() - 1);
-      const auto lane = std::next(lanes.begin(), static_cast<std::ptrdiff_t>(turn));
-      fixed.clients[lane->first].emplace_back(std::move(lane->second.back())).phase = next_phase++;
-      lane->second.pop_back();
-      if (lane->second.empty()) lanes.erase(lane);
+    while (!by_client.empty()) {
+      const auto turn = order > 1 ? dice.below(by_client.size()) : order * (by_client.size() - 1);
+      const auto next_client = std::next(by_client.begin(), static_cast<std::ptrdiff_t>(turn));
+      fixed.clients[next_client->first].emplace_back(std::move(next_client->second.back())).phase =
+          next_phase++;
+      next_client->second.pop_back();
+      if (next_client->second.empty()) by_client.erase(next_client);
     }
     for (auto fault : program.faults) {
       if (std::exchange(fault.phase, next_phase - 1) == phase) fixed.faults.push_back(fault);
@@ -204,9 +206,9 @@ Program in_fixed_order(const Program& program, std::uint32_t order) {
 Program unpipelined(const Program& program) {
   Program result = program;
   for (auto& bursts : result.clients) bursts.clear();
-  for (const auto& [phase, lanes] : phases_of(program)) {
-    for (const auto& [client, bursts] : lanes) {
-      std::ranges::copy(lanes.size() > 1 ? bursts : one_by_one(bursts),
+  for (const auto& [phase, by_client] : phases_of(program)) {
+    for (const auto& [client, bursts] : by_client) {
+      std::ranges::copy(by_client.size() > 1 ? bursts : one_by_one(bursts),
                         std::back_inserter(result.clients[client]));
     }
   }

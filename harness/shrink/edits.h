@@ -11,23 +11,23 @@
 namespace redlin::shrinking {
 
 // Where a command stands.
-struct Place {
+struct CommandPosition {
   std::uint32_t client = 0;
   std::uint32_t burst = 0;
   std::uint32_t index = 0;
 };
-using Places = std::vector<Place>;
+using CommandPositions = std::vector<CommandPosition>;
 
-const Command& command_at(const Program& program, Place place);
+const Command& command_at(const Program& program, CommandPosition place);
 
 // The commands that only make sense together, by phase and then by client: each transaction from its MULTI
 // to its end, and each command outside one.
-std::vector<Places> units_of(const Program& program);
+std::vector<CommandPositions> units_of(const Program& program);
 
 bool ends_inside_transaction(const std::vector<Burst>& bursts);
 
 Program tidy(Program program);
-Program without(Program program, const Places& places);
+Program without(Program program, const CommandPositions& places);
 
 // Puts `replacement` in the place of each command that equals `command`, since a burst repeats a few.
 Program replace_command(Program program, const Command& command, const std::vector<Command>& replacement);

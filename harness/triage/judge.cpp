@@ -31,55 +31,56 @@ Judgement check_despite_stalls(const History& history, const CheckOptions& optio
 
 }  // namespace
 
-bool Finding::broke_server() const {
+bool FailedRound::broke_server() const {
   return kind == kinds::server_crash || kind == kinds::server_hang || kind == kinds::protocol_error;
 }
 
-bool Finding::races() const { return history().program && needs_of(*history().program).races; }
+bool FailedRound::races() const { return history().program && needs_of(*history().program).races; }
 
-Ruling judge(Trial& trial, const CheckOptions& options, const AllowList& allow) {
-  Recording& recording = trial.recording;
+RoundVerdict judge(RoundResult& result, const CheckOptions& options, const AllowList& allow) {
+  Recording& recording = result.recording;
   if (!recording.void_because.empty()) return {};
-  Finding finding;
+  FailedRound failure;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
     Judgement judgement = check_despite_stalls(recording.history, options);
     if (auto* failed = std::get_if<Failed>(&judgement)) {
       Violations found =
           explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
-      finding.explanation = std::move(found.unlisted);
-      if (!finding.explanation && !trial.objection) finding.explanation = std::move(found.allowed.front());
-    } else if (!recording.breakdown && !trial.objection) {
+      failure.explanation = std::move(found.unlisted);
+      if (!failure.explanation && !result.assertion_failure)
+        failure.explanation = std::move(found.allowed.front());
+    } else if (!recording.breakdown && !result.assertion_failure) {
       const auto* unjudged = std::get_if<Unjudged>(&judgement);
       return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};
     }
   }
-  if (finding.explanation) {
-    finding.kind = finding.explanation->kind;
-    finding.commands = finding.explanation->commands;
+  if (failure.explanation) {
+    failure.kind = failure.explanation->kind;
+    failure.commands = failure.explanation->commands;
   } else if (recording.breakdown) {
-    finding.kind = recording.breakdown->kind;
+    failure.kind = recording.breakdown->kind;
     const std::int64_t last_ns =
         recording.history.operations.empty() ? 0 : recording.history.operations.back().call_ns;
     recording.history.events.push_back(
         {Event::Kind::note, last_ns, last_ns, {}, recording.breakdown->sentence});
   } else {
-    finding.kind = trial.objection->kind;
-    finding.commands = trial.objection->commands;
+    failure.kind = result.assertion_failure->kind;
+    failure.commands = result.assertion_failure->commands;
   }
-  finding.allowed = allow.allows(finding.kind, finding.commands);
-  recording.history.header.anomaly = finding.kind;
-  recording.history.header.title = finding.identity();
-  finding.trial = std::move(trial);
-  return {.finding = std::move(finding)};
+  failure.allowed = allow.allows(failure.kind, failure.commands);
+  recording.history.header.anomaly = failure.kind;
+  recording.history.header.title = failure.identity();
+  failure.result = std::move(result);
+  return {.failure = std::move(failure)};
 }
 
-void save(Finding& finding, const std::string& folder) {
+void save(FailedRound& failure, const std::string& folder) {
   constexpr std::string_view extension = ".jsonl";
-  finding.path = write_new_file(fmt::format("{}/{}{}", folder, finding.kind, extension),
-                                format_history(finding.history()));
-  if (const auto& breakdown = finding.trial.recording.breakdown; breakdown && !breakdown->log.empty()) {
-    finding.log_path = write_new_file(finding.path.substr(0, finding.path.size() - extension.size()) + ".log",
+  failure.path = write_new_file(fmt::format("{}/{}{}", folder, failure.kind, extension),
+                                format_history(failure.history()));
+  if (const auto& breakdown = failure.result.recording.breakdown; breakdown && !breakdown->log.empty()) {
+    failure.log_path = write_new_file(failure.path.substr(0, failure.path.size() - extension.size()) + ".log",
                                       breakdown->log);
   }
 }
@@ -89,22 +90,23 @@ void remove_files(const std::string& path, const std::string& log_path) {
   if (!log_path.empty()) std::remove(log_path.c_str());
 }
 
-Anomaly describe(const Finding& finding, const CheckOptions& options, const ReplayCommand& replay_command) {
-  const History& history = finding.history();
+Anomaly describe(const FailedRound& failure, const CheckOptions& options,
+                 const ReplayCommand& replay_command) {
+  const History& history = failure.history();
   Anomaly anomaly;
-  if (finding.explanation) {
-    anomaly = make_anomaly(history, *finding.explanation, options);
-  } else if (const auto& breakdown = finding.trial.recording.breakdown) {
+  if (failure.explanation) {
+    anomaly = make_anomaly(history, *failure.explanation, options);
+  } else if (const auto& breakdown = failure.result.recording.breakdown) {
     anomaly = make_anomaly(breakdown->kind, breakdown->sentence, history);
   } else {
-    anomaly = *finding.trial.objection;
+    anomaly = *failure.result.assertion_failure;
   }
-  if (finding.fruitless_runs > 0) anomaly.reproduction = {.runs = finding.fruitless_runs};
-  anomaly.history = finding.path;
-  anomaly.log = finding.log_path;
+  if (failure.fruitless_runs > 0) anomaly.reproduction = {.runs = failure.fruitless_runs};
+  anomaly.history = failure.path;
+  anomaly.log = failure.log_path;
   // A replay knows nothing of the code whose assertion failed.
-  const bool replayable = finding.explanation || finding.trial.recording.breakdown;
-  if (replayable && !finding.path.empty()) anomaly.replay = replay_command.of(finding.path);
+  const bool replayable = failure.explanation || failure.result.recording.breakdown;
+  if (replayable && !failure.path.empty()) anomaly.replay = replay_command.of(failure.path);
   return anomaly;
 }
 

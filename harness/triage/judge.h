@@ -13,15 +13,15 @@
 namespace redlin {
 
 // One round, played.
-struct Trial {
+struct RoundResult {
   Recording recording;
   // What the round's own code found wrong, such as a failed assertion. It counts unless the history has an
   // anomaly that is not allowed.
-  std::optional<Anomaly> objection;
+  std::optional<Anomaly> assertion_failure;
 };
 
-struct Finding {
-  Trial trial;
+struct FailedRound {
+  RoundResult result;
   std::optional<Explanation> explanation;  // Absent if the server broke down, or an assertion failed.
   std::string kind;
   std::vector<std::string> commands;
@@ -31,7 +31,7 @@ struct Finding {
   std::uint32_t fruitless_runs = 0;  // Of its program by itself, if none of them failed in this way.
 
   [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
-  [[nodiscard]] const History& history() const { return trial.recording.history; }
+  [[nodiscard]] const History& history() const { return result.recording.history; }
   // The server has crashed, hung or sent garbage, so other rounds fail too.
   [[nodiscard]] bool broke_server() const;
   // Whether two clients of its program send at once. False if it has no program.
@@ -39,20 +39,21 @@ struct Finding {
 };
 
 // With neither, the round has passed, or is void.
-struct Ruling {
-  std::optional<Finding> finding;  // It has taken the round over.
+struct RoundVerdict {
+  std::optional<FailedRound> failure;  // It has taken the round over.
   std::string undecided_because;
 };
 
 // Checks the round, and explains its violation. The finding is an allowed one only if no other shows.
-Ruling judge(Trial& trial, const CheckOptions& options, const AllowList& allow = {});
+RoundVerdict judge(RoundResult& result, const CheckOptions& options, const AllowList& allow = {});
 
 // Writes the history, and the log, under a new name in the folder. Throws OutputError.
-void save(Finding& finding, const std::string& folder);
+void save(FailedRound& failure, const std::string& folder);
 void remove_files(const std::string& path, const std::string& log_path);
 
 // Its entry in a report, with the timeline.
-Anomaly describe(const Finding& finding, const CheckOptions& options, const ReplayCommand& replay_command);
+Anomaly describe(const FailedRound& failure, const CheckOptions& options,
+                 const ReplayCommand& replay_command);
 
 // Names the target in the report, with what it lacks.
 void introduce(const TargetInfo& target, const CheckOptions& options, Report& report);

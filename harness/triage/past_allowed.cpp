@@ -4,66 +4,67 @@
 
 #include <fmt/core.h>
 
-#include "checker/explain/outline.h"
+#include "checker/explain/formatter.h"
+#include "checker/explain/parsed_history.h"
 #include "checker/explain/recheck.h"
-#include "checker/explain/words.h"
 #include "checker/search/allowance.h"
 
 namespace redlin {
 namespace {
 
-using explaining::Outline;
-using explaining::Request;
+using explaining::AtomicRequest;
+using explaining::ParsedHistory;
 
 // The keys and connections on which the server and the model may disagree since an allowed anomaly.
 class Taint {
  public:
-  explicit Taint(const History& history) : outline_(history) {}
+  explicit Taint(const History& history) : parsed_(history) {}
 
   // Whether the reply of this operation may depend on them.
   [[nodiscard]] bool reaches(OperationIndex index) const {
     std::set<std::string, std::less<>> keys = keys_;
     // A write that reads a tainted key, as RENAME does, taints its other keys too.
-    for (OperationIndex at = 0; at < outline_.size(); ++at) {
-      const Operation& operation = outline_[at];
-      if (operation.return_ns < since_ns_ || operation.call_ns > outline_[index].return_ns) continue;
-      if (at == index || !outline_.ends_request(at)) continue;
-      const Request request = outline_.request(at);
+    for (OperationIndex at = 0; at < parsed_.size(); ++at) {
+      const Operation& operation = parsed_[at];
+      if (operation.return_ns < since_ns_ || operation.call_ns > parsed_[index].return_ns) continue;
+      if (at == index || !parsed_.ends_request(at)) continue;
+      const AtomicRequest request = parsed_.request(at);
       if (request.may_write() && uses(request, keys)) keys.merge(keys_of(request));
     }
-    return uses(outline_.request(index), keys);
+    return uses(parsed_.request(index), keys);
   }
 
   void add(OperationIndex index) {
-    const Request request = outline_.request(index);
+    const AtomicRequest request = parsed_.request(index);
     keys_.merge(keys_of(request));
     since_ns_ = std::min(since_ns_, request.call_ns);
     // After a wrong reply to MULTI, a queued command or SELECT, the connection's own state is unknown too.
-    const auto selects = [](const explaining::Call& call) { return call.is("SELECT"); };
-    if (!outline_.ends_request(index) || !request.ran() || std::ranges::any_of(request.calls, selects))
+    const auto selects = [](const explaining::CommandCall& call) { return call.is("SELECT"); };
+    if (!parsed_.ends_request(index) || !request.ran() || std::ranges::any_of(request.calls, selects))
       clients_.insert(request.client);
   }
 
  private:
   // In any database. Any argument of a script may be a key.
-  [[nodiscard]] std::set<std::string, std::less<>> keys_of(const Request& request) const {
+  [[nodiscard]] std::set<std::string, std::less<>> keys_of(const AtomicRequest& request) const {
     std::set<std::string, std::less<>> keys;
-    for (const auto& names : {request.keys(), outline_.watched_keys(request)}) {
-      for (const explaining::KeyName& key : names) keys.insert(key.name);
+    for (const auto& names : {request.keys(), parsed_.watched_keys(request)}) {
+      for (const explaining::QualifiedKey& key : names) keys.insert(key.name);
     }
-    for (const explaining::Call& call : request.calls) {
+    for (const explaining::CommandCall& call : request.calls) {
       if (!call.has(CommandSpec::runs_script)) continue;
       for (const std::string_view argument : call.command.args().subspan(3)) keys.emplace(argument);
     }
     return keys;
   }
 
-  [[nodiscard]] bool uses(const Request& request, const std::set<std::string, std::less<>>& keys) const {
+  [[nodiscard]] bool uses(const AtomicRequest& request,
+                          const std::set<std::string, std::less<>>& keys) const {
     return clients_.contains(request.client) || (request.reaches_far() && !keys.empty()) ||
            std::ranges::any_of(keys_of(request), [&](const std::string& key) { return keys.contains(key); });
   }
 
-  Outline outline_;
+  ParsedHistory parsed_;
   std::set<std::string, std::less<>> keys_;
   std::set<std::uint32_t> clients_;
   std::int64_t since_ns_ = never_ns;
@@ -72,7 +73,7 @@ class Taint {
 // Changes `history` so that the culprit's reply no longer counts. Every operation keeps its index. True if
 // the reply still tells what the operation did: an EXEC that wrongly aborted or wrongly committed.
 bool set_aside(const Explanation& violation, History& history) {
-  const Request request = Outline(history).request(violation.culprit);
+  const AtomicRequest request = ParsedHistory(history).request(violation.culprit);
   const bool had_to_abort = std::ranges::none_of(violation.allowed, &Reply::is<Array>);
   if (request.ran() && !request.watches.empty() && had_to_abort) {
     for (const OperationIndex watch : request.watches) history.operations[watch].command = {"UNWATCH"};
@@ -84,7 +85,7 @@ bool set_aside(const Explanation& violation, History& history) {
   } else {
     culprit.reply.reset();
   }
-  return request.fate == Request::Fate::aborted;
+  return request.fate == AtomicRequest::Fate::aborted;
 }
 
 }  // namespace
@@ -106,7 +107,7 @@ Violations explain_past_allowed(const History& history, const Failed& failed, co
       found.allowed.push_back(violation);
     } else if (taint.reaches(violation.culprit)) {
       note(fmt::format("line {} is wrong too ({}), which may follow from an allowed anomaly",
-                       explaining::Words(history).line(violation.culprit), identity_of(violation)));
+                       explaining::Formatter(history).line(violation.culprit), identity_of(violation)));
     } else {
       found.unlisted = std::move(violation);
       return found;

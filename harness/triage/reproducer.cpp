@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "checker/explain/words.h"
+#include "checker/explain/formatter.h"
 #include "harness/interrupt.h"
 #include "harness/shrink/edits.h"
-#include "harness/shrink/retell.h"
+#include "harness/shrink/serialize.h"
 #include "harness/shrink/shrink.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
@@ -21,21 +21,21 @@ namespace {
 // Enough to see a known hang again. It never decides that there is one.
 constexpr std::uint32_t brief_patience_ms = 1000;
 
-std::uint64_t seed_of(const Finding& finding) { return finding.history().header.seed.value_or(0); }
+std::uint64_t seed_of(const FailedRound& failure) { return failure.history().header.seed.value_or(0); }
 
 // A server that gets these wrong does so in every other round, whatever else is in it.
-bool is_matter_of_form(const Finding& finding) {
-  return finding.commands.empty() && severity_rank(finding.kind) > severity_rank("missing-error");
+bool is_matter_of_form(const FailedRound& failure) {
+  return failure.commands.empty() && severity_rank(failure.kind) > severity_rank("missing-error");
 }
 
-bool is_of(AnomalyFamily family, const Finding& finding) {
-  const AnomalyKind* kind = find_kind(finding.kind);
+bool is_of(AnomalyFamily family, const FailedRound& failure) {
+  const AnomalyKind* kind = find_kind(failure.kind);
   return kind != nullptr && kind->family == family;
 }
 
 // The history fits `kind` too, but does not show it.
-bool leaves_open(const Finding& finding, std::string_view kind) {
-  return finding.explanation && std::ranges::count(finding.explanation->not_ruled_out, kind) > 0;
+bool leaves_open(const FailedRound& failure, std::string_view kind) {
+  return failure.explanation && std::ranges::count(failure.explanation->not_ruled_out, kind) > 0;
 }
 
 // As an identity has them: sorted, with EVAL for any script. A relay is named with what it runs.
@@ -54,7 +54,7 @@ bool names_script_without_sending_it(const Program& program) {
   std::set<std::string> named;
   std::set<std::string> sent = {std::string(workload::scripts::unknown_sha1)};
   for (const auto& unit : shrinking::units_of(program)) {
-    for (const shrinking::Place place : unit) {
+    for (const shrinking::CommandPosition place : unit) {
       const Command& command = shrinking::command_at(program, place);
       const CommandSpec* spec = find_command(command.args());
       if (spec == nullptr || command.size() < 3) continue;
@@ -79,7 +79,7 @@ void Reproducer::recover() {
   runs_on_connections_ = 0;
 }
 
-std::optional<Finding> Reproducer::play(const Program& program, std::uint64_t seed, bool may_hang) {
+std::optional<FailedRound> Reproducer::play(const Program& program, std::uint64_t seed, bool may_hang) {
   Program fresh = with_key_prefix(program, target_.fresh_prefix());
   Needs needs = needs_of(fresh);
   if (target_gone_ || fresh.clients.empty() || (needs.exclusive() && !target_.info().capabilities.exclusive))
@@ -87,15 +87,15 @@ std::optional<Finding> Reproducer::play(const Program& program, std::uint64_t se
   if (!needs.exclusive() && names_script_without_sending_it(fresh)) return std::nullopt;
   if (may_hang) needs.patience_ms = brief_patience_ms;
   const bool wears_connections = needs.races && ++runs_on_connections_ >= runs_per_connection;
-  Trial trial{play_program(target_, std::move(fresh), std::move(needs), seed)};
-  std::optional<Finding> finding = judge(trial, options_, allow_).finding;
-  if (finding || wears_connections) recover();
-  if (finding && finding->allowed && !finding->broke_server()) return std::nullopt;
-  return finding;
+  RoundResult result{play_program(target_, std::move(fresh), std::move(needs), seed)};
+  std::optional<FailedRound> failure = judge(result, options_, allow_).failure;
+  if (failure || wears_connections) recover();
+  if (failure && failure->allowed && !failure->broke_server()) return std::nullopt;
+  return failure;
 }
 
 // Whether a candidate's failure may be taken for the same fault as the best so far.
-bool Reproducer::may_replace(const Finding& best, const Finding& found) const {
+bool Reproducer::may_replace(const FailedRound& best, const FailedRound& found) const {
   if (leaves_open(found, best.kind)) return false;
   if (leaves_open(best, found.kind)) return true;
   // A race shows in many ways, some of which look like faults that need no race. So while the program races,
@@ -115,11 +115,11 @@ bool Reproducer::may_replace(const Finding& best, const Finding& found) const {
   return !is_listed_(found) || best.commands.empty() || std::ranges::includes(best.commands, found.commands);
 }
 
-std::optional<Finding> Reproducer::serialized(const Finding& finding) {
-  const History& history = finding.history();
-  if (!finding.explanation || !can_retell(history)) return std::nullopt;
-  const Explanation& explanation = *finding.explanation;
-  const bool raced = finding.races();
+std::optional<FailedRound> Reproducer::serialized(const FailedRound& failure) {
+  const History& history = failure.history();
+  if (!failure.explanation || !can_serialize(history)) return std::nullopt;
+  const Explanation& explanation = *failure.explanation;
+  const bool raced = failure.races();
   const auto all = raced ? leading_up_to(history, explanation.order, explanation.culprit)
                          : first_operations(explanation.culprit + 1);
   auto evidence = all;
@@ -127,15 +127,15 @@ std::optional<Finding> Reproducer::serialized(const Finding& finding) {
     return !std::ranges::binary_search(explanation.operations, index);
   });
 
-  const auto is_same = [&](const std::optional<Finding>& found) {
-    return found && same_fault(finding.kind, found->kind) && !leaves_open(*found, finding.kind);
+  const auto is_same = [&](const std::optional<FailedRound>& found) {
+    return found && same_fault(failure.kind, found->kind) && !leaves_open(*found, failure.kind);
   };
 
-  auto found = play(retold(history, evidence, Pipelining::none), seed_of(finding));
-  if (found && found->identity() == finding.identity()) return found;
-  found = play(retold(history, all, Pipelining::as_recorded), seed_of(finding));
+  auto found = play(serial_program(history, evidence, Pipelining::none), seed_of(failure));
+  if (found && found->identity() == failure.identity()) return found;
+  found = play(serial_program(history, all, Pipelining::as_recorded), seed_of(failure));
   // All but its last reply were right in this order, so however that one is named now, it is the same fault.
-  if (found && leaves_open(*found, finding.kind)) return std::nullopt;
+  if (found && leaves_open(*found, failure.kind)) return std::nullopt;
   if (is_same(found) || (found && raced && !is_matter_of_form(*found))) return found;
   // The reply may have been wrong for the sake of a write that was still under way.
   if (raced && evidence.size() < explanation.operations.size()) {
@@ -143,34 +143,35 @@ std::optional<Finding> Reproducer::serialized(const Finding& finding) {
     std::ranges::copy_if(explanation.operations, std::back_inserter(order), [&](OperationIndex index) {
       return history.operations[index].client != history.operations[explanation.culprit].client;
     });
-    found = play(retold(history, leading_up_to(history, order, explanation.culprit), Pipelining::none),
-                 seed_of(finding));
+    found =
+        play(serial_program(history, leading_up_to(history, order, explanation.culprit), Pipelining::none),
+             seed_of(failure));
     if (is_same(found)) return found;
   }
   constexpr std::uint32_t other_orders = 4;
   for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
-    found = play(shrinking::in_fixed_order(*history.program, order), seed_of(finding));
+    found = play(shrinking::in_fixed_order(*history.program, order), seed_of(failure));
     if (is_same(found)) return found;
   }
   return std::nullopt;
 }
 
-std::optional<Finding> Reproducer::shrunk(Finding& finding, std::chrono::nanoseconds budget) {
-  const History& history = finding.history();
+std::optional<FailedRound> Reproducer::shrunk(FailedRound& failure, std::chrono::nanoseconds budget) {
+  const History& history = failure.history();
   // A server that is not ours is not crashed on purpose, and each hang would take seconds.
   const bool repeatable =
-      !finding.broke_server() || (target_.info().has_process && finding.kind != kinds::server_hang);
+      !failure.broke_server() || (target_.info().has_process && failure.kind != kinds::server_hang);
   if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
-  std::optional<Finding> smallest;
+  std::optional<FailedRound> smallest;
   Program previous;
-  std::uint64_t lucky_seed = seed_of(finding);
+  std::uint64_t lucky_seed = seed_of(failure);
   std::uint64_t attempt = 0;
   const auto reproduces = [&](const Program& candidate) {
     // Each candidate starts with the schedule that last failed.
     attempt = candidate == previous ? attempt + 1 : 0;
     if (attempt == 0) previous = candidate;
-    std::optional<Finding> found = play(candidate, lucky_seed + attempt);
-    if (!found || !may_replace(smallest ? *smallest : finding, *found)) return false;
+    std::optional<FailedRound> found = play(candidate, lucky_seed + attempt);
+    if (!found || !may_replace(smallest ? *smallest : failure, *found)) return false;
     lucky_seed += attempt;
     smallest = std::move(found);
     return true;
@@ -178,26 +179,27 @@ std::optional<Finding> Reproducer::shrunk(Finding& finding, std::chrono::nanosec
   const auto is_cancelled = [&] { return interrupted() || target_gone_; };
   const Shrunk result = shrink(*history.program, reproduces,
                                {std::chrono::ceil<std::chrono::milliseconds>(budget), is_cancelled});
-  if (!result.reproduced && !is_cancelled()) finding.fruitless_runs = result.runs;
-  if (smallest && finding.broke_server()) smallest->commands = finding.commands;
+  if (!result.reproduced && !is_cancelled()) failure.fruitless_runs = result.runs;
+  if (smallest && failure.broke_server()) smallest->commands = failure.commands;
   return smallest;
 }
 
-std::optional<Finding> Reproducer::breaks_server(const Finding& suspect, const Program& program) {
-  std::optional<Finding> found = play(program, seed_of(suspect), suspect.kind == kinds::server_hang);
+std::optional<FailedRound> Reproducer::breaks_server(const FailedRound& suspect, const Program& program) {
+  std::optional<FailedRound> found = play(program, seed_of(suspect), suspect.kind == kinds::server_hang);
   return found && found->kind == suspect.kind ? std::move(found) : std::nullopt;
 }
 
-std::optional<Finding> Reproducer::cause_of_breakdown(std::span<const Finding> suspects) {
-  for (const Finding& suspect : suspects) {
+std::optional<FailedRound> Reproducer::cause_of_breakdown(std::span<const FailedRound> suspects) {
+  for (const FailedRound& suspect : suspects) {
     const History& history = suspect.history();
-    if (!can_retell(history)) continue;
-    const Program one_by_one = retold(history, first_operations(history.operations.size()), Pipelining::none);
+    if (!can_serialize(history)) continue;
+    const Program one_by_one =
+        serial_program(history, first_operations(history.operations.size()), Pipelining::none);
     if (auto found = breaks_server(suspect, one_by_one)) return narrowed_to_one_command(std::move(*found));
   }
   constexpr int race_runs_max = 40;
   for (int run = 0; run < race_runs_max; ++run) {
-    for (const Finding& suspect : suspects) {
+    for (const FailedRound& suspect : suspects) {
       const History& history = suspect.history();
       if (!history.program || history.operations.empty() || (run > 0 && !suspect.races())) continue;
       if (auto found = breaks_server(suspect, *history.program)) return found;
@@ -209,7 +211,7 @@ std::optional<Finding> Reproducer::cause_of_breakdown(std::span<const Finding> s
 // A run that breaks nothing is the cheap kind, so these two try the smallest program first.
 
 // The history ends with the request that broke the server, which may be a whole transaction.
-Finding Reproducer::narrowed_to_one_command(Finding breakdown) {
+FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
   const History& history = breakdown.history();
   if (history.operations.empty()) return breakdown;
   const auto last = static_cast<OperationIndex>(history.operations.size() - 1);
@@ -220,32 +222,32 @@ Finding Reproducer::narrowed_to_one_command(Finding breakdown) {
     queue.push_back(index);
   }
   OperationIndex culprit = last;
-  std::optional<Finding> narrowed;
+  std::optional<FailedRound> narrowed;
   while (!queue.empty() && !narrowed) {
     culprit = queue.back();
     queue.pop_back();
     auto kept = first_operations(last + 1);
     std::erase_if(kept, [&](OperationIndex index) { return std::ranges::count(queue, index) > 0; });
-    if (!queue.empty()) narrowed = breaks_server(breakdown, retold(history, kept, Pipelining::none));
+    if (!queue.empty()) narrowed = breaks_server(breakdown, serial_program(history, kept, Pipelining::none));
   }
   std::vector<std::string> commands = names_of(history.operations[culprit].command);
   const std::string blame =
       culprit == last
           ? ""
           : fmt::format(" That takes the queued {}.",
-                        explaining::Words(history).command(history.operations[culprit].command, 80));
-  Finding cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));
-  cause.trial.recording.breakdown->sentence += blame;
+                        explaining::Formatter(history).command(history.operations[culprit].command, 80));
+  FailedRound cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));
+  cause.result.recording.breakdown->sentence += blame;
   cause.commands = std::move(commands);
   return cause;
 }
 
-Finding Reproducer::with_least_preparation(Finding breakdown) {
+FailedRound Reproducer::with_least_preparation(FailedRound breakdown) {
   const History& history = breakdown.history();
-  const Program sent = retold(history, first_operations(history.operations.size()), Pipelining::none);
+  const Program sent = serial_program(history, first_operations(history.operations.size()), Pipelining::none);
   const auto units = shrinking::units_of(sent);
   for (std::size_t kept = 0; kept + 1 < units.size(); ++kept) {
-    shrinking::Places dropped;
+    shrinking::CommandPositions dropped;
     for (std::size_t unit = kept; unit + 1 < units.size(); ++unit)
       dropped.insert(dropped.end(), units[unit].begin(), units[unit].end());
     if (auto found = breaks_server(breakdown, shrinking::without(sent, dropped))) return std::move(*found);

@@ -14,7 +14,7 @@ namespace redlin {
 class Reproducer {
  public:
   // Whether the report already has this anomaly.
-  using IsListed = std::function<bool(const Finding&)>;
+  using IsListed = std::function<bool(const FailedRound&)>;
 
   // Borrows the first three.
   Reproducer(Target& target, const CheckOptions& options, const AllowList& allow, IsListed is_listed)
@@ -28,19 +28,19 @@ class Reproducer {
   // that the allow file accepts never counts as the same.
 
   // Plays what led up to the wrong reply with one client sending at a time, in a few orders.
-  std::optional<Finding> serialized(const Finding& finding);
+  std::optional<FailedRound> serialized(const FailedRound& failure);
   // Runs the shrinker. Notes in `finding` if it never failed again.
-  std::optional<Finding> shrunk(Finding& finding, std::chrono::nanoseconds budget);
+  std::optional<FailedRound> shrunk(FailedRound& failure, std::chrono::nanoseconds budget);
   // Of the rounds that saw a crash or a hang, finds the one that causes it, and the command if that shows.
   // This crashes the server again, so it must be ours.
-  std::optional<Finding> cause_of_breakdown(std::span<const Finding> suspects);
+  std::optional<FailedRound> cause_of_breakdown(std::span<const FailedRound> suspects);
 
  private:
-  std::optional<Finding> play(const Program& program, std::uint64_t seed, bool may_hang = false);
-  [[nodiscard]] bool may_replace(const Finding& best, const Finding& found) const;
-  std::optional<Finding> breaks_server(const Finding& suspect, const Program& program);
-  Finding narrowed_to_one_command(Finding breakdown);
-  Finding with_least_preparation(Finding breakdown);
+  std::optional<FailedRound> play(const Program& program, std::uint64_t seed, bool may_hang = false);
+  [[nodiscard]] bool may_replace(const FailedRound& best, const FailedRound& found) const;
+  std::optional<FailedRound> breaks_server(const FailedRound& suspect, const Program& program);
+  FailedRound narrowed_to_one_command(FailedRound breakdown);
+  FailedRound with_least_preparation(FailedRound breakdown);
 
   Target& target_;
   const CheckOptions& options_;

@@ -18,11 +18,11 @@ constexpr std::size_t reasons_listed_max = 20;
 
 // The order in which to investigate: the worst kind first, then the shortest history. A crash or a hang shows
 // in every round in flight. Of those, one that sent nothing cannot be the cause, and a race is the likeliest.
-bool is_better_case(const Finding& left, const Finding& right) {
-  const auto rank = [](const Finding& finding) {
-    const std::size_t size = finding.history().operations.size();
-    return std::tuple(!finding.broke_server(), size == 0, severity_rank(finding.kind),
-                      finding.broke_server() && !finding.races(), size);
+bool is_better_case(const FailedRound& left, const FailedRound& right) {
+  const auto rank = [](const FailedRound& failure) {
+    const std::size_t size = failure.history().operations.size();
+    return std::tuple(!failure.broke_server(), size == 0, severity_rank(failure.kind),
+                      failure.broke_server() && !failure.races(), size);
   };
   return rank(left) < rank(right);
 }
@@ -33,23 +33,23 @@ Triage::Triage(Target& target, TriageOptions options)
     : options_(std::move(options)),
       owns_server_(target.info().has_process),
       reproducer_(target, options_.check, options_.allow,
-                  [this](const Finding& finding) { return report_.find(finding.identity()) != nullptr; }),
+                  [this](const FailedRound& failure) { return report_.find(failure.identity()) != nullptr; }),
       race_budget_left_(options_.shrink_budget / 2) {}
 
-void Triage::add(Finding finding) {
+void Triage::add(FailedRound failure) {
   const std::scoped_lock lock(mutex_);
-  FailureBucket& bucket = bucket_of(finding);
+  FailureBucket& bucket = bucket_of(failure);
   // One bucket may hold several faults, so its 1st, 2nd, 4th, 8th... failures are all investigated. A broken
   // server must be restarted each time.
   const bool is_due = std::has_single_bit(++bucket.failures) && !bucket.is_final;
-  if (!is_due && !finding.broke_server()) {
+  if (!is_due && !failure.broke_server()) {
     ++bucket.uncounted;
     return add_occurrences(bucket);
   }
-  if (!finding.allowed)
-    try_to_write(report_, options_.out_folder, [&] { save(finding, options_.out_folder); });
-  if (finding.broke_server() || !(options_.keep_going || finding.allowed)) has_urgent_ = true;
-  pending_.push_back(std::move(finding));
+  if (!failure.allowed)
+    try_to_write(report_, options_.out_folder, [&] { save(failure, options_.out_folder); });
+  if (failure.broke_server() || !(options_.keep_going || failure.allowed)) has_urgent_ = true;
+  pending_.push_back(std::move(failure));
   has_pending_ = true;
 }
 
@@ -71,19 +71,19 @@ void Triage::add_undecided(const History& history, const std::string& reason) {
 
 bool Triage::investigate() {
   const std::scoped_lock lock(mutex_);
-  std::vector<Finding> cases = std::exchange(pending_, {});
+  std::vector<FailedRound> cases = std::exchange(pending_, {});
   has_pending_ = false;
   has_urgent_ = false;
   if (cases.empty()) return !ended_;
   std::stable_sort(cases.begin(), cases.end(), is_better_case);
   reproducer_.recover();
   if (cases.front().broke_server()) keep_one_breakdown(cases);
-  for (Finding& finding : cases) {
+  for (FailedRound& failure : cases) {
     if (ended_) {
-      remove_files(finding.path, finding.log_path);
+      remove_files(failure.path, failure.log_path);
     } else {
-      shrink_and_list(finding);
-      ended_ = !finding.allowed && !options_.keep_going;
+      shrink_and_list(failure);
+      ended_ = !failure.allowed && !options_.keep_going;
     }
   }
   if (!ended_ && reproducer_.target_gone() && !interrupted())
@@ -94,19 +94,20 @@ bool Triage::investigate() {
 
 // Every round in flight sees a crash or a hang, and only the one that caused it is listed. If that one is not
 // found, the files of all of them stay.
-void Triage::keep_one_breakdown(std::vector<Finding>& cases) {
-  const auto others = std::partition_point(cases.begin(), cases.end(), std::mem_fn(&Finding::broke_server));
-  std::optional<Finding> cause;
+void Triage::keep_one_breakdown(std::vector<FailedRound>& cases) {
+  const auto others =
+      std::partition_point(cases.begin(), cases.end(), std::mem_fn(&FailedRound::broke_server));
+  std::optional<FailedRound> cause;
   if (owns_server_ && options_.shrink_budget.count() > 0)
     cause = reproducer_.cause_of_breakdown({cases.begin(), others});
   std::vector<std::string> suspects;
-  for (const Finding& other : std::span(cases.begin() + 1, others)) {
+  for (const FailedRound& other : std::span(cases.begin() + 1, others)) {
     const bool cleared = cause || other.history().operations.empty();
     remove_files(cleared ? other.path : "", other.log_path);
     if (!cleared && !other.path.empty()) suspects.push_back(std::filesystem::path(other.path).filename());
   }
   if (!suspects.empty()) {
-    cases.front().trial.recording.breakdown->sentence += fmt::format(
+    cases.front().result.recording.breakdown->sentence += fmt::format(
         " The cause may also be another round that was in flight: {}.", fmt::join(suspects, ", "));
   }
   cases.erase(cases.begin() + 1, others);
@@ -119,10 +120,10 @@ void Triage::keep_one_breakdown(std::vector<Finding>& cases) {
 
 // A server may show one fault through a hundred commands, so each further anomaly of a kind gets less time.
 // Shrinking a race uses up whatever it is given, so all races share one budget.
-std::chrono::nanoseconds Triage::shrink_budget_for(const Finding& finding) {
+std::chrono::nanoseconds Triage::shrink_budget_for(const FailedRound& failure) {
   if (!options_.keep_going) return options_.shrink_budget;
-  if (!finding.races()) {
-    const auto of_its_kind = std::ranges::count(report_.anomalies, finding.kind, &Anomaly::kind);
+  if (!failure.races()) {
+    const auto of_its_kind = std::ranges::count(report_.anomalies, failure.kind, &Anomaly::kind);
     return options_.shrink_budget / std::min<std::int64_t>(10 * (1 + of_its_kind), 200);
   }
   const auto share = race_budget_left_ / 16;
@@ -131,52 +132,52 @@ std::chrono::nanoseconds Triage::shrink_budget_for(const Finding& finding) {
 }
 
 // The old file goes only when the new one is on disk, or is not wanted.
-void Triage::replace(Finding& finding, std::optional<Finding> better) {
+void Triage::replace(FailedRound& failure, std::optional<FailedRound> better) {
   if (!better) return;
-  better->trial.recording.history.header.title = better->identity();
-  const bool reuses_file = better->kind == finding.kind && finding.log_path.empty();
+  better->result.recording.history.header.title = better->identity();
+  const bool reuses_file = better->kind == failure.kind && failure.log_path.empty();
   const auto write = [&] {
-    if (reuses_file) return replace_file(better->path = finding.path, format_history(better->history()));
+    if (reuses_file) return replace_file(better->path = failure.path, format_history(better->history()));
     save(*better, options_.out_folder);
   };
-  if (!better->allowed && !finding.path.empty() && !try_to_write(report_, options_.out_folder, write)) return;
-  if (better->path != finding.path) remove_files(finding.path, finding.log_path);
-  finding = std::move(*better);
+  if (!better->allowed && !failure.path.empty() && !try_to_write(report_, options_.out_folder, write)) return;
+  if (better->path != failure.path) remove_files(failure.path, failure.log_path);
+  failure = std::move(*better);
 }
 
-void Triage::shrink_and_list(Finding& finding) {
-  FailureBucket& original = bucket_of(finding);
+void Triage::shrink_and_list(FailedRound& failure) {
+  FailureBucket& original = bucket_of(failure);
   // An allowed failure has no file.
   const auto is_worth_shrinking = [&] {
-    return !finding.path.empty() && !bucket_of(finding).is_final && options_.shrink_budget.count() > 0;
+    return !failure.path.empty() && !bucket_of(failure).is_final && options_.shrink_budget.count() > 0;
   };
-  if (is_worth_shrinking()) replace(finding, reproducer_.serialized(finding));
-  if (is_worth_shrinking()) replace(finding, reproducer_.shrunk(finding, shrink_budget_for(finding)));
+  if (is_worth_shrinking()) replace(failure, reproducer_.serialized(failure));
+  if (is_worth_shrinking()) replace(failure, reproducer_.shrunk(failure, shrink_budget_for(failure)));
 
-  FailureBucket& shrunk = bucket_of(finding);
-  original.listed_as = shrunk.listed_as = finding.identity();
+  FailureBucket& shrunk = bucket_of(failure);
+  original.listed_as = shrunk.listed_as = failure.identity();
   if (std::exchange(shrunk.is_final, true)) {
-    remove_files(finding.path, finding.log_path);
+    remove_files(failure.path, failure.log_path);
     ++original.uncounted;
   } else {
-    list(finding);
+    list(failure);
   }
   add_occurrences(original);
   add_occurrences(shrunk);
 }
 
 // The report keeps the better of two examples with one identity, and the other's files go.
-void Triage::list(const Finding& finding) {
-  Anomaly anomaly = describe(finding, options_.check, options_.replay_command);
-  anomaly.commands = finding.commands;
+void Triage::list(const FailedRound& failure) {
+  Anomaly anomaly = describe(failure, options_.check, options_.replay_command);
+  anomaly.commands = failure.commands;
   anomaly.seed = options_.seed;
-  const Anomaly* rival = report_.find(finding.identity());
+  const Anomaly* rival = report_.find(failure.identity());
   const auto [rival_path, rival_log] =
       rival != nullptr ? std::pair(rival->history, rival->log) : std::pair<std::string, std::string>();
   if (report_.add(std::move(anomaly))) {
     remove_files(rival_path, rival_log);
   } else {
-    remove_files(finding.path, finding.log_path);
+    remove_files(failure.path, failure.log_path);
   }
   anomaly_count_ = report_.anomalies.size();
 }

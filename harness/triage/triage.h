@@ -40,7 +40,7 @@ class Triage {
 
   // These are safe to call from several threads at once. A new failure is saved at once, and waits for
   // investigate(). A faulty server may fail thousands of rounds, so a known one is only counted.
-  void add(Finding finding);
+  void add(FailedRound failure);
   void add_undecided(const History& history, const std::string& reason);
   [[nodiscard]] bool has_pending() const { return has_pending_; }
   // A pending failure will end the run, or has broken the server.
@@ -64,13 +64,15 @@ class Triage {
     std::uint64_t uncounted = 0;  // Those that are not yet among the occurrences of an anomaly.
   };
 
-  FailureBucket& bucket_of(const Finding& finding) { return buckets_[{finding.identity(), finding.races()}]; }
+  FailureBucket& bucket_of(const FailedRound& failure) {
+    return buckets_[{failure.identity(), failure.races()}];
+  }
   void add_occurrences(FailureBucket& bucket);
-  void keep_one_breakdown(std::vector<Finding>& cases);
-  std::chrono::nanoseconds shrink_budget_for(const Finding& finding);
-  void replace(Finding& finding, std::optional<Finding> better);
-  void shrink_and_list(Finding& finding);
-  void list(const Finding& finding);
+  void keep_one_breakdown(std::vector<FailedRound>& cases);
+  std::chrono::nanoseconds shrink_budget_for(const FailedRound& failure);
+  void replace(FailedRound& failure, std::optional<FailedRound> better);
+  void shrink_and_list(FailedRound& failure);
+  void list(const FailedRound& failure);
 
   TriageOptions options_;
   bool owns_server_;
@@ -80,7 +82,7 @@ class Triage {
 
   std::mutex mutex_;
   Report report_;
-  std::vector<Finding> pending_;
+  std::vector<FailedRound> pending_;
   std::map<Signature, FailureBucket> buckets_;
   std::atomic<bool> has_pending_{false};
   std::atomic<bool> has_urgent_{false};

@@ -30,7 +30,7 @@ TEST(Search, PlaysOtherRoundsWhileSomeWaitButNoneBesideOneThatMustBeAlone) {
     if (waits && started >= shared_rounds) ++waits_overlapped;
     if (alone) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     if (--in_play == 0 && !others_before && alone) ++played_alone;
-    return Trial{};
+    return RoundResult{};
   };
   const auto plan = [&](std::uint64_t number, std::uint64_t /*seed*/) {
     const bool alone = number >= shared_rounds;

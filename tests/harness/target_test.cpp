@@ -148,7 +148,7 @@ TEST(Search, SavesTheProgramThatCrashedTheServerWithItsLog) {
   const RoundSource source{[&](std::uint64_t number, std::uint64_t) {
     const Command second = number == 20 ? Command{"SHUTDOWN", "NOSAVE"} : Command{"INCR", "<keys>n"};
     return PlannedRound{.play = [&target, second] {
-      return Trial{play_clients(*target, {{{.commands = {{"INCR", "<keys>n"}, second, {"PING"}}}}})};
+      return RoundResult{play_clients(*target, {{{.commands = {{"INCR", "<keys>n"}, second, {"PING"}}}}})};
     }};
   }};
   const TempDir out;

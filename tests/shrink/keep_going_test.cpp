@@ -88,7 +88,7 @@ Report run_with_allow_file(const std::vector<Command>& commands, const std::func
   PaintedTarget target(paint);
   const RoundSource source{.plan = [&](std::uint64_t, std::uint64_t seed) {
     return PlannedRound{.play = [&, seed] {
-      return Trial{play_program(target, with_key_prefix(program, target.fresh_prefix()), seed)};
+      return RoundResult{play_program(target, with_key_prefix(program, target.fresh_prefix()), seed)};
     }};
   }};
   return search(target, source,
@@ -167,16 +167,16 @@ TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
 }
 
 TEST(Reproducer, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
-  Trial trial{
+  RoundResult result{
       {read_history(REDLIN_SOURCE_DIR "/tests/shrink/histories/torn-mset-looks-like-rollback.jsonl")}};
   const CheckOptions options;
-  Finding guess = judge(trial, options).finding.value();
+  FailedRound guess = judge(result, options).failure.value();
   ASSERT_EQ(guess.kind, "runtime-error-mishandled");
   const auto target =
       open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = Schedule::seeded});
   const AllowList allow;
-  Reproducer reproducer(*target, options, allow, [](const Finding&) { return false; });
-  const Finding shrunk = reproducer.shrunk(guess, std::chrono::hours(1)).value();
+  Reproducer reproducer(*target, options, allow, [](const FailedRound&) { return false; });
+  const FailedRound shrunk = reproducer.shrunk(guess, std::chrono::hours(1)).value();
   EXPECT_THAT(shrunk.kind, testing::StartsWith("torn-"));
   EXPECT_THAT(shrunk.commands, testing::Contains("MSET"));
 }

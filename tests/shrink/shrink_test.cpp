@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/shrink/retell.h"
+#include "harness/shrink/serialize.h"
 #include "histories/programs.h"
 #include "histories/workload/scripts.h"
 #include "protocol/text.h"
@@ -141,7 +141,7 @@ TEST(Shrink, TakesARacingBurstOutOfItsTransactions) {
   EXPECT_EQ(spelled(result.program), "INCR p:a; INCR p:a; INCR p:a; GET p:a; ");
 }
 
-TEST(Retell, SendsARaceInTheOrderThatItRanUpToTheWrongReply) {
+TEST(Serialize, SendsARaceInTheOrderThatItRanUpToTheWrongReply) {
   History history{.header = {.key_prefix = "p:"}, .clients = {"1", "2"}};
   const Commands first = {{"SET", "p:a", "1"}, {"MULTI"}, {"INCR", "p:a"}, {"EXEC"}, {"DEL", "p:a"}};
   for (const Command& command : first) history.operations.push_back({.client = 0, .command = command});
@@ -149,12 +149,12 @@ TEST(Retell, SendsARaceInTheOrderThatItRanUpToTheWrongReply) {
     history.operations.push_back({.client = 1, .command = command});
 
   const auto operations = leading_up_to(history, std::vector<OperationIndex>{0, 5, 3}, 6);
-  const Program whole = retold(history, operations, Pipelining::as_recorded);
+  const Program whole = serial_program(history, operations, Pipelining::as_recorded);
   EXPECT_EQ(spelled(whole), "SET p:a 1; GET p:a; MULTI; INCR p:a; EXEC; GET p:a; ");
   EXPECT_FALSE(needs_of(whole).races);
   EXPECT_EQ(whole.clients[0].size(), 2U);
 
-  const Program cut_short = retold(history, std::span(operations).first(4), Pipelining::none);
+  const Program cut_short = serial_program(history, std::span(operations).first(4), Pipelining::none);
   EXPECT_EQ(spelled(cut_short), "SET p:a 1; GET p:a; MULTI; INCR p:a; EXEC; ");
   EXPECT_EQ(cut_short.clients[0].size(), 4U);
 }

@@ -1,0 +1,139 @@
+// A deadline that was not kept.
+#include <fmt/core.h>
+
+#include "checker/explain/classifiers/classifiers.h"
+
+namespace redlin::explaining {
+namespace {
+
+// A key that is gone with longer than this left was more likely lost than expired.
+constexpr double early_ms_max = 1000;
+
+double milliseconds_of(std::int64_t time_ns) { return static_cast<double>(time_ns) / 1e6; }
+
+MaybeDiagnosis expiry_inside(const ViolationContext& context) {
+  const AtomicRequest& request = context.culprit;
+  const auto falls_within = [&](const model::Slot& slot) {
+    return slot.deadline && slot.deadline->window.earliest_ms <= request.return_ns / 1'000'000 + 1 &&
+           slot.deadline->window.latest_ms + 1 >= request.call_ns / 1'000'000;
+  };
+  const auto expiring = std::ranges::find_if(context.modelled.effects, [&](const KeyEffect& effect) {
+    return falls_within(effect.before) || falls_within(effect.after) ||
+           std::ranges::any_of(effect.passed, falls_within);
+  });
+  if (!(request.multi || request.runs_script()) || expiring == context.modelled.effects.end())
+    return std::nullopt;
+  const auto expire_midway = [&](const QualifiedKey&, const model::Slot& present, bool first_read,
+                                 model::Choices& choices) {
+    return !first_read && falls_within(present) && choices.pick(2) == 1 ? std::optional(model::Slot{})
+                                                                        : std::nullopt;
+  };
+  if (!context.tracer.attempt(request, expire_midway).fits) return std::nullopt;
+  Diagnosis diagnosis{"expiry-inside-transaction", {request.index}, "", {}, true};
+  std::string answer = fmt::format("{} answered {}", context.formatter.operation(request.index),
+                                   context.formatter.reply(*context.parsed[request.index].reply));
+  // The reply of a long transaction is cut short, perhaps before the change.
+  const auto change =
+      std::ranges::adjacent_find(request.calls, [](const CommandCall& one, const CommandCall& next) {
+        return one.command == next.command && !one.may_write() && one.reply != nullptr &&
+               *one.reply != *next.reply;
+      });
+  if (change != request.calls.end()) {
+    answer = fmt::format(
+        "{} answered {} and then {}", context.formatter.call(request, change - request.calls.begin()),
+        context.formatter.reply(*change[0].reply), context.formatter.reply(*change[1].reply));
+    diagnosis.evidence = {change[0].origin, change[1].origin};
+  }
+  diagnosis.sentence =
+      fmt::format("{}, as if {} had expired in the middle of the {}.", answer,
+                  context.formatter.key(expiring->key), request.multi ? "transaction" : "script");
+  return diagnosis;
+}
+
+// A key that should be gone, as it would be if it had lived on.
+struct UnexpiredKey {
+  model::Slot slot;
+  std::string when;  // Its time to live ran out.
+  bool by_real_time = true;
+};
+
+std::optional<UnexpiredKey> unexpired_key_of(const ViolationContext& context, const TracedEffect& write) {
+  const KeyEffect& effect = *write.effect;
+  if (!effect.after.value) {
+    const CommandCall& call = write.call();
+    const bool expires = call.is("GETEX") || call.spec->name.find("EXPIRE") != std::string_view::npos;
+    if (!expires && !call.is("SET")) return std::nullopt;
+    return UnexpiredKey{{.value = expires ? effect.before.value : model::String(call.command[2])}, "at once"};
+  }
+  if (!effect.after.deadline) return std::nullopt;
+  const auto [earliest_ms, latest_ms] = effect.after.deadline->window;
+  const double late_ms = milliseconds_of(context.culprit.call_ns) - static_cast<double>(latest_ms + 1);
+  if (late_ms <= 0 && context.tracer.at(effect.key).value) return std::nullopt;
+  constexpr std::int64_t year_ms = std::int64_t{365} * 24 * 3600 * 1000;
+  return UnexpiredKey{
+      {.value = effect.after.value, .deadline = model::Deadline{{earliest_ms, latest_ms + year_ms}}},
+      late_ms > 0 ? fmt::format("at least {} before it was sent", show_duration(late_ms))
+                  : "already, as an earlier reply showed",
+      late_ms > 0};
+}
+
+std::string lifetime_after(const ViolationContext& context, const TracedEffect& write) {
+  return fmt::format("the time to live that {} had after {}", context.formatter.key(write.key()),
+                     context.name(write));
+}
+
+MaybeDiagnosis served_late(const ViolationContext& context) {
+  KeyVersions unexpired_keys;
+  MaybeDiagnosis diagnosis;
+  for (const QualifiedKey& key : context.keys) {
+    const auto write = context.last_write({&key, 1});
+    const auto unexpired = write ? unexpired_key_of(context, *write) : std::nullopt;
+    if (!unexpired) continue;
+    unexpired_keys[key] = unexpired->slot;
+    diagnosis = {"expired-key-served",
+                 // A deadline in the past removes the key, which is no job of the read's.
+                 {write->effect->after.value ? context.wrong_origin() : write->origin()},
+                 fmt::format("{}, but {} had run out {}.", context.answer(), lifetime_after(context, *write),
+                             unexpired->when),
+                 {},
+                 true,
+                 !unexpired->by_real_time};
+    diagnosis->show(*write);
+    if (context.fits({{key, unexpired->slot}})) return diagnosis;
+  }
+  return unexpired_keys.size() > 1 && context.fits(unexpired_keys) ? diagnosis : std::nullopt;
+}
+
+MaybeDiagnosis expired_early(const ViolationContext& context) {
+  if (!context.reveals_state() || context.is_contested() || !context.parsed.history().events.empty())
+    return std::nullopt;
+  for (const QualifiedKey& key : context.keys) {
+    const auto write = context.last_write({&key, 1});
+    if (!write || !write->effect->after.deadline) continue;
+    const double early_ms = static_cast<double>(write->effect->after.deadline->window.earliest_ms) -
+                            milliseconds_of(context.culprit.return_ns);
+    if (early_ms <= 0 || early_ms >= early_ms_max || !context.fits({{key, {}}})) continue;
+    Diagnosis diagnosis{
+        "key-expired-early",
+        {},
+        fmt::format("{}, as if the key were gone, but {} had at least {} left.", context.answer(),
+                    lifetime_after(context, *write), show_duration(early_ms))};
+    diagnosis.show(*write);
+    return diagnosis;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+MaybeDiagnosis blame_expiry(ViolationContext& context) {
+  if (!context.parsed[context.culprit.index].reply) return std::nullopt;
+  const bool may_commit = std::ranges::any_of(context.failed.allowed, &Reply::is<Array>);
+  if (context.culprit.multi && !may_commit) return std::nullopt;
+  if (auto diagnosis = expiry_inside(context)) return diagnosis;
+  if (context.wrong() == nullptr) return std::nullopt;
+  if (auto diagnosis = served_late(context)) return diagnosis;
+  return expired_early(context);
+}
+
+}  // namespace redlin::explaining

@@ -1,0 +1,184 @@
+#include "checker/explain/counterfactuals.h"
+
+#include <limits>
+
+#include "checker/explain/recheck.h"
+#include "checker/explain/slice.h"
+#include "protocol/text.h"
+
+namespace redlin::explaining {
+namespace {
+
+constexpr std::size_t earlier_requests_max = 300;
+constexpr std::size_t later_requests_max = 80;
+constexpr std::uint64_t check_steps_max = 100'000;
+constexpr int searches_given_up_max = 4;
+
+Command command_to_build(const std::string& key, const model::Value& value) {
+  std::vector<std::string> words;
+  if (const auto* string = std::get_if<model::String>(&value)) {
+    words = {"SET", key, *string};
+  } else if (const auto* list = std::get_if<model::List>(&value)) {
+    words = {"RPUSH", key};
+    std::ranges::move(list->items(), std::back_inserter(words));
+  } else if (const auto* set = std::get_if<model::Set>(&value)) {
+    words = {"SADD", key};
+    std::ranges::move(set->in_order().items(), std::back_inserter(words));
+  } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
+    words = {"HSET", key};
+    for (const auto& [field, text] : hash->in_order().items()) words.insert(words.end(), {field, text});
+  } else {
+    words = {"ZADD", key};
+    for (const auto& [score, member] : std::get<model::SortedSet>(value).in_order().items()) {
+      words.insert(words.end(), {format_double(score, false), member});
+    }
+  }
+  return Command(std::span<const std::string>(words));
+}
+
+}  // namespace
+
+Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicRequest& culprit,
+                                 std::span<const OperationIndex> order, const CheckOptions& options)
+    : parsed_(parsed), options_(options), violation_(return_point_of(culprit)) {
+  gather(culprit, order);
+  for (std::size_t position = 0; position < subhistory_.size(); ++position) {
+    if (subhistory_[position].index == culprit.index) culprit_ = position;
+    if (!culprit.precedes(subhistory_[position])) nearest_.push_back(position);
+  }
+  std::ranges::stable_sort(nearest_, {}, [&](std::size_t position) {
+    const AtomicRequest& request = subhistory_[position];
+    const double gap = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
+                       static_cast<double>(culprit.return_ns);
+    return std::tuple(position != culprit_, std::abs(gap), subhistory_.size() - position);
+  });
+}
+
+void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const OperationIndex> order) {
+  const History& history = parsed_.history();
+  const auto earlier = order.first(order.size() - std::min(order.size(), earlier_requests_max));
+  std::vector<bool> is_earlier(history.operations.size());
+  std::int64_t cut_ns = std::numeric_limits<std::int64_t>::min();
+  for (const OperationIndex index : earlier) {
+    is_earlier[index] = true;
+    cut_ns = std::max(cut_ns, parsed_[index].call_ns);
+  }
+  std::vector<OperationIndex> chosen;
+  std::vector<std::pair<std::int64_t, OperationIndex>> later;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    const Operation& operation = parsed_[index];
+    if (is_earlier[index] || !parsed_.ends_request(index) || operation.return_ns < cut_ns) continue;
+    if (operation.call_ns <= culprit.return_ns) {
+      chosen.push_back(index);
+    } else {
+      later.emplace_back(operation.call_ns, index);
+    }
+  }
+  const auto later_end =
+      later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), later_requests_max));
+  std::ranges::nth_element(later, later_end);
+  for (const auto& [call_ns, index] : std::span(later.begin(), later_end)) chosen.push_back(index);
+  make_set(chosen);
+
+  for (const OperationIndex index : chosen) {
+    AtomicRequest request = parsed_.request(index);
+    const bool idle =
+        !request.multi && request.keys().empty() && !request.reaches_far() && !request.runs_script();
+    // The write that aborted it may lie before the cut.
+    const bool unexplained = request.fate == AtomicRequest::Fate::aborted && !request.watches.empty() &&
+                             parsed_[request.watches.front()].call_ns <= cut_ns;
+    if (index == culprit.index || !(idle || unexplained)) subhistory_.push_back(std::move(request));
+  }
+  setup_.header = history.header;
+  for (const Event& event : history.events) {
+    if (event.kind == Event::Kind::restart && event.time_ns >= cut_ns) setup_.events.push_back(event);
+  }
+  if (!earlier.empty()) set_up(earlier);
+}
+
+void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
+  QualifiedKeys keys;
+  std::int64_t time_ns = never_ns;
+  for (const AtomicRequest& request : subhistory_) {
+    std::ranges::move(request.keys(), std::back_inserter(keys));
+    std::ranges::move(parsed_.watched_keys(request), std::back_inserter(keys));
+    time_ns = std::min(
+        time_ns, parsed_[request.watches.empty() ? request.index : request.watches.front()].call_ns - 1);
+  }
+  make_set(keys);
+  Tracer tracer(parsed_.history(), options_);
+  for (AtomicRequest& request : slice(parsed_, earlier, keys)) tracer.run(std::move(request));
+
+  setup_.clients.emplace_back();
+  const auto add = [&](Command command) {
+    setup_.operations.push_back({0, 0, time_ns, time_ns, std::move(command)});
+  };
+  for (const model::Key& key : tracer.store().keys()) {
+    const model::Slot& slot = tracer.store().at(key);
+    if (key.database < 0 || !slot.value) continue;
+    add({"SELECT", std::to_string(key.database)});
+    setup_.operations.back().reply = Status{"OK"};
+    add(command_to_build(std::string(key.name), *slot.value));
+    if (slot.deadline)
+      add({"PEXPIRE", key.name, std::to_string(slot.deadline->window.earliest_ms - time_ns / 1'000'000)});
+  }
+}
+
+CounterfactualResult Counterfactuals::check(const Subhistory& subhistory) {
+  CounterfactualResult result{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
+  if (searches_given_up_ >= searches_given_up_max) return result;
+  const HistoryBuilder builder(parsed_, setup_, subhistory);
+  const Judgement judgement = check_within(check_steps_max, builder.history(), options_);
+  std::span<const OperationIndex> order;
+  if (const auto* passed = std::get_if<Passed>(&judgement)) {
+    result.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
+    order = passed->order;
+  } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
+    if (const auto position = builder.position(failed->culprit))
+      result.reach = return_point_of(subhistory[*position]);
+    order = failed->order;
+  } else {
+    ++searches_given_up_;
+  }
+  for (const OperationIndex index : order) {
+    const auto position = builder.position(index);
+    const bool selects = is_word(builder.history().operations[index].command[0], "SELECT");
+    if (!position || selects) continue;
+    std::erase(result.order, *position);  // A blocking pop takes effect at its second step.
+    result.order.push_back(*position);
+  }
+  return result;
+}
+
+bool Counterfactuals::explains_culprit(const CounterfactualResult& result) {
+  if (result.reach <= violation_) return false;
+  if (!shows_violation_) shows_violation_ = check(subhistory_).reach == violation_;
+  return *shows_violation_;
+}
+
+ReturnPoint Counterfactuals::baseline() {
+  if (!baseline_) {
+    Subhistory subhistory = subhistory_;
+    forget_replies(subhistory[culprit_]);
+    baseline_ = check(subhistory).reach;
+  }
+  return *baseline_;
+}
+
+Trace Counterfactuals::trace(const Subhistory& subhistory, const CounterfactualResult& result) const {
+  Tracer tracer(parsed_.history(), options_);
+  const ParsedHistory setup(setup_);
+  for (OperationIndex index = 0; index < setup_.operations.size(); ++index) tracer.run(setup.request(index));
+  Trace steps;
+  for (const std::size_t position : result.order) steps.push_back(tracer.run(subhistory[position]));
+  return steps;
+}
+
+void forget_replies(AtomicRequest& request) {
+  for (CommandCall& call : request.calls) call.reply = nullptr;
+  // A transaction that ran no command says nothing but how it ended.
+  if (request.fate == AtomicRequest::Fate::aborted || request.calls.empty())
+    request.fate = AtomicRequest::Fate::discarded;
+}
+
+}  // namespace redlin::explaining

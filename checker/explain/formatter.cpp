@@ -1,0 +1,101 @@
+#include "checker/explain/formatter.h"
+
+#include <fmt/format.h>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/split.hpp>
+
+#include "protocol/text.h"
+
+namespace redlin::explaining {
+
+std::uint32_t Formatter::line(OperationIndex index) const {
+  const std::uint32_t line = history_->operations[index].line;
+  return line > 0 ? line : index + 2;
+}
+
+std::string Formatter::client(std::uint32_t number) const {
+  return "client " + show_word(history_->clients[number], 24);
+}
+
+std::string Formatter::unprefixed(std::string_view text) const {
+  const std::string& prefix = history_->header.key_prefix;
+  return prefix.empty() || text == prefix ? std::string(text)
+                                          : boost::erase_all_copy(std::string(text), prefix);
+}
+
+Reply Formatter::unprefixed(const Reply& reply) const {
+  if (const Bulk* bulk = reply.as<Bulk>()) return Bulk{unprefixed(bulk->bytes)};
+  // A server that does not know a command repeats its arguments, which may be a password.
+  if (const Error* error = reply.as<Error>())
+    return Error{error->text.substr(0, error->text.find(", with args"))};
+  if (!reply.is<Array>()) return reply;
+  Array items;
+  for (const Reply& item : *reply.as<Array>()) items.push_back(unprefixed(item));
+  return items;
+}
+
+std::string Formatter::key(const QualifiedKey& key) const {
+  const std::string name = show_word(unprefixed(key.name), 40);
+  return key.database == 0 ? name : fmt::format("{} (database {})", name, key.database);
+}
+
+std::string Formatter::command(const Command& command, std::size_t width_max) const {
+  std::vector<std::string> words;
+  for (const std::string_view argument : command.args()) words.push_back(unprefixed(argument));
+  return show_command(Command(std::span<const std::string>(words)).args(), width_max);
+}
+
+std::string Formatter::reply(const Reply& reply, std::size_t width_max) const {
+  if (const Integer* integer = reply.as<Integer>()) return std::to_string(integer->value);
+  return show_reply(unprefixed(reply), width_max);
+}
+
+// An error tends to give its cause last.
+std::string Formatter::reply(const Reply& reply) const {
+  return this->reply(reply, reply.is<Error>() ? 180 : 56);
+}
+
+std::string Formatter::state(const model::Slot& slot) const { return unprefixed(model::describe(slot)); }
+
+std::string Formatter::holding(const QualifiedKey& name, const model::Slot& slot) const {
+  return fmt::format("{} {}{}", key(name), slot.value ? "= " : "", state(slot));
+}
+
+std::string Formatter::source(std::string_view script) const {
+  constexpr std::size_t source_bytes_max = 1500;
+  std::vector<std::string> lines;
+  boost::split(lines, unprefixed(script.substr(0, source_bytes_max)), [](char each) { return each == '\n'; });
+  for (std::string& line : lines) line = printable(line);
+  return fmt::format("{}{}", fmt::join(lines, "\n"), script.size() > source_bytes_max ? "..." : "");
+}
+
+std::string Formatter::gist(const Command& whole) const {
+  return identity_name(whole) == "EVAL" ? to_upper(whole[0]) : command(whole, 48);
+}
+
+std::string Formatter::brief(OperationIndex index) const {
+  return fmt::format("{} (line {})", gist(history_->operations[index].command), line(index));
+}
+
+std::string Formatter::operation(OperationIndex index) const {
+  return fmt::format("{}'s {}", client(history_->operations[index].client), brief(index));
+}
+
+std::string Formatter::call(const AtomicRequest& request, std::size_t call) const {
+  if (!request.multi || call >= request.calls.size()) return operation(request.index);
+  return fmt::format("{} in {}", gist(history_->operations[request.calls[call].origin].command),
+                     operation(request.index));
+}
+
+std::string identity_name(const Command& command) {
+  const CommandSpec* spec = find_command(command.args());
+  if (spec == nullptr) return "UNKNOWN";
+  return std::string(spec->has(CommandSpec::runs_script) ? "EVAL" : spec->name);
+}
+
+std::string show_duration(double milliseconds) {
+  if (milliseconds >= 1000) return fmt::format("{:.1f} s", milliseconds / 1000);
+  return fmt::format("{:.3g} ms", milliseconds);
+}
+
+}  // namespace redlin::explaining

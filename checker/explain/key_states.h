@@ -1,0 +1,38 @@
+// The keys' states along a stretch of a valid order, at a cost that does not grow with what came before it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "checker/explain/trace.h"
+
+namespace redlin::explaining {
+
+// Each state is absent if it is not known.
+struct KeyChange {
+  QualifiedKey key;
+  std::optional<model::Slot> before;
+  std::optional<model::Slot> after;
+};
+
+// After a short past it knows every key. After a long one it knows the `vital` keys, and those whose values
+// the latest commands and replies give away. Such a value comes without its deadline.
+class KeyStates {
+ public:
+  KeyStates(const ParsedHistory& parsed, std::span<const OperationIndex> past, const QualifiedKeys& vital,
+            const CheckOptions& options);
+
+  std::vector<KeyChange> run(AtomicRequest request);
+
+ private:
+  [[nodiscard]] bool is_known(const QualifiedKey& key) const;
+  [[nodiscard]] std::optional<model::Slot> state_of(const QualifiedKey& key) const;
+
+  Tracer tracer_;
+  bool knows_the_rest_ = true;
+  std::map<QualifiedKey, bool> known_;
+};
+
+}  // namespace redlin::explaining

@@ -1,0 +1,231 @@
+#include "checker/explain/parsed_history.h"
+
+#include "model/refusal.h"
+#include "protocol/text.h"
+
+namespace redlin::explaining {
+namespace {
+
+bool answered_error(const Operation& operation) { return operation.reply && operation.reply->is<Error>(); }
+
+std::optional<int> selected_by(const Command& command) {
+  if (command.size() != 2 || !is_word(command[0], "SELECT")) return std::nullopt;
+  const auto database = parse_integer(command[1]).value_or(-1);
+  return database >= 0 && database < model::database_count ? std::optional<int>(database) : std::nullopt;
+}
+
+AtomicRequest::Fate fate_of_transaction(const Operation& last, ParsedHistory::TransactionRole role) {
+  if (role == ParsedHistory::TransactionRole::abandoned) return AtomicRequest::Fate::unfinished;
+  if (!is_word(last.command[0], "EXEC") || answered_error(last)) return AtomicRequest::Fate::discarded;
+  return last.reply && last.reply->is<Null>() ? AtomicRequest::Fate::aborted : AtomicRequest::Fate::ran;
+}
+
+}  // namespace
+
+bool CommandCall::may_write() const {
+  return has(CommandSpec::writes) || (has(CommandSpec::runs_script) && !spec->name.ends_with("_RO"));
+}
+
+bool CommandCall::reaches_far() const {
+  return has(CommandSpec::whole_database) || is("MOVE") || is("COPY") || is("SORT") || is("SORT_RO") ||
+         (spec != nullptr && spec->name.starts_with("FUNCTION"));
+}
+
+KeyUses CommandCall::keys() const { return spec != nullptr ? key_uses(*spec, command.args()) : KeyUses{}; }
+
+bool CommandCall::names(const QualifiedKey& key, bool to_write) const {
+  return key.database == database && std::ranges::any_of(keys(), [&](const KeyUse& use) {
+           return command[use.position] == key.name && (use.may_write || !to_write);
+         });
+}
+
+QualifiedKeys AtomicRequest::keys() const {
+  QualifiedKeys keys;
+  for (const CommandCall& call : calls) {
+    for (const KeyUse& use : call.keys())
+      keys.push_back({call.database, std::string(call.command[use.position])});
+  }
+  make_set(keys);
+  return keys;
+}
+
+bool AtomicRequest::may_write() const { return std::ranges::any_of(calls, &CommandCall::may_write); }
+
+bool AtomicRequest::reaches_far() const { return std::ranges::any_of(calls, &CommandCall::reaches_far); }
+
+bool AtomicRequest::runs_script() const {
+  return std::ranges::any_of(calls,
+                             [](const CommandCall& call) { return call.has(CommandSpec::runs_script); });
+}
+
+AtomicRequest AtomicRequest::only(std::size_t call) const {
+  AtomicRequest alone = *this;
+  alone.calls = {calls[call]};
+  return alone;
+}
+
+bool AtomicRequest::precedes(const AtomicRequest& other) const {
+  return client == other.client ? index < other.index : return_ns < other.call_ns;
+}
+
+struct ParsedHistory::ParsedConnection {
+  std::optional<OperationIndex> last;
+  int database = 0;
+  int database_after_queue = 0;
+  bool in_multi = false;
+  bool watching = false;
+};
+
+ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
+  std::vector<ParsedConnection> clients(history.clients.size());
+  entries_.reserve(history.operations.size());
+  for (const Operation& operation : history.operations) {
+    const auto index = static_cast<OperationIndex>(entries_.size());
+    ParsedConnection& client = clients.at(operation.client);
+    ParsedOperation entry{.previous = client.last.value_or(index),
+                          .database = static_cast<std::uint8_t>(client.database),
+                          .watching = client.watching};
+    entry.role = classify(operation, client);
+    entries_.push_back(entry);
+    client.last = index;
+  }
+  for (const ParsedConnection& client : clients) {
+    if (client.last && role(*client.last) == TransactionRole::queued)
+      entries_[*client.last].role = TransactionRole::abandoned;
+  }
+}
+
+ParsedHistory::TransactionRole ParsedHistory::classify(const Operation& operation, ParsedConnection& client) {
+  const std::string_view name = operation.command[0];
+  const bool failed = answered_error(operation);
+  const bool reset = is_word(name, "RESET") && !failed;
+  const bool exec = is_word(name, "EXEC");
+  if (reset) client.database = 0;
+  if (client.in_multi) {
+    if (reset || exec || (is_word(name, "DISCARD") && !failed)) {
+      if (exec && operation.reply && operation.reply->is<Array>())
+        client.database = client.database_after_queue;
+      client.in_multi = client.watching = false;
+      return TransactionRole::ending;
+    }
+    if (operation.reply && !operation.reply->is<Status>()) return TransactionRole::rejected;
+    client.database_after_queue = selected_by(operation.command).value_or(client.database_after_queue);
+    return TransactionRole::queued;
+  }
+  if (exec || is_word(name, "DISCARD")) {
+    // Redis discards the watch with an EXEC that it refuses outright.
+    if (exec && failed && operation.reply->as<Error>()->code() == "EXECABORT") client.watching = false;
+    return TransactionRole::stray;
+  }
+  if (failed) return TransactionRole::command;
+  if (is_word(name, "MULTI")) {
+    client.in_multi = true;
+    client.database_after_queue = client.database;
+    return TransactionRole::multi;
+  }
+  if (is_word(name, "WATCH")) {
+    client.watching = true;
+    return TransactionRole::watch;
+  }
+  if (reset || is_word(name, "UNWATCH")) {
+    client.watching = false;
+    return TransactionRole::unwatch;
+  }
+  client.database = selected_by(operation.command).value_or(client.database);
+  return TransactionRole::command;
+}
+
+std::optional<OperationIndex> ParsedHistory::previous(OperationIndex index) const {
+  return entries_[index].previous == index ? std::nullopt : std::optional(entries_[index].previous);
+}
+
+bool ParsedHistory::ends_request(OperationIndex index) const {
+  return role(index) == TransactionRole::command || role(index) == TransactionRole::ending ||
+         role(index) == TransactionRole::abandoned;
+}
+
+CommandCall ParsedHistory::call(OperationIndex index, int database, const Reply* reply) const {
+  CommandCall call{(*this)[index].command, nullptr, database, reply, index};
+  const CommandSpec* spec = find_command(call.command.args());
+  if (spec == nullptr || !spec->accepts_count(call.command.size())) return call;
+  call.spec = spec;
+  if (!spec->name.starts_with("EVALSHA")) return call;
+  if (const Error* error = reply != nullptr ? reply->as<Error>() : nullptr;
+      error && error->code() == "NOSCRIPT") {
+    return call;
+  }
+  // As an EVAL, it no longer depends on the command that cached its script.
+  if (!scripts_) {
+    scripts_.emplace();
+    for (const Operation& operation : history_->operations) scripts_->learn(operation.command.args());
+  }
+  if (const auto source = scripts_->source(to_lower(call.command[1]))) {
+    std::vector<std::string_view> args(call.command.args().begin(), call.command.args().end());
+    args[0] = spec->name == "EVALSHA" ? "EVAL" : "EVAL_RO";
+    args[1] = *source;
+    call.command = Command(Args(args));
+    call.spec = find_command(call.command.args());
+  }
+  return call;
+}
+
+void ParsedHistory::add_queue(AtomicRequest& request) const {
+  boost::container::small_vector<OperationIndex, 8> queue;
+  OperationIndex at = request.index;
+  for (; role(at) != TransactionRole::multi; at = entries_[at].previous) {
+    if (role(at) == TransactionRole::queued || role(at) == TransactionRole::abandoned) queue.push_back(at);
+  }
+  std::ranges::reverse(queue);
+  request.multi = at;
+  const Operation& last = (*this)[request.index];
+  const Array* replies = last.reply ? last.reply->as<Array>() : nullptr;
+  int selected = database(at);
+  for (const OperationIndex index : queue) {
+    const bool known = replies != nullptr && replies->size() == queue.size();
+    request.calls.push_back(call(index, selected, known ? &(*replies)[request.calls.size()] : nullptr));
+    selected = selected_by((*this)[index].command).value_or(selected);
+  }
+}
+
+AtomicRequest ParsedHistory::request(OperationIndex index) const {
+  const Operation& operation = (*this)[index];
+  AtomicRequest request{.index = index,
+                        .client = operation.client,
+                        .call_ns = operation.call_ns,
+                        .return_ns = operation.return_ns,
+                        .lost = operation.lost};
+  if (role(index) == TransactionRole::ending || role(index) == TransactionRole::abandoned) {
+    request.fate = fate_of_transaction(operation, role(index));
+    request.watches = watches_at(index);
+    add_queue(request);
+    return request;
+  }
+  request.calls.push_back(call(index, database(index), operation.reply ? &*operation.reply : nullptr));
+  if (operation.reply && model::is_refusal(*operation.reply) && !request.runs_script()) {
+    request.fate = AtomicRequest::Fate::discarded;
+  }
+  return request;
+}
+
+boost::container::small_vector<OperationIndex, 1> ParsedHistory::watches_at(OperationIndex index) const {
+  boost::container::small_vector<OperationIndex, 1> watches;
+  while (entries_[index].watching) {
+    index = entries_[index].previous;
+    if (role(index) == TransactionRole::watch) watches.push_back(index);
+  }
+  std::ranges::reverse(watches);
+  return watches;
+}
+
+QualifiedKeys ParsedHistory::watched_keys(const AtomicRequest& request) const {
+  QualifiedKeys keys;
+  for (const OperationIndex watch : request.watches) {
+    for (const std::string_view name : (*this)[watch].command.args().subspan(1)) {
+      keys.push_back({database(watch), std::string(name)});
+    }
+  }
+  make_set(keys);
+  return keys;
+}
+
+}  // namespace redlin::explaining

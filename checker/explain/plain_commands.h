@@ -1,0 +1,18 @@
+// Tells evidence from coincidence.
+//
+// Almost any wrong reply is right for some other state: a BITCOUNT that miscounts looks stale, and a range
+// that is off by one looks as if a push were lost. So a fault of ordering is inferred only from commands that
+// leave a server little room to be wrong in themselves.
+#pragma once
+
+#include "checker/explain/parsed_history.h"
+
+namespace redlin::explaining {
+
+// An everyday command in its simplest form, with no key named twice.
+bool is_plain(const CommandCall& call);
+
+// It says no more than "nothing", "yes" or "no", as nil, [], 0 and OK do.
+bool is_trivial(const Reply& reply);
+
+}  // namespace redlin::explaining

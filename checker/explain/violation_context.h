@@ -1,0 +1,102 @@
+// What is known of one violation: the culprit, and what each request before and beside it did to the keys.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "checker/explain/counterfactuals.h"
+#include "checker/explain/formatter.h"
+#include "checker/explain/trace.h"
+
+namespace redlin::explaining {
+
+struct Diagnosis {
+  std::string_view kind;
+  std::vector<OperationIndex> commands;  // The operations whose names make its identity.
+  std::string sentence;
+  std::vector<OperationIndex> evidence;  // Beside the culprit. An EXEC brings its transaction with it.
+  bool needs_state = false;              // The evidence should show how the culprit's keys got their values.
+  bool needs_observers = false;          // Other replies may be what rules out an innocent order.
+  std::vector<std::string_view> not_ruled_out;
+
+  void show(const TracedEffect& use) { evidence.insert(evidence.end(), {use.request().index, use.origin()}); }
+};
+
+// How far back a long history is traced.
+struct Lookback {
+  std::size_t requests = 0;  // The latest, whatever their keys.
+  std::size_t writes = 0;    // Before those, the latest of each key.
+};
+
+// Borrows its arguments.
+struct ViolationContext {
+  ViolationContext(const ParsedHistory& parsed_history, const Failed& violation,
+                   const CheckOptions& check_options, Lookback lookback);
+
+  const ParsedHistory& parsed;
+  const Failed& failed;
+  const CheckOptions& options;
+  Formatter formatter;
+  AtomicRequest culprit;
+  std::vector<OperationIndex> order;  // The requests of the valid order.
+  QualifiedKeys keys;                 // That the culprit uses.
+  Tracer tracer;                      // At the end of the order.
+  Trace steps;                        // Along the order, then those that were in flight beside the culprit.
+  std::size_t placed = 0;             // How many of `steps` are of the order.
+  TracedRequest modelled;             // The culprit, at the end of the order.
+  std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's, or their count.
+
+  [[nodiscard]] std::span<const TracedRequest> past() const { return std::span(steps).first(placed); }
+
+  // The command whose reply is wrong; null if only the outcome of the whole is.
+  [[nodiscard]] const CommandCall* wrong() const;
+  [[nodiscard]] OperationIndex wrong_origin() const;
+  [[nodiscard]] QualifiedKeys wrong_keys() const;  // That it uses.
+  [[nodiscard]] const Reply& observed() const;
+  [[nodiscard]] const Reply& expected() const;  // One reply that would be right.
+  // The wrong reply says which state the server was in. See coincidence.h.
+  [[nodiscard]] bool reveals_state() const;
+
+  // client 2's GET stock (line 7) answered "4"
+  [[nodiscard]] std::string answer() const;
+  // client 2's GET stock (line 7) answered "4" rather than "5", as if `account`.
+  [[nodiscard]] std::string as_if(std::string_view account) const;
+  [[nodiscard]] std::string name(const TracedEffect& use) const {
+    return formatter.call(use.request(), use.effect->call);
+  }
+
+  // Whether the culprit's reply is right if the keys are as `versions` gives them.
+  [[nodiscard]] bool fits(const KeyVersions& versions) const;
+  // The last write of the order to one of these keys.
+  [[nodiscard]] std::optional<TracedEffect> last_write(std::span<const QualifiedKey> written) const;
+  // The latest write of the order before which the culprit's reply is right.
+  [[nodiscard]] std::optional<TracedEffect> missed_write() const;
+  // The other clients' writes to the culprit's keys that were in flight beside a request.
+  [[nodiscard]] std::vector<const TracedRequest*> racers_of(const AtomicRequest& request) const;
+  // The culprit has racers whose replies came.
+  [[nodiscard]] bool is_contested() const;
+  // It may write a key that the culprit uses or watches.
+  [[nodiscard]] bool may_affect(const AtomicRequest& request) const;
+
+  Counterfactuals& counterfactuals();
+  // Tries a change to the cast for each of the few nearest requests that are `suspect`. Gives the first
+  // request for which it `helps`, or null.
+  const AtomicRequest* find_suspect(const std::function<bool(const AtomicRequest&)>& suspect,
+                                    const std::function<bool(Subhistory&, std::size_t)>& helps);
+
+ private:
+  // When the culprit was sent, or its first WATCH.
+  [[nodiscard]] std::int64_t since_ns() const;
+  void trace_order(Lookback lookback);
+  void trace_in_flight(bool all_keys);
+  void find_wrong_call();
+
+  QualifiedKeys watched_;
+  bool traced_in_full_ = true;
+  std::optional<Counterfactuals> counterfactuals_;
+};
+
+}  // namespace redlin::explaining
