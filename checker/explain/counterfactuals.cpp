@@ -54,6 +54,7 @@ Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicReques
   });
 }
 
+// Takes the latest requests of the order, all that are concurrent with the culprit, and a few later ones.
 void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const OperationIndex> order) {
   const History& history = parsed_.history();
   const auto earlier = order.first(order.size() - std::min(order.size(), earlier_requests_max));
@@ -84,7 +85,7 @@ void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const Opera
     AtomicRequest request = parsed_.request(index);
     const bool idle =
         !request.multi && request.keys().empty() && !request.reaches_far() && !request.runs_script();
-    // The write that aborted it may lie before the cut.
+    // An aborted EXEC is left out if the write that aborted it may lie before the subhistory starts.
     const bool unexplained = request.fate == AtomicRequest::Fate::aborted && !request.watches.empty() &&
                              parsed_[request.watches.front()].call_ns <= cut_ns;
     if (index == culprit.index || !(idle || unexplained)) subhistory_.push_back(std::move(request));
@@ -96,6 +97,7 @@ void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const Opera
   if (!earlier.empty()) set_up(earlier);
 }
 
+// Replaces the earlier requests by a few commands that build the state which they left.
 void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
   QualifiedKeys keys;
   std::int64_t time_ns = never_ns;

@@ -1,6 +1,7 @@
-// Plays the requests around a violation again with one thing changed, to learn what would excuse it.
+// Checks the requests around a violation again with one thing changed, such as a transaction split in two or
+// a write left out. A change that makes the replies linearizable suggests what the server did.
 //
-// A rehearsal only helps to name a violation. The verdict never rests on one.
+// This only helps to name a violation. The verdict never rests on it.
 #pragma once
 
 #include <cstdint>
@@ -13,17 +14,17 @@
 
 namespace redlin::explaining {
 
-// How far a search got: the return and the index of a request.
+// A point in the order of returns: a request's return time, with its index to break ties.
 using ReturnPoint = std::pair<std::int64_t, OperationIndex>;
 inline ReturnPoint return_point_of(const AtomicRequest& request) {
   return {request.return_ns, request.index};
 }
 
 struct CounterfactualResult {
-  // Of the first request that no order explains: the largest if there is none, the least if the search gave
-  // up.
+  // How far the check got: the first request that no order explains. The largest value if the subhistory is
+  // linearizable, and the least if the search gave up.
   ReturnPoint reach;
-  std::vector<std::size_t> order;  // Positions in the cast.
+  std::vector<std::size_t> order;  // A valid order up to there, as positions in the subhistory.
 };
 
 class Counterfactuals {
@@ -38,18 +39,19 @@ class Counterfactuals {
   [[nodiscard]] const std::vector<std::size_t>& nearest() const { return nearest_; }
 
   CounterfactualResult check(const Subhistory& subhistory);
-  // Some order explains the culprit's reply, and none does without the change.
+  // These three ask ever more of a change. First: some order explains the culprit's reply, and none does
+  // without the change.
   bool explains_culprit(const CounterfactualResult& result);
-  // And later replies agree, for as long as they do when the culprit's reply is just forgotten.
+  // Second: the check also gets as far as it does when the culprit's reply is simply ignored.
   bool fits_later_replies(const CounterfactualResult& result) {
     return explains_culprit(result) && result.reach >= baseline();
   }
-  // And later replies even need the change.
+  // Third: it gets further than that, so some later reply needs the change too.
   bool is_needed_by_later_replies(const CounterfactualResult& result) {
     return explains_culprit(result) && result.reach > baseline();
   }
 
-  // What the requests of a rehearsal did, in its order.
+  // What each request does to the keys, in the order that the check found.
   [[nodiscard]] Trace trace(const Subhistory& subhistory, const CounterfactualResult& result) const;
 
  private:

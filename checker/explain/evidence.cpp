@@ -65,8 +65,8 @@ std::vector<TracedEffect> writes_behind(const ViolationContext& context) {
       if (writes.size() == state_writes_max) return writes;
       if (std::ranges::count(keys, effect.key) == 0) continue;
       if (!writes.empty() && writes.back().origin() == use.origin()) continue;
-      // One that changes nothing in the model may have done so in the server, which the next reply would
-      // show.
+      // The latest attempt to write is shown even if it changes nothing in the model, as it may have changed
+      // the server's key.
       const bool latest_try = writes.empty() && use.call().may_write() && use.call().names(effect.key, true);
       if (!effect.touched && !latest_try) continue;
       writes.push_back(use);
@@ -87,7 +87,8 @@ std::vector<OperationIndex> find_observers(ViolationContext& context, const Diag
     if (index == context.culprit.index || std::ranges::count(diagnosis.evidence, index) > 0) continue;
     if (doubted.size() < doubted_replies_max) doubted.push_back(position);
   }
-  // Whether the violation stands on the replies of `needed` and of the first `count` of the doubted.
+  // Whether the violation remains with only the replies of `needed` and the first `count` of `doubted`. The
+  // loop below bisects on `count` to find one needed reply at a time.
   std::vector<OperationIndex> needed;
   const auto stands = [&](std::size_t count) {
     Subhistory subhistory = counterfactuals.subhistory();

@@ -1,4 +1,4 @@
-// Chooses the few operations that show a finding.
+// Chooses the few operations that a report shows for a diagnosis.
 #pragma once
 
 #include <vector>
@@ -10,12 +10,12 @@ namespace redlin::explaining {
 // The few latest writes that gave the wrong command's keys their values, the last one first.
 std::vector<TracedEffect> writes_behind(const ViolationContext& context);
 
-// The requests whose replies the violation needs, beside the finding's own. It only ever forgets replies,
-// which cannot invent a violation as deleting a write can.
+// The other requests whose replies are needed to rule out every order. They are found by ignoring replies and
+// checking again. Unlike deleting a write, ignoring a reply cannot create a violation.
 std::vector<OperationIndex> find_observers(ViolationContext& context, const Diagnosis& diagnosis);
 
-// The finding's evidence with its culprit, and all that it takes to read them: their transactions, watches
-// and databases. In the history's order.
+// The diagnosis's evidence and the culprit, with the MULTI, WATCH and SELECT commands that a reader needs to
+// follow them. In the history's order.
 std::vector<OperationIndex> complete_evidence(const ViolationContext& context, const Diagnosis& diagnosis);
 
 }  // namespace redlin::explaining

@@ -11,7 +11,7 @@
 namespace redlin::explaining {
 namespace {
 
-// Where several hold, the first counts.
+// The first classifier that gives a diagnosis wins, so those with the strongest evidence come first.
 constexpr std::array classifiers{
     // What the culprit's reply proves by itself.
     blame_multi_state, blame_null_shape, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
@@ -32,8 +32,9 @@ MaybeDiagnosis first_diagnosis(ViolationContext& context) {
   return std::nullopt;
 }
 
-// An order of one key alone may lack writes to the culprit's others. The traced states are then not the true
-// ones, and nothing can be built on them.
+// When the checker refuted the history on one key alone, its order may lack writes to the culprit's other
+// keys. The traced states are then not the true ones, so no classifier can be trusted, and the reply is just
+// called wrong.
 MaybeDiagnosis blame_untraced_reply(const ViolationContext& context) {
   constexpr std::size_t writes_shown_max = 3;
   if (!context.failed.on_one_key) return std::nullopt;

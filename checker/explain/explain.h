@@ -1,4 +1,14 @@
-// Says what a violation is, from the history alone: its kind, the few operations that show it, and why.
+// Explains a violation that the checker has proved: its kind, the few operations that show it, and a
+// sentence.
+//
+// In come a history and the checker's verdict on it. Out go an Explanation and, from draw.h, a timeline. This
+// folder runs the model and the checker on changed copies of the history. It uses no server, file or clock,
+// and never changes a verdict.
+//
+// The "culprit" is the first operation whose reply no linearization allows. explain() groups commands into
+// transactions (parsed_history.h), runs the valid order before the culprit on the model
+// (violation_context.h), and asks each classifier in turn whether one known fault accounts for the reply
+// (classifiers/). The violation is proved, but its kind is only the best fit.
 #pragma once
 
 #include <string>
@@ -20,15 +30,15 @@ struct Explanation {
   // The few operations that matter, the culprit among them, in the history's order.
   std::vector<OperationIndex> operations;
   std::vector<OperationIndex> order;  // A valid order of what came before.
-  // Kinds that would say more, but that the evidence neither shows nor rules out. Shrinking should move
-  // towards them, and never away.
+  // More specific kinds that this history neither shows nor rules out. A smaller history may show one of
+  // them, so shrinking accepts a change to these kinds.
   std::vector<std::string_view> not_ruled_out;
 };
 
-// The culprit may be a later reply than `failed` names: the graver one behind a reply that is wrong only in
-// its form, or the wrong write that a read merely saw. Of a large history it looks at a window. Of `options`,
-// it uses only the dialect: its budgets are in steps, so one history always gets one explanation. Safe to
-// call from several threads at once.
+// The culprit may be a later reply than `failed` names: a graver one behind a reply that is wrong only in its
+// form, or the wrong write that a read merely saw. Of a large history, only a window is examined. Of
+// `options`, only the dialect is used: the budgets are in steps, so one history always gets one explanation.
+// Safe to call from several threads at once.
 Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {});
 
 inline std::string identity_of(const Explanation& explanation) {

@@ -1,4 +1,4 @@
-// Writes requests down as a history, so that the checker can judge them.
+// Turns a list of requests back into a history of single commands, so that the checker can judge it.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,16 @@
 
 namespace redlin::explaining {
 
-// One client's requests stand in the order in which they take effect.
+// Some of a history's requests. One client's stand in the order in which they take effect.
 using Subhistory = std::vector<AtomicRequest>;
 
 class HistoryBuilder {
  public:
-  // The cast follows the operations of `setup`.
+  // The operations of `setup` come first, and build the initial state.
   HistoryBuilder(const ParsedHistory& parsed, History setup, const Subhistory& subhistory);
 
   [[nodiscard]] const History& history() const { return history_; }
-  // Where in the cast an operation's request stands. Nothing for the setup and for a WATCH.
+  // The position in the subhistory of an operation's request. Nothing for the setup and for a WATCH.
   [[nodiscard]] std::optional<std::size_t> position(OperationIndex index) const { return positions_[index]; }
 
  private:

@@ -17,8 +17,8 @@ struct KeyChange {
   std::optional<model::Slot> after;
 };
 
-// After a short past it knows every key. After a long one it knows the `vital` keys, and those whose values
-// the latest commands and replies give away. Such a value comes without its deadline.
+// After a short past, every key's state is known. After a long one, only the `vital` keys are traced from the
+// start. Another becomes known, without its deadline, once a command such as SET or GET reveals its value.
 class KeyStates {
  public:
   KeyStates(const ParsedHistory& parsed, std::span<const OperationIndex> past, const QualifiedKeys& vital,

@@ -9,8 +9,8 @@
 
 namespace redlin {
 
-// The kinds of one family show the same fault, and differ in what they take to be its cause. A large history
-// may offer several causes, of which shrinking leaves the true one.
+// The kinds of one family show the same wrong behaviour, and differ in the cause that they name. A large
+// history may fit several causes, so shrinking may move between the kinds of a family.
 enum class AnomalyFamily : std::uint8_t {
   alone,           // A named fault with no such neighbours.
   missed_abort,    // EXEC committed against its watch.

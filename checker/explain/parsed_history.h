@@ -38,13 +38,13 @@ struct CommandCall {
   [[nodiscard]] bool is(std::string_view name) const { return spec != nullptr && spec->name == name; }
   [[nodiscard]] bool failed() const { return reply != nullptr && reply->is<Error>(); }
   [[nodiscard]] bool may_write() const;
-  // It depends on, or changes, more than the keys that it names.
+  // Whether it depends on, or changes, more than the keys that it names, as FLUSHDB and SORT BY do.
   [[nodiscard]] bool reaches_far() const;
   [[nodiscard]] KeyUses keys() const;
   [[nodiscard]] bool names(const QualifiedKey& key, bool to_write = false) const;
 };
 
-// What Redis runs in one atomic step: a command, or a whole transaction.
+// What Redis runs in one atomic step: a command, or a whole transaction. Called a "request" in this folder.
 struct AtomicRequest {
   enum class Fate : std::uint8_t {
     ran,         // Or, if it is lost, may have.
@@ -81,7 +81,7 @@ struct AtomicRequest {
 // A history with more operations than this is only looked at in parts.
 inline constexpr std::size_t short_history_max = 2000;
 
-// Borrows the history. Not thread-safe.
+// Knows each operation's role in its client's transactions. Borrows the history. Not thread-safe.
 class ParsedHistory {
  public:
   enum class TransactionRole : std::uint8_t {
@@ -90,8 +90,8 @@ class ParsedHistory {
     unwatch,    // UNWATCH or RESET, outside a transaction.
     stray,      // EXEC or DISCARD, outside a transaction.
     multi,      // An accepted MULTI.
-    queued,     // Inside a transaction,
-    rejected,   // where it may also be answered otherwise.
+    queued,     // Inside a transaction, and answered QUEUED.
+    rejected,   // Inside a transaction, and answered otherwise.
     ending,     // EXEC, DISCARD or RESET, which ends a transaction.
     abandoned,  // The last command that a client queued before it fell silent.
   };

@@ -1,8 +1,8 @@
-// Tells evidence from coincidence.
+// Says which commands and replies are reliable evidence of the state that a server was in.
 //
-// Almost any wrong reply is right for some other state: a BITCOUNT that miscounts looks stale, and a range
-// that is off by one looks as if a push were lost. So a fault of ordering is inferred only from commands that
-// leave a server little room to be wrong in themselves.
+// Almost any wrong reply is right for some other state: a BITCOUNT that miscounts looks like a stale read,
+// and a range that is off by one looks like a lost push. So a fault of ordering is inferred only from
+// commands that are too simple for a server to get wrong in themselves.
 #pragma once
 
 #include "checker/explain/parsed_history.h"

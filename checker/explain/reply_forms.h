@@ -12,7 +12,8 @@ namespace redlin::explaining {
 // only mentions it. Nothing if that changes no reply.
 std::optional<History> with_forms_normalized(const History& history);
 
-// For a history that passes once its forms are excused. Gives nothing unless a form is wrong in any state.
+// For a history that passes once its forms are normalized. Gives nothing unless some form would be wrong
+// whatever the keys held.
 std::optional<Explanation> explain_form(const History& history, OperationIndex culprit);
 
 }  // namespace redlin::explaining

@@ -1,4 +1,4 @@
-// Picks from a long order the requests that a question depends on.
+// Picks from a long order just the requests that determine some keys, so that the rest need not be run.
 #pragma once
 
 #include <span>
@@ -13,7 +13,7 @@ namespace redlin::explaining {
 std::vector<AtomicRequest> slice(const ParsedHistory& parsed, std::span<const OperationIndex> order,
                                  const QualifiedKeys& keys, std::size_t writes_wanted = 0);
 
-// Each request of a witness once, by its last operation.
+// The requests of an order from the checker, each once, named by its last operation.
 std::vector<OperationIndex> requests_in(const ParsedHistory& parsed, std::span<const OperationIndex> order);
 
 }  // namespace redlin::explaining

@@ -101,7 +101,7 @@ class Overlay final : public model::Store {
   std::map<QualifiedKey, OverlaidKey> entries_;
 };
 
-// A key that a command finds dead loses its watchers too, but that is not the command's doing.
+// A key that has expired loses its watchers when a command finds it so, but that is no write by the command.
 bool merely_expired(const KeyEffect& effect, const AtomicRequest& request) {
   if (!effect.before.deadline || effect.after.value || !effect.passed.empty()) return false;
   return !request.calls[effect.call].may_write() ||

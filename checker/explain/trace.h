@@ -27,7 +27,7 @@ struct KeyEffect {
 
 struct TracedRequest;
 
-// An effect, with the step that it is part of.
+// An effect, with the traced request that it is part of.
 struct TracedEffect {
   const TracedRequest* step = nullptr;
   const KeyEffect* effect = nullptr;
@@ -38,6 +38,7 @@ struct TracedEffect {
   [[nodiscard]] const QualifiedKey& key() const { return effect->key; }
 };
 
+// A request, with what it did in the model.
 struct TracedRequest {
   AtomicRequest request;
   std::vector<KeyEffect> effects;
@@ -57,8 +58,9 @@ inline const AtomicRequest& TracedEffect::request() const { return step->request
 // States to put in the place of some keys' present ones.
 using KeyVersions = std::map<QualifiedKey, model::Slot>;
 
-// Shows a request another version of a key than the present one, or gives nothing. It may fork. It is asked
-// at the first read of each key and, for a script or a transaction, at later reads until it has answered one.
+// Lets a request read another version of a key than the present one; nothing means the present one. It may
+// use `choices` to have several tried. It is asked at the first read of each key and, in a script or a
+// transaction, at later reads until it has given a version for one.
 using Substitute = std::function<std::optional<model::Slot>(
     const QualifiedKey& key, const model::Slot& present, bool first_read, model::Choices& choices)>;
 

@@ -48,7 +48,7 @@ void ViolationContext::trace_order(Lookback lookback) {
   traced_in_full_ = parsed.is_short() || culprit.reaches_far();
   if (!traced_in_full_) {
     whole = order.end() - static_cast<std::ptrdiff_t>(std::min(order.size(), lookback.requests));
-    // Mere reads matter too while the culprit watches.
+    // Since a server may abort a watcher for a read, all that follows the culprit's WATCH is traced.
     const auto since_watch = [&](OperationIndex index) {
       return !parsed[index].lost && parsed[index].return_ns >= since_ns();
     };
@@ -103,7 +103,8 @@ void ViolationContext::find_wrong_call() {
     wrong_call = call;
     return;
   }
-  // The tracer sees no QUEUED, so it may excuse an error as that of a release which lacks the command.
+  // The tracer does not know that the command was accepted when queued, so it may take an error for that of a
+  // release which lacks the command. The checker's own allowed reply shows which call failed wrongly.
   const Array* right =
       culprit.multi && !failed.allowed.empty() ? failed.allowed.front().as<Array>() : nullptr;
   if (wrong() != nullptr || right == nullptr || right->size() != modelled.replies.size()) return;
@@ -187,7 +188,8 @@ std::optional<TracedEffect> ViolationContext::missed_write() const {
     if (!write) continue;
     for (const KeyEffect& effect : std::views::reverse(step.effects)) versions[effect.key] = effect.before;
     if (fits(versions)) return step.write_to(concerned).value_or(*write);
-    // A restart may undo any number of writes. But before the first that was traced, a key only seems absent.
+    // A restart may undo any number of writes, so the search goes further back then. That needs a full trace:
+    // before the first traced write, every key seems absent.
     const bool unbounded = !trivial || (traced_in_full_ && !parsed.history().events.empty());
     if (++writes > trivial_reply_writes_max && !unbounded) break;
   }

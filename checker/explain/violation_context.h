@@ -1,4 +1,5 @@
-// What is known of one violation: the culprit, and what each request before and beside it did to the keys.
+// What the classifiers know of one violation: the culprit, and what each request before it or concurrent with
+// it did to the keys in the model.
 #pragma once
 
 #include <functional>
@@ -13,11 +14,12 @@
 
 namespace redlin::explaining {
 
+// A classifier's account of a violation.
 struct Diagnosis {
   std::string_view kind;
   std::vector<OperationIndex> commands;  // The operations whose names make its identity.
   std::string sentence;
-  std::vector<OperationIndex> evidence;  // Beside the culprit. An EXEC brings its transaction with it.
+  std::vector<OperationIndex> evidence;  // Other than the culprit. An EXEC brings its transaction with it.
   bool needs_state = false;              // The evidence should show how the culprit's keys got their values.
   bool needs_observers = false;          // Other replies may be what rules out an innocent order.
   std::vector<std::string_view> not_ruled_out;
@@ -44,7 +46,7 @@ struct ViolationContext {
   std::vector<OperationIndex> order;  // The requests of the valid order.
   QualifiedKeys keys;                 // That the culprit uses.
   Tracer tracer;                      // At the end of the order.
-  Trace steps;                        // Along the order, then those that were in flight beside the culprit.
+  Trace steps;                        // Along the order, then those that were concurrent with the culprit.
   std::size_t placed = 0;             // How many of `steps` are of the order.
   TracedRequest modelled;             // The culprit, at the end of the order.
   std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's, or their count.
@@ -57,7 +59,7 @@ struct ViolationContext {
   [[nodiscard]] QualifiedKeys wrong_keys() const;  // That it uses.
   [[nodiscard]] const Reply& observed() const;
   [[nodiscard]] const Reply& expected() const;  // One reply that would be right.
-  // The wrong reply says which state the server was in. See coincidence.h.
+  // Whether the wrong reply is reliable evidence of the state that the server was in. See plain_commands.h.
   [[nodiscard]] bool reveals_state() const;
 
   // client 2's GET stock (line 7) answered "4"
@@ -76,14 +78,15 @@ struct ViolationContext {
   [[nodiscard]] std::optional<TracedEffect> missed_write() const;
   // The other clients' writes to the culprit's keys that were in flight beside a request.
   [[nodiscard]] std::vector<const TracedRequest*> racers_of(const AtomicRequest& request) const;
-  // The culprit has racers whose replies came.
+  // Whether a write to its keys was concurrent with the culprit, and was answered.
   [[nodiscard]] bool is_contested() const;
-  // It may write a key that the culprit uses or watches.
+  // Whether the request may write a key that the culprit uses or watches.
   [[nodiscard]] bool may_affect(const AtomicRequest& request) const;
 
   Counterfactuals& counterfactuals();
-  // Tries a change to the cast for each of the few nearest requests that are `suspect`. Gives the first
-  // request for which it `helps`, or null.
+  // For each of the few requests nearest to the culprit that `suspect` accepts, calls `helps` with a copy of
+  // the subhistory to change and the position of that request. Gives the first for which it returns true, or
+  // null.
   const AtomicRequest* find_suspect(const std::function<bool(const AtomicRequest&)>& suspect,
                                     const std::function<bool(Subhistory&, std::size_t)>& helps);
 

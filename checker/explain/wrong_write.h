@@ -1,4 +1,5 @@
-// A write whose own reply is wrong has no place in any order, so a reply that saw it fails first, innocently.
+// A write whose own reply is wrong fits nowhere in any order. If a correct read saw that write and returned
+// first, the checker blames the read. This finds the write.
 #pragma once
 
 #include <optional>
@@ -12,7 +13,8 @@ struct WrongWrite {
   Failed failed;
 };
 
-// A write in flight that is wrong without the culprit's reply, and without whose reply the culprit is right.
+// Looks for a write, concurrent with the culprit, whose reply is impossible even if the culprit's is ignored,
+// and such that the culprit's reply is possible once the write's is ignored.
 std::optional<WrongWrite> find_wrong_write(const ParsedHistory& parsed, OperationIndex culprit,
                                            const CheckOptions& options);
 

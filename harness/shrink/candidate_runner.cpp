@@ -50,7 +50,8 @@ CandidateRunner::RunCounts CandidateRunner::run(const Program& program, std::uin
   return counts;
 }
 
-// An edit can turn a value into a key, or take a blocking pop out of its transaction.
+// Whether a candidate asks no more of the server than the original. An edit can turn a value into a key
+// outside the prefix, or take a blocking pop out of its transaction, so that it really waits.
 bool CandidateRunner::is_safe(const Needs& needs) const {
   return (!needs.exclusive() || original_needs_.exclusive()) && needs.wait_ms <= original_needs_.wait_ms &&
          (!needs.timed || original_needs_.timed);
@@ -84,7 +85,8 @@ bool CandidateRunner::attempt(Program candidate) {
 }
 
 Shrunk CandidateRunner::finish() && {
-  // The caller keeps the history of the latest failure, which may be a rejected candidate's.
+  // The caller keeps the history of the latest failure. If that was a rejected candidate's, the best program
+  // is run until it fails again.
   if (reproduced_ && latest_failure_ != best_)
     run(best_, 1, runs_to_reproduce(best_) + (10 * patience_), deadline_);
   return {

@@ -34,7 +34,8 @@ class CandidateRunner {
     std::uint32_t failures = 0;
   };
 
-  // Runs until it has failed `failures_wanted` times, or `patience` runs for each failure so far and one.
+  // Runs the program until it has failed `failures_wanted` times. Gives up once it has failed less often than
+  // once in `patience` runs.
   RunCounts run(const Program& program, std::uint32_t failures_wanted, std::uint32_t patience,
                 Clock::time_point until);
   [[nodiscard]] bool is_safe(const Needs& needs) const;
@@ -51,7 +52,7 @@ class CandidateRunner {
   std::vector<Program> rejected_;
   bool reproduced_ = false;
   bool always_fails_ = false;
-  std::uint32_t patience_ = 1;
+  std::uint32_t patience_ = 1;  // How many runs a candidate gets for each failure.
   std::uint32_t runs_ = 0;
   std::uint32_t race_runs_ = 0;
   std::uint32_t successes_ = 0;

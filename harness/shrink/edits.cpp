@@ -53,7 +53,8 @@ std::vector<Burst> one_by_one(const std::vector<Burst>& bursts) {
   return singles;
 }
 
-// Time must still pass where a burst has gone, and a cut must still end its connection.
+// When a burst loses all its commands, its pause moves to the next burst, and its cut to its client's
+// previous one.
 void keep_effects_of_empty_bursts(Program& program) {
   std::multimap<std::uint32_t, Burst*> by_phase;
   for (auto& bursts : program.clients) {
@@ -233,7 +234,8 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
   if (const auto read = plain_read_for(*spec, args); read && !is_word(args[0], (*read)[0]))
     simpler.push_back({*read});
   const auto name = to_upper(args[0]);
-  // Options come alone or with a value, and so do fields and members. Dropping none only respells the name.
+  // Drops 4, 2 or 1 adjacent arguments, as options, fields and members come alone or in pairs. Dropping none
+  // only puts the name in upper case.
   for (const std::size_t dropped : {4U, 2U, 1U, 0U}) {
     if (dropped >= args.size() || (dropped == 0 && name == args[0])) continue;
     if (dropped > 0 && (spec->has(CommandSpec::runs_script) || !spec->accepts_count(args.size() - dropped)))

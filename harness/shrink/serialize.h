@@ -1,5 +1,5 @@
-// Programs that do again what a history did, with one client sending at a time. Most anomalies that a race
-// happens to meet need no race, and one run of such a program shows it, where shrinking would take dozens.
+// Turns a concurrent history into a program in which one client sends at a time. Most anomalies that show in
+// a race need no race, and one run of such a program proves that, where shrinking would take dozens.
 #pragma once
 
 #include <span>

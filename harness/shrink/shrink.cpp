@@ -71,7 +71,7 @@ void remove_clients(CandidateRunner& runner) {
   }
 }
 
-// Thins out a burst without making it too short to race.
+// Removes all commands of one name at once. That simplifies a pipeline, yet leaves it long enough to race.
 void remove_commands_by_name(CandidateRunner& runner) {
   if (!runner.races()) return;
   for (const auto& name : arguments_of(runner.best(), 0, 0)) {
@@ -81,7 +81,8 @@ void remove_commands_by_name(CandidateRunner& runner) {
   }
 }
 
-// A burst repeats its transactions, so to unwrap one at a time would show nothing.
+// Removes every MULTI and EXEC of one client at once. A racing pipeline repeats its transactions, so it would
+// still fail with just one of them unwrapped, and that would take a run for each.
 void unwrap_transactions(CandidateRunner& runner) {
   for (std::uint32_t client = 0; runner.races() && client < runner.best().clients.size(); ++client) {
     CommandPositions brackets;
@@ -152,8 +153,8 @@ void simplify_arguments(CandidateRunner& runner) {
   }
 }
 
-// A pause stays whole or goes: one that is only just long enough would not be on another machine. Beside a
-// waiting client it stays, as without it only luck has that client blocked in time.
+// Removes pauses and cuts. A pause is never shortened, as one that is just long enough here would be too
+// short on a slower machine. If a client blocks, pauses stay: they give it the time to block.
 void simplify_bursts(CandidateRunner& runner) {
   const bool has_waiter = std::ranges::any_of(runner.best().clients, [](const auto& bursts) {
     return std::ranges::any_of(bursts, &Burst::detached);

@@ -1,4 +1,7 @@
-// Makes a failing program small, always by running it again.
+// Makes a failing program small.
+//
+// In come a program and a function that runs a candidate and says whether it still fails. Out goes the
+// smallest program that did. This folder only edits programs: it knows no target, file or kind of anomaly.
 #pragma once
 
 #include <chrono>

@@ -44,7 +44,7 @@ struct RoundVerdict {
   std::string undecided_because;
 };
 
-// Checks the round, and explains its violation. The finding is an allowed one only if no other shows.
+// Checks the round, and explains its violation. The failure is an allowed one only if no other shows.
 RoundVerdict judge(RoundResult& result, const CheckOptions& options, const AllowList& allow = {});
 
 // Writes the history, and the log, under a new name in the folder. Throws OutputError.

@@ -18,12 +18,13 @@
 namespace redlin {
 namespace {
 
-// Enough to see a known hang again. It never decides that there is one.
+// How long to wait for a reply when reproducing a hang. The hang itself was found with the full timeout.
 constexpr std::uint32_t brief_patience_ms = 1000;
 
 std::uint64_t seed_of(const FailedRound& failure) { return failure.history().header.seed.value_or(0); }
 
-// A server that gets these wrong does so in every other round, whatever else is in it.
+// A wrong shape or error code that is common to all commands. A server with such a fault shows it in most
+// rounds, so meeting it says nothing of the fault being reproduced.
 bool is_matter_of_form(const FailedRound& failure) {
   return failure.commands.empty() && severity_rank(failure.kind) > severity_rank("missing-error");
 }
@@ -38,7 +39,8 @@ bool leaves_open(const FailedRound& failure, std::string_view kind) {
   return failure.explanation && std::ranges::count(failure.explanation->not_ruled_out, kind) > 0;
 }
 
-// As an identity has them: sorted, with EVAL for any script. A relay is named with what it runs.
+// A command's names as an anomaly's identity has them: sorted, with EVAL for any script. A script that only
+// passes a command on is named together with that command.
 std::vector<std::string> names_of(const Command& command) {
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || spec->family == Family::transaction) return {};
@@ -49,7 +51,8 @@ std::vector<std::string> names_of(const Command& command) {
   return names;
 }
 
-// Then it fails only on a server whose cache some earlier round has filled, and not in a replay.
+// Such a program fails only on a server whose script cache an earlier round has filled, so it would not
+// replay.
 bool names_script_without_sending_it(const Program& program) {
   std::set<std::string> named;
   std::set<std::string> sent = {std::string(workload::scripts::unknown_sha1)};
@@ -105,9 +108,9 @@ bool Reproducer::may_replace(const FailedRound& best, const FailedRound& found) 
                             is_of(AnomalyFamily::alone, best) && !best.broke_server();
   if (!same_fault(best.kind, found.kind) && !reveals_race) return false;
   if (best.kind != found.kind && !found.races()) {
-    // A guess that gives way to a plain wrong reply was a coincidence.
+    // If a plain wrong reply remains without the race, the more specific kind only fitted by chance.
     if (is_of(AnomalyFamily::symptom, found)) return true;
-    // To remove a command may uncover the true cause, but to change one only makes another anomaly.
+    // Removing a command may uncover the true cause, but changing one just makes a different anomaly.
     if (!best.races() && command_count(*found.history().program) == command_count(*best.history().program))
       return false;
   }
@@ -208,9 +211,11 @@ std::optional<FailedRound> Reproducer::cause_of_breakdown(std::span<const Failed
   return std::nullopt;
 }
 
-// A run that breaks nothing is the cheap kind, so these two try the smallest program first.
+// A run that crashes the server costs a restart, so the next two functions try the smallest program first and
+// stop at the first crash.
 
-// The history ends with the request that broke the server, which may be a whole transaction.
+// The history ends with the request that broke the server. If that is an EXEC, this finds the shortest start
+// of its queue that does so too, and blames the last command of that.
 FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
   const History& history = breakdown.history();
   if (history.operations.empty()) return breakdown;
@@ -242,6 +247,7 @@ FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
   return cause;
 }
 
+// Keeps the last request, and the fewest of the first ones with which it still breaks the server.
 FailedRound Reproducer::with_least_preparation(FailedRound breakdown) {
   const History& history = breakdown.history();
   const Program sent = serial_program(history, first_operations(history.operations.size()), Pipelining::none);

@@ -29,7 +29,7 @@ class Reproducer {
 
   // Plays what led up to the wrong reply with one client sending at a time, in a few orders.
   std::optional<FailedRound> serialized(const FailedRound& failure);
-  // Runs the shrinker. Notes in `finding` if it never failed again.
+  // Runs the shrinker. Notes in `failure` if it never failed again.
   std::optional<FailedRound> shrunk(FailedRound& failure, std::chrono::nanoseconds budget);
   // Of the rounds that saw a crash or a hang, finds the one that causes it, and the command if that shows.
   // This crashes the server again, so it must be ours.

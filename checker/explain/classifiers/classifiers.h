@@ -1,7 +1,8 @@
-// The theories that may account for a violation. explain() lists them in the order of trial.
+// Each classifier tests whether one known fault accounts for a violation. explain.cpp lists them in the order
+// in which they are tried.
 //
-// Each gives nothing unless the evidence supports it. A sentence states what the history proves, and puts "as
-// if" before what merely fits it.
+// A classifier gives nothing unless the history supports it. Its sentence states what the history proves, and
+// puts "as if" before what merely fits.
 #pragma once
 
 #include <optional>
@@ -18,7 +19,7 @@ MaybeDiagnosis blame_multi_state(ViolationContext& context);
 // script_cache.cpp
 MaybeDiagnosis blame_script_cache(ViolationContext& context);
 
-// vigil.cpp
+// watch_interval.cpp
 MaybeDiagnosis blame_own_watch(ViolationContext& context);
 MaybeDiagnosis blame_any_watch(ViolationContext& context);
 
@@ -60,6 +61,6 @@ MaybeDiagnosis blame_repeated_write(ViolationContext& context);
 // wrong_reply.cpp
 MaybeDiagnosis blame_null_shape(ViolationContext& context);
 MaybeDiagnosis blame_type_check(ViolationContext& context);
-Diagnosis blame_reply(ViolationContext& context);  // When no theory holds.
+Diagnosis blame_reply(ViolationContext& context);  // When no other classifier applies.
 
 }  // namespace redlin::explaining

@@ -1,4 +1,4 @@
-// A deadline that was not kept.
+// A key that expired late, early, or in the middle of a transaction.
 #include <fmt/core.h>
 
 #include "checker/explain/classifiers/classifiers.h"
@@ -50,7 +50,7 @@ MaybeDiagnosis expiry_inside(const ViolationContext& context) {
   return diagnosis;
 }
 
-// A key that should be gone, as it would be if it had lived on.
+// What a key that should have expired would hold if it had not.
 struct UnexpiredKey {
   model::Slot slot;
   std::string when;  // Its time to live ran out.
@@ -91,7 +91,8 @@ MaybeDiagnosis served_late(const ViolationContext& context) {
     if (!unexpired) continue;
     unexpired_keys[key] = unexpired->slot;
     diagnosis = {"expired-key-served",
-                 // A deadline in the past removes the key, which is no job of the read's.
+                 // A deadline in the past should remove the key at once, so then the write is blamed and not
+                 // the read.
                  {write->effect->after.value ? context.wrong_origin() : write->origin()},
                  fmt::format("{}, but {} had run out {}.", context.answer(), lifetime_after(context, *write),
                              unexpired->when),

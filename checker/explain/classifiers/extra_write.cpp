@@ -140,18 +140,19 @@ MaybeDiagnosis blame_repeated_write(ViolationContext& context) {
   Counterfactuals& counterfactuals = context.counterfactuals();
   const bool alone = std::ranges::none_of(
       context.steps, [&](const TracedRequest& step) { return step.request.overlaps(context.culprit); });
-  // An odd command may have left the key otherwise than the model has it.
+  // If the last write was not a plain command, it may itself have left the wrong value.
   const auto last = context.last_write(context.wrong_keys());
   const bool trusted = !last || is_plain(last->call()) || last->call().has(CommandSpec::runs_script);
   const AtomicRequest* request = context.find_suspect(
       [&](const AtomicRequest& each) { return each.ran() && context.may_affect(each); },
       [&](const Subhistory& subhistory, std::size_t position) {
         const AtomicRequest& once = subhistory[position];
-        // A second run that changes nothing excuses any reply that says "nothing to do". That is no sign of a
-        // repeat, unless another client was there to provoke one.
+        // A repeat of a write such as SADD changes nothing, and would explain any reply that says "nothing to
+        // do". That is no evidence of a repeat, unless a concurrent client could have provoked a retry.
         const bool own = once.index == context.culprit.index;
         const bool plain = own || std::ranges::all_of(once.calls, is_plain) || once.runs_script();
-        // Reads only repeat what an odd command got wrong, so it takes a race or a fault to suggest a retry.
+        // A command that is not plain may simply compute the wrong value. It counts as repeated only beside a
+        // race or an injected fault.
         const auto races = [&](const AtomicRequest& other) { return other.overlaps(once); };
         if (!plain && context.parsed.history().events.empty() &&
             std::ranges::count_if(subhistory, races) == 1)

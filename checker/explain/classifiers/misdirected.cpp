@@ -177,7 +177,7 @@ MaybeDiagnosis blame_pipeline(ViolationContext& context) {
 
 MaybeDiagnosis blame_swapped_replies(ViolationContext& context) { return misrouted_reply(context, true); }
 
-// With no swap to confirm it, only a value can be told to be another's.
+// Without a swap to confirm it, only a distinctive value can be recognized as another client's reply.
 MaybeDiagnosis blame_routing(ViolationContext& context) {
   const bool is_value = context.observed().is<Bulk>() && !is_trivial(context.observed());
   return is_value ? misrouted_reply(context, false) : std::nullopt;

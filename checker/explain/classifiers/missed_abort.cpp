@@ -7,7 +7,8 @@
 namespace redlin::explaining {
 namespace {
 
-// A server that notices any write notices this one. So if it was missed, the watch itself was gone.
+// A write that any implementation of WATCH would notice. If such a write was missed, the watch itself was
+// gone.
 bool is_obvious_write(const TracedEffect& write) {
   return is_plain(write.call()) && write.effect->after.value &&
          write.effect->after.value != write.effect->before.value;
@@ -29,7 +30,8 @@ std::optional<OperationIndex> find_meanwhile(const WatchInterval& interval, cons
   return std::nullopt;
 }
 
-// Some EXEC aborted, though another client's came between its WATCH and it.
+// Whether some watch outlasted another client's EXEC, which shows that connections do not share their
+// watches.
 bool shows_separate_watches(const WatchInterval& interval) {
   return std::ranges::any_of(interval.steps, [&](const TracedRequest& aborted) {
     if (aborted.request.fate != AtomicRequest::Fate::aborted || aborted.request.watches.empty()) return false;
@@ -111,7 +113,7 @@ MaybeDiagnosis lost_watch(const WatchInterval& interval, const TracedEffect& wri
            (parsed.role(index) == ending || parsed.role(index) == unwatch);
   });
   if (!foreign || shows_separate_watches(interval)) return std::nullopt;
-  // A server may as well overlook just the writes of transactions.
+  // If the write was inside a transaction, the server may instead just miss the writes of transactions.
   const bool in_bare_transaction = write.request().multi && write.request().watches.empty();
   return blame("shared-connection", *foreign, is_obvious_write(write) && !in_bare_transaction,
                fmt::format(". It is as if {} had ended this client's watch too",

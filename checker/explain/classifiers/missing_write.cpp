@@ -80,8 +80,8 @@ struct Vanished {
   std::size_t call = 0;
 };
 
-// Looks for a write without which the replies make sense. Later replies must need its absence, unless the
-// culprit's reply is telling and the write is `likely` to vanish.
+// Looks for a write that, when left out, makes the replies linearizable. Some later reply must also need it
+// left out, unless the culprit's reply reveals the state and `likely` accepts the write.
 Vanished find_vanished(ViolationContext& context, const std::function<bool(const AtomicRequest&)>& suspect,
                        const std::function<bool(const CommandCall&)>& likely) {
   Counterfactuals& counterfactuals = context.counterfactuals();
@@ -238,7 +238,8 @@ MaybeDiagnosis blame_missing_write(ViolationContext& context) {
   });
   if (request != nullptr) {
     Diagnosis diagnosis = vanished_write(context, *request, call);
-    // A command that does not do its job is not a write that was made and then lost.
+    // A command that is not plain more likely never wrote at all, which is a wrong reply and not a lost
+    // write.
     if (diagnosis.kind != "acknowledged-write-lost" || is_plain(request->calls[call]) ||
         request->runs_script())
       return diagnosis;
@@ -250,7 +251,7 @@ MaybeDiagnosis blame_missing_write(ViolationContext& context) {
     return write && (is_plain(write->call()) || write->call().has(CommandSpec::runs_script));
   };
   const TracedRequest* end = context.steps.data() + context.placed;
-  // Where real time does not order the writes, a read must have.
+  // If real time does not order the two writes, an earlier read must have seen the missed one.
   const auto shows_it = [&](const TracedRequest& step) {
     return !step.request.may_write() && step.uses({&missed->key(), 1}) &&
            step.request.precedes(context.culprit);
@@ -261,7 +262,7 @@ MaybeDiagnosis blame_missing_write(ViolationContext& context) {
     const auto write = step.write_to({&missed->key(), 1});
     return write && !is_trusted(step) && write->call().keys().size() > 1;
   };
-  // And one that wrote nothing in the model may have in the server.
+  // A command that is not plain, and wrote nothing in the model, may have written in the server.
   const auto tries_oddly = [&](const TracedRequest& step) {
     return !step.write_to({&missed->key(), 1}) &&
            std::ranges::any_of(step.request.calls, [&](const CommandCall& call) {

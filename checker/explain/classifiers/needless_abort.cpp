@@ -188,7 +188,7 @@ std::vector<OperationIndex> requests_between(const WatchInterval& interval) {
   return between;
 }
 
-// With nothing on the watched keys, a command that has no bearing on them may be to blame.
+// No command used the watched keys. If only one command ran between WATCH and EXEC, it is named.
 Diagnosis causeless_abort(const WatchInterval& interval) {
   Diagnosis diagnosis{"needless-abort", {}, interval.subject, {interval.exec.index}};
   if (interval.keys.empty()) {

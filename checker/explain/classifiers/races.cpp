@@ -74,7 +74,8 @@ std::vector<KeyVersion> find_mixture(const ViolationContext& context, Racers rac
   return mixture;
 }
 
-// Names the fault after whichever of the two takes several steps.
+// A diagnosis for the culprit and a write that were not atomic to each other. The kind depends on whether one
+// of them is a script, or was interrupted.
 Diagnosis torn_pair(const ViolationContext& context, const TracedEffect& write, std::string sentence) {
   Diagnosis diagnosis{
       "torn-command", {context.wrong_origin(), write.origin()}, std::move(sentence), {}, true};
@@ -199,7 +200,8 @@ MaybeDiagnosis blame_mixed_states(ViolationContext& context) {
   return mixture.empty() ? std::nullopt : MaybeDiagnosis(mixed_states(context, mixture, false));
 }
 
-// A kill bounds the time of the command that it cuts off, which then races with no later one.
+// A write whose reply was lost to a kill, and of which only a part took effect. It ended with the kill, so it
+// is not among the culprit's concurrent writes.
 MaybeDiagnosis blame_interrupted_write(ViolationContext& context) {
   std::size_t tried = 0;
   for (OperationIndex index = context.parsed.size(); index-- > 0 && tried < lost_suspects_max;) {
@@ -221,7 +223,7 @@ MaybeDiagnosis blame_interrupted_write(ViolationContext& context) {
   return std::nullopt;
 }
 
-// A read of a collection may take two looks, or catch a write between its elements.
+// A read of a collection that saw a concurrent write half done, with only some of its elements changed.
 MaybeDiagnosis blame_half_done_write(ViolationContext& context) {
   if (context.wrong() == nullptr || context.wrong()->has(CommandSpec::writes) ||
       context.observed().is<Error>())
@@ -270,7 +272,8 @@ MaybeDiagnosis blame_double_first(ViolationContext& context) {
                   context.formatter.holding(missed->key(), missed->effect->before)));
 }
 
-// A write of several keys came before a racer on one of them, and after it on the culprit's.
+// A write of several keys that took effect before a concurrent write on one key, and after it on the
+// culprit's key.
 MaybeDiagnosis blame_late_half(ViolationContext& context) {
   const auto last = context.reveals_state() ? context.last_write(context.wrong_keys()) : std::nullopt;
   if (!last) return std::nullopt;
@@ -293,7 +296,8 @@ MaybeDiagnosis blame_late_half(ViolationContext& context) {
   return std::nullopt;
 }
 
-// The culprit's reply would be right on its own, but not beside the others.
+// The culprit missed a concurrent write. Real time allows that, but other replies show that the write had
+// happened.
 MaybeDiagnosis blame_unseen_racer(ViolationContext& context) {
   const auto missed = missed_racer(context);
   if (!missed || !context.reveals_state()) return std::nullopt;

@@ -31,7 +31,7 @@ bool split_helps(Counterfactuals& counterfactuals, const CounterfactualResult& r
   return result.reach != return_point_of(exec) && counterfactuals.explains_culprit(result);
 }
 
-// One gap, if one is enough, shows the intruder most clearly.
+// Splits the transaction at one point if that is enough, as that shows most clearly what ran inside it.
 Trace trace_torn(Counterfactuals& counterfactuals, const AtomicRequest& exec) {
   const std::size_t boundaries = std::min(exec.calls.size(), boundaries_max);
   for (std::size_t boundary = 1; boundary <= boundaries; ++boundary) {
@@ -85,7 +85,7 @@ MaybeDiagnosis torn_transaction(ViolationContext& context, const AtomicRequest& 
                                      context.answer(), formatter.operation(exec.index));
     return diagnosis;
   }
-  // With nothing in the gap, the pieces only served to abort two watchers.
+  // If nothing ran between the pieces, the split helped only by aborting two watchers, which is no tear.
   if (interleaved == nullptr) return std::nullopt;
   const bool waited = interleaved->request.may_wait();
   if (waited) diagnosis.kind = "blocked-client-served-early";
@@ -138,7 +138,8 @@ MaybeDiagnosis blame_split_transaction(ViolationContext& context) {
   return torn != nullptr ? torn_transaction(context, *torn) : std::nullopt;
 }
 
-// A script cannot be split as a transaction can, so it is shown the keys as the pop would leave them.
+// A blocked pop that was served in the middle of a script. A script cannot be split as a transaction can, so
+// it is run on the keys as the pop would leave them.
 MaybeDiagnosis blame_early_service(ViolationContext& context) {
   if (!context.culprit.runs_script() || context.wrong() == nullptr) return std::nullopt;
   for (const TracedRequest& step : context.steps) {

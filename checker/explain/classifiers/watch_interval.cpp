@@ -60,6 +60,7 @@ Diagnosis WatchInterval::diagnosis_on(std::string_view kind, const TracedEffect&
   return diagnosis;
 }
 
+// The culprit is an EXEC that aborted without cause, or had to abort and did not.
 MaybeDiagnosis blame_own_watch(ViolationContext& context) {
   const AtomicRequest& exec = context.culprit;
   if (exec.fate == AtomicRequest::Fate::aborted) return needless_abort({context, exec, context.steps});
@@ -73,6 +74,7 @@ MaybeDiagnosis blame_own_watch(ViolationContext& context) {
   return diagnosis;
 }
 
+// The replies fit once some EXEC's watch is ignored, though the culprit may be another operation.
 MaybeDiagnosis blame_any_watch(ViolationContext& context) {
   Trace steps;
   const AtomicRequest* exec = context.find_suspect(

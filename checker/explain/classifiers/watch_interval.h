@@ -1,4 +1,4 @@
-// A guarded transaction, and what went on while it watched.
+// The time from a WATCH to its EXEC, and the writes that fall in it.
 #pragma once
 
 #include <functional>
@@ -26,7 +26,8 @@ struct WatchInterval {
 
   // The first WATCH of a watched key.
   [[nodiscard]] AtomicRequest watch_of(const QualifiedKey& key) const;
-  // Real time alone puts it between the WATCH of its key and the EXEC; or does not put it elsewhere.
+  // Whether real time alone puts a write between the WATCH of its key and the EXEC, and whether it allows
+  // that.
   [[nodiscard]] bool falls_within(const TracedEffect& use) const;
   [[nodiscard]] bool may_fall_within(const TracedEffect& use) const;
 
@@ -39,7 +40,7 @@ struct WatchInterval {
   [[nodiscard]] std::optional<TracedEffect> deadline_setter(const QualifiedKey& key,
                                                             const AtomicRequest& limit) const;
 
-  // Shows the EXEC, a command, and the write that gave the command's key its value.
+  // A diagnosis whose evidence is the EXEC, a command, and the earlier write of that command's key.
   [[nodiscard]] Diagnosis diagnosis_on(std::string_view kind, const TracedEffect& use,
                                        std::string sentence) const;
 };

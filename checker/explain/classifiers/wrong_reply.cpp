@@ -193,7 +193,7 @@ MaybeDiagnosis blame_type_check(ViolationContext& context) {
   const bool declined = call.spec->family == Family::string && call.may_write() && !effect.touched &&
                         !std::holds_alternative<model::String>(*effect.before.value);
   if (!refused && !declined) return std::nullopt;
-  // A key that only just changed its type may as well have been read too early.
+  // If a concurrent write changed the key's type, the fault may be one of ordering instead.
   const bool retyped =
       std::ranges::any_of(context.racers_of(context.culprit), [&](const TracedRequest* step) {
         const auto write = step->write_to({&effect.key, 1});
