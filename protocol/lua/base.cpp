@@ -22,13 +22,18 @@ int call_catching(lua_State* lua, lua_CFunction function) {
 }
 
 int base_pcall(lua_State* lua) {
+  // Redis 7 has a pcall of its own, which even catches the lack of a function.
+  if (lua_gettop(lua) == 0 && Runtime::of(lua).behaves_like(lua, release::since_7_0)) lua_pushnil(lua);
   const int results = call_catching(lua, call_replaced);
   if (lua_toboolean(lua, 1) != 0 || !lua_istable(lua, 2)) return results;
   // Redis 7 raises errors as {err = text}, and unwraps them here for the sake of older scripts.
   lua_getfield(lua, 2, "err");
-  const bool unwraps = lua_isstring(lua, 3) != 0 && Runtime::of(lua).behaves_like(lua, release::since_7_0);
-  lua_remove(lua, unwraps ? 2 : 3);
-  return results;
+  if (!Runtime::of(lua).behaves_like(lua, release::since_7_0)) {
+    lua_pop(lua, 1);
+  } else if (lua_isstring(lua, 3) != 0) {
+    lua_remove(lua, 2);
+  }
+  return lua_gettop(lua);  // Redis 7 leaves any other value of the field as a third result.
 }
 
 // Lua calls a handler with the hook switched off if the hook itself raised the error.
@@ -47,11 +52,15 @@ int base_xpcall(lua_State* lua) {
   return call_catching(lua, call_replaced);
 }
 
-int compile_or_explain(lua_State* lua, std::string_view source, const char* chunk_name) {
-  if (compile_chunk(lua, source, chunk_name)) return 1;
+// Results for the message on top of the stack.
+int nil_and_message(lua_State* lua) {
   lua_pushnil(lua);
   lua_insert(lua, -2);
   return 2;
+}
+
+int compile_or_explain(lua_State* lua, std::string_view source, const char* chunk_name) {
+  return compile_chunk(lua, source, chunk_name) ? 1 : nil_and_message(lua);
 }
 
 int base_loadstring(lua_State* lua) {
@@ -59,19 +68,32 @@ int base_loadstring(lua_State* lua) {
   return compile_or_explain(lua, source, luaL_optstring(lua, 2, lua_tostring(lua, 1)));
 }
 
-int base_load(lua_State* lua) {
+// Joins the pieces that the function at index 1 gives.
+int read_pieces(lua_State* lua) {
   auto& runtime = Runtime::of(lua);
-  const char* chunk_name = luaL_optstring(lua, 2, "=(load)");
-  luaL_checktype(lua, 1, LUA_TFUNCTION);
   for (std::string source;; lua_pop(lua, 1)) {
     lua_pushvalue(lua, 1);
     lua_call(lua, 0, 1);
+    if (!lua_isnil(lua, -1) && lua_isstring(lua, -1) == 0) raise(lua, "reader function must return a string");
     const auto piece = to_view(lua, -1);
-    if (piece.empty()) return compile_or_explain(lua, source, chunk_name);
+    if (piece.empty()) {
+      push(lua, source);
+      return 1;
+    }
     runtime.charge(lua, piece.size());
     runtime.require_memory(lua, source.size() + piece.size());
     source += piece;
   }
+}
+
+int base_load(lua_State* lua) {
+  const char* chunk_name = luaL_optstring(lua, 2, "=(load)");
+  luaL_checktype(lua, 1, LUA_TFUNCTION);
+  lua_pushcfunction(lua, read_pieces);
+  lua_pushvalue(lua, 1);
+  if (call_catching(lua, [](lua_State* caller) { return lua_pcall(caller, 1, 1, 0); }) != 0)
+    return nil_and_message(lua);
+  return compile_or_explain(lua, to_view(lua, -1), chunk_name);
 }
 
 int base_rawset(lua_State* lua) {
@@ -157,6 +179,7 @@ int base_gcinfo(lua_State* lua) {
 // The collector's settings would outlast the script, so it gets no say.
 int base_collectgarbage(lua_State* lua) {
   const std::string_view option = luaL_optstring(lua, 1, "collect");
+  luaL_optinteger(lua, 2, 0);  // Only for its error.
   if (option != "collect" && option != "stop" && option != "restart") return base_gcinfo(lua);
   lua_pushinteger(lua, 0);
   return 1;

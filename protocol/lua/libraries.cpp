@@ -39,6 +39,7 @@ int math_random(lua_State* lua) {
   const double low = count == 2 ? luaL_checkint(lua, 1) : 1;
   const double high = luaL_checkint(lua, count);
   luaL_argcheck(lua, low <= high, count, "interval is empty");
+  if (high - low >= INT32_MAX) runtime.undetermined(lua, "math.random over a range that overflows an int");
   lua_pushnumber(lua, std::floor(fraction * (high - low + 1)) + low);
   return 1;
 }

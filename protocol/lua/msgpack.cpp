@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "protocol/lua/libraries.h"
 #include "protocol/lua/runtime.h"
@@ -173,7 +174,11 @@ void unpack_value(lua_State* lua, std::string_view& input, int depth) {
 }
 
 // With neither a limit nor an offset, gives all the values. Otherwise the next offset comes first.
-int unpack_values(lua_State* lua, int limit, int offset) {
+int unpack_values(lua_State* lua, lua_Integer limit, lua_Integer offset) {
+  // Redis 6.2 keeps only the low 32 bits of each.
+  if (!(std::in_range<int>(limit) && std::in_range<int>(offset)) &&
+      Runtime::of(lua).behaves_like(lua, release::redis_6_2))
+    return unpack_values(lua, static_cast<int>(limit), static_cast<int>(offset));
   const auto packed = check_view(lua, 1);
   if (limit < 0 || offset < 0) raise(lua, "Invalid request to unpack with a negative offset or limit.");
   if (static_cast<std::size_t>(offset) > packed.size()) raise(lua, "Start offset greater than input length.");
@@ -189,9 +194,9 @@ int unpack_values(lua_State* lua, int limit, int offset) {
 }
 
 int msgpack_unpack(lua_State* lua) { return unpack_values(lua, 0, 0); }
-int msgpack_unpack_one(lua_State* lua) { return unpack_values(lua, 1, luaL_optint(lua, 2, 0)); }
+int msgpack_unpack_one(lua_State* lua) { return unpack_values(lua, 1, luaL_optinteger(lua, 2, 0)); }
 int msgpack_unpack_limit(lua_State* lua) {
-  return unpack_values(lua, luaL_checkint(lua, 2), luaL_optint(lua, 3, 0));
+  return unpack_values(lua, luaL_checkinteger(lua, 2), luaL_optinteger(lua, 3, 0));
 }
 
 }  // namespace

@@ -373,7 +373,7 @@ void add_looked_up(lua_State* lua, Joiner& out, const Matcher& matcher) {
 int string_gsub(lua_State* lua) {
   const auto text = check_view(lua, 1);
   Matcher matcher(lua, text, check_view(lua, 2));
-  const auto count_max = luaL_optinteger(lua, 4, static_cast<lua_Integer>(text.size() + 1));
+  const auto count_max = luaL_optint(lua, 4, static_cast<int>(text.size() + 1));
   const bool is_template = lua_isstring(lua, 3) != 0;
   luaL_argcheck(lua, is_template || lua_istable(lua, 3) || lua_isfunction(lua, 3), 3,
                 "string/function/table expected");

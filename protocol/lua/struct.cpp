@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <optional>
 #include <string>
 
@@ -23,7 +24,9 @@ class StructFormat {
     [[nodiscard]] bool is_float() const { return letter == 'f' || letter == 'd'; }
   };
 
-  explicit StructFormat(lua_State* lua) : lua_(lua), format_(luaL_checkstring(lua, 1)) {}
+  // struct.size passes over the letters and digits that the other two refuse.
+  explicit StructFormat(lua_State* lua, bool is_lenient = false)
+      : lua_(lua), format_(luaL_checkstring(lua, 1)), is_lenient_(is_lenient) {}
   [[nodiscard]] bool big_endian() const { return big_endian_; }
 
   // The next field, if it is to begin at `offset` or after.
@@ -69,6 +72,9 @@ class StructFormat {
     constexpr std::string_view letters = "sxbBhHfdlLT";
     constexpr std::array<std::size_t, letters.size()> sizes{0, 1, 1, 1, 2, 2, 4, 8, 8, 8, 8};
     const auto found = letters.find(letter);
+    if (found == std::string_view::npos && is_lenient_ &&
+        std::isalnum(static_cast<unsigned char>(letter)) != 0)
+      return 0;
     luaL_argcheck(lua_, found != std::string_view::npos, 1,
                   lua_pushfstring(lua_, "invalid format option '%c'", letter));
     return sizes.at(found);
@@ -76,6 +82,7 @@ class StructFormat {
 
   lua_State* lua_;
   std::string_view format_;
+  bool is_lenient_;
   std::size_t alignment_ = 1;
   bool big_endian_ = false;
 };
@@ -147,7 +154,7 @@ int struct_unpack(lua_State* lua) {
 }
 
 int struct_size(lua_State* lua) {
-  StructFormat format(lua);
+  StructFormat format(lua, /*is_lenient=*/true);
   std::size_t size = 0;
   while (const auto field = format.next(size)) {
     luaL_argcheck(lua, !field->is_text() || field->size > 0, 1, "option has no fixed size");

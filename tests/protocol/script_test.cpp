@@ -64,10 +64,7 @@ class ScriptsOnRealRedis : public Scripts {
  protected:
   ScriptsOnRealRedis() {
     host.server = &redis;
-    const auto info = std::get<Bulk>(redis.call({"INFO", "server"})).bytes;
-    const std::string product = info.find("valkey_version:") == std::string::npos ? "redis" : "valkey";
-    invocation.dialect =
-        &dialect_of(product + ' ' + info.substr(info.find(':', info.find(product + "_version")) + 1, 8));
+    invocation.dialect = &dialect_of(test::name_and_version(redis));
     reset();
   }
 
@@ -94,6 +91,37 @@ TEST_F(ScriptsOnRealRedis, GiveTheSameReplies) {
   for (std::string source; std::getline(cases, source);) {
     expect_same(eval(source), "EVAL", source, source);
     EXPECT_TRUE(std::exchange(host.doubts, {}).empty()) << source;
+  }
+}
+
+TEST_F(Scripts, CompileWhatSomeBuildsCompile) {
+  const auto compiles_on = [&](std::string_view source, std::string_view dialect) {
+    return sandbox.compile(source).portability.compiles_on(*find_dialect(dialect));
+  };
+  const std::string nested = "--[[ a [[ ]]\nreturn {[[\n[[=]=]], '[[ [[ ]]', [=[[[]=]}";
+  EXPECT_EQ(shown(nested), R"(["[[=]=", "[[ [[ ]]", "[["])");
+  EXPECT_EQ(compiles_on(nested, "redis-8"), Fact::yes);
+  EXPECT_EQ(compiles_on(nested, "redis-7.0"), Fact::either);
+  EXPECT_EQ(compiles_on("return [[a]] .. [[b]]", "redis-6.2"), Fact::yes);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "valkey"), Fact::yes);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "any"), Fact::either);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "redis-8"), Fact::no);
+}
+
+TEST_F(Scripts, SayWhenTheLocaleMayDecideAComparison) {
+  for (const auto& [source, locale_matters] : std::vector<std::pair<std::string_view, bool>>{
+           {"return 'B' < 'a'", true},
+           {"return 'a_b' >= 'ab'", true},
+           {"local t = {{'B'}, {'a'}} table.sort(t, function(x, y) return x[1] < y[1] end)", true},
+           {"table.sort({'Bob', 'alice'})", true},
+           {"return 'B' == 'a'", false},
+           {"return 'user:10' < 'user:9'", false},
+           {"table.sort({'job-2', 'job-1', 'Fig'})", false}}) {
+    for (const bool by_bytes : {true, false}) {
+      invocation.collates_by_bytes = by_bytes;
+      eval(source);
+      EXPECT_EQ(std::exchange(host.doubts, {}).size(), locale_matters && !by_bytes ? 1U : 0U) << source;
+    }
   }
 }
 

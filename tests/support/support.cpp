@@ -142,4 +142,11 @@ void RedisServer::stop() const {
   waitpid(process_, nullptr, 0);
 }
 
+std::string name_and_version(RedisServer& server) {
+  const auto info = std::get<Bulk>(server.call({"INFO", "server"})).bytes;
+  const std::string product = info.find("valkey_version:") == std::string::npos ? "redis" : "valkey";
+  const auto start = info.find(':', info.find(product + "_version")) + 1;
+  return product + ' ' + info.substr(start, info.find('\r', start) - start);
+}
+
 }  // namespace redlin::test

@@ -72,4 +72,7 @@ class RedisServer {
   std::unique_ptr<Client> client_;
 };
 
+// As a history's header has them, such as "redis 7.0.15".
+std::string name_and_version(RedisServer& server);
+
 }  // namespace redlin::test
