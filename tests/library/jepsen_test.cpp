@@ -98,6 +98,47 @@ TEST(JepsenInput, AValidFileCutAnywhereIsNeverAViolation) {
   }
 }
 
+TEST(JepsenInput, ALogMayHoldOtherMessagesOfManyLines) {
+  const std::string log = replaced(R"(@ INFO [jepsen test runner] jepsen.core: Running test:
+{:concurrency 2
+ :nemesis
+ #object[jepsen.util$reify__1 "0x1"]
+ :faults [:fail :kill]
+ :weights
+ {1 :ok
+  2 :info}
+ :ports
+ [7000
+  7001
+  7002]}
+
+@ INFO [jepsen worker 0] jepsen.print: 0 :invoke :write 1
+@ WARN [jepsen worker 0] jepsen.generator.interpreter: Process 0 crashed: :fail :timeout
+java.net.SocketTimeoutException: Read timed out
+	at jepsen.util$timeout.invoke(util.clj:3)
+	... 12 common frames omitted
+@ INFO [jepsen worker 0] jepsen.print: 0 :info :write 1 indeterminate: Read timed out
+@ INFO [jepsen worker 1] jepsen.print: 1 :invoke :read nil
+@ INFO [jepsen worker 1] jepsen.print: 1 :ok :read 1
+@ INFO [jepsen test runner] jepsen.core: {:stats
+ {:ok-count 1},
+ :op
+ {:process 1,
+  :type :ok,
+  :f :read},
+ :anomaly-types
+ [:info :fail]}
+Everything looks good!
+)",
+                                   "@", "2026-01-01 10:00:00,001{GMT}");
+  EXPECT_EQ(verdict_of(log), "pass");
+  EXPECT_EQ(verdict_of(replaced(log, ":ok :read 1", ":ok :read 2")), "line 21");
+  EXPECT_EQ(verdict_of(replaced(log, "print: 1 :ok :read 1", "prin 1 :ok :read 2")), "line 21");
+  for (const char* damaged : {"1 :ok :read\n", "1 :okay :read 1\n", "1 ok :read 1\n", ":ok :read 1\n", "1\n"})
+    EXPECT_THAT(verdict_of(replaced(log, "1 :ok :read 1\n", damaged)),
+                HasSubstr("h:21: this looks like an operation"));
+}
+
 TEST(JepsenInput, BadInputNamesItsLineAndCause) {
   const std::string call = "{:process 0 :type :invoke :f :read}\n";
   const std::string logged = "INFO jepsen.util - 0 :invoke :read nil\nINFO jepsen.util - ";

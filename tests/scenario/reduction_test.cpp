@@ -35,17 +35,19 @@ std::string random_scenario(std::mt19937& random, bool asserts) {
   const auto task = [&](std::size_t size) {
     std::string body;
     for (; size > 0; --size) body += fmt::format("{} ", statements.at(random() % statements.size()));
-    return fmt::format("function() {} return seen end", body);
+    return fmt::format("function() local seen, send = recorder() {} return seen end", body);
   };
   const auto first = task(2);
   const auto second = task(1 + (random() % 2));
   const auto forbidden = asserts ? fmt::format("'{}'", 1 + (random() % 3)) : "'never'";
   return fmt::format(R"(
-    local seen = {{}}
-    local function send(...)
-      local reply = redis.pcall(...)
-      seen[#seen + 1] = reply
-      return reply
+    local function recorder()
+      local seen = {{}}
+      return seen, function(...)
+        local reply = redis.pcall(...)
+        seen[#seen + 1] = reply
+        return reply
+      end
     end
     return {{
       setup = function() redis.call('SADD', 'set', 'x', 'y') end,
@@ -113,7 +115,7 @@ TEST(Exploration, ReducedAndUnreducedReachTheSameVerdictsAndFinalStates) {
               every.shortest_failure);
     ++(exploration.failure ? failures : proofs);
     if (exploration.failure) continue;
-    ASSERT_EQ(exploration.doubts, std::set<std::string>());
+    ASSERT_EQ(exploration.doubts, exploration.untested);  // Some of these scenarios never write.
     std::set<std::string> ends;
     for (const State& state : exploration.finals) ends.insert(describe_end(reduced, state));
     ASSERT_EQ(ends, every.ends);

@@ -101,7 +101,7 @@ TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
     EXPECT_ENDED(run(with_clients("redis.pcall(" + command + ")"), redis.url()), 2, "s.lua:2: not safe");
   }
   EXPECT_EQ(show_reply(redis.call({"KEYS", "*"})), R"(["mine"])");
-  EXPECT_ENDED(run(with_clients("redis.call('FLUSHALL')"), "engine"), 0, "pass");
+  EXPECT_ENDED(run(with_clients("redis.call('INCR', 'k') redis.call('FLUSHALL')"), "engine"), 0, "pass");
 }
 
 TEST_F(Scenarios, NeverLeaveTheUrlsDatabaseOrItsProtocol) {
@@ -147,10 +147,7 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
            {with_clients("redis.call('INCR', 'k') redis.call('DECR', 'k')", "",
                          "invariant = function() assert(redis.call('GET', 'k') ~= '1') end"),
             1, "The invariant failed"},
-           {with_clients("shared = 1 redis.call('PING')",
-                         "redis.call('PING') assert(rawget(_G, 'shared') == nil)"),
-            0, "holds"},
-           {with_clients("return {a = {1, false}}", "",
+           {with_clients("redis.call('INCR', 'k') return {a = {1, false}}", "",
                          "check = function(r) assert(r[1].a[2] == false and r[2] == nil) end"),
             0, "holds"},
            {with_clients(three_members + " assert(redis.call('SPOP', 's') ~= 'c')"), 1, "assertion-failed"},
@@ -166,7 +163,6 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
             3, "too many ways"},
            {with_clients("", "", "setup = function() " + three_members + " redis.call('SPOP', 's') end"), 3,
             "several ways"},
-           {with_clients(three_members, "redis.call('SMEMBERS', 's')"), 0, "came in one order only"},
            {with_clients("assert(redis.call('BLPOP', 'l', 1))", "redis.call('RPUSH', 'l', 1)"), 1,
             "1000 ms passed"},
            {with_clients(
@@ -178,7 +174,7 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
            {two_timers, 1, "outlived"},
            {slow_reader, 1, "--stall 3600001ms"},
            {slow_reader, 0, "at most 60000 ms", "--stall 1m"},
-           {with_clients("redis.call('PING')", "",
+           {with_clients("redis.call('INCR', 'k')", "",
                          "check = function(_, died) assert(not (died[1] and died[2])) end"),
             0, "up to 1 crash", "--crashes 1"},
            {with_clients("redis.call('PING')", "redis.call('PING')",
@@ -192,10 +188,94 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
            {with_clients("redis.call('BLPOP', 'l', 0)"), 3, "wait for ever"},
            {with_clients("redis.call('XADD', 's', '*', 1, 1)"), 3, "XADD"},
            {with_clients("assert(math.random(1e9) ~= 7)"), 3, "math.random"},
-           {"\xEF\xBB\xBF#!/usr/bin/env lua\r\nfunction global() end\r\nreturn { clients = { global } }\r\n",
+           {"\xEF\xBB\xBF#!/usr/bin/env lua\r\nfunction global() redis.call('INCR', 'k') end\r\nreturn { "
+            "clients = { global } }\r\n",
             0, "holds"}}) {
     SCOPED_TRACE(scenario);
     EXPECT_ENDED(explore(scenario, options), code, text);
+  }
+}
+
+TEST_F(Scenarios, AreProvedOnlyIfEveryReplyWasTried) {
+  const std::string members = "redis.call('SADD', 's', 'a', 'b', 'c') ";
+  const std::string lease = "redis.call('SET', 'k', 1, 'EX', 30) ";
+  const std::string not_in_band = "local t = redis.call('TTL', 'k') assert(t < 10 or t > 12, 'band') ";
+  const std::string ttl_script = "[[return redis.call('ttl', KEYS[1])]]";
+  const std::string hour = "redis.call('SET', 'k', 1, 'EX', 3600) redis.call('TTL', 'k')";
+  for (const auto& [scenario, code, text, options] : std::vector<Case>{
+           {with_clients(members + "assert(redis.call('SMEMBERS', 's')[1] ~= 'c', 'first')"), 1, "first"},
+           {with_clients(members, "", "check = function() assert(redis.call('SUNION', 's')[2] ~= 'a') end"),
+            1, "The check failed"},
+           {with_clients(members + "assert(#redis.call('SMEMBERS', 's') == 3)"), 0, "holds"},
+           {with_clients(members + "assert(redis.call('SORT', 's', 'BY', 'nosort')[1] == 'a', 'first')"), 1,
+            "first"},
+           {with_clients("redis.call('SADD', 's', 'a', 'B') assert(redis.call('SORT', 's', 'ALPHA')[1] == "
+                         "'B', 'first')"),
+            1, "first"},
+           {with_clients("redis.call('SADD', 's', 1, 2, 3, 4, 5, 6, 7) redis.call('SMEMBERS', 's')"), 3,
+            "SMEMBERS at line 2"},
+           {with_clients(members + "assert(#redis.call('SSCAN', 's', 0)[2] == 3)"), 3, "SSCAN at line 2"},
+           {with_clients(members + "assert(redis.call('CLIENT', 'ID') == 1)"), 3, "CLIENT ID at line 2"},
+           {with_clients(members + "redis.call('TIME')"), 3, "TIME at line 2"},
+           {with_clients(members, "", "check = function() redis.call('TIME') end"), 3, "TIME at line 4"},
+           {with_clients("redis.call('SET', 'k', 1, 'EXAT', 1900000000)"), 3, "EXAT at line 2"},
+           {with_clients(lease +
+                         "redis.call('EVAL', 'return redis.call(ARGV[1], KEYS[1])', 1, 'k', 'expiretime')"),
+            3, "EXPIRETIME at line 2"},
+           {with_clients(lease + not_in_band), 1, "band"},
+           {with_clients(lease, "redis.call('PING')", "invariant = function() " + not_in_band + "end"), 1,
+            "band"},
+           {with_clients(lease, "redis.call('PING')", "check = function() " + not_in_band + "end"), 1,
+            "band"},
+           {with_clients(lease + "assert(redis.call('EVALSHA', redis.call('SCRIPT', 'LOAD', " + ttl_script +
+                         "), 1, 'k') ~= 11, 'band')"),
+            1, "band"},
+           {with_clients(lease + "assert(redis.call('TTL', 'k') ~= -1)"), 0, "holds"},
+           {with_clients(hour), 3, "set --stall"},
+           {with_clients(hour), 0, "holds", "--stall 10s"}}) {
+    SCOPED_TRACE(scenario);
+    EXPECT_ENDED(explore(scenario, options), code, text);
+  }
+  EXPECT_ENDED(run(with_clients(members + "redis.call('TIME')"), "engine"), 3, "TIME at line 2");
+}
+
+TEST_F(Scenarios, ProveNothingIfNoClientChangesAKey) {
+  const std::string setup = "setup = function() redis.call('SET', 'k', 1) end";
+  const std::string stuck = with_clients("redis.call('SET', 'k', 2, 'NX')",
+                                         "redis.call('WATCH', 'k') redis.call('EVAL', 'return 1', 0)", setup);
+  EXPECT_ENDED(explore(stuck), 3, "no client ever changes a key");
+  EXPECT_ENDED(run(stuck, "engine"), 3, "no client ever changes a key");
+  EXPECT_ENDED(explore(with_clients("redis.call('DEL', 'k')", "", setup)), 0, "holds");
+  EXPECT_ENDED(explore("return { clients = { function() redis.call('GET', 'k') end }, " + setup + " }"), 0,
+               "holds");
+}
+
+TEST_F(Scenarios, RefuseAVariableThatFunctionsSeemToShare) {
+  const std::string write = " redis.call('INCR', 'k') ";
+  const auto both = [&](const std::string& body) { return with_clients(body + write, body + write); };
+  for (const auto& [scenario, text] : std::vector<std::pair<std::string, std::string_view>>{
+           {"local n = 0 " + both("n = n + 1" + write + "n = n - 1"), "client 1 changes `n`"},
+           {"n = 0 " + both("n = n + 1"), "client 1 changes `n`"},
+           {"local log = {inner = {}} " + both("table.insert(log.inner, 1)"), "client 1 changes `log`"},
+           {"local held local function take() held = true end " + both("take()"), "client 1 changes `held`"},
+           {"local ids = coroutine.wrap(function() coroutine.yield(1) end) " + both("ids()"),
+            "client 1 changes `ids`"},
+           {both("rawset(_G, 'n', (rawget(_G, 'n') or 0) + 1)"), "client 1 changes `n`"},
+           {"local n " + with_clients(write, "n = 1", "check = function() assert(not n) end"),
+            "client 2 changes `n`"},
+           {"local n " + with_clients(write, "assert(not n)", "setup = function() n = 1 end"),
+            "the setup changes `n`"},
+           {"local last " +
+                with_clients(write, "", "invariant = function() last = redis.call('GET', 'k') end"),
+            "the invariant changes `last`"}}) {
+    SCOPED_TRACE(scenario);
+    EXPECT_ENDED(explore(scenario), 2, text);
+  }
+  EXPECT_ENDED(run("local n = 0 " + both("n = n + 1"), "engine"), 2, "changes `n`");
+  for (const std::string& scenario :
+       {"local limits = {0/0, 2} " + both("assert(limits[2] == 2)"),
+        "local mine = 0 " + with_clients("mine = mine + 1", write), both("forgot_local = 1")}) {
+    EXPECT_ENDED(explore(scenario), 0, "holds");
   }
 }
 
@@ -229,7 +309,8 @@ TEST_F(Scenarios, ScriptFilesComeOnlyFromTheScenariosFolder) {
   ASSERT_EQ(symlink(outside.c_str(), shell.folder().path("app/link.lua").c_str()), 0);
   const auto load = [&](const std::string& name) {
     shell.folder().write("app/s.lua",
-                         with_clients("assert(redis.call('EVAL', redlin.script('" + name + "'), 0) == 1)"));
+                         with_clients("assert(redis.call('EVAL', redlin.script('" + name + "'), 0) == 1)",
+                                      "redis.call('INCR', 'k')"));
     return shell("redlin explore app/s.lua");
   };
   EXPECT_ENDED(load("lua/inside.lua"), 0, "holds");
