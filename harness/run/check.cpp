@@ -89,9 +89,9 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   history = read_history(input.path);
   if (history.operations.empty())
     throw InputError(input.path, 1, "the history is empty: it has only a program, which `replay` runs");
-  input.operations = history.operations.size();
   result.server = history.header.server;
   const Judgement judgement = check_in_each_possible_unit(input.path, history, options.check);
+  input.operations = history.operations.size();
   if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) {
     input.outcome = Outcome::undecided;
     input.message = unjudged->reason;

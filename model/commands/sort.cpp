@@ -266,11 +266,12 @@ std::optional<Array> rows_in_any_locale(Context& context, const std::vector<Weig
 
 // The same, but first tries the order of the bytes, which is the usual one and takes no quadratic search.
 Array rows_by_locale(Context& context, const std::vector<Weighed>& sorted, const SortOptions& given) {
-  constexpr std::size_t unobserved_elements_max = 200;
+  // The search is quadratic with a reply to follow, which takes 2 s for 3,000 elements, and cubic without.
+  const std::size_t elements_max = context.observed != nullptr ? 5000 : 200;
   const auto by_bytes = [&] { return sorted_rows(context, ties_of(sorted), given); };
-  if (context.observed != nullptr) {
-    if (equivalent(context.memory.briefly(by_bytes), *context.observed)) return by_bytes();
-  } else if (sorted.size() > unobserved_elements_max) {
+  if (context.observed != nullptr && equivalent(context.memory.briefly(by_bytes), *context.observed))
+    return by_bytes();
+  if (sorted.size() > elements_max) {
     context.choices.note_sampled(many_locale_orders);
     return by_bytes();
   }

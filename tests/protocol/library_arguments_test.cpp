@@ -96,8 +96,9 @@ const std::vector<std::vector<std::string_view>>& edge_values() {
   return values;
 }
 
-// Shows each result with its type and all its digits. An error shows only that there was one.
-constexpr std::string_view call_prelude = R"(
+// Makes the call in ARGV[1], and shows each result with its type and all its digits. An error shows only that
+// there was one.
+constexpr std::string_view calling_script = R"(
   local function cycle() local t = {} t[1] = t return t end
   local function show(v, depth)
     if type(v) == 'number' then return v ~= v and 'nan' or string.format('%.17g', v) end
@@ -110,6 +111,7 @@ constexpr std::string_view call_prelude = R"(
     if not ok then return 'error' end
     return {show(a, 0), a and show(b, 0) or 'no message', select('#', ...)}
   end
+  return results(pcall(loadstring('local cycle = ... return ' .. ARGV[1])(cycle)))
 )";
 
 struct NotingHost final : ScriptHost {
@@ -122,10 +124,11 @@ struct NotingHost final : ScriptHost {
 class LibraryArguments : public testing::Test {
  protected:
   // None where a server need not give the same reply.
-  std::optional<Reply> eval(const std::string& source) {
+  std::optional<Reply> eval(std::string_view call) {
     NotingHost host;
+    const Invocation calling{.dialect = invocation.dialect, .arguments = Args(&call, 1)};
     try {
-      Reply reply = sandbox.run(sandbox.compile(source), invocation, host);
+      Reply reply = sandbox.run(sandbox.compile(calling_script), calling, host);
       return host.is_determined ? std::optional(std::move(reply)) : std::nullopt;
     } catch (const ScriptLimitReached&) {
       return std::nullopt;
@@ -133,9 +136,9 @@ class LibraryArguments : public testing::Test {
   }
 
   // None if it crashes, as Redis 6.2.5 does at bit.tohex(1, -2^31).
-  std::optional<Reply> eval_on_server(const std::string& source) {
+  std::optional<Reply> eval_on_server(std::string_view call) {
     try {
-      return redis.value().call({"EVAL", source, "0"});
+      return redis.value().call({"EVAL", calling_script, "0", call});
     } catch (const std::runtime_error&) {
       redis.emplace();
       return std::nullopt;
@@ -185,11 +188,10 @@ TEST_F(LibraryArguments, NoneHarmsTheSandboxAndEachGivesWhatAServerGives) {
       }
       std::string call = name;
       for (const auto* kind : kinds) call += fmt::format(", {}", pick(*kind));
-      const std::string source = fmt::format("{} return results(pcall({}))", call_prelude, call);
-      const std::optional<Reply> ours = eval(source);
+      const std::optional<Reply> ours = eval(call);
       if (!ours) continue;
       if (ours->is<Array>()) good_kinds = kinds;
-      const std::optional<Reply> theirs = eval_on_server(source);
+      const std::optional<Reply> theirs = eval_on_server(call);
       if (!theirs) continue;
       EXPECT_TRUE(equivalent(*ours, *theirs))
           << "seed " << seed << ": " << call << " gives " << show_reply(*ours, 200) << ", not "
