@@ -15,15 +15,32 @@
 
 namespace redlin {
 
+// What is left out where a server's settings keep it from being judged.
+namespace features {
+inline constexpr std::string_view expiry = "deadlines that pass";
+inline constexpr std::string_view slow_scripts = "slow scripts";
+}  // namespace features
+
 struct Capabilities {
   // The names of the probes that failed: a command ("LMPOP"), an option ("EXPIRE NX") or a feature ("Lua
   // cjson"). Add "RESET" if connections log in, and "SELECT" and "RESET" if they start on a database but 0.
+  // It also takes the `features` above.
   std::set<std::string, std::less<>> lacks;
   bool exclusive = false;  // The server is ours, so a round may ask to have it to itself.
   bool cluster = false;    // One database; the key prefix must hold a hash tag.
 
   [[nodiscard]] bool has_databases() const { return !cluster && !lacks.contains("SELECT"); }
+  // One of `lacks` that the command uses, or that its script calls. Empty if there is none.
+  [[nodiscard]] std::string_view lacked_by(const Command& command) const;
 };
+
+// Whether a command has the name and the options of a feature, as `lacks` spells it.
+bool uses_feature(Args args, std::string_view feature);
+
+// A deadline nearer than this may pass while a program runs.
+inline constexpr double near_deadline_ms = 60'000;
+// How far off the deadline is that a command sets, if it sets one. Zero or less if it may have passed.
+std::optional<double> deadline_delay_ms(Args args);
 
 // `lacks` for people to read: without the options of commands that are missing altogether.
 std::vector<std::string> left_out(const Capabilities& capabilities);

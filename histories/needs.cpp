@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "histories/capabilities.h"
+#include "histories/lua_state.h"
 #include "histories/programs.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
@@ -16,26 +18,7 @@
 namespace redlin {
 namespace {
 
-// A deadline nearer than this may pass while a program runs.
-constexpr std::int64_t near_deadline_ms = 60'000;
 constexpr std::int64_t databases_max = 1024;
-
-bool is_near(std::string_view amount, std::int64_t unit_ms) {
-  const auto number = parse_integer(amount);
-  return number && *number > 0 && *number < near_deadline_ms / unit_ms;
-}
-
-bool sets_near_deadline(std::string_view name, Args args) {
-  if (name == "EXPIRE" || name == "SETEX") return is_near(args[2], 1000);
-  if (name == "PEXPIRE" || name == "PSETEX") return is_near(args[2], 1);
-  if (name != "SET" && name != "GETEX") return false;
-  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
-    if ((is_word(args[i], "EX") && is_near(args[i + 1], 1000)) ||
-        (is_word(args[i], "PX") && is_near(args[i + 1], 1)))
-      return true;
-  }
-  return false;
-}
 
 class NeedsFinder {
  public:
@@ -58,6 +41,8 @@ class NeedsFinder {
       reach("a fault of the server's process");
     }
     check_named_scripts();
+    // Last, as a program that is exclusive for another reason is given no prefix.
+    if (outside_) reach(fmt::format("{}, which is outside the key prefix", show_word(*outside_)));
     needs_.keys.assign(keys_.begin(), keys_.end());
     std::ranges::sort(needs_.databases);
     return std::move(needs_);
@@ -74,9 +59,7 @@ class NeedsFinder {
   }
 
   void confine(std::string_view name) {
-    if (program_.key_prefix.empty() || !name.starts_with(program_.key_prefix)) {
-      reach(fmt::format("{}, which is outside the key prefix", show_word(name)));
-    }
+    if (!outside_ && (program_.key_prefix.empty() || !name.starts_with(program_.key_prefix))) outside_ = name;
   }
 
   void use_database(std::string_view text) {
@@ -114,7 +97,8 @@ class NeedsFinder {
 
   void visit_arguments(const CommandSpec& spec, Args args) {
     const auto name = spec.name;
-    needs_.timed = needs_.timed || sets_near_deadline(name, args);
+    const double delay_ms = deadline_delay_ms(args).value_or(0);
+    needs_.timed = needs_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
     if (spec.has(CommandSpec::blocking) && !queueing_) {
       needs_.timed = true;
       wait(1000 * std::max(parse_double(spec.keys.count_at != 0 ? args[1] : args.back()).value_or(0), 0.0));
@@ -155,6 +139,9 @@ class NeedsFinder {
 
   void check_source(std::string_view source) {
     if (!checked_sources_.insert(source).second) return;
+    needs_.runs_foreign_scripts = true;
+    if (may_change_lua_state(source))
+      reach("a script that may change cjson's settings, or other state of Lua");
     if (!analyze_script(source).only_declared_keys)
       reach("a script that may reach beyond the keys that it declares");
     // A channel is no key, so the proof says nothing of it; but a proven script spells out its commands.
@@ -179,6 +166,7 @@ class NeedsFinder {
   const Program& program_;
   Needs needs_;
   bool queueing_ = false;
+  std::optional<std::string_view> outside_;  // The first name that lacks the key prefix.
   std::set<std::string_view> keys_;
   std::vector<Command> relayed_;  // Some of `keys_` point into these.
   std::vector<std::string_view> sources_;

@@ -19,6 +19,7 @@ struct Needs {
   std::string exclusive_because;
   bool timed = false;                    // It pauses, blocks, or sets a deadline that may pass while it runs.
   bool races = false;                    // Two clients send in one phase, so its outcome can vary.
+  bool runs_foreign_scripts = false;     // Scripts other than the workload's own.
   std::uint32_t wait_ms = 0;             // The most that its pauses and blocking timeouts add up to.
   std::uint32_t patience_ms = 0;         // If not 0, a server that is silent for so long has hung.
   std::vector<std::string> keys;         // Every key that it may leave behind, once each.

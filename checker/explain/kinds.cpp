@@ -10,6 +10,7 @@ std::span<const AnomalyKind> anomaly_kinds() {
   static constexpr auto table = std::to_array<AnomalyKind>({
       {kinds::server_crash, "A server keeps running whatever its clients send."},
       {kinds::server_hang, "A server answers every command that does not block."},
+      {kinds::connection_closed, "A server answers a well-formed command, and keeps its connection open."},
       {kinds::protocol_error, "A server answers each command with one well-formed reply."},
       {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written.",
        inferred},

@@ -44,6 +44,7 @@ std::string identity_of(std::string_view kind, std::span<const std::string> comm
 // The kinds that are found without explain().
 namespace kinds {
 inline constexpr std::string_view server_crash = "server-crash";
+inline constexpr std::string_view connection_closed = "connection-closed";  // By a server that is still up.
 inline constexpr std::string_view server_hang = "server-hang";
 inline constexpr std::string_view protocol_error = "protocol-error";      // The server answered garbage.
 inline constexpr std::string_view engine_mismatch = "engine-mismatch";    // Engine and model differ.

@@ -39,6 +39,7 @@ struct Arguments {
   std::string tls_key;
   std::string tls_name;
   bool tls_insecure = false;
+  bool assume_room = false;
 
   // Searching.
   std::string seed;

@@ -60,6 +60,8 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
             "What a kill must keep: acknowledged or snapshot [run: acknowledged; replay: the file's]");
   add_value(app, "--patience", arguments.patience, "TIME",
             "A server that is silent for this long has hung [10s]");
+  app.add_flag("--assume-room", arguments.assume_room,
+               "Use a server that holds keys although it hides its memory limit");
   add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
   add_value(app, "--tls-cert", arguments.tls_cert, "FILE", "Present this client certificate");
   add_value(app, "--tls-key", arguments.tls_key, "FILE", "The client certificate's key");

@@ -36,7 +36,8 @@ TargetOptions target_options(const Arguments& arguments) {
                         .bug = arguments.bug,
                         .password = password != nullptr ? password : "",
                         .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
-                                !arguments.tls_insecure}};
+                                !arguments.tls_insecure},
+                        .assume_room = arguments.assume_room};
   // Whoever gives these believes that the password travels encrypted.
   const bool has_tls_options =
       arguments.tls_insecure ||

@@ -43,7 +43,9 @@ ReplayCommand replay_command_for(const Arguments& arguments) {
            spell_option("--dialect", arguments.dialect) + spell_option("--durability", arguments.durability) +
            spell_option("--patience", arguments.patience) + spell_option("--tls-ca", arguments.tls_ca) +
            spell_option("--tls-cert", arguments.tls_cert) + spell_option("--tls-key", arguments.tls_key) +
-           spell_option("--tls-name", arguments.tls_name) + (arguments.tls_insecure ? " --tls-insecure" : "");
+           spell_option("--tls-name", arguments.tls_name) +
+           (arguments.tls_insecure ? " --tls-insecure" : "") +
+           (arguments.assume_room ? " --assume-room" : "");
   return {shell_word(arguments.program), words};
 }
 

@@ -26,20 +26,20 @@ std::string login_error_text(const Error& error, std::string_view password) {
 
 }  // namespace
 
-Connection::Connection(const Endpoint& endpoint, const TlsContext* tls, Scheduler& scheduler,
-                       std::int64_t patience_ns)
+Connection::Connection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping,
+                       Scheduler& scheduler, std::int64_t patience_ns)
     : scheduler_(&scheduler), patience_ns_(patience_ns) {
   socket_.connect(endpoint, scheduler, patience_ns);
   if (endpoint.tls) socket_.start_tls(*tls, endpoint, scheduler, patience_ns);
-  log_in(endpoint);
+  log_in(endpoint, ping);
 }
 
-void Connection::log_in(const Endpoint& endpoint) {
+void Connection::log_in(const Endpoint& endpoint, const Command& ping) {
   const auto refuse = [&](std::string_view what, std::string_view cause) {
     throw TargetError(fmt::format("{} {}: {}", printable(endpoint.url()), what, cause));
   };
   // First, so that no password goes to something that does not speak RESP.
-  const Reply greeting = call({"PING"});
+  const Reply greeting = call(ping);
   if (const auto* error = greeting.as<Error>()) {
     if (error->code() == "NOAUTH" && endpoint.password.empty()) {
       refuse("needs a password", "put it in the URL or in REDLIN_PASSWORD");
@@ -98,7 +98,12 @@ void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replie
   try {
     while (std::optional<Reply> reply = bytes.empty() ? std::nullopt : parser_.parse(bytes)) {
       if (heeded_.empty()) throw ProtocolError("a reply that nobody asked for: " + show_reply(*reply));
-      if (heeded_[answered_]) replies.push_back(std::move(*reply));
+      if (heeded_[answered_]) {
+        replies.push_back(std::move(*reply));
+      } else if (const Error* error = reply->as<Error>()) {
+        throw LinkFailure(LinkFailure::Cause::moved, "refused to prepare a connection for its next client: " +
+                                                         printable(error->text, 80));
+      }
       if (++answered_ < heeded_.size()) continue;
       heeded_.clear();
       answered_ = 0;
@@ -151,7 +156,7 @@ std::unique_ptr<Connection> ConnectionPool::take(Scheduler& scheduler) {
                                           [&](const Idle& idle) { return idle.since_ns > stale_ns; }));
   if (idle_.empty()) {
     lock.unlock();
-    return std::make_unique<Connection>(endpoint_, tls_, scheduler, patience_ns_);
+    return std::make_unique<Connection>(endpoint_, tls_, ping_, scheduler, patience_ns_);
   }
   std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
   idle_.pop_back();

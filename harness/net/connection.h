@@ -19,11 +19,13 @@ namespace redlin {
 class Connection {
  public:
   // A login that is refused throws TargetError. `tls` is null for an endpoint without it.
-  Connection(const Endpoint& endpoint, const TlsContext* tls, Scheduler& scheduler, std::int64_t patience_ns);
+  Connection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping, Scheduler& scheduler,
+             std::int64_t patience_ns);
 
   void use_scheduler(Scheduler& scheduler) { scheduler_ = &scheduler; }
 
-  // Commands go out together at the next flush(). The reply to one that is `unheeded` is dropped.
+  // Commands go out together at the next flush(). The reply to one that is `unheeded` is dropped, and fails
+  // the connection if it is an error: what follows would run in another state than its sender expects.
   void queue(const Command& command, bool unheeded = false);
   void queue_first_half(const Command& command);
   void flush();
@@ -42,7 +44,7 @@ class Connection {
   [[nodiscard]] bool settled() const { return heeded_.empty() && unread_.empty() && !parser_.inside_reply(); }
 
  private:
-  void log_in(const Endpoint& endpoint);
+  void log_in(const Endpoint& endpoint, const Command& ping);
   void take_replies(std::string_view bytes, std::vector<Reply>& replies);
 
   Socket socket_;
@@ -63,6 +65,10 @@ class ConnectionPool {
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
+  // What shows that the server is there: PING, unless it refuses that. Set it before threads share the pool.
+  [[nodiscard]] const Command& ping() const { return ping_; }
+  void set_ping(Command command) { ping_ = std::move(command); }
+
   // An idle connection or a new one. Throws as Connection's constructor does.
   std::unique_ptr<Connection> take(Scheduler& scheduler);
   // The connection must be as good as new, or have the commands queued that make it so.
@@ -81,6 +87,7 @@ class ConnectionPool {
   Endpoint endpoint_;
   const TlsContext* tls_;
   std::int64_t patience_ns_;
+  Command ping_{"PING"};
   std::mutex mutex_;
   std::vector<Idle> idle_;
 };

@@ -52,7 +52,7 @@ struct Round {
 
 // The server failed in a way that no reply shows.
 struct Breakdown {
-  std::string_view kind;  // server-crash, server-hang, protocol-error or engine-mismatch.
+  std::string_view kind;  // server-crash, connection-closed, server-hang, protocol-error or engine-mismatch.
   std::string sentence;
   std::string log;  // The end of a spawned server's output.
 };

@@ -32,8 +32,8 @@ struct FileResult {
 // A saved crash or hang has no wrong reply. The note that its run left is the evidence.
 std::optional<Anomaly> recorded_breakdown(const History& history) {
   const std::string& kind = history.header.anomaly;
-  if (kind != kinds::server_crash && kind != kinds::server_hang && kind != kinds::protocol_error &&
-      kind != kinds::engine_mismatch) {
+  if (kind != kinds::server_crash && kind != kinds::connection_closed && kind != kinds::server_hang &&
+      kind != kinds::protocol_error && kind != kinds::engine_mismatch) {
     return std::nullopt;
   }
   if (history.events.empty() || history.events.back().kind != Event::Kind::note) return std::nullopt;

@@ -1,5 +1,7 @@
 #include "harness/run/generated.h"
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <memory>
 
@@ -19,7 +21,10 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
   }
   // A restart may undo the flush before a round, and bring back keys of others.
   if (faults.kills) capabilities.exclusive = false;
-  const bool has_lua = !capabilities.lacks.contains("EVAL");
+  // What the script needs that a kill may interrupt.
+  const bool has_lua =
+      std::ranges::none_of(std::to_array<std::string_view>({"EVAL", "INCR", "MGET", features::slow_scripts}),
+                           [&](std::string_view feature) { return capabilities.lacks.contains(feature); });
   const auto workload = std::make_shared<Workload>(
       WorkloadOptions{options.workload, seed, options.clients, std::move(capabilities)});
 

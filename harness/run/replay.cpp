@@ -17,6 +17,18 @@
 namespace redlin {
 namespace {
 
+// A script that writes and then never ends cannot be killed, so the model tries it before a shared server
+// does.
+std::string why_model_gives_up(Program program) {
+  program.faults.clear();
+  try {
+    play_program(*open_target({.targets = {"model"}}), std::move(program), 0);
+  } catch (const std::runtime_error& error) {
+    return fmt::format("its scripts may be unsafe on a shared server, since {}", error.what());
+  }
+  return {};
+}
+
 // Empty if the program can be played.
 std::string why_not_playable(const Program& program, const Needs& needs, const TargetInfo& target) {
   if (needs.exclusive() && !target.capabilities.exclusive) {
@@ -28,15 +40,8 @@ std::string why_not_playable(const Program& program, const Needs& needs, const T
     return "it kills or pauses the server, which needs --spawn";
   if (!target.capabilities.has_databases() && needs.databases.size() > 1) return "it needs a second database";
   if (command_count(program) == 0) return "its program is empty";
-  for (const auto& bursts : program.clients) {
-    for (const Burst& burst : bursts) {
-      for (const Command& command : burst.commands) {
-        if (std::string reason = why_not_sendable(command, target.capabilities); !reason.empty())
-          return reason;
-      }
-    }
-  }
-  return {};
+  if (std::string reason = why_not_sendable(program, target); !reason.empty()) return reason;
+  return needs.runs_foreign_scripts && !target.capabilities.exclusive ? why_model_gives_up(program) : "";
 }
 
 class Replayer {
@@ -96,6 +101,7 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   Tally tally;
   std::optional<FailedRound> worst;
   std::string undecided_because;
+  bool ran_whole = false;
   for (std::uint32_t run = 0;
        run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
     if (run > 0 && run % runs_per_connection == 0) target_.recover();
@@ -107,7 +113,10 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
       ++tally.counts[Tally::rounds_set_aside];
       continue;
     }
-    tally += Tally::of(result.recording.history);
+    const Tally counted = Tally::of(result.recording.history);
+    tally += counted;
+    // Under the code ERR it is a limit that the program itself runs into.
+    ran_whole |= counted.counts[Tally::refusals] == 0 || counted.a_refusal == "ERR";
     RoundVerdict verdict = judge(result, options_.check, options_.allow);
     ++reproduction.runs;
     if (!verdict.undecided_because.empty()) undecided_because = std::move(verdict.undecided_because);
@@ -123,6 +132,8 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
     if (broke_server && !target_.info().has_process) break;
   }
   if (undecided_because.empty()) undecided_because = interrupted() ? "interrupted" : tally.why_too_little();
+  if (undecided_because.empty() && !ran_whole)
+    undecided_because = fmt::format("the server refused a command in every run, as with {}", tally.a_refusal);
   tally_ += tally;
   input = {input.path, Outcome::pass, "", tally.operations, reproduction};
   if (worst) {

@@ -3,12 +3,14 @@
 
 #include <string>
 
-#include "histories/capabilities.h"
-#include "protocol/command.h"
+#include "harness/target/target.h"
+#include "histories/program.h"
 
 namespace redlin {
 
-// Empty if it can be sent and its reply judged. Whether it keeps to its keys is for needs_of() to say.
-std::string why_not_sendable(const Command& command, const Capabilities& capabilities);
+// Each is empty if all can be sent and the replies judged. Whether a command keeps to its keys is for
+// needs_of() to say.
+std::string why_not_sendable(const Command& command, const TargetInfo& target);
+std::string why_not_sendable(const Program& program, const TargetInfo& target);
 
 }  // namespace redlin

@@ -170,7 +170,7 @@ class Company::Performance {
     const auto& prefix = round_.key_prefix;
     burst.commands = {prefix.empty() ? request.command
                                      : company_.confinement_.confine(request, prefix, player.interpreter)};
-    if (const auto reason = why_not_sendable(request.command, target_.info().capabilities); !reason.empty()) {
+    if (const auto reason = why_not_sendable(request.command, target_.info()); !reason.empty()) {
       throw InputError(player.interpreter.source().path(), static_cast<std::uint64_t>(request.line),
                        "this command cannot be sent: " + reason);
     }

@@ -19,15 +19,21 @@ std::optional<Recording> try_cross_slot_transaction(Deployment& deployment, cons
     for (std::size_t i = 0; i < commands.size(); ++i) {
       operations.push_back({client, 0, call_ns, monotonic_ns() - origin_ns, commands[i], replies[i]});
     }
-    return replies.back();
+    return replies;
   };
-  const Reply outcome =
+  const std::vector<Reply> replies =
       record(0, {routes[0].node}, {{"MULTI"}, {"SET", keys[0], "1"}, {"SET", keys[1], "1"}, {"EXEC"}});
+  const Reply& outcome = replies.back();
   routes[0].node->clear();
+  // Where MULTI or a DEL is refused, the count of keys proves nothing.
+  bool refused = replies.front().is<Error>();
   std::size_t written = 0;
-  for (std::uint32_t i = 0; i < 2; ++i)
-    written += equivalent(record(i + 1, routes[i], {{"DEL", keys[i]}}), Integer{1});
-  if (written == (outcome.is<Array>() ? 2 : 0)) return std::nullopt;
+  for (std::uint32_t i = 0; i < 2; ++i) {
+    const Reply removed = record(i + 1, routes[i], {{"DEL", keys[i]}}).front();
+    refused |= removed.is<Error>();
+    written += equivalent(removed, Integer{1}) ? 1 : 0;
+  }
+  if (refused || written == (outcome.is<Array>() ? 2 : 0)) return std::nullopt;
   recording.breakdown = {
       "half-applied-exec",
       fmt::format("A transaction across two slots was answered {}, yet {} of its 2 writes took effect.",

@@ -73,7 +73,9 @@ std::vector<Reply> Route::call_all(std::span<const Command> commands) const {
 }
 
 Deployment::Deployment(const TargetOptions& options)
-    : patience_ns_(std::chrono::nanoseconds(options.patience).count()), passwords_(passwords_in(options)) {
+    : patience_ns_(std::chrono::nanoseconds(options.patience).count()),
+      passwords_(passwords_in(options)),
+      memory_(options.assume_room) {
   const std::vector<std::string> urls = urls_of(options);
   if (!options.spawn.empty()) process_.emplace(options.spawn);
   for (const std::string& url : urls) {
@@ -84,7 +86,14 @@ Deployment::Deployment(const TargetOptions& options)
     entries_.push_back(&node_at(endpoint));
   }
   if (process_) process_->start();
-  for (ConnectionPool* entry : entries_) await_service(*entry);
+  for (ConnectionPool* entry : entries_) {
+    await_service(*entry);
+    try {
+      memory_.require_room(*entry);
+    } catch (const LinkFailure& failure) {
+      throw TargetError(fmt::format("{} {}", printable(entry->endpoint().url()), failure.what()));
+    }
+  }
 }
 
 ConnectionPool& Deployment::node_at(const Endpoint& endpoint) {
@@ -95,7 +104,9 @@ ConnectionPool& Deployment::node_at(const Endpoint& endpoint) {
   for (ConnectionPool& node : nodes_) {
     if (place(node.endpoint()) == place(endpoint)) return node;
   }
-  return nodes_.emplace_back(endpoint, tls_ ? &*tls_ : nullptr, patience_ns_);
+  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_ ? &*tls_ : nullptr, patience_ns_);
+  node.set_ping(nodes_.front().ping());
+  return node;
 }
 
 std::vector<ConnectionPool*> Deployment::nodes() {
@@ -112,7 +123,12 @@ void Deployment::await_service(ConnectionPool& node) {
   for (std::int64_t waited_ns = 0; !interrupted();) {
     std::string state;
     try {
-      if (error_code_of(node.call({"PING"})) == "LOADING") state = "is still loading its data";
+      Reply reply = node.call(node.ping());
+      if (node.ping()[0] == "PING" && (error_code_of(reply) == "ERR" || error_code_of(reply) == "NOPERM")) {
+        node.set_ping({"GET", "redlin:"});
+        reply = node.call(node.ping());
+      }
+      if (error_code_of(reply) == "LOADING") state = "is still loading its data";
     } catch (const LinkFailure& failure) {
       state = failure.what();
       if (failure.cause != LinkFailure::Cause::closed || !process_) {
@@ -156,7 +172,7 @@ void Deployment::give_up_on_process(std::string_view what) const {
 
 Route Deployment::locate(std::string_view key) {
   Route route{entries_.front()};
-  const Command probe{"EXISTS", key};
+  const Command probe{"GET", key};
   for (int hop = 0; hop < redirections_max; ++hop) {
     const Reply reply = route.call_all({&probe, 1}).front();
     if (!is_redirection(reply)) return route;
@@ -165,12 +181,23 @@ Route Deployment::locate(std::string_view key) {
       throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->text, 80));
     }
     route = {&node_at(redirected(route.node->endpoint(), *reply.as<Error>())), code == "ASK"};
+    memory_.require_room(*route.node);
   }
   throw LinkFailure(LinkFailure::Cause::moved, "redirected without end");
 }
 
 void Deployment::drop_connections() {
   for (ConnectionPool* node : nodes()) node->clear();
+}
+
+bool Deployment::all_serve() {
+  drop_connections();
+  try {
+    return std::ranges::none_of(
+        nodes(), [](ConnectionPool* node) { return error_code_of(node->call(node->ping())) == "LOADING"; });
+  } catch (const std::runtime_error&) {
+    return false;
+  }
 }
 
 void Deployment::start_again() {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "harness/net/connection.h"
+#include "harness/server/memory_guard.h"
 #include "harness/server/process.h"
 #include "harness/target/target.h"
 
@@ -28,7 +29,7 @@ struct Route {
 // Safe to use from several threads at once, but for the functions on the process.
 class Deployment {
  public:
-  // Returns when every URL serves. Throws TargetError.
+  // Returns when every URL serves, and has room for a run. Throws TargetError.
   explicit Deployment(const TargetOptions& options);
 
   // One for each URL.
@@ -37,10 +38,15 @@ class Deployment {
   std::vector<ConnectionPool*> nodes();
   [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
 
-  // Follows MOVED and ASK from the first URL to the node that holds this key. Throws LinkFailure.
+  // Follows MOVED and ASK from the first URL to the node that holds this key. Throws LinkFailure, and
+  // TargetError for a node without room.
   Route locate(std::string_view key);
 
+  [[nodiscard]] MemoryGuard& memory() { return memory_; }
+
   void drop_connections();
+  // Whether a new connection to each node gets an answer.
+  bool all_serve();
 
   // Null unless we started the server.
   [[nodiscard]] ServerProcess* process() { return process_ ? &*process_ : nullptr; }
@@ -56,6 +62,7 @@ class Deployment {
 
   std::int64_t patience_ns_;
   std::vector<std::string> passwords_;
+  MemoryGuard memory_;
   std::optional<TlsContext> tls_;
   std::optional<ServerProcess> process_;
   std::mutex mutex_;

@@ -1,14 +1,17 @@
 // Removes the keys that rounds leave behind, and no others.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "harness/play/round.h"
 #include "harness/server/deployment.h"
+#include "harness/server/leftovers.h"
 
 namespace redlin {
 
@@ -16,23 +19,29 @@ namespace redlin {
 class Janitor {
  public:
   // Every key of the run starts with `run_prefix`.
-  Janitor(Deployment& deployment, bool cluster, std::string run_prefix)
-      : deployment_(deployment), cluster_(cluster), run_prefix_(std::move(run_prefix)) {}
+  Janitor(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix);
 
   // The keys go at once in a cluster, and otherwise when enough of them have gathered.
   void clear_after(const Round& round, const History& history);
+  // For a round after which the server may have hung, and would keep each call waiting.
+  void leave_for_last_sweep(const Round& round);
   // Removes the rest, then looks for a while for keys that scripts made up, or that were written late.
-  void finish();
+  // Returns what stays, of this run and of others.
+  std::vector<Leftovers> finish(bool server_is_gone);
 
  private:
   using KeysByDatabase = std::map<std::uint32_t, std::vector<std::string>>;
-  void remove(const KeysByDatabase& keys);
-  void remove_from_cluster(const std::vector<std::string>& keys);
-  void sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns);
+  void gather(const Round& round, std::span<const std::string> keys);
+  bool remove(std::uint32_t database, std::span<const std::string> keys);
+  bool remove_from_cluster(std::span<const std::string> keys);
+  bool sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns, Leftovers& ours,
+             Leftovers& others);
 
   Deployment& deployment_;
   bool cluster_;
+  bool can_scan_;
   std::string run_prefix_;
+  std::atomic<bool> missed_some_{false};
   std::mutex mutex_;
   KeysByDatabase gathered_{{0, {}}};  // A database stays here once it has been used.
   std::size_t gathered_count_ = 0;

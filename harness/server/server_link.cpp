@@ -73,9 +73,11 @@ void ServerLink::ask_before(const Command& command) {
 bool ServerLink::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
   const std::size_t before = replies.size();
   if (!connection_->receive(replies, patience_ns)) return false;
-  if (const auto found = std::find_if(replies.begin() + before, replies.end(), is_redirection);
-      found != replies.end()) {
-    throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(found->as<Error>()->code()));
+  for (const Reply& reply : std::span(replies).subspan(before)) {
+    if (const Array* parts = reply.as<Array>())
+      context_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
+    if (is_redirection(reply) && !context_.saw_partial_redirection)
+      throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->code()));
   }
   return true;
 }
@@ -83,7 +85,7 @@ bool ServerLink::receive(std::vector<Reply>& replies, std::int64_t patience_ns) 
 bool ServerLink::sever() {
   const Connection::Farewell farewell = connection_->close_gracefully();
   return farewell == Connection::Farewell::all_answered ||
-         (farewell == Connection::Farewell::closed && closing_settles_);
+         (farewell == Connection::Farewell::closed && context_.closing_settles);
 }
 
 void ServerLink::release(std::span<const Operation> operations) {
@@ -91,6 +93,7 @@ void ServerLink::release(std::span<const Operation> operations) {
   for (const Operation& operation : operations) traces.add(operation);
   if (traces.in_multi || traces.other || route_.asking || (!operations.empty() && !connection_->settled()))
     return;
+  if (traces.watched && !context_.has_unwatch) return;
   // These go out with the next borrower's first burst, so they cost no round trip.
   if (traces.watched) connection_->queue({"UNWATCH"}, true);
   if (traces.selected) connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);

@@ -7,11 +7,19 @@
 
 namespace redlin {
 
+// What the links of one round share. They are all on one thread.
+struct LinkContext {
+  // Once this server has closed a connection, it runs none of its commands. A proxy may.
+  bool closing_settles = false;
+  bool has_unwatch = true;
+  // A part of some transaction was redirected. The round must then be judged, and not set aside.
+  bool saw_partial_redirection = false;
+};
+
 class ServerLink final : public Link {
  public:
-  // `closing_settles`: once this server has closed a connection, it runs none of its commands. A proxy may.
-  ServerLink(Route route, Scheduler& scheduler, bool closing_settles)
-      : route_(route), connection_(route.node->take(scheduler)), closing_settles_(closing_settles) {}
+  ServerLink(Route route, Scheduler& scheduler, LinkContext& context)
+      : route_(route), connection_(route.node->take(scheduler)), context_(context) {}
 
   void send(std::span<const Command> commands, bool torn) override;
   bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override;
@@ -23,7 +31,7 @@ class ServerLink final : public Link {
 
   Route route_;
   std::unique_ptr<Connection> connection_;
-  bool closing_settles_;
+  LinkContext& context_;
   bool sent_multi_ = false;
 };
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "harness/server/queries.h"
+#include "harness/server/server_settings.h"
 #include "model/refusal.h"
+#include "protocol/dialect.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -25,56 +28,57 @@ InfoFields info_fields(std::string_view info) {
   return fields;
 }
 
-std::string bulk_text(const Reply& reply) { return reply.is<Bulk>() ? reply.as<Bulk>()->bytes : ""; }
-
 // A refusal for lack of memory or of a primary says nothing of the command, whereas an ACL's is for good.
 bool refused_for_now(const Reply& reply) {
   return model::is_refusal(reply) && reply.as<Error>()->code() != "NOPERM" &&
          reply.as<Error>()->code() != "ERR";
 }
 
-// A probe that fails may leave its connection in any state, so the next gets a new one.
-void run_probes(const Route& route, const std::string& key_prefix, Capabilities& capabilities) {
+// Returns the names of those that passed. One that fails may leave its connection in any state, so the next
+// gets a new one.
+std::set<std::string, std::less<>> run_probes(const Route& route, const std::string& key_prefix,
+                                              Capabilities& capabilities) {
+  std::set<std::string, std::less<>> passed;
   for (const Probe& probe : capability_probes(key_prefix, capabilities)) {
     std::string cause;
     try {
       const std::vector<Reply> replies = route.node->call_all(probe.commands);
-      if (probe.name == "RESET") route.node->clear();
-      if (probe.passed(replies) || std::any_of(replies.begin(), replies.end(), refused_for_now)) continue;
+      const bool any_error = std::ranges::any_of(replies, &Reply::is<Error>);
+      if (probe.name == "RESET" || any_error) route.node->clear();
+      if (probe.passed(replies)) passed.insert(probe.name);
+      if (probe.passed(replies) || std::ranges::any_of(replies, refused_for_now)) continue;
       cause = show_reply(replies[probe.decisive]);
     } catch (const LinkFailure& failure) {
       // Some proxies hang up on a command that they do not know. A server that died of it answers no PING.
       route.node->clear();
       if (failure.cause != LinkFailure::Cause::closed) throw;
       try {
-        route.node->call({"PING"});
+        route.node->call(route.node->ping());
       } catch (const LinkFailure&) {
         throw LinkFailure(failure.cause, fmt::format("died of the probe for {}", probe.name));
       }
       cause = failure.what();
     }
-    if (probe.name == "MULTI") {
-      throw TargetError(fmt::format("{} has no transactions to test: MULTI failed with {}",
-                                    printable(route.node->endpoint().url()), cause));
+    const std::string url = printable(route.node->endpoint().url());
+    if (probe.name == "MULTI" || probe.name == "EXEC")
+      throw TargetError(
+          fmt::format("{} has no transactions to test: {} failed with {}", url, probe.name, cause));
+    if (probe.name == "DEL") {
+      throw TargetError(
+          fmt::format("redlin needs SET and DEL, to write keys and remove them, and on {} DEL failed with {}",
+                      url, cause));
     }
     route.node->clear();
     capabilities.lacks.insert(probe.name);
   }
-}
-
-// Anything that hangs up, or does not know the command, counts as a plain no.
-Reply call_or_nothing(ConnectionPool& node, const Command& command) {
-  try {
-    return node.call(command);
-  } catch (const LinkFailure& failure) {
-    if (failure.cause != LinkFailure::Cause::closed) throw;
-    return Error{"ERR"};
-  }
+  // A library that one round loads would still be there in the next.
+  if (capabilities.lacks.contains("FUNCTION FLUSH")) capabilities.lacks.insert("FUNCTION LOAD");
+  return passed;
 }
 
 bool clock_agrees(ConnectionPool& node) {
   const std::int64_t before_ns = unix_ns_at(monotonic_ns());
-  const Reply reply = call_or_nothing(node, {"TIME"});
+  const Reply reply = call_or_error(node, {"TIME"});
   const std::int64_t after_ns = unix_ns_at(monotonic_ns());
   const Array* parts = reply.as<Array>();
   if (parts == nullptr || parts->size() != 2) return false;
@@ -87,15 +91,26 @@ bool clock_agrees(ConnectionPool& node) {
          after_ns - before_ns < millisecond_ns;
 }
 
-// A command may start a server on data that somebody wants, or a proxy before one. We flush only an empty
-// one.
-bool may_be_flushed(ConnectionPool& node, const InfoFields& fields) {
-  const bool has_keys = std::any_of(fields.begin(), fields.end(), [](const auto& field) {
-    return field.first.starts_with("db") && field.second.starts_with("keys=") &&
-           !field.second.starts_with("keys=0,");
-  });
-  return !has_keys && equivalent(call_or_nothing(node, {"DBSIZE"}), Integer{0}) &&
-         !call_or_nothing(node, {"FLUSHALL"}).is<Error>();
+// A command may start a server on data that somebody wants, or a proxy before one.
+bool may_be_flushed(ConnectionPool& node) {
+  return holds_nothing(node) && !call_or_error(node, {"FLUSHALL"}).is<Error>();
+}
+
+// `probed` is the node on which the commands that `passed` were tried.
+Settings settings_of(const std::vector<ConnectionPool*>& nodes, const ConnectionPool* probed,
+                     const std::set<std::string, std::less<>>& passed, const std::string& key,
+                     Capabilities& capabilities) {
+  Settings settings;
+  std::set<std::string> missing;
+  for (ConnectionPool* node : nodes) {
+    missing.merge(ask_missing_commands(*node, capabilities,
+                                       node == probed ? passed : std::set<std::string, std::less<>>()));
+    capabilities.lacks.insert(missing.begin(), missing.end());
+    const Settings own = ask_settings(*node, key, capabilities);
+    settings = node == nodes.front() ? own : common_settings(settings, own);
+  }
+  settings.missing_commands.emplace(missing.begin(), missing.end());
+  return settings;
 }
 
 std::string in_other_slot(std::string tagged_prefix) {
@@ -133,29 +148,30 @@ std::string server_name_from_info(std::string_view info) {
 
 Survey survey(Deployment& deployment, const std::string& key_prefix) {
   ConnectionPool& first = *deployment.entries().front();
-  const std::string info = bulk_text(call_or_nothing(first, {"INFO"}));
+  const std::string info = bulk_text(call_or_error(first, {"INFO"}));
   InfoFields fields = info_fields(info);
   Survey found{.server = server_name_from_info(info), .shares_our_clock = true};
+  found.is_direct = dialect_of(found.server).name != "any";
   Capabilities& capabilities = found.capabilities;
   for (ConnectionPool* entry : deployment.entries()) {
     const Endpoint& endpoint = entry->endpoint();
     if (!endpoint.password.empty() || !endpoint.user.empty() || endpoint.database != 0)
       capabilities.lacks.insert("RESET");
     if (endpoint.database != 0) capabilities.lacks.insert("SELECT");
-    if (entry != &first &&
-        server_name_from_info(bulk_text(call_or_nothing(*entry, {"INFO"}))) != found.server) {
-      found.server = "unknown";
-    }
+    const ServerInfo own = entry == &first ? ServerInfo{info} : ask_info(*entry);
+    if (server_name_from_info(own.text) != found.server) found.server = "unknown";
+    found.is_direct &=
+        found.server != "unknown" && (!endpoint.path.empty() || own.number("tcp_port") == endpoint.port);
     bool agrees = false;
     for (int attempt = 0; attempt < 20 && !agrees; ++attempt) agrees = clock_agrees(*entry);
     found.shares_our_clock &= agrees;
   }
   // An ACL may hide INFO, but only a cluster objects to two slots in one command.
-  const Reply across = call_or_nothing(first, {"EXISTS", key_prefix, in_other_slot(key_prefix)});
+  const Reply across = call_or_error(first, {"DEL", key_prefix, in_other_slot(key_prefix)});
   capabilities.cluster = fields["cluster_enabled"] == "1" || is_redirection(across) ||
                          (across.is<Error>() && across.as<Error>()->code() == "CROSSSLOT");
   capabilities.exclusive = deployment.process() != nullptr && !capabilities.cluster &&
-                           deployment.entries().size() == 1 && may_be_flushed(first, fields);
+                           deployment.entries().size() == 1 && may_be_flushed(first);
   Route route{&first};
   std::string prefix = key_prefix;
   if (capabilities.cluster) {
@@ -163,7 +179,9 @@ Survey survey(Deployment& deployment, const std::string& key_prefix) {
     for (int attempt = 0; (route = deployment.locate(prefix)).asking && attempt < 16; ++attempt)
       prefix = in_other_slot(prefix);
   }
-  run_probes(route, prefix, capabilities);
+  const auto passed = run_probes(route, prefix, capabilities);
+  found.settings = settings_of(capabilities.cluster ? std::vector{route.node} : deployment.entries(),
+                               route.node, passed, prefix + "setting", capabilities);
   return found;
 }
 

@@ -27,6 +27,7 @@ std::size_t engine_depth(const Round& round) { return round.needs.races ? 1 : SI
 Recording finish_on_engine(Stage& stage, const EngineVenue& venue) {
   Recording recording = stage.finish();
   recording.history.header.server = impl::server_name;
+  recording.history.header.settings = default_settings();
   recording.history.header.epoch_ns = venue.epoch_ns;
   return recording;
 }

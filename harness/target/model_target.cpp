@@ -102,6 +102,7 @@ class ModelTarget final : public Target {
     try {
       Recording recording = stage.finish();
       recording.history.header.server = info_.server;
+      recording.history.header.settings = info_.settings;
       recording.history.header.epoch_ns = virtual_epoch_ns;
       return recording;
     } catch (const model::Unjudgeable& unjudgeable) {

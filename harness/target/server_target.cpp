@@ -4,28 +4,25 @@
 
 #include <algorithm>
 #include <atomic>
-#include <random>
+#include <cstdio>
 #include <shared_mutex>
 
 #include "checker/explain/kinds.h"
 #include "harness/server/cross_slot.h"
 #include "harness/server/janitor.h"
+#include "harness/server/queries.h"
 #include "harness/server/saboteur.h"
 #include "harness/server/server_link.h"
 #include "harness/server/survey.h"
 #include "harness/target/kinds_of_target.h"
 #include "protocol/cores.h"
-#include "protocol/dialect.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
-// Not from the seed: two runs with one seed may share a server.
-std::string new_run_prefix() {
-  std::random_device entropy;
-  return fmt::format("redlin:{:08x}{:02x}:", entropy(), entropy() % 256);
-}
+// Of a shared server's memory, where it has no limit of its own.
+constexpr std::int64_t shared_request_bytes_max = std::int64_t{256} << 20U;
 
 // Waiting rounds hold several connections each.
 void raise_file_limit() {
@@ -38,16 +35,16 @@ void raise_file_limit() {
 // Spreads the clients over the routes.
 class ServerVenue final : public Venue {
  public:
-  ServerVenue(std::vector<Route> routes, bool closing_settles)
-      : routes_(std::move(routes)), closing_settles_(closing_settles) {}
+  ServerVenue(std::vector<Route> routes, LinkContext context)
+      : routes_(std::move(routes)), context_(context) {}
 
   std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override {
-    return std::make_unique<ServerLink>(routes_[client % routes_.size()], scheduler, closing_settles_);
+    return std::make_unique<ServerLink>(routes_[client % routes_.size()], scheduler, context_);
   }
 
  private:
   std::vector<Route> routes_;
-  bool closing_settles_;
+  LinkContext context_;
 };
 
 class ServerTarget final : public Target {
@@ -71,14 +68,19 @@ class ServerTarget final : public Target {
     return round.needs.durability.value_or(durability_);
   }
   Recording perform(const Round& round);
+  bool is_still_up();
+  std::string run_ids();
   void examine(Breakdown& breakdown);
 
   Durability durability_;
+  TlsOptions tls_;
   Deployment deployment_;
   std::string run_prefix_ = new_run_prefix();
   std::atomic<std::uint64_t> prefixes_{0};
   TargetInfo info_;
   bool shares_our_clock_ = false;
+  bool is_direct_ = false;
+  std::string run_ids_;
   std::optional<Janitor> janitor_;
   std::shared_mutex occupancy_;
   std::mutex examining_;
@@ -87,7 +89,7 @@ class ServerTarget final : public Target {
 };
 
 ServerTarget::ServerTarget(const TargetOptions& options)
-    : durability_(options.durability), deployment_(options) {
+    : durability_(options.durability), tls_(options.tls), deployment_(options) {
   for (const ConnectionPool* entry : deployment_.entries()) {
     info_.name += (info_.name.empty() ? "" : " ") + entry->endpoint().url();
   }
@@ -95,7 +97,10 @@ ServerTarget::ServerTarget(const TargetOptions& options)
     Survey found = survey(deployment_, next_prefix(true));
     info_.server = std::move(found.server);
     info_.capabilities = std::move(found.capabilities);
+    info_.settings = std::move(found.settings);
     shares_our_clock_ = found.shares_our_clock;
+    is_direct_ = found.is_direct;
+    run_ids_ = run_ids();
     // Two slots may be on one node or on two, which are different checks.
     for (int attempt = 0; info_.capabilities.cluster && attempt < 8 && !info_.cross_slot_fault; ++attempt) {
       info_.cross_slot_fault = try_cross_slot_transaction(deployment_, fresh_prefix(), fresh_prefix());
@@ -107,12 +112,21 @@ ServerTarget::ServerTarget(const TargetOptions& options)
   // One more than the cores, so that the server has work while a history is being checked.
   info_.lanes = std::min(usable_cores() + 1, 8U);
   info_.real_waits = true;
-  janitor_.emplace(deployment_, info_.capabilities.cluster, run_prefix_);
+  if (!info_.capabilities.exclusive) info_.request_bytes_max = shared_request_bytes_max;
+  // A string takes up to twice its length, and a reply may hold a copy.
+  if (const auto room_bytes = deployment_.memory().room_bytes())
+    info_.request_bytes_max = std::min(*room_bytes / 8, shared_request_bytes_max);
+  janitor_.emplace(deployment_, info_.capabilities, run_prefix_);
 }
 
 ServerTarget::~ServerTarget() {
   // Also for a server of ours, whose command need not keep its data in {dir}.
-  if (!gone_) janitor_->finish();
+  const std::vector<Leftovers> found = janitor_->finish(gone_);
+  if (info_.capabilities.exclusive) return;
+  for (const Leftovers& leftovers : found) {
+    const std::string note = describe_leftovers(leftovers, tls_, info_.capabilities.cluster);
+    std::fputs(fmt::format("redlin: {}\n", note).c_str(), stderr);
+  }
 }
 
 std::string ServerTarget::next_prefix(bool tagged) {
@@ -137,10 +151,14 @@ Recording ServerTarget::play(const Round& round) {
   }
   Recording recording = prepare_and_perform(round);
   recording.history.header.server = info_.server;
+  recording.history.header.settings = info_.settings;
   recording.history.header.durability = durability_of(round);
   if (recording.breakdown) examine(*recording.breakdown);
-  // A server that has hung would keep each call waiting. The last sweep finds these keys.
-  if (!broke_down_) janitor_->clear_after(round, recording.history);
+  if (broke_down_) {
+    janitor_->leave_for_last_sweep(round);
+  } else {
+    janitor_->clear_after(round, recording.history);
+  }
   return recording;
 }
 
@@ -149,6 +167,10 @@ Recording ServerTarget::prepare_and_perform(const Round& round) {
     const bool cache_empty = round.needs.exclusive() && wipe();
     Recording recording = perform(round);
     recording.history.header.script_cache_unknown = !cache_empty;
+    // SCRIPT FLUSH undoes what a script did to the interpreter, which the next round would otherwise meet.
+    if (round.needs.exclusive() && round.needs.runs_foreign_scripts && round.faults.empty() &&
+        !recording.breakdown)
+      wipe();
     return recording;
   } catch (const LinkFailure& failure) {
     return recording_of_failure(failure, "Between two rounds");
@@ -157,15 +179,16 @@ Recording ServerTarget::prepare_and_perform(const Round& round) {
 
 // Returns whether the script cache is now known to be empty.
 bool ServerTarget::wipe() {
+  const auto& lacks = info_.capabilities.lacks;
   std::vector<Command> commands{{"FLUSHALL"}};
   for (const std::string_view container : {"SCRIPT", "FUNCTION"}) {
-    if (!info_.capabilities.lacks.contains(fmt::format("{} FLUSH", container)))
-      commands.push_back({container, "FLUSH"});
+    if (!lacks.contains(fmt::format("{} FLUSH", container))) commands.push_back({container, "FLUSH"});
   }
-  const std::vector<Reply> replies = deployment_.entries().front()->call_all(commands);
-  if (replies[0].is<Error>())
-    throw LinkFailure(LinkFailure::Cause::moved, "refused FLUSHALL: " + show_reply(replies[0]));
-  return replies.size() > 1 && commands[1][0] == "SCRIPT" && !replies[1].is<Error>();
+  for (const Reply& reply : deployment_.entries().front()->call_all(commands)) {
+    if (reply.is<Error>())
+      throw LinkFailure(LinkFailure::Cause::moved, "refused a flush: " + show_reply(reply));
+  }
+  return !lacks.contains("SCRIPT FLUSH");
 }
 
 Recording ServerTarget::perform(const Round& round) {
@@ -177,7 +200,8 @@ Recording ServerTarget::perform(const Round& round) {
   }
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
-  ServerVenue venue(std::move(routes), dialect_of(info_.server).name != "any");
+  ServerVenue venue(
+      routes, {.closing_settles = is_direct_, .has_unwatch = !info_.capabilities.lacks.contains("UNWATCH")});
   Scheduler scheduler(Pace::sockets, round.seed, origin_ns);
   const std::int64_t own_patience_ns = round.needs.patience_ms * millisecond_ns;
   Stage stage(round, venue, own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
@@ -186,6 +210,9 @@ Recording ServerTarget::perform(const Round& round) {
     scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_of(round)); });
   scheduler.run();
   Recording recording = stage.finish();
+  for (const Route& route : routes) {
+    if (!recording.breakdown) deployment_.memory().require_no_eviction(*route.node);
+  }
   if (shares_our_clock_) recording.history.header.epoch_ns = epoch_ns;
   // The server's deadlines are on the wall clock, and the history's times are not.
   if (std::abs(unix_ns_at(origin_ns) - epoch_ns) > millisecond_ns / 2 && !recording.breakdown) {
@@ -194,11 +221,35 @@ Recording ServerTarget::perform(const Round& round) {
   return recording;
 }
 
+// A supervisor may have started it again at once, which gives it another run_id.
+bool ServerTarget::is_still_up() {
+  if (!deployment_.all_serve()) return false;
+  if (ServerProcess* process = deployment_.process()) return !process->fate();
+  try {
+    return run_ids_.empty() || run_ids() == run_ids_;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+std::string ServerTarget::run_ids() {
+  std::string ids;
+  for (ConnectionPool* entry : deployment_.entries())
+    ids += ask_info(*entry, "server").field("run_id").value_or("");
+  return ids;
+}
+
 void ServerTarget::examine(Breakdown& breakdown) {
+  const std::scoped_lock lock(examining_);
+  if (breakdown.kind == kinds::server_crash && !broke_down_ && is_still_up()) {
+    breakdown.kind = kinds::connection_closed;
+    breakdown.sentence += " It still serves other connections.";
+    breakdown.log = deployment_.log();
+    return;
+  }
   broke_down_ = true;
   ServerProcess* process = deployment_.process();
   if (process == nullptr) return;
-  const std::scoped_lock lock(examining_);
   // Its sockets close a moment before it can be waited for, and a server that crashes first writes a report.
   Scheduler scheduler;
   for (int naps = 0; naps < 20 && breakdown.kind == kinds::server_crash && !process->fate(); ++naps) {
@@ -220,7 +271,8 @@ bool ServerTarget::recover() {
       process->kill();
       deployment_.start_again();
     }
-    for (ConnectionPool* entry : deployment_.entries()) entry->call({"PING"});
+    for (ConnectionPool* entry : deployment_.entries()) entry->call(entry->ping());
+    if (!run_ids_.empty()) run_ids_ = run_ids();
     broke_down_ = false;
   } catch (const std::runtime_error&) {
     gone_ = true;

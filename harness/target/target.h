@@ -32,15 +32,18 @@ struct TargetOptions {
   std::string password;  // For a URL that has none.
   TlsOptions tls;
   std::chrono::milliseconds patience{10'000};  // A server that is silent for this long has hung.
+  bool assume_room = false;  // Run even on a server with keys that does not tell its memory limit.
 };
 
 struct TargetInfo {
   std::string name;    // "engine", "model", or the URLs without their passwords.
   std::string server;  // As a history's header names it.
   Capabilities capabilities;
-  bool has_process = false;  // We started it, so it can be killed and paused.
-  unsigned lanes = 1;        // How many rounds are best played at once, not counting those that wait.
-  bool real_waits = false;   // A round's pauses take real time.
+  Settings settings = default_settings();
+  std::optional<std::int64_t> request_bytes_max;  // The memory that a user's program may ask the server for.
+  bool has_process = false;                       // We started it, so it can be killed and paused.
+  unsigned lanes = 1;       // How many rounds are best played at once, not counting those that wait.
+  bool real_waits = false;  // A round's pauses take real time.
   // Set for a cluster that did not refuse a transaction across slots whole.
   std::optional<Recording> cross_slot_fault;
 };

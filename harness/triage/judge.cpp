@@ -32,7 +32,8 @@ Judgement check_despite_stalls(const History& history, const CheckOptions& optio
 }  // namespace
 
 bool FailedRound::broke_server() const {
-  return kind == kinds::server_crash || kind == kinds::server_hang || kind == kinds::protocol_error;
+  return kind == kinds::server_crash || kind == kinds::connection_closed || kind == kinds::server_hang ||
+         kind == kinds::protocol_error;
 }
 
 bool FailedRound::races() const { return history().program && needs_of(*history().program).races; }

@@ -162,8 +162,8 @@ std::optional<FailedRound> Reproducer::serialized(const FailedRound& failure) {
 std::optional<FailedRound> Reproducer::shrunk(FailedRound& failure, std::chrono::nanoseconds budget) {
   const History& history = failure.history();
   // A server that is not ours is not crashed on purpose, and each hang would take seconds.
-  const bool repeatable =
-      !failure.broke_server() || (target_.info().has_process && failure.kind != kinds::server_hang);
+  const bool repeatable = !failure.broke_server() || failure.kind == kinds::connection_closed ||
+                          (target_.info().has_process && failure.kind != kinds::server_hang);
   if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
   std::optional<FailedRound> smallest;
   Program previous;

@@ -98,7 +98,7 @@ void Triage::keep_one_breakdown(std::vector<FailedRound>& cases) {
   const auto others =
       std::partition_point(cases.begin(), cases.end(), std::mem_fn(&FailedRound::broke_server));
   std::optional<FailedRound> cause;
-  if (owns_server_ && options_.shrink_budget.count() > 0)
+  if ((owns_server_ || cases.front().kind == kinds::connection_closed) && options_.shrink_budget.count() > 0)
     cause = reproducer_.cause_of_breakdown({cases.begin(), others});
   std::vector<std::string> suspects;
   for (const FailedRound& other : std::span(cases.begin() + 1, others)) {

@@ -203,10 +203,8 @@ bool lacks_variant(const Capabilities& capabilities, const Variant& variant) {
 }
 
 bool lacks_script(const Capabilities& capabilities, const StockScript& script) {
-  return std::ranges::any_of(capabilities.lacks, [&](const std::string& lack) {
-    return lack == "EVAL" || lack == script.feature ||
-           script.source.find(fmt::format("'{}'", lack)) != std::string_view::npos;
-  });
+  return capabilities.lacks.contains(script.feature) ||
+         !capabilities.lacked_by({"EVAL", script.source, "0"}).empty();
 }
 
 }  // namespace

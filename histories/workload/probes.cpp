@@ -101,7 +101,12 @@ std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabili
   ProbeList probes(key_prefix, known);
   const auto key = probes.key();
   probes.add("MULTI", {is.multi, is.exec});
-  probes.add("WATCH", {{"WATCH", key}, is.unwatch});
+  probes.add("EXEC", {is.multi, is.exec}, 1);
+  // Before any probe writes a key that could not be removed.
+  probes.add("DEL", {{"DEL", key}});
+  probes.add("DISCARD", {is.multi, is.discard}, 1);
+  probes.add("UNWATCH", {is.unwatch});
+  probes.add("WATCH", {{"WATCH", key}, is.multi, is.exec});
   if (known.has_databases()) {
     // Some servers with one database answer OK to any SELECT.
     probes.add("SELECT",
@@ -112,16 +117,6 @@ std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabili
   add_script_probes(probes, known);
   probes.add("RESET", {is.reset});
   return std::move(probes).take();
-}
-
-std::vector<std::string> left_out(const Capabilities& capabilities) {
-  const auto& lacks = capabilities.lacks;
-  std::vector<std::string> names;
-  for (const auto& name : lacks) {
-    const auto head = std::string_view(name).substr(0, name.find(' '));
-    if (head == name || !lacks.contains(head == "Lua" ? "EVAL" : head)) names.push_back(name);
-  }
-  return names;
 }
 
 }  // namespace redlin

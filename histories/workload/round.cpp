@@ -5,6 +5,20 @@
 #include <utility>
 
 namespace redlin::workload {
+namespace {
+
+// Episodes spell out common commands without asking whether the target has them. Any program can be judged,
+// so it is safe to leave such a command out of the middle of one.
+void drop_what_is_lacking(std::vector<Burst>& bursts, const Capabilities& capabilities) {
+  if (capabilities.lacks.empty()) return;
+  for (Burst& burst : bursts) {
+    std::erase_if(burst.commands,
+                  [&](const Command& command) { return !capabilities.lacked_by(command).empty(); });
+  }
+  std::erase_if(bursts, [](const Burst& burst) { return burst.commands.empty(); });
+}
+
+}  // namespace
 
 const Control& control() {
   // One for each thread, or their cores would contend for its reference counts.
@@ -155,6 +169,7 @@ Program Round::finish() && {
     reads.push_back(control().select_first);
   }
   if (!reads.empty()) burst(0, std::move(reads));
+  for (auto& bursts : program_.clients) drop_what_is_lacking(bursts, menu_.capabilities);
   return std::move(program_);
 }
 

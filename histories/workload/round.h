@@ -68,7 +68,7 @@ class Round {
   void sharpen_values();
   void note_second_database() { used_second_database_ = true; }
   [[nodiscard]] bool is_empty() const { return phase_ == 0; }
-  // Ends with a read of every key.
+  // Ends with a read of every key. The program holds nothing that the target lacks.
   Program finish() &&;
 
  private:

@@ -154,7 +154,7 @@ void deadline_inside_atomic_step(Round& round) {
   auto& composer = round.composer();
   composer.focus(bit_of(Type::string), 1);
   const Key key;
-  if (!round.may_use("EVAL") || round.dice().percent(45)) {
+  if (!round.may_use("EVAL") || !round.may_use(features::slow_scripts) || round.dice().percent(45)) {
     // With no script to slow it down, a transaction needs many commands to last until the deadline.
     auto commands = doomed(round, key, round.dice().between(1, 2));
     const Commands reads(round.dice().one_of({16U, 60U}), composer.read(key));

@@ -25,7 +25,7 @@ constexpr auto names = std::to_array<WorkloadName>({
     {"stock", "buyers taking from a stock by WATCH and by Lua"},
 });
 
-enum class Need : std::uint8_t { nothing, lua, databases, time, own_server };
+enum class Need : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
 
 struct Style {
   void (*episode)(Round&);
@@ -48,9 +48,9 @@ constexpr auto styles = std::to_array<Style>({
     {two_databases,               2, Need::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
     {script_between_reads,        5, Need::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
     {script_cache,                4, Need::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Need::time,       { 12,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Need::time,       {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Need::time,       { 18,   0,    0,    0,    1,   15,   0,   0}},
+    {deadline_against_watcher,    1, Need::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Need::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Need::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
     {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
     {woken_pop,                   1, Need::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
     {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
@@ -79,7 +79,10 @@ bool is_met(Need need, const WorkloadOptions& options) {
     case Need::databases:
       return capabilities.has_databases();
     case Need::time:
-      return options.timed && !capabilities.lacks.contains("PEXPIRE");
+      return options.timed;
+    case Need::expiry:
+      return options.timed && !capabilities.lacks.contains("PEXPIRE") &&
+             !capabilities.lacks.contains(features::expiry);
     case Need::own_server:
       return capabilities.exclusive;
     default:

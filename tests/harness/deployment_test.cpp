@@ -40,7 +40,7 @@ TEST(SharedServer, KeepsWhatWasThereAndGetsNothingThatReachesFurther) {
   EXPECT_TRUE(server.call({"GETDEL", "precious"}) == Reply(Bulk{"1"}));
   EXPECT_TRUE(is_empty(server));
   for (const char* command :
-       {"flush", "swapdb", "keys", "script|flush", "function", "config", "debug", "shutdown"}) {
+       {"flush", "swapdb", "keys", "script|flush", "function", "config|set", "debug", "shutdown"}) {
     EXPECT_FALSE(has_run(server, command)) << command;
   }
 }
@@ -69,7 +69,7 @@ TEST(SharedServer, IsNotSentAReplayThatCouldReachBeyondItsKeys) {
   EXPECT_ENDED(replay(R"(["INCR","precious"])"), 0, "Pass");
   EXPECT_TRUE(server.call({"GETDEL", "precious"}) == Reply(Bulk{"1"}));
   EXPECT_TRUE(is_empty(server));
-  EXPECT_FALSE(has_run(server, "config"));
+  EXPECT_FALSE(has_run(server, "config|set"));
 }
 
 TEST(SharedServer, IsCleanedUpOnCtrlC) {
