@@ -19,7 +19,7 @@ endif()
 install(TARGETS redlin)
 install(DIRECTORY examples histories/regressions DESTINATION ${CMAKE_INSTALL_DATADIR}/redlin)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 # The manual links to the examples as they lie in the checkout.
 file(RELATIVE_PATH examples_from_manual ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/redlin/examples)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)

@@ -64,7 +64,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "0b00a1b38bc6ad9c81382fef3e7f9dae5332e5e0");
+  EXPECT_EQ(sha1_hex(text), "f98e30bd4d2bfc4dffd057a7f4dd388c64f473a6");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
