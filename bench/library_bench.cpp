@@ -11,9 +11,9 @@
 #include <optional>
 #include <string>
 
-#include "checker/jepsen/check.h"
-#include "tests/library/public_histories.h"
-#include "tests/library/simulation.h"
+#include "checker/library/jepsen/check.h"
+#include "tests/checker/library/public_histories.h"
+#include "tests/checker/library/simulation.h"
 
 namespace redlin::checker {
 namespace {

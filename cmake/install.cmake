@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/redlin)
 set_target_properties(redlin_checker PROPERTIES EXPORT_NAME checker)
 install(TARGETS redlin_checker EXPORT redlin-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY checker/include/redlin TYPE INCLUDE)
+install(DIRECTORY checker/core/include/redlin checker/library/include/redlin TYPE INCLUDE)
 install(EXPORT redlin-targets NAMESPACE redlin:: DESTINATION ${package_folder})
 write_basic_package_version_file(redlin-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/redlin-config.cmake ${PROJECT_BINARY_DIR}/redlin-config-version.cmake

@@ -4,7 +4,7 @@ find_package(pugixml REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_library(REDLIN_BOOST_CONTEXT libboost_context.a REQUIRED)
 
-redlin_library(harness redlin_judge redlin_impl Threads::Threads)
+redlin_library(harness redlin_judge redlin_explore redlin_impl Threads::Threads)
 target_link_libraries(redlin_harness PRIVATE OpenSSL::SSL nlohmann_json::nlohmann_json pugixml::pugixml rapidcheck
                                              ${REDLIN_BOOST_CONTEXT})
 

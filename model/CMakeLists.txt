@@ -1,1 +1,1 @@
-redlin_library(model redlin_protocol fmt::fmt)
+redlin_library(model redlin_lua fmt::fmt)

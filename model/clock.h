@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "model/choices.h"
-#include "model/slot.h"
+#include "model/key_state.h"
 #include "model/step.h"
 
 namespace redlin::model {

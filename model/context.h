@@ -13,9 +13,9 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "model/allowance.h"
+#include "model/memory_budget.h"
 #include "model/clock.h"
-#include "model/corner_cases.h"
+#include "model/version_quirks.h"
 #include "model/keyspace.h"
 #include "model/step.h"
 

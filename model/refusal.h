@@ -8,7 +8,7 @@
 
 #include "protocol/command_table.h"
 #include "protocol/reply.h"
-#include "protocol/script.h"
+#include "lua/sandbox.h"
 
 namespace redlin::model {
 

@@ -5,7 +5,7 @@
 
 #include "model/commands/commands.h"
 #include "model/refusal.h"
-#include "protocol/script.h"
+#include "lua/sandbox.h"
 
 namespace redlin::model {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/slot.h"
+#include "model/key_state.h"
 
 namespace redlin::model {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 #include "redlin/timeline.h"
 
 namespace redlin {

@@ -15,9 +15,9 @@
 #include <string_view>
 #include <vector>
 
-#include "checker/explain/kinds.h"
-#include "checker/history_check.h"
-#include "histories/history.h"
+#include "histories/format/anomaly_kinds.h"
+#include "checker/redis/history_check.h"
+#include "histories/format/history.h"
 
 namespace redlin {
 

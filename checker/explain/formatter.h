@@ -6,7 +6,7 @@
 #include <string>
 
 #include "checker/explain/parsed_history.h"
-#include "model/slot.h"
+#include "model/key_state.h"
 
 namespace redlin::explaining {
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 
 namespace redlin::explaining {
 

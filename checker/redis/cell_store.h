@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "checker/redis/key_cells.h"
-#include "checker/redis/list_holes.h"
+#include "checker/redis/symbolic_elements.h"
 #include "checker/redis/plan.h"
-#include "checker/redis/slot_pool.h"
-#include "model/footprint.h"
+#include "checker/redis/key_state_pool.h"
+#include "checker/redis/footprint.h"
 #include "model/store.h"
 
 namespace redlin {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 #include "model/action.h"
 
 namespace redlin {

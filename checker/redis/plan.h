@@ -8,7 +8,7 @@
 #include "checker/redis/fold.h"
 #include "checker/redis/key_cells.h"
 #include "checker/redis/waiters.h"
-#include "model/footprint.h"
+#include "checker/redis/footprint.h"
 #include "redlin/problem.h"
 
 namespace redlin {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "checker/redis/prefetch.h"
-#include "checker/search/budget.h"
+#include "checker/core/budget.h"
 #include "protocol/text.h"
 
 namespace redlin {

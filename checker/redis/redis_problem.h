@@ -11,7 +11,7 @@
 #include "checker/redis/cell_store.h"
 #include "checker/redis/plan.h"
 #include "checker/redis/server_profile.h"
-#include "checker/redis/shares.h"
+#include "checker/redis/key_projections.h"
 #include "model/step.h"
 #include "protocol/work_meter.h"
 

@@ -8,7 +8,7 @@
 
 #include "checker/redis/prefetch.h"
 #include "model/commands/commands.h"
-#include "model/freedom.h"
+#include "model/nondeterminism.h"
 #include "model/refusal.h"
 #include "protocol/text.h"
 

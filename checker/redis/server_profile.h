@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 
 namespace redlin {
 

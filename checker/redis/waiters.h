@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "histories/history.h"
-#include "model/slot.h"
+#include "histories/format/history.h"
+#include "model/key_state.h"
 #include "protocol/command_table.h"
 #include "redlin/problem.h"
 

@@ -1,11 +1,11 @@
 #include <cstdlib>
 
-#include "checker/jepsen/check.h"
-#include "harness/cli/ending.h"
+#include "checker/library/jepsen/check.h"
+#include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/spelling.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
-#include "harness/run/check.h"
+#include "harness/runner/check.h"
 
 namespace redlin::cli {
 

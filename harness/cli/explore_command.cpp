@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "harness/cli/ending.h"
+#include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/spelling.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
-#include "harness/interrupt.h"
-#include "harness/progress.h"
+#include "harness/client/interrupt.h"
+#include "harness/report/progress_line.h"
 #include "harness/report/wording.h"
-#include "harness/scenario/findings.h"
-#include "harness/scenario/rounds.h"
+#include "harness/runner/scenario/exploration_report.h"
+#include "harness/runner/scenario/rounds.h"
 
 namespace redlin::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "harness/cli/arguments.h"
-#include "harness/cli/ending.h"
-#include "histories/files.h"
-#include "histories/workload.h"
+#include "harness/cli/exit_handling.h"
+#include "histories/format/files.h"
+#include "histories/workload/workload.h"
 #include "redlin/version.h"
 
 namespace redlin::cli {

@@ -1,4 +1,4 @@
-#include "harness/cli/ending.h"
+#include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
 #include "harness/report/merge.h"
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "harness/cli/values.h"
-#include "harness/scenario/world.h"
+#include "explore/transition_system.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {

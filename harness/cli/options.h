@@ -3,10 +3,10 @@
 
 #include <string>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 #include "harness/cli/arguments.h"
 #include "harness/report/allow.h"
-#include "harness/target/target.h"
+#include "harness/targets/target.h"
 
 namespace redlin::scenario {
 struct Bounds;

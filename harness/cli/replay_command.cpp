@@ -1,10 +1,10 @@
-#include "harness/cli/ending.h"
+#include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/spelling.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
-#include "harness/interrupt.h"
-#include "harness/run/check.h"
-#include "harness/run/replay.h"
+#include "harness/client/interrupt.h"
+#include "harness/runner/check.h"
+#include "harness/runner/replay.h"
 
 namespace redlin::cli {
 

@@ -1,13 +1,13 @@
 #include <random>
 
-#include "harness/cli/ending.h"
+#include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/spelling.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
-#include "harness/interrupt.h"
-#include "harness/run/generated.h"
-#include "harness/scenario/rounds.h"
-#include "histories/workload.h"
+#include "harness/client/interrupt.h"
+#include "harness/runner/generated.h"
+#include "harness/runner/scenario/rounds.h"
+#include "histories/workload/workload.h"
 
 namespace redlin::cli {
 namespace {

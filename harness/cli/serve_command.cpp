@@ -6,7 +6,7 @@
 
 #include "harness/cli/arguments.h"
 #include "harness/cli/values.h"
-#include "harness/target/kinds_of_target.h"
+#include "harness/targets/kinds_of_target.h"
 #include "impl/server.h"
 
 namespace redlin::cli {

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "harness/run/faults.h"
-#include "harness/run/inputs.h"
+#include "harness/runner/faults.h"
+#include "harness/runner/inputs.h"
 
 namespace redlin::cli {
 

@@ -9,8 +9,8 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "histories/encoding.h"
-#include "histories/files.h"
+#include "histories/format/encoding.h"
+#include "histories/format/files.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 

@@ -9,8 +9,8 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "harness/report/summary.h"
-#include "harness/shell.h"
-#include "histories/files.h"
+#include "harness/report/shell_command.h"
+#include "histories/format/files.h"
 #include "protocol/text.h"
 
 namespace redlin {

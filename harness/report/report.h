@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "checker/explain/explain.h"
-#include "checker/explain/kinds.h"
-#include "checker/history_check.h"
+#include "histories/format/anomaly_kinds.h"
+#include "checker/redis/history_check.h"
 #include "redlin/timeline.h"
 
 namespace redlin {

@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
-#include "checker/view/json.h"
+#include "checker/library/view/json.h"
 #include "harness/report/output.h"
-#include "histories/encoding.h"
-#include "histories/files.h"
+#include "histories/format/encoding.h"
+#include "histories/format/files.h"
 
 namespace redlin {
 

@@ -4,10 +4,10 @@
 
 #include <cstdio>
 
-#include "harness/play/scheduler.h"
+#include "harness/client/scheduler.h"
 #include "harness/triage/past_allowed.h"
-#include "histories/history_file.h"
-#include "histories/programs.h"
+#include "histories/format/history_file.h"
+#include "histories/workload/programs.h"
 #include "protocol/stall.h"
 
 namespace redlin {

@@ -7,8 +7,8 @@
 
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
-#include "harness/shell.h"
-#include "harness/target/target.h"
+#include "harness/report/shell_command.h"
+#include "harness/targets/target.h"
 
 namespace redlin {
 

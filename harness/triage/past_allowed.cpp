@@ -7,7 +7,7 @@
 #include "checker/explain/formatter.h"
 #include "checker/explain/parsed_history.h"
 #include "checker/explain/recheck.h"
-#include "checker/search/allowance.h"
+#include "checker/core/shared_deadline.h"
 
 namespace redlin {
 namespace {

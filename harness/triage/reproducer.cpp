@@ -7,10 +7,10 @@
 #include <fmt/core.h>
 
 #include "checker/explain/formatter.h"
-#include "harness/interrupt.h"
-#include "harness/shrink/edits.h"
-#include "harness/shrink/serialize.h"
-#include "harness/shrink/shrink.h"
+#include "harness/client/interrupt.h"
+#include "histories/workload/edits.h"
+#include "harness/triage/serialize.h"
+#include "harness/triage/shrink.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"

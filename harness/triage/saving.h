@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/report/report.h"
-#include "histories/files.h"
+#include "histories/format/files.h"
 
 namespace redlin {
 

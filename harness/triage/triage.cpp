@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "harness/interrupt.h"
+#include "harness/client/interrupt.h"
 #include "harness/triage/saving.h"
-#include "histories/history_file.h"
+#include "histories/format/history_file.h"
 
 namespace redlin {
 namespace {

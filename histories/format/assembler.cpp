@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
-#include "histories/files.h"
+#include "histories/format/files.h"
 #include "histories/format/time_units.h"
 #include "protocol/text.h"
 

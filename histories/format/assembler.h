@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "histories/format/line_parser.h"
-#include "histories/history.h"
+#include "histories/format/history.h"
 
 namespace redlin {
 

@@ -8,11 +8,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "histories/encoding.h"
+#include "histories/format/encoding.h"
 #include "histories/format/json_values.h"
 #include "histories/format/time_units.h"
 #include "histories/format/words.h"
-#include "histories/history_file.h"
+#include "histories/format/history_file.h"
 #include "protocol/text.h"
 
 namespace redlin {

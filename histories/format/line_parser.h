@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "histories/format/bad_line.h"
-#include "histories/history.h"
+#include "histories/format/history.h"
 
 namespace redlin {
 

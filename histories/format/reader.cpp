@@ -9,11 +9,11 @@
 
 #include <fmt/core.h>
 
-#include "histories/encoding.h"
+#include "histories/format/encoding.h"
 #include "histories/format/assembler.h"
 #include "histories/format/line_parser.h"
-#include "histories/history_file.h"
-#include "histories/input_file.h"
+#include "histories/format/history_file.h"
+#include "histories/format/input_file.h"
 #include "protocol/cores.h"
 
 namespace redlin {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "histories/history.h"
+#include "histories/format/history.h"
 
 namespace redlin {
 

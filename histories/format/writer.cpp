@@ -6,7 +6,7 @@
 #include <simdjson.h>
 
 #include "histories/format/words.h"
-#include "histories/history_file.h"
+#include "histories/format/history_file.h"
 #include "protocol/passwords.h"
 #include "protocol/text.h"
 

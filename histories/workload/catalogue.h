@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "histories/capabilities.h"
-#include "histories/workload/pattern.h"
+#include "histories/workload/capabilities.h"
+#include "histories/workload/command_syntax.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "histories/capabilities.h"
-#include "histories/workload/round.h"
+#include "histories/workload/capabilities.h"
+#include "histories/workload/round_builder.h"
 #include "protocol/text.h"
 
 namespace redlin {

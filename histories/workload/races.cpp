@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "histories/workload/episodes.h"
+#include "histories/workload/test_patterns.h"
 
 namespace redlin::workload {
 namespace {

@@ -1,4 +1,4 @@
-#include "histories/workload.h"
+#include "histories/workload/workload.h"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "histories/workload/episodes.h"
-#include "histories/workload/steering.h"
+#include "histories/workload/test_patterns.h"
+#include "histories/workload/failure_avoidance.h"
 #include "protocol/text.h"
 
 namespace redlin {

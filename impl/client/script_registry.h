@@ -15,7 +15,7 @@
 #include <string_view>
 
 #include "impl/store/hash_table.h"
-#include "protocol/script.h"
+#include "lua/sandbox.h"
 
 namespace redlin::impl {
 

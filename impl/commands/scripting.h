@@ -6,7 +6,7 @@
 
 #include "impl/commands/call.h"
 #include "protocol/resp.h"
-#include "protocol/script.h"
+#include "lua/sandbox.h"
 
 namespace redlin::impl {
 

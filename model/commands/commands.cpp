@@ -4,7 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "model/freedom.h"
+#include "model/nondeterminism.h"
 #include "protocol/text.h"
 
 namespace redlin::model {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "model/commands/commands.h"
-#include "model/freedom.h"
+#include "model/nondeterminism.h"
 #include "protocol/text.h"
 
 namespace redlin::model {

@@ -7,7 +7,7 @@
 
 #include "model/context.h"
 #include "model/refusal.h"
-#include "protocol/script.h"
+#include "lua/sandbox.h"
 
 namespace redlin::model {
 

@@ -1,7 +1,7 @@
 // Any bytes, as a Jepsen history of any model, give a verdict or an InputError. Both searches agree.
 
-#include "checker/jepsen/check.h"
-#include "histories/files.h"
+#include "checker/library/jepsen/check.h"
+#include "histories/format/files.h"
 #include "tests/fuzz/fuzz_target.h"
 
 void fuzz(std::string_view input) {

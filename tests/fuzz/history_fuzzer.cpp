@@ -1,7 +1,7 @@
 // Any bytes give an InputError, or a history that survives being saved, and on which both searches agree.
 
-#include "checker/history_check.h"
-#include "histories/history_file.h"
+#include "checker/redis/history_check.h"
+#include "histories/format/history_file.h"
 #include "tests/fuzz/fuzz_target.h"
 
 void fuzz(std::string_view input) {

@@ -6,8 +6,8 @@
 
 #include <gtest/gtest.h>
 
-#include "checker/history_check.h"
-#include "histories/history_file.h"
+#include "checker/redis/history_check.h"
+#include "histories/format/history_file.h"
 #include "protocol/text.h"
 #include "tests/model/verdicts.h"
 

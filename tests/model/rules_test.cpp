@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "histories/history_file.h"
+#include "histories/format/history_file.h"
 #include "tests/model/odd_commands.h"
 #include "tests/model/verdicts.h"
 

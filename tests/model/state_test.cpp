@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "model/footprint.h"
+#include "checker/redis/footprint.h"
 #include "model/server.h"
 #include "protocol/text.h"
 #include "tests/model/odd_commands.h"

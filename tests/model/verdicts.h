@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "checker/history_check.h"
+#include "checker/redis/history_check.h"
 #include "protocol/text.h"
 
 namespace redlin::test {

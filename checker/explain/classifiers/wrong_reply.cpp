@@ -5,7 +5,7 @@
 
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/evidence.h"
-#include "checker/explain/kinds.h"
+#include "histories/format/anomaly_kinds.h"
 #include "checker/explain/plain_commands.h"
 
 namespace redlin::explaining {

@@ -1,0 +1,60 @@
+// One cell of a problem, over a stretch of time, as a problem of its own. See projection.h.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "checker/core/searches.h"
+
+namespace redlin::checker {
+
+class OneCell final : public Problem {
+ public:
+  struct Part {
+    Cell cell = 0;
+    std::vector<OperationId> operations;  // In order. All that may touch the cell from `from` to `to`.
+    std::int64_t from = 0;                // The least int64 for the start of the history.
+    std::int64_t to = 0;
+  };
+
+  // `held` are values of the whole that keep_only() must spare.
+  OneCell(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held);
+
+  [[nodiscard]] std::span<const Span> spans() const override { return spans_; }
+  [[nodiscard]] Footprint footprint(OperationId id) const override {
+    return {{&steps_[id].access, 1}, false, steps_[id].eager};
+  }
+  void step(OperationId id, Cells& cells) override;
+  [[nodiscard]] std::size_t value_count() const override { return whole_.value_count(); }
+  [[nodiscard]] std::uint64_t value_bytes() const override { return whole_.value_bytes(); }
+  void keep_only(std::span<const ValueId> live) override;
+
+  // Its state is empty if the cell's value is unknown.
+  [[nodiscard]] Violation in_whole(const Finding& finding, ValueId value) const;
+
+ private:
+  struct Step {
+    Access access;
+    bool eager = false;
+    bool alone = false;        // It touches no other cell.
+    bool may_be_past = false;  // It may have taken effect before the stretch.
+    bool everything = false;
+  };
+  static constexpr ValueId unknown = ~ValueId{0};
+
+  // The values that may follow, as the whole names them.
+  void find_successors(OperationId id, ValueId value);
+  bool step_alone(OperationId operation, ValueId value);
+
+  Problem& whole_;
+  Part part_;
+  std::span<const ValueId> held_;
+  ValueId offset_;  // Added to the whole's numbers, so that 0 names the first value even if that is unknown.
+  std::vector<Span> spans_;
+  std::vector<Step> steps_;
+  Successors successors_;
+  std::vector<ValueId> values_;
+};
+
+}  // namespace redlin::checker

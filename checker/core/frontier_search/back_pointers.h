@@ -1,0 +1,59 @@
+// How each row came to be, so that one order can be read back once a row of every group is chosen.
+//
+// Nodes are only added, each after those that it follows. So their numbers are a valid order of the steps.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "checker/core/successors.h"
+
+namespace redlin::checker {
+
+using TrailId = std::uint32_t;
+
+class Trail {
+ public:
+  static constexpr TrailId start = 0;
+
+  // An operation may be placed twice on one trail, and then only the later placement counts.
+  TrailId place(TrailId before, Placement placement) {
+    return add(Kind::place, before, placement.operation, placement.successor);
+  }
+  TrailId join(TrailId left, TrailId right) {
+    if (left == start || right == start) return left + right;
+    return add(Kind::join, left, right);
+  }
+  // A table becomes the product of several. One part from each picks the row at the sum of their offsets.
+  TrailId split(std::span<const TrailId> rows);
+  TrailId part(TrailId split, std::uint32_t offset) { return add(Kind::part, split, offset); }
+
+  void choose(TrailId node) { chosen_.push_back(node); }
+
+  // The placements that lead to the chosen nodes. This uses the trail up.
+  std::vector<Placement> read_back(std::size_t operation_count);
+
+  [[nodiscard]] std::uint64_t bytes() const;
+
+ private:
+  enum class Kind : std::uint8_t { place, join, split, part };
+  struct Node {
+    std::uint32_t first = 0;   // The node before; for a split, where its rows start in split_rows_.
+    std::uint32_t second = 0;  // The operation, the other node before, or the offset.
+    std::uint32_t successor = 0;
+    Kind kind = Kind::place;
+    bool chosen = false;
+  };
+
+  TrailId add(Kind kind, std::uint32_t first, std::uint32_t second, std::uint32_t successor = 0) {
+    nodes_.push_back({first, second, successor, kind, false});
+    return static_cast<TrailId>(nodes_.size() - 1);
+  }
+
+  std::vector<Node> nodes_ = std::vector<Node>(1);
+  std::vector<TrailId> split_rows_;
+  std::vector<TrailId> chosen_;
+};
+
+}  // namespace redlin::checker

@@ -1,0 +1,189 @@
+#include "checker/core/frontier_search/expansion.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "checker/core/frontier_search/value_parts.h"
+
+namespace redlin::checker {
+namespace {
+
+constexpr std::size_t small_table_bytes = 1U << 16U;
+
+bool overwrites_cell(const Footprint& footprint, Cell cell) {
+  return std::ranges::any_of(footprint.accesses,
+                             [&](const Access& own) { return own.cell == cell && own.overwrites; });
+}
+
+// Whether nothing of `earlier` would show if `later` came straight after it.
+bool hides(const Footprint& later, const Footprint& earlier) {
+  return !earlier.everything && !later.everything &&
+         std::ranges::all_of(earlier.accesses, [&](const Access& access) {
+           return access.overwrites && overwrites_cell(later, access.cell);
+         });
+}
+
+}  // namespace
+
+bool Extension::place(OperationId target) {
+  target_ = target;
+  table_.clear();
+  table_.trails.push_back(Trail::start);
+  join(state_.doubts[schedule_.span(target).client].group);
+  for (const auto& access : problem_.footprint(target).accesses)
+    join(state_.doubts[state_.first_cell + access.cell].group);
+  for (auto missing = fill_frontier(); missing != no_group; missing = fill_frontier()) {
+    drop_stuck_rows();
+    join(missing);
+  }
+
+  const auto any_row = table_.trails[0];
+  frontier_.harvest(table_, state_.trail);
+  if (table_.height() == 0) {
+    state_.trail.choose(any_row);
+    return false;
+  }
+  if (reductions_.factoring) factor_values(state_.problem, state_.first_cell, table_);
+  state_.doubts.settle(table_);
+  return true;
+}
+
+void Extension::join(GroupId group) {
+  if (group == no_group) return;
+  const auto& other = state_.doubts.table(group);
+  const auto row_bytes =
+      sizeof(Frontier::Row) + (3 * sizeof(std::uint32_t) * (table_.width() + other.width()));
+  const auto product_bytes = row_bytes * table_.height() * other.height();
+  if (product_bytes > small_table_bytes) {
+    exert(std::uint64_t{table_.height()} * other.height());
+    state_.budget.check(bytes() + product_bytes);
+  }
+  state_.doubts.join(table_, group);
+}
+
+// Breadth first, so that rows which cover others come early. Stops to name a group that must be joined first.
+GroupId Extension::fill_frontier() {
+  frontier_.reset(table_.columns);
+  for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row);
+  for (RowId row = 0; row < frontier_.size(); ++row) {
+    if (const auto missing = extend_row(row); missing != no_group) return missing;
+  }
+  return no_group;
+}
+
+GroupId Extension::extend_row(RowId row) {
+  exert(1);
+  if (frontier_[row].finished || frontier_[row].covered) return no_group;
+  state_.budget.spend([&] { return bytes(); });
+  const auto moves = stubborn_.moves(row, target_);
+  for (const auto& move : moves) {
+    for (std::uint32_t successor = 0; successor < move.outcome.successor_count; ++successor) {
+      if (frontier_.missing_group() == no_group) make(row, move, successor, moves);
+    }
+  }
+  return frontier_.missing_group();
+}
+
+void Extension::exert(std::uint64_t rows) {
+  const auto head_start = std::min<std::uint64_t>(schedule_.size(), 2000);
+  extended_count_ += rows;
+  if (effort_ != any_effort && extended_count_ > effort_ * (state_.window.ended_count() + head_start))
+    throw TooHard{};
+}
+
+void Extension::seed(std::uint32_t row) {
+  const auto& span = schedule_.span(target_);
+  const auto position = schedule_.position(target_);
+  const auto draft = [&] { return frontier_.draft(table_.row(row), table_.trails[row]); };
+  auto id = draft();
+  const auto progress = frontier_.get(id, span.client);
+  frontier_[id].finished = next_position(progress) > position;
+  if (frontier_[id].finished) return frontier_.offer();
+  if (progress == optional_at(position)) frontier_.set(span.client, required_at(position));
+  frontier_.keep();
+  if (progress != optional_at(position) && !span.lost) return;
+
+  // The other way: it is already placed, or was lost and never will be.
+  id = draft();
+  frontier_[id].finished = true;
+  if (progress == optional_at(position))
+    frontier_.set(span.client, state_.rules.arriving_at(span.client, position + 1));
+  if (progress == required_at(position))
+    frontier_.set(span.client, required_at(schedule_.past_last(span.client)));
+  frontier_.offer();
+}
+
+// A row that has no move would be multiplied by each group that the other rows still need.
+void Extension::drop_stuck_rows() {
+  const auto& span = schedule_.span(target_);
+  if (span.lost || table_.height() == 1) return;
+  bool kept_any = false;
+  table_.keep_rows([&](std::uint32_t row) {
+    if (!kept_any && row + 1 == table_.height()) return true;
+    frontier_.reset(table_.columns);
+    const auto id = frontier_.draft(table_.row(row), Trail::start);
+    const bool stuck = frontier_.get(id, span.client) == required_at(schedule_.position(target_)) &&
+                       stubborn_.moves(id, target_).empty() && frontier_.missing_group() == no_group;
+    kept_any |= !stuck;
+    return !stuck;
+  });
+}
+
+void Extension::make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves) {
+  const auto& span = schedule_.span(move.operation);
+  const bool finishes = move.operation == target_;
+  const auto id = frontier_.draft(parent, {move.operation, successor});
+  frontier_[id].finished = finishes;
+  for (const auto& write : state_.steps.writes(move.outcome, successor))
+    frontier_.set(state_.first_cell + write.cell, write.value);
+  frontier_.set(span.client, state_.rules.arriving_at(span.client, schedule_.position(move.operation) + 1));
+  if (reductions_.hidden_writes && moves.size() > 1) hide_writes(id, move, moves);
+  if (finishes && reductions_.drop_early_writes && placed_too_early(id)) return frontier_.discard();
+  frontier_.offer();
+}
+
+// Any of the blind writes that this move overwrites may have come just before it. One row stands for all.
+void Extension::hide_writes(RowId row, const Move& move, std::span<const Move> moves) {
+  const auto footprint = problem_.footprint(move.operation);
+  if (std::ranges::none_of(footprint.accesses, &Access::overwrites)) return;
+  for (const auto& other : moves) {
+    const auto client = schedule_.span(other.operation).client;
+    const auto position = schedule_.position(other.operation);
+    if (client == schedule_.span(target_).client || other.skips_optional ||
+        frontier_.get(row, client) != required_at(position) ||
+        !hides(footprint, problem_.footprint(other.operation))) {
+      continue;
+    }
+    frontier_.set(client, optional_at(position));
+    frontier_.hide(other.operation);
+  }
+}
+
+// Whether the way to this row placed an operation that could as well come after the target. Hiding a write
+// that is needed is no reason to stay: another row places that write in the open.
+bool Extension::placed_too_early(RowId row) {
+  needed_.assign(1, target_);
+  for (; frontier_[row].parent != Frontier::no_parent; row = frontier_[row].parent) {
+    const auto operation = frontier_[row].placement.operation;
+    const auto footprint = problem_.footprint(operation);
+    const auto follows = [&](OperationId later) {
+      return schedule_.span(later).client == schedule_.span(operation).client ||
+             conflict(footprint, problem_.footprint(later));
+    };
+    if (std::any_of(needed_.rbegin(), needed_.rend(), follows)) {
+      needed_.push_back(operation);
+      // A hidden write comes before it, and so does all that its client sent earlier.
+      std::ranges::copy(frontier_.hidden_by(row), std::back_inserter(needed_));
+    } else if (!footprint.eager || !reductions_.eager_placement) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::uint64_t Extension::bytes() const {
+  return problem_.value_bytes() + state_.trail.bytes() + state_.doubts.bytes() + state_.steps.bytes() +
+         table_.bytes() + frontier_.bytes();
+}
+
+}  // namespace redlin::checker

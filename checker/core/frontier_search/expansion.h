@@ -1,0 +1,62 @@
+// Extends every configuration just far enough to place one operation, and drops those that cannot.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/core/searches.h"
+#include "checker/core/frontier_search/stubborn_set.h"
+
+namespace redlin::checker {
+
+// What the sweep shares with its extensions.
+struct SweepState {
+  static constexpr std::size_t cached_steps_max = 1U << 15U;
+
+  Problem& problem;
+  const Schedule& schedule;
+  Budget& budget;
+  const Reductions& reductions;
+  Variable first_cell = schedule.client_count();
+  ProgressRules rules{problem, schedule, reductions.eager_placement};
+  Window window{problem, schedule};
+  Trail trail{};
+  Doubts doubts{trail, reductions.factoring};
+  StepCache steps{problem, schedule.size(), cached_steps_max};
+};
+
+class Extension {
+ public:
+  Extension(SweepState& state, Effort effort) : state_(state), effort_(effort) {}
+
+  // False if no configuration can place it. The trail then leads to one that could not.
+  bool place(OperationId target);
+
+  [[nodiscard]] std::uint64_t bytes() const;
+
+ private:
+  void join(GroupId group);
+  GroupId fill_frontier();
+  GroupId extend_row(RowId row);
+  void exert(std::uint64_t rows);
+  void seed(std::uint32_t row);
+  void drop_stuck_rows();
+  void make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves);
+  void hide_writes(RowId row, const Move& move, std::span<const Move> moves);
+  bool placed_too_early(RowId row);
+
+  SweepState& state_;
+  const Problem& problem_ = state_.problem;
+  const Schedule& schedule_ = state_.schedule;
+  const Reductions& reductions_ = state_.reductions;
+  Frontier frontier_{state_.doubts, state_.rules, state_.first_cell};
+  StubbornSet stubborn_{problem_, schedule_, state_.window, state_.steps, frontier_, reductions_};
+  Effort effort_;
+  std::uint64_t extended_count_ = 0;
+
+  OperationId target_ = 0;
+  Table table_;
+  std::vector<OperationId> needed_;
+};
+
+}  // namespace redlin::checker

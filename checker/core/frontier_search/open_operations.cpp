@@ -1,0 +1,42 @@
+#include "checker/core/frontier_search/open_operations.h"
+
+namespace redlin::checker {
+
+Window::Window(const Problem& problem, const Schedule& schedule)
+    : problem_(problem), schedule_(schedule), ended_(schedule.size()) {
+  for (std::uint32_t client = 0; client < schedule.client_count(); ++client)
+    clients_.push_back({schedule.first(client)});
+}
+
+void Window::advance_to(std::int64_t time) {
+  constexpr std::uint32_t listed_depth_max = 40;
+  const auto calls = schedule_.by_call();
+  for (; called_count_ < calls.size() && schedule_.span(calls[called_count_]).call <= time; ++called_count_) {
+    const auto operation = calls[called_count_];
+    const auto& span = schedule_.span(operation);
+    auto& client = clients_[span.client];
+    const auto position = client.first_uncalled++;
+    if (ended_[operation]) continue;
+    // Lost operations may end in any order, so none can stand for another.
+    const bool folded = client.open >= listed_depth_max && !span.lost;
+    pending_.add(problem_.footprint(operation), {{}, span.client, operation, position}, folded);
+    if (client.open++ == 0) {
+      client.busy_index = static_cast<std::uint32_t>(busy_.size());
+      busy_.push_back(span.client);
+    }
+  }
+}
+
+void Window::end(OperationId operation) {
+  ++ended_count_;
+  ended_[operation] = true;
+  if (!was_called(operation)) return;
+  pending_.remove(problem_.footprint(operation), operation);
+  auto& client = clients_[schedule_.span(operation).client];
+  if (--client.open > 0) return;
+  clients_[busy_.back()].busy_index = client.busy_index;
+  busy_[client.busy_index] = busy_.back();
+  busy_.pop_back();
+}
+
+}  // namespace redlin::checker

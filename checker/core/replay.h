@@ -1,0 +1,46 @@
+// Runs an order through the model, step by step and with no cache, so that no fault in a search can make a
+// bad history pass.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "checker/core/budget.h"
+#include "checker/core/schedule.h"
+#include "checker/core/successors.h"
+
+namespace redlin::checker {
+
+struct Finding {
+  std::vector<Placement> order;        // Of everything, or of all that returned before the culprit.
+  std::optional<OperationId> culprit;  // Absent when the history is linearizable.
+};
+
+class Replay {
+ public:
+  Replay(Problem& problem, const Schedule& schedule, const Budget& budget);
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  ~Replay();
+
+  // Replays the beginning of an order on another thread. Each call extends the last one's order. Nothing else
+  // may use the problem until finish() or the destructor.
+  void start_on(std::span<const Placement> beginning);
+
+  // The state that the order leads to, if it keeps to real time and to each client's order, gives every
+  // recorded reply and, with no culprit, holds every answered operation. It may throw GiveUp.
+  std::optional<State> finish(const Finding& finding);
+
+ private:
+  class Runner;
+  class Follower;
+
+  Problem& problem_;
+  const Schedule& schedule_;
+  const Budget& budget_;
+  std::unique_ptr<Follower> follower_;
+};
+
+}  // namespace redlin::checker

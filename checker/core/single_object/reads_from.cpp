@@ -1,0 +1,85 @@
+#include "checker/core/single_object/reads_from.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace redlin::checker::detail {
+namespace {
+
+constexpr auto long_ago = std::numeric_limits<std::int64_t>::min();
+
+// It precedes whatever is called after `first_end`, and follows whatever ends before `last_call`.
+struct Stretch {
+  std::int64_t first_end = never;
+  std::int64_t last_call = long_ago;
+
+  void include(const Stretch& other) {
+    first_end = std::min(first_end, other.first_end);
+    last_call = std::max(last_call, other.last_call);
+  }
+};
+
+// What descends directly from one write.
+struct Heirs {
+  Stretch reads;
+  std::size_t read_count = 0;
+  OperationId write = Source::unknown;
+};
+
+bool any_two_cross(std::vector<Stretch> stretches) {
+  std::sort(stretches.begin(), stretches.end(),
+            [](auto left, auto right) { return left.first_end < right.first_end; });
+  std::vector<std::int64_t> last_calls{long_ago};  // Of the first so many.
+  for (auto stretch = stretches.begin(); stretch != stretches.end(); ++stretch) {
+    const auto past_preceding = std::partition_point(
+        stretches.begin(), stretch, [&](auto other) { return other.first_end < stretch->last_call; });
+    if (last_calls[past_preceding - stretches.begin()] > stretch->first_end) return true;
+    last_calls.push_back(std::max(last_calls.back(), stretch->last_call));
+  }
+  return false;
+}
+
+}  // namespace
+
+bool refuted(const Problem& problem, std::span<const Source> sources) {
+  const auto spans = problem.spans();
+  const auto start = static_cast<OperationId>(spans.size());
+  const auto stretch_of = [&](OperationId id) {
+    return id == start ? Stretch{long_ago, long_ago} : Stretch{spans[id].end, spans[id].call};
+  };
+  std::vector<Heirs> heirs(spans.size() + 1);
+  std::size_t unreached = 0;
+  for (OperationId id = 0; id < sources.size(); ++id) {
+    const auto source = sources[id].write;
+    if (source == Source::impossible) return true;
+    if (source == Source::unknown) continue;
+    ++unreached;
+    auto& own = heirs[source == Source::start ? start : source];
+    if (!writes(problem.footprint(id))) {
+      own.reads.include(stretch_of(id));
+      ++own.read_count;
+    } else {
+      own.write = id;  // A second one leaves the first unreached.
+    }
+  }
+
+  std::vector<Stretch> stretches;
+  for (OperationId root = 0; root <= start; ++root) {
+    if (root != start) {
+      const bool happened =
+          !spans[root].lost || heirs[root].read_count > 0 || heirs[root].write != Source::unknown;
+      if (!happened || sources[root].write != Source::unknown || !writes(problem.footprint(root))) continue;
+    }
+    auto& whole = stretches.emplace_back();
+    for (auto write = root; write != Source::unknown; write = heirs[write].write) {
+      unreached -= heirs[write].read_count + (write == root ? 0 : 1);
+      for (const auto& next : {stretch_of(write), heirs[write].reads}) {
+        if (next.first_end < whole.last_call) return true;
+        whole.include(next);
+      }
+    }
+  }
+  return unreached > 0 || any_two_cross(std::move(stretches));
+}
+
+}  // namespace redlin::checker::detail

@@ -1,0 +1,32 @@
+#include "checker/core/single_object/single_object.h"
+
+#include "checker/core/shared_deadline.h"
+
+namespace redlin::checker::detail {
+
+Verdict search_one_object(Problem& problem, const Options& options, const Hints& hints) {
+  if (!hints.sources.empty() && refuted(problem, hints.sources)) return Violation{};
+  using Clock = std::chrono::steady_clock;
+  const Allowance allowance(options);
+  const auto depth_first = [&](Problem& same, const Schedule& schedule, Budget& budget) {
+    return dive(same, schedule, budget, hints);
+  };
+  // A search that gave up before its turn was over would do no better with more time.
+  bool hopeful[] = {true, true};
+  auto turn = std::chrono::nanoseconds(std::chrono::milliseconds(20) +
+                                       std::ssize(problem.spans()) * std::chrono::microseconds(5));
+  Verdict verdict;
+  for (std::size_t side = 0; hopeful[0] || hopeful[1]; side = 1 - side) {
+    if (!hopeful[side]) continue;
+    const auto share = hopeful[1 - side] ? allowance.rest(turn) : allowance.rest();
+    const auto start = Clock::now();
+    verdict = side == 0 ? search_with(depth_first, problem, share) : search(problem, share);
+    if (!std::holds_alternative<Undecided>(verdict) || allowance.rest().time.count() == 0) break;
+    hopeful[side] = Clock::now() - start >= share.time;
+    problem.keep_only({});
+    if (side == 1) turn *= 3;
+  }
+  return verdict;
+}
+
+}  // namespace redlin::checker::detail

@@ -1,0 +1,75 @@
+// Tells whether an operation can be the next on a cell, by trying to order that cell's next few dozen
+// operations with all other cells ignored. It is advice for the scout, and may be wrong either way.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "checker/core/witness_search/ordering_heuristic.h"
+#include "checker/core/witness_search/order_prefix.h"
+#include "checker/core/step_cache.h"
+
+namespace redlin::checker {
+
+class Foresight {
+ public:
+  Foresight(const Problem& problem, const Schedule& schedule, const Path& path, const Hunch& hunch,
+            StepCache& steps)
+      : problem_(problem), schedule_(schedule), path_(path), hunch_(hunch), steps_(steps) {}
+
+  bool may_go_next(OperationId operation, Cell cell);
+
+  // It will ask nothing of operations that end at this time or later.
+  void look_no_further_than(std::int64_t time) {
+    limit_ = time;
+    forget();
+  }
+  // Call when the path has become shorter.
+  void went_back();
+  // Call when values are renumbered.
+  void forget() {
+    for (auto& [cell, scope] : scopes_) scope.entries.clear();
+  }
+  [[nodiscard]] std::uint64_t tries() const { return tries_; }
+
+ private:
+  using Operations = std::uint64_t;  // One bit for each operation of a scope.
+  struct Entry {
+    OperationId operation = 0;
+    bool eager = false;
+    bool changes = false;
+    Operations before = 0;
+    std::int64_t time = 0;
+  };
+  // A cell's open operations, and some that are called next.
+  struct Scope {
+    Cell cell = 0;
+    std::vector<Entry> entries;  // The likeliest to come first stand first.
+    Operations required = 0;     // No operation outside the scope can come before these.
+    Operations lost = 0;
+    std::size_t built_at = 0;  // The path's length.
+    std::int64_t stale_at = 0;
+    boost::unordered_flat_map<std::pair<ValueId, Operations>, bool> verdicts;
+  };
+
+  void rebuild(Scope& scope);
+  void order_entries(Scope& scope, std::int64_t horizon);
+  bool can_finish(Scope& scope, ValueId value, Operations done);
+  // Nothing when the operation does not fit at all.
+  std::optional<bool> can_finish_after(Scope& scope, ValueId value, Operations done, std::size_t index);
+  CellStep guess_step(OperationId operation, Cell cell, ValueId value);
+
+  const Problem& problem_;
+  const Schedule& schedule_;
+  const Path& path_;
+  const Hunch& hunch_;
+  StepCache& steps_;
+  std::int64_t limit_ = never;
+  boost::unordered_flat_map<Cell, Scope> scopes_;
+  std::uint64_t tries_ = 0;
+  std::uint64_t tries_max_ = 0;
+};
+
+}  // namespace redlin::checker

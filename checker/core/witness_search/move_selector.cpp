@@ -1,0 +1,229 @@
+#include "checker/core/witness_search/move_selector.h"
+
+#include <algorithm>
+
+#include "checker/core/pending.h"
+
+namespace redlin::checker {
+namespace {
+
+// Past this many open operations on a cell, it is quicker to try each client's next.
+constexpr std::size_t open_on_cell_max = 96;
+// Asking about each of more cells would cost more than it can save.
+constexpr std::size_t cells_asked_max = 16;
+// Bounds the recursion, whatever the number of clients.
+constexpr std::uint32_t depth_max = 200;
+// In moves. A spell of care grows if the cell blocks again within `soon` times its length.
+constexpr std::size_t first_spell = 16;
+constexpr std::size_t spell_max = 8192;
+constexpr std::size_t soon = 4;
+
+}  // namespace
+
+Chooser::Chooser(const Problem& problem, const Schedule& schedule, const Path& path, const Hunch& hunch,
+                 StepCache& steps, Foresight& foresight)
+    : problem_(problem),
+      schedule_(schedule),
+      path_(path),
+      hunch_(hunch),
+      steps_(steps),
+      foresight_(foresight),
+      ban_of_(schedule.size()),
+      care_(path.lanes().cell_count()),
+      advanced_in_(schedule.client_count()) {}
+
+std::optional<Chooser::Choice> Chooser::choose() {
+  ++round_;
+  obstacles_ = 0;
+  blocked_cells_.clear();
+  const auto due = path_.due();
+  if (schedule_.span(due).lost) {
+    const auto& ban = bans_[ban_of_[due]];
+    if (!ban.must_place) return Choice{{due, Path::left_out}};
+    obstacles_ = ban.obstacles;
+  }
+  return advance(schedule_.span(due).client);
+}
+
+std::optional<Chooser::Choice> Chooser::advance(std::uint32_t client) {
+  if (depth_ == depth_max || std::exchange(advanced_in_[client], round_) == round_) return std::nullopt;
+  const auto operation = path_.next_of(client);
+  if (schedule_.span(operation).call > path_.now()) return std::nullopt;
+  const auto footprint = problem_.footprint(operation);
+  const auto outcome = step(operation);
+  if (outcome.successor_count == 0) return enable(operation, footprint, outcome);
+  if (footprint.eager && outcome.successor_count == 1) return Choice{{operation, 0}, outcome, false};
+
+  const auto* ban = ban_in_force(operation, footprint);
+  if (ban != nullptr && ban->next_successor >= outcome.successor_count) {
+    obstacles_ |= ban->obstacles;
+    return wait_on(operation, footprint, ban->obstacles);
+  }
+  for (const auto& access : footprint.accesses.first(std::min(footprint.accesses.size(), cells_asked_max))) {
+    if (access.changes != 0 && is_careful(access.cell) && !foresight_.may_go_next(operation, access.cell))
+      return wait_on(operation, footprint, set_of(access.cell));
+  }
+  if (auto choice = better_first(operation, footprint)) return choice;
+  return Choice{{operation, ban != nullptr ? ban->next_successor : 0}, outcome};
+}
+
+// The operation does not fit, so something must change a cell that it read. One cell may be to blame alone.
+std::optional<Chooser::Choice> Chooser::enable(OperationId operation, const Footprint& footprint,
+                                               const Outcome& outcome) {
+  auto reads = steps_.reads(outcome);
+  for (auto count = reads.size(); reads.size() > 1 && reads.size() <= cells_asked_max && count > 0; --count) {
+    const auto read = reads[count - 1];
+    const bool to_blame = steps_.step_on(operation, read.cell, read.value).kind == CellStep::Kind::impossible;
+    if (to_blame) reads = reads.subspan(count - 1, 1);
+  }
+  const auto first = rivals_.size();
+  for (const auto& read : reads) {
+    const auto known = footprint.accesses.first(std::min(footprint.accesses.size(), cells_asked_max));
+    const auto declared = std::ranges::find(known, read.cell, &Access::cell);
+    add_obstacle(read.cell);
+    // The foresight may want a read to come before the change.
+    add_rivals(operation,
+               is_careful(read.cell)
+                   ? Access::write(read.cell)
+                   : Access{read.cell, declared != known.end() ? declared->observes : Access::all, 0});
+  }
+  add_rivals(operation, Access::read(Lanes::everywhere));
+  return advance_any(first);
+}
+
+// The operation fits, but something else on one of these cells must come first.
+std::optional<Chooser::Choice> Chooser::wait_on(OperationId operation, const Footprint& footprint,
+                                                CellSet cells) {
+  const auto first = rivals_.size();
+  for (const auto& access : footprint.accesses) {
+    if ((set_of(access.cell) & cells) == 0) continue;
+    add_obstacle(access.cell);
+    add_rivals(operation, is_careful(access.cell) ? Access::write(access.cell) : access);
+  }
+  if (footprint.everything) add_every_client(operation);
+  add_rivals(operation, Access::write(Lanes::everywhere));
+  return advance_any(first);
+}
+
+// The operation could be placed, but a read that fits now may not after it, or the hunch may prefer another.
+std::optional<Chooser::Choice> Chooser::better_first(OperationId operation, const Footprint& footprint) {
+  const auto first = rivals_.size();
+  for (const auto& access : footprint.accesses) add_rivals(operation, access);
+  if (footprint.everything) add_every_client(operation);
+  add_rivals(operation, Access::write(Lanes::everywhere));
+
+  const auto time = hunch_.time_of(operation);
+  auto kept = first;
+  for (auto index = first; index < rivals_.size(); ++index) {
+    const auto rival = rivals_[index];
+    const auto& span = schedule_.span(rival.operation);
+    if (problem_.footprint(rival.operation).eager && !span.lost &&
+        path_.next_of(span.client) == rival.operation) {
+      const auto outcome = step(rival.operation);
+      if (outcome.successor_count != 1) continue;
+      rivals_.resize(first);
+      return Choice{{rival.operation, 0}, outcome, false};
+    }
+    if (rival.time < time) rivals_[kept++] = rival;
+  }
+  rivals_.resize(kept);
+  return advance_any(first);
+}
+
+std::optional<Chooser::Choice> Chooser::advance_any(std::size_t first_rival) {
+  const auto past_last = rivals_.size();
+  if (first_rival == past_last) return std::nullopt;
+  std::ranges::sort(std::span(rivals_).subspan(first_rival), {},
+                    [](const Rival& rival) { return std::pair(rival.time, rival.operation); });
+  std::optional<Choice> choice;
+  ++depth_;
+  for (auto index = first_rival; index < past_last && !choice; ++index) {
+    const auto client = schedule_.span(rivals_[index].operation).client;
+    if (advanced_in_[client] != round_ && is_plausible(rivals_[index])) choice = advance(client);
+  }
+  --depth_;
+  rivals_.resize(first_rival);
+  return choice;
+}
+
+void Chooser::add_rivals(OperationId operation, const Access& access) {
+  const auto client = schedule_.span(operation).client;
+  std::size_t open = 0;
+  path_.lanes().walk(access.cell, [&](const Lanes::Use& use) {
+    const auto& span = schedule_.span(use.operation);
+    if (span.call > path_.now() || ++open > open_on_cell_max) return false;
+    if (span.client != client && conflict(Access{access.cell, use.observes, use.changes}, access))
+      rivals_.push_back({hunch_.time_of(use.operation), use.operation, access.cell});
+    return true;
+  });
+  if (open > open_on_cell_max) add_every_client(operation);
+}
+
+void Chooser::add_every_client(OperationId operation) {
+  looks_ += schedule_.client_count() / 16;
+  for (std::uint32_t client = 0; client < schedule_.client_count(); ++client) {
+    if (client == schedule_.span(operation).client || !path_.has_more(client)) continue;
+    const auto next = path_.next_of(client);
+    if (schedule_.span(next).call <= path_.now())
+      rivals_.push_back({hunch_.time_of(next), next, Lanes::everywhere});
+  }
+}
+
+void Chooser::add_obstacle(Cell cell) {
+  obstacles_ |= set_of(cell);
+  blocked_cells_.push_back(cell);
+}
+
+// Whether it can be the next on the cell for whose sake it is wanted.
+bool Chooser::is_plausible(const Rival& rival) {
+  if (rival.cell == Lanes::everywhere) return true;
+  if (is_careful(rival.cell)) return foresight_.may_go_next(rival.operation, rival.cell);
+  if (path_.next_of(schedule_.span(rival.operation).client) == rival.operation) {
+    if (step(rival.operation).successor_count > 0) return true;
+    if (problem_.footprint(rival.operation).accesses.size() == 1) return false;
+  }
+  return steps_.step_on(rival.operation, rival.cell, path_.value(rival.cell)).kind !=
+         CellStep::Kind::impossible;
+}
+
+Outcome Chooser::step(OperationId operation) {
+  ++looks_;
+  return steps_.step(operation, [&](Cell cell) { return path_.value(cell); }, true);
+}
+
+const Chooser::Ban* Chooser::ban_in_force(OperationId operation, const Footprint& footprint) const {
+  if (ban_of_[operation] == 0) return nullptr;
+  const auto& ban = bans_[ban_of_[operation]];
+  return ban.traffic == path_.traffic(footprint, ban.obstacles) ? &ban : nullptr;
+}
+
+void Chooser::ban(Placement placement, CellSet obstacles) {
+  const auto operation = placement.operation;
+  const auto footprint = problem_.footprint(operation);
+  const auto earlier = bans_[ban_of_[operation]];
+  const bool left_out = placement.successor == Path::left_out;
+  if (earlier.must_place || ban_in_force(operation, footprint) != nullptr) obstacles |= earlier.obstacles;
+  bans_.push_back({operation, ban_of_[operation], left_out ? 0 : placement.successor + 1,
+                   left_out || earlier.must_place, obstacles, path_.traffic(footprint, obstacles),
+                   path_.length()});
+  ban_of_[operation] = static_cast<std::uint32_t>(bans_.size() - 1);
+}
+
+void Chooser::went_back() {
+  for (; bans_.back().made_at > path_.length(); bans_.pop_back())
+    ban_of_[bans_.back().operation] = bans_.back().previous;
+}
+
+void Chooser::lift_bans() {
+  for (; bans_.size() > 1; bans_.pop_back()) ban_of_[bans_.back().operation] = 0;
+}
+
+// Foresight costs less than frequent dead ends do, so a cell that soon blocks again gets more of it.
+void Chooser::be_careful(Cell cell, std::size_t length) {
+  if (cell >= care_.size()) return;
+  auto& [until, spell] = care_[cell];
+  if (length >= until) spell = length - until < soon * spell ? std::min(4 * spell, spell_max) : first_spell;
+  until = std::max(until, length + spell);
+}
+
+}  // namespace redlin::checker

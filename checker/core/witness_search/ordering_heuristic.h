@@ -1,0 +1,38 @@
+// A guess at when each operation took effect. It only decides what the scout tries first.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/core/schedule.h"
+
+namespace redlin::checker {
+
+class Hunch {
+ public:
+  explicit Hunch(const Schedule& schedule) : schedule_(schedule) {}
+
+  [[nodiscard]] std::int64_t time_of(OperationId operation) const {
+    const auto& span = schedule_.span(operation);
+    if (kind_ == Kind::overtaken) return ~span.call;
+    if (span.lost || kind_ == Kind::at_return) return span.end;
+    return kind_ == Kind::at_call ? span.call : spread_[operation];
+  }
+
+  static constexpr std::uint32_t kind_count = 4;
+  // Moves on to the next way of guessing, and after the last to the first.
+  void change();
+
+ private:
+  // A server runs a pipeline without a break, once it is sent or just before it is answered. A proxy may
+  // spread it over its whole interval. A thread that stalls is overtaken by all that is sent meanwhile.
+  enum class Kind : std::uint8_t { at_return, spread, at_call, overtaken };
+
+  void spread_out();
+
+  const Schedule& schedule_;
+  Kind kind_ = Kind::at_return;
+  std::vector<std::int64_t> spread_;
+};
+
+}  // namespace redlin::checker

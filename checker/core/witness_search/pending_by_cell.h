@@ -1,0 +1,57 @@
+// For each cell, the operations not yet placed that may touch it, in the order of their calls.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/core/schedule.h"
+
+namespace redlin::checker {
+
+class Lanes {
+ public:
+  // The lane of the operations that may touch any cell. They are in no other.
+  static constexpr Cell everywhere = ~Cell{0};
+
+  struct Use {
+    OperationId operation = 0;
+    std::uint32_t previous = 0;
+    std::uint32_t next = 0;
+    std::uint8_t observes = 0;
+    std::uint8_t changes = 0;
+  };
+
+  Lanes(const Problem& problem, const Schedule& schedule);
+
+  [[nodiscard]] Cell cell_count() const { return lane_count_ - 1; }
+
+  // Visits a lane until `visit` returns false. The lanes must not change meanwhile.
+  template <class Visit>
+  void walk(Cell cell, Visit visit) const {
+    const std::uint32_t lane = cell + 1;
+    if (lane >= lane_count_) return;
+    for (auto use = uses_[lane].next; use != lane && visit(uses_[use]);) use = uses_[use].next;
+  }
+
+  // Operations come back in the reverse of the order in which they were taken.
+  void take(OperationId operation) {
+    for (auto use = first_use_[operation]; use < first_use_[operation + 1]; ++use) {
+      uses_[uses_[use].previous].next = uses_[use].next;
+      uses_[uses_[use].next].previous = uses_[use].previous;
+    }
+  }
+  void put_back(OperationId operation) {
+    for (auto use = first_use_[operation]; use < first_use_[operation + 1]; ++use) link(use);
+  }
+
+  [[nodiscard]] std::uint64_t bytes() const { return uses_.size() * sizeof(Use); }
+
+ private:
+  void link(std::uint32_t use) { uses_[uses_[use].previous].next = uses_[uses_[use].next].previous = use; }
+
+  std::uint32_t lane_count_ = 1;
+  std::vector<Use> uses_;  // Each lane is a ring through its head. The heads come first.
+  std::vector<std::uint32_t> first_use_;
+};
+
+}  // namespace redlin::checker

@@ -1,0 +1,31 @@
+// What the text and the picture of a violation both say.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "redlin/detail/erased_model.h"
+
+namespace redlin::checker::detail {
+
+// What surrounds a part's violation.
+struct Scene {
+  OperationId culprit = 0;
+  std::span<const OperationId> prefix;
+  std::vector<OperationId> pending_writes;  // They overlap the culprit, and are not in the prefix.
+  std::string culprit_line;
+  std::string consequence;  // Empty when no order is known of all that came before.
+};
+
+const Result::Part& failed_part(const Result& result, OperationId culprit);
+// For a part that has a violation. The scene borrows from it.
+Scene scene_of(const Subject& subject, const Result::Part& part);
+std::string sentence_of(const Scene& scene);
+
+// Cuts a long text down to the stretch around `focus`.
+std::string clip(const std::string& text, std::size_t width, std::size_t focus = 0);
+std::size_t first_difference(const std::string& left, const std::string& right);
+
+}  // namespace redlin::checker::detail

@@ -1,0 +1,13 @@
+# Joins the page's HTML, CSS and JavaScript into one header. Editing any of them makes it anew.
+function(redlin_embed_page target)
+  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  file(READ ${folder}/page.html page_source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/page.html)
+  foreach(part page.css dom.js layout.js timeline.js page.js)
+    file(READ ${folder}/${part} text)
+    string(REPLACE "/* ${part} */" "${text}" page_source "${page_source}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${part})
+  endforeach()
+  configure_file(${folder}/page_source.h.in generated/checker/library/view/page_source.h @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

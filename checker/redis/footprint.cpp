@@ -1,0 +1,234 @@
+#include "checker/redis/footprint.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <map>
+
+#include "model/commands/commands.h"
+#include "model/commands/scripting.h"
+#include "protocol/text.h"
+
+namespace redlin::model {
+namespace {
+
+bool proves_no_write(const CommandSpec& spec, const Reply* reply) {
+  if (reply == nullptr) return false;
+  if (const auto* integer = reply->as<Integer>())
+    return spec.has(CommandSpec::idle_if_zero) && integer->value <= 0;
+  const bool nothing = reply->is<Null>() || (reply->is<Array>() && reply->as<Array>()->empty());
+  return reply->is<Error>() || (spec.has(CommandSpec::idle_if_null) && nothing);
+}
+
+bool has_option(Args options, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(options, [&](std::string_view option) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return is_word(option, word); });
+  });
+}
+
+// Whether a key may be given this expiry, be alive, and then die before the end of `rest`.
+bool may_fall_in(const Situation* rest, std::string_view amount, bool in_seconds, bool is_absolute) {
+  std::int64_t ms = parse_integer(amount).value_or(0);
+  if (rest == nullptr || __builtin_mul_overflow(ms, in_seconds ? 1000 : 1, &ms)) return true;
+  if (ms <= 0) return false;
+  Choices unused;
+  const Clock clock(*rest, unused);
+  const Window deadline = is_absolute ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
+  return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
+}
+
+// The same for a command that sets_deadline, if its arguments are understood here.
+bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
+  if (name == "EXPIRE" || name == "SETEX") return may_fall_in(rest, args[2], true, false);
+  if (name == "PEXPIRE" || name == "PSETEX") return may_fall_in(rest, args[2], false, false);
+  if (name == "EXPIREAT" || name == "PEXPIREAT") return may_fall_in(rest, args[2], name == "EXPIREAT", true);
+  if (name != "SET" && name != "GETEX") return true;
+  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+    const Args option = args.subspan(i, 1);
+    if (has_option(option, {"EX", "PX", "EXAT", "PXAT"}) &&
+        may_fall_in(rest, args[i + 1], has_option(option, {"EX", "EXAT"}),
+                    has_option(option, {"EXAT", "PXAT"}))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// How a command that `overwrites` writes its keys, unless it failed.
+Access overwriting_access(std::string_view name, Args args, const Reply* reply) {
+  const bool answered_ok = reply != nullptr && reply->is<Status>();
+  if (name == "MSET") return args.size() % 2 == 1 ? Access::overwrite : Access::write;
+  if (name != "SET") return answered_ok ? Access::overwrite : Access::write;
+  const Args options = args.subspan(3);
+  if (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"})) return Access::read;
+  const bool only_expires = answered_ok && options.size() == 2 && has_option(options.first(1), {"EX", "PX"});
+  return options.empty() || only_expires ? Access::overwrite : Access::write;
+}
+
+class FootprintBuilder {
+ public:
+  FootprintBuilder(Footprint& result, ScriptIndex& scripts, int database, const Situation* rest)
+      : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
+
+  void begin_transaction(const std::vector<WatchedKey>& watched) {
+    in_transaction_ = true;
+    for (const WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
+  }
+
+  void add_command(Args args, const Reply* reply) {
+    const CommandSpec* spec = find_command(args);
+    if (spec == nullptr || !spec->accepts_count(args.size())) return;
+    if (spec->family == Family::script) return add_scripting(*spec, args, reply);
+    Access writing = proves_no_write(*spec, reply) ? Access::read : Access::write;
+    if (spec->has(CommandSpec::overwrites) && writing == Access::write)
+      writing = overwriting_access(spec->name, args, reply);
+    if (spec->has(CommandSpec::reaches_further)) add_further_keys(spec->name, args, reply, writing);
+
+    const auto* rows =
+        spec->has(CommandSpec::names_source) && reply != nullptr ? reply->as<Array>() : nullptr;
+    const Bulk* written = rows != nullptr && !rows->empty() ? rows->front().as<Bulk>() : nullptr;
+    for (const KeyUse use : key_uses(*spec, args)) {
+      const std::string_view name = args[use.position];
+      add({database_, name},
+          use.may_write && (written == nullptr || written->bytes == name) ? writing : Access::read);
+    }
+    if (spec->has(CommandSpec::whole_database))
+      reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
+    if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && reply->is<Integer>() &&
+        reply->as<Integer>()->value >= 0) {
+      add({database_, args[1]}, Access::write);
+    }
+    if (spec->has(CommandSpec::sets_deadline) && writing != Access::read &&
+        sets_deadline(spec->name, args, nullptr)) {
+      result_->gives_deadline = true;
+      result_->may_set_deadline |= sets_deadline(spec->name, args, rest_);
+    }
+    result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
+    result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != Access::read;
+    result_->ignores_elements &= !spec->has(CommandSpec::compares_elements);
+  }
+
+  // The commands from here on may not run, or may follow one that reads any key.
+  void forbid_overwrites() { may_overwrite_ = false; }
+
+ private:
+  KeyAccess& entry(Key key) {
+    // A linear search is the fastest for the few keys of nearly every action.
+    constexpr std::size_t few = 16;
+    auto& keys = result_->keys;
+    if (keys.size() < few) {
+      const auto found = std::ranges::find(keys, key, &KeyAccess::key);
+      return found != keys.end() ? *found : keys.emplace_back(KeyAccess{key});
+    }
+    while (positions_.size() < keys.size())
+      positions_.emplace(keys[positions_.size()].key, positions_.size());
+    const auto [place, is_new] = positions_.try_emplace(key, keys.size());
+    return is_new ? keys.emplace_back(KeyAccess{key}) : keys[place->second];
+  }
+
+  void add(Key key, Access access) {
+    KeyAccess& known = entry(key);
+    const bool is_first = known.access == Access::none && !known.watched && may_overwrite_;
+    known.access = std::max(known.access, access == Access::overwrite && !is_first ? Access::write : access);
+  }
+
+  void reach_all(Access access) {
+    result_->every_key = std::max(result_->every_key, access);
+    forbid_overwrites();
+  }
+
+  // For a command that reaches_further.
+  void add_further_keys(std::string_view name, Args args, const Reply* reply, Access writing) {
+    if (name == "SELECT" && (reply == nullptr || reply->is<Status>()))
+      database_ = parse_database(args[1]).value_or(database_);
+    if (name == "MOVE") add({parse_database(args[2]).value_or(database_), args[1]}, writing);
+    for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+      if (name == "COPY" && is_word(args[i], "DB"))
+        add({parse_database(args[i + 1]).value_or(database_), args[2]}, writing);
+      const bool follows_pattern = name.starts_with("SORT") && has_option(args.subspan(i, 1), {"BY", "GET"});
+      if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(Access::read);
+    }
+  }
+
+  void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }
+
+  void add_scripting(const CommandSpec& spec, Args args, const Reply* reply) {
+    using Kind = CodeAccess::Kind;
+    const std::string_view name = spec.name;
+    if (name == "EVAL" || name == "EVAL_RO") {
+      const auto& script = scripts_->by_source(args[1]);
+      add_code(Kind::load, {script_database, script.sha1});
+      add_run(spec, args, script.proved);
+    } else if (name.starts_with("EVALSHA")) {
+      const std::string_view sha1 = scripts_->key_name(args[1]);
+      add_code(Kind::look_up, {script_database, sha1});
+      const KnownScript* known = scripts_->by_sha1(sha1);
+      const bool missed = reply != nullptr && reply->is<Error>() && reply->as<Error>()->code() == "NOSCRIPT";
+      // One that was loaded before the history began may do anything.
+      if (known != nullptr || !missed)
+        add_run(spec, args, known != nullptr ? known->proved : ScriptFootprint());
+    } else if (name.starts_with("FCALL")) {
+      add_code(Kind::look_up, libraries_key);
+      add_run(spec, args, {});
+    } else if (name.starts_with("FUNCTION")) {
+      add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, libraries_key);
+    } else if (name == "SCRIPT LOAD") {
+      add_code(Kind::load, {script_database, scripts_->by_source(args[2]).sha1});
+    } else if (name == "SCRIPT EXISTS") {
+      for (const auto sha1 : args.subspan(2))
+        add_code(Kind::look_up, {script_database, scripts_->key_name(sha1)});
+    } else if (name == "SCRIPT FLUSH") {
+      reach_all(Access::write);
+    }
+  }
+
+  void add_run(const CommandSpec& spec, Args args, const ScriptFootprint& proved) {
+    const bool may_write = spec.has(CommandSpec::writes) && !proved.writes_nothing;
+    for (const KeyUse use : key_uses(spec, args)) {
+      add({database_, args[use.position]}, may_write ? Access::write : Access::read);
+    }
+    result_->gives_deadline |= may_write && !proved.sets_no_deadline;
+    result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
+    result_->ignores_elements = false;
+    result_->unproven_script |= !proved.only_declared_keys;
+    if (!proved.only_declared_keys) forbid_overwrites();
+  }
+
+  Footprint* result_;
+  ScriptIndex* scripts_;
+  const Situation* rest_;
+  int database_;
+  bool in_transaction_ = false;
+  bool may_overwrite_ = true;
+  std::map<Key, std::size_t> positions_;
+};
+
+}  // namespace
+
+Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest) {
+  Footprint result;
+  FootprintBuilder(result, scripts, 0, rest).add_command(command.args(), observed);
+  return result;
+}
+
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest) {
+  Footprint result;
+  FootprintBuilder builder(result, scripts, action.database, rest);
+  if (action.may_be_discarded) builder.forbid_overwrites();
+  if (action.kind == Action::Kind::command) {
+    builder.add_command(action.command.args(), observed);
+    return result;
+  }
+  builder.begin_transaction(action.watched);
+  const auto* replies = observed != nullptr ? observed->as<Array>() : nullptr;
+  if (observed != nullptr && replies == nullptr) return result;  // An EXEC that aborted ran nothing.
+  if (observed == nullptr && !action.watched.empty()) builder.forbid_overwrites();
+  for (std::size_t i = 0; i < action.queue.size(); ++i) {
+    builder.add_command(action.queue[i].args(),
+                        replies != nullptr && i < replies->size() ? &(*replies)[i] : nullptr);
+  }
+  return result;
+}
+
+}  // namespace redlin::model

@@ -1,0 +1,70 @@
+// What an action may touch in any state in which it gives its observed reply. In a state where it gives
+// another reply it reads no other keys, though it may write those that are listed as read.
+//
+// Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead, and so
+// write its slot.
+#pragma once
+
+#include <cstdint>
+
+#include <boost/container/small_vector.hpp>
+
+#include "model/action.h"
+#include "checker/redis/script_index.h"
+#include "model/step.h"
+#include "model/store.h"
+#include "protocol/reply.h"
+
+namespace redlin::model {
+
+enum class Access : std::uint8_t {
+  none,       // Only its watch matters.
+  read,       // The value is left alone, and so are the watches of others.
+  write,      // May read it, and may change it.
+  overwrite,  // Always replaces the whole slot, and neither the reply nor the result depends on the old one.
+};
+
+struct KeyAccess {
+  Key key;  // Borrows from the action.
+  Access access = Access::none;
+  // The action adds its own watch to the slot, or checks and removes it.
+  bool watched = false;
+};
+
+// A use of one key of script_database or function_database.
+struct CodeAccess {
+  enum class Kind : std::uint8_t {
+    look_up,  // Only reads.
+    load,     // Caches a script unless it is cached already. Its reply does not depend on which.
+    change,   // Reads and writes the function libraries.
+  };
+  Kind kind = Kind::look_up;
+  Key key;  // Borrows from the action, or from the ScriptIndex.
+};
+
+struct Footprint {
+  boost::container::small_vector<KeyAccess, 4> keys;  // Each key once.
+  boost::container::small_vector<CodeAccess, 1> code;
+
+  // It reaches keys that it does not name, through Store::keys() or a pattern: `read` for KEYS, DBSIZE, SCAN,
+  // RANDOMKEY and SORT BY; `write` for FLUSHDB, FLUSHALL, SWAPDB and SCRIPT FLUSH.
+  Access every_key = Access::none;
+  // It runs a script that is not proven to keep to `keys`, and so may do all that these fields can say.
+  bool unproven_script = false;
+  bool gives_deadline = false;     // Even one that cannot fall within the history.
+  bool may_set_deadline = false;   // On the keys that it writes.
+  bool may_move_deadline = false;  // Between its keys, or between all keys when it reaches them all.
+  bool may_block = false;          // apply() may give no reply, and then resume() follows.
+  // It never looks inside or compares the elements of a list: it only adds, moves, drops or returns them.
+  bool ignores_elements = true;
+};
+
+// `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
+// return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
+Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest = nullptr);
+// The same for an action that runs this command in database 0.
+Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                    const Situation* rest = nullptr);
+
+}  // namespace redlin::model

@@ -1,0 +1,43 @@
+// Judges a Redis history against the reference model.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "histories/format/history.h"
+#include "protocol/dialect.h"
+#include "redlin/options.h"
+
+namespace redlin {
+
+struct CheckOptions {
+  checker::Options search;
+  const Dialect* dialect = nullptr;  // Null: the one that the history's header selects.
+};
+
+// An index into History::operations.
+using OperationIndex = std::uint32_t;
+
+// Orders list the operations that reach the keyspace. An EXEC stands for its whole transaction.
+struct Passed {
+  std::vector<OperationIndex> order;
+};
+struct Failed {
+  OperationIndex culprit = 0;         // The first reply that no order explains.
+  std::vector<Reply> allowed;         // Some replies that the model allows in its place.
+  std::vector<OperationIndex> order;  // A valid order of all that returned before it.
+  // In a history too hard to search whole, the violation may be shown on one key alone. The culprit and the
+  // order then speak of that key only.
+  bool on_one_key = false;
+};
+struct Unjudged {
+  std::string reason;
+};
+using Judgement = std::variant<Passed, Failed, Unjudged>;
+
+// Safe to call from several threads at once.
+Judgement check_history(const History& history, const CheckOptions& options = {});
+
+}  // namespace redlin

@@ -1,0 +1,51 @@
+// The scripts that a history sends, with what is known of each. Once it has learnt them all, threads may
+// share it. What it gives out lasts as long as it does.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/command.h"
+#include "lua/sandbox.h"
+
+namespace redlin::model {
+
+struct KnownScript {
+  std::string source;
+  std::string sha1;
+  ScriptFootprint proved;
+  ScriptHabits habits;
+};
+
+class ScriptIndex {
+ public:
+  ScriptIndex();
+  ScriptIndex(const ScriptIndex&) = delete;
+  ScriptIndex& operator=(const ScriptIndex&) = delete;
+  ~ScriptIndex();
+
+  // Notes the script of an EVAL, EVAL_RO or SCRIPT LOAD, and ignores other commands. Show it the whole
+  // history before asking for a footprint.
+  void learn(Args command);
+
+  // Learns the script if it is new.
+  const KnownScript& by_source(std::string_view source);
+  // Null if no such script was learnt.
+  [[nodiscard]] const KnownScript* by_sha1(std::string_view sha1) const;
+  // The name of a script's key in script_database, whether or not it was learnt.
+  std::string_view key_name(std::string_view sha1);
+
+  // For Store::script_source and Situation.
+  [[nodiscard]] std::optional<std::string_view> source(std::string_view sha1) const;
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] bool some_configures_json() const;
+
+ private:
+  struct Contents;
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace redlin::model

@@ -1,0 +1,1 @@
+redlin_library(explore redlin_model redlin_histories)

@@ -1,0 +1,64 @@
+// What each task does next, for every sequence of replies met so far: a tree that grows on demand.
+//
+// A Lua state cannot be copied, but it follows from the replies that it has seen. So a task's state is a
+// node of this tree, and growing the tree runs the task again from its start.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "explore/interpreter.h"
+
+namespace redlin::scenario {
+
+using NodeId = std::uint32_t;
+using ReplyId = std::uint32_t;
+
+struct Node {
+  std::optional<Ending> ending;  // Tasks that returned equal results, or died, share one node.
+  Request request;               // If it has not ended.
+  std::uint32_t command_id = 0;  // Equal for equal commands.
+  std::uint32_t requests_made = 0;
+  std::uint32_t task = 0;
+  NodeId parent = 0;
+  ReplyId reply = 0;  // To the parent's request.
+};
+
+// Borrows the interpreter, and throws what it throws.
+class Behaviours {
+ public:
+  static constexpr NodeId dead = 0;
+
+  explicit Behaviours(Interpreter& interpreter);
+
+  NodeId start(std::uint32_t task);
+  NodeId after(NodeId node, ReplyId reply);
+  // References stay valid.
+  const Node& operator[](NodeId node) const { return nodes_[node]; }
+  [[nodiscard]] std::size_t size() const { return nodes_.size(); }
+
+  ReplyId id_of(const Reply& reply);
+  [[nodiscard]] const Reply& reply(ReplyId id) const { return replies_[id]; }
+
+ private:
+  NodeId grow(Node node);
+
+  Interpreter& interpreter_;
+  std::deque<Node> nodes_;
+  std::deque<Reply> replies_;
+  std::map<std::uint32_t, NodeId> starts_;
+  boost::unordered_flat_map<std::pair<NodeId, ReplyId>, NodeId> children_;
+  std::unordered_map<std::string, NodeId> nodes_by_result_;
+  // By their bytes on the wire.
+  std::unordered_map<std::string, ReplyId> reply_ids_;
+  std::unordered_map<std::string, std::uint32_t> command_ids_;
+};
+
+}  // namespace redlin::scenario

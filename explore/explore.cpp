@@ -1,0 +1,207 @@
+#include "explore/explore.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include <fmt/core.h>
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include "harness/client/interrupt.h"
+#include "histories/workload/random_source.h"
+#include "lua/sandbox.h"
+
+namespace redlin::scenario {
+namespace {
+
+// With an endless loop there can be no proof, and only so long is spent in search of a failure.
+constexpr std::chrono::seconds time_without_proof{3};
+
+std::uint64_t peak_memory_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;  // NOLINT(*-union-access): glibc's layout.
+}
+
+// Each state once, numbered in the order found, with the state that it was found from.
+class StateTable {
+ public:
+  explicit StateTable(const State& first) : stride_(first.words().size()) { add(first, 0); }
+
+  bool add(const State& state, std::uint32_t parent) {
+    words_.insert(words_.end(), state.words().begin(), state.words().end());
+    const bool is_new = numbers_.insert(size()).second;
+    if (is_new) parents_.push_back(parent);
+    words_.resize(size() * stride_);
+    return is_new;
+  }
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(parents_.size()); }
+  [[nodiscard]] std::span<const std::uint32_t> words(std::uint32_t number) const {
+    return std::span(words_).subspan(number * stride_, stride_);
+  }
+  [[nodiscard]] std::uint32_t parent(std::uint32_t number) const { return parents_[number]; }
+  // What its next growth takes, before the old memory is freed.
+  [[nodiscard]] std::uint64_t growth_bytes() const { return words_.size() * sizeof(std::uint32_t); }
+
+ private:
+  struct ByContent {
+    const StateTable* table;
+    [[nodiscard]] std::string_view bytes(std::uint32_t number) const {
+      const auto words = table->words(number);
+      return {reinterpret_cast<const char*>(words.data()), words.size_bytes()};
+    }
+    std::size_t operator()(std::uint32_t number) const {
+      return std::hash<std::string_view>()(bytes(number));
+    }
+    bool operator()(std::uint32_t left, std::uint32_t right) const { return bytes(left) == bytes(right); }
+  };
+
+  std::size_t stride_;
+  std::vector<std::uint32_t> words_;
+  std::vector<std::uint32_t> parents_;
+  boost::unordered_flat_set<std::uint32_t, ByContent, ByContent> numbers_{0, ByContent{this},
+                                                                          ByContent{this}};
+};
+
+class Explorer {
+ public:
+  Explorer(World& world, const Budget& budget, const std::function<void(const Progress&)>& on_progress)
+      : world_(world), budget_(budget), on_progress_(on_progress) {
+    world_.guard_observers([this] { return may_go_on(); });
+  }
+  ~Explorer() { world_.guard_observers({}); }
+  Explorer(const Explorer&) = delete;
+  Explorer& operator=(const Explorer&) = delete;
+
+  Exploration run() && {
+    bool is_complete = false;
+    try {
+      search();
+      is_complete = !spent_ && !result_.failure;
+    } catch (const model::Unjudgeable& unjudgeable) {
+      result_.doubts.insert(unjudgeable.reason);
+    } catch (const ScriptLimitReached& limit) {
+      // With the budget at its end, the function that happened to be running is not to blame.
+      if (!spent_) result_.doubts.insert(limit.what());
+    }
+    result_.doubts.merge(world_.doubts());
+    result_.untested = world_.untested(is_complete);
+    result_.doubts.insert(result_.untested.begin(), result_.untested.end());
+    return std::move(result_);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void search() {
+    const State start = world_.start();
+    StateTable table(start);
+    if (fails(start, table)) return;
+    // Breadth first, an endless loop would be met only after all that is shallower.
+    constexpr std::uint64_t probes = 50;
+    for (std::uint64_t seed = 0; seed < probes && !world_.met_endless_task() && may_go_on(); ++seed)
+      random_path(world_, start, seed);
+
+    const auto ttl_step_ms = world_.observed_ttl_step_ms();
+    std::vector<Edge> edges;
+    for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
+      if (number == level_end) {
+        level_end = table.size();
+        ++result_.progress.depth;
+      }
+      if (!may_go_on(table.growth_bytes())) return;
+      world_.find_edges(State(table.words(number)), edges);
+      result_.progress.moves += edges.size();
+      for (const Edge& edge : edges) {
+        if (table.add(edge.state, number) && fails(edge.state, table)) return;
+      }
+      if (world_.observed_ttl_step_ms() != ttl_step_ms) {  // The states so far lack some waits.
+        result_ = {};
+        return search();
+      }
+    }
+  }
+
+  // For the newest state of the table.
+  bool fails(const State& state, const StateTable& table) {
+    result_.progress.states = table.size();
+    if (world_.is_final(state)) result_.finals.push_back(state);
+    if (!world_.judge(state)) return false;
+    Path& path = result_.failure.emplace();
+    std::vector<Edge> edges;
+    for (auto number = table.size() - 1; number != 0; number = table.parent(number)) {
+      world_.find_edges(State(table.words(table.parent(number))), edges);
+      path.push_back(*std::ranges::find_if(edges, [&](const Edge& edge) {
+        return std::ranges::equal(edge.state.words(), table.words(number));
+      }));
+    }
+    std::ranges::reverse(path);
+    return true;
+  }
+
+  bool may_go_on(std::uint64_t reserve_bytes = 0) {
+    const auto stop = [&](std::string reason) {
+      if (!reason.empty()) result_.doubts.insert(std::move(reason));
+      spent_ = true;
+      return false;
+    };
+    if (spent_) return false;
+    if (result_.progress.states > budget_.states)
+      return stop(fmt::format("there are more than {} states", budget_.states));
+    if (interrupted()) return stop("interrupted");
+    const auto now = Clock::now();
+    if (now < next_look_) return true;
+    next_look_ = now + std::chrono::milliseconds(20);
+    if (world_.met_endless_task() && now - started_ > time_without_proof)
+      return stop("");  // The world says why.
+    if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
+    if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
+      return stop("the memory ran out; raise --memory, or use fewer clients");
+    }
+    if (on_progress_ && ++looks_ % 10 == 0) on_progress_(result_.progress);
+    return true;
+  }
+
+  World& world_;
+  const Budget& budget_;
+  const std::function<void(const Progress&)>& on_progress_;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point next_look_ = started_;
+  std::uint64_t looks_ = 0;
+  bool spent_ = false;
+  std::uint64_t memory_before_bytes_ = peak_memory_bytes();
+  Exploration result_;
+};
+
+}  // namespace
+
+Exploration explore(World& world, const Budget& budget,
+                    const std::function<void(const Progress&)>& on_progress) {
+  return Explorer(world, budget, on_progress).run();
+}
+
+Path random_path(World& world, const State& start, std::uint64_t seed) {
+  Dice dice(seed);
+  // Paths differ in how long one task keeps going, and in how soon crashes and waits come.
+  const std::uint32_t same_task_weight = 4U << (2 * dice.below(6));
+  const std::uint32_t rarity = 1U << dice.below(5);
+  Path path;
+  std::vector<Edge> edges;
+  const auto weight = [&](const Move& move) {
+    if (move.kind != Move::Kind::send) return 4U;
+    return rarity * (!path.empty() && path.back().move.task == move.task ? same_task_weight : 4U);
+  };
+  for (const State* state = &start; !world.judge(*state); state = &path.back().state) {
+    world.find_edges(*state, edges);
+    if (edges.empty()) break;
+    const Edge* chosen = edges.data();
+    for (std::uint64_t total = 0; const Edge& edge : edges) {
+      if (dice.below(total += weight(edge.move)) < weight(edge.move)) chosen = &edge;
+    }
+    path.push_back(*chosen);
+  }
+  return path;
+}
+
+}  // namespace redlin::scenario

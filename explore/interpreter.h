@@ -1,0 +1,79 @@
+// Runs the functions of a scenario file. docs/scenarios.md describes the file.
+//
+// Each call runs the whole file afresh, in globals of its own. So functions share nothing but the server,
+// and what one does follows from the replies that it gets. Code that counts on sharing more is a mistake.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "explore/server_readings.h"
+#include "explore/scenario_table.h"
+#include "protocol/command.h"
+#include "protocol/reply.h"
+
+namespace redlin::scenario {
+
+inline constexpr std::int64_t sleep_ms_max = INT32_MAX;
+
+// What a function asks of the world: a command, or else a sleep.
+struct Request {
+  Command command;
+  std::int64_t sleep_ms = 0;
+  int line = 0;
+  ServerReadings readings;
+  [[nodiscard]] bool is_sleep() const { return command.size() == 0; }
+};
+
+// Gives the reply, or any reply once the sleep is over. With none, the function is abandoned.
+using Responder = std::function<std::optional<Reply>(const Request&)>;
+
+// What a function gets in place of a reply that was lost.
+const Reply& lost_reply();
+
+// A failed assertion or an uncaught Redis error.
+struct Objection {
+  std::string_view kind;
+  std::string sentence;
+};
+
+struct Ending {
+  enum class Kind : std::uint8_t { returned, died, failed, abandoned };
+  Kind kind = Kind::returned;
+  std::string result;  // What it returned, packed.
+  Objection objection;
+};
+
+// Its functions throw InputError for a mistake in the file, ScriptLimitReached for a function that does
+// not end, and whatever a Responder throws. For one thread or fiber at a time.
+class Interpreter {
+ public:
+  explicit Interpreter(Source source);
+  ~Interpreter();
+
+  [[nodiscard]] const Source& source() const;
+  [[nodiscard]] std::span<const Task> tasks() const;
+  [[nodiscard]] bool has(Observer observer) const;
+
+  Ending run_task(std::size_t task, const Responder& responder);
+  // `endings` are the tasks', for `check`. A function that the file lacks does nothing.
+  std::optional<Objection> observe(Observer observer, const Responder& responder,
+                                   std::span<const Ending> endings = {});
+
+  // The texts that redlin.script has read or redis.sha1hex has hashed, which an EVALSHA may name.
+  [[nodiscard]] std::optional<std::string> script_with_sha1(std::string_view sha1) const;
+  // Some function has drawn from math.random without a seed of its own.
+  [[nodiscard]] bool used_chance() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace redlin::scenario

@@ -1,0 +1,82 @@
+#include "explore/server_readings.h"
+
+#include <algorithm>
+
+#include "protocol/command_table.h"
+#include "lua/shebang.h"
+#include "lua/tokens.h"
+#include "protocol/text.h"
+
+namespace redlin::scenario {
+namespace {
+
+using lua::is_one_of;
+
+void add_ttl_step(ServerReadings& readings, std::int64_t step_ms) {
+  readings.ttl_step_ms = std::min(step_ms, readings.ttl_step_ms.value_or(step_ms));
+}
+
+void add_option(ServerReadings& readings, std::string_view word) {
+  if (is_word(word, "EXAT") || is_word(word, "PXAT")) readings.date = to_upper(word);
+}
+
+void add_name(ServerReadings& readings, std::string_view word) {
+  const std::string name = to_upper(word);
+  if (is_one_of(name, {"TTL", "PTTL"})) add_ttl_step(readings, name == "TTL" ? 1000 : 1);
+  if (is_one_of(name, {"TIME", "EXPIREAT", "PEXPIREAT", "EXPIRETIME", "PEXPIRETIME"})) readings.date = name;
+  // A real scan may split its items into pages anywhere, and repeat some.
+  if (is_one_of(name, {"SCAN", "HSCAN", "SSCAN", "ZSCAN", "INFO", "HELLO", "CONFIG GET", "CONFIG SET",
+                       "CLIENT ID", "CLIENT GETNAME", "CLIENT INFO", "CLIENT LIST"}) ||
+      name.starts_with("COMMAND")) {
+    readings.made_up = name;
+  }
+}
+
+// True if the source does not spell out the name of each command, so that any string may be one.
+bool add_script(ServerReadings& readings, std::string_view source) {
+  auto tokens = lua::tokenize(lua::after_shebang(source));
+  if (!tokens) return false;
+  const lua::TokenReader reader(std::move(*tokens));
+  const auto is_string = [&](std::size_t at) { return reader.token(at).kind == lua::Token::Kind::string; };
+  const auto is_call = [&](std::size_t at) {
+    return is_one_of(reader.text(at), {"call", "pcall"}) && reader.text(at - 1) == ".";
+  };
+  bool computes_commands = false;
+  for (std::size_t at = 0; at < reader.token_count(); ++at)
+    computes_commands |= is_call(at) && (reader.text(at + 1) != "(" || !is_string(at + 2));
+  for (std::size_t at = 0; at < reader.token_count(); ++at) {
+    if (!is_string(at)) continue;
+    const std::string_view quoted = reader.text(at);
+    const std::size_t quote_size = quoted[0] == '[' ? quoted.find('[', 1) + 1 : 1;
+    const std::string_view word = quoted.substr(quote_size, quoted.size() - (2 * quote_size));
+    add_option(readings, word);
+    if (computes_commands || is_call(at - 2)) add_name(readings, word);
+  }
+  return computes_commands;
+}
+
+}  // namespace
+
+ServerReadings ServerReadingFinder::readings_of(const Command& command) {
+  ServerReadings readings;
+  const CommandSpec* spec = find_command(command.args());
+  if (spec == nullptr || !spec->accepts_count(command.size())) return readings;
+  add_name(readings, spec->name);
+  if (is_one_of(spec->name, {"SET", "GETEX"})) {
+    for (const std::string_view word : command.args().subspan(2)) add_option(readings, word);
+  }
+  const bool is_eval = is_one_of(spec->name, {"EVAL", "EVAL_RO"});
+  if (is_eval || is_one_of(spec->name, {"SCRIPT LOAD", "FUNCTION LOAD"}))
+    scripts_compute_commands_ |= add_script(of_scripts_, is_eval ? command[1] : command.args().back());
+  if (!spec->has(CommandSpec::runs_script)) return readings;
+  if (!is_eval) readings = of_scripts_;
+  if (is_eval ? add_script(readings, command[1]) : scripts_compute_commands_) {
+    for (const std::string_view word : command.args().subspan(2)) {
+      add_name(readings, word);
+      add_option(readings, word);
+    }
+  }
+  return readings;
+}
+
+}  // namespace redlin::scenario

@@ -1,0 +1,137 @@
+#include "explore/server_states.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "protocol/command_table.h"
+
+namespace redlin::scenario {
+namespace {
+
+// A century. Later deadlines never come, as the clock would overflow.
+constexpr std::int64_t timer_ms_max = std::int64_t{100} * 365 * 24 * 3600 * 1000;
+
+// How long until each key expires and the first blocked client times out, in order.
+std::vector<std::int64_t> timers_ms(const model::Server& server) {
+  std::vector<std::int64_t> timers;
+  const auto now_ms = server.now_ns() / ns_per_ms;
+  for (const auto key : server.store().keys()) {
+    const auto& deadline = server.store().at(key).deadline;
+    if (!deadline || deadline->window.latest_ms < now_ms || deadline->window.latest_ms > timer_ms_max)
+      continue;
+    timers.push_back(deadline->window.latest_ms + 1 - now_ms);
+  }
+  if (const auto timeout_ns = server.next_timeout_ns()) timers.push_back((*timeout_ns / ns_per_ms) - now_ms);
+  std::ranges::sort(timers);
+  return timers;
+}
+
+// Time otherwise moves only from one timer to the next, so a short timer would always beat a long one that
+// is already running. Each wait aims at the middle of a gap, which leaves room for later timers on both
+// sides.
+std::vector<std::int64_t> telling_waits_ms(const model::Server& before, const model::Server& after) {
+  std::vector<std::int64_t> waits;
+  const auto running = timers_ms(before);
+  if (running.empty()) return waits;
+  std::vector<std::int64_t> started;
+  std::ranges::set_difference(timers_ms(after), running, std::back_inserter(started));
+  for (const auto length : started) {
+    for (auto other = std::ranges::lower_bound(running, length); other != running.end(); ++other) {
+      const auto next = other + 1 == running.end() ? INT64_MAX : other[1] - length;
+      const auto least = *other - length + 1;
+      const auto most = std::min(next, running.front()) - 1;
+      if (least <= most) waits.push_back((least + most) / 2);
+    }
+  }
+  return waits;
+}
+
+// Neither a watch, nor a cached script, nor the removal of an expired key counts.
+bool keys_differ(const model::Server& before, const model::Server& after) {
+  const auto differs = [&](model::Key key) {
+    const model::Slot& old = before.store().at(key);
+    const model::Slot& fresh = after.store().at(key);
+    const bool had_expired = old.deadline && old.deadline->window.latest_ms < before.now_ns() / ns_per_ms;
+    return key.database >= 0 && (fresh.value || !had_expired) &&
+           (old.value != fresh.value || old.deadline != fresh.deadline);
+  };
+  return std::ranges::any_of(after.store().keys(), differs) ||
+         std::ranges::any_of(before.store().keys(), differs);
+}
+
+std::string doubt_about(const Request& request, const std::string& reason) {
+  const CommandSpec* spec = find_command(request.command.args());
+  if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
+  return fmt::format(
+      "the {} at line {} may answer in too many orders to try them all; keep it to 6 items, or ask for each "
+      "by name",
+      spec->name, request.line);
+}
+
+}  // namespace
+
+ServerId Servers::id_of(model::Server server) {
+  const auto key = hash(server);
+  for (auto [each, end] = ids_by_hash_.equal_range(key); each != end; ++each) {
+    if (entries_[each->second].server == server) return each->second;
+  }
+  const auto timers = timers_ms(server);
+  entries_.push_back({std::move(server), timers.empty() ? std::nullopt : std::optional(timers.front())});
+  return ids_by_hash_.emplace(key, entries_.size() - 1)->second;
+}
+
+std::vector<Effect>& Servers::effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail) {
+  const auto place = (std::uint64_t{id} << 32U) | (client << 8U) | static_cast<std::uint8_t>(cause);
+  auto*& list = known_effects_[{place, detail}];
+  if (list == nullptr) list = &effect_lists_.emplace_back();
+  return *list;
+}
+
+Effect Servers::effect_of(model::Server server) {
+  Effect effect;
+  for (const auto& [client, reply] : server.take_deliveries())
+    effect.deliveries.push_back({client, behaviours_.id_of(reply)});
+  effect.server = id_of(std::move(server));
+  return effect;
+}
+
+const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t client, const Node& sender) {
+  auto& known = effects(id, Cause::command, client, sender.command_id);
+  if (!known.empty()) return known;
+  std::vector<Effect> found;
+  model::Choices choices;
+  do {
+    auto server = (*this)[id];
+    const auto reply = server.execute(client, sender.request.command, choices);
+    auto& effect = found.emplace_back(effect_of(std::move(server)));
+    if (reply) effect.reply = behaviours_.id_of(*reply);
+    effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
+    if (next_timer_ms(id)) effect.telling_waits_ms = telling_waits_ms((*this)[id], (*this)[effect.server]);
+  } while (choices.next());
+  if (!choices.sampled().empty()) doubts_.insert(doubt_about(sender.request, choices.sampled()));
+  return known = std::move(found);
+}
+
+const Effect& Servers::after_wait(ServerId id, std::int64_t wait_ms) {
+  auto& known = effects(id, Cause::wait, 0, static_cast<std::uint64_t>(wait_ms));
+  if (known.empty()) {
+    auto server = (*this)[id];
+    server.advance_to(server.now_ns() + (wait_ms * ns_per_ms));
+    known.push_back(effect_of(std::move(server)));
+  }
+  return known.front();
+}
+
+ServerId Servers::after_disconnect(ServerId id, std::uint32_t client) {
+  auto& known = effects(id, Cause::disconnect, client, 0);
+  if (known.empty()) {
+    auto server = (*this)[id];
+    server.disconnect(client);
+    known.push_back(effect_of(std::move(server)));
+  }
+  return known.front().server;
+}
+
+}  // namespace redlin::scenario

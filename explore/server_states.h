@@ -1,0 +1,79 @@
+// Every state of the model server met so far, by number, and the ways between them. There are far fewer of
+// these than states of a whole scenario, so each way is worked out once.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "explore/client_state_tree.h"
+#include "model/server.h"
+
+namespace redlin::scenario {
+
+using ServerId = std::uint32_t;
+
+inline constexpr std::int64_t ns_per_ms = 1'000'000;
+
+// One way that something can go.
+struct Effect {
+  struct Delivery {
+    std::uint32_t client = 0;
+    ReplyId reply = 0;
+  };
+  ServerId server = 0;
+  std::optional<ReplyId> reply;      // None if the client is now blocked, or sent nothing.
+  std::vector<Delivery> deliveries;  // To clients that were blocked.
+  // Waits before the command that make a difference although no timer ends: those that put a timer which it
+  // starts at a later place among the others.
+  std::vector<std::int64_t> telling_waits_ms;
+  bool changes_keys = false;
+};
+
+// References stay valid. Throws model::Unjudgeable.
+class Servers {
+ public:
+  explicit Servers(Behaviours& behaviours) : behaviours_(behaviours) {}
+
+  ServerId id_of(model::Server server);
+  const model::Server& operator[](ServerId id) const { return entries_[id].server; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  // Until the next key expires or the next blocked client times out.
+  [[nodiscard]] std::optional<std::int64_t> next_timer_ms(ServerId id) const {
+    return entries_[id].next_timer_ms;
+  }
+
+  // For each of Redis's free choices.
+  const std::vector<Effect>& after_command(ServerId id, std::uint32_t client, const Node& sender);
+  const Effect& after_wait(ServerId id, std::int64_t wait_ms);
+  ServerId after_disconnect(ServerId id, std::uint32_t client);
+
+  // Why the effects may not be all that there are.
+  [[nodiscard]] const std::set<std::string>& doubts() const { return doubts_; }
+
+ private:
+  struct Entry {
+    model::Server server;
+    std::optional<std::int64_t> next_timer_ms;
+  };
+  enum class Cause : std::uint8_t { command, wait, disconnect };
+
+  // Empty if they are not known yet.
+  std::vector<Effect>& effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail);
+  Effect effect_of(model::Server server);
+
+  Behaviours& behaviours_;
+  std::deque<Entry> entries_;
+  std::unordered_multimap<std::uint64_t, ServerId> ids_by_hash_;
+  std::deque<std::vector<Effect>> effect_lists_;
+  boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, std::vector<Effect>*> known_effects_;
+  std::set<std::string> doubts_;
+};
+
+}  // namespace redlin::scenario

@@ -1,0 +1,151 @@
+#include "explore/trace_builder.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "protocol/text.h"
+
+namespace redlin::scenario {
+namespace {
+
+constexpr std::size_t quoted_command_width = 50;
+
+class Chronicler : Chronicle {
+ public:
+  Chronicler(World& world, const Path& path) : world_(world) {
+    constexpr std::int64_t model_epoch_ns = 1'700'000'000'000'000'000;
+    history.header.epoch_ns = model_epoch_ns;
+    const auto listener = [&](Observer observer, const Command& command, const Reply& reply,
+                              std::int64_t now_ns) {
+      now_ns_ = now_ns;
+      answer(send(lane(field_of(observer)), command), reply);
+    };
+    State state = world.start(listener);
+    lane_clients();
+    for (const Edge& edge : path) {
+      add(state, edge.move);
+      state = edge.state;
+    }
+    objection = world.judge(state, listener).value_or(Objection());
+  }
+
+  Chronicle finish() && { return std::move(*this); }
+
+ private:
+  struct Connection {
+    std::uint32_t losses = 0;
+    std::size_t last_operation = 0;
+  };
+
+  std::uint32_t lane(const std::string& name) {
+    const auto found = std::ranges::find(history.clients, name);
+    if (found != history.clients.end()) return static_cast<std::uint32_t>(found - history.clients.begin());
+    history.clients.push_back(name);
+    return static_cast<std::uint32_t>(history.clients.size() - 1);
+  }
+
+  // A reconnect is a new client of the history.
+  std::uint32_t lane_of(std::uint32_t client) {
+    const auto losses = connections_[client].losses;
+    return lane(losses == 0 ? std::to_string(client + 1) : fmt::format("{}.{}", client + 1, losses + 1));
+  }
+
+  void lane_clients() {
+    for (const Task& task : world_.interpreter().tasks()) lane_of(task.client);
+  }
+
+  // The model's clock stands still, so its steps are spread over a small part of one millisecond.
+  std::int64_t tick() { return now_ns_ + (10 * ++ticks_); }
+
+  std::size_t send(std::uint32_t lane, const Command& command) {
+    const auto index = history.operations.size();
+    history.operations.push_back({.client = lane,
+                                  .line = static_cast<std::uint32_t>(index + 2),
+                                  .call_ns = tick(),
+                                  .command = command,
+                                  .lost = true});
+    return index;
+  }
+
+  void answer(std::size_t index, const Reply& reply) {
+    Operation& operation = history.operations[index];
+    operation.return_ns = tick();
+    operation.reply = reply;
+    operation.lost = false;
+  }
+
+  void note(Event::Kind kind, std::optional<std::uint32_t> lane, std::int64_t from_ns,
+            const std::string& sentence) {
+    history.events.push_back({kind, from_ns, tick(), lane, sentence});
+    circumstances += ' ' + sentence;
+  }
+
+  void cut(std::uint32_t client, const std::string& sentence) {
+    note(Event::Kind::cut, lane_of(client), tick(), sentence);
+    Connection& connection = connections_[client];
+    Operation* last = history.operations.empty() ? nullptr : &history.operations[connection.last_operation];
+    if (last != nullptr && last->lost && last->client == lane_of(client)) last->return_ns = tick();
+    ++connection.losses;
+  }
+
+  [[nodiscard]] std::string quote(std::size_t operation) const {
+    return show_command(history.operations[operation].command.args(), quoted_command_width);
+  }
+
+  void add_wait(std::int64_t wait_ms) {
+    // Waits in a row are one to the reader.
+    if (wait_start_ && wait_start_->operations == history.operations.size() &&
+        history.events.back().kind == Event::Kind::note) {
+      circumstances.resize(circumstances.size() - history.events.back().text.size() - 1);
+      history.events.pop_back();
+    } else {
+      wait_start_ = {history.operations.size(), now_ns_};
+    }
+    now_ns_ += wait_ms * ns_per_ms;
+    const auto last = history.operations.size() - 1;
+    note(Event::Kind::note, std::nullopt, wait_start_->time_ns + (10 * ticks_),
+         fmt::format("{} ms passed {}.", (now_ns_ - wait_start_->time_ns) / ns_per_ms,
+                     history.operations.empty() ? "first" : "after " + quote(last)));
+  }
+
+  void add(const State& before, const Move& move) {
+    const Task& task = world_.interpreter().tasks()[move.task];
+    const Node& node = world_.behaviours()[before.node(move.task)];
+    auto& last = connections_[task.client].last_operation;
+    if (move.kind == Move::Kind::wait) {
+      add_wait(move.wait_ms);
+    } else if (move.kind == Move::Kind::die) {
+      cut(task.client, fmt::format("Client {} died at line {}.", task.client + 1, node.request.line));
+    } else {
+      last = send(lane_of(task.client), node.request.command);
+      if (task.shares_connection) sharing_tasks[history.operations[last].line] = task.position + 1;
+      if (move.kind != Move::Kind::send) {
+        cut(task.client, fmt::format("Client {} got no reply to {}, which {}.", task.client + 1, quote(last),
+                                     move.kind == Move::Kind::lose_reply ? "did run" : "never arrived"));
+      } else if (move.effect->reply) {
+        answer(last, world_.behaviours().reply(*move.effect->reply));
+      }
+    }
+    if (move.effect == nullptr) return;
+    for (const auto [client, reply] : move.effect->deliveries)
+      answer(connections_[client].last_operation, world_.behaviours().reply(reply));
+  }
+
+  struct WaitStart {
+    std::size_t operations = 0;
+    std::int64_t time_ns = 0;
+  };
+
+  World& world_;
+  std::map<std::uint32_t, Connection> connections_;
+  std::optional<WaitStart> wait_start_;
+  std::int64_t now_ns_ = 0;
+  std::int64_t ticks_ = 0;
+};
+
+}  // namespace
+
+Chronicle chronicle_of(World& world, const Path& path) { return Chronicler(world, path).finish(); }
+
+}  // namespace redlin::scenario

@@ -1,0 +1,185 @@
+#include "harness/client/connection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// A server may close a connection that is idle for a second, and that must not look like a crash.
+constexpr std::int64_t idle_ns_max = 400 * millisecond_ns;
+
+// A server may repeat the arguments of a command that it does not know, or the start of them.
+std::string login_error_text(const Error& error, std::string_view password) {
+  const bool echoes = error.text.find(password.substr(0, 4)) != std::string::npos;
+  const bool standard = error.text.starts_with("WRONGPASS invalid username-password pair") ||
+                        error.text.starts_with("ERR AUTH <password> called without");
+  if (standard) return printable(error.text.substr(0, error.text.find('.')), 100);
+  return echoes || error.text.find("unknown command") != std::string::npos
+             ? "it does not accept AUTH"
+             : printable(error.text, show_width);
+}
+
+}  // namespace
+
+Connection::Connection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping,
+                       Scheduler& scheduler, std::int64_t patience_ns)
+    : scheduler_(&scheduler), patience_ns_(patience_ns) {
+  socket_.connect(endpoint, scheduler, patience_ns);
+  if (endpoint.tls) socket_.start_tls(*tls, endpoint, scheduler, patience_ns);
+  log_in(endpoint, ping);
+}
+
+void Connection::log_in(const Endpoint& endpoint, const Command& ping) {
+  const auto refuse = [&](std::string_view what, std::string_view cause) {
+    throw TargetError(fmt::format("{} {}: {}", printable(endpoint.url()), what, cause));
+  };
+  // First, so that no password goes to something that does not speak RESP.
+  const Reply greeting = call(ping);
+  if (const auto* error = greeting.as<Error>()) {
+    if (error->code() == "NOAUTH" && endpoint.password.empty()) {
+      refuse("needs a password", "put it in the URL or in REDLIN_PASSWORD");
+    }
+    if (error->code() == "DENIED" || error->text.find("max number of clients") != std::string::npos) {
+      refuse("refused a connection", printable(error->text, show_width));
+    }
+  }
+  if (!endpoint.password.empty() || !endpoint.user.empty()) {
+    const Reply reply = endpoint.user.empty() ? call({"AUTH", endpoint.password})
+                                              : call({"AUTH", endpoint.user, endpoint.password});
+    if (const auto* error = reply.as<Error>())
+      refuse("refused the login", login_error_text(*error, endpoint.password));
+  }
+  if (endpoint.database != 0) {
+    const Reply reply = call({"SELECT", std::to_string(endpoint.database)});
+    if (const auto* error = reply.as<Error>())
+      refuse("refused the database", printable(error->text, show_width));
+  }
+}
+
+void Connection::queue(const Command& command, bool unheeded) {
+  append_request(unsent_, command.args());
+  heeded_.push_back(!unheeded);
+}
+
+void Connection::queue_first_half(const Command& command) {
+  const std::size_t start = unsent_.size();
+  append_request(unsent_, command.args());
+  unsent_.resize(start + (unsent_.size() - start) / 2);
+}
+
+void Connection::flush() {
+  socket_.write(unsent_, *scheduler_, patience_ns_);
+  unsent_.clear();
+}
+
+bool Connection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
+  std::array<char, 16384> buffer;
+  std::int64_t reads = 0;
+  const std::int64_t start_ns = scheduler_->now_ns();
+  for (const std::size_t before = replies.size(); replies.size() == before;) {
+    const std::size_t count = socket_.read(buffer, *scheduler_, patience_ns);
+    if (count == 0) return false;
+    take_replies({buffer.data(), count}, replies);
+    // A reply that trickles on and never ends is a silence too. A stall of ours adds no reads.
+    if (++reads > 8 && replies.size() == before && scheduler_->now_ns() - start_ns > 3 * patience_ns)
+      return false;
+  }
+  return true;
+}
+
+void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replies) {
+  const bool buffered = !unread_.empty();
+  if (buffered) bytes = unread_.append(bytes);
+  try {
+    while (std::optional<Reply> reply = bytes.empty() ? std::nullopt : parser_.parse(bytes)) {
+      if (heeded_.empty()) throw ProtocolError("a reply that nobody asked for: " + show_reply(*reply));
+      if (heeded_[answered_]) {
+        replies.push_back(std::move(*reply));
+      } else if (const Error* error = reply->as<Error>()) {
+        throw LinkFailure(LinkFailure::Cause::moved, "refused to prepare a connection for its next client: " +
+                                                         printable(error->text, 80));
+      }
+      if (++answered_ < heeded_.size()) continue;
+      heeded_.clear();
+      answered_ = 0;
+    }
+  } catch (const MessageTooLarge& error) {
+    // A program can ask a correct server for such a reply.
+    throw TargetError(fmt::format("the server sent {}, the most that redlin reads", error.what()));
+  } catch (const ProtocolError& error) {
+    throw LinkFailure(LinkFailure::Cause::garbage,
+                      fmt::format("answered something other than RESP2 ({})", error.what()));
+  }
+  if (buffered) {
+    unread_.erase(0, unread_.size() - bytes.size());
+  } else {
+    unread_ = bytes;
+  }
+}
+
+std::vector<Reply> Connection::call_all(std::span<const Command> commands) {
+  for (const Command& command : commands) queue(command);
+  flush();
+  std::vector<Reply> replies;
+  while (replies.size() < commands.size()) {
+    if (receive(replies, patience_ns_)) continue;
+    throw LinkFailure(LinkFailure::Cause::silent,
+                      fmt::format("did not answer {} in {:g} s", printable(commands[replies.size()][0], 40),
+                                  static_cast<double>(patience_ns_) / second_ns));
+  }
+  return replies;
+}
+
+Connection::Farewell Connection::close_gracefully() {
+  socket_.stop_writing();
+  bool closed = false;
+  try {
+    for (std::vector<Reply> dropped; receive(dropped, patience_ns_);) dropped.clear();
+  } catch (const LinkFailure& failure) {
+    closed = failure.cause == LinkFailure::Cause::closed;
+  } catch (const TargetError&) {
+    return Farewell::none;
+  }
+  if (heeded_.empty()) return Farewell::all_answered;
+  return closed ? Farewell::closed : Farewell::none;
+}
+
+std::unique_ptr<Connection> ConnectionPool::take(Scheduler& scheduler) {
+  std::unique_lock lock(mutex_);
+  const std::int64_t stale_ns = monotonic_ns() - idle_ns_max;
+  idle_.erase(idle_.begin(), std::find_if(idle_.begin(), idle_.end(),
+                                          [&](const Idle& idle) { return idle.since_ns > stale_ns; }));
+  if (idle_.empty()) {
+    lock.unlock();
+    return std::make_unique<Connection>(endpoint_, tls_, ping_, scheduler, patience_ns_);
+  }
+  std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
+  idle_.pop_back();
+  connection->use_scheduler(scheduler);
+  return connection;
+}
+
+void ConnectionPool::give_back(std::unique_ptr<Connection> connection) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back({std::move(connection), monotonic_ns()});
+}
+
+void ConnectionPool::clear() {
+  const std::scoped_lock lock(mutex_);
+  idle_.clear();
+}
+
+std::vector<Reply> ConnectionPool::call_all(std::span<const Command> commands) {
+  Scheduler scheduler;
+  std::unique_ptr<Connection> connection = take(scheduler);
+  std::vector<Reply> replies = connection->call_all(commands);
+  if (connection->settled()) give_back(std::move(connection));
+  return replies;
+}
+
+}  // namespace redlin

@@ -1,0 +1,62 @@
+// One client of a round in progress, and the record of all that it sent and was told.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "harness/client/round_executor.h"
+
+namespace redlin {
+
+class Actor final : public Conversation {
+ public:
+  Actor(Stage& stage, std::size_t seat, Scheduler& scheduler);
+
+  // Runs the client's code, as a task of the scheduler.
+  void act() noexcept;
+
+  std::span<const Operation> send(const Burst& burst) override;
+  void await_phase(std::uint32_t phase) override;
+  void sleep_ms(std::uint32_t duration_ms) override;
+
+  [[nodiscard]] std::span<Operation> operations() { return operations_; }
+  [[nodiscard]] bool in_flight() const { return connecting_ || answered_ < operations_.size(); }
+
+ private:
+  // How long to wait for the next reply, and whether a longer silence is the server's fault.
+  struct Patience {
+    std::int64_t duration_ns = 0;
+    bool then_hung = true;
+  };
+
+  template <class Step>
+  bool attempt(const Step& step);
+  void connect();
+  void transmit(std::span<const Command> commands, Cut cut_at, bool detached);
+  void collect();
+  void record_replies();
+  [[nodiscard]] Patience patience() const;
+  void cut(std::string_view why);
+  void hang_up(std::int64_t until_ns);
+  [[nodiscard]] bool server_was_killed() const { return stage_.outage.kills != kills_seen_; }
+  [[nodiscard]] std::string circumstance() const;
+
+  Stage& stage_;
+  std::size_t seat_;
+  Scheduler& scheduler_;
+
+  std::unique_ptr<Link> link_;
+  bool connecting_ = false;
+  std::uint32_t kills_seen_ = 0;  // When the link was opened.
+  std::uint32_t client_;          // The link's name in the history.
+  std::uint32_t reconnections_ = 0;
+
+  std::vector<Operation> operations_;
+  std::size_t first_on_link_ = 0;
+  std::size_t answered_ = 0;  // Those before this one are answered or lost.
+  std::vector<Reply> arrived_;
+};
+
+}  // namespace redlin

@@ -1,0 +1,78 @@
+// A round in progress: it runs the clients over a venue's links, holds them to their phases, and records.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/client/transport.h"
+#include "harness/client/round.h"
+
+namespace redlin {
+
+class Actor;
+
+// What a failed link means for its round, with no history. `circumstance` starts the sentence.
+Recording recording_of_failure(const LinkFailure& failure, std::string_view circumstance);
+
+// Cast every client, run the schedulers, then finish(). The schedulers may be on different threads, and
+// must show the same clock. The clients have the first seats, and the round's faults share one more.
+class Stage {
+ public:
+  Stage(const Round& round, Venue& venue, std::int64_t patience_ns);
+  ~Stage();
+
+  void cast(std::size_t client, Scheduler& scheduler);
+  // Rethrows what a client threw.
+  Recording finish();
+
+  [[nodiscard]] const Round& round() const { return round_; }
+  [[nodiscard]] Venue& venue() const { return venue_; }
+  [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
+
+  // The seat will do nothing more before `phase`. A phase is open once every seat has said so.
+  void advance(std::size_t seat, std::uint64_t phase);
+  void leave(std::size_t seat);
+  [[nodiscard]] bool is_open(std::uint32_t phase) const { return open_phase_ >= phase; }
+
+  // Names a client's second or later connection in the history.
+  std::uint32_t enrol(std::string name);
+  void note(Event event);
+  // Throws TargetError once the round has recorded more than it may hold in memory.
+  void count_replies(std::span<const Reply> replies);
+
+  // Each of these ends the round. The first of a kind is kept.
+  void fail(const LinkFailure& failure, std::string_view circumstance);
+  void abort(std::exception_ptr error);
+  [[nodiscard]] bool over() const;
+
+  // A kill of the server, as the clients learn of it. Only for a round on one thread.
+  struct Outage {
+    bool down = false;
+    std::uint32_t kills = 0;
+    std::int64_t killed_ns = 0;
+  } outage;
+  // Whether any client is connecting, or waiting for a reply.
+  [[nodiscard]] bool in_flight() const;
+
+ private:
+  const Round& round_;
+  Venue& venue_;
+  std::int64_t patience_ns_;
+  std::vector<std::unique_ptr<Actor>> actors_;
+  std::vector<std::atomic<std::uint64_t>> phases_;
+  std::atomic<std::uint64_t> open_phase_{0};
+  std::atomic<bool> over_{false};
+  std::atomic<std::size_t> reply_bytes_{0};
+
+  std::mutex mutex_;
+  Recording recording_;
+  std::exception_ptr error_;
+};
+
+}  // namespace redlin

@@ -1,0 +1,47 @@
+#include "harness/runner/generated.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "histories/workload/workload.h"
+
+namespace redlin {
+
+RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed) {
+  const FaultPlan faults = options.faults;
+  if ((faults.kills || faults.pauses) && !target.info().has_process) {
+    throw std::invalid_argument("only a server started with --spawn can be killed or paused");
+  }
+  Capabilities capabilities = target.info().capabilities;
+  if ((faults.kills || faults.pauses) && !capabilities.exclusive) {
+    throw std::invalid_argument(
+        "to be killed or paused, a server must start empty, as one node that takes FLUSHALL");
+  }
+  // A restart may undo the flush before a round, and bring back keys of others.
+  if (faults.kills) capabilities.exclusive = false;
+  // What the script needs that a kill may interrupt.
+  const bool has_lua =
+      std::ranges::none_of(std::to_array<std::string_view>({"EVAL", "INCR", "MGET", features::slow_scripts}),
+                           [&](std::string_view feature) { return capabilities.lacks.contains(feature); });
+  const auto workload = std::make_shared<Workload>(
+      WorkloadOptions{options.workload, seed, options.clients, std::move(capabilities)});
+
+  const auto plan = [&target, workload, faults, has_lua](std::uint64_t number, std::uint64_t round_seed) {
+    Program program = workload->program(number, target.fresh_prefix());
+    add_faults(program, faults, has_lua, round_seed);
+    Needs needs = needs_of(program);
+    PlannedRound round{.alone = !program.faults.empty() || target.wants_alone(needs, round_seed),
+                       .waits = needs.timed};
+    round.play = [&target, program = std::move(program), needs = std::move(needs), round_seed]() mutable {
+      return RoundResult{play_program(target, std::move(program), std::move(needs), round_seed)};
+    };
+    return round;
+  };
+  return {.plan = plan,
+          .met_anomaly = std::bind_front(&Workload::steer_away_from, workload),
+          .broke_server = std::bind_front(&Workload::avoid, workload)};
+}
+
+}  // namespace redlin

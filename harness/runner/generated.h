@@ -1,0 +1,21 @@
+// Rounds from a workload, with faults planned in.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "harness/runner/faults.h"
+#include "harness/runner/search.h"
+
+namespace redlin {
+
+struct GenerationOptions {
+  std::string workload = "mixed";
+  std::uint32_t clients = 0;  // 0: each round chooses.
+  FaultPlan faults;
+};
+
+// The target must outlive the source. Throws std::invalid_argument for what the target cannot do.
+RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed);
+
+}  // namespace redlin

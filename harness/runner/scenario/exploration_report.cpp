@@ -1,0 +1,109 @@
+#include "harness/runner/scenario/exploration_report.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/trim_all.hpp>
+
+#include "explore/trace_builder.h"
+#include "histories/format/files.h"
+#include "histories/format/history_file.h"
+#include "protocol/text.h"
+
+namespace redlin::scenario {
+namespace {
+
+std::string conclusion_of(const World& world) {
+  const Bounds& bounds = world.bounds();
+  const auto clients = world.interpreter().tasks().back().client + 1;
+  auto text = fmt::format(
+      "The scenario holds for all interleavings of {} client{}, with {}", clients, clients == 1 ? "" : "s",
+      bounds.crashes == 0 ? "no crashes"
+                          : fmt::format("up to {} crash{}", bounds.crashes, bounds.crashes == 1 ? "" : "es"));
+  text += fmt::format(". Each client ends within {} commands.", bounds.requests_max);
+  if (world.time_has_passed())
+    text += " Time passed between any two commands, to each expiry and each end of a wait.";
+  if (bounds.horizon_ms)
+    text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
+  return text;
+}
+
+// EVAL <scripts/deduct.lua> 1 stock. A script written in place shows its first words instead.
+std::string label_of_eval(const Command& command, const Source& source, std::string_view key_prefix) {
+  constexpr std::size_t script_width = 40;
+  std::string name(source.file_with(command[1]));
+  if (name.empty()) name = boost::trim_all_copy(std::string(command[1].substr(0, 10 * script_width)));
+  std::ranges::replace(name, '\n', ' ');
+  auto label = fmt::format("{} <{}> {}", command[0], printable(name, script_width),
+                           show_command(command.args().subspan(2)));
+  boost::erase_all(label, key_prefix);
+  return label;
+}
+
+void add_failure(Report& report, World& world, const Path& path, const std::string& out_folder) {
+  Chronicle chronicle = chronicle_of(world, path);
+  const auto& [kind, sentence] = chronicle.objection;
+  chronicle.history.header.title = sentence;
+  chronicle.history.header.anomaly = kind;
+  auto anomaly = anomaly_of(kind, with_full_stop(sentence) + chronicle.circumstances, chronicle.history,
+                            world.interpreter().source());
+  for (auto& operation : anomaly.timeline.operations) {
+    const auto task = chronicle.sharing_tasks.find(operation.line);
+    if (task != chronicle.sharing_tasks.end())
+      operation.label = fmt::format("task {}: {}", task->second, operation.label);
+  }
+  try {
+    anomaly.history =
+        write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(chronicle.history));
+  } catch (const OutputError& error) {
+    report.inputs.push_back({out_folder, Outcome::error, error.what()});
+  }
+  report.add(std::move(anomaly));
+}
+
+}  // namespace
+
+Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
+                   const Source& source) {
+  auto anomaly = make_anomaly(kind, std::move(sentence), history);
+  for (auto& drawn : anomaly.timeline.operations) {
+    const auto& operation = *std::ranges::find(history.operations, drawn.line, &Operation::line);
+    const Command& command = operation.command;
+    if (command.size() > 2 && (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO"))) {
+      drawn.label = label_of_eval(command, source, history.header.key_prefix);
+    }
+    if (operation.return_ns != never_ns) drawn.end = operation.return_ns;
+  }
+  for (auto& lane : anomaly.timeline.lanes) {
+    if (lane.find_first_of("123456789") == std::string::npos) boost::erase_first(lane, "client ");
+  }
+  return anomaly;
+}
+
+std::int64_t waits_ms(const Path& path) {
+  std::int64_t total_ms = 0;
+  for (const Edge& edge : path) total_ms += edge.move.wait_ms;
+  return total_ms;
+}
+
+std::string with_full_stop(std::string sentence) {
+  if (!sentence.ends_with('.') && !sentence.ends_with('!') && !sentence.ends_with('?')) sentence += '.';
+  return sentence;
+}
+
+Report report_of(World& world, const Exploration& exploration, const std::string& out_folder) {
+  Report report{.mode = "explore", .target = "model", .dialect = std::string(world.bounds().dialect->name)};
+  report.operations = exploration.progress.moves;
+  report.count("states", exploration.progress.states);
+  if (exploration.failure) {
+    add_failure(report, world, *exploration.failure, out_folder);
+  } else if (exploration.doubts.empty()) {
+    report.conclusion = conclusion_of(world);
+  } else {
+    for (const auto& doubt : exploration.doubts) report.count_undecided(doubt);
+  }
+  return report;
+}
+
+}  // namespace redlin::scenario

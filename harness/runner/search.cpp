@@ -1,0 +1,282 @@
+// Rounds take one of three ways. Most are played by the lane that planned them. Those that wait go to threads
+// that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to wait
+// for every sleeper. Anomalies that do not end the search are investigated with those batches.
+#include "harness/runner/search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <shared_mutex>
+#include <thread>
+
+#include "harness/client/interrupt.h"
+#include "harness/client/scheduler.h"
+#include "harness/report/progress_line.h"
+#include "harness/report/wording.h"
+#include "harness/runner/writer_priority_mutex.h"
+#include "harness/runner/tally.h"
+#include "harness/triage/triage.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::size_t sleepers_max = 48;
+constexpr std::size_t batch_rounds_max = 256;
+constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
+constexpr std::int64_t case_age_ns_max = second_ns / 2;
+
+class Search {
+ public:
+  Search(Target& target, const RoundSource& source, const SearchOptions& options)
+      : target_(target),
+        source_(source),
+        options_(options),
+        triage_(target, {options.seed, options.keep_going, options.shrink_budget, options.allow,
+                         options.check, options.out_folder, options.replay_command, source.broke_server}),
+        free_shrinking_ns_(std::chrono::nanoseconds(options.shrink_budget + options.time / 4).count()) {}
+
+  Report run();
+
+ private:
+  [[nodiscard]] bool should_stop() const {
+    return stop_ || interrupted() || (played_any_ && monotonic_ns() >= deadline_ns_);
+  }
+  void guarded(void (Search::*work)());
+  void run_lane();
+  void run_sleeper();
+  void hand_to_sleeper(PlannedRound round);
+  void put_by(PlannedRound round);
+  void make_batch_due_by(std::int64_t due_ns);
+  void play_batch(bool due_only);
+  void play_with_others(const PlannedRound& round);
+  void judge_and_count(RoundResult result);
+  void investigate();
+  void watch_lanes();
+
+  Target& target_;
+  const RoundSource& source_;
+  const SearchOptions& options_;
+  Triage triage_;
+  Floor floor_;
+
+  const std::int64_t start_ns_ = monotonic_ns();
+  std::atomic<std::int64_t> deadline_ns_{start_ns_ + options_.time.count()};
+  std::int64_t free_shrinking_ns_;  // For so long, shrinking stops the search's clock. Guarded by the floor.
+  std::atomic<std::uint64_t> turns_{0};
+  std::atomic<bool> stop_{false};
+  std::atomic<bool> played_any_{false};
+  std::atomic<bool> investigating_{false};
+  std::atomic<std::int64_t> batch_due_ns_{never_ns};
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable lanes_changed_;
+  std::condition_variable work_for_sleepers_;
+  std::condition_variable room_for_sleepers_;
+  unsigned lanes_running_ = 0;
+  std::vector<PlannedRound> batch_;
+  std::deque<PlannedRound> waiting_rounds_;
+  std::vector<std::thread> sleepers_;
+  std::size_t rounds_with_sleepers_ = 0;  // Queued or being played.
+  Tally tally_;
+  std::exception_ptr error_;
+};
+
+Report Search::run() {
+  if (const auto& fault = target_.info().cross_slot_fault) {
+    judge_and_count({*fault});
+    investigate();
+  }
+  lanes_running_ = target_.info().lanes;
+  std::vector<std::thread> lanes(lanes_running_);
+  for (std::thread& lane : lanes) {
+    lane = std::thread([this] {
+      guarded(&Search::run_lane);
+      const std::scoped_lock lock(mutex_);
+      --lanes_running_;
+      lanes_changed_.notify_all();
+      work_for_sleepers_.notify_all();
+    });
+  }
+  watch_lanes();
+  for (std::thread& lane : lanes) lane.join();
+  for (std::thread& sleeper : sleepers_) sleeper.join();
+  guarded(&Search::investigate);
+  Report report = triage_.take_report();
+  options_.allow.apply(report);
+  if (error_ && std::ranges::all_of(report.anomalies,
+                                    [](const Anomaly& each) { return each.allowed_because.has_value(); }))
+    std::rethrow_exception(error_);
+  try {
+    if (error_) std::rethrow_exception(error_);
+  } catch (const std::exception& error) {
+    report.count_undecided(fmt::format("the run ended early: {}", error.what()));
+  }
+  introduce(target_.info(), options_.check, report);
+  tally_.add_to(report);
+  const std::string too_little = tally_.why_too_little();
+  if (report.outcome() == Outcome::pass && !too_little.empty()) report.count_undecided(too_little);
+  report.seed = options_.seed;
+  report.shards = options_.shard.names();
+  report.interrupted = interrupted();
+  report.seconds = static_cast<double>(monotonic_ns() - start_ns_) / second_ns;
+  return report;
+}
+
+void Search::watch_lanes() {
+  const ProgressLine progress;
+  std::unique_lock lock(mutex_);
+  while (
+      !lanes_changed_.wait_for(lock, std::chrono::milliseconds(200), [&] { return lanes_running_ == 0; })) {
+    const std::int64_t elapsed_ms = (monotonic_ns() - start_ns_) / millisecond_ns;
+    const std::string line =
+        fmt::format("seed {}: {} s, {} operations ({} a second), {} found{}", options_.seed,
+                    elapsed_ms / 1000, with_commas(tally_.operations),
+                    with_commas(tally_.operations * 1000 / std::max<std::int64_t>(elapsed_ms, 1)),
+                    triage_.anomaly_count(), investigating_ ? ", shrinking" : "");
+    lock.unlock();
+    progress.show(line);
+    lock.lock();
+  }
+}
+
+void Search::guarded(void (Search::*work)()) {
+  try {
+    (this->*work)();
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!error_) error_ = std::current_exception();
+    stop_ = true;
+    room_for_sleepers_.notify_all();
+  }
+}
+
+void Search::run_lane() {
+  while (!should_stop()) {
+    const std::uint64_t number = turns_++ * options_.shard.count + options_.shard.index;
+    if (options_.rounds && number >= *options_.rounds) return play_batch(false);
+    PlannedRound round = source_.plan(number, Dice(options_.seed, number).next() >> 11U);
+    if (round.alone) {
+      put_by(std::move(round));
+    } else if (round.waits && target_.info().real_waits) {
+      hand_to_sleeper(std::move(round));
+    } else {
+      play_with_others(round);
+    }
+    if (monotonic_ns() >= batch_due_ns_) play_batch(true);
+  }
+}
+
+void Search::hand_to_sleeper(PlannedRound round) {
+  std::unique_lock lock(mutex_);
+  room_for_sleepers_.wait(lock, [&] { return rounds_with_sleepers_ < sleepers_max || stop_; });
+  waiting_rounds_.push_back(std::move(round));
+  if (++rounds_with_sleepers_ > sleepers_.size())
+    sleepers_.emplace_back([this] { guarded(&Search::run_sleeper); });
+  work_for_sleepers_.notify_one();
+}
+
+void Search::run_sleeper() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    work_for_sleepers_.wait(lock, [&] { return !waiting_rounds_.empty() || lanes_running_ == 0; });
+    if (waiting_rounds_.empty()) return;
+    const PlannedRound round = std::move(waiting_rounds_.front());
+    waiting_rounds_.pop_front();
+    lock.unlock();
+    play_with_others(round);
+    lock.lock();
+    --rounds_with_sleepers_;
+    room_for_sleepers_.notify_one();
+  }
+}
+
+// The first batches come soon, so that a short run has its share of them.
+void Search::put_by(PlannedRound round) {
+  const std::scoped_lock lock(mutex_);
+  batch_.push_back(std::move(round));
+  const std::int64_t now_ns = monotonic_ns();
+  const std::int64_t age_ns = std::min({batch_age_ns_max, now_ns - start_ns_, (deadline_ns_ - now_ns) / 2});
+  make_batch_due_by(batch_.size() >= batch_rounds_max ? now_ns
+                                                      : now_ns + std::max(age_ns, 20 * millisecond_ns));
+}
+
+// With the mutex held.
+void Search::make_batch_due_by(std::int64_t due_ns) {
+  batch_due_ns_ = std::min(batch_due_ns_.load(), due_ns);
+}
+
+void Search::play_batch(bool due_only) {
+  std::vector<PlannedRound> rounds;
+  const std::unique_lock alone(floor_);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (due_only && monotonic_ns() < batch_due_ns_) return;
+    rounds.swap(batch_);
+    batch_due_ns_ = never_ns;
+  }
+  for (const PlannedRound& round : rounds) {
+    if (triage_.has_urgent()) investigate();
+    if (should_stop()) return;
+    judge_and_count(round.play());
+  }
+  investigate();
+}
+
+void Search::play_with_others(const PlannedRound& round) {
+  {
+    const std::shared_lock together(floor_);
+    if (should_stop()) return;
+    judge_and_count(round.play());
+  }
+  if (triage_.has_urgent()) {
+    const std::unique_lock alone(floor_);
+    investigate();
+  } else if (triage_.has_pending()) {
+    const std::scoped_lock lock(mutex_);
+    make_batch_due_by(monotonic_ns() + case_age_ns_max);
+  }
+}
+
+void Search::judge_and_count(RoundResult result) {
+  Tally tally;
+  if (result.recording.void_because.empty()) {
+    tally = Tally::of(result.recording.history);
+  } else {
+    tally.counts[Tally::rounds_set_aside] = 1;
+    tally.a_reason_to_set_aside = result.recording.void_because;
+  }
+  RoundVerdict verdict = judge(result, options_.check, options_.allow);
+  played_any_ = true;
+  if (verdict.failure) {
+    if (const auto& program = verdict.failure->history().program; program && source_.met_anomaly)
+      source_.met_anomaly(*program, verdict.failure->commands);
+    triage_.add(std::move(*verdict.failure));
+  } else if (interrupted()) {
+    return;
+  } else if (!verdict.undecided_because.empty()) {
+    return triage_.add_undecided(result.recording.history, verdict.undecided_because);
+  }
+  const std::scoped_lock lock(mutex_);
+  tally_ += tally;
+}
+
+// With the floor held alone.
+void Search::investigate() {
+  const std::int64_t before_ns = monotonic_ns();
+  investigating_ = true;
+  if (!triage_.investigate()) stop_ = true;
+  investigating_ = false;
+  const std::int64_t granted_ns = std::min(monotonic_ns() - before_ns, free_shrinking_ns_);
+  free_shrinking_ns_ -= granted_ns;
+  deadline_ns_ += granted_ns;
+}
+
+}  // namespace
+
+Report search(Target& target, const RoundSource& source, const SearchOptions& options) {
+  return Search(target, source, options).run();
+}
+
+}  // namespace redlin

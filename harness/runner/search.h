@@ -1,0 +1,54 @@
+// The search for anomalies: plays rounds on a target until the time is up, judges each, and keeps what fails.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harness/report/allow.h"
+#include "harness/report/report.h"
+#include "harness/runner/inputs.h"
+#include "harness/report/shell_command.h"
+#include "harness/targets/target.h"
+#include "harness/triage/judge.h"
+
+namespace redlin {
+
+struct SearchOptions {
+  std::uint64_t seed = 0;
+  std::chrono::nanoseconds time = std::chrono::seconds(10);
+  std::optional<std::uint64_t> rounds;  // Play no round of this number or above.
+  Shard shard;
+  bool keep_going = false;
+  AllowList allow;
+  CheckOptions check;
+  std::chrono::milliseconds shrink_budget{10'000};
+  std::string out_folder;
+  ReplayCommand replay_command;
+};
+
+// A round that is ready to be played.
+struct PlannedRound {
+  bool alone = false;                 // It needs the server to itself.
+  bool waits = false;                 // It spends most of its time in pauses.
+  std::function<RoundResult()> play;  // Called at most once.
+};
+
+// Where rounds come from. Its functions are called from several threads at once.
+struct RoundSource {
+  // `seed` is for Round::seed, and follows from the run's seed and the round's number.
+  std::function<PlannedRound(std::uint64_t number, std::uint64_t seed)> plan;
+  // Optional. Told the commands involved each time that a program meets an anomaly.
+  std::function<void(const Program& program, std::span<const std::string> commands)> met_anomaly;
+  // Optional. Told the commands that have been shown to crash or hang the server.
+  std::function<void(std::span<const std::string> commands)> broke_server;
+};
+
+// Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in
+// all of the report but `mode` and `rerun`. An exception from the source ends the search, and leaves here.
+Report search(Target& target, const RoundSource& source, const SearchOptions& options);
+
+}  // namespace redlin

@@ -1,0 +1,75 @@
+#include "harness/targets/differential_oracle.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "harness/targets/kinds_of_target.h"
+#include "model/server.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::uint32_t very_last_phase = std::numeric_limits<std::uint32_t>::max();
+
+Command read_whole(std::string_view key, const Reply& type) {
+  const std::string_view name = type.is<Status>() ? std::string_view(type.as<Status>()->text) : "";
+  if (name == "list") return {"LRANGE", key, "0", "-1"};
+  if (name == "hash") return {"HGETALL", key};
+  if (name == "set") return {"SMEMBERS", key};
+  if (name == "zset") return {"ZRANGE", key, "0", "-1", "WITHSCORES"};
+  return {"GET", key};
+}
+
+void read_database(Conversation& conversation, std::uint32_t database) {
+  const auto listing = conversation.send(
+      {.phase = very_last_phase, .commands = {{"SELECT", std::to_string(database)}, {"KEYS", "*"}}});
+  if (listing.empty() || !listing.back().reply || !listing.back().reply->is<Array>()) return;
+  Burst types{.phase = very_last_phase};
+  for (const Reply& key : *listing.back().reply->as<Array>()) {
+    if (key.is<Bulk>()) types.commands.push_back({"TYPE", key.as<Bulk>()->bytes});
+  }
+  Burst values{.phase = very_last_phase};
+  for (const Operation& operation : conversation.send(types)) {
+    values.commands.push_back(read_whole(operation.command[1], operation.reply.value_or(Reply{})));
+    values.commands.push_back({"PTTL", operation.command[1]});
+  }
+  conversation.send(values);
+}
+
+}  // namespace
+
+Shadow::Shadow(std::string_view server_name)
+    : model_(std::make_unique<model::Server>(dialect_of(server_name), 0, virtual_epoch_ns)) {}
+
+Shadow::~Shadow() = default;
+
+void Shadow::follow(std::uint32_t connection, std::span<const Command> commands,
+                    std::span<const Reply> replies) {
+  // Waits, and whatever the model cannot say, are left to the checker.
+  if (commands.size() != replies.size()) following_ = false;
+  for (std::size_t i = 0; following_ && i < commands.size(); ++i) {
+    std::optional<Reply> expected;
+    try {
+      expected = model_->execute(connection, commands[i], &replies[i]);
+    } catch (const model::Unjudgeable&) {
+      expected.reset();
+    }
+    following_ = expected && equivalent(*expected, replies[i]);
+    if (following_ || !expected) continue;
+    mismatch_ = fmt::format("To {}, the engine answered {} and the model {}.",
+                            show_command(commands[i].args()), show_reply(replies[i]), show_reply(*expected));
+  }
+}
+
+void Shadow::disconnect(std::uint32_t connection) { model_->disconnect(connection); }
+
+ClientCode final_state_reader(std::vector<std::uint32_t> databases) {
+  if (databases.empty()) databases = {0};
+  return [databases = std::move(databases)](Conversation& conversation) {
+    for (const std::uint32_t database : databases) read_database(conversation, database);
+  };
+}
+
+}  // namespace redlin

@@ -1,0 +1,124 @@
+// The reference model as a target: one command at a time, in an order that the seed decides.
+#include <deque>
+
+#include "harness/client/round_executor.h"
+#include "harness/targets/kinds_of_target.h"
+#include "model/server.h"
+#include "protocol/cores.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::string_view model_server_name = "redis 7.4.0 (model)";
+constexpr std::size_t large_reply_bytes = std::size_t{64} << 10U;
+
+class ModelVenue final : public Venue {
+ public:
+  explicit ModelVenue(std::uint64_t seed) : server(dialect_of(model_server_name), seed, virtual_epoch_ns) {}
+
+  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override;
+
+  // Brings the model to the present, and hands out the replies of pops that have stopped waiting.
+  void catch_up(Scheduler& scheduler) {
+    server.advance_to(scheduler.now_ns());
+    for (auto& delivery : server.take_deliveries())
+      inboxes[delivery.client].push_back(std::move(delivery.reply));
+  }
+
+  model::Server server;
+  std::deque<std::vector<Reply>> inboxes;  // One for each connection.
+};
+
+class ModelLink final : public Link {
+ public:
+  ModelLink(ModelVenue& venue, Scheduler& scheduler)
+      : venue_(venue),
+        scheduler_(scheduler),
+        id_(venue.inboxes.size()),
+        inbox_(venue.inboxes.emplace_back()) {}
+  ~ModelLink() override { venue_.server.disconnect(id_); }
+
+  void send(std::span<const Command> commands, bool torn) override {
+    backlog_.assign(commands.begin(), commands.end() - (torn ? 1 : 0));
+    work();
+  }
+
+  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
+    const std::int64_t give_up_ns = scheduler_.now_ns() + patience_ns;
+    for (work(); inbox_.empty(); work()) {
+      if (scheduler_.now_ns() >= give_up_ns) return false;
+      scheduler_.wait([&] { return !inbox_.empty(); },
+                      std::min(give_up_ns, venue_.server.next_timeout_ns().value_or(never_ns)));
+    }
+    std::move(inbox_.begin(), inbox_.end(), std::back_inserter(replies));
+    inbox_.clear();
+    return true;
+  }
+
+  bool sever() override {
+    venue_.server.disconnect(id_);
+    return true;
+  }
+
+ private:
+  void work() {
+    venue_.catch_up(scheduler_);
+    // Large replies are handed over before more are made, so that the round can count them.
+    const auto is_full = [&] { return !inbox_.empty() && memory_bytes(inbox_.back()) > large_reply_bytes; };
+    for (; !backlog_.empty() && !venue_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
+      scheduler_.yield();
+      venue_.catch_up(scheduler_);
+      if (auto reply = venue_.server.execute(id_, backlog_.front())) inbox_.push_back(std::move(*reply));
+      venue_.catch_up(scheduler_);
+    }
+  }
+
+  ModelVenue& venue_;
+  Scheduler& scheduler_;
+  model::Server::ClientId id_;
+  std::vector<Reply>& inbox_;
+  std::deque<Command> backlog_;
+};
+
+std::unique_ptr<Link> ModelVenue::connect(std::size_t /*client*/, Scheduler& scheduler) {
+  return std::make_unique<ModelLink>(*this, scheduler);
+}
+
+class ModelTarget final : public Target {
+ public:
+  [[nodiscard]] const TargetInfo& info() const override { return info_; }
+  std::string fresh_prefix() override { return std::string(local_key_prefix); }
+  [[nodiscard]] bool wants_alone(const Needs& /*needs*/, std::uint64_t /*seed*/) const override {
+    return false;
+  }
+
+  Recording play(const Round& round) override {
+    refuse_faults(round);
+    ModelVenue venue(round.seed);
+    Scheduler scheduler(Pace::simulated, round.seed, microsecond_ns);
+    Stage stage(round, venue, second_ns);
+    for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
+    scheduler.run();
+    try {
+      Recording recording = stage.finish();
+      recording.history.header.server = info_.server;
+      recording.history.header.settings = info_.settings;
+      recording.history.header.epoch_ns = virtual_epoch_ns;
+      return recording;
+    } catch (const model::Unjudgeable& unjudgeable) {
+      throw TargetError("the model cannot run this round: " + unjudgeable.reason);
+    }
+  }
+
+ private:
+  TargetInfo info_{.name = "model",
+                   .server = std::string(model_server_name),
+                   .capabilities = {.exclusive = true},
+                   .lanes = usable_cores()};
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_model() { return std::make_unique<ModelTarget>(); }
+
+}  // namespace redlin

@@ -1,0 +1,28 @@
+// Finds out, before a run, what a server is and what it can be sent.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "harness/targets/server/deployment.h"
+#include "histories/workload/capabilities.h"
+
+namespace redlin {
+
+struct Survey {
+  std::string server;  // As a history's header names it.
+  Capabilities capabilities;
+  Settings settings;
+  bool shares_our_clock = false;  // Its TIME agrees with this machine's.
+  // It is Redis or Valkey, on the very port that we connect to. A proxy may pass a server's INFO on.
+  bool is_direct = false;
+};
+
+// `key_prefix` must hold a hash tag. Throws LinkFailure, and TargetError for a server without MULTI, EXEC or
+// DEL.
+Survey survey(Deployment& deployment, const std::string& key_prefix);
+
+// From the text of INFO: "redis 7.0.15", "kvrocks 2.14.0", or "unknown" with the version that it claims.
+std::string server_name_from_info(std::string_view info);
+
+}  // namespace redlin

@@ -1,0 +1,16 @@
+// The one check that needs two slots of a cluster, which no round has.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/targets/server/deployment.h"
+
+namespace redlin {
+
+// Queues writes to two slots in one transaction. Gives the history if that was neither refused nor applied
+// whole. Both prefixes hold a hash tag. Throws LinkFailure.
+std::optional<Recording> try_cross_slot_transaction(Deployment& deployment, const std::string& first_prefix,
+                                                    const std::string& second_prefix);
+
+}  // namespace redlin

@@ -1,0 +1,215 @@
+#include "harness/targets/server/deployment.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "harness/client/interrupt.h"
+#include "harness/targets/server/passwords.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::int64_t startup_ns_max = 60 * second_ns;
+constexpr int redirections_max = 16;
+
+bool has_blank(std::string_view text) {
+  return text.find("{port}") != std::string_view::npos || text.find("{dir}") != std::string_view::npos;
+}
+
+// A spawned server is killed and flushed, so the URLs must be ones that can only lead to it.
+std::vector<std::string> urls_of(const TargetOptions& options) {
+  if (options.spawn.empty()) return options.targets;
+  if (options.targets.empty()) {
+    if (options.spawn.find("{port}") != std::string::npos) return {"redis://127.0.0.1:{port}"};
+    throw TargetError(
+        "the --spawn command must hold {port}, as in 'redis-server --bind 127.0.0.1 --port {port} --dir "
+        "{dir}'");
+  }
+  if (!std::all_of(options.targets.begin(), options.targets.end(), has_blank) || !has_blank(options.spawn)) {
+    throw TargetError("with --spawn, the command and each --target must hold {port} or {dir}");
+  }
+  return options.targets;
+}
+
+// From "MOVED 3999 127.0.0.1:6381". An empty host means that of the node that answered.
+Endpoint redirected(Endpoint from, const Error& error) {
+  const std::string_view address = std::string_view(error.text).substr(error.text.rfind(' ') + 1);
+  const std::size_t colon = address.rfind(':');
+  const auto port = colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
+  if (!port || *port < 1 || *port > 65535) {
+    throw LinkFailure(LinkFailure::Cause::garbage,
+                      "sent a redirection to nowhere: " + printable(error.text, 80));
+  }
+  if (colon > 0) from.host = address.substr(0, colon);
+  if (from.host.empty()) from.host = "localhost";
+  from.port = *port;
+  from.path.clear();
+  return from;
+}
+
+std::string_view error_code_of(const Reply& reply) {
+  return reply.is<Error>() ? reply.as<Error>()->code() : "";
+}
+
+}  // namespace
+
+bool is_redirection(const Reply& reply) {
+  const std::string_view code = error_code_of(reply);
+  return code == "MOVED" || code == "ASK" || code == "TRYAGAIN" || code == "CLUSTERDOWN";
+}
+
+std::vector<Reply> Route::call_all(std::span<const Command> commands) const {
+  if (!asking) return node->call_all(commands);
+  std::vector<Command> asked;
+  for (const Command& command : commands) asked.insert(asked.end(), {{"ASKING"}, command});
+  std::vector<Reply> replies = node->call_all(asked);
+  for (std::size_t i = 0; i < commands.size(); ++i) replies[i] = std::move(replies[2 * i + 1]);
+  replies.resize(commands.size());
+  return replies;
+}
+
+Deployment::Deployment(const TargetOptions& options)
+    : patience_ns_(std::chrono::nanoseconds(options.patience).count()),
+      passwords_(passwords_in(options)),
+      memory_(options.assume_room) {
+  const std::vector<std::string> urls = urls_of(options);
+  if (!options.spawn.empty()) process_.emplace(options.spawn);
+  for (const std::string& url : urls) {
+    Endpoint endpoint = parse_url(process_ ? process_->expand(url) : url);
+    if (endpoint.password.empty()) endpoint.password = options.password;
+    if (!endpoint.password.empty()) passwords_.push_back(endpoint.password);  // Without its escapes.
+    if (endpoint.tls && !tls_) tls_.emplace(options.tls);
+    entries_.push_back(&node_at(endpoint));
+  }
+  if (process_) process_->start();
+  for (ConnectionPool* entry : entries_) {
+    await_service(*entry);
+    try {
+      memory_.require_room(*entry);
+    } catch (const LinkFailure& failure) {
+      throw TargetError(fmt::format("{} {}", printable(entry->endpoint().url()), failure.what()));
+    }
+  }
+}
+
+ConnectionPool& Deployment::node_at(const Endpoint& endpoint) {
+  const std::scoped_lock lock(mutex_);
+  const auto place = [](const Endpoint& of) {
+    return std::tie(of.host, of.port, of.path, of.user, of.database);
+  };
+  for (ConnectionPool& node : nodes_) {
+    if (place(node.endpoint()) == place(endpoint)) return node;
+  }
+  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_ ? &*tls_ : nullptr, patience_ns_);
+  node.set_ping(nodes_.front().ping());
+  return node;
+}
+
+std::vector<ConnectionPool*> Deployment::nodes() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<ConnectionPool*> all;
+  for (ConnectionPool& node : nodes_) all.push_back(&node);
+  return all;
+}
+
+void Deployment::await_service(ConnectionPool& node) {
+  Scheduler scheduler;
+  const std::string url = printable(node.endpoint().url());
+  // It counts its own naps, so that a stall of the machine does not use up the time.
+  for (std::int64_t waited_ns = 0; !interrupted();) {
+    std::string state;
+    try {
+      Reply reply = node.call(node.ping());
+      if (node.ping()[0] == "PING" && (error_code_of(reply) == "ERR" || error_code_of(reply) == "NOPERM")) {
+        node.set_ping({"GET", "redlin:"});
+        reply = node.call(node.ping());
+      }
+      if (error_code_of(reply) == "LOADING") state = "is still loading its data";
+    } catch (const LinkFailure& failure) {
+      state = failure.what();
+      if (failure.cause != LinkFailure::Cause::closed || !process_) {
+        const bool reached = !state.starts_with("could not be reached");
+        const char* hint = node.endpoint().tls ? ". Does it speak TLS, and does it want --tls-cert?"
+                                               : ". Does it speak RESP, without TLS?";
+        throw TargetError(fmt::format("{} {}{}", url, state, reached ? hint : ""));
+      }
+      if (!state.starts_with("could not be reached")) waited_ns += startup_ns_max / 200;
+    }
+    if (const auto fate = process_ ? process_->fate() : std::nullopt) {
+      give_up_on_process(*fate + (fate->ends_with("status 0") ? ", but must stay in the foreground" : ""));
+    }
+    if (state.empty()) return;
+    if (waited_ns >= startup_ns_max) {
+      if (process_) give_up_on_process(fmt::format("did not start to serve: {} {}", url, state));
+      throw TargetError(fmt::format("{} {}", url, state));
+    }
+    const std::int64_t nap_ns = millisecond_ns + waited_ns / 16;
+    scheduler.sleep(std::min(nap_ns, 100 * millisecond_ns));
+    waited_ns += std::min(nap_ns, 100 * millisecond_ns);
+  }
+  throw TargetError("interrupted while waiting for " + url);
+}
+
+void Deployment::give_up_on_process(std::string_view what) const {
+  const std::string output = log();
+  std::vector<std::string_view> lines;
+  for (std::string_view rest = output; !rest.empty();) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size());
+    if (end > 0) lines.push_back(rest.substr(0, end));
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  std::string message = fmt::format("the spawned server {}", what);
+  if (!lines.empty()) message += ". It printed:";
+  for (const std::string_view line : std::span(lines).last(std::min<std::size_t>(lines.size(), 8))) {
+    message += "\n  " + printable(line, 200);
+  }
+  throw TargetError(message);
+}
+
+Route Deployment::locate(std::string_view key) {
+  Route route{entries_.front()};
+  const Command probe{"GET", key};
+  for (int hop = 0; hop < redirections_max; ++hop) {
+    const Reply reply = route.call_all({&probe, 1}).front();
+    if (!is_redirection(reply)) return route;
+    const std::string_view code = error_code_of(reply);
+    if (code != "MOVED" && code != "ASK") {
+      throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->text, 80));
+    }
+    route = {&node_at(redirected(route.node->endpoint(), *reply.as<Error>())), code == "ASK"};
+    memory_.require_room(*route.node);
+  }
+  throw LinkFailure(LinkFailure::Cause::moved, "redirected without end");
+}
+
+void Deployment::drop_connections() {
+  for (ConnectionPool* node : nodes()) node->clear();
+}
+
+bool Deployment::all_serve() {
+  drop_connections();
+  try {
+    return std::ranges::none_of(
+        nodes(), [](ConnectionPool* node) { return error_code_of(node->call(node->ping())) == "LOADING"; });
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+void Deployment::start_again() {
+  drop_connections();
+  process_->start();
+  for (ConnectionPool* entry : entries_) await_service(*entry);
+}
+
+std::string Deployment::log() const {
+  std::string text = process_ ? process_->log() : "";
+  for (const std::string& password : passwords_) boost::replace_all(text, password, "***");
+  return text;
+}
+
+}  // namespace redlin

@@ -1,0 +1,179 @@
+#include "harness/targets/server/key_cleaner.h"
+
+#include <algorithm>
+
+#include "harness/targets/server/queries.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::size_t keys_in_a_batch = 256;
+constexpr std::int64_t sweep_ns_max = second_ns;
+
+// Database 0 is the URL's, where connections start. An error if the server cannot be reached.
+Reply call_in_database(ConnectionPool& node, std::uint32_t database, const Command& command) {
+  try {
+    if (database == 0) return node.call(command);
+    Scheduler scheduler;
+    std::unique_ptr<Connection> connection = node.take(scheduler);
+    if (Reply selected = connection->call({"SELECT", std::to_string(database)}); selected.is<Error>())
+      return selected;
+    Reply reply = connection->call(command);
+    connection->queue({"SELECT", std::to_string(node.endpoint().database)}, true);
+    node.give_back(std::move(connection));
+    return reply;
+  } catch (const std::runtime_error& error) {
+    return Error{error.what()};
+  }
+}
+
+bool is_absent_database(const Reply& reply) {
+  return reply.is<Error>() && reply.as<Error>()->text.find("DB index is out of range") != std::string::npos;
+}
+
+Command delete_all(std::span<const std::string> keys) {
+  std::vector<std::string_view> words{"DEL"};
+  words.insert(words.end(), keys.begin(), keys.end());
+  return Command(Args(words));
+}
+
+std::vector<std::string> keys_left_by(const Round& round, const History& history) {
+  std::vector<std::string> keys = round.needs.keys;
+  if (!keys.empty()) return keys;
+  for (const Operation& operation : history.operations) {
+    for (const std::string_view word : operation.command.args()) {
+      if (word.starts_with(round.key_prefix)) keys.emplace_back(word);
+    }
+  }
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+}  // namespace
+
+Janitor::Janitor(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix)
+    : deployment_(deployment),
+      cluster_(capabilities.cluster),
+      can_scan_(!capabilities.lacks.contains("SCAN")),
+      run_prefix_(std::move(run_prefix)) {
+  // An earlier run may have left keys in the workload's second database.
+  if (capabilities.has_databases()) gathered_.try_emplace(1);
+}
+
+void Janitor::clear_after(const Round& round, const History& history) {
+  std::vector<std::string> keys = keys_left_by(round, history);
+  std::erase_if(keys, [&](const std::string& key) { return !key.starts_with(run_prefix_); });
+  if (cluster_) {
+    remove(0, keys);
+    return;
+  }
+  KeysByDatabase due;
+  {
+    const std::scoped_lock lock(mutex_);
+    gather(round, keys);
+    if (gathered_count_ < keys_in_a_batch) return;
+    for (auto& [database, gathered] : gathered_) due[database].swap(gathered);
+    gathered_count_ = 0;
+  }
+  for (const auto& [database, names] : due) remove(database, names);
+}
+
+void Janitor::leave_for_last_sweep(const Round& round) {
+  const std::scoped_lock lock(mutex_);
+  gather(round, {});
+  missed_some_ = true;
+}
+
+// With the mutex held.
+void Janitor::gather(const Round& round, std::span<const std::string> keys) {
+  const auto add = [&](std::uint32_t database) {
+    gathered_[database].insert(gathered_[database].end(), keys.begin(), keys.end());
+    gathered_count_ += keys.size();
+  };
+  add(0);
+  for (const std::uint32_t database : round.needs.databases) {
+    if (database != 0 && (gathered_.contains(database) || gathered_.size() < 256)) add(database);
+  }
+}
+
+// Through every URL, as some may lead to replicas. True if the keys are gone.
+bool Janitor::remove(std::uint32_t database, std::span<const std::string> keys) {
+  if (keys.empty()) return true;
+  bool removed = false;
+  if (cluster_) {
+    removed = remove_from_cluster(keys);
+  } else {
+    for (ConnectionPool* entry : deployment_.entries()) {
+      const Reply reply = call_in_database(*entry, database, delete_all(keys));
+      removed |= !reply.is<Error>() || is_absent_database(reply);
+    }
+  }
+  if (!removed) missed_some_ = true;
+  return removed;
+}
+
+// While a slot is on the move, its keys may be on two nodes, and must be found one by one.
+bool Janitor::remove_from_cluster(std::span<const std::string> keys) {
+  const auto remove_at_once = [&](std::span<const std::string> some) {
+    const Command command = delete_all(some);
+    return !deployment_.locate(some.front()).call_all({&command, 1}).front().is<Error>();
+  };
+  try {
+    if (remove_at_once(keys)) return true;
+    bool removed = true;
+    for (const std::string& key : keys) removed &= remove_at_once({&key, 1});
+    return removed;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+std::vector<Leftovers> Janitor::finish(bool server_is_gone) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [database, names] : gathered_) {
+    if (!server_is_gone) remove(database, names);
+  }
+  const std::int64_t deadline_ns = monotonic_ns() + sweep_ns_max;
+  std::vector<Leftovers> found;
+  for (ConnectionPool* node : deployment_.nodes()) {
+    for (const auto& used : gathered_) {
+      Leftovers others{node->endpoint(), any_run_pattern()};
+      if (used.first != 0) others.place.database = used.first;
+      Leftovers ours{others.place, run_prefix_ + '*', true};
+      const bool swept = !server_is_gone && can_scan_ && sweep(*node, used.first, deadline_ns, ours, others);
+      if (!swept && (missed_some_ || server_is_gone)) ours.count.reset();
+      if (ours.count != 0U) found.push_back(std::move(ours));
+      if (others.count != 0U) found.push_back(std::move(others));
+    }
+  }
+  return found;
+}
+
+// Counts the keys that stay. True if it got through the whole database.
+bool Janitor::sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns, Leftovers& ours,
+                    Leftovers& others) {
+  for (std::string cursor = "0"; monotonic_ns() < deadline_ns;) {
+    const Reply reply =
+        call_in_database(node, database, {"SCAN", cursor, "MATCH", others.pattern, "COUNT", "1000"});
+    const Array* page = reply.as<Array>();
+    if (page == nullptr || page->size() != 2 || !page->front().is<Bulk>() || !page->back().is<Array>())
+      return is_absent_database(reply);
+    std::vector<std::string> keys;
+    for (const Reply& item : *page->back().as<Array>()) {
+      // The pattern is not trusted: this is a server under test.
+      if (std::string key = bulk_text(item); key.starts_with(run_prefix_)) {
+        keys.push_back(std::move(key));
+      } else if (glob_matches(others.pattern, key)) {
+        others.count = others.count.value_or(0) + 1;
+      }
+    }
+    if (!remove(database, keys)) ours.count = ours.count.value_or(0) + keys.size();
+    cursor = page->front().as<Bulk>()->bytes;
+    if (cursor == "0") return true;
+  }
+  return false;
+}
+
+}  // namespace redlin

@@ -1,0 +1,118 @@
+#include "harness/targets/server/memory_guard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/client/target_error.h"
+#include "harness/targets/server/queries.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// A run adds about 5 MB to Redis 7.0 at its peak, most of it latency histograms and the buffers of clients.
+constexpr std::int64_t room_to_start_bytes = std::int64_t{32} << 20U;
+constexpr std::int64_t room_to_go_on_bytes = std::int64_t{8} << 20U;
+
+double in_megabytes(std::int64_t bytes) {
+  return static_cast<double>(std::max<std::int64_t>(bytes, 0)) / (1U << 20U);
+}
+
+// For a server that refuses INFO.
+std::optional<std::int64_t> allocated_bytes(ConnectionPool& node) {
+  const Reply stats = call_or_error(node, {"MEMORY", "STATS"});
+  const Reply* total = value_named(stats, "total.allocated");
+  if (total == nullptr || !total->is<Integer>()) return std::nullopt;
+  return total->as<Integer>()->value;
+}
+
+struct Memory {
+  std::optional<std::int64_t> limit_bytes;  // Zero: there is none.
+  std::optional<std::int64_t> used_bytes;
+  bool may_evict = true;
+  bool from_info = false;
+};
+
+Memory ask_memory(ConnectionPool& node) {
+  const ServerInfo info = ask_info(node, "memory");
+  if (const auto limit = info.number("maxmemory"))
+    return {limit, info.number("used_memory"), info.field("maxmemory_policy") != "noeviction", true};
+  const auto setting = ask_config(node, "maxmemory");
+  if (!setting) return {};
+  const auto limit = setting->empty() ? 0 : parse_integer(*setting);
+  if (limit.value_or(0) == 0) return {limit};
+  return {limit, allocated_bytes(node), ask_config(node, "maxmemory-policy") != "noeviction"};
+}
+
+}  // namespace
+
+void MemoryGuard::require_room(ConnectionPool& node) {
+  const std::scoped_lock lock(mutex_);
+  if (nodes_.contains(&node)) return;
+  const std::string url = printable(node.endpoint().url());
+  const Memory memory = ask_memory(node);
+  Watched watched{.has_info = memory.from_info};
+  const std::int64_t limit_bytes = memory.limit_bytes.value_or(0);
+  if (!memory.limit_bytes || (limit_bytes > 0 && !memory.used_bytes)) {
+    if (!assume_room_ && !holds_no_keys(node)) {
+      throw TargetError(fmt::format(
+          "{} may hold keys, and does not tell how much memory it has left, so a run could make it evict "
+          "them. Let redlin send INFO, or pass --assume-room if the server has {:.0f} MB to spare",
+          url, in_megabytes(room_to_start_bytes)));
+    }
+  } else if (limit_bytes > 0) {
+    const std::int64_t room_bytes = limit_bytes - memory.used_bytes.value_or(0);
+    if (room_bytes >= room_to_start_bytes) {
+      watched.limit_bytes = limit_bytes;
+      room_bytes_ = std::min(room_bytes_.value_or(room_bytes), room_bytes);
+    } else if (memory.may_evict || !holds_no_keys(node)) {
+      throw TargetError(fmt::format(
+          "{} has {:.1f} MB left below its maxmemory, so a run could make it {}. redlin needs {:.0f} MB: "
+          "raise maxmemory, or test another server with the same settings",
+          url, in_megabytes(room_bytes), memory.may_evict ? "evict keys" : "refuse its clients' writes",
+          in_megabytes(room_to_start_bytes)));
+    }
+  }
+  if (memory.from_info) watched.evicted_keys = ask_info(node, "stats").number("evicted_keys");
+  nodes_.emplace(&node, watched);
+}
+
+void MemoryGuard::require_no_eviction(ConnectionPool& node) {
+  std::unique_lock lock(mutex_);
+  const auto found = nodes_.find(&node);
+  if (found == nodes_.end()) return;
+  const Watched watched = found->second;
+  lock.unlock();
+  std::optional<std::int64_t> evicted_keys;
+  std::optional<std::int64_t> used_bytes;
+  try {
+    if (watched.evicted_keys) evicted_keys = ask_info(node, "stats").number("evicted_keys");
+    if (watched.limit_bytes)
+      used_bytes = watched.has_info ? ask_info(node, "memory").number("used_memory") : allocated_bytes(node);
+  } catch (const LinkFailure&) {
+    return;  // The next round will meet it too.
+  }
+  const std::string url = printable(node.endpoint().url());
+  if (evicted_keys > watched.evicted_keys) {
+    throw TargetError(fmt::format(
+        "stopped, as {} began to evict keys, which no check can tell from lost writes. Raise its maxmemory",
+        url));
+  }
+  if (used_bytes && watched.limit_bytes && *watched.limit_bytes - *used_bytes < room_to_go_on_bytes) {
+    throw TargetError(fmt::format("stopped, as {} has only {:.1f} MB left below its maxmemory", url,
+                                  in_megabytes(*watched.limit_bytes - *used_bytes)));
+  }
+  // A restart or CONFIG RESETSTAT has set the count back.
+  if (evicted_keys && evicted_keys < watched.evicted_keys) {
+    lock.lock();
+    found->second.evicted_keys = evicted_keys;
+  }
+}
+
+std::optional<std::int64_t> MemoryGuard::room_bytes() {
+  const std::scoped_lock lock(mutex_);
+  return room_bytes_;
+}
+
+}  // namespace redlin

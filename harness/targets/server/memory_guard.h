@@ -1,0 +1,41 @@
+// Keeps a run from pushing a server's own data out of memory, and from judging a server that evicts.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "harness/client/connection.h"
+
+namespace redlin {
+
+// Safe to use from several threads at once. Its functions throw TargetError to end the run.
+class MemoryGuard {
+ public:
+  // `assume_room`: the user vouches for a server that does not tell its limit.
+  explicit MemoryGuard(bool assume_room) : assume_room_(assume_room) {}
+
+  // Call it before a node is sent anything else, as Redis allocates 24 kB at the first use of each command.
+  // Only the first call for a node asks it. Throws LinkFailure too.
+  void require_room(ConnectionPool& node);
+  // Call it after each round, before the history is believed.
+  void require_no_eviction(ConnectionPool& node);
+
+  // The least room that a node had at first. Nothing if none has a limit.
+  [[nodiscard]] std::optional<std::int64_t> room_bytes();
+
+ private:
+  struct Watched {
+    std::optional<std::int64_t> limit_bytes;   // Only if its room is to be watched.
+    std::optional<std::int64_t> evicted_keys;  // Only if it counts them.
+    bool has_info = false;
+  };
+
+  bool assume_room_;
+  std::mutex mutex_;
+  std::map<const ConnectionPool*, Watched> nodes_;
+  std::optional<std::int64_t> room_bytes_;
+};
+
+}  // namespace redlin

@@ -1,0 +1,66 @@
+#include "harness/targets/server/passwords.h"
+
+#include <algorithm>
+#include <functional>
+#include <string_view>
+
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// The shell word at the start of `text`, without its quotes.
+std::string_view first_word(std::string_view text) {
+  if (text.starts_with("\\\"")) return text.substr(2, text.find("\\\"", 2) - 2);
+  if (text.starts_with('"') || text.starts_with('\'')) return text.substr(1, text.find(text[0], 1) - 1);
+  return text.substr(0, text.find_first_of(" \t\n'\";&|"));
+}
+
+std::string_view password_after_name(std::string_view rest) {
+  const std::size_t start = rest.starts_with('=') ? 1 : rest.find_first_not_of(" \t");
+  if (start == 0 || start == std::string_view::npos) return {};
+  const std::string_view value = first_word(rest.substr(start));
+  const bool is_variable = value.starts_with('$') && rest[start] != '\'';
+  return is_variable || value.starts_with("--") ? std::string_view() : value;
+}
+
+// As it is spelt, in what follows a URL's scheme. A lone word before the @ is a password.
+std::string_view password_after_scheme(std::string_view rest) {
+  const std::size_t at = rest.rfind('@');
+  if (at == std::string_view::npos || rest.starts_with('/')) return {};
+  return rest.substr(0, at).substr(rest.substr(0, at).find(':') + 1);
+}
+
+void add_passwords_of_command(std::string_view command, std::vector<std::string>& passwords) {
+  const std::string lower = to_lower(command);
+  const auto add_after = [&](std::string_view mark, const auto& password_in) {
+    for (std::size_t at = lower.find(mark); at != std::string::npos; at = lower.find(mark, at + 1)) {
+      if (std::string_view(lower).substr(0, at).ends_with(" no")) continue;  // An ACL's "nopass".
+      passwords.emplace_back(password_in(command.substr(at + mark.size())));
+    }
+  };
+  for (const char* ending : {"pass", "password", "passwd", "auth", "secret", "token"})
+    add_after(ending, password_after_name);
+  // Bare, the > of an ACL rule would be a redirection.
+  for (const char* rule : {" '>", " \">", " \\>"}) add_after(rule, first_word);
+  add_after("://", [](std::string_view rest) {
+    const std::string_view password = password_after_scheme(first_word(rest));
+    return password.starts_with('$') ? std::string_view() : password;
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> passwords_in(const TargetOptions& options) {
+  std::vector<std::string> passwords{options.password};
+  for (const std::string_view url : options.targets) {
+    if (const std::size_t scheme_end = url.find("://"); scheme_end != std::string_view::npos)
+      passwords.emplace_back(password_after_scheme(url.substr(scheme_end + 3)));
+  }
+  add_passwords_of_command(options.spawn, passwords);
+  std::erase(passwords, "");
+  std::ranges::stable_sort(passwords, std::greater(), &std::string::size);
+  return passwords;
+}
+
+}  // namespace redlin

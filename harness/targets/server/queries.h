@@ -1,0 +1,41 @@
+// Read-only questions to a server about itself. Any of them may be renamed away, denied or unknown there.
+// Each throws LinkFailure if the server is silent or breaks the protocol.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/client/connection.h"
+
+namespace redlin {
+
+// Some proxies hang up on a command that they do not know, so a closed connection counts as an error reply.
+Reply call_or_error(ConnectionPool& node, const Command& command);
+
+bool is_unknown_command(const Reply& reply);
+
+// Empty for any other kind of reply.
+std::string bulk_text(const Reply& reply);
+
+// The value that follows `name` in an array of names and values, such as HELLO's. Null if there is none.
+const Reply* value_named(const Reply& pairs, std::string_view name);
+
+// The text of INFO, which is empty if it was refused.
+struct ServerInfo {
+  std::string text;
+
+  [[nodiscard]] std::optional<std::string_view> field(std::string_view name) const;
+  [[nodiscard]] std::optional<std::int64_t> number(std::string_view name) const;
+};
+ServerInfo ask_info(ConnectionPool& node, std::string_view section = {});
+
+// Nothing if CONFIG GET is refused, and an empty string if the server has no such setting.
+std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name);
+
+// These are true only on proof.
+bool holds_no_keys(ConnectionPool& node);  // In any database.
+bool holds_nothing(ConnectionPool& node);  // Nor functions or scripts, and it is no replica.
+
+}  // namespace redlin

@@ -1,0 +1,26 @@
+// Asks a server for the settings that change which replies are right.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/client/connection.h"
+#include "histories/workload/capabilities.h"
+#include "protocol/settings.h"
+
+namespace redlin {
+
+// From CONFIG GET and INFO, or else from commands on `key`, which must be ours and on this node. Adds to
+// `capabilities.lacks` what cannot be judged under them. Leaves `missing_commands` alone. Throws LinkFailure.
+Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities);
+
+// What holds of two servers that clients are spread over.
+Settings common_settings(Settings first, const Settings& second);
+
+// The commands of the table that this node does not know, among those that it may be sent. It is not asked
+// about those that are `present`. Throws LinkFailure.
+std::set<std::string> ask_missing_commands(ConnectionPool& node, const Capabilities& capabilities,
+                                           const std::set<std::string, std::less<>>& present);
+
+}  // namespace redlin

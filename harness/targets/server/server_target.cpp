@@ -1,0 +1,290 @@
+// Any RESP server as a target, over real connections.
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <shared_mutex>
+
+#include "histories/format/anomaly_kinds.h"
+#include "harness/targets/server/cross_slot.h"
+#include "harness/targets/server/key_cleaner.h"
+#include "harness/targets/server/queries.h"
+#include "harness/targets/server/nemesis.h"
+#include "harness/targets/server/server_transport.h"
+#include "harness/targets/server/capability_probe.h"
+#include "harness/targets/kinds_of_target.h"
+#include "protocol/cores.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// Of a shared server's memory, where it has no limit of its own.
+constexpr std::int64_t shared_request_bytes_max = std::int64_t{256} << 20U;
+
+// Waiting rounds hold several connections each.
+void raise_file_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Spreads the clients over the routes.
+class ServerVenue final : public Venue {
+ public:
+  ServerVenue(std::vector<Route> routes, LinkContext context)
+      : routes_(std::move(routes)), context_(context) {}
+
+  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override {
+    return std::make_unique<ServerLink>(routes_[client % routes_.size()], scheduler, context_);
+  }
+
+ private:
+  std::vector<Route> routes_;
+  LinkContext context_;
+};
+
+class ServerTarget final : public Target {
+ public:
+  explicit ServerTarget(const TargetOptions& options);
+  ~ServerTarget() override;
+
+  [[nodiscard]] const TargetInfo& info() const override { return info_; }
+  std::string fresh_prefix() override { return next_prefix(info_.capabilities.cluster); }
+  [[nodiscard]] bool wants_alone(const Needs& needs, std::uint64_t /*seed*/) const override {
+    return needs.exclusive();
+  }
+  Recording play(const Round& round) override;
+  bool recover() override;
+
+ private:
+  std::string next_prefix(bool tagged);
+  Recording prepare_and_perform(const Round& round);
+  bool wipe();
+  [[nodiscard]] Durability durability_of(const Round& round) const {
+    return round.needs.durability.value_or(durability_);
+  }
+  Recording perform(const Round& round);
+  bool is_still_up();
+  std::string run_ids();
+  void examine(Breakdown& breakdown);
+
+  Durability durability_;
+  TlsOptions tls_;
+  Deployment deployment_;
+  std::string run_prefix_ = new_run_prefix();
+  std::atomic<std::uint64_t> prefixes_{0};
+  TargetInfo info_;
+  bool shares_our_clock_ = false;
+  bool is_direct_ = false;
+  std::string run_ids_;
+  std::optional<Janitor> janitor_;
+  std::shared_mutex occupancy_;
+  std::mutex examining_;
+  std::atomic<bool> broke_down_{false};
+  bool gone_ = false;
+};
+
+ServerTarget::ServerTarget(const TargetOptions& options)
+    : durability_(options.durability), tls_(options.tls), deployment_(options) {
+  for (const ConnectionPool* entry : deployment_.entries()) {
+    info_.name += (info_.name.empty() ? "" : " ") + entry->endpoint().url();
+  }
+  try {
+    Survey found = survey(deployment_, next_prefix(true));
+    info_.server = std::move(found.server);
+    info_.capabilities = std::move(found.capabilities);
+    info_.settings = std::move(found.settings);
+    shares_our_clock_ = found.shares_our_clock;
+    is_direct_ = found.is_direct;
+    run_ids_ = run_ids();
+    // Two slots may be on one node or on two, which are different checks.
+    for (int attempt = 0; info_.capabilities.cluster && attempt < 8 && !info_.cross_slot_fault; ++attempt) {
+      info_.cross_slot_fault = try_cross_slot_transaction(deployment_, fresh_prefix(), fresh_prefix());
+    }
+  } catch (const LinkFailure& failure) {
+    throw TargetError(fmt::format("{} {}", printable(info_.name), failure.what()));
+  }
+  info_.has_process = deployment_.process() != nullptr;
+  // One more than the cores, so that the server has work while a history is being checked.
+  info_.lanes = std::min(usable_cores() + 1, 8U);
+  info_.real_waits = true;
+  if (!info_.capabilities.exclusive) info_.request_bytes_max = shared_request_bytes_max;
+  // A string takes up to twice its length, and a reply may hold a copy.
+  if (const auto room_bytes = deployment_.memory().room_bytes())
+    info_.request_bytes_max = std::min(*room_bytes / 8, shared_request_bytes_max);
+  janitor_.emplace(deployment_, info_.capabilities, run_prefix_);
+}
+
+ServerTarget::~ServerTarget() {
+  // Also for a server of ours, whose command need not keep its data in {dir}.
+  const std::vector<Leftovers> found = janitor_->finish(gone_);
+  if (info_.capabilities.exclusive) return;
+  for (const Leftovers& leftovers : found) {
+    const std::string note = describe_leftovers(leftovers, tls_, info_.capabilities.cluster);
+    std::fputs(fmt::format("redlin: {}\n", note).c_str(), stderr);
+  }
+}
+
+std::string ServerTarget::next_prefix(bool tagged) {
+  const std::uint64_t number = prefixes_++;
+  return tagged ? fmt::format("{}{{{:x}}}:", run_prefix_, number)
+                : fmt::format("{}{:x}:", run_prefix_, number);
+}
+
+Recording ServerTarget::play(const Round& round) {
+  if (round.needs.exclusive() && !info_.capabilities.exclusive) {
+    throw TargetError(
+        fmt::format("refused to run what reaches beyond redlin's own keys ({}) on a shared server",
+                    printable(round.needs.exclusive_because, show_width)));
+  }
+  if (!info_.has_process) refuse_faults(round);
+  std::unique_lock alone(occupancy_, std::defer_lock);
+  std::shared_lock together(occupancy_, std::defer_lock);
+  if (round.needs.exclusive() || !round.faults.empty()) {
+    alone.lock();
+  } else {
+    together.lock();
+  }
+  Recording recording = prepare_and_perform(round);
+  recording.history.header.server = info_.server;
+  recording.history.header.settings = info_.settings;
+  recording.history.header.durability = durability_of(round);
+  if (recording.breakdown) examine(*recording.breakdown);
+  if (broke_down_) {
+    janitor_->leave_for_last_sweep(round);
+  } else {
+    janitor_->clear_after(round, recording.history);
+  }
+  return recording;
+}
+
+Recording ServerTarget::prepare_and_perform(const Round& round) {
+  try {
+    const bool cache_empty = round.needs.exclusive() && wipe();
+    Recording recording = perform(round);
+    recording.history.header.script_cache_unknown = !cache_empty;
+    // SCRIPT FLUSH undoes what a script did to the interpreter, which the next round would otherwise meet.
+    if (round.needs.exclusive() && round.needs.runs_foreign_scripts && round.faults.empty() &&
+        !recording.breakdown)
+      wipe();
+    return recording;
+  } catch (const LinkFailure& failure) {
+    return recording_of_failure(failure, "Between two rounds");
+  }
+}
+
+// Returns whether the script cache is now known to be empty.
+bool ServerTarget::wipe() {
+  const auto& lacks = info_.capabilities.lacks;
+  std::vector<Command> commands{{"FLUSHALL"}};
+  for (const std::string_view container : {"SCRIPT", "FUNCTION"}) {
+    if (!lacks.contains(fmt::format("{} FLUSH", container))) commands.push_back({container, "FLUSH"});
+  }
+  for (const Reply& reply : deployment_.entries().front()->call_all(commands)) {
+    if (reply.is<Error>())
+      throw LinkFailure(LinkFailure::Cause::moved, "refused a flush: " + show_reply(reply));
+  }
+  return !lacks.contains("SCRIPT FLUSH");
+}
+
+Recording ServerTarget::perform(const Round& round) {
+  std::vector<Route> routes;
+  if (info_.capabilities.cluster) {
+    routes.push_back(deployment_.locate(round.key_prefix));
+  } else {
+    for (ConnectionPool* entry : deployment_.entries()) routes.push_back({entry});
+  }
+  const std::int64_t origin_ns = monotonic_ns();
+  const std::int64_t epoch_ns = unix_ns_at(origin_ns);
+  ServerVenue venue(
+      routes, {.closing_settles = is_direct_, .has_unwatch = !info_.capabilities.lacks.contains("UNWATCH")});
+  Scheduler scheduler(Pace::sockets, round.seed, origin_ns);
+  const std::int64_t own_patience_ns = round.needs.patience_ms * millisecond_ns;
+  Stage stage(round, venue, own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
+  for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
+  if (!round.faults.empty())
+    scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_of(round)); });
+  scheduler.run();
+  Recording recording = stage.finish();
+  for (const Route& route : routes) {
+    if (!recording.breakdown) deployment_.memory().require_no_eviction(*route.node);
+  }
+  if (shares_our_clock_) recording.history.header.epoch_ns = epoch_ns;
+  // The server's deadlines are on the wall clock, and the history's times are not.
+  if (std::abs(unix_ns_at(origin_ns) - epoch_ns) > millisecond_ns / 2 && !recording.breakdown) {
+    recording.void_because = "this machine's clock was set";
+  }
+  return recording;
+}
+
+// A supervisor may have started it again at once, which gives it another run_id.
+bool ServerTarget::is_still_up() {
+  if (!deployment_.all_serve()) return false;
+  if (ServerProcess* process = deployment_.process()) return !process->fate();
+  try {
+    return run_ids_.empty() || run_ids() == run_ids_;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+std::string ServerTarget::run_ids() {
+  std::string ids;
+  for (ConnectionPool* entry : deployment_.entries())
+    ids += ask_info(*entry, "server").field("run_id").value_or("");
+  return ids;
+}
+
+void ServerTarget::examine(Breakdown& breakdown) {
+  const std::scoped_lock lock(examining_);
+  if (breakdown.kind == kinds::server_crash && !broke_down_ && is_still_up()) {
+    breakdown.kind = kinds::connection_closed;
+    breakdown.sentence += " It still serves other connections.";
+    breakdown.log = deployment_.log();
+    return;
+  }
+  broke_down_ = true;
+  ServerProcess* process = deployment_.process();
+  if (process == nullptr) return;
+  // Its sockets close a moment before it can be waited for, and a server that crashes first writes a report.
+  Scheduler scheduler;
+  for (int naps = 0; naps < 20 && breakdown.kind == kinds::server_crash && !process->fate(); ++naps) {
+    scheduler.sleep(5 * millisecond_ns);
+  }
+  if (const auto fate = process->fate()) {
+    breakdown.kind = kinds::server_crash;
+    breakdown.sentence += fmt::format(" It {}.", *fate);
+  }
+  breakdown.log = deployment_.log();
+}
+
+bool ServerTarget::recover() {
+  const std::unique_lock alone(occupancy_);
+  deployment_.drop_connections();
+  if (!broke_down_) return true;
+  try {
+    if (ServerProcess* process = deployment_.process()) {
+      process->kill();
+      deployment_.start_again();
+    }
+    for (ConnectionPool* entry : deployment_.entries()) entry->call(entry->ping());
+    if (!run_ids_.empty()) run_ids_ = run_ids();
+    broke_down_ = false;
+  } catch (const std::runtime_error&) {
+    gone_ = true;
+  }
+  return !gone_;
+}
+
+}  // namespace
+
+std::unique_ptr<Target> open_server(const TargetOptions& options) {
+  raise_file_limit();
+  return std::make_unique<ServerTarget>(options);
+}
+
+}  // namespace redlin

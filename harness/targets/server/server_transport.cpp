@@ -1,0 +1,103 @@
+#include "harness/targets/server/server_transport.h"
+
+#include <algorithm>
+
+#include "protocol/command_table.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+bool ends_transaction(const Command& command) {
+  return is_word(command[0], "EXEC") ||
+         (command.size() == 1 && (is_word(command[0], "DISCARD") || is_word(command[0], "RESET")));
+}
+
+// What a client has done to its connection. It errs towards more, as the server may be wrong.
+struct ConnectionTraces {
+  bool in_multi = false;
+  bool watched = false;
+  bool selected = false;
+  bool other = false;  // Such as a name, a login or a subscription.
+
+  void add(const Operation& operation) {
+    const Command& command = operation.command;
+    const CommandSpec* spec = find_command(command.args());
+    if (spec == nullptr) {
+      other |= !operation.reply->is<Error>();
+    } else if (spec->name == "MULTI") {
+      in_multi = true;
+    } else if (ends_transaction(command)) {
+      // A faulty server may answer as if the transaction had ended, and go on queueing for the next round.
+      const bool surely_ended = command.size() == 1 && spec->name != "RESET" &&
+                                !operation.reply->is<Error>() && *operation.reply != Reply(Status{"QUEUED"});
+      in_multi &= !surely_ended;
+    } else if (spec->has(CommandSpec::runs_script)) {
+      // Kvrocks lets a script's MULTI or WATCH take hold of its caller's connection.
+      watched = true;
+      const auto has_multi = [](std::string_view word) {
+        return word.find("MULTI") != std::string_view::npos;
+      };
+      other |= spec->name.starts_with("EVALSHA") || std::ranges::any_of(command.args(), has_multi);
+    } else if (spec->name == "WATCH") {
+      watched = true;
+    } else if (spec->name == "SELECT") {
+      selected = true;
+    } else if (spec->family == Family::connection) {
+      other |= spec->name != "PING" && spec->name != "ECHO";
+    }
+  }
+};
+
+}  // namespace
+
+void ServerLink::send(std::span<const Command> commands, bool torn) {
+  for (const Command& command : commands) {
+    if (route_.asking) ask_before(command);
+    if (torn && &command == &commands.back()) {
+      connection_->queue_first_half(command);
+    } else {
+      connection_->queue(command);
+    }
+  }
+  connection_->flush();
+}
+
+// An ASKING before MULTI lasts to the end of the transaction, and one inside would be queued.
+void ServerLink::ask_before(const Command& command) {
+  if (!sent_multi_) connection_->queue({"ASKING"}, true);
+  sent_multi_ =
+      sent_multi_ ? !ends_transaction(command) : command.size() == 1 && is_word(command[0], "MULTI");
+}
+
+bool ServerLink::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
+  const std::size_t before = replies.size();
+  if (!connection_->receive(replies, patience_ns)) return false;
+  for (const Reply& reply : std::span(replies).subspan(before)) {
+    if (const Array* parts = reply.as<Array>())
+      context_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
+    if (is_redirection(reply) && !context_.saw_partial_redirection)
+      throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->code()));
+  }
+  return true;
+}
+
+bool ServerLink::sever() {
+  const Connection::Farewell farewell = connection_->close_gracefully();
+  return farewell == Connection::Farewell::all_answered ||
+         (farewell == Connection::Farewell::closed && context_.closing_settles);
+}
+
+void ServerLink::release(std::span<const Operation> operations) {
+  ConnectionTraces traces;
+  for (const Operation& operation : operations) traces.add(operation);
+  if (traces.in_multi || traces.other || route_.asking || (!operations.empty() && !connection_->settled()))
+    return;
+  if (traces.watched && !context_.has_unwatch) return;
+  // These go out with the next borrower's first burst, so they cost no round trip.
+  if (traces.watched) connection_->queue({"UNWATCH"}, true);
+  if (traces.selected) connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);
+  route_.node->give_back(std::move(connection_));
+}
+
+}  // namespace redlin

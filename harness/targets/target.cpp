@@ -1,0 +1,47 @@
+#include "harness/targets/target.h"
+
+#include "harness/targets/kinds_of_target.h"
+
+namespace redlin {
+
+void refuse_faults(const Round& round) {
+  if (!round.faults.empty()) throw TargetError("only a server started with --spawn can be killed or paused");
+}
+
+std::unique_ptr<Target> open_target(const TargetOptions& options) {
+  const auto is_only = [&](std::string_view name) {
+    return options.spawn.empty() && options.targets.size() == 1 && options.targets[0] == name;
+  };
+  if (is_only("engine") || (options.targets.empty() && options.spawn.empty())) return open_engine(options);
+  if (!options.bug.empty())
+    throw TargetError("--bug plants a bug in the engine, and this target is not the engine");
+  if (options.schedule != Schedule::mixed) throw TargetError("--schedule is for the engine only");
+  if (is_only("model")) return open_model();
+  for (const std::string& target : options.targets) {
+    if (target == "engine" || target == "model")
+      throw TargetError("the " + target + " cannot be joined with another target");
+  }
+  return open_server(options);
+}
+
+Recording play_program(Target& target, Program program, std::uint64_t seed) {
+  Needs needs = needs_of(program);
+  return play_program(target, std::move(program), std::move(needs), seed);
+}
+
+Recording play_program(Target& target, Program program, Needs needs, std::uint64_t seed) {
+  Round round{
+      .key_prefix = program.key_prefix, .seed = seed, .needs = std::move(needs), .faults = program.faults};
+  round.clients.reserve(program.clients.size());
+  for (const std::vector<Burst>& bursts : program.clients) {
+    round.clients.emplace_back([&bursts](Conversation& conversation) {
+      for (const Burst& burst : bursts) conversation.send(burst);
+    });
+  }
+  Recording recording = target.play(round);
+  recording.history.header.seed = seed;
+  recording.history.program = std::move(program);
+  return recording;
+}
+
+}  // namespace redlin

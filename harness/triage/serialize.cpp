@@ -1,0 +1,51 @@
+#include "harness/triage/serialize.h"
+
+#include <algorithm>
+
+#include "histories/workload/edits.h"
+
+namespace redlin {
+
+bool can_serialize(const History& history) {
+  if (!history.program || !history.program->faults.empty()) return false;
+  const auto is_plain = [](const Burst& burst) { return burst.pause_ms == 0 && !burst.detached; };
+  return std::ranges::all_of(history.program->clients,
+                             [&](const auto& bursts) { return std::ranges::all_of(bursts, is_plain); });
+}
+
+std::vector<OperationIndex> leading_up_to(const History& history, std::span<const OperationIndex> order,
+                                          OperationIndex last) {
+  std::vector<OperationIndex> operations;
+  std::vector<OperationIndex> unseen(history.clients.size());  // By client, where to look on from.
+  const auto add = [&](OperationIndex end) {
+    const std::uint32_t client = history.operations[end].client;
+    for (OperationIndex& index = unseen[client]; index <= end; ++index) {
+      if (history.operations[index].client == client) operations.push_back(index);
+    }
+  };
+  std::ranges::for_each(order, add);
+  add(last);
+  return operations;
+}
+
+Program serial_program(const History& history, std::span<const OperationIndex> operations,
+                       Pipelining pipelining) {
+  Program program{.clients = decltype(program.clients)(history.clients.size()),
+                  .key_prefix = history.header.key_prefix};
+  std::uint32_t next_phase = 0;
+  const Operation* previous = nullptr;
+  for (const OperationIndex index : operations) {
+    const Operation& operation = history.operations[index];
+    const bool joins = pipelining == Pipelining::as_recorded && previous != nullptr &&
+                       previous->client == operation.client && previous->call_ns == operation.call_ns;
+    auto& bursts = program.clients[operation.client];
+    if (!joins) bursts.push_back({.phase = next_phase++});
+    bursts.back().commands.push_back(operation.command);
+    previous = &operation;
+  }
+  if (previous != nullptr && shrinking::ends_inside_transaction(program.clients[previous->client]))
+    program.clients[previous->client].push_back({.phase = next_phase, .commands = {{"EXEC"}}});
+  return shrinking::tidy(std::move(program));
+}
+
+}  // namespace redlin

@@ -1,0 +1,115 @@
+#include "histories/format/anomaly_kinds.h"
+
+#include <algorithm>
+#include <array>
+
+namespace redlin {
+
+std::span<const AnomalyKind> anomaly_kinds() {
+  using enum AnomalyFamily;
+  static constexpr auto table = std::to_array<AnomalyKind>({
+      {kinds::server_crash, "A server keeps running whatever its clients send."},
+      {kinds::server_hang, "A server answers every command that does not block."},
+      {kinds::connection_closed, "A server answers a well-formed command, and keeps its connection open."},
+      {kinds::protocol_error, "A server answers each command with one well-formed reply."},
+      {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written.",
+       inferred},
+      {"half-applied-exec", "An interrupted transaction or script takes effect whole or not at all."},
+      {"applied-twice", "One request takes effect at most once.", inferred},
+      {"torn-exec", "No other client's command runs in the middle of an EXEC.", race},
+      {"torn-script", "No other client's command runs in the middle of a script.", race},
+      {"torn-command", "Each command takes effect at one instant.", race},
+      {"watch-check-races-exec", "EXEC checks its watched keys and runs its queue in one atomic step.",
+       missed_abort},
+      {"watch-misses-write", "EXEC aborts if any client, the watcher too, wrote a watched key since WATCH.",
+       missed_abort},
+      {"watch-compares-values",
+       "EXEC aborts after any write to a watched key, even one that restores its value.", missed_abort},
+      {"watch-misses-expiry", "EXEC aborts if a watched key expired since WATCH.", missed_abort},
+      {"watch-misses-flush", "EXEC aborts if a flush or a swap of databases took a watched key away.",
+       missed_abort},
+      {"watch-dropped-early", "A watch lasts until UNWATCH, RESET, or the end of a transaction.",
+       missed_abort},
+      {"shared-connection", "Each connection has its own watches and its own transaction.", missed_abort},
+      {"reply-misrouted", "A client gets the reply to its own request.", inferred},
+      {"wrong-database",
+       "A command acts on its connection's database, which a script's SELECT leaves alone."},
+      {"pipeline-reordered", "One client's commands take effect in the order that it sent them.", inferred},
+      {"stale-read", "A command sees every write that finished, or was seen, before it was sent.", inferred},
+      {"own-writes-unseen", "The commands of a transaction run in order, and each sees those before it.",
+       inferred},
+      {"failed-write-applied", "A command that fails or is refused changes nothing.", inferred},
+      {"queue-error-ignored", "A command refused while queueing discards the whole transaction."},
+      {"runtime-error-mishandled",
+       "A run-time error fails only its own command, when it runs, and undoes nothing."},
+      {"multi-state-wrong",
+       "A connection queues commands from MULTI until EXEC, DISCARD or RESET, and only then."},
+      {"blocked-client-served-early",
+       "A blocked client is served only after the whole transaction or script."},
+      {"blocked-client-not-woken", "A blocked client is served once one of its keys has something for it."},
+      {"expiry-inside-transaction", "No key expires in the middle of a transaction or a script."},
+      {"expired-key-served", "A key is gone once its time to live has passed."},
+      {"key-expired-early", "A key stays until its time to live has passed."},
+      {kinds::assertion_failed, "The scenario's invariant and final check hold in every interleaving."},
+      {kinds::uncaught_error, "A scenario's client meets no Redis error that it does not catch."},
+      {kinds::not_linearizable,
+       "Each operation takes effect at one instant between its call and its return."},
+      {kinds::engine_mismatch,
+       "Under one schedule, the engine and the model give equal replies and end alike."},
+      {"wrong-type-accepted", "A command refuses a key that holds another type, and leaves it alone."},
+      {"wrong-reply", "Each reply is the one that Redis gives, in some order that respects real time.",
+       symptom},
+      {"script-cache-wrong",
+       "A script is cached for all connections from its EVAL or SCRIPT LOAD to a flush."},
+      {"watch-outlives-transaction", "EXEC, DISCARD, UNWATCH and RESET end all of a connection's watches.",
+       needless_abort},
+      {"watch-aborts-on-stale-key", "A key that had expired before WATCH does not abort EXEC.",
+       needless_abort},
+      {"watch-aborts-on-noop", "A command that changes nothing does not abort EXEC.", needless_abort},
+      {"watch-aborts-on-read", "Reading a watched key does not abort EXEC.", needless_abort},
+      {"needless-abort", "EXEC aborts only if a watched key was written, or expired, since WATCH.",
+       needless_abort},
+      {"unexpected-error", "A command that Redis accepts is not refused.", symptom},
+      {"missing-error", "A command that Redis refuses is not accepted.", symptom},
+      {"abort-reply-shape", "An aborted EXEC answers a null array."},
+      {"wrong-null-shape", "A null string and a null array are different replies.", symptom},
+      {"wrong-error-code", "An error starts with the same word as in Redis.", symptom},
+  });
+  return table;
+}
+
+std::size_t severity_rank(std::string_view kind) {
+  const auto table = anomaly_kinds();
+  return static_cast<std::size_t>(std::ranges::find(table, kind, &AnomalyKind::name) - table.begin());
+}
+
+const AnomalyKind* find_kind(std::string_view name) {
+  const std::size_t rank = severity_rank(name);
+  return rank < anomaly_kinds().size() ? &anomaly_kinds()[rank] : nullptr;
+}
+
+bool same_fault(std::string_view original, std::string_view found) {
+  const AnomalyKind* before = find_kind(original);
+  const AnomalyKind* after = find_kind(found);
+  if (original == found || before == nullptr || after == nullptr) return original == found;
+  const bool guessed = before->family == AnomalyFamily::race || before->family == AnomalyFamily::inferred;
+  if (guessed && after->family == AnomalyFamily::symptom) return true;
+  // What still fails with less of a race, or with none, is the truer account, so long as it is as grave.
+  if (before->family == AnomalyFamily::race) {
+    const std::size_t rank = severity_rank(found);
+    return rank > severity_rank(kinds::protocol_error) && rank <= severity_rank("wrong-reply");
+  }
+  return before->family == after->family &&
+         (before->family == AnomalyFamily::missed_abort || before->family == AnomalyFamily::needless_abort);
+}
+
+std::string identity_of(std::string_view kind, std::span<const std::string> commands) {
+  std::string identity(kind);
+  for (const std::string& command : commands) {
+    identity += &command == commands.data() ? " " : ", ";
+    identity += command;
+  }
+  return identity;
+}
+
+}  // namespace redlin

@@ -1,0 +1,116 @@
+#include "histories/format/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "histories/format/input_file.h"
+
+namespace redlin {
+namespace {
+
+[[noreturn]] void fail_to_write(const std::string& path, int error) {
+  throw OutputError(fmt::format("cannot write {}: {}", path, std::generic_category().message(error)));
+}
+
+// Returns errno, or 0.
+int write_and_close(int descriptor, std::string_view contents) {
+  int error = 0;
+  while (error == 0 && !contents.empty()) {
+    const auto written = ::write(descriptor, contents.data(), contents.size());
+    if (written >= 0) {
+      contents.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      error = errno;
+    }
+  }
+  // Some file systems report a full disk only when the data is flushed.
+  if (error == 0 && ::fsync(descriptor) != 0) error = errno;
+  if (::close(descriptor) != 0 && error == 0) error = errno;
+  return error;
+}
+
+// A complete file beside `path`, removed unless it has been renamed.
+class Draft {
+ public:
+  Draft(const std::string& path, std::string_view contents) {
+    const auto folder = std::filesystem::path(path).parent_path();
+    std::error_code error;
+    if (!folder.empty()) std::filesystem::create_directories(folder, error);
+    if (error) fail_to_write(path, error.value());
+
+    static std::atomic<unsigned> serial;
+    int descriptor = -1;
+    while (descriptor < 0) {
+      name_ = folder / fmt::format(".redlin-{}-{}.tmp", ::getpid(), serial++);
+      descriptor = ::open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      if (descriptor < 0 && errno != EEXIST) fail_to_write(path, errno);
+    }
+    if (const int failure = write_and_close(descriptor, contents)) {
+      ::unlink(name_.c_str());
+      fail_to_write(path, failure);
+    }
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { ::unlink(name_.c_str()); }
+
+  [[nodiscard]] const char* name() const { return name_.c_str(); }
+
+ private:
+  std::string name_;
+};
+
+// Returns errno, or 0.
+int rename_unless_taken(const char* from, const char* to) {
+  if (::renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+  if (errno != EINVAL) return errno;
+  return ::link(from, to) == 0 ? 0 : errno;  // NFS has no such rename.
+}
+
+}  // namespace
+
+InputError::InputError(std::string_view file, std::uint64_t line, std::string_view cause)
+    : std::runtime_error(fmt::format("{}{}: {}", file == "-" ? "standard input" : file,
+                                     line == 0 ? "" : fmt::format(":{}", line), cause)),
+      line_(line) {}
+
+std::string read_whole_file(const std::string& path) {
+  return InputFile(path, InputFile::Gzip::keep).read_all();
+}
+
+std::string write_new_file(const std::string& path, std::string_view contents) {
+  const Draft draft(path, contents);
+  const std::string extension = std::filesystem::path(path).extension();
+  const std::string stem = path.substr(0, path.size() - extension.size());
+  for (unsigned attempt = 1;; ++attempt) {
+    std::string name = attempt == 1 ? path : fmt::format("{}-{}{}", stem, attempt, extension);
+    const int error = rename_unless_taken(draft.name(), name.c_str());
+    if (error == 0) return name;
+    if (error != EEXIST) fail_to_write(name, error);
+  }
+}
+
+void replace_file(const std::string& path, std::string_view contents) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status old = fs::status(path, ignored);
+  // Renaming over a device or a pipe would destroy it.
+  if (fs::exists(old) && !fs::is_regular_file(old))
+    throw OutputError(fmt::format("cannot write {}: it is not a regular file", path));
+  const std::string target = fs::exists(old) && fs::is_symlink(path) ? fs::canonical(path).string() : path;
+  const Draft draft(target, contents);
+  if (fs::exists(old)) fs::permissions(draft.name(), old.permissions(), ignored);
+  if (std::rename(draft.name(), target.c_str()) != 0) fail_to_write(path, errno);
+}
+
+void require_writable_folder(const std::string& folder) { const Draft trial(folder + '/', "redlin"); }
+
+}  // namespace redlin

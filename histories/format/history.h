@@ -1,0 +1,69 @@
+// A history: what each client sent, what came back, and when. Judging needs nothing else.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "histories/format/program.h"
+#include "protocol/command.h"
+#include "protocol/reply.h"
+#include "protocol/settings.h"
+
+namespace redlin {
+
+inline constexpr std::int64_t never_ns = std::numeric_limits<std::int64_t>::max();
+
+struct Operation {
+  std::uint32_t client = 0;  // Dense, from 0: an index into History::clients.
+  std::uint32_t line = 0;    // In the file that it came from; 0 when it was recorded here.
+  std::int64_t call_ns = 0;
+  // For a lost operation, the time after which it cannot take effect: `until`, or never_ns.
+  std::int64_t return_ns = never_ns;
+  Command command;
+  // Absent when lost. Absent too when forgotten: the command took effect, but any reply will do.
+  std::optional<Reply> reply;
+  bool lost = false;  // No reply came, so it may never have taken effect.
+};
+
+// Something that happened to the system under test, rather than a command.
+struct Event {
+  // At a restart the server was killed at `time_ns` and served again from `end_ns`.
+  enum class Kind : std::uint8_t { restart, cut, pause, note };
+  Kind kind = Kind::note;
+  std::int64_t time_ns = 0;
+  std::int64_t end_ns = 0;
+  std::optional<std::uint32_t> client;
+  std::string text;
+};
+
+enum class Durability : std::uint8_t {
+  acknowledged,  // Every acknowledged write survives a restart.
+  snapshot,      // A restart may lose the latest writes, but never part of a transaction or script.
+};
+
+struct Header {
+  std::string title;
+  std::string server;      // Such as "redis 7.0.15". Selects the dialect.
+  std::string key_prefix;  // What every key starts with.
+  std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> epoch_ns;  // The Unix time of clock zero, for EXPIREAT.
+  bool script_cache_unknown = false;     // Any script may be cached at the start.
+  Durability durability = Durability::acknowledged;
+  std::string anomaly;  // In a saved failure, the kind that it was found as, such as "torn-exec".
+  std::string bug;      // In a regression, the engine's planted bug that it exposes.
+  Settings settings;
+  bool time_unit_assumed = false;  // Its file names no unit, so the times were taken for nanoseconds.
+};
+
+struct History {
+  Header header;
+  std::vector<std::string> clients;   // Their names.
+  std::vector<Operation> operations;  // One client's stand in the order that it sent them.
+  std::vector<Event> events;
+  std::optional<Program> program;  // What `replay` runs. Without it, see program_of().
+};
+
+}  // namespace redlin

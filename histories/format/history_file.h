@@ -1,0 +1,27 @@
+// Reads and writes history files. docs/history-format.md defines the format.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "histories/format/files.h"
+#include "histories/format/history.h"
+
+namespace redlin {
+
+inline constexpr std::size_t history_line_bytes_max = std::size_t{64} << 20U;
+inline constexpr std::size_t history_reply_depth_max = 256;
+
+// Reads a file, or standard input for "-", plain or gzip, on several threads. Operations keep the file's
+// order. Throws InputError for a file that is malformed, empty, cut short or of a newer version.
+History read_history(const std::string& path);
+
+// The same for text in memory. `name` stands for the file in errors.
+History parse_history(std::string_view text, std::string_view name = "history");
+
+// The whole file, with header and end marker: operations[i] stands on line i + 2. Save it with
+// write_new_file().
+std::string format_history(const History& history);
+
+}  // namespace redlin

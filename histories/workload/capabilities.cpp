@@ -1,0 +1,114 @@
+#include "histories/workload/capabilities.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "histories/workload/scripts.h"
+#include "protocol/command_table.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+// `feature` is a command, perhaps followed by a subcommand or by options.
+template <class IsName, class HasOption>
+bool matches_feature(std::string_view feature, const IsName& is_name, const HasOption& has_option) {
+  for (bool first = true; !feature.empty(); first = false) {
+    const std::string_view word = feature.substr(0, feature.find(' '));
+    if (first ? !is_name(word) : !has_option(word)) return false;
+    feature.remove_prefix(std::min(word.size() + 1, feature.size()));
+  }
+  return true;
+}
+
+// In upper case, with no white space and one kind of quote, so that a call has one spelling.
+std::string normalized_source(std::string_view source) {
+  std::string text = to_upper(source);
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  std::ranges::replace(text, '"', '\'');
+  return text;
+}
+
+std::string_view lacked_by_script(std::string_view source, const Capabilities& capabilities) {
+  const std::string text = normalized_source(source);
+  const auto calls = [&](std::string_view name) {
+    return text.find(fmt::format("CALL('{}'", name)) != text.npos;
+  };
+  const auto spells = [&](std::string_view word) {
+    return text.find(fmt::format("'{}'", word)) != text.npos;
+  };
+  for (const std::string& feature : capabilities.lacks) {
+    if (matches_feature(feature, calls, spells)) return feature;
+  }
+  return {};
+}
+
+}  // namespace
+
+bool uses_feature(Args args, std::string_view feature) {
+  if (args.empty()) return false;
+  if (feature == features::expiry) {
+    const auto delay_ms = deadline_delay_ms(args);
+    return delay_ms && *delay_ms < near_deadline_ms;
+  }
+  return matches_feature(
+      feature, [&](std::string_view name) { return is_word(args[0], name); },
+      [&](std::string_view option) {
+        return std::ranges::any_of(args.subspan(1),
+                                   [&](std::string_view arg) { return is_word(arg, option); });
+      });
+}
+
+std::string_view Capabilities::lacked_by(const Command& command) const {
+  if (lacks.empty()) return {};
+  for (const std::string& feature : lacks) {
+    if (uses_feature(command.args(), feature)) return feature;
+  }
+  if (const auto relay = workload::Relay::from(command)) {
+    for (const Command& inner : relay->commands) {
+      if (const std::string_view feature = lacked_by(inner); !feature.empty()) return feature;
+    }
+    return {};
+  }
+  const bool has_source =
+      command.size() > 2 && (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO"));
+  if (has_source) return lacked_by_script(command[1], *this);
+  const bool loads = command.size() > 2 && is_word(command[0], "SCRIPT") && is_word(command[1], "LOAD");
+  return loads ? lacked_by_script(command[2], *this) : std::string_view();
+}
+
+std::optional<double> deadline_delay_ms(Args args) {
+  // No deadline that is given as a date before 2096 is known to be far off.
+  constexpr double year_2096_ms = 4e12;
+  const auto delay = [](std::string_view amount, double unit_ms, bool is_date) -> std::optional<double> {
+    const auto number = parse_integer(amount);
+    if (!number) return std::nullopt;
+    const double total_ms = static_cast<double>(*number) * unit_ms;
+    return is_date && total_ms < year_2096_ms ? 0 : total_ms;
+  };
+  const CommandSpec* spec = find_command(args);
+  if (spec == nullptr || !spec->has(CommandSpec::sets_deadline) || args.size() < 3) return std::nullopt;
+  if (spec->name != "SET" && spec->name != "GETEX")
+    return delay(args[2], spec->name.starts_with('P') ? 1 : 1000, spec->name.ends_with("AT"));
+  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
+    for (const std::string_view option : {"EX", "PX", "EXAT", "PXAT"}) {
+      if (is_word(args[i], option))
+        return delay(args[i + 1], option[0] == 'P' ? 1 : 1000, option.ends_with("AT"));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> left_out(const Capabilities& capabilities) {
+  const auto& lacks = capabilities.lacks;
+  std::vector<std::string> names;
+  for (const auto& name : lacks) {
+    const auto head = std::string_view(name).substr(0, name.find(' '));
+    if (head == name || !lacks.contains(head == "Lua" ? "EVAL" : head)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace redlin

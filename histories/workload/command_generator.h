@@ -1,0 +1,93 @@
+// Turns forms into commands on a round's keys, and remembers which keys they may have written.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "histories/workload/random_source.h"
+#include "histories/workload/catalogue.h"
+#include "histories/workload/swarm.h"
+
+namespace redlin::workload {
+
+using Commands = std::vector<Command>;
+
+// Each key has a type of its own, though commands of other types may be aimed at it.
+struct Key {
+  Type type = Type::string;
+  std::uint32_t number = 0;
+  bool operator==(const Key&) const = default;
+};
+
+class Composer {
+ public:
+  static constexpr std::uint32_t keys_per_type_max = 32;
+
+  Composer(Dice& dice, const Swarm& swarm, std::string_view key_prefix)
+      : dice_(dice), swarm_(swarm), key_prefix_(key_prefix) {}
+
+  // Later commands draw on the first `count` keys of each of these types.
+  void focus(Types types, std::uint32_t count);
+  [[nodiscard]] Types types() const { return types_; }
+  [[nodiscard]] std::vector<Key> keys_in_focus() const;
+  Type some_type(Types among);
+  Key some_key();
+  // Valid for as long as the composer is.
+  std::string_view name(Key key);
+
+  std::string_view value();
+  std::string_view member();
+
+  Command compose(const Form& form);
+  Command compose(const Form& form, const Variant& variant);
+  // The keys that the latest compose() named, in order.
+  [[nodiscard]] const std::vector<Key>& named_keys() const { return named_; }
+  // How many commands so far were of a form that hides order. The checker's work doubles with each that
+  // races.
+  [[nodiscard]] std::uint32_t hidden_orders() const { return hidden_orders_; }
+  // With no odd argument, so that it succeeds on keys that fill() has just made.
+  Command compose_plainly(const Form& form, const Variant& variant);
+
+  // Gives the key a value of its type, or adds to the one that it has.
+  Command fill(Key key) { return fill_as(key, key.type); }
+  // Replaces its value with one of another type.
+  Commands mistype(Key key);
+  // Changes the key unless it holds another type.
+  Command change(Key key);
+  Command read(Key key) { return read_as(key, key.type); }
+  Command remove(const std::vector<Key>& keys);
+  // Reads of every key named so far, as each type that it may hold.
+  Commands read_everything();
+
+ private:
+  struct KeyState {
+    std::string name;  // Empty until it is used.
+    Types may_hold = 0;
+    bool may_expire = false;
+  };
+
+  KeyState& state(Key key) { return keys_.at(static_cast<std::size_t>(key.type)).at(key.number); }
+  Key next_key(const Hole& hole);
+  std::string_view fill_hole(const Form& form, const Hole& hole);
+  void note_writes(const Form& form);
+  Command fill_as(Key key, Type type);
+  Command read_as(Key key, Type type);
+
+  Dice& dice_;
+  const Swarm& swarm_;
+  std::string_view key_prefix_;
+  Types types_ = bit_of(Type::string);
+  std::uint32_t key_count_ = 2;
+  std::array<std::array<KeyState, keys_per_type_max>, type_count> keys_;
+  std::uint32_t values_drawn_ = 0;
+  std::uint32_t hidden_orders_ = 0;
+  bool plainly_ = false;
+  std::vector<Key> named_;
+  std::vector<std::string_view> args_;
+  std::string prefixed_;
+};
+
+}  // namespace redlin::workload

@@ -1,0 +1,106 @@
+#include "histories/workload/command_syntax.h"
+
+#include <algorithm>
+#include <cassert>
+
+namespace redlin::workload {
+namespace {
+
+const Hole* find_hole(std::string_view name) {
+  using enum Hole::Kind;
+  static const std::vector<Hole> holes = {
+      {.name = "key", .kind = key, .types = all_types},
+      {.name = "str", .kind = key, .types = bit_of(Type::string)},
+      {.name = "list", .kind = key, .types = bit_of(Type::list)},
+      {.name = "hash", .kind = key, .types = bit_of(Type::hash)},
+      {.name = "set", .kind = key, .types = bit_of(Type::set)},
+      {.name = "zset", .kind = key, .types = bit_of(Type::sorted_set)},
+      {"value", value},
+      {"member", member},
+      {"source", source},
+      {"channel", prefixed, {"news"}},
+      {"keyglob", prefixed, {"*", "s*", "[lh]?", "?0"}},
+      {"score", score, {"1", "2", "1", "3", "1.5", "0", "-1"}, {"pear", "inf", "-inf", "nan", "0.1"}},
+      {"int", listed, {"1", "2", "-1", "0", "5"}, {"pear", "9223372036854775807", "1.5", "", "01"}},
+      {"amount", listed, {"1", "2", "3", "7"}, {"pear", "0"}},
+      {"float", listed, {"0.5", "1.5", "-0.5", "0", "2"}, {"pear", "inf", "nan", "1e3", "0.1"}},
+      {"index", listed, {"0", "1", "-1", "2", "-2"}, {"pear", "-100", "100"}},
+      {"start", listed, {"0", "0", "0", "1", "-2", "3"}, {"pear", "-100"}},
+      {"stop", listed, {"-1", "-1", "0", "1", "-2", "5"}, {"pear", "-100"}},
+      {"count", listed, {"1", "2", "2", "5", "0"}, {"pear", "-1"}},
+      {"signed", listed, {"1", "2", "-2", "0", "-1", "5"}, {"pear"}},
+      {"skip", listed, {"0", "1"}, {"pear", "5"}},
+      {"patch", listed, {"1", "", "22"}},
+      {"offset", listed, {"0", "1", "3"}, {"pear", "-1"}},
+      {"position", listed, {"7", "6", "2", "0", "9"}, {"pear", "-1"}},
+      {"bit", listed, {"1", "0"}, {"pear", "2"}},
+      {"width", listed, {"u8", "i8", "u4", "i5"}, {"u64", "pear"}},
+      {"min", listed, {"-inf", "-inf", "1", "(1", "2"}, {"pear", "+inf"}},
+      {"max", listed, {"+inf", "+inf", "2", "(2", "1"}, {"pear", "-inf"}},
+      {"lexmin", listed, {"-", "-", "[a", "(a", "[2"}, {"a", "+"}},
+      {"lexmax", listed, {"+", "+", "[b", "(c", "[2"}, {"b", "-"}},
+      {"weight", listed, {"1", "2", "0", "-1"}, {"pear"}},
+      {"glob", listed, {"*", "[a1]", "?"}},
+      // These deadlines are far off or long past, so that the time of day does not matter.
+      {"seconds", listed, {"1000", "2000", "3000"}, {"pear", "0", "-1"}},
+      {"millis", listed, {"1000000", "2000000", "3000000"}, {"pear", "0", "-1"}},
+      {"unix", listed, {"4102444800", "4102444800", "4102448400", "1"}, {"pear", "0"}},
+      {"unixms", listed, {"4102444800000", "4102444800000", "4102448400000", "1"}, {"pear", "0"}},
+      {"timeout", listed, {"0.01"}, {"pear", "-1"}},
+      {"db", listed, {"1", "1", "0"}, {"pear", "-1"}},
+  };
+  const auto found = std::ranges::find(holes, name, &Hole::name);
+  return found == holes.end() ? nullptr : &*found;
+}
+
+using Variants = std::vector<Variant>;
+
+Variants followed_by(const Variants& heads, const Variants& tails) {
+  Variants joined;
+  for (const auto& head : heads) {
+    for (const auto& tail : tails) {
+      auto& variant = joined.emplace_back(head);
+      variant.insert(variant.end(), tail.begin(), tail.end());
+    }
+  }
+  return joined;
+}
+
+// Consumes alternatives up to and including their closing bracket.
+Variants expand_group(std::string_view& rest) {
+  Variants finished;
+  Variants current(1);
+  while (!rest.empty()) {
+    const auto length = std::min(rest.find_first_of(" []()|"), rest.size());
+    if (length > 0) {
+      const auto word = rest.substr(0, length);
+      for (auto& variant : current) variant.push_back({word, find_hole(word)});
+      assert(word[0] < 'a' || current[0].back().hole != nullptr);
+      rest.remove_prefix(length);
+      continue;
+    }
+    const char mark = rest.front();
+    rest.remove_prefix(1);
+    if (mark == ']' || mark == ')') break;
+    if (mark == '|') {
+      finished.insert(finished.end(), current.begin(), current.end());
+      current.assign(1, {});
+    } else if (mark != ' ') {
+      auto inner = expand_group(rest);
+      if (mark == '[') inner.emplace(inner.begin());
+      current = followed_by(current, inner);
+    }
+  }
+  finished.insert(finished.end(), current.begin(), current.end());
+  return finished;
+}
+
+}  // namespace
+
+std::vector<Variant> expand(std::string_view pattern) {
+  auto variants = expand_group(pattern);
+  std::ranges::stable_sort(variants, {}, &Variant::size);
+  return variants;
+}
+
+}  // namespace redlin::workload

@@ -1,0 +1,47 @@
+// Changes to a program, each of which gives a tidy one: no empty burst or client, and no gap in its phases.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "histories/format/program.h"
+
+namespace redlin::shrinking {
+
+// Where a command stands.
+struct CommandPosition {
+  std::uint32_t client = 0;
+  std::uint32_t burst = 0;
+  std::uint32_t index = 0;
+};
+using CommandPositions = std::vector<CommandPosition>;
+
+const Command& command_at(const Program& program, CommandPosition place);
+
+// The commands that only make sense together, by phase and then by client: each transaction from its MULTI
+// to its end, and each command outside one.
+std::vector<CommandPositions> units_of(const Program& program);
+
+bool ends_inside_transaction(const std::vector<Burst>& bursts);
+
+Program tidy(Program program);
+Program without(Program program, const CommandPositions& places);
+
+// Puts `replacement` in the place of each command that equals `command`, since a burst repeats a few.
+Program replace_command(Program program, const Command& command, const std::vector<Command>& replacement);
+// Replaces an argument wherever it stands.
+Program replace_argument(Program program, std::string_view argument, std::string_view replacement);
+
+// One of the orders that the program's races allow. Orders 0 and 1 run whole clients in turn, forwards and
+// backwards; the others interleave them at random.
+Program in_fixed_order(const Program& program, std::uint32_t order);
+
+// Sends each command by itself, but for those of a race.
+Program unpipelined(const Program& program);
+
+// Simpler things to send instead of a command, the simplest first.
+std::vector<std::vector<Command>> simpler_than(const Command& command);
+
+}  // namespace redlin::shrinking

@@ -1,0 +1,95 @@
+#include "histories/workload/failure_avoidance.h"
+
+#include <algorithm>
+
+#include "histories/workload/programs.h"
+#include "histories/workload/scripts.h"
+#include "protocol/command_table.h"
+
+namespace redlin::workload {
+namespace {
+
+using CommandSet = Steering::CommandSet;
+
+// A hazard starts as if it had been missed this often, so that one meeting does not rule a command out.
+constexpr double uses_assumed = 2;
+constexpr double hazard_max = 0.9;
+
+std::size_t index_of_command(std::string_view name) { return command_index(*find_command({&name, 1})); }
+
+CommandSet set_of(std::span<const std::string> names) {
+  CommandSet commands;
+  for (const CommandSpec& spec : command_table())
+    commands.set(command_index(spec), std::ranges::count(names, spec.name) > 0);
+  return commands;
+}
+
+bool has_all(const CommandSet& commands, const CommandSet& wanted) { return (commands & wanted) == wanted; }
+
+void add_command(Steering::Profile& profile, const Command& command) {
+  static const std::size_t eval = index_of_command("EVAL");
+  const CommandSpec* spec = find_command(command.args());
+  if (spec == nullptr) return;
+  profile.named.set(spec->has(CommandSpec::runs_script) ? eval : command_index(*spec));
+  const auto relay = spec->has(CommandSpec::runs_script) ? Relay::from(command) : std::nullopt;
+  if (!relay) return;
+  for (const Command& inner : relay->commands) {
+    if (const CommandSpec* inner_spec = find_command(inner.args()))
+      profile.relayed.set(command_index(*inner_spec));
+  }
+}
+
+}  // namespace
+
+Steering::Profile::Profile(const Program& program) : races(has_rivals_in_one_phase(program)) {
+  static const std::size_t watch = index_of_command("WATCH");
+  for (const auto& bursts : program.clients) {
+    for (const Burst& burst : bursts) {
+      for (const Command& command : burst.commands) add_command(*this, command);
+    }
+  }
+  watches = named[watch];
+}
+
+std::size_t Steering::setting_of(const Profile& profile) {
+  return (profile.watches ? 1 : 0) + (profile.races ? 2 : 0);
+}
+
+void Steering::note_meeting(const Profile& profile, std::span<const std::string> commands) {
+  const CommandSet involved = set_of(commands);
+  const std::scoped_lock lock(mutex_);
+  if (involved.none()) return;
+  active_ = true;
+  auto& hazards = hazards_.at(setting_of(profile));
+  auto hazard = std::ranges::find(hazards, involved, &Hazard::commands);
+  if (hazard == hazards.end()) hazard = hazards.insert(hazard, {.commands = involved, .uses = 1});
+  ++hazard->meetings;
+}
+
+void Steering::note_use(const Profile& profile) {
+  const std::scoped_lock lock(mutex_);
+  for (Hazard& hazard : hazards_.at(setting_of(profile)))
+    hazard.uses += has_all(profile.named, hazard.commands) ? 1 : 0;
+}
+
+void Steering::forbid(std::span<const std::string> commands) {
+  const std::scoped_lock lock(mutex_);
+  active_ = true;
+  // To give up EVAL for one script's fault would lose all the others.
+  forbidden_ |= set_of(commands).reset(index_of_command("EVAL"));
+}
+
+double Steering::chance_of_clean_run(const Profile& profile) const {
+  const std::scoped_lock lock(mutex_);
+  if (((profile.named | profile.relayed) & forbidden_).any()) return 0;
+  double chance = 1;
+  for (const Hazard& hazard : hazards_.at(setting_of(profile))) {
+    if (!has_all(profile.named, hazard.commands)) continue;
+    const double rate =
+        static_cast<double>(hazard.meetings) / (static_cast<double>(hazard.uses) + uses_assumed);
+    chance *= 1 - std::min(rate, hazard_max);
+  }
+  return chance;
+}
+
+}  // namespace redlin::workload

@@ -1,0 +1,47 @@
+// Moves commands and programs to other keys.
+#include <algorithm>
+
+#include "histories/workload/programs.h"
+#include "protocol/command_table.h"
+
+namespace redlin {
+namespace {
+
+Command replace_prefix(const Command& command, std::string_view old_prefix, std::string_view new_prefix) {
+  const auto has_prefix = [&](std::string_view arg) { return arg.starts_with(old_prefix); };
+  if (command.size() < 2 || std::ranges::none_of(command.args().subspan(1), has_prefix)) return command;
+  std::vector<std::string> args(command.args().begin(), command.args().end());
+  for (auto& arg : std::span(args).subspan(1)) {
+    if (has_prefix(arg)) arg.replace(0, old_prefix.size(), new_prefix);
+  }
+  return Command(args);
+}
+
+}  // namespace
+
+Command with_key_prefix(const Command& command, std::string_view prefix) {
+  const auto* spec = find_command(command.args());
+  if (spec == nullptr) return command;
+  std::vector<std::string> args(command.args().begin(), command.args().end());
+  for (const auto use : key_uses(*spec, command.args())) args[use.position].insert(0, prefix);
+  if (spec->name == "PUBLISH" && args.size() > 1) args[1].insert(0, prefix);
+  return Command(args);
+}
+
+Program with_key_prefix(const Program& program, std::string_view key_prefix) {
+  Program moved = program;
+  moved.key_prefix = key_prefix;
+  const bool had_prefix = !program.key_prefix.empty();
+  for (auto& bursts : moved.clients) {
+    for (auto& burst : bursts) {
+      for (auto& command : burst.commands) {
+        command = had_prefix ? replace_prefix(command, program.key_prefix, key_prefix)
+                             : with_key_prefix(command, key_prefix);
+      }
+    }
+  }
+  // Its scripts or patterns would still spell the old names, and alone on a server it needs no prefix.
+  return !had_prefix && needs_of(moved).exclusive() ? program : moved;
+}
+
+}  // namespace redlin

@@ -1,0 +1,215 @@
+// What a program needs. In doubt it needs a server to itself, since the alternative risks a user's data.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "histories/workload/capabilities.h"
+#include "histories/workload/interpreter_state.h"
+#include "histories/workload/programs.h"
+#include "histories/workload/scripts.h"
+#include "protocol/command_table.h"
+#include "lua/sandbox.h"
+#include "protocol/text.h"
+
+namespace redlin {
+namespace {
+
+constexpr std::int64_t databases_max = 1024;
+
+class NeedsFinder {
+ public:
+  explicit NeedsFinder(const Program& program) : program_(program) {}
+
+  Needs find() && {
+    needs_.databases = {0};
+    for (const auto& bursts : program_.clients) {
+      queueing_ = false;
+      for (const auto& burst : bursts) {
+        wait(burst.pause_ms);
+        for (const auto& command : burst.commands) visit(command);
+        if (burst.cut != Cut::none) queueing_ = false;
+        needs_.races = needs_.races || burst.cut == Cut::before_reply;
+      }
+    }
+    needs_.races = needs_.races || has_rivals_in_one_phase(program_) || !program_.faults.empty();
+    for (const auto& fault : program_.faults) {
+      wait(fault.duration_ms);
+      reach("a fault of the server's process");
+    }
+    check_named_scripts();
+    // Last, as a program that is exclusive for another reason is given no prefix.
+    if (outside_) reach(fmt::format("{}, which is outside the key prefix", show_word(*outside_)));
+    needs_.keys.assign(keys_.begin(), keys_.end());
+    std::ranges::sort(needs_.databases);
+    return std::move(needs_);
+  }
+
+ private:
+  void reach(std::string_view what) {
+    if (!needs_.exclusive()) needs_.exclusive_because = what;
+  }
+
+  void wait(double wait_ms) {
+    needs_.timed = needs_.timed || wait_ms > 0;
+    needs_.wait_ms = static_cast<std::uint32_t>(std::min(needs_.wait_ms + std::ceil(wait_ms), 1e9));
+  }
+
+  void confine(std::string_view name) {
+    if (!outside_ && (program_.key_prefix.empty() || !name.starts_with(program_.key_prefix))) outside_ = name;
+  }
+
+  void use_database(std::string_view text) {
+    const auto number = parse_integer(text);
+    if (!number || *number < 0) return;
+    if (*number >= databases_max) return reach(fmt::format("database {}", *number));
+    if (std::ranges::count(needs_.databases, *number) == 0)
+      needs_.databases.push_back(static_cast<std::uint32_t>(*number));
+  }
+
+  void visit(const Command& command) {
+    const auto args = command.args();
+    const auto* spec = find_command(args);
+    if (spec == nullptr) {
+      // Any other name may be a command of a module, or of another server.
+      if (!args.empty() && !is_word(args[0].substr(0, 6), "NOSUCH")) reach(show_word(args[0]));
+      return;
+    }
+    if (spec->has(CommandSpec::server_wide)) reach(spec->name);
+    const bool may_be_container = spec->keys.first == 0 && spec->keys.count_at == 0 && args.size() > 1;
+    if (may_be_container && is_unmodelled(args)) reach(show_command(args.first(2)));
+    for (const auto use : key_uses(*spec, args)) {
+      if (keys_.insert(args[use.position]).second) confine(args[use.position]);
+    }
+    if (!spec->accepts_count(args.size())) return;
+    if (spec->family == Family::transaction) {
+      if (spec->name == "MULTI" || spec->name == "EXEC" || spec->name == "DISCARD")
+        queueing_ = spec->name == "MULTI";
+    } else if (spec->family == Family::script) {
+      visit_script(*spec, command);
+    } else {
+      visit_arguments(*spec, args);
+    }
+  }
+
+  void visit_arguments(const CommandSpec& spec, Args args) {
+    const auto name = spec.name;
+    const double delay_ms = deadline_delay_ms(args).value_or(0);
+    needs_.timed = needs_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
+    if (spec.has(CommandSpec::blocking) && !queueing_) {
+      needs_.timed = true;
+      wait(1000 * std::max(parse_double(spec.keys.count_at != 0 ? args[1] : args.back()).value_or(0), 0.0));
+    }
+    if (name == "RESET") queueing_ = false;
+    if (name == "PUBLISH") confine(args[1]);
+    if (name == "SELECT" || name == "SWAPDB") use_database(args[1]);
+    if (name == "MOVE" || name == "SWAPDB") use_database(args[2]);
+    const bool sorts = name.starts_with("SORT");
+    for (std::size_t i = 2; (sorts || name == "COPY") && i + 1 < args.size(); ++i) {
+      if (is_word(args[i], "DB")) use_database(args[i + 1]);
+      const bool is_pattern = is_word(args[i], "BY") || is_word(args[i], "GET");
+      if (sorts && is_pattern && args[i + 1].find('*') != std::string_view::npos) confine(args[i + 1]);
+    }
+  }
+
+  void visit_script(const CommandSpec& spec, const Command& command) {
+    if (spec.name == "SCRIPT LOAD") sources_.push_back(command[2]);
+    if (spec.name.starts_with("FCALL")) reach(spec.name);
+    if (spec.name.starts_with("EVALSHA")) {
+      if (!workload::is_own_script(command[1])) foreign_sha1s_.push_back(command[1]);
+    } else if (spec.name.starts_with("EVAL")) {
+      sources_.push_back(command[1]);
+      if (auto relay = workload::Relay::from(command)) {
+        for (auto& inner : relay->commands) visit_relayed(std::move(inner));
+      } else if (!workload::is_own_script(command[1])) {
+        check_source(command[1]);
+      }
+    }
+  }
+
+  void visit_relayed(Command command) {
+    const bool was_queueing = std::exchange(queueing_, true);  // Nothing waits inside a script.
+    visit(command);
+    queueing_ = was_queueing;
+    relayed_.push_back(std::move(command));
+  }
+
+  void check_source(std::string_view source) {
+    if (!checked_sources_.insert(source).second) return;
+    needs_.runs_foreign_scripts = true;
+    if (may_change_lua_state(source))
+      reach("a script that may change cjson's settings, or other state of Lua");
+    if (!analyze_script(source).only_declared_keys)
+      reach("a script that may reach beyond the keys that it declares");
+    // A channel is no key, so the proof says nothing of it; but a proven script spells out its commands.
+    if (to_upper(source).find("PUBLISH") != std::string::npos) reach("a script that publishes");
+  }
+
+  // A SHA1 whose source the program does not show may name any script of the server's owner.
+  void check_named_scripts() {
+    if (foreign_sha1s_.empty()) return;
+    std::map<std::string, std::string_view> by_sha1;
+    for (const auto source : std::set(sources_.begin(), sources_.end()))
+      by_sha1.emplace(sha1_hex(source), source);
+    for (const auto sha1 : foreign_sha1s_) {
+      if (const auto found = by_sha1.find(to_lower(sha1)); found != by_sha1.end()) {
+        check_source(found->second);
+      } else if (sha1.size() == workload::scripts::unknown_sha1.size()) {
+        reach("EVALSHA of a script whose source is unknown");
+      }
+    }
+  }
+
+  const Program& program_;
+  Needs needs_;
+  bool queueing_ = false;
+  std::optional<std::string_view> outside_;  // The first name that lacks the key prefix.
+  std::set<std::string_view> keys_;
+  std::vector<Command> relayed_;  // Some of `keys_` point into these.
+  std::vector<std::string_view> sources_;
+  std::vector<std::string_view> foreign_sha1s_;
+  std::set<std::string_view> checked_sources_;
+};
+
+}  // namespace
+
+Needs needs_of(const Program& program) { return NeedsFinder(program).find(); }
+
+bool has_rivals_in_one_phase(const Program& program) {
+  std::vector<std::uint32_t> phases;  // Once for each client that sends in it.
+  for (const auto& bursts : program.clients) {
+    for (const auto& burst : bursts) {
+      if (&burst == bursts.data() || burst.phase != phases.back()) phases.push_back(burst.phase);
+    }
+  }
+  std::ranges::sort(phases);
+  return std::ranges::adjacent_find(phases) != phases.end();
+}
+
+std::size_t command_count(const Program& program) {
+  std::size_t count = 0;
+  for (const auto& bursts : program.clients) {
+    for (const auto& burst : bursts) count += burst.commands.size();
+  }
+  return count;
+}
+
+std::uint32_t runs_to_reproduce(const Program& program) {
+  const auto needs = needs_of(program);
+  // Even a fixed order can vary: with a free choice, a background sweep, or the thread that serves it.
+  constexpr std::size_t runs_min = 5;
+  constexpr std::uint32_t waiting_ms_in_all = 600;
+  if (!program.faults.empty()) return 4 * runs_min;
+  if (needs.timed)
+    return std::max<std::uint32_t>(waiting_ms_in_all / (needs.wait_ms + 10),
+                                   needs.wait_ms > 2000 ? 1 : runs_min);
+  if (!needs.races) return runs_min;
+  constexpr std::size_t commands_in_all = 200'000;
+  return static_cast<std::uint32_t>(
+      std::clamp<std::size_t>(commands_in_all / (command_count(program) + 1), runs_min, 1000));
+}
+
+}  // namespace redlin

@@ -1,0 +1,98 @@
+// One round's program while it is being built, and what its episodes share.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "histories/workload/capabilities.h"
+#include "histories/format/program.h"
+#include "histories/workload/command_generator.h"
+
+namespace redlin::workload {
+
+// What is the same for all the rounds of a run.
+struct Menu {
+  Capabilities capabilities;
+  std::vector<Form> forms;
+  std::uint32_t clients = 0;  // In a free race; 0 leaves it to the swarm.
+};
+
+// Which forms a draw may give.
+struct Wanted {
+  Form::Traits with = 0;  // All of these,
+  Form::Traits without =
+      Form::blocks | Form::exclusive | Form::databases | Form::script;  // and none of these.
+  bool any_type = false;  // Otherwise its keys are of a type in focus.
+  bool needs_key = false;
+  bool evenly = false;  // Otherwise common forms come more often.
+};
+
+class Round {
+ public:
+  Round(const Menu& menu, const Swarm& swarm, std::uint64_t seed, std::string_view key_prefix);
+  Round(const Round&) = delete;
+  Round& operator=(const Round&) = delete;
+
+  [[nodiscard]] const Menu& menu() const { return menu_; }
+  [[nodiscard]] const Swarm& swarm() const { return swarm_; }
+  Dice& dice() { return dice_; }
+  Composer& composer() { return composer_; }
+
+  // Whether the target has this command or feature, as a probe names it.
+  [[nodiscard]] bool may_use(std::string_view name) const { return !menu_.capabilities.lacks.contains(name); }
+
+  // Settles for less if nothing is as wanted, but never for a trait in `without` that reaches further.
+  const Form& form(const Wanted& wanted = {});
+  Command command(const Wanted& wanted = {}) { return composer_.compose(form(wanted)); }
+  // A command that every server refuses at once, even while queueing.
+  Command malformed();
+  // A command that is queued, but fails when it runs.
+  Commands failing();
+
+  // Turns to the keys that a form needs, and in a round of wrong types, to some that it does not.
+  void focus_on(const Form& form);
+  // Has one client remove the keys in focus, and fill each again with this chance. Some get a deadline, and
+  // more if the next command is of a form that looks at one.
+  void reset_keys(std::uint32_t filled_percent, const Form* next = nullptr);
+
+  // Each call comes after all earlier ones. send() pipelines as deep as the swarm says, burst() all in one.
+  void send(std::uint32_t client, Commands commands);
+  Burst& burst(std::uint32_t client, Commands commands);
+  // The next call waits first.
+  void pause(std::uint32_t pause_ms) { pause_ms_ += pause_ms; }
+  // Client i sends lanes[i] in bursts of `depth`, all at the same time.
+  void race(std::vector<Commands> lanes, std::uint32_t depth);
+
+  // Later writes leave values that differ, and mostly name members that are there.
+  void sharpen_values();
+  void note_second_database() { used_second_database_ = true; }
+  [[nodiscard]] bool is_empty() const { return phase_ == 0; }
+  // Ends with a read of every key. The program holds nothing that the target lacks.
+  Program finish() &&;
+
+ private:
+  [[nodiscard]] bool fits(const Form& form, const Wanted& wanted) const;
+  void append(std::uint32_t client, Commands&& commands, std::size_t depth);
+
+  const Menu& menu_;
+  Swarm swarm_;
+  Dice dice_;
+  Composer composer_;
+  Program program_;
+  std::uint32_t phase_ = 0;
+  std::uint32_t pause_ms_ = 0;
+  bool used_second_database_ = false;
+};
+
+// The commands that need no arguments, shared so that sending one allocates nothing.
+struct Control {
+  Command multi{"MULTI"}, exec{"EXEC"}, discard{"DISCARD"}, unwatch{"UNWATCH"}, reset{"RESET"}, ping{"PING"};
+  Command select_first{"SELECT", "0"}, select_second{"SELECT", "1"};
+};
+const Control& control();
+
+Commands transaction(Commands body);
+void extend(Commands& commands, Commands more);
+
+}  // namespace redlin::workload

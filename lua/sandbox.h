@@ -1,0 +1,146 @@
+// The Lua 5.1 sandbox: scripts and function libraries, as Redis runs them.
+//
+// A script reaches nothing but its host: no file, process or bytecode. No state passes from one run to the
+// next. Nothing that a script does can catch the end of its budget, or an exception that its host throws:
+// both leave run() as C++ exceptions, and the sandbox stays usable. A Sandbox belongs to one thread at a
+// time, and a host must not enter the sandbox that is calling it.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/command.h"
+#include "protocol/command_table.h"
+#include "protocol/dialect.h"
+#include "protocol/reply.h"
+#include "lua/script_features.h"
+
+namespace redlin {
+
+// For each run.
+struct ScriptLimits {
+  std::uint64_t instructions_max = 1'000'000'000;
+  std::chrono::milliseconds time_max{5000};
+  std::size_t memory_bytes_max = std::size_t{256} << 20U;
+};
+
+// The script was stopped, and the commands that it had called stay done. The message names the limit.
+class ScriptLimitReached : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+class ScriptHost {
+ public:
+  // Runs a command for redis.call or redis.pcall. The sandbox has already refused an unknown name or
+  // subcommand, a wrong count of arguments, a no_script command, and a write by a read-only script.
+  // `spec` is null for a command that is_unmodelled(). `args` is valid during the call.
+  virtual Reply call(const CommandSpec* spec, Args args) = 0;
+
+  // The run has come to a point that the dialect leaves open, and the two ways differ. True means yes.
+  virtual bool choose() { return true; }
+
+  // The run goes on with a value that a real server need not share: a random number, a table's address,
+  // the server's version, or state kept from earlier calls. `what` completes "the script uses ...".
+  virtual void undetermined(std::string_view /*what*/) {}
+
+ protected:
+  ~ScriptHost() = default;
+};
+
+// From a script's shebang line or a function's registration.
+struct ScriptFlags {
+  bool no_writes = false;
+  std::vector<std::string> names;  // All of them, such as "no-writes" and "allow-oom".
+};
+
+// What the source alone proves, whatever the arguments and replies. False means not proved.
+struct ScriptFootprint {
+  // It touches no key but those in KEYS, in the caller's database, and no other state of the server.
+  bool only_declared_keys = false;
+  bool writes_nothing = false;
+  bool sets_no_deadline = false;  // Nor moves one to another key.
+};
+ScriptFootprint analyze_script(std::string_view source);
+
+// Which releases compile a source that has no error in itself. Builds of one release may differ.
+struct Portability {
+  Releases possibly = release::all;
+  Releases surely = release::all;
+
+  [[nodiscard]] Fact compiles_on(const Dialect& dialect) const {
+    if (dialect.holds_on(surely) == Fact::yes) return Fact::yes;
+    return dialect.holds_on(possibly) == Fact::no ? Fact::no : Fact::either;
+  }
+};
+
+struct Script {
+  std::string source;
+  std::string sha1;
+  std::optional<Error> error;  // It does not compile, or has a bad shebang. Redis caches no such script.
+  bool has_shebang = false;    // Redis 6.2 cannot compile it.
+  Portability portability;
+  ScriptFlags flags;
+  ScriptFootprint footprint;
+  ScriptHabits habits;
+};
+
+struct LibraryFunction {
+  std::string name;
+  std::optional<std::string> description;
+  ScriptFlags flags;
+};
+
+struct Library {
+  std::string source;
+  std::optional<Error> error;  // What FUNCTION LOAD answers, if the library is bad in itself.
+  Portability portability;
+  std::string name;
+  std::vector<LibraryFunction> functions;  // In the order of registration.
+  ScriptHabits habits;
+
+  // FCALL ignores letter case. Null if there is none.
+  [[nodiscard]] const LibraryFunction* find(std::string_view function) const;
+};
+
+struct Invocation {
+  const Dialect* dialect = nullptr;
+  Args keys;
+  Args arguments;
+  bool read_only = false;  // One of the _RO commands.
+  std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
+  bool collates_by_bytes = true;  // False if the server's locale is another than C, or is not known.
+};
+
+class Sandbox {
+ public:
+  explicit Sandbox(ScriptLimits limits = {});
+  ~Sandbox();
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+
+  // Both remember their results by source, in a bounded cache, so a repeat costs one hash lookup. A result
+  // is valid until the next compile() or load(). They throw ScriptLimitReached.
+  const Script& compile(std::string_view source);
+  const Library& load(std::string_view source);
+
+  // The reply of EVAL or FCALL. A script's own failure is an Error reply, and so is `script.error`, and an
+  // _RO command on a function or a shebang script that lacks no-writes. Throws ScriptLimitReached, and
+  // whatever the host throws.
+  Reply run(const Script& script, const Invocation& invocation, ScriptHost& host);
+  Reply run(const Library& library, const LibraryFunction& function, const Invocation& invocation,
+            ScriptHost& host);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace redlin

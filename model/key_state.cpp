@@ -1,0 +1,55 @@
+#include "model/key_state.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "protocol/text.h"
+
+namespace redlin::model {
+namespace {
+
+std::string describe_item(std::string_view bytes) { return show_bytes(bytes, 40); }
+std::string describe_item(const Field& field) {
+  return describe_item(field.name) + ": " + describe_item(field.value);
+}
+std::string describe_item(const Scored& member) {
+  return describe_item(member.name) + ": " + format_double(member.score, true);
+}
+
+template <class Item>
+std::string describe_items(const Sequence<Item, ItemHash>& items) {
+  constexpr std::size_t shown_max = 8;
+  std::string text;
+  for (const Item& item : items.slice(0, std::min(items.size(), shown_max))) {
+    text += (text.empty() ? "" : ", ") + describe_item(item);
+  }
+  if (items.size() > shown_max) text += fmt::format(", and {} more", items.size() - shown_max);
+  return text;
+}
+
+std::string describe_value(const String& string) { return describe_item(string); }
+std::string describe_value(const List& list) { return "list [" + describe_items(list) + "]"; }
+std::string describe_value(const Set& set) { return "set {" + describe_items(set.in_order()) + "}"; }
+std::string describe_value(const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; }
+std::string describe_value(const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; }
+
+}  // namespace
+
+std::uint64_t hash(const Slot& slot) {
+  std::uint64_t result = slot.value ? hash(*slot.value) : static_cast<std::uint64_t>(slot.lingers);
+  if (slot.deadline) {
+    result = mix(result, static_cast<std::uint64_t>(slot.deadline->window.earliest_ms));
+    result = mix(result, static_cast<std::uint64_t>(slot.deadline->window.latest_ms));
+  }
+  for (const WatchId watch : slot.watchers) result = mix(result, watch + 1);
+  return result;
+}
+
+std::string describe(const Slot& slot) {
+  if (!slot.value) return slot.lingers ? "expired" : "absent";
+  const std::string text = std::visit([](const auto& value) { return describe_value(value); }, *slot.value);
+  return slot.deadline ? text + " with a deadline" : text;
+}
+
+}  // namespace redlin::model

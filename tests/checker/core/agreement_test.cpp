@@ -1,0 +1,110 @@
+// The fast search, the plain search and brute force must give one verdict. REDLIN_AGREEMENT_SEEDS=FIRST-LAST
+// runs other seeds than the quick share that runs by default.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "checker/redis/history_check.h"
+#include "checker/redis/redis_problem.h"
+#include "checker/core/projection.h"
+#include "histories/format/history_file.h"
+#include "tests/checker/core/oracle/oracle.h"
+
+namespace redlin {
+namespace {
+
+using checker::Reductions;
+
+constexpr std::array switches{
+    &Reductions::stubborn_sets, &Reductions::eager_placement, &Reductions::drop_early_writes,
+    &Reductions::factoring,     &Reductions::hidden_writes,   &Reductions::step_cache,
+    &Reductions::blame};
+
+std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
+  const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  if (range == nullptr) return {1, default_count};
+  const std::string text = range;
+  return {std::stoull(text), std::stoull(text.substr(text.find('-') + 1))};
+}
+
+std::optional<bool> passes(const Judgement& judgement) {
+  if (std::holds_alternative<Unjudged>(judgement)) return std::nullopt;
+  return std::holds_alternative<Passed>(judgement);
+}
+
+std::string describe(std::uint64_t seed, const History& history, const Judgement& judgement) {
+  const auto* unjudged = std::get_if<Unjudged>(&judgement);
+  return "REDLIN_AGREEMENT_SEEDS=" + std::to_string(seed) + "-" + std::to_string(seed) + " " +
+         (unjudged != nullptr ? unjudged->reason : "") + "\n" + format_history(history);
+}
+
+// These histories are too short for check_history() to cut a stretch out of one, or to look at every key.
+bool fails_on_some_key(const History& history, std::uint64_t seed) {
+  const auto& dialect = dialect_of(history.header.server);
+  model::ScriptIndex scripts;
+  for (const auto& operation : history.operations) scripts.learn(operation.command.args());
+  const auto profile = profile_of(history);
+  const auto folded = fold(history, dialect, profile.settings);
+  const Evidence evidence{history, folded,  dialect,
+                          profile, scripts, std::chrono::steady_clock::time_point::max()};
+  const auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
+  RedisProblem problem(evidence, plan);
+  const checker::Options options;
+  checker::Budget budget(options);
+  const checker::Schedule schedule(problem.spans());
+  checker::Projections projections(problem, schedule, budget, options.reductions);
+  const auto time = history.operations[seed % history.operations.size()].call_ns;
+  return projections.refute_near(problem, seed / 2 % 2, time, 1 + (seed % 5), {}) ||
+         projections.refute_any(problem);
+}
+
+void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
+  const auto [first, last] = seeds(default_count);
+  std::array<std::uint64_t, 2> verdicts{};
+  std::uint64_t shown_on_one_key = 0;
+  for (auto seed = first; seed <= last; ++seed) {
+    const auto history = oracle::random_history(seed, shape);
+    const auto plain = check_history(history, {.search = {.algorithm = checker::Algorithm::plain}});
+    const auto expected = passes(plain);
+    if (with_brute_force) {
+      // The checker holds waiters to their turn only where the times prove it, which lies between these two.
+      const auto waiters = expected == false ? oracle::Waiters::in_turn : oracle::Waiters::in_any_order;
+      ASSERT_EQ(oracle::is_linearizable(history, waiters), expected) << describe(seed, history, plain);
+    }
+    if (!expected) continue;
+    ++verdicts.at(*expected ? 1 : 0);
+
+    // The scout settles nearly all of these, so the other parts take turns by themselves.
+    std::vector<CheckOptions> ways(1);
+    const auto turn = seed / 3;
+    if (seed % 3 != 0) {
+      auto& reductions = ways.emplace_back().search.reductions;
+      reductions.scout = false;
+      if (seed % 3 == 2) reductions.*switches.at(turn % switches.size()) = false;
+    } else if (fails_on_some_key(history, turn)) {
+      ASSERT_FALSE(*expected) << describe(seed, history, plain);
+      ++shown_on_one_key;
+    }
+    for (const auto& options : ways) {
+      const auto fast = check_history(history, options);
+      ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
+      if (*expected) continue;
+      ASSERT_EQ(std::get<Failed>(fast).culprit, std::get<Failed>(plain).culprit)
+          << describe(seed, history, fast);
+    }
+  }
+  std::cout << verdicts[1] << " valid, " << verdicts[0] << " invalid\n";
+  const auto count = last - first + 1;
+  EXPECT_GE(verdicts[0], count / 5);
+  EXPECT_GE(shown_on_one_key, verdicts[0] / 12);
+  EXPECT_GE(verdicts[1], count / 5);
+  EXPECT_GE(verdicts[0] + verdicts[1], count * 99 / 100);
+}
+
+TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 24'000, true); }
+
+TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 4'500, false); }
+
+}  // namespace
+}  // namespace redlin

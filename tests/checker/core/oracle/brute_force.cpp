@@ -1,0 +1,183 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "checker/redis/fold.h"
+#include "model/connection.h"
+#include "model/memory_store.h"
+#include "model/step.h"
+#include "tests/checker/core/oracle/oracle.h"
+
+namespace redlin::oracle {
+namespace {
+
+struct World {
+  struct Client {
+    model::Connection connection;
+    std::size_t done = 0;
+    std::optional<model::Action> waiting;
+    bool operator==(const Client&) const = default;
+  };
+  model::MemoryStore store;
+  std::vector<Client> clients;
+  std::vector<std::uint32_t> waiting;  // The blocked clients, oldest first.
+  std::int64_t now_ns = 0;
+  bool operator==(const World&) const = default;
+};
+
+struct WorldHash {
+  std::size_t operator()(const World& world) const {
+    auto sum = hash(world.store);
+    for (const auto& client : world.clients) sum = model::mix(sum, client.done);
+    return sum;
+  }
+};
+
+class BruteForce {
+ public:
+  BruteForce(const History& history, Waiters waiters)
+      : history_(history),
+        waiters_(waiters),
+        dialect_(dialect_of(history.header.server)),
+        sent_(history.clients.size()) {
+    for (const auto& operation : history.operations) {
+      sent_[operation.client].push_back(&operation);
+      end_ns_ = std::max(end_ns_, operation.lost ? operation.call_ns : operation.return_ns);
+    }
+    // The model lets each step pick its own instant, so an idle WATCH with a long interval could find a key
+    // dead sooner than it can be. Folding drops such a WATCH, and is the more exact for it.
+    const auto sets_deadline = [](const Operation& operation) {
+      return operation.command[0] == "PEXPIRE" ||
+             (operation.command[0] == "SET" && operation.command.size() > 3);
+    };
+    if (std::ranges::none_of(history.operations, sets_deadline)) return;
+    for (const auto& operation : history.operations) idle_.insert(&operation);
+    for (const auto& step : fold(history, dialect_, default_settings()).steps)
+      idle_.erase(&history.operations[step.operation]);
+  }
+
+  std::optional<bool> run() {
+    World world;
+    for (std::uint32_t client = 0; client < sent_.size(); ++client)
+      world.clients.push_back({model::Connection(client)});
+    if (can_finish(world)) return true;
+    return uncertain_ ? std::nullopt : std::optional(false);
+  }
+
+ private:
+  bool can_finish(const World& world) {
+    if (!seen_.insert(world).second) return false;
+    bool finished = true;
+    for (std::uint32_t client = 0; client < sent_.size(); ++client) {
+      if (world.clients[client].done == sent_[client].size()) continue;
+      const auto& next = *sent_[client][world.clients[client].done];
+      if (next.lost) continue;
+      if (next.return_ns < world.now_ns) return false;
+      finished = false;
+    }
+    for (std::uint32_t client = 0; client < sent_.size() && !finished; ++client) {
+      if (world.clients[client].done == sent_[client].size()) continue;
+      if (waiters_ == Waiters::in_turn && overtakes_waiter(world, client)) continue;
+      if (auto after = world; refuse_unseen(after, client) && can_finish(after)) return true;
+      model::Choices choices;
+      for (bool more = true; more; more = choices.next()) {
+        auto after = world;
+        if (try_step(after, client, choices) && can_finish(after)) return true;
+      }
+      uncertain_ |= !choices.sampled().empty();
+    }
+    return finished;
+  }
+
+  [[nodiscard]] bool overtakes_waiter(const World& world, std::uint32_t client) const {
+    for (const std::uint32_t waiter : world.waiting) {
+      if (waiter == client) return false;
+      const Operation& pop = *sent_[waiter][world.clients[waiter].done];
+      if (!pop.reply || !pop.reply->is<Null>()) continue;
+      auto store = world.store;
+      model::Choices choices;
+      const model::Situation now{.dialect = &dialect_, .call_ns = pop.call_ns, .return_ns = pop.call_ns};
+      if (model::resume(*world.clients[waiter].waiting, store, choices, now)) return true;
+    }
+    return false;
+  }
+
+  // The client's next command got no reply, and the server, still loading its data, refused it.
+  bool refuse_unseen(World& world, std::uint32_t number) const {
+    auto& client = world.clients[number];
+    const auto& operation = *sent_[number][client.done];
+    if (!operation.lost || client.waiting) return false;
+    const Reply refusal = Error{"LOADING"};
+    const auto dispatch = client.connection.receive(operation.command, dialect_, &refusal);
+    model::Choices choices;
+    if (dispatch.reply != refusal) return false;
+    if (dispatch.action) model::apply(*dispatch.action, world.store, choices, {.dialect = &dialect_});
+    ++client.done;
+    return true;
+  }
+
+  bool try_step(World& world, std::uint32_t number, model::Choices& choices) {
+    try {
+      return step(world, number, choices);
+    } catch (const model::Unjudgeable&) {
+      uncertain_ = true;
+      return false;
+    }
+  }
+
+  bool step(World& world, std::uint32_t number, model::Choices& choices) const {
+    auto& client = world.clients[number];
+    const auto& operation = *sent_[number][client.done];
+    world.now_ns = std::max(world.now_ns, operation.call_ns);
+    if (operation.return_ns < world.now_ns) return false;
+    const Reply* observed = operation.reply ? &*operation.reply : nullptr;
+    model::Situation situation{.dialect = &dialect_,
+                               .call_ns = operation.call_ns,
+                               .return_ns = std::min(operation.return_ns, end_ns_),
+                               .epoch_ns = history_.header.epoch_ns};
+    situation.observed = observed;
+
+    std::optional<Reply> reply;
+    if (client.waiting) {
+      if (observed != nullptr && observed->is<Null>()) {
+        const auto due_ns = operation.call_ns + model::least_wait_ns(operation.command.args());
+        world.now_ns = std::max(world.now_ns, std::min(due_ns, operation.return_ns));
+      }
+      reply = model::resume(*client.waiting, world.store, choices, situation);
+      if (!reply) return false;
+      client.waiting.reset();
+      std::erase(world.waiting, number);
+    } else {
+      auto dispatch = client.connection.receive(operation.command, dialect_, observed);
+      if (idle_.contains(&operation) && !dispatch.reply) dispatch = {Status{"OK"}};
+      if (dispatch.action && !idle_.contains(&operation)) {
+        reply = model::apply(*dispatch.action, world.store, choices, situation);
+        client.connection.hear(*dispatch.action, observed);
+      }
+      if (dispatch.reply) reply = dispatch.reply;
+      if (!reply) {
+        client.waiting = dispatch.action;
+        world.waiting.push_back(number);
+        return true;
+      }
+    }
+    ++client.done;
+    return observed == nullptr || equivalent(*reply, *observed);
+  }
+
+  const History& history_;
+  Waiters waiters_;
+  const Dialect& dialect_;
+  std::vector<std::vector<const Operation*>> sent_;
+  std::unordered_set<World, WorldHash> seen_;
+  std::unordered_set<const Operation*> idle_;
+  std::int64_t end_ns_ = 0;  // Nothing that is seen can have happened later.
+  bool uncertain_ = false;
+};
+
+}  // namespace
+
+std::optional<bool> is_linearizable(const History& history, Waiters waiters) {
+  return BruteForce(history, waiters).run();
+}
+
+}  // namespace redlin::oracle

@@ -1,0 +1,27 @@
+// Small random histories, and the most obvious way to judge them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "histories/format/history.h"
+
+namespace redlin::oracle {
+
+// Whether a client that timed out must have been offered each element before any later command.
+enum class Waiters : std::uint8_t { in_any_order, in_turn };
+
+struct Shape {
+  std::uint32_t clients_max = 4;
+  std::uint32_t commands_max = 12;
+};
+
+// A run of the model, with pipelining and lost replies. Every other one is then spoiled a little, which may
+// or may not leave it valid.
+History random_history(std::uint64_t seed, const Shape& shape);
+
+// Tries every order of the commands as they were sent, with no folding, footprints or cells. Nothing if the
+// model cannot tell.
+std::optional<bool> is_linearizable(const History& history, Waiters waiters);
+
+}  // namespace redlin::oracle

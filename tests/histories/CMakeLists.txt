@@ -1,1 +1,0 @@
-redlin_test(histories redlin_histories redlin_model redlin_test_support)

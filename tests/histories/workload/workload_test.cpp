@@ -1,0 +1,264 @@
+#include "histories/workload/workload.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include "histories/format/history_file.h"
+#include "histories/workload/programs.h"
+#include "model/server.h"
+#include "protocol/command_table.h"
+#include "protocol/text.h"
+#include "tests/support/support.h"
+
+namespace redlin {
+namespace {
+
+using testing::AllOf;
+using testing::Gt;
+using testing::IsEmpty;
+using testing::Lt;
+using Names = std::set<std::string_view>;
+
+struct Sent {
+  std::uint32_t client;
+  Command command;
+};
+
+// One of the orders that a program allows.
+std::vector<Sent> in_order(const Program& program) {
+  std::multimap<std::uint32_t, Sent> by_phase;
+  for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
+    for (const auto& burst : program.clients[client]) {
+      for (const auto& command : burst.commands) by_phase.emplace(burst.phase, Sent{client, command});
+    }
+  }
+  std::vector<Sent> order;
+  for (const auto& entry : by_phase) order.push_back(entry.second);
+  return order;
+}
+
+std::vector<Command> commands_in(const Program& program) {
+  std::vector<Command> commands;
+  for (const auto& sent : in_order(program)) commands.push_back(sent.command);
+  return commands;
+}
+
+std::vector<Command> commands_of(const Workload& workload, std::uint64_t rounds) {
+  std::vector<Command> commands;
+  for (std::uint64_t round = 0; round < rounds; ++round)
+    std::ranges::move(commands_in(workload.program(round, "p:")), std::back_inserter(commands));
+  return commands;
+}
+
+std::ptrdiff_t count_named(const std::vector<Command>& commands, std::string_view name) {
+  return std::ranges::count_if(commands, [&](const Command& command) { return is_word(command[0], name); });
+}
+
+// Update the digest with any change to the generator. It must then be the same under every compiler.
+TEST(Workload, GivesTheSameProgramsEverywhere) {
+  const Workload workload({.seed = 7, .capabilities = {.exclusive = true}});
+  std::string text;
+  for (std::uint64_t round = 0; round < 1500; ++round)
+    text += format_history({.program = workload.program(round, "p:")});
+  EXPECT_EQ(sha1_hex(text), "f98e30bd4d2bfc4dffd057a7f4dd388c64f473a6");
+  EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
+}
+
+TEST(Workload, StaysUnderItsPrefixAndToAFewScriptsOnASharedServer) {
+  std::set<std::string> sources;
+  for (const auto& [name, description] : workload_names()) {
+    const Workload workload({.name = std::string(name), .seed = 1});
+    for (std::uint64_t round = 0; round < (name == "mixed" ? 3000 : 300); ++round) {
+      const auto program = workload.program(round, "p:");
+      ASSERT_EQ(needs_of(program).exclusive_because, "") << name << " round " << round;
+      ASSERT_GT(command_count(program), 0U);
+      for (const auto& [client, command] : in_order(program)) {
+        if (command.size() > 2 && is_word(command[0].substr(0, 4), "EVAL")) sources.emplace(command[1]);
+      }
+    }
+  }
+  EXPECT_LT(sources.size(), 100U);
+}
+
+TEST(Workload, LeavesOutWhatTheTargetLacks) {
+  const Capabilities capabilities{.lacks = {"EVAL", "LMOVE", "SET NX GET", "LPOP count", "RESET"},
+                                  .cluster = true};
+  const auto commands = commands_of(Workload({.capabilities = capabilities, .timed = false}), 2000);
+  for (const auto* name : {"EVAL", "EVAL_RO", "EVALSHA", "LMOVE", "RESET", "SELECT", "MOVE"}) {
+    EXPECT_EQ(count_named(commands, name), 0) << name;
+  }
+  std::set<std::string> shapes;
+  for (const auto& command : commands) {
+    if (command[0] == "LPOP") shapes.insert("LPOP with " + std::to_string(command.size() - 1));
+    if (command[0] == "SET" && command.size() > 4 && command[4] == "GET")
+      shapes.insert("SET GET " + std::string(command[3]));
+  }
+  EXPECT_TRUE(shapes.contains("LPOP with 1") && !shapes.contains("LPOP with 2"));
+  EXPECT_TRUE(shapes.contains("SET GET XX") && !shapes.contains("SET GET NX"));
+  EXPECT_THROW(Workload({.name = "lua", .capabilities = capabilities}), std::invalid_argument);
+  EXPECT_THROW(Workload({.name = "nosuch"}), std::invalid_argument);
+}
+
+// How many of the rounds send the command, in a race or outside one.
+int rounds_with(Workload& workload, std::string_view name, bool racing, bool meets_anomaly = false) {
+  int rounds = 0;
+  for (std::uint64_t round = 0; round < 2000; ++round) {
+    const Program program = workload.program(round, "p:");
+    const auto is_it = [&](const Sent& sent) { return is_word(sent.command[0], name); };
+    if (has_rivals_in_one_phase(program) != racing || std::ranges::none_of(in_order(program), is_it))
+      continue;
+    ++rounds;
+    if (meets_anomaly) workload.steer_away_from(program, std::vector{std::string(name)});
+  }
+  return rounds;
+}
+
+TEST(Workload, SteersAwayFromWhatIsKnownButOnlyWhereItWasMetAndNotAltogether) {
+  Workload workload({});
+  const int in_orders = rounds_with(workload, "SMOVE", false);
+  const int in_races = rounds_with(workload, "SMOVE", true);
+  EXPECT_THAT(rounds_with(workload, "SMOVE", false, true), AllOf(Gt(0), Lt(in_orders * 2 / 3)));
+  EXPECT_EQ(rounds_with(workload, "SMOVE", true), in_races);
+}
+
+TEST(Workload, NeverAgainSendsWhatBrokeTheServer) {
+  Workload workload({});
+  workload.avoid(std::vector<std::string>{"LINSERT"});
+  for (const Command& command : commands_of(workload, 2000))
+    ASSERT_EQ(std::ranges::count(command.args(), "LINSERT"), 0) << show_command(command.args());
+}
+
+// Each of these has torn on a real server, but the test is of the kind: a move against a read of both keys.
+TEST(Workload, GivesEachMoveManyDuelsWithEachReadOfBothKeys) {
+  const std::vector<std::pair<std::string_view, std::string_view>> pairs = {
+      {"RENAME", "EXISTS"}, {"SMOVE", "SUNION"}, {"SMOVE", "SINTER"},     {"MSET", "EVAL_RO"},
+      {"MSET", "MGET"},     {"LMOVE", "LRANGE"}, {"RPOPLPUSH", "EXISTS"}, {"RENAMENX", "EXISTS"}};
+  std::map<std::pair<std::string_view, std::string_view>, int> duels;
+  const Workload workload({.seed = 3});
+  for (std::uint64_t round = 0; round < 10'000; ++round) {
+    const auto commands = commands_in(workload.program(round, "p:"));
+    for (const auto& pair : pairs)
+      duels[pair] +=
+          count_named(commands, pair.first) >= 12 && count_named(commands, pair.second) >= 12 ? 1 : 0;
+  }
+  for (const auto& [pair, count] : duels) EXPECT_GE(count, 20) << pair.first << " against " << pair.second;
+}
+
+TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
+  test::RedisServer server({"--rename-command", "LMPOP", ""});
+  Capabilities capabilities{.exclusive = true};
+  for (const auto& probe : capability_probes("p:", capabilities)) {
+    std::vector<Reply> replies;
+    for (const auto& command : probe.commands) replies.push_back(server.call(command));
+    if (!probe.passed(replies)) capabilities.lacks.insert(probe.name);
+    const auto keyspace = server.call({"INFO", "keyspace"});
+    ASSERT_THAT(keyspace.as<Bulk>()->bytes, testing::Not(testing::HasSubstr("keys="))) << probe.name;
+  }
+  auto missing = left_out(capabilities);
+  std::erase_if(missing,
+                [](const std::string& name) { return name.ends_with("RANK WITHSCORE"); });  // Redis 7.2.
+  EXPECT_THAT(missing, testing::ElementsAre("LMPOP"));
+}
+
+// Plays programs on the model, and notes what each command does to a key that some client is watching.
+class OutcomeCensus {
+ public:
+  enum Outcome : std::uint8_t { sent, write, no_op, error };
+
+  void play(const Program& program) {
+    model::Server server(*find_dialect("redis-7.4"));
+    std::map<std::uint32_t, std::set<std::string>> watched;
+    for (const auto& [client, command] : in_order(program)) {
+      if (server.is_blocked(client)) return;
+      const auto* spec = find_command(command.args());
+      if (spec != nullptr && spec->accepts_count(command.size())) {
+        seen_.emplace(spec->name, sent);
+        if (spec->family != Family::transaction) observe(server, *spec, command, watched);
+      }
+      server.execute(client, command);
+      if (is_word(command[0], "WATCH"))
+        watched[client].insert(command.args().begin() + 1, command.args().end());
+      if (is_word(command[0], "EXEC") || is_word(command[0], "DISCARD") || is_word(command[0], "UNWATCH"))
+        watched.erase(client);
+    }
+  }
+
+  [[nodiscard]] bool saw(std::string_view name, Outcome outcome) const {
+    return seen_.contains({name, outcome});
+  }
+
+ private:
+  void observe(const model::Server& server, const CommandSpec& spec, const Command& command,
+               const std::map<std::uint32_t, std::set<std::string>>& watched) {
+    const auto uses = key_uses(spec, command.args());
+    for (const auto& [client, keys] : watched) {
+      for (const auto& key : keys) {
+        const auto names_key = [&](KeyUse use) { return command[use.position] == key; };
+        if (uses.empty() || std::ranges::any_of(uses, names_key))
+          seen_.emplace(spec.name, outcome_of(server, command, key));
+      }
+    }
+  }
+
+  static Outcome outcome_of(model::Server server, const Command& command, std::string_view key) {
+    constexpr model::Server::ClientId spy = 100;
+    constexpr model::Server::ClientId sender = 101;
+    server.execute(spy, {"WATCH", key});
+    server.execute(sender, {"MULTI"});
+    server.execute(sender, command);
+    const auto result = *server.execute(sender, {"EXEC"});
+    server.execute(spy, {"MULTI"});
+    if (server.execute(spy, {"EXEC"})->is<Null>()) return write;
+    return result.is<Error>() || result.as<Array>()->at(0).is<Error>() ? error : no_op;
+  }
+
+  std::set<std::pair<std::string_view, Outcome>> seen_;
+};
+
+std::vector<std::string> unreached(const OutcomeCensus& census) {
+  // They concern the connection or the server's administration, and no transaction's data.
+  const Names never_sent = {"QUIT",    "HELLO",  "AUTH",     "CLIENT",     "INFO",
+                            "COMMAND", "CONFIG", "FUNCTION", "SCRIPT KILL"};
+  const Names always_write = {"SETEX", "PSETEX", "GETSET", "MSET",        "APPEND",      "INCR",
+                              "DECR",  "INCRBY", "DECRBY", "INCRBYFLOAT", "LPUSH",       "RPUSH",
+                              "LSET",  "HSET",   "HMSET",  "HINCRBY",     "HINCRBYFLOAT"};
+  const Names never_fail = {"WATCH", "DEL",        "UNLINK",      "EXISTS", "TOUCH", "TYPE", "PERSIST", "TTL",
+                            "PTTL",  "EXPIRETIME", "PEXPIRETIME", "SETNX",  "MGET",  "MSET", "MSETNX"};
+
+  std::vector<std::string> missing;
+  for (const auto& spec : command_table()) {
+    const auto family_name = spec.name.substr(0, spec.name.find(' '));
+    if (never_sent.contains(spec.name) || (family_name != "FUNCTION" && never_sent.contains(family_name)))
+      continue;
+    const auto expect = [&](OutcomeCensus::Outcome outcome, std::string_view what) {
+      if (!census.saw(spec.name, outcome))
+        missing.push_back(std::string(spec.name).append(": ").append(what));
+    };
+    expect(OutcomeCensus::sent, "sent");
+    const bool names_keys = spec.keys.first != 0 || spec.keys.count_at != 0;
+    if (spec.family == Family::transaction) continue;
+    if (!names_keys && !(spec.has(CommandSpec::whole_database) && spec.has(CommandSpec::writes))) continue;
+    if (spec.has(CommandSpec::writes)) expect(OutcomeCensus::write, "write");
+    if (!always_write.contains(spec.name)) expect(OutcomeCensus::no_op, "no-op");
+    if (!never_fail.contains(spec.name)) expect(OutcomeCensus::error, "error");
+  }
+  return missing;
+}
+
+TEST(Workload, ReachesEveryCommandAndEachOfItsOutcomesUnderWatch) {
+  OutcomeCensus census;
+  const Workload workload({.seed = 1, .capabilities = {.exclusive = true}});
+  for (std::uint64_t round = 1; round < 200'000; ++round) {
+    const auto program = workload.program(round, "p:");
+    if (!needs_of(program).races) census.play(program);
+    if (round % 1000 == 0 && unreached(census).empty()) break;
+  }
+  EXPECT_THAT(unreached(census), IsEmpty()) << fmt::to_string(fmt::join(unreached(census), "\n"));
+}
+
+}  // namespace
+}  // namespace redlin

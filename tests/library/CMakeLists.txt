@@ -1,1 +1,0 @@
-redlin_test(library redlin_judge)

@@ -1,1 +1,0 @@
-redlin_test(model redlin_judge redlin_test_support)

@@ -1,1 +1,0 @@
-redlin_test(protocol redlin_protocol redlin_test_support)

@@ -1,1 +1,0 @@
-redlin_test(regressions redlin_harness redlin_test_support)

@@ -1,1 +1,0 @@
-redlin_test(search redlin_judge)

@@ -1,1 +1,0 @@
-redlin_test(shrink redlin_harness redlin_test_support)

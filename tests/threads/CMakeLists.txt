@@ -1,1 +1,0 @@
-redlin_test(threads redlin_oracle)
