@@ -47,7 +47,7 @@ void time_public_set(const std::vector<jepsen::PublicHistory>& histories, const 
     for (const auto& history : histories) {
       if (!history.file.starts_with(prefix)) continue;
       const auto report = jepsen::check(history.text, history.file, history.model, options);
-      if (report.outcome == jepsen::Outcome::undecided) return std::nullopt;
+      if (report.outcome == jepsen::FileOutcome::undecided) return std::nullopt;
       if (report.outcome != history.outcome) throw std::logic_error("wrong verdict on " + history.file);
       seconds += report.search_seconds;
     }
@@ -75,8 +75,8 @@ void time_model(const char* name, const std::string& only, int values, int opera
       const auto row = fmt::format("{} x{}, {} clients{}{}", name, operations, clients,
                                    lost_per_mille > 0 ? ", 1% lost" : "", stale ? ", stale" : "");
       if (!row.starts_with(only)) continue;
-      simulation::Dice dice(1, values);
-      auto history = simulation::simulate(M{}, {operations, clients, values, lost_per_mille}, dice);
+      simulation::RandomSource random(1, values);
+      auto history = simulation::simulate(M{}, {operations, clients, values, lost_per_mille}, random);
       if (stale) make_stale<M>(history);
       print_row(row, [&](const Options& options) -> std::optional<double> {
         const auto start = std::chrono::steady_clock::now();

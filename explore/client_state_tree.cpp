@@ -5,16 +5,16 @@
 
 namespace redlin::scenario {
 
-Behaviours::Behaviours(Interpreter& interpreter) : interpreter_(interpreter) {
-  nodes_.push_back({.ending = Ending{.kind = Ending::Kind::died}});
+ClientStateTree::ClientStateTree(Interpreter& interpreter) : interpreter_(interpreter) {
+  nodes_.push_back({.ending = TaskEnd{.kind = TaskEnd::Kind::died}});
 }
 
-NodeId Behaviours::start(std::uint32_t task) {
+NodeId ClientStateTree::start(std::uint32_t task) {
   if (const auto known = starts_.find(task); known != starts_.end()) return known->second;
   return starts_[task] = grow({.task = task});
 }
 
-NodeId Behaviours::after(NodeId node, ReplyId reply) {
+NodeId ClientStateTree::after(NodeId node, ReplyId reply) {
   if (const auto known = children_.find({node, reply}); known != children_.end()) return known->second;
   const Node& parent = nodes_[node];
   const auto child =
@@ -23,7 +23,7 @@ NodeId Behaviours::after(NodeId node, ReplyId reply) {
   return child;
 }
 
-ReplyId Behaviours::id_of(const Reply& reply) {
+ReplyId ClientStateTree::id_of(const Reply& reply) {
   std::string bytes;
   append_reply(bytes, reply);
   const auto [entry, is_new] = reply_ids_.try_emplace(std::move(bytes), replies_.size());
@@ -31,10 +31,10 @@ ReplyId Behaviours::id_of(const Reply& reply) {
   return entry->second;
 }
 
-NodeId Behaviours::grow(Node node) {
+NodeId ClientStateTree::grow(Node node) {
   std::vector<const Node*> way;  // The first request's reply is last.
   for (const Node* each = &node; each->requests_made > 0; each = &nodes_[each->parent]) way.push_back(each);
-  auto ending = interpreter_.run_task(node.task, [&](const Request& request) -> std::optional<Reply> {
+  auto ending = interpreter_.run_task(node.task, [&](const TaskRequest& request) -> std::optional<Reply> {
     if (way.empty()) {
       node.request = request;
       return std::nullopt;
@@ -50,12 +50,12 @@ NodeId Behaviours::grow(Node node) {
   });
 
   const auto id = static_cast<NodeId>(nodes_.size());
-  if (ending.kind == Ending::Kind::died) return dead;
-  if (ending.kind == Ending::Kind::returned) {
+  if (ending.kind == TaskEnd::Kind::died) return dead;
+  if (ending.kind == TaskEnd::Kind::returned) {
     const auto [entry, is_new] = nodes_by_result_.try_emplace(ending.result, id);
     if (!is_new) return entry->second;
   }
-  if (ending.kind == Ending::Kind::abandoned) {
+  if (ending.kind == TaskEnd::Kind::abandoned) {
     std::string bytes;
     append_request(bytes, node.request.command.args());
     node.command_id = command_ids_.try_emplace(std::move(bytes), command_ids_.size()).first->second;

@@ -22,9 +22,9 @@ using NodeId = std::uint32_t;
 using ReplyId = std::uint32_t;
 
 struct Node {
-  std::optional<Ending> ending;  // Tasks that returned equal results, or died, share one node.
-  Request request;               // If it has not ended.
-  std::uint32_t command_id = 0;  // Equal for equal commands.
+  std::optional<TaskEnd> ending;  // Tasks that returned equal results, or died, share one node.
+  TaskRequest request;            // If it has not ended.
+  std::uint32_t command_id = 0;   // Equal for equal commands.
   std::uint32_t requests_made = 0;
   std::uint32_t task = 0;
   NodeId parent = 0;
@@ -32,11 +32,11 @@ struct Node {
 };
 
 // Borrows the interpreter, and throws what it throws.
-class Behaviours {
+class ClientStateTree {
  public:
   static constexpr NodeId dead = 0;
 
-  explicit Behaviours(Interpreter& interpreter);
+  explicit ClientStateTree(Interpreter& interpreter);
 
   NodeId start(std::uint32_t task);
   NodeId after(NodeId node, ReplyId reply);

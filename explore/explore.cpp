@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 #include <boost/unordered/unordered_flat_set.hpp>
 
-#include "harness/client/interrupt.h"
 #include "histories/workload/random_source.h"
 #include "lua/sandbox.h"
 
@@ -27,9 +26,9 @@ std::uint64_t peak_memory_bytes() {
 // Each state once, numbered in the order found, with the state that it was found from.
 class StateTable {
  public:
-  explicit StateTable(const State& first) : stride_(first.words().size()) { add(first, 0); }
+  explicit StateTable(const ScenarioState& first) : stride_(first.words().size()) { add(first, 0); }
 
-  bool add(const State& state, std::uint32_t parent) {
+  bool add(const ScenarioState& state, std::uint32_t parent) {
     words_.insert(words_.end(), state.words().begin(), state.words().end());
     const bool is_new = numbers_.insert(size()).second;
     if (is_new) parents_.push_back(parent);
@@ -66,11 +65,12 @@ class StateTable {
 
 class Explorer {
  public:
-  Explorer(World& world, const Budget& budget, const std::function<void(const Progress&)>& on_progress)
-      : world_(world), budget_(budget), on_progress_(on_progress) {
-    world_.guard_observers([this] { return may_go_on(); });
+  Explorer(TransitionSystem& system, const ExplorationLimits& budget,
+           const std::function<void(const ExplorationProgress&)>& on_progress)
+      : system_(system), budget_(budget), on_progress_(on_progress) {
+    system_.guard_observers([this] { return may_go_on(); });
   }
-  ~Explorer() { world_.guard_observers({}); }
+  ~Explorer() { system_.guard_observers({}); }
   Explorer(const Explorer&) = delete;
   Explorer& operator=(const Explorer&) = delete;
 
@@ -80,14 +80,14 @@ class Explorer {
       search();
       is_complete = !spent_ && !result_.failure;
     } catch (const model::Unjudgeable& unjudgeable) {
-      result_.doubts.insert(unjudgeable.reason);
+      result_.incompleteness.insert(unjudgeable.reason);
     } catch (const ScriptLimitReached& limit) {
       // With the budget at its end, the function that happened to be running is not to blame.
-      if (!spent_) result_.doubts.insert(limit.what());
+      if (!spent_) result_.incompleteness.insert(limit.what());
     }
-    result_.doubts.merge(world_.doubts());
-    result_.untested = world_.untested(is_complete);
-    result_.doubts.insert(result_.untested.begin(), result_.untested.end());
+    result_.incompleteness.merge(system_.incompleteness());
+    result_.untested = system_.untested(is_complete);
+    result_.incompleteness.insert(result_.untested.begin(), result_.untested.end());
     return std::move(result_);
   }
 
@@ -95,15 +95,15 @@ class Explorer {
   using Clock = std::chrono::steady_clock;
 
   void search() {
-    const State start = world_.start();
+    const ScenarioState start = system_.start();
     StateTable table(start);
     if (fails(start, table)) return;
     // Breadth first, an endless loop would be met only after all that is shallower.
     constexpr std::uint64_t probes = 50;
-    for (std::uint64_t seed = 0; seed < probes && !world_.met_endless_task() && may_go_on(); ++seed)
-      random_path(world_, start, seed);
+    for (std::uint64_t seed = 0; seed < probes && !system_.met_endless_task() && may_go_on(); ++seed)
+      random_path(system_, start, seed);
 
-    const auto ttl_step_ms = world_.observed_ttl_step_ms();
+    const auto ttl_step_ms = system_.observed_ttl_step_ms();
     std::vector<Edge> edges;
     for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
       if (number == level_end) {
@@ -111,12 +111,12 @@ class Explorer {
         ++result_.progress.depth;
       }
       if (!may_go_on(table.growth_bytes())) return;
-      world_.find_edges(State(table.words(number)), edges);
+      system_.find_edges(ScenarioState(table.words(number)), edges);
       result_.progress.moves += edges.size();
       for (const Edge& edge : edges) {
         if (table.add(edge.state, number) && fails(edge.state, table)) return;
       }
-      if (world_.observed_ttl_step_ms() != ttl_step_ms) {  // The states so far lack some waits.
+      if (system_.observed_ttl_step_ms() != ttl_step_ms) {  // The states so far lack some waits.
         result_ = {};
         return search();
       }
@@ -124,14 +124,14 @@ class Explorer {
   }
 
   // For the newest state of the table.
-  bool fails(const State& state, const StateTable& table) {
+  bool fails(const ScenarioState& state, const StateTable& table) {
     result_.progress.states = table.size();
-    if (world_.is_final(state)) result_.finals.push_back(state);
-    if (!world_.judge(state)) return false;
-    Path& path = result_.failure.emplace();
+    if (system_.is_final(state)) result_.finals.push_back(state);
+    if (!system_.judge(state)) return false;
+    EdgePath& path = result_.failure.emplace();
     std::vector<Edge> edges;
     for (auto number = table.size() - 1; number != 0; number = table.parent(number)) {
-      world_.find_edges(State(table.words(table.parent(number))), edges);
+      system_.find_edges(ScenarioState(table.words(table.parent(number))), edges);
       path.push_back(*std::ranges::find_if(edges, [&](const Edge& edge) {
         return std::ranges::equal(edge.state.words(), table.words(number));
       }));
@@ -142,18 +142,18 @@ class Explorer {
 
   bool may_go_on(std::uint64_t reserve_bytes = 0) {
     const auto stop = [&](std::string reason) {
-      if (!reason.empty()) result_.doubts.insert(std::move(reason));
+      if (!reason.empty()) result_.incompleteness.insert(std::move(reason));
       spent_ = true;
       return false;
     };
     if (spent_) return false;
     if (result_.progress.states > budget_.states)
       return stop(fmt::format("there are more than {} states", budget_.states));
-    if (interrupted()) return stop("interrupted");
+    if (budget_.cancel != nullptr && *budget_.cancel) return stop("interrupted");
     const auto now = Clock::now();
     if (now < next_look_) return true;
     next_look_ = now + std::chrono::milliseconds(20);
-    if (world_.met_endless_task() && now - started_ > time_without_proof)
+    if (system_.met_endless_task() && now - started_ > time_without_proof)
       return stop("");  // The world says why.
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
@@ -163,9 +163,9 @@ class Explorer {
     return true;
   }
 
-  World& world_;
-  const Budget& budget_;
-  const std::function<void(const Progress&)>& on_progress_;
+  TransitionSystem& system_;
+  const ExplorationLimits& budget_;
+  const std::function<void(const ExplorationProgress&)>& on_progress_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point next_look_ = started_;
   std::uint64_t looks_ = 0;
@@ -176,28 +176,28 @@ class Explorer {
 
 }  // namespace
 
-Exploration explore(World& world, const Budget& budget,
-                    const std::function<void(const Progress&)>& on_progress) {
-  return Explorer(world, budget, on_progress).run();
+Exploration explore(TransitionSystem& system, const ExplorationLimits& budget,
+                    const std::function<void(const ExplorationProgress&)>& on_progress) {
+  return Explorer(system, budget, on_progress).run();
 }
 
-Path random_path(World& world, const State& start, std::uint64_t seed) {
-  Dice dice(seed);
+EdgePath random_path(TransitionSystem& system, const ScenarioState& start, std::uint64_t seed) {
+  RandomSource random(seed);
   // Paths differ in how long one task keeps going, and in how soon crashes and waits come.
-  const std::uint32_t same_task_weight = 4U << (2 * dice.below(6));
-  const std::uint32_t rarity = 1U << dice.below(5);
-  Path path;
+  const std::uint32_t same_task_weight = 4U << (2 * random.below(6));
+  const std::uint32_t rarity = 1U << random.below(5);
+  EdgePath path;
   std::vector<Edge> edges;
-  const auto weight = [&](const Move& move) {
-    if (move.kind != Move::Kind::send) return 4U;
+  const auto weight = [&](const ScenarioMove& move) {
+    if (move.kind != ScenarioMove::Kind::send) return 4U;
     return rarity * (!path.empty() && path.back().move.task == move.task ? same_task_weight : 4U);
   };
-  for (const State* state = &start; !world.judge(*state); state = &path.back().state) {
-    world.find_edges(*state, edges);
+  for (const ScenarioState* state = &start; !system.judge(*state); state = &path.back().state) {
+    system.find_edges(*state, edges);
     if (edges.empty()) break;
     const Edge* chosen = edges.data();
     for (std::uint64_t total = 0; const Edge& edge : edges) {
-      if (dice.below(total += weight(edge.move)) < weight(edge.move)) chosen = &edge;
+      if (random.below(total += weight(edge.move)) < weight(edge.move)) chosen = &edge;
     }
     path.push_back(*chosen);
   }

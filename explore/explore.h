@@ -1,6 +1,7 @@
 // Searches a scenario's graph, breadth first, so that the first failure is a shortest one.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -14,34 +15,35 @@
 namespace redlin::scenario {
 
 // The edges from the start, in order.
-using Path = std::vector<Edge>;
+using EdgePath = std::vector<Edge>;
 
-struct Budget {
+struct ExplorationLimits {
   std::chrono::nanoseconds time = std::chrono::minutes(10);
   std::uint64_t memory_bytes = std::uint64_t{4} << 30U;
   std::uint64_t states = UINT32_MAX / 2;
+  const std::atomic<bool>* cancel = nullptr;  // Set it, from any thread, to stop the exploration.
 };
 
-struct Progress {
+struct ExplorationProgress {
   std::uint64_t states = 0;
   std::uint64_t moves = 0;
   std::uint64_t depth = 0;
 };
 
 struct Exploration {
-  Progress progress;
-  std::optional<Path> failure;
+  ExplorationProgress progress;
+  std::optional<EdgePath> failure;
   // With no failure, what stands in the way of a proof. If there is nothing, it is a proof.
-  std::set<std::string> doubts;
+  std::set<std::string> incompleteness;
   std::set<std::string> untested;  // Those of the doubts that a run on a server would not remove.
-  std::vector<State> finals;
+  std::vector<ScenarioState> finals;
 };
 
-// `on_progress` is called a few times a second. Stops when interrupted(). Throws InputError.
-Exploration explore(World& world, const Budget& budget,
-                    const std::function<void(const Progress&)>& on_progress = {});
+// `on_progress` is called a few times a second. Throws InputError.
+Exploration explore(TransitionSystem& system, const ExplorationLimits& budget,
+                    const std::function<void(const ExplorationProgress&)>& on_progress = {});
 
 // A path at random, to a failure or as far as it goes. Throws what the world throws.
-Path random_path(World& world, const State& start, std::uint64_t seed);
+EdgePath random_path(TransitionSystem& system, const ScenarioState& start, std::uint64_t seed);
 
 }  // namespace redlin::scenario

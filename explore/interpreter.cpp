@@ -8,9 +8,9 @@
 
 #include <fmt/core.h>
 
-#include "histories/format/anomaly_kinds.h"
-#include "explore/shared_variables.h"
 #include "explore/scenario_file.h"
+#include "explore/shared_variables.h"
+#include "histories/format/anomaly_kinds.h"
 #include "histories/format/files.h"
 #include "lua/convert.h"
 #include "lua/libraries.h"
@@ -66,16 +66,16 @@ const Reply& lost_reply() {
   return reply;
 }
 
-class Interpreter::State final : ScriptHost {
+class Interpreter::ScenarioState final : ScriptHost {
  public:
-  explicit State(Source file) : source(std::move(file)) {
+  explicit ScenarioState(ScenarioFile file) : source(std::move(file)) {
     try {
       const auto failure = runtime_.run({.host = this}, [&](lua_State* lua) {
         open_globals(lua);
         if (!lua::compile_chunk(lua, source.text(), scenario_chunk)) lua::raise_top(lua);
         chunk_ = luaL_ref(lua, LUA_REGISTRYINDEX);
         push_scenario(lua);
-        shape = read_shape(lua, source);
+        shape = read_scenario_table(lua, source);
       });
       if (failure) throw mistake(*failure);
     } catch (const ScriptLimitReached& limit) {
@@ -83,7 +83,7 @@ class Interpreter::State final : ScriptHost {
     }
   }
 
-  Ending run_task(std::size_t index, const Responder& responder) {
+  TaskEnd run_task(std::size_t index, const Responder& responder) {
     const Task& task = shape.tasks[index];
     return run(&task, responder, [&](lua_State* lua) {
       push_task(lua, task);
@@ -91,25 +91,25 @@ class Interpreter::State final : ScriptHost {
     });
   }
 
-  Ending observe(Observer observer, const Responder& responder, std::span<const Ending> endings) {
+  TaskEnd observe(Observer observer, const Responder& responder, std::span<const TaskEnd> endings) {
     observer_ = observer;
     return run(nullptr, responder, [&](lua_State* lua) {
       lua_getfield(lua, -1, field_of(observer));
       if (observer != Observer::check) return 0;
-      push_per_client(lua, endings, [&](const Ending& ending) {
-        if (ending.kind == Ending::Kind::died) return lua_pushnil(lua);
+      push_per_client(lua, endings, [&](const TaskEnd& ending) {
+        if (ending.kind == TaskEnd::Kind::died) return lua_pushnil(lua);
         lua::push(lua, ending.result);
         apply_msgpack(lua, "unpack");
       });
-      push_per_client(lua, endings, [&](const Ending& ending) {
-        lua_pushboolean(lua, ending.kind == Ending::Kind::died ? 1 : 0);
+      push_per_client(lua, endings, [&](const TaskEnd& ending) {
+        lua_pushboolean(lua, ending.kind == TaskEnd::Kind::died ? 1 : 0);
       });
       return 2;
     });
   }
 
-  Source source;
-  Shape shape;
+  ScenarioFile source;
+  ScenarioTable shape;
   std::map<std::string, std::string> scripts_by_sha1;
   bool used_chance = false;
 
@@ -117,28 +117,28 @@ class Interpreter::State final : ScriptHost {
   Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { std::abort(); }  // We replace redis.call.
   void undetermined(std::string_view what) override { used_chance |= what == "math.random"; }
 
-  template <int (State::*Method)(lua_State*)>
+  template <int (ScenarioState::*Method)(lua_State*)>
   static int bound(lua_State* lua) {
-    return (static_cast<State*>(lua::Runtime::of(lua).current().host)->*Method)(lua);
+    return (static_cast<ScenarioState*>(lua::Runtime::of(lua).current().host)->*Method)(lua);
   }
 
   void open_globals(lua_State* lua) {
     lua::open_libraries(lua);
-    lua::set_functions(lua, {{"assert", bound<&State::base_assert>},
-                             {"error", bound<&State::base_error>},
+    lua::set_functions(lua, {{"assert", bound<&ScenarioState::base_assert>},
+                             {"error", bound<&ScenarioState::base_error>},
                              {"print", [](lua_State*) { return 0; }}});
     lua_newtable(lua);
     lua::add_redis_helpers(lua);
     lua::add_redis_log(lua);
-    lua::set_functions(lua, {{"call", bound<&State::redis_call>},
-                             {"pcall", bound<&State::redis_pcall>},
-                             {"sha1hex", bound<&State::redis_sha1hex>}});
+    lua::set_functions(lua, {{"call", bound<&ScenarioState::redis_call>},
+                             {"pcall", bound<&ScenarioState::redis_pcall>},
+                             {"sha1hex", bound<&ScenarioState::redis_sha1hex>}});
     lua::seal(lua);
     lua_setfield(lua, -2, "redis");
     lua_newtable(lua);
-    lua::set_functions(lua, {{"script", bound<&State::redlin_script>},
-                             {"sleep", bound<&State::redlin_sleep>},
-                             {"client", bound<&State::redlin_client>}});
+    lua::set_functions(lua, {{"script", bound<&ScenarioState::redlin_script>},
+                             {"sleep", bound<&ScenarioState::redlin_sleep>},
+                             {"client", bound<&ScenarioState::redlin_client>}});
     lua::seal(lua);
     lua_setfield(lua, -2, "redlin");
   }
@@ -211,8 +211,8 @@ class Interpreter::State final : ScriptHost {
   }
 
   // Pushes a table in the shape of `clients`.
-  void push_per_client(lua_State* lua, std::span<const Ending> endings,
-                       const std::function<void(const Ending&)>& push) {
+  void push_per_client(lua_State* lua, std::span<const TaskEnd> endings,
+                       const std::function<void(const TaskEnd&)>& push) {
     lua_newtable(lua);
     for (std::size_t i = 0; i < endings.size(); ++i) {
       const auto [client, position, shared] = shape.tasks[i];
@@ -225,29 +225,29 @@ class Interpreter::State final : ScriptHost {
   }
 
   // `prepare` pushes a function of the scenario and its arguments, and counts the arguments.
-  Ending run(const Task* task, const Responder& responder, const std::function<int(lua_State*)>& prepare) {
+  TaskEnd run(const Task* task, const Responder& responder, const std::function<int(lua_State*)>& prepare) {
     task_ = task;
-    objection_.clear();
-    Ending ending;
+    assertion_failure_.clear();
+    TaskEnd ending;
     std::optional<lua::Failure> failure;
     const int seed = task != nullptr ? static_cast<int>(task - shape.tasks.data()) + 1 : 0;
     try {
-      failure = runtime_.run({.host = this, .releases = release::redis_7_2, .random_seed = seed},
-                             [&](lua_State* lua) {
-                               push_scenario(lua);
-                               snapshot_variables_of_others(lua);
-                               const int arguments = prepare(lua);
-                               responder_ = &responder;
-                               lua_call(lua, arguments, 1);
-                               if (task == nullptr && observer_ != Observer::setup &&
-                                   lua_isboolean(lua, -1) && lua_toboolean(lua, -1) == 0) {
-                                 raise_at(lua, source, field_of(observer_), objection_ = "it returned false");
-                               }
-                               apply_msgpack(lua, "pack");
-                               ending.result = lua::to_view(lua, -1);
-                             });
+      failure = runtime_.run(
+          {.host = this, .releases = release::redis_7_2, .random_seed = seed}, [&](lua_State* lua) {
+            push_scenario(lua);
+            snapshot_variables_of_others(lua);
+            const int arguments = prepare(lua);
+            responder_ = &responder;
+            lua_call(lua, arguments, 1);
+            if (task == nullptr && observer_ != Observer::setup && lua_isboolean(lua, -1) &&
+                lua_toboolean(lua, -1) == 0) {
+              raise_at(lua, source, field_of(observer_), assertion_failure_ = "it returned false");
+            }
+            apply_msgpack(lua, "pack");
+            ending.result = lua::to_view(lua, -1);
+          });
     } catch (const Abandoned&) {
-      ending.kind = Ending::Kind::abandoned;
+      ending.kind = TaskEnd::Kind::abandoned;
     } catch (const ScriptLimitReached& limit) {
       throw ScriptLimitReached(fmt::format("{} may never end: {}", to_lower(who()), limit.what()));
     }
@@ -270,20 +270,21 @@ class Interpreter::State final : ScriptHost {
   }
 
   // Only assert, error and a client's Redis errors speak of the system. Other errors speak of the file.
-  [[nodiscard]] Ending failed_ending(const lua::Failure& failure) const {
+  [[nodiscard]] TaskEnd failed_ending(const lua::Failure& failure) const {
     if (task_ != nullptr && failure.message.find(lost_text) != std::string::npos)
-      return {.kind = Ending::Kind::died};
-    const bool asserted = !objection_.empty() && failure.message.ends_with(objection_);
+      return {.kind = TaskEnd::Kind::died};
+    const bool asserted = !assertion_failure_.empty() && failure.message.ends_with(assertion_failure_);
     const bool counts =
         task_ != nullptr ? asserted || failure.is_reply : asserted && observer_ != Observer::setup;
     if (!counts || responder_ == nullptr) throw mistake(failure);
-    return {.kind = Ending::Kind::failed,
-            .objection = {asserted ? kinds::assertion_failed : kinds::uncaught_error,
-                          fmt::format("{} {} at {}", who(), asserted ? "failed" : "did not catch an error",
-                                      mistake(failure).what())}};
+    return {.kind = TaskEnd::Kind::failed,
+            .assertion_failure = {
+                asserted ? kinds::assertion_failed : kinds::uncaught_error,
+                fmt::format("{} {} at {}", who(), asserted ? "failed" : "did not catch an error",
+                            mistake(failure).what())}};
   }
 
-  Reply ask(lua_State* lua, Request request) {
+  Reply ask(lua_State* lua, TaskRequest request) {
     if (responder_ == nullptr)
       lua::raise(lua, "only setup, clients, invariant and check can call Redis or sleep");
     lua_Debug caller{};
@@ -372,22 +373,22 @@ class Interpreter::State final : ScriptHost {
   }
 
   // Notes the text of the error at index 1, by which failed_ending() knows it.
-  void note_objection(lua_State* lua) {
+  void note_assertion_failure(lua_State* lua) {
     const bool has_text = lua_type(lua, 1) == LUA_TSTRING && lua_objlen(lua, 1) > 0;
     if (lua_istable(lua, 1)) {
       lua_getfield(lua, 1, "err");
-      objection_ = lua_isstring(lua, -1) != 0 ? "" : "unknown error";
+      assertion_failure_ = lua_isstring(lua, -1) != 0 ? "" : "unknown error";
       lua_pop(lua, 1);
     } else {
-      objection_ = has_text || lua_isnumber(lua, 1) != 0 ? lua::to_view(lua, 1) : "assertion failed";
+      assertion_failure_ = has_text || lua_isnumber(lua, 1) != 0 ? lua::to_view(lua, 1) : "assertion failed";
       lua_settop(lua, std::max(lua_gettop(lua), 1));
-      lua::push(lua, objection_);
+      lua::push(lua, assertion_failure_);
       lua_replace(lua, 1);
     }
   }
 
   int base_error(lua_State* lua) {
-    note_objection(lua);
+    note_assertion_failure(lua);
     return lua::call_replaced(lua);
   }
 
@@ -395,7 +396,7 @@ class Interpreter::State final : ScriptHost {
     if (lua_toboolean(lua, 1) != 0) return lua_gettop(lua);
     lua_settop(lua, 2);
     lua_remove(lua, 1);
-    note_objection(lua);
+    note_assertion_failure(lua);
     lua::raise_top(lua);
   }
 
@@ -408,14 +409,14 @@ class Interpreter::State final : ScriptHost {
   const Task* task_ = nullptr;
   Observer observer_ = Observer::setup;
   const Responder* responder_ = nullptr;
-  std::string objection_;  // What it last gave to assert or error.
+  std::string assertion_failure_;  // What it last gave to assert or error.
 };
 
-Interpreter::Interpreter(Source source) : state_(std::make_unique<State>(std::move(source))) {}
+Interpreter::Interpreter(ScenarioFile source) : state_(std::make_unique<ScenarioState>(std::move(source))) {}
 
 Interpreter::~Interpreter() = default;
 
-const Source& Interpreter::source() const { return state_->source; }
+const ScenarioFile& Interpreter::source() const { return state_->source; }
 
 std::span<const Task> Interpreter::tasks() const { return state_->shape.tasks; }
 
@@ -423,16 +424,16 @@ bool Interpreter::has(Observer observer) const {
   return state_->shape.has_observer.at(static_cast<std::size_t>(observer));
 }
 
-Ending Interpreter::run_task(std::size_t task, const Responder& responder) {
+TaskEnd Interpreter::run_task(std::size_t task, const Responder& responder) {
   return state_->run_task(task, responder);
 }
 
-std::optional<Objection> Interpreter::observe(Observer observer, const Responder& responder,
-                                              std::span<const Ending> endings) {
+std::optional<AssertionFailure> Interpreter::observe(Observer observer, const Responder& responder,
+                                                     std::span<const TaskEnd> endings) {
   if (!has(observer)) return std::nullopt;
   auto ending = state_->observe(observer, responder, endings);
-  if (ending.kind != Ending::Kind::failed) return std::nullopt;
-  return std::move(ending.objection);
+  if (ending.kind != TaskEnd::Kind::failed) return std::nullopt;
+  return std::move(ending.assertion_failure);
 }
 
 std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) const {

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "explore/server_readings.h"
 #include "explore/scenario_table.h"
+#include "explore/server_readings.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
 
@@ -23,7 +23,7 @@ namespace redlin::scenario {
 inline constexpr std::int64_t sleep_ms_max = INT32_MAX;
 
 // What a function asks of the world: a command, or else a sleep.
-struct Request {
+struct TaskRequest {
   Command command;
   std::int64_t sleep_ms = 0;
   int line = 0;
@@ -32,39 +32,39 @@ struct Request {
 };
 
 // Gives the reply, or any reply once the sleep is over. With none, the function is abandoned.
-using Responder = std::function<std::optional<Reply>(const Request&)>;
+using Responder = std::function<std::optional<Reply>(const TaskRequest&)>;
 
 // What a function gets in place of a reply that was lost.
 const Reply& lost_reply();
 
 // A failed assertion or an uncaught Redis error.
-struct Objection {
+struct AssertionFailure {
   std::string_view kind;
   std::string sentence;
 };
 
-struct Ending {
+struct TaskEnd {
   enum class Kind : std::uint8_t { returned, died, failed, abandoned };
   Kind kind = Kind::returned;
   std::string result;  // What it returned, packed.
-  Objection objection;
+  AssertionFailure assertion_failure;
 };
 
 // Its functions throw InputError for a mistake in the file, ScriptLimitReached for a function that does
 // not end, and whatever a Responder throws. For one thread or fiber at a time.
 class Interpreter {
  public:
-  explicit Interpreter(Source source);
+  explicit Interpreter(ScenarioFile source);
   ~Interpreter();
 
-  [[nodiscard]] const Source& source() const;
+  [[nodiscard]] const ScenarioFile& source() const;
   [[nodiscard]] std::span<const Task> tasks() const;
   [[nodiscard]] bool has(Observer observer) const;
 
-  Ending run_task(std::size_t task, const Responder& responder);
+  TaskEnd run_task(std::size_t task, const Responder& responder);
   // `endings` are the tasks', for `check`. A function that the file lacks does nothing.
-  std::optional<Objection> observe(Observer observer, const Responder& responder,
-                                   std::span<const Ending> endings = {});
+  std::optional<AssertionFailure> observe(Observer observer, const Responder& responder,
+                                          std::span<const TaskEnd> endings = {});
 
   // The texts that redlin.script has read or redis.sha1hex has hashed, which an EVALSHA may name.
   [[nodiscard]] std::optional<std::string> script_with_sha1(std::string_view sha1) const;
@@ -72,8 +72,8 @@ class Interpreter {
   [[nodiscard]] bool used_chance() const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class ScenarioState;
+  std::unique_ptr<ScenarioState> state_;
 };
 
 }  // namespace redlin::scenario

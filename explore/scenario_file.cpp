@@ -19,9 +19,10 @@ std::string read_lua_file(const std::string& path) {
 
 }  // namespace
 
-Source::Source(std::string path) : path_(std::move(path)), text_(lua::after_shebang(read_lua_file(path_))) {}
+ScenarioFile::ScenarioFile(std::string path)
+    : path_(std::move(path)), text_(lua::after_shebang(read_lua_file(path_))) {}
 
-int Source::line_of(std::string_view word) const {
+int ScenarioFile::line_of(std::string_view word) const {
   const auto tokens = lua::tokenize(text_).value_or(std::vector<lua::Token>());
   for (const auto wanted : {word, std::string_view("return")}) {
     const auto found = std::ranges::find(tokens.rbegin(), tokens.rend(), wanted, &lua::Token::text);
@@ -31,12 +32,12 @@ int Source::line_of(std::string_view word) const {
   return 1;
 }
 
-std::string_view Source::file_with(std::string_view text) const {
+std::string_view ScenarioFile::file_with(std::string_view text) const {
   const auto found = std::ranges::find_if(scripts_, [&](const auto& file) { return file.second == text; });
   return found == scripts_.end() ? std::string_view() : found->first;
 }
 
-const std::string& Source::script(const std::string& name) {
+const std::string& ScenarioFile::script(const std::string& name) {
   if (const auto known = scripts_.find(name); known != scripts_.end()) return known->second;
   namespace fs = std::filesystem;
   const auto folder = fs::canonical(fs::absolute(path_).parent_path());

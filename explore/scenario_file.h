@@ -7,10 +7,10 @@
 
 namespace redlin::scenario {
 
-class Source {
+class ScenarioFile {
  public:
   // Reads the file once, so that copies agree even if it is a pipe. "-" is standard input. Throws InputError.
-  explicit Source(std::string path);
+  explicit ScenarioFile(std::string path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::string& text() const { return text_; }

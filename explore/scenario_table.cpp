@@ -18,7 +18,7 @@ std::size_t list_length(lua_State* lua) {
   return entries == lua_objlen(lua, -1) ? entries : 0;
 }
 
-std::vector<Task> read_clients(lua_State* lua, const Source& source) {
+std::vector<Task> read_clients(lua_State* lua, const ScenarioFile& source) {
   std::vector<Task> tasks;
   const auto count = list_length(lua);
   if (count == 0) raise_at(lua, source, "clients", "`clients` must be a list of one or more functions");
@@ -44,8 +44,8 @@ std::vector<Task> read_clients(lua_State* lua, const Source& source) {
 }  // namespace
 
 // A misspelt field would silently check nothing, so it is refused.
-Shape read_shape(lua_State* lua, const Source& source) {
-  Shape shape;
+ScenarioTable read_scenario_table(lua_State* lua, const ScenarioFile& source) {
+  ScenarioTable shape;
   if (!lua_istable(lua, -1))
     raise_at(lua, source, "return", "a scenario ends with `return { clients = { ... } }`");
   for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {
@@ -67,7 +67,7 @@ Shape read_shape(lua_State* lua, const Source& source) {
   return shape;
 }
 
-void raise_at(lua_State* lua, const Source& source, std::string_view word, std::string_view cause) {
+void raise_at(lua_State* lua, const ScenarioFile& source, std::string_view word, std::string_view cause) {
   lua::push(lua, fmt::format("scenario:{}: {}", source.line_of(word), cause));
   lua::raise_top(lua);
 }

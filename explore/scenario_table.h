@@ -29,16 +29,16 @@ constexpr const char* field_of(Observer observer) {
   return observer_names.at(static_cast<std::size_t>(observer));
 }
 
-struct Shape {
+struct ScenarioTable {
   std::vector<Task> tasks;  // In the order of their clients.
   std::array<bool, observer_names.size()> has_observer{};
 };
 
 // Reads the table on top of the stack. Raises a Lua error that names the line, if it is no scenario.
-Shape read_shape(lua_State* lua, const Source& source);
+ScenarioTable read_scenario_table(lua_State* lua, const ScenarioFile& source);
 
 // Raises a Lua error for the line on which `word` stands.
-[[noreturn]] void raise_at(lua_State* lua, const Source& source, std::string_view word,
+[[noreturn]] void raise_at(lua_State* lua, const ScenarioFile& source, std::string_view word,
                            std::string_view cause);
 
 }  // namespace redlin::scenario

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "protocol/command_table.h"
 #include "lua/shebang.h"
 #include "lua/tokens.h"
+#include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin::scenario {

@@ -51,8 +51,8 @@ std::vector<std::int64_t> telling_waits_ms(const model::Server& before, const mo
 // Neither a watch, nor a cached script, nor the removal of an expired key counts.
 bool keys_differ(const model::Server& before, const model::Server& after) {
   const auto differs = [&](model::Key key) {
-    const model::Slot& old = before.store().at(key);
-    const model::Slot& fresh = after.store().at(key);
+    const model::KeyState& old = before.store().at(key);
+    const model::KeyState& fresh = after.store().at(key);
     const bool had_expired = old.deadline && old.deadline->window.latest_ms < before.now_ns() / ns_per_ms;
     return key.database >= 0 && (fresh.value || !had_expired) &&
            (old.value != fresh.value || old.deadline != fresh.deadline);
@@ -61,7 +61,7 @@ bool keys_differ(const model::Server& before, const model::Server& after) {
          std::ranges::any_of(before.store().keys(), differs);
 }
 
-std::string doubt_about(const Request& request, const std::string& reason) {
+std::string doubt_about(const TaskRequest& request, const std::string& reason) {
   const CommandSpec* spec = find_command(request.command.args());
   if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
   return fmt::format(
@@ -72,7 +72,7 @@ std::string doubt_about(const Request& request, const std::string& reason) {
 
 }  // namespace
 
-ServerId Servers::id_of(model::Server server) {
+ServerId ServerStates::id_of(model::Server server) {
   const auto key = hash(server);
   for (auto [each, end] = ids_by_hash_.equal_range(key); each != end; ++each) {
     if (entries_[each->second].server == server) return each->second;
@@ -82,39 +82,41 @@ ServerId Servers::id_of(model::Server server) {
   return ids_by_hash_.emplace(key, entries_.size() - 1)->second;
 }
 
-std::vector<Effect>& Servers::effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail) {
+std::vector<ServerTransition>& ServerStates::effects(ServerId id, Cause cause, std::uint32_t client,
+                                                     std::uint64_t detail) {
   const auto place = (std::uint64_t{id} << 32U) | (client << 8U) | static_cast<std::uint8_t>(cause);
   auto*& list = known_effects_[{place, detail}];
   if (list == nullptr) list = &effect_lists_.emplace_back();
   return *list;
 }
 
-Effect Servers::effect_of(model::Server server) {
-  Effect effect;
+ServerTransition ServerStates::effect_of(model::Server server) {
+  ServerTransition effect;
   for (const auto& [client, reply] : server.take_deliveries())
-    effect.deliveries.push_back({client, behaviours_.id_of(reply)});
+    effect.deliveries.push_back({client, client_states_.id_of(reply)});
   effect.server = id_of(std::move(server));
   return effect;
 }
 
-const std::vector<Effect>& Servers::after_command(ServerId id, std::uint32_t client, const Node& sender) {
+const std::vector<ServerTransition>& ServerStates::after_command(ServerId id, std::uint32_t client,
+                                                                 const Node& sender) {
   auto& known = effects(id, Cause::command, client, sender.command_id);
   if (!known.empty()) return known;
-  std::vector<Effect> found;
+  std::vector<ServerTransition> found;
   model::Choices choices;
   do {
     auto server = (*this)[id];
     const auto reply = server.execute(client, sender.request.command, choices);
     auto& effect = found.emplace_back(effect_of(std::move(server)));
-    if (reply) effect.reply = behaviours_.id_of(*reply);
+    if (reply) effect.reply = client_states_.id_of(*reply);
     effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
     if (next_timer_ms(id)) effect.telling_waits_ms = telling_waits_ms((*this)[id], (*this)[effect.server]);
   } while (choices.next());
-  if (!choices.sampled().empty()) doubts_.insert(doubt_about(sender.request, choices.sampled()));
+  if (!choices.sampled().empty()) incompleteness_.insert(doubt_about(sender.request, choices.sampled()));
   return known = std::move(found);
 }
 
-const Effect& Servers::after_wait(ServerId id, std::int64_t wait_ms) {
+const ServerTransition& ServerStates::after_wait(ServerId id, std::int64_t wait_ms) {
   auto& known = effects(id, Cause::wait, 0, static_cast<std::uint64_t>(wait_ms));
   if (known.empty()) {
     auto server = (*this)[id];
@@ -124,7 +126,7 @@ const Effect& Servers::after_wait(ServerId id, std::int64_t wait_ms) {
   return known.front();
 }
 
-ServerId Servers::after_disconnect(ServerId id, std::uint32_t client) {
+ServerId ServerStates::after_disconnect(ServerId id, std::uint32_t client) {
   auto& known = effects(id, Cause::disconnect, client, 0);
   if (known.empty()) {
     auto server = (*this)[id];

@@ -22,7 +22,7 @@ using ServerId = std::uint32_t;
 inline constexpr std::int64_t ns_per_ms = 1'000'000;
 
 // One way that something can go.
-struct Effect {
+struct ServerTransition {
   struct Delivery {
     std::uint32_t client = 0;
     ReplyId reply = 0;
@@ -37,9 +37,9 @@ struct Effect {
 };
 
 // References stay valid. Throws model::Unjudgeable.
-class Servers {
+class ServerStates {
  public:
-  explicit Servers(Behaviours& behaviours) : behaviours_(behaviours) {}
+  explicit ServerStates(ClientStateTree& client_states) : client_states_(client_states) {}
 
   ServerId id_of(model::Server server);
   const model::Server& operator[](ServerId id) const { return entries_[id].server; }
@@ -50,12 +50,12 @@ class Servers {
   }
 
   // For each of Redis's free choices.
-  const std::vector<Effect>& after_command(ServerId id, std::uint32_t client, const Node& sender);
-  const Effect& after_wait(ServerId id, std::int64_t wait_ms);
+  const std::vector<ServerTransition>& after_command(ServerId id, std::uint32_t client, const Node& sender);
+  const ServerTransition& after_wait(ServerId id, std::int64_t wait_ms);
   ServerId after_disconnect(ServerId id, std::uint32_t client);
 
   // Why the effects may not be all that there are.
-  [[nodiscard]] const std::set<std::string>& doubts() const { return doubts_; }
+  [[nodiscard]] const std::set<std::string>& incompleteness() const { return incompleteness_; }
 
  private:
   struct Entry {
@@ -65,15 +65,17 @@ class Servers {
   enum class Cause : std::uint8_t { command, wait, disconnect };
 
   // Empty if they are not known yet.
-  std::vector<Effect>& effects(ServerId id, Cause cause, std::uint32_t client, std::uint64_t detail);
-  Effect effect_of(model::Server server);
+  std::vector<ServerTransition>& effects(ServerId id, Cause cause, std::uint32_t client,
+                                         std::uint64_t detail);
+  ServerTransition effect_of(model::Server server);
 
-  Behaviours& behaviours_;
+  ClientStateTree& client_states_;
   std::deque<Entry> entries_;
   std::unordered_multimap<std::uint64_t, ServerId> ids_by_hash_;
-  std::deque<std::vector<Effect>> effect_lists_;
-  boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, std::vector<Effect>*> known_effects_;
-  std::set<std::string> doubts_;
+  std::deque<std::vector<ServerTransition>> effect_lists_;
+  boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, std::vector<ServerTransition>*>
+      known_effects_;
+  std::set<std::string> incompleteness_;
 };
 
 }  // namespace redlin::scenario

@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::size_t quoted_command_width = 50;
 
-class Chronicler : Chronicle {
+class TraceBuilder : ScenarioTrace {
  public:
-  Chronicler(World& world, const Path& path) : world_(world) {
+  TraceBuilder(TransitionSystem& system, const EdgePath& path) : system_(system) {
     constexpr std::int64_t model_epoch_ns = 1'700'000'000'000'000'000;
     history.header.epoch_ns = model_epoch_ns;
     const auto listener = [&](Observer observer, const Command& command, const Reply& reply,
@@ -21,16 +21,16 @@ class Chronicler : Chronicle {
       now_ns_ = now_ns;
       answer(send(lane(field_of(observer)), command), reply);
     };
-    State state = world.start(listener);
+    ScenarioState state = system.start(listener);
     lane_clients();
     for (const Edge& edge : path) {
       add(state, edge.move);
       state = edge.state;
     }
-    objection = world.judge(state, listener).value_or(Objection());
+    assertion_failure = system.judge(state, listener).value_or(AssertionFailure());
   }
 
-  Chronicle finish() && { return std::move(*this); }
+  ScenarioTrace finish() && { return std::move(*this); }
 
  private:
   struct Connection {
@@ -52,7 +52,7 @@ class Chronicler : Chronicle {
   }
 
   void lane_clients() {
-    for (const Task& task : world_.interpreter().tasks()) lane_of(task.client);
+    for (const Task& task : system_.interpreter().tasks()) lane_of(task.client);
   }
 
   // The model's clock stands still, so its steps are spread over a small part of one millisecond.
@@ -109,27 +109,28 @@ class Chronicler : Chronicle {
                      history.operations.empty() ? "first" : "after " + quote(last)));
   }
 
-  void add(const State& before, const Move& move) {
-    const Task& task = world_.interpreter().tasks()[move.task];
-    const Node& node = world_.behaviours()[before.node(move.task)];
+  void add(const ScenarioState& before, const ScenarioMove& move) {
+    const Task& task = system_.interpreter().tasks()[move.task];
+    const Node& node = system_.client_states()[before.node(move.task)];
     auto& last = connections_[task.client].last_operation;
-    if (move.kind == Move::Kind::wait) {
+    if (move.kind == ScenarioMove::Kind::wait) {
       add_wait(move.wait_ms);
-    } else if (move.kind == Move::Kind::die) {
+    } else if (move.kind == ScenarioMove::Kind::die) {
       cut(task.client, fmt::format("Client {} died at line {}.", task.client + 1, node.request.line));
     } else {
       last = send(lane_of(task.client), node.request.command);
       if (task.shares_connection) sharing_tasks[history.operations[last].line] = task.position + 1;
-      if (move.kind != Move::Kind::send) {
-        cut(task.client, fmt::format("Client {} got no reply to {}, which {}.", task.client + 1, quote(last),
-                                     move.kind == Move::Kind::lose_reply ? "did run" : "never arrived"));
+      if (move.kind != ScenarioMove::Kind::send) {
+        cut(task.client,
+            fmt::format("Client {} got no reply to {}, which {}.", task.client + 1, quote(last),
+                        move.kind == ScenarioMove::Kind::lose_reply ? "did run" : "never arrived"));
       } else if (move.effect->reply) {
-        answer(last, world_.behaviours().reply(*move.effect->reply));
+        answer(last, system_.client_states().reply(*move.effect->reply));
       }
     }
     if (move.effect == nullptr) return;
     for (const auto [client, reply] : move.effect->deliveries)
-      answer(connections_[client].last_operation, world_.behaviours().reply(reply));
+      answer(connections_[client].last_operation, system_.client_states().reply(reply));
   }
 
   struct WaitStart {
@@ -137,7 +138,7 @@ class Chronicler : Chronicle {
     std::int64_t time_ns = 0;
   };
 
-  World& world_;
+  TransitionSystem& system_;
   std::map<std::uint32_t, Connection> connections_;
   std::optional<WaitStart> wait_start_;
   std::int64_t now_ns_ = 0;
@@ -146,6 +147,8 @@ class Chronicler : Chronicle {
 
 }  // namespace
 
-Chronicle chronicle_of(World& world, const Path& path) { return Chronicler(world, path).finish(); }
+ScenarioTrace trace_of(TransitionSystem& system, const EdgePath& path) {
+  return TraceBuilder(system, path).finish();
+}
 
 }  // namespace redlin::scenario

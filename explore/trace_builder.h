@@ -10,15 +10,15 @@
 
 namespace redlin::scenario {
 
-struct Chronicle {
+struct ScenarioTrace {
   History history;
-  Objection objection;  // Empty unless the path ends in a failure.
+  AssertionFailure assertion_failure;  // Empty unless the path ends in a failure.
   // The sentences that say where a client crashed or time passed, each after a space.
   std::string circumstances;
   std::map<std::uint32_t, std::uint32_t> sharing_tasks;  // By line of the history: which task of its client.
 };
 
 // Throws what the world throws.
-Chronicle chronicle_of(World& world, const Path& path);
+ScenarioTrace trace_of(TransitionSystem& system, const EdgePath& path);
 
 }  // namespace redlin::scenario

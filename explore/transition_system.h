@@ -28,7 +28,7 @@ struct Bounds {
   bool fuse_queueing = true;
 };
 
-struct Move {
+struct ScenarioMove {
   enum class Kind : std::uint8_t {
     send,
     lose_reply,    // The command runs, and the connection closes.
@@ -39,17 +39,17 @@ struct Move {
   Kind kind = Kind::send;
   std::uint32_t task = 0;
   std::int64_t wait_ms = 0;
-  const Effect* effect = nullptr;  // Belongs to the world. Null if the server ran nothing.
+  const ServerTransition* effect = nullptr;  // Belongs to the world. Null if the server ran nothing.
 };
 
 // Plain numbers, so that millions can be stored and compared as bytes.
-class State {
+class ScenarioState {
  public:
   static constexpr std::uint32_t nobody = UINT32_MAX;
   static constexpr std::uint32_t blocked = UINT32_MAX;
 
-  explicit State(std::size_t tasks) : words_(task_words + (2 * tasks)) { queueing_task() = nobody; }
-  explicit State(std::span<const std::uint32_t> words) : words_(words.begin(), words.end()) {}
+  explicit ScenarioState(std::size_t tasks) : words_(task_words + (2 * tasks)) { queueing_task() = nobody; }
+  explicit ScenarioState(std::span<const std::uint32_t> words) : words_(words.begin(), words.end()) {}
   [[nodiscard]] std::span<const std::uint32_t> words() const { return {words_.data(), words_.size()}; }
 
   ServerId& server() { return words_[0]; }
@@ -73,39 +73,39 @@ class State {
 };
 
 struct Edge {
-  Move move;
-  State state;
+  ScenarioMove move;
+  ScenarioState state;
 };
 
 // Hears each command of setup, the invariant or the check, with its reply and the time.
 using Listener = std::function<void(Observer, const Command&, const Reply&, std::int64_t now_ns)>;
 
 // Its functions throw what an Interpreter throws, and model::Unjudgeable. Not thread-safe.
-class World {
+class TransitionSystem {
  public:
-  World(Source source, const Bounds& bounds);
+  TransitionSystem(ScenarioFile source, const Bounds& bounds);
 
   // Asked before each command of setup, the invariant and the check, which no bound of a client limits. False
   // stops them with ScriptLimitReached. It may be empty.
   void guard_observers(std::function<bool()> may_go_on) { may_go_on_ = std::move(may_go_on); }
 
   // Runs setup.
-  State start(const Listener& listener = {});
+  ScenarioState start(const Listener& listener = {});
   // Replaces `edges`. The order is the same each time.
-  void find_edges(const State& state, std::vector<Edge>& edges);
+  void find_edges(const ScenarioState& state, std::vector<Edge>& edges);
 
-  [[nodiscard]] bool is_final(const State& state) const;
+  [[nodiscard]] bool is_final(const ScenarioState& state) const;
   // The failure of a task, of the invariant or, in a final state, of the check. The listener hears the
   // commands of the invariant or the check if that fails.
-  std::optional<Objection> judge(const State& state, const Listener& listener = {});
+  std::optional<AssertionFailure> judge(const ScenarioState& state, const Listener& listener = {});
 
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
   [[nodiscard]] const Interpreter& interpreter() const { return interpreter_; }
-  [[nodiscard]] const Behaviours& behaviours() const { return behaviours_; }
-  [[nodiscard]] const Servers& servers() const { return servers_; }
+  [[nodiscard]] const ClientStateTree& client_states() const { return client_states_; }
+  [[nodiscard]] const ServerStates& servers() const { return servers_; }
 
   // Why the graph, as far as it has been seen, is not the whole story.
-  [[nodiscard]] std::set<std::string> doubts() const;
+  [[nodiscard]] std::set<std::string> incompleteness() const;
   // The doubts that playing the scenario on a real server would not remove. `is_complete` says that the whole
   // graph has been seen.
   [[nodiscard]] std::set<std::string> untested(bool is_complete) const;
@@ -115,40 +115,41 @@ class World {
   [[nodiscard]] bool time_has_passed() const { return time_has_passed_; }
 
  private:
-  void add_task_edges(const State& state, std::uint32_t task, std::vector<Edge>& edges);
-  void add_crash_edges(const State& state, std::uint32_t task, std::span<const Effect> effects,
-                       std::vector<Edge>& edges);
-  void note_readings(const Request& request);
-  void add_telling_waits(const State& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
+  void add_task_edges(const ScenarioState& state, std::uint32_t task, std::vector<Edge>& edges);
+  void add_crash_edges(const ScenarioState& state, std::uint32_t task,
+                       std::span<const ServerTransition> effects, std::vector<Edge>& edges);
+  void note_readings(const TaskRequest& request);
+  void add_telling_waits(const ScenarioState& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
                          std::int64_t& ttl_step_ms);
-  void add_wait_edges(const State& state, std::vector<Edge>& edges);
-  [[nodiscard]] bool only_queues(const State& state, std::uint32_t task, const Effect& effect) const;
-  [[nodiscard]] bool is_blocked(const State& state, std::uint32_t client) const;
+  void add_wait_edges(const ScenarioState& state, std::vector<Edge>& edges);
+  [[nodiscard]] bool only_queues(const ScenarioState& state, std::uint32_t task,
+                                 const ServerTransition& effect) const;
+  [[nodiscard]] bool is_blocked(const ScenarioState& state, std::uint32_t client) const;
   [[nodiscard]] bool is_at_bound(const Node& node) const {
     return node.requests_made >= bounds_.requests_max;
   }
-  void apply(State& state, const Effect& effect);
-  void deliver(State& state, const Effect& effect);
-  void arrive(State& state, std::uint32_t task, NodeId node);
-  std::optional<Objection> observe(Observer observer, model::Server& server, model::Choices& choices,
-                                   const Listener& listener, std::span<const Ending> endings = {});
+  void apply(ScenarioState& state, const ServerTransition& effect);
+  void deliver(ScenarioState& state, const ServerTransition& effect);
+  void arrive(ScenarioState& state, std::uint32_t task, NodeId node);
+  std::optional<AssertionFailure> observe(Observer observer, model::Server& server, model::Choices& choices,
+                                          const Listener& listener, std::span<const TaskEnd> endings = {});
   // On copies of the server, once for each of Redis's free choices, as of SRANDMEMBER.
-  std::optional<Objection> observe_every_way(Observer observer, ServerId id, const Listener& listener,
-                                             std::span<const Ending> endings = {});
+  std::optional<AssertionFailure> observe_every_way(Observer observer, ServerId id, const Listener& listener,
+                                                    std::span<const TaskEnd> endings = {});
 
   Bounds bounds_;
   Interpreter interpreter_;
   std::span<const Task> tasks_ = interpreter_.tasks();
-  Behaviours behaviours_{interpreter_};
-  Servers servers_{behaviours_};
-  ReplyId lost_ = behaviours_.id_of(lost_reply());
-  ReplyId ok_ = behaviours_.id_of(Status{"OK"});
-  ReplyId queued_ = behaviours_.id_of(Status{"QUEUED"});
+  ClientStateTree client_states_{interpreter_};
+  ServerStates servers_{client_states_};
+  ReplyId lost_ = client_states_.id_of(lost_reply());
+  ReplyId ok_ = client_states_.id_of(Status{"OK"});
+  ReplyId queued_ = client_states_.id_of(Status{"QUEUED"});
 
   std::function<bool()> may_go_on_;
   std::int64_t start_ns_ = 0;
   std::vector<bool> invariant_holds_;  // By server.
-  std::set<std::string> doubts_;
+  std::set<std::string> incompleteness_;
   std::set<std::string> untested_;
   std::int64_t observed_ttl_step_ms_ = INT64_MAX;
   bool a_client_wrote_ = false;

@@ -17,8 +17,8 @@ Engine::~Engine() = default;
 
 bool Engine::reclaim_expired() {
   constexpr std::size_t reclaimed_keys_max = 10'000;
-  Store& store = shared_->store;
-  Keyspace keys(store, 0);
+  StripedStore& store = shared_->store;
+  LockedKeys keys(store, 0);
   std::size_t reclaimed = 0;
   for (std::size_t i = 0; i < stripe_count; ++i) {
     const std::size_t stripe = shared_->next_swept_stripe++ % stripe_count;
@@ -35,7 +35,7 @@ bool Engine::reclaim_expired() {
 void Engine::free_discarded() { shared_->store.free_discarded(); }
 
 std::size_t Engine::key_count() {
-  Store& store = shared_->store;
+  StripedStore& store = shared_->store;
   LockSet locks(store);
   const LockSet::Scope scope(locks);
   locks.acquire();
@@ -74,7 +74,7 @@ Session::~Session() = default;
 void Session::execute(std::span<const Command> pipeline, std::vector<Reply>& replies) {
   Client& client = state_->client;
   while (!pipeline.empty() && state_->held_back.empty() && state_->can_run()) {
-    boost::container::static_vector<Request, batch_requests_max> batch;
+    boost::container::static_vector<ParsedRequest, batch_requests_max> batch;
     for (const Command& command : pipeline.first(std::min(pipeline.size(), batch.capacity()))) {
       batch.push_back({find_command(command.args()), command.args()});
     }

@@ -111,7 +111,7 @@ void serve(const ServerOptions& options) {
   std::deque<Worker> workers;
   while (workers.size() < thread_count(options)) workers.emplace_back(engine.shared());
 
-  const Bell stopped;
+  const WakeEvent stopped;
   const std::stop_callback on_stop(options.stop, [&] { stopped.ring(); });
   if (options.on_listening) options.on_listening(port_of(listener));
 

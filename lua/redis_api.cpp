@@ -12,31 +12,31 @@ namespace redlin::lua {
 namespace {
 
 // A script can return an error's text as a plain string, so the wording of each release is a fact.
-struct Refusal {
+struct CallError {
   std::string_view redis;
   std::string_view valkey = redis;
   std::string_view redis_6_2 = redis;
 };
-constexpr Refusal no_command{"Please specify at least one argument for this redis lib call",
-                             "Please specify at least one argument for this call",
-                             "Please specify at least one argument for redis.call()"};
-constexpr Refusal bad_argument{"Lua redis lib command arguments must be strings or integers",
-                               "Command arguments must be strings or integers",
-                               "Lua redis() command arguments must be strings or integers"};
-constexpr Refusal unknown_command{"Unknown Redis command called from script",
-                                  "Unknown command called from script",
-                                  "Unknown Redis command called from Lua script"};
-constexpr Refusal wrong_count{"Wrong number of args calling Redis command from script",
-                              "Wrong number of args calling command from script",
-                              "Wrong number of args calling Redis command From Lua script"};
-constexpr Refusal not_in_scripts{"This Redis command is not allowed from script",
-                                 "This Valkey command is not allowed from script",
-                                 "This Redis command is not allowed from scripts"};
-constexpr Refusal read_only_script{"Write commands are not allowed from read-only scripts."};
-constexpr Refusal bad_helper_arguments{"wrong number or type of arguments"};
+constexpr CallError no_command{"Please specify at least one argument for this redis lib call",
+                               "Please specify at least one argument for this call",
+                               "Please specify at least one argument for redis.call()"};
+constexpr CallError bad_argument{"Lua redis lib command arguments must be strings or integers",
+                                 "Command arguments must be strings or integers",
+                                 "Lua redis() command arguments must be strings or integers"};
+constexpr CallError unknown_command{"Unknown Redis command called from script",
+                                    "Unknown command called from script",
+                                    "Unknown Redis command called from Lua script"};
+constexpr CallError wrong_count{"Wrong number of args calling Redis command from script",
+                                "Wrong number of args calling command from script",
+                                "Wrong number of args calling Redis command From Lua script"};
+constexpr CallError not_in_scripts{"This Redis command is not allowed from script",
+                                   "This Valkey command is not allowed from script",
+                                   "This Redis command is not allowed from scripts"};
+constexpr CallError read_only_script{"Write commands are not allowed from read-only scripts."};
+constexpr CallError bad_helper_arguments{"wrong number or type of arguments"};
 
 // The dialect is asked only if the script can see the text.
-std::string refusal_text(lua_State* lua, const Refusal& refusal, bool visible) {
+std::string refusal_text(lua_State* lua, const CallError& refusal, bool visible) {
   auto& runtime = Runtime::of(lua);
   if (visible && runtime.behaves_like(lua, release::redis_6_2)) {
     lua_Debug caller{};
@@ -48,7 +48,7 @@ std::string refusal_text(lua_State* lua, const Refusal& refusal, bool visible) {
   return fmt::format("ERR {}", valkey ? refusal.valkey : refusal.redis);
 }
 
-const Refusal* find_refusal(lua_State* lua, Args args, const CommandSpec* spec) {
+const CallError* find_refusal(lua_State* lua, Args args, const CommandSpec* spec) {
   if (args.empty()) return lua_gettop(lua) == 0 ? &no_command : &bad_argument;
   auto& runtime = Runtime::of(lua);
   if (spec == nullptr) {

@@ -28,7 +28,7 @@ constexpr std::size_t cached_bytes_max = std::size_t{32} << 20U;
 struct CompiledScript : Script {
   int function = LUA_NOREF;
 };
-struct LoadedLibrary : Library {
+struct CompiledLibrary : Library {
   mutable int callbacks = LUA_NOREF;
   mutable std::uint64_t fresh_state = 0;
   mutable bool needs_reload = false;  // A call may have left something in its variables.
@@ -92,7 +92,7 @@ class Sandbox::State {
     if (!script->error) compile_body(*script);
     if (!script->error) script->footprint = analyze_script(source);
     note_nested_brackets(source, script->portability);
-    script->habits = habits_of(source);
+    script->features = features_of(source);
     const std::string_view key = script->source;
     return *scripts_.emplace(key, std::move(script)).first->second;
   }
@@ -100,10 +100,10 @@ class Sandbox::State {
   const Library& load(std::string_view source) {
     if (const auto found = libraries_.find(source); found != libraries_.end()) return *found->second;
     make_room(source.size());
-    auto library = std::make_unique<LoadedLibrary>();
+    auto library = std::make_unique<CompiledLibrary>();
     library->source = source;
     note_nested_brackets(source, library->portability);
-    library->habits = habits_of(source);
+    library->features = features_of(source);
     library->error = lua::read_shebang(*library);
     if (!library->error) register_functions(*library);
     const std::string_view key = library->source;
@@ -127,7 +127,7 @@ class Sandbox::State {
     return reply;
   }
 
-  Reply run(const LoadedLibrary& library, const LibraryFunction& function, const Invocation& invocation,
+  Reply run(const CompiledLibrary& library, const LibraryFunction& function, const Invocation& invocation,
             ScriptHost& host) {
     if (invocation.read_only && !function.flags.no_writes) return needs_no_writes_flag();
     auto settings = run_for(invocation, function.flags, host);
@@ -169,7 +169,7 @@ class Sandbox::State {
     if (!failure.is_reply) error.text.insert(0, "ERR ");
     if (error.code() != "ERR") {
       const auto keeps_code = Dialect{.releases = runtime_.current().releases}.call_errors_keep_code;
-      if (keeps_code == Fact::no || (keeps_code == Fact::either && !host.choose()))
+      if (keeps_code == Tristate::no || (keeps_code == Tristate::either && !host.choose()))
         error.text.insert(0, "ERR ");
     }
     error.text += fmt::format(" script: {}, on {}:{}.", name, lua::to_one_line(failure.source), failure.line);
@@ -187,7 +187,7 @@ class Sandbox::State {
     });
   }
 
-  static std::vector<LibraryFunction> run_body(lua_State* lua, const LoadedLibrary& library) {
+  static std::vector<LibraryFunction> run_body(lua_State* lua, const CompiledLibrary& library) {
     if (!lua::compile_chunk(lua, lua::after_shebang(library.source), "@user_function")) lua::raise_top(lua);
     auto functions = lua::register_functions(lua);
     library.fresh_state = lua::hash_kept_state(lua);
@@ -195,7 +195,7 @@ class Sandbox::State {
     return functions;
   }
 
-  void register_functions(LoadedLibrary& library) {
+  void register_functions(CompiledLibrary& library) {
     const auto failure =
         runtime_.run({}, [&](lua_State* lua) { library.functions = run_body(lua, library); });
     if (failure) {
@@ -224,7 +224,7 @@ class Sandbox::State {
   lua::Runtime runtime_;
   int globals_ = LUA_NOREF;  // Their contents, which only we can change.
   SourceCache<CompiledScript> scripts_;
-  SourceCache<LoadedLibrary> libraries_;
+  SourceCache<CompiledLibrary> libraries_;
   std::size_t cached_bytes_ = 0;
 };
 
@@ -252,7 +252,7 @@ Reply Sandbox::run(const Script& script, const Invocation& invocation, ScriptHos
 Reply Sandbox::run(const Library& library, const LibraryFunction& function, const Invocation& invocation,
                    ScriptHost& host) {
   return watching_the_locale(invocation, host, [&] {
-    return state_->run(static_cast<const LoadedLibrary&>(library), function, invocation, host);
+    return state_->run(static_cast<const CompiledLibrary&>(library), function, invocation, host);
   });
 }
 

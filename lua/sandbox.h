@@ -16,11 +16,11 @@
 #include <string_view>
 #include <vector>
 
+#include "lua/script_features.h"
 #include "protocol/command.h"
 #include "protocol/command_table.h"
 #include "protocol/dialect.h"
 #include "protocol/reply.h"
-#include "lua/script_features.h"
 
 namespace redlin {
 
@@ -75,9 +75,9 @@ struct Portability {
   Releases possibly = release::all;
   Releases surely = release::all;
 
-  [[nodiscard]] Fact compiles_on(const Dialect& dialect) const {
-    if (dialect.holds_on(surely) == Fact::yes) return Fact::yes;
-    return dialect.holds_on(possibly) == Fact::no ? Fact::no : Fact::either;
+  [[nodiscard]] Tristate compiles_on(const Dialect& dialect) const {
+    if (dialect.holds_on(surely) == Tristate::yes) return Tristate::yes;
+    return dialect.holds_on(possibly) == Tristate::no ? Tristate::no : Tristate::either;
   }
 };
 
@@ -89,7 +89,7 @@ struct Script {
   Portability portability;
   ScriptFlags flags;
   ScriptFootprint footprint;
-  ScriptHabits habits;
+  ScriptFeatures features;
 };
 
 struct LibraryFunction {
@@ -104,7 +104,7 @@ struct Library {
   Portability portability;
   std::string name;
   std::vector<LibraryFunction> functions;  // In the order of registration.
-  ScriptHabits habits;
+  ScriptFeatures features;
 
   // FCALL ignores letter case. Null if there is none.
   [[nodiscard]] const LibraryFunction* find(std::string_view function) const;

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "lua/sandbox.h"
 #include "lua/shebang.h"
 #include "lua/tokens.h"
-#include "lua/sandbox.h"
 
 namespace redlin {
 namespace {

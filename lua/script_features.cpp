@@ -9,28 +9,28 @@
 namespace redlin {
 namespace {
 
-class HabitFinder : lua::TokenReader {
+class FeatureFinder : lua::TokenReader {
  public:
-  explicit HabitFinder(std::vector<lua::Token> tokens) : TokenReader(std::move(tokens)) {}
+  explicit FeatureFinder(std::vector<lua::Token> tokens) : TokenReader(std::move(tokens)) {}
 
-  [[nodiscard]] ScriptHabits run() const {
-    ScriptHabits habits;
+  [[nodiscard]] ScriptFeatures run() const {
+    ScriptFeatures features;
     bool looks_into_tables = false;
     for (std::size_t at = 0; at < token_count(); ++at) {
       const std::string_view word = text(at);
-      habits.catches_errors |= is(at, {"pcall", "xpcall", "resume"});
-      habits.reads_error_text |= reads_error_field(at) || keeps_caught_message(at);
+      features.catches_errors |= is(at, {"pcall", "xpcall", "resume"});
+      features.reads_error_text |= reads_error_field(at) || keeps_caught_message(at);
       looks_into_tables |= is(at, {"cjson", "cmsgpack", "pairs", "next", "foreach"});
-      habits.uses_subscriber_count |= is_string(at, "PUBLISH") && is_used(at - 4);
-      habits.uses_json |= word == "cjson";
-      habits.configures_json |=
+      features.uses_subscriber_count |= is_string(at, "PUBLISH") && is_used(at - 4);
+      features.uses_json |= word == "cjson";
+      features.configures_json |=
           is(at - 1, {"."}) && (word.starts_with("encode_") || word.starts_with("decode_"));
-      habits.inspects_runtime |= is(at, {"_G", "getfenv", "__is_cjson_array"}) ||
-                                 (is(at - 1, {"."}) && is(at, {"_VERSION", "_NAME"}));
+      features.inspects_runtime |= is(at, {"_G", "getfenv", "__is_cjson_array"}) ||
+                                   (is(at - 1, {"."}) && is(at, {"_VERSION", "_NAME"}));
     }
-    habits.reads_error_text |= habits.catches_errors && looks_into_tables;
-    habits.configures_json &= habits.uses_json;
-    return habits;
+    features.reads_error_text |= features.catches_errors && looks_into_tables;
+    features.configures_json &= features.uses_json;
+    return features;
   }
 
  private:
@@ -66,9 +66,9 @@ class HabitFinder : lua::TokenReader {
 
 }  // namespace
 
-ScriptHabits habits_of(std::string_view source) {
+ScriptFeatures features_of(std::string_view source) {
   auto tokens = lua::tokenize(lua::after_shebang(source));
-  return tokens ? HabitFinder(std::move(*tokens)).run() : ScriptHabits();
+  return tokens ? FeatureFinder(std::move(*tokens)).run() : ScriptFeatures();
 }
 
 }  // namespace redlin

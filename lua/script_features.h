@@ -6,7 +6,7 @@
 
 namespace redlin {
 
-struct ScriptHabits {
+struct ScriptFeatures {
   bool catches_errors = false;
   bool reads_error_text = false;  // Rather than only ask whether there is an error, or hand it on whole.
   bool uses_subscriber_count = false;
@@ -15,6 +15,6 @@ struct ScriptHabits {
   bool inspects_runtime = false;  // Its globals and libraries, which each release furnishes otherwise.
 };
 
-ScriptHabits habits_of(std::string_view source);
+ScriptFeatures features_of(std::string_view source);
 
 }  // namespace redlin

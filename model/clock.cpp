@@ -20,41 +20,43 @@ std::int64_t floor_ms(std::int64_t ns) {
 
 }  // namespace
 
-Window operator+(Window left, Window right) {
+TimeWindow operator+(TimeWindow left, TimeWindow right) {
   return {saturating_sum(left.earliest_ms, right.earliest_ms),
           saturating_sum(left.latest_ms, right.latest_ms)};
 }
 
-Window operator-(Window left, Window right) { return left + Window{-right.latest_ms, -right.earliest_ms}; }
+TimeWindow operator-(TimeWindow left, TimeWindow right) {
+  return left + TimeWindow{-right.latest_ms, -right.earliest_ms};
+}
 
-Window common(Window left, Window right) {
+TimeWindow common(TimeWindow left, TimeWindow right) {
   return {std::max(left.earliest_ms, right.earliest_ms), std::min(left.latest_ms, right.latest_ms)};
 }
 
-Clock::Clock(const Situation& situation, Choices& choices)
-    : situation_(&situation),
+Clock::Clock(const StepEnvironment& environment, Choices& choices)
+    : environment_(&environment),
       choices_(&choices),
-      now_{floor_ms(situation.call_ns) - (situation.clock_is_exact ? 0 : clock_slack_ms),
-           floor_ms(situation.return_ns) + (situation.clock_is_exact ? 0 : 1 + clock_slack_ms)},
+      now_{floor_ms(environment.call_ns) - (environment.clock_is_exact ? 0 : clock_slack_ms),
+           floor_ms(environment.return_ns) + (environment.clock_is_exact ? 0 : 1 + clock_slack_ms)},
       end_ms_(now_.latest_ms) {}
 
-Window Clock::epoch() const {
-  if (situation_->epoch_ns) {
-    const std::int64_t slack_ms = situation_->clock_is_exact ? 0 : wall_clock_slack_ms;
-    return exactly(floor_ms(*situation_->epoch_ns)) + Window{-slack_ms, slack_ms};
+TimeWindow Clock::epoch() const {
+  if (environment_->epoch_ns) {
+    const std::int64_t slack_ms = environment_->clock_is_exact ? 0 : wall_clock_slack_ms;
+    return exactly(floor_ms(*environment_->epoch_ns)) + TimeWindow{-slack_ms, slack_ms};
   }
   // All that is known is that the call was made between the years 2010 and 2090.
-  constexpr Window plausible_unix_ms{1'262'304'000'000, 3'786'912'000'000};
-  return plausible_unix_ms - exactly(floor_ms(situation_->call_ns));
+  constexpr TimeWindow plausible_unix_ms{1'262'304'000'000, 3'786'912'000'000};
+  return plausible_unix_ms - exactly(floor_ms(environment_->call_ns));
 }
 
-bool Clock::is_less(Window left, Window right) {
+bool Clock::is_less(TimeWindow left, TimeWindow right) {
   if (left.latest_ms < right.earliest_ms) return true;
   if (left.earliest_ms >= right.latest_ms) return false;
   return choices_->pick(2) == 1;
 }
 
-bool Clock::has_passed(Window deadline) {
+bool Clock::has_passed(TimeWindow deadline) {
   const bool passed = is_less(deadline, now_);
   if (passed) {
     now_.earliest_ms = std::max(now_.earliest_ms, deadline.earliest_ms + 1);

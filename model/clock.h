@@ -17,34 +17,34 @@ inline constexpr std::int64_t clock_slack_ms = 1;
 inline constexpr std::int64_t wall_clock_slack_ms = 1000;
 
 // The window of every sum, or difference, of a member of each. Both saturate.
-Window operator+(Window left, Window right);
-Window operator-(Window left, Window right);
+TimeWindow operator+(TimeWindow left, TimeWindow right);
+TimeWindow operator-(TimeWindow left, TimeWindow right);
 // The members of both: none if earliest_ms is past latest_ms.
-Window common(Window left, Window right);
-constexpr Window exactly(std::int64_t ms) { return {ms, ms}; }
+TimeWindow common(TimeWindow left, TimeWindow right);
+constexpr TimeWindow exactly(std::int64_t ms) { return {ms, ms}; }
 
 class Clock {
  public:
-  Clock(const Situation& situation, Choices& choices);
+  Clock(const StepEnvironment& environment, Choices& choices);
 
   // The instant that decides which keys are dead.
-  [[nodiscard]] Window now() const { return now_; }
+  [[nodiscard]] TimeWindow now() const { return now_; }
   // What a fresh look at the clock may show, at any later point of the step.
-  [[nodiscard]] Window later() const { return {now_.earliest_ms, end_ms_}; }
+  [[nodiscard]] TimeWindow later() const { return {now_.earliest_ms, end_ms_}; }
   // The Unix time at which the history's clock read zero.
-  [[nodiscard]] Window epoch() const;
+  [[nodiscard]] TimeWindow epoch() const;
 
   // Decides whether now is past the deadline.
-  bool has_passed(Window deadline);
+  bool has_passed(TimeWindow deadline);
   // Decides whether a member of `left` is less than one of `right`.
-  bool is_less(Window left, Window right);
+  bool is_less(TimeWindow left, TimeWindow right);
 
   void move_on() { now_ = later(); }
 
  private:
-  const Situation* situation_;
+  const StepEnvironment* environment_;
   Choices* choices_;
-  Window now_;
+  TimeWindow now_;
   std::int64_t end_ms_;
 };
 

@@ -33,13 +33,14 @@ std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const D
     if (!args.empty()) require_nonexistent(args, args[0], observed);
     return errors::unknown_command;
   }
-  const auto refused_if = [&](Fact fact) {
-    return fact == Fact::either ? is_plain_error(observed) : fact == Fact::yes;
+  const auto refused_if = [&](Tristate fact) {
+    return fact == Tristate::either ? is_plain_error(observed) : fact == Tristate::yes;
   };
   if (is_unknown(observed) && may_be_missing(settings, *spec)) return errors::unknown_command;
   const bool is_subcommand = spec->name.find(' ') != std::string_view::npos;
-  const bool is_too_new = has_command(dialect, *spec, args) == Fact::no;
-  if (is_too_new && (!is_subcommand || has_command(dialect, *find_command(args.first(1)), args) == Fact::no))
+  const bool is_too_new = has_command(dialect, *spec, args) == Tristate::no;
+  if (is_too_new &&
+      (!is_subcommand || has_command(dialect, *find_command(args.first(1)), args) == Tristate::no))
     return errors::unknown_command;
 
   const bool unknown_subcommand = args.size() > 1 && is_container(*spec);
@@ -89,7 +90,7 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
     }
   }
   if (!in_multi_) return run_now(command, settings, observed);
-  if (is_plain_error(observed) && has_command(dialect, *spec, args) == Fact::either)
+  if (is_plain_error(observed) && has_command(dialect, *spec, args) == Tristate::either)
     return reject(command, *observed);
   if (queue_.empty()) queue_.reserve(3);
   queue_.push_back(command);
@@ -111,12 +112,12 @@ Dispatch Connection::reject(const Command& command, Reply error) {
     const bool is_wrong_count = command.size() > 1 && !is_refusal(error);
     return end_transaction(is_wrong_count ? ErrorText{"EXECABORT EXEC takes no arguments"} : error);
   }
-  if (in_multi_) doomed_ = Fact::yes;
+  if (in_multi_) doomed_ = Tristate::yes;
   return {std::move(error)};
 }
 
 Dispatch Connection::misplaced(const Dialect& dialect, Reply error) {
-  if (doomed_ == Fact::no) doomed_ = dialect.misplaced_control_aborts;
+  if (doomed_ == Tristate::no) doomed_ = dialect.misplaced_control_aborts;
   return {std::move(error)};
 }
 
@@ -135,16 +136,16 @@ Dispatch Connection::watch(const Command& command) {
 
 Dispatch Connection::exec(const Reply* observed) {
   constexpr ErrorText discarded{"EXECABORT a command of the transaction was refused"};
-  if (doomed_ == Fact::yes ||
-      (doomed_ == Fact::either && observed != nullptr && equivalent(*observed, discarded))) {
+  if (doomed_ == Tristate::yes ||
+      (doomed_ == Tristate::either && observed != nullptr && equivalent(*observed, discarded))) {
     return end_transaction(discarded);
   }
   Action action = take_watch(Action::Kind::transaction);
   action.database = database();
-  action.may_be_discarded = doomed_ == Fact::either && observed == nullptr;
+  action.may_be_discarded = doomed_ == Tristate::either && observed == nullptr;
   action.queue = std::exchange(queue_, {});
   in_multi_ = false;
-  doomed_ = Fact::no;
+  doomed_ = Tristate::no;
   return {std::nullopt, std::move(action)};
 }
 
@@ -162,7 +163,7 @@ Dispatch Connection::run_now(const Command& command, const Settings& settings, c
   return {std::nullopt, Action{.database = database(), .command = command}};
 }
 
-void Connection::hear(const Action& action, const Reply* reply) {
+void Connection::on_exec_reply(const Action& action, const Reply* reply) {
   const auto* replies = reply != nullptr ? reply->as<Array>() : nullptr;
   const bool surely_ran = action.watched.empty() && !action.may_be_discarded;
   for (std::size_t i = 0; i < action.queue.size(); ++i) {
@@ -180,7 +181,7 @@ void Connection::hear(const Action& action, const Reply* reply) {
 
 std::optional<Action> Connection::close() {
   in_multi_ = false;
-  doomed_ = Fact::no;
+  doomed_ = Tristate::no;
   queue_.clear();
   if (watched_.empty()) return std::nullopt;
   return take_watch(Action::Kind::unwatch);

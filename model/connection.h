@@ -33,7 +33,7 @@ class Connection {
 
   // Must follow each transaction action before the next command, since a SELECT in the queue counts only
   // if it ran. `reply` is null when it is not known. Does nothing for other actions.
-  void hear(const Action& action, const Reply* reply);
+  void on_exec_reply(const Action& action, const Reply* reply);
 
   // The client is gone. Gives the action that ends its watch, if it has one.
   std::optional<Action> close();
@@ -57,7 +57,7 @@ class Connection {
   WatchId watch_ = 0;
   std::vector<WatchedKey> watched_;
   bool in_multi_ = false;
-  Fact doomed_ = Fact::no;  // EXEC will answer EXECABORT.
+  Tristate doomed_ = Tristate::no;  // EXEC will answer EXECABORT.
   std::vector<Command> queue_;
 };
 

@@ -13,11 +13,11 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "model/memory_budget.h"
 #include "model/clock.h"
-#include "model/version_quirks.h"
 #include "model/keyspace.h"
+#include "model/memory_budget.h"
 #include "model/step.h"
+#include "model/version_quirks.h"
 
 namespace redlin::model {
 
@@ -25,23 +25,23 @@ enum class Caller : std::uint8_t { client, woken_client, transaction, script };
 
 class Context {
  public:
-  Context(Store& store, Choices& step_choices, const Situation& step_situation, int database)
-      : situation(step_situation),
-        dialect(*step_situation.dialect),
+  Context(Store& store, Choices& step_choices, const StepEnvironment& step_environment, int database)
+      : environment(step_environment),
+        dialect(*step_environment.dialect),
         choices(step_choices),
-        clock(step_situation, step_choices),
+        clock(step_environment, step_choices),
         keys(store, clock, database),
-        memory(step_situation.observed),
-        observed(step_situation.observed) {}
+        memory(step_environment.observed),
+        observed(step_environment.observed) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
   // Where the dialect leaves the point open, chooses, once for the step. `fact` is a member of `dialect`.
-  bool holds(const Fact& fact) { return holds(fact, &fact); }
-  bool holds(const Corner& corner) { return holds(dialect.holds_on(corner.holding), &corner); }
-  bool holds(Fact fact, const void* point) {
-    if (fact != Fact::either) return fact == Fact::yes;
+  bool holds(const Tristate& fact) { return holds(fact, &fact); }
+  bool holds(const VersionQuirk& quirk) { return holds(dialect.holds_on(quirk.holding), &quirk); }
+  bool holds(Tristate fact, const void* point) {
+    if (fact != Tristate::either) return fact == Tristate::yes;
     for (const auto& [known, answer] : settled_) {
       if (known == point) return answer;
     }
@@ -56,12 +56,12 @@ class Context {
     return true;
   }
 
-  const Situation& situation;
+  const StepEnvironment& environment;
   const Dialect& dialect;
   Choices& choices;
   Clock clock;
   Keyspace keys;
-  Allowance memory;
+  MemoryBudget memory;
 
   Caller caller = Caller::client;
   const Reply* observed;                // Of the command that is running. Null inside a script.

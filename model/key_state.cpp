@@ -30,26 +30,28 @@ std::string describe_items(const Sequence<Item, ItemHash>& items) {
 
 std::string describe_value(const String& string) { return describe_item(string); }
 std::string describe_value(const List& list) { return "list [" + describe_items(list) + "]"; }
-std::string describe_value(const Set& set) { return "set {" + describe_items(set.in_order()) + "}"; }
+std::string describe_value(const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; }
 std::string describe_value(const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; }
 std::string describe_value(const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; }
 
 }  // namespace
 
-std::uint64_t hash(const Slot& slot) {
-  std::uint64_t result = slot.value ? hash(*slot.value) : static_cast<std::uint64_t>(slot.lingers);
-  if (slot.deadline) {
-    result = mix(result, static_cast<std::uint64_t>(slot.deadline->window.earliest_ms));
-    result = mix(result, static_cast<std::uint64_t>(slot.deadline->window.latest_ms));
+std::uint64_t hash(const KeyState& key_state) {
+  std::uint64_t result =
+      key_state.value ? hash(*key_state.value) : static_cast<std::uint64_t>(key_state.lingers);
+  if (key_state.deadline) {
+    result = mix(result, static_cast<std::uint64_t>(key_state.deadline->window.earliest_ms));
+    result = mix(result, static_cast<std::uint64_t>(key_state.deadline->window.latest_ms));
   }
-  for (const WatchId watch : slot.watchers) result = mix(result, watch + 1);
+  for (const WatchId watch : key_state.watchers) result = mix(result, watch + 1);
   return result;
 }
 
-std::string describe(const Slot& slot) {
-  if (!slot.value) return slot.lingers ? "expired" : "absent";
-  const std::string text = std::visit([](const auto& value) { return describe_value(value); }, *slot.value);
-  return slot.deadline ? text + " with a deadline" : text;
+std::string describe(const KeyState& key_state) {
+  if (!key_state.value) return key_state.lingers ? "expired" : "absent";
+  const std::string text =
+      std::visit([](const auto& value) { return describe_value(value); }, *key_state.value);
+  return key_state.deadline ? text + " with a deadline" : text;
 }
 
 }  // namespace redlin::model

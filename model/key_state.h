@@ -14,20 +14,20 @@
 namespace redlin::model {
 
 // Some millisecond of the history's clock, between two bounds that it may equal.
-struct Window {
+struct TimeWindow {
   std::int64_t earliest_ms = 0;
   std::int64_t latest_ms = 0;
-  bool operator==(const Window&) const = default;
+  bool operator==(const TimeWindow&) const = default;
 };
 
 // The last millisecond of a key's life.
 struct Deadline {
-  Window window;
+  TimeWindow window;
   std::int64_t unix_ms = 0;  // What PEXPIRETIME answers, or 0 while that is not known exactly.
   bool operator==(const Deadline&) const = default;
 };
 
-struct Slot {
+struct KeyState {
   std::optional<Value> value;
   std::optional<Deadline> deadline;  // Only beside a value.
   // The watches, in order, for which the key is untouched since WATCH. A touch clears them, and EXEC commits
@@ -43,12 +43,12 @@ struct Slot {
   std::int64_t taken_by_ns = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] bool empty() const { return !value && watchers.empty() && !lingers; }
-  bool operator==(const Slot&) const = default;
+  bool operator==(const KeyState&) const = default;
 };
 
-std::uint64_t hash(const Slot& slot);
+std::uint64_t hash(const KeyState& key_state);
 
 // The value on one short printable line, such as `list ["a", "b"]` or `absent`.
-std::string describe(const Slot& slot);
+std::string describe(const KeyState& key_state);
 
 }  // namespace redlin::model

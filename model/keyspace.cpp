@@ -11,16 +11,16 @@ bool is_empty_collection(const Value& value) {
          std::visit([](const auto& contents) { return contents.empty(); }, value);
 }
 
-Slot dead_slot() {
-  Slot slot;
-  slot.lingers = true;
-  return slot;
+KeyState dead_key_state() {
+  KeyState key_state;
+  key_state.lingers = true;
+  return key_state;
 }
 
 }  // namespace
 
-const Slot& Keyspace::slot(Key key) {
-  const Slot& found = store_->read(key);
+const KeyState& Keyspace::key_state(Key key) {
+  const KeyState& found = store_->read(key);
   if (!found.deadline || clock_->now().latest_ms <= found.deadline->window.earliest_ms) return found;
   Name name(key.database, key.name);
   if (alive_.contains(name)) return found;
@@ -28,7 +28,7 @@ const Slot& Keyspace::slot(Key key) {
     alive_.emplace(std::move(name), std::nullopt);
     return found;
   }
-  store_->write(key, dead_slot());
+  store_->write(key, dead_key_state());
   return store_->read(key);
 }
 
@@ -39,7 +39,7 @@ bool Keyspace::exists_as_seen(std::string_view name, bool likely) {
     if (likely && clock_->now().earliest_ms <= deadline->window.latest_ms) {
       alive_.emplace(Name(database_, name), std::nullopt);
     } else if (!likely && clock_->now().latest_ms > deadline->window.earliest_ms) {
-      store_->write(key, dead_slot());
+      store_->write(key, dead_key_state());
     }
   }
   return exists(name);
@@ -48,12 +48,12 @@ bool Keyspace::exists_as_seen(std::string_view name, bool likely) {
 void Keyspace::update(std::string_view name, Value value) {
   const Key key{database_, name};
   if (is_empty_collection(value)) return store_->write(key, {});
-  const Slot& old = store_->read(key);
+  const KeyState& old = store_->read(key);
   store_->write(key, {.value = std::move(value), .deadline = old.deadline, .wakes_nobody = old.wakes_nobody});
 }
 
 void Keyspace::update_unnoticed(std::string_view name, Value value) {
-  const Slot& old = slot(name);
+  const KeyState& old = key_state(name);
   store_->write({database_, name}, {std::move(value), old.deadline, old.watchers});
 }
 
@@ -69,7 +69,7 @@ void Keyspace::store_result(std::string_view name, Value value) {
   }
   const Key key{database_, name};
   const bool can_be_awaited = std::holds_alternative<List>(value) || std::holds_alternative<SortedSet>(value);
-  const Slot* old = can_be_awaited ? &store_->read(key) : nullptr;
+  const KeyState* old = can_be_awaited ? &store_->read(key) : nullptr;
   const bool wakes_nobody =
       old != nullptr && old->value && (old->wakes_nobody || old->value->index() != value.index());
   store_->write(key, {.value = std::move(value), .wakes_nobody = wakes_nobody});
@@ -81,13 +81,13 @@ bool Keyspace::erase(std::string_view name) {
   return true;
 }
 
-void Keyspace::replace_by_dead(std::string_view name) { store_->write({database_, name}, dead_slot()); }
+void Keyspace::replace_by_dead(std::string_view name) { store_->write({database_, name}, dead_key_state()); }
 
 void Keyspace::flush(std::optional<int> database) {
   for (const Key key : store_->keys()) {
     if (key.database < 0 || key.database != database.value_or(key.database)) continue;
     // A key that may have expired needs no choice: its watchers are tripped either way.
-    const Slot& old = store_->read(key);
+    const KeyState& old = store_->read(key);
     if (old.value) {
       store_->write(key, {});
     } else if (old.lingers) {
@@ -105,8 +105,8 @@ void Keyspace::swap(int first, int second) {
     const Key left_key{first, name};
     const Key right_key{second, name};
     // Whether a key is still alive matters only to those who watch its place in the other database.
-    Slot left = store_->read(right_key).watchers.empty() ? store_->read(left_key) : slot(left_key);
-    Slot right = left.watchers.empty() ? store_->read(right_key) : slot(right_key);
+    KeyState left = store_->read(right_key).watchers.empty() ? store_->read(left_key) : key_state(left_key);
+    KeyState right = left.watchers.empty() ? store_->read(right_key) : key_state(right_key);
     std::swap(left.watchers, right.watchers);  // Watches stay with their database.
     left.wakes_nobody = right.wakes_nobody = false;
     if (left.value || right.value) left.watchers = right.watchers = {};
@@ -120,30 +120,33 @@ void Keyspace::swap(int first, int second) {
 }
 
 void Keyspace::watch(Key key, WatchId watch) {
-  Slot watched = slot(key);  // A key that is already dead is gone first, so that its expiry trips nothing.
+  KeyState watched =
+      key_state(key);  // A key that is already dead is gone first, so that its expiry trips nothing.
   watched.watchers.insert(std::ranges::lower_bound(watched.watchers, watch), watch);
   store_->write(key, std::move(watched));
 }
 
 void Keyspace::unwatch(Key key, WatchId watch) {
-  const Slot& watched = store_->read(key);
+  const KeyState& watched = store_->read(key);
   if (!std::ranges::binary_search(watched.watchers, watch)) return;
-  Slot released = watched;
+  KeyState released = watched;
   released.watchers.erase(std::ranges::lower_bound(released.watchers, watch));
   store_->write(key, std::move(released));
 }
 
 bool Keyspace::is_untouched(Key key, WatchId watch) {
-  const Slot& watched = store_->read(key);
-  return std::ranges::binary_search(watched.watchers, watch) && (!watched.deadline || slot(key).value);
+  const KeyState& watched = store_->read(key);
+  return std::ranges::binary_search(watched.watchers, watch) && (!watched.deadline || key_state(key).value);
 }
 
-std::optional<Window>& Keyspace::time_left(std::string_view name) { return alive_[Name(database_, name)]; }
+std::optional<TimeWindow>& Keyspace::time_left(std::string_view name) {
+  return alive_[Name(database_, name)];
+}
 
 void Keyspace::learn_deadline(std::string_view name, const Deadline& deadline) {
   const Key key{database_, name};
   if (store_->read(key).deadline == deadline) return;
-  Slot narrowed = store_->read(key);
+  KeyState narrowed = store_->read(key);
   narrowed.deadline = deadline;
   store_->write(key, std::move(narrowed));
 }
@@ -152,7 +155,7 @@ std::vector<std::string_view> Keyspace::names() {
   std::vector<std::string_view> names;
   for (const Key key : store_->keys()) {
     if (key.database != database_) continue;
-    if (const Slot& held = store_->read(key); held.value || held.lingers) names.push_back(key.name);
+    if (const KeyState& held = store_->read(key); held.value || held.lingers) names.push_back(key.name);
   }
   return names;
 }

@@ -33,16 +33,16 @@ class Keyspace {
 
   // Reading. Each of these may find that the key has expired, which trips its watchers.
 
-  const Slot& slot(Key key);
-  const Slot& slot(std::string_view name) { return slot(Key{database_, name}); }
-  bool exists(std::string_view name) { return slot(name).value.has_value(); }
+  const KeyState& key_state(Key key);
+  const KeyState& key_state(std::string_view name) { return key_state(Key{database_, name}); }
+  bool exists(std::string_view name) { return key_state(name).value.has_value(); }
   // Where the key may be either alive or dead, takes it to be as `likely` says, and opens no choice.
   bool exists_as_seen(std::string_view name, bool likely);
 
   template <class Type>
   Found<Type> find(std::string_view name) {
     static const Type none;
-    const auto& value = slot(name).value;
+    const auto& value = key_state(name).value;
     const Type* typed = value ? std::get_if<Type>(&*value) : nullptr;
     return {typed ? typed : &none, typed != nullptr, value && !typed};
   }
@@ -77,7 +77,7 @@ class Keyspace {
 
   // What this step has learnt of the milliseconds that are left to a key which it found alive with a
   // deadline.
-  std::optional<Window>& time_left(std::string_view name);
+  std::optional<TimeWindow>& time_left(std::string_view name);
   // Narrows what is known of a deadline. That is no change to the key.
   void learn_deadline(std::string_view name, const Deadline& deadline);
   // Runs `work` under a later reading of the clock, so that keys which were alive may die in it.
@@ -103,7 +103,7 @@ class Keyspace {
   Clock* clock_;
   int database_;
   // The keys with deadlines that this step has seen alive, which therefore cannot die in it.
-  std::map<Name, std::optional<Window>> alive_;
+  std::map<Name, std::optional<TimeWindow>> alive_;
 };
 
 }  // namespace redlin::model

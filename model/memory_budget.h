@@ -11,9 +11,9 @@
 
 namespace redlin::model {
 
-class Allowance {
+class MemoryBudget {
  public:
-  explicit Allowance(const Reply* observed) : uncredited_(observed) {}
+  explicit MemoryBudget(const Reply* observed) : uncredited_(observed) {}
 
   // For what goes into keys.
   void keep(std::size_t bytes) {

@@ -13,13 +13,13 @@ namespace redlin::model {
 
 class MemoryStore final : public Store {
  public:
-  const Slot& read(Key key) override { return at(key); }
-  void write(Key key, Slot slot) override;
+  const KeyState& read(Key key) override { return at(key); }
+  void write(Key key, KeyState key_state) override;
   std::vector<Key> keys() override { return std::as_const(*this).keys(); }
   std::optional<std::string_view> script_source(std::string_view sha1) override;
   void remember_script(std::string_view sha1, std::string_view source) override;
 
-  [[nodiscard]] const Slot& at(Key key) const;
+  [[nodiscard]] const KeyState& at(Key key) const;
   // The names are valid until the next sweep().
   [[nodiscard]] std::vector<Key> keys() const;
   // Frees the keys whose slots are empty. Call it between steps, when many have gathered.
@@ -40,8 +40,8 @@ class MemoryStore final : public Store {
     bool operator()(Key left, Key right) const { return left < right; }
   };
 
-  std::map<Name, Slot, Order> slots_;
-  std::size_t empty_slots_ = 0;
+  std::map<Name, KeyState, Order> key_states_;
+  std::size_t empty_key_states_ = 0;
   std::uint64_t hash_ = 0;  // A sum over the slots that are not empty.
   std::map<std::string, std::string, std::less<>> scripts_;
 };

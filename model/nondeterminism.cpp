@@ -90,8 +90,8 @@ Reply zero_reply(Context& context, std::optional<std::string_view> member) {
   const auto& zeros = zeros_in(context, in_script ? context.script_reply : context.observed);
   if (zeros.before_negative.empty()) {
     // A script may act on the sign without returning it.
-    if (in_script && context.situation.zero_may_be_negative)
-      return Bulk{context.holds(Fact::either, &context.zeros) ? "0" : "-0"};
+    if (in_script && context.environment.zero_may_be_negative)
+      return Bulk{context.holds(Tristate::either, &context.zeros) ? "0" : "-0"};
     return Bulk{"0"};
   }
   const bool negative = member && zeros.before_negative.contains(*member);
@@ -109,17 +109,17 @@ Reply zero_reply(Context& context, std::optional<std::string_view> member) {
 
 bool order_matters(const Context& context) {
   return context.caller == Caller::script ||
-         (context.situation.reply_is_used && !context.choices.is_random());
+         (context.environment.reply_is_used && !context.choices.is_random());
 }
 
 std::vector<std::size_t> draw(Context& context, const Pool& pool, const Draw& wanted) {
   const bool takes_all = !wanted.repeats && wanted.count == pool.size;
   const bool matters =
-      order_matters(context) || (!takes_all && (wanted.removes || context.situation.reply_is_used));
+      order_matters(context) || (!takes_all && (wanted.removes || context.environment.reply_is_used));
   if (context.observed != nullptr || !matters)
     return draw_following(context.observed, wanted.width, pool, wanted);
 
-  const bool ordered = order_matters(context) || context.situation.reply_is_used;
+  const bool ordered = order_matters(context) || context.environment.reply_is_used;
   if (context.affords(count_ways(pool.size, wanted, ordered))) {
     return ordered ? draw_in_order(context.choices, pool.size, wanted)
                    : draw_subset(context.choices, pool.size, wanted.count);
@@ -204,7 +204,7 @@ std::int64_t any_between(Context& context, std::int64_t least, std::int64_t most
 Reply score_reply(Context& context, double score, std::optional<std::string_view> member) {
   if (score == 0) return zero_reply(context, member);
   std::string shortest = format_double(score, true);
-  if (context.dialect.shortest_doubles == Fact::yes) return Bulk{std::move(shortest)};
+  if (context.dialect.shortest_doubles == Tristate::yes) return Bulk{std::move(shortest)};
   std::string longest = format_double(score, false);
   return Bulk{shortest == longest || context.holds(context.dialect.shortest_doubles) ? shortest : longest};
 }

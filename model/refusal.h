@@ -6,9 +6,9 @@
 #include <optional>
 #include <span>
 
+#include "lua/sandbox.h"
 #include "protocol/command_table.h"
 #include "protocol/reply.h"
-#include "lua/sandbox.h"
 
 namespace redlin::model {
 
@@ -22,7 +22,7 @@ enum class Refusal : std::uint8_t {
   no_permission,      // NOPERM
   not_logged_in,      // NOAUTH
   slot_unavailable,   // MOVED, ASK, TRYAGAIN, CLUSTERDOWN
-  cross_slot,         // CROSSSLOT
+  cross_key_state,    // CROSSSLOT
   unblocked,          // UNBLOCKED
   too_many_clients,   // The rest have the code ERR, and are told by their text.
   not_in_cluster,     // A second database, a SORT pattern or a no-cluster script.

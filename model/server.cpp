@@ -22,10 +22,10 @@ class UndoableStore final : public Store {
  public:
   explicit UndoableStore(MemoryStore& store) : store_(&store) {}
 
-  const Slot& read(Key key) override { return store_->read(key); }
-  void write(Key key, Slot slot) override {
+  const KeyState& read(Key key) override { return store_->read(key); }
+  void write(Key key, KeyState key_state) override {
     before_.try_emplace({key.database, std::string(key.name)}, store_->read(key));
-    store_->write(key, std::move(slot));
+    store_->write(key, std::move(key_state));
   }
   std::vector<Key> keys() override { return store_->keys(); }
   std::optional<std::string_view> script_source(std::string_view sha1) override {
@@ -36,23 +36,24 @@ class UndoableStore final : public Store {
   }
 
   void undo() {
-    for (auto& [key, slot] : before_) store_->write({key.first, key.second}, std::move(slot));
+    for (auto& [key, key_state] : before_) store_->write({key.first, key.second}, std::move(key_state));
     before_.clear();
   }
 
  private:
   MemoryStore* store_;
-  std::map<std::pair<int, std::string>, Slot> before_;
+  std::map<std::pair<int, std::string>, KeyState> before_;
 };
 
 // Applies the action along the first path that gives the observed reply. None, and no change, if there is
 // none.
-std::optional<Reply> apply_as_observed(const Action& action, MemoryStore& store, const Situation& situation) {
+std::optional<Reply> apply_as_observed(const Action& action, MemoryStore& store,
+                                       const StepEnvironment& environment) {
   UndoableStore attempt(store);
   Choices choices;
   do {
-    auto reply = apply(action, attempt, choices, situation);
-    if (reply && equivalent(*reply, *situation.observed)) return reply;
+    auto reply = apply(action, attempt, choices, environment);
+    if (reply && equivalent(*reply, *environment.observed)) return reply;
     attempt.undo();
   } while (choices.next());
   return std::nullopt;
@@ -71,7 +72,7 @@ std::optional<Reply> Server::execute(ClientId client, const Command& command, Ch
   return run(client, command, choices, nullptr);
 }
 
-Situation Server::situation() const {
+StepEnvironment Server::environment() const {
   static const Settings in_any_locale = [] {
     Settings settings = default_settings();
     settings.collates_by_bytes.reset();
@@ -95,18 +96,18 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
 
   std::optional<Reply> outcome;
   if (expected != nullptr && !reply) {
-    Situation guided = situation();
+    StepEnvironment guided = environment();
     guided.observed = expected;
     outcome = apply_as_observed(*action, store_, guided);
   }
-  if (!outcome) outcome = apply(*action, store_, choices, situation());
+  if (!outcome) outcome = apply(*action, store_, choices, environment());
   if (reply) return reply;
   if (!outcome) {
     const std::int64_t timeout = timeout_ms(command.args()).value_or(0);
     waiters_.push_back({client, std::move(*action), timeout > 0 ? ms_after(now_ns_, timeout) : std::nullopt});
     return std::nullopt;
   }
-  connection.hear(*action, &*outcome);
+  connection.on_exec_reply(*action, &*outcome);
   serve_waiters(choices);
   return outcome;
 }
@@ -114,7 +115,7 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
 // Serving one waiter may feed an earlier one, as BLMOVE does, so each success starts the round again.
 void Server::serve_waiters(Choices& choices) {
   for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
-    if (auto reply = resume(waiter->action, store_, choices, situation())) {
+    if (auto reply = resume(waiter->action, store_, choices, environment())) {
       deliveries_.push_back({waiter->client, std::move(*reply)});
       waiters_.erase(waiter);
       waiter = waiters_.begin();
@@ -135,7 +136,7 @@ void Server::disconnect(ClientId client) {
   std::erase_if(deliveries_, [&](const Delivery& delivery) { return delivery.client == client; });
   auto connection = connections_.extract(client);
   if (!connection) return;
-  if (const auto unwatch = connection.mapped().close()) apply(*unwatch, store_, seeded_, situation());
+  if (const auto unwatch = connection.mapped().close()) apply(*unwatch, store_, seeded_, environment());
 }
 
 void Server::advance_to(std::int64_t now_ns) {

@@ -63,7 +63,7 @@ class Server {
   };
 
   std::optional<Reply> run(ClientId client, const Command& command, Choices& choices, const Reply* expected);
-  [[nodiscard]] Situation situation() const;
+  [[nodiscard]] StepEnvironment environment() const;
   void serve_waiters(Choices& choices);
 
   const Dialect* dialect_;

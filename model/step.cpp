@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "lua/sandbox.h"
 #include "model/commands/commands.h"
 #include "model/refusal.h"
-#include "lua/sandbox.h"
 
 namespace redlin::model {
 namespace {
@@ -57,7 +57,7 @@ Reply run_transaction(Context& context, const Action& action) {
     const std::size_t index = replies.size();
     context.observed = seen != nullptr && index < seen->size() ? &(*seen)[index] : nullptr;
     if (index % commands_per_look == commands_per_look - 1 &&
-        std::chrono::steady_clock::now() > context.situation.give_up_at) {
+        std::chrono::steady_clock::now() > context.environment.give_up_at) {
       throw Unjudgeable{"the transaction was still running when the time budget ended"};
     }
     replies.push_back(context.memory.briefly([&] { return execute(context, command.args()); }));
@@ -75,8 +75,9 @@ std::optional<Reply> run_alone(Context& context, Args args) {
 
 }  // namespace
 
-std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation) {
-  Context context(store, choices, situation, action.database);
+std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
+                           const StepEnvironment& environment) {
+  Context context(store, choices, environment, action.database);
   switch (action.kind) {
     case Action::Kind::watch:
       for (const WatchedKey& key : action.watched) context.keys.watch(key_of(key), action.watch);
@@ -94,20 +95,20 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
 }
 
 std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
-                           const Situation& situation) {
-  Context context(store, choices, situation, 0);
+                           const StepEnvironment& environment) {
+  Context context(store, choices, environment, 0);
   return run_alone(context, command.args());
 }
 
 std::optional<Reply> resume(const Action& action, Store& store, Choices& choices,
-                            const Situation& situation) {
-  Context context(store, choices, situation, action.database);
+                            const StepEnvironment& environment) {
+  Context context(store, choices, environment, action.database);
   context.caller = Caller::woken_client;
   Reply reply = execute(context, action.command.args());
   if (!reply.is<Null>()) return reply;
   const std::int64_t timeout = timeout_ms(action.command.args()).value_or(0);
-  const Window waited = Clock(situation, choices).now();
-  const bool times_out = situation.observed != nullptr && situation.observed->is<Null>() && timeout > 0 &&
+  const TimeWindow waited = Clock(environment, choices).now();
+  const bool times_out = environment.observed != nullptr && environment.observed->is<Null>() && timeout > 0 &&
                          waited.latest_ms - waited.earliest_ms >= timeout;
   return times_out ? std::optional<Reply>(null_array) : std::nullopt;
 }

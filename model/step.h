@@ -17,7 +17,7 @@ namespace redlin::model {
 
 inline const Settings unconfigured_server = default_settings();
 
-struct Situation {
+struct StepEnvironment {
   const Dialect* dialect = nullptr;
   const Settings* settings = &unconfigured_server;
   // The step happens at some instant of this interval, on the history's clock.
@@ -41,16 +41,18 @@ struct Situation {
 // Applies the action along one path of `choices`, and returns its reply: equivalent() to the observed one
 // exactly when this path explains it. A blocking pop that finds nothing returns no reply and waits.
 // Throws Unjudgeable.
-std::optional<Reply> apply(const Action& action, Store& store, Choices& choices, const Situation& situation);
+std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
+                           const StepEnvironment& environment);
 
 // The same for an action that runs this command in database 0.
 std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
-                           const Situation& situation);
+                           const StepEnvironment& environment);
 
 // The second step of a blocking pop that waits: it is served, or it times out on keys that hold nothing for
 // it. It times out only if that is the observed reply and the interval is long enough. Returns no reply if it
 // must wait on.
-std::optional<Reply> resume(const Action& action, Store& store, Choices& choices, const Situation& situation);
+std::optional<Reply> resume(const Action& action, Store& store, Choices& choices,
+                            const StepEnvironment& environment);
 
 // How long after its call a blocking pop is sure to be still waiting, unless it is served.
 std::int64_t least_wait_ns(Args pop);

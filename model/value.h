@@ -96,7 +96,7 @@ class Dictionary {
 
 using String = std::string;
 using List = Sequence<std::string, ItemHash>;
-using Set = Dictionary<std::string>;
+using MemberSet = Dictionary<std::string>;
 using Hash = Dictionary<Field>;
 
 class SortedSet {
@@ -121,7 +121,7 @@ class SortedSet {
 };
 
 // A collection that a key holds is never empty.
-using Value = std::variant<String, List, Set, Hash, SortedSet>;
+using Value = std::variant<String, List, MemberSet, Hash, SortedSet>;
 
 std::uint64_t hash(const Value& value);
 

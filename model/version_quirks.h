@@ -6,47 +6,47 @@
 
 namespace redlin::model {
 
-struct Corner {
+struct VersionQuirk {
   Releases holding = 0;
 };
 
-namespace corner {
+namespace quirk {
 
 // What trips WATCH.
 // LTRIM that removes nothing.
-inline constexpr Corner idle_trim_touches{release::all & ~release::valkey_9_1};
+inline constexpr VersionQuirk idle_trim_touches{release::all & ~release::valkey_9_1};
 // SET of a missing key, with a deadline in the past.
-inline constexpr Corner dead_set_touches{release::all & ~(release::redis_8_8 | release::valkey_9_1)};
+inline constexpr VersionQuirk dead_set_touches{release::all & ~(release::redis_8_8 | release::valkey_9_1)};
 
 // Options.
-inline constexpr Corner rank_takes_withscore{release::since_7_2};
-inline constexpr Corner scan_takes_novalues{release::since_7_4};
-inline constexpr Corner scan_takes_noscores{release::valkey_9_1};
-inline constexpr Corner bitcount_takes_lone_start{release::valkey_9_1};
-inline constexpr Corner scan_checks_type_name{release::valkey_9_1};
-inline constexpr Corner scores_take_hex{release::all & ~release::valkey_9_1};
+inline constexpr VersionQuirk rank_takes_withscore{release::since_7_2};
+inline constexpr VersionQuirk scan_takes_novalues{release::since_7_4};
+inline constexpr VersionQuirk scan_takes_noscores{release::valkey_9_1};
+inline constexpr VersionQuirk bitcount_takes_lone_start{release::valkey_9_1};
+inline constexpr VersionQuirk scan_checks_type_name{release::valkey_9_1};
+inline constexpr VersionQuirk scores_take_hex{release::all & ~release::valkey_9_1};
 // EXPIRE lets a huge count of seconds wrap round, and refuses it only if that changes its sign.
-inline constexpr Corner expire_wraps{release::redis_6_2};
+inline constexpr VersionQuirk expire_wraps{release::redis_6_2};
 // Options that the model does not cover, such as SET IFEQ and BITOP DIFF.
-inline constexpr Corner has_later_options{release::redis_8_8 | release::valkey_9_1};
+inline constexpr VersionQuirk has_later_options{release::redis_8_8 | release::valkey_9_1};
 
 // Which refusal comes first.
 // BITCOUNT and BITPOS check their range before they look at the key.
-inline constexpr Corner bit_range_checked_first{release::since_7_4};
+inline constexpr VersionQuirk bit_range_checked_first{release::since_7_4};
 // BITCOUNT answers 0 for a backward range of negative indexes before it looks at the unit.
-inline constexpr Corner bitcount_unit_checked_last{release::redis_7_0 | release::redis_7_2};
+inline constexpr VersionQuirk bitcount_unit_checked_last{release::redis_7_0 | release::redis_7_2};
 // HINCRBYFLOAT refuses an infinite increment before it looks at the key.
-inline constexpr Corner infinity_checked_first{release::since_7_0};
+inline constexpr VersionQuirk infinity_checked_first{release::since_7_0};
 // GETEX checks its expiry before it looks at the key.
-inline constexpr Corner getex_checks_expiry_first{release::valkey_9_1};
+inline constexpr VersionQuirk getex_checks_expiry_first{release::valkey_9_1};
 // A read-only script's write gets OOM or its like, rather than the ERR for a write that it may not make.
-inline constexpr Corner refuses_forbidden_write{release::valkey_9_1};
+inline constexpr VersionQuirk refuses_forbidden_write{release::valkey_9_1};
 
 // Replies.
 // LPOP with a count of 0 gives a null; on a missing key, with any count, a null string.
-inline constexpr Corner counted_pop_gives_null{release::redis_6_2};
+inline constexpr VersionQuirk counted_pop_gives_null{release::redis_6_2};
 // ZPOPMIN with a negative count gives an empty array.
-inline constexpr Corner zpop_takes_negative_count{release::redis_6_2};
+inline constexpr VersionQuirk zpop_takes_negative_count{release::redis_6_2};
 
-}  // namespace corner
+}  // namespace quirk
 }  // namespace redlin::model

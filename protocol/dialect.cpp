@@ -22,26 +22,26 @@ constexpr std::array known_dialects{
     Dialect{"any", release::all},
 };
 
-using Version = std::pair<int, int>;
+using ReleaseNumber = std::pair<int, int>;
 
-Version major_and_minor(std::string_view text) {
-  Version version;
+ReleaseNumber major_and_minor(std::string_view text) {
+  ReleaseNumber version;
   const char* end = text.data() + text.size();
   const char* dot = std::from_chars(text.data(), end, version.first).ptr;
   if (dot != end && *dot == '.') std::from_chars(dot + 1, end, version.second);
   return version;
 }
 
-std::string_view dialect_name(std::string_view product, Version version) {
+std::string_view dialect_name(std::string_view product, ReleaseNumber version) {
   if (is_word(product, "REDIS")) {
-    if (version == Version{6, 2}) return "redis-6.2";
-    if (version == Version{7, 0}) return "redis-7.0";
-    if (version == Version{7, 2}) return "redis-7.2";
-    if (version == Version{7, 4}) return "redis-7.4";
+    if (version == ReleaseNumber{6, 2}) return "redis-6.2";
+    if (version == ReleaseNumber{7, 0}) return "redis-7.0";
+    if (version == ReleaseNumber{7, 2}) return "redis-7.2";
+    if (version == ReleaseNumber{7, 4}) return "redis-7.4";
     if (version.first == 8) return version.second < 8 ? "redis-8.0" : "redis-8";
   }
-  if (is_word(product, "VALKEY") && version >= Version{7, 2} && version.first <= 9) {
-    return version < Version{9, 1} ? "valkey-8" : "valkey";
+  if (is_word(product, "VALKEY") && version >= ReleaseNumber{7, 2} && version.first <= 9) {
+    return version < ReleaseNumber{9, 1} ? "valkey-8" : "valkey";
   }
   return "any";
 }

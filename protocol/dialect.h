@@ -9,7 +9,7 @@
 namespace redlin {
 
 // `either` is for a server of no known dialect, which may go both ways on each occasion.
-enum class Fact : std::uint8_t { no, yes, either };
+enum class Tristate : std::uint8_t { no, yes, either };
 
 // A set of the servers whose behaviour was recorded.
 using Releases = std::uint8_t;
@@ -27,27 +27,27 @@ struct Dialect {
   std::string_view name;
   Releases releases = release::all;
 
-  [[nodiscard]] constexpr Fact holds_on(Releases holding) const {
-    if ((releases & holding) == 0) return Fact::no;
-    return (releases & holding) == releases ? Fact::yes : Fact::either;
+  [[nodiscard]] constexpr Tristate holds_on(Releases holding) const {
+    if ((releases & holding) == 0) return Tristate::no;
+    return (releases & holding) == releases ? Tristate::yes : Tristate::either;
   }
 
   // A nested MULTI, or WATCH inside MULTI, leads to EXECABORT.
-  Fact misplaced_control_aborts = holds_on(release::valkey_9_1);
+  Tristate misplaced_control_aborts = holds_on(release::valkey_9_1);
   // Scores and Lua numbers print as 0.1, not 0.10000000000000001.
-  Fact shortest_doubles = holds_on(release::since_7_2);
+  Tristate shortest_doubles = holds_on(release::since_7_2);
   // A script inside EXEC reads no fresh clock, and nor does TTL or EXPIRE.
-  Fact clock_frozen_in_exec = holds_on(release::since_7_2);
+  Tristate clock_frozen_in_exec = holds_on(release::since_7_2);
   // A script cached by EVAL alone may be forgotten.
-  Fact evicts_scripts = holds_on(release::since_7_4);
+  Tristate evicts_scripts = holds_on(release::since_7_4);
   // An error raised by redis.call keeps its code, rather than ERR.
-  Fact call_errors_keep_code = holds_on(release::since_7_0);
+  Tristate call_errors_keep_code = holds_on(release::since_7_0);
   // Script flags, EXPIRE's options, SET NX GET and their like. Whole commands are in the command table.
-  Fact has_redis_7_options = holds_on(release::since_7_0);
+  Tristate has_redis_7_options = holds_on(release::since_7_0);
   // An unknown subcommand is refused when it is queued, rather than when EXEC runs it.
-  Fact checks_subcommands_early = holds_on(release::since_7_0);
+  Tristate checks_subcommands_early = holds_on(release::since_7_0);
   // A woken client runs its command afresh, so it takes from the first of its keys that holds anything.
-  Fact wakes_in_key_order = holds_on(release::since_7_2);
+  Tristate wakes_in_key_order = holds_on(release::since_7_2);
 };
 
 // redis-6.2, redis-7.0, redis-7.2, redis-7.4, redis-8 and valkey; redis-8.0 and valkey-8, for the versions

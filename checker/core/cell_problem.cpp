@@ -6,7 +6,7 @@
 
 namespace redlin::checker {
 
-OneCell::OneCell(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held)
+CellProblem::CellProblem(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held)
     : whole_(whole),
       part_(std::move(part)),
       held_(held),
@@ -34,7 +34,7 @@ OneCell::OneCell(Problem& whole, const Schedule& schedule, Part part, std::span<
   }
 }
 
-void OneCell::step(OperationId id, Cells& cells) {
+void CellProblem::step(OperationId id, Cells& cells) {
   const auto& access = steps_[id].access;
   find_successors(id, access.overwrites ? 0 : cells.read(0) - offset_);
   if (access.changes == 0 && !values_.empty()) return cells.accept();
@@ -44,7 +44,7 @@ void OneCell::step(OperationId id, Cells& cells) {
   }
 }
 
-void OneCell::find_successors(OperationId id, ValueId value) {
+void CellProblem::find_successors(OperationId id, ValueId value) {
   const auto operation = part_.operations[id];
   const auto& step = steps_[id];
   values_.clear();
@@ -62,9 +62,9 @@ void OneCell::find_successors(OperationId id, ValueId value) {
 }
 
 // False if the step looked at another cell after all, or had ways that it did not try.
-bool OneCell::step_alone(OperationId operation, ValueId value) {
+bool CellProblem::step_alone(OperationId operation, ValueId value) {
   bool strayed = false;
-  whole_.take_gap();
+  whole_.take_incompleteness();
   successors_.truncate(0);
   successors_.add(whole_, operation, [&](Cell cell) {
     strayed |= cell != part_.cell;
@@ -72,10 +72,10 @@ bool OneCell::step_alone(OperationId operation, ValueId value) {
   });
   for (std::uint32_t successor = 0; successor < successors_.size(); ++successor)
     values_.push_back(value_left(successors_[successor], part_.cell, value));
-  return !whole_.take_gap() && !strayed;
+  return !whole_.take_incompleteness() && !strayed;
 }
 
-void OneCell::keep_only(std::span<const ValueId> live) {
+void CellProblem::keep_only(std::span<const ValueId> live) {
   std::vector<ValueId> kept(held_.begin(), held_.end());
   for (const auto value : live) {
     if (value - offset_ != unknown) kept.push_back(value - offset_);
@@ -83,11 +83,11 @@ void OneCell::keep_only(std::span<const ValueId> live) {
   whole_.keep_only(kept);
 }
 
-Violation OneCell::in_whole(const Finding& finding, ValueId value) const {
-  Violation violation{.culprit = part_.operations[finding.culprit.value()], .on_one_cell = true};
-  for (const auto& placement : finding.order)
+Violation CellProblem::in_whole(const SearchResult& found_order, ValueId value) const {
+  Violation violation{.culprit = part_.operations[found_order.culprit.value()], .on_one_cell = true};
+  for (const auto& placement : found_order.order)
     violation.prefix.push_back(part_.operations[placement.operation]);
-  if (value - offset_ != unknown && steps_[*finding.culprit].alone) {
+  if (value - offset_ != unknown && steps_[*found_order.culprit].alone) {
     violation.state.resize(part_.cell + 1);
     violation.state.back() = value - offset_;
   }

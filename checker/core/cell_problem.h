@@ -9,7 +9,7 @@
 
 namespace redlin::checker {
 
-class OneCell final : public Problem {
+class CellProblem final : public Problem {
  public:
   struct Part {
     Cell cell = 0;
@@ -19,7 +19,7 @@ class OneCell final : public Problem {
   };
 
   // `held` are values of the whole that keep_only() must spare.
-  OneCell(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held);
+  CellProblem(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held);
 
   [[nodiscard]] std::span<const Span> spans() const override { return spans_; }
   [[nodiscard]] Footprint footprint(OperationId id) const override {
@@ -31,7 +31,7 @@ class OneCell final : public Problem {
   void keep_only(std::span<const ValueId> live) override;
 
   // Its state is empty if the cell's value is unknown.
-  [[nodiscard]] Violation in_whole(const Finding& finding, ValueId value) const;
+  [[nodiscard]] Violation in_whole(const SearchResult& found_order, ValueId value) const;
 
  private:
   struct Step {

@@ -28,8 +28,8 @@ class PlainSearch {
     }
   }
 
-  Finding run() {
-    Finding furthest;
+  SearchResult run() {
+    SearchResult furthest;
     EntryId furthest_return = head;
     EntryId entry = entries_[head].next;
     std::uint32_t successor = 0;
@@ -52,7 +52,7 @@ class PlainSearch {
       successor = order_.back().successor + 1;
       take_back();
     }
-    return Finding{std::move(order_), std::nullopt};
+    return SearchResult{std::move(order_), std::nullopt};
   }
 
  private:
@@ -160,7 +160,7 @@ class PlainSearch {
 
 }  // namespace
 
-Finding search_plainly(Problem& problem, const Schedule& schedule, Budget& budget) {
+SearchResult search_plainly(Problem& problem, const Schedule& schedule, Budget& budget) {
   return PlainSearch(problem, schedule, budget).run();
 }
 

@@ -47,8 +47,8 @@ std::optional<Violation> Projections::refute_without_cells(Problem& problem) {
       looked = true;
       return ValueId{0};
     };
-    problem.take_gap();
-    if (successors.add(problem, operation, look) == 0 && !looked && !problem.take_gap())
+    problem.take_incompleteness();
+    if (successors.add(problem, operation, look) == 0 && !looked && !problem.take_incompleteness())
       return Violation{.culprit = operation, .on_one_cell = true};
   }
   return std::nullopt;
@@ -79,15 +79,15 @@ std::optional<Violation> Projections::refute(Problem& problem, Cell cell, Stretc
     }
   }
   std::ranges::sort(operations);
-  OneCell projection(problem, schedule_, {cell, std::move(operations), stretch.from, stretch.to}, held);
+  CellProblem projection(problem, schedule_, {cell, std::move(operations), stretch.from, stretch.to}, held);
   const Schedule schedule(projection.spans());
   try {
-    const auto finding = sweep(projection, schedule, budget_, reductions_, modest_effort);
-    if (!finding.culprit) return std::nullopt;
-    Replay replay(projection, schedule, budget_);
-    const auto state = replay.finish(finding);
+    const auto found_order = frontier_search(projection, schedule, budget_, reductions_, modest_expansions);
+    if (!found_order.culprit) return std::nullopt;
+    WitnessReplay replay(projection, schedule, budget_);
+    const auto state = replay.finish(found_order);
     if (!state) return std::nullopt;
-    return projection.in_whole(finding, value_in(*state, 0));
+    return projection.in_whole(found_order, value_in(*state, 0));
   } catch (const TooHard&) {
     return std::nullopt;
   }

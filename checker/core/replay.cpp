@@ -8,16 +8,16 @@
 namespace redlin::checker {
 namespace {
 
-bool keeps_to_schedule(const Schedule& schedule, const Finding& finding) {
+bool keeps_to_schedule(const Schedule& schedule, const SearchResult& found_order) {
   std::vector<Position> next(schedule.client_count());
   for (std::uint32_t client = 0; client < next.size(); ++client) next[client] = schedule.first(client);
   auto latest_call = std::numeric_limits<std::int64_t>::min();
-  for (const auto& placement : finding.order) {
+  for (const auto& placement : found_order.order) {
     const auto& span = schedule.span(placement.operation);
     latest_call = std::max(latest_call, span.call);
     if (span.end < latest_call || schedule.position(placement.operation) != next[span.client]++) return false;
   }
-  for (std::uint32_t client = 0; client < next.size() && !finding.culprit; ++client) {
+  for (std::uint32_t client = 0; client < next.size() && !found_order.culprit; ++client) {
     if (next[client] < schedule.past_last(client) && !schedule.span(schedule.at(next[client])).lost)
       return false;
   }
@@ -26,7 +26,7 @@ bool keeps_to_schedule(const Schedule& schedule, const Finding& finding) {
 
 }  // namespace
 
-class Replay::Runner {
+class WitnessReplay::Runner {
  public:
   Runner(Problem& problem, const Budget& budget) : problem_(problem), budget_(budget) {}
 
@@ -53,7 +53,7 @@ class Replay::Runner {
 };
 
 // Runs an order as it grows.
-class Replay::Follower {
+class WitnessReplay::Follower {
  public:
   Follower(Problem& problem, const Budget& budget, std::size_t size_max) : runner_(problem, budget) {
     order_.reserve(size_max);
@@ -98,23 +98,23 @@ class Replay::Follower {
   std::future<std::optional<State>> state_;
 };
 
-Replay::Replay(Problem& problem, const Schedule& schedule, const Budget& budget)
+WitnessReplay::WitnessReplay(Problem& problem, const Schedule& schedule, const Budget& budget)
     : problem_(problem), schedule_(schedule), budget_(budget) {}
 
-Replay::~Replay() = default;
+WitnessReplay::~WitnessReplay() = default;
 
-void Replay::start_on(std::span<const Placement> beginning) {
+void WitnessReplay::start_on(std::span<const Placement> beginning) {
   if (!follower_) follower_ = std::make_unique<Follower>(problem_, budget_, schedule_.size());
   follower_->extend_to(beginning, false);
 }
 
-std::optional<State> Replay::finish(const Finding& finding) {
-  if (const auto follower = std::move(follower_); follower && follower->leads_to(finding.order)) {
-    follower->extend_to(finding.order, true);
-    return keeps_to_schedule(schedule_, finding) ? follower->wait() : std::nullopt;
+std::optional<State> WitnessReplay::finish(const SearchResult& found_order) {
+  if (const auto follower = std::move(follower_); follower && follower->leads_to(found_order.order)) {
+    follower->extend_to(found_order.order, true);
+    return keeps_to_schedule(schedule_, found_order) ? follower->wait() : std::nullopt;
   }
   Runner runner(problem_, budget_);
-  if (!keeps_to_schedule(schedule_, finding) || !runner.run(finding.order)) return std::nullopt;
+  if (!keeps_to_schedule(schedule_, found_order) || !runner.run(found_order.order)) return std::nullopt;
   return runner.take_state();
 }
 

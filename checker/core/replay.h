@@ -13,17 +13,17 @@
 
 namespace redlin::checker {
 
-struct Finding {
+struct SearchResult {
   std::vector<Placement> order;        // Of everything, or of all that returned before the culprit.
   std::optional<OperationId> culprit;  // Absent when the history is linearizable.
 };
 
-class Replay {
+class WitnessReplay {
  public:
-  Replay(Problem& problem, const Schedule& schedule, const Budget& budget);
-  Replay(const Replay&) = delete;
-  Replay& operator=(const Replay&) = delete;
-  ~Replay();
+  WitnessReplay(Problem& problem, const Schedule& schedule, const Budget& budget);
+  WitnessReplay(const WitnessReplay&) = delete;
+  WitnessReplay& operator=(const WitnessReplay&) = delete;
+  ~WitnessReplay();
 
   // Replays the beginning of an order on another thread. Each call extends the last one's order. Nothing else
   // may use the problem until finish() or the destructor.
@@ -31,7 +31,7 @@ class Replay {
 
   // The state that the order leads to, if it keeps to real time and to each client's order, gives every
   // recorded reply and, with no culprit, holds every answered operation. It may throw GiveUp.
-  std::optional<State> finish(const Finding& finding);
+  std::optional<State> finish(const SearchResult& found_order);
 
  private:
   class Runner;

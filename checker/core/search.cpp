@@ -1,5 +1,5 @@
-// The fast search takes the cheapest road to each verdict: the scout for a pass, one cell for a violation,
-// and the sweep for what is left.
+// The fast search takes the cheapest road to each verdict: the witness search for a pass, one cell for a
+// violation, and the frontier search for what is left.
 #include <algorithm>
 
 #include "checker/core/projection.h"
@@ -10,31 +10,32 @@ namespace {
 
 // A shorter history is replayed in less time than a thread takes to start.
 constexpr std::size_t replayed_alongside_from = 8000;
-constexpr std::uint32_t zeal_max = 3;
-// With a violation in hand, all that the scout can add is the order before it.
-constexpr std::uint32_t zeal_once_refuted = 1;
+constexpr std::uint32_t effort_max = 3;
+// With a violation in hand, all that the witness search can add is the order before it.
+constexpr std::uint32_t effort_once_refuted = 1;
 constexpr std::size_t endless_count_max = 32;
 constexpr std::size_t lost_lifetime = 1000;
 
-Verdict conclude(const Finding& finding, Replay& replay) {
-  auto state = replay.finish(finding);
+Verdict conclude(const SearchResult& found_order, WitnessReplay& replay) {
+  auto state = replay.finish(found_order);
   if (!state)
     return Undecided{"the order found did not replay: the model's footprints are wrong, or its steps vary"};
   std::vector<OperationId> order;
-  order.reserve(finding.order.size());
-  for (const auto& placement : finding.order) order.push_back(placement.operation);
-  if (finding.culprit) return Violation{*finding.culprit, std::move(order), std::move(*state)};
+  order.reserve(found_order.order.size());
+  for (const auto& placement : found_order.order) order.push_back(placement.operation);
+  if (found_order.culprit) return Violation{*found_order.culprit, std::move(order), std::move(*state)};
   return Linearizable{std::move(order)};
 }
 
 // Finding no order proves nothing if some step had ways that were not tried.
 Verdict search_completely(const Strategy& strategy, Problem& problem, const Schedule& schedule,
                           Budget& budget) {
-  problem.take_gap();
-  const auto finding = strategy(problem, schedule, budget);
-  if (auto gap = problem.take_gap(); gap && finding.culprit) return Undecided{std::move(*gap)};
-  Replay replay(problem, schedule, budget);
-  return conclude(finding, replay);
+  problem.take_incompleteness();
+  const auto found_order = strategy(problem, schedule, budget);
+  if (auto incompleteness = problem.take_incompleteness(); incompleteness && found_order.culprit)
+    return Undecided{std::move(*incompleteness)};
+  WitnessReplay replay(problem, schedule, budget);
+  return conclude(found_order, replay);
 }
 
 class FastSearch {
@@ -43,24 +44,24 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
-    const auto hasty = hasty_schedule();
-    if (auto verdict = scout(hasty ? *hasty : schedule_, 0)) return std::move(*verdict);
-    auto verdict = sweep_with(modest_effort);
+    const auto strict = strict_schedule();
+    if (auto verdict = witness_search(strict ? *strict : schedule_, 0)) return std::move(*verdict);
+    auto verdict = frontier_search_with(modest_expansions);
     if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
-    // A sweep that finished has tried every order that the scout could.
+    // A frontier search that finished has tried every order that the witness search could.
     if (!verdict) {
-      auto scouted = hasty ? scout(*hasty, zeal_max) : std::nullopt;
-      if (!scouted) scouted = scout(schedule_, zeal_max);
-      if (scouted) return std::move(*scouted);
+      auto searched = strict ? witness_search(*strict, effort_max) : std::nullopt;
+      if (!searched) searched = witness_search(schedule_, effort_max);
+      if (searched) return std::move(*searched);
     }
     if (auto refutation = refute_any_cell()) return std::move(*refutation);
-    return verdict ? std::move(*verdict) : sweep_with(any_effort).value();
+    return verdict ? std::move(*verdict) : frontier_search_with(unlimited_expansions).value();
   }
 
  private:
   // A lost operation nearly always takes effect at once or never, and hundreds of old ones would be in the
   // way.
-  [[nodiscard]] std::optional<Schedule> hasty_schedule() const {
+  [[nodiscard]] std::optional<Schedule> strict_schedule() const {
     if (schedule_.size() - schedule_.by_end().size() <= endless_count_max) return std::nullopt;
     return schedule_.with_lost_ending_after(lost_lifetime);
   }
@@ -72,38 +73,39 @@ class FastSearch {
   }
 
   // A pass, or a violation on one cell together with an order of all that returned before it.
-  std::optional<Verdict> scout(const Schedule& schedule, std::uint32_t zeal) {
-    if (!reductions_.scout) return std::nullopt;
-    const auto twin = schedule_.size() >= replayed_alongside_from ? problem_.twin() : nullptr;
-    Problem& scouted = twin ? *twin : problem_;
-    Replay replay(problem_, schedule_, budget_);
-    Scout scout(scouted, schedule, budget_, twin ? &replay : nullptr);
-    if (nearby_) scout.stop_before(nearby_->culprit);
-    while (!scout.advance()) {
-      if (reductions_.projection && refute_near_snag(scout, scouted)) {
-        scout.stop_before(nearby_->culprit);
-      } else if (scout.zeal() < (nearby_ ? std::min(zeal, zeal_once_refuted) : zeal)) {
-        scout.try_harder();
+  std::optional<Verdict> witness_search(const Schedule& schedule, std::uint32_t effort) {
+    if (!reductions_.witness_search) return std::nullopt;
+    const auto clone = schedule_.size() >= replayed_alongside_from ? problem_.clone() : nullptr;
+    Problem& searched = clone ? *clone : problem_;
+    WitnessReplay replay(problem_, schedule_, budget_);
+    WitnessSearch witness_search(searched, schedule, budget_, clone ? &replay : nullptr);
+    if (nearby_) witness_search.stop_before(nearby_->culprit);
+    while (!witness_search.advance()) {
+      if (reductions_.projection && refute_near_dead_end(witness_search, searched)) {
+        witness_search.stop_before(nearby_->culprit);
+      } else if (witness_search.effort() < (nearby_ ? std::min(effort, effort_once_refuted) : effort)) {
+        witness_search.try_harder();
       } else {
         return std::nullopt;
       }
     }
-    return conclude({scout.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt}, replay);
+    return conclude({witness_search.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt},
+                    replay);
   }
 
   // True if that finds an earlier violation than the one known.
-  bool refute_near_snag(Scout& scout, Problem& scouted) {
-    const std::size_t reach = std::size_t{64} << (2 * scout.zeal());
+  bool refute_near_dead_end(WitnessSearch& witness_search, Problem& searched) {
+    const std::size_t reach = std::size_t{64} << (2 * witness_search.effort());
     bool found = false;
     const auto consider = [&](std::optional<Violation> refutation) {
       if (!refutation || (nearby_ && !schedule_.ends_before(refutation->culprit, nearby_->culprit))) return;
       nearby_ = std::move(refutation);
       found = true;
     };
-    const auto held = scout.release_values();
-    for (const auto cell : scout.snag().cells)
-      consider(projections().refute_near(scouted, cell, scout.snag().time, reach, held));
-    if (!found) consider(projections().refute_without_cells(scouted));
+    const auto held = witness_search.release_values();
+    for (const auto cell : witness_search.dead_end().cells)
+      consider(projections().refute_near(searched, cell, witness_search.dead_end().time, reach, held));
+    if (!found) consider(projections().refute_without_cells(searched));
     return found;
   }
 
@@ -118,9 +120,9 @@ class FastSearch {
   }
 
   // Nothing if it takes more than that effort.
-  std::optional<Verdict> sweep_with(Effort effort) {
+  std::optional<Verdict> frontier_search_with(ExpansionLimit expansion_limit) {
     const auto strategy = [&](Problem& problem, const Schedule& schedule, Budget& budget) {
-      return sweep(problem, schedule, budget, reductions_, effort);
+      return frontier_search(problem, schedule, budget, reductions_, expansion_limit);
     };
     try {
       return search_completely(strategy, problem_, schedule_, budget_);
@@ -134,7 +136,7 @@ class FastSearch {
   Budget budget_;
   const Schedule schedule_;
   std::optional<Projections> projections_;
-  std::optional<Violation> nearby_;  // Found on one cell, near where the scout stuck.
+  std::optional<Violation> nearby_;  // Found on one cell, near where the witness search stuck.
 };
 
 }  // namespace

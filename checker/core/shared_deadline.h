@@ -8,9 +8,9 @@
 
 namespace redlin::checker::detail {
 
-class Allowance {
+class SharedDeadline {
  public:
-  explicit Allowance(const Options& options) : options_(options) {}
+  explicit SharedDeadline(const Options& options) : options_(options) {}
 
   // The options for the next search, which gets what is left of the time, or `time_max` if that is less.
   [[nodiscard]] Options rest(std::chrono::nanoseconds time_max = std::chrono::nanoseconds::max()) const {

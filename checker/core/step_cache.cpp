@@ -2,7 +2,7 @@
 
 namespace redlin::checker {
 
-void StepCache::insert(OperationId operation, const Outcome& outcome) {
+void StepCache::insert(OperationId operation, const StepResult& outcome) {
   const auto fresh = static_cast<NodeId>(nodes_.size());
   auto rest = reads(outcome);
   if (roots_[operation] == absent) {

@@ -15,7 +15,7 @@
 namespace redlin::checker {
 
 // Valid until the cache is cleared.
-struct Outcome {
+struct StepResult {
   std::uint32_t first_successor = 0;
   std::uint32_t successor_count = 0;  // None: the reply does not fit.
   std::uint32_t first_read = 0;
@@ -30,7 +30,7 @@ class StepCache {
 
   // `read` gives a cell's value. An outcome that will not be asked for again need not be remembered.
   template <class Read>
-  Outcome step(OperationId operation, Read read, bool remember) {
+  StepResult step(OperationId operation, Read read, bool remember) {
     for (auto id = roots_[operation]; id != absent;) {
       const auto& node = nodes_[id];
       if (node.is_leaf) return node.outcome;
@@ -51,10 +51,10 @@ class StepCache {
     return known->second;
   }
 
-  [[nodiscard]] std::span<const Write> writes(const Outcome& outcome, std::uint32_t successor) const {
+  [[nodiscard]] std::span<const Write> writes(const StepResult& outcome, std::uint32_t successor) const {
     return successors_[outcome.first_successor + successor];
   }
-  [[nodiscard]] std::span<const Write> reads(const Outcome& outcome) const {
+  [[nodiscard]] std::span<const Write> reads(const StepResult& outcome) const {
     return std::span(reads_).subspan(outcome.first_read, outcome.read_count);
   }
 
@@ -78,15 +78,15 @@ class StepCache {
     bool is_leaf = false;
     Cell cell = 0;
     ValueId first_value = 0;
-    Outcome outcome;
+    StepResult outcome;
   };
   static constexpr NodeId absent = 0;
 
   static std::uint64_t edge_key(NodeId node, ValueId value) { return (std::uint64_t{node} << 32U) | value; }
 
   template <class Read>
-  Outcome run(OperationId operation, Read& read, bool remember) {
-    Outcome outcome{successors_.size(), 0, static_cast<std::uint32_t>(reads_.size()), 0};
+  StepResult run(OperationId operation, Read& read, bool remember) {
+    StepResult outcome{successors_.size(), 0, static_cast<std::uint32_t>(reads_.size()), 0};
     ++run_count_;
     outcome.successor_count = successors_.add(problem_, operation, [&](Cell cell) {
       const auto value = read(cell);
@@ -99,7 +99,7 @@ class StepCache {
     if (remember) insert(operation, outcome);
     return outcome;
   }
-  void insert(OperationId operation, const Outcome& outcome);
+  void insert(OperationId operation, const StepResult& outcome);
 
   Problem& problem_;
   std::size_t size_max_;

@@ -21,7 +21,7 @@ Command command_to_build(const std::string& key, const model::Value& value) {
   } else if (const auto* list = std::get_if<model::List>(&value)) {
     words = {"RPUSH", key};
     std::ranges::move(list->items(), std::back_inserter(words));
-  } else if (const auto* set = std::get_if<model::Set>(&value)) {
+  } else if (const auto* set = std::get_if<model::MemberSet>(&value)) {
     words = {"SADD", key};
     std::ranges::move(set->in_order().items(), std::back_inserter(words));
   } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
@@ -48,9 +48,9 @@ Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicReques
   }
   std::ranges::stable_sort(nearest_, {}, [&](std::size_t position) {
     const AtomicRequest& request = subhistory_[position];
-    const double gap = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
-                       static_cast<double>(culprit.return_ns);
-    return std::tuple(position != culprit_, std::abs(gap), subhistory_.size() - position);
+    const double incompleteness = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
+                                  static_cast<double>(culprit.return_ns);
+    return std::tuple(position != culprit_, std::abs(incompleteness), subhistory_.size() - position);
   });
 }
 
@@ -116,13 +116,14 @@ void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
     setup_.operations.push_back({0, 0, time_ns, time_ns, std::move(command)});
   };
   for (const model::Key& key : tracer.store().keys()) {
-    const model::Slot& slot = tracer.store().at(key);
-    if (key.database < 0 || !slot.value) continue;
+    const model::KeyState& key_state = tracer.store().at(key);
+    if (key.database < 0 || !key_state.value) continue;
     add({"SELECT", std::to_string(key.database)});
     setup_.operations.back().reply = Status{"OK"};
-    add(command_to_build(std::string(key.name), *slot.value));
-    if (slot.deadline)
-      add({"PEXPIRE", key.name, std::to_string(slot.deadline->window.earliest_ms - time_ns / 1'000'000)});
+    add(command_to_build(std::string(key.name), *key_state.value));
+    if (key_state.deadline)
+      add({"PEXPIRE", key.name,
+           std::to_string(key_state.deadline->window.earliest_ms - time_ns / 1'000'000)});
   }
 }
 
@@ -130,12 +131,12 @@ CounterfactualResult Counterfactuals::check(const Subhistory& subhistory) {
   CounterfactualResult result{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
   if (searches_given_up_ >= searches_given_up_max) return result;
   const HistoryBuilder builder(parsed_, setup_, subhistory);
-  const Judgement judgement = check_within(check_steps_max, builder.history(), options_);
+  const RedisVerdict judgement = check_within(check_steps_max, builder.history(), options_);
   std::span<const OperationIndex> order;
-  if (const auto* passed = std::get_if<Passed>(&judgement)) {
+  if (const auto* passed = std::get_if<checker::Linearizable>(&judgement)) {
     result.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
-    order = passed->order;
-  } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
+    order = passed->witness;
+  } else if (const auto* failed = std::get_if<RedisViolation>(&judgement)) {
     if (const auto position = builder.position(failed->culprit))
       result.reach = return_point_of(subhistory[*position]);
     order = failed->order;

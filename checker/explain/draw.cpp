@@ -41,8 +41,8 @@ std::vector<OperationIndex> window_of(const History& history, const Highlights& 
   const double focus_time = time(highlights.culprit.value_or(focus.value_or(0)));
   for (OperationIndex index = 0; index < history.operations.size(); ++index) {
     // What follows a violation explains less than what led to it.
-    const double gap = time(index) - focus_time;
-    distances.emplace_back(focus ? std::max(-gap, 4 * gap) : gap, index);
+    const double incompleteness = time(index) - focus_time;
+    distances.emplace_back(focus ? std::max(-incompleteness, 4 * incompleteness) : incompleteness, index);
   }
   const std::size_t count = std::min(distances.size(), window_operations_max);
   std::ranges::nth_element(distances, distances.begin() + static_cast<std::ptrdiff_t>(count));
@@ -207,8 +207,8 @@ class TimelineBuilder {
   void add_changes(OperationIndex index, std::span<const KeyChange> changes) {
     const auto position = drawn_.find(index);
     if (position == drawn_.end()) return;
-    const auto show = [&](const std::optional<model::Slot>& slot) {
-      return slot ? formatter_.state(*slot) : "(not traced)";
+    const auto show = [&](const std::optional<model::KeyState>& key_state) {
+      return key_state ? formatter_.state(*key_state) : "(not traced)";
     };
     for (const auto& [key, before, after] : changes.first(std::min(changes.size(), keys_drawn_max))) {
       timeline_.operations[position->second].changes.push_back(

@@ -101,7 +101,8 @@ Explanation conclude(ViolationContext& context, Diagnosis diagnosis) {
   return explanation;
 }
 
-Explanation explain_culprit(const ParsedHistory& parsed, const Failed& failed, const CheckOptions& options) {
+Explanation explain_culprit(const ParsedHistory& parsed, const RedisViolation& failed,
+                            const CheckOptions& options) {
   constexpr std::size_t recent_writes = 100;
   constexpr std::size_t recent_requests = 300;
   // One key's writes are far cheaper to trace than all that went on, and they are enough for a stale read.
@@ -119,7 +120,8 @@ Explanation explain_culprit(const ParsedHistory& parsed, const Failed& failed, c
   return conclude(context, blame_reply(context));
 }
 
-Explanation explain_root_cause(const History& history, const Failed& failed, const CheckOptions& options) {
+Explanation explain_root_cause(const History& history, const RedisViolation& failed,
+                               const CheckOptions& options) {
   const ParsedHistory parsed(history);
   if (const auto cause =
           parsed.is_short() ? find_wrong_write(parsed, failed.culprit, options) : std::nullopt) {
@@ -133,16 +135,17 @@ Explanation explain_root_cause(const History& history, const Failed& failed, con
 
 namespace redlin {
 
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options) {
+Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options) {
   using namespace explaining;
   const auto normalized =
       history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
   if (normalized) {
-    const Judgement judgement = check_within(recheck_steps_max, *normalized, options);
-    if (const auto* graver = std::get_if<Failed>(&judgement))
+    const RedisVerdict judgement = check_within(recheck_steps_max, *normalized, options);
+    if (const auto* graver = std::get_if<RedisViolation>(&judgement))
       return explain_root_cause(*normalized, *graver, options);
-    if (auto form = std::holds_alternative<Passed>(judgement) ? explain_form(history, failed.culprit)
-                                                              : std::nullopt) {
+    if (auto form = std::holds_alternative<checker::Linearizable>(judgement)
+                        ? explain_form(history, failed.culprit)
+                        : std::nullopt) {
       form->order = failed.order;
       return *form;
     }

@@ -15,8 +15,8 @@
 #include <string_view>
 #include <vector>
 
-#include "histories/format/anomaly_kinds.h"
 #include "checker/redis/history_check.h"
+#include "histories/format/anomaly_kinds.h"
 #include "histories/format/history.h"
 
 namespace redlin {
@@ -39,7 +39,7 @@ struct Explanation {
 // form, or the wrong write that a read merely saw. Of a large history, only a window is examined. Of
 // `options`, only the dialect is used: the budgets are in steps, so one history always gets one explanation.
 // Safe to call from several threads at once.
-Explanation explain(const History& history, const Failed& failed, const CheckOptions& options = {});
+Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options = {});
 
 inline std::string identity_of(const Explanation& explanation) {
   return identity_of(explanation.kind, explanation.commands);

@@ -55,10 +55,12 @@ std::string Formatter::reply(const Reply& reply) const {
   return this->reply(reply, reply.is<Error>() ? 180 : 56);
 }
 
-std::string Formatter::state(const model::Slot& slot) const { return unprefixed(model::describe(slot)); }
+std::string Formatter::state(const model::KeyState& key_state) const {
+  return unprefixed(model::describe(key_state));
+}
 
-std::string Formatter::holding(const QualifiedKey& name, const model::Slot& slot) const {
-  return fmt::format("{} {}{}", key(name), slot.value ? "= " : "", state(slot));
+std::string Formatter::holding(const QualifiedKey& name, const model::KeyState& key_state) const {
+  return fmt::format("{} {}{}", key(name), key_state.value ? "= " : "", state(key_state));
 }
 
 std::string Formatter::source(std::string_view script) const {

@@ -22,9 +22,9 @@ class Formatter {
   [[nodiscard]] std::string command(const Command& command, std::size_t width_max) const;
   [[nodiscard]] std::string reply(const Reply& reply, std::size_t width_max) const;
   [[nodiscard]] std::string reply(const Reply& reply) const;  // For a sentence.
-  [[nodiscard]] std::string state(const model::Slot& slot) const;
+  [[nodiscard]] std::string state(const model::KeyState& key_state) const;
   // stock = "4", or stock absent
-  [[nodiscard]] std::string holding(const QualifiedKey& key, const model::Slot& slot) const;
+  [[nodiscard]] std::string holding(const QualifiedKey& key, const model::KeyState& key_state) const;
   // A script's source, with its line breaks.
   [[nodiscard]] std::string source(std::string_view script) const;
 

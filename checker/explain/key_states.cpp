@@ -9,16 +9,17 @@ constexpr std::size_t whole_past_max = 10'000;
 constexpr std::size_t run_up_requests = 1000;
 
 // What a call leaves in a key, whatever the key held.
-std::optional<model::Slot> given_away(const CommandCall& call, const QualifiedKey& key) {
+std::optional<model::KeyState> given_away(const CommandCall& call, const QualifiedKey& key) {
   if (call.reply == nullptr || call.failed()) return std::nullopt;
-  const auto string = [](std::string_view text) { return model::Slot{.value = model::String(text)}; };
+  const auto string = [](std::string_view text) { return model::KeyState{.value = model::String(text)}; };
   const Reply& reply = *call.reply;
   if (call.is("SET") && call.command.size() == 3) return string(call.command[2]);
   if (call.is("GET") && reply.is<Bulk>()) return string(reply.as<Bulk>()->bytes);
   if (reply.is<Integer>() && (call.is("INCR") || call.is("INCRBY") || call.is("DECR") || call.is("DECRBY")))
     return string(std::to_string(reply.as<Integer>()->value));
   const bool found_nothing = reply.is<Null>() && (call.is("GET") || call.is("LPOP") || call.is("RPOP"));
-  return found_nothing || (call.is("DEL") && call.names(key)) ? std::optional(model::Slot{}) : std::nullopt;
+  return found_nothing || (call.is("DEL") && call.names(key)) ? std::optional(model::KeyState{})
+                                                              : std::nullopt;
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ bool KeyStates::is_known(const QualifiedKey& key) const {
   return key.database < 0 || (found != known_.end() ? found->second : knows_the_rest_);
 }
 
-std::optional<model::Slot> KeyStates::state_of(const QualifiedKey& key) const {
+std::optional<model::KeyState> KeyStates::state_of(const QualifiedKey& key) const {
   return is_known(key) ? std::optional(tracer_.at(key)) : std::nullopt;
 }
 
@@ -49,7 +50,7 @@ std::vector<KeyChange> KeyStates::run(AtomicRequest request) {
     if (effect.key.database >= 0 && std::ranges::count(changes, effect.key, &KeyChange::key) == 0)
       changes.push_back({effect.key, state_of(effect.key)});
   }
-  std::map<QualifiedKey, std::optional<model::Slot>> doubted;
+  std::map<QualifiedKey, std::optional<model::KeyState>> doubted;
   for (const KeyEffect& effect : step.effects) {
     const CommandCall& call = step.request.calls[effect.call];
     const bool on_known_keys = std::ranges::all_of(step.effects, [&](const KeyEffect& each) {
@@ -61,9 +62,9 @@ std::vector<KeyChange> KeyStates::run(AtomicRequest request) {
     if (!sure && (call.may_write() || (!is_known(effect.key) && !doubted.contains(effect.key))))
       doubted[effect.key] = given_away(call, effect.key);
   }
-  for (auto& [key, slot] : doubted) {
-    known_[key] = slot.has_value();
-    tracer_.set(key, std::move(slot).value_or(model::Slot{}));
+  for (auto& [key, key_state] : doubted) {
+    known_[key] = key_state.has_value();
+    tracer_.set(key, std::move(key_state).value_or(model::KeyState{}));
   }
   for (KeyChange& change : changes) change.after = state_of(change.key);
   return changes;

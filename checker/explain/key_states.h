@@ -13,8 +13,8 @@ namespace redlin::explaining {
 // Each state is absent if it is not known.
 struct KeyChange {
   QualifiedKey key;
-  std::optional<model::Slot> before;
-  std::optional<model::Slot> after;
+  std::optional<model::KeyState> before;
+  std::optional<model::KeyState> after;
 };
 
 // After a short past, every key's state is known. After a long one, only the `vital` keys are traced from the
@@ -28,7 +28,7 @@ class KeyStates {
 
  private:
   [[nodiscard]] bool is_known(const QualifiedKey& key) const;
-  [[nodiscard]] std::optional<model::Slot> state_of(const QualifiedKey& key) const;
+  [[nodiscard]] std::optional<model::KeyState> state_of(const QualifiedKey& key) const;
 
   Tracer tracer_;
   bool knows_the_rest_ = true;

@@ -12,9 +12,9 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "checker/redis/footprint.h"
 #include "checker/redis/history_check.h"
 #include "histories/format/history.h"
-#include "checker/redis/footprint.h"
 #include "protocol/command_table.h"
 
 namespace redlin::explaining {

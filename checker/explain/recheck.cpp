@@ -4,7 +4,7 @@
 
 namespace redlin::explaining {
 
-Judgement check_within(std::uint64_t steps, const History& history, const CheckOptions& options) {
+RedisVerdict check_within(std::uint64_t steps, const History& history, const CheckOptions& options) {
   return check_history(history, {.search = {.time = std::chrono::nanoseconds::max(), .steps = steps},
                                  .dialect = options.dialect});
 }

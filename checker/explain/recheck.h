@@ -12,7 +12,7 @@ namespace redlin::explaining {
 inline constexpr std::uint64_t recheck_steps_max = 500'000;
 
 // Of `options`, it uses only the dialect.
-Judgement check_within(std::uint64_t steps, const History& history, const CheckOptions& options);
+RedisVerdict check_within(std::uint64_t steps, const History& history, const CheckOptions& options);
 
 // The operation still takes effect, but any reply will do. An EXEC that ran nothing becomes a DISCARD, so
 // that it still runs nothing.

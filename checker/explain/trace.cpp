@@ -23,26 +23,26 @@ class Overlay final : public model::Store {
           bool stepwise)
       : base_(base), substitute_(substitute), choices_(choices), stepwise_(stepwise) {}
 
-  const model::Slot& read(model::Key key) override {
+  const model::KeyState& read(model::Key key) override {
     const bool known = stepwise_ && substitute_ && entries_.contains({key.database, std::string(key.name)});
     OverlaidKey& found = entry(key);
     if (known && !found.substituted_again) {
-      if (auto other = substitute_(found.effect->key, found.slots.back(), false, choices_)) {
-        other->watchers = found.slots.back().watchers;
-        found.slots.push_back(*std::move(other));
+      if (auto other = substitute_(found.effect->key, found.key_states.back(), false, choices_)) {
+        other->watchers = found.key_states.back().watchers;
+        found.key_states.push_back(*std::move(other));
         found.substituted_again = true;
       }
     }
-    return found.slots.back();
+    return found.key_states.back();
   }
 
-  void write(model::Key key, model::Slot slot) override {
+  void write(model::Key key, model::KeyState key_state) override {
     OverlaidKey& found = entry(key);
     if (found.written && found.effect->passed.size() < states_passed_max) {
-      found.effect->passed.push_back(unwatched(found.slots.back()));
+      found.effect->passed.push_back(unwatched(found.key_states.back()));
     }
     found.written = true;
-    found.slots.back() = std::move(slot);
+    found.key_states.back() = std::move(key_state);
   }
 
   std::vector<model::Key> keys() override {
@@ -59,8 +59,8 @@ class Overlay final : public model::Store {
     for (auto& [key, entry] : entries_) {
       if (!entry.effect) continue;
       entry.effect->call = call;
-      entry.effect->after = unwatched(entry.slots.back());
-      entry.effect->touched = entry.slots.back().watchers.empty() && key.database >= 0;
+      entry.effect->after = unwatched(entry.key_states.back());
+      entry.effect->touched = entry.key_states.back().watchers.empty() && key.database >= 0;
       effects.push_back(*std::exchange(entry.effect, std::nullopt));
       entry.written = false;
     }
@@ -69,15 +69,15 @@ class Overlay final : public model::Store {
  private:
   struct OverlaidKey {
     // The last is the present one. The model may still refer to one that a substitute has superseded.
-    boost::container::static_vector<model::Slot, 2> slots;
+    boost::container::static_vector<model::KeyState, 2> key_states;
     std::optional<KeyEffect> effect;  // Of the present call.
     bool written = false;             // By the present call.
     bool substituted_again = false;
   };
 
-  static model::Slot unwatched(model::Slot slot) {
-    slot.watchers.clear();
-    return slot;
+  static model::KeyState unwatched(model::KeyState key_state) {
+    key_state.watchers.clear();
+    return key_state;
   }
 
   OverlaidKey& entry(model::Key key) {
@@ -85,11 +85,11 @@ class Overlay final : public model::Store {
     OverlaidKey& found = place->second;
     if (fresh) {
       auto other = substitute_ ? substitute_(place->first, base_.at(key), true, choices_) : std::nullopt;
-      found.slots.push_back(other ? *std::move(other) : base_.at(key));
+      found.key_states.push_back(other ? *std::move(other) : base_.at(key));
     }
     if (!found.effect) {
-      found.effect = {.key = place->first, .before = unwatched(found.slots.back())};
-      found.slots.back().watchers = {probe_watch};
+      found.effect = {.key = place->first, .before = unwatched(found.key_states.back())};
+      found.key_states.back().watchers = {probe_watch};
     }
     return found;
   }
@@ -129,16 +129,17 @@ bool TracedRequest::uses(std::span<const QualifiedKey> keys) const {
 }
 
 Tracer::Tracer(const History& history, const CheckOptions& options)
-    : situation_{.dialect = options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
-                 .settings = &history.header.settings,
-                 .epoch_ns = history.header.epoch_ns} {}
+    : environment_{
+          .dialect = options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
+          .settings = &history.header.settings,
+          .epoch_ns = history.header.epoch_ns} {}
 
 TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitute) const {
   TracedRequest step{.request = std::move(request)};
   if (step.request.fate != AtomicRequest::Fate::ran) return step;
-  model::Situation situation = situation_;
-  situation.call_ns = step.request.call_ns;
-  situation.return_ns = step.request.return_ns;
+  model::StepEnvironment environment = environment_;
+  environment.call_ns = step.request.call_ns;
+  environment.return_ns = step.request.return_ns;
 
   model::Choices choices;
   std::size_t paths = 0;
@@ -149,11 +150,11 @@ TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitut
     for (const CommandCall& call : step.request.calls) {
       std::optional<Reply> reply;
       try {
-        situation.observed = call.reply;
+        environment.observed = call.reply;
         const bool uses_keys =
             call.spec != nullptr && (call.reaches_far() || call.spec->family >= Family::script);
         const model::Action action{.database = call.database, .command = call.command};
-        if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, situation); });
+        if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, environment); });
         if (!uses_keys && call.reply != nullptr) reply = *call.reply;
       } catch (const model::Unjudgeable&) {
         path.fits = false;
@@ -174,11 +175,11 @@ TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitut
 }
 
 TracedRequest Tracer::attempt_on(AtomicRequest request, const KeyVersions& versions) const {
-  return attempt(
-      std::move(request), [&](const QualifiedKey& key, const model::Slot&, bool first_read, model::Choices&) {
-        const auto version = versions.find(key);
-        return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
-      });
+  return attempt(std::move(request), [&](const QualifiedKey& key, const model::KeyState&, bool first_read,
+                                         model::Choices&) {
+    const auto version = versions.find(key);
+    return first_read && version != versions.end() ? std::optional(version->second) : std::nullopt;
+  });
 }
 
 TracedRequest Tracer::run(AtomicRequest request) {

@@ -19,10 +19,10 @@ namespace redlin::explaining {
 struct KeyEffect {
   QualifiedKey key;
   std::size_t call = 0;  // An index into Request::calls.
-  model::Slot before;
-  model::Slot after;
-  std::vector<model::Slot> passed;  // The states in between, as a script has.
-  bool touched = false;             // It is a write that aborts the key's watchers.
+  model::KeyState before;
+  model::KeyState after;
+  std::vector<model::KeyState> passed;  // The states in between, as a script has.
+  bool touched = false;                 // It is a write that aborts the key's watchers.
 };
 
 struct TracedRequest;
@@ -56,13 +56,13 @@ using Trace = std::vector<TracedRequest>;
 inline const AtomicRequest& TracedEffect::request() const { return step->request; }
 
 // States to put in the place of some keys' present ones.
-using KeyVersions = std::map<QualifiedKey, model::Slot>;
+using KeyVersions = std::map<QualifiedKey, model::KeyState>;
 
 // Lets a request read another version of a key than the present one; nothing means the present one. It may
 // use `choices` to have several tried. It is asked at the first read of each key and, in a script or a
 // transaction, at later reads until it has given a version for one.
-using Substitute = std::function<std::optional<model::Slot>(
-    const QualifiedKey& key, const model::Slot& present, bool first_read, model::Choices& choices)>;
+using Substitute = std::function<std::optional<model::KeyState>(
+    const QualifiedKey& key, const model::KeyState& present, bool first_read, model::Choices& choices)>;
 
 // A keyspace, which starts empty. Where the model leaves a choice, it takes the first that fits the reply.
 class Tracer {
@@ -75,17 +75,17 @@ class Tracer {
   [[nodiscard]] TracedRequest attempt(AtomicRequest request, const Substitute& substitute = {}) const;
   [[nodiscard]] TracedRequest attempt_on(AtomicRequest request, const KeyVersions& versions) const;
 
-  void set(const QualifiedKey& key, model::Slot slot) {
-    store_.write({key.database, key.name}, std::move(slot));
+  void set(const QualifiedKey& key, model::KeyState key_state) {
+    store_.write({key.database, key.name}, std::move(key_state));
   }
-  [[nodiscard]] const model::Slot& at(const QualifiedKey& key) const {
+  [[nodiscard]] const model::KeyState& at(const QualifiedKey& key) const {
     return store_.at({key.database, key.name});
   }
   [[nodiscard]] const model::MemoryStore& store() const { return store_; }
 
  private:
   model::MemoryStore store_;
-  model::Situation situation_;
+  model::StepEnvironment environment_;
 };
 
 }  // namespace redlin::explaining

@@ -17,7 +17,7 @@ constexpr std::size_t trivial_reply_writes_max = 6;
 
 }  // namespace
 
-ViolationContext::ViolationContext(const ParsedHistory& parsed_history, const Failed& violation,
+ViolationContext::ViolationContext(const ParsedHistory& parsed_history, const RedisViolation& violation,
                                    const CheckOptions& check_options, Lookback lookback)
     : parsed(parsed_history),
       failed(violation),

@@ -35,11 +35,11 @@ struct Lookback {
 
 // Borrows its arguments.
 struct ViolationContext {
-  ViolationContext(const ParsedHistory& parsed_history, const Failed& violation,
+  ViolationContext(const ParsedHistory& parsed_history, const RedisViolation& violation,
                    const CheckOptions& check_options, Lookback lookback);
 
   const ParsedHistory& parsed;
-  const Failed& failed;
+  const RedisViolation& failed;
   const CheckOptions& options;
   Formatter formatter;
   AtomicRequest culprit;

@@ -35,14 +35,15 @@ std::optional<WrongWrite> find_wrong_write(const ParsedHistory& parsed, Operatio
   History without_write_replies = without_read_replies;
   for (const OperationIndex index : readers) forget_reply(without_read_replies.operations[index]);
   for (int found = 0; found < wrong_writes_max; ++found) {
-    Judgement judgement = check_within(recheck_steps_max, without_read_replies, options);
-    auto* wrong = std::get_if<Failed>(&judgement);
+    RedisVerdict judgement = check_within(recheck_steps_max, without_read_replies, options);
+    auto* wrong = std::get_if<RedisViolation>(&judgement);
     if (wrong == nullptr || std::ranges::count(writes, wrong->culprit) == 0) break;
     if (is_racing(wrong->culprit)) {
       forget_reply(without_write_replies.operations[wrong->culprit]);
-      const Judgement without = check_within(recheck_steps_max, without_write_replies, options);
-      const auto* still = std::get_if<Failed>(&without);
-      if (still != nullptr ? still->culprit != culprit : std::holds_alternative<Passed>(without))
+      const RedisVerdict without = check_within(recheck_steps_max, without_write_replies, options);
+      const auto* still = std::get_if<RedisViolation>(&without);
+      if (still != nullptr ? still->culprit != culprit
+                           : std::holds_alternative<checker::Linearizable>(without))
         return WrongWrite{std::move(without_read_replies), std::move(*wrong)};
     }
     forget_reply(without_read_replies.operations[wrong->culprit]);

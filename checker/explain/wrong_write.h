@@ -10,7 +10,7 @@ namespace redlin::explaining {
 
 struct WrongWrite {
   History history;  // With some replies forgotten, which cannot invent a violation.
-  Failed failed;
+  RedisViolation failed;
 };
 
 // Looks for a write, concurrent with the culprit, whose reply is impossible even if the culprit's is ignored,

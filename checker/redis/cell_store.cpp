@@ -18,7 +18,7 @@ void CellStore::begin(checker::Cells& state, checker::OperationId step) {
   state_ = &state;
   span_ = plan_.spans[step];
   overtook_waiter_ = false;
-  fills_holes_ = holes_.any() && !plan_.steps[step].ignores_elements;
+  fills_symbols_ = symbols_.any() && !plan_.steps[step].ignores_elements;
   ++path_;
   written_.clear();
 }
@@ -31,16 +31,16 @@ void CellStore::flush() {
 // The bound stays for as long as the key holds something of one type. A step that leaves the value alone, as
 // WATCH does, must leave the bound alone too, since it commutes with reads.
 checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry) {
-  const model::Slot& before = slots_[entry.before];
-  const model::Slot& after = slots_[entry.value];
+  const model::KeyState& before = key_states_[entry.before];
+  const model::KeyState& after = key_states_[entry.value];
   const bool goes_on = before.value && after.value && before.value->index() == after.value->index();
   std::int64_t taken_by_ns = goes_on && !after.wakes_nobody ? before.taken_by_ns : checker::never;
   if (!goes_on || before.value != after.value)
     taken_by_ns = std::min(taken_by_ns, plan_.waiters.taken_by_ns(cell, after, span_.end));
   if (taken_by_ns == after.taken_by_ns) return entry.value;
-  model::Slot bounded = after;
+  model::KeyState bounded = after;
   bounded.taken_by_ns = taken_by_ns;
-  return slots_.intern(std::move(bounded));
+  return key_states_.intern(std::move(bounded));
 }
 
 checker::Cell CellStore::cell_of(model::Key key) {
@@ -58,44 +58,45 @@ CellStore::Seen& CellStore::seen(checker::Cell cell) {
   return seen_[cell];
 }
 
-const model::Slot& CellStore::read(model::Key key) {
-  return is_ignored(key) ? slots_[0] : read_cell(cell_of(key));
+const model::KeyState& CellStore::read(model::Key key) {
+  return is_ignored(key) ? key_states_[0] : read_cell(cell_of(key));
 }
 
-const model::Slot& CellStore::read_cell(checker::Cell cell) {
+const model::KeyState& CellStore::read_cell(checker::Cell cell) {
   if (seen(cell).path != path_) {
     auto value = cell < plan_.unseen.size() && plan_.unseen[cell] ? 0 : state_->read(cell);
-    if (fills_holes_) {
-      if (auto filled = holes_.fill(slots_[value], *state_)) value = slots_.intern(std::move(*filled));
+    if (fills_symbols_) {
+      if (auto filled = symbols_.fill(key_states_[value], *state_))
+        value = key_states_.intern(std::move(*filled));
     }
     seen_[cell] = {path_, value, false, value};
     if (!plan_.waiters.empty()) {
-      const model::Slot& found = slots_[value];
+      const model::KeyState& found = key_states_[value];
       overtook_waiter_ |=
           span_.call > std::min(found.taken_by_ns, plan_.waiters.taken_by_ns(cell, found, span_.end));
     }
   }
-  return slots_[seen_[cell].value];
+  return key_states_[seen_[cell].value];
 }
 
-void CellStore::write(model::Key key, model::Slot slot) {
+void CellStore::write(model::Key key, model::KeyState key_state) {
   if (is_ignored(key)) return;
   const auto cell = cell_of(key);
   if (cell < plan_.unseen.size() && plan_.unseen[cell]) return;
   if (cell > directory_ && plan_.traits.lists_keys) {
     const auto& before = read_cell(directory_).value;
-    auto names = before ? std::get<model::Set>(*before) : model::Set();
-    if (slot.empty() ? names.erase(std::to_string(cell)) : names.put(std::to_string(cell))) {
-      write_cell(directory_, names.empty() ? model::Slot() : model::Slot{.value = std::move(names)});
+    auto names = before ? std::get<model::MemberSet>(*before) : model::MemberSet();
+    if (key_state.empty() ? names.erase(std::to_string(cell)) : names.put(std::to_string(cell))) {
+      write_cell(directory_, names.empty() ? model::KeyState() : model::KeyState{.value = std::move(names)});
     }
   }
-  write_cell(cell, std::move(slot));
+  write_cell(cell, std::move(key_state));
 }
 
-void CellStore::write_cell(checker::Cell cell, model::Slot&& slot) {
+void CellStore::write_cell(checker::Cell cell, model::KeyState&& key_state) {
   auto& entry = seen(cell);
   if (entry.path != path_ || !entry.written) written_.push_back(cell);
-  entry = {path_, slots_.intern(std::move(slot)), true, entry.path == path_ ? entry.before : 0};
+  entry = {path_, key_states_.intern(std::move(key_state)), true, entry.path == path_ ? entry.before : 0};
 }
 
 std::vector<model::Key> CellStore::keys() {
@@ -111,7 +112,7 @@ std::vector<model::Key> CellStore::keys_in(int first_database, int last_database
   };
   for (checker::Cell cell = 0; cell < directory_; ++cell) add(cell);
   if (const auto& names = read_cell(directory_).value) {
-    for (const auto& name : std::get<model::Set>(*names).in_order().items())
+    for (const auto& name : std::get<model::MemberSet>(*names).in_order().items())
       add(static_cast<checker::Cell>(std::stoul(name)));
   }
   std::ranges::sort(keys);
@@ -135,9 +136,9 @@ void CellStore::copy_databases(int from_offset, int to_offset) {
   };
   for (const auto key : keys_at(to_offset)) write(key, {});
   for (const auto key : keys_at(from_offset)) {
-    auto slot = read(key);
-    slot.watchers.clear();
-    write({key.database - from_offset + to_offset, key.name}, std::move(slot));
+    auto key_state = read(key);
+    key_state.watchers.clear();
+    write({key.database - from_offset + to_offset, key.name}, std::move(key_state));
   }
 }
 

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "checker/redis/key_cells.h"
-#include "checker/redis/symbolic_elements.h"
-#include "checker/redis/plan.h"
-#include "checker/redis/key_state_pool.h"
 #include "checker/redis/footprint.h"
+#include "checker/redis/key_cells.h"
+#include "checker/redis/key_state_pool.h"
+#include "checker/redis/plan.h"
+#include "checker/redis/symbolic_elements.h"
 #include "model/store.h"
 
 namespace redlin {
@@ -16,12 +16,12 @@ namespace redlin {
 class CellStore final : public model::Store {
  public:
   // Every key that the plan names has its cell by now.
-  CellStore(const Plan& plan, KeyCells& cells, SlotPool& slots, const ListHoles& holes,
+  CellStore(const Plan& plan, KeyCells& cells, KeyStatePool& key_states, const SymbolicElements& symbols,
             const model::ScriptIndex& scripts)
       : plan_(plan),
         cells_(cells),
-        slots_(slots),
-        holes_(holes),
+        key_states_(key_states),
+        symbols_(symbols),
         scripts_(scripts),
         directory_(cells.fresh()) {}
   CellStore(const CellStore&) = delete;
@@ -35,8 +35,8 @@ class CellStore final : public model::Store {
   // Hands the path's writes to the search.
   void flush();
 
-  const model::Slot& read(model::Key key) override;
-  void write(model::Key key, model::Slot slot) override;
+  const model::KeyState& read(model::Key key) override;
+  void write(model::Key key, model::KeyState key_state) override;
   std::vector<model::Key> keys() override;
   std::optional<std::string_view> script_source(std::string_view sha1) override {
     return scripts_.source(sha1);
@@ -60,16 +60,16 @@ class CellStore final : public model::Store {
   }
   checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);
-  const model::Slot& read_cell(checker::Cell cell);
-  void write_cell(checker::Cell cell, model::Slot&& slot);
+  const model::KeyState& read_cell(checker::Cell cell);
+  void write_cell(checker::Cell cell, model::KeyState&& key_state);
   checker::ValueId with_taken_by(checker::Cell cell, const Seen& entry);
   std::vector<model::Key> keys_in(int first_database, int last_database);
   void copy_databases(int from_offset, int to_offset);
 
   const Plan& plan_;
   KeyCells& cells_;
-  SlotPool& slots_;
-  const ListHoles& holes_;
+  KeyStatePool& key_states_;
+  const SymbolicElements& symbols_;
   const model::ScriptIndex& scripts_;
   // Keys that no footprint names get the cells after this one, which lists those that were written. A listing
   // of the keys then follows from the state alone, and not from what other steps the search has tried.
@@ -78,7 +78,7 @@ class CellStore final : public model::Store {
   checker::Cells* state_ = nullptr;
   checker::Span span_;
   bool overtook_waiter_ = false;
-  bool fills_holes_ = false;
+  bool fills_symbols_ = false;
   std::uint64_t path_ = 0;
   std::vector<Seen> seen_;
   std::vector<checker::Cell> written_;

@@ -76,7 +76,7 @@ class Folder {
       check(index, Status{"OK"});
       client.watch_steps.push_back(folded_.steps.size());
     } else if (action->kind == Kind::transaction) {
-      client.connection.hear(*action, observed);
+      client.connection.on_exec_reply(*action, observed);
       if (observed != nullptr && observed->is<Null>()) {
         for (const auto step : client.watch_steps) folded_.steps[step].role = FoldedStep::Role::aborted_watch;
       }

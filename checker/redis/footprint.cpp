@@ -26,18 +26,18 @@ bool has_option(Args options, std::initializer_list<std::string_view> words) {
 }
 
 // Whether a key may be given this expiry, be alive, and then die before the end of `rest`.
-bool may_fall_in(const Situation* rest, std::string_view amount, bool in_seconds, bool is_absolute) {
+bool may_fall_in(const StepEnvironment* rest, std::string_view amount, bool in_seconds, bool is_absolute) {
   std::int64_t ms = parse_integer(amount).value_or(0);
   if (rest == nullptr || __builtin_mul_overflow(ms, in_seconds ? 1000 : 1, &ms)) return true;
   if (ms <= 0) return false;
   Choices unused;
   const Clock clock(*rest, unused);
-  const Window deadline = is_absolute ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
+  const TimeWindow deadline = is_absolute ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
   return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
 }
 
 // The same for a command that sets_deadline, if its arguments are understood here.
-bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
+bool sets_deadline(std::string_view name, Args args, const StepEnvironment* rest) {
   if (name == "EXPIRE" || name == "SETEX") return may_fall_in(rest, args[2], true, false);
   if (name == "PEXPIRE" || name == "PSETEX") return may_fall_in(rest, args[2], false, false);
   if (name == "EXPIREAT" || name == "PEXPIREAT") return may_fall_in(rest, args[2], name == "EXPIREAT", true);
@@ -54,19 +54,19 @@ bool sets_deadline(std::string_view name, Args args, const Situation* rest) {
 }
 
 // How a command that `overwrites` writes its keys, unless it failed.
-Access overwriting_access(std::string_view name, Args args, const Reply* reply) {
+KeyAccessKind overwriting_access(std::string_view name, Args args, const Reply* reply) {
   const bool answered_ok = reply != nullptr && reply->is<Status>();
-  if (name == "MSET") return args.size() % 2 == 1 ? Access::overwrite : Access::write;
-  if (name != "SET") return answered_ok ? Access::overwrite : Access::write;
+  if (name == "MSET") return args.size() % 2 == 1 ? KeyAccessKind::overwrite : KeyAccessKind::write;
+  if (name != "SET") return answered_ok ? KeyAccessKind::overwrite : KeyAccessKind::write;
   const Args options = args.subspan(3);
-  if (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"})) return Access::read;
+  if (reply != nullptr && reply->is<Null>() && !has_option(options, {"GET"})) return KeyAccessKind::read;
   const bool only_expires = answered_ok && options.size() == 2 && has_option(options.first(1), {"EX", "PX"});
-  return options.empty() || only_expires ? Access::overwrite : Access::write;
+  return options.empty() || only_expires ? KeyAccessKind::overwrite : KeyAccessKind::write;
 }
 
 class FootprintBuilder {
  public:
-  FootprintBuilder(Footprint& result, ScriptIndex& scripts, int database, const Situation* rest)
+  FootprintBuilder(KeyFootprint& result, ScriptIndex& scripts, int database, const StepEnvironment* rest)
       : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
 
   void begin_transaction(const std::vector<WatchedKey>& watched) {
@@ -78,8 +78,8 @@ class FootprintBuilder {
     const CommandSpec* spec = find_command(args);
     if (spec == nullptr || !spec->accepts_count(args.size())) return;
     if (spec->family == Family::script) return add_scripting(*spec, args, reply);
-    Access writing = proves_no_write(*spec, reply) ? Access::read : Access::write;
-    if (spec->has(CommandSpec::overwrites) && writing == Access::write)
+    KeyAccessKind writing = proves_no_write(*spec, reply) ? KeyAccessKind::read : KeyAccessKind::write;
+    if (spec->has(CommandSpec::overwrites) && writing == KeyAccessKind::write)
       writing = overwriting_access(spec->name, args, reply);
     if (spec->has(CommandSpec::reaches_further)) add_further_keys(spec->name, args, reply, writing);
 
@@ -89,21 +89,21 @@ class FootprintBuilder {
     for (const KeyUse use : key_uses(*spec, args)) {
       const std::string_view name = args[use.position];
       add({database_, name},
-          use.may_write && (written == nullptr || written->bytes == name) ? writing : Access::read);
+          use.may_write && (written == nullptr || written->bytes == name) ? writing : KeyAccessKind::read);
     }
     if (spec->has(CommandSpec::whole_database))
-      reach_all(spec->has(CommandSpec::writes) ? writing : Access::read);
+      reach_all(spec->has(CommandSpec::writes) ? writing : KeyAccessKind::read);
     if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && reply->is<Integer>() &&
         reply->as<Integer>()->value >= 0) {
-      add({database_, args[1]}, Access::write);
+      add({database_, args[1]}, KeyAccessKind::write);
     }
-    if (spec->has(CommandSpec::sets_deadline) && writing != Access::read &&
+    if (spec->has(CommandSpec::sets_deadline) && writing != KeyAccessKind::read &&
         sets_deadline(spec->name, args, nullptr)) {
       result_->gives_deadline = true;
       result_->may_set_deadline |= sets_deadline(spec->name, args, rest_);
     }
     result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
-    result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != Access::read;
+    result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
     result_->ignores_elements &= !spec->has(CommandSpec::compares_elements);
   }
 
@@ -125,19 +125,20 @@ class FootprintBuilder {
     return is_new ? keys.emplace_back(KeyAccess{key}) : keys[place->second];
   }
 
-  void add(Key key, Access access) {
+  void add(Key key, KeyAccessKind access) {
     KeyAccess& known = entry(key);
-    const bool is_first = known.access == Access::none && !known.watched && may_overwrite_;
-    known.access = std::max(known.access, access == Access::overwrite && !is_first ? Access::write : access);
+    const bool is_first = known.access == KeyAccessKind::none && !known.watched && may_overwrite_;
+    known.access = std::max(known.access,
+                            access == KeyAccessKind::overwrite && !is_first ? KeyAccessKind::write : access);
   }
 
-  void reach_all(Access access) {
+  void reach_all(KeyAccessKind access) {
     result_->every_key = std::max(result_->every_key, access);
     forbid_overwrites();
   }
 
   // For a command that reaches_further.
-  void add_further_keys(std::string_view name, Args args, const Reply* reply, Access writing) {
+  void add_further_keys(std::string_view name, Args args, const Reply* reply, KeyAccessKind writing) {
     if (name == "SELECT" && (reply == nullptr || reply->is<Status>()))
       database_ = parse_database(args[1]).value_or(database_);
     if (name == "MOVE") add({parse_database(args[2]).value_or(database_), args[1]}, writing);
@@ -145,7 +146,7 @@ class FootprintBuilder {
       if (name == "COPY" && is_word(args[i], "DB"))
         add({parse_database(args[i + 1]).value_or(database_), args[2]}, writing);
       const bool follows_pattern = name.starts_with("SORT") && has_option(args.subspan(i, 1), {"BY", "GET"});
-      if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(Access::read);
+      if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(KeyAccessKind::read);
     }
   }
 
@@ -177,14 +178,14 @@ class FootprintBuilder {
       for (const auto sha1 : args.subspan(2))
         add_code(Kind::look_up, {script_database, scripts_->key_name(sha1)});
     } else if (name == "SCRIPT FLUSH") {
-      reach_all(Access::write);
+      reach_all(KeyAccessKind::write);
     }
   }
 
   void add_run(const CommandSpec& spec, Args args, const ScriptFootprint& proved) {
     const bool may_write = spec.has(CommandSpec::writes) && !proved.writes_nothing;
     for (const KeyUse use : key_uses(spec, args)) {
-      add({database_, args[use.position]}, may_write ? Access::write : Access::read);
+      add({database_, args[use.position]}, may_write ? KeyAccessKind::write : KeyAccessKind::read);
     }
     result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
@@ -193,9 +194,9 @@ class FootprintBuilder {
     if (!proved.only_declared_keys) forbid_overwrites();
   }
 
-  Footprint* result_;
+  KeyFootprint* result_;
   ScriptIndex* scripts_;
-  const Situation* rest_;
+  const StepEnvironment* rest_;
   int database_;
   bool in_transaction_ = false;
   bool may_overwrite_ = true;
@@ -204,16 +205,16 @@ class FootprintBuilder {
 
 }  // namespace
 
-Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
-                    const Situation* rest) {
-  Footprint result;
+KeyFootprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                       const StepEnvironment* rest) {
+  KeyFootprint result;
   FootprintBuilder(result, scripts, 0, rest).add_command(command.args(), observed);
   return result;
 }
 
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
-                    const Situation* rest) {
-  Footprint result;
+KeyFootprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                       const StepEnvironment* rest) {
+  KeyFootprint result;
   FootprintBuilder builder(result, scripts, action.database, rest);
   if (action.may_be_discarded) builder.forbid_overwrites();
   if (action.kind == Action::Kind::command) {

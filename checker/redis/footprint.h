@@ -9,15 +9,15 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "model/action.h"
 #include "checker/redis/script_index.h"
+#include "model/action.h"
 #include "model/step.h"
 #include "model/store.h"
 #include "protocol/reply.h"
 
 namespace redlin::model {
 
-enum class Access : std::uint8_t {
+enum class KeyAccessKind : std::uint8_t {
   none,       // Only its watch matters.
   read,       // The value is left alone, and so are the watches of others.
   write,      // May read it, and may change it.
@@ -26,7 +26,7 @@ enum class Access : std::uint8_t {
 
 struct KeyAccess {
   Key key;  // Borrows from the action.
-  Access access = Access::none;
+  KeyAccessKind access = KeyAccessKind::none;
   // The action adds its own watch to the slot, or checks and removes it.
   bool watched = false;
 };
@@ -42,13 +42,13 @@ struct CodeAccess {
   Key key;  // Borrows from the action, or from the ScriptIndex.
 };
 
-struct Footprint {
+struct KeyFootprint {
   boost::container::small_vector<KeyAccess, 4> keys;  // Each key once.
   boost::container::small_vector<CodeAccess, 1> code;
 
   // It reaches keys that it does not name, through Store::keys() or a pattern: `read` for KEYS, DBSIZE, SCAN,
   // RANDOMKEY and SORT BY; `write` for FLUSHDB, FLUSHALL, SWAPDB and SCRIPT FLUSH.
-  Access every_key = Access::none;
+  KeyAccessKind every_key = KeyAccessKind::none;
   // It runs a script that is not proven to keep to `keys`, and so may do all that these fields can say.
   bool unproven_script = false;
   bool gives_deadline = false;     // Even one that cannot fall within the history.
@@ -61,10 +61,10 @@ struct Footprint {
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
 // return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
-Footprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
-                    const Situation* rest = nullptr);
+KeyFootprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
+                       const StepEnvironment* rest = nullptr);
 // The same for an action that runs this command in database 0.
-Footprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
-                    const Situation* rest = nullptr);
+KeyFootprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                       const StepEnvironment* rest = nullptr);
 
 }  // namespace redlin::model

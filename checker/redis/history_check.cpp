@@ -6,30 +6,30 @@
 namespace redlin {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using SteadyClock = std::chrono::steady_clock;
 
-Judgement judge(const Evidence& evidence, const Plan& plan, checker::Options options) {
-  RedisProblem problem(evidence, plan);
-  options.time = evidence.give_up_at - Clock::now();
+RedisVerdict judge(const CheckInput& input, const Plan& plan, checker::Options options) {
+  RedisProblem problem(input, plan);
+  options.time = input.give_up_at - SteadyClock::now();
   auto verdict = checker::search(problem, options);
   if (const auto* passed = std::get_if<checker::Linearizable>(&verdict))
-    return Passed{problem.operations_of(passed->witness)};
+    return checker::Linearizable{problem.operations_of(passed->witness)};
   if (auto* undecided = std::get_if<checker::Undecided>(&verdict))
-    return Unjudged{std::move(undecided->reason)};
+    return checker::Undecided{std::move(undecided->reason)};
   const auto& violation = std::get<checker::Violation>(verdict);
   const OperationIndex culprit = problem.operation_of(violation.culprit);
-  if (auto doubt = doubt_about(evidence.history, evidence.dialect, evidence.profile,
-                               plan.traits.has_deadlines, culprit))
-    return Unjudged{std::move(*doubt)};
-  return Failed{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
-                violation.on_one_cell};
+  if (auto doubt =
+          doubt_about(input.history, input.dialect, input.profile, plan.traits.has_deadlines, culprit))
+    return checker::Undecided{std::move(*doubt)};
+  return RedisViolation{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
+                        violation.on_one_cell};
 }
 
 }  // namespace
 
-Judgement check_history(const History& history, const CheckOptions& options) {
-  const auto now = Clock::now();
-  const auto give_up_at = now + std::min(options.search.time, Clock::time_point::max() - now);
+RedisVerdict check_history(const History& history, const CheckOptions& options) {
+  const auto now = SteadyClock::now();
+  const auto give_up_at = now + std::min(options.search.time, SteadyClock::time_point::max() - now);
   const auto& dialect = options.dialect != nullptr ? *options.dialect : dialect_of(history.header.server);
   model::ScriptIndex scripts;
   for (std::size_t index = 0; index < history.operations.size(); ++index) {
@@ -38,20 +38,21 @@ Judgement check_history(const History& history, const CheckOptions& options) {
   }
   const ServerProfile profile = profile_of(history);
   const auto folded = fold(history, dialect, profile.settings);
-  const Evidence evidence{history,
-                          folded,
-                          dialect,
-                          profile,
-                          scripts,
-                          give_up_at,
-                          options.search.memory_bytes,
-                          options.search.steps};
+  const CheckInput input{history,
+                         folded,
+                         dialect,
+                         profile,
+                         scripts,
+                         give_up_at,
+                         options.search.memory_bytes,
+                         options.search.steps};
   {
     const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
-    auto judgement = judge(evidence, hopeful, options.search);
-    if (std::holds_alternative<Passed>(judgement) || !hopeful.traits.has_unproven_script) return judgement;
+    auto judgement = judge(input, hopeful, options.search);
+    if (std::holds_alternative<checker::Linearizable>(judgement) || !hopeful.traits.has_unproven_script)
+      return judgement;
   }
-  return judge(evidence, make_plan(history, folded, scripts, Scripts::reach_everything), options.search);
+  return judge(input, make_plan(history, folded, scripts, Scripts::reach_everything), options.search);
 }
 
 }  // namespace redlin

@@ -8,7 +8,7 @@
 
 #include "histories/format/history.h"
 #include "protocol/dialect.h"
-#include "redlin/options.h"
+#include "redlin/problem.h"
 
 namespace redlin {
 
@@ -20,11 +20,9 @@ struct CheckOptions {
 // An index into History::operations.
 using OperationIndex = std::uint32_t;
 
-// Orders list the operations that reach the keyspace. An EXEC stands for its whole transaction.
-struct Passed {
-  std::vector<OperationIndex> order;
-};
-struct Failed {
+// Orders, here and in a checker::Linearizable, list the operations that reach the keyspace. An EXEC stands
+// for its whole transaction.
+struct RedisViolation {
   OperationIndex culprit = 0;         // The first reply that no order explains.
   std::vector<Reply> allowed;         // Some replies that the model allows in its place.
   std::vector<OperationIndex> order;  // A valid order of all that returned before it.
@@ -32,12 +30,9 @@ struct Failed {
   // order then speak of that key only.
   bool on_one_key = false;
 };
-struct Unjudged {
-  std::string reason;
-};
-using Judgement = std::variant<Passed, Failed, Unjudged>;
+using RedisVerdict = std::variant<checker::Linearizable, RedisViolation, checker::Undecided>;
 
 // Safe to call from several threads at once.
-Judgement check_history(const History& history, const CheckOptions& options = {});
+RedisVerdict check_history(const History& history, const CheckOptions& options = {});
 
 }  // namespace redlin

@@ -10,21 +10,22 @@ namespace redlin {
 namespace {
 
 // Whether one key decides all that the command does.
-bool stands_alone(const model::Footprint& footprint) {
+bool stands_alone(const model::KeyFootprint& footprint) {
   const auto only_loads = [](const model::CodeAccess& code) {
     return code.kind == model::CodeAccess::Kind::load;
   };
-  return footprint.keys.size() == 1 && footprint.every_key == model::Access::none && !footprint.may_block &&
-         std::ranges::all_of(footprint.code, only_loads);
+  return footprint.keys.size() == 1 && footprint.every_key == model::KeyAccessKind::none &&
+         !footprint.may_block && std::ranges::all_of(footprint.code, only_loads);
 }
 
-class Sharer {
+class KeyProjector {
  public:
-  Sharer(const model::Action& action, bool answered, model::ScriptIndex& scripts)
+  KeyProjector(const model::Action& action, bool answered, model::ScriptIndex& scripts)
       : action_(action), answered_(answered), scripts_(scripts) {
-    shares_.reserve(few_keys);
+    projections_.reserve(few_keys);
     if (!answered) return;
-    for (const auto& key : action.watched) shares_[index_of({key.database, key.name})].action.watched = {key};
+    for (const auto& key : action.watched)
+      projections_[index_of({key.database, key.name})].action.watched = {key};
   }
 
   bool add(const Command& command, const Reply* observed) {
@@ -33,7 +34,7 @@ class Sharer {
     const Reply& reply = observed != nullptr ? *observed : none;
     // A refusal is a reply to any command outside a transaction, but not inside one.
     if (is_word(command[0], "SELECT") || footprint.unproven_script ||
-        footprint.every_key >= model::Access::write || model::is_refusal(reply)) {
+        footprint.every_key >= model::KeyAccessKind::write || model::is_refusal(reply)) {
       return false;
     }
     // The footprint speaks of database 0. These two name another.
@@ -53,25 +54,25 @@ class Sharer {
       give(footprint.keys[0].key.name, command, reply);
     } else {
       for (const auto& key : footprint.keys) {
-        if (key.access >= model::Access::write)
-          shares_[index_of({action_.database, key.key.name})].scrambles = true;
+        if (key.access >= model::KeyAccessKind::write)
+          projections_[index_of({action_.database, key.key.name})].makes_unknown = true;
       }
     }
     return true;
   }
 
-  std::vector<Share> take() { return std::move(shares_); }
+  std::vector<KeyProjection> take() { return std::move(projections_); }
 
  private:
   static constexpr std::size_t few_keys = 3;
 
   std::size_t index_of(model::Key key) {
-    const auto [place, is_new] = indexes_.try_emplace(key, shares_.size());
+    const auto [place, is_new] = indexes_.try_emplace(key, projections_.size());
     if (is_new) {
-      shares_.push_back(
+      projections_.push_back(
           {key,
            {.kind = model::Action::Kind::transaction, .database = action_.database, .watch = action_.watch}});
-      if (answered_) shares_.back().reply = Array();
+      if (answered_) projections_.back().reply = Array();
       scripts_before_.push_back(0);
     }
     return place->second;
@@ -79,40 +80,41 @@ class Sharer {
 
   void give(std::string_view name, Command command, Reply reply) {
     const auto index = index_of({action_.database, name});
-    auto& share = shares_[index];
+    auto& projection = projections_[index];
     const bool interrupted = std::exchange(scripts_before_[index], script_count_) != script_count_;
-    share.scrambles |= interrupted && !share.action.queue.empty();
-    share.action.queue.push_back(std::move(command));
-    if (share.reply) std::get<Array>(*share.reply).push_back(std::move(reply));
+    projection.makes_unknown |= interrupted && !projection.action.queue.empty();
+    projection.action.queue.push_back(std::move(command));
+    if (projection.reply) std::get<Array>(*projection.reply).push_back(std::move(reply));
   }
 
   const model::Action& action_;
   bool answered_;
   model::ScriptIndex& scripts_;
-  std::vector<Share> shares_;
+  std::vector<KeyProjection> projections_;
   std::map<model::Key, std::size_t> indexes_;
   std::vector<std::size_t> scripts_before_;  // For each share, the script count at its last command.
   std::size_t script_count_ = 0;
 };
 
 // All that a WATCH or an aborted EXEC does to a key is to add or remove its watch.
-std::vector<Share> shares_of_watch(const model::Action& action, model::Action::Kind kind) {
-  std::vector<Share> shares;
+std::vector<KeyProjection> projections_of_watch(const model::Action& action, model::Action::Kind kind) {
+  std::vector<KeyProjection> projections;
   for (const auto& key : action.watched) {
-    shares.push_back(
+    projections.push_back(
         {{key.database, key.name}, {.kind = kind, .watch = action.watch, .watched = {key}}, Status{"OK"}});
   }
-  return shares;
+  return projections;
 }
 
 }  // namespace
 
-std::vector<Share> shares_of(const model::Action& action, const Reply* observed,
-                             model::ScriptIndex& scripts) {
+std::vector<KeyProjection> projections_of(const model::Action& action, const Reply* observed,
+                                          model::ScriptIndex& scripts) {
   using Kind = model::Action::Kind;
-  if (action.kind == Kind::watch) return shares_of_watch(action, Kind::watch);
+  if (action.kind == Kind::watch) return projections_of_watch(action, Kind::watch);
   const bool queued = action.kind == Kind::transaction;
-  if (queued && observed != nullptr && observed->is<Null>()) return shares_of_watch(action, Kind::unwatch);
+  if (queued && observed != nullptr && observed->is<Null>())
+    return projections_of_watch(action, Kind::unwatch);
   const auto commands = queued ? std::span(action.queue) : std::span(&action.command, 1);
   const auto* replies = observed;
   if (queued && observed != nullptr) {
@@ -120,17 +122,17 @@ std::vector<Share> shares_of(const model::Action& action, const Reply* observed,
     if (items == nullptr || items->size() != commands.size()) return {};
     replies = items->data();
   }
-  Sharer sharer(action, observed != nullptr, scripts);
+  KeyProjector projector(action, observed != nullptr, scripts);
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    if (!sharer.add(commands[i], replies != nullptr ? replies + i : nullptr)) return {};
+    if (!projector.add(commands[i], replies != nullptr ? replies + i : nullptr)) return {};
   }
-  return sharer.take();
+  return projector.take();
 }
 
-std::optional<std::string> string_left_by(const Share& share) {
-  if (share.action.queue.empty() || !share.reply) return std::nullopt;
-  const auto& command = share.action.queue.back();
-  const auto& reply = std::get<Array>(*share.reply).back();
+std::optional<std::string> string_left_by(const KeyProjection& projection) {
+  if (projection.action.queue.empty() || !projection.reply) return std::nullopt;
+  const auto& command = projection.action.queue.back();
+  const auto& reply = std::get<Array>(*projection.reply).back();
   if (is_word(command[0], "SET") && command.size() == 3 && reply.is<Status>()) return std::string(command[2]);
   for (const std::string_view counter : {"INCR", "DECR", "INCRBY", "DECRBY"}) {
     if (is_word(command[0], counter) && reply.is<Integer>())

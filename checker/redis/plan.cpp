@@ -18,9 +18,9 @@ constexpr std::uint8_t touches = 4;
 }  // namespace aspect
 
 checker::Access access_to(checker::Cell cell, const model::KeyAccess& key) {
-  if (key.access == model::Access::overwrite && !key.watched) return checker::Access::overwrite(cell);
-  if (key.access >= model::Access::write) return checker::Access::write(cell);
-  checker::Access access{cell, key.access == model::Access::read ? aspect::value : std::uint8_t{0}, 0};
+  if (key.access == model::KeyAccessKind::overwrite && !key.watched) return checker::Access::overwrite(cell);
+  if (key.access >= model::KeyAccessKind::write) return checker::Access::write(cell);
+  checker::Access access{cell, key.access == model::KeyAccessKind::read ? aspect::value : std::uint8_t{0}, 0};
   if (key.watched) {
     access.observes |= aspect::touches;
     access.changes |= aspect::watches;
@@ -111,7 +111,7 @@ class Planner {
       return;
     }
     const auto* action = step.detail != FoldedStep::none ? &folded_.actions[step.detail] : nullptr;
-    const model::Situation rest{
+    const model::StepEnvironment rest{
         .call_ns = span.call, .return_ns = folded_.end_ns, .epoch_ns = history_.header.epoch_ns};
     const auto* observed = observed_reply(operation);
     const auto footprint = action != nullptr ? model::footprint(*action, observed, scripts_, &rest)
@@ -136,14 +136,14 @@ class Planner {
     }
   }
 
-  void add_accesses(PlannedStep& step, const model::Footprint& footprint) {
+  void add_accesses(PlannedStep& step, const model::KeyFootprint& footprint) {
     const bool unbounded = footprint.unproven_script && assumption_ == Scripts::reach_everything;
     auto& traits = plan_.traits;
     traits.has_unproven_script |= footprint.unproven_script;
-    step.everything = unbounded || footprint.every_key != model::Access::none;
+    step.everything = unbounded || footprint.every_key != model::KeyAccessKind::none;
     traits.lists_keys |= step.everything || footprint.unproven_script;
     step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
-    if (unbounded || footprint.every_key >= model::Access::write) step.eager = false;
+    if (unbounded || footprint.every_key >= model::KeyAccessKind::write) step.eager = false;
     traits.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
     traits.moves_any_deadline |= footprint.may_move_deadline && step.everything;
     if (footprint.may_move_deadline)
@@ -152,7 +152,7 @@ class Planner {
     for (const auto& key : footprint.keys) {
       const auto cell = cells_.of(key.key);
       plan_.accesses.push_back(access_to(cell, key));
-      if (footprint.may_set_deadline && key.access >= model::Access::write) use_of(cell) |= may_expire;
+      if (footprint.may_set_deadline && key.access >= model::KeyAccessKind::write) use_of(cell) |= may_expire;
     }
     for (const auto& code : footprint.code) {
       traits.looks_up_scripts |= code.kind != model::CodeAccess::Kind::load;

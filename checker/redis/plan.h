@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "checker/redis/fold.h"
+#include "checker/redis/footprint.h"
 #include "checker/redis/key_cells.h"
 #include "checker/redis/waiters.h"
-#include "checker/redis/footprint.h"
 #include "redlin/problem.h"
 
 namespace redlin {

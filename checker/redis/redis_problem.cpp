@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "checker/redis/prefetch.h"
 #include "checker/core/budget.h"
+#include "checker/redis/prefetch.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -44,30 +44,30 @@ class LoneCell final : public checker::Cells {
 
 }  // namespace
 
-RedisProblem::RedisProblem(const Evidence& evidence, const Plan& plan) : evidence_(evidence), plan_(plan) {
-  situation_.dialect = &evidence.dialect;
-  situation_.settings = &evidence.profile.settings;
-  situation_.epoch_ns = evidence.history.header.epoch_ns;
-  situation_.script_cache_unknown = evidence.history.header.script_cache_unknown;
-  situation_.scripts_sent = evidence.scripts.size();
-  situation_.json_may_be_configured = evidence.scripts.some_configures_json();
-  situation_.server_may_refuse = evidence.profile.may_refuse;
-  situation_.zero_may_be_negative = evidence.profile.may_hold_negative_zero;
-  situation_.give_up_at = evidence.give_up_at;
+RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan) : input_(input), plan_(plan) {
+  environment_.dialect = &input.dialect;
+  environment_.settings = &input.profile.settings;
+  environment_.epoch_ns = input.history.header.epoch_ns;
+  environment_.script_cache_unknown = input.history.header.script_cache_unknown;
+  environment_.scripts_sent = input.scripts.size();
+  environment_.json_may_be_configured = input.scripts.some_configures_json();
+  environment_.server_may_refuse = input.profile.may_refuse;
+  environment_.zero_may_be_negative = input.profile.may_hold_negative_zero;
+  environment_.give_up_at = input.give_up_at;
 }
 
 void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   const auto& planned = plan_.steps[id];
   if (planned.kind >= PlannedStep::Kind::snapshot) return step_of_server(id, state);
-  const auto& folded = evidence_.folded.steps[planned.folded];
+  const auto& folded = input_.folded.steps[planned.folded];
   // Searches take the steps roughly in order.
   constexpr std::uint32_t lead = 32;
   for (prefetched_ = std::max(prefetched_, planned.folded); prefetched_ < planned.folded + lead;
        ++prefetched_)
-    prefetch_after(evidence_.history, evidence_.folded, prefetched_);
+    prefetch_after(input_.history, input_.folded, prefetched_);
   if (folded.role == FoldedStep::Role::wrong) return;
   if (folded.role == FoldedStep::Role::unjudgeable)
-    return note_gap(id, evidence_.folded.reasons[folded.detail]);
+    return note_incompleteness(id, input_.folded.reasons[folded.detail]);
   if (planned.kind == PlannedStep::Kind::wake) {
     const auto served = plan_.accesses[planned.first_access].cell;
     if (state.read(served) != 0) {
@@ -83,7 +83,7 @@ void RedisProblem::step_of_server(checker::OperationId id, checker::Cells& state
   if (plan_.steps[id].kind == PlannedStep::Kind::snapshot) {
     store_.save_snapshot();
   } else {
-    if (evidence_.history.header.durability == Durability::snapshot) store_.restore_snapshot();
+    if (input_.history.header.durability == Durability::snapshot) store_.restore_snapshot();
     for (const auto key : store_.keys()) {
       if (key.database == model::script_database) store_.write(key, {});
     }
@@ -96,30 +96,31 @@ void RedisProblem::step_of_client(checker::OperationId id, checker::Cells& state
   model::Choices choices;
   std::size_t paths = 0;
   for (bool more = true; more; more = choices.next()) {
-    if (paths > 0 && std::chrono::steady_clock::now() > evidence_.give_up_at) checker::give_up_out_of_time();
-    if (work_.steps() > evidence_.steps) checker::give_up_out_of_steps();
-    if (++paths > paths_max) return note_gap(id, "it can go too many ways to try them all");
+    if (paths > 0 && std::chrono::steady_clock::now() > input_.give_up_at) checker::give_up_out_of_time();
+    if (work_.steps() > input_.steps) checker::give_up_out_of_steps();
+    if (++paths > paths_max) return note_incompleteness(id, "it can go too many ways to try them all");
     try {
       work_.measure(1, [&] { follow_path(id, state, choices); });
     } catch (const model::Unjudgeable& unjudgeable) {
       // The server may never have been in this state, so another order can still pass.
-      note_gap(id, unjudgeable.reason);
-      if (std::chrono::steady_clock::now() > evidence_.give_up_at) throw checker::GiveUp{gap_.value()};
+      note_incompleteness(id, unjudgeable.reason);
+      if (std::chrono::steady_clock::now() > input_.give_up_at)
+        throw checker::GiveUp{incompleteness_.value()};
     }
   }
-  if (!choices.sampled().empty()) note_gap(id, choices.sampled());
+  if (!choices.sampled().empty()) note_incompleteness(id, choices.sampled());
 }
 
 void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices) {
   const auto& planned = plan_.steps[id];
-  const auto* observed = observed_reply(evidence_.history.operations[operation_of(id)]);
+  const auto* observed = observed_reply(input_.history.operations[operation_of(id)]);
   auto reply = run_model(id, state, choices, observed);
   const auto fits = [&] { return observed == nullptr || equivalent(*reply, *observed); };
-  Reply with_holes;
-  if (holes_.any() && reply && !fits()) {
-    with_holes = *observed;
-    observed = &with_holes;
-    while (reply && holes_.adopt(*reply, with_holes, state) && !fits()) {
+  Reply with_symbols;
+  if (symbols_.any() && reply && !fits()) {
+    with_symbols = *observed;
+    observed = &with_symbols;
+    while (reply && symbols_.adopt(*reply, with_symbols, state) && !fits()) {
       choices.rewind();
       reply = run_model(id, state, choices, observed);
     }
@@ -130,7 +131,7 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
   if (!reply) waited_.insert(id);
   if (reply && planned.kind == PlannedStep::Kind::attempt) {
     waited_.erase(id);
-    state.write(plan_.accesses[planned.first_access].cell, slots_.intern({.value = model::String()}));
+    state.write(plan_.accesses[planned.first_access].cell, key_states_.intern({.value = model::String()}));
   }
   state.accept();
 }
@@ -138,55 +139,55 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
 std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::Cells& state,
                                              model::Choices& choices, const Reply* observed) {
   const auto& planned = plan_.steps[id];
-  const auto& folded = evidence_.folded.steps[planned.folded];
+  const auto& folded = input_.folded.steps[planned.folded];
   begin_step(id, state, observed);
   if (planned.ends_wait())
-    return model::resume(evidence_.folded.action(folded, evidence_.history, buffer_), store_, choices,
-                         situation_);
+    return model::resume(input_.folded.action(folded, input_.history, buffer_), store_, choices,
+                         environment_);
   if (folded.detail != FoldedStep::none)
-    return model::apply(evidence_.folded.actions[folded.detail], store_, choices, situation_);
-  return model::apply(evidence_.history.operations[folded.operation].command, store_, choices, situation_);
+    return model::apply(input_.folded.actions[folded.detail], store_, choices, environment_);
+  return model::apply(input_.history.operations[folded.operation].command, store_, choices, environment_);
 }
 
 // Null if the step's effect on this cell cannot be told apart from the rest.
-const Share* RedisProblem::share_on(checker::OperationId id, checker::Cell cell) {
+const KeyProjection* RedisProblem::projection_on(checker::OperationId id, checker::Cell cell) {
   const auto& planned = plan_.steps[id];
   if (planned.kind != PlannedStep::Kind::whole || planned.everything) return nullptr;
-  const auto& folded = evidence_.folded.steps[planned.folded];
-  const auto* observed = observed_reply(evidence_.history.operations[folded.operation]);
-  const auto [shares, is_new] = shares_.try_emplace(id);
+  const auto& folded = input_.folded.steps[planned.folded];
+  const auto* observed = observed_reply(input_.history.operations[folded.operation]);
+  const auto [projections, is_new] = projections_.try_emplace(id);
   if (is_new)
-    shares->second =
-        shares_of(evidence_.folded.action(folded, evidence_.history, buffer_), observed, evidence_.scripts);
-  const auto share = std::ranges::find(shares->second, cells_.key(cell), &Share::key);
-  return share == shares->second.end() || share->scrambles ? nullptr : &*share;
+    projections->second =
+        projections_of(input_.folded.action(folded, input_.history, buffer_), observed, input_.scripts);
+  const auto projection = std::ranges::find(projections->second, cells_.key(cell), &KeyProjection::key);
+  return projection == projections->second.end() || projection->makes_unknown ? nullptr : &*projection;
 }
 
 std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId id, checker::Cell cell) {
-  const auto* share = plan_.traits.has_deadlines ? nullptr : share_on(id, cell);
-  auto string = share != nullptr ? string_left_by(*share) : std::nullopt;
+  const auto* projection = plan_.traits.has_deadlines ? nullptr : projection_on(id, cell);
+  auto string = projection != nullptr ? string_left_by(*projection) : std::nullopt;
   if (!string) return std::nullopt;
-  return slots_.intern({.value = std::move(*string)});
+  return key_states_.intern({.value = std::move(*string)});
 }
 
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
-  if (planned.everything || holes_.may_be_in(slots_[value])) return {};
+  if (planned.everything || symbols_.may_be_in(key_states_[value])) return {};
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
-  const auto* share = alone ? nullptr : share_on(id, cell);
+  const auto* projection = alone ? nullptr : projection_on(id, cell);
   // A pop that names no key has only the cell that says whether it was served.
-  if (alone ? cells_.key(cell).database == KeyCells::no_database : share == nullptr) return {};
-  const auto* observed = alone          ? observed_reply(evidence_.history.operations[operation_of(id)])
-                         : share->reply ? &*share->reply
-                                        : nullptr;
+  if (alone ? cells_.key(cell).database == KeyCells::no_database : projection == nullptr) return {};
+  const auto* observed = alone               ? observed_reply(input_.history.operations[operation_of(id)])
+                         : projection->reply ? &*projection->reply
+                                             : nullptr;
 
   LoneCell state(cell, value);
   model::Choices choices;
   try {
     if (!alone) begin_step(id, state, observed);
     const auto reply = alone ? run_model(id, state, choices, observed)
-                             : model::apply(share->action, store_, choices, situation_);
+                             : model::apply(projection->action, store_, choices, environment_);
     if (choices.next() || !choices.sampled().empty()) return {};
     const bool fits = reply ? observed == nullptr || equivalent(*reply, *observed)
                             : planned.kind == PlannedStep::Kind::attempt;
@@ -204,22 +205,22 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   // A wait starts with the attempt before it.
-  situation_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
-  situation_.return_ns = std::min(plan_.spans[id].end, evidence_.folded.end_ns);
-  situation_.observed = observed;
+  environment_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
+  environment_.return_ns = std::min(plan_.spans[id].end, input_.folded.end_ns);
+  environment_.observed = observed;
   store_.begin(state, id);
 }
 
-void RedisProblem::note_gap(checker::OperationId id, const std::string& reason) {
-  if (gap_) return;
-  const auto& operation = evidence_.history.operations[operation_of(id)];
+void RedisProblem::note_incompleteness(checker::OperationId id, const std::string& reason) {
+  if (incompleteness_) return;
+  const auto& operation = input_.history.operations[operation_of(id)];
   const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);
-  gap_ =
+  incompleteness_ =
       fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()), printable(reason));
 }
 
 OperationIndex RedisProblem::operation_of(checker::OperationId id) const {
-  return evidence_.folded.steps[plan_.steps[id].folded].operation;
+  return input_.folded.steps[plan_.steps[id].folded].operation;
 }
 
 std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker::OperationId> order) const {
@@ -236,8 +237,8 @@ std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker:
 }
 
 std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& violation) {
-  const auto& folded = evidence_.folded.steps[plan_.steps[violation.culprit].folded];
-  if (folded.role == FoldedStep::Role::wrong) return {evidence_.folded.right_replies[folded.detail]};
+  const auto& folded = input_.folded.steps[plan_.steps[violation.culprit].folded];
+  if (folded.role == FoldedStep::Role::wrong) return {input_.folded.right_replies[folded.detail]};
   if (violation.on_one_cell && violation.state.empty()) return {};
   FixedState state(violation.state);
   model::Choices choices;

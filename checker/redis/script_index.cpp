@@ -23,7 +23,7 @@ std::shared_ptr<const KnownScript> analyzed(std::string_view source) {
   thread_local KnownScripts known;
   if (const auto found = known.find(source); found != known.end()) return found->second;
   auto script = std::make_shared<const KnownScript>(
-      KnownScript{std::string(source), sha1_hex(source), analyze_script(source), habits_of(source)});
+      KnownScript{std::string(source), sha1_hex(source), analyze_script(source), features_of(source)});
   if (known.size() == kept_count_max) known.clear();
   if (source.size() <= kept_bytes_max) known.emplace(script->source, script);
   return script;
@@ -77,7 +77,7 @@ std::size_t ScriptIndex::size() const { return contents_->by_source.size(); }
 
 bool ScriptIndex::some_configures_json() const {
   return std::ranges::any_of(contents_->by_source,
-                             [](const auto& each) { return each.second->habits.configures_json; });
+                             [](const auto& each) { return each.second->features.configures_json; });
 }
 
 }  // namespace redlin::model

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "protocol/command.h"
 #include "lua/sandbox.h"
+#include "protocol/command.h"
 
 namespace redlin::model {
 
@@ -17,7 +17,7 @@ struct KnownScript {
   std::string source;
   std::string sha1;
   ScriptFootprint proved;
-  ScriptHabits habits;
+  ScriptFeatures features;
 };
 
 class ScriptIndex {
@@ -38,7 +38,7 @@ class ScriptIndex {
   // The name of a script's key in script_database, whether or not it was learnt.
   std::string_view key_name(std::string_view sha1);
 
-  // For Store::script_source and Situation.
+  // For Store::script_source and StepEnvironment.
   [[nodiscard]] std::optional<std::string_view> source(std::string_view sha1) const;
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool some_configures_json() const;

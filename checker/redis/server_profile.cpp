@@ -178,7 +178,7 @@ class DoubtFinder {
 
   // Past lua-time-limit the server reads its clock again, and lets other clients WATCH.
   std::optional<std::string> doubt_from_busy(const Operation& script) {
-    if (has_deadlines_ && dialect_.clock_frozen_in_exec != Fact::yes)
+    if (has_deadlines_ && dialect_.clock_frozen_in_exec != Tristate::yes)
       return "this script may have outlasted lua-time-limit, and then keys can expire in the middle of it";
     if (!watches_) {
       watches_.emplace();

@@ -11,14 +11,14 @@ constexpr std::size_t list_length_min = 8;
 // Open pushes and pops shift one version against another by at most about this much.
 constexpr std::ptrdiff_t shift_max = 16;
 // Versions that differ in more places have little in common.
-constexpr std::size_t holes_at_once_max = 16;
+constexpr std::size_t symbols_at_once_max = 16;
 
-const model::List* list_in(const model::Slot& slot) {
-  return slot.value ? std::get_if<model::List>(&*slot.value) : nullptr;
+const model::List* list_in(const model::KeyState& key_state) {
+  return key_state.value ? std::get_if<model::List>(&*key_state.value) : nullptr;
 }
 
 // One version of a list. Element i of the first version is element i + shift of this one.
-struct Version {
+struct ListVersion {
   const model::List* list = nullptr;
   std::ptrdiff_t shift = 0;
 
@@ -31,10 +31,10 @@ struct Version {
 };
 
 // Any shift would be sound. The one under which most of a few samples match leaves the fewest holes.
-std::optional<Version> align(const Version& first, const model::List& list) {
+std::optional<ListVersion> align(const ListVersion& first, const model::List& list) {
   constexpr std::ptrdiff_t samples = 5;
   for (std::ptrdiff_t step = 0; step <= 2 * shift_max; ++step) {
-    const Version version{&list, step % 2 == 0 ? step / 2 : -(step + 1) / 2};
+    const ListVersion version{&list, step % 2 == 0 ? step / 2 : -(step + 1) / 2};
     std::ptrdiff_t misses = 0;
     for (std::ptrdiff_t sample = 1; sample <= samples && 2 * misses < samples; ++sample) {
       const auto position = first.end() * sample / (samples + 1);
@@ -48,30 +48,30 @@ std::optional<Version> align(const Version& first, const model::List& list) {
 }
 
 // Adds the positions in a range at which two versions differ. False when there are too many.
-bool add_differences(const Version& left, const Version& right, std::ptrdiff_t begin, std::ptrdiff_t end,
-                     std::vector<std::ptrdiff_t>& positions) {
+bool add_differences(const ListVersion& left, const ListVersion& right, std::ptrdiff_t begin,
+                     std::ptrdiff_t end, std::vector<std::ptrdiff_t>& positions) {
   for (auto position = begin;; ++position) {
     position += static_cast<std::ptrdiff_t>(left.list->common_length(
         left.index(position), *right.list, right.index(position), static_cast<std::size_t>(end - position)));
     if (position == end) return true;
     if (std::ranges::find(positions, position) == positions.end()) positions.push_back(position);
-    if (positions.size() > holes_at_once_max) return false;
+    if (positions.size() > symbols_at_once_max) return false;
   }
 }
 
 }  // namespace
 
-bool ListHoles::factor(std::span<const checker::ValueId> values, checker::Factored& result) {
-  std::vector<Version> versions;
+bool SymbolicElements::factor(std::span<const checker::ValueId> values, checker::Factored& result) {
+  std::vector<ListVersion> versions;
   for (const auto value : values) {
-    const auto* list = list_in(slots_[value]);
+    const auto* list = list_in(key_states_[value]);
     if (list == nullptr || list->size() < list_length_min) return false;
-    const auto version = versions.empty() ? Version{list} : align(versions[0], *list);
+    const auto version = versions.empty() ? ListVersion{list} : align(versions[0], *list);
     if (!version) return false;
     versions.push_back(*version);
   }
-  const auto begin = std::ranges::max(versions, {}, &Version::begin).begin();
-  const auto end = std::ranges::min(versions, {}, &Version::end).end();
+  const auto begin = std::ranges::max(versions, {}, &ListVersion::begin).begin();
+  const auto end = std::ranges::min(versions, {}, &ListVersion::end).end();
   std::vector<std::ptrdiff_t> positions;
   for (const auto& version : std::span(versions).subspan(1)) {
     if (begin >= end || !add_differences(versions[0], version, begin, end, positions)) return false;
@@ -84,34 +84,35 @@ bool ListHoles::factor(std::span<const checker::ValueId> values, checker::Factor
   }
   for (std::size_t i = 0; i < positions.size(); ++i) result.cells.push_back(cells_.fresh());
   for (std::size_t i = 0; i < versions.size(); ++i) {
-    auto slot = slots_[values[i]];
-    for (std::size_t hole = 0; hole < positions.size(); ++hole) {
-      result.parts.push_back(slots_.intern({.value = versions[i][positions[hole]]}));
-      std::get<model::List>(slot.value.value())
-          .replace(versions[i].index(positions[hole]), marker_ + std::to_string(result.cells[hole]));
+    auto key_state = key_states_[values[i]];
+    for (std::size_t symbol = 0; symbol < positions.size(); ++symbol) {
+      result.parts.push_back(key_states_.intern({.value = versions[i][positions[symbol]]}));
+      std::get<model::List>(key_state.value.value())
+          .replace(versions[i].index(positions[symbol]), marker_ + std::to_string(result.cells[symbol]));
     }
-    result.wholes.push_back(slots_.intern(std::move(slot)));
+    result.wholes.push_back(key_states_.intern(std::move(key_state)));
   }
   return true;
 }
 
-const std::string& ListHoles::element_behind(const std::string& element, checker::Cells& state) const {
+const std::string& SymbolicElements::element_behind(const std::string& element, checker::Cells& state) const {
   const auto* behind = &element;
   while (is_token(*behind)) {
     const auto cell = static_cast<checker::Cell>(std::stoul(behind->substr(marker_.size())));
-    behind = &std::get<model::String>(slots_[state.read(cell)].value.value());
+    behind = &std::get<model::String>(key_states_[state.read(cell)].value.value());
   }
   return *behind;
 }
 
-std::optional<model::Slot> ListHoles::fill(const model::Slot& slot, checker::Cells& state) const {
-  const auto* list = list_in(slot);
+std::optional<model::KeyState> SymbolicElements::fill(const model::KeyState& key_state,
+                                                      checker::Cells& state) const {
+  const auto* list = list_in(key_state);
   if (list == nullptr) return std::nullopt;
-  std::optional<model::Slot> filled;
+  std::optional<model::KeyState> filled;
   std::size_t position = 0;
   for (const auto& element : list->items()) {
     if (is_token(element)) {
-      if (!filled) filled = slot;
+      if (!filled) filled = key_state;
       std::get<model::List>(filled->value.value()).replace(position, element_behind(element, state));
     }
     ++position;
@@ -119,13 +120,14 @@ std::optional<model::Slot> ListHoles::fill(const model::Slot& slot, checker::Cel
   return filled;
 }
 
-bool ListHoles::adopt(const Reply& reply, Reply& observed, checker::Cells& state) const {
+bool SymbolicElements::adopt(const Reply& reply, Reply& observed, checker::Cells& state) const {
   bool adopted = false;
   matches(reply, observed, state, adopted);
   return adopted;
 }
 
-bool ListHoles::matches(const Reply& reply, Reply& observed, checker::Cells& state, bool& adopted) const {
+bool SymbolicElements::matches(const Reply& reply, Reply& observed, checker::Cells& state,
+                               bool& adopted) const {
   if (const auto* items = reply.as<Array>(); items != nullptr && observed.is<Array>()) {
     auto& others = std::get<Array>(observed);
     for (std::size_t i = 0; i < std::min(items->size(), others.size()); ++i) {

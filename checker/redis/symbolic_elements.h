@@ -12,20 +12,20 @@
 
 namespace redlin {
 
-class ListHoles {
+class SymbolicElements {
  public:
-  ListHoles(KeyCells& cells, SlotPool& slots) : cells_(cells), slots_(slots) {}
+  SymbolicElements(KeyCells& cells, KeyStatePool& key_states) : cells_(cells), key_states_(key_states) {}
 
   [[nodiscard]] bool any() const { return !marker_.empty(); }
-  [[nodiscard]] bool may_be_in(const model::Slot& slot) const {
-    return any() && slot.value && std::holds_alternative<model::List>(*slot.value);
+  [[nodiscard]] bool may_be_in(const model::KeyState& key_state) const {
+    return any() && key_state.value && std::holds_alternative<model::List>(*key_state.value);
   }
 
   // As Problem::factor, for long lists that differ in a few places.
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result);
 
   // The slot with every hole filled in; nothing if it has none.
-  std::optional<model::Slot> fill(const model::Slot& slot, checker::Cells& state) const;
+  std::optional<model::KeyState> fill(const model::KeyState& key_state, checker::Cells& state) const;
 
   // Where `reply` has a hole that holds what `observed` has there, puts the token into `observed`. Stops at
   // the first true difference, so that it looks into no more cells than it must. True if it changed anything.
@@ -39,7 +39,7 @@ class ListHoles {
   bool matches(const Reply& reply, Reply& observed, checker::Cells& state, bool& adopted) const;
 
   KeyCells& cells_;
-  SlotPool& slots_;
+  KeyStatePool& key_states_;
   std::string marker_;  // Random, so that no history can hold it.
 };
 

@@ -22,11 +22,11 @@ void TimedOutWaiters::finish() {
   }
 }
 
-std::int64_t TimedOutWaiters::taken_by_ns(checker::Cell key, const model::Slot& slot,
+std::int64_t TimedOutWaiters::taken_by_ns(checker::Cell key, const model::KeyState& key_state,
                                           std::int64_t time_ns) const {
-  if (!slot.value || slot.wakes_nobody) return checker::never;
-  const bool is_list = std::holds_alternative<model::List>(*slot.value);
-  if (!is_list && !std::holds_alternative<model::SortedSet>(*slot.value)) return checker::never;
+  if (!key_state.value || key_state.wakes_nobody) return checker::never;
+  const bool is_list = std::holds_alternative<model::List>(*key_state.value);
+  if (!is_list && !std::holds_alternative<model::SortedSet>(*key_state.value)) return checker::never;
   const auto waits = waits_.find({key, is_list ? Family::list : Family::sorted_set});
   if (waits == waits_.end()) return checker::never;
   const auto first = std::ranges::lower_bound(waits->second, time_ns, {}, &TimedOutWait::lasted_until_ns);

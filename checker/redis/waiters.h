@@ -37,7 +37,7 @@ class TimedOutWaiters {
 
   // If the key holds this slot at some instant up to `time_ns`: the time by which every command that finds it
   // so must have been sent. `never` if no waiter proves one.
-  [[nodiscard]] std::int64_t taken_by_ns(checker::Cell key, const model::Slot& slot,
+  [[nodiscard]] std::int64_t taken_by_ns(checker::Cell key, const model::KeyState& key_state,
                                          std::int64_t time_ns) const;
 
  private:

@@ -1,9 +1,9 @@
 #include <cstdlib>
 
 #include "checker/library/jepsen/check.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
 #include "harness/runner/check.h"
 

@@ -24,28 +24,28 @@ std::string spell_without(std::string_view text, std::span<const std::string> pa
 
 }  // namespace
 
-std::string spell_option(std::string_view name, std::string_view value) {
+std::string render_option(std::string_view name, std::string_view value) {
   return value.empty() ? "" : fmt::format(" {} {}", name, shell_word(value));
 }
 
-std::string spell_bounds(const Arguments& arguments) {
-  return spell_option("--crashes", arguments.crashes) + spell_option("--commands", arguments.commands) +
-         spell_option("--stall", arguments.stall);
+std::string render_bounds(const Arguments& arguments) {
+  return render_option("--crashes", arguments.crashes) + render_option("--commands", arguments.commands) +
+         render_option("--stall", arguments.stall);
 }
 
 ReplayCommand replay_command_for(const Arguments& arguments) {
   std::string words;
   for (const std::string& target : arguments.targets)
-    words += spell_option("--target", without_password(target));
+    words += render_option("--target", without_password(target));
   if (!arguments.spawn.empty())
     words += " --spawn " + spell_without(arguments.spawn, passwords_in(target_options(arguments)));
-  words += spell_option("--bug", arguments.bug) + spell_option("--schedule", arguments.schedule) +
-           spell_option("--dialect", arguments.dialect) + spell_option("--durability", arguments.durability) +
-           spell_option("--patience", arguments.patience) + spell_option("--tls-ca", arguments.tls_ca) +
-           spell_option("--tls-cert", arguments.tls_cert) + spell_option("--tls-key", arguments.tls_key) +
-           spell_option("--tls-name", arguments.tls_name) +
-           (arguments.tls_insecure ? " --tls-insecure" : "") +
-           (arguments.assume_room ? " --assume-room" : "");
+  words +=
+      render_option("--bug", arguments.bug) + render_option("--schedule", arguments.schedule) +
+      render_option("--dialect", arguments.dialect) + render_option("--durability", arguments.durability) +
+      render_option("--patience", arguments.patience) + render_option("--tls-ca", arguments.tls_ca) +
+      render_option("--tls-cert", arguments.tls_cert) + render_option("--tls-key", arguments.tls_key) +
+      render_option("--tls-name", arguments.tls_name) + (arguments.tls_insecure ? " --tls-insecure" : "") +
+      (arguments.assume_room ? " --assume-room" : "");
   return {shell_word(arguments.program), words};
 }
 

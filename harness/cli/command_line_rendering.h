@@ -10,10 +10,10 @@
 namespace redlin::cli {
 
 // " --name value", or nothing for an empty value.
-std::string spell_option(std::string_view name, std::string_view value);
+std::string render_option(std::string_view name, std::string_view value);
 
 // Those of a scenario.
-std::string spell_bounds(const Arguments& arguments);
+std::string render_bounds(const Arguments& arguments);
 
 // Its arguments name the same target and dialect.
 ReplayCommand replay_command_for(const Arguments& arguments);

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
 #include "harness/client/interrupt.h"
 #include "harness/report/progress_line.h"
@@ -16,11 +16,12 @@ namespace redlin::cli {
 namespace {
 
 // In a log, where no line can be rewritten, progress is an occasional line of its own.
-scenario::Exploration explore_with_progress(scenario::World& world, const scenario::Budget& budget) {
+scenario::Exploration explore_with_progress(scenario::TransitionSystem& system,
+                                            const scenario::ExplorationLimits& budget) {
   constexpr std::chrono::seconds log_interval{5};
   const ProgressLine line;
   auto logged = std::chrono::steady_clock::now();
-  return explore(world, budget, [&](const scenario::Progress& progress) {
+  return explore(system, budget, [&](const scenario::ExplorationProgress& progress) {
     const auto text =
         fmt::format("exploring: {} states, {} steps deep", with_commas(progress.states), progress.depth);
     line.show(text);
@@ -34,18 +35,19 @@ scenario::Exploration explore_with_progress(scenario::World& world, const scenar
 
 int explore_command(const Arguments& arguments) {
   const auto started = std::chrono::steady_clock::now();
-  scenario::Budget budget;
+  scenario::ExplorationLimits budget{.cancel = &interrupt_flag()};
   if (!arguments.time.empty()) budget.time = parse_duration("--time", arguments.time);
   if (!arguments.memory.empty()) budget.memory_bytes = parse_bytes("--memory", arguments.memory);
   const AllowList allow = allow_list(arguments);
   catch_interrupts();
-  scenario::World world(scenario::Source(arguments.scenario), scenario_bounds(arguments));
-  const auto exploration = explore_with_progress(world, budget);
-  Report report = report_of(world, exploration, out_folder(arguments));
+  scenario::TransitionSystem system(scenario::ScenarioFile(arguments.scenario), scenario_bounds(arguments));
+  const auto exploration = explore_with_progress(system, budget);
+  Report report = report_of(system, exploration, out_folder(arguments));
 
   const auto program = shell_word(arguments.program);
-  const auto words = shell_word(arguments.scenario) + spell_bounds(arguments);
-  report.rerun = fmt::format("{} explore {}{}", program, words, spell_option("--dialect", arguments.dialect));
+  const auto words = shell_word(arguments.scenario) + render_bounds(arguments);
+  report.rerun =
+      fmt::format("{} explore {}{}", program, words, render_option("--dialect", arguments.dialect));
   if (exploration.failure) {
     auto& replay = report.anomalies.front().replay = fmt::format("{} run --scenario {}", program, words);
     const auto stall_ms = waits_ms(*exploration.failure);

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "harness/cli/values.h"
 #include "explore/transition_system.h"
+#include "harness/cli/values.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {
@@ -48,7 +48,7 @@ TargetOptions target_options(const Arguments& arguments) {
   constexpr std::array<std::string_view, 4> schedules{"mixed", "seeded", "lockstep", "threads"};
   constexpr std::array<std::string_view, 2> durabilities{"acknowledged", "snapshot"};
   if (!arguments.schedule.empty()) {
-    options.schedule = static_cast<Schedule>(parse_choice("--schedule", arguments.schedule, schedules));
+    options.schedule = static_cast<EngineSchedule>(parse_choice("--schedule", arguments.schedule, schedules));
   }
   if (!arguments.durability.empty()) {
     options.durability =

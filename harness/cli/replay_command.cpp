@@ -1,6 +1,6 @@
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
 #include "harness/client/interrupt.h"
 #include "harness/runner/check.h"

@@ -1,8 +1,8 @@
 #include <random>
 
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/options.h"
-#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/values.h"
 #include "harness/client/interrupt.h"
 #include "harness/runner/generated.h"
@@ -49,7 +49,7 @@ GenerationOptions generation_options(const Arguments& arguments) {
 }
 
 void refuse_misplaced_options(const Arguments& arguments) {
-  if (arguments.scenario.empty() && !spell_bounds(arguments).empty())
+  if (arguments.scenario.empty() && !render_bounds(arguments).empty())
     throw std::invalid_argument("--crashes, --commands and --stall need --scenario");
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
     throw std::invalid_argument(
@@ -58,13 +58,13 @@ void refuse_misplaced_options(const Arguments& arguments) {
 
 std::string rerun_command(const Arguments& arguments, const SearchOptions& options) {
   return options.replay_command.program + " run" + options.replay_command.arguments +
-         spell_option("--seed", std::to_string(options.seed)) + spell_option("--time", arguments.time) +
-         spell_option("--rounds", arguments.rounds) + spell_option("--clients", arguments.clients) +
-         spell_option("--workload", arguments.workload) + spell_option("--faults", arguments.faults) +
-         spell_option("--scenario", arguments.scenario) + spell_bounds(arguments) +
-         spell_option("--shard", arguments.shard) + spell_option("--allow", arguments.allow) +
-         spell_option("--shrink-time", arguments.shrink_time) +
-         spell_option("--algorithm", arguments.algorithm) + spell_option("--memory", arguments.memory) +
+         render_option("--seed", std::to_string(options.seed)) + render_option("--time", arguments.time) +
+         render_option("--rounds", arguments.rounds) + render_option("--clients", arguments.clients) +
+         render_option("--workload", arguments.workload) + render_option("--faults", arguments.faults) +
+         render_option("--scenario", arguments.scenario) + render_bounds(arguments) +
+         render_option("--shard", arguments.shard) + render_option("--allow", arguments.allow) +
+         render_option("--shrink-time", arguments.shrink_time) +
+         render_option("--algorithm", arguments.algorithm) + render_option("--memory", arguments.memory) +
          (arguments.keep_going ? " --keep-going" : "");
 }
 
@@ -78,7 +78,7 @@ int run_command(const Arguments& arguments) {
   std::unique_ptr<Target> target = open_target(target_options(arguments));
   Report report = arguments.scenario.empty()
                       ? search(*target, generated_rounds(*target, generation, options.seed), options)
-                      : scenario::run_scenario(scenario::Source(arguments.scenario),
+                      : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario),
                                                scenario_bounds(arguments), *target, options);
   // Before printing, which a closed pipe can end.
   target.reset();

@@ -26,15 +26,15 @@ std::string login_error_text(const Error& error, std::string_view password) {
 
 }  // namespace
 
-Connection::Connection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping,
-                       Scheduler& scheduler, std::int64_t patience_ns)
+ClientConnection::ClientConnection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping,
+                                   Scheduler& scheduler, std::int64_t patience_ns)
     : scheduler_(&scheduler), patience_ns_(patience_ns) {
   socket_.connect(endpoint, scheduler, patience_ns);
   if (endpoint.tls) socket_.start_tls(*tls, endpoint, scheduler, patience_ns);
   log_in(endpoint, ping);
 }
 
-void Connection::log_in(const Endpoint& endpoint, const Command& ping) {
+void ClientConnection::log_in(const Endpoint& endpoint, const Command& ping) {
   const auto refuse = [&](std::string_view what, std::string_view cause) {
     throw TargetError(fmt::format("{} {}: {}", printable(endpoint.url()), what, cause));
   };
@@ -61,23 +61,23 @@ void Connection::log_in(const Endpoint& endpoint, const Command& ping) {
   }
 }
 
-void Connection::queue(const Command& command, bool unheeded) {
+void ClientConnection::queue(const Command& command, bool unheeded) {
   append_request(unsent_, command.args());
   heeded_.push_back(!unheeded);
 }
 
-void Connection::queue_first_half(const Command& command) {
+void ClientConnection::queue_first_half(const Command& command) {
   const std::size_t start = unsent_.size();
   append_request(unsent_, command.args());
   unsent_.resize(start + (unsent_.size() - start) / 2);
 }
 
-void Connection::flush() {
+void ClientConnection::flush() {
   socket_.write(unsent_, *scheduler_, patience_ns_);
   unsent_.clear();
 }
 
-bool Connection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
+bool ClientConnection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
   std::array<char, 16384> buffer;
   std::int64_t reads = 0;
   const std::int64_t start_ns = scheduler_->now_ns();
@@ -92,7 +92,7 @@ bool Connection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) 
   return true;
 }
 
-void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replies) {
+void ClientConnection::take_replies(std::string_view bytes, std::vector<Reply>& replies) {
   const bool buffered = !unread_.empty();
   if (buffered) bytes = unread_.append(bytes);
   try {
@@ -101,8 +101,9 @@ void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replie
       if (heeded_[answered_]) {
         replies.push_back(std::move(*reply));
       } else if (const Error* error = reply->as<Error>()) {
-        throw LinkFailure(LinkFailure::Cause::moved, "refused to prepare a connection for its next client: " +
-                                                         printable(error->text, 80));
+        throw TransportFailure(
+            TransportFailure::Cause::moved,
+            "refused to prepare a connection for its next client: " + printable(error->text, 80));
       }
       if (++answered_ < heeded_.size()) continue;
       heeded_.clear();
@@ -112,8 +113,8 @@ void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replie
     // A program can ask a correct server for such a reply.
     throw TargetError(fmt::format("the server sent {}, the most that redlin reads", error.what()));
   } catch (const ProtocolError& error) {
-    throw LinkFailure(LinkFailure::Cause::garbage,
-                      fmt::format("answered something other than RESP2 ({})", error.what()));
+    throw TransportFailure(TransportFailure::Cause::garbage,
+                           fmt::format("answered something other than RESP2 ({})", error.what()));
   }
   if (buffered) {
     unread_.erase(0, unread_.size() - bytes.size());
@@ -122,49 +123,50 @@ void Connection::take_replies(std::string_view bytes, std::vector<Reply>& replie
   }
 }
 
-std::vector<Reply> Connection::call_all(std::span<const Command> commands) {
+std::vector<Reply> ClientConnection::call_all(std::span<const Command> commands) {
   for (const Command& command : commands) queue(command);
   flush();
   std::vector<Reply> replies;
   while (replies.size() < commands.size()) {
     if (receive(replies, patience_ns_)) continue;
-    throw LinkFailure(LinkFailure::Cause::silent,
-                      fmt::format("did not answer {} in {:g} s", printable(commands[replies.size()][0], 40),
-                                  static_cast<double>(patience_ns_) / second_ns));
+    throw TransportFailure(
+        TransportFailure::Cause::silent,
+        fmt::format("did not answer {} in {:g} s", printable(commands[replies.size()][0], 40),
+                    static_cast<double>(patience_ns_) / second_ns));
   }
   return replies;
 }
 
-Connection::Farewell Connection::close_gracefully() {
+ClientConnection::CloseResult ClientConnection::close_gracefully() {
   socket_.stop_writing();
   bool closed = false;
   try {
     for (std::vector<Reply> dropped; receive(dropped, patience_ns_);) dropped.clear();
-  } catch (const LinkFailure& failure) {
-    closed = failure.cause == LinkFailure::Cause::closed;
+  } catch (const TransportFailure& failure) {
+    closed = failure.cause == TransportFailure::Cause::closed;
   } catch (const TargetError&) {
-    return Farewell::none;
+    return CloseResult::none;
   }
-  if (heeded_.empty()) return Farewell::all_answered;
-  return closed ? Farewell::closed : Farewell::none;
+  if (heeded_.empty()) return CloseResult::all_answered;
+  return closed ? CloseResult::closed : CloseResult::none;
 }
 
-std::unique_ptr<Connection> ConnectionPool::take(Scheduler& scheduler) {
+std::unique_ptr<ClientConnection> ConnectionPool::take(Scheduler& scheduler) {
   std::unique_lock lock(mutex_);
   const std::int64_t stale_ns = monotonic_ns() - idle_ns_max;
   idle_.erase(idle_.begin(), std::find_if(idle_.begin(), idle_.end(),
                                           [&](const Idle& idle) { return idle.since_ns > stale_ns; }));
   if (idle_.empty()) {
     lock.unlock();
-    return std::make_unique<Connection>(endpoint_, tls_, ping_, scheduler, patience_ns_);
+    return std::make_unique<ClientConnection>(endpoint_, tls_, ping_, scheduler, patience_ns_);
   }
-  std::unique_ptr<Connection> connection = std::move(idle_.back().connection);
+  std::unique_ptr<ClientConnection> connection = std::move(idle_.back().connection);
   idle_.pop_back();
   connection->use_scheduler(scheduler);
   return connection;
 }
 
-void ConnectionPool::give_back(std::unique_ptr<Connection> connection) {
+void ConnectionPool::give_back(std::unique_ptr<ClientConnection> connection) {
   const std::scoped_lock lock(mutex_);
   idle_.push_back({std::move(connection), monotonic_ns()});
 }
@@ -176,7 +178,7 @@ void ConnectionPool::clear() {
 
 std::vector<Reply> ConnectionPool::call_all(std::span<const Command> commands) {
   Scheduler scheduler;
-  std::unique_ptr<Connection> connection = take(scheduler);
+  std::unique_ptr<ClientConnection> connection = take(scheduler);
   std::vector<Reply> replies = connection->call_all(commands);
   if (connection->settled()) give_back(std::move(connection));
   return replies;

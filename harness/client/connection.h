@@ -14,13 +14,13 @@
 
 namespace redlin {
 
-// For one task at a time. Its calls block that task, and throw LinkFailure, or TargetError for a reply
+// For one task at a time. Its calls block that task, and throw TransportFailure, or TargetError for a reply
 // past the limits of protocol/resp.h.
-class Connection {
+class ClientConnection {
  public:
   // A login that is refused throws TargetError. `tls` is null for an endpoint without it.
-  Connection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping, Scheduler& scheduler,
-             std::int64_t patience_ns);
+  ClientConnection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping, Scheduler& scheduler,
+                   std::int64_t patience_ns);
 
   void use_scheduler(Scheduler& scheduler) { scheduler_ = &scheduler; }
 
@@ -37,8 +37,8 @@ class Connection {
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
 
   // Ends the stream, and reads on until the server does so too. It does not throw.
-  enum class Farewell : std::uint8_t { all_answered, closed, none };
-  Farewell close_gracefully();
+  enum class CloseResult : std::uint8_t { all_answered, closed, none };
+  CloseResult close_gracefully();
 
   // Nothing is owed to it, and nothing is left unread.
   [[nodiscard]] bool settled() const { return heeded_.empty() && unread_.empty() && !parser_.inside_reply(); }
@@ -69,10 +69,10 @@ class ConnectionPool {
   [[nodiscard]] const Command& ping() const { return ping_; }
   void set_ping(Command command) { ping_ = std::move(command); }
 
-  // An idle connection or a new one. Throws as Connection's constructor does.
-  std::unique_ptr<Connection> take(Scheduler& scheduler);
+  // An idle connection or a new one. Throws as ClientConnection's constructor does.
+  std::unique_ptr<ClientConnection> take(Scheduler& scheduler);
   // The connection must be as good as new, or have the commands queued that make it so.
-  void give_back(std::unique_ptr<Connection> connection);
+  void give_back(std::unique_ptr<ClientConnection> connection);
   void clear();
 
   // Sends commands that leave a connection as it was, and returns their replies.
@@ -81,7 +81,7 @@ class ConnectionPool {
 
  private:
   struct Idle {
-    std::unique_ptr<Connection> connection;
+    std::unique_ptr<ClientConnection> connection;
     std::int64_t since_ns = 0;
   };
   Endpoint endpoint_;

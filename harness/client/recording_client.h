@@ -10,14 +10,14 @@
 
 namespace redlin {
 
-class Actor final : public Conversation {
+class RecordingClient final : public ClientSession {
  public:
-  Actor(Stage& stage, std::size_t seat, Scheduler& scheduler);
+  RecordingClient(RoundExecutor& executor, std::size_t participant, Scheduler& scheduler);
 
   // Runs the client's code, as a task of the scheduler.
-  void act() noexcept;
+  void run() noexcept;
 
-  std::span<const Operation> send(const Burst& burst) override;
+  std::span<const Operation> send(const Pipeline& pipeline) override;
   void await_phase(std::uint32_t phase) override;
   void sleep_ms(std::uint32_t duration_ms) override;
 
@@ -40,21 +40,21 @@ class Actor final : public Conversation {
   [[nodiscard]] Patience patience() const;
   void cut(std::string_view why);
   void hang_up(std::int64_t until_ns);
-  [[nodiscard]] bool server_was_killed() const { return stage_.outage.kills != kills_seen_; }
+  [[nodiscard]] bool server_was_killed() const { return executor_.outage.kills != kills_seen_; }
   [[nodiscard]] std::string circumstance() const;
 
-  Stage& stage_;
-  std::size_t seat_;
+  RoundExecutor& executor_;
+  std::size_t participant_;
   Scheduler& scheduler_;
 
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Transport> transport_;
   bool connecting_ = false;
-  std::uint32_t kills_seen_ = 0;  // When the link was opened.
-  std::uint32_t client_;          // The link's name in the history.
+  std::uint32_t kills_seen_ = 0;  // When the transport was opened.
+  std::uint32_t client_;          // The transport's name in the history.
   std::uint32_t reconnections_ = 0;
 
   std::vector<Operation> operations_;
-  std::size_t first_on_link_ = 0;
+  std::size_t first_on_transport_ = 0;
   std::size_t answered_ = 0;  // Those before this one are answered or lost.
   std::vector<Reply> arrived_;
 };

@@ -1,4 +1,5 @@
-// A round in progress: it runs the clients over a venue's links, holds them to their phases, and records.
+// A round in progress: it runs the clients over a venue's transports, holds them to their phases, and
+// records.
 #pragma once
 
 #include <atomic>
@@ -10,44 +11,44 @@
 #include <string>
 #include <vector>
 
-#include "harness/client/transport.h"
 #include "harness/client/round.h"
+#include "harness/client/transport.h"
 
 namespace redlin {
 
-class Actor;
+class RecordingClient;
 
-// What a failed link means for its round, with no history. `circumstance` starts the sentence.
-Recording recording_of_failure(const LinkFailure& failure, std::string_view circumstance);
+// What a failed transport means for its round, with no history. `circumstance` starts the sentence.
+Recording recording_of_failure(const TransportFailure& failure, std::string_view circumstance);
 
 // Cast every client, run the schedulers, then finish(). The schedulers may be on different threads, and
-// must show the same clock. The clients have the first seats, and the round's faults share one more.
-class Stage {
+// must show the same clock. The clients have the first participants, and the round's faults share one more.
+class RoundExecutor {
  public:
-  Stage(const Round& round, Venue& venue, std::int64_t patience_ns);
-  ~Stage();
+  RoundExecutor(const Round& round, TransportFactory& transports, std::int64_t patience_ns);
+  ~RoundExecutor();
 
-  void cast(std::size_t client, Scheduler& scheduler);
+  void add_client(std::size_t client, Scheduler& scheduler);
   // Rethrows what a client threw.
   Recording finish();
 
   [[nodiscard]] const Round& round() const { return round_; }
-  [[nodiscard]] Venue& venue() const { return venue_; }
+  [[nodiscard]] TransportFactory& transports() const { return transports_; }
   [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
 
-  // The seat will do nothing more before `phase`. A phase is open once every seat has said so.
-  void advance(std::size_t seat, std::uint64_t phase);
-  void leave(std::size_t seat);
+  // The participant will do nothing more before `phase`. A phase is open once every participant has said so.
+  void advance(std::size_t participant, std::uint64_t phase);
+  void leave(std::size_t participant);
   [[nodiscard]] bool is_open(std::uint32_t phase) const { return open_phase_ >= phase; }
 
   // Names a client's second or later connection in the history.
-  std::uint32_t enrol(std::string name);
+  std::uint32_t name_connection(std::string name);
   void note(Event event);
   // Throws TargetError once the round has recorded more than it may hold in memory.
   void count_replies(std::span<const Reply> replies);
 
   // Each of these ends the round. The first of a kind is kept.
-  void fail(const LinkFailure& failure, std::string_view circumstance);
+  void fail(const TransportFailure& failure, std::string_view circumstance);
   void abort(std::exception_ptr error);
   [[nodiscard]] bool over() const;
 
@@ -62,9 +63,9 @@ class Stage {
 
  private:
   const Round& round_;
-  Venue& venue_;
+  TransportFactory& transports_;
   std::int64_t patience_ns_;
-  std::vector<std::unique_ptr<Actor>> actors_;
+  std::vector<std::unique_ptr<RecordingClient>> recorders_;
   std::vector<std::atomic<std::uint64_t>> phases_;
   std::atomic<std::uint64_t> open_phase_{0};
   std::atomic<bool> over_{false};

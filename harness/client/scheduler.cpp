@@ -45,7 +45,7 @@ void Scheduler::run() {
       continue;
     }
     idle_turns_ = 0;
-    const std::size_t first = dice_.below(ready_.size());
+    const std::size_t first = random_.below(ready_.size());
     const std::size_t count = pace_ == Pace::simulated ? 1 : ready_.size();
     for (std::size_t i = 0; i < count; ++i) resume(*ready_[(first + i) % ready_.size()]);
     std::erase_if(tasks_, [](const Task& task) { return task.fiber == nullptr; });

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "harness/client/fiber.h"
-#include "histories/workload/random_source.h"
 #include "histories/format/history.h"
+#include "histories/workload/random_source.h"
 
 namespace redlin {
 
@@ -36,7 +36,7 @@ class Scheduler {
  public:
   // `origin_ns` is the monotonic time of this clock's zero, or its step if it is virtual.
   explicit Scheduler(Pace pace = Pace::sockets, std::uint64_t seed = 0, std::int64_t origin_ns = 0)
-      : pace_(pace), dice_(seed), origin_ns_(origin_ns) {}
+      : pace_(pace), random_(seed), origin_ns_(origin_ns) {}
 
   // Tasks are added before run(), and must not throw.
   void add(std::function<void()> code);
@@ -94,7 +94,7 @@ class Scheduler {
   void poll_sockets(std::int64_t timeout_ns, pollfd* lone_socket);
 
   Pace pace_;
-  Dice dice_;
+  RandomSource random_;
   std::int64_t origin_ns_;
   std::int64_t virtual_ns_ = 0;
   std::vector<Task> tasks_;

@@ -30,8 +30,8 @@ std::string tls_error_text() {
 }
 
 [[noreturn]] void throw_closed(int error) {
-  throw LinkFailure(
-      LinkFailure::Cause::closed,
+  throw TransportFailure(
+      TransportFailure::Cause::closed,
       error == 0 ? "closed the connection" : fmt::format("closed the connection ({})", std::strerror(error)));
 }
 
@@ -107,8 +107,9 @@ void Socket::connect(const Endpoint& endpoint, Scheduler& scheduler, std::int64_
   if (error == EMFILE || error == ENFILE || error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM) {
     throw TargetError(fmt::format("this machine cannot open a connection: {}", std::strerror(error)));
   }
-  throw LinkFailure(error == ETIMEDOUT ? LinkFailure::Cause::silent : LinkFailure::Cause::closed,
-                    fmt::format("could not be reached ({})", std::strerror(error)));
+  throw TransportFailure(
+      error == ETIMEDOUT ? TransportFailure::Cause::silent : TransportFailure::Cause::closed,
+      fmt::format("could not be reached ({})", std::strerror(error)));
 }
 
 // Returns an errno, or 0.
@@ -144,7 +145,7 @@ void Socket::start_tls(const TlsContext& tls, const Endpoint& endpoint, Schedule
                                     printable(endpoint.url()), X509_verify_cert_error_string(verdict)));
     }
     if (!scheduler.wait_for_socket(descriptor_, wanted_by_tls(result), patience_ns)) {
-      throw LinkFailure(LinkFailure::Cause::silent, "did not answer the TLS handshake");
+      throw TransportFailure(TransportFailure::Cause::silent, "did not answer the TLS handshake");
     }
   }
 }
@@ -157,7 +158,8 @@ short Socket::wanted_by_tls(int result) const {
     case SSL_ERROR_WANT_WRITE:
       return POLLOUT;
     case SSL_ERROR_SSL:
-      throw LinkFailure(LinkFailure::Cause::closed, fmt::format("broke off TLS ({})", tls_error_text()));
+      throw TransportFailure(TransportFailure::Cause::closed,
+                             fmt::format("broke off TLS ({})", tls_error_text()));
     case SSL_ERROR_SYSCALL:
       throw_closed(errno);
     default:
@@ -180,7 +182,7 @@ void Socket::write(std::string_view bytes, Scheduler& scheduler, std::int64_t pa
     }
     bytes.remove_prefix(written);
     if (written == 0 && !scheduler.wait_for_socket(descriptor_, wanted, patience_ns)) {
-      throw LinkFailure(LinkFailure::Cause::silent, "stopped reading");
+      throw TransportFailure(TransportFailure::Cause::silent, "stopped reading");
     }
   }
 }

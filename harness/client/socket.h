@@ -36,7 +36,7 @@ class Socket {
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
 
-  // All of these throw LinkFailure. A certificate that is not trusted throws TargetError.
+  // All of these throw TransportFailure. A certificate that is not trusted throws TargetError.
   void connect(const Endpoint& endpoint, Scheduler& scheduler, std::int64_t patience_ns);
   void start_tls(const TlsContext& tls, const Endpoint& endpoint, Scheduler& scheduler,
                  std::int64_t patience_ns);

@@ -1,4 +1,5 @@
-// What a target gives the clients of a round: links to itself. Calls on a link block the calling task.
+// What a target gives the clients of a round: transports to itself. Calls on a transport block the calling
+// task.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +15,8 @@
 
 namespace redlin {
 
-// The link is of no further use. The message completes "the server ...".
-class LinkFailure : public std::runtime_error {
+// The transport is of no further use. The message completes "the server ...".
+class TransportFailure : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t {
     closed,   // Or never opened.
@@ -23,39 +24,40 @@ class LinkFailure : public std::runtime_error {
     garbage,  // It broke the protocol.
     moved,    // No fault of the server's: the round's keys live on another node now, say.
   };
-  LinkFailure(Cause cause, const std::string& message) : runtime_error(message), cause(cause) {}
+  TransportFailure(Cause cause, const std::string& message) : runtime_error(message), cause(cause) {}
   Cause cause;
 };
 
-// One connection. It ends with sever() or release() unless it has failed, in which case it is only destroyed.
-class Link {
+// One connection. It ends with close_now() or release() unless it has failed, in which case it is only
+// destroyed.
+class Transport {
  public:
-  virtual ~Link() = default;
+  virtual ~Transport() = default;
 
-  // In one write. If `torn`, only the first half of the last command goes. Throws LinkFailure.
+  // In one write. If `torn`, only the first half of the last command goes. Throws TransportFailure.
   virtual void send(std::span<const Command> commands, bool torn) = 0;
 
-  // Appends the replies that have come, at least one. False if none came in time. Throws LinkFailure.
+  // Appends the replies that have come, at least one. False if none came in time. Throws TransportFailure.
   virtual bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) = 0;
 
   // Closes it, whatever is in flight. True if nothing that was sent can take effect from now on.
-  virtual bool sever() = 0;
+  virtual bool close_now() = 0;
 
   // The client is done, and these were its operations here, all answered.
   virtual void release(std::span<const Operation> /*operations*/) {}
 };
 
-class Venue {
+class TransportFactory {
  public:
-  // Throws LinkFailure or TargetError.
-  virtual std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) = 0;
+  // Throws TransportFailure or TargetError.
+  virtual std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) = 0;
 
-  // A longer burst goes in pieces, each answered before the next. Where a round trip is free, this gives
+  // A longer pipeline goes in pieces, each answered before the next. Where a round trip is free, this gives
   // narrower intervals, which excuse less and are quicker to check.
   std::size_t depth_max = SIZE_MAX;
 
  protected:
-  ~Venue() = default;
+  ~TransportFactory() = default;
 };
 
 }  // namespace redlin

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "harness/report/summary.h"
 #include "harness/report/shell_command.h"
+#include "harness/report/summary.h"
 #include "histories/format/files.h"
 #include "protocol/text.h"
 

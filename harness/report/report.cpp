@@ -40,9 +40,9 @@ Anomaly make_anomaly(std::string_view kind, std::string sentence, const History&
           .timeline = draw_unjudged(history, culprit, expected)};
 }
 
-Drawing make_drawing(std::string title, const History& history, const Passed& passed,
+Drawing make_drawing(std::string title, const History& history, const checker::Linearizable& passed,
                      const CheckOptions& options) {
-  return {std::move(title), draw_history(history, passed.order, {}, options)};
+  return {std::move(title), draw_history(history, passed.witness, {}, options)};
 }
 
 bool Report::add(Anomaly anomaly) {

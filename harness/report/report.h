@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "checker/explain/explain.h"
-#include "histories/format/anomaly_kinds.h"
 #include "checker/redis/history_check.h"
+#include "histories/format/anomaly_kinds.h"
 #include "redlin/timeline.h"
 
 namespace redlin {
@@ -108,7 +108,7 @@ std::string identity_of(const Anomaly& anomaly);
 std::size_t explanation_size(const Anomaly& anomaly);
 
 // The start of a passing history, with its order.
-Drawing make_drawing(std::string title, const History& history, const Passed& passed,
+Drawing make_drawing(std::string title, const History& history, const checker::Linearizable& passed,
                      const CheckOptions& options = {});
 
 }  // namespace redlin

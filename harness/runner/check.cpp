@@ -11,9 +11,9 @@
 #include "checker/library/jepsen/check.h"
 #include "harness/client/scheduler.h"
 #include "harness/triage/past_allowed.h"
-#include "histories/format/time_units.h"
 #include "histories/format/history_file.h"
 #include "histories/format/input_file.h"
+#include "histories/format/time_units.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -30,7 +30,7 @@ struct FileResult {
 };
 
 // A saved crash or hang has no wrong reply. The note that its run left is the evidence.
-std::optional<Anomaly> recorded_breakdown(const History& history) {
+std::optional<Anomaly> recorded_server_failure(const History& history) {
   const std::string& kind = history.header.anomaly;
   if (kind != kinds::server_crash && kind != kinds::connection_closed && kind != kinds::server_hang &&
       kind != kinds::protocol_error && kind != kinds::engine_mismatch) {
@@ -41,13 +41,13 @@ std::optional<Anomaly> recorded_breakdown(const History& history) {
 }
 
 // Times that look like dates in a coarser unit are judged both ways, and are left in that unit.
-Judgement check_in_each_possible_unit(const std::string& path, History& history,
-                                      const CheckOptions& options) {
-  Judgement as_written = check_history(history, options);
+RedisVerdict check_in_each_possible_unit(const std::string& path, History& history,
+                                         const CheckOptions& options) {
+  RedisVerdict as_written = check_history(history, options);
   const TimeUnit* unit = suspected_time_unit(history);
   if (unit == nullptr) return as_written;
   reinterpret_times(history, *unit);
-  Judgement as_dates = check_history(history, options);
+  RedisVerdict as_dates = check_history(history, options);
   if (as_dates.index() == as_written.index()) return as_dates;
   throw InputError(
       path, 0,
@@ -56,7 +56,7 @@ Judgement check_in_each_possible_unit(const std::string& path, History& history,
                   unit->name, unit->word));
 }
 
-void report_violations(FileResult& result, const History& history, const Failed& failed,
+void report_violations(FileResult& result, const History& history, const RedisViolation& failed,
                        const FileCheckOptions& options) {
   Input& input = result.input;
   const Violations found = explain_past_allowed(history, failed, options.allow, options.check);
@@ -70,7 +70,8 @@ void report_violations(FileResult& result, const History& history, const Failed&
   for (const Explanation& each : found.allowed)
     result.allowed.push_back(make_anomaly(history, each, options.check));
   // Kept first, so that it is shown even if the disk is full.
-  result.anomaly = found.unlisted ? make_anomaly(history, shown, options.check) : recorded_breakdown(history);
+  result.anomaly =
+      found.unlisted ? make_anomaly(history, shown, options.check) : recorded_server_failure(history);
   const std::string path =
       input.path != "-"
           ? input.path
@@ -90,35 +91,37 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   if (history.operations.empty())
     throw InputError(input.path, 1, "the history is empty: it has only a program, which `replay` runs");
   result.server = history.header.server;
-  const Judgement judgement = check_in_each_possible_unit(input.path, history, options.check);
+  const RedisVerdict judgement = check_in_each_possible_unit(input.path, history, options.check);
   input.operations = history.operations.size();
-  if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) {
+  if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement)) {
     input.outcome = Outcome::undecided;
     input.message = unjudged->reason;
-  } else if (const auto* failed = std::get_if<Failed>(&judgement)) {
+  } else if (const auto* failed = std::get_if<RedisViolation>(&judgement)) {
     report_violations(result, history, *failed, options);
-  } else if (std::optional<Anomaly> breakdown = recorded_breakdown(history)) {
-    breakdown->history = input.path;
-    breakdown->replay = options.replay_command.of(input.path);
+  } else if (std::optional<Anomaly> server_failure = recorded_server_failure(history)) {
+    server_failure->history = input.path;
+    server_failure->replay = options.replay_command.of(input.path);
     input.outcome = Outcome::anomaly;
-    input.message = breakdown->kind + ", as the file records";
-    result.anomaly = std::move(breakdown);
+    input.message = server_failure->kind + ", as the file records";
+    result.anomaly = std::move(server_failure);
   } else {
     if (!history.header.anomaly.empty())
       input.message = "no reply in it is wrong, though it was saved for " + history.header.anomaly;
-    if (draw) result.drawing = make_drawing(input.path, history, std::get<Passed>(judgement), options.check);
+    if (draw)
+      result.drawing =
+          make_drawing(input.path, history, std::get<checker::Linearizable>(judgement), options.check);
   }
 }
 
 void check_jepsen_file(FileResult& result, const FileCheckOptions& options, bool draw) {
   Input& input = result.input;
   const std::string text = InputFile(input.path).read_all();
-  jepsen::Report verdict = jepsen::check(text, input.path, options.model, options.check.search, draw);
+  jepsen::FileReport verdict = jepsen::check(text, input.path, options.model, options.check.search, draw);
   input.operations = verdict.operations;
-  if (verdict.outcome == jepsen::Outcome::undecided) {
+  if (verdict.outcome == jepsen::FileOutcome::undecided) {
     input.outcome = Outcome::undecided;
     input.message = verdict.explanation;
-  } else if (verdict.outcome == jepsen::Outcome::violation) {
+  } else if (verdict.outcome == jepsen::FileOutcome::violation) {
     input.outcome = Outcome::anomaly;
     input.message = std::string(kinds::not_linearizable) + " at line " + std::to_string(verdict.line);
     result.anomaly = make_anomaly(kinds::not_linearizable, std::move(verdict.explanation));

@@ -16,7 +16,8 @@ constexpr std::string_view slow_pair_script =
 
 std::uint32_t last_phase_of(const Program& program) {
   std::uint32_t last = 0;
-  for (const auto& bursts : program.clients) last = std::max(last, bursts.empty() ? 0 : bursts.back().phase);
+  for (const auto& pipelines : program.clients)
+    last = std::max(last, pipelines.empty() ? 0 : pipelines.back().phase);
   return last;
 }
 
@@ -25,23 +26,24 @@ bool closes_multi(const Command& command) {
 }
 
 struct CutSite {
-  std::size_t burst = 0;
+  std::size_t pipeline = 0;
   std::size_t command = 0;
   Cut cut = Cut::none;
   bool in_multi = false;
 };
 
 // The moments at which a transaction is at stake weigh most. The last phase reads the outcome, and is spared.
-std::optional<CutSite> choose_cut(const std::vector<Burst>& bursts, std::uint32_t last_phase, Dice& dice) {
+std::optional<CutSite> choose_cut(const std::vector<Pipeline>& pipelines, std::uint32_t last_phase,
+                                  RandomSource& random) {
   std::optional<CutSite> chosen;
   std::uint32_t total_weight = 0;
   bool in_multi = false;
-  for (std::size_t b = 0; b < bursts.size() && bursts[b].phase < last_phase; ++b) {
-    for (std::size_t c = 0; c < bursts[b].commands.size(); ++c) {
-      const Command& command = bursts[b].commands[c];
+  for (std::size_t b = 0; b < pipelines.size() && pipelines[b].phase < last_phase; ++b) {
+    for (std::size_t c = 0; c < pipelines[b].commands.size(); ++c) {
+      const Command& command = pipelines[b].commands[c];
       in_multi = !closes_multi(command) && (in_multi || is_word(command[0], "MULTI"));
       const auto offer = [&](Cut cut, std::uint32_t weight) {
-        if (dice.below(total_weight += weight) < weight) chosen = {b, c, cut, in_multi};
+        if (random.below(total_weight += weight) < weight) chosen = {b, c, cut, in_multi};
       };
       const bool commits = is_word(command[0], "EXEC") || is_word(command[0].substr(0, 4), "EVAL");
       offer(Cut::before_reply, commits ? 12 : 2);
@@ -53,43 +55,45 @@ std::optional<CutSite> choose_cut(const std::vector<Burst>& bursts, std::uint32_
 }
 
 // Any prefix of a lost pipeline may have run, at any time, so long ones make a round hard to decide.
-void answer_all_but_last(std::vector<Burst>& bursts, std::size_t index) {
+void answer_all_but_last(std::vector<Pipeline>& pipelines, std::size_t index) {
   constexpr std::size_t lost_commands_max = 4;
-  std::vector<Command>& commands = bursts[index].commands;
+  std::vector<Command>& commands = pipelines[index].commands;
   if (commands.size() <= lost_commands_max) return;
   const auto split = commands.end() - lost_commands_max;
-  Burst answered{bursts[index].phase, std::exchange(bursts[index].pause_ms, 0), {commands.begin(), split}};
+  Pipeline answered{
+      pipelines[index].phase, std::exchange(pipelines[index].pause_ms, 0), {commands.begin(), split}};
   commands.erase(commands.begin(), split);
-  bursts.insert(bursts.begin() + index, std::move(answered));
+  pipelines.insert(pipelines.begin() + index, std::move(answered));
 }
 
 // The client goes on over a new connection, but without what is left of the transaction that it was in.
-void apply_cut(std::vector<Burst>& bursts, const CutSite& site) {
-  Burst rest = bursts[site.burst];
+void apply_cut(std::vector<Pipeline>& pipelines, const CutSite& site) {
+  Pipeline rest = pipelines[site.pipeline];
   rest.pause_ms = 0;
   rest.commands.erase(rest.commands.begin(), rest.commands.begin() + site.command + 1);
-  bursts[site.burst].commands.resize(site.command + 1);
-  bursts[site.burst].cut = site.cut;
+  pipelines[site.pipeline].commands.resize(site.command + 1);
+  pipelines[site.pipeline].cut = site.cut;
   // A pop that waits is cut at once, or it would keep later phases waiting.
-  if (std::exchange(bursts[site.burst].detached, false) && site.cut == Cut::after_reply)
-    bursts[site.burst].cut = Cut::before_reply;
-  bursts.insert(bursts.begin() + site.burst + 1, std::move(rest));
+  if (std::exchange(pipelines[site.pipeline].detached, false) && site.cut == Cut::after_reply)
+    pipelines[site.pipeline].cut = Cut::before_reply;
+  pipelines.insert(pipelines.begin() + site.pipeline + 1, std::move(rest));
   bool in_multi = site.in_multi;
-  for (auto burst = bursts.begin() + site.burst + 1; in_multi && burst != bursts.end(); ++burst) {
-    const auto end = std::find_if(burst->commands.begin(), burst->commands.end(), closes_multi);
-    in_multi = end == burst->commands.end();
-    burst->commands.erase(burst->commands.begin(), in_multi ? end : end + 1);
+  for (auto pipeline = pipelines.begin() + site.pipeline + 1; in_multi && pipeline != pipelines.end();
+       ++pipeline) {
+    const auto end = std::find_if(pipeline->commands.begin(), pipeline->commands.end(), closes_multi);
+    in_multi = end == pipeline->commands.end();
+    pipeline->commands.erase(pipeline->commands.begin(), in_multi ? end : end + 1);
   }
-  answer_all_but_last(bursts, site.burst);
-  std::erase_if(bursts, [](const Burst& burst) { return burst.commands.empty(); });
+  answer_all_but_last(pipelines, site.pipeline);
+  std::erase_if(pipelines, [](const Pipeline& pipeline) { return pipeline.commands.empty(); });
 }
 
 // How many commands that may hold a script's text are sent whole, and how many name a script by its SHA1.
-std::pair<std::size_t, std::size_t> count_script_commands(const std::vector<Burst>& bursts) {
+std::pair<std::size_t, std::size_t> count_script_commands(const std::vector<Pipeline>& pipelines) {
   std::pair<std::size_t, std::size_t> counts;
-  for (const Burst& burst : bursts) {
-    for (const Command& command : burst.commands) {
-      if (burst.cut == Cut::mid_command && &command == &burst.commands.back()) continue;
+  for (const Pipeline& pipeline : pipelines) {
+    for (const Command& command : pipeline.commands) {
+      if (pipeline.cut == Cut::mid_command && &command == &pipeline.commands.back()) continue;
       if (is_word(command[0].substr(0, 7), "EVALSHA")) {
         ++counts.second;
       } else if (is_word(command[0].substr(0, 4), "EVAL") || is_word(command[0], "SCRIPT")) {
@@ -100,51 +104,51 @@ std::pair<std::size_t, std::size_t> count_script_commands(const std::vector<Burs
   return counts;
 }
 
-void add_cuts(Program& program, Dice& dice) {
+void add_cuts(Program& program, RandomSource& random) {
   const std::uint32_t last_phase = last_phase_of(program);
-  const bool uses_sha1 = std::any_of(program.clients.begin(), program.clients.end(), [](const auto& bursts) {
-    return count_script_commands(bursts).second > 0;
-  });
-  const std::size_t first = dice.below(program.clients.size());
+  const bool uses_sha1 =
+      std::any_of(program.clients.begin(), program.clients.end(),
+                  [](const auto& pipelines) { return count_script_commands(pipelines).second > 0; });
+  const std::size_t first = random.below(program.clients.size());
   // Each lost reply doubles what may have happened, so a round gets few.
-  std::uint32_t wanted = 1 + dice.below(2);
+  std::uint32_t wanted = 1 + random.below(2);
   for (std::size_t i = 0; i < program.clients.size() && wanted > 0; ++i) {
-    std::vector<Burst>& bursts = program.clients[(first + i) % program.clients.size()];
-    const auto site = choose_cut(bursts, last_phase, dice);
+    std::vector<Pipeline>& pipelines = program.clients[(first + i) % program.clients.size()];
+    const auto site = choose_cut(pipelines, last_phase, random);
     if (!site) continue;
-    std::vector<Burst> cut = bursts;
+    std::vector<Pipeline> cut = pipelines;
     apply_cut(cut, *site);
     // A server may have the script from an earlier round, and a history without its text cannot be judged.
-    if (uses_sha1 && count_script_commands(cut).first < count_script_commands(bursts).first) continue;
-    bursts = std::move(cut);
+    if (uses_sha1 && count_script_commands(cut).first < count_script_commands(pipelines).first) continue;
+    pipelines = std::move(cut);
     --wanted;
   }
 }
 
 // That of a command drawn at random, so that busy phases get most faults.
-std::uint32_t choose_phase(const Program& program, Dice& dice) {
+std::uint32_t choose_phase(const Program& program, RandomSource& random) {
   const std::uint32_t last_phase = last_phase_of(program);
   std::uint32_t chosen = 0;
   std::size_t total = 0;
-  for (const auto& bursts : program.clients) {
-    for (const Burst& burst : bursts) {
-      if (burst.phase == last_phase || burst.commands.empty()) continue;
-      if (dice.below(total += burst.commands.size()) < burst.commands.size()) chosen = burst.phase;
+  for (const auto& pipelines : program.clients) {
+    for (const Pipeline& pipeline : pipelines) {
+      if (pipeline.phase == last_phase || pipeline.commands.empty()) continue;
+      if (random.below(total += pipeline.commands.size()) < pipeline.commands.size()) chosen = pipeline.phase;
     }
   }
   return chosen;
 }
 
-void add_kill(Program& program, bool has_lua, Dice& dice) {
-  ServerFault fault{.kind = ServerFault::Kind::kill, .phase = choose_phase(program, dice)};
-  fault.delay_us = dice.below(std::uint64_t{16} << dice.below(8));
-  if (has_lua && dice.one_in(3)) {
+void add_kill(Program& program, bool has_lua, RandomSource& random) {
+  ServerFault fault{.kind = ServerFault::Kind::kill, .phase = choose_phase(program, random)};
+  fault.delay_us = random.below(std::uint64_t{16} << random.below(8));
+  if (has_lua && random.one_in(3)) {
     const std::string left = program.key_prefix + "pair:left";
     const std::string right = program.key_prefix + "pair:right";
     program.clients.push_back(
         {{.phase = fault.phase, .commands = {{"EVAL", slow_pair_script, "2", left, right}}},
          {.phase = last_phase_of(program) + 1, .commands = {{"MGET", left, right}}}});
-    fault.delay_us = 200 + dice.below(2000);
+    fault.delay_us = 200 + random.below(2000);
   }
   program.faults.push_back(fault);
 }
@@ -152,17 +156,17 @@ void add_kill(Program& program, bool has_lua, Dice& dice) {
 }  // namespace
 
 void add_faults(Program& program, const FaultPlan& plan, bool has_lua, std::uint64_t seed) {
-  Dice dice(seed, 3);
+  RandomSource random(seed, 3);
   if (program.clients.empty()) return;
-  if (plan.cuts != Frequency::never && dice.one_in(plan.cuts == Frequency::often ? 2 : 24))
-    add_cuts(program, dice);
+  if (plan.cuts != Frequency::never && random.one_in(plan.cuts == Frequency::often ? 2 : 24))
+    add_cuts(program, random);
   // A restart takes as long as many rounds, so it is rarer when cuts want time too.
   const std::uint32_t rounds_per_fault = plan.cuts == Frequency::often ? 50 : 4;
-  if (plan.kills && dice.one_in(rounds_per_fault)) {
-    add_kill(program, has_lua, dice);
-  } else if (plan.pauses && dice.one_in(rounds_per_fault)) {
+  if (plan.kills && random.one_in(rounds_per_fault)) {
+    add_kill(program, has_lua, random);
+  } else if (plan.pauses && random.one_in(rounds_per_fault)) {
     program.faults.push_back(
-        {ServerFault::Kind::pause, choose_phase(program, dice), dice.below(300), 4 + dice.below(30)});
+        {ServerFault::Kind::pause, choose_phase(program, random), random.below(300), 4 + random.below(30)});
   }
 }
 

@@ -31,16 +31,17 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
   const auto plan = [&target, workload, faults, has_lua](std::uint64_t number, std::uint64_t round_seed) {
     Program program = workload->program(number, target.fresh_prefix());
     add_faults(program, faults, has_lua, round_seed);
-    Needs needs = needs_of(program);
-    PlannedRound round{.alone = !program.faults.empty() || target.wants_alone(needs, round_seed),
-                       .waits = needs.timed};
-    round.play = [&target, program = std::move(program), needs = std::move(needs), round_seed]() mutable {
-      return RoundResult{play_program(target, std::move(program), std::move(needs), round_seed)};
+    Requirements requirements = requirements_of(program);
+    PlannedRound round{.alone = !program.faults.empty() || target.wants_alone(requirements, round_seed),
+                       .waits = requirements.timed};
+    round.play = [&target, program = std::move(program), requirements = std::move(requirements),
+                  round_seed]() mutable {
+      return RoundResult{play_program(target, std::move(program), std::move(requirements), round_seed)};
     };
     return round;
   };
   return {.plan = plan,
-          .met_anomaly = std::bind_front(&Workload::steer_away_from, workload),
+          .met_anomaly = std::bind_front(&Workload::avoid_known_failure, workload),
           .broke_server = std::bind_front(&Workload::avoid, workload)};
 }
 

@@ -30,18 +30,21 @@ std::string why_model_gives_up(Program program) {
 }
 
 // Empty if the program can be played.
-std::string why_not_playable(const Program& program, const Needs& needs, const TargetInfo& target) {
-  if (needs.exclusive() && !target.capabilities.exclusive) {
+std::string why_not_playable(const Program& program, const Requirements& requirements,
+                             const TargetInfo& target) {
+  if (requirements.exclusive() && !target.capabilities.exclusive) {
     return fmt::format(
         "it reaches beyond its own keys ({}), which is allowed only on the engine or with --spawn",
-        printable(needs.exclusive_because, show_width));
+        printable(requirements.exclusive_because, show_width));
   }
   if (!program.faults.empty() && !target.has_process)
     return "it kills or pauses the server, which needs --spawn";
-  if (!target.capabilities.has_databases() && needs.databases.size() > 1) return "it needs a second database";
+  if (!target.capabilities.has_databases() && requirements.databases.size() > 1)
+    return "it needs a second database";
   if (command_count(program) == 0) return "its program is empty";
   if (std::string reason = why_not_sendable(program, target); !reason.empty()) return reason;
-  return needs.runs_foreign_scripts && !target.capabilities.exclusive ? why_model_gives_up(program) : "";
+  return requirements.runs_foreign_scripts && !target.capabilities.exclusive ? why_model_gives_up(program)
+                                                                             : "";
 }
 
 class Replayer {
@@ -52,7 +55,7 @@ class Replayer {
   Report finish();
 
  private:
-  [[nodiscard]] std::pair<Program, Needs> on_fresh_keys(const Program& saved) const;
+  [[nodiscard]] std::pair<Program, Requirements> on_fresh_keys(const Program& saved) const;
   void play_repeatedly(const Program& program, const Header& header, Input& input);
   void keep(FailedRound& failure, const Reproduction& reproduction);
 
@@ -72,8 +75,8 @@ Input Replayer::replay_file(const std::string& path) {
   try {
     const History saved = read_history(path);
     const Program program = program_of(saved);
-    const auto [fresh, needs] = on_fresh_keys(program);
-    if (const std::string reason = why_not_playable(fresh, needs, target_.info()); !reason.empty()) {
+    const auto [fresh, requirements] = on_fresh_keys(program);
+    if (const std::string reason = why_not_playable(fresh, requirements, target_.info()); !reason.empty()) {
       input.message += reason;
     } else {
       play_repeatedly(program, saved.header, input);
@@ -85,12 +88,12 @@ Input Replayer::replay_file(const std::string& path) {
 }
 
 // A prefix would part a script's own keys from the commands' keys, so a server of ours is emptied instead.
-std::pair<Program, Needs> Replayer::on_fresh_keys(const Program& saved) const {
+std::pair<Program, Requirements> Replayer::on_fresh_keys(const Program& saved) const {
   const bool as_it_is = saved.key_prefix.empty() && target_.info().capabilities.exclusive;
   Program program = as_it_is ? saved : with_key_prefix(saved, target_.fresh_prefix());
-  Needs needs = needs_of(program);
-  if (as_it_is && !needs.exclusive()) needs.exclusive_because = "keys with no prefix";
-  return {std::move(program), std::move(needs)};
+  Requirements requirements = requirements_of(program);
+  if (as_it_is && !requirements.exclusive()) requirements.exclusive_because = "keys with no prefix";
+  return {std::move(program), std::move(requirements)};
 }
 
 void Replayer::play_repeatedly(const Program& program, const Header& header, Input& input) {
@@ -105,9 +108,9 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   for (std::uint32_t run = 0;
        run < runs && !interrupted() && !target_gone_ && (run == 0 || monotonic_ns() < deadline_ns); ++run) {
     if (run > 0 && run % runs_per_connection == 0) target_.recover();
-    auto [fresh, needs] = on_fresh_keys(program);
-    needs.durability = options_.durability.value_or(header.durability);
-    RoundResult result{play_program(target_, std::move(fresh), std::move(needs), first_seed + run)};
+    auto [fresh, requirements] = on_fresh_keys(program);
+    requirements.durability = options_.durability.value_or(header.durability);
+    RoundResult result{play_program(target_, std::move(fresh), std::move(requirements), first_seed + run)};
     if (!result.recording.void_because.empty()) {
       tally += {.a_reason_to_set_aside = result.recording.void_because};
       ++tally.counts[Tally::rounds_set_aside];

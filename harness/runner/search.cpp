@@ -1,6 +1,6 @@
-// Rounds take one of three ways. Most are played by the lane that planned them. Those that wait go to threads
-// that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to wait
-// for every sleeper. Anomalies that do not end the search are investigated with those batches.
+// Rounds take one of three ways. Most are played by the worker that planned them. Those that wait go to
+// threads that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to
+// wait for every slow round worker. Anomalies that do not end the search are investigated with those batches.
 #include "harness/runner/search.h"
 
 #include <fmt/core.h>
@@ -15,14 +15,14 @@
 #include "harness/client/scheduler.h"
 #include "harness/report/progress_line.h"
 #include "harness/report/wording.h"
-#include "harness/runner/writer_priority_mutex.h"
 #include "harness/runner/tally.h"
+#include "harness/runner/writer_priority_mutex.h"
 #include "harness/triage/triage.h"
 
 namespace redlin {
 namespace {
 
-constexpr std::size_t sleepers_max = 48;
+constexpr std::size_t slow_round_workers_max = 48;
 constexpr std::size_t batch_rounds_max = 256;
 constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
 constexpr std::int64_t case_age_ns_max = second_ns / 2;
@@ -44,22 +44,22 @@ class Search {
     return stop_ || interrupted() || (played_any_ && monotonic_ns() >= deadline_ns_);
   }
   void guarded(void (Search::*work)());
-  void run_lane();
-  void run_sleeper();
-  void hand_to_sleeper(PlannedRound round);
+  void run_worker();
+  void run_slow_round_worker();
+  void hand_to_slow_round_worker(PlannedRound round);
   void put_by(PlannedRound round);
   void make_batch_due_by(std::int64_t due_ns);
   void play_batch(bool due_only);
   void play_with_others(const PlannedRound& round);
   void judge_and_count(RoundResult result);
   void investigate();
-  void watch_lanes();
+  void watch_workers();
 
   Target& target_;
   const RoundSource& source_;
   const SearchOptions& options_;
   Triage triage_;
-  Floor floor_;
+  WriterPriorityMutex server_mutex_;
 
   const std::int64_t start_ns_ = monotonic_ns();
   std::atomic<std::int64_t> deadline_ns_{start_ns_ + options_.time.count()};
@@ -71,14 +71,14 @@ class Search {
   std::atomic<std::int64_t> batch_due_ns_{never_ns};
 
   std::mutex mutex_;  // Guards all below.
-  std::condition_variable lanes_changed_;
-  std::condition_variable work_for_sleepers_;
-  std::condition_variable room_for_sleepers_;
-  unsigned lanes_running_ = 0;
+  std::condition_variable workers_changed_;
+  std::condition_variable work_for_slow_round_workers_;
+  std::condition_variable room_for_slow_round_workers_;
+  unsigned workers_running_ = 0;
   std::vector<PlannedRound> batch_;
   std::deque<PlannedRound> waiting_rounds_;
-  std::vector<std::thread> sleepers_;
-  std::size_t rounds_with_sleepers_ = 0;  // Queued or being played.
+  std::vector<std::thread> slow_round_workers_;
+  std::size_t rounds_with_slow_round_workers_ = 0;  // Queued or being played.
   Tally tally_;
   std::exception_ptr error_;
 };
@@ -88,20 +88,20 @@ Report Search::run() {
     judge_and_count({*fault});
     investigate();
   }
-  lanes_running_ = target_.info().lanes;
-  std::vector<std::thread> lanes(lanes_running_);
-  for (std::thread& lane : lanes) {
-    lane = std::thread([this] {
-      guarded(&Search::run_lane);
+  workers_running_ = target_.info().workers;
+  std::vector<std::thread> workers(workers_running_);
+  for (std::thread& worker : workers) {
+    worker = std::thread([this] {
+      guarded(&Search::run_worker);
       const std::scoped_lock lock(mutex_);
-      --lanes_running_;
-      lanes_changed_.notify_all();
-      work_for_sleepers_.notify_all();
+      --workers_running_;
+      workers_changed_.notify_all();
+      work_for_slow_round_workers_.notify_all();
     });
   }
-  watch_lanes();
-  for (std::thread& lane : lanes) lane.join();
-  for (std::thread& sleeper : sleepers_) sleeper.join();
+  watch_workers();
+  for (std::thread& worker : workers) worker.join();
+  for (std::thread& slow_round_worker : slow_round_workers_) slow_round_worker.join();
   guarded(&Search::investigate);
   Report report = triage_.take_report();
   options_.allow.apply(report);
@@ -124,11 +124,11 @@ Report Search::run() {
   return report;
 }
 
-void Search::watch_lanes() {
+void Search::watch_workers() {
   const ProgressLine progress;
   std::unique_lock lock(mutex_);
-  while (
-      !lanes_changed_.wait_for(lock, std::chrono::milliseconds(200), [&] { return lanes_running_ == 0; })) {
+  while (!workers_changed_.wait_for(lock, std::chrono::milliseconds(200),
+                                    [&] { return workers_running_ == 0; })) {
     const std::int64_t elapsed_ms = (monotonic_ns() - start_ns_) / millisecond_ns;
     const std::string line =
         fmt::format("seed {}: {} s, {} operations ({} a second), {} found{}", options_.seed,
@@ -148,19 +148,19 @@ void Search::guarded(void (Search::*work)()) {
     const std::scoped_lock lock(mutex_);
     if (!error_) error_ = std::current_exception();
     stop_ = true;
-    room_for_sleepers_.notify_all();
+    room_for_slow_round_workers_.notify_all();
   }
 }
 
-void Search::run_lane() {
+void Search::run_worker() {
   while (!should_stop()) {
     const std::uint64_t number = turns_++ * options_.shard.count + options_.shard.index;
     if (options_.rounds && number >= *options_.rounds) return play_batch(false);
-    PlannedRound round = source_.plan(number, Dice(options_.seed, number).next() >> 11U);
+    PlannedRound round = source_.plan(number, RandomSource(options_.seed, number).next() >> 11U);
     if (round.alone) {
       put_by(std::move(round));
     } else if (round.waits && target_.info().real_waits) {
-      hand_to_sleeper(std::move(round));
+      hand_to_slow_round_worker(std::move(round));
     } else {
       play_with_others(round);
     }
@@ -168,27 +168,29 @@ void Search::run_lane() {
   }
 }
 
-void Search::hand_to_sleeper(PlannedRound round) {
+void Search::hand_to_slow_round_worker(PlannedRound round) {
   std::unique_lock lock(mutex_);
-  room_for_sleepers_.wait(lock, [&] { return rounds_with_sleepers_ < sleepers_max || stop_; });
+  room_for_slow_round_workers_.wait(
+      lock, [&] { return rounds_with_slow_round_workers_ < slow_round_workers_max || stop_; });
   waiting_rounds_.push_back(std::move(round));
-  if (++rounds_with_sleepers_ > sleepers_.size())
-    sleepers_.emplace_back([this] { guarded(&Search::run_sleeper); });
-  work_for_sleepers_.notify_one();
+  if (++rounds_with_slow_round_workers_ > slow_round_workers_.size())
+    slow_round_workers_.emplace_back([this] { guarded(&Search::run_slow_round_worker); });
+  work_for_slow_round_workers_.notify_one();
 }
 
-void Search::run_sleeper() {
+void Search::run_slow_round_worker() {
   std::unique_lock lock(mutex_);
   while (true) {
-    work_for_sleepers_.wait(lock, [&] { return !waiting_rounds_.empty() || lanes_running_ == 0; });
+    work_for_slow_round_workers_.wait(lock,
+                                      [&] { return !waiting_rounds_.empty() || workers_running_ == 0; });
     if (waiting_rounds_.empty()) return;
     const PlannedRound round = std::move(waiting_rounds_.front());
     waiting_rounds_.pop_front();
     lock.unlock();
     play_with_others(round);
     lock.lock();
-    --rounds_with_sleepers_;
-    room_for_sleepers_.notify_one();
+    --rounds_with_slow_round_workers_;
+    room_for_slow_round_workers_.notify_one();
   }
 }
 
@@ -209,7 +211,7 @@ void Search::make_batch_due_by(std::int64_t due_ns) {
 
 void Search::play_batch(bool due_only) {
   std::vector<PlannedRound> rounds;
-  const std::unique_lock alone(floor_);
+  const std::unique_lock alone(server_mutex_);
   {
     const std::scoped_lock lock(mutex_);
     if (due_only && monotonic_ns() < batch_due_ns_) return;
@@ -226,12 +228,12 @@ void Search::play_batch(bool due_only) {
 
 void Search::play_with_others(const PlannedRound& round) {
   {
-    const std::shared_lock together(floor_);
+    const std::shared_lock together(server_mutex_);
     if (should_stop()) return;
     judge_and_count(round.play());
   }
   if (triage_.has_urgent()) {
-    const std::unique_lock alone(floor_);
+    const std::unique_lock alone(server_mutex_);
     investigate();
   } else if (triage_.has_pending()) {
     const std::scoped_lock lock(mutex_);

@@ -10,8 +10,8 @@
 
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
-#include "harness/runner/inputs.h"
 #include "harness/report/shell_command.h"
+#include "harness/runner/inputs.h"
 #include "harness/targets/target.h"
 #include "harness/triage/judge.h"
 

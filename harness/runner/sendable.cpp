@@ -44,7 +44,7 @@ double requested_bytes(const Command& command, const TargetInfo& target) {
   // A negative count asks for that many elements, however few the key holds.
   if (spec != nullptr && spec->has(CommandSpec::random) && command.size() > 2)
     bytes += std::max(-number_in(command[2]), 0.0) * element_bytes;
-  if (const auto relay = workload::Relay::from(command)) {
+  if (const auto relay = workload::PassThroughScript::from(command)) {
     for (const Command& inner : relay->commands) bytes += requested_bytes(inner, target);
   }
   return bytes;
@@ -69,7 +69,7 @@ std::string why_not_sendable(const Command& command, const TargetInfo& target) {
   }
   if (const std::string_view feature = target.capabilities.lacked_by(command); !feature.empty())
     return fmt::format("the target lacks {}", feature);
-  if (const auto relay = workload::Relay::from(command)) {
+  if (const auto relay = workload::PassThroughScript::from(command)) {
     for (const Command& inner : relay->commands) {
       if (std::string reason = why_not_sendable(inner, target); !reason.empty()) return reason;
     }
@@ -85,9 +85,9 @@ std::string why_not_sendable(const Command& command, const TargetInfo& target) {
 
 std::string why_not_sendable(const Program& program, const TargetInfo& target) {
   double bytes = 0;
-  for (const auto& bursts : program.clients) {
-    for (const Burst& burst : bursts) {
-      for (const Command& command : burst.commands) {
+  for (const auto& pipelines : program.clients) {
+    for (const Pipeline& pipeline : pipelines) {
+      for (const Command& command : pipeline.commands) {
         if (std::string reason = why_not_sendable(command, target); !reason.empty()) return reason;
         bytes += requested_bytes(command, target);
       }

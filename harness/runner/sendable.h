@@ -9,7 +9,7 @@
 namespace redlin {
 
 // Each is empty if all can be sent and the replies judged. Whether a command keeps to its keys is for
-// needs_of() to say.
+// requirements_of() to say.
 std::string why_not_sendable(const Command& command, const TargetInfo& target);
 std::string why_not_sendable(const Program& program, const TargetInfo& target);
 

@@ -6,38 +6,38 @@
 
 namespace redlin {
 
-class Floor {
+class WriterPriorityMutex {
  public:
   void lock() {
     std::unique_lock guard(mutex_);
-    ++soloists_;
-    changed_.wait(guard, [&] { return !taken_ && sharers_ == 0; });
+    ++writers_;
+    changed_.wait(guard, [&] { return !taken_ && readers_ == 0; });
     taken_ = true;
   }
 
   void unlock() {
     const std::scoped_lock guard(mutex_);
     taken_ = false;
-    --soloists_;
+    --writers_;
     changed_.notify_all();
   }
 
   void lock_shared() {
     std::unique_lock guard(mutex_);
-    changed_.wait(guard, [&] { return soloists_ == 0; });
-    ++sharers_;
+    changed_.wait(guard, [&] { return writers_ == 0; });
+    ++readers_;
   }
 
   void unlock_shared() {
     const std::scoped_lock guard(mutex_);
-    if (--sharers_ == 0 && soloists_ > 0) changed_.notify_all();
+    if (--readers_ == 0 && writers_ > 0) changed_.notify_all();
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  unsigned sharers_ = 0;
-  unsigned soloists_ = 0;  // Those who have it, or wait for it.
+  unsigned readers_ = 0;
+  unsigned writers_ = 0;  // Those who have it, or wait for it.
   bool taken_ = false;
 };
 

@@ -22,31 +22,31 @@ Command read_whole(std::string_view key, const Reply& type) {
   return {"GET", key};
 }
 
-void read_database(Conversation& conversation, std::uint32_t database) {
-  const auto listing = conversation.send(
+void read_database(ClientSession& session, std::uint32_t database) {
+  const auto listing = session.send(
       {.phase = very_last_phase, .commands = {{"SELECT", std::to_string(database)}, {"KEYS", "*"}}});
   if (listing.empty() || !listing.back().reply || !listing.back().reply->is<Array>()) return;
-  Burst types{.phase = very_last_phase};
+  Pipeline types{.phase = very_last_phase};
   for (const Reply& key : *listing.back().reply->as<Array>()) {
     if (key.is<Bulk>()) types.commands.push_back({"TYPE", key.as<Bulk>()->bytes});
   }
-  Burst values{.phase = very_last_phase};
-  for (const Operation& operation : conversation.send(types)) {
+  Pipeline values{.phase = very_last_phase};
+  for (const Operation& operation : session.send(types)) {
     values.commands.push_back(read_whole(operation.command[1], operation.reply.value_or(Reply{})));
     values.commands.push_back({"PTTL", operation.command[1]});
   }
-  conversation.send(values);
+  session.send(values);
 }
 
 }  // namespace
 
-Shadow::Shadow(std::string_view server_name)
+DifferentialOracle::DifferentialOracle(std::string_view server_name)
     : model_(std::make_unique<model::Server>(dialect_of(server_name), 0, virtual_epoch_ns)) {}
 
-Shadow::~Shadow() = default;
+DifferentialOracle::~DifferentialOracle() = default;
 
-void Shadow::follow(std::uint32_t connection, std::span<const Command> commands,
-                    std::span<const Reply> replies) {
+void DifferentialOracle::follow(std::uint32_t connection, std::span<const Command> commands,
+                                std::span<const Reply> replies) {
   // Waits, and whatever the model cannot say, are left to the checker.
   if (commands.size() != replies.size()) following_ = false;
   for (std::size_t i = 0; following_ && i < commands.size(); ++i) {
@@ -63,12 +63,12 @@ void Shadow::follow(std::uint32_t connection, std::span<const Command> commands,
   }
 }
 
-void Shadow::disconnect(std::uint32_t connection) { model_->disconnect(connection); }
+void DifferentialOracle::disconnect(std::uint32_t connection) { model_->disconnect(connection); }
 
 ClientCode final_state_reader(std::vector<std::uint32_t> databases) {
   if (databases.empty()) databases = {0};
-  return [databases = std::move(databases)](Conversation& conversation) {
-    for (const std::uint32_t database : databases) read_database(conversation, database);
+  return [databases = std::move(databases)](ClientSession& session) {
+    for (const std::uint32_t database : databases) read_database(session, database);
   };
 }
 

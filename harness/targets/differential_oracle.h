@@ -16,10 +16,10 @@ class Server;
 }
 
 // For a round in which no time passes, and each pipeline runs without a break.
-class Shadow {
+class DifferentialOracle {
  public:
-  explicit Shadow(std::string_view server_name);
-  ~Shadow();
+  explicit DifferentialOracle(std::string_view server_name);
+  ~DifferentialOracle();
 
   void follow(std::uint32_t connection, std::span<const Command> commands, std::span<const Reply> replies);
   void disconnect(std::uint32_t connection);

@@ -5,12 +5,12 @@
 #include <array>
 #include <cstdlib>
 
-#include "histories/format/anomaly_kinds.h"
 #include "harness/client/round_executor.h"
-#include "harness/targets/thread_pool.h"
+#include "harness/targets/differential_oracle.h"
 #include "harness/targets/engine_transport.h"
 #include "harness/targets/kinds_of_target.h"
-#include "harness/targets/differential_oracle.h"
+#include "harness/targets/thread_pool.h"
+#include "histories/format/anomaly_kinds.h"
 #include "impl/engine.h"
 #include "protocol/cores.h"
 #include "protocol/text.h"
@@ -22,29 +22,31 @@ constexpr std::int64_t engine_patience_ns = 10 * second_ns;
 constexpr std::uint32_t failed_lock_attempts_max = 10'000'000;
 
 // The engine holds no lock between two commands, so a race loses nothing if they are timed one by one.
-std::size_t engine_depth(const Round& round) { return round.needs.races ? 1 : SIZE_MAX; }
+std::size_t engine_depth(const Round& round) { return round.requirements.races ? 1 : SIZE_MAX; }
 
-Recording finish_on_engine(Stage& stage, const EngineVenue& venue) {
-  Recording recording = stage.finish();
+Recording finish_on_engine(RoundExecutor& executor, const EngineTransportFactory& transports) {
+  Recording recording = executor.finish();
   recording.history.header.server = impl::server_name;
   recording.history.header.settings = default_settings();
-  recording.history.header.epoch_ns = venue.epoch_ns;
+  recording.history.header.epoch_ns = transports.epoch_ns;
   return recording;
 }
 
-Recording play_on_one_thread(const Round& round, EngineVenue& venue, Scheduler& scheduler) {
-  Stage stage(round, venue, engine_patience_ns);
-  for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
+Recording play_on_one_thread(const Round& round, EngineTransportFactory& transports, Scheduler& scheduler) {
+  RoundExecutor executor(round, transports, engine_patience_ns);
+  for (std::size_t client = 0; client < round.clients.size(); ++client)
+    executor.add_client(client, scheduler);
   scheduler.run();
-  return finish_on_engine(stage, venue);
+  return finish_on_engine(executor, transports);
 }
 
 Recording play_seeded(const Round& round, impl::Bug bug) {
-  Dice dice(round.seed, 1);
+  RandomSource random(round.seed, 1);
   // With a coarse step, deadlines pass in the middle of commands. Rare switches let one client get far ahead.
   constexpr std::array<std::int64_t, 4> steps_ns{1'000, 1'000, 30'000, 300'000};
-  Scheduler scheduler(Pace::simulated, round.seed, round.needs.timed ? steps_ns[dice.below(4)] : 100);
-  const std::uint32_t boundaries_per_switch = 1U << dice.below(4);
+  Scheduler scheduler(Pace::simulated, round.seed,
+                      round.requirements.timed ? steps_ns[random.below(4)] : 100);
+  const std::uint32_t boundaries_per_switch = 1U << random.below(4);
   std::uint32_t failed_attempts = 0;
   const auto yield = [&](impl::Yield reason) {
     failed_attempts = reason == impl::Yield::contended ? failed_attempts + 1 : 0;
@@ -52,42 +54,43 @@ Recording play_seeded(const Round& round, impl::Bug bug) {
       fmt::print(stderr, "redlin: the engine deadlocked under the schedule of seed {}\n", round.seed);
       std::abort();
     }
-    if (reason == impl::Yield::contended || dice.one_in(boundaries_per_switch)) scheduler.yield();
+    if (reason == impl::Yield::contended || random.one_in(boundaries_per_switch)) scheduler.yield();
   };
   const auto clock_ms = [&] { return (virtual_epoch_ns + scheduler.now_ns()) / millisecond_ns; };
-  EngineVenue venue({bug, round.seed, clock_ms, yield}, virtual_epoch_ns);
-  venue.depth_max = engine_depth(round);
-  return play_on_one_thread(round, venue, scheduler);
+  EngineTransportFactory transports({bug, round.seed, clock_ms, yield}, virtual_epoch_ns);
+  transports.depth_max = engine_depth(round);
+  return play_on_one_thread(round, transports, scheduler);
 }
 
 Recording play_in_lockstep(Round round, impl::Bug bug) {
-  round.clients.push_back(final_state_reader(round.needs.databases));
+  round.clients.push_back(final_state_reader(round.requirements.databases));
   Scheduler scheduler(Pace::simulated, round.seed, 1);
-  Shadow shadow(impl::server_name);
-  EngineVenue venue({bug, round.seed, [] { return virtual_epoch_ns / millisecond_ns; }}, virtual_epoch_ns);
-  venue.shadow = &shadow;
-  Recording recording = play_on_one_thread(round, venue, scheduler);
-  if (!recording.breakdown && !shadow.mismatch().empty()) {
-    recording.breakdown = {kinds::engine_mismatch, shadow.mismatch()};
+  DifferentialOracle oracle(impl::server_name);
+  EngineTransportFactory transports({bug, round.seed, [] { return virtual_epoch_ns / millisecond_ns; }},
+                                    virtual_epoch_ns);
+  transports.oracle = &oracle;
+  Recording recording = play_on_one_thread(round, transports, scheduler);
+  if (!recording.server_failure && !oracle.mismatch().empty()) {
+    recording.server_failure = {kinds::engine_mismatch, oracle.mismatch()};
   }
   return recording;
 }
 
-Recording play_on_threads(const Round& round, impl::Bug bug, Crew& crew) {
+Recording play_on_threads(const Round& round, impl::Bug bug, ThreadPool& pool) {
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
   const auto clock_ms = [=] { return (epoch_ns + monotonic_ns() - origin_ns) / millisecond_ns; };
-  EngineVenue venue({bug, round.seed, clock_ms}, epoch_ns);
-  venue.depth_max = engine_depth(round);
-  Stage stage(round, venue, engine_patience_ns);
-  crew.run([&](unsigned member) {
+  EngineTransportFactory transports({bug, round.seed, clock_ms}, epoch_ns);
+  transports.depth_max = engine_depth(round);
+  RoundExecutor executor(round, transports, engine_patience_ns);
+  pool.run([&](unsigned member) {
     Scheduler scheduler(Pace::threads, round.seed + member, origin_ns);
-    for (std::size_t client = member; client < round.clients.size(); client += crew.size()) {
-      stage.cast(client, scheduler);
+    for (std::size_t client = member; client < round.clients.size(); client += pool.size()) {
+      executor.add_client(client, scheduler);
     }
     scheduler.run();
   });
-  return finish_on_engine(stage, venue);
+  return finish_on_engine(executor, transports);
 }
 
 class EngineTarget final : public Target {
@@ -99,13 +102,13 @@ class EngineTarget final : public Target {
         info_{.name = "engine",
               .server = std::string(impl::server_name),
               .capabilities = {.exclusive = true},
-              .lanes = usable_cores()} {}
+              .workers = usable_cores()} {}
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
   std::string fresh_prefix() override { return std::string(local_key_prefix); }
 
-  [[nodiscard]] bool wants_alone(const Needs& needs, std::uint64_t seed) const override {
-    return schedule_of(needs, seed) == Schedule::threads;
+  [[nodiscard]] bool wants_alone(const Requirements& requirements, std::uint64_t seed) const override {
+    return schedule_of(requirements, seed) == EngineSchedule::threads;
   }
 
   Recording play(const Round& round) override {
@@ -117,10 +120,10 @@ class EngineTarget final : public Target {
 
  private:
   Recording play_on_schedule(const Round& round) {
-    switch (schedule_of(round.needs, round.seed)) {
-      case Schedule::threads:
-        return play_on_threads(round, bug_, crew_);
-      case Schedule::lockstep:
+    switch (schedule_of(round.requirements, round.seed)) {
+      case EngineSchedule::threads:
+        return play_on_threads(round, bug_, pool_);
+      case EngineSchedule::lockstep:
         return play_in_lockstep(round, bug_);
       default:
         return play_seeded(round, bug_);
@@ -128,19 +131,20 @@ class EngineTarget final : public Target {
   }
 
   // A round that waits runs on the virtual clock, where waiting is free.
-  [[nodiscard]] Schedule schedule_of(const Needs& needs, std::uint64_t seed) const {
-    if (needs.timed) return schedule_ == Schedule::threads ? Schedule::threads : Schedule::seeded;
-    if (schedule_ != Schedule::mixed) return schedule_;
-    Dice dice(seed, 2);
-    if (needs.races && dice.one_in(16)) return Schedule::threads;
-    return dice.one_in(needs.races ? 16 : 8) ? Schedule::lockstep : Schedule::seeded;
+  [[nodiscard]] EngineSchedule schedule_of(const Requirements& requirements, std::uint64_t seed) const {
+    if (requirements.timed)
+      return schedule_ == EngineSchedule::threads ? EngineSchedule::threads : EngineSchedule::seeded;
+    if (schedule_ != EngineSchedule::mixed) return schedule_;
+    RandomSource random(seed, 2);
+    if (requirements.races && random.one_in(16)) return EngineSchedule::threads;
+    return random.one_in(requirements.races ? 16 : 8) ? EngineSchedule::lockstep : EngineSchedule::seeded;
   }
 
   impl::Bug bug_;
   std::string bug_name_;
-  Schedule schedule_;
+  EngineSchedule schedule_;
   TargetInfo info_;
-  Crew crew_{std::clamp(usable_cores(), 2U, 4U)};
+  ThreadPool pool_{std::clamp(usable_cores(), 2U, 4U)};
 };
 
 }  // namespace

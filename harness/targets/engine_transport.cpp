@@ -8,18 +8,18 @@
 namespace redlin {
 namespace {
 
-class EngineLink final : public Link {
+class EngineTransport final : public Transport {
  public:
-  EngineLink(EngineVenue& venue, Scheduler& scheduler)
-      : venue_(venue), scheduler_(scheduler), id_(venue.connections++) {
-    session_.emplace(venue.engine, [this] { served_ = true; });
+  EngineTransport(EngineTransportFactory& transports, Scheduler& scheduler)
+      : transports_(transports), scheduler_(scheduler), id_(transports.connections++) {
+    session_.emplace(transports.engine, [this] { served_ = true; });
   }
-  ~EngineLink() override { close(); }
+  ~EngineTransport() override { close(); }
 
   void send(std::span<const Command> commands, bool torn) override {
     if (torn) commands = commands.first(commands.size() - 1);
     session_->execute(commands, replies_);
-    if (venue_.shadow != nullptr) venue_.shadow->follow(id_, commands, replies_);
+    if (transports_.oracle != nullptr) transports_.oracle->follow(id_, commands, replies_);
   }
 
   bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
@@ -30,7 +30,7 @@ class EngineLink final : public Link {
     return true;
   }
 
-  bool sever() override {
+  bool close_now() override {
     close();
     return true;
   }
@@ -42,7 +42,7 @@ class EngineLink final : public Link {
       if (now_ns >= give_up_ns) return;
       std::int64_t wake_ns = give_up_ns;
       if (const auto deadline_ms = session_->deadline_ms()) {
-        const std::int64_t left_ms = *deadline_ms - (venue_.epoch_ns + now_ns) / millisecond_ns;
+        const std::int64_t left_ms = *deadline_ms - (transports_.epoch_ns + now_ns) / millisecond_ns;
         wake_ns = std::min(wake_ns, now_ns + std::clamp<std::int64_t>(left_ms, 1, 1000) * millisecond_ns);
       }
       scheduler_.wait([&] { return served_.load(); }, wake_ns);
@@ -51,11 +51,11 @@ class EngineLink final : public Link {
   }
 
   void close() {
-    if (session_ && venue_.shadow != nullptr) venue_.shadow->disconnect(id_);
+    if (session_ && transports_.oracle != nullptr) transports_.oracle->disconnect(id_);
     session_.reset();
   }
 
-  EngineVenue& venue_;
+  EngineTransportFactory& transports_;
   Scheduler& scheduler_;
   std::uint32_t id_;
   std::atomic<bool> served_{false};
@@ -65,8 +65,8 @@ class EngineLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> EngineVenue::connect(std::size_t /*client*/, Scheduler& scheduler) {
-  return std::make_unique<EngineLink>(*this, scheduler);
+std::unique_ptr<Transport> EngineTransportFactory::connect(std::size_t /*client*/, Scheduler& scheduler) {
+  return std::make_unique<EngineTransport>(*this, scheduler);
 }
 
 }  // namespace redlin

@@ -1,4 +1,4 @@
-// An engine for one round, and the clients' links to it, each a session in this process.
+// An engine for one round, and the clients' transports to it, each a session in this process.
 #pragma once
 
 #include <atomic>
@@ -12,17 +12,17 @@
 
 namespace redlin {
 
-class EngineVenue final : public Venue {
+class EngineTransportFactory final : public TransportFactory {
  public:
   // `epoch_ns` is the Unix time at which the schedulers' clock reads zero.
-  EngineVenue(impl::EngineOptions options, std::int64_t epoch_ns)
+  EngineTransportFactory(impl::EngineOptions options, std::int64_t epoch_ns)
       : engine(std::move(options)), epoch_ns(epoch_ns) {}
 
-  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override;
+  std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override;
 
   impl::Engine engine;
   std::int64_t epoch_ns;
-  Shadow* shadow = nullptr;  // If set, it is told all that the engine runs.
+  DifferentialOracle* oracle = nullptr;  // If set, it is told all that the engine runs.
   std::atomic<std::uint32_t> connections{0};
 };
 

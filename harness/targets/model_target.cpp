@@ -12,11 +12,12 @@ namespace {
 constexpr std::string_view model_server_name = "redis 7.4.0 (model)";
 constexpr std::size_t large_reply_bytes = std::size_t{64} << 10U;
 
-class ModelVenue final : public Venue {
+class ModelTransportFactory final : public TransportFactory {
  public:
-  explicit ModelVenue(std::uint64_t seed) : server(dialect_of(model_server_name), seed, virtual_epoch_ns) {}
+  explicit ModelTransportFactory(std::uint64_t seed)
+      : server(dialect_of(model_server_name), seed, virtual_epoch_ns) {}
 
-  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override;
+  std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override;
 
   // Brings the model to the present, and hands out the replies of pops that have stopped waiting.
   void catch_up(Scheduler& scheduler) {
@@ -29,14 +30,14 @@ class ModelVenue final : public Venue {
   std::deque<std::vector<Reply>> inboxes;  // One for each connection.
 };
 
-class ModelLink final : public Link {
+class ModelTransport final : public Transport {
  public:
-  ModelLink(ModelVenue& venue, Scheduler& scheduler)
-      : venue_(venue),
+  ModelTransport(ModelTransportFactory& transports, Scheduler& scheduler)
+      : transports_(transports),
         scheduler_(scheduler),
-        id_(venue.inboxes.size()),
-        inbox_(venue.inboxes.emplace_back()) {}
-  ~ModelLink() override { venue_.server.disconnect(id_); }
+        id_(transports.inboxes.size()),
+        inbox_(transports.inboxes.emplace_back()) {}
+  ~ModelTransport() override { transports_.server.disconnect(id_); }
 
   void send(std::span<const Command> commands, bool torn) override {
     backlog_.assign(commands.begin(), commands.end() - (torn ? 1 : 0));
@@ -48,59 +49,61 @@ class ModelLink final : public Link {
     for (work(); inbox_.empty(); work()) {
       if (scheduler_.now_ns() >= give_up_ns) return false;
       scheduler_.wait([&] { return !inbox_.empty(); },
-                      std::min(give_up_ns, venue_.server.next_timeout_ns().value_or(never_ns)));
+                      std::min(give_up_ns, transports_.server.next_timeout_ns().value_or(never_ns)));
     }
     std::move(inbox_.begin(), inbox_.end(), std::back_inserter(replies));
     inbox_.clear();
     return true;
   }
 
-  bool sever() override {
-    venue_.server.disconnect(id_);
+  bool close_now() override {
+    transports_.server.disconnect(id_);
     return true;
   }
 
  private:
   void work() {
-    venue_.catch_up(scheduler_);
+    transports_.catch_up(scheduler_);
     // Large replies are handed over before more are made, so that the round can count them.
     const auto is_full = [&] { return !inbox_.empty() && memory_bytes(inbox_.back()) > large_reply_bytes; };
-    for (; !backlog_.empty() && !venue_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
+    for (; !backlog_.empty() && !transports_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
       scheduler_.yield();
-      venue_.catch_up(scheduler_);
-      if (auto reply = venue_.server.execute(id_, backlog_.front())) inbox_.push_back(std::move(*reply));
-      venue_.catch_up(scheduler_);
+      transports_.catch_up(scheduler_);
+      if (auto reply = transports_.server.execute(id_, backlog_.front())) inbox_.push_back(std::move(*reply));
+      transports_.catch_up(scheduler_);
     }
   }
 
-  ModelVenue& venue_;
+  ModelTransportFactory& transports_;
   Scheduler& scheduler_;
   model::Server::ClientId id_;
   std::vector<Reply>& inbox_;
   std::deque<Command> backlog_;
 };
 
-std::unique_ptr<Link> ModelVenue::connect(std::size_t /*client*/, Scheduler& scheduler) {
-  return std::make_unique<ModelLink>(*this, scheduler);
+std::unique_ptr<Transport> ModelTransportFactory::connect(std::size_t /*client*/, Scheduler& scheduler) {
+  return std::make_unique<ModelTransport>(*this, scheduler);
 }
 
 class ModelTarget final : public Target {
  public:
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
   std::string fresh_prefix() override { return std::string(local_key_prefix); }
-  [[nodiscard]] bool wants_alone(const Needs& /*needs*/, std::uint64_t /*seed*/) const override {
+  [[nodiscard]] bool wants_alone(const Requirements& /*requirements*/,
+                                 std::uint64_t /*seed*/) const override {
     return false;
   }
 
   Recording play(const Round& round) override {
     refuse_faults(round);
-    ModelVenue venue(round.seed);
+    ModelTransportFactory transports(round.seed);
     Scheduler scheduler(Pace::simulated, round.seed, microsecond_ns);
-    Stage stage(round, venue, second_ns);
-    for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
+    RoundExecutor executor(round, transports, second_ns);
+    for (std::size_t client = 0; client < round.clients.size(); ++client)
+      executor.add_client(client, scheduler);
     scheduler.run();
     try {
-      Recording recording = stage.finish();
+      Recording recording = executor.finish();
       recording.history.header.server = info_.server;
       recording.history.header.settings = info_.settings;
       recording.history.header.epoch_ns = virtual_epoch_ns;
@@ -114,7 +117,7 @@ class ModelTarget final : public Target {
   TargetInfo info_{.name = "model",
                    .server = std::string(model_server_name),
                    .capabilities = {.exclusive = true},
-                   .lanes = usable_cores()};
+                   .workers = usable_cores()};
 };
 
 }  // namespace

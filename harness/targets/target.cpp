@@ -15,7 +15,7 @@ std::unique_ptr<Target> open_target(const TargetOptions& options) {
   if (is_only("engine") || (options.targets.empty() && options.spawn.empty())) return open_engine(options);
   if (!options.bug.empty())
     throw TargetError("--bug plants a bug in the engine, and this target is not the engine");
-  if (options.schedule != Schedule::mixed) throw TargetError("--schedule is for the engine only");
+  if (options.schedule != EngineSchedule::mixed) throw TargetError("--schedule is for the engine only");
   if (is_only("model")) return open_model();
   for (const std::string& target : options.targets) {
     if (target == "engine" || target == "model")
@@ -25,17 +25,19 @@ std::unique_ptr<Target> open_target(const TargetOptions& options) {
 }
 
 Recording play_program(Target& target, Program program, std::uint64_t seed) {
-  Needs needs = needs_of(program);
-  return play_program(target, std::move(program), std::move(needs), seed);
+  Requirements requirements = requirements_of(program);
+  return play_program(target, std::move(program), std::move(requirements), seed);
 }
 
-Recording play_program(Target& target, Program program, Needs needs, std::uint64_t seed) {
-  Round round{
-      .key_prefix = program.key_prefix, .seed = seed, .needs = std::move(needs), .faults = program.faults};
+Recording play_program(Target& target, Program program, Requirements requirements, std::uint64_t seed) {
+  Round round{.key_prefix = program.key_prefix,
+              .seed = seed,
+              .requirements = std::move(requirements),
+              .faults = program.faults};
   round.clients.reserve(program.clients.size());
-  for (const std::vector<Burst>& bursts : program.clients) {
-    round.clients.emplace_back([&bursts](Conversation& conversation) {
-      for (const Burst& burst : bursts) conversation.send(burst);
+  for (const std::vector<Pipeline>& pipelines : program.clients) {
+    round.clients.emplace_back([&pipelines](ClientSession& session) {
+      for (const Pipeline& pipeline : pipelines) session.send(pipeline);
     });
   }
   Recording recording = target.play(round);

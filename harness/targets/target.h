@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "harness/client/endpoint.h"
-#include "harness/client/target_error.h"
 #include "harness/client/round.h"
+#include "harness/client/target_error.h"
 #include "histories/workload/capabilities.h"
 
 namespace redlin {
 
 // How the engine's clients are interleaved.
-enum class Schedule : std::uint8_t {
+enum class EngineSchedule : std::uint8_t {
   mixed,     // Each round's seed chooses one of the others.
   seeded,    // Fibers that switch at lock boundaries, on a virtual clock: one seed, one history.
   lockstep,  // Whole commands, each also run on the model; every reply and the final state are compared.
@@ -27,7 +27,7 @@ struct TargetOptions {
   std::vector<std::string> targets;
   std::string spawn;  // A shell command that runs a server in the foreground.
   std::string bug;    // To plant in the engine.
-  Schedule schedule = Schedule::mixed;
+  EngineSchedule schedule = EngineSchedule::mixed;
   Durability durability = Durability::acknowledged;
   std::string password;  // For a URL that has none.
   TlsOptions tls;
@@ -42,7 +42,7 @@ struct TargetInfo {
   Settings settings = default_settings();
   std::optional<std::int64_t> request_bytes_max;  // The memory that a user's program may ask the server for.
   bool has_process = false;                       // We started it, so it can be killed and paused.
-  unsigned lanes = 1;       // How many rounds are best played at once, not counting those that wait.
+  unsigned workers = 1;     // How many rounds are best played at once, not counting those that wait.
   bool real_waits = false;  // A round's pauses take real time.
   // Set for a cluster that did not refuse a transaction across slots whole.
   std::optional<Recording> cross_slot_fault;
@@ -60,7 +60,7 @@ class Target {
   virtual std::string fresh_prefix() = 0;
 
   // Whether such a round is best played while no other is: it needs the whole server, or every core.
-  [[nodiscard]] virtual bool wants_alone(const Needs& needs, std::uint64_t seed) const = 0;
+  [[nodiscard]] virtual bool wants_alone(const Requirements& requirements, std::uint64_t seed) const = 0;
 
   // Throws TargetError.
   virtual Recording play(const Round& round) = 0;
@@ -75,6 +75,6 @@ std::unique_ptr<Target> open_target(const TargetOptions& options);
 
 // Plays a program as it is, under its own key prefix, and attaches it to the history.
 Recording play_program(Target& target, Program program, std::uint64_t seed);
-Recording play_program(Target& target, Program program, Needs needs, std::uint64_t seed);
+Recording play_program(Target& target, Program program, Requirements requirements, std::uint64_t seed);
 
 }  // namespace redlin

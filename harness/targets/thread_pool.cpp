@@ -2,7 +2,7 @@
 
 namespace redlin {
 
-Crew::Crew(unsigned size) : size_(size) {
+ThreadPool::ThreadPool(unsigned size) : size_(size) {
   for (unsigned member = 1; member < size; ++member) {
     threads_.emplace_back([this, member] {
       for (std::uint32_t shift = 0;; ++shift) {
@@ -14,13 +14,13 @@ Crew::Crew(unsigned size) : size_(size) {
   }
 }
 
-Crew::~Crew() {
+ThreadPool::~ThreadPool() {
   job_ = nullptr;
   ++shift_;
   shift_.notify_all();
 }
 
-void Crew::run(const std::function<void(unsigned)>& job) {
+void ThreadPool::run(const std::function<void(unsigned)>& job) {
   const std::scoped_lock lock(one_job_);
   job_ = &job;
   arrived_ = 0;
@@ -31,7 +31,7 @@ void Crew::run(const std::function<void(unsigned)>& job) {
   for (unsigned finished = finished_; finished < size_; finished = finished_) finished_.wait(finished);
 }
 
-void Crew::take_part(unsigned member) {
+void ThreadPool::take_part(unsigned member) {
   // A job can be over in less time than a thread takes to wake.
   ++arrived_;
   for (unsigned spins = 0; arrived_ < size_; ++spins) {

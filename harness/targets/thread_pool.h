@@ -10,10 +10,10 @@
 
 namespace redlin {
 
-class Crew {
+class ThreadPool {
  public:
-  explicit Crew(unsigned size);  // Counting the thread that calls run().
-  ~Crew();
+  explicit ThreadPool(unsigned size);  // Counting the thread that calls run().
+  ~ThreadPool();
 
   [[nodiscard]] unsigned size() const { return size_; }
 

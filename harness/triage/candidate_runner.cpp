@@ -21,7 +21,7 @@ CandidateRunner::CandidateRunner(const Program& failing, const Reproduces& repro
       deadline_(Clock::now() + options.budget),
       search_deadline_(deadline_ - (options.budget / 5)),
       best_(failing),
-      best_needs_(needs_of(failing)),
+      best_needs_(requirements_of(failing)),
       original_needs_(best_needs_) {
   const std::uint32_t wanted = best_needs_.races ? confirmations : 2;
   const auto counts = run(best_, wanted, 2 * runs_to_reproduce(best_), deadline_ - (options.budget / 2));
@@ -52,25 +52,25 @@ CandidateRunner::RunCounts CandidateRunner::run(const Program& program, std::uin
 
 // Whether a candidate asks no more of the server than the original. An edit can turn a value into a key
 // outside the prefix, or take a blocking pop out of its transaction, so that it really waits.
-bool CandidateRunner::is_safe(const Needs& needs) const {
-  return (!needs.exclusive() || original_needs_.exclusive()) && needs.wait_ms <= original_needs_.wait_ms &&
-         (!needs.timed || original_needs_.timed);
+bool CandidateRunner::is_safe(const Requirements& requirements) const {
+  return (!requirements.exclusive() || original_needs_.exclusive()) &&
+         requirements.wait_ms <= original_needs_.wait_ms && (!requirements.timed || original_needs_.timed);
 }
 
 bool CandidateRunner::attempt(Program candidate) {
   if (is_over() || candidate.clients.empty() || candidate == best_) return false;
   if (std::ranges::find(rejected_, candidate) != rejected_.end()) return false;
-  auto needs = needs_of(candidate);
-  if (!is_safe(needs)) return false;
+  auto requirements = requirements_of(candidate);
+  if (!is_safe(requirements)) return false;
 
   // A fixed order that replaces a race gets one run to fail in, and must then keep failing.
-  const bool ends_race = races() && !needs.races;
-  const bool is_certain = !needs.races && always_fails_ && !ends_race;
+  const bool ends_race = races() && !requirements.races;
+  const bool is_certain = !requirements.races && always_fails_ && !ends_race;
   std::uint32_t patience = is_certain || ends_race ? 1 : patience_;
-  if (needs.races) patience = std::max(patience, race_patience_min);
+  if (requirements.races) patience = std::max(patience, race_patience_min);
   const std::uint32_t wanted = is_certain ? 1 : confirmations;
   const auto counts = run(candidate, wanted, patience, search_deadline_);
-  if (needs.races) race_runs_ += counts.runs;
+  if (requirements.races) race_runs_ += counts.runs;
   if (counts.failures < wanted) {
     if (rejected_.size() == rejections_remembered) rejected_.erase(rejected_.begin());
     rejected_.push_back(std::move(candidate));
@@ -79,7 +79,7 @@ bool CandidateRunner::attempt(Program candidate) {
   if (ends_race) always_fails_ = true;
   patience_ = std::min(patience_, 4 * counts.runs / counts.failures);
   best_ = std::move(candidate);
-  best_needs_ = std::move(needs);
+  best_needs_ = std::move(requirements);
   ++successes_;
   return true;
 }

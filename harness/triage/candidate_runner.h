@@ -38,7 +38,7 @@ class CandidateRunner {
   // once in `patience` runs.
   RunCounts run(const Program& program, std::uint32_t failures_wanted, std::uint32_t patience,
                 Clock::time_point until);
-  [[nodiscard]] bool is_safe(const Needs& needs) const;
+  [[nodiscard]] bool is_safe(const Requirements& requirements) const;
 
   const Reproduces& reproduces_;
   const ShrinkOptions& options_;
@@ -46,8 +46,8 @@ class CandidateRunner {
   Clock::time_point search_deadline_;  // Leaves time to run the result once more.
 
   Program best_;
-  Needs best_needs_;
-  Needs original_needs_;
+  Requirements best_needs_;
+  Requirements original_needs_;
   Program latest_failure_;
   std::vector<Program> rejected_;
   bool reproduced_ = false;

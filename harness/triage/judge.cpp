@@ -18,11 +18,11 @@ namespace {
 constexpr std::size_t violations_per_round_max = 4;
 
 // A search's budget is on the wall clock, so one that was hardly given the processor gets another try.
-Judgement check_despite_stalls(const History& history, const CheckOptions& options) {
+RedisVerdict check_despite_stalls(const History& history, const CheckOptions& options) {
   const std::int64_t start_ns = monotonic_ns();
   const StallWatch watch;
-  Judgement judgement = check_history(history, options);
-  const bool stalled = std::holds_alternative<Unjudged>(judgement) &&
+  RedisVerdict judgement = check_history(history, options);
+  const bool stalled = std::holds_alternative<checker::Undecided>(judgement) &&
                        monotonic_ns() - start_ns >= options.search.time.count() &&
                        watch.was_stalled(options.search.time);
   if (stalled) return check_history(history, options);
@@ -36,35 +36,35 @@ bool FailedRound::broke_server() const {
          kind == kinds::protocol_error;
 }
 
-bool FailedRound::races() const { return history().program && needs_of(*history().program).races; }
+bool FailedRound::races() const { return history().program && requirements_of(*history().program).races; }
 
 RoundVerdict judge(RoundResult& result, const CheckOptions& options, const AllowList& allow) {
   Recording& recording = result.recording;
   if (!recording.void_because.empty()) return {};
   FailedRound failure;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
-  if (!recording.breakdown || recording.breakdown->kind == kinds::engine_mismatch) {
-    Judgement judgement = check_despite_stalls(recording.history, options);
-    if (auto* failed = std::get_if<Failed>(&judgement)) {
+  if (!recording.server_failure || recording.server_failure->kind == kinds::engine_mismatch) {
+    RedisVerdict judgement = check_despite_stalls(recording.history, options);
+    if (auto* failed = std::get_if<RedisViolation>(&judgement)) {
       Violations found =
           explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
       failure.explanation = std::move(found.unlisted);
       if (!failure.explanation && !result.assertion_failure)
         failure.explanation = std::move(found.allowed.front());
-    } else if (!recording.breakdown && !result.assertion_failure) {
-      const auto* unjudged = std::get_if<Unjudged>(&judgement);
+    } else if (!recording.server_failure && !result.assertion_failure) {
+      const auto* unjudged = std::get_if<checker::Undecided>(&judgement);
       return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};
     }
   }
   if (failure.explanation) {
     failure.kind = failure.explanation->kind;
     failure.commands = failure.explanation->commands;
-  } else if (recording.breakdown) {
-    failure.kind = recording.breakdown->kind;
+  } else if (recording.server_failure) {
+    failure.kind = recording.server_failure->kind;
     const std::int64_t last_ns =
         recording.history.operations.empty() ? 0 : recording.history.operations.back().call_ns;
     recording.history.events.push_back(
-        {Event::Kind::note, last_ns, last_ns, {}, recording.breakdown->sentence});
+        {Event::Kind::note, last_ns, last_ns, {}, recording.server_failure->sentence});
   } else {
     failure.kind = result.assertion_failure->kind;
     failure.commands = result.assertion_failure->commands;
@@ -80,9 +80,10 @@ void save(FailedRound& failure, const std::string& folder) {
   constexpr std::string_view extension = ".jsonl";
   failure.path = write_new_file(fmt::format("{}/{}{}", folder, failure.kind, extension),
                                 format_history(failure.history()));
-  if (const auto& breakdown = failure.result.recording.breakdown; breakdown && !breakdown->log.empty()) {
+  if (const auto& server_failure = failure.result.recording.server_failure;
+      server_failure && !server_failure->log.empty()) {
     failure.log_path = write_new_file(failure.path.substr(0, failure.path.size() - extension.size()) + ".log",
-                                      breakdown->log);
+                                      server_failure->log);
   }
 }
 
@@ -97,8 +98,8 @@ Anomaly describe(const FailedRound& failure, const CheckOptions& options,
   Anomaly anomaly;
   if (failure.explanation) {
     anomaly = make_anomaly(history, *failure.explanation, options);
-  } else if (const auto& breakdown = failure.result.recording.breakdown) {
-    anomaly = make_anomaly(breakdown->kind, breakdown->sentence, history);
+  } else if (const auto& server_failure = failure.result.recording.server_failure) {
+    anomaly = make_anomaly(server_failure->kind, server_failure->sentence, history);
   } else {
     anomaly = *failure.result.assertion_failure;
   }
@@ -106,7 +107,7 @@ Anomaly describe(const FailedRound& failure, const CheckOptions& options,
   anomaly.history = failure.path;
   anomaly.log = failure.log_path;
   // A replay knows nothing of the code whose assertion failed.
-  const bool replayable = failure.explanation || failure.result.recording.breakdown;
+  const bool replayable = failure.explanation || failure.result.recording.server_failure;
   if (replayable && !failure.path.empty()) anomaly.replay = replay_command.of(failure.path);
   return anomaly;
 }

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "checker/core/shared_deadline.h"
 #include "checker/explain/formatter.h"
 #include "checker/explain/parsed_history.h"
 #include "checker/explain/recheck.h"
-#include "checker/core/shared_deadline.h"
 
 namespace redlin {
 namespace {
@@ -90,12 +90,12 @@ bool set_aside(const Explanation& violation, History& history) {
 
 }  // namespace
 
-Violations explain_past_allowed(const History& history, const Failed& failed, const AllowList& allow,
+Violations explain_past_allowed(const History& history, const RedisViolation& failed, const AllowList& allow,
                                 const CheckOptions& options, std::size_t violations_max) {
   Explanation violation = explain(history, failed, options);
   if (!allow.allows(violation.kind, violation.commands)) return {.unlisted = std::move(violation)};
 
-  const checker::detail::Allowance budget(options.search);
+  const checker::detail::SharedDeadline budget(options.search);
   History rest{history.header, history.clients, history.operations, history.events};
   Taint taint(history);
   Violations found;
@@ -118,10 +118,10 @@ Violations explain_past_allowed(const History& history, const Failed& failed, co
       return found;
     }
     if (!set_aside(violation, rest)) taint.add(violation.culprit);
-    const Judgement judgement = check_history(rest, {budget.rest(), options.dialect});
-    if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) note(unjudged->reason);
-    if (!std::holds_alternative<Failed>(judgement)) return found;
-    violation = explain(rest, std::get<Failed>(judgement), options);
+    const RedisVerdict judgement = check_history(rest, {budget.rest(), options.dialect});
+    if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement)) note(unjudged->reason);
+    if (!std::holds_alternative<RedisViolation>(judgement)) return found;
+    violation = explain(rest, std::get<RedisViolation>(judgement), options);
   }
 }
 

@@ -22,7 +22,7 @@ struct Violations {
 // `failed` is the checker's verdict on `history`. An allowed anomaly may leave its keys in any state, so a
 // later wrong reply on those keys proves no second fault, and makes the result undecided. So does running out
 // of the search's time, or meeting more than `violations_max`.
-Violations explain_past_allowed(const History& history, const Failed& failed, const AllowList& allow,
+Violations explain_past_allowed(const History& history, const RedisViolation& failed, const AllowList& allow,
                                 const CheckOptions& options, std::size_t violations_max = SIZE_MAX);
 
 }  // namespace redlin

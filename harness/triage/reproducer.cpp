@@ -8,9 +8,9 @@
 
 #include "checker/explain/formatter.h"
 #include "harness/client/interrupt.h"
-#include "histories/workload/edits.h"
 #include "harness/triage/serialize.h"
 #include "harness/triage/shrink.h"
+#include "histories/workload/edits.h"
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
@@ -45,7 +45,7 @@ std::vector<std::string> names_of(const Command& command) {
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || spec->family == Family::transaction) return {};
   if (!spec->has(CommandSpec::runs_script)) return {std::string(spec->name)};
-  const auto relay = workload::Relay::from(command);
+  const auto relay = workload::PassThroughScript::from(command);
   std::vector<std::string> names = relay ? names_of(relay->commands.back()) : std::vector<std::string>();
   names.emplace(std::ranges::lower_bound(names, "EVAL"), "EVAL");
   return names;
@@ -84,13 +84,14 @@ void Reproducer::recover() {
 
 std::optional<FailedRound> Reproducer::play(const Program& program, std::uint64_t seed, bool may_hang) {
   Program fresh = with_key_prefix(program, target_.fresh_prefix());
-  Needs needs = needs_of(fresh);
-  if (target_gone_ || fresh.clients.empty() || (needs.exclusive() && !target_.info().capabilities.exclusive))
+  Requirements requirements = requirements_of(fresh);
+  if (target_gone_ || fresh.clients.empty() ||
+      (requirements.exclusive() && !target_.info().capabilities.exclusive))
     return std::nullopt;
-  if (!needs.exclusive() && names_script_without_sending_it(fresh)) return std::nullopt;
-  if (may_hang) needs.patience_ms = brief_patience_ms;
-  const bool wears_connections = needs.races && ++runs_on_connections_ >= runs_per_connection;
-  RoundResult result{play_program(target_, std::move(fresh), std::move(needs), seed)};
+  if (!requirements.exclusive() && names_script_without_sending_it(fresh)) return std::nullopt;
+  if (may_hang) requirements.patience_ms = brief_patience_ms;
+  const bool wears_connections = requirements.races && ++runs_on_connections_ >= runs_per_connection;
+  RoundResult result{play_program(target_, std::move(fresh), std::move(requirements), seed)};
   std::optional<FailedRound> failure = judge(result, options_, allow_).failure;
   if (failure || wears_connections) recover();
   if (failure && failure->allowed && !failure->broke_server()) return std::nullopt;
@@ -192,7 +193,7 @@ std::optional<FailedRound> Reproducer::breaks_server(const FailedRound& suspect,
   return found && found->kind == suspect.kind ? std::move(found) : std::nullopt;
 }
 
-std::optional<FailedRound> Reproducer::cause_of_breakdown(std::span<const FailedRound> suspects) {
+std::optional<FailedRound> Reproducer::cause_of_server_failure(std::span<const FailedRound> suspects) {
   for (const FailedRound& suspect : suspects) {
     const History& history = suspect.history();
     if (!can_serialize(history)) continue;
@@ -216,9 +217,9 @@ std::optional<FailedRound> Reproducer::cause_of_breakdown(std::span<const Failed
 
 // The history ends with the request that broke the server. If that is an EXEC, this finds the shortest start
 // of its queue that does so too, and blames the last command of that.
-FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
-  const History& history = breakdown.history();
-  if (history.operations.empty()) return breakdown;
+FailedRound Reproducer::narrowed_to_one_command(FailedRound server_failure) {
+  const History& history = server_failure.history();
+  if (history.operations.empty()) return server_failure;
   const auto last = static_cast<OperationIndex>(history.operations.size() - 1);
   std::vector<OperationIndex> queue;  // The latest first.
   for (OperationIndex index = last; index-- > 0;) {
@@ -233,7 +234,8 @@ FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
     queue.pop_back();
     auto kept = first_operations(last + 1);
     std::erase_if(kept, [&](OperationIndex index) { return std::ranges::count(queue, index) > 0; });
-    if (!queue.empty()) narrowed = breaks_server(breakdown, serial_program(history, kept, Pipelining::none));
+    if (!queue.empty())
+      narrowed = breaks_server(server_failure, serial_program(history, kept, Pipelining::none));
   }
   std::vector<std::string> commands = names_of(history.operations[culprit].command);
   const std::string blame =
@@ -241,24 +243,25 @@ FailedRound Reproducer::narrowed_to_one_command(FailedRound breakdown) {
           ? ""
           : fmt::format(" That takes the queued {}.",
                         explaining::Formatter(history).command(history.operations[culprit].command, 80));
-  FailedRound cause = with_least_preparation(std::move(narrowed).value_or(std::move(breakdown)));
-  cause.result.recording.breakdown->sentence += blame;
+  FailedRound cause = with_least_preparation(std::move(narrowed).value_or(std::move(server_failure)));
+  cause.result.recording.server_failure->sentence += blame;
   cause.commands = std::move(commands);
   return cause;
 }
 
 // Keeps the last request, and the fewest of the first ones with which it still breaks the server.
-FailedRound Reproducer::with_least_preparation(FailedRound breakdown) {
-  const History& history = breakdown.history();
+FailedRound Reproducer::with_least_preparation(FailedRound server_failure) {
+  const History& history = server_failure.history();
   const Program sent = serial_program(history, first_operations(history.operations.size()), Pipelining::none);
   const auto units = shrinking::units_of(sent);
   for (std::size_t kept = 0; kept + 1 < units.size(); ++kept) {
     shrinking::CommandPositions dropped;
     for (std::size_t unit = kept; unit + 1 < units.size(); ++unit)
       dropped.insert(dropped.end(), units[unit].begin(), units[unit].end());
-    if (auto found = breaks_server(breakdown, shrinking::without(sent, dropped))) return std::move(*found);
+    if (auto found = breaks_server(server_failure, shrinking::without(sent, dropped)))
+      return std::move(*found);
   }
-  return breakdown;
+  return server_failure;
 }
 
 }  // namespace redlin

@@ -33,14 +33,14 @@ class Reproducer {
   std::optional<FailedRound> shrunk(FailedRound& failure, std::chrono::nanoseconds budget);
   // Of the rounds that saw a crash or a hang, finds the one that causes it, and the command if that shows.
   // This crashes the server again, so it must be ours.
-  std::optional<FailedRound> cause_of_breakdown(std::span<const FailedRound> suspects);
+  std::optional<FailedRound> cause_of_server_failure(std::span<const FailedRound> suspects);
 
  private:
   std::optional<FailedRound> play(const Program& program, std::uint64_t seed, bool may_hang = false);
   [[nodiscard]] bool may_replace(const FailedRound& best, const FailedRound& found) const;
   std::optional<FailedRound> breaks_server(const FailedRound& suspect, const Program& program);
-  FailedRound narrowed_to_one_command(FailedRound breakdown);
-  FailedRound with_least_preparation(FailedRound breakdown);
+  FailedRound narrowed_to_one_command(FailedRound server_failure);
+  FailedRound with_least_preparation(FailedRound server_failure);
 
   Target& target_;
   const CheckOptions& options_;

@@ -8,9 +8,9 @@ namespace redlin {
 
 bool can_serialize(const History& history) {
   if (!history.program || !history.program->faults.empty()) return false;
-  const auto is_plain = [](const Burst& burst) { return burst.pause_ms == 0 && !burst.detached; };
+  const auto is_plain = [](const Pipeline& pipeline) { return pipeline.pause_ms == 0 && !pipeline.detached; };
   return std::ranges::all_of(history.program->clients,
-                             [&](const auto& bursts) { return std::ranges::all_of(bursts, is_plain); });
+                             [&](const auto& pipelines) { return std::ranges::all_of(pipelines, is_plain); });
 }
 
 std::vector<OperationIndex> leading_up_to(const History& history, std::span<const OperationIndex> order,
@@ -38,9 +38,9 @@ Program serial_program(const History& history, std::span<const OperationIndex> o
     const Operation& operation = history.operations[index];
     const bool joins = pipelining == Pipelining::as_recorded && previous != nullptr &&
                        previous->client == operation.client && previous->call_ns == operation.call_ns;
-    auto& bursts = program.clients[operation.client];
-    if (!joins) bursts.push_back({.phase = next_phase++});
-    bursts.back().commands.push_back(operation.command);
+    auto& pipelines = program.clients[operation.client];
+    if (!joins) pipelines.push_back({.phase = next_phase++});
+    pipelines.back().commands.push_back(operation.command);
     previous = &operation;
   }
   if (previous != nullptr && shrinking::ends_inside_transaction(program.clients[previous->client]))

@@ -137,7 +137,7 @@ void simplify_commands(CandidateRunner& runner) {
 
 // Merges keys, and gives long values short names.
 void simplify_arguments(CandidateRunner& runner) {
-  const auto keys = needs_of(runner.best()).keys;
+  const auto keys = requirements_of(runner.best()).keys;
   for (std::size_t i = 1; i < keys.size(); ++i)
     runner.attempt(replace_argument(runner.best(), keys[i], keys[0]));
 
@@ -155,20 +155,20 @@ void simplify_arguments(CandidateRunner& runner) {
 
 // Removes pauses and cuts. A pause is never shortened, as one that is just long enough here would be too
 // short on a slower machine. If a client blocks, pauses stay: they give it the time to block.
-void simplify_bursts(CandidateRunner& runner) {
-  const bool has_waiter = std::ranges::any_of(runner.best().clients, [](const auto& bursts) {
-    return std::ranges::any_of(bursts, &Burst::detached);
+void simplify_pipelines(CandidateRunner& runner) {
+  const bool has_waiter = std::ranges::any_of(runner.best().clients, [](const auto& pipelines) {
+    return std::ranges::any_of(pipelines, &Pipeline::detached);
   });
   for (std::size_t client = 0; client < runner.best().clients.size(); ++client) {
     for (std::size_t index = 0; index < runner.best().clients[client].size() && !runner.is_over(); ++index) {
       const auto reset = [&](auto member) {
-        if (runner.best().clients[client][index].*member == Burst().*member) return;
+        if (runner.best().clients[client][index].*member == Pipeline().*member) return;
         Program candidate = runner.best();
-        candidate.clients[client][index].*member = Burst().*member;
+        candidate.clients[client][index].*member = Pipeline().*member;
         runner.attempt(std::move(candidate));
       };
-      if (!has_waiter) reset(&Burst::pause_ms);
-      reset(&Burst::cut);
+      if (!has_waiter) reset(&Pipeline::pause_ms);
+      reset(&Pipeline::cut);
     }
   }
 }
@@ -187,7 +187,7 @@ Shrunk shrink(const Program& failing, const Reproduces& reproduces, const Shrink
     }
   };
   repeat({remove_faults, fix_order, remove_clients, remove_commands_by_name, unwrap_transactions,
-          simplify_bursts, remove_units, simplify_transactions, simplify_commands});
+          simplify_pipelines, remove_units, simplify_transactions, simplify_commands});
   const auto before = runner.successes();
   simplify_arguments(runner);
   if (runner.successes() != before) remove_units(runner);

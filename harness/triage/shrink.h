@@ -28,7 +28,7 @@ struct Shrunk {
 };
 
 // Removes clients, transactions and commands, turns races into fixed orders, and simplifies keys, values
-// and scripts. A candidate that races is run repeatedly, so a race that needs a burst keeps it. Candidates
+// and scripts. A candidate that races is run repeatedly, so a race that needs a pipeline keeps it. Candidates
 // keep the key prefix, and never need the server to themselves unless the original does.
 Shrunk shrink(const Program& failing, const Reproduces& reproduces, const ShrinkOptions& options = {});
 

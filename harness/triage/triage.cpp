@@ -77,7 +77,7 @@ bool Triage::investigate() {
   if (cases.empty()) return !ended_;
   std::stable_sort(cases.begin(), cases.end(), is_better_case);
   reproducer_.recover();
-  if (cases.front().broke_server()) keep_one_breakdown(cases);
+  if (cases.front().broke_server()) keep_one_server_failure(cases);
   for (FailedRound& failure : cases) {
     if (ended_) {
       remove_files(failure.path, failure.log_path);
@@ -94,12 +94,12 @@ bool Triage::investigate() {
 
 // Every round in flight sees a crash or a hang, and only the one that caused it is listed. If that one is not
 // found, the files of all of them stay.
-void Triage::keep_one_breakdown(std::vector<FailedRound>& cases) {
+void Triage::keep_one_server_failure(std::vector<FailedRound>& cases) {
   const auto others =
       std::partition_point(cases.begin(), cases.end(), std::mem_fn(&FailedRound::broke_server));
   std::optional<FailedRound> cause;
   if ((owns_server_ || cases.front().kind == kinds::connection_closed) && options_.shrink_budget.count() > 0)
-    cause = reproducer_.cause_of_breakdown({cases.begin(), others});
+    cause = reproducer_.cause_of_server_failure({cases.begin(), others});
   std::vector<std::string> suspects;
   for (const FailedRound& other : std::span(cases.begin() + 1, others)) {
     const bool cleared = cause || other.history().operations.empty();
@@ -107,7 +107,7 @@ void Triage::keep_one_breakdown(std::vector<FailedRound>& cases) {
     if (!cleared && !other.path.empty()) suspects.push_back(std::filesystem::path(other.path).filename());
   }
   if (!suspects.empty()) {
-    cases.front().result.recording.breakdown->sentence += fmt::format(
+    cases.front().result.recording.server_failure->sentence += fmt::format(
         " The cause may also be another round that was in flight: {}.", fmt::join(suspects, ", "));
   }
   cases.erase(cases.begin() + 1, others);

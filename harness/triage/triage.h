@@ -68,7 +68,7 @@ class Triage {
     return buckets_[{failure.identity(), failure.races()}];
   }
   void add_occurrences(FailureBucket& bucket);
-  void keep_one_breakdown(std::vector<FailedRound>& cases);
+  void keep_one_server_failure(std::vector<FailedRound>& cases);
   std::chrono::nanoseconds shrink_budget_for(const FailedRound& failure);
   void replace(FailedRound& failure, std::optional<FailedRound> better);
   void shrink_and_list(FailedRound& failure);

@@ -75,8 +75,8 @@ void Assembler::add(OtherLine&& content, std::uint32_t line) {
     history_.events.push_back(std::move(*event));
   } else if (auto* start = std::get_if<ProgramLine>(&content)) {
     program().key_prefix = std::move(start->key_prefix);
-  } else if (auto* burst = std::get_if<BurstLine>(&content)) {
-    add_burst(std::move(*burst), line);
+  } else if (auto* pipeline = std::get_if<PipelineLine>(&content)) {
+    add_pipeline(std::move(*pipeline), line);
   } else if (const auto* fault = std::get_if<ServerFault>(&content)) {
     program().faults.push_back(*fault);
   } else {
@@ -89,14 +89,14 @@ Program& Assembler::program() {
   return *history_.program;
 }
 
-void Assembler::add_burst(BurstLine&& content, std::uint32_t line) {
+void Assembler::add_pipeline(PipelineLine&& content, std::uint32_t line) {
   auto& clients = program().clients;
   if (clients.size() <= content.client) clients.resize(content.client + 1);
-  auto& bursts = clients[content.client];
-  if (!bursts.empty() && content.burst.phase < bursts.back().phase) {
+  auto& pipelines = clients[content.client];
+  if (!pipelines.empty() && content.pipeline.phase < pipelines.back().phase) {
     throw InputError(file_, line, "a client's bursts must stand in the order of their phases");
   }
-  bursts.push_back(std::move(content.burst));
+  pipelines.push_back(std::move(content.pipeline));
 }
 
 History Assembler::finish(std::uint32_t last_line) && {

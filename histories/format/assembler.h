@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "histories/format/line_parser.h"
 #include "histories/format/history.h"
+#include "histories/format/line_parser.h"
 
 namespace redlin {
 
@@ -32,7 +32,7 @@ class Assembler {
   };
 
   void begin_line(std::uint32_t line);
-  void add_burst(BurstLine&& content, std::uint32_t line);
+  void add_pipeline(PipelineLine&& content, std::uint32_t line);
   Program& program();
 
   std::string file_;

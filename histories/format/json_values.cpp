@@ -15,14 +15,14 @@
 namespace redlin::json {
 namespace {
 
-using Type = simdjson::dom::element_type;
+using JsonType = simdjson::dom::element_type;
 
-[[noreturn]] void refuse(Element value, std::string_view field, std::string_view expected) {
+[[noreturn]] void refuse(JsonElement value, std::string_view field, std::string_view expected) {
   throw BadLine(
       fmt::format("\"{}\" must be {}, not {}", field, expected, printable(simdjson::minify(value), 60)));
 }
 
-std::string decode_base64(Element value) {
+std::string decode_base64(JsonElement value) {
   std::string code(text(value, "base64"));
   std::erase_if(code, [](char c) { return c == '\n' || c == '\r'; });  // MIME encoders wrap lines.
   code.erase(code.find_last_not_of('=') + 1);
@@ -39,7 +39,7 @@ std::string decode_base64(Element value) {
   return decoded;
 }
 
-Reply tagged_reply(Element value) {
+Reply tagged_reply(JsonElement value) {
   std::optional<Reply> found;
   for (const auto [tag, content] : Object(value)) {
     const bool is_status = same_word(tag, "status");
@@ -66,17 +66,17 @@ bool same_word(std::string_view text, std::string_view lower_case) {
   });
 }
 
-std::optional<Element> find(Object object, std::string_view field) {
+std::optional<JsonElement> find(Object object, std::string_view field) {
   for (const auto [name, value] : object) {
     if (same_word(name, field) && !value.is_null()) return value;
   }
   return std::nullopt;
 }
 
-std::int64_t integer(Element value, std::string_view field) {
+std::int64_t integer(JsonElement value, std::string_view field) {
   std::int64_t number = 0;
   if (value.get(number) == simdjson::SUCCESS) return number;
-  if (value.type() == Type::DOUBLE) {
+  if (value.type() == JsonType::DOUBLE) {
     // Beyond 2^53 a double has already lost digits, which could reorder operations.
     const auto real = static_cast<double>(value);
     if (real == std::trunc(real) && std::abs(real) <= 0x1p53) return static_cast<std::int64_t>(real);
@@ -86,8 +86,8 @@ std::int64_t integer(Element value, std::string_view field) {
   refuse(value, field, "a whole number of at most 64 bits");
 }
 
-std::int64_t time_ns(Element value, std::string_view field, std::int64_t unit_ns) {
-  const bool is_real = value.type() == Type::DOUBLE;
+std::int64_t time_ns(JsonElement value, std::string_view field, std::int64_t unit_ns) {
+  const bool is_real = value.type() == JsonType::DOUBLE;
   if (unit_ns == 1) {
     if (is_real && static_cast<double>(value) != std::trunc(static_cast<double>(value)))
       refuse(value, field, R"(a whole number, unless the header has a "time_unit" such as "s" or "ms")");
@@ -119,7 +119,7 @@ std::int64_t time_ns(Element value, std::string_view field, std::int64_t unit_ns
   return (*whole * unit_ns) + (text.starts_with('-') ? -fraction_ns : fraction_ns);
 }
 
-std::uint32_t count(Element value, std::string_view field) {
+std::uint32_t count(JsonElement value, std::string_view field) {
   const auto number = integer(value, field);
   if (number < 0 || number > std::numeric_limits<std::int32_t>::max()) {
     refuse(value, field, "between 0 and 2147483647");
@@ -127,22 +127,22 @@ std::uint32_t count(Element value, std::string_view field) {
   return static_cast<std::uint32_t>(number);
 }
 
-bool boolean(Element value, std::string_view field) {
+bool boolean(JsonElement value, std::string_view field) {
   if (!value.is_bool()) refuse(value, field, "true or false");
   return static_cast<bool>(value);
 }
 
-std::string_view text(Element value, std::string_view field) {
+std::string_view text(JsonElement value, std::string_view field) {
   if (!value.is_string()) refuse(value, field, "a string");
   return std::string_view(value);
 }
 
-simdjson::dom::array array(Element value, std::string_view field) {
+simdjson::dom::array array(JsonElement value, std::string_view field) {
   if (!value.is_array()) refuse(value, field, "an array");
   return simdjson::dom::array(value);
 }
 
-std::size_t one_of(Element value, std::string_view field, std::span<const std::string_view> words) {
+std::size_t one_of(JsonElement value, std::string_view field, std::span<const std::string_view> words) {
   const auto word = text(value, field);
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (same_word(word, words[i])) return i;
@@ -150,7 +150,7 @@ std::size_t one_of(Element value, std::string_view field, std::span<const std::s
   refuse(value, field, fmt::format("one of {}", fmt::join(words, ", ")));
 }
 
-std::string bytes(Element value, std::string_view field) {
+std::string bytes(JsonElement value, std::string_view field) {
   if (value.is_string()) return std::string(std::string_view(value));
   if (value.is_object()) {
     if (const auto code = find(Object(value), "base64")) return decode_base64(*code);
@@ -159,22 +159,22 @@ std::string bytes(Element value, std::string_view field) {
 }
 
 // The parser has bounded the depth.
-Reply reply(Element value) {
+Reply reply(JsonElement value) {
   switch (value.type()) {
-    case Type::STRING:
+    case JsonType::STRING:
       return Bulk{std::string(std::string_view(value))};
-    case Type::NULL_VALUE:
+    case JsonType::NULL_VALUE:
       return Null{Null::Shape::unrecorded};
-    case Type::OBJECT:
+    case JsonType::OBJECT:
       return tagged_reply(value);
-    case Type::ARRAY: {
+    case JsonType::ARRAY: {
       const simdjson::dom::array elements(value);
       Array replies;
       replies.reserve(elements.size());
       for (const auto element : elements) replies.push_back(reply(element));
       return replies;
     }
-    case Type::BOOL:
+    case JsonType::BOOL:
       refuse(value, "reply", "as RESP2 has it, such as 1 or 0");
     default:
       return Integer{integer(value, "reply")};

@@ -14,30 +14,30 @@
 
 namespace redlin::json {
 
-using Element = simdjson::dom::element;
+using JsonElement = simdjson::dom::element;
 using Object = simdjson::dom::object;
 
 // Field names and words match in either letter case.
 bool same_word(std::string_view text, std::string_view lower_case);
 
 // Absent for a field that is missing or null.
-std::optional<Element> find(Object object, std::string_view field);
+std::optional<JsonElement> find(Object object, std::string_view field);
 
 // Takes 100, 100.0, 1e2 and "100".
-std::int64_t integer(Element value, std::string_view field);
+std::int64_t integer(JsonElement value, std::string_view field);
 // A time in units of `unit_ns`, as nanoseconds. In any unit but that it may have a fraction.
-std::int64_t time_ns(Element value, std::string_view field, std::int64_t unit_ns);
-std::uint32_t count(Element value, std::string_view field);
-bool boolean(Element value, std::string_view field);
-std::string_view text(Element value, std::string_view field);
-simdjson::dom::array array(Element value, std::string_view field);
+std::int64_t time_ns(JsonElement value, std::string_view field, std::int64_t unit_ns);
+std::uint32_t count(JsonElement value, std::string_view field);
+bool boolean(JsonElement value, std::string_view field);
+std::string_view text(JsonElement value, std::string_view field);
+simdjson::dom::array array(JsonElement value, std::string_view field);
 // The position of the value among `words`.
-std::size_t one_of(Element value, std::string_view field, std::span<const std::string_view> words);
+std::size_t one_of(JsonElement value, std::string_view field, std::span<const std::string_view> words);
 
 // A string, or {"base64":"..."}.
-std::string bytes(Element value, std::string_view field);
+std::string bytes(JsonElement value, std::string_view field);
 
 // Its nulls are of unrecorded shape.
-Reply reply(Element value);
+Reply reply(JsonElement value);
 
 }  // namespace redlin::json

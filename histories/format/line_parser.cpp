@@ -9,10 +9,10 @@
 #include <xxhash.h>
 
 #include "histories/format/encoding.h"
+#include "histories/format/history_file.h"
 #include "histories/format/json_values.h"
 #include "histories/format/time_units.h"
 #include "histories/format/words.h"
-#include "histories/format/history_file.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -40,7 +40,7 @@ class OperationFields {
 
   [[nodiscard]] bool has(Name name) const { return values_[name].has_value(); }
   [[nodiscard]] bool has_value(Name name) const { return has(name) && !values_[name]->is_null(); }
-  json::Element operator[](Name name) const {
+  json::JsonElement operator[](Name name) const {
     if (!has(name)) throw BadLine(fmt::format("the operation has no \"{}\"", names[name]));
     return *values_[name];
   }
@@ -55,7 +55,7 @@ class OperationFields {
     return index;
   }
 
-  std::array<std::optional<json::Element>, names.size()> values_;
+  std::array<std::optional<json::JsonElement>, names.size()> values_;
 };
 
 std::string describe_json_error(simdjson::error_code error, std::string_view line) {
@@ -122,12 +122,12 @@ void read_outcome(const OperationFields& fields, std::int64_t unit_ns, Operation
   }
 }
 
-std::uint64_t read_seed(json::Element seed) {
+std::uint64_t read_seed(json::JsonElement seed) {
   return seed.is_uint64() ? static_cast<std::uint64_t>(seed)
                           : static_cast<std::uint64_t>(json::integer(seed, "seed"));
 }
 
-Settings read_settings(json::Element value) {
+Settings read_settings(json::JsonElement value) {
   json::Object fields;
   if (value.get(fields) != simdjson::SUCCESS) throw BadLine("\"settings\" must be an object");
   const auto number = [&](std::string_view name, std::int64_t least) -> std::optional<std::int64_t> {
@@ -149,19 +149,19 @@ Settings read_settings(json::Element value) {
                     .import_mode = flag("import-mode").value_or(false)};
   if (const auto field = json::find(fields, "missing-commands")) {
     auto& names = settings.missing_commands.emplace();
-    for (const json::Element name : json::array(*field, "missing-commands"))
+    for (const json::JsonElement name : json::array(*field, "missing-commands"))
       names.push_back(to_upper(json::bytes(name, "missing-commands")));
   }
   return settings;
 }
 
-std::int64_t read_time_unit_ns(json::Element value) {
+std::int64_t read_time_unit_ns(json::JsonElement value) {
   std::array<std::string_view, time_units.size()> unit_words;
   std::ranges::transform(time_units, unit_words.begin(), &TimeUnit::word);
   return time_units.at(json::one_of(value, "time_unit", unit_words)).ns;
 }
 
-HeaderLine read_header(json::Object line, json::Element format) {
+HeaderLine read_header(json::Object line, json::JsonElement format) {
   if (!json::same_word(json::text(format, "format"), words::format)) {
     throw BadLine(
         fmt::format("the format is {}, not \"{}\"", show_bytes(std::string_view(format)), words::format));
@@ -214,7 +214,7 @@ class LineParser::State {
   }
 
   bool parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other) {
-    json::Element root;
+    json::JsonElement root;
     if (const auto error = parser_.parse(line.data(), line.size(), false).get(root)) {
       throw BadLine(describe_json_error(error, line));
     }
@@ -254,7 +254,7 @@ class LineParser::State {
     return {};
   }
 
-  OtherLine read_event(json::Object line, json::Element kind) {
+  OtherLine read_event(json::Object line, json::JsonElement kind) {
     const auto name = json::text(kind, "event");
     if (json::same_word(name, "end")) return EndLine{};
     const auto* known =
@@ -272,7 +272,7 @@ class LineParser::State {
     return event;
   }
 
-  OtherLine read_program_part(json::Element element) {
+  OtherLine read_program_part(json::JsonElement element) {
     if (!element.is_object()) return {};
     const json::Object part(element);
     if (const auto prefix = json::find(part, "key_prefix"))
@@ -285,24 +285,24 @@ class LineParser::State {
     }
     const auto commands = json::find(part, "commands");
     if (!commands) throw BadLine("the burst has no \"commands\"");
-    BurstLine result{
+    PipelineLine result{
         .client = count_or_zero(part, "client"),
-        .burst = {.phase = count_or_zero(part, "phase"), .pause_ms = count_or_zero(part, "pause_ms")}};
+        .pipeline = {.phase = count_or_zero(part, "phase"), .pause_ms = count_or_zero(part, "pause_ms")}};
     if (result.client >= program_clients_max) {
       throw BadLine(fmt::format("a program's clients are numbered below {}", program_clients_max));
     }
     for (const auto words : json::array(*commands, "commands"))
-      result.burst.commands.push_back(command(words, true));
-    if (result.burst.commands.empty()) throw BadLine("the burst has no \"commands\"");
+      result.pipeline.commands.push_back(command(words, true));
+    if (result.pipeline.commands.empty()) throw BadLine("the burst has no \"commands\"");
     if (const auto field = json::find(part, "detached"))
-      result.burst.detached = json::boolean(*field, "detached");
+      result.pipeline.detached = json::boolean(*field, "detached");
     if (const auto field = json::find(part, "cut")) {
-      result.burst.cut = static_cast<Cut>(json::one_of(*field, "cut", words::cuts));
+      result.pipeline.cut = static_cast<Cut>(json::one_of(*field, "cut", words::cuts));
     }
     return result;
   }
 
-  std::uint32_t client(json::Element name) {
+  std::uint32_t client(json::JsonElement name) {
     if (name.is_string()) return client_named(std::string(std::string_view(name)));
     const auto number = json::integer(name, "client");
     const auto [entry, added] = numbered_clients_.try_emplace(number, 0);
@@ -318,7 +318,7 @@ class LineParser::State {
   }
 
   // Most commands repeat, so a table of recent ones saves their allocation and most of the memory.
-  Command command(json::Element value, bool in_program = false) {
+  Command command(json::JsonElement value, bool in_program = false) {
     args_.clear();
     XXH64_hash_t seed = 0;
     for (const auto arg : json::array(value, "command")) {

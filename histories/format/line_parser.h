@@ -23,13 +23,13 @@ struct EndLine {};
 struct ProgramLine {
   std::string key_prefix;
 };
-struct BurstLine {
+struct PipelineLine {
   std::uint32_t client = 0;
-  Burst burst;
+  Pipeline pipeline;
 };
 // std::monostate stands for a line that says nothing to this version.
 using OtherLine =
-    std::variant<std::monostate, HeaderLine, Event, EndLine, ProgramLine, BurstLine, ServerFault>;
+    std::variant<std::monostate, HeaderLine, Event, EndLine, ProgramLine, PipelineLine, ServerFault>;
 
 // Belongs to one thread. The clients in its results are indexes into its own client_names().
 class LineParser {

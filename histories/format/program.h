@@ -9,25 +9,25 @@
 
 namespace redlin {
 
-// Where a client closes its own connection, relative to the last command of a burst. Its later bursts go
-// over a new connection, which is a new client in the history.
+// Where a client closes its own connection, relative to the last command of a pipeline. Its later pipelines
+// go over a new connection, which is a new client in the history.
 enum class Cut : std::uint8_t {
   none,
   mid_command,   // After writing only the first half of that command.
-  before_reply,  // After writing the whole burst, and reading none of its replies.
+  before_reply,  // After writing the whole pipeline, and reading none of its replies.
   after_reply,   // After reading every reply, as after WATCH or in the middle of MULTI.
 };
 
 // Commands that one connection sends in one write, before it reads any of their replies.
-struct Burst {
-  // No burst starts until those of all earlier phases are answered. Within a phase, clients race.
+struct Pipeline {
+  // No pipeline starts until those of all earlier phases are answered. Within a phase, clients race.
   std::uint32_t phase = 0;
   std::uint32_t pause_ms = 0;  // A wait before sending.
   std::vector<Command> commands;
-  // Later phases do not wait for this burst's replies, as a blocking pop needs.
+  // Later phases do not wait for this pipeline's replies, as a blocking pop needs.
   bool detached = false;
   Cut cut = Cut::none;
-  bool operator==(const Burst&) const = default;
+  bool operator==(const Pipeline&) const = default;
 };
 
 // Something done to the server's process while a phase runs. The next phase waits until it is over.
@@ -42,8 +42,8 @@ struct ServerFault {
 
 // Phases need not be consecutive. A client may end inside MULTI, watching keys, or on another database.
 struct Program {
-  std::vector<std::vector<Burst>> clients;  // One connection each; phases never decrease along one.
-  std::string key_prefix;                   // What every key starts with.
+  std::vector<std::vector<Pipeline>> clients;  // One connection each; phases never decrease along one.
+  std::string key_prefix;                      // What every key starts with.
   std::vector<ServerFault> faults;
   bool operator==(const Program&) const = default;
 };

@@ -9,11 +9,11 @@
 
 #include <fmt/core.h>
 
-#include "histories/format/encoding.h"
 #include "histories/format/assembler.h"
-#include "histories/format/line_parser.h"
+#include "histories/format/encoding.h"
 #include "histories/format/history_file.h"
 #include "histories/format/input_file.h"
+#include "histories/format/line_parser.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -26,7 +26,7 @@ constexpr unsigned reader_threads_max = 4;
 using ReadBytes = std::function<std::size_t(char*, std::size_t)>;
 
 // Whole lines, in one thread's buffer.
-struct Text {
+struct LineBlock {
   std::size_t number = 0;
   std::string buffer;
   std::string_view lines;
@@ -96,7 +96,7 @@ class Reader {
     try {
       LineParser parser(time_unit_ns);
       std::vector<Operation> spare;
-      for (Text text; take(text);) {
+      for (LineBlock text; take(text);) {
         const auto known_clients = std::ssize(parser.client_names());
         Block block{.bytes = text.lines.size(), .operations = std::move(spare), .thread = thread};
         block.operations.clear();
@@ -128,7 +128,7 @@ class Reader {
       helpers_.emplace_back([this, i, time_unit_ns] { work(i, time_unit_ns); });
   }
 
-  bool take(Text& text) {
+  bool take(LineBlock& text) {
     const std::scoped_lock lock(input_mutex_);
     if (exhausted_) return false;
     text.number = blocks_taken_++;

@@ -5,8 +5,8 @@
 #include <openssl/evp.h>
 #include <simdjson.h>
 
-#include "histories/format/words.h"
 #include "histories/format/history_file.h"
+#include "histories/format/words.h"
 #include "protocol/passwords.h"
 #include "protocol/text.h"
 
@@ -174,13 +174,14 @@ void write_event(JsonWriter& out, const History& history, const Event& event) {
   out.end_line();
 }
 
-void write_burst(JsonWriter& out, std::size_t client, const Burst& burst) {
-  out.open('{').field("program").open('{').field("client").number(client).field("phase").number(burst.phase);
-  if (burst.pause_ms != 0) out.field("pause_ms").number(burst.pause_ms);
-  if (burst.detached) out.field("detached").raw("true");
-  if (burst.cut != Cut::none) out.field("cut").bytes(word_for(burst.cut, words::cuts));
+void write_pipeline(JsonWriter& out, std::size_t client, const Pipeline& pipeline) {
+  out.open('{').field("program").open('{').field("client").number(client).field("phase").number(
+      pipeline.phase);
+  if (pipeline.pause_ms != 0) out.field("pause_ms").number(pipeline.pause_ms);
+  if (pipeline.detached) out.field("detached").raw("true");
+  if (pipeline.cut != Cut::none) out.field("cut").bytes(word_for(pipeline.cut, words::cuts));
   out.field("commands").open('[');
-  for (const auto& command : burst.commands) write_command(out, command);
+  for (const auto& command : pipeline.commands) write_command(out, command);
   out.close(']').close('}').end_line();
 }
 
@@ -193,14 +194,14 @@ void write_program(JsonWriter& out, const Program& program) {
       .close('}')
       .end_line();
   // By phase, which is how a person reads it.
-  std::vector<std::pair<std::size_t, const Burst*>> bursts;
+  std::vector<std::pair<std::size_t, const Pipeline*>> pipelines;
   for (std::size_t client = 0; client < program.clients.size(); ++client) {
-    for (const auto& burst : program.clients[client]) {
-      if (!burst.commands.empty()) bursts.emplace_back(client, &burst);
+    for (const auto& pipeline : program.clients[client]) {
+      if (!pipeline.commands.empty()) pipelines.emplace_back(client, &pipeline);
     }
   }
-  std::ranges::stable_sort(bursts, {}, [](const auto& entry) { return entry.second->phase; });
-  for (const auto& [client, burst] : bursts) write_burst(out, client, *burst);
+  std::ranges::stable_sort(pipelines, {}, [](const auto& entry) { return entry.second->phase; });
+  for (const auto& [client, pipeline] : pipelines) write_pipeline(out, client, *pipeline);
   for (const auto& fault : program.faults) {
     out.open('{').field("program").open('{').field("fault").bytes(word_for(fault.kind, words::faults));
     out.field("phase").number(fault.phase).field("delay_us").number(fault.delay_us);

@@ -66,8 +66,8 @@ std::string_view Capabilities::lacked_by(const Command& command) const {
   for (const std::string& feature : lacks) {
     if (uses_feature(command.args(), feature)) return feature;
   }
-  if (const auto relay = workload::Relay::from(command)) {
-    for (const Command& inner : relay->commands) {
+  if (const auto pass_through = workload::PassThroughScript::from(command)) {
+    for (const Command& inner : pass_through->commands) {
       if (const std::string_view feature = lacked_by(inner); !feature.empty()) return feature;
     }
     return {};

@@ -10,12 +10,12 @@
 namespace redlin::workload {
 namespace {
 
-struct Entry {
+struct CatalogueRow {
   std::string_view pattern;
   Form::Traits traits = 0;  // Those that neither the command table nor the pattern shows.
 };
 
-constexpr auto entries = std::to_array<Entry>({
+constexpr auto entries = std::to_array<CatalogueRow>({
     {"PING [value]"},
     {"ECHO value"},
     {"TIME"},
@@ -150,8 +150,8 @@ Form::Traits traits_of(const CommandSpec& spec) {
 }
 
 Form::Traits traits_of(const Variant& variant) {
-  Form::Traits traits = std::ranges::count_if(variant, &Token::is_key) > 1 ? Form::several_keys : 0;
-  for (const auto& [word, hole] : variant) {
+  Form::Traits traits = std::ranges::count_if(variant, &SyntaxToken::is_key) > 1 ? Form::several_keys : 0;
+  for (const auto& [word, placeholder] : variant) {
     if (word == "db") traits |= Form::databases;
     if (word == "lexmin") traits |= Form::equal_scores;
     if (word == "seconds" || word == "millis" || word.starts_with("unix")) traits |= Form::deadline;
@@ -160,11 +160,11 @@ Form::Traits traits_of(const Variant& variant) {
 }
 
 Types types_of(const Variant& variant) {
-  const auto key = std::ranges::find_if(variant, &Token::is_key);
-  return key == variant.end() ? 0 : key->hole->types;
+  const auto key = std::ranges::find_if(variant, &SyntaxToken::is_key);
+  return key == variant.end() ? 0 : key->placeholder->types;
 }
 
-void add_forms(std::vector<Form>& forms, const Entry& entry, const StockScript* script = nullptr) {
+void add_forms(std::vector<Form>& forms, const CatalogueRow& entry, const StockScript* script = nullptr) {
   const auto first = static_cast<std::ptrdiff_t>(forms.size());
   for (auto& variant : expand(entry.pattern)) {
     const auto* spec = find_command({&variant[0].word, 1});

@@ -1,5 +1,5 @@
 // Every form of every command that rounds draw from. Control commands, the script cache and functions have
-// episodes of their own instead.
+// patterns of their own instead.
 #pragma once
 
 #include <cstdint>

@@ -29,13 +29,13 @@ std::string_view unique_value(std::uint32_t serial) {
 
 }  // namespace
 
-void Composer::focus(Types types, std::uint32_t count) {
+void CommandGenerator::focus(Types types, std::uint32_t count) {
   types_ = types;
   key_count_ = std::min(count, keys_per_type_max);
 }
 
-std::vector<Key> Composer::keys_in_focus() const {
-  std::vector<Key> keys;
+std::vector<TypedKey> CommandGenerator::keys_in_focus() const {
+  std::vector<TypedKey> keys;
   for (unsigned index = 0; index < type_count; ++index) {
     const auto type = static_cast<Type>(index);
     for (std::uint32_t i = 0; i < key_count_ && (types_ & bit_of(type)) != 0; ++i) keys.push_back({type, i});
@@ -43,18 +43,18 @@ std::vector<Key> Composer::keys_in_focus() const {
   return keys;
 }
 
-Type Composer::some_type(Types among) {
+Type CommandGenerator::some_type(Types among) {
   unsigned bits = among == 0 ? all_types : among;
   if (!std::has_single_bit(bits)) {
-    for (auto skipped = dice_.below(static_cast<std::size_t>(std::popcount(bits))); skipped > 0; --skipped)
+    for (auto skipped = random_.below(static_cast<std::size_t>(std::popcount(bits))); skipped > 0; --skipped)
       bits &= bits - 1;
   }
   return static_cast<Type>(std::countr_zero(bits));
 }
 
-Key Composer::some_key() { return {some_type(types_), dice_.below(key_count_)}; }
+TypedKey CommandGenerator::some_key() { return {some_type(types_), random_.below(key_count_)}; }
 
-std::string_view Composer::name(Key key) {
+std::string_view CommandGenerator::name(TypedKey key) {
   auto& known = state(key);
   if (known.name.empty()) {
     known.name.append(key_prefix_)
@@ -65,45 +65,49 @@ std::string_view Composer::name(Key key) {
   return known.name;
 }
 
-std::string_view Composer::value() { return swarm_.unique_values ? unique_value(values_drawn_++) : member(); }
-
-std::string_view Composer::member() {
-  return alphabets.at(static_cast<std::size_t>(swarm_.alphabet)).at(dice_.below(swarm_.letters));
+std::string_view CommandGenerator::value() {
+  return swarm_.unique_values ? unique_value(values_drawn_++) : member();
 }
 
-Key Composer::next_key(const Hole& hole) {
-  if (!plainly_ && dice_.percent(swarm_.wrong_type_percent)) return some_key();
-  const Types fitting = (hole.types & types_) != 0 ? hole.types & types_ : hole.types;
+std::string_view CommandGenerator::member() {
+  return alphabets.at(static_cast<std::size_t>(swarm_.alphabet)).at(random_.below(swarm_.letters));
+}
+
+TypedKey CommandGenerator::next_key(const Placeholder& placeholder) {
+  if (!plainly_ && random_.percent(swarm_.wrong_type_percent)) return some_key();
+  const Types fitting = (placeholder.types & types_) != 0 ? placeholder.types & types_ : placeholder.types;
   if (named_.empty() || (fitting & bit_of(named_.back().type)) == 0)
-    return {some_type(fitting), dice_.below(key_count_)};
+    return {some_type(fitting), random_.below(key_count_)};
   // Mostly a different key, but a command must also cope with naming one key twice.
-  const std::uint32_t step = !plainly_ && dice_.percent(10) ? 0 : 1;
+  const std::uint32_t step = !plainly_ && random_.percent(10) ? 0 : 1;
   return {named_.back().type, (named_.back().number + step) % key_count_};
 }
 
-std::string_view Composer::fill_hole(const Form& form, const Hole& hole) {
-  switch (hole.kind) {
-    case Hole::Kind::key:
-      return name(named_.emplace_back(next_key(hole)));
-    case Hole::Kind::value:
+std::string_view CommandGenerator::fill_placeholder(const Form& form, const Placeholder& placeholder) {
+  switch (placeholder.kind) {
+    case Placeholder::Kind::key:
+      return name(named_.emplace_back(next_key(placeholder)));
+    case Placeholder::Kind::value:
       return value();
-    case Hole::Kind::member:
+    case Placeholder::Kind::member:
       return member();
-    case Hole::Kind::source:
+    case Placeholder::Kind::source:
       return form.stock_script->source;
-    case Hole::Kind::prefixed:
-      return prefixed_.assign(key_prefix_).append(dice_.pick(hole.usual));
-    case Hole::Kind::score:
+    case Placeholder::Kind::prefixed:
+      return prefixed_.assign(key_prefix_).append(random_.pick(placeholder.usual));
+    case Placeholder::Kind::score:
       if (swarm_.equal_scores) return "0";
       break;
-    case Hole::Kind::listed:
+    case Placeholder::Kind::listed:
       break;
   }
-  if (plainly_) return hole.usual.front();
-  return dice_.pick(!hole.odd.empty() && dice_.percent(swarm_.odd_argument_percent) ? hole.odd : hole.usual);
+  if (plainly_) return placeholder.usual.front();
+  return random_.pick(!placeholder.odd.empty() && random_.percent(swarm_.odd_argument_percent)
+                          ? placeholder.odd
+                          : placeholder.usual);
 }
 
-void Composer::note_writes(const Form& form) {
+void CommandGenerator::note_writes(const Form& form) {
   // A command for any type, such as RENAME, can carry a value or a deadline from one key to another.
   Types carried = form.types == all_types ? 0 : form.types;
   bool may_expire = form.has(Form::deadline);
@@ -117,25 +121,25 @@ void Composer::note_writes(const Form& form) {
   }
 }
 
-Command Composer::compose(const Form& form) {
+Command CommandGenerator::generate(const Form& form) {
   // Forms have many variants with options and few without, and the plain ones matter as much.
   const auto count =
-      dice_.percent(30) ? std::min<std::size_t>(form.variants.size(), 2) : form.variants.size();
-  return compose(form, form.variants[dice_.below(count)]);
+      random_.percent(30) ? std::min<std::size_t>(form.variants.size(), 2) : form.variants.size();
+  return generate(form, form.variants[random_.below(count)]);
 }
 
-Command Composer::compose(const Form& form, const Variant& variant) {
+Command CommandGenerator::generate(const Form& form, const Variant& variant) {
   named_.clear();
   args_.clear();
   for (const auto& token : variant)
-    args_.push_back(token.hole != nullptr ? fill_hole(form, *token.hole) : token.word);
+    args_.push_back(token.placeholder != nullptr ? fill_placeholder(form, *token.placeholder) : token.word);
   if (form.has(Form::writes)) note_writes(form);
   // A list that turns keeps its length, which is all that a push beside it tells.
   const bool rotates = form.has(Form::writes_several) && form.types == bit_of(Type::list) &&
                        named_.size() == 2 && named_[0] == named_[1];
   if (form.has(Form::hides_order) || rotates) ++hidden_orders_;
-  if (!plainly_ && dice_.percent(swarm_.odd_argument_percent)) {
-    const auto position = dice_.below(variant.size());
+  if (!plainly_ && random_.percent(swarm_.odd_argument_percent)) {
+    const auto position = random_.below(variant.size());
     if (position > 0 && variant[position].is_keyword() && variant[position].word != "STRING")
       args_[position] = "BOGUS";
   }
@@ -144,34 +148,34 @@ Command Composer::compose(const Form& form, const Variant& variant) {
   return Command(Args(args_));
 }
 
-Command Composer::compose_plainly(const Form& form, const Variant& variant) {
+Command CommandGenerator::generate_plainly(const Form& form, const Variant& variant) {
   plainly_ = true;
-  auto command = compose(form, variant);
+  auto command = generate(form, variant);
   plainly_ = false;
   return command;
 }
 
-Commands Composer::mistype(Key key) {
+Commands CommandGenerator::mistype(TypedKey key) {
   const auto type = some_type(all_types & ~bit_of(key.type));
   Commands commands = {remove({key}), fill_as(key, type)};
   state(key).may_hold |= bit_of(type);
   return commands;
 }
 
-Command Composer::fill_as(Key key, Type type) {
+Command CommandGenerator::fill_as(TypedKey key, Type type) {
   static constexpr std::array<std::string_view, type_count> commands = {"SET", "RPUSH", "HSET", "SADD",
                                                                         "ZADD"};
   args_.assign({commands.at(static_cast<std::size_t>(type)), name(key)});
-  const std::uint32_t elements = type == Type::string ? 1 : dice_.between(1, 3);
+  const std::uint32_t elements = type == Type::string ? 1 : random_.between(1, 3);
   for (std::uint32_t i = 0; i < elements; ++i) {
-    if (type == Type::sorted_set) args_.push_back(swarm_.equal_scores ? "0" : dice_.one_of({"1"sv, "2"sv}));
+    if (type == Type::sorted_set) args_.push_back(swarm_.equal_scores ? "0" : random_.one_of({"1"sv, "2"sv}));
     args_.push_back(member());
     if (type == Type::hash) args_.push_back(member());
   }
   return Command(Args(args_));
 }
 
-Command Composer::change(Key key) {
+Command CommandGenerator::change(TypedKey key) {
   const auto fresh = unique_value(values_drawn_++);
   switch (key.type) {
     case Type::string:
@@ -187,7 +191,7 @@ Command Composer::change(Key key) {
   }
 }
 
-Command Composer::read_as(Key key, Type type) {
+Command CommandGenerator::read_as(TypedKey key, Type type) {
   switch (type) {
     case Type::string:
       return {"GET", name(key)};
@@ -202,16 +206,16 @@ Command Composer::read_as(Key key, Type type) {
   }
 }
 
-Command Composer::remove(const std::vector<Key>& keys) {
+Command CommandGenerator::remove(const std::vector<TypedKey>& keys) {
   args_.assign({"DEL"});
   for (const auto key : keys) args_.push_back(name(key));
   return Command(Args(args_));
 }
 
-Commands Composer::read_everything() {
+Commands CommandGenerator::read_everything() {
   Commands reads;
   for (std::uint32_t index = 0; index < type_count * keys_per_type_max; ++index) {
-    const Key key{static_cast<Type>(index / keys_per_type_max), index % keys_per_type_max};
+    const TypedKey key{static_cast<Type>(index / keys_per_type_max), index % keys_per_type_max};
     for (unsigned types = state(key).may_hold; types != 0; types &= types - 1) {
       reads.push_back(read_as(key, static_cast<Type>(std::countr_zero(types))));
     }

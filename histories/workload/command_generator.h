@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "histories/workload/random_source.h"
 #include "histories/workload/catalogue.h"
+#include "histories/workload/random_source.h"
 #include "histories/workload/swarm.h"
 
 namespace redlin::workload {
@@ -16,49 +16,49 @@ namespace redlin::workload {
 using Commands = std::vector<Command>;
 
 // Each key has a type of its own, though commands of other types may be aimed at it.
-struct Key {
+struct TypedKey {
   Type type = Type::string;
   std::uint32_t number = 0;
-  bool operator==(const Key&) const = default;
+  bool operator==(const TypedKey&) const = default;
 };
 
-class Composer {
+class CommandGenerator {
  public:
   static constexpr std::uint32_t keys_per_type_max = 32;
 
-  Composer(Dice& dice, const Swarm& swarm, std::string_view key_prefix)
-      : dice_(dice), swarm_(swarm), key_prefix_(key_prefix) {}
+  CommandGenerator(RandomSource& random, const Swarm& swarm, std::string_view key_prefix)
+      : random_(random), swarm_(swarm), key_prefix_(key_prefix) {}
 
   // Later commands draw on the first `count` keys of each of these types.
   void focus(Types types, std::uint32_t count);
   [[nodiscard]] Types types() const { return types_; }
-  [[nodiscard]] std::vector<Key> keys_in_focus() const;
+  [[nodiscard]] std::vector<TypedKey> keys_in_focus() const;
   Type some_type(Types among);
-  Key some_key();
+  TypedKey some_key();
   // Valid for as long as the composer is.
-  std::string_view name(Key key);
+  std::string_view name(TypedKey key);
 
   std::string_view value();
   std::string_view member();
 
-  Command compose(const Form& form);
-  Command compose(const Form& form, const Variant& variant);
-  // The keys that the latest compose() named, in order.
-  [[nodiscard]] const std::vector<Key>& named_keys() const { return named_; }
+  Command generate(const Form& form);
+  Command generate(const Form& form, const Variant& variant);
+  // The keys that the latest generate() named, in order.
+  [[nodiscard]] const std::vector<TypedKey>& named_keys() const { return named_; }
   // How many commands so far were of a form that hides order. The checker's work doubles with each that
   // races.
   [[nodiscard]] std::uint32_t hidden_orders() const { return hidden_orders_; }
   // With no odd argument, so that it succeeds on keys that fill() has just made.
-  Command compose_plainly(const Form& form, const Variant& variant);
+  Command generate_plainly(const Form& form, const Variant& variant);
 
   // Gives the key a value of its type, or adds to the one that it has.
-  Command fill(Key key) { return fill_as(key, key.type); }
+  Command fill(TypedKey key) { return fill_as(key, key.type); }
   // Replaces its value with one of another type.
-  Commands mistype(Key key);
+  Commands mistype(TypedKey key);
   // Changes the key unless it holds another type.
-  Command change(Key key);
-  Command read(Key key) { return read_as(key, key.type); }
-  Command remove(const std::vector<Key>& keys);
+  Command change(TypedKey key);
+  Command read(TypedKey key) { return read_as(key, key.type); }
+  Command remove(const std::vector<TypedKey>& keys);
   // Reads of every key named so far, as each type that it may hold.
   Commands read_everything();
 
@@ -69,14 +69,14 @@ class Composer {
     bool may_expire = false;
   };
 
-  KeyState& state(Key key) { return keys_.at(static_cast<std::size_t>(key.type)).at(key.number); }
-  Key next_key(const Hole& hole);
-  std::string_view fill_hole(const Form& form, const Hole& hole);
+  KeyState& state(TypedKey key) { return keys_.at(static_cast<std::size_t>(key.type)).at(key.number); }
+  TypedKey next_key(const Placeholder& placeholder);
+  std::string_view fill_placeholder(const Form& form, const Placeholder& placeholder);
   void note_writes(const Form& form);
-  Command fill_as(Key key, Type type);
-  Command read_as(Key key, Type type);
+  Command fill_as(TypedKey key, Type type);
+  Command read_as(TypedKey key, Type type);
 
-  Dice& dice_;
+  RandomSource& random_;
   const Swarm& swarm_;
   std::string_view key_prefix_;
   Types types_ = bit_of(Type::string);
@@ -85,7 +85,7 @@ class Composer {
   std::uint32_t values_drawn_ = 0;
   std::uint32_t hidden_orders_ = 0;
   bool plainly_ = false;
-  std::vector<Key> named_;
+  std::vector<TypedKey> named_;
   std::vector<std::string_view> args_;
   std::string prefixed_;
 };

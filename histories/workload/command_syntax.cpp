@@ -6,9 +6,9 @@
 namespace redlin::workload {
 namespace {
 
-const Hole* find_hole(std::string_view name) {
-  using enum Hole::Kind;
-  static const std::vector<Hole> holes = {
+const Placeholder* find_placeholder(std::string_view name) {
+  using enum Placeholder::Kind;
+  static const std::vector<Placeholder> placeholders = {
       {.name = "key", .kind = key, .types = all_types},
       {.name = "str", .kind = key, .types = bit_of(Type::string)},
       {.name = "list", .kind = key, .types = bit_of(Type::list)},
@@ -49,8 +49,8 @@ const Hole* find_hole(std::string_view name) {
       {"timeout", listed, {"0.01"}, {"pear", "-1"}},
       {"db", listed, {"1", "1", "0"}, {"pear", "-1"}},
   };
-  const auto found = std::ranges::find(holes, name, &Hole::name);
-  return found == holes.end() ? nullptr : &*found;
+  const auto found = std::ranges::find(placeholders, name, &Placeholder::name);
+  return found == placeholders.end() ? nullptr : &*found;
 }
 
 using Variants = std::vector<Variant>;
@@ -74,8 +74,8 @@ Variants expand_group(std::string_view& rest) {
     const auto length = std::min(rest.find_first_of(" []()|"), rest.size());
     if (length > 0) {
       const auto word = rest.substr(0, length);
-      for (auto& variant : current) variant.push_back({word, find_hole(word)});
-      assert(word[0] < 'a' || current[0].back().hole != nullptr);
+      for (auto& variant : current) variant.push_back({word, find_placeholder(word)});
+      assert(word[0] < 'a' || current[0].back().placeholder != nullptr);
       rest.remove_prefix(length);
       continue;
     }

@@ -2,8 +2,8 @@
 //
 //   SET str value [NX|XX] [EX seconds|KEEPTTL]        LMPOP (1 list|2 list list) (LEFT|RIGHT)
 //
-// [...] is optional, (...) is required, and | separates alternatives. A lower-case word that names a hole is
-// filled in anew for each command. Any other word stands for itself.
+// [...] is optional, (...) is required, and | separates alternatives. A lower-case word that names a
+// placeholder is filled in anew for each command. Any other word stands for itself.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ using Types = std::uint8_t;
 constexpr Types bit_of(Type type) { return static_cast<Types>(1U << static_cast<unsigned>(type)); }
 inline constexpr Types all_types = (1U << type_count) - 1;
 
-struct Hole {
+struct Placeholder {
   enum class Kind : std::uint8_t {
     key,       // A key of one of `types`.
     value,     // Unique, or from the round's alphabet.
@@ -32,21 +32,23 @@ struct Hole {
 
   std::string_view name;
   Kind kind = Kind::listed;
-  std::vector<std::string_view> usual;  // The first is valid wherever the hole is used.
+  std::vector<std::string_view> usual;  // The first is valid wherever the placeholder is used.
   std::vector<std::string_view> odd;    // Malformed or extreme.
   Types types = 0;
 };
 
-struct Token {
+struct SyntaxToken {
   std::string_view word;
-  const Hole* hole = nullptr;
+  const Placeholder* placeholder = nullptr;
 
-  [[nodiscard]] bool is_key() const { return hole != nullptr && hole->kind == Hole::Kind::key; }
+  [[nodiscard]] bool is_key() const {
+    return placeholder != nullptr && placeholder->kind == Placeholder::Kind::key;
+  }
   [[nodiscard]] bool is_keyword() const { return word[0] >= 'A' && word[0] <= 'Z'; }
 };
 
 // One way through a pattern. Its words point into the pattern's text.
-using Variant = std::vector<Token>;
+using Variant = std::vector<SyntaxToken>;
 
 // Every way through the pattern, the shortest first.
 std::vector<Variant> expand(std::string_view pattern);

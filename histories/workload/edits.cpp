@@ -23,55 +23,55 @@ bool is_queueing_after(const Command& command, bool was_queueing) {
                       : is_named(command, "MULTI");
 }
 
-void for_each_burst(Program& program, const std::function<void(Burst&)>& visit) {
-  for (auto& bursts : program.clients) std::ranges::for_each(bursts, visit);
+void for_each_pipeline(Program& program, const std::function<void(Pipeline&)>& visit) {
+  for (auto& pipelines : program.clients) std::ranges::for_each(pipelines, visit);
 }
 
-// By phase, each client's bursts in it.
-using Phases = std::map<std::uint32_t, std::map<std::uint32_t, std::vector<Burst>>>;
+// By phase, each client's pipelines in it.
+using Phases = std::map<std::uint32_t, std::map<std::uint32_t, std::vector<Pipeline>>>;
 
 Phases phases_of(const Program& program) {
   Phases phases;
   for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
-    for (const auto& burst : program.clients[client]) phases[burst.phase][client].push_back(burst);
+    for (const auto& pipeline : program.clients[client]) phases[pipeline.phase][client].push_back(pipeline);
   }
   return phases;
 }
 
-std::vector<Burst> one_by_one(const std::vector<Burst>& bursts) {
-  std::vector<Burst> singles;
-  for (const auto& burst : bursts) {
-    for (const auto& command : burst.commands) {
-      const bool is_last = &command == &burst.commands.back();
-      singles.push_back({.phase = burst.phase,
-                         .pause_ms = &command == burst.commands.data() ? burst.pause_ms : 0,
+std::vector<Pipeline> one_by_one(const std::vector<Pipeline>& pipelines) {
+  std::vector<Pipeline> singles;
+  for (const auto& pipeline : pipelines) {
+    for (const auto& command : pipeline.commands) {
+      const bool is_last = &command == &pipeline.commands.back();
+      singles.push_back({.phase = pipeline.phase,
+                         .pause_ms = &command == pipeline.commands.data() ? pipeline.pause_ms : 0,
                          .commands = {command},
-                         .detached = is_last && burst.detached,
-                         .cut = is_last ? burst.cut : Cut::none});
+                         .detached = is_last && pipeline.detached,
+                         .cut = is_last ? pipeline.cut : Cut::none});
     }
   }
   return singles;
 }
 
-// When a burst loses all its commands, its pause moves to the next burst, and its cut to its client's
+// When a pipeline loses all its commands, its pause moves to the next pipeline, and its cut to its client's
 // previous one.
-void keep_effects_of_empty_bursts(Program& program) {
-  std::multimap<std::uint32_t, Burst*> by_phase;
-  for (auto& bursts : program.clients) {
-    Burst* previous = nullptr;
-    for (auto& burst : bursts) {
-      by_phase.emplace(burst.phase, &burst);
-      if (!burst.commands.empty()) {
-        previous = &burst;
-      } else if (burst.cut != Cut::none && previous != nullptr && previous->cut == Cut::none) {
+void keep_effects_of_empty_pipelines(Program& program) {
+  std::multimap<std::uint32_t, Pipeline*> by_phase;
+  for (auto& pipelines : program.clients) {
+    Pipeline* previous = nullptr;
+    for (auto& pipeline : pipelines) {
+      by_phase.emplace(pipeline.phase, &pipeline);
+      if (!pipeline.commands.empty()) {
+        previous = &pipeline;
+      } else if (pipeline.cut != Cut::none && previous != nullptr && previous->cut == Cut::none) {
         previous->cut = Cut::after_reply;
       }
     }
   }
   std::uint32_t owed_ms = 0;
-  for (const auto& [phase, burst] : by_phase) {
-    owed_ms += burst->pause_ms;
-    if (!burst->commands.empty()) burst->pause_ms = std::exchange(owed_ms, 0);
+  for (const auto& [phase, pipeline] : by_phase) {
+    owed_ms += pipeline->pause_ms;
+    if (!pipeline->commands.empty()) pipeline->pause_ms = std::exchange(owed_ms, 0);
   }
 }
 
@@ -102,66 +102,66 @@ std::optional<Command> plain_read_for(const CommandSpec& spec, Args args) {
 }  // namespace
 
 const Command& command_at(const Program& program, CommandPosition place) {
-  return program.clients[place.client][place.burst].commands[place.index];
+  return program.clients[place.client][place.pipeline].commands[place.index];
 }
 
 std::vector<CommandPositions> units_of(const Program& program) {
   std::vector<CommandPositions> units;
   for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
     bool queueing = false;
-    for (std::uint32_t burst = 0; burst < program.clients[client].size(); ++burst) {
-      const auto& commands = program.clients[client][burst].commands;
+    for (std::uint32_t pipeline = 0; pipeline < program.clients[client].size(); ++pipeline) {
+      const auto& commands = program.clients[client][pipeline].commands;
       for (std::uint32_t index = 0; index < commands.size(); ++index) {
         if (!queueing) units.emplace_back();
-        units.back().push_back({client, burst, index});
+        units.back().push_back({client, pipeline, index});
         queueing = is_queueing_after(commands[index], queueing);
       }
-      if (program.clients[client][burst].cut != Cut::none) queueing = false;
+      if (program.clients[client][pipeline].cut != Cut::none) queueing = false;
     }
   }
   std::ranges::stable_sort(units, {}, [&](const CommandPositions& unit) {
-    return program.clients[unit[0].client][unit[0].burst].phase;
+    return program.clients[unit[0].client][unit[0].pipeline].phase;
   });
   return units;
 }
 
-bool ends_inside_transaction(const std::vector<Burst>& bursts) {
+bool ends_inside_transaction(const std::vector<Pipeline>& pipelines) {
   bool queueing = false;
-  for (const auto& burst : bursts) {
-    for (const auto& command : burst.commands) queueing = is_queueing_after(command, queueing);
+  for (const auto& pipeline : pipelines) {
+    for (const auto& command : pipeline.commands) queueing = is_queueing_after(command, queueing);
   }
   return queueing;
 }
 
 Program tidy(Program program) {
-  keep_effects_of_empty_bursts(program);
-  for (auto& bursts : program.clients)
-    std::erase_if(bursts, [](const Burst& burst) { return burst.commands.empty(); });
-  std::erase_if(program.clients, [](const auto& bursts) { return bursts.empty(); });
+  keep_effects_of_empty_pipelines(program);
+  for (auto& pipelines : program.clients)
+    std::erase_if(pipelines, [](const Pipeline& pipeline) { return pipeline.commands.empty(); });
+  std::erase_if(program.clients, [](const auto& pipelines) { return pipelines.empty(); });
 
   std::map<std::uint32_t, std::uint32_t> renumbered;
-  for_each_burst(program, [&](const Burst& burst) { renumbered[burst.phase]; });
+  for_each_pipeline(program, [&](const Pipeline& pipeline) { renumbered[pipeline.phase]; });
   std::uint32_t next = 0;
   for (auto& entry : renumbered) entry.second = next++;
-  for_each_burst(program, [&](Burst& burst) { burst.phase = renumbered[burst.phase]; });
+  for_each_pipeline(program, [&](Pipeline& pipeline) { pipeline.phase = renumbered[pipeline.phase]; });
   std::erase_if(program.faults, [&](const ServerFault& fault) { return !renumbered.contains(fault.phase); });
   for (auto& fault : program.faults) fault.phase = renumbered[fault.phase];
   return program;
 }
 
 Program without(Program program, const CommandPositions& places) {
-  for (const auto place : places) program.clients[place.client][place.burst].commands[place.index] = {};
-  for_each_burst(program, [](Burst& burst) { std::erase(burst.commands, Command()); });
+  for (const auto place : places) program.clients[place.client][place.pipeline].commands[place.index] = {};
+  for_each_pipeline(program, [](Pipeline& pipeline) { std::erase(pipeline.commands, Command()); });
   return tidy(std::move(program));
 }
 
 Program replace_command(Program program, const Command& command, const std::vector<Command>& replacement) {
-  for_each_burst(program, [&](Burst& burst) {
-    for (auto& old : std::exchange(burst.commands, {})) {
+  for_each_pipeline(program, [&](Pipeline& pipeline) {
+    for (auto& old : std::exchange(pipeline.commands, {})) {
       if (old == command) {
-        burst.commands.insert(burst.commands.end(), replacement.begin(), replacement.end());
+        pipeline.commands.insert(pipeline.commands.end(), replacement.begin(), replacement.end());
       } else {
-        burst.commands.push_back(std::move(old));
+        pipeline.commands.push_back(std::move(old));
       }
     }
   });
@@ -169,8 +169,8 @@ Program replace_command(Program program, const Command& command, const std::vect
 }
 
 Program replace_argument(Program program, std::string_view argument, std::string_view replacement) {
-  for_each_burst(program, [&](Burst& burst) {
-    for (auto& command : burst.commands) {
+  for_each_pipeline(program, [&](Pipeline& pipeline) {
+    for (auto& command : pipeline.commands) {
       std::vector<std::string_view> args(command.args().begin(), command.args().end());
       std::replace(args.begin() + 1, args.end(), argument, replacement);
       command = Command(Args(args));
@@ -182,15 +182,15 @@ Program replace_argument(Program program, std::string_view argument, std::string
 Program in_fixed_order(const Program& program, std::uint32_t order) {
   Program fixed{.clients = decltype(program.clients)(program.clients.size()),
                 .key_prefix = program.key_prefix};
-  Dice dice(order);
+  RandomSource random(order);
   std::uint32_t next_phase = 0;
   for (auto& [phase, by_client] : phases_of(program)) {
-    for (auto& [client, bursts] : by_client) {
-      if (order > 1 && by_client.size() > 1) bursts = one_by_one(bursts);
-      std::ranges::reverse(bursts);
+    for (auto& [client, pipelines] : by_client) {
+      if (order > 1 && by_client.size() > 1) pipelines = one_by_one(pipelines);
+      std::ranges::reverse(pipelines);
     }
     while (!by_client.empty()) {
-      const auto turn = order > 1 ? dice.below(by_client.size()) : order * (by_client.size() - 1);
+      const auto turn = order > 1 ? random.below(by_client.size()) : order * (by_client.size() - 1);
       const auto next_client = std::next(by_client.begin(), static_cast<std::ptrdiff_t>(turn));
       fixed.clients[next_client->first].emplace_back(std::move(next_client->second.back())).phase =
           next_phase++;
@@ -206,10 +206,10 @@ Program in_fixed_order(const Program& program, std::uint32_t order) {
 
 Program unpipelined(const Program& program) {
   Program result = program;
-  for (auto& bursts : result.clients) bursts.clear();
+  for (auto& pipelines : result.clients) pipelines.clear();
   for (const auto& [phase, by_client] : phases_of(program)) {
-    for (const auto& [client, bursts] : by_client) {
-      std::ranges::copy(by_client.size() > 1 ? bursts : one_by_one(bursts),
+    for (const auto& [client, pipelines] : by_client) {
+      std::ranges::copy(by_client.size() > 1 ? pipelines : one_by_one(pipelines),
                         std::back_inserter(result.clients[client]));
     }
   }
@@ -217,13 +217,14 @@ Program unpipelined(const Program& program) {
 }
 
 std::vector<std::vector<Command>> simpler_than(const Command& command) {
-  using workload::Relay;
+  using workload::PassThroughScript;
   std::vector<std::vector<Command>> simpler;
-  if (const auto relay = Relay::from(command)) {
-    simpler.push_back(relay->commands);
-    for (const auto& inner : relay->commands) {
-      simpler.push_back({Relay{.commands = {inner}}.command()});
-      simpler.push_back({Relay{.commands = {inner}, .declares_keys = relay->declares_keys}.command()});
+  if (const auto pass_through = PassThroughScript::from(command)) {
+    simpler.push_back(pass_through->commands);
+    for (const auto& inner : pass_through->commands) {
+      simpler.push_back({PassThroughScript{.commands = {inner}}.command()});
+      simpler.push_back(
+          {PassThroughScript{.commands = {inner}, .declares_keys = pass_through->declares_keys}.command()});
     }
     std::erase(simpler, std::vector{command});
     return simpler;

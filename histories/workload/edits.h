@@ -1,4 +1,5 @@
-// Changes to a program, each of which gives a tidy one: no empty burst or client, and no gap in its phases.
+// Changes to a program, each of which gives a tidy one: no empty pipeline or client, and no gap in its
+// phases.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +14,7 @@ namespace redlin::shrinking {
 // Where a command stands.
 struct CommandPosition {
   std::uint32_t client = 0;
-  std::uint32_t burst = 0;
+  std::uint32_t pipeline = 0;
   std::uint32_t index = 0;
 };
 using CommandPositions = std::vector<CommandPosition>;
@@ -24,12 +25,12 @@ const Command& command_at(const Program& program, CommandPosition place);
 // to its end, and each command outside one.
 std::vector<CommandPositions> units_of(const Program& program);
 
-bool ends_inside_transaction(const std::vector<Burst>& bursts);
+bool ends_inside_transaction(const std::vector<Pipeline>& pipelines);
 
 Program tidy(Program program);
 Program without(Program program, const CommandPositions& places);
 
-// Puts `replacement` in the place of each command that equals `command`, since a burst repeats a few.
+// Puts `replacement` in the place of each command that equals `command`, since a pipeline repeats a few.
 Program replace_command(Program program, const Command& command, const std::vector<Command>& replacement);
 // Replaces an argument wherever it stands.
 Program replace_argument(Program program, std::string_view argument, std::string_view replacement);

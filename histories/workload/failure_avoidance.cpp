@@ -9,7 +9,7 @@
 namespace redlin::workload {
 namespace {
 
-using CommandSet = Steering::CommandSet;
+using CommandSet = FailureAvoidance::CommandSet;
 
 // A hazard starts as if it had been missed this often, so that one meeting does not rule a command out.
 constexpr double uses_assumed = 2;
@@ -26,36 +26,37 @@ CommandSet set_of(std::span<const std::string> names) {
 
 bool has_all(const CommandSet& commands, const CommandSet& wanted) { return (commands & wanted) == wanted; }
 
-void add_command(Steering::Profile& profile, const Command& command) {
+void add_command(FailureAvoidance::Profile& profile, const Command& command) {
   static const std::size_t eval = index_of_command("EVAL");
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr) return;
   profile.named.set(spec->has(CommandSpec::runs_script) ? eval : command_index(*spec));
-  const auto relay = spec->has(CommandSpec::runs_script) ? Relay::from(command) : std::nullopt;
-  if (!relay) return;
-  for (const Command& inner : relay->commands) {
+  const auto pass_through =
+      spec->has(CommandSpec::runs_script) ? PassThroughScript::from(command) : std::nullopt;
+  if (!pass_through) return;
+  for (const Command& inner : pass_through->commands) {
     if (const CommandSpec* inner_spec = find_command(inner.args()))
-      profile.relayed.set(command_index(*inner_spec));
+      profile.passed_through.set(command_index(*inner_spec));
   }
 }
 
 }  // namespace
 
-Steering::Profile::Profile(const Program& program) : races(has_rivals_in_one_phase(program)) {
+FailureAvoidance::Profile::Profile(const Program& program) : races(has_rivals_in_one_phase(program)) {
   static const std::size_t watch = index_of_command("WATCH");
-  for (const auto& bursts : program.clients) {
-    for (const Burst& burst : bursts) {
-      for (const Command& command : burst.commands) add_command(*this, command);
+  for (const auto& pipelines : program.clients) {
+    for (const Pipeline& pipeline : pipelines) {
+      for (const Command& command : pipeline.commands) add_command(*this, command);
     }
   }
   watches = named[watch];
 }
 
-std::size_t Steering::setting_of(const Profile& profile) {
+std::size_t FailureAvoidance::setting_of(const Profile& profile) {
   return (profile.watches ? 1 : 0) + (profile.races ? 2 : 0);
 }
 
-void Steering::note_meeting(const Profile& profile, std::span<const std::string> commands) {
+void FailureAvoidance::note_meeting(const Profile& profile, std::span<const std::string> commands) {
   const CommandSet involved = set_of(commands);
   const std::scoped_lock lock(mutex_);
   if (involved.none()) return;
@@ -66,22 +67,22 @@ void Steering::note_meeting(const Profile& profile, std::span<const std::string>
   ++hazard->meetings;
 }
 
-void Steering::note_use(const Profile& profile) {
+void FailureAvoidance::note_use(const Profile& profile) {
   const std::scoped_lock lock(mutex_);
   for (Hazard& hazard : hazards_.at(setting_of(profile)))
     hazard.uses += has_all(profile.named, hazard.commands) ? 1 : 0;
 }
 
-void Steering::forbid(std::span<const std::string> commands) {
+void FailureAvoidance::forbid(std::span<const std::string> commands) {
   const std::scoped_lock lock(mutex_);
   active_ = true;
   // To give up EVAL for one script's fault would lose all the others.
   forbidden_ |= set_of(commands).reset(index_of_command("EVAL"));
 }
 
-double Steering::chance_of_clean_run(const Profile& profile) const {
+double FailureAvoidance::chance_of_clean_run(const Profile& profile) const {
   const std::scoped_lock lock(mutex_);
-  if (((profile.named | profile.relayed) & forbidden_).any()) return 0;
+  if (((profile.named | profile.passed_through) & forbidden_).any()) return 0;
   double chance = 1;
   for (const Hazard& hazard : hazards_.at(setting_of(profile))) {
     if (!has_all(profile.named, hazard.commands)) continue;

@@ -15,7 +15,7 @@
 
 namespace redlin::workload {
 
-class Steering {
+class FailureAvoidance {
  public:
   // By command_index(), with EVAL for every command that runs a script.
   using CommandSet = std::bitset<512>;
@@ -24,8 +24,8 @@ class Steering {
   struct Profile {
     explicit Profile(const Program& program);
 
-    CommandSet named;    // As an anomaly's identity would name them.
-    CommandSet relayed;  // By scripts.
+    CommandSet named;           // As an anomaly's identity would name them.
+    CommandSet passed_through;  // By scripts.
     // A command that fails against a watcher, or in a race, may be worth trying elsewhere.
     bool watches = false;
     bool races = false;

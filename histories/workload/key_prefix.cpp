@@ -32,16 +32,16 @@ Program with_key_prefix(const Program& program, std::string_view key_prefix) {
   Program moved = program;
   moved.key_prefix = key_prefix;
   const bool had_prefix = !program.key_prefix.empty();
-  for (auto& bursts : moved.clients) {
-    for (auto& burst : bursts) {
-      for (auto& command : burst.commands) {
+  for (auto& pipelines : moved.clients) {
+    for (auto& pipeline : pipelines) {
+      for (auto& command : pipeline.commands) {
         command = had_prefix ? replace_prefix(command, program.key_prefix, key_prefix)
                              : with_key_prefix(command, key_prefix);
       }
     }
   }
   // Its scripts or patterns would still spell the old names, and alone on a server it needs no prefix.
-  return !had_prefix && needs_of(moved).exclusive() ? program : moved;
+  return !had_prefix && requirements_of(moved).exclusive() ? program : moved;
 }
 
 }  // namespace redlin

@@ -13,9 +13,9 @@ namespace {
 class ProbeList {
  public:
   ProbeList(std::string_view key_prefix, const Capabilities& known)
-      : known_(known), composer_(dice_, swarm_, key_prefix) {}
+      : known_(known), generator_(random_, swarm_, key_prefix) {}
 
-  std::string_view key() { return composer_.name({}); }
+  std::string_view key() { return generator_.name({}); }
 
   // The first probe of each name counts.
   void add(std::string name, Commands commands, std::size_t decisive = 0,
@@ -46,20 +46,21 @@ class ProbeList {
  private:
   void add(std::string name, const Form& form, const Variant& variant) {
     if (names_.contains(name)) return;
-    composer_.focus(bit_of(composer_.some_type(form.types == all_types ? bit_of(Type::string) : form.types)),
-                    2);
-    const auto command = composer_.compose_plainly(form, variant);
-    const auto keys = composer_.keys_in_focus();
-    Commands commands = {composer_.fill(keys[0]), composer_.fill(keys[1]), command, composer_.remove(keys)};
+    generator_.focus(
+        bit_of(generator_.some_type(form.types == all_types ? bit_of(Type::string) : form.types)), 2);
+    const auto command = generator_.generate_plainly(form, variant);
+    const auto keys = generator_.keys_in_focus();
+    Commands commands = {generator_.fill(keys[0]), generator_.fill(keys[1]), command,
+                         generator_.remove(keys)};
     if (form.has(Form::databases))
       extend(commands, {control().select_second, commands.back(), control().select_first});
     add(std::move(name), std::move(commands), 2);
   }
 
   const Capabilities& known_;
-  Dice dice_{0};
+  RandomSource random_{0};
   Swarm swarm_{.letters = 1};
-  Composer composer_;
+  CommandGenerator generator_;
   std::set<std::string> names_;
   std::vector<Probe> probes_;
 };
@@ -75,7 +76,8 @@ void add_script_probes(ProbeList& probes, const Capabilities& known) {
     probes.add(std::string(name), {load, eval, {name, sha1, "2", key, key}}, 2);
   }
   if (!known.cluster) {
-    probes.add("Lua undeclared keys", {Relay{.commands = {{"GET", key}}, .declares_keys = false}.command()});
+    probes.add("Lua undeclared keys",
+               {PassThroughScript{.commands = {{"GET", key}}, .declares_keys = false}.command()});
   }
   if (!known.exclusive) return;
   probes.add("SCRIPT FLUSH", {{"SCRIPT", "FLUSH"}});

@@ -12,7 +12,7 @@
 
 namespace redlin {
 
-struct Needs {
+struct Requirements {
   // Empty if the program stays under its key prefix, so that it is safe on a shared server and beside other
   // rounds. Otherwise what reaches further, such as "FLUSHDB". It must then have a server of ours to itself,
   // starting with empty databases, no cached scripts and no functions.
@@ -28,7 +28,7 @@ struct Needs {
 
   [[nodiscard]] bool exclusive() const { return !exclusive_because.empty(); }
 };
-Needs needs_of(const Program& program);
+Requirements requirements_of(const Program& program);
 
 // How many runs make it meaningful that an anomaly did not come back: more for races and deadlines.
 std::uint32_t runs_to_reproduce(const Program& program);
@@ -44,10 +44,10 @@ std::size_t command_count(const Program& program);
 Command with_key_prefix(const Command& command, std::string_view prefix);
 
 // The same program on other keys. With no prefix of its own, `key_prefix` goes in front of each key that it
-// names. Ask needs_of() about the result, as a script may reach keys that it does not name.
+// names. Ask requirements_of() about the result, as a script may reach keys that it does not name.
 Program with_key_prefix(const Program& program, std::string_view key_prefix);
 
-// The saved program or, if there is none, one that keeps the history's order, pauses and bursts.
+// The saved program or, if there is none, one that keeps the history's order, pauses and pipelines.
 Program program_of(const History& history);
 
 }  // namespace redlin

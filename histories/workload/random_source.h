@@ -11,9 +11,10 @@
 namespace redlin {
 
 // SplitMix64. Each `stream` of one seed gives choices of its own.
-class Dice {
+class RandomSource {
  public:
-  explicit Dice(std::uint64_t seed, std::uint64_t stream = 0) : state_(scramble(seed) ^ scramble(~stream)) {}
+  explicit RandomSource(std::uint64_t seed, std::uint64_t stream = 0)
+      : state_(scramble(seed) ^ scramble(~stream)) {}
 
   std::uint64_t next() { return scramble(state_ += 0x9e3779b97f4a7c15U); }
   std::uint32_t below(std::uint64_t bound) {

@@ -11,8 +11,8 @@
 #include "histories/workload/interpreter_state.h"
 #include "histories/workload/programs.h"
 #include "histories/workload/scripts.h"
-#include "protocol/command_table.h"
 #include "lua/sandbox.h"
+#include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -20,22 +20,23 @@ namespace {
 
 constexpr std::int64_t databases_max = 1024;
 
-class NeedsFinder {
+class RequirementFinder {
  public:
-  explicit NeedsFinder(const Program& program) : program_(program) {}
+  explicit RequirementFinder(const Program& program) : program_(program) {}
 
-  Needs find() && {
-    needs_.databases = {0};
-    for (const auto& bursts : program_.clients) {
+  Requirements find() && {
+    requirements_.databases = {0};
+    for (const auto& pipelines : program_.clients) {
       queueing_ = false;
-      for (const auto& burst : bursts) {
-        wait(burst.pause_ms);
-        for (const auto& command : burst.commands) visit(command);
-        if (burst.cut != Cut::none) queueing_ = false;
-        needs_.races = needs_.races || burst.cut == Cut::before_reply;
+      for (const auto& pipeline : pipelines) {
+        wait(pipeline.pause_ms);
+        for (const auto& command : pipeline.commands) visit(command);
+        if (pipeline.cut != Cut::none) queueing_ = false;
+        requirements_.races = requirements_.races || pipeline.cut == Cut::before_reply;
       }
     }
-    needs_.races = needs_.races || has_rivals_in_one_phase(program_) || !program_.faults.empty();
+    requirements_.races =
+        requirements_.races || has_rivals_in_one_phase(program_) || !program_.faults.empty();
     for (const auto& fault : program_.faults) {
       wait(fault.duration_ms);
       reach("a fault of the server's process");
@@ -43,19 +44,20 @@ class NeedsFinder {
     check_named_scripts();
     // Last, as a program that is exclusive for another reason is given no prefix.
     if (outside_) reach(fmt::format("{}, which is outside the key prefix", show_word(*outside_)));
-    needs_.keys.assign(keys_.begin(), keys_.end());
-    std::ranges::sort(needs_.databases);
-    return std::move(needs_);
+    requirements_.keys.assign(keys_.begin(), keys_.end());
+    std::ranges::sort(requirements_.databases);
+    return std::move(requirements_);
   }
 
  private:
   void reach(std::string_view what) {
-    if (!needs_.exclusive()) needs_.exclusive_because = what;
+    if (!requirements_.exclusive()) requirements_.exclusive_because = what;
   }
 
   void wait(double wait_ms) {
-    needs_.timed = needs_.timed || wait_ms > 0;
-    needs_.wait_ms = static_cast<std::uint32_t>(std::min(needs_.wait_ms + std::ceil(wait_ms), 1e9));
+    requirements_.timed = requirements_.timed || wait_ms > 0;
+    requirements_.wait_ms =
+        static_cast<std::uint32_t>(std::min(requirements_.wait_ms + std::ceil(wait_ms), 1e9));
   }
 
   void confine(std::string_view name) {
@@ -66,8 +68,8 @@ class NeedsFinder {
     const auto number = parse_integer(text);
     if (!number || *number < 0) return;
     if (*number >= databases_max) return reach(fmt::format("database {}", *number));
-    if (std::ranges::count(needs_.databases, *number) == 0)
-      needs_.databases.push_back(static_cast<std::uint32_t>(*number));
+    if (std::ranges::count(requirements_.databases, *number) == 0)
+      requirements_.databases.push_back(static_cast<std::uint32_t>(*number));
   }
 
   void visit(const Command& command) {
@@ -98,9 +100,9 @@ class NeedsFinder {
   void visit_arguments(const CommandSpec& spec, Args args) {
     const auto name = spec.name;
     const double delay_ms = deadline_delay_ms(args).value_or(0);
-    needs_.timed = needs_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
+    requirements_.timed = requirements_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
     if (spec.has(CommandSpec::blocking) && !queueing_) {
-      needs_.timed = true;
+      requirements_.timed = true;
       wait(1000 * std::max(parse_double(spec.keys.count_at != 0 ? args[1] : args.back()).value_or(0), 0.0));
     }
     if (name == "RESET") queueing_ = false;
@@ -122,24 +124,24 @@ class NeedsFinder {
       if (!workload::is_own_script(command[1])) foreign_sha1s_.push_back(command[1]);
     } else if (spec.name.starts_with("EVAL")) {
       sources_.push_back(command[1]);
-      if (auto relay = workload::Relay::from(command)) {
-        for (auto& inner : relay->commands) visit_relayed(std::move(inner));
+      if (auto pass_through = workload::PassThroughScript::from(command)) {
+        for (auto& inner : pass_through->commands) visit_passed_through(std::move(inner));
       } else if (!workload::is_own_script(command[1])) {
         check_source(command[1]);
       }
     }
   }
 
-  void visit_relayed(Command command) {
+  void visit_passed_through(Command command) {
     const bool was_queueing = std::exchange(queueing_, true);  // Nothing waits inside a script.
     visit(command);
     queueing_ = was_queueing;
-    relayed_.push_back(std::move(command));
+    passed_through_.push_back(std::move(command));
   }
 
   void check_source(std::string_view source) {
     if (!checked_sources_.insert(source).second) return;
-    needs_.runs_foreign_scripts = true;
+    requirements_.runs_foreign_scripts = true;
     if (may_change_lua_state(source))
       reach("a script that may change cjson's settings, or other state of Lua");
     if (!analyze_script(source).only_declared_keys)
@@ -164,11 +166,11 @@ class NeedsFinder {
   }
 
   const Program& program_;
-  Needs needs_;
+  Requirements requirements_;
   bool queueing_ = false;
   std::optional<std::string_view> outside_;  // The first name that lacks the key prefix.
   std::set<std::string_view> keys_;
-  std::vector<Command> relayed_;  // Some of `keys_` point into these.
+  std::vector<Command> passed_through_;  // Some of `keys_` point into these.
   std::vector<std::string_view> sources_;
   std::vector<std::string_view> foreign_sha1s_;
   std::set<std::string_view> checked_sources_;
@@ -176,13 +178,13 @@ class NeedsFinder {
 
 }  // namespace
 
-Needs needs_of(const Program& program) { return NeedsFinder(program).find(); }
+Requirements requirements_of(const Program& program) { return RequirementFinder(program).find(); }
 
 bool has_rivals_in_one_phase(const Program& program) {
   std::vector<std::uint32_t> phases;  // Once for each client that sends in it.
-  for (const auto& bursts : program.clients) {
-    for (const auto& burst : bursts) {
-      if (&burst == bursts.data() || burst.phase != phases.back()) phases.push_back(burst.phase);
+  for (const auto& pipelines : program.clients) {
+    for (const auto& pipeline : pipelines) {
+      if (&pipeline == pipelines.data() || pipeline.phase != phases.back()) phases.push_back(pipeline.phase);
     }
   }
   std::ranges::sort(phases);
@@ -191,22 +193,22 @@ bool has_rivals_in_one_phase(const Program& program) {
 
 std::size_t command_count(const Program& program) {
   std::size_t count = 0;
-  for (const auto& bursts : program.clients) {
-    for (const auto& burst : bursts) count += burst.commands.size();
+  for (const auto& pipelines : program.clients) {
+    for (const auto& pipeline : pipelines) count += pipeline.commands.size();
   }
   return count;
 }
 
 std::uint32_t runs_to_reproduce(const Program& program) {
-  const auto needs = needs_of(program);
+  const auto requirements = requirements_of(program);
   // Even a fixed order can vary: with a free choice, a background sweep, or the thread that serves it.
   constexpr std::size_t runs_min = 5;
   constexpr std::uint32_t waiting_ms_in_all = 600;
   if (!program.faults.empty()) return 4 * runs_min;
-  if (needs.timed)
-    return std::max<std::uint32_t>(waiting_ms_in_all / (needs.wait_ms + 10),
-                                   needs.wait_ms > 2000 ? 1 : runs_min);
-  if (!needs.races) return runs_min;
+  if (requirements.timed)
+    return std::max<std::uint32_t>(waiting_ms_in_all / (requirements.wait_ms + 10),
+                                   requirements.wait_ms > 2000 ? 1 : runs_min);
+  if (!requirements.races) return runs_min;
   constexpr std::size_t commands_in_all = 200'000;
   return static_cast<std::uint32_t>(
       std::clamp<std::size_t>(commands_in_all / (command_count(program) + 1), runs_min, 1000));

@@ -1,18 +1,18 @@
-// One round's program while it is being built, and what its episodes share.
+// One round's program while it is being built, and what its patterns share.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
-#include "histories/workload/capabilities.h"
 #include "histories/format/program.h"
+#include "histories/workload/capabilities.h"
 #include "histories/workload/command_generator.h"
 
 namespace redlin::workload {
 
 // What is the same for all the rounds of a run.
-struct Menu {
+struct GeneratorSettings {
   Capabilities capabilities;
   std::vector<Form> forms;
   std::uint32_t clients = 0;  // In a free race; 0 leaves it to the swarm.
@@ -28,23 +28,26 @@ struct Wanted {
   bool evenly = false;  // Otherwise common forms come more often.
 };
 
-class Round {
+class RoundBuilder {
  public:
-  Round(const Menu& menu, const Swarm& swarm, std::uint64_t seed, std::string_view key_prefix);
-  Round(const Round&) = delete;
-  Round& operator=(const Round&) = delete;
+  RoundBuilder(const GeneratorSettings& settings, const Swarm& swarm, std::uint64_t seed,
+               std::string_view key_prefix);
+  RoundBuilder(const RoundBuilder&) = delete;
+  RoundBuilder& operator=(const RoundBuilder&) = delete;
 
-  [[nodiscard]] const Menu& menu() const { return menu_; }
+  [[nodiscard]] const GeneratorSettings& settings() const { return settings_; }
   [[nodiscard]] const Swarm& swarm() const { return swarm_; }
-  Dice& dice() { return dice_; }
-  Composer& composer() { return composer_; }
+  RandomSource& random() { return random_; }
+  CommandGenerator& generator() { return generator_; }
 
   // Whether the target has this command or feature, as a probe names it.
-  [[nodiscard]] bool may_use(std::string_view name) const { return !menu_.capabilities.lacks.contains(name); }
+  [[nodiscard]] bool may_use(std::string_view name) const {
+    return !settings_.capabilities.lacks.contains(name);
+  }
 
   // Settles for less if nothing is as wanted, but never for a trait in `without` that reaches further.
   const Form& form(const Wanted& wanted = {});
-  Command command(const Wanted& wanted = {}) { return composer_.compose(form(wanted)); }
+  Command command(const Wanted& wanted = {}) { return generator_.generate(form(wanted)); }
   // A command that every server refuses at once, even while queueing.
   Command malformed();
   // A command that is queued, but fails when it runs.
@@ -56,13 +59,14 @@ class Round {
   // more if the next command is of a form that looks at one.
   void reset_keys(std::uint32_t filled_percent, const Form* next = nullptr);
 
-  // Each call comes after all earlier ones. send() pipelines as deep as the swarm says, burst() all in one.
+  // Each call comes after all earlier ones. send() pipelines as deep as the swarm says, pipeline() all in
+  // one.
   void send(std::uint32_t client, Commands commands);
-  Burst& burst(std::uint32_t client, Commands commands);
+  Pipeline& pipeline(std::uint32_t client, Commands commands);
   // The next call waits first.
   void pause(std::uint32_t pause_ms) { pause_ms_ += pause_ms; }
-  // Client i sends lanes[i] in bursts of `depth`, all at the same time.
-  void race(std::vector<Commands> lanes, std::uint32_t depth);
+  // Client i sends lanes[i] in pipelines of `depth`, all at the same time.
+  void race(std::vector<Commands> per_client, std::uint32_t depth);
 
   // Later writes leave values that differ, and mostly name members that are there.
   void sharpen_values();
@@ -75,10 +79,10 @@ class Round {
   [[nodiscard]] bool fits(const Form& form, const Wanted& wanted) const;
   void append(std::uint32_t client, Commands&& commands, std::size_t depth);
 
-  const Menu& menu_;
+  const GeneratorSettings& settings_;
   Swarm swarm_;
-  Dice dice_;
-  Composer composer_;
+  RandomSource random_;
+  CommandGenerator generator_;
   Program program_;
   std::uint32_t phase_ = 0;
   std::uint32_t pause_ms_ = 0;

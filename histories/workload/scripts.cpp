@@ -71,8 +71,8 @@ constexpr auto stock = std::to_array<StockScript>({
     {"#!lua\nreturn redis.call('INCR',KEYS[1])", "1 str", true, "Lua flags"},
 });
 
-// By Relay::Kind. A pair's first argument is the length of its first command.
-constexpr auto relay_sources = std::to_array<std::string_view>({
+// By PassThroughScript::Kind. A pair's first argument is the length of its first command.
+constexpr auto pass_through_sources = std::to_array<std::string_view>({
     "return redis.call(unpack(ARGV))",
     "return redis.pcall(unpack(ARGV))",
     "redis.call(unpack(ARGV)) error('halfway')",
@@ -95,22 +95,23 @@ std::vector<std::string_view> keys_named_by(const std::vector<Command>& commands
 
 std::span<const StockScript> stock_scripts() { return stock; }
 
-Command Relay::command() const {
+Command PassThroughScript::command() const {
   const auto keys = declares_keys ? keys_named_by(commands) : std::vector<std::string_view>();
   const auto key_count = std::to_string(keys.size());
   const auto first_length = std::to_string(commands.front().size());
-  std::vector<std::string_view> args = {name, relay_sources.at(static_cast<std::size_t>(kind)), key_count};
+  std::vector<std::string_view> args = {name, pass_through_sources.at(static_cast<std::size_t>(kind)),
+                                        key_count};
   args.insert(args.end(), keys.begin(), keys.end());
   if (kind == Kind::pair) args.emplace_back(first_length);
   for (const auto& inner : commands) args.insert(args.end(), inner.args().begin(), inner.args().end());
   return Command(Args(args));
 }
 
-std::optional<Relay> Relay::from(const Command& command) {
+std::optional<PassThroughScript> PassThroughScript::from(const Command& command) {
   if (command.size() < 4 || !(is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")))
     return std::nullopt;
-  const auto* source = std::ranges::find(relay_sources, command[1]);
-  if (source == relay_sources.end()) return std::nullopt;
+  const auto* source = std::ranges::find(pass_through_sources, command[1]);
+  if (source == pass_through_sources.end()) return std::nullopt;
   const auto count_below = [](std::string_view text, std::size_t bound) -> std::optional<std::size_t> {
     const auto count = parse_integer(text);
     if (!count || *count < 0 || static_cast<std::size_t>(*count) >= bound) return std::nullopt;
@@ -119,18 +120,18 @@ std::optional<Relay> Relay::from(const Command& command) {
   const auto key_count = count_below(command[2], command.size() - 3);
   if (!key_count) return std::nullopt;
 
-  Relay relay{.kind = static_cast<Kind>(source - relay_sources.begin()),
-              .declares_keys = *key_count > 0,
-              .name = is_word(command[0], "EVAL") ? "EVAL" : "EVAL_RO"};
+  PassThroughScript pass_through{.kind = static_cast<Kind>(source - pass_through_sources.begin()),
+                                 .declares_keys = *key_count > 0,
+                                 .name = is_word(command[0], "EVAL") ? "EVAL" : "EVAL_RO"};
   auto rest = command.args().subspan(3 + *key_count);
-  if (relay.kind == Kind::pair) {
+  if (pass_through.kind == Kind::pair) {
     const auto first_length = count_below(rest[0], rest.size() - 1);
     if (!first_length || *first_length == 0) return std::nullopt;
-    relay.commands.emplace_back(rest.subspan(1, *first_length));
+    pass_through.commands.emplace_back(rest.subspan(1, *first_length));
     rest = rest.subspan(1 + *first_length);
   }
-  relay.commands.emplace_back(rest);
-  return relay;
+  pass_through.commands.emplace_back(rest);
+  return pass_through;
 }
 
 bool is_own_script(std::string_view source_or_sha1) {

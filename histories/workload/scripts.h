@@ -43,7 +43,7 @@ inline constexpr std::string_view slow_lease =
 inline constexpr std::string_view never_loaded = "return redis.call('EXISTS',KEYS[1])";
 inline constexpr std::string_view unknown_sha1 = "0000000000000000000000000000000000000000";
 
-// Its functions are `relay`, `relay_ro` and `fail`, which take a command as their arguments.
+// Its functions are `pass through`, `pass_through_ro` and `fail`, which take a command as their arguments.
 inline constexpr std::string_view library =
     "#!lua name=redlin\n"
     "local function relay(keys,args) return redis.call(unpack(args)) end\n"
@@ -54,8 +54,9 @@ inline constexpr std::string_view other_library =
     "#!lua name=redlin\nredis.register_function('relay',function(keys,args) return #args end)";
 }  // namespace scripts
 
-// A relay is a script that runs the commands spelled out in its ARGV, so any command can be tried from Lua.
-struct Relay {
+// A pass through is a script that runs the commands spelled out in its ARGV, so any command can be tried from
+// Lua.
+struct PassThroughScript {
   enum class Kind : std::uint8_t { call, pcall, then_fail, pair };
 
   Kind kind = Kind::call;
@@ -64,11 +65,11 @@ struct Relay {
   std::string_view name = "EVAL";
 
   [[nodiscard]] Command command() const;
-  // Absent unless the command sends the source of a relay, with arguments of the right form.
-  static std::optional<Relay> from(const Command& command);
+  // Absent unless the command sends the source of a pass through, with arguments of the right form.
+  static std::optional<PassThroughScript> from(const Command& command);
 };
 
-// Whether this is the source, or the SHA1, of one of the scripts above, relays aside.
+// Whether this is the source, or the SHA1, of one of the scripts above, pass throughs aside.
 bool is_own_script(std::string_view source_or_sha1);
 
 }  // namespace redlin::workload

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "histories/workload/test_patterns.h"
 #include "histories/workload/failure_avoidance.h"
+#include "histories/workload/test_patterns.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -25,74 +25,75 @@ constexpr auto names = std::to_array<WorkloadName>({
     {"stock", "buyers taking from a stock by WATCH and by Lua"},
 });
 
-enum class Need : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
+enum class PatternRequirement : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
 
 struct Style {
-  void (*episode)(Round&);
-  std::uint32_t repeats;  // Short episodes share a round, which costs its set-up only once.
-  Need need;
+  void (*pattern)(RoundBuilder&);
+  std::uint32_t repeats;  // Short patterns share a round, which costs its set-up only once.
+  PatternRequirement need;
   std::array<std::uint16_t, names.size()> weights;
 };
 
 // clang-format off
 constexpr auto styles = std::to_array<Style>({
     //                                               mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, Need::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, Need::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, Need::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, Need::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, Need::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {command_on_wrong_type,       6, Need::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
-    {commands_in_turn,            3, Need::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {commands_on_large_values,    1, Need::nothing,    {  8,   0,    0,    0,    0,    0,   0,   0}},
-    {two_databases,               2, Need::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, Need::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, Need::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Need::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Need::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Need::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, Need::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {woken_pop,                   1, Need::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Need::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Need::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Need::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, Need::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, Need::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, Need::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, Need::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {bank_race,                   1, Need::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, Need::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {long_transaction,            1, Need::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},
-    {command_duel,                1, Need::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
-    {two_key_duel,                1, Need::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_duel,            1, Need::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_duel,                 1, Need::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_duel,                  1, Need::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
+    {command_against_watcher,     6, PatternRequirement::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, PatternRequirement::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, PatternRequirement::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, PatternRequirement::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, PatternRequirement::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {command_on_wrong_type,       6, PatternRequirement::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
+    {commands_in_turn,            3, PatternRequirement::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {commands_on_large_values,    1, PatternRequirement::nothing,    {  8,   0,    0,    0,    0,    0,   0,   0}},
+    {two_databases,               2, PatternRequirement::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, PatternRequirement::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, PatternRequirement::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, PatternRequirement::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, PatternRequirement::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, PatternRequirement::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, PatternRequirement::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {woken_pop,                   1, PatternRequirement::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, PatternRequirement::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, PatternRequirement::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, PatternRequirement::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, PatternRequirement::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, PatternRequirement::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, PatternRequirement::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, PatternRequirement::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, PatternRequirement::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, PatternRequirement::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {long_transaction,            1, PatternRequirement::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},
+    {command_pair_race,                1, PatternRequirement::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
+    {two_key_pair_race,                1, PatternRequirement::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_pair_race,            1, PatternRequirement::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_pair_race,                 1, PatternRequirement::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_pair_race,                  1, PatternRequirement::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
 
-bool is_met(Need need, const WorkloadOptions& options) {
+bool is_met(PatternRequirement need, const WorkloadOptions& options) {
   const auto& capabilities = options.capabilities;
   switch (need) {
-    case Need::lua:
+    case PatternRequirement::lua:
       return !capabilities.lacks.contains("EVAL");
-    case Need::databases:
+    case PatternRequirement::databases:
       return capabilities.has_databases();
-    case Need::time:
+    case PatternRequirement::time:
       return options.timed;
-    case Need::expiry:
+    case PatternRequirement::expiry:
       return options.timed && !capabilities.lacks.contains("PEXPIRE") &&
              !capabilities.lacks.contains(features::expiry);
-    case Need::own_server:
+    case PatternRequirement::own_server:
       return capabilities.exclusive;
     default:
       return true;
   }
 }
 
-bool is_duel(const Style* style) {
-  return std::ranges::count(std::array{command_duel, two_key_duel, transaction_duel, script_duel, watch_duel},
-                            style->episode) > 0;
+bool is_pair_race(const Style* style) {
+  return std::ranges::count(std::array{command_pair_race, two_key_pair_race, transaction_pair_race,
+                                       script_pair_race, watch_pair_race},
+                            style->pattern) > 0;
 }
 
 std::size_t column_of(std::string_view name) {
@@ -109,16 +110,17 @@ std::size_t column_of(std::string_view name) {
 }  // namespace workload
 
 struct Workload::State {
-  workload::Menu menu;
+  workload::GeneratorSettings settings;
   std::uint64_t seed = 0;
   std::string_view name;
   // Each style as often as its weight.
   std::vector<const workload::Style*> styles;
-  std::vector<const workload::Style*> duels;  // Likewise.
-  workload::Steering steering;
+  std::vector<const workload::Style*> pair_races;  // Likewise.
+  workload::FailureAvoidance avoidance;
 
-  [[nodiscard]] const workload::Style& style_of(std::uint64_t round_number, Dice& dice) const;
-  [[nodiscard]] Program draw(const workload::Style& style, Dice& dice, std::string_view key_prefix) const;
+  [[nodiscard]] const workload::Style& style_of(std::uint64_t round_number, RandomSource& random) const;
+  [[nodiscard]] Program draw(const workload::Style& style, RandomSource& random,
+                             std::string_view key_prefix) const;
 };
 
 std::span<const WorkloadName> workload_names() { return workload::names; }
@@ -135,15 +137,15 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
           fmt::format("the {} workload needs {}, which the target lacks", state_->name, essential));
     }
   }
-  state_->menu = {.capabilities = options.capabilities,
-                  .forms = forms_for(options.capabilities),
-                  .clients = options.clients};
+  state_->settings = {.capabilities = options.capabilities,
+                      .forms = forms_for(options.capabilities),
+                      .clients = options.clients};
   state_->seed = options.seed;
   for (const auto& style : styles) {
     if (is_met(style.need, options))
       state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
   }
-  std::ranges::copy_if(state_->styles, std::back_inserter(state_->duels), is_duel);
+  std::ranges::copy_if(state_->styles, std::back_inserter(state_->pair_races), is_pair_race);
   if (state_->styles.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
@@ -154,22 +156,23 @@ Workload& Workload::operator=(Workload&&) noexcept = default;
 Workload::~Workload() = default;
 
 // On a server with faults, scripted orders soon show most of what they can, and races need the time.
-const workload::Style& Workload::State::style_of(std::uint64_t round_number, Dice& dice) const {
+const workload::Style& Workload::State::style_of(std::uint64_t round_number, RandomSource& random) const {
   constexpr std::uint64_t even_rounds = 2000;
-  const bool favours_duels = steering.is_active() && round_number >= even_rounds && !duels.empty();
-  return *dice.pick(favours_duels && dice.percent(65) ? duels : styles);
+  const bool favours_pair_races = avoidance.is_active() && round_number >= even_rounds && !pair_races.empty();
+  return *random.pick(favours_pair_races && random.percent(65) ? pair_races : styles);
 }
 
-Program Workload::State::draw(const workload::Style& style, Dice& dice, std::string_view key_prefix) const {
+Program Workload::State::draw(const workload::Style& style, RandomSource& random,
+                              std::string_view key_prefix) const {
   using namespace workload;
-  auto swarm = draw_swarm(dice.next());
+  auto swarm = draw_swarm(random.next());
   if (name == "errors") {
     swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
-  Round round(menu, swarm, dice.next(), key_prefix);
-  for (std::uint32_t i = 0; i < style.repeats; ++i) style.episode(round);
-  // An episode does nothing if the target lacks its commands.
+  RoundBuilder round(settings, swarm, random.next(), key_prefix);
+  for (std::uint32_t i = 0; i < style.repeats; ++i) style.pattern(round);
+  // An pattern does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);
   return std::move(round).finish();
 }
@@ -179,28 +182,28 @@ Program Workload::program(std::uint64_t round_number, std::string_view key_prefi
   using namespace workload;
   constexpr int draws_max = 12;
   // The stream of that number itself seeds the round's schedule.
-  Dice dice(state_->seed, ~round_number);
-  const Style& style = state_->style_of(round_number, dice);
-  Steering& steering = state_->steering;
-  if (!steering.is_active()) return state_->draw(style, dice, key_prefix);
+  RandomSource random(state_->seed, ~round_number);
+  const Style& style = state_->style_of(round_number, random);
+  FailureAvoidance& avoidance = state_->avoidance;
+  if (!avoidance.is_active()) return state_->draw(style, random, key_prefix);
   Program chosen;
   double chances = 0;
   for (int draws = 0; draws < draws_max; ++draws) {
-    Program program = state_->draw(style, dice, key_prefix);
-    const double chance = steering.chance_of_clean_run(Steering::Profile(program));
+    Program program = state_->draw(style, random, key_prefix);
+    const double chance = avoidance.chance_of_clean_run(FailureAvoidance::Profile(program));
     chances += chance;
-    const bool accepted = dice.fraction() < chance;
-    if (accepted || dice.fraction() * chances <= chance) chosen = std::move(program);
+    const bool accepted = random.fraction() < chance;
+    if (accepted || random.fraction() * chances <= chance) chosen = std::move(program);
     if (accepted) break;
   }
-  steering.note_use(Steering::Profile(chosen));
+  avoidance.note_use(FailureAvoidance::Profile(chosen));
   return chosen;
 }
 
-void Workload::steer_away_from(const Program& program, std::span<const std::string> commands) {
-  state_->steering.note_meeting(workload::Steering::Profile(program), commands);
+void Workload::avoid_known_failure(const Program& program, std::span<const std::string> commands) {
+  state_->avoidance.note_meeting(workload::FailureAvoidance::Profile(program), commands);
 }
 
-void Workload::avoid(std::span<const std::string> commands) { state_->steering.forbid(commands); }
+void Workload::avoid(std::span<const std::string> commands) { state_->avoidance.forbid(commands); }
 
 }  // namespace redlin

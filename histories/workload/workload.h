@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "histories/workload/capabilities.h"
 #include "histories/format/program.h"
+#include "histories/workload/capabilities.h"
 
 namespace redlin {
 
@@ -45,7 +45,7 @@ class Workload {
   // involved in it, as an anomaly's identity has them, and are safe to call while other threads generate.
 
   // Call it each time that a program meets one: the more often, the harder it steers.
-  void steer_away_from(const Program& program, std::span<const std::string> commands);
+  void avoid_known_failure(const Program& program, std::span<const std::string> commands);
   // For commands that crash or hang the server, which costs too much to meet twice.
   void avoid(std::span<const std::string> commands);
 

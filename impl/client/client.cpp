@@ -47,7 +47,7 @@ void Client::prefetch(Requests requests) {
   constexpr std::size_t requests_min = 8;
   if (requests.size() < requests_min) return;
   boost::container::static_vector<std::uint64_t, 2 * batch_requests_max> hashes;
-  for (const Request& request : requests) {
+  for (const ParsedRequest& request : requests) {
     if (request.spec == nullptr || !request.spec->accepts_count(request.args.size())) continue;
     request.for_each_key([&](std::string_view key) {
       if (hashes.size() < hashes.capacity()) hashes.push_back(hash_bytes(key));
@@ -56,7 +56,7 @@ void Client::prefetch(Requests requests) {
   keys_.store.prefetch(keys_.selected, {hashes.data(), hashes.size()});
 }
 
-void Client::execute(const Request& request) {
+void Client::execute(const ParsedRequest& request) {
   stopped_a_script = false;
   out.begin_reply();
   if (keys_.store.has(Bug::none) || !take_faulty_shortcut(request.args)) dispatch(request);
@@ -71,7 +71,7 @@ bool Client::try_unblock() {
   return !blocked();
 }
 
-void Client::dispatch(const Request& request) {
+void Client::dispatch(const ParsedRequest& request) {
   const auto& [spec, args] = request;
   if (spec == nullptr) return refuse(spec, args.empty() ? "ERR empty command" : unknown_command_error(args));
   if (!spec->accepts_count(args.size())) return refuse(spec, arity_error(*spec));
@@ -87,7 +87,7 @@ void Client::dispatch(const Request& request) {
   in_multi_ ? enqueue(request) : run_alone(request);
 }
 
-void Client::run(const Request& request, const Call& call) {
+void Client::run(const ParsedRequest& request, const HandlerCall& call) {
   const bool writes = request.spec->has(CommandSpec::writes);
   if (writes && keys_.tentative() && !request.spec->has(CommandSpec::runs_script)) {
     for (const KeyUse use : key_uses(*request.spec, request.args)) {
@@ -105,18 +105,18 @@ void Client::run(const Request& request, const Call& call) {
   }
 }
 
-void Client::run_alone(const Request& request) {
+void Client::run_alone(const ParsedRequest& request) {
   const LockSet::Scope scope(keys_.locks);
   std::optional<WaitRequest> wait;
-  const Call call{*request.spec, request.args, keys_, out, *this, &wait};
+  const HandlerCall call{*request.spec, request.args, keys_, out, *this, &wait};
   atomically({&request, 1}, [&] { run(request, call); });
   if (wait) waiter_.begin(call, *wait);
 }
 
-void Client::run_inside(const Request& request, Output& reply, bool in_script) {
+void Client::run_inside(const ParsedRequest& request, Output& reply, bool in_script) {
   run(request, {*request.spec, request.args, keys_, reply, *this, nullptr, in_script});
 
-  const Store& store = keys_.store;
+  const StripedStore& store = keys_.store;
   if (store.has(in_script ? Bug::torn_script : Bug::torn_exec)) keys_.let_others_in();
   if (store.has(Bug::blocked_client_not_woken) && in_script) keys_.ready.clear();
   if (store.has(Bug::blocked_client_served_early)) Waiter::serve_ready(keys_, *this);
@@ -126,10 +126,10 @@ void Client::run_inside(const Request& request, Output& reply, bool in_script) {
   }
 }
 
-Reach Client::lock_for(Requests requests) {
+ScriptReach Client::lock_for(Requests requests) {
   LockSet& locks = keys_.locks;
   unsigned flags = 0;
-  for (const Request& request : requests) {
+  for (const ParsedRequest& request : requests) {
     flags |= request.spec->flags;
     if (needs_all_locks(*request.spec, request.args)) locks.add_all();
     request.for_each_key([&](std::string_view key) { locks.add(stripe_of(hash_bytes(key))); });
@@ -137,20 +137,21 @@ Reach Client::lock_for(Requests requests) {
   locks.acquire();
 
   // What follows can only be read under a lock.
-  Reach reach = Reach::declared_keys;
+  ScriptReach reach = ScriptReach::declared_keys;
   for (const auto& [spec, args] : (flags & CommandSpec::runs_script) != 0 ? requests : Requests()) {
     if (!spec->has(CommandSpec::runs_script)) continue;
-    const std::atomic<Reach>* known = shared.scripts.reach_of(*spec, args);
-    reach = std::max(reach, known != nullptr ? known->load(std::memory_order_relaxed) : Reach::everything);
+    const std::atomic<ScriptReach>* known = shared.scripts.reach_of(*spec, args);
+    reach =
+        std::max(reach, known != nullptr ? known->load(std::memory_order_relaxed) : ScriptReach::everything);
   }
   if (keys_.store.has(Bug::runtime_error_mishandled) && (flags & CommandSpec::runs_script) != 0)
-    reach = Reach::everything;
+    reach = ScriptReach::everything;
   if (!locks.covers_all() &&
-      (reach == Reach::everything || ((flags & CommandSpec::writes) != 0 && locks.has_waiters()))) {
+      (reach == ScriptReach::everything || ((flags & CommandSpec::writes) != 0 && locks.has_waiters()))) {
     locks.trade_for_all();
   }
   keys_.begin_step();
-  return locks.covers_all() ? Reach::everything : reach;
+  return locks.covers_all() ? ScriptReach::everything : reach;
 }
 
 void Client::run_tentatively(Requests requests, const std::function<void()>& body) {
@@ -165,9 +166,9 @@ void Client::run_tentatively(Requests requests, const std::function<void()>& bod
     keys_.roll_back();
   }
   for (const auto& [spec, args] : requests) {
-    std::atomic<Reach>* reach =
+    std::atomic<ScriptReach>* reach =
         spec->has(CommandSpec::runs_script) ? shared.scripts.reach_of(*spec, args) : nullptr;
-    if (reach != nullptr && *reach == Reach::unknown) *reach = Reach::everything;
+    if (reach != nullptr && *reach == ScriptReach::unknown) *reach = ScriptReach::everything;
   }
   out.truncate(reply_start);
   out.resp3 = resp3;

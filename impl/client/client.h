@@ -30,7 +30,7 @@ class Client {
   Client& operator=(const Client&) = delete;
 
   // Appends the reply to `out`, unless the command is left waiting. Must not be called while one is.
-  void execute(const Request& request);
+  void execute(const ParsedRequest& request);
   void execute(Args args) { execute({find_command(args), args}); }
   // Starts fetching the keys of commands that are about to be executed into the processor's cache.
   void prefetch(Requests requests);
@@ -43,14 +43,14 @@ class Client {
   bool try_unblock();
 
   // Runs a command within the current step: the next of an EXEC, or one that a script calls.
-  void run_inside(const Request& request, Output& reply, bool in_script);
+  void run_inside(const ParsedRequest& request, Output& reply, bool in_script);
 
   // The commands that steer a transaction.
   void multi();
   void exec();
   void discard();
-  void watch(const Call& call);
-  void unwatch(const Call& call);
+  void watch(const HandlerCall& call);
+  void unwatch(const HandlerCall& call);
   void reset();
 
   Shared& shared;
@@ -62,12 +62,12 @@ class Client {
   bool stopped_a_script = false;  // In the latest command, at one of the limits.
 
  private:
-  void dispatch(const Request& request);
+  void dispatch(const ParsedRequest& request);
   void dispatch(Args args) { dispatch({find_command(args), args}); }
   void refuse(const CommandSpec* spec, std::string_view error);
-  void enqueue(const Request& request);
-  void run(const Request& request, const Call& call);
-  void run_alone(const Request& request);
+  void enqueue(const ParsedRequest& request);
+  void run(const ParsedRequest& request, const HandlerCall& call);
+  void run_alone(const ParsedRequest& request);
   void run_queue(Requests requests);
   void answer_reads_early(Requests requests);
   void end_transaction();
@@ -75,7 +75,7 @@ class Client {
   bool watches_intact();
 
   // The caller has a LockSet::Scope open.
-  Reach lock_for(Requests requests);
+  ScriptReach lock_for(Requests requests);
   template <class Body>
   void atomically(Requests requests, const Body& body);
   void run_tentatively(Requests requests, const std::function<void()>& body);
@@ -88,7 +88,7 @@ class Client {
   bool reply_through_shared_buffer(Args args);
 
   Bindings bindings_ = bindings_by_row();
-  Keyspace keys_;
+  LockedKeys keys_;
   WatchList watches_{keys_};
   Waiter waiter_;
   CommandQueue queue_;
@@ -104,7 +104,7 @@ class Client {
 template <class Body>
 void Client::atomically(Requests requests, const Body& body) {
   const std::size_t reply_start = out.size();
-  lock_for(requests) == Reach::unknown ? run_tentatively(requests, body) : body();
+  lock_for(requests) == ScriptReach::unknown ? run_tentatively(requests, body) : body();
   if (keys_.store.has(Bug::applied_twice)) {
     keys_.store.race_window();
     if (keys_.locks.met_contention() && out.size() > reply_start) {

@@ -66,7 +66,7 @@ class CommandQueue {
   std::vector<std::size_t> sizes_;
   std::vector<Queued> queued_;
   std::vector<std::string_view> arguments_;
-  std::vector<Request> requests_;
+  std::vector<ParsedRequest> requests_;
 };
 
 }  // namespace redlin::impl

@@ -9,7 +9,7 @@
 namespace redlin::impl {
 
 // A borrowed command and its row of the table, which is null if it has none.
-struct Request {
+struct ParsedRequest {
   const CommandSpec* spec;
   Args args;
 
@@ -23,7 +23,7 @@ struct Request {
     for (const KeyUse use : key_uses(*spec, args)) visit(args[use.position]);
   }
 };
-using Requests = std::span<const Request>;
+using Requests = std::span<const ParsedRequest>;
 
 // A pipeline runs in batches of this many, whose keys are fetched from memory side by side.
 inline constexpr std::size_t batch_requests_max = 128;

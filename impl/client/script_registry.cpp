@@ -31,7 +31,7 @@ const LoadedLibrary* ScriptRegistry::by_function(std::string_view function) cons
   return find_in_any_case(by_function_, function);
 }
 
-std::atomic<Reach>* ScriptRegistry::reach_of(const CommandSpec& spec, Args args) const {
+std::atomic<ScriptReach>* ScriptRegistry::reach_of(const CommandSpec& spec, Args args) const {
   if (spec.name.starts_with("FCALL")) {
     const LoadedLibrary* library = by_function(args[1]);
     return library != nullptr ? &library->reach : nullptr;
@@ -48,7 +48,7 @@ void ScriptRegistry::add(const Script& script, bool pinned) {
     fresh->source = script.source;
     cached = scripts_.insert(std::move(fresh), hash_bytes(script.source));
     cached->sha1 = script.sha1;
-    cached->reach = script.footprint.only_declared_keys ? Reach::declared_keys : Reach::unknown;
+    cached->reach = script.footprint.only_declared_keys ? ScriptReach::declared_keys : ScriptReach::unknown;
     if (!pinned) evictable_.push_back(cached);
   }
   cached->pinned = cached->pinned || pinned;

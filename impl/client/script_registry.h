@@ -20,7 +20,7 @@
 namespace redlin::impl {
 
 // How far a script may reach, in ascending order.
-enum class Reach : std::uint8_t {
+enum class ScriptReach : std::uint8_t {
   declared_keys,  // Proved from its source.
   unknown,        // So it runs tentatively.
   everything,     // It has needed every lock before, so from now on it starts with them.
@@ -30,14 +30,14 @@ struct CachedScript {
   std::string source;
   std::string sha1;
   bool pinned = false;  // By SCRIPT LOAD, against eviction.
-  mutable std::atomic<Reach> reach = Reach::unknown;
+  mutable std::atomic<ScriptReach> reach = ScriptReach::unknown;
   CachedScript* next = nullptr;
   [[nodiscard]] std::string_view key() const { return source; }
 };
 
 struct LoadedLibrary {
   Library library;
-  mutable std::atomic<Reach> reach = Reach::unknown;
+  mutable std::atomic<ScriptReach> reach = ScriptReach::unknown;
 };
 
 class ScriptRegistry {
@@ -49,7 +49,7 @@ class ScriptRegistry {
   [[nodiscard]] const CachedScript* by_sha1(std::string_view sha1) const;
   [[nodiscard]] const LoadedLibrary* by_function(std::string_view function) const;
   // For a command that runs a script. Null when it is not cached.
-  [[nodiscard]] std::atomic<Reach>* reach_of(const CommandSpec& spec, Args args) const;
+  [[nodiscard]] std::atomic<ScriptReach>* reach_of(const CommandSpec& spec, Args args) const;
 
   void add(const Script& script, bool pinned);
   void clear_scripts();

@@ -17,7 +17,7 @@ namespace redlin::impl {
 struct Shared {
   explicit Shared(EngineOptions options) : store(std::move(options)) {}
 
-  Store store;
+  StripedStore store;
   ScriptRegistry scripts;
   std::atomic<std::uint64_t> last_client_id = 0;
   std::atomic<std::size_t> next_swept_stripe = 0;

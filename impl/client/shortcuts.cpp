@@ -11,7 +11,7 @@ bool is_get(Args args) { return args.size() == 2 && is_word(args[0], "GET"); }
 }  // namespace
 
 bool Client::take_faulty_shortcut(Args args) {
-  const Store& store = keys_.store;
+  const StripedStore& store = keys_.store;
   return (store.has(Bug::pipeline_reordered) && defer_write(args)) ||
          (store.has(Bug::stale_read) && read_through_cache(args)) ||
          (store.has(Bug::reply_misrouted) && reply_through_shared_buffer(args));

@@ -18,7 +18,7 @@ void Client::refuse(const CommandSpec* spec, std::string_view error) {
   out.error(error);
 }
 
-void Client::enqueue(const Request& request) {
+void Client::enqueue(const ParsedRequest& request) {
   // A transaction that is already doomed need not be kept.
   if (!queue_refused_ && !queue_.push(*request.spec, request.args)) {
     return refuse(request.spec, "ERR the transaction is larger than 1 GiB, or has too many arguments");
@@ -40,17 +40,17 @@ void Client::end_transaction() {
   in_multi_ = queue_refused_ = false;
 }
 
-void Client::watch(const Call& call) {
+void Client::watch(const HandlerCall& call) {
   if (in_multi_) return out.error("ERR WATCH inside MULTI is not allowed");
   const LockSet::Scope scope(keys_.locks);
-  const Request request{&call.spec, call.args};
+  const ParsedRequest request{&call.spec, call.args};
   lock_for({&request, 1});
   if (keys_.store.has(Bug::shared_connection) && watches_.empty()) exec_count_at_watch_ = shared.exec_count;
   for (const std::string_view name : call.args.subspan(1)) watches_.add(name);
   out.ok();
 }
 
-void Client::unwatch(const Call& call) {
+void Client::unwatch(const HandlerCall& call) {
   // Inside MULTI it is queued like any command, and by the time it runs the watches have been checked.
   const bool inside_exec = call.wait == nullptr;
   if (in_multi_ && !inside_exec) return enqueue({&call.spec, call.args});
@@ -84,7 +84,7 @@ bool Client::watches_intact() {
 }
 
 void Client::exec() {
-  const Store& store = keys_.store;
+  const StripedStore& store = keys_.store;
   if (!in_multi_) {
     if (store.has(Bug::watch_dropped_early)) forget_watches();
     return out.error("ERR EXEC without MULTI");
@@ -114,7 +114,7 @@ void Client::run_queue(Requests requests) {
   if (!watches_intact()) return keys_.store.has(Bug::abort_reply_shape) ? out.null() : out.null_array();
   out.array(requests.size());
   if (keys_.store.has(Bug::own_writes_unseen)) return answer_reads_early(requests);
-  for (const Request& request : requests) run_inside(request, out, /*in_script=*/false);
+  for (const ParsedRequest& request : requests) run_inside(request, out, /*in_script=*/false);
 }
 
 // Bug::own_writes_unseen.
@@ -142,12 +142,12 @@ void Client::reset() {
 Bindings transaction_commands() {
   static constexpr bool steers = true;
   static constexpr auto bindings = std::to_array<Binding>({
-      {"WATCH", [](const Call& call) { call.client.watch(call); }, steers},
-      {"UNWATCH", [](const Call& call) { call.client.unwatch(call); }, steers},
-      {"MULTI", [](const Call& call) { call.client.multi(); }, steers},
-      {"EXEC", [](const Call& call) { call.client.exec(); }, steers},
-      {"DISCARD", [](const Call& call) { call.client.discard(); }, steers},
-      {"RESET", [](const Call& call) { call.client.reset(); }, steers},
+      {"WATCH", [](const HandlerCall& call) { call.client.watch(call); }, steers},
+      {"UNWATCH", [](const HandlerCall& call) { call.client.unwatch(call); }, steers},
+      {"MULTI", [](const HandlerCall& call) { call.client.multi(); }, steers},
+      {"EXEC", [](const HandlerCall& call) { call.client.exec(); }, steers},
+      {"DISCARD", [](const HandlerCall& call) { call.client.discard(); }, steers},
+      {"RESET", [](const HandlerCall& call) { call.client.reset(); }, steers},
   });
   return bindings;
 }

@@ -2,11 +2,11 @@
 
 namespace redlin::impl {
 
-bool Waiter::due(const Store& store) const {
+bool Waiter::due(const StripedStore& store) const {
   return served_ || (deadline_ms_ && *deadline_ms_ < store.clock_ms());
 }
 
-void Waiter::begin(const Call& call, const WaitRequest& request) {
+void Waiter::begin(const HandlerCall& call, const WaitRequest& request) {
   spec_ = &call.spec;
   command_ = Command(call.args);
   kind_ = request.kind;
@@ -20,7 +20,7 @@ void Waiter::begin(const Call& call, const WaitRequest& request) {
   }
 }
 
-void Waiter::end(Keyspace& keys, Output& out) {
+void Waiter::end(LockedKeys& keys, Output& out) {
   const LockSet::Scope scope(keys.locks);
   for (const std::size_t stripe : stripes_) keys.locks.add(stripe);
   keys.locks.acquire();
@@ -32,7 +32,7 @@ void Waiter::end(Keyspace& keys, Output& out) {
   spec_ = nullptr;
 }
 
-void Waiter::withdraw(Store& store) {
+void Waiter::withdraw(StripedStore& store) {
   for (const auto& [awaited, place] : tickets_) {
     awaited->line.erase(place);
     if (awaited->line.empty()) store.stripes[stripe_of(awaited->hash)].awaited.erase(awaited, awaited->hash);
@@ -40,10 +40,10 @@ void Waiter::withdraw(Store& store) {
   tickets_.clear();
 }
 
-Waiter* Waiter::first_in_line(Keyspace& keys, const KeyName& key) {
+Waiter* Waiter::first_in_line(LockedKeys& keys, const HashedName& key) {
   const std::uint64_t hash = hash_bytes(key.name);
   const AwaitedName* awaited = keys.store.stripes[stripe_of(hash)].awaited.find(key.name, hash);
-  const Key value = keys.open(key.database, key.name);
+  const KeyHandle value = keys.open(key.database, key.name);
   if (awaited == nullptr || !value.exists()) return nullptr;
   for (const auto& [waiter, database] : awaited->line) {
     if (database == key.database && waiter->kind_ == value.entry().kind()) return waiter;
@@ -52,7 +52,7 @@ Waiter* Waiter::first_in_line(Keyspace& keys, const KeyName& key) {
 }
 
 // As in Redis 7.2 and later, the pop runs afresh, so it takes from the first of its keys that has anything.
-void Waiter::serve(Keyspace& keys, Client& writer) {
+void Waiter::serve(LockedKeys& keys, Client& writer) {
   withdraw(keys.store);
   bindings_by_row()[command_index(*spec_)].handler({*spec_, command_.args(), keys, reply_, writer});
   reply_.end_reply();
@@ -60,11 +60,11 @@ void Waiter::serve(Keyspace& keys, Client& writer) {
   if (on_served_) on_served_();
 }
 
-void Waiter::serve_ready(Keyspace& keys, Client& writer) {
+void Waiter::serve_ready(LockedKeys& keys, Client& writer) {
   const std::size_t selected = keys.selected;
   // Serving a BLMOVE can make another key ready.
   for (std::size_t i = 0; i < keys.ready.size() && keys.locks.covers_all(); ++i) {
-    const KeyName key = keys.ready[i];
+    const HashedName key = keys.ready[i];
     keys.selected = key.database;
     while (Waiter* waiter = first_in_line(keys, key)) waiter->serve(keys, writer);
   }

@@ -26,12 +26,12 @@ class Waiter {
   [[nodiscard]] std::optional<std::int64_t> deadline_ms() const {
     return waiting() ? deadline_ms_ : std::nullopt;
   }
-  [[nodiscard]] bool due(const Store& store) const;  // Served, or timed out.
-  void begin(const Call& call, const WaitRequest& request);
-  void end(Keyspace& keys, Output& out);
+  [[nodiscard]] bool due(const StripedStore& store) const;  // Served, or timed out.
+  void begin(const HandlerCall& call, const WaitRequest& request);
+  void end(LockedKeys& keys, Output& out);
 
   // The writer's side: serves whoever waits on `keys.ready`.
-  static void serve_ready(Keyspace& keys, Client& writer);
+  static void serve_ready(LockedKeys& keys, Client& writer);
 
  private:
   struct Ticket {
@@ -39,9 +39,9 @@ class Waiter {
     std::list<AwaitedName::Place>::iterator place;
   };
 
-  static Waiter* first_in_line(Keyspace& keys, const KeyName& key);
-  void serve(Keyspace& keys, Client& writer);
-  void withdraw(Store& store);
+  static Waiter* first_in_line(LockedKeys& keys, const HashedName& key);
+  void serve(LockedKeys& keys, Client& writer);
+  void withdraw(StripedStore& store);
 
   std::function<void()> on_served_;
   const CommandSpec* spec_ = nullptr;

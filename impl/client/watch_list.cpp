@@ -6,7 +6,7 @@
 namespace redlin::impl {
 namespace {
 
-std::uint64_t value_digest(const Key& key) {
+std::uint64_t value_digest(const KeyHandle& key) {
   if (!key.exists()) return 0;
   if (key.entry().kind() == Kind::string) return hash_bytes(key.string());
   std::uint64_t digest = 0;
@@ -23,7 +23,7 @@ void WatchList::add_stripes() const {
 }
 
 void WatchList::add(std::string_view name) {
-  Store& store = keys_.store;
+  StripedStore& store = keys_.store;
   // A key that has already expired goes now, so that its removal cannot count as a later write.
   if (!store.has(Bug::watch_aborts_on_stale_key)) keys_.open(name);
 
@@ -42,7 +42,7 @@ bool WatchList::intact() {
   bool intact = true;
   for (const Watch& watch : watches_) {
     // Reaching a key is what expires it.
-    const Key key = keys_.open(watch.database, watch.watched->name);
+    const KeyHandle key = keys_.open(watch.database, watch.watched->name);
     intact &= keys_.store.has(Bug::watch_compares_values)
                   ? value_digest(key) == watch.digest
                   : watch.watched->writes[watch.database] == watch.writes;

@@ -13,7 +13,7 @@ namespace redlin::impl {
 
 class WatchList {
  public:
-  explicit WatchList(Keyspace& keys) : keys_(keys) {}
+  explicit WatchList(LockedKeys& keys) : keys_(keys) {}
 
   [[nodiscard]] bool empty() const { return watches_.empty(); }
   void add_stripes() const;  // To the client's lock set.
@@ -31,7 +31,7 @@ class WatchList {
     std::uint64_t digest;  // Only for Bug::watch_compares_values.
   };
 
-  Keyspace& keys_;
+  LockedKeys& keys_;
   std::vector<Watch> watches_;
   std::unique_ptr<WatchedName> spare_;  // Saves the next WATCH an allocation.
 };

@@ -5,24 +5,24 @@
 
 namespace redlin::impl {
 
-std::optional<Operands> open_operands(const Call& call, Args names, bool allow_sorted) {
-  static const Set absent;
+std::optional<Operands> open_operands(const HandlerCall& call, Args names, bool allow_sorted) {
+  static const MemberTable absent;
   Operands operands;
   for (const std::string_view name : names) {
-    const Key key = call.keys.open(name);
+    const KeyHandle key = call.keys.open(name);
     if (key.holds_other_than(Kind::set) && (!allow_sorted || key.holds_other_than(Kind::sorted_set))) {
       return call.fail(errors::wrong_type);
     }
-    operands.push_back(key.exists() ? key.as<Dictionary>() : &absent);
+    operands.push_back(key.exists() ? key.as<EntryTable>() : &absent);
   }
   return operands;
 }
 
 std::vector<const Entry*> intersection(Operands operands, std::size_t limit) {
-  std::ranges::stable_sort(operands, {}, &Dictionary::size);
+  std::ranges::stable_sort(operands, {}, &EntryTable::size);
   std::vector<const Entry*> common;
   const auto keep_if_common = [&](const Entry& entry) {
-    const auto has_it = [&](const Dictionary* other) { return other->find(entry.key()) != nullptr; };
+    const auto has_it = [&](const EntryTable* other) { return other->find(entry.key()) != nullptr; };
     if (std::all_of(operands.begin() + 1, operands.end(), has_it)) common.push_back(&entry);
   };
   if (limit == 0) {
@@ -38,11 +38,11 @@ std::vector<const Entry*> intersection(Operands operands, std::size_t limit) {
 }
 
 std::vector<const Entry*> difference(const Operands& operands) {
-  const Dictionary& first = *operands.front();
+  const EntryTable& first = *operands.front();
   // Each operand is compared from whichever side is smaller, so the work is at most the sum of the sizes.
   Operands larger;
   std::unordered_set<const Entry*> removed;
-  for (const Dictionary* other : std::span(operands).subspan(1)) {
+  for (const EntryTable* other : std::span(operands).subspan(1)) {
     if (other->size() >= first.size() / 4) {
       larger.push_back(other);
     } else {
@@ -51,13 +51,13 @@ std::vector<const Entry*> difference(const Operands& operands) {
   }
   std::vector<const Entry*> rest;
   first.table().for_each([&](const Entry& entry) {
-    const auto has_it = [&](const Dictionary* other) { return other->find(entry.key()) != nullptr; };
+    const auto has_it = [&](const EntryTable* other) { return other->find(entry.key()) != nullptr; };
     if (!removed.contains(&entry) && std::ranges::none_of(larger, has_it)) rest.push_back(&entry);
   });
   return rest;
 }
 
-std::optional<std::size_t> cardinality_limit(const Call& call, std::size_t index) {
+std::optional<std::size_t> cardinality_limit(const HandlerCall& call, std::size_t index) {
   std::optional<std::size_t> limit = 0;
   for (; limit && index < call.args.size(); index += 2) {
     if (index + 1 == call.args.size() || !call.is(index, "LIMIT")) return call.fail(errors::syntax);

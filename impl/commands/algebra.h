@@ -12,13 +12,13 @@
 
 namespace redlin::impl {
 
-enum class Algebra : std::uint8_t { unite, intersect, subtract };
+enum class SetAlgebra : std::uint8_t { unite, intersect, subtract };
 
 // Never null: an absent key is an empty set.
-using Operands = std::vector<const Dictionary*>;
+using Operands = std::vector<const EntryTable*>;
 
 // The sets that `names` hold, and their sorted sets too if those are allowed.
-std::optional<Operands> open_operands(const Call& call, Args names, bool allow_sorted);
+std::optional<Operands> open_operands(const HandlerCall& call, Args names, bool allow_sorted);
 
 // The entries of the smallest operand whose names are in all, up to `limit` of them. 0 means no limit.
 std::vector<const Entry*> intersection(Operands operands, std::size_t limit = 0);
@@ -27,6 +27,6 @@ std::vector<const Entry*> intersection(Operands operands, std::size_t limit = 0)
 std::vector<const Entry*> difference(const Operands& operands);
 
 // SINTERCARD and ZINTERCARD end with any number of "LIMIT n", from `index` on.
-std::optional<std::size_t> cardinality_limit(const Call& call, std::size_t index);
+std::optional<std::size_t> cardinality_limit(const HandlerCall& call, std::size_t index);
 
 }  // namespace redlin::impl

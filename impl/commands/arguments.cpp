@@ -20,7 +20,7 @@ Ranks IndexRange::in_string(std::size_t size) const {
   return IndexRange{first, last < -static_cast<std::int64_t>(size) ? 0 : last}.among(size);
 }
 
-std::optional<IndexRange> index_range(const Call& call, std::size_t index) {
+std::optional<IndexRange> index_range(const HandlerCall& call, std::size_t index) {
   const auto first = parse_integer(call.args[index]);
   const auto last = parse_integer(call.args[index + 1]);
   if (!first || !last) return call.fail(errors::not_integer);
@@ -36,12 +36,12 @@ std::optional<double> parse_lax_double(std::string_view text) {
   return value;
 }
 
-bool has_flush_mode(const Call& call, std::size_t index) {
+bool has_flush_mode(const HandlerCall& call, std::size_t index) {
   if (call.args.size() != index + 1) return call.args.size() == index;
   return call.is(index, "SYNC") || call.is(index, "ASYNC");
 }
 
-std::optional<std::int64_t> deadline_argument(const Call& call, std::size_t index, TimeUnit unit,
+std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeScale unit,
                                               TimeOrigin origin, std::int64_t min) {
   const auto amount = call.integer(index);
   if (!amount) return std::nullopt;
@@ -53,7 +53,7 @@ std::optional<std::int64_t> deadline_argument(const Call& call, std::size_t inde
   return unix_ms;
 }
 
-std::optional<std::int64_t> add_integer(const Call& call, std::string_view stored, std::int64_t delta,
+std::optional<std::int64_t> add_integer(const HandlerCall& call, std::string_view stored, std::int64_t delta,
                                         std::string_view not_a_number) {
   const auto before = parse_integer(stored);
   if (!before) return call.fail(not_a_number);
@@ -62,7 +62,7 @@ std::optional<std::int64_t> add_integer(const Call& call, std::string_view store
   return sum;
 }
 
-std::optional<std::string> add_float(const Call& call, std::string_view stored, long double delta,
+std::optional<std::string> add_float(const HandlerCall& call, std::string_view stored, long double delta,
                                      std::string_view not_a_number) {
   const auto before = parse_long_double(stored);
   if (!before) return call.fail(not_a_number);

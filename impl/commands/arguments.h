@@ -26,26 +26,26 @@ struct IndexRange {
   [[nodiscard]] bool backwards_from_end() const { return last < first && first < 0; }
 };
 
-std::optional<IndexRange> index_range(const Call& call, std::size_t index);
+std::optional<IndexRange> index_range(const HandlerCall& call, std::size_t index);
 
 // A number as a score bound or SORT reads it, which is laxer than a score: it may be empty, or begin with
 // spaces. Never NaN.
 std::optional<double> parse_lax_double(std::string_view text);
 
 // True if the arguments from `index` on are nothing, SYNC or ASYNC.
-bool has_flush_mode(const Call& call, std::size_t index);
+bool has_flush_mode(const HandlerCall& call, std::size_t index);
 
-enum class TimeUnit : std::int16_t { milliseconds = 1, seconds = 1000 };
+enum class TimeScale : std::int16_t { milliseconds = 1, seconds = 1000 };
 enum class TimeOrigin : std::uint8_t { now, epoch };
 
 // The Unix time in milliseconds that an argument means.
-std::optional<std::int64_t> deadline_argument(const Call& call, std::size_t index, TimeUnit unit,
+std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeScale unit,
                                               TimeOrigin origin, std::int64_t min);
 
 // INCRBY and HINCRBY, and their float forms: the sum, if `stored` is a number and the sum is one too.
-std::optional<std::int64_t> add_integer(const Call& call, std::string_view stored, std::int64_t delta,
+std::optional<std::int64_t> add_integer(const HandlerCall& call, std::string_view stored, std::int64_t delta,
                                         std::string_view not_a_number);
-std::optional<std::string> add_float(const Call& call, std::string_view stored, long double delta,
+std::optional<std::string> add_float(const HandlerCall& call, std::string_view stored, long double delta,
                                      std::string_view not_a_number);
 
 // An integer's digits, without an allocation.

@@ -77,7 +77,7 @@ std::optional<std::int64_t> written_number(const FieldAccess& access, std::int64
   return access.on_overflow(wrapped, encoding.extreme(too_low));
 }
 
-std::optional<FieldAccesses> field_accesses(const Call& call) {
+std::optional<FieldAccesses> field_accesses(const HandlerCall& call) {
   FieldAccesses accesses;
   OverflowRule rule = overflow_rule("WRAP");
   for (std::size_t at = 2, words = 0; at < call.args.size(); at += words) {
@@ -102,7 +102,7 @@ std::optional<FieldAccesses> field_accesses(const Call& call) {
   return accesses;
 }
 
-void bitfield(const Call& call) {
+void bitfield(const HandlerCall& call) {
   const auto accesses = field_accesses(call);
   if (!accesses) return;
   std::size_t written_end = 0;

@@ -15,13 +15,13 @@
 namespace redlin::impl {
 namespace {
 
-void getbit(const Call& call) {
+void getbit(const HandlerCall& call) {
   const auto bit = bit_offset(call, 2);
   const auto key = bit ? call.open(1, Kind::string) : std::nullopt;
   if (key) call.out.boolean(bit_at(key->string(), *bit));
 }
 
-void setbit(const Call& call) {
+void setbit(const HandlerCall& call) {
   const auto bit = bit_offset(call, 2);
   if (!bit) return;
   const bool value = call.args[3] == "1";
@@ -36,7 +36,7 @@ void setbit(const Call& call) {
 }
 
 // The optional "start end BYTE|BIT" of BITCOUNT and BITPOS.
-struct BitRange {
+struct BitSelection {
   IndexRange indexes;
   bool in_bits = false;
 
@@ -47,9 +47,9 @@ struct BitRange {
   }
 };
 
-std::optional<BitRange> bit_range(const Call& call, std::size_t index) {
+std::optional<BitSelection> bit_range(const HandlerCall& call, std::size_t index) {
   const Args given = call.args.subspan(index);
-  BitRange range{.in_bits = given.size() == 3 && is_word(given[2], "BIT")};
+  BitSelection range{.in_bits = given.size() == 3 && is_word(given[2], "BIT")};
   if (given.size() > 2 && !range.in_bits && (given.size() > 3 || !is_word(given[2], "BYTE"))) {
     return call.fail(errors::syntax);
   }
@@ -60,7 +60,7 @@ std::optional<BitRange> bit_range(const Call& call, std::size_t index) {
   return range;
 }
 
-void bitcount(const Call& call) {
+void bitcount(const HandlerCall& call) {
   if (call.args.size() == 3) return call.out.error(errors::syntax);
   const auto range = bit_range(call, 2);
   const auto key = range ? call.open(1, Kind::string) : std::nullopt;
@@ -69,7 +69,7 @@ void bitcount(const Call& call) {
   call.out.count(range->indexes.backwards_from_end() ? 0 : count_ones(bytes, range->bits_of(bytes)));
 }
 
-void bitpos(const Call& call) {
+void bitpos(const HandlerCall& call) {
   const bool wanted = call.args[2] == "1";
   if (!wanted && call.args[2] != "0") return call.out.error("ERR The bit argument must be 1 or 0.");
   const auto range = bit_range(call, 3);
@@ -84,7 +84,7 @@ void bitpos(const Call& call) {
   padded ? call.out.count(bits.end) : call.out.integer(-1);
 }
 
-void bitop(const Call& call) {
+void bitop(const HandlerCall& call) {
   const bool negate = call.is(1, "NOT");
   if (!negate && !call.is(1, "AND") && !call.is(1, "OR") && !call.is(1, "XOR"))
     return call.out.error(errors::syntax);
@@ -103,7 +103,7 @@ void bitop(const Call& call) {
   if (!negate) operands.pop_back();
   result.resize(size);
   for (const std::string_view operand : operands) combine_bits(result, operand, operation);
-  Key destination = call.keys.open(call.args[2]);
+  KeyHandle destination = call.keys.open(call.args[2]);
   const bool existed = destination.exists();
   destination.erase();
   if (size > 0) destination.ensure().editable_string() = std::move(result);
@@ -113,13 +113,13 @@ void bitop(const Call& call) {
 
 }  // namespace
 
-bool extend_to_bit(Key& key, std::size_t bit) {
+bool extend_to_bit(KeyHandle& key, std::size_t bit) {
   if (bit / 8 < key.string().size()) return false;
   key.ensure().editable_string().resize((bit / 8) + 1);
   return true;
 }
 
-std::optional<std::size_t> bit_offset(const Call& call, std::size_t index, std::size_t field_width) {
+std::optional<std::size_t> bit_offset(const HandlerCall& call, std::size_t index, std::size_t field_width) {
   const bool in_fields = field_width > 0 && call.args[index].starts_with('#');
   const auto number =
       static_cast<std::size_t>(parse_integer(call.args[index].substr(in_fields ? 1 : 0)).value_or(-1));

@@ -9,9 +9,10 @@
 namespace redlin::impl {
 
 // True if the string had to be created or lengthened.
-bool extend_to_bit(Key& key, std::size_t bit);
+bool extend_to_bit(KeyHandle& key, std::size_t bit);
 
 // With a field width, "#2" means the third field.
-std::optional<std::size_t> bit_offset(const Call& call, std::size_t index, std::size_t field_width = 0);
+std::optional<std::size_t> bit_offset(const HandlerCall& call, std::size_t index,
+                                      std::size_t field_width = 0);
 
 }  // namespace redlin::impl

@@ -19,19 +19,21 @@ std::string arity_error(const CommandSpec& spec) {
   return "ERR wrong number of arguments for '" + name + "' command";
 }
 
-void Call::fail_arity() const { out.error(arity_error(spec)); }
+void HandlerCall::fail_arity() const { out.error(arity_error(spec)); }
 
-std::optional<std::int64_t> Call::integer(std::size_t index, std::int64_t min, std::string_view error) const {
+std::optional<std::int64_t> HandlerCall::integer(std::size_t index, std::int64_t min,
+                                                 std::string_view error) const {
   const auto value = parse_integer(args[index]);
   if (!value || *value < min) return fail(error);
   return value;
 }
 
-std::optional<std::size_t> Call::count(std::size_t index, std::int64_t min, std::string_view error) const {
+std::optional<std::size_t> HandlerCall::count(std::size_t index, std::int64_t min,
+                                              std::string_view error) const {
   return integer(index, min, error);
 }
 
-std::optional<std::size_t> Call::database(std::size_t index) const {
+std::optional<std::size_t> HandlerCall::database(std::size_t index) const {
   const auto value = integer(index);
   if (value && static_cast<std::size_t>(*value) >= database_count)
     return fail("ERR DB index is out of range");

@@ -42,10 +42,10 @@ struct WaitRequest {
 
 class Client;
 
-struct Call {
+struct HandlerCall {
   const CommandSpec& spec;
   Args args;
-  Keyspace& keys;
+  LockedKeys& keys;
   Output& out;
   Client& client;
   // Where a blocking pop leaves its request instead of a reply. Null inside a transaction or a script.
@@ -63,8 +63,8 @@ struct Call {
   void fail_arity() const;
 
   // The key that an argument names, unless it holds another kind of value.
-  [[nodiscard]] std::optional<Key> open(std::size_t index, Kind kind) const {
-    const Key key = keys.open(args[index]);
+  [[nodiscard]] std::optional<KeyHandle> open(std::size_t index, Kind kind) const {
+    const KeyHandle key = keys.open(args[index]);
     if (key.holds_other_than(kind)) return fail(errors::wrong_type);
     return key;
   }
@@ -76,7 +76,7 @@ struct Call {
   [[nodiscard]] std::optional<std::size_t> database(std::size_t index) const;
 };
 
-using Handler = void (*)(const Call&);
+using Handler = void (*)(const HandlerCall&);
 
 struct Binding {
   std::string_view name;  // As in the command table.

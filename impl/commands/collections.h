@@ -11,13 +11,13 @@ namespace redlin::impl {
 
 // LLEN, HLEN, SCARD and ZCARD.
 template <Kind kind>
-void count_elements(const Call& call) {
+void count_elements(const HandlerCall& call) {
   if (const auto key = call.open(1, kind)) call.out.count(key->element_count());
 }
 
 // HDEL, SREM and ZREM.
 template <class Value, Kind kind>
-void remove_elements(const Call& call) {
+void remove_elements(const HandlerCall& call) {
   auto key = call.open(1, kind);
   if (!key) return;
   std::size_t removed = 0;
@@ -30,10 +30,10 @@ void remove_elements(const Call& call) {
 
 // Answers for each name after the key: for the one alone, or in an array. An absent name gives null.
 template <Kind kind, void (*answer)(Output&, const Entry*)>
-void look_up_elements(const Call& call) {
+void look_up_elements(const HandlerCall& call) {
   const auto key = call.open(1, kind);
   if (!key) return;
-  const auto* dictionary = key->template as<Dictionary>();
+  const auto* dictionary = key->template as<EntryTable>();
   const bool takes_many = call.spec.arity < 0;
   if (takes_many) call.out.array(call.args.size() - 2);
   for (const std::string_view name : call.args.subspan(2)) {

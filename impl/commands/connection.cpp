@@ -19,37 +19,37 @@ bool is_plain_name(std::string_view name) {
   return std::ranges::all_of(name, [](char letter) { return letter > ' ' && letter <= '~'; });
 }
 
-void ping(const Call& call) {
+void ping(const HandlerCall& call) {
   if (call.args.size() > 2) return call.fail_arity();
   call.args.size() == 2 ? call.out.bulk(call.args[1]) : call.out.raw("+PONG\r\n");
 }
 
-void select_database(const Call& call) {
+void select_database(const HandlerCall& call) {
   const auto database = call.database(1);
   if (!database) return;
   call.keys.selected = *database;
   call.out.ok();
 }
 
-void quit(const Call& call) {
+void quit(const HandlerCall& call) {
   call.client.quitting = true;
   call.out.ok();
 }
 
 // The only user is `default`, who needs no password.
-void auth(const Call& call) {
+void auth(const HandlerCall& call) {
   if (call.args.size() > 3) return call.out.error(errors::syntax);
   if (call.args.size() == 2)
     return call.out.error("ERR AUTH <password> called without any password configured for the default user.");
   call.args[1] == "default" ? call.out.ok() : call.out.error(wrong_password);
 }
 
-void set_client_name(const Call& call, std::string_view name) {
+void set_client_name(const HandlerCall& call, std::string_view name) {
   const std::scoped_lock lock(call.client.shared.mutex);
   call.client.shared.client_names[call.client.id] = name;
 }
 
-void describe_server(const Call& call) {
+void describe_server(const HandlerCall& call) {
   Output& out = call.out;
   out.map(7);
   for (const std::string_view word : {std::string_view("server"), {"redis"}, {"version"}, redis_version})
@@ -62,7 +62,7 @@ void describe_server(const Call& call) {
   out.array(0);
 }
 
-void hello(const Call& call) {
+void hello(const HandlerCall& call) {
   if (call.args.size() == 1) return describe_server(call);
   const auto version = call.integer(1, integer_min, "ERR Protocol version is not an integer or out of range");
   if (!version) return;
@@ -87,20 +87,20 @@ void hello(const Call& call) {
   describe_server(call);
 }
 
-void client_setname(const Call& call) {
+void client_setname(const HandlerCall& call) {
   if (!is_plain_name(call.args[2])) return call.out.error(bad_client_name);
   set_client_name(call, call.args[2]);
   call.out.ok();
 }
 
-void client_getname(const Call& call) {
+void client_getname(const HandlerCall& call) {
   const std::scoped_lock lock(call.client.shared.mutex);
   const std::string& name = call.client.shared.client_names[call.client.id];
   name.empty() ? call.out.null() : call.out.bulk(name);
 }
 
 // Accepted, since clients send it unasked, but not kept.
-void client_setinfo(const Call& call) {
+void client_setinfo(const HandlerCall& call) {
   if (!call.is(2, "LIB-NAME") && !call.is(2, "LIB-VER")) {
     return call.out.error("ERR Unrecognized option '" + excerpt(call.args[2]) + "'");
   }
@@ -111,13 +111,13 @@ std::string client_line(std::uint64_t id, const std::string& name) {
   return "id=" + std::to_string(id) + " name=" + name;
 }
 
-void client_info(const Call& call) {
+void client_info(const HandlerCall& call) {
   const std::scoped_lock lock(call.client.shared.mutex);
   call.out.text(client_line(call.client.id, call.client.shared.client_names[call.client.id]) +
                 " db=" + std::to_string(call.keys.selected) + (call.out.resp3 ? " resp=3\n" : " resp=2\n"));
 }
 
-void client_list(const Call& call) {
+void client_list(const HandlerCall& call) {
   if (call.args.size() > 2) return call.out.error("ERR CLIENT LIST takes no filter here");
   const std::scoped_lock lock(call.client.shared.mutex);
   std::string lines;
@@ -130,12 +130,12 @@ void client_list(const Call& call) {
 Bindings connection_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
       {"PING", ping},
-      {"ECHO", [](const Call& call) { call.out.bulk(call.args[1]); }},
+      {"ECHO", [](const HandlerCall& call) { call.out.bulk(call.args[1]); }},
       {"SELECT", select_database},
       {"QUIT", quit, /*steers=*/true},
       {"AUTH", auth},
       {"HELLO", hello},
-      {"CLIENT ID", [](const Call& call) { call.out.count(call.client.id); }},
+      {"CLIENT ID", [](const HandlerCall& call) { call.out.count(call.client.id); }},
       {"CLIENT SETNAME", client_setname},
       {"CLIENT GETNAME", client_getname},
       {"CLIENT SETINFO", client_setinfo},

@@ -9,10 +9,10 @@
 namespace redlin::impl {
 namespace {
 
-void matching_keys(const Call& call) {
+void matching_keys(const HandlerCall& call) {
   const std::string_view pattern = call.args[1];
   std::vector<std::string_view> names;
-  for (const Shard& shard : call.keys.whole(call.keys.selected).shards) {
+  for (const DatabaseShard& shard : call.keys.whole(call.keys.selected).shards) {
     shard.entries.for_each([&](const Entry& entry) {
       const auto deadline_ms = shard.deadline_ms(entry);
       if (deadline_ms && *deadline_ms < call.keys.now_ms()) return;
@@ -24,26 +24,26 @@ void matching_keys(const Call& call) {
 }
 
 // As in Redis, it counts an expired key until that is erased.
-void dbsize(const Call& call) { call.out.count(call.keys.whole(call.keys.selected).key_count()); }
+void dbsize(const HandlerCall& call) { call.out.count(call.keys.whole(call.keys.selected).key_count()); }
 
 // Each about as often as it has keys. There must be a key.
-const Shard& random_shard(const Database& database, Random& random) {
+const DatabaseShard& random_shard(const Database& database, Random& random) {
   const std::size_t total = database.key_count();
   if (total >= stripe_count / 16) {
     const std::size_t fair_size_max = (total / stripe_count * 5 / 4) + 3;
     for (;;) {
-      const Shard& shard = database.shards[random.below(stripe_count)];
+      const DatabaseShard& shard = database.shards[random.below(stripe_count)];
       if (!shard.entries.empty() && random.below(fair_size_max) < shard.entries.size()) return shard;
     }
   }
-  const Shard* shard = database.shards.data();
+  const DatabaseShard* shard = database.shards.data();
   for (std::size_t rank = random.below(total); rank >= shard->entries.size(); ++shard) {
     rank -= shard->entries.size();
   }
   return *shard;
 }
 
-void randomkey(const Call& call) {
+void randomkey(const HandlerCall& call) {
   const Database& database = call.keys.whole(call.keys.selected);
   while (database.key_count() > 0) {
     const Entry& entry = random_shard(database, call.keys.random).entries.sample(call.keys.random);
@@ -53,7 +53,7 @@ void randomkey(const Call& call) {
 }
 
 template <bool every_database>
-void flush(const Call& call) {
+void flush(const HandlerCall& call) {
   if (!has_flush_mode(call, 1)) return call.out.error(errors::syntax);
   const bool free_later = call.args.size() > 1 && call.is(1, "ASYNC");
   for (std::size_t database = 0; database < database_count; ++database) {
@@ -62,7 +62,7 @@ void flush(const Call& call) {
   call.out.ok();
 }
 
-void swapdb(const Call& call) {
+void swapdb(const HandlerCall& call) {
   const auto first = call.database(1);
   const auto second = first ? call.database(2) : std::nullopt;
   if (!second) return;

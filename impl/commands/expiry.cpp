@@ -8,7 +8,7 @@
 namespace redlin::impl {
 namespace {
 
-struct ExpireConditions {
+struct ExpireFlags {
   bool nx = false;
   bool xx = false;
   bool gt = false;
@@ -21,8 +21,8 @@ struct ExpireConditions {
   }
 };
 
-std::optional<ExpireConditions> expire_conditions(const Call& call) {
-  ExpireConditions conditions;
+std::optional<ExpireFlags> expire_conditions(const HandlerCall& call) {
+  ExpireFlags conditions;
   for (const std::string_view word : call.args.subspan(3)) {
     if (is_word(word, "NX")) {
       conditions.nx = true;
@@ -44,29 +44,29 @@ std::optional<ExpireConditions> expire_conditions(const Call& call) {
   return conditions;
 }
 
-template <TimeUnit unit, TimeOrigin origin>
-void expire(const Call& call) {
+template <TimeScale unit, TimeOrigin origin>
+void expire(const HandlerCall& call) {
   const auto conditions = expire_conditions(call);
   const auto deadline_ms = conditions ? deadline_argument(call, 2, unit, origin, integer_min) : std::nullopt;
   if (!deadline_ms) return;
-  Key key = call.keys.open(call.args[1]);
+  KeyHandle key = call.keys.open(call.args[1]);
   if (!key.exists() || !conditions->allow(key.deadline_ms(), *deadline_ms)) return call.out.boolean(false);
   *deadline_ms <= call.keys.now_ms() ? key.erase() : key.set_deadline(deadline_ms);
   key.changed();
   call.out.boolean(true);
 }
 
-void persist_key(const Call& call) {
-  Key key = call.keys.open(call.args[1]);
+void persist_key(const HandlerCall& call) {
+  KeyHandle key = call.keys.open(call.args[1]);
   const bool had_deadline = key.deadline_ms().has_value();
   if (had_deadline) key.set_deadline(std::nullopt);
   key.changed_if(had_deadline);
   call.out.boolean(had_deadline);
 }
 
-template <TimeUnit unit, TimeOrigin origin>
-void time_to_live(const Call& call) {
-  const Key key = call.keys.open(call.args[1]);
+template <TimeScale unit, TimeOrigin origin>
+void time_to_live(const HandlerCall& call) {
+  const KeyHandle key = call.keys.open(call.args[1]);
   const auto deadline_ms = key.deadline_ms();
   if (!deadline_ms) return call.out.integer(key.exists() ? -1 : -2);
   const std::int64_t left_ms = *deadline_ms - (origin == TimeOrigin::now ? call.keys.now_ms() : 0);
@@ -79,15 +79,15 @@ void time_to_live(const Call& call) {
 
 Bindings expiry_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
-      {"EXPIRE", expire<TimeUnit::seconds, TimeOrigin::now>},
-      {"PEXPIRE", expire<TimeUnit::milliseconds, TimeOrigin::now>},
-      {"EXPIREAT", expire<TimeUnit::seconds, TimeOrigin::epoch>},
-      {"PEXPIREAT", expire<TimeUnit::milliseconds, TimeOrigin::epoch>},
+      {"EXPIRE", expire<TimeScale::seconds, TimeOrigin::now>},
+      {"PEXPIRE", expire<TimeScale::milliseconds, TimeOrigin::now>},
+      {"EXPIREAT", expire<TimeScale::seconds, TimeOrigin::epoch>},
+      {"PEXPIREAT", expire<TimeScale::milliseconds, TimeOrigin::epoch>},
       {"PERSIST", persist_key},
-      {"TTL", time_to_live<TimeUnit::seconds, TimeOrigin::now>},
-      {"PTTL", time_to_live<TimeUnit::milliseconds, TimeOrigin::now>},
-      {"EXPIRETIME", time_to_live<TimeUnit::seconds, TimeOrigin::epoch>},
-      {"PEXPIRETIME", time_to_live<TimeUnit::milliseconds, TimeOrigin::epoch>},
+      {"TTL", time_to_live<TimeScale::seconds, TimeOrigin::now>},
+      {"PTTL", time_to_live<TimeScale::milliseconds, TimeOrigin::now>},
+      {"EXPIRETIME", time_to_live<TimeScale::seconds, TimeOrigin::epoch>},
+      {"PEXPIRETIME", time_to_live<TimeScale::milliseconds, TimeOrigin::epoch>},
   });
   return bindings;
 }

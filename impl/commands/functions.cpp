@@ -11,7 +11,7 @@
 namespace redlin::impl {
 namespace {
 
-void fcall(const Call& call) {
+void fcall(const HandlerCall& call) {
   const LoadedLibrary* loaded = call.client.shared.scripts.by_function(call.args[1]);
   if (loaded == nullptr) return call.out.error("ERR Function not found");
   const auto invocation = script_invocation(call);
@@ -24,7 +24,7 @@ void fcall(const Call& call) {
   function != nullptr ? run.run(*library, *function, *invocation) : call.out.error("ERR Function not found");
 }
 
-void function_load(const Call& call) {
+void function_load(const HandlerCall& call) {
   for (const std::string_view option : call.args.subspan(2, call.args.size() - 3)) {
     if (!is_word(option, "REPLACE")) return call.out.error("ERR Unknown option given: " + excerpt(option));
   }
@@ -47,12 +47,12 @@ void function_load(const Call& call) {
   call.out.bulk(library->name);
 }
 
-void function_delete(const Call& call) {
+void function_delete(const HandlerCall& call) {
   call.client.shared.scripts.erase_library(call.args[2]) ? call.out.ok()
                                                          : call.out.error("ERR Library not found");
 }
 
-void function_flush(const Call& call) {
+void function_flush(const HandlerCall& call) {
   if (!has_flush_mode(call, 2)) return call.out.error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   call.client.shared.scripts.clear_libraries();
   call.out.ok();
@@ -81,7 +81,7 @@ void describe_library(Output& out, const Library& library, bool with_code) {
   out.bulk(library.source);
 }
 
-void function_list(const Call& call) {
+void function_list(const HandlerCall& call) {
   bool with_code = false;
   std::optional<std::string_view> pattern;
   for (std::size_t i = 2; i < call.args.size(); ++i) {

@@ -18,7 +18,7 @@
 namespace redlin::impl {
 namespace {
 
-void server_time(const Call& call) {
+void server_time(const HandlerCall& call) {
   const auto& injected_ms = call.keys.store.options.clock_ms;
   const auto now = injected_ms ? std::chrono::milliseconds(injected_ms())
                                : std::chrono::system_clock::now().time_since_epoch();
@@ -36,12 +36,12 @@ std::string info_field(std::string_view name, std::size_t value) {
   return info_field(name, std::to_string(value));
 }
 
-std::string server_info(const Call& /*call*/) {
+std::string server_info(const HandlerCall& /*call*/) {
   return info_field("redis_version", redis_version) + info_field("redlin_version", REDLIN_VERSION) +
          info_field("redis_mode", "standalone") + info_field("process_id", getpid());
 }
 
-std::string clients_info(const Call& call) {
+std::string clients_info(const HandlerCall& call) {
   const std::scoped_lock lock(call.client.shared.mutex);
   return info_field("connected_clients", call.client.shared.client_names.size());
 }
@@ -54,37 +54,38 @@ std::size_t resident_bytes() {
   return resident_pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
-std::string memory_info(const Call& call) {
+std::string memory_info(const HandlerCall& call) {
   const std::size_t bytes = resident_bytes();
   return info_field("used_memory", bytes) + info_field("used_memory_rss", bytes) +
          info_field("maxmemory", 0) + info_field("maxmemory_policy", "noeviction") +
          info_field("number_of_cached_scripts", call.client.shared.scripts.script_count());
 }
 
-std::string keyspace_info(const Call& call) {
+std::string keyspace_info(const HandlerCall& call) {
   std::string lines;
   for (std::size_t index = 0; index < database_count; ++index) {
     if (!call.keys.store.in_use(index)) continue;
     const Database& database = call.keys.whole(index);
     if (database.key_count() == 0) continue;
     std::size_t deadlines = 0;
-    for (const Shard& shard : database.shards) deadlines += shard.deadline_count();
+    for (const DatabaseShard& shard : database.shards) deadlines += shard.deadline_count();
     lines += info_field("db" + std::to_string(index), "keys=" + std::to_string(database.key_count()) +
                                                           ",expires=" + std::to_string(deadlines));
   }
   return lines;
 }
 
-void info(const Call& call) {
-  using Section = std::pair<std::string_view, std::string (*)(const Call&)>;
+void info(const HandlerCall& call) {
+  using Section = std::pair<std::string_view, std::string (*)(const HandlerCall&)>;
   static constexpr auto sections = std::to_array<Section>({
       {"Server", server_info},
       {"Clients", clients_info},
       {"Memory", memory_info},
-      {"Persistence", [](const Call&) { return info_field("loading", 0) + info_field("aof_enabled", 0); }},
+      {"Persistence",
+       [](const HandlerCall&) { return info_field("loading", 0) + info_field("aof_enabled", 0); }},
       {"Replication",
-       [](const Call&) { return info_field("role", "master") + info_field("connected_slaves", 0); }},
-      {"Cluster", [](const Call&) { return info_field("cluster_enabled", 0); }},
+       [](const HandlerCall&) { return info_field("role", "master") + info_field("connected_slaves", 0); }},
+      {"Cluster", [](const HandlerCall&) { return info_field("cluster_enabled", 0); }},
       {"Keyspace", keyspace_info},
   });
   std::string text;
@@ -128,21 +129,21 @@ void describe_command(Output& out, const CommandSpec* spec) {
 }
 
 // COMMAND, and COMMAND INFO.
-void command_info(const Call& call) {
+void command_info(const HandlerCall& call) {
   auto specs = call.args.size() > 2 ? std::vector<const CommandSpec*>() : top_level_commands();
   for (std::size_t i = 2; i < call.args.size(); ++i) specs.push_back(find_command(call.args.subspan(i, 1)));
   call.out.array(specs.size());
   for (const CommandSpec* spec : specs) describe_command(call.out, spec);
 }
 
-void command_list(const Call& call) {
+void command_list(const HandlerCall& call) {
   if (call.args.size() > 2) return call.out.error("ERR COMMAND LIST takes no filter here");
   const auto specs = top_level_commands();
   call.out.array(specs.size());
   for (const CommandSpec* spec : specs) call.out.bulk(to_lower(spec->name));
 }
 
-void command_getkeys(const Call& call) {
+void command_getkeys(const HandlerCall& call) {
   const Args args = call.args.subspan(2);
   const CommandSpec* spec = find_command(args);
   if (spec == nullptr) return call.out.error("ERR Invalid command specified");
@@ -156,7 +157,7 @@ void command_getkeys(const Call& call) {
 }
 
 // The settings that tools ask about. None can be changed.
-void config_get(const Call& call) {
+void config_get(const HandlerCall& call) {
   using Setting = std::pair<std::string_view, std::string_view>;
   static_assert(database_count == 16);
   std::vector<Setting> settings{{"appendonly", "no"}, {"databases", "16"},
@@ -180,20 +181,20 @@ Bindings server_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
       {"TIME", server_time},
       // Nobody can subscribe, so nobody receives it.
-      {"PUBLISH", [](const Call& call) { call.out.integer(0); }},
+      {"PUBLISH", [](const HandlerCall& call) { call.out.integer(0); }},
       {"INFO", info},
       {"COMMAND", command_info},
       {"COMMAND INFO", command_info},
-      {"COMMAND COUNT", [](const Call& call) { call.out.count(top_level_commands().size()); }},
+      {"COMMAND COUNT", [](const HandlerCall& call) { call.out.count(top_level_commands().size()); }},
       {"COMMAND LIST", command_list},
       {"COMMAND GETKEYS", command_getkeys},
       // On this error redis-cli falls back to its own help.
       {"COMMAND DOCS",
-       [](const Call& call) { call.out.error("ERR this server has no command documentation"); }},
+       [](const HandlerCall& call) { call.out.error("ERR this server has no command documentation"); }},
       {"CONFIG GET", config_get},
       {"CONFIG SET",
-       [](const Call& call) { call.out.error("ERR this server's settings cannot be changed"); }},
-      {"CONFIG RESETSTAT", [](const Call& call) { call.out.ok(); }},
+       [](const HandlerCall& call) { call.out.error("ERR this server's settings cannot be changed"); }},
+      {"CONFIG RESETSTAT", [](const HandlerCall& call) { call.out.ok(); }},
   });
   return bindings;
 }

@@ -24,7 +24,7 @@ struct CommonRun {
   std::size_t length;
 };
 
-std::optional<LcsOptions> lcs_options(const Call& call) {
+std::optional<LcsOptions> lcs_options(const HandlerCall& call) {
   LcsOptions options;
   for (std::size_t i = 3; i < call.args.size(); ++i) {
     if (call.is(i, "LEN")) {
@@ -84,9 +84,9 @@ void reply_runs(Output& out, std::vector<CommonRun> runs, const LcsOptions& opti
   }
 }
 
-void lcs(const Call& call) {
-  const Key first = call.keys.open(call.args[1]);
-  const Key second = call.keys.open(call.args[2]);
+void lcs(const HandlerCall& call) {
+  const KeyHandle first = call.keys.open(call.args[1]);
+  const KeyHandle second = call.keys.open(call.args[2]);
   if (first.holds_other_than(Kind::string) || second.holds_other_than(Kind::string)) {
     return call.out.error("ERR The specified keys must contain string values");
   }

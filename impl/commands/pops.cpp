@@ -13,14 +13,15 @@ namespace redlin::impl {
 namespace {
 
 // A sorted set's left end has its lowest scores.
-std::optional<End> end_argument(const Call& call, std::size_t index, Kind kind = Kind::list) {
-  if (call.is(index, kind == Kind::list ? "LEFT" : "MIN")) return End::left;
-  if (call.is(index, kind == Kind::list ? "RIGHT" : "MAX")) return End::right;
+std::optional<ListEnd> end_argument(const HandlerCall& call, std::size_t index, Kind kind = Kind::list) {
+  if (call.is(index, kind == Kind::list ? "LEFT" : "MIN")) return ListEnd::left;
+  if (call.is(index, kind == Kind::list ? "RIGHT" : "MAX")) return ListEnd::right;
   return call.fail(errors::syntax);
 }
 
 // The keys that a pop tries, and how long it waits if its command is a blocking one.
-std::optional<WaitRequest> pop_sources(const Call& call, Args keys, Kind kind, std::size_t timeout_index) {
+std::optional<WaitRequest> pop_sources(const HandlerCall& call, Args keys, Kind kind,
+                                       std::size_t timeout_index) {
   WaitRequest request{keys, kind};
   if (!call.spec.has(CommandSpec::blocking)) return request;
   const auto seconds = parse_long_double(call.args[timeout_index]);
@@ -34,16 +35,17 @@ std::optional<WaitRequest> pop_sources(const Call& call, Args keys, Kind kind, s
 }
 
 // True if the command now waits, and so has no reply yet.
-bool start_waiting(const Call& call, const WaitRequest& request) {
+bool start_waiting(const HandlerCall& call, const WaitRequest& request) {
   if (call.wait == nullptr || !call.spec.has(CommandSpec::blocking)) return false;
   *call.wait = request;
   return true;
 }
 
 // The first source that exists, once the reply's array is opened and the key's name is in it.
-std::optional<Key> first_source(const Call& call, const WaitRequest& sources, std::size_t reply_size) {
+std::optional<KeyHandle> first_source(const HandlerCall& call, const WaitRequest& sources,
+                                      std::size_t reply_size) {
   for (const std::string_view name : sources.keys) {
-    const Key key = call.keys.open(name);
+    const KeyHandle key = call.keys.open(name);
     if (!key.exists()) continue;
     if (key.holds_other_than(sources.kind)) return call.fail(errors::wrong_type);
     call.out.array(reply_size);
@@ -55,27 +57,27 @@ std::optional<Key> first_source(const Call& call, const WaitRequest& sources, st
 }
 
 // Pops `count` elements, which must be there, into the reply. `nested` wraps a member with its score.
-void pop_elements(Output& out, Key& key, End end, std::size_t count, bool nested = false) {
+void pop_elements(Output& out, KeyHandle& key, ListEnd end, std::size_t count, bool nested = false) {
   if (count == 0) return;
   if (key.entry().kind() == Kind::list) {
-    List& list = *key.as<List>();
+    RingList& list = *key.as<RingList>();
     for (std::size_t i = 0; i < count; ++i) out.bulk(list.at(end, i));
     list.drop(end, count);
   } else {
-    SortedSet& members = *key.as<SortedSet>();
-    const Ranks ranks = end == End::left ? Ranks{0, count} : Ranks{0, count}.mirrored(members.size());
-    members.walk(ranks, end == End::right, [&](const Entry& member) {
+    RankedSet& members = *key.as<RankedSet>();
+    const Ranks ranks = end == ListEnd::left ? Ranks{0, count} : Ranks{0, count}.mirrored(members.size());
+    members.walk(ranks, end == ListEnd::right, [&](const Entry& member) {
       if (nested) out.array(2);
       out.bulk(member.key());
-      out.score(SortedSet::score(member));
+      out.score(RankedSet::score(member));
     });
     members.erase(ranks);
   }
   key.changed();
 }
 
-template <End end>
-void list_pop(const Call& call) {
+template <ListEnd end>
+void list_pop(const HandlerCall& call) {
   if (call.args.size() > 3) return call.fail_arity();
   const bool counted = call.args.size() == 3;
   const auto wanted = counted ? call.count(2) : 1;
@@ -87,8 +89,8 @@ void list_pop(const Call& call) {
   pop_elements(call.out, *key, end, count);
 }
 
-template <End end>
-void sorted_set_pop(const Call& call) {
+template <ListEnd end>
+void sorted_set_pop(const HandlerCall& call) {
   if (call.args.size() > 3) return call.out.error(errors::syntax);
   const bool counted = call.args.size() == 3;
   const auto wanted = counted ? call.count(2) : 1;
@@ -100,8 +102,8 @@ void sorted_set_pop(const Call& call) {
 }
 
 // BLPOP, BRPOP, BZPOPMIN and BZPOPMAX.
-template <Kind kind, End end>
-void blocking_pop(const Call& call) {
+template <Kind kind, ListEnd end>
+void blocking_pop(const HandlerCall& call) {
   const auto sources =
       pop_sources(call, call.args.subspan(1, call.args.size() - 2), kind, call.args.size() - 1);
   auto key = sources ? first_source(call, *sources, kind == Kind::list ? 2 : 3) : std::nullopt;
@@ -110,7 +112,7 @@ void blocking_pop(const Call& call) {
 
 // LMPOP, ZMPOP and their blocking forms.
 template <Kind kind>
-void multiple_pop(const Call& call) {
+void multiple_pop(const HandlerCall& call) {
   const std::size_t first_key = call.spec.has(CommandSpec::blocking) ? 3 : 2;
   const auto key_count = call.count(first_key - 1, 1, "ERR numkeys should be greater than 0");
   if (!key_count) return;
@@ -129,47 +131,47 @@ void multiple_pop(const Call& call) {
   pop_elements(call.out, *key, *end, count, /*nested=*/true);
 }
 
-void move_element(const Call& call, End from, End to) {
+void move_element(const HandlerCall& call, ListEnd from, ListEnd to) {
   const auto sources = pop_sources(call, call.args.subspan(1, 1), Kind::list, call.args.size() - 1);
   auto source = sources ? call.open(1, Kind::list) : std::nullopt;
   if (!source) return;
   if (!source->exists()) return start_waiting(call, *sources) ? void() : call.out.null();
   auto destination = call.open(2, Kind::list);
   if (!destination) return;
-  const std::string element(source->as<List>()->at(from, 0));
-  source->as<List>()->drop(from, 1);
+  const std::string element(source->as<RingList>()->at(from, 0));
+  source->as<RingList>()->drop(from, 1);
   call.out.bulk(element);
-  destination->ensure<List>().push(to, element);
+  destination->ensure<RingList>().push(to, element);
   destination->changed();
   source->changed();
 }
 
-void lmove(const Call& call) {
+void lmove(const HandlerCall& call) {
   const auto from = end_argument(call, 3);
   const auto to = from ? end_argument(call, 4) : std::nullopt;
   if (to) move_element(call, *from, *to);
 }
 
-void rpoplpush(const Call& call) { move_element(call, End::right, End::left); }
+void rpoplpush(const HandlerCall& call) { move_element(call, ListEnd::right, ListEnd::left); }
 
 }  // namespace
 
 Bindings pop_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
-      {"LPOP", list_pop<End::left>},
-      {"RPOP", list_pop<End::right>},
-      {"BLPOP", blocking_pop<Kind::list, End::left>},
-      {"BRPOP", blocking_pop<Kind::list, End::right>},
+      {"LPOP", list_pop<ListEnd::left>},
+      {"RPOP", list_pop<ListEnd::right>},
+      {"BLPOP", blocking_pop<Kind::list, ListEnd::left>},
+      {"BRPOP", blocking_pop<Kind::list, ListEnd::right>},
       {"LMPOP", multiple_pop<Kind::list>},
       {"BLMPOP", multiple_pop<Kind::list>},
       {"LMOVE", lmove},
       {"BLMOVE", lmove},
       {"RPOPLPUSH", rpoplpush},
       {"BRPOPLPUSH", rpoplpush},
-      {"ZPOPMIN", sorted_set_pop<End::left>},
-      {"ZPOPMAX", sorted_set_pop<End::right>},
-      {"BZPOPMIN", blocking_pop<Kind::sorted_set, End::left>},
-      {"BZPOPMAX", blocking_pop<Kind::sorted_set, End::right>},
+      {"ZPOPMIN", sorted_set_pop<ListEnd::left>},
+      {"ZPOPMAX", sorted_set_pop<ListEnd::right>},
+      {"BZPOPMIN", blocking_pop<Kind::sorted_set, ListEnd::left>},
+      {"BZPOPMAX", blocking_pop<Kind::sorted_set, ListEnd::right>},
       {"ZMPOP", multiple_pop<Kind::sorted_set>},
       {"BZMPOP", multiple_pop<Kind::sorted_set>},
   });

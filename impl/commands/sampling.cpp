@@ -10,7 +10,7 @@
 namespace redlin::impl {
 namespace {
 
-void spop(const Call& call) {
+void spop(const HandlerCall& call) {
   if (call.args.size() > 3) return call.out.error(errors::syntax);
   const bool counted = call.args.size() == 3;
   const auto wanted = counted ? call.count(2) : 1;
@@ -19,7 +19,7 @@ void spop(const Call& call) {
   const std::size_t count = std::min(*wanted, key->element_count());
   if (counted) call.out.set(count);
   if (count == 0) return counted ? void() : call.out.null();
-  Set& members = *key->as<Set>();
+  MemberTable& members = *key->as<MemberTable>();
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view member = members.table().sample(call.keys.random).key();
     call.out.bulk(member);
@@ -29,7 +29,7 @@ void spop(const Call& call) {
 }
 
 // A negative count allows repeats, and gives exactly that many.
-void reply_sample(const Call& call, const Dictionary& source, std::int64_t count, bool with_values) {
+void reply_sample(const HandlerCall& call, const EntryTable& source, std::int64_t count, bool with_values) {
   const auto wanted = static_cast<std::size_t>(std::abs(count));
   if (count < 0 && wanted > resp_elements_max) return call.out.error("ERR value is out of range");
   const std::size_t size = count < 0 ? wanted : std::min(wanted, source.size());
@@ -38,7 +38,7 @@ void reply_sample(const Call& call, const Dictionary& source, std::int64_t count
     if (with_values) call.out.pair();
     call.out.bulk(entry.key());
     if (!with_values) return;
-    source.kind() == Kind::hash ? call.out.bulk(entry.string()) : call.out.score(SortedSet::score(entry));
+    source.kind() == Kind::hash ? call.out.bulk(entry.string()) : call.out.score(RankedSet::score(entry));
   };
   if (count < 0) {
     for (std::size_t i = 0; i < size; ++i) reply(source.table().sample(call.keys.random));
@@ -49,7 +49,7 @@ void reply_sample(const Call& call, const Dictionary& source, std::int64_t count
 
 // SRANDMEMBER, HRANDFIELD and ZRANDMEMBER.
 template <Kind kind>
-void random_elements(const Call& call) {
+void random_elements(const HandlerCall& call) {
   const bool with_values = kind != Kind::set && call.args.size() == 4 &&
                            call.is(3, kind == Kind::hash ? "WITHVALUES" : "WITHSCORES");
   if (call.args.size() > 3 && !with_values) return call.out.error(errors::syntax);
@@ -59,7 +59,7 @@ void random_elements(const Call& call) {
   if (with_values && std::abs(*count) > integer_max / 2) return call.out.error("ERR value is out of range");
   const auto key = call.open(1, kind);
   if (!key) return;
-  const auto* source = key->template as<Dictionary>();
+  const auto* source = key->template as<EntryTable>();
   if (source == nullptr) return counted ? call.out.array(0) : call.out.null();
   counted ? reply_sample(call, *source, *count, with_values)
           : call.out.bulk(source->table().sample(call.keys.random).key());

@@ -14,7 +14,7 @@
 namespace redlin::impl {
 namespace {
 
-struct ScanOptions {
+struct ScanArguments {
   std::size_t count = 10;
   std::string_view pattern = "*";
   std::optional<std::string> type;
@@ -26,7 +26,7 @@ struct ScanOptions {
   }
 };
 
-std::optional<std::uint64_t> scan_cursor(const Call& call, std::size_t index) {
+std::optional<std::uint64_t> scan_cursor(const HandlerCall& call, std::size_t index) {
   // Redis reads it with strtoull, which takes a plus sign and leading zeros.
   const std::string text(call.args[index]);
   char* end = nullptr;
@@ -38,8 +38,8 @@ std::optional<std::uint64_t> scan_cursor(const Call& call, std::size_t index) {
 }
 
 // `kind` is empty for SCAN itself.
-std::optional<ScanOptions> scan_options(const Call& call, std::optional<Kind> kind) {
-  ScanOptions options;
+std::optional<ScanArguments> scan_options(const HandlerCall& call, std::optional<Kind> kind) {
+  ScanArguments options;
   for (std::size_t i = kind ? 3 : 2; i < call.args.size(); ++i) {
     const bool has_value = i + 1 < call.args.size();
     if (has_value && call.is(i, "COUNT")) {
@@ -60,7 +60,7 @@ std::optional<ScanOptions> scan_options(const Call& call, std::optional<Kind> ki
 }
 
 struct ScanPage {
-  const ScanOptions& options;
+  const ScanArguments& options;
   std::vector<const Entry*> entries;
   std::size_t visited = 0;
 
@@ -85,7 +85,7 @@ void begin_page(Output& out, std::uint64_t cursor, std::size_t size) {
 }
 
 // The cursor has the stripe in its low bits, and that stripe's own cursor above them.
-void scan_keys(const Call& call) {
+void scan_keys(const HandlerCall& call) {
   const auto cursor = scan_cursor(call, 1);
   const auto options = cursor ? scan_options(call, std::nullopt) : std::nullopt;
   if (!options) return;
@@ -103,11 +103,11 @@ void scan_keys(const Call& call) {
 }
 
 template <Kind kind>
-void scan_elements(const Call& call) {
+void scan_elements(const HandlerCall& call) {
   const auto cursor = scan_cursor(call, 2);
   const auto key = cursor ? call.open(1, kind) : std::nullopt;
   if (!key) return;
-  const auto* source = key->template as<Dictionary>();
+  const auto* source = key->template as<EntryTable>();
   if (source == nullptr) return begin_page(call.out, 0, 0);
   const auto options = scan_options(call, kind);
   if (!options) return;
@@ -124,7 +124,7 @@ void scan_elements(const Call& call) {
   begin_page(call.out, next, page.entries.size() * (with_values ? 2 : 1));
   for (const Entry* entry : page.entries) {
     call.out.bulk(entry->key());
-    if (kind == Kind::sorted_set) call.out.bulk(format_double(SortedSet::score(*entry), /*shortest=*/true));
+    if (kind == Kind::sorted_set) call.out.bulk(format_double(RankedSet::score(*entry), /*shortest=*/true));
     if (kind == Kind::hash && with_values) call.out.bulk(entry->string());
   }
 }

@@ -34,7 +34,7 @@ Reply simple_reply(std::string_view bytes) {
 
 }  // namespace
 
-ScriptRun::ScriptRun(const Call& call) : call_(call) {
+ScriptRun::ScriptRun(const HandlerCall& call) : call_(call) {
   auto& idle = idle_sandboxes();
   if (idle.empty()) idle.push_back(std::make_unique<Sandbox>());
   sandbox_ = std::move(idle.back());
@@ -56,7 +56,7 @@ auto ScriptRun::checked(const Compile& compile) -> decltype(compile()) {
   try {
     const auto* compiled = compile();
     static const Dialect& dialect = dialect_of(server_name);
-    if (!compiled->error && compiled->portability.compiles_on(dialect) != Fact::no) return compiled;
+    if (!compiled->error && compiled->portability.compiles_on(dialect) != Tristate::no) return compiled;
     call_.out.error(compiled->error ? compiled->error->text : "ERR Unexpected engine in script shebang");
   } catch (const ScriptLimitReached& limit) {
     call_.out.error(stopped(call_.client, limit).text);
@@ -74,7 +74,7 @@ const Library* ScriptRun::load(std::string_view source) {
 
 template <class Run>
 void ScriptRun::answer(const Run& run) {
-  Keyspace& keys = call_.keys;
+  LockedKeys& keys = call_.keys;
   const std::size_t selected = keys.selected;
   const bool undoes_failure = keys.store.has(Bug::runtime_error_mishandled) && keys.locks.covers_all();
   if (undoes_failure) keys.begin_tentative();
@@ -114,7 +114,7 @@ Reply ScriptRun::call(const CommandSpec* spec, Args args) {
   }
 }
 
-std::optional<Invocation> script_invocation(const Call& call) {
+std::optional<Invocation> script_invocation(const HandlerCall& call) {
   static const Dialect& dialect = dialect_of(server_name);
   const auto key_count = call.integer(2);
   if (!key_count) return std::nullopt;

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "impl/commands/call.h"
-#include "protocol/resp.h"
 #include "lua/sandbox.h"
+#include "protocol/resp.h"
 
 namespace redlin::impl {
 
@@ -14,7 +14,7 @@ namespace redlin::impl {
 // when fibers have been suspended inside scripts.
 class ScriptRun final : private ScriptHost {
  public:
-  explicit ScriptRun(const Call& call);
+  explicit ScriptRun(const HandlerCall& call);
   ~ScriptRun();
   ScriptRun(const ScriptRun&) = delete;
   ScriptRun& operator=(const ScriptRun&) = delete;
@@ -35,12 +35,12 @@ class ScriptRun final : private ScriptHost {
   template <class Compile>
   auto checked(const Compile& compile) -> decltype(compile());
 
-  const Call& call_;
+  const HandlerCall& call_;
   std::unique_ptr<Sandbox> sandbox_;
   ReplyParser parser_;
 };
 
 // The keys and arguments of EVAL, FCALL and their variants.
-std::optional<Invocation> script_invocation(const Call& call);
+std::optional<Invocation> script_invocation(const HandlerCall& call);
 
 }  // namespace redlin::impl

@@ -9,7 +9,7 @@
 namespace redlin::impl {
 namespace {
 
-void eval(const Call& call) {
+void eval(const HandlerCall& call) {
   const auto invocation = script_invocation(call);
   if (!invocation) return;
   ScriptRun run(call);
@@ -20,7 +20,7 @@ void eval(const Call& call) {
   run.run(*script, *invocation);
 }
 
-void evalsha(const Call& call) {
+void evalsha(const HandlerCall& call) {
   constexpr std::string_view no_script = "NOSCRIPT No matching script. Please use EVAL.";
   constexpr std::size_t sha1_digits = 40;
   if (call.args[1].size() != sha1_digits) return call.out.error(no_script);
@@ -32,7 +32,7 @@ void evalsha(const Call& call) {
   if (const Script* script = run.compile(cached->source)) run.run(*script, *invocation);
 }
 
-void script_load(const Call& call) {
+void script_load(const HandlerCall& call) {
   ScriptRun run(call);
   const Script* script = run.compile(call.args[2]);
   if (script == nullptr) return;
@@ -40,21 +40,21 @@ void script_load(const Call& call) {
   call.out.bulk(script->sha1);
 }
 
-void script_exists(const Call& call) {
+void script_exists(const HandlerCall& call) {
   call.out.array(call.args.size() - 2);
   for (const std::string_view sha1 : call.args.subspan(2)) {
     call.out.boolean(call.client.shared.scripts.by_sha1(sha1) != nullptr);
   }
 }
 
-void script_flush(const Call& call) {
+void script_flush(const HandlerCall& call) {
   if (!has_flush_mode(call, 2)) return call.out.error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
   call.client.shared.scripts.clear_scripts();
   call.out.ok();
 }
 
 // It runs under every lock, so by then no script does: an endless one is stopped by its own limits.
-void script_kill(const Call& call) { call.out.error("NOTBUSY No scripts in execution right now."); }
+void script_kill(const HandlerCall& call) { call.out.error("NOTBUSY No scripts in execution right now."); }
 
 }  // namespace
 

@@ -12,68 +12,69 @@
 namespace redlin::impl {
 namespace {
 
-void sadd(const Call& call) {
+void sadd(const HandlerCall& call) {
   auto key = call.open(1, Kind::set);
   if (!key) return;
-  Set& members = key->ensure<Set>();
+  MemberTable& members = key->ensure<MemberTable>();
   std::size_t added = 0;
   for (const std::string_view member : call.args.subspan(2)) added += members.add(member) ? 1 : 0;
   key->changed_if(added > 0);
   call.out.count(added);
 }
 
-void reply_members(Output& out, const Set& members) {
+void reply_members(Output& out, const MemberTable& members) {
   out.set(members.size());
   members.table().for_each([&](const Entry& member) { out.bulk(member.key()); });
 }
 
-void smembers(const Call& call) {
+void smembers(const HandlerCall& call) {
   const auto key = call.open(1, Kind::set);
-  if (key) key->exists() ? reply_members(call.out, *key->as<Set>()) : call.out.set(0);
+  if (key) key->exists() ? reply_members(call.out, *key->as<MemberTable>()) : call.out.set(0);
 }
 
-void smove(const Call& call) {
+void smove(const HandlerCall& call) {
   auto source = call.open(1, Kind::set);
   if (!source) return;
   if (!source->exists()) return call.out.boolean(false);
   auto destination = call.open(2, Kind::set);
   if (!destination) return;
   const std::string_view member = call.args[3];
-  if (call.args[1] == call.args[2]) return call.out.boolean(source->as<Set>()->find(member) != nullptr);
-  if (!source->as<Set>()->erase(member)) return call.out.boolean(false);
+  if (call.args[1] == call.args[2])
+    return call.out.boolean(source->as<MemberTable>()->find(member) != nullptr);
+  if (!source->as<MemberTable>()->erase(member)) return call.out.boolean(false);
   source->changed();
-  destination->changed_if(destination->ensure<Set>().add(member));
+  destination->changed_if(destination->ensure<MemberTable>().add(member));
   call.out.boolean(true);
 }
 
-std::unique_ptr<Set> combine_sets(const Operands& operands, Algebra algebra) {
-  auto result = std::make_unique<Set>();
-  if (algebra == Algebra::unite) {
-    result->reserve(std::ranges::max(operands, {}, &Dictionary::size)->size());
-    for (const Dictionary* operand : operands) {
+std::unique_ptr<MemberTable> combine_sets(const Operands& operands, SetAlgebra algebra) {
+  auto result = std::make_unique<MemberTable>();
+  if (algebra == SetAlgebra::unite) {
+    result->reserve(std::ranges::max(operands, {}, &EntryTable::size)->size());
+    for (const EntryTable* operand : operands) {
       operand->table().for_each([&](const Entry& member) { result->add(member.key()); });
     }
   } else {
     for (const Entry* member :
-         algebra == Algebra::intersect ? intersection(operands) : difference(operands)) {
+         algebra == SetAlgebra::intersect ? intersection(operands) : difference(operands)) {
       result->add(member->key());
     }
   }
   return result;
 }
 
-template <Algebra algebra>
-void set_algebra(const Call& call) {
+template <SetAlgebra algebra>
+void set_algebra(const HandlerCall& call) {
   const auto operands = open_operands(call, call.args.subspan(1), /*allow_sorted=*/false);
   if (!operands) return;
-  if (algebra == Algebra::unite) return reply_members(call.out, *combine_sets(*operands, algebra));
-  const auto members = algebra == Algebra::intersect ? intersection(*operands) : difference(*operands);
+  if (algebra == SetAlgebra::unite) return reply_members(call.out, *combine_sets(*operands, algebra));
+  const auto members = algebra == SetAlgebra::intersect ? intersection(*operands) : difference(*operands);
   call.out.set(members.size());
   for (const Entry* member : members) call.out.bulk(member->key());
 }
 
-template <Algebra algebra>
-void set_algebra_store(const Call& call) {
+template <SetAlgebra algebra>
+void set_algebra_store(const HandlerCall& call) {
   const auto operands = open_operands(call, call.args.subspan(2), /*allow_sorted=*/false);
   if (!operands) return;
   auto result = combine_sets(*operands, algebra);
@@ -81,7 +82,7 @@ void set_algebra_store(const Call& call) {
   call.keys.open(call.args[1]).store(std::move(result));
 }
 
-void sintercard(const Call& call) {
+void sintercard(const HandlerCall& call) {
   const auto key_count = call.count(1, 1, "ERR numkeys should be greater than 0");
   if (!key_count) return;
   if (*key_count > call.args.size() - 2)
@@ -97,18 +98,18 @@ void sintercard(const Call& call) {
 Bindings set_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
       {"SADD", sadd},
-      {"SREM", remove_elements<Set, Kind::set>},
+      {"SREM", remove_elements<MemberTable, Kind::set>},
       {"SCARD", count_elements<Kind::set>},
       {"SISMEMBER", look_up_elements<Kind::set, answer_presence>},
       {"SMISMEMBER", look_up_elements<Kind::set, answer_presence>},
       {"SMEMBERS", smembers},
       {"SMOVE", smove},
-      {"SUNION", set_algebra<Algebra::unite>},
-      {"SINTER", set_algebra<Algebra::intersect>},
-      {"SDIFF", set_algebra<Algebra::subtract>},
-      {"SUNIONSTORE", set_algebra_store<Algebra::unite>},
-      {"SINTERSTORE", set_algebra_store<Algebra::intersect>},
-      {"SDIFFSTORE", set_algebra_store<Algebra::subtract>},
+      {"SUNION", set_algebra<SetAlgebra::unite>},
+      {"SINTER", set_algebra<SetAlgebra::intersect>},
+      {"SDIFF", set_algebra<SetAlgebra::subtract>},
+      {"SUNIONSTORE", set_algebra_store<SetAlgebra::unite>},
+      {"SINTERSTORE", set_algebra_store<SetAlgebra::intersect>},
+      {"SDIFFSTORE", set_algebra_store<SetAlgebra::subtract>},
       {"SINTERCARD", sintercard},
   });
   return bindings;

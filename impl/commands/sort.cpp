@@ -17,7 +17,7 @@
 namespace redlin::impl {
 namespace {
 
-struct SortOptions {
+struct SortArguments {
   bool descending = false;
   bool as_text = false;
   bool unsorted = false;    // A BY pattern has no star.
@@ -33,8 +33,8 @@ struct SortItem {
   double number = 0;
 };
 
-std::optional<SortOptions> sort_options(const Call& call) {
-  SortOptions options;
+std::optional<SortArguments> sort_options(const HandlerCall& call) {
+  SortArguments options;
   for (std::size_t i = 2; i < call.args.size(); ++i) {
     const std::size_t following = call.args.size() - 1 - i;
     if (call.is(i, "ASC") || call.is(i, "DESC")) {
@@ -62,7 +62,7 @@ std::optional<SortOptions> sort_options(const Call& call) {
 }
 
 // "#" is the element itself, "weight_*" a string and "object_*->field" a field of a hash.
-std::optional<std::string_view> follow_pattern(Keyspace& keys, std::string_view pattern,
+std::optional<std::string_view> follow_pattern(LockedKeys& keys, std::string_view pattern,
                                                std::string_view element) {
   if (pattern == "#") return element;
   const std::size_t star = pattern.find('*');
@@ -72,15 +72,15 @@ std::optional<std::string_view> follow_pattern(Keyspace& keys, std::string_view 
   const bool names_field = arrow != std::string_view::npos && arrow + 2 < tail.size();
   std::string name(pattern.substr(0, star));
   name.append(element).append(names_field ? tail.substr(0, arrow) : tail);
-  const Key key = keys.open(name);
+  const KeyHandle key = keys.open(name);
   if (!key.exists() || key.holds_other_than(names_field ? Kind::hash : Kind::string)) return std::nullopt;
   if (!names_field) return key.string();
-  const Entry* field = key.as<Hash>()->find(tail.substr(arrow + 2));
+  const Entry* field = key.as<FieldTable>()->find(tail.substr(arrow + 2));
   return field != nullptr ? std::optional(field->string()) : std::nullopt;
 }
 
 // False if a weight is not a number.
-bool weigh_items(Keyspace& keys, const SortOptions& options, std::vector<SortItem>& items) {
+bool weigh_items(LockedKeys& keys, const SortArguments& options, std::vector<SortItem>& items) {
   for (SortItem& item : items) {
     item.weight = follow_pattern(keys, options.by.value_or("#"), item.element);
     if (options.as_text || !item.weight) continue;
@@ -93,7 +93,7 @@ bool weigh_items(Keyspace& keys, const SortOptions& options, std::vector<SortIte
 }
 
 // Puts the first `count` items in order.
-void order_items(const SortOptions& options, std::vector<SortItem>& items, std::size_t count) {
+void order_items(const SortArguments& options, std::vector<SortItem>& items, std::size_t count) {
   const auto ascending = [&](const SortItem& left, const SortItem& right) {
     if (options.as_text) return left.weight < right.weight;
     return left.number != right.number ? left.number < right.number : left.element < right.element;
@@ -109,20 +109,20 @@ void order_items(const SortOptions& options, std::vector<SortItem>& items, std::
 }
 
 // Of a list or a sorted set, touching nothing outside the window.
-std::vector<SortItem> items_in_own_order(const Key& key, Ranks window, bool reverse) {
+std::vector<SortItem> items_in_own_order(const KeyHandle& key, Ranks window, bool reverse) {
   std::vector<SortItem> items;
   if (key.holds_other_than(Kind::list)) {
-    key.as<SortedSet>()->walk(reverse ? window.mirrored(key.element_count()) : window, reverse,
+    key.as<RankedSet>()->walk(reverse ? window.mirrored(key.element_count()) : window, reverse,
                               [&](const Entry& member) { items.push_back({member.key()}); });
     return items;
   }
   for (std::size_t i = window.begin; i < window.end; ++i)
-    items.push_back({key.as<List>()->at(reverse ? End::right : End::left, i)});
+    items.push_back({key.as<RingList>()->at(reverse ? ListEnd::right : ListEnd::left, i)});
   return items;
 }
 
 // GET patterns multiply what is stored, so it has the limits of a reply. They are checked before any copying.
-void store_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
+void store_items(const HandlerCall& call, const SortArguments& options, std::span<const SortItem> items) {
   constexpr std::string_view too_large =
       "ERR the result would be larger than 1 GiB, or have too many elements";
   if (options.gets.size() > 1 && items.size() * options.gets.size() > resp_elements_max)
@@ -134,13 +134,13 @@ void store_items(const Call& call, const SortOptions& options, std::span<const S
       bytes += values.emplace_back(follow_pattern(call.keys, pattern, item.element).value_or("")).size();
   }
   if (bytes > resp_message_bytes_max) return call.out.error(too_large);
-  auto stored = std::make_unique<List>();
-  for (const std::string_view value : values) stored->push(End::right, value);
+  auto stored = std::make_unique<RingList>();
+  for (const std::string_view value : values) stored->push(ListEnd::right, value);
   call.keys.open(*options.destination).store(std::move(stored));
   call.out.count(values.size());
 }
 
-void deliver_items(const Call& call, const SortOptions& options, std::span<const SortItem> items) {
+void deliver_items(const HandlerCall& call, const SortArguments& options, std::span<const SortItem> items) {
   if (options.destination) return store_items(call, options, items);
   call.out.array(items.size() * options.gets.size());
   for (const SortItem& item : items) {
@@ -151,10 +151,10 @@ void deliver_items(const Call& call, const SortOptions& options, std::span<const
   }
 }
 
-void sort_collection(const Call& call) {
+void sort_collection(const HandlerCall& call) {
   auto options = sort_options(call);
   if (!options) return;
-  const Key key = call.keys.open(call.args[1]);
+  const KeyHandle key = call.keys.open(call.args[1]);
   const Kind kind = key.exists() ? key.entry().kind() : Kind::list;
   if (kind == Kind::string || kind == Kind::hash) return call.out.error(errors::wrong_type);
   // A set has no order of its own, and Redis gives it one wherever the result could be replicated.

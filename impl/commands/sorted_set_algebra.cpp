@@ -20,15 +20,15 @@ namespace {
 double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 
 struct WeightedOperand {
-  const Dictionary* members = nullptr;
+  const EntryTable* members = nullptr;
   double weight = 1;
 
   [[nodiscard]] double score(const Entry& member) const {
-    return weight * (members->kind() == Kind::sorted_set ? SortedSet::score(member) : 1);
+    return weight * (members->kind() == Kind::sorted_set ? RankedSet::score(member) : 1);
   }
 };
 
-struct Combination {
+struct WeightedCombination {
   enum class Aggregate : std::uint8_t { sum, min, max };
   std::vector<WeightedOperand> operands;
   Aggregate aggregate = Aggregate::sum;
@@ -49,19 +49,19 @@ struct ScoredMember {
 };
 
 // The operands that follow their count, which is at `index`.
-std::optional<Operands> counted_operands(const Call& call, std::size_t index) {
+std::optional<Operands> counted_operands(const HandlerCall& call, std::size_t index) {
   const auto count = call.count(index, 1, "ERR at least 1 input key is needed");
   if (!count) return std::nullopt;
   if (*count >= call.args.size() - index) return call.fail(errors::syntax);
   return open_operands(call, call.args.subspan(index + 1, *count), /*allow_sorted=*/true);
 }
 
-std::optional<Combination> combination_options(const Call& call, std::size_t index, const Operands& operands,
-                                               Algebra algebra) {
-  using enum Combination::Aggregate;
-  Combination combination;
-  for (const Dictionary* members : operands) combination.operands.push_back({members});
-  const bool weighs = algebra != Algebra::subtract;
+std::optional<WeightedCombination> combination_options(const HandlerCall& call, std::size_t index,
+                                                       const Operands& operands, SetAlgebra algebra) {
+  using enum WeightedCombination::Aggregate;
+  WeightedCombination combination;
+  for (const EntryTable* members : operands) combination.operands.push_back({members});
+  const bool weighs = algebra != SetAlgebra::subtract;
   for (std::size_t i = index; i < call.args.size(); ++i) {
     if (weighs && i + operands.size() < call.args.size() && call.is(i, "WEIGHTS")) {
       for (WeightedOperand& operand : combination.operands) {
@@ -87,7 +87,7 @@ std::optional<Combination> combination_options(const Call& call, std::size_t ind
   return combination;
 }
 
-std::vector<ScoredMember> weighted_union(const Combination& combination) {
+std::vector<ScoredMember> weighted_union(const WeightedCombination& combination) {
   boost::unordered_flat_map<std::string_view, double, decltype(&hash_bytes)> totals(
       combination.operands.back().members->size(), hash_bytes);
   for (const WeightedOperand& operand : combination.operands) {
@@ -103,13 +103,14 @@ std::vector<ScoredMember> weighted_union(const Combination& combination) {
   return result;
 }
 
-std::vector<ScoredMember> combine_scores(const Operands& operands, const Combination& combination,
-                                         Algebra algebra) {
-  if (algebra == Algebra::unite) return weighted_union(combination);
+std::vector<ScoredMember> combine_scores(const Operands& operands, const WeightedCombination& combination,
+                                         SetAlgebra algebra) {
+  if (algebra == SetAlgebra::unite) return weighted_union(combination);
   std::vector<ScoredMember> result;
-  for (const Entry* member : algebra == Algebra::intersect ? intersection(operands) : difference(operands)) {
+  for (const Entry* member :
+       algebra == SetAlgebra::intersect ? intersection(operands) : difference(operands)) {
     double total = zero_if_nan(combination.operands.front().score(*member));
-    for (std::size_t i = 1; algebra == Algebra::intersect && i < operands.size(); ++i) {
+    for (std::size_t i = 1; algebra == SetAlgebra::intersect && i < operands.size(); ++i) {
       const WeightedOperand& operand = combination.operands[i];
       total = combination.merge(total, operand.score(*operand.members->find(member->key())));
     }
@@ -118,8 +119,8 @@ std::vector<ScoredMember> combine_scores(const Operands& operands, const Combina
   return result;
 }
 
-template <Algebra algebra>
-void sorted_set_algebra(const Call& call) {
+template <SetAlgebra algebra>
+void sorted_set_algebra(const HandlerCall& call) {
   const bool stores = call.spec.has(CommandSpec::writes);
   const std::size_t count_index = stores ? 2 : 1;
   const auto operands = counted_operands(call, count_index);
@@ -129,7 +130,7 @@ void sorted_set_algebra(const Call& call) {
   auto members = combine_scores(*operands, *combination, algebra);
   std::sort(members.begin(), members.end());
   if (stores) {
-    auto result = std::make_unique<SortedSet>();
+    auto result = std::make_unique<RankedSet>();
     result->reserve(members.size());
     for (const ScoredMember& member : members) result->append(member.name, member.score);
     call.keys.open(call.args[1]).store(std::move(result));
@@ -140,7 +141,7 @@ void sorted_set_algebra(const Call& call) {
     reply_member(call.out, member.name, member.score, combination->with_scores);
 }
 
-void zintercard(const Call& call) {
+void zintercard(const HandlerCall& call) {
   const auto operands = counted_operands(call, 1);
   const auto limit = operands ? cardinality_limit(call, 2 + operands->size()) : std::nullopt;
   if (limit) call.out.count(intersection(*operands, *limit).size());
@@ -150,12 +151,12 @@ void zintercard(const Call& call) {
 
 Bindings sorted_set_algebra_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
-      {"ZUNION", sorted_set_algebra<Algebra::unite>},
-      {"ZINTER", sorted_set_algebra<Algebra::intersect>},
-      {"ZDIFF", sorted_set_algebra<Algebra::subtract>},
-      {"ZUNIONSTORE", sorted_set_algebra<Algebra::unite>},
-      {"ZINTERSTORE", sorted_set_algebra<Algebra::intersect>},
-      {"ZDIFFSTORE", sorted_set_algebra<Algebra::subtract>},
+      {"ZUNION", sorted_set_algebra<SetAlgebra::unite>},
+      {"ZINTER", sorted_set_algebra<SetAlgebra::intersect>},
+      {"ZDIFF", sorted_set_algebra<SetAlgebra::subtract>},
+      {"ZUNIONSTORE", sorted_set_algebra<SetAlgebra::unite>},
+      {"ZINTERSTORE", sorted_set_algebra<SetAlgebra::intersect>},
+      {"ZDIFFSTORE", sorted_set_algebra<SetAlgebra::subtract>},
       {"ZINTERCARD", zintercard},
   });
   return bindings;

@@ -13,7 +13,7 @@
 namespace redlin::impl {
 namespace {
 
-enum class By : std::uint8_t { rank, score, name };
+enum class RangeKind : std::uint8_t { rank, score, name };
 
 struct Bound {
   enum class Extreme : std::uint8_t { lowest, highest };
@@ -21,7 +21,7 @@ struct Bound {
   bool open = false;
 
   // The rank at which a range starts, or before which it ends.
-  [[nodiscard]] std::size_t rank_in(const SortedSet& members, bool is_max) const {
+  [[nodiscard]] std::size_t rank_in(const RankedSet& members, bool is_max) const {
     if (const auto* score = std::get_if<double>(&at)) return members.count_below(*score, is_max != open);
     if (const auto* name = std::get_if<std::string_view>(&at))
       return members.count_below(*name, is_max != open);
@@ -29,9 +29,9 @@ struct Bound {
   }
 };
 
-std::optional<Bound> parse_bound(std::string_view text, By by) {
+std::optional<Bound> parse_bound(std::string_view text, RangeKind by) {
   const bool open = text.starts_with('(');
-  if (by == By::score) {
+  if (by == RangeKind::score) {
     const auto score = parse_lax_double(text.substr(open ? 1 : 0));
     return score ? std::optional(Bound{*score, open}) : std::nullopt;
   }
@@ -41,15 +41,15 @@ std::optional<Bound> parse_bound(std::string_view text, By by) {
   return std::nullopt;
 }
 
-struct MemberRange {
+struct MemberSelection {
   std::optional<IndexRange> indexes;  // Or else the two bounds.
   Bound min;
   Bound max;
   bool reverse = false;
 
   // In ascending order, whichever way it will be read.
-  [[nodiscard]] Ranks ranks_in(const Key& key) const {
-    const auto* members = key.as<SortedSet>();
+  [[nodiscard]] Ranks ranks_in(const KeyHandle& key) const {
+    const auto* members = key.as<RankedSet>();
     if (members == nullptr) return {};
     if (indexes) {
       const Ranks ranks = indexes->among(members->size());
@@ -60,27 +60,28 @@ struct MemberRange {
   }
 };
 
-std::optional<MemberRange> member_range(const Call& call, std::size_t index, By by, bool reverse = false) {
-  if (by == By::rank) {
+std::optional<MemberSelection> member_range(const HandlerCall& call, std::size_t index, RangeKind by,
+                                            bool reverse = false) {
+  if (by == RangeKind::rank) {
     const auto indexes = index_range(call, index);
-    return indexes ? std::optional(MemberRange{.indexes = indexes, .reverse = reverse}) : std::nullopt;
+    return indexes ? std::optional(MemberSelection{.indexes = indexes, .reverse = reverse}) : std::nullopt;
   }
   const auto min = parse_bound(call.args[reverse ? index + 1 : index], by);
   const auto max = parse_bound(call.args[reverse ? index : index + 1], by);
-  if (min && max) return MemberRange{std::nullopt, *min, *max, reverse};
-  return call.fail(by == By::score ? "ERR min or max is not a float"
-                                   : "ERR min or max not valid string range item");
+  if (min && max) return MemberSelection{std::nullopt, *min, *max, reverse};
+  return call.fail(by == RangeKind::score ? "ERR min or max is not a float"
+                                          : "ERR min or max not valid string range item");
 }
 
 // ZRANGE and ZRANGESTORE leave `by` and `reverse` to their options; the older commands fix both.
 struct RangeOptions {
-  std::optional<By> by;
+  std::optional<RangeKind> by;
   std::optional<bool> reverse;
   bool with_scores = false;
   IndexRange limit{0, -1};  // An offset and a count.
 
   [[nodiscard]] Ranks limited(Ranks ranks) const {
-    if (by == By::rank) return ranks;
+    if (by == RangeKind::rank) return ranks;
     // As unsigned numbers, a negative offset skips everything and a negative count takes everything.
     const std::size_t skipped = std::min(static_cast<std::size_t>(limit.first), ranks.size());
     const std::size_t taken = std::min(static_cast<std::size_t>(limit.last), ranks.size() - skipped);
@@ -89,7 +90,7 @@ struct RangeOptions {
   }
 };
 
-std::optional<RangeOptions> range_options(const Call& call, std::size_t index, RangeOptions options) {
+std::optional<RangeOptions> range_options(const HandlerCall& call, std::size_t index, RangeOptions options) {
   for (std::size_t i = index; i < call.args.size(); ++i) {
     if (!call.spec.has(CommandSpec::writes) && call.is(i, "WITHSCORES")) {
       options.with_scores = true;
@@ -101,34 +102,34 @@ std::optional<RangeOptions> range_options(const Call& call, std::size_t index, R
     } else if (!options.reverse && call.is(i, "REV")) {
       options.reverse = true;
     } else if (!options.by && (call.is(i, "BYSCORE") || call.is(i, "BYLEX"))) {
-      options.by = call.is(i, "BYLEX") ? By::name : By::score;
+      options.by = call.is(i, "BYLEX") ? RangeKind::name : RangeKind::score;
     } else {
       return call.fail(errors::syntax);
     }
   }
-  options.by = options.by.value_or(By::rank);
+  options.by = options.by.value_or(RangeKind::rank);
   options.reverse = options.reverse.value_or(false);
-  if (options.by == By::rank && options.limit.last != -1) {
+  if (options.by == RangeKind::rank && options.limit.last != -1) {
     return call.fail("ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
   }
-  if (options.by == By::name && options.with_scores) {
+  if (options.by == RangeKind::name && options.with_scores) {
     return call.fail("ERR syntax error, WITHSCORES not supported in combination with BYLEX");
   }
   return options;
 }
 
-void store_range(const Call& call, const SortedSet* members, Ranks ranks) {
-  auto result = std::make_unique<SortedSet>();
+void store_range(const HandlerCall& call, const RankedSet* members, Ranks ranks) {
+  auto result = std::make_unique<RankedSet>();
   if (members != nullptr) {
     result->reserve(ranks.size());
     members->walk(ranks, /*reverse=*/false,
-                  [&](const Entry& member) { result->append(member.key(), SortedSet::score(member)); });
+                  [&](const Entry& member) { result->append(member.key(), RankedSet::score(member)); });
   }
   call.keys.open(call.args[1]).store(std::move(result));
   call.out.count(ranks.size());
 }
 
-void read_range(const Call& call, const RangeOptions& fixed) {
+void read_range(const HandlerCall& call, const RangeOptions& fixed) {
   const bool stores = call.spec.has(CommandSpec::writes);
   const std::size_t source = stores ? 2 : 1;
   const auto options = range_options(call, source + 3, fixed);
@@ -136,36 +137,36 @@ void read_range(const Call& call, const RangeOptions& fixed) {
   const auto key = range ? call.open(source, Kind::sorted_set) : std::nullopt;
   if (!key) return;
   const Ranks ranks = options->limited(range->ranks_in(*key));
-  const auto* members = key->as<SortedSet>();
+  const auto* members = key->as<RankedSet>();
   if (stores) return store_range(call, members, ranks);
   options->with_scores ? call.out.pairs(ranks.size()) : call.out.array(ranks.size());
   if (members == nullptr) return;
   members->walk(ranks, range->reverse, [&](const Entry& member) {
-    reply_member(call.out, member.key(), SortedSet::score(member), options->with_scores);
+    reply_member(call.out, member.key(), RankedSet::score(member), options->with_scores);
   });
 }
 
-void zrange(const Call& call) { read_range(call, {}); }
+void zrange(const HandlerCall& call) { read_range(call, {}); }
 
-template <By by, bool reverse>
-void zrange_by(const Call& call) {
+template <RangeKind by, bool reverse>
+void zrange_by(const HandlerCall& call) {
   read_range(call, {by, reverse});
 }
 
-template <By by>
-void zcount(const Call& call) {
+template <RangeKind by>
+void zcount(const HandlerCall& call) {
   const auto range = member_range(call, 2, by);
   const auto key = range ? call.open(1, Kind::sorted_set) : std::nullopt;
   if (key) call.out.count(range->ranks_in(*key).size());
 }
 
-template <By by>
-void zremrange(const Call& call) {
+template <RangeKind by>
+void zremrange(const HandlerCall& call) {
   const auto range = member_range(call, 2, by);
   auto key = range ? call.open(1, Kind::sorted_set) : std::nullopt;
   if (!key) return;
   const Ranks ranks = range->ranks_in(*key);
-  if (key->exists()) key->as<SortedSet>()->erase(ranks);
+  if (key->exists()) key->as<RankedSet>()->erase(ranks);
   key->changed_if(ranks.size() > 0);
   call.out.count(ranks.size());
 }
@@ -176,16 +177,16 @@ Bindings sorted_set_range_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
       {"ZRANGE", zrange},
       {"ZRANGESTORE", zrange},
-      {"ZREVRANGE", zrange_by<By::rank, true>},
-      {"ZRANGEBYSCORE", zrange_by<By::score, false>},
-      {"ZREVRANGEBYSCORE", zrange_by<By::score, true>},
-      {"ZRANGEBYLEX", zrange_by<By::name, false>},
-      {"ZREVRANGEBYLEX", zrange_by<By::name, true>},
-      {"ZCOUNT", zcount<By::score>},
-      {"ZLEXCOUNT", zcount<By::name>},
-      {"ZREMRANGEBYRANK", zremrange<By::rank>},
-      {"ZREMRANGEBYSCORE", zremrange<By::score>},
-      {"ZREMRANGEBYLEX", zremrange<By::name>},
+      {"ZREVRANGE", zrange_by<RangeKind::rank, true>},
+      {"ZRANGEBYSCORE", zrange_by<RangeKind::score, false>},
+      {"ZREVRANGEBYSCORE", zrange_by<RangeKind::score, true>},
+      {"ZRANGEBYLEX", zrange_by<RangeKind::name, false>},
+      {"ZREVRANGEBYLEX", zrange_by<RangeKind::name, true>},
+      {"ZCOUNT", zcount<RangeKind::score>},
+      {"ZLEXCOUNT", zcount<RangeKind::name>},
+      {"ZREMRANGEBYRANK", zremrange<RangeKind::rank>},
+      {"ZREMRANGEBYSCORE", zremrange<RangeKind::score>},
+      {"ZREMRANGEBYLEX", zremrange<RangeKind::name>},
   });
   return bindings;
 }

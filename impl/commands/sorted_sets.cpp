@@ -12,7 +12,7 @@
 namespace redlin::impl {
 namespace {
 
-struct AddOptions {
+struct ZaddFlags {
   bool nx = false;
   bool xx = false;
   bool gt = false;
@@ -27,8 +27,8 @@ struct AddOptions {
   }
 };
 
-std::optional<AddOptions> add_options(const Call& call, bool increment) {
-  AddOptions options{.increment = increment};
+std::optional<ZaddFlags> add_options(const HandlerCall& call, bool increment) {
+  ZaddFlags options{.increment = increment};
   for (std::size_t& i = options.first_score; i < call.args.size(); ++i) {
     if (call.is(i, "NX")) {
       options.nx = true;
@@ -57,24 +57,24 @@ std::optional<AddOptions> add_options(const Call& call, bool increment) {
   return options;
 }
 
-std::optional<double> score_of(const Key& key, std::string_view name) {
-  const Entry* member = key.exists() ? key.as<SortedSet>()->find(name) : nullptr;
-  return member != nullptr ? std::optional(SortedSet::score(*member)) : std::nullopt;
+std::optional<double> score_of(const KeyHandle& key, std::string_view name) {
+  const Entry* member = key.exists() ? key.as<RankedSet>()->find(name) : nullptr;
+  return member != nullptr ? std::optional(RankedSet::score(*member)) : std::nullopt;
 }
 
-void increment_score(const Call& call, Key& key, const AddOptions& options, double delta) {
+void increment_score(const HandlerCall& call, KeyHandle& key, const ZaddFlags& options, double delta) {
   const std::string_view member = call.args.back();
   const auto before = score_of(key, member);
   const double after = before ? *before + delta : delta;
   if (std::isnan(after) && !options.nx) return call.out.error("ERR resulting score is not a number (NaN)");
   if (!options.allow(before, after)) return call.out.null();
-  if (before != after) key.ensure<SortedSet>().set(member, after);
+  if (before != after) key.ensure<RankedSet>().set(member, after);
   key.changed_if(before != after);
   call.out.score(after);
 }
 
 template <bool increment>
-void zadd(const Call& call) {
+void zadd(const HandlerCall& call) {
   const auto options = add_options(call, increment);
   if (!options) return;
   const Args pairs = call.args.subspan(options->first_score);
@@ -93,7 +93,7 @@ void zadd(const Call& call) {
     const std::string_view member = pairs[(2 * i) + 1];
     const auto before = score_of(*key, member);
     if (before == scores[i] || !options->allow(before, scores[i])) continue;
-    key->ensure<SortedSet>().set(member, scores[i]);
+    key->ensure<RankedSet>().set(member, scores[i]);
     ++(before ? updated : added);
   }
   key->changed_if(added + updated > 0);
@@ -101,23 +101,23 @@ void zadd(const Call& call) {
 }
 
 void answer_score(Output& out, const Entry* member) {
-  member != nullptr ? out.score(SortedSet::score(*member)) : out.null();
+  member != nullptr ? out.score(RankedSet::score(*member)) : out.null();
 }
 
 template <bool reverse>
-void zrank(const Call& call) {
+void zrank(const HandlerCall& call) {
   if (call.args.size() > 4) return call.fail_arity();
   const bool with_score = call.args.size() == 4;
   if (with_score && !call.is(3, "WITHSCORE")) return call.out.error(errors::syntax);
   const auto key = call.open(1, Kind::sorted_set);
   if (!key) return;
-  const auto* members = key->as<SortedSet>();
+  const auto* members = key->as<RankedSet>();
   const Entry* member = members != nullptr ? members->find(call.args[2]) : nullptr;
   if (member == nullptr) return with_score ? call.out.null_array() : call.out.null();
   if (with_score) call.out.array(2);
   const std::size_t rank = members->rank(*member);
   call.out.count(reverse ? members->size() - 1 - rank : rank);
-  if (with_score) call.out.score(SortedSet::score(*member));
+  if (with_score) call.out.score(RankedSet::score(*member));
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ Bindings sorted_set_commands() {
   static constexpr auto bindings = std::to_array<Binding>({
       {"ZADD", zadd<false>},
       {"ZINCRBY", zadd<true>},
-      {"ZREM", remove_elements<SortedSet, Kind::sorted_set>},
+      {"ZREM", remove_elements<RankedSet, Kind::sorted_set>},
       {"ZCARD", count_elements<Kind::sorted_set>},
       {"ZSCORE", look_up_elements<Kind::sorted_set, answer_score>},
       {"ZMSCORE", look_up_elements<Kind::sorted_set, answer_score>},

@@ -13,11 +13,12 @@ namespace {
 
 constexpr std::string_view string_too_long = "ERR string exceeds maximum allowed size (proto-max-bulk-len)";
 
-void reply_string(const Call& call, const Key& key) {
+void reply_string(const HandlerCall& call, const KeyHandle& key) {
   key.exists() ? call.out.bulk(key.string()) : call.out.null();
 }
 
-void overwrite(Key key, std::string_view value, std::optional<std::int64_t> deadline_ms = std::nullopt) {
+void overwrite(KeyHandle key, std::string_view value,
+               std::optional<std::int64_t> deadline_ms = std::nullopt) {
   key.set_string(value);
   key.set_deadline(deadline_ms);
   key.changed();
@@ -32,10 +33,10 @@ struct StringOptions {
   bool xx = false;
   bool get = false;
 
-  [[nodiscard]] std::optional<std::int64_t> deadline_ms(const Call& call) const {
+  [[nodiscard]] std::optional<std::int64_t> deadline_ms(const HandlerCall& call) const {
     const bool seconds = expiry == Expiry::ex || expiry == Expiry::exat;
     const bool relative = expiry == Expiry::ex || expiry == Expiry::px;
-    return deadline_argument(call, time_index, seconds ? TimeUnit::seconds : TimeUnit::milliseconds,
+    return deadline_argument(call, time_index, seconds ? TimeScale::seconds : TimeScale::milliseconds,
                              relative ? TimeOrigin::now : TimeOrigin::epoch, 1);
   }
 };
@@ -50,7 +51,7 @@ StringOptions::Expiry expiry_option(std::string_view word, bool for_set) {
   return is_word(word, "PERSIST") ? persist : unsaid;
 }
 
-std::optional<StringOptions> string_options(const Call& call, bool for_set) {
+std::optional<StringOptions> string_options(const HandlerCall& call, bool for_set) {
   using enum StringOptions::Expiry;
   StringOptions options;
   for (std::size_t i = for_set ? 3 : 2; i < call.args.size(); ++i) {
@@ -73,11 +74,11 @@ std::optional<StringOptions> string_options(const Call& call, bool for_set) {
   return options;
 }
 
-void get(const Call& call) {
+void get(const HandlerCall& call) {
   if (const auto key = call.open(1, Kind::string)) reply_string(call, *key);
 }
 
-void set(const Call& call) {
+void set(const HandlerCall& call) {
   const auto options = string_options(call, /*for_set=*/true);
   if (!options) return;
   std::optional<std::int64_t> deadline_ms;
@@ -85,7 +86,7 @@ void set(const Call& call) {
     deadline_ms = options->deadline_ms(call);
     if (!deadline_ms) return;
   }
-  Key key = call.keys.open(call.args[1]);
+  KeyHandle key = call.keys.open(call.args[1]);
   const bool refused = key.exists() ? options->nx : options->xx;
   if (options->get) {
     if (key.holds_other_than(Kind::string)) return call.out.error(errors::wrong_type);
@@ -98,30 +99,30 @@ void set(const Call& call) {
             options->expiry == StringOptions::Expiry::keepttl ? key.deadline_ms() : deadline_ms);
 }
 
-void setnx(const Call& call) {
-  Key key = call.keys.open(call.args[1]);
+void setnx(const HandlerCall& call) {
+  KeyHandle key = call.keys.open(call.args[1]);
   const bool absent = !key.exists();
   key.ensure(call.args[2]);
   key.changed_if(absent);
   call.out.boolean(absent);
 }
 
-template <TimeUnit unit>
-void setex(const Call& call) {
+template <TimeScale unit>
+void setex(const HandlerCall& call) {
   const auto deadline_ms = deadline_argument(call, 2, unit, TimeOrigin::now, 1);
   if (!deadline_ms) return;
   overwrite(call.keys.open(call.args[1]), call.args[3], deadline_ms);
   call.out.ok();
 }
 
-void getset(const Call& call) {
+void getset(const HandlerCall& call) {
   const auto key = call.open(1, Kind::string);
   if (!key) return;
   reply_string(call, *key);
   overwrite(*key, call.args[2]);
 }
 
-void getdel(const Call& call) {
+void getdel(const HandlerCall& call) {
   auto key = call.open(1, Kind::string);
   if (!key) return;
   reply_string(call, *key);
@@ -130,7 +131,7 @@ void getdel(const Call& call) {
   key->changed();
 }
 
-void getex(const Call& call) {
+void getex(const HandlerCall& call) {
   using enum StringOptions::Expiry;
   const auto options = string_options(call, /*for_set=*/false);
   auto key = options ? call.open(1, Kind::string) : std::nullopt;
@@ -147,15 +148,15 @@ void getex(const Call& call) {
   key->changed();
 }
 
-void mget(const Call& call) {
+void mget(const HandlerCall& call) {
   call.out.array(call.args.size() - 1);
   for (const std::string_view name : call.args.subspan(1)) {
-    const Key key = call.keys.open(name);
+    const KeyHandle key = call.keys.open(name);
     key.holds_other_than(Kind::string) ? call.out.null() : reply_string(call, key);
   }
 }
 
-void mset(const Call& call) {
+void mset(const HandlerCall& call) {
   if (call.args.size() % 2 == 0) return call.fail_arity();
   for (std::size_t i = 1; i < call.args.size(); i += 2) {
     if (call.keys.store.has(Bug::torn_command) && i > 1) call.keys.let_others_in();
@@ -164,7 +165,7 @@ void mset(const Call& call) {
   call.out.ok();
 }
 
-void msetnx(const Call& call) {
+void msetnx(const HandlerCall& call) {
   if (call.args.size() % 2 == 0) return call.fail_arity();
   std::size_t taken = 1;
   while (taken < call.args.size() && !call.keys.open(call.args[taken]).exists()) taken += 2;
@@ -175,7 +176,7 @@ void msetnx(const Call& call) {
   call.out.boolean(all_free);
 }
 
-void append(const Call& call) {
+void append(const HandlerCall& call) {
   auto key = call.open(1, Kind::string);
   if (!key) return;
   const std::string_view tail = call.args[2];
@@ -185,11 +186,11 @@ void append(const Call& call) {
   call.out.count(key->string().size());
 }
 
-void string_length(const Call& call) {
+void string_length(const HandlerCall& call) {
   if (const auto key = call.open(1, Kind::string)) call.out.count(key->string().size());
 }
 
-void getrange(const Call& call) {
+void getrange(const HandlerCall& call) {
   const auto range = index_range(call, 2);
   const auto key = range ? call.open(1, Kind::string) : std::nullopt;
   if (!key) return;
@@ -197,7 +198,7 @@ void getrange(const Call& call) {
   call.out.bulk(key->string().substr(bytes.begin, bytes.size()));
 }
 
-void setrange(const Call& call) {
+void setrange(const HandlerCall& call) {
   const auto offset = call.count(2, 0, "ERR offset is out of range");
   auto key = offset ? call.open(1, Kind::string) : std::nullopt;
   if (!key) return;
@@ -212,7 +213,7 @@ void setrange(const Call& call) {
   call.out.count(key->string().size());
 }
 
-void increment(const Call& call, std::int64_t delta) {
+void increment(const HandlerCall& call, std::int64_t delta) {
   auto key = call.open(1, Kind::string);
   if (!key) return;
   const auto sum = key->exists() ? add_integer(call, key->string(), delta, errors::not_integer) : delta;
@@ -222,17 +223,17 @@ void increment(const Call& call, std::int64_t delta) {
   call.out.integer(*sum);
 }
 
-void incrby(const Call& call) {
+void incrby(const HandlerCall& call) {
   if (const auto delta = call.integer(2)) increment(call, *delta);
 }
 
-void decrby(const Call& call) {
+void decrby(const HandlerCall& call) {
   const auto delta = call.integer(2);
   if (delta == integer_min) return call.out.error("ERR decrement would overflow");
   if (delta) increment(call, -*delta);
 }
 
-void incrbyfloat(const Call& call) {
+void incrbyfloat(const HandlerCall& call) {
   auto key = call.open(1, Kind::string);
   if (!key) return;
   const auto delta = parse_long_double(call.args[2]);
@@ -251,8 +252,8 @@ Bindings string_commands() {
       {"GET", get},
       {"SET", set},
       {"SETNX", setnx},
-      {"SETEX", setex<TimeUnit::seconds>},
-      {"PSETEX", setex<TimeUnit::milliseconds>},
+      {"SETEX", setex<TimeScale::seconds>},
+      {"PSETEX", setex<TimeScale::milliseconds>},
       {"GETSET", getset},
       {"GETDEL", getdel},
       {"GETEX", getex},
@@ -264,8 +265,8 @@ Bindings string_commands() {
       {"GETRANGE", getrange},
       {"SUBSTR", getrange},
       {"SETRANGE", setrange},
-      {"INCR", [](const Call& call) { increment(call, 1); }},
-      {"DECR", [](const Call& call) { increment(call, -1); }},
+      {"INCR", [](const HandlerCall& call) { increment(call, 1); }},
+      {"DECR", [](const HandlerCall& call) { increment(call, -1); }},
       {"INCRBY", incrby},
       {"DECRBY", decrby},
       {"INCRBYFLOAT", incrbyfloat},

@@ -5,16 +5,16 @@
 
 namespace redlin::impl {
 
-bool Connection::reading() const {
+bool SocketConnection::reading() const {
   return !input_ended_ && !client_.quitting && !(stalled() && input_.size() - consumed_ >= backlog_bytes_max);
 }
 
-std::uint32_t Connection::wanted_events() const {
+std::uint32_t SocketConnection::wanted_events() const {
   return (reading() ? EPOLLIN : 0U) | (unsent() > 0 || resting() ? EPOLLOUT : 0U) |
          (client_.blocked() ? EPOLLRDHUP : 0U);
 }
 
-bool Connection::serve(std::uint32_t events, std::span<char> scratch) {
+bool SocketConnection::serve(std::uint32_t events, std::span<char> scratch) {
   const bool broken = (events & (EPOLLERR | EPOLLHUP)) != 0;
   if (broken && !reading()) return false;
   hung_up_ = hung_up_ || (events & EPOLLRDHUP) != 0;
@@ -24,7 +24,7 @@ bool Connection::serve(std::uint32_t events, std::span<char> scratch) {
   return true;
 }
 
-bool Connection::answer() {
+bool SocketConnection::answer() {
   for (;;) {
     const bool was_full = unsent() >= backlog_bytes_max;
     if (!send_replies()) return false;
@@ -36,14 +36,14 @@ bool Connection::answer() {
   return unsent() > 0 || resting() || reading();
 }
 
-std::string_view Connection::receive(std::span<char> scratch) {
+std::string_view SocketConnection::receive(std::span<char> scratch) {
   const ssize_t size = recv(socket(), scratch.data(), scratch.size(), 0);
   if (size > 0) return {scratch.data(), static_cast<std::size_t>(size)};
   if (size == 0 || (errno != EAGAIN && errno != EINTR)) input_ended_ = true;
   return {};
 }
 
-void Connection::run_input(std::string_view fresh) {
+void SocketConnection::run_input(std::string_view fresh) {
   client_.try_unblock();
   if (input_.empty()) {
     fresh.remove_prefix(run_requests(fresh));
@@ -55,7 +55,7 @@ void Connection::run_input(std::string_view fresh) {
   if (2 * consumed_ >= input_.size()) input_.drop_front(std::exchange(consumed_, 0));
 }
 
-std::size_t Connection::run_requests(std::string_view input) {
+std::size_t SocketConnection::run_requests(std::string_view input) {
   std::size_t used = 0;
   while (used < input.size() && running()) {
     const std::size_t length = run_batch(input.substr(used));
@@ -67,7 +67,7 @@ std::size_t Connection::run_requests(std::string_view input) {
   return used;
 }
 
-std::size_t Connection::run_batch(std::string_view input) {
+std::size_t SocketConnection::run_batch(std::string_view input) {
   const Requests requests = batch_.parse(input);
   client_.prefetch(requests);
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -83,7 +83,7 @@ std::size_t Connection::run_batch(std::string_view input) {
   return requests.empty() ? 0 : batch_.end_of(requests.size() - 1);
 }
 
-bool Connection::send_replies() {
+bool SocketConnection::send_replies() {
   if (unsent() == 0) return true;
   const ssize_t size = send(socket(), client_.out.bytes().data() + sent_, unsent(), MSG_NOSIGNAL);
   if (size < 0) return errno == EAGAIN || errno == EINTR;

@@ -18,9 +18,9 @@
 
 namespace redlin::impl {
 
-class Connection {
+class SocketConnection {
  public:
-  Connection(Descriptor socket, Shared& shared, std::function<void()> on_served)
+  SocketConnection(Descriptor socket, Shared& shared, std::function<void()> on_served)
       : socket_(std::move(socket)), client_(shared, std::move(on_served)) {}
 
   [[nodiscard]] int socket() const { return socket_.get(); }

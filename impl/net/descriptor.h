@@ -33,9 +33,9 @@ class Descriptor {
 };
 
 // Wakes a thread that polls it, from any other thread.
-class Bell : public Descriptor {
+class WakeEvent : public Descriptor {
  public:
-  Bell() : Descriptor(checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd")) {}
+  WakeEvent() : Descriptor(checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd")) {}
 
   void ring() const { eventfd_write(get(), 1); }
   void silence() const {

@@ -30,7 +30,7 @@ class RequestBatch {
   [[nodiscard]] const std::optional<std::string>& error() const { return error_; }
 
  private:
-  struct End {
+  struct ListEnd {
     std::size_t in_input;
     std::size_t in_words;
   };
@@ -39,8 +39,8 @@ class RequestBatch {
 
   RequestParser parser_;
   std::vector<std::string_view> words_;
-  std::vector<End> ends_;
-  std::vector<Request> requests_;
+  std::vector<ListEnd> ends_;
+  std::vector<ParsedRequest> requests_;
   std::optional<std::string> error_;
 };
 

@@ -77,7 +77,8 @@ void Worker::open(Descriptor socket) {
   };
   try {
     ask_for_events(epoll_, EPOLL_CTL_ADD, number, EPOLLIN);
-    connections_[number] = {std::make_unique<Connection>(std::move(socket), shared_, on_served), EPOLLIN};
+    connections_[number] = {std::make_unique<SocketConnection>(std::move(socket), shared_, on_served),
+                            EPOLLIN};
   } catch (const std::exception& error) {
     report_dropped_client(error);
   }

@@ -26,7 +26,7 @@ class Worker {
 
  private:
   struct Served {
-    std::unique_ptr<Connection> connection;
+    std::unique_ptr<SocketConnection> connection;
     std::uint32_t events = 0;                 // What epoll has been asked for.
     std::optional<std::int64_t> deadline_ms;  // What `deadlines_` holds.
   };
@@ -44,7 +44,7 @@ class Worker {
   Shared& shared_;
   Descriptor epoll_;
 
-  Bell bell_;
+  WakeEvent bell_;
   std::mutex mail_mutex_;
   std::vector<Descriptor> new_sockets_;
   std::vector<int> woken_sockets_;

@@ -19,7 +19,7 @@ constexpr std::size_t stripe_of(std::uint64_t hash) { return hash >> (64 - strip
 
 class Database {
  public:
-  std::array<Shard, stripe_count> shards;
+  std::array<DatabaseShard, stripe_count> shards;
 
   void count_keys(std::int64_t added) {
     added_keys_[thread_slot()].fetch_add(added, std::memory_order_relaxed);

@@ -4,11 +4,11 @@
 
 namespace redlin::impl {
 
-void Dictionary::for_each(const Visitor& visit) const {
+void EntryTable::for_each(const Visitor& visit) const {
   table_.for_each([&](const Entry& entry) { visit(entry.key(), entry.string()); });
 }
 
-std::vector<const Entry*> Dictionary::sample(std::size_t count, Random& random) const {
+std::vector<const Entry*> EntryTable::sample(std::size_t count, Random& random) const {
   std::vector<const Entry*> chosen;
   if (count < size() / 4) {
     std::unordered_set<const Entry*> seen;
@@ -25,13 +25,13 @@ std::vector<const Entry*> Dictionary::sample(std::size_t count, Random& random) 
   return chosen;
 }
 
-std::pair<Entry*, bool> Dictionary::try_emplace(std::string_view name, std::string_view value) {
+std::pair<Entry*, bool> EntryTable::try_emplace(std::string_view name, std::string_view value) {
   const std::uint64_t hash = hash_bytes(name);
   if (Entry* entry = table_.find(name, hash)) return {entry, false};
   return {table_.insert(Entry::make(name, value), hash), true};
 }
 
-bool Dictionary::erase(std::string_view name) {
+bool EntryTable::erase(std::string_view name) {
   const std::uint64_t hash = hash_bytes(name);
   const Entry* entry = table_.find(name, hash);
   if (entry == nullptr) return false;
@@ -40,18 +40,18 @@ bool Dictionary::erase(std::string_view name) {
 }
 
 template <class Copy>
-std::unique_ptr<Collection> Dictionary::clone_as() const {
-  std::unique_ptr<Dictionary> copy = std::make_unique<Copy>();
+std::unique_ptr<Collection> EntryTable::clone_as() const {
+  std::unique_ptr<EntryTable> copy = std::make_unique<Copy>();
   copy->reserve(size());
   table_.for_each([&](const Entry& entry) { copy->add_new(entry.key(), entry.string()); });
   return copy;
 }
 
-std::unique_ptr<Collection> Set::clone() const { return clone_as<Set>(); }
+std::unique_ptr<Collection> MemberTable::clone() const { return clone_as<MemberTable>(); }
 
-std::unique_ptr<Collection> Hash::clone() const { return clone_as<Hash>(); }
+std::unique_ptr<Collection> FieldTable::clone() const { return clone_as<FieldTable>(); }
 
-bool Hash::set(std::string_view field, std::string_view value) {
+bool FieldTable::set(std::string_view field, std::string_view value) {
   const auto [entry, added] = try_emplace(field, value);
   if (!added) entry->assign(value);
   return added;

@@ -16,7 +16,7 @@ namespace redlin::impl {
 inline constexpr std::size_t packed_elements_max = 128;
 
 // The base of every collection but a list.
-class Dictionary : public Collection {
+class EntryTable : public Collection {
  public:
   [[nodiscard]] std::size_t size() const final { return table_.size(); }
   void for_each(const Visitor& visit) const override;
@@ -44,24 +44,24 @@ class Dictionary : public Collection {
   HashTable<Entry> table_;
 };
 
-class Set final : public Dictionary {
+class MemberTable final : public EntryTable {
  public:
   [[nodiscard]] Kind kind() const override { return Kind::set; }
   [[nodiscard]] std::unique_ptr<Collection> clone() const override;
 
   // True if the member is new.
   bool add(std::string_view member) { return try_emplace(member, {}).second; }
-  using Dictionary::erase;
+  using EntryTable::erase;
 };
 
-class Hash final : public Dictionary {
+class FieldTable final : public EntryTable {
  public:
   [[nodiscard]] Kind kind() const override { return Kind::hash; }
   [[nodiscard]] std::unique_ptr<Collection> clone() const override;
 
   // True if the field is new.
   bool set(std::string_view field, std::string_view value);
-  using Dictionary::erase;
+  using EntryTable::erase;
 };
 
 }  // namespace redlin::impl

@@ -23,7 +23,7 @@ bool is_cheap_to_copy(const Entry& entry) {
 
 }  // namespace
 
-Key::Key(Keyspace& keys, std::size_t database, std::string_view name)
+KeyHandle::KeyHandle(LockedKeys& keys, std::size_t database, std::string_view name)
     : keys_(&keys), name_(name), hash_(hash_bytes(name)), database_(database) {
   if (!keys.locks.covers(stripe_of(hash_))) throw NeedsAllLocks();
   home_ = &keys.store.database(database);
@@ -31,7 +31,7 @@ Key::Key(Keyspace& keys, std::size_t database, std::string_view name)
   entry_ = shard_->entries.find(name, hash_);
 }
 
-Entry& Key::ensure(std::string_view initial) {
+Entry& KeyHandle::ensure(std::string_view initial) {
   if (!exists()) {
     entry_ = shard_->entries.insert(Entry::make(name_, initial), hash_);
     home_->count_keys(1);
@@ -39,18 +39,18 @@ Entry& Key::ensure(std::string_view initial) {
   return *entry_;
 }
 
-void Key::set_deadline(std::optional<std::int64_t> unix_ms) {
+void KeyHandle::set_deadline(std::optional<std::int64_t> unix_ms) {
   unix_ms ? shard_->set_deadline(*entry_, *unix_ms) : shard_->clear_deadline(*entry_);
 }
 
-void Key::erase() {
+void KeyHandle::erase() {
   if (!exists()) return;
   shard_->clear_deadline(*entry_);
   shard_->entries.erase(std::exchange(entry_, nullptr), hash_);
   home_->count_keys(-1);
 }
 
-void Key::changed() {
+void KeyHandle::changed() {
   if (exists() && entry_->collection() != nullptr) {
     if (element_count() == 0) {
       erase();
@@ -59,31 +59,31 @@ void Key::changed() {
       keys_->ready.push_back({database_, std::string(name_)});
     }
   }
-  if (Keyspace::Saved* saved = keys_->tentative_ ? keys_->find_saved(database_, name_) : nullptr) {
+  if (LockedKeys::Saved* saved = keys_->tentative_ ? keys_->find_saved(database_, name_) : nullptr) {
     saved->alert_due = true;
   } else {
     keys_->alert_watchers(database_, name_, hash_);
   }
 }
 
-void Key::changed_if(bool did_change) {
+void KeyHandle::changed_if(bool did_change) {
   if (did_change || keys_->store.has(Bug::watch_aborts_on_noop)) changed();
 }
 
-void Key::store(std::unique_ptr<Collection> value) {
+void KeyHandle::store(std::unique_ptr<Collection> value) {
   const bool existed = exists();
   erase();
   if (value->size() > 0) ensure().assign(std::move(value));
   changed_if(existed || exists());
 }
 
-Keyspace::Keyspace(Store& shared_store, std::uint64_t client_id)
+LockedKeys::LockedKeys(StripedStore& shared_store, std::uint64_t client_id)
     : store(shared_store),
       locks(shared_store),
       random(Random(shared_store.options.seed).next() ^ Random(client_id).next()) {}
 
-Key Keyspace::open(std::size_t database, std::string_view name) {
-  Key key(*this, database, name);
+KeyHandle LockedKeys::open(std::size_t database, std::string_view name) {
+  KeyHandle key(*this, database, name);
   if (const auto deadline_ms = key.deadline_ms(); deadline_ms && *deadline_ms < now_ms()) {
     if (store.has(Bug::expired_key_served) && !writing) return key;
     if (!store.has(Bug::watch_misses_expiry)) alert_watchers(database, name, key.hash_);
@@ -92,16 +92,16 @@ Key Keyspace::open(std::size_t database, std::string_view name) {
   return key;
 }
 
-void Keyspace::alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash) {
+void LockedKeys::alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash) {
   if (WatchedName* watched = store.stripes[stripe_of(hash)].watched.find(name, hash))
     ++watched->writes[database];
 }
 
-std::size_t Keyspace::erase_expired(std::size_t stripe) {
+std::size_t LockedKeys::erase_expired(std::size_t stripe) {
   std::size_t erased = 0;
   for (std::size_t database = 0; database < database_count; ++database) {
     if (!store.in_use(database)) continue;
-    Shard& shard = store.database(database).shards[stripe];
+    DatabaseShard& shard = store.database(database).shards[stripe];
     if (shard.deadline_count() == 0) continue;
     const std::vector<const Entry*> expired = shard.collect_expired(now_ms());
     for (const Entry* entry : expired) open(database, entry->key());
@@ -110,13 +110,13 @@ std::size_t Keyspace::erase_expired(std::size_t stripe) {
   return erased;
 }
 
-const Database& Keyspace::whole(std::size_t database) {
+const Database& LockedKeys::whole(std::size_t database) {
   if (!locks.covers_all()) throw NeedsAllLocks();
   return store.database(database);
 }
 
 // A watched key changes unless it is absent both from its database and from the one that replaces it.
-void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
+void LockedKeys::alert_database(std::size_t database, std::size_t replacement) {
   if (store.has(Bug::watch_misses_flush)) return;
   for (const Stripe* stripe : store.stripes_with_topics()) {
     stripe->watched.for_each([&](const WatchedName& topic) {
@@ -127,7 +127,7 @@ void Keyspace::alert_database(std::size_t database, std::size_t replacement) {
   }
 }
 
-void Keyspace::flush(std::size_t database, bool free_later) {
+void LockedKeys::flush(std::size_t database, bool free_later) {
   if (!locks.covers_all()) throw NeedsAllLocks();
   if (!store.in_use(database) || store.database(database).key_count() == 0) return;
   alert_database(database, database);
@@ -135,7 +135,7 @@ void Keyspace::flush(std::size_t database, bool free_later) {
   if (free_later) store.discard(std::move(flushed));
 }
 
-void Keyspace::swap(std::size_t first, std::size_t second) {
+void LockedKeys::swap(std::size_t first, std::size_t second) {
   if (!locks.covers_all()) throw NeedsAllLocks();
   if (first == second) return;
   alert_database(first, second);
@@ -149,21 +149,21 @@ void Keyspace::swap(std::size_t first, std::size_t second) {
   }
 }
 
-void Keyspace::let_others_in() {
+void LockedKeys::let_others_in() {
   locks.release();
   store.race_window();
   locks.acquire();
 }
 
-Keyspace::Saved* Keyspace::find_saved(std::size_t database, std::string_view name) {
+LockedKeys::Saved* LockedKeys::find_saved(std::size_t database, std::string_view name) {
   const auto found = std::ranges::find_if(
       saved_, [&](const Saved& saved) { return saved.database == database && saved.entry->key() == name; });
   return found == saved_.end() ? nullptr : &*found;
 }
 
-void Keyspace::save(std::size_t database, std::string_view name) {
+void LockedKeys::save(std::size_t database, std::string_view name) {
   if (find_saved(database, name) != nullptr) return;
-  const Key key = open(database, name);
+  const KeyHandle key = open(database, name);
   const bool cheap = saved_.size() < saved_keys_max && (!key.exists() || is_cheap_to_copy(key.entry()));
   if (!cheap && !locks.covers_all()) throw NeedsAllLocks();
   auto copy = Entry::make(name);
@@ -171,7 +171,7 @@ void Keyspace::save(std::size_t database, std::string_view name) {
   saved_.push_back({database, std::move(copy), key.exists(), key.deadline_ms(), false});
 }
 
-void Keyspace::commit() {
+void LockedKeys::commit() {
   for (const Saved& saved : saved_) {
     if (saved.alert_due) alert_watchers(saved.database, saved.entry->key(), hash_bytes(saved.entry->key()));
   }
@@ -179,9 +179,9 @@ void Keyspace::commit() {
   tentative_ = false;
 }
 
-void Keyspace::roll_back() {
+void LockedKeys::roll_back() {
   for (const Saved& saved : saved_) {
-    Key key(*this, saved.database, saved.entry->key());
+    KeyHandle key(*this, saved.database, saved.entry->key());
     key.erase();
     if (!saved.existed) continue;
     key.ensure().move_value(*saved.entry);

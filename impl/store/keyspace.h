@@ -25,10 +25,10 @@ class NeedsAllLocks : public std::logic_error {
   NeedsAllLocks() : logic_error("the engine reached a key without holding its lock") {}
 };
 
-class Keyspace;
+class LockedKeys;
 
-// A key that may or may not exist. Erasing or creating it spoils any other Key of the same name.
-class Key {
+// A key that may or may not exist. Erasing or creating it spoils any other KeyHandle of the same name.
+class KeyHandle {
  public:
   [[nodiscard]] bool exists() const { return entry_ != nullptr; }
   [[nodiscard]] bool holds_other_than(Kind kind) const { return exists() && entry_->kind() != kind; }
@@ -68,26 +68,26 @@ class Key {
   void store(std::unique_ptr<Collection> value);
 
  private:
-  friend class Keyspace;
-  Key(Keyspace& keys, std::size_t database, std::string_view name);
+  friend class LockedKeys;
+  KeyHandle(LockedKeys& keys, std::size_t database, std::string_view name);
 
-  Keyspace* keys_;
+  LockedKeys* keys_;
   std::string_view name_;
   std::uint64_t hash_;
   std::size_t database_;
   Database* home_ = nullptr;
-  Shard* shard_ = nullptr;
+  DatabaseShard* shard_ = nullptr;
   Entry* entry_ = nullptr;
 };
 
-struct KeyName {
+struct HashedName {
   std::size_t database = 0;
   std::string name;
 };
 
-class Keyspace {
+class LockedKeys {
  public:
-  Keyspace(Store& shared_store, std::uint64_t client_id);
+  LockedKeys(StripedStore& shared_store, std::uint64_t client_id);
 
   // Call with the locks taken.
   void begin_step() { now_ms_.reset(); }
@@ -97,8 +97,8 @@ class Keyspace {
   }
 
   // `name` must outlive the key. Throws NeedsAllLocks.
-  Key open(std::string_view name) { return open(selected, name); }
-  Key open(std::size_t database, std::string_view name);
+  KeyHandle open(std::string_view name) { return open(selected, name); }
+  KeyHandle open(std::size_t database, std::string_view name);
 
   // For a key that was found by walking the selected database. False if it has expired, and is now erased.
   bool survives(const Entry& entry) { return entry.deadline_slot() == 0 || open(entry.key()).exists(); }
@@ -120,15 +120,15 @@ class Keyspace {
   // For the planted bugs that tear a step: releases the locks and takes them again.
   void let_others_in();
 
-  Store& store;
+  StripedStore& store;
   LockSet locks;
   Random random;
   std::size_t selected = 0;
-  bool writing = true;         // False while a command that only reads is running.
-  std::vector<KeyName> ready;  // Written keys that somebody may be waiting on, oldest first.
+  bool writing = true;            // False while a command that only reads is running.
+  std::vector<HashedName> ready;  // Written keys that somebody may be waiting on, oldest first.
 
  private:
-  friend class Key;
+  friend class KeyHandle;
 
   struct Saved {
     std::size_t database;

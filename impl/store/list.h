@@ -11,13 +11,13 @@
 
 namespace redlin::impl {
 
-enum class End : std::uint8_t { left, right };
+enum class ListEnd : std::uint8_t { left, right };
 
 // A view of an element lasts until the list changes, and must not be given back to the same list.
-class List final : public Collection {
+class RingList final : public Collection {
  public:
-  List() = default;
-  ~List() override;
+  RingList() = default;
+  ~RingList() override;
 
   [[nodiscard]] Kind kind() const override { return Kind::list; }
   [[nodiscard]] std::size_t size() const override { return size_; }
@@ -25,18 +25,18 @@ class List final : public Collection {
   void for_each(const Visitor& visit) const override;
 
   // Indexes count from `end`.
-  [[nodiscard]] std::string_view at(End end, std::size_t index) const { return slot(end, index).view(); }
+  [[nodiscard]] std::string_view at(ListEnd end, std::size_t index) const { return slot(end, index).view(); }
   // The first index in [from, limit) that holds `element`, or else `limit`.
-  [[nodiscard]] std::size_t find(std::string_view element, End end, std::size_t from,
+  [[nodiscard]] std::size_t find(std::string_view element, ListEnd end, std::size_t from,
                                  std::size_t limit) const;
 
   void replace(std::size_t index, std::string_view element);
-  void push(End end, std::string_view element);
+  void push(ListEnd end, std::string_view element);
   // Moves whichever side is shorter.
   void insert(std::size_t index, std::string_view element);
-  void drop(End end, std::size_t count);
+  void drop(ListEnd end, std::size_t count);
   // Removes the first `limit` elements equal to `element`, counting from `end`, and says how many it found.
-  std::size_t remove(std::string_view element, End end, std::size_t limit);
+  std::size_t remove(std::string_view element, ListEnd end, std::size_t limit);
 
  private:
   // Up to 15 bytes in place, padded with zeros, or else the address and size of a copy on the heap. It is
@@ -63,8 +63,8 @@ class List final : public Collection {
     std::uint8_t short_size_ = 0;
   };
 
-  [[nodiscard]] Element& slot(End end, std::size_t index) const {
-    return ring_[(head_ + (end == End::left ? index : size_ - 1 - index)) & (capacity_ - 1)];
+  [[nodiscard]] Element& slot(ListEnd end, std::size_t index) const {
+    return ring_[(head_ + (end == ListEnd::left ? index : size_ - 1 - index)) & (capacity_ - 1)];
   }
   void make_room();
   bool move_to_ring(std::size_t capacity);

@@ -25,7 +25,7 @@ class LockSet {
     LockSet& locks_;
   };
 
-  explicit LockSet(Store& store) : store_(store) {}
+  explicit LockSet(StripedStore& store) : store_(store) {}
 
   // Before acquire().
   void add(std::size_t stripe) {
@@ -54,7 +54,7 @@ class LockSet {
     if (store_.options.yield) store_.options.yield(why);
   }
 
-  Store& store_;
+  StripedStore& store_;
   std::atomic<int>* inside_ = nullptr;  // From the gate.
   std::vector<std::size_t> stripes_;
   std::bitset<stripe_count> members_;

@@ -4,7 +4,7 @@
 
 namespace redlin::impl {
 
-void Shard::set_deadline(Entry& entry, std::int64_t unix_ms) {
+void DatabaseShard::set_deadline(Entry& entry, std::int64_t unix_ms) {
   if (entry.deadline_slot() == 0) {
     deadlines_.push_back({unix_ms, &entry});
     entry.set_deadline_slot(deadlines_.size());
@@ -14,7 +14,7 @@ void Shard::set_deadline(Entry& entry, std::int64_t unix_ms) {
   earliest_ms_ = std::min(earliest_ms_, unix_ms);
 }
 
-void Shard::clear_deadline(Entry& entry) {
+void DatabaseShard::clear_deadline(Entry& entry) {
   constexpr std::size_t kept_deadlines_max = 16;
   const std::size_t slot = entry.deadline_slot();
   if (slot == 0) return;
@@ -26,7 +26,7 @@ void Shard::clear_deadline(Entry& entry) {
     deadlines_.shrink_to_fit();
 }
 
-std::vector<const Entry*> Shard::collect_expired(std::int64_t now_ms) {
+std::vector<const Entry*> DatabaseShard::collect_expired(std::int64_t now_ms) {
   std::vector<const Entry*> expired;
   if (now_ms <= earliest_ms_) return expired;
   earliest_ms_ = std::numeric_limits<std::int64_t>::max();

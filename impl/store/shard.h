@@ -12,7 +12,7 @@
 namespace redlin::impl {
 
 // A cache line each, so that threads on different stripes share none.
-class alignas(64) Shard {
+class alignas(64) DatabaseShard {
  public:
   HashTable<Entry> entries;
 

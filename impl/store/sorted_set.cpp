@@ -9,24 +9,24 @@ std::string_view bytes_of(const double& score) {
 
 }  // namespace
 
-std::unique_ptr<Collection> SortedSet::clone() const {
-  auto copy = std::make_unique<SortedSet>();
+std::unique_ptr<Collection> RankedSet::clone() const {
+  auto copy = std::make_unique<RankedSet>();
   copy->reserve(size());
   walk({0, size()}, /*reverse=*/false,
        [&](const Entry& member) { copy->append(member.key(), score(member)); });
   return copy;
 }
 
-void SortedSet::for_each(const Visitor& visit) const {
+void RankedSet::for_each(const Visitor& visit) const {
   walk({0, size()}, /*reverse=*/false, [&](const Entry& member) { visit(member.key(), member.string()); });
 }
 
 // Redis packs a small sorted set, and the packing loses the sign of a zero.
-double SortedSet::as_stored(double score) const {
+double RankedSet::as_stored(double score) const {
   return score == 0 && size() < packed_elements_max ? 0 : score;
 }
 
-void SortedSet::set(std::string_view member, double score) {
+void RankedSet::set(std::string_view member, double score) {
   score = as_stored(score);
   const auto [entry, added] = try_emplace(member, bytes_of(score));
   if (!added) {
@@ -36,41 +36,41 @@ void SortedSet::set(std::string_view member, double score) {
   order_.insert(rank(*entry), {score, entry});
 }
 
-void SortedSet::append(std::string_view member, double score) {
+void RankedSet::append(std::string_view member, double score) {
   score = as_stored(score);
   const std::size_t last = size();
   order_.insert(last, {score, &add_new(member, bytes_of(score))});
 }
 
-void SortedSet::remove_from_order(const Entry& member) {
+void RankedSet::remove_from_order(const Entry& member) {
   const std::size_t at = rank(member);
   order_.erase({at, at + 1});
 }
 
-bool SortedSet::erase(std::string_view member) {
+bool RankedSet::erase(std::string_view member) {
   const Entry* entry = find(member);
   if (entry == nullptr) return false;
   remove_from_order(*entry);
-  return Dictionary::erase(member);
+  return EntryTable::erase(member);
 }
 
-void SortedSet::erase(Ranks ranks) {
-  walk(ranks, /*reverse=*/false, [&](const Entry& member) { Dictionary::erase(member.key()); });
+void RankedSet::erase(Ranks ranks) {
+  walk(ranks, /*reverse=*/false, [&](const Entry& member) { EntryTable::erase(member.key()); });
   order_.erase(ranks);
 }
 
-std::size_t SortedSet::rank(const Entry& member) const {
+std::size_t RankedSet::rank(const Entry& member) const {
   return order_.count_before([&member, own = score(member)](const RankTree::Item& item) {
     return item.score != own ? item.score < own : item.member->key() < member.key();
   });
 }
 
-std::size_t SortedSet::count_below(double bound, bool inclusive) const {
+std::size_t RankedSet::count_below(double bound, bool inclusive) const {
   return order_.count_before(
       [=](const RankTree::Item& item) { return inclusive ? item.score <= bound : item.score < bound; });
 }
 
-std::size_t SortedSet::count_below(std::string_view bound, bool inclusive) const {
+std::size_t RankedSet::count_below(std::string_view bound, bool inclusive) const {
   return order_.count_before([=](const RankTree::Item& item) {
     return inclusive ? item.member->key() <= bound : item.member->key() < bound;
   });

@@ -12,7 +12,7 @@
 
 namespace redlin::impl {
 
-class SortedSet final : public Dictionary {
+class RankedSet final : public EntryTable {
  public:
   [[nodiscard]] Kind kind() const override { return Kind::sorted_set; }
   [[nodiscard]] std::unique_ptr<Collection> clone() const override;

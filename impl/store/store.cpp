@@ -20,27 +20,27 @@ void prefetch_to_write(const void* address) {
 
 }  // namespace
 
-Store::~Store() {
+StripedStore::~StripedStore() {
   for (const auto& database : databases_) delete database.load();
 }
 
-std::int64_t Store::clock_ms() const {
+std::int64_t StripedStore::clock_ms() const {
   if (options.clock_ms) return options.clock_ms();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
-void Store::race_window() const {
+void StripedStore::race_window() const {
   options.yield ? options.yield(Yield::boundary) : std::this_thread::yield();
 }
 
-Database& Store::make_database(std::size_t index) {
+Database& StripedStore::make_database(std::size_t index) {
   auto fresh = std::make_unique_for_overwrite<Database>();
   Database* present = nullptr;
   return databases_[index].compare_exchange_strong(present, fresh.get()) ? *fresh.release() : *present;
 }
 
-void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
+void StripedStore::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
   std::atomic<int>* inside = gate.try_enter();
   if (inside == nullptr) return;
   if (in_use(index)) prefetch_tables(database(index), hashes);
@@ -49,7 +49,7 @@ void Store::prefetch(std::size_t index, std::span<const std::uint64_t> hashes) {
 
 // A lookup is a chain of three loads. Taking each step for several keys before the next lets the misses
 // overlap.
-void Store::prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes) {
+void StripedStore::prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes) {
   constexpr std::size_t group_keys_max = 24;
   const auto table_of = [&](std::uint64_t hash) -> auto& { return database.shards[stripe_of(hash)].entries; };
   for (const std::uint64_t hash : hashes) {
@@ -72,14 +72,14 @@ void Store::prefetch_tables(const Database& database, std::span<const std::uint6
   }
 }
 
-Stripe& Store::stripe_for_topic(std::uint64_t hash) {
+Stripe& StripedStore::stripe_for_topic(std::uint64_t hash) {
   const std::size_t stripe = stripe_of(hash);
   const std::uint64_t bit = std::uint64_t{1} << (stripe % 64);
   if ((topic_bits_[stripe / 64] & bit) == 0) topic_bits_[stripe / 64] |= bit;
   return stripes[stripe];
 }
 
-std::vector<const Stripe*> Store::stripes_with_topics() {
+std::vector<const Stripe*> StripedStore::stripes_with_topics() {
   std::vector<const Stripe*> found;
   for (std::size_t word = 0; word < topic_bits_.size(); ++word) {
     for (std::uint64_t bits = topic_bits_[word]; bits != 0; bits &= bits - 1) {
@@ -95,24 +95,24 @@ std::vector<const Stripe*> Store::stripes_with_topics() {
   return found;
 }
 
-void Store::discard(std::shared_ptr<void> garbage) {
+void StripedStore::discard(std::shared_ptr<void> garbage) {
   // If nobody keeps up with the freeing, the caller does it.
   constexpr std::size_t discarded_max = 64;
   const std::scoped_lock lock(discarded_mutex_);
   if (discarded_.size() < discarded_max) discarded_.push_back(std::move(garbage));
 }
 
-void Store::free_discarded() {
+void StripedStore::free_discarded() {
   std::vector<std::shared_ptr<void>> garbage;
   const std::scoped_lock lock(discarded_mutex_);
   garbage.swap(discarded_);
 }
 
-void Store::swap_databases(std::size_t first, std::size_t second) {
+void StripedStore::swap_databases(std::size_t first, std::size_t second) {
   databases_[first] = databases_[second].exchange(databases_[first]);
 }
 
-std::unique_ptr<Database> Store::take_database(std::size_t index) {
+std::unique_ptr<Database> StripedStore::take_database(std::size_t index) {
   return std::unique_ptr<Database>(databases_[index].exchange(nullptr));
 }
 

@@ -1,7 +1,8 @@
 // The data that all clients share, and the locks that guard it.
 //
 // A key's hash picks its stripe, whatever its database. The stripe's lock guards the key in every database,
-// and the key's watchers and waiters. Reach the data through a Keyspace, which checks that the lock is held.
+// and the key's watchers and waiters. Reach the data through a LockedKeys, which checks that the lock is
+// held.
 #pragma once
 
 #include <array>
@@ -21,12 +22,12 @@
 
 namespace redlin::impl {
 
-class Store {
+class StripedStore {
  public:
-  explicit Store(EngineOptions engine_options) : options(std::move(engine_options)) {}
-  ~Store();
-  Store(const Store&) = delete;
-  Store& operator=(const Store&) = delete;
+  explicit StripedStore(EngineOptions engine_options) : options(std::move(engine_options)) {}
+  ~StripedStore();
+  StripedStore(const StripedStore&) = delete;
+  StripedStore& operator=(const StripedStore&) = delete;
 
   [[nodiscard]] bool has(Bug bug) const { return options.bug == bug; }
   [[nodiscard]] std::int64_t clock_ms() const;

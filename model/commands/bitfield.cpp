@@ -24,7 +24,7 @@ struct BitField {
 };
 
 // Reads the type, the offset and the operand.
-bool parse_bit_field(Context& context, Options& options, BitField& field) {
+bool parse_bit_field(Context& context, OptionReader& options, BitField& field) {
   const std::string_view type = options.next();
   const std::string_view offset_text = options.next();
   field.is_signed = type.starts_with('i');
@@ -42,7 +42,7 @@ bool parse_bit_field(Context& context, Options& options, BitField& field) {
 std::optional<std::vector<BitField>> parse_bit_fields(Context& context, Args args) {
   std::vector<BitField> fields;
   BitField field;
-  for (Options options(args, 2); !options.done();) {
+  for (OptionReader options(args, 2); !options.done();) {
     if (options.take("OVERFLOW", 1)) {
       if (options.take("WRAP")) {
         field.overflow = BitField::Overflow::wrap;
@@ -73,7 +73,7 @@ std::optional<std::vector<BitField>> parse_bit_fields(Context& context, Args arg
 // Redis takes a signed field's room to be its maximum less the new value. Near the smallest int64 that
 // overflows, and SAT then gives the maximum. Every recorded release does so, but another compiler need not.
 bool saturates_wrongly(Context& context, const BitField& field) {
-  static constexpr Fact overflows = Fact::either;
+  static constexpr Tristate overflows = Tristate::either;
   return field.verb == BitField::Verb::set && field.overflow == BitField::Overflow::saturate &&
          field.is_signed && field.width < 64 && field.most() - field.operand > INT64_MAX &&
          context.holds(overflows);

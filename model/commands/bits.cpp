@@ -37,9 +37,9 @@ struct BitRange {
   std::int64_t stop = -1;
   bool in_bits = false;
 
-  [[nodiscard]] Span bits_of(const String& string) const {
+  [[nodiscard]] IndexSpan bits_of(const String& string) const {
     if (in_bits) return byte_span(start, stop, string.size() * 8);
-    const Span bytes = byte_span(start, stop, string.size());
+    const IndexSpan bytes = byte_span(start, stop, string.size());
     return {bytes.begin * 8, bytes.end * 8};
   }
 };
@@ -56,16 +56,16 @@ std::optional<BitRange> parse_bit_range(Context& context, Args range) {
 
 Reply bitcount(Context& context, Args args) {
   auto range = parse_bit_range(context, args.subspan(2));
-  if (args.size() == 3 && !context.holds(corner::bitcount_takes_lone_start)) range.reset();
-  if (!range && args.size() == 5 && context.holds(corner::bitcount_unit_checked_last)) {
+  if (args.size() == 3 && !context.holds(quirk::bitcount_takes_lone_start)) range.reset();
+  if (!range && args.size() == 5 && context.holds(quirk::bitcount_unit_checked_last)) {
     range = parse_bit_range(context, args.subspan(2, 2));
     if (range && (range->start >= 0 || range->start <= range->stop)) range.reset();
   }
   const auto string = context.keys.find<String>(args[1]);
-  if (!range && (string.exists || context.holds(corner::bit_range_checked_first))) return errors::syntax;
+  if (!range && (string.exists || context.holds(quirk::bit_range_checked_first))) return errors::syntax;
   if (string.wrong_type) return errors::wrong_type;
   if (!range || (range->start < 0 && range->start > range->stop)) return Integer{0};
-  const Span bits = range->bits_of(*string);
+  const IndexSpan bits = range->bits_of(*string);
   std::size_t count = 0;
   for (std::size_t offset = bits.begin; offset < bits.end; ++offset) count += bit_at(*string, offset) ? 1 : 0;
   return count_reply(count);
@@ -76,10 +76,10 @@ Reply bitpos(Context& context, Args args) {
   const bool wanted = args[2] == "1";
   const auto range = parse_bit_range(context, args.subspan(3));
   const auto string = context.keys.find<String>(args[1]);
-  if (!range && (string.exists || context.holds(corner::bit_range_checked_first))) return errors::syntax;
+  if (!range && (string.exists || context.holds(quirk::bit_range_checked_first))) return errors::syntax;
   if (string.wrong_type) return errors::wrong_type;
   if (!range || !string.exists) return Integer{wanted ? -1 : 0};
-  const Span bits = range->bits_of(*string);
+  const IndexSpan bits = range->bits_of(*string);
   for (std::size_t offset = bits.begin; offset < bits.end; ++offset) {
     if (bit_at(*string, offset) == wanted) return count_reply(offset);
   }

@@ -42,12 +42,12 @@ const TableRow& row_of(const CommandSpec& spec) {
 
 // Whether the server lacks the command. For a dialect that may, only an error can be the sign of it.
 bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
-  if (context.caller == Caller::script && may_be_missing(*context.situation.settings, spec) &&
+  if (context.caller == Caller::script && may_be_missing(*context.environment.settings, spec) &&
       failed_with(context, errors::unknown_in_script_phrase)) {
     return true;
   }
-  const Fact has = has_command(context.dialect, spec, args);
-  if (has != Fact::either) return has == Fact::no;
+  const Tristate has = has_command(context.dialect, spec, args);
+  if (has != Tristate::either) return has == Tristate::no;
   if (context.caller == Caller::script) return !context.holds(has, &spec);
   return context.caller == Caller::client && context.observed != nullptr && context.observed->is<Error>() &&
          context.choices.pick(2) == 1;
@@ -55,10 +55,10 @@ bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
 
 }  // namespace
 
-Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
+Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
   const TableRow& row = row_of(spec);
   if (row.expires && args.size() > 3) return dialect.has_redis_7_options;
-  if (row.ranks && args.size() > 3) return dialect.holds_on(corner::rank_takes_withscore.holding);
+  if (row.ranks && args.size() > 3) return dialect.holds_on(quirk::rank_takes_withscore.holding);
   return dialect.holds_on(spec.releases);
 }
 

@@ -39,7 +39,7 @@ Definitions function_commands();
 Definitions server_commands();
 
 // Whether the dialect has the command in this form. One that it lacks is refused even before it is queued.
-Fact has_command(const Dialect& dialect, const CommandSpec& spec, Args args);
+Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args);
 
 // Whether the server's configuration may have taken the command away.
 bool may_be_missing(const Settings& settings, const CommandSpec& spec);

@@ -12,7 +12,7 @@ namespace {
 std::optional<double> unless_refused_as_odd(Context& context, std::string_view text,
                                             std::optional<double> value) {
   const bool is_odd = value && text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos;
-  return is_odd && !context.holds(corner::scores_take_hex) ? std::nullopt : value;
+  return is_odd && !context.holds(quirk::scores_take_hex) ? std::nullopt : value;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ std::optional<double> parse_loose_double(Context& context, std::string_view text
 }
 
 void require_no_later_option(Context& context, std::string_view option) {
-  if (context.dialect.holds_on(corner::has_later_options.holding) == Fact::no) return;
+  if (context.dialect.holds_on(quirk::has_later_options.holding) == Tristate::no) return;
   if (context.observed != nullptr && equivalent(*context.observed, errors::syntax)) return;
   throw Unjudgeable{"the model does not cover the option " + show_word(option)};
 }
@@ -66,7 +66,7 @@ void require_no_later_option(Context& context, std::string_view option) {
 bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase) {
   constexpr std::uint64_t limit_min = std::uint64_t{1} << 20U;
   if (bytes <= limit_min) return false;
-  if (const auto limit = context.situation.settings->proto_max_bulk_len)
+  if (const auto limit = context.environment.settings->proto_max_bulk_len)
     return std::cmp_greater(bytes, *limit);
   if (std::cmp_less_equal(bytes, *unconfigured_server.proto_max_bulk_len))
     return failed_with(context, phrase);
@@ -85,7 +85,7 @@ Reply store_and_count(Context& context, std::string_view name, Value result, std
   return count_reply(size);
 }
 
-Span index_span(std::int64_t start, std::int64_t stop, std::size_t size) {
+IndexSpan index_span(std::int64_t start, std::int64_t stop, std::size_t size) {
   const auto length = static_cast<std::int64_t>(size);
   const std::int64_t first = start < 0 ? std::max<std::int64_t>(start + length, 0) : start;
   const std::int64_t last = stop < 0 ? stop + length : std::min(stop, length - 1);
@@ -93,14 +93,14 @@ Span index_span(std::int64_t start, std::int64_t stop, std::size_t size) {
   return {static_cast<std::size_t>(first), static_cast<std::size_t>(last) + 1};
 }
 
-Span byte_span(std::int64_t start, std::int64_t stop, std::size_t size) {
+IndexSpan byte_span(std::int64_t start, std::int64_t stop, std::size_t size) {
   return index_span(start, stop < -static_cast<std::int64_t>(size) ? 0 : stop, size);
 }
 
 std::optional<MultiPop> parse_multi_pop(Args args, std::string_view front, std::string_view back) {
   const auto key_count = parse_count(args[0], 1);
   if (!key_count || *key_count >= args.size() - 1) return std::nullopt;
-  Options options(args, 1 + *key_count);
+  OptionReader options(args, 1 + *key_count);
   const bool from_front = options.take(front);
   if (!from_front && !options.take(back)) return std::nullopt;
   const auto count = options.take("COUNT", 1) ? parse_count(options.next(), 1) : 1;
@@ -110,7 +110,7 @@ std::optional<MultiPop> parse_multi_pop(Args args, std::string_view front, std::
 
 std::optional<RandomRead> parse_random_read(Args args, std::string_view with_values) {
   if (args.size() == 2) return RandomRead{};
-  Options options(args, 3);
+  OptionReader options(args, 3);
   const RandomRead read{parse_integer(args[2]), !with_values.empty() && options.take(with_values)};
   const std::int64_t count_max = std::numeric_limits<std::int64_t>::max() / (read.with_values ? 2 : 1);
   if (!read.count || *read.count < -count_max || *read.count > count_max || !options.done())

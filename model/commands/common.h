@@ -16,9 +16,9 @@
 namespace redlin::model {
 
 // Walks over a command's options.
-class Options {
+class OptionReader {
  public:
-  Options(Args args, std::size_t first) : rest_(args.subspan(first)) {}
+  OptionReader(Args args, std::size_t first) : rest_(args.subspan(first)) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] Args rest() const { return rest_; }
@@ -69,15 +69,15 @@ void grow_to(Context& context, const String& string, std::uint64_t bytes);
 Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size);
 
 // From `begin` up to but not including `end`.
-struct Span {
+struct IndexSpan {
   std::size_t begin = 0;
   std::size_t end = 0;
   [[nodiscard]] std::size_t size() const { return end - begin; }
 };
 // The items from `start` to `stop`, where negative indexes count from the end.
-Span index_span(std::int64_t start, std::int64_t stop, std::size_t size);
+IndexSpan index_span(std::int64_t start, std::int64_t stop, std::size_t size);
 // The same for bytes and bits, where a `stop` before the beginning means the first one.
-Span byte_span(std::int64_t start, std::int64_t stop, std::size_t size);
+IndexSpan byte_span(std::int64_t start, std::int64_t stop, std::size_t size);
 
 // STRLEN, LLEN, SCARD, HLEN and ZCARD.
 template <class Type>
@@ -113,7 +113,7 @@ std::optional<std::string_view> key_to_pop(Context& context, Args names) {
     std::vector<std::string_view> ready;
     const bool timed_out = context.observed != nullptr && context.observed->is<Null>();
     for (const std::string_view name : names) {
-      if (context.keys.find<Type>(name).exists && !(timed_out && context.keys.slot(name).wakes_nobody))
+      if (context.keys.find<Type>(name).exists && !(timed_out && context.keys.key_state(name).wakes_nobody))
         ready.push_back(name);
     }
     if (ready.empty()) return std::nullopt;

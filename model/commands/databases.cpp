@@ -47,9 +47,9 @@ Reply swapdb(Context& context, Args args) {
 Reply dbsize(Context& context, Args /*args*/) {
   const auto names = context.keys.names();
   const auto surely_alive = std::ranges::count_if(names, [&](std::string_view name) {
-    const Slot& slot = context.keys.store().read({context.keys.database(), name});
-    return slot.value &&
-           (!slot.deadline || context.clock.later().latest_ms <= slot.deadline->window.earliest_ms);
+    const KeyState& key_state = context.keys.store().read({context.keys.database(), name});
+    return key_state.value &&
+           (!key_state.deadline || context.clock.later().latest_ms <= key_state.deadline->window.earliest_ms);
   });
   return Integer{any_between(context, surely_alive, std::ssize(names), "DBSIZE while keys expire")};
 }
@@ -68,7 +68,7 @@ Reply randomkey(Context& context, Args /*args*/) {
       context.keys.exists_as_seen(seen->bytes, true)) {
     return *seen;
   }
-  Set names;
+  MemberSet names;
   for (const std::string_view name : live_keys(context, "*", context.observed)) names.put(String(name));
   return names.empty() ? null_string : bulk(names.in_order()[draw(context, pool_of(names), {})[0]]);
 }
@@ -98,7 +98,7 @@ std::optional<int> parse_database(std::string_view text) {
 }
 
 std::optional<int> database_on_server(Context& context, std::string_view text) {
-  return find_database(text, *context.situation.settings, [&](std::int64_t index) {
+  return find_database(text, *context.environment.settings, [&](std::int64_t index) {
     if (index < database_count) return failed_with(context, errors::database_range_phrase);
     if (context.observed != nullptr) return context.observed->is<Error>();
     context.choices.note_sampled("the server may have more databases than the model's 16");

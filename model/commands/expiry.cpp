@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::int64_t forever_ms = std::numeric_limits<std::int64_t>::max();
 
-bool clock_is_frozen(const Context& context) { return context.dialect.clock_frozen_in_exec == Fact::yes; }
+bool clock_is_frozen(const Context& context) { return context.dialect.clock_frozen_in_exec == Tristate::yes; }
 
 // Before Redis 7.2, the commands that count from the present each read the clock afresh.
-Window present(const Context& context) {
+TimeWindow present(const Context& context) {
   return clock_is_frozen(context) ? context.clock.now() : context.clock.later();
 }
 
@@ -57,70 +57,71 @@ std::optional<ExpireConditions> parse_expire_conditions(Args args) {
 // between the two removes the key. A later step cannot tell that from an expiry, but the same one can.
 bool stalls_past(Context& context, Expiry expiry) {
   if (clock_is_frozen(context) || context.caller == Caller::client || expiry.is_absolute) return false;
-  const Window later = context.clock.later();
+  const TimeWindow later = context.clock.later();
   return later.latest_ms - later.earliest_ms >= expiry.ms && context.choices.pick(2) == 1;
 }
 
-std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, TimeUnit unit) {
+std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, ExpiryUnit unit) {
   const auto seconds = parse_integer(text);
   std::int64_t ms = 0;
-  if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(corner::expire_wraps))
+  if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(quirk::expire_wraps))
     return std::nullopt;
-  const bool is_absolute = unit == TimeUnit::unix_seconds;
-  const Window when = exactly(ms) + (is_absolute ? Window{} : context.clock.now() + context.clock.epoch());
+  const bool is_absolute = unit == ExpiryUnit::unix_seconds;
+  const TimeWindow when =
+      exactly(ms) + (is_absolute ? TimeWindow{} : context.clock.now() + context.clock.epoch());
   if (*seconds < 0 ? ms > 0 : when.latest_ms < 0) return std::nullopt;
   return Expiry{ms, is_absolute};
 }
 
-template <TimeUnit Unit>
+template <ExpiryUnit Unit>
 Reply expire(Context& context, Args args) {
   const auto only = parse_expire_conditions(args);
   if (!only) return errors::syntax;
   auto expiry = parse_expiry(context, args[2], Unit);
-  if (!expiry && (Unit == TimeUnit::seconds || Unit == TimeUnit::unix_seconds)) {
+  if (!expiry && (Unit == ExpiryUnit::seconds || Unit == ExpiryUnit::unix_seconds)) {
     expiry = parse_wrapping_seconds(context, args[2], Unit);
   }
   if (!expiry) return errors::bad_expiry;
-  const Slot& slot = context.keys.slot(args[1]);
-  if (!slot.value) return Integer{0};
+  const KeyState& key_state = context.keys.key_state(args[1]);
+  if (!key_state.value) return Integer{0};
 
   // A key without a deadline counts as one that lives for ever.
   const Deadline wanted = deadline_of(context, *expiry);
-  if (slot.deadline ? only->nx : only->xx || only->gt) return Integer{0};
-  if (slot.deadline && only->gt && !is_earlier(context, *slot.deadline, wanted)) return Integer{0};
-  if (slot.deadline && only->lt && !is_earlier(context, wanted, *slot.deadline)) return Integer{0};
+  if (key_state.deadline ? only->nx : only->xx || only->gt) return Integer{0};
+  if (key_state.deadline && only->gt && !is_earlier(context, *key_state.deadline, wanted)) return Integer{0};
+  if (key_state.deadline && only->lt && !is_earlier(context, wanted, *key_state.deadline)) return Integer{0};
 
   if (is_due(context, *expiry) || stalls_past(context, *expiry)) {
     context.keys.erase(args[1]);
   } else {
-    set_expiring(context, args[1], *slot.value, *expiry);
+    set_expiring(context, args[1], *key_state.value, *expiry);
   }
   return Integer{1};
 }
 
 Reply persist(Context& context, Args args) {
-  const Slot& slot = context.keys.slot(args[1]);
-  if (!slot.value || !slot.deadline) return Integer{0};
-  context.keys.replace(args[1], *slot.value);
+  const KeyState& key_state = context.keys.key_state(args[1]);
+  if (!key_state.value || !key_state.deadline) return Integer{0};
+  context.keys.replace(args[1], *key_state.value);
   return Integer{1};
 }
 
 // Answers with a member of `ms`, rounded to the unit, and narrows `ms` to the members that round to it.
 template <std::int64_t UnitMs>
-std::int64_t read_rounded(Context& context, Window& ms, std::string_view what) {
-  const Window shifted = ms + exactly(UnitMs / 2);
+std::int64_t read_rounded(Context& context, TimeWindow& ms, std::string_view what) {
+  const TimeWindow shifted = ms + exactly(UnitMs / 2);
   const std::int64_t answer =
       any_between(context, shifted.earliest_ms / UnitMs, shifted.latest_ms / UnitMs, what);
-  ms = common(ms, exactly(answer * UnitMs) + Window{-(UnitMs / 2), (UnitMs - 1) / 2});
+  ms = common(ms, exactly(answer * UnitMs) + TimeWindow{-(UnitMs / 2), (UnitMs - 1) / 2});
   return answer;
 }
 
 template <std::int64_t UnitMs>
 Reply time_to_live(Context& context, Args args) {
-  const Slot& slot = context.keys.slot(args[1]);
-  if (!slot.deadline) return Integer{slot.value ? -1 : -2};
-  Deadline deadline = *slot.deadline;
-  Window left = deadline.window - present(context);
+  const KeyState& key_state = context.keys.key_state(args[1]);
+  if (!key_state.deadline) return Integer{key_state.value ? -1 : -2};
+  Deadline deadline = *key_state.deadline;
+  TimeWindow left = deadline.window - present(context);
   auto& left_earlier = context.keys.time_left(args[1]);
   if (left_earlier && clock_is_frozen(context)) left = *left_earlier;
   if (left_earlier) left.latest_ms = std::min(left.latest_ms, left_earlier->latest_ms);
@@ -131,8 +132,8 @@ Reply time_to_live(Context& context, Args args) {
   if (context.observed != nullptr || context.caller == Caller::script) left_earlier = left;
   if (context.observed != nullptr) {
     // A key that is alive by the step's clock may be overdue by a fresh one, which reads as 0.
-    const Window from = left.earliest_ms == 0 ? context.clock.later() : present(context);
-    const Window narrowed = common(deadline.window, from + left);
+    const TimeWindow from = left.earliest_ms == 0 ? context.clock.later() : present(context);
+    const TimeWindow narrowed = common(deadline.window, from + left);
     if (narrowed.earliest_ms <= narrowed.latest_ms) deadline.window = narrowed;
     context.keys.learn_deadline(args[1], deadline);
   }
@@ -141,10 +142,10 @@ Reply time_to_live(Context& context, Args args) {
 
 template <std::int64_t UnitMs>
 Reply expire_time(Context& context, Args args) {
-  const Slot& slot = context.keys.slot(args[1]);
-  if (!slot.deadline) return Integer{slot.value ? -1 : -2};
-  const Deadline deadline = *slot.deadline;
-  Window unix_ms =
+  const KeyState& key_state = context.keys.key_state(args[1]);
+  if (!key_state.deadline) return Integer{key_state.value ? -1 : -2};
+  const Deadline deadline = *key_state.deadline;
+  TimeWindow unix_ms =
       deadline.unix_ms != 0 ? exactly(deadline.unix_ms) : deadline.window + context.clock.epoch();
   const std::int64_t answer = read_rounded<UnitMs>(context, unix_ms, "the Unix time of a deadline");
   if (UnitMs == 1 && context.observed != nullptr)
@@ -154,13 +155,13 @@ Reply expire_time(Context& context, Args args) {
 
 }  // namespace
 
-std::optional<Expiry> parse_expiry(Context& context, std::string_view text, TimeUnit unit) {
+std::optional<Expiry> parse_expiry(Context& context, std::string_view text, ExpiryUnit unit) {
   const auto amount = parse_integer(text);
-  const int scale = unit == TimeUnit::seconds || unit == TimeUnit::unix_seconds ? 1000 : 1;
-  Expiry expiry{.is_absolute = unit == TimeUnit::unix_seconds || unit == TimeUnit::unix_milliseconds};
+  const int scale = unit == ExpiryUnit::seconds || unit == ExpiryUnit::unix_seconds ? 1000 : 1;
+  Expiry expiry{.is_absolute = unit == ExpiryUnit::unix_seconds || unit == ExpiryUnit::unix_milliseconds};
   if (!amount || __builtin_mul_overflow(*amount, scale, &expiry.ms)) return std::nullopt;
   if (expiry.is_absolute || expiry.ms < forever_ms / 2) return expiry;
-  const Window unix_now = context.clock.now() + context.clock.epoch();
+  const TimeWindow unix_now = context.clock.now() + context.clock.epoch();
   if (context.clock.is_less(exactly(forever_ms - expiry.ms), unix_now)) return std::nullopt;
   return expiry;
 }
@@ -177,10 +178,10 @@ void set_expiring(Context& context, std::string_view name, Value value, Expiry e
 
 Definitions expiry_commands() {
   return {
-      {"EXPIRE", expire<TimeUnit::seconds>},
-      {"PEXPIRE", expire<TimeUnit::milliseconds>},
-      {"EXPIREAT", expire<TimeUnit::unix_seconds>},
-      {"PEXPIREAT", expire<TimeUnit::unix_milliseconds>},
+      {"EXPIRE", expire<ExpiryUnit::seconds>},
+      {"PEXPIRE", expire<ExpiryUnit::milliseconds>},
+      {"EXPIREAT", expire<ExpiryUnit::unix_seconds>},
+      {"PEXPIREAT", expire<ExpiryUnit::unix_milliseconds>},
       {"PERSIST", persist},
       {"TTL", time_to_live<1000>},
       {"PTTL", time_to_live<1>},

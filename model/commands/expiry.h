@@ -9,7 +9,7 @@
 
 namespace redlin::model {
 
-enum class TimeUnit : std::uint8_t { seconds, milliseconds, unix_seconds, unix_milliseconds };
+enum class ExpiryUnit : std::uint8_t { seconds, milliseconds, unix_seconds, unix_milliseconds };
 
 struct Expiry {
   std::int64_t ms = 0;
@@ -17,7 +17,7 @@ struct Expiry {
 };
 
 // None if it is not an integer, or overflows.
-std::optional<Expiry> parse_expiry(Context& context, std::string_view text, TimeUnit unit);
+std::optional<Expiry> parse_expiry(Context& context, std::string_view text, ExpiryUnit unit);
 
 // Whether a key given this expiry is gone at once.
 bool is_due(Context& context, Expiry expiry);

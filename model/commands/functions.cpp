@@ -14,7 +14,7 @@ Hash loaded_libraries(Context& context) {
 
 void keep_libraries(Context& context, const Hash& libraries) {
   if (libraries == loaded_libraries(context)) return;
-  context.keys.store().write(libraries_key, libraries.empty() ? Slot{} : Slot{libraries});
+  context.keys.store().write(libraries_key, libraries.empty() ? KeyState{} : KeyState{libraries});
 }
 
 // Valid until the sandbox next loads a library. Null if there is none.
@@ -28,7 +28,7 @@ const Library* library_with(const Hash& libraries, std::string_view function) {
 
 // A shared server may hold libraries that the history never loads, and the observed reply may be due to one.
 void require_known_libraries(const Context& context, bool reply_fits) {
-  if (context.situation.script_cache_unknown && !reply_fits) {
+  if (context.environment.script_cache_unknown && !reply_fits) {
     context.choices.note_sampled("the server may hold functions that the history does not load");
   }
 }
@@ -38,7 +38,7 @@ bool observed_error(const Context& context) {
 }
 
 Reply function_load(Context& context, Args args) {
-  Options options(args.first(args.size() - 1), 2);
+  OptionReader options(args.first(args.size() - 1), 2);
   bool replaces = false;
   while (options.take("REPLACE")) replaces = true;
   if (!options.done()) return errors::syntax;
@@ -62,7 +62,7 @@ Reply function_delete(Context& context, Args args) {
   Hash libraries = loaded_libraries(context);
   if (!libraries.erase(args[2])) {
     // It removed a library from before the history.
-    if (context.situation.script_cache_unknown && context.observed != nullptr && !observed_error(context))
+    if (context.environment.script_cache_unknown && context.observed != nullptr && !observed_error(context))
       return ok();
     return ErrorText{"ERR no such library"};
   }
@@ -103,7 +103,7 @@ Reply describe_library(const Library& library, bool with_code) {
 Reply function_list(Context& context, Args args) {
   bool with_code = false;
   std::optional<std::string> pattern;
-  for (Options options(args, 2); !options.done();) {
+  for (OptionReader options(args, 2); !options.done();) {
     if (!with_code && options.take("WITHCODE")) {
       with_code = true;
     } else if (!pattern && options.take("LIBRARYNAME", 1)) {
@@ -123,7 +123,7 @@ Reply function_list(Context& context, Args args) {
   normalize_listing(listing);
   // A shared server may list other libraries beside those of the history.
   Array& rows = std::get<Array>(seen);
-  if (context.situation.script_cache_unknown) {
+  if (context.environment.script_cache_unknown) {
     const Hash known = loaded_libraries(context);
     std::erase_if(rows, [&](const Reply& row) {
       const auto* fields = row.as<Array>();
@@ -146,7 +146,7 @@ Reply fcall(Context& context, Args args) {
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return ErrorText{"ERR the number of keys is invalid"};
   const LibraryFunction& function = *library->find(args[1]);
-  return run_hosted(context, library->habits, &function.flags, *invocation,
+  return run_hosted(context, library->features, &function.flags, *invocation,
                     [&](ScriptHost& host) { return sandbox().run(*library, function, *invocation, host); });
 }
 

@@ -95,7 +95,7 @@ Reply hincrby(Context& context, Args args) {
 Reply hincrbyfloat(Context& context, Args args) {
   const auto delta = parse_long_double(args[3]);
   if (!delta) return errors::not_a_float;
-  if (!std::isfinite(*delta) && context.holds(corner::infinity_checked_first)) return errors::not_finite;
+  if (!std::isfinite(*delta) && context.holds(quirk::infinity_checked_first)) return errors::not_finite;
   const auto fields = context.keys.find<Hash>(args[1]);
   if (fields.wrong_type) return errors::wrong_type;
   const Field* field = fields->find(args[2]);

@@ -10,8 +10,8 @@ constexpr ErrorText same_key{"ERR the source and the destination are the same"};
 
 // Copies a key that exists, with its deadline.
 void copy_key(Context& context, std::string_view source, Key destination) {
-  const Slot slot = context.keys.slot(source);
-  if (slot.value) context.keys.replace(destination, *slot.value, slot.deadline);
+  const KeyState key_state = context.keys.key_state(source);
+  if (key_state.value) context.keys.replace(destination, *key_state.value, key_state.deadline);
 }
 
 Reply del(Context& context, Args args) {
@@ -24,7 +24,7 @@ Reply exists(Context& context, Args args) {
 }
 
 Reply type(Context& context, Args args) {
-  const auto& value = context.keys.slot(args[1]).value;
+  const auto& value = context.keys.key_state(args[1]).value;
   return Status{std::string(value ? type_name(*value) : "none")};
 }
 
@@ -42,7 +42,7 @@ Reply rename_key(Context& context, Args args) {
 Reply copy(Context& context, Args args) {
   Key destination{context.keys.database(), args[2]};
   bool replaces = false;
-  for (Options options(args, 3); !options.done();) {
+  for (OptionReader options(args, 3); !options.done();) {
     if (options.take("REPLACE")) {
       replaces = true;
       continue;
@@ -53,8 +53,9 @@ Reply copy(Context& context, Args args) {
     destination.database = *database;
   }
   if (destination == Key{context.keys.database(), args[1]}) return same_key;
-  if (!context.keys.exists(args[1]) || (!replaces && context.keys.slot(destination).value)) return Integer{0};
-  if (const auto& value = context.keys.slot(args[1]).value) context.memory.keep(content_bytes(*value));
+  if (!context.keys.exists(args[1]) || (!replaces && context.keys.key_state(destination).value))
+    return Integer{0};
+  if (const auto& value = context.keys.key_state(args[1]).value) context.memory.keep(content_bytes(*value));
   copy_key(context, args[1], destination);
   return Integer{1};
 }
@@ -64,7 +65,7 @@ Reply move_key(Context& context, Args args) {
   if (!database) return errors::no_such_database;
   if (*database == context.keys.database()) return same_key;
   const Key destination{*database, args[1]};
-  if (!context.keys.exists(args[1]) || context.keys.slot(destination).value) return Integer{0};
+  if (!context.keys.exists(args[1]) || context.keys.key_state(destination).value) return Integer{0};
   copy_key(context, args[1], destination);
   context.keys.erase(args[1]);
   return Integer{1};

@@ -65,7 +65,7 @@ Reply lcs(Context& context, Args args) {
   bool wants_runs = false;
   bool with_lengths = false;
   std::optional<std::int64_t> length_min = 0;
-  for (Options options(args, 3); !options.done();) {
+  for (OptionReader options(args, 3); !options.done();) {
     if (options.take("LEN")) {
       wants_length = true;
     } else if (options.take("IDX")) {

@@ -40,7 +40,7 @@ std::vector<String> pop_from(Context& context, std::string_view name, End end, s
 }
 
 std::optional<std::size_t> list_position(std::int64_t index, const List& list) {
-  const Span span = index_span(index, index, list.size());
+  const IndexSpan span = index_span(index, index, list.size());
   return span.size() == 1 ? std::optional(span.begin) : std::nullopt;
 }
 
@@ -61,11 +61,11 @@ Reply pop(Context& context, Args args) {
   const bool counted = args.size() == 3;
   const auto count = counted ? parse_count(args[2]) : 1;
   if (!count) return errors::not_an_integer;
-  if (*count == 0 && context.holds(corner::counted_pop_gives_null)) return null_array;
+  if (*count == 0 && context.holds(quirk::counted_pop_gives_null)) return null_array;
   const auto list = context.keys.find<List>(args[1]);
   if (list.wrong_type) return errors::wrong_type;
   if (!list.exists)
-    return counted && !context.holds(corner::counted_pop_gives_null) ? null_array : null_string;
+    return counted && !context.holds(quirk::counted_pop_gives_null) ? null_array : null_string;
   auto popped = pop_from(context, args[1], Side, *count);
   if (counted) return bulks(std::move(popped));
   return Bulk{std::move(popped[0])};
@@ -87,7 +87,7 @@ Reply lrange(Context& context, Args args) {
   if (!start || !stop) return errors::not_an_integer;
   const auto list = context.keys.find<List>(args[1]);
   if (list.wrong_type) return errors::wrong_type;
-  const Span span = index_span(*start, *stop, list->size());
+  const IndexSpan span = index_span(*start, *stop, list->size());
   return bulks(list->slice(span.begin, span.end));
 }
 
@@ -111,7 +111,7 @@ Reply lpos(Context& context, Args args) {
   std::int64_t rank = 1;
   std::optional<std::size_t> count;
   std::optional<std::size_t> looked_at = 0;
-  for (Options options(args, 3); !options.done();) {
+  for (OptionReader options(args, 3); !options.done();) {
     if (options.take("RANK", 1)) {
       rank = parse_integer(options.next()).value_or(0);
       if (rank == 0 || rank == std::numeric_limits<std::int64_t>::min()) return errors::not_an_integer;
@@ -183,8 +183,8 @@ Reply ltrim(Context& context, Args args) {
   const auto found = context.keys.find<List>(args[1]);
   if (found.wrong_type) return errors::wrong_type;
   if (!found.exists) return ok();
-  const Span kept = index_span(*start, *stop, found->size());
-  if (kept.size() == found->size() && !context.holds(corner::idle_trim_touches)) return ok();
+  const IndexSpan kept = index_span(*start, *stop, found->size());
+  if (kept.size() == found->size() && !context.holds(quirk::idle_trim_touches)) return ok();
   List list = kept.size() == 0 ? List() : *found;
   while (list.size() > kept.end) list.erase(list.size() - 1);
   while (list.size() > kept.size()) list.erase(0);

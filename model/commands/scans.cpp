@@ -32,20 +32,20 @@ std::optional<std::uint64_t> parse_cursor(Context& context, std::string_view tex
 
 std::optional<ScanOptions> parse_scan_options(Context& context, Args args, std::size_t first) {
   ScanOptions given;
-  for (Options options(args, first); !options.done();) {
+  for (OptionReader options(args, first); !options.done();) {
     if (options.take("MATCH", 1)) {
       given.pattern = options.next();
     } else if (is_word(args[0], "SCAN") && options.take("TYPE", 1)) {
       given.type = to_lower(options.next());
       constexpr auto types =
           std::to_array<std::string_view>({"string", "list", "set", "hash", "zset", "stream"});
-      if (std::ranges::count(types, *given.type) == 0 && context.holds(corner::scan_checks_type_name))
+      if (std::ranges::count(types, *given.type) == 0 && context.holds(quirk::scan_checks_type_name))
         return std::nullopt;
     } else if (is_word(args[0], "HSCAN") && options.take("NOVALUES")) {
-      if (!context.holds(corner::scan_takes_novalues)) return std::nullopt;
+      if (!context.holds(quirk::scan_takes_novalues)) return std::nullopt;
       given.names_only = true;
     } else if (is_word(args[0], "ZSCAN") && options.take("NOSCORES")) {
-      if (!context.holds(corner::scan_takes_noscores)) return std::nullopt;
+      if (!context.holds(quirk::scan_takes_noscores)) return std::nullopt;
       given.names_only = true;
     } else if (!options.take("COUNT", 1) || !parse_count(options.next(), 1)) {
       return std::nullopt;
@@ -55,20 +55,20 @@ std::optional<ScanOptions> parse_scan_options(Context& context, Args args, std::
 }
 
 // A well-formed observed reply.
-struct Page {
+struct ObservedPage {
   std::string_view cursor;
   const Reply* rows = nullptr;
 };
 
-std::optional<Page> observed_page(const Context& context) {
+std::optional<ObservedPage> observed_page(const Context& context) {
   const auto* page = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
   if (page == nullptr || page->size() != 2 || !(*page)[0].is<Bulk>() || !(*page)[1].is<Array>())
     return std::nullopt;
-  return Page{std::get<Bulk>((*page)[0]).bytes, &(*page)[1]};
+  return ObservedPage{std::get<Bulk>((*page)[0]).bytes, &(*page)[1]};
 }
 
 // Whether the rows are each `allowed`, and name at least `required` different items.
-bool page_fits(const Page& page, std::size_t width, std::size_t required,
+bool page_fits(const ObservedPage& page, std::size_t width, std::size_t required,
                const std::function<bool(std::string_view name, const Reply& value)>& allowed) {
   const auto& rows = std::get<Array>(*page.rows);
   std::set<std::string_view> names;
@@ -98,7 +98,7 @@ Reply scan(Context& context, Args args) {
   if (!cursor) return bad_cursor;
   const auto given = parse_scan_options(context, args, 2);
   if (!given) return errors::syntax;
-  Set candidates;
+  MemberSet candidates;
   for (const std::string_view name : context.keys.names()) {
     const auto& value = context.keys.store().read({context.keys.database(), name}).value;
     if (value && scan_matches(*given, name) && (!given->type || given->type == type_name(*value))) {
@@ -142,7 +142,7 @@ Reply scan_key(Context& context, Args args) {
   if (!found.exists) return Array{bulk("0"), Array{}};
   const auto given = parse_scan_options(context, args, 3);
   if (!given) return errors::syntax;
-  const std::size_t width = std::is_same_v<Type, Set> || given->names_only ? 1 : 2;
+  const std::size_t width = std::is_same_v<Type, MemberSet> || given->names_only ? 1 : 2;
 
   const auto page = observed_page(context);
   const auto allowed = [&](std::string_view name, const Reply& value) {
@@ -165,8 +165,10 @@ Reply scan_key(Context& context, Args args) {
 }  // namespace
 
 Definitions scan_commands() {
-  return {
-      {"SCAN", scan}, {"SSCAN", scan_key<Set>}, {"HSCAN", scan_key<Hash>}, {"ZSCAN", scan_key<SortedSet>}};
+  return {{"SCAN", scan},
+          {"SSCAN", scan_key<MemberSet>},
+          {"HSCAN", scan_key<Hash>},
+          {"ZSCAN", scan_key<SortedSet>}};
 }
 
 }  // namespace redlin::model

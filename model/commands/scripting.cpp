@@ -17,7 +17,7 @@ const Error* find_refusal(const Reply* reply, bool lasting) {
 // such an error, so both are tried.
 const Error* lasting_refusal(Context& context) {
   if (!context.lasting_refusal) {
-    const Error* error = find_refusal(context.situation.observed, true);
+    const Error* error = find_refusal(context.environment.observed, true);
     const bool is_possible = error != nullptr && !must_refuse_exec(*call_refusal_of(*error), context.queue);
     context.lasting_refusal = is_possible && context.choices.pick(2) == 0 ? error : nullptr;
   }
@@ -26,9 +26,9 @@ const Error* lasting_refusal(Context& context) {
 
 class ModelHost final : public ScriptHost {
  public:
-  ModelHost(Context& context, const ScriptHabits& habits, const ScriptFlags* flags)
+  ModelHost(Context& context, const ScriptFeatures& features, const ScriptFlags* flags)
       : context_(&context),
-        habits_(habits),
+        features_(features),
         flags_(flags),
         lasting_refusal_(lasting_refusal(context)),
         single_refusal_(find_refusal(context.script_reply, false)) {}
@@ -43,13 +43,13 @@ class ModelHost final : public ScriptHost {
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
     }
     published_ |= spec->family == Family::server && spec->name == "PUBLISH";
-    if (published_ && habits_.uses_subscriber_count && !context_->situation.reply_is_used)
+    if (published_ && features_.uses_subscriber_count && !context_->environment.reply_is_used)
       undetermined("the number of subscribers");
-    if (habits_.catches_errors && context_->situation.server_may_refuse)
+    if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
     // From here on the reply counts against the script's own memory.
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
-    if (habits_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
+    if (features_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
       undetermined("the wording of an error");
     return reply;
   }
@@ -83,7 +83,7 @@ class ModelHost final : public ScriptHost {
   }
 
   Context* context_;
-  ScriptHabits habits_;
+  ScriptFeatures features_;
   const ScriptFlags* flags_;
   const Error* lasting_refusal_;
   const Error* single_refusal_;
@@ -107,8 +107,8 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
                     .keys = args.subspan(3, *key_count),
                     .arguments = args.subspan(3 + *key_count),
                     .read_only = is_word(args[0].substr(args[0].size() - 3), "_RO"),
-                    .give_up_at = context.situation.give_up_at,
-                    .collates_by_bytes = context.situation.settings->collates_by_bytes == true};
+                    .give_up_at = context.environment.give_up_at,
+                    .collates_by_bytes = context.environment.settings->collates_by_bytes == true};
 }
 
 const Error* refusal_of_script(Context& context, const ScriptFlags* flags) {
@@ -120,20 +120,21 @@ const Error* refusal_of_script(Context& context, const ScriptFlags* flags) {
                                                                       : nullptr;
 }
 
-Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
+Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFlags* flags,
                  const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run) {
   if (const Error* refusal = refusal_of_script(context, flags)) return *refusal;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.script_reply = std::exchange(context.observed, nullptr);
-  ModelHost host(context, habits, flags);
+  ModelHost host(context, features, flags);
   const bool may_not_write = invocation.read_only || (flags != nullptr && flags->no_writes);
-  if (may_not_write && lasting_refusal(context) != nullptr && context.holds(corner::refuses_forbidden_write))
+  if (may_not_write && lasting_refusal(context) != nullptr && context.holds(quirk::refuses_forbidden_write))
     host.undetermined("a write that it may not make, on a server that refuses writes");
-  if (habits.inspects_runtime) host.undetermined("globals that differ between releases");
-  if (habits.configures_json || (habits.uses_json && context.situation.json_may_be_configured))
+  if (features.inspects_runtime) host.undetermined("globals that differ between releases");
+  if (features.configures_json || (features.uses_json && context.environment.json_may_be_configured))
     host.undetermined("cjson, whose settings outlast the script that makes them");
-  const bool clock_moves = caller == Caller::transaction && context.dialect.clock_frozen_in_exec != Fact::yes;
+  const bool clock_moves =
+      caller == Caller::transaction && context.dialect.clock_frozen_in_exec != Tristate::yes;
   Reply reply = clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host);
   context.observed = std::exchange(context.script_reply, nullptr);
   context.caller = caller;

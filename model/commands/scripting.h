@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
+#include "lua/sandbox.h"
 #include "model/context.h"
 #include "model/refusal.h"
-#include "lua/sandbox.h"
 
 namespace redlin::model {
 
@@ -26,7 +26,7 @@ const Error* refusal_of_script(Context& context, const ScriptFlags* flags);
 
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
 // fails.
-Reply run_hosted(Context& context, const ScriptHabits& habits, const ScriptFlags* flags,
+Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFlags* flags,
                  const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run);
 
 }  // namespace redlin::model

@@ -25,9 +25,9 @@ constexpr std::size_t scripts_kept = 500;
 constexpr std::size_t sha1_size = 40;
 
 bool may_evict(const Context& context) {
-  const Fact evicts = context.dialect.evicts_scripts;
-  return (evicts != Fact::no && context.situation.scripts_sent > scripts_kept) ||
-         (evicts == Fact::yes && context.situation.script_cache_unknown);
+  const Tristate evicts = context.dialect.evicts_scripts;
+  return (evicts != Tristate::no && context.environment.scripts_sent > scripts_kept) ||
+         (evicts == Tristate::yes && context.environment.script_cache_unknown);
 }
 
 bool remember(Context& context, std::string_view sha1, bool cached) {
@@ -46,9 +46,9 @@ bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen
     if (std::ranges::equal(name, sha1)) return answer;
   }
   const std::string_view mark = cache_mark(context, sha1);
-  const bool open = mark == cached_mark
-                        ? may_evict(context)
-                        : mark.empty() && context.situation.script_cache_unknown && !context.flushed_scripts;
+  const bool open = mark == cached_mark ? may_evict(context)
+                                        : mark.empty() && context.environment.script_cache_unknown &&
+                                              !context.flushed_scripts;
   if (!open) return mark == cached_mark;
   return remember(context, sha1, seen ? *seen : context.choices.pick(2) == 0);
 }
@@ -66,14 +66,14 @@ std::optional<Reply> compile_error(Context& context, const Script& script) {
 }
 
 void cache(Context& context, const Script& script) {
-  if (may_evict(context) || context.situation.script_cache_unknown) remember(context, script.sha1, true);
+  if (may_evict(context) || context.environment.script_cache_unknown) remember(context, script.sha1, true);
   if (cache_mark(context, script.sha1) == cached_mark) return;
   context.keys.store().remember_script(script.sha1, script.source);
   context.keys.store().write({script_database, script.sha1}, {String(cached_mark)});
 }
 
 Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
-  return run_hosted(context, script.habits, declared_flags(script), invocation,
+  return run_hosted(context, script.features, declared_flags(script), invocation,
                     [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
 }
 
@@ -129,7 +129,7 @@ Reply script_flush(Context& context, Args args) {
   Store& store = context.keys.store();
   for (const Key key : store.keys()) {
     if (key.database != script_database || cache_mark(context, key.name) != cached_mark) continue;
-    store.write(key, context.situation.script_cache_unknown ? Slot{String(flushed_mark)} : Slot{});
+    store.write(key, context.environment.script_cache_unknown ? KeyState{String(flushed_mark)} : KeyState{});
   }
   return ok();
 }

@@ -88,7 +88,7 @@ Reply config_get(Context& context, Args args) {
   // Redis 6.2 takes only one pattern.
   return any_such(context, args, Array{}, [&](const Reply& reply) {
     return is_map(reply) ||
-           (args.size() > 3 && is_error(reply) && context.dialect.has_redis_7_options != Fact::yes);
+           (args.size() > 3 && is_error(reply) && context.dialect.has_redis_7_options != Tristate::yes);
   });
 }
 
@@ -102,7 +102,7 @@ bool is_time(const Reply& reply) {
 }
 
 Reply server_time(Context& context, Args args) {
-  const Window unix_ms = context.clock.now() + context.clock.epoch();
+  const TimeWindow unix_ms = context.clock.now() + context.clock.epoch();
   std::int64_t seconds = unix_ms.earliest_ms / 1000;
   std::int64_t microseconds = unix_ms.earliest_ms % 1000 * 1000;
   // A script that returns the time shows what it was.
@@ -119,7 +119,7 @@ Reply server_time(Context& context, Args args) {
 // Subscribers are not in the history, so there may be any number of them.
 Reply publish(Context& context, Args /*args*/) {
   if (context.caller != Caller::script) return Integer{any_between(context, 0, INT64_MAX, "")};
-  if (context.situation.reply_is_used && context.script_reply == nullptr) return Integer{0};
+  if (context.environment.reply_is_used && context.script_reply == nullptr) return Integer{0};
   auto counts = integers_in_script_reply(context);
   std::erase_if(counts, [](std::int64_t count) { return count < 2; });
   counts.insert(counts.begin(), {0, 1});

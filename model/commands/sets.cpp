@@ -6,9 +6,9 @@ namespace redlin::model {
 namespace {
 
 Reply sadd(Context& context, Args args) {
-  const auto found = context.keys.find<Set>(args[1]);
+  const auto found = context.keys.find<MemberSet>(args[1]);
   if (found.wrong_type) return errors::wrong_type;
-  Set members = *found;
+  MemberSet members = *found;
   std::size_t added = 0;
   for (const std::string_view member : args.subspan(2)) added += members.put(String(member)) ? 1 : 0;
   if (added > 0) context.keys.update(args[1], std::move(members));
@@ -16,12 +16,12 @@ Reply sadd(Context& context, Args args) {
 }
 
 Reply sismember(Context& context, Args args) {
-  const auto members = context.keys.find<Set>(args[1]);
+  const auto members = context.keys.find<MemberSet>(args[1]);
   return members.wrong_type ? errors::wrong_type : flag_reply(members->contains(args[2]));
 }
 
 Reply smismember(Context& context, Args args) {
-  const auto members = context.keys.find<Set>(args[1]);
+  const auto members = context.keys.find<MemberSet>(args[1]);
   if (members.wrong_type) return errors::wrong_type;
   Array flags;
   for (const std::string_view member : args.subspan(2))
@@ -31,12 +31,12 @@ Reply smismember(Context& context, Args args) {
 
 Reply smove(Context& context, Args args) {
   if (!context.keys.exists(args[1])) return Integer{0};
-  const auto source = context.keys.find<Set>(args[1]);
+  const auto source = context.keys.find<MemberSet>(args[1]);
   if (source.wrong_type) return errors::wrong_type;
-  Set from = *source;
-  const auto destination = context.keys.find<Set>(args[2]);
+  MemberSet from = *source;
+  const auto destination = context.keys.find<MemberSet>(args[2]);
   if (destination.wrong_type) return errors::wrong_type;
-  Set to = *destination;
+  MemberSet to = *destination;
   if (!from.erase(args[3])) return Integer{0};
   if (args[1] == args[2]) return Integer{1};
   context.keys.update(args[1], std::move(from));
@@ -48,9 +48,9 @@ Reply spop(Context& context, Args args) {
   if (args.size() > 3) return errors::syntax;
   const auto count = args.size() == 3 ? parse_count(args[2]) : 1;
   if (!count) return errors::not_an_integer;
-  const auto found = context.keys.find<Set>(args[1]);
+  const auto found = context.keys.find<MemberSet>(args[1]);
   if (found.wrong_type) return errors::wrong_type;
-  Set kept = *found;
+  MemberSet kept = *found;
   Array popped;
   for (const std::size_t index :
        draw(context, pool_of(*found), {.count = std::min(*count, found->size()), .removes = true})) {
@@ -65,7 +65,7 @@ Reply spop(Context& context, Args args) {
 Reply srandmember(Context& context, Args args) {
   const auto wanted = parse_random_read(args, "");
   if (!wanted) return errors::syntax;
-  const auto members = context.keys.find<Set>(args[1]);
+  const auto members = context.keys.find<MemberSet>(args[1]);
   if (members.wrong_type) return errors::wrong_type;
   Array drawn;
   for (const std::size_t index : wanted->draw_from(context, pool_of(*members))) {
@@ -77,10 +77,10 @@ Reply srandmember(Context& context, Args args) {
 enum class SetOperation : std::uint8_t { intersect, unite, subtract };
 
 // None if any of the keys holds another type, even after one that is missing.
-std::optional<Set> combine_sets(Context& context, Args names, SetOperation operation) {
-  std::optional<Set> result;
+std::optional<MemberSet> combine_sets(Context& context, Args names, SetOperation operation) {
+  std::optional<MemberSet> result;
   for (const std::string_view name : names) {
-    const auto operand = context.keys.find<Set>(name);
+    const auto operand = context.keys.find<MemberSet>(name);
     if (operand.wrong_type) return std::nullopt;
     if (!result) {
       result = *operand;
@@ -112,7 +112,7 @@ Reply sintercard(Context& context, Args args) {
   const auto key_count = parse_count(args[1], 1);
   if (!key_count || *key_count > args.size() - 2) return errors::syntax;
   std::size_t limit = 0;
-  for (Options options(args, 2 + *key_count); !options.done();) {
+  for (OptionReader options(args, 2 + *key_count); !options.done();) {
     const auto given = options.take("LIMIT", 1) ? parse_count(options.next()) : std::nullopt;
     if (!given) return errors::syntax;
     limit = *given;
@@ -127,8 +127,8 @@ Reply sintercard(Context& context, Args args) {
 Definitions set_commands() {
   return {
       {"SADD", sadd},
-      {"SREM", remove_named<Set>},
-      {"SCARD", size_of<Set>},
+      {"SREM", remove_named<MemberSet>},
+      {"SCARD", size_of<MemberSet>},
       {"SISMEMBER", sismember},
       {"SMISMEMBER", smismember},
       {"SMEMBERS", combined_members<SetOperation::unite>},

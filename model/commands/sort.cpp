@@ -21,7 +21,7 @@ struct SortOptions {
 
 std::optional<SortOptions> parse_sort_options(Args args, bool may_store) {
   SortOptions given;
-  for (Options options(args, 2); !options.done();) {
+  for (OptionReader options(args, 2); !options.done();) {
     if (options.take("ASC")) {
       given.descending = false;
     } else if (options.take("DESC")) {
@@ -66,7 +66,8 @@ std::optional<String> look_up_pattern(Context& context, std::string_view pattern
 
 std::optional<std::vector<String>> sortable_elements(Context& context, std::string_view name) {
   if (const auto list = context.keys.find<List>(name); !list.wrong_type) return list->items();
-  if (const auto members = context.keys.find<Set>(name); members.exists) return members->in_order().items();
+  if (const auto members = context.keys.find<MemberSet>(name); members.exists)
+    return members->in_order().items();
   const auto members = context.keys.find<SortedSet>(name);
   if (!members.exists) return std::nullopt;
   std::vector<String> names;
@@ -75,7 +76,7 @@ std::optional<std::vector<String>> sortable_elements(Context& context, std::stri
 }
 
 // SORT reads a weight as it does a score, rather than with strtod.
-constexpr Corner sort_parses_scores{release::redis_8_8 | release::valkey_9_1};
+constexpr VersionQuirk sort_parses_scores{release::redis_8_8 | release::valkey_9_1};
 
 std::optional<double> parse_sort_weight(Context& context, std::string_view text) {
   if (const auto score = parse_score(context, text)) {
@@ -193,7 +194,7 @@ bool locale_may_swap(const Weighed& one, const Weighed& other) {
 
 // ALPHA without STORE follows the server's locale. If no two neighbours can swap, no other two can.
 bool depends_on_locale(const Context& context, const std::vector<Weighed>& sorted, const SortOptions& given) {
-  if (!given.alphabetic || given.destination || context.situation.settings->collates_by_bytes == true)
+  if (!given.alphabetic || given.destination || context.environment.settings->collates_by_bytes == true)
     return false;
   if (context.observed == nullptr && (context.choices.is_random() || !order_matters(context))) return false;
   return std::ranges::adjacent_find(sorted, locale_may_swap) != sorted.end();
@@ -285,7 +286,7 @@ Reply sort_key(Context& context, Args args) {
   if (!given) return errors::syntax;
   auto elements = sortable_elements(context, args[1]);
   if (!elements) return errors::wrong_type;
-  const bool is_set = context.keys.find<Set>(args[1]).exists;
+  const bool is_set = context.keys.find<MemberSet>(args[1]).exists;
   if (given->unsorted && is_set && (given->destination || context.caller == Caller::script)) {
     // What is stored or scripted must not depend on the order of a set.
     given->unsorted = false;

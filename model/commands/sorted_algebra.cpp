@@ -8,7 +8,7 @@ namespace redlin::model {
 namespace {
 
 enum class Algebra : std::uint8_t { unite, intersect, subtract };
-enum class Output : std::uint8_t { members, stored, count };
+enum class AlgebraReply : std::uint8_t { members, stored, count };
 enum class Aggregate : std::uint8_t { sum, min, max };
 
 struct Operand {
@@ -26,7 +26,7 @@ struct Combination {
 // A plain set counts as one whose scores are all 1.
 std::optional<SortedSet> as_sorted_set(Context& context, std::string_view name) {
   if (const auto sorted = context.keys.find<SortedSet>(name); !sorted.wrong_type) return *sorted;
-  const auto plain = context.keys.find<Set>(name);
+  const auto plain = context.keys.find<MemberSet>(name);
   if (plain.wrong_type) return std::nullopt;
   context.memory.hold(content_bytes(*plain));
   SortedSet members;
@@ -42,7 +42,8 @@ std::optional<Aggregate> parse_aggregate(Context& context, std::string_view text
   return std::nullopt;
 }
 
-bool parse_combination(Context& context, Options options, bool weighs, Output output, Combination& given) {
+bool parse_combination(Context& context, OptionReader options, bool weighs, AlgebraReply output,
+                       Combination& given) {
   while (!options.done()) {
     if (weighs && options.take("WEIGHTS", given.operands.size())) {
       for (Operand& operand : given.operands) {
@@ -54,11 +55,12 @@ bool parse_combination(Context& context, Options options, bool weighs, Output ou
       const auto aggregate = parse_aggregate(context, options.next());
       if (!aggregate) return false;
       given.aggregate = *aggregate;
-    } else if (output == Output::members && options.take("WITHSCORES")) {
+    } else if (output == AlgebraReply::members && options.take("WITHSCORES")) {
       given.with_scores = true;
     } else {
-      const auto limit =
-          output == Output::count && options.take("LIMIT", 1) ? parse_count(options.next()) : std::nullopt;
+      const auto limit = output == AlgebraReply::count && options.take("LIMIT", 1)
+                             ? parse_count(options.next())
+                             : std::nullopt;
       if (!limit) return false;
       given.limit = *limit;
     }
@@ -101,9 +103,9 @@ SortedSet combine_sorted(Combination given, Algebra algebra) {
   return result;
 }
 
-template <Algebra Operation, Output Result>
+template <Algebra Operation, AlgebraReply Result>
 Reply sorted_algebra(Context& context, Args args) {
-  const Args rest = args.subspan(Result == Output::stored ? 2 : 1);
+  const Args rest = args.subspan(Result == AlgebraReply::stored ? 2 : 1);
   const auto key_count = parse_count(rest[0], 1);
   if (!key_count || *key_count >= rest.size()) return errors::syntax;
   Combination given;
@@ -112,13 +114,14 @@ Reply sorted_algebra(Context& context, Args args) {
     if (!members) return errors::wrong_type;
     given.operands.push_back({std::move(*members)});
   }
-  const bool weighs = Operation != Algebra::subtract && Result != Output::count;
-  if (!parse_combination(context, Options(rest, 1 + *key_count), weighs, Result, given))
+  const bool weighs = Operation != Algebra::subtract && Result != AlgebraReply::count;
+  if (!parse_combination(context, OptionReader(rest, 1 + *key_count), weighs, Result, given))
     return errors::syntax;
 
   const SortedSet result = combine_sorted(given, Operation);
-  if (Result == Output::members) return scored_rows(context, result.in_order().items(), given.with_scores);
-  if (Result == Output::stored) return store_and_count(context, args[1], result, result.size());
+  if (Result == AlgebraReply::members)
+    return scored_rows(context, result.in_order().items(), given.with_scores);
+  if (Result == AlgebraReply::stored) return store_and_count(context, args[1], result, result.size());
   return count_reply(given.limit == 0 ? result.size() : std::min(given.limit, result.size()));
 }
 
@@ -126,13 +129,13 @@ Reply sorted_algebra(Context& context, Args args) {
 
 Definitions sorted_algebra_commands() {
   return {
-      {"ZUNION", sorted_algebra<Algebra::unite, Output::members>},
-      {"ZINTER", sorted_algebra<Algebra::intersect, Output::members>},
-      {"ZDIFF", sorted_algebra<Algebra::subtract, Output::members>},
-      {"ZINTERCARD", sorted_algebra<Algebra::intersect, Output::count>},
-      {"ZUNIONSTORE", sorted_algebra<Algebra::unite, Output::stored>},
-      {"ZINTERSTORE", sorted_algebra<Algebra::intersect, Output::stored>},
-      {"ZDIFFSTORE", sorted_algebra<Algebra::subtract, Output::stored>},
+      {"ZUNION", sorted_algebra<Algebra::unite, AlgebraReply::members>},
+      {"ZINTER", sorted_algebra<Algebra::intersect, AlgebraReply::members>},
+      {"ZDIFF", sorted_algebra<Algebra::subtract, AlgebraReply::members>},
+      {"ZINTERCARD", sorted_algebra<Algebra::intersect, AlgebraReply::count>},
+      {"ZUNIONSTORE", sorted_algebra<Algebra::unite, AlgebraReply::stored>},
+      {"ZINTERSTORE", sorted_algebra<Algebra::intersect, AlgebraReply::stored>},
+      {"ZDIFFSTORE", sorted_algebra<Algebra::subtract, AlgebraReply::stored>},
   };
 }
 

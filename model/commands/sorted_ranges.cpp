@@ -9,7 +9,7 @@ namespace {
 enum class By : std::uint8_t { rank, score, name };
 
 // A cut through the order of a sorted set.
-struct Cut {
+struct OrderPosition {
   enum class Place : std::uint8_t { before_all, before, after, after_all };
   Place place = Place::before;
   Scored at;
@@ -21,17 +21,17 @@ struct Cut {
   }
 };
 
-std::optional<Cut> parse_cut(Context& context, std::string_view text, By by, bool is_upper) {
+std::optional<OrderPosition> parse_cut(Context& context, std::string_view text, By by, bool is_upper) {
   const bool exclusive = text.starts_with('(');
-  const auto place = exclusive == is_upper ? Cut::Place::before : Cut::Place::after;
+  const auto place = exclusive == is_upper ? OrderPosition::Place::before : OrderPosition::Place::after;
   if (by == By::score) {
     const auto score = parse_loose_double(context, text.substr(exclusive ? 1 : 0));
-    return score ? std::optional(Cut{place, {*score, ""}}) : std::nullopt;
+    return score ? std::optional(OrderPosition{place, {*score, ""}}) : std::nullopt;
   }
-  if (text == "-") return Cut{Cut::Place::before_all};
-  if (text == "+") return Cut{Cut::Place::after_all};
+  if (text == "-") return OrderPosition{OrderPosition::Place::before_all};
+  if (text == "+") return OrderPosition{OrderPosition::Place::after_all};
   if (!exclusive && !text.starts_with('[')) return std::nullopt;
-  return Cut{place, {0, String(text.substr(1))}};
+  return OrderPosition{place, {0, String(text.substr(1))}};
 }
 
 struct MemberRange {
@@ -39,8 +39,8 @@ struct MemberRange {
   bool reverse = false;
   std::int64_t start = 0;  // For ranks.
   std::int64_t stop = 0;
-  Cut lower;  // For scores and names.
-  Cut upper;
+  OrderPosition lower;  // For scores and names.
+  OrderPosition upper;
   std::int64_t offset = 0;
   std::int64_t limit = -1;
   bool with_scores = false;
@@ -56,8 +56,8 @@ bool parse_bounds(Context& context, MemberRange& range, std::string_view first, 
   }
   const auto lower = parse_cut(context, range.reverse ? second : first, range.by, false);
   const auto upper = parse_cut(context, range.reverse ? first : second, range.by, true);
-  range.lower = lower.value_or(Cut{});
-  range.upper = upper.value_or(Cut{});
+  range.lower = lower.value_or(OrderPosition{});
+  range.upper = upper.value_or(OrderPosition{});
   return lower && upper;
 }
 
@@ -65,7 +65,7 @@ bool parse_bounds(Context& context, MemberRange& range, std::string_view first, 
 std::optional<MemberRange> parse_member_range(Context& context, Args args,
                                               const std::optional<MemberRange>& fixed) {
   MemberRange range = fixed.value_or(MemberRange{});
-  for (Options options(args, 2); !options.done();) {
+  for (OptionReader options(args, 2); !options.done();) {
     if (options.take("WITHSCORES")) {
       range.with_scores = true;
     } else if (options.take("LIMIT", 2)) {
@@ -96,14 +96,15 @@ bool is_unspecified(const SortedSet& members, const MemberRange& range) {
     return false;
   }
   const auto all = in_order.items();
-  return !std::ranges::all_of(std::initializer_list<Cut>{range.lower, range.upper}, [&](const Cut& cut) {
-    return std::ranges::is_partitioned(all,
-                                       [&](const Scored& member) { return cut.follows(member, By::name); });
-  });
+  return !std::ranges::all_of(std::initializer_list<OrderPosition>{range.lower, range.upper},
+                              [&](const OrderPosition& cut) {
+                                return std::ranges::is_partitioned(
+                                    all, [&](const Scored& member) { return cut.follows(member, By::name); });
+                              });
 }
 
 // What Redis finds in a small set whose names are out of order: the first run that lies in the range.
-Span unspecified_span(Context& context, const SortedSet& members, const MemberRange& range) {
+IndexSpan unspecified_span(Context& context, const SortedSet& members, const MemberRange& range) {
   const auto all = members.in_order().items();
   const auto is_low = [&](const Scored& member) { return range.lower.follows(member, By::name); };
   const auto is_high = [&](const Scored& member) { return !range.upper.follows(member, By::name); };
@@ -119,17 +120,18 @@ Span unspecified_span(Context& context, const SortedSet& members, const MemberRa
   return {static_cast<std::size_t>(first - all.begin()), static_cast<std::size_t>(last - all.begin())};
 }
 
-Span ranks_in(Context& context, const SortedSet& members, const MemberRange& range) {
+IndexSpan ranks_in(Context& context, const SortedSet& members, const MemberRange& range) {
   if (range.by == By::rank) {
-    const Span span = index_span(range.start, range.stop, members.size());
-    return range.reverse ? Span{members.size() - span.end, members.size() - span.begin} : span;
+    const IndexSpan span = index_span(range.start, range.stop, members.size());
+    return range.reverse ? IndexSpan{members.size() - span.end, members.size() - span.begin} : span;
   }
-  const auto rank_of = [&](const Cut& cut) {
+  const auto rank_of = [&](const OrderPosition& cut) {
     return members.in_order().count_before(
         [&](const Scored& member) { return cut.follows(member, range.by); });
   };
-  const Span span = is_unspecified(members, range) ? unspecified_span(context, members, range)
-                                                   : Span{rank_of(range.lower), rank_of(range.upper)};
+  const IndexSpan span = is_unspecified(members, range)
+                             ? unspecified_span(context, members, range)
+                             : IndexSpan{rank_of(range.lower), rank_of(range.upper)};
   if (span.end <= span.begin || range.offset < 0 || std::cmp_greater(range.offset, span.size())) return {};
   const auto skipped = static_cast<std::size_t>(range.offset);
   const std::size_t count = std::min(span.size() - skipped, static_cast<std::size_t>(range.limit));
@@ -138,7 +140,7 @@ Span ranks_in(Context& context, const SortedSet& members, const MemberRange& ran
 }
 
 std::vector<Scored> members_in(Context& context, const SortedSet& members, const MemberRange& range) {
-  const Span span = ranks_in(context, members, range);
+  const IndexSpan span = ranks_in(context, members, range);
   auto found = members.in_order().slice(span.begin, span.end);
   if (range.reverse) std::ranges::reverse(found);
   return found;

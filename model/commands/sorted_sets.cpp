@@ -24,7 +24,7 @@ struct AddOptions {
 
 std::optional<AddOptions> parse_add_options(Context& context, Args args, bool increment) {
   AddOptions given{.increment = increment};
-  Options options(args, 2);
+  OptionReader options(args, 2);
   const auto take = [&](std::string_view word, bool& flag) { return options.take(word) && (flag = true); };
   while (take("NX", given.nx) || take("XX", given.xx) || take("GT", given.gt) || take("LT", given.lt) ||
          take("CH", given.count_changes) || take("INCR", given.increment)) {
@@ -86,7 +86,7 @@ Reply zmscore(Context& context, Args args) {
 
 template <bool Reverse>
 Reply zrank(Context& context, Args args) {
-  Options options(args, 3);
+  OptionReader options(args, 3);
   const bool with_score = options.take("WITHSCORE");
   if (!options.done()) return errors::syntax;
   const auto members = context.keys.find<SortedSet>(args[1]);
@@ -116,7 +116,7 @@ Reply zpop(Context& context, Args args) {
   if (args.size() > 3) return errors::syntax;
   const auto count = args.size() == 3 ? parse_integer(args[2]) : 1;
   if (!count) return errors::not_an_integer;
-  if (*count <= 0 && context.holds(corner::zpop_takes_negative_count)) return Array{};
+  if (*count <= 0 && context.holds(quirk::zpop_takes_negative_count)) return Array{};
   if (*count < 0) return errors::not_an_integer;
   if (context.keys.find<SortedSet>(args[1]).wrong_type) return errors::wrong_type;
   Array flat;

@@ -20,19 +20,19 @@ struct SetOptions {
   bool xx = false;
   bool get = false;
   bool bare_ttl_word = false;  // KEEPTTL for SET, PERSIST for GETEX.
-  std::optional<TimeUnit> unit;
+  std::optional<ExpiryUnit> unit;
   std::string_view amount;
 };
 
-std::optional<TimeUnit> take_time_unit(Options& options) {
-  if (options.take("EX", 1)) return TimeUnit::seconds;
-  if (options.take("PX", 1)) return TimeUnit::milliseconds;
-  if (options.take("EXAT", 1)) return TimeUnit::unix_seconds;
-  if (options.take("PXAT", 1)) return TimeUnit::unix_milliseconds;
+std::optional<ExpiryUnit> take_time_unit(OptionReader& options) {
+  if (options.take("EX", 1)) return ExpiryUnit::seconds;
+  if (options.take("PX", 1)) return ExpiryUnit::milliseconds;
+  if (options.take("EXAT", 1)) return ExpiryUnit::unix_seconds;
+  if (options.take("PXAT", 1)) return ExpiryUnit::unix_milliseconds;
   return std::nullopt;
 }
 
-std::optional<SetOptions> parse_set_options(Context& context, Options options, bool for_set) {
+std::optional<SetOptions> parse_set_options(Context& context, OptionReader options, bool for_set) {
   SetOptions given;
   while (!options.done()) {
     if (for_set && options.take("NX")) {
@@ -58,7 +58,7 @@ std::optional<SetOptions> parse_set_options(Context& context, Options options, b
   return given;
 }
 
-std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, TimeUnit unit) {
+std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, ExpiryUnit unit) {
   const auto expiry = parse_expiry(context, text, unit);
   return expiry && expiry->ms > 0 ? expiry : std::nullopt;
 }
@@ -66,7 +66,7 @@ std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view t
 void set_with_expiry(Context& context, std::string_view name, std::string_view value, Expiry expiry) {
   if (!is_due(context, expiry)) {
     set_expiring(context, name, String(value), expiry);
-  } else if (context.holds(corner::dead_set_touches)) {
+  } else if (context.holds(quirk::dead_set_touches)) {
     context.keys.replace_by_dead(name);
   } else {
     context.keys.erase(name);
@@ -74,7 +74,7 @@ void set_with_expiry(Context& context, std::string_view name, std::string_view v
 }
 
 Reply set(Context& context, Args args) {
-  const auto given = parse_set_options(context, Options(args, 3), true);
+  const auto given = parse_set_options(context, OptionReader(args, 3), true);
   if (!given) return errors::syntax;
   const auto expiry =
       given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
@@ -101,7 +101,7 @@ Reply setnx(Context& context, Args args) {
   return Integer{1};
 }
 
-template <TimeUnit Unit>
+template <ExpiryUnit Unit>
 Reply setex(Context& context, Args args) {
   const auto expiry = parse_positive_expiry(context, args[2], Unit);
   if (!expiry) return errors::bad_expiry;
@@ -122,12 +122,12 @@ Reply getdel(Context& context, Args args) {
 }
 
 Reply getex(Context& context, Args args) {
-  const auto given = parse_set_options(context, Options(args, 2), false);
+  const auto given = parse_set_options(context, OptionReader(args, 2), false);
   if (!given) return errors::syntax;
   const auto expiry =
       given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
   Reply value = get(context, args);
-  if (given->unit && !expiry && (value.is<Bulk>() || context.holds(corner::getex_checks_expiry_first))) {
+  if (given->unit && !expiry && (value.is<Bulk>() || context.holds(quirk::getex_checks_expiry_first))) {
     return errors::bad_expiry;
   }
   const auto* string = value.as<Bulk>();
@@ -137,7 +137,7 @@ Reply getex(Context& context, Args args) {
     context.keys.erase(args[1]);
   } else if (expiry) {
     set_expiring(context, args[1], string->bytes, *expiry);
-  } else if (given->bare_ttl_word && context.keys.slot(args[1]).deadline) {
+  } else if (given->bare_ttl_word && context.keys.key_state(args[1]).deadline) {
     context.keys.replace(args[1], string->bytes);
   }
   return value;
@@ -185,7 +185,7 @@ Reply getrange(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   if (*start < 0 && *start > *stop) return Bulk{};
-  const Span span = byte_span(*start, *stop, string->size());
+  const IndexSpan span = byte_span(*start, *stop, string->size());
   return Bulk{string->substr(span.begin, span.size())};
 }
 
@@ -251,8 +251,8 @@ Definitions string_commands() {
       {"GET", get},
       {"SET", set},
       {"SETNX", setnx},
-      {"SETEX", setex<TimeUnit::seconds>},
-      {"PSETEX", setex<TimeUnit::milliseconds>},
+      {"SETEX", setex<ExpiryUnit::seconds>},
+      {"PSETEX", setex<ExpiryUnit::milliseconds>},
       {"GETSET", getset},
       {"GETDEL", getdel},
       {"GETEX", getex},

@@ -59,37 +59,37 @@ std::string random_scenario(std::mt19937& random, bool asserts) {
 }
 
 // The keys' values and the clients' results.
-std::string describe_end(const World& world, const State& state) {
+std::string describe_end(const TransitionSystem& system, const ScenarioState& state) {
   std::string text;
-  const auto& server = world.servers()[state.server()];
+  const auto& server = system.servers()[state.server()];
   for (const auto key : server.store().keys()) {
     auto slot = server.store().at(key);
     const bool expired = slot.deadline && slot.deadline->window.latest_ms < server.now_ns() / ns_per_ms;
     if (slot.value && !expired)
-      text +=
-          fmt::format("{}={} {};", key.name, describe(model::Slot{slot.value}), slot.deadline.has_value());
+      text += fmt::format("{}={} {};", key.name, describe(model::KeyState{slot.value}),
+                          slot.deadline.has_value());
   }
-  for (std::size_t task = 0; task < world.interpreter().tasks().size(); ++task) {
-    text += '|' + world.behaviours()[state.node(task)].ending.value().result;
+  for (std::size_t task = 0; task < system.interpreter().tasks().size(); ++task) {
+    text += '|' + system.client_states()[state.node(task)].ending.value().result;
   }
   return text;
 }
 
 struct EveryPath {
-  World& world;
+  TransitionSystem& system;
   std::optional<std::size_t> shortest_failure;
   std::set<std::string> ends;
   std::size_t steps = 0;
 
-  void walk(const State& state, std::size_t depth) {
+  void walk(const ScenarioState& state, std::size_t depth) {
     ++steps;
-    if (world.judge(state)) {
+    if (system.judge(state)) {
       shortest_failure = std::min(depth, shortest_failure.value_or(depth));
       return;
     }
-    if (world.is_final(state)) ends.insert(describe_end(world, state));
+    if (system.is_final(state)) ends.insert(describe_end(system, state));
     std::vector<Edge> edges;
-    world.find_edges(state, edges);
+    system.find_edges(state, edges);
     for (const Edge& edge : edges) walk(edge.state, depth + 1);
   }
 };
@@ -103,11 +103,11 @@ TEST(Exploration, ReducedAndUnreducedReachTheSameVerdictsAndFinalStates) {
   for (int i = 0; i < 150; ++i) {
     const auto text = random_scenario(random, i % 2 == 0);
     SCOPED_TRACE(text);
-    const Source source(folder.write("scenario.lua", text));
+    const ScenarioFile source(folder.write("scenario.lua", text));
     const std::uint32_t crashes = i % 3 == 0 ? 1 : 0;
-    World reduced(source, {.crashes = crashes});
+    TransitionSystem reduced(source, {.crashes = crashes});
     const auto exploration = explore(reduced, {});
-    World unreduced(source, {.crashes = crashes, .fuse_queueing = false});
+    TransitionSystem unreduced(source, {.crashes = crashes, .fuse_queueing = false});
     EveryPath every{unreduced};
     every.walk(unreduced.start(), 0);
 
@@ -115,9 +115,9 @@ TEST(Exploration, ReducedAndUnreducedReachTheSameVerdictsAndFinalStates) {
               every.shortest_failure);
     ++(exploration.failure ? failures : proofs);
     if (exploration.failure) continue;
-    ASSERT_EQ(exploration.doubts, exploration.untested);  // Some of these scenarios never write.
+    ASSERT_EQ(exploration.incompleteness, exploration.untested);  // Some of these scenarios never write.
     std::set<std::string> ends;
-    for (const State& state : exploration.finals) ends.insert(describe_end(reduced, state));
+    for (const ScenarioState& state : exploration.finals) ends.insert(describe_end(reduced, state));
     ASSERT_EQ(ends, every.ends);
     steps_saved += every.steps - exploration.progress.states;
   }

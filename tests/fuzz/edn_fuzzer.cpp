@@ -6,7 +6,7 @@
 
 void fuzz(std::string_view input) {
   using redlin::checker::Algorithm;
-  using redlin::jepsen::Outcome;
+  using redlin::jepsen::FileOutcome;
   for (const auto& model : redlin::jepsen::model_names()) {
     const auto judge = [&](Algorithm algorithm) {
       return redlin::jepsen::check(input, "input", model, {algorithm, std::chrono::milliseconds(200)})
@@ -15,7 +15,7 @@ void fuzz(std::string_view input) {
     try {
       const auto fast = judge(Algorithm::fast);
       const auto plain = judge(Algorithm::plain);
-      require(fast == plain || fast == Outcome::undecided || plain == Outcome::undecided,
+      require(fast == plain || fast == FileOutcome::undecided || plain == FileOutcome::undecided,
               "the searches agree");
     } catch (const redlin::InputError& error) {
       require(std::string_view(error.what()).find('\x1b') == std::string_view::npos,

@@ -19,8 +19,8 @@ void fuzz(std::string_view input) {
                                  {.search = {algorithm, std::chrono::milliseconds(200), 200'000'000}});
   };
   const auto fast = judge(redlin::checker::Algorithm::fast);
-  if (std::holds_alternative<redlin::Unjudged>(fast)) return;
+  if (std::holds_alternative<redlin::checker::Undecided>(fast)) return;
   const auto plain = judge(redlin::checker::Algorithm::plain);
-  require(fast.index() == plain.index() || std::holds_alternative<redlin::Unjudged>(plain),
+  require(fast.index() == plain.index() || std::holds_alternative<redlin::checker::Undecided>(plain),
           "the searches agree");
 }

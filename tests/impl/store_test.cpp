@@ -13,7 +13,7 @@
 namespace redlin::test {
 namespace {
 
-using impl::End;
+using impl::ListEnd;
 using impl::Random;
 using impl::Ranks;
 
@@ -35,7 +35,8 @@ std::deque<std::string> elements_of(const impl::Collection& collection) {
 }
 
 // `plain` is in the order that `end` gives.
-void change_both(impl::List& list, End end, std::deque<std::string>& plain, Random& random, bool growing) {
+void change_both(impl::RingList& list, ListEnd end, std::deque<std::string>& plain, Random& random,
+                 bool growing) {
   const std::string element(random.below(20), random.below(2) == 0 ? '\0' : 'x');
   const std::size_t index = random.below(plain.size() + 1);
   const std::size_t choice = random.below(growing ? 20 : 5);
@@ -49,10 +50,10 @@ void change_both(impl::List& list, End end, std::deque<std::string>& plain, Rand
         plain, [&](const std::string& each) { return left > 0 && each == element && left-- > 0; });
     EXPECT_EQ(list.remove(element, end, 2), removed);
   } else if (choice == 3 && index < plain.size()) {
-    list.replace(end == End::left ? index : plain.size() - 1 - index, element);
+    list.replace(end == ListEnd::left ? index : plain.size() - 1 - index, element);
     plain[index] = element;
   } else if (choice < 8) {
-    list.insert(end == End::left ? index : plain.size() - index, element);
+    list.insert(end == ListEnd::left ? index : plain.size() - index, element);
     plain.insert(place(plain, index), element);
   } else {
     list.push(end, element);
@@ -60,15 +61,15 @@ void change_both(impl::List& list, End end, std::deque<std::string>& plain, Rand
   }
 }
 
-TEST(Store, AListMatchesADequeAsItGrowsAndShrinks) {
+TEST(StripedStore, AListMatchesADequeAsItGrowsAndShrinks) {
   Random random(1);
-  impl::List list;
+  impl::RingList list;
   std::deque<std::string> plain;
   for (int step = 0; step < 4000; ++step) {
-    const End end = random.below(2) == 0 ? End::left : End::right;
-    if (end == End::right) std::ranges::reverse(plain);
+    const ListEnd end = random.below(2) == 0 ? ListEnd::left : ListEnd::right;
+    if (end == ListEnd::right) std::ranges::reverse(plain);
     change_both(list, end, plain, random, step % 500 < 300);
-    if (end == End::right) std::ranges::reverse(plain);
+    if (end == ListEnd::right) std::ranges::reverse(plain);
     ASSERT_TRUE(elements_of(*list.clone()) == plain) << "step " << step;
   }
 }
@@ -86,11 +87,11 @@ double score_of(std::size_t member) {
 }
 
 std::size_t member_of(const impl::Entry& entry) {
-  return (static_cast<std::size_t>(impl::SortedSet::score(entry)) * name_count) +
+  return (static_cast<std::size_t>(impl::RankedSet::score(entry)) * name_count) +
          std::stoul(std::string(entry.key())) - name_count;
 }
 
-void expect_same_range(const impl::SortedSet& set, const Members& plain, Ranks ranks, bool reverse) {
+void expect_same_range(const impl::RankedSet& set, const Members& plain, Ranks ranks, bool reverse) {
   Members walked;
   set.walk(ranks, reverse, [&](const impl::Entry& entry) { walked.push_back(member_of(entry)); });
   if (reverse) std::ranges::reverse(walked);
@@ -98,9 +99,9 @@ void expect_same_range(const impl::SortedSet& set, const Members& plain, Ranks r
 }
 
 // Over 4,096 members need three levels of the tree.
-TEST(Store, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
+TEST(StripedStore, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
   Random random(1);
-  impl::SortedSet set;
+  impl::RankedSet set;
   Members plain;
   std::size_t size_max = 0;
   for (int step = 0; step < 15'000 && !HasFailure(); ++step) {
@@ -122,12 +123,12 @@ TEST(Store, ASortedSetMatchesASortedVectorAsItGrowsAndShrinks) {
                       step % 3 == 0);
   }
   EXPECT_GT(size_max, 4096U);
-  expect_same_range(static_cast<const impl::SortedSet&>(*set.clone()), plain, {0, plain.size()}, false);
+  expect_same_range(static_cast<const impl::RankedSet&>(*set.clone()), plain, {0, plain.size()}, false);
   for (const std::size_t member : plain) EXPECT_TRUE(set.erase(name_of(member)));
   EXPECT_EQ(set.count_below(1e9, /*inclusive=*/true), 0U);
 }
 
-TEST(Store, BitsAreCountedFoundAndCombinedAsOneByOne) {
+TEST(StripedStore, BitsAreCountedFoundAndCombinedAsOneByOne) {
   Random random(1);
   for (int trial = 0; trial < 60; ++trial) {
     const bool wanted = trial % 2 == 0;

@@ -100,12 +100,12 @@ TEST_F(Scripts, CompileWhatSomeBuildsCompile) {
   };
   const std::string nested = "--[[ a [[ ]]\nreturn {[[\n[[=]=]], '[[ [[ ]]', [=[[[]=]}";
   EXPECT_EQ(shown(nested), R"(["[[=]=", "[[ [[ ]]", "[["])");
-  EXPECT_EQ(compiles_on(nested, "redis-8"), Fact::yes);
-  EXPECT_EQ(compiles_on(nested, "redis-7.0"), Fact::either);
-  EXPECT_EQ(compiles_on("return [[a]] .. [[b]]", "redis-6.2"), Fact::yes);
-  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "valkey"), Fact::yes);
-  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "any"), Fact::either);
-  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "redis-8"), Fact::no);
+  EXPECT_EQ(compiles_on(nested, "redis-8"), Tristate::yes);
+  EXPECT_EQ(compiles_on(nested, "redis-7.0"), Tristate::either);
+  EXPECT_EQ(compiles_on("return [[a]] .. [[b]]", "redis-6.2"), Tristate::yes);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "valkey"), Tristate::yes);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "any"), Tristate::either);
+  EXPECT_EQ(compiles_on("#!Lua\nreturn 1", "redis-8"), Tristate::no);
 }
 
 TEST_F(Scripts, SayWhenTheLocaleMayDecideAComparison) {

@@ -73,25 +73,27 @@ TEST(Sequence, ComparesItemsWhenHashesCollide) {
 // Holds a step to its footprint.
 class FootprintGuard final : public Store {
  public:
-  FootprintGuard(MemoryStore& store, const Footprint& footprint) : store_(&store), footprint_(&footprint) {}
+  FootprintGuard(MemoryStore& store, const KeyFootprint& footprint)
+      : store_(&store), footprint_(&footprint) {}
 
-  const Slot& read(Key key) override {
+  const KeyState& read(Key key) override {
     const KeyAccess listed = find(key);
-    EXPECT_TRUE(listed.watched || listed.access != Access::none) << "reads " << key.name;
+    EXPECT_TRUE(listed.watched || listed.access != KeyAccessKind::none) << "reads " << key.name;
     return store_->read(key);
   }
-  void write(Key key, Slot slot) override {
-    const Slot& old = store_->read(key);
+  void write(Key key, KeyState key_state) override {
+    const KeyState& old = store_->read(key);
     const KeyAccess listed = find(key);
-    const bool only_watchers = listed.watched && slot.value == old.value && slot.deadline == old.deadline;
-    const bool expiry = old.deadline && slot.lingers;
-    EXPECT_TRUE(listed.access >= Access::write || only_watchers || expiry) << "writes " << key.name;
-    EXPECT_TRUE(!slot.deadline || old.deadline || footprint_->may_set_deadline ||
+    const bool only_watchers =
+        listed.watched && key_state.value == old.value && key_state.deadline == old.deadline;
+    const bool expiry = old.deadline && key_state.lingers;
+    EXPECT_TRUE(listed.access >= KeyAccessKind::write || only_watchers || expiry) << "writes " << key.name;
+    EXPECT_TRUE(!key_state.deadline || old.deadline || footprint_->may_set_deadline ||
                 footprint_->may_move_deadline);
-    store_->write(key, std::move(slot));
+    store_->write(key, std::move(key_state));
   }
   std::vector<Key> keys() override {
-    EXPECT_NE(footprint_->every_key, Access::none);
+    EXPECT_NE(footprint_->every_key, KeyAccessKind::none);
     return store_->keys();
   }
   std::optional<std::string_view> script_source(std::string_view sha1) override {
@@ -109,22 +111,22 @@ class FootprintGuard final : public Store {
     }
     for (const CodeAccess& code : footprint_->code) {
       if (code.key == key)
-        found.access = code.kind == CodeAccess::Kind::look_up ? Access::read : Access::write;
+        found.access = code.kind == CodeAccess::Kind::look_up ? KeyAccessKind::read : KeyAccessKind::write;
     }
     return found;
   }
 
   MemoryStore* store_;
-  const Footprint* footprint_;
+  const KeyFootprint* footprint_;
 };
 
 // Runs the action on `store` within the footprint for its reply, and again with its overwritten keys missing.
 void check_footprint(const Action& action, MemoryStore& store, const Reply& reply, bool reply_is_known) {
   ScriptIndex scripts;
-  const Footprint expected = footprint(action, reply_is_known ? &reply : nullptr, scripts);
+  const KeyFootprint expected = footprint(action, reply_is_known ? &reply : nullptr, scripts);
   MemoryStore blanked = store;
   for (const KeyAccess& key : expected.keys) {
-    if (key.access == Access::overwrite) blanked.write(key.key, {});
+    if (key.access == KeyAccessKind::overwrite) blanked.write(key.key, {});
   }
   for (MemoryStore* start : {&store, &blanked}) {
     FootprintGuard guard(*start, expected);
@@ -136,7 +138,7 @@ void check_footprint(const Action& action, MemoryStore& store, const Reply& repl
   EXPECT_TRUE(store == blanked);
 }
 
-TEST(Footprint, CoversAllThatAStepReadsAndWrites) {
+TEST(KeyFootprint, CoversAllThatAStepReadsAndWrites) {
   const Dialect& dialect = *find_dialect("redis-7.4");
   for (std::uint32_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
     test::OddCommands odd(seed);
@@ -161,34 +163,34 @@ TEST(Footprint, CoversAllThatAStepReadsAndWrites) {
       const auto reply = apply(*action, scratch, choices, {.dialect = &dialect});
       if (!reply) continue;
       check_footprint(*action, store, *reply, !odd.one_in(4));
-      connection.hear(*action, &*reply);
+      connection.on_exec_reply(*action, &*reply);
     }
   }
 }
 
-TEST(Footprint, IsNarrowedByTheReply) {
-  const std::vector<std::tuple<Command, Reply, Access>> cases{
-      {{"LPOP", "k"}, null_string, Access::read},
-      {{"LPOP", "k"}, Bulk{"a"}, Access::write},
-      {{"SETNX", "k", "v"}, Integer{0}, Access::read},
-      {{"SET", "k", "v"}, Status{"OK"}, Access::overwrite},
-      {{"SET", "k", "v", "GET"}, null_string, Access::write},
-      {{"INCR", "k"}, Error{"ERR"}, Access::read},
-      {{"ZADD", "k", "1", "m"}, Integer{0}, Access::write},
-      {{"EVAL", "return redis.call('GET', KEYS[1])", "1", "k"}, null_string, Access::read},
-      {{"EVAL", "return redis.call('INCR', KEYS[1])", "1", "k"}, Error{"ERR"}, Access::write},
+TEST(KeyFootprint, IsNarrowedByTheReply) {
+  const std::vector<std::tuple<Command, Reply, KeyAccessKind>> cases{
+      {{"LPOP", "k"}, null_string, KeyAccessKind::read},
+      {{"LPOP", "k"}, Bulk{"a"}, KeyAccessKind::write},
+      {{"SETNX", "k", "v"}, Integer{0}, KeyAccessKind::read},
+      {{"SET", "k", "v"}, Status{"OK"}, KeyAccessKind::overwrite},
+      {{"SET", "k", "v", "GET"}, null_string, KeyAccessKind::write},
+      {{"INCR", "k"}, Error{"ERR"}, KeyAccessKind::read},
+      {{"ZADD", "k", "1", "m"}, Integer{0}, KeyAccessKind::write},
+      {{"EVAL", "return redis.call('GET', KEYS[1])", "1", "k"}, null_string, KeyAccessKind::read},
+      {{"EVAL", "return redis.call('INCR', KEYS[1])", "1", "k"}, Error{"ERR"}, KeyAccessKind::write},
   };
   ScriptIndex scripts;
   for (const auto& [command, reply, access] : cases) {
     const Action action{.command = command};
-    const Footprint found = footprint(action, &reply, scripts);
+    const KeyFootprint found = footprint(action, &reply, scripts);
     EXPECT_EQ(found.keys.at(0).access, access) << show_command(command.args());
     EXPECT_FALSE(found.may_set_deadline || found.unproven_script) << show_command(command.args());
   }
 }
 
-TEST(Footprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
-  const Situation ten_seconds{.return_ns = 10'000'000'000, .epoch_ns = 1'700'000'000'000'000'000};
+TEST(KeyFootprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
+  const StepEnvironment ten_seconds{.return_ns = 10'000'000'000, .epoch_ns = 1'700'000'000'000'000'000};
   const std::vector<std::pair<Command, bool>> cases{
       {{"SET", "k", "v", "NX", "PX", "10000"}, true},
       {{"SET", "k", "v", "EX", "11"}, false},

@@ -9,9 +9,10 @@ namespace redlin::test {
 
 // "pass", or "fail" or "undecided" and then why.
 inline std::string verdict_of(const History& history, const Dialect* dialect = nullptr) {
-  const Judgement judgement = check_history(history, {.dialect = dialect});
-  if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) return "undecided: " + unjudged->reason;
-  const auto* failed = std::get_if<Failed>(&judgement);
+  const RedisVerdict judgement = check_history(history, {.dialect = dialect});
+  if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement))
+    return "undecided: " + unjudged->reason;
+  const auto* failed = std::get_if<RedisViolation>(&judgement);
   if (failed == nullptr) return "pass";
   const Operation& culprit = history.operations[failed->culprit];
   std::string text = "fail at " + std::to_string(failed->culprit) + ": " +

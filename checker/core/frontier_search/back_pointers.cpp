@@ -6,14 +6,14 @@
 
 namespace redlin::checker {
 
-TrailId Trail::split(std::span<const TrailId> rows) {
+BackPointer BackPointers::split(std::span<const BackPointer> rows) {
   const auto first = static_cast<std::uint32_t>(split_rows_.size());
   split_rows_.insert(split_rows_.end(), rows.begin(), rows.end());
   return add(Kind::split, first, 0);
 }
 
-std::vector<Placement> Trail::read_back(std::size_t operation_count) {
-  const auto follow = [&](TrailId node) { nodes_[node].chosen = true; };
+std::vector<Placement> BackPointers::read_back(std::size_t operation_count) {
+  const auto follow = [&](BackPointer node) { nodes_[node].chosen = true; };
   std::ranges::for_each(chosen_, follow);
   std::vector<Placement> order;
   order.reserve(operation_count);
@@ -33,6 +33,6 @@ std::vector<Placement> Trail::read_back(std::size_t operation_count) {
   return order;
 }
 
-std::uint64_t Trail::bytes() const { return bytes_of(nodes_) + bytes_of(split_rows_); }
+std::uint64_t BackPointers::bytes() const { return bytes_of(nodes_) + bytes_of(split_rows_); }
 
 }  // namespace redlin::checker

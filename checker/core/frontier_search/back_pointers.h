@@ -11,25 +11,25 @@
 
 namespace redlin::checker {
 
-using TrailId = std::uint32_t;
+using BackPointer = std::uint32_t;
 
-class Trail {
+class BackPointers {
  public:
-  static constexpr TrailId start = 0;
+  static constexpr BackPointer start = 0;
 
   // An operation may be placed twice on one trail, and then only the later placement counts.
-  TrailId place(TrailId before, Placement placement) {
+  BackPointer place(BackPointer before, Placement placement) {
     return add(Kind::place, before, placement.operation, placement.successor);
   }
-  TrailId join(TrailId left, TrailId right) {
+  BackPointer join(BackPointer left, BackPointer right) {
     if (left == start || right == start) return left + right;
     return add(Kind::join, left, right);
   }
   // A table becomes the product of several. One part from each picks the row at the sum of their offsets.
-  TrailId split(std::span<const TrailId> rows);
-  TrailId part(TrailId split, std::uint32_t offset) { return add(Kind::part, split, offset); }
+  BackPointer split(std::span<const BackPointer> rows);
+  BackPointer part(BackPointer split, std::uint32_t offset) { return add(Kind::part, split, offset); }
 
-  void choose(TrailId node) { chosen_.push_back(node); }
+  void choose(BackPointer node) { chosen_.push_back(node); }
 
   // The placements that lead to the chosen nodes. This uses the trail up.
   std::vector<Placement> read_back(std::size_t operation_count);
@@ -46,14 +46,14 @@ class Trail {
     bool chosen = false;
   };
 
-  TrailId add(Kind kind, std::uint32_t first, std::uint32_t second, std::uint32_t successor = 0) {
+  BackPointer add(Kind kind, std::uint32_t first, std::uint32_t second, std::uint32_t successor = 0) {
     nodes_.push_back({first, second, successor, kind, false});
-    return static_cast<TrailId>(nodes_.size() - 1);
+    return static_cast<BackPointer>(nodes_.size() - 1);
   }
 
   std::vector<Node> nodes_ = std::vector<Node>(1);
-  std::vector<TrailId> split_rows_;
-  std::vector<TrailId> chosen_;
+  std::vector<BackPointer> split_rows_;
+  std::vector<BackPointer> chosen_;
 };
 
 }  // namespace redlin::checker

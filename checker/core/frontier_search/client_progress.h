@@ -11,12 +11,12 @@
 
 namespace redlin::checker {
 
-using Progress = std::uint32_t;
+using ClientProgress = std::uint32_t;
 
-constexpr Position next_position(Progress progress) { return progress / 2; }
-constexpr bool is_optional(Progress progress) { return progress % 2 == 1; }
-constexpr Progress required_at(Position position) { return position * 2; }
-constexpr Progress optional_at(Position position) { return (position * 2) + 1; }
+constexpr Position next_position(ClientProgress progress) { return progress / 2; }
+constexpr bool is_optional(ClientProgress progress) { return progress % 2 == 1; }
+constexpr ClientProgress required_at(Position position) { return position * 2; }
+constexpr ClientProgress optional_at(Position position) { return (position * 2) + 1; }
 
 class ProgressRules {
  public:
@@ -24,14 +24,14 @@ class ProgressRules {
       : problem_(problem), schedule_(schedule), eager_placement_(eager_placement) {}
 
   // Nothing waits for a client's last operation, so if it was lost it may count as placed.
-  [[nodiscard]] Progress arriving_at(std::uint32_t client, Position position) const {
+  [[nodiscard]] ClientProgress arriving_at(std::uint32_t client, Position position) const {
     const bool last_and_lost =
         position + 1 == schedule_.past_last(client) && schedule_.span(schedule_.at(position)).lost;
     return last_and_lost ? optional_at(position) : required_at(position);
   }
 
   // Whether a configuration with `wider` allows all that one with `narrower` does, other things being equal.
-  [[nodiscard]] bool covers(Progress wider, Progress narrower) const {
+  [[nodiscard]] bool covers(ClientProgress wider, ClientProgress narrower) const {
     if (wider == narrower) return true;
     if (is_optional(wider) && (narrower == wider - 1 || narrower == wider + 1)) return true;
     return next_position(wider) == next_position(narrower) + 1 && !is_optional(narrower) &&

@@ -25,44 +25,44 @@ bool hides(const Footprint& later, const Footprint& earlier) {
 
 }  // namespace
 
-bool Extension::place(OperationId target) {
+bool Expansion::place(OperationId target) {
   target_ = target;
   table_.clear();
-  table_.trails.push_back(Trail::start);
-  join(state_.doubts[schedule_.span(target).client].group);
+  table_.back_pointers.push_back(BackPointers::start);
+  join(state_.states[schedule_.span(target).client].group);
   for (const auto& access : problem_.footprint(target).accesses)
-    join(state_.doubts[state_.first_cell + access.cell].group);
+    join(state_.states[state_.first_cell + access.cell].group);
   for (auto missing = fill_frontier(); missing != no_group; missing = fill_frontier()) {
     drop_stuck_rows();
     join(missing);
   }
 
-  const auto any_row = table_.trails[0];
-  frontier_.harvest(table_, state_.trail);
+  const auto any_row = table_.back_pointers[0];
+  frontier_.collect_finished(table_, state_.pointers);
   if (table_.height() == 0) {
-    state_.trail.choose(any_row);
+    state_.pointers.choose(any_row);
     return false;
   }
   if (reductions_.factoring) factor_values(state_.problem, state_.first_cell, table_);
-  state_.doubts.settle(table_);
+  state_.states.settle(table_);
   return true;
 }
 
-void Extension::join(GroupId group) {
+void Expansion::join(GroupId group) {
   if (group == no_group) return;
-  const auto& other = state_.doubts.table(group);
+  const auto& other = state_.states.table(group);
   const auto row_bytes =
       sizeof(Frontier::Row) + (3 * sizeof(std::uint32_t) * (table_.width() + other.width()));
   const auto product_bytes = row_bytes * table_.height() * other.height();
   if (product_bytes > small_table_bytes) {
-    exert(std::uint64_t{table_.height()} * other.height());
+    count_expansions(std::uint64_t{table_.height()} * other.height());
     state_.budget.check(bytes() + product_bytes);
   }
-  state_.doubts.join(table_, group);
+  state_.states.join(table_, group);
 }
 
 // Breadth first, so that rows which cover others come early. Stops to name a group that must be joined first.
-GroupId Extension::fill_frontier() {
+GroupId Expansion::fill_frontier() {
   frontier_.reset(table_.columns);
   for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row);
   for (RowId row = 0; row < frontier_.size(); ++row) {
@@ -71,8 +71,8 @@ GroupId Extension::fill_frontier() {
   return no_group;
 }
 
-GroupId Extension::extend_row(RowId row) {
-  exert(1);
+GroupId Expansion::extend_row(RowId row) {
+  count_expansions(1);
   if (frontier_[row].finished || frontier_[row].covered) return no_group;
   state_.budget.spend([&] { return bytes(); });
   const auto moves = stubborn_.moves(row, target_);
@@ -84,17 +84,18 @@ GroupId Extension::extend_row(RowId row) {
   return frontier_.missing_group();
 }
 
-void Extension::exert(std::uint64_t rows) {
+void Expansion::count_expansions(std::uint64_t rows) {
   const auto head_start = std::min<std::uint64_t>(schedule_.size(), 2000);
   extended_count_ += rows;
-  if (effort_ != any_effort && extended_count_ > effort_ * (state_.window.ended_count() + head_start))
+  if (expansion_limit_ != unlimited_expansions &&
+      extended_count_ > expansion_limit_ * (state_.open.ended_count() + head_start))
     throw TooHard{};
 }
 
-void Extension::seed(std::uint32_t row) {
+void Expansion::seed(std::uint32_t row) {
   const auto& span = schedule_.span(target_);
   const auto position = schedule_.position(target_);
-  const auto draft = [&] { return frontier_.draft(table_.row(row), table_.trails[row]); };
+  const auto draft = [&] { return frontier_.draft(table_.row(row), table_.back_pointers[row]); };
   auto id = draft();
   const auto progress = frontier_.get(id, span.client);
   frontier_[id].finished = next_position(progress) > position;
@@ -114,14 +115,14 @@ void Extension::seed(std::uint32_t row) {
 }
 
 // A row that has no move would be multiplied by each group that the other rows still need.
-void Extension::drop_stuck_rows() {
+void Expansion::drop_stuck_rows() {
   const auto& span = schedule_.span(target_);
   if (span.lost || table_.height() == 1) return;
   bool kept_any = false;
   table_.keep_rows([&](std::uint32_t row) {
     if (!kept_any && row + 1 == table_.height()) return true;
     frontier_.reset(table_.columns);
-    const auto id = frontier_.draft(table_.row(row), Trail::start);
+    const auto id = frontier_.draft(table_.row(row), BackPointers::start);
     const bool stuck = frontier_.get(id, span.client) == required_at(schedule_.position(target_)) &&
                        stubborn_.moves(id, target_).empty() && frontier_.missing_group() == no_group;
     kept_any |= !stuck;
@@ -129,7 +130,7 @@ void Extension::drop_stuck_rows() {
   });
 }
 
-void Extension::make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves) {
+void Expansion::make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves) {
   const auto& span = schedule_.span(move.operation);
   const bool finishes = move.operation == target_;
   const auto id = frontier_.draft(parent, {move.operation, successor});
@@ -143,7 +144,7 @@ void Extension::make(RowId parent, const Move& move, std::uint32_t successor, st
 }
 
 // Any of the blind writes that this move overwrites may have come just before it. One row stands for all.
-void Extension::hide_writes(RowId row, const Move& move, std::span<const Move> moves) {
+void Expansion::hide_writes(RowId row, const Move& move, std::span<const Move> moves) {
   const auto footprint = problem_.footprint(move.operation);
   if (std::ranges::none_of(footprint.accesses, &Access::overwrites)) return;
   for (const auto& other : moves) {
@@ -161,7 +162,7 @@ void Extension::hide_writes(RowId row, const Move& move, std::span<const Move> m
 
 // Whether the way to this row placed an operation that could as well come after the target. Hiding a write
 // that is needed is no reason to stay: another row places that write in the open.
-bool Extension::placed_too_early(RowId row) {
+bool Expansion::placed_too_early(RowId row) {
   needed_.assign(1, target_);
   for (; frontier_[row].parent != Frontier::no_parent; row = frontier_[row].parent) {
     const auto operation = frontier_[row].placement.operation;
@@ -181,8 +182,8 @@ bool Extension::placed_too_early(RowId row) {
   return false;
 }
 
-std::uint64_t Extension::bytes() const {
-  return problem_.value_bytes() + state_.trail.bytes() + state_.doubts.bytes() + state_.steps.bytes() +
+std::uint64_t Expansion::bytes() const {
+  return problem_.value_bytes() + state_.pointers.bytes() + state_.states.bytes() + state_.steps.bytes() +
          table_.bytes() + frontier_.bytes();
 }
 

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <vector>
 
-#include "checker/core/searches.h"
 #include "checker/core/frontier_search/stubborn_set.h"
+#include "checker/core/searches.h"
 
 namespace redlin::checker {
 
-// What the sweep shares with its extensions.
-struct SweepState {
+// What the frontier search shares with its extensions.
+struct FrontierState {
   static constexpr std::size_t cached_steps_max = 1U << 15U;
 
   Problem& problem;
@@ -19,15 +19,16 @@ struct SweepState {
   const Reductions& reductions;
   Variable first_cell = schedule.client_count();
   ProgressRules rules{problem, schedule, reductions.eager_placement};
-  Window window{problem, schedule};
-  Trail trail{};
-  Doubts doubts{trail, reductions.factoring};
+  OpenOperations open{problem, schedule};
+  BackPointers pointers{};
+  FactoredStates states{pointers, reductions.factoring};
   StepCache steps{problem, schedule.size(), cached_steps_max};
 };
 
-class Extension {
+class Expansion {
  public:
-  Extension(SweepState& state, Effort effort) : state_(state), effort_(effort) {}
+  Expansion(FrontierState& state, ExpansionLimit expansion_limit)
+      : state_(state), expansion_limit_(expansion_limit) {}
 
   // False if no configuration can place it. The trail then leads to one that could not.
   bool place(OperationId target);
@@ -38,20 +39,20 @@ class Extension {
   void join(GroupId group);
   GroupId fill_frontier();
   GroupId extend_row(RowId row);
-  void exert(std::uint64_t rows);
+  void count_expansions(std::uint64_t rows);
   void seed(std::uint32_t row);
   void drop_stuck_rows();
   void make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves);
   void hide_writes(RowId row, const Move& move, std::span<const Move> moves);
   bool placed_too_early(RowId row);
 
-  SweepState& state_;
+  FrontierState& state_;
   const Problem& problem_ = state_.problem;
   const Schedule& schedule_ = state_.schedule;
   const Reductions& reductions_ = state_.reductions;
-  Frontier frontier_{state_.doubts, state_.rules, state_.first_cell};
-  StubbornSet stubborn_{problem_, schedule_, state_.window, state_.steps, frontier_, reductions_};
-  Effort effort_;
+  Frontier frontier_{state_.states, state_.rules, state_.first_cell};
+  StubbornSet stubborn_{problem_, schedule_, state_.open, state_.steps, frontier_, reductions_};
+  ExpansionLimit expansion_limit_;
   std::uint64_t extended_count_ = 0;
 
   OperationId target_ = 0;

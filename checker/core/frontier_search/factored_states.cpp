@@ -4,29 +4,29 @@
 
 namespace redlin::checker {
 
-void Doubts::join(Table& table, GroupId group) {
+void FactoredStates::join(Table& table, GroupId group) {
   auto& other = groups_[group];
   table_bytes_ -= other.bytes();
   for (const auto variable : other.columns) entries_[variable].group = no_group;
-  if (table.width() == 0 && table.height() == 1 && table.trails[0] == Trail::start) {
+  if (table.width() == 0 && table.height() == 1 && table.back_pointers[0] == BackPointers::start) {
     std::swap(table, other);
   } else {
-    multiply(table, other, trail_, scratch_);
+    multiply(table, other, pointers_, scratch_);
     std::swap(table, scratch_);
   }
   other.clear();
   vacant_.push_back(group);
 }
 
-void Doubts::settle(Table& table) {
+void FactoredStates::settle(Table& table) {
   drop_constant_columns(table);
-  if (table.width() == 0) return trail_.choose(table.trails[0]);
-  const auto factors = factoring_ ? products_.split(table, trail_) : std::span<Table>();
+  if (table.width() == 0) return pointers_.choose(table.back_pointers[0]);
+  const auto factors = factoring_ ? products_.split(table, pointers_) : std::span<Table>();
   if (factors.empty()) return add_group(table);
   for (auto& factor : factors) add_group(factor);
 }
 
-void Doubts::drop_constant_columns(Table& table) {
+void FactoredStates::drop_constant_columns(Table& table) {
   const auto width = table.width();
   varying_.clear();
   for (std::uint32_t column = 0; column < width; ++column) {
@@ -48,7 +48,7 @@ void Doubts::drop_constant_columns(Table& table) {
   table.columns.resize(varying_.size());
 }
 
-void Doubts::add_group(Table& table) {
+void FactoredStates::add_group(Table& table) {
   if (vacant_.empty()) {
     vacant_.push_back(static_cast<GroupId>(groups_.size()));
     groups_.emplace_back();
@@ -62,13 +62,13 @@ void Doubts::add_group(Table& table) {
   std::swap(groups_[group], table);
 }
 
-void Doubts::choose_any() {
+void FactoredStates::choose_any() {
   for (const auto& group : groups_) {
-    if (group.height() > 0) trail_.choose(group.trails[0]);
+    if (group.height() > 0) pointers_.choose(group.back_pointers[0]);
   }
 }
 
-std::vector<std::uint32_t> Doubts::values_from(Variable first) const {
+std::vector<std::uint32_t> FactoredStates::values_from(Variable first) const {
   std::vector<std::uint32_t> values;
   for (auto variable = first; variable < entries_.size(); ++variable)
     values.push_back(entries_[variable].value);

@@ -14,9 +14,9 @@ namespace redlin::checker {
 using GroupId = std::uint32_t;
 inline constexpr GroupId no_group = 0;
 
-class Doubts {
+class FactoredStates {
  public:
-  Doubts(Trail& trail, bool factoring) : trail_(trail), factoring_(factoring) {}
+  FactoredStates(BackPointers& pointers, bool factoring) : pointers_(pointers), factoring_(factoring) {}
 
   struct Entry {
     std::uint32_t value = 0;  // For a variable in doubt, one of its values.
@@ -51,7 +51,7 @@ class Doubts {
   void drop_constant_columns(Table& table);
   void add_group(Table& table);
 
-  Trail& trail_;
+  BackPointers& pointers_;
   bool factoring_;
   std::vector<Entry> entries_;
   std::vector<Table> groups_ = std::vector<Table>(1);

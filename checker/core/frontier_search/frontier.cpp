@@ -44,17 +44,17 @@ std::uint32_t* Frontier::grow() {
   return values_.data() + ((rows_.size() - 1) * stride_);
 }
 
-RowId Frontier::draft(std::span<const std::uint32_t> values, TrailId trail) {
+RowId Frontier::draft(std::span<const std::uint32_t> values, BackPointer back_pointer) {
   auto* own = grow();
   auto& row = rows_.back();
-  row.trail = trail;
+  row.back_pointer = back_pointer;
   for (std::size_t column = 0; column < values.size(); ++column) {
     own[column] = values[column];
     (columns_[column] < client_count_ ? row.progress_hash : row.cell_hash) +=
         hash_of(columns_[column], own[column]);
   }
   for (auto column = values.size(); column < columns_.size(); ++column)
-    own[column] = doubts_[columns_[column]].value;
+    own[column] = states_[columns_[column]].value;
   return size() - 1;
 }
 
@@ -136,28 +136,29 @@ void Frontier::discard() {
   rows_.pop_back();
 }
 
-TrailId Frontier::trail_to(RowId row, Trail& trail) {
+BackPointer Frontier::back_pointer_to(RowId row, BackPointers& pointers) {
   path_.clear();
-  for (; rows_[row].parent != no_parent && rows_[row].trail == Trail::start; row = rows_[row].parent)
+  for (; rows_[row].parent != no_parent && rows_[row].back_pointer == BackPointers::start;
+       row = rows_[row].parent)
     path_.push_back(row);
-  auto node = rows_[row].trail;
+  auto node = rows_[row].back_pointer;
   for (auto step = path_.rbegin(); step != path_.rend(); ++step) {
     auto& next = rows_[*step];
     for (const auto hidden : hidden_by(*step)) {
-      node = trail.place(node, {hidden, 0});
+      node = pointers.place(node, {hidden, 0});
     }
-    next.trail = node = trail.place(node, next.placement);
+    next.back_pointer = node = pointers.place(node, next.placement);
   }
   return node;
 }
 
-void Frontier::harvest(Table& table, Trail& trail) {
+void Frontier::collect_finished(Table& table, BackPointers& pointers) {
   table.clear();
   table.columns = columns_;
   for (RowId row = 0; row < size(); ++row) {
     if (!rows_[row].finished || rows_[row].covered) continue;
     table.values.insert(table.values.end(), values_of(row), values_of(row) + columns_.size());
-    table.trails.push_back(trail_to(row, trail));
+    table.back_pointers.push_back(back_pointer_to(row, pointers));
   }
 }
 

@@ -1,14 +1,15 @@
 // The rows met while one table is extended: where each came from, and which of them cover others.
 //
-// A variable that is no column has its one value in Doubts, and becomes a column when a row changes it.
+// A variable that is no column has its one value in FactoredStates, and becomes a column when a row changes
+// it.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "checker/core/frontier_search/factored_states.h"
 #include "checker/core/frontier_search/client_progress.h"
+#include "checker/core/frontier_search/factored_states.h"
 
 namespace redlin::checker {
 
@@ -20,8 +21,8 @@ class Frontier {
 
   struct Row {
     RowId parent = no_parent;
-    TrailId trail = Trail::start;  // Known at first only for a row with no parent.
-    Placement placement;           // What led here from the parent.
+    BackPointer back_pointer = BackPointers::start;  // Known at first only for a row with no parent.
+    Placement placement;                             // What led here from the parent.
     std::uint32_t first_hidden = 0;
     std::uint32_t hidden_count = 0;
     bool finished = false;  // It needs no further extending.
@@ -32,8 +33,8 @@ class Frontier {
     RowId next_alike = no_parent;
   };
 
-  Frontier(const Doubts& doubts, const ProgressRules& rules, std::uint32_t client_count)
-      : doubts_(doubts), rules_(rules), client_count_(client_count) {}
+  Frontier(const FactoredStates& states, const ProgressRules& rules, std::uint32_t client_count)
+      : states_(states), rules_(rules), client_count_(client_count) {}
 
   void reset(std::span<const Variable> columns);
 
@@ -45,15 +46,15 @@ class Frontier {
     if (variable < column_of_.size() && column_of_[variable] != no_column) {
       return values_[(row * stride_) + column_of_[variable]];
     }
-    const auto entry = doubts_[variable];
+    const auto entry = states_[variable];
     if (entry.group != no_group && missing_ == no_group) missing_ = entry.group;
     return entry.value;
   }
-  [[nodiscard]] bool knows(Variable variable) const { return doubts_[variable].group == no_group; }
+  [[nodiscard]] bool knows(Variable variable) const { return states_[variable].group == no_group; }
   [[nodiscard]] GroupId missing_group() const { return missing_; }
 
   // A draft is the last row. It is changed, and then offered, kept or discarded.
-  RowId draft(std::span<const std::uint32_t> values, TrailId trail);
+  RowId draft(std::span<const std::uint32_t> values, BackPointer back_pointer);
   RowId draft(RowId parent, Placement placement);
   void set(Variable variable, std::uint32_t value);
   // The operation goes unseen just before the draft's own placement, unless it is placed again later.
@@ -67,7 +68,7 @@ class Frontier {
   void discard();
 
   // The finished rows that no other covers.
-  void harvest(Table& table, Trail& trail);
+  void collect_finished(Table& table, BackPointers& pointers);
   [[nodiscard]] std::uint64_t bytes() const {
     return bytes_of(rows_) + bytes_of(values_) + bytes_of(buckets_);
   }
@@ -85,9 +86,9 @@ class Frontier {
   void add_column(Variable variable, std::uint32_t value);
   void link(RowId row);
   [[nodiscard]] bool covers(RowId wider, RowId narrower) const;
-  TrailId trail_to(RowId row, Trail& trail);
+  BackPointer back_pointer_to(RowId row, BackPointers& pointers);
 
-  const Doubts& doubts_;
+  const FactoredStates& states_;
   const ProgressRules& rules_;
   std::uint32_t client_count_;
   std::vector<Variable> columns_;

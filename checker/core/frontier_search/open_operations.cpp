@@ -2,13 +2,13 @@
 
 namespace redlin::checker {
 
-Window::Window(const Problem& problem, const Schedule& schedule)
+OpenOperations::OpenOperations(const Problem& problem, const Schedule& schedule)
     : problem_(problem), schedule_(schedule), ended_(schedule.size()) {
   for (std::uint32_t client = 0; client < schedule.client_count(); ++client)
     clients_.push_back({schedule.first(client)});
 }
 
-void Window::advance_to(std::int64_t time) {
+void OpenOperations::advance_to(std::int64_t time) {
   constexpr std::uint32_t listed_depth_max = 40;
   const auto calls = schedule_.by_call();
   for (; called_count_ < calls.size() && schedule_.span(calls[called_count_]).call <= time; ++called_count_) {
@@ -27,7 +27,7 @@ void Window::advance_to(std::int64_t time) {
   }
 }
 
-void Window::end(OperationId operation) {
+void OpenOperations::end(OperationId operation) {
   ++ended_count_;
   ended_[operation] = true;
   if (!was_called(operation)) return;

@@ -10,9 +10,9 @@
 
 namespace redlin::checker {
 
-class Window {
+class OpenOperations {
  public:
-  Window(const Problem& problem, const Schedule& schedule);
+  OpenOperations(const Problem& problem, const Schedule& schedule);
 
   // Opens every operation that was called by this time.
   void advance_to(std::int64_t time);

@@ -18,7 +18,7 @@ bool is_composite(std::uint32_t number) {
 
 }  // namespace
 
-void multiply(const Table& left, const Table& right, Trail& trail, Table& product) {
+void multiply(const Table& left, const Table& right, BackPointers& pointers, Table& product) {
   product.clear();
   product.columns = left.columns;
   product.columns.insert(product.columns.end(), right.columns.begin(), right.columns.end());
@@ -27,12 +27,12 @@ void multiply(const Table& left, const Table& right, Trail& trail, Table& produc
   for (std::uint32_t i = 0; i < left.height(); ++i) {
     for (std::uint32_t j = 0; j < right.height(); ++j) {
       next = std::ranges::copy(right.row(j), std::ranges::copy(left.row(i), next).out).out;
-      product.trails.push_back(trail.join(left.trails[i], right.trails[j]));
+      product.back_pointers.push_back(pointers.join(left.back_pointers[i], right.back_pointers[j]));
     }
   }
 }
 
-std::span<Table> ProductFinder::split(const Table& table, Trail& trail) {
+std::span<Table> ProductFinder::split(const Table& table, BackPointers& pointers) {
   if (table.width() < 2 || !is_composite(table.height())) return {};
   guess_factors(table);
   if (guesses_.size() < 2) return {};
@@ -43,14 +43,15 @@ std::span<Table> ProductFinder::split(const Table& table, Trail& trail) {
     if (count == 2 || std::ranges::none_of(guesses_, stands_apart)) return {};
     count = 2;
   }
-  trails_.resize(table.height());
-  for (std::uint32_t row = 0; row < table.height(); ++row) trails_[offsets_[row]] = table.trails[row];
-  const auto whole = trail.split(trails_);
+  back_pointers_.resize(table.height());
+  for (std::uint32_t row = 0; row < table.height(); ++row)
+    back_pointers_[offsets_[row]] = table.back_pointers[row];
+  const auto whole = pointers.split(back_pointers_);
   std::uint32_t stride = 1;
   const auto factors = std::span(factors_).first(count);
   for (auto& factor : factors) {
     for (std::uint32_t row = 0; row < factor.height(); ++row)
-      factor.trails[row] = trail.part(whole, row * stride);
+      factor.back_pointers[row] = pointers.part(whole, row * stride);
     stride *= factor.height();
   }
   return factors;
@@ -153,7 +154,7 @@ std::uint32_t ProductFinder::project(const Table& table, Columns columns, Table&
         index_slot(hash, [&](std::uint32_t other) { return std::ranges::equal(factor.row(other), added); });
     if (slot == no_row) {
       slot = factor.height();
-      factor.trails.push_back(Trail::start);
+      factor.back_pointers.push_back(BackPointers::start);
     } else {
       factor.values.resize(factor.values.size() - factor.width());
     }

@@ -9,13 +9,13 @@
 
 namespace redlin::checker {
 
-void multiply(const Table& left, const Table& right, Trail& trail, Table& product);
+void multiply(const Table& left, const Table& right, BackPointers& pointers, Table& product);
 
 // Holds buffers only.
 class ProductFinder {
  public:
   // Two or more factors, valid until the next call; or none. Factors are exact, but some may be missed.
-  std::span<Table> split(const Table& table, Trail& trail);
+  std::span<Table> split(const Table& table, BackPointers& pointers);
 
  private:
   using Columns = std::uint64_t;  // One bit each. Columns past the last bit share it.
@@ -41,7 +41,7 @@ class ProductFinder {
   std::vector<std::uint32_t> offsets_;  // Of each row in the product.
   std::vector<std::uint32_t> row_in_factor_;
   std::vector<Table> factors_;
-  std::vector<TrailId> trails_;
+  std::vector<BackPointer> back_pointers_;
 };
 
 }  // namespace redlin::checker

@@ -17,7 +17,7 @@ std::span<const Move> StubbornSet::moves(RowId row, OperationId target) {
   ++round_;
   members_.clear();
   moves_.clear();
-  if (!window_.was_called(target)) return {};
+  if (!open_.was_called(target)) return {};
   add(target, no_cell);
   if (!reductions_.stubborn_sets) add_conflicts({.everything = true}, target);
   for (std::size_t i = 0; i < members_.size() && frontier_.missing_group() == no_group; ++i) {
@@ -60,7 +60,7 @@ bool StubbornSet::is_ruled_out_by(OperationId operation, Cell cell) {
          steps_.step_on(operation, cell, value_of(cell)).kind == CellStep::Kind::impossible;
 }
 
-void StubbornSet::add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome) {
+void StubbornSet::add_enablers(OperationId operation, const Footprint& footprint, const StepResult& outcome) {
   const auto reads = steps_.reads(outcome);
   if (reads.size() > 1 && reads.size() <= short_footprint_max) {
     for (auto read = reads.rbegin(); read != reads.rend(); ++read) {
@@ -78,7 +78,7 @@ void StubbornSet::add_enablers_on(OperationId operation, const Footprint& footpr
   }
   const auto client = schedule_.span(operation).client;
   const auto position = schedule_.position(operation);
-  for (const auto& use : window_.pending().on(cell)) {
+  for (const auto& use : open_.pending().on(cell)) {
     // Aspects say how different clients commute. Any change by its own client may matter, as its WATCH does.
     const bool enables = use.client == client
                              ? use.access.changes != 0 && (use.position < position || use.stands_for_more)
@@ -87,17 +87,17 @@ void StubbornSet::add_enablers_on(OperationId operation, const Footprint& footpr
     if (use.stands_for_more) add_next_of(use.client);
     add(use.operation, cell);
   }
-  add_users(window_.pending().everywhere(), Access::read(0), no_cell, operation);
+  add_users(open_.pending().everywhere(), Access::read(0), no_cell, operation);
 }
 
 void StubbornSet::add_conflicts(const Footprint& footprint, OperationId operation) {
   if (footprint.everything) {
-    for (const auto client : window_.busy_clients()) add_next_of(client);
+    for (const auto client : open_.busy_clients()) add_next_of(client);
     return;
   }
   for (const auto& access : footprint.accesses)
-    add_users(window_.pending().on(access.cell), access, access.cell, operation);
-  add_users(window_.pending().everywhere(), Access::write(0), no_cell, operation);
+    add_users(open_.pending().on(access.cell), access, access.cell, operation);
+  add_users(open_.pending().everywhere(), Access::write(0), no_cell, operation);
 }
 
 void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access, Cell via,
@@ -114,9 +114,9 @@ void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& ac
 void StubbornSet::add_next_of(std::uint32_t client) {
   const auto progress = frontier_.get(row_, client);
   const auto past_next = next_position(progress) + (is_optional(progress) ? 2 : 1);
-  for (auto position = next_position(progress);
-       position < std::min(past_next, window_.first_uncalled(client)); ++position) {
-    if (!window_.has_ended(schedule_.at(position))) add(schedule_.at(position), no_cell);
+  for (auto position = next_position(progress); position < std::min(past_next, open_.first_uncalled(client));
+       ++position) {
+    if (!open_.has_ended(schedule_.at(position))) add(schedule_.at(position), no_cell);
   }
 }
 

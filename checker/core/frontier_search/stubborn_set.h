@@ -10,25 +10,25 @@
 #include <vector>
 
 #include "checker/core/frontier_search/frontier.h"
-#include "checker/core/step_cache.h"
 #include "checker/core/frontier_search/open_operations.h"
+#include "checker/core/step_cache.h"
 
 namespace redlin::checker {
 
 // An operation that can be placed now.
 struct Move {
   OperationId operation = 0;
-  Outcome outcome;
+  StepResult outcome;
   bool skips_optional = false;  // It counts its optional predecessor as placed.
 };
 
 class StubbornSet {
  public:
-  StubbornSet(const Problem& problem, const Schedule& schedule, const Window& window, StepCache& steps,
+  StubbornSet(const Problem& problem, const Schedule& schedule, const OpenOperations& open, StepCache& steps,
               Frontier& frontier, const Reductions& reductions)
       : problem_(problem),
         schedule_(schedule),
-        window_(window),
+        open_(open),
         steps_(steps),
         frontier_(frontier),
         reductions_(reductions),
@@ -47,7 +47,7 @@ class StubbornSet {
   // True when its move is the only one that needs trying.
   bool consider(const Member& member);
   bool is_ruled_out_by(OperationId operation, Cell cell);
-  void add_enablers(OperationId operation, const Footprint& footprint, const Outcome& outcome);
+  void add_enablers(OperationId operation, const Footprint& footprint, const StepResult& outcome);
   void add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell);
   void add_conflicts(const Footprint& footprint, OperationId operation);
   void add_users(std::span<const Pending::Use> uses, const Access& access, Cell via, OperationId operation);
@@ -57,7 +57,7 @@ class StubbornSet {
 
   const Problem& problem_;
   const Schedule& schedule_;
-  const Window& window_;
+  const OpenOperations& open_;
   StepCache& steps_;
   Frontier& frontier_;
   const Reductions& reductions_;

@@ -11,7 +11,7 @@
 
 namespace redlin::checker {
 
-// The first variables are the clients' Progress, and the cells follow them.
+// The first variables are the clients' ClientProgress, and the cells follow them.
 using Variable = std::uint32_t;
 
 // A row's hash is the sum of these, so that it can be updated, and taken of any subset of the columns.
@@ -23,15 +23,15 @@ constexpr std::uint64_t hash_of(Variable variable, std::uint32_t value) {
 
 struct Table {
   std::vector<Variable> columns;
-  std::vector<std::uint32_t> values;  // Row after row. No two rows are equal.
-  std::vector<TrailId> trails;        // One for each row.
+  std::vector<std::uint32_t> values;       // Row after row. No two rows are equal.
+  std::vector<BackPointer> back_pointers;  // One for each row.
 
-  [[nodiscard]] std::uint32_t height() const { return static_cast<std::uint32_t>(trails.size()); }
+  [[nodiscard]] std::uint32_t height() const { return static_cast<std::uint32_t>(back_pointers.size()); }
   [[nodiscard]] std::size_t width() const { return columns.size(); }
   [[nodiscard]] std::span<const std::uint32_t> row(std::size_t index) const {
     return {values.data() + (index * width()), width()};
   }
-  [[nodiscard]] std::uint64_t bytes() const { return bytes_of(values) + bytes_of(trails); }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_of(values) + bytes_of(back_pointers); }
 
   // `keep` sees each row's number in turn, and may read that row.
   template <class Keep>
@@ -40,9 +40,9 @@ struct Table {
     for (std::uint32_t index = 0; index < height(); ++index) {
       if (!keep(index)) continue;
       if (kept < index) std::ranges::copy(row(index), values.data() + (kept * width()));
-      trails[kept++] = trails[index];
+      back_pointers[kept++] = back_pointers[index];
     }
-    trails.resize(kept);
+    back_pointers.resize(kept);
     values.resize(kept * width());
   }
 
@@ -50,7 +50,7 @@ struct Table {
   void clear() {
     columns.clear();
     values.clear();
-    trails.clear();
+    back_pointers.clear();
   }
 };
 

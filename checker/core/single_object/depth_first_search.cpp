@@ -7,23 +7,23 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "checker/core/single_object/single_object.h"
 #include "checker/core/single_object/placements.h"
+#include "checker/core/single_object/single_object.h"
 
 namespace redlin::checker::detail {
 namespace {
 
-class Dive {
+class DepthFirstSearch {
  public:
-  Dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints)
+  DepthFirstSearch(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints)
       : problem_(problem), schedule_(schedule), budget_(budget), hints_(hints), traits_(schedule.size()) {
     for (OperationId id = 0; id < schedule.size(); ++id) note_traits(id);
     for (std::uint32_t client = 0; client < schedule.client_count(); ++client) note_endless(client);
     std::ranges::stable_sort(reserves_, {}, [&](OperationId id) { return schedule.span(id).call; });
   }
 
-  Finding run() {
-    enter(handed_to({}, Source::start, start_heirs_));
+  SearchResult run() {
+    enter(handed_to({}, ReadsFrom::start, start_dependents_));
     while (!placements_.finished() && !frames_.empty()) {
       budget_.spend([&] { return bytes(); });
       auto& frame = frames_.back();
@@ -50,9 +50,9 @@ class Dive {
     bool eager = false;
     bool overwrites = false;
     bool writes = false;
-    bool gate = false;        // It is endless, and operations unlike it wait behind it.
-    std::uint32_t heirs = 0;  // How many operations have it as their source.
-    OperationId source = Source::unknown;
+    bool gate = false;             // It is endless, and operations unlike it wait behind it.
+    std::uint32_t dependents = 0;  // How many operations have it as their source.
+    OperationId source = ReadsFrom::unknown;
     bool alone = false;  // No other operation of its client is ordered with it.
     OperationId kind = nowhere;
     ValueId refuses = nowhere;  // The last state in which it did not fit.
@@ -64,8 +64,8 @@ class Dive {
     std::uint32_t hider = nowhere;  // The entry of the last overwrite, and when it was placed.
     std::int64_t hider_time = 0;
     bool wasted_if_overwritten = false;
-    OperationId owner = Source::unknown;  // The last write, while it has unplaced heirs.
-    std::uint32_t heirs = 0;
+    OperationId owner = ReadsFrom::unknown;  // The last write, while it has unplaced dependents.
+    std::uint32_t dependents = 0;
   };
   struct Move {
     Placements::Entry entry;
@@ -94,10 +94,10 @@ class Dive {
     traits.writes = writes(footprint);
     traits.overwrites = traits.writes && footprint.accesses[0].overwrites;
     traits.alone = schedule_.past_last(client) - schedule_.first(client) == 1;
-    if (hints_.sources.empty()) return;
-    traits.source = hints_.sources[id].write;
-    if (traits.source == Source::start) ++start_heirs_;
-    if (traits.source < traits_.size()) ++traits_[traits.source].heirs;
+    if (hints_.reads_from.empty()) return;
+    traits.source = hints_.reads_from[id].write;
+    if (traits.source == ReadsFrom::start) ++start_dependents_;
+    if (traits.source < traits_.size()) ++traits_[traits.source].dependents;
   }
 
   void note_endless(std::uint32_t client) {
@@ -118,25 +118,26 @@ class Dive {
     return schedule_.span(id).lost && schedule_.span(id).end == never;
   }
   [[nodiscard]] bool may_hide(OperationId id, const Configuration& at) const {
-    return traits_[id].overwrites && traits_[id].alone && traits_[id].heirs == 0 && at.hider != nowhere &&
-           schedule_.span(id).call <= at.hider_time;
+    return traits_[id].overwrites && traits_[id].alone && traits_[id].dependents == 0 &&
+           at.hider != nowhere && schedule_.span(id).call <= at.hider_time;
   }
 
-  [[nodiscard]] bool keeps_to_sources(OperationId id, const Configuration& at) const {
+  [[nodiscard]] bool keeps_to_reads_from(OperationId id, const Configuration& at) const {
     const auto& traits = traits_[id];
-    const bool inherits = traits.source != Source::unknown;
-    return (!inherits || traits.source == at.owner) && (!traits.writes || at.heirs == (inherits ? 1 : 0));
+    const bool inherits = traits.source != ReadsFrom::unknown;
+    return (!inherits || traits.source == at.owner) &&
+           (!traits.writes || at.dependents == (inherits ? 1 : 0));
   }
-  static Configuration handed_to(Configuration at, OperationId owner, std::uint32_t heirs) {
-    at.owner = heirs > 0 ? owner : Source::unknown;
-    at.heirs = heirs;
+  static Configuration handed_to(Configuration at, OperationId owner, std::uint32_t dependents) {
+    at.owner = dependents > 0 ? owner : ReadsFrom::unknown;
+    at.dependents = dependents;
     return at;
   }
   [[nodiscard]] Configuration after(OperationId id, ValueId state, Configuration at) const {
     const auto& traits = traits_[id];
     at.state = state;
-    if (traits.writes) return handed_to(at, id, traits.heirs);
-    return traits.source == Source::unknown ? at : handed_to(at, at.owner, at.heirs - 1);
+    if (traits.writes) return handed_to(at, id, traits.dependents);
+    return traits.source == ReadsFrom::unknown ? at : handed_to(at, at.owner, at.dependents - 1);
   }
 
   // Leaves the step's successors in successors_.
@@ -178,7 +179,7 @@ class Dive {
     for (bool moved = true; moved && !placements_.finished(); at.wasted_if_overwritten &= !moved) {
       moved = false;
       for (const auto id : placements_.open()) {
-        if (!traits_[id].eager || !placements_.may_go_next(id) || !keeps_to_sources(id, at) ||
+        if (!traits_[id].eager || !placements_.may_go_next(id) || !keeps_to_reads_from(id, at) ||
             step(id, at.state) != 1)
           continue;
         at = after(id, successor(0, at.state), at);
@@ -227,7 +228,7 @@ class Dive {
 
   // The last move added is tried first.
   void add_moves(OperationId id, const Configuration& at) {
-    if ((at.wasted_if_overwritten && traits_[id].overwrites) || !keeps_to_sources(id, at)) return;
+    if ((at.wasted_if_overwritten && traits_[id].overwrites) || !keeps_to_reads_from(id, at)) return;
     for (auto index = step(id, at.state); index-- > 0;)
       moves_.push_back({{{id, index}}, successor(index, at.state)});
   }
@@ -236,7 +237,7 @@ class Dive {
   void add_target_moves(const Configuration& at) {
     const auto id = placements_.target();
     const bool lost = schedule_.span(id).lost;
-    if (lost && traits_[id].heirs == 0 && traits_[id].source == Source::unknown) {
+    if (lost && traits_[id].dependents == 0 && traits_[id].source == ReadsFrom::unknown) {
       moves_.push_back({{.placement = {id, 0}, .omitted = true}, at.state});
     }
     if (placements_.may_go_next(id)) add_moves(id, at);
@@ -276,7 +277,7 @@ class Dive {
   OperationId kind_of(OperationId id) {
     const auto comparable = [&](OperationId own) {
       const auto& traits = traits_[own];
-      return traits.alone && !traits.eager && traits.heirs == 0 && traits.source == Source::unknown &&
+      return traits.alone && !traits.eager && traits.dependents == 0 && traits.source == ReadsFrom::unknown &&
              !schedule_.span(own).lost;
     };
     auto& kind = traits_[id].kind;
@@ -301,7 +302,7 @@ class Dive {
   Budget& budget_;
   const Hints& hints_;
   std::vector<Traits> traits_;
-  std::uint32_t start_heirs_ = 0;
+  std::uint32_t start_dependents_ = 0;
   std::vector<OperationId> reserves_;  // Each client's first endless operation, by call.
   Placements placements_{schedule_};
   Successors successors_;
@@ -320,8 +321,9 @@ class Dive {
 
 }  // namespace
 
-Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints) {
-  return Dive(problem, schedule, budget, hints).run();
+SearchResult search_depth_first(Problem& problem, const Schedule& schedule, Budget& budget,
+                                const Hints& hints) {
+  return DepthFirstSearch(problem, schedule, budget, hints).run();
 }
 
 }  // namespace redlin::checker::detail

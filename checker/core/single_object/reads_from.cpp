@@ -20,10 +20,10 @@ struct Stretch {
 };
 
 // What descends directly from one write.
-struct Heirs {
+struct Dependents {
   Stretch reads;
   std::size_t read_count = 0;
-  OperationId write = Source::unknown;
+  OperationId write = ReadsFrom::unknown;
 };
 
 bool any_two_cross(std::vector<Stretch> stretches) {
@@ -41,20 +41,20 @@ bool any_two_cross(std::vector<Stretch> stretches) {
 
 }  // namespace
 
-bool refuted(const Problem& problem, std::span<const Source> sources) {
+bool refuted(const Problem& problem, std::span<const ReadsFrom> reads_from) {
   const auto spans = problem.spans();
   const auto start = static_cast<OperationId>(spans.size());
   const auto stretch_of = [&](OperationId id) {
     return id == start ? Stretch{long_ago, long_ago} : Stretch{spans[id].end, spans[id].call};
   };
-  std::vector<Heirs> heirs(spans.size() + 1);
+  std::vector<Dependents> dependents(spans.size() + 1);
   std::size_t unreached = 0;
-  for (OperationId id = 0; id < sources.size(); ++id) {
-    const auto source = sources[id].write;
-    if (source == Source::impossible) return true;
-    if (source == Source::unknown) continue;
+  for (OperationId id = 0; id < reads_from.size(); ++id) {
+    const auto source = reads_from[id].write;
+    if (source == ReadsFrom::impossible) return true;
+    if (source == ReadsFrom::unknown) continue;
     ++unreached;
-    auto& own = heirs[source == Source::start ? start : source];
+    auto& own = dependents[source == ReadsFrom::start ? start : source];
     if (!writes(problem.footprint(id))) {
       own.reads.include(stretch_of(id));
       ++own.read_count;
@@ -66,14 +66,15 @@ bool refuted(const Problem& problem, std::span<const Source> sources) {
   std::vector<Stretch> stretches;
   for (OperationId root = 0; root <= start; ++root) {
     if (root != start) {
-      const bool happened =
-          !spans[root].lost || heirs[root].read_count > 0 || heirs[root].write != Source::unknown;
-      if (!happened || sources[root].write != Source::unknown || !writes(problem.footprint(root))) continue;
+      const bool happened = !spans[root].lost || dependents[root].read_count > 0 ||
+                            dependents[root].write != ReadsFrom::unknown;
+      if (!happened || reads_from[root].write != ReadsFrom::unknown || !writes(problem.footprint(root)))
+        continue;
     }
     auto& whole = stretches.emplace_back();
-    for (auto write = root; write != Source::unknown; write = heirs[write].write) {
-      unreached -= heirs[write].read_count + (write == root ? 0 : 1);
-      for (const auto& next : {stretch_of(write), heirs[write].reads}) {
+    for (auto write = root; write != ReadsFrom::unknown; write = dependents[write].write) {
+      unreached -= dependents[write].read_count + (write == root ? 0 : 1);
+      for (const auto& next : {stretch_of(write), dependents[write].reads}) {
         if (next.first_end < whole.last_call) return true;
         whole.include(next);
       }

@@ -10,7 +10,7 @@ namespace redlin::checker::detail {
 
 // An operation with a source takes effect in every valid order, as does its source, with no other write
 // between the two.
-struct Source {
+struct ReadsFrom {
   static constexpr OperationId unknown = ~OperationId{0};
   static constexpr OperationId start = unknown - 1;       // It saw the initial state.
   static constexpr OperationId impossible = unknown - 2;  // Nothing writes what it saw.
@@ -20,7 +20,7 @@ struct Source {
 // Whether the sources and the times alone rule out every order, for a problem of one cell. A write and all
 // that descends from it form one unbroken stretch of any order, so no two such stretches may each precede the
 // other. Where every write is unique, this is the test of Gibbons and Korach.
-bool refuted(const Problem& problem, std::span<const Source> sources);
+bool refuted(const Problem& problem, std::span<const ReadsFrom> reads_from);
 
 inline bool writes(const Footprint& footprint) {
   return !footprint.accesses.empty() && footprint.accesses[0].changes != 0;

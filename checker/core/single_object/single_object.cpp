@@ -4,12 +4,12 @@
 
 namespace redlin::checker::detail {
 
-Verdict search_one_object(Problem& problem, const Options& options, const Hints& hints) {
-  if (!hints.sources.empty() && refuted(problem, hints.sources)) return Violation{};
+Verdict search_single_object(Problem& problem, const Options& options, const Hints& hints) {
+  if (!hints.reads_from.empty() && refuted(problem, hints.reads_from)) return Violation{};
   using Clock = std::chrono::steady_clock;
-  const Allowance allowance(options);
+  const SharedDeadline deadline(options);
   const auto depth_first = [&](Problem& same, const Schedule& schedule, Budget& budget) {
-    return dive(same, schedule, budget, hints);
+    return search_depth_first(same, schedule, budget, hints);
   };
   // A search that gave up before its turn was over would do no better with more time.
   bool hopeful[] = {true, true};
@@ -18,10 +18,10 @@ Verdict search_one_object(Problem& problem, const Options& options, const Hints&
   Verdict verdict;
   for (std::size_t side = 0; hopeful[0] || hopeful[1]; side = 1 - side) {
     if (!hopeful[side]) continue;
-    const auto share = hopeful[1 - side] ? allowance.rest(turn) : allowance.rest();
+    const auto share = hopeful[1 - side] ? deadline.rest(turn) : deadline.rest();
     const auto start = Clock::now();
     verdict = side == 0 ? search_with(depth_first, problem, share) : search(problem, share);
-    if (!std::holds_alternative<Undecided>(verdict) || allowance.rest().time.count() == 0) break;
+    if (!std::holds_alternative<Undecided>(verdict) || deadline.rest().time.count() == 0) break;
     hopeful[side] = Clock::now() - start >= share.time;
     problem.keep_only({});
     if (side == 1) turn *= 3;

@@ -1,13 +1,14 @@
 // Searches a problem of one cell, where every write conflicts with every other and nothing can be factored.
 //
-// Keeping all possible states, as the sweep does, then costs 2^n for n open writes, while one witness is
-// often easy to find. So a depth-first search and the sweep take turns, each longer than the last.
+// Keeping all possible states, as the frontier search does, then costs 2^n for n open writes, while one
+// witness is often easy to find. So a depth-first search and the frontier search take turns, each longer than
+// the last.
 #pragma once
 
 #include <functional>
 
-#include "checker/core/single_object/reads_from.h"
 #include "checker/core/searches.h"
+#include "checker/core/single_object/reads_from.h"
 
 namespace redlin::checker::detail {
 
@@ -16,11 +17,12 @@ struct Hints {
   // Whether two operations differ in nothing but their times.
   std::function<bool(OperationId, OperationId)> alike;
   // By operation. With these, a violation's culprit may come too early.
-  std::span<const Source> sources;
+  std::span<const ReadsFrom> reads_from;
 };
 
 // For both, a lost operation with an end must be its client's last.
-Verdict search_one_object(Problem& problem, const Options& options, const Hints& hints = {});
-Finding dive(Problem& problem, const Schedule& schedule, Budget& budget, const Hints& hints);
+Verdict search_single_object(Problem& problem, const Options& options, const Hints& hints = {});
+SearchResult search_depth_first(Problem& problem, const Schedule& schedule, Budget& budget,
+                                const Hints& hints);
 
 }  // namespace redlin::checker::detail

@@ -10,13 +10,13 @@ constexpr std::size_t entries_max = 64;
 constexpr std::size_t entries_ahead_max = 16;
 constexpr std::size_t tries_for_each_question = 1000;
 // A cell that has kept its value for this many moves is taken to keep it a little longer.
-constexpr std::size_t long_rest = 500;
+constexpr std::size_t long_unchanged = 500;
 
 constexpr std::uint64_t only(std::size_t index) { return std::uint64_t{1} << index; }
 
 }  // namespace
 
-bool Foresight::may_go_next(OperationId operation, Cell cell) {
+bool ForwardCheck::may_go_next(OperationId operation, Cell cell) {
   auto& scope = scopes_[cell];
   scope.cell = cell;
   if (scope.entries.empty() || path_.now() >= scope.stale_at) rebuild(scope);
@@ -32,24 +32,24 @@ bool Foresight::may_go_next(OperationId operation, Cell cell) {
   return can_finish_after(scope, path_.value(cell), done, index).value_or(false);
 }
 
-void Foresight::went_back() {
+void ForwardCheck::went_back() {
   for (auto& [cell, scope] : scopes_) {
     if (scope.built_at > path_.length()) scope.entries.clear();
   }
 }
 
-void Foresight::rebuild(Scope& scope) {
+void ForwardCheck::rebuild(Scope& scope) {
   scope.entries.clear();
   scope.verdicts.clear();
   scope.built_at = path_.length();
   auto horizon = never;
-  path_.lanes().walk(Lanes::everywhere, [&](const Lanes::Use& use) {
+  path_.pending().walk(PendingByCell::everywhere, [&](const PendingByCell::Use& use) {
     horizon = schedule_.span(use.operation).call;
     return false;
   });
   std::size_t ahead = 0;
   scope.stale_at = never;
-  path_.lanes().walk(scope.cell, [&](const Lanes::Use& use) {
+  path_.pending().walk(scope.cell, [&](const PendingByCell::Use& use) {
     const auto call = schedule_.span(use.operation).call;
     ahead += call > path_.now() ? 1 : 0;
     if (ahead == entries_ahead_max / 2) scope.stale_at = call;
@@ -57,14 +57,14 @@ void Foresight::rebuild(Scope& scope) {
     if (call >= horizon) return false;
     const bool changes = use.changes != 0;
     scope.entries.push_back({use.operation, !changes || problem_.footprint(use.operation).eager, changes, 0,
-                             hunch_.time_of(use.operation)});
+                             heuristic_.time_of(use.operation)});
     return true;
   });
   scope.stale_at = std::min(scope.stale_at, horizon);
   order_entries(scope, std::min(horizon, limit_));
 }
 
-void Foresight::order_entries(Scope& scope, std::int64_t horizon) {
+void ForwardCheck::order_entries(Scope& scope, std::int64_t horizon) {
   std::ranges::sort(scope.entries, {},
                     [](const Entry& entry) { return std::pair(entry.time, entry.operation); });
   scope.required = scope.lost = 0;
@@ -81,7 +81,7 @@ void Foresight::order_entries(Scope& scope, std::int64_t horizon) {
   }
 }
 
-bool Foresight::can_finish(Scope& scope, ValueId value, Operations done) {
+bool ForwardCheck::can_finish(Scope& scope, ValueId value, Operations done) {
   if ((scope.required & ~done) == 0) return true;
   if (const auto known = scope.verdicts.find({value, done}); known != scope.verdicts.end())
     return known->second;
@@ -107,8 +107,8 @@ bool Foresight::can_finish(Scope& scope, ValueId value, Operations done) {
   return scope.verdicts[{value, done}] = verdict.value_or(false);
 }
 
-std::optional<bool> Foresight::can_finish_after(Scope& scope, ValueId value, Operations done,
-                                                std::size_t index) {
+std::optional<bool> ForwardCheck::can_finish_after(Scope& scope, ValueId value, Operations done,
+                                                   std::size_t index) {
   const auto& entry = scope.entries[index];
   auto after = steps_.step_on(entry.operation, scope.cell, value);
   if (after.kind == CellStep::Kind::unknown && entry.changes) {
@@ -119,14 +119,15 @@ std::optional<bool> Foresight::can_finish_after(Scope& scope, ValueId value, Ope
   return can_finish(scope, entry.changes ? after.value : value, done | entry.before | only(index));
 }
 
-CellStep Foresight::guess_step(OperationId operation, Cell cell, ValueId value) {
-  bool others_rest = true;
+CellStep ForwardCheck::guess_step(OperationId operation, Cell cell, ValueId value) {
+  bool others_unchanged = true;
   const auto read = [&](Cell other) {
-    others_rest = others_rest && (other == cell || path_.rest_of(other) >= long_rest);
+    others_unchanged =
+        others_unchanged && (other == cell || path_.moves_since_change(other) >= long_unchanged);
     return other == cell ? value : path_.value(other);
   };
   const auto outcome = steps_.step(operation, read, true);
-  if (!others_rest || outcome.successor_count > 1) return {};
+  if (!others_unchanged || outcome.successor_count > 1) return {};
   if (outcome.successor_count == 0) return {CellStep::Kind::impossible};
   return {CellStep::Kind::leaves, value_left(steps_.writes(outcome, 0), cell, value)};
 }

@@ -1,5 +1,5 @@
 // Tells whether an operation can be the next on a cell, by trying to order that cell's next few dozen
-// operations with all other cells ignored. It is advice for the scout, and may be wrong either way.
+// operations with all other cells ignored. It is advice for the witness search, and may be wrong either way.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -7,17 +7,17 @@
 #include <optional>
 #include <vector>
 
-#include "checker/core/witness_search/ordering_heuristic.h"
-#include "checker/core/witness_search/order_prefix.h"
 #include "checker/core/step_cache.h"
+#include "checker/core/witness_search/order_prefix.h"
+#include "checker/core/witness_search/ordering_heuristic.h"
 
 namespace redlin::checker {
 
-class Foresight {
+class ForwardCheck {
  public:
-  Foresight(const Problem& problem, const Schedule& schedule, const Path& path, const Hunch& hunch,
-            StepCache& steps)
-      : problem_(problem), schedule_(schedule), path_(path), hunch_(hunch), steps_(steps) {}
+  ForwardCheck(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
+               const OrderingHeuristic& heuristic, StepCache& steps)
+      : problem_(problem), schedule_(schedule), path_(path), heuristic_(heuristic), steps_(steps) {}
 
   bool may_go_next(OperationId operation, Cell cell);
 
@@ -63,8 +63,8 @@ class Foresight {
 
   const Problem& problem_;
   const Schedule& schedule_;
-  const Path& path_;
-  const Hunch& hunch_;
+  const OrderPrefix& path_;
+  const OrderingHeuristic& heuristic_;
   StepCache& steps_;
   std::int64_t limit_ = never;
   boost::unordered_flat_map<Cell, Scope> scopes_;

@@ -14,38 +14,38 @@ constexpr std::size_t cells_asked_max = 16;
 // Bounds the recursion, whatever the number of clients.
 constexpr std::uint32_t depth_max = 200;
 // In moves. A spell of care grows if the cell blocks again within `soon` times its length.
-constexpr std::size_t first_spell = 16;
-constexpr std::size_t spell_max = 8192;
+constexpr std::size_t first_period = 16;
+constexpr std::size_t period_max = 8192;
 constexpr std::size_t soon = 4;
 
 }  // namespace
 
-Chooser::Chooser(const Problem& problem, const Schedule& schedule, const Path& path, const Hunch& hunch,
-                 StepCache& steps, Foresight& foresight)
+MoveSelector::MoveSelector(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
+                           const OrderingHeuristic& heuristic, StepCache& steps, ForwardCheck& forward_check)
     : problem_(problem),
       schedule_(schedule),
       path_(path),
-      hunch_(hunch),
+      heuristic_(heuristic),
       steps_(steps),
-      foresight_(foresight),
-      ban_of_(schedule.size()),
-      care_(path.lanes().cell_count()),
+      forward_check_(forward_check),
+      nogood_of_(schedule.size()),
+      check_periods_(path.pending().cell_count()),
       advanced_in_(schedule.client_count()) {}
 
-std::optional<Chooser::Choice> Chooser::choose() {
+std::optional<MoveSelector::Choice> MoveSelector::choose() {
   ++round_;
   obstacles_ = 0;
   blocked_cells_.clear();
   const auto due = path_.due();
   if (schedule_.span(due).lost) {
-    const auto& ban = bans_[ban_of_[due]];
-    if (!ban.must_place) return Choice{{due, Path::left_out}};
-    obstacles_ = ban.obstacles;
+    const auto& nogood = nogoods_[nogood_of_[due]];
+    if (!nogood.must_place) return Choice{{due, OrderPrefix::left_out}};
+    obstacles_ = nogood.obstacles;
   }
   return advance(schedule_.span(due).client);
 }
 
-std::optional<Chooser::Choice> Chooser::advance(std::uint32_t client) {
+std::optional<MoveSelector::Choice> MoveSelector::advance(std::uint32_t client) {
   if (depth_ == depth_max || std::exchange(advanced_in_[client], round_) == round_) return std::nullopt;
   const auto operation = path_.next_of(client);
   if (schedule_.span(operation).call > path_.now()) return std::nullopt;
@@ -54,22 +54,23 @@ std::optional<Chooser::Choice> Chooser::advance(std::uint32_t client) {
   if (outcome.successor_count == 0) return enable(operation, footprint, outcome);
   if (footprint.eager && outcome.successor_count == 1) return Choice{{operation, 0}, outcome, false};
 
-  const auto* ban = ban_in_force(operation, footprint);
-  if (ban != nullptr && ban->next_successor >= outcome.successor_count) {
-    obstacles_ |= ban->obstacles;
-    return wait_on(operation, footprint, ban->obstacles);
+  const auto* nogood = nogood_in_force(operation, footprint);
+  if (nogood != nullptr && nogood->next_successor >= outcome.successor_count) {
+    obstacles_ |= nogood->obstacles;
+    return wait_on(operation, footprint, nogood->obstacles);
   }
   for (const auto& access : footprint.accesses.first(std::min(footprint.accesses.size(), cells_asked_max))) {
-    if (access.changes != 0 && is_careful(access.cell) && !foresight_.may_go_next(operation, access.cell))
+    if (access.changes != 0 && checks_forward(access.cell) &&
+        !forward_check_.may_go_next(operation, access.cell))
       return wait_on(operation, footprint, set_of(access.cell));
   }
   if (auto choice = better_first(operation, footprint)) return choice;
-  return Choice{{operation, ban != nullptr ? ban->next_successor : 0}, outcome};
+  return Choice{{operation, nogood != nullptr ? nogood->next_successor : 0}, outcome};
 }
 
 // The operation does not fit, so something must change a cell that it read. One cell may be to blame alone.
-std::optional<Chooser::Choice> Chooser::enable(OperationId operation, const Footprint& footprint,
-                                               const Outcome& outcome) {
+std::optional<MoveSelector::Choice> MoveSelector::enable(OperationId operation, const Footprint& footprint,
+                                                         const StepResult& outcome) {
   auto reads = steps_.reads(outcome);
   for (auto count = reads.size(); reads.size() > 1 && reads.size() <= cells_asked_max && count > 0; --count) {
     const auto read = reads[count - 1];
@@ -81,38 +82,40 @@ std::optional<Chooser::Choice> Chooser::enable(OperationId operation, const Foot
     const auto known = footprint.accesses.first(std::min(footprint.accesses.size(), cells_asked_max));
     const auto declared = std::ranges::find(known, read.cell, &Access::cell);
     add_obstacle(read.cell);
-    // The foresight may want a read to come before the change.
+    // The forward check may want a read to come before the change.
     add_rivals(operation,
-               is_careful(read.cell)
+               checks_forward(read.cell)
                    ? Access::write(read.cell)
                    : Access{read.cell, declared != known.end() ? declared->observes : Access::all, 0});
   }
-  add_rivals(operation, Access::read(Lanes::everywhere));
+  add_rivals(operation, Access::read(PendingByCell::everywhere));
   return advance_any(first);
 }
 
 // The operation fits, but something else on one of these cells must come first.
-std::optional<Chooser::Choice> Chooser::wait_on(OperationId operation, const Footprint& footprint,
-                                                CellSet cells) {
+std::optional<MoveSelector::Choice> MoveSelector::wait_on(OperationId operation, const Footprint& footprint,
+                                                          CellSet cells) {
   const auto first = rivals_.size();
   for (const auto& access : footprint.accesses) {
     if ((set_of(access.cell) & cells) == 0) continue;
     add_obstacle(access.cell);
-    add_rivals(operation, is_careful(access.cell) ? Access::write(access.cell) : access);
+    add_rivals(operation, checks_forward(access.cell) ? Access::write(access.cell) : access);
   }
   if (footprint.everything) add_every_client(operation);
-  add_rivals(operation, Access::write(Lanes::everywhere));
+  add_rivals(operation, Access::write(PendingByCell::everywhere));
   return advance_any(first);
 }
 
-// The operation could be placed, but a read that fits now may not after it, or the hunch may prefer another.
-std::optional<Chooser::Choice> Chooser::better_first(OperationId operation, const Footprint& footprint) {
+// The operation could be placed, but a read that fits now may not after it, or the heuristic may prefer
+// another.
+std::optional<MoveSelector::Choice> MoveSelector::better_first(OperationId operation,
+                                                               const Footprint& footprint) {
   const auto first = rivals_.size();
   for (const auto& access : footprint.accesses) add_rivals(operation, access);
   if (footprint.everything) add_every_client(operation);
-  add_rivals(operation, Access::write(Lanes::everywhere));
+  add_rivals(operation, Access::write(PendingByCell::everywhere));
 
-  const auto time = hunch_.time_of(operation);
+  const auto time = heuristic_.time_of(operation);
   auto kept = first;
   for (auto index = first; index < rivals_.size(); ++index) {
     const auto rival = rivals_[index];
@@ -130,7 +133,7 @@ std::optional<Chooser::Choice> Chooser::better_first(OperationId operation, cons
   return advance_any(first);
 }
 
-std::optional<Chooser::Choice> Chooser::advance_any(std::size_t first_rival) {
+std::optional<MoveSelector::Choice> MoveSelector::advance_any(std::size_t first_rival) {
   const auto past_last = rivals_.size();
   if (first_rival == past_last) return std::nullopt;
   std::ranges::sort(std::span(rivals_).subspan(first_rival), {},
@@ -146,38 +149,38 @@ std::optional<Chooser::Choice> Chooser::advance_any(std::size_t first_rival) {
   return choice;
 }
 
-void Chooser::add_rivals(OperationId operation, const Access& access) {
+void MoveSelector::add_rivals(OperationId operation, const Access& access) {
   const auto client = schedule_.span(operation).client;
   std::size_t open = 0;
-  path_.lanes().walk(access.cell, [&](const Lanes::Use& use) {
+  path_.pending().walk(access.cell, [&](const PendingByCell::Use& use) {
     const auto& span = schedule_.span(use.operation);
     if (span.call > path_.now() || ++open > open_on_cell_max) return false;
     if (span.client != client && conflict(Access{access.cell, use.observes, use.changes}, access))
-      rivals_.push_back({hunch_.time_of(use.operation), use.operation, access.cell});
+      rivals_.push_back({heuristic_.time_of(use.operation), use.operation, access.cell});
     return true;
   });
   if (open > open_on_cell_max) add_every_client(operation);
 }
 
-void Chooser::add_every_client(OperationId operation) {
+void MoveSelector::add_every_client(OperationId operation) {
   looks_ += schedule_.client_count() / 16;
   for (std::uint32_t client = 0; client < schedule_.client_count(); ++client) {
     if (client == schedule_.span(operation).client || !path_.has_more(client)) continue;
     const auto next = path_.next_of(client);
     if (schedule_.span(next).call <= path_.now())
-      rivals_.push_back({hunch_.time_of(next), next, Lanes::everywhere});
+      rivals_.push_back({heuristic_.time_of(next), next, PendingByCell::everywhere});
   }
 }
 
-void Chooser::add_obstacle(Cell cell) {
+void MoveSelector::add_obstacle(Cell cell) {
   obstacles_ |= set_of(cell);
   blocked_cells_.push_back(cell);
 }
 
 // Whether it can be the next on the cell for whose sake it is wanted.
-bool Chooser::is_plausible(const Rival& rival) {
-  if (rival.cell == Lanes::everywhere) return true;
-  if (is_careful(rival.cell)) return foresight_.may_go_next(rival.operation, rival.cell);
+bool MoveSelector::is_plausible(const Rival& rival) {
+  if (rival.cell == PendingByCell::everywhere) return true;
+  if (checks_forward(rival.cell)) return forward_check_.may_go_next(rival.operation, rival.cell);
   if (path_.next_of(schedule_.span(rival.operation).client) == rival.operation) {
     if (step(rival.operation).successor_count > 0) return true;
     if (problem_.footprint(rival.operation).accesses.size() == 1) return false;
@@ -186,44 +189,46 @@ bool Chooser::is_plausible(const Rival& rival) {
          CellStep::Kind::impossible;
 }
 
-Outcome Chooser::step(OperationId operation) {
+StepResult MoveSelector::step(OperationId operation) {
   ++looks_;
   return steps_.step(operation, [&](Cell cell) { return path_.value(cell); }, true);
 }
 
-const Chooser::Ban* Chooser::ban_in_force(OperationId operation, const Footprint& footprint) const {
-  if (ban_of_[operation] == 0) return nullptr;
-  const auto& ban = bans_[ban_of_[operation]];
-  return ban.traffic == path_.traffic(footprint, ban.obstacles) ? &ban : nullptr;
+const MoveSelector::Nogood* MoveSelector::nogood_in_force(OperationId operation,
+                                                          const Footprint& footprint) const {
+  if (nogood_of_[operation] == 0) return nullptr;
+  const auto& nogood = nogoods_[nogood_of_[operation]];
+  return nogood.placed_count == path_.placed_count(footprint, nogood.obstacles) ? &nogood : nullptr;
 }
 
-void Chooser::ban(Placement placement, CellSet obstacles) {
+void MoveSelector::add_nogood(Placement placement, CellSet obstacles) {
   const auto operation = placement.operation;
   const auto footprint = problem_.footprint(operation);
-  const auto earlier = bans_[ban_of_[operation]];
-  const bool left_out = placement.successor == Path::left_out;
-  if (earlier.must_place || ban_in_force(operation, footprint) != nullptr) obstacles |= earlier.obstacles;
-  bans_.push_back({operation, ban_of_[operation], left_out ? 0 : placement.successor + 1,
-                   left_out || earlier.must_place, obstacles, path_.traffic(footprint, obstacles),
-                   path_.length()});
-  ban_of_[operation] = static_cast<std::uint32_t>(bans_.size() - 1);
+  const auto earlier = nogoods_[nogood_of_[operation]];
+  const bool left_out = placement.successor == OrderPrefix::left_out;
+  if (earlier.must_place || nogood_in_force(operation, footprint) != nullptr) obstacles |= earlier.obstacles;
+  nogoods_.push_back({operation, nogood_of_[operation], left_out ? 0 : placement.successor + 1,
+                      left_out || earlier.must_place, obstacles, path_.placed_count(footprint, obstacles),
+                      path_.length()});
+  nogood_of_[operation] = static_cast<std::uint32_t>(nogoods_.size() - 1);
 }
 
-void Chooser::went_back() {
-  for (; bans_.back().made_at > path_.length(); bans_.pop_back())
-    ban_of_[bans_.back().operation] = bans_.back().previous;
+void MoveSelector::went_back() {
+  for (; nogoods_.back().made_at > path_.length(); nogoods_.pop_back())
+    nogood_of_[nogoods_.back().operation] = nogoods_.back().previous;
 }
 
-void Chooser::lift_bans() {
-  for (; bans_.size() > 1; bans_.pop_back()) ban_of_[bans_.back().operation] = 0;
+void MoveSelector::lift_nogoods() {
+  for (; nogoods_.size() > 1; nogoods_.pop_back()) nogood_of_[nogoods_.back().operation] = 0;
 }
 
-// Foresight costs less than frequent dead ends do, so a cell that soon blocks again gets more of it.
-void Chooser::be_careful(Cell cell, std::size_t length) {
-  if (cell >= care_.size()) return;
-  auto& [until, spell] = care_[cell];
-  if (length >= until) spell = length - until < soon * spell ? std::min(4 * spell, spell_max) : first_spell;
-  until = std::max(until, length + spell);
+// Forward check costs less than frequent dead ends do, so a cell that soon blocks again gets more of it.
+void MoveSelector::enable_forward_check(Cell cell, std::size_t length) {
+  if (cell >= check_periods_.size()) return;
+  auto& [until, period] = check_periods_[cell];
+  if (length >= until)
+    period = length - until < soon * period ? std::min(4 * period, period_max) : first_period;
+  until = std::max(until, length + period);
 }
 
 }  // namespace redlin::checker

@@ -1,8 +1,8 @@
-// Picks the scout's next move: the operation that is due, or one that has to come before it.
+// Picks the witness search's next move: the operation that is due, or one that has to come before it.
 //
 // A move that led nowhere is *banned* until something else is placed on its cells, since until then it would
-// lead nowhere again. A dead end names the cells that it hangs on, so that the scout can go straight back to
-// the last move that touched one.
+// lead nowhere again. A dead end names the cells that it hangs on, so that the witness search can go straight
+// back to the last move that touched one.
 #pragma once
 
 #include <cstdint>
@@ -13,46 +13,46 @@
 
 namespace redlin::checker {
 
-class Chooser {
+class MoveSelector {
  public:
   struct Choice {
-    Placement placement;  // Its successor may be Path::left_out.
-    Outcome outcome;
+    Placement placement;  // Its successor may be OrderPrefix::left_out.
+    StepResult outcome;
     bool has_alternatives = true;
   };
 
-  Chooser(const Problem& problem, const Schedule& schedule, const Path& path, const Hunch& hunch,
-          StepCache& steps, Foresight& foresight);
+  MoveSelector(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
+               const OrderingHeuristic& heuristic, StepCache& steps, ForwardCheck& forward_check);
 
   // Nothing at a dead end.
   std::optional<Choice> choose();
   [[nodiscard]] CellSet obstacles() const { return obstacles_; }
-  // Those obstacles that came up in this dead end itself, and not through a ban.
+  // Those obstacles that came up in this dead end itself, and not through a nogood.
   [[nodiscard]] const std::vector<Cell>& blocked_cells() const { return blocked_cells_; }
 
   // For the move that was just taken back, which led to a dead end with these obstacles.
-  void ban(Placement placement, CellSet obstacles);
-  // Lifts the bans that were made on a longer path than the present one.
+  void add_nogood(Placement placement, CellSet obstacles);
+  // Lifts the nogoods that were made on a longer path than the present one.
   void went_back();
-  void lift_bans();
-  // Consults the foresight about this cell until the path is some way past this length.
-  void be_careful(Cell cell, std::size_t length);
+  void lift_nogoods();
+  // Consults the forward check about this cell until the path is some way past this length.
+  void enable_forward_check(Cell cell, std::size_t length);
 
   [[nodiscard]] std::uint64_t looks() const { return looks_; }
 
  private:
-  struct Ban {
+  struct Nogood {
     OperationId operation = 0;
-    std::uint32_t previous = 0;        // The operation's ban before this one.
+    std::uint32_t previous = 0;        // The operation's nogood before this one.
     std::uint32_t next_successor = 0;  // Those before it are banned.
     bool must_place = false;           // Leaving it out led nowhere.
     CellSet obstacles = 0;
-    std::size_t traffic = 0;
+    std::size_t placed_count = 0;
     std::size_t made_at = 0;
   };
-  struct Care {
+  struct CheckPeriod {
     std::size_t until = 0;  // A length of the path.
-    std::size_t spell = 0;
+    std::size_t period = 0;
   };
   struct Rival {
     std::int64_t time = 0;
@@ -62,7 +62,7 @@ class Chooser {
 
   // A move that brings the client nearer to placing its next operation.
   std::optional<Choice> advance(std::uint32_t client);
-  std::optional<Choice> enable(OperationId operation, const Footprint& footprint, const Outcome& outcome);
+  std::optional<Choice> enable(OperationId operation, const Footprint& footprint, const StepResult& outcome);
   std::optional<Choice> wait_on(OperationId operation, const Footprint& footprint, CellSet cells);
   std::optional<Choice> better_first(OperationId operation, const Footprint& footprint);
   std::optional<Choice> advance_any(std::size_t first_rival);
@@ -71,22 +71,22 @@ class Chooser {
   void add_every_client(OperationId operation);
   void add_obstacle(Cell cell);
   bool is_plausible(const Rival& rival);
-  [[nodiscard]] bool is_careful(Cell cell) const {
-    return cell < care_.size() && path_.length() < care_[cell].until;
+  [[nodiscard]] bool checks_forward(Cell cell) const {
+    return cell < check_periods_.size() && path_.length() < check_periods_[cell].until;
   }
-  [[nodiscard]] const Ban* ban_in_force(OperationId operation, const Footprint& footprint) const;
-  Outcome step(OperationId operation);
+  [[nodiscard]] const Nogood* nogood_in_force(OperationId operation, const Footprint& footprint) const;
+  StepResult step(OperationId operation);
 
   const Problem& problem_;
   const Schedule& schedule_;
-  const Path& path_;
-  const Hunch& hunch_;
+  const OrderPrefix& path_;
+  const OrderingHeuristic& heuristic_;
   StepCache& steps_;
-  Foresight& foresight_;
+  ForwardCheck& forward_check_;
 
-  std::vector<Ban> bans_{1};
-  std::vector<std::uint32_t> ban_of_;  // For each operation, its latest; 0 for none.
-  std::vector<Care> care_;
+  std::vector<Nogood> nogoods_{1};
+  std::vector<std::uint32_t> nogood_of_;  // For each operation, its latest; 0 for none.
+  std::vector<CheckPeriod> check_periods_;
 
   std::uint64_t round_ = 0;
   std::vector<std::uint64_t> advanced_in_;  // For each client, the last round that tried to.

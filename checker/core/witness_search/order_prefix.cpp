@@ -15,15 +15,15 @@ CellSet cells_changed_by(const Footprint& footprint) {
 
 }  // namespace
 
-Path::Path(const Problem& problem, const Schedule& schedule)
-    : problem_(problem), schedule_(schedule), lanes_(problem, schedule), cells_(lanes_.cell_count()) {
+OrderPrefix::OrderPrefix(const Problem& problem, const Schedule& schedule)
+    : problem_(problem), schedule_(schedule), pending_(problem, schedule), cells_(pending_.cell_count()) {
   for (std::uint32_t client = 0; client < schedule.client_count(); ++client)
     clients_.push_back({schedule.first(client), schedule.past_last(client)});
   order_.reserve(schedule.size());
   find_due();
 }
 
-std::size_t Path::traffic(const Footprint& footprint, CellSet cells) const {
+std::size_t OrderPrefix::placed_count(const Footprint& footprint, CellSet cells) const {
   if (footprint.everything) return length();
   std::size_t sum = placed_everywhere_;
   for (const auto& access : footprint.accesses) {
@@ -32,11 +32,11 @@ std::size_t Path::traffic(const Footprint& footprint, CellSet cells) const {
   return sum;
 }
 
-std::size_t Path::rest_of(Cell cell) const {
+std::size_t OrderPrefix::moves_since_change(Cell cell) const {
   return cell < cells_.size() ? length() - std::min<std::size_t>(cells_[cell].changed_at, length()) : 0;
 }
 
-void Path::place(Placement placement, std::span<const Write> writes, bool is_choice) {
+void OrderPrefix::place(Placement placement, std::span<const Write> writes, bool is_choice) {
   const auto footprint = problem_.footprint(placement.operation);
   Move move{placement, is_choice ? cells_changed_by(footprint) : 0, due_index_, 0};
   for (const auto& write : writes) {
@@ -48,37 +48,37 @@ void Path::place(Placement placement, std::span<const Write> writes, bool is_cho
     if (write.cell < cells_.size()) cells_[write.cell].changed_at = static_cast<std::uint32_t>(length());
   }
   moves_.push_back(move);
-  lanes_.take(placement.operation);
-  count_traffic(footprint, 1);
+  pending_.take(placement.operation);
+  count_placed_count(footprint, 1);
   ++clients_[schedule_.span(placement.operation).client].next;
   find_due();
 }
 
-void Path::leave_out(OperationId operation) {
+void OrderPrefix::leave_out(OperationId operation) {
   auto& client = clients_[schedule_.span(operation).client];
   Move move{{operation, left_out}, 0, due_index_, client.end - schedule_.position(operation)};
   while (client.end > schedule_.position(operation)) {
-    lanes_.take(schedule_.at(--client.end));
+    pending_.take(schedule_.at(--client.end));
     move.may_change |= cells_changed_by(problem_.footprint(schedule_.at(client.end)));
   }
   moves_.push_back(move);
   find_due();
 }
 
-Path::Move Path::take_back() {
+OrderPrefix::Move OrderPrefix::take_back() {
   const auto move = moves_.back();
   moves_.pop_back();
   const auto operation = move.placement.operation;
   auto& client = clients_[schedule_.span(operation).client];
   if (move.placement.successor == left_out) {
-    for (auto count = move.undo_count; count > 0; --count) lanes_.put_back(schedule_.at(client.end++));
+    for (auto count = move.undo_count; count > 0; --count) pending_.put_back(schedule_.at(client.end++));
   } else {
     for (auto count = move.undo_count; count > 0; --count) {
       values_[undo_.back().cell] = undo_.back().value;
       undo_.pop_back();
     }
-    lanes_.put_back(operation);
-    count_traffic(problem_.footprint(operation), -1);
+    pending_.put_back(operation);
+    count_placed_count(problem_.footprint(operation), -1);
     --client.next;
   }
   due_index_ = move.due_index;
@@ -86,7 +86,7 @@ Path::Move Path::take_back() {
   return move;
 }
 
-void Path::fix_all_but(std::size_t count) {
+void OrderPrefix::fix_all_but(std::size_t count) {
   const auto fixed = moves_.end() - static_cast<std::ptrdiff_t>(std::min(count, moves_.size()));
   std::ptrdiff_t undo_count = 0;
   for (auto move = moves_.begin(); move != fixed; ++move, ++fixed_count_) {
@@ -98,25 +98,25 @@ void Path::fix_all_but(std::size_t count) {
   undo_.erase(undo_.begin(), undo_.begin() + undo_count);
 }
 
-std::vector<Placement> Path::take_order() {
+std::vector<Placement> OrderPrefix::take_order() {
   fix_all_but(0);
   return std::move(order_);
 }
 
-std::vector<ValueId> Path::live_values() const {
+std::vector<ValueId> OrderPrefix::live_values() const {
   auto live = values_;
   for (const auto& write : undo_) live.push_back(write.value);
   return live;
 }
 
-std::uint64_t Path::bytes() const { return lanes_.bytes() + bytes_of(moves_) + bytes_of(undo_); }
+std::uint64_t OrderPrefix::bytes() const { return pending_.bytes() + bytes_of(moves_) + bytes_of(undo_); }
 
-void Path::count_traffic(const Footprint& footprint, int change) {
+void OrderPrefix::count_placed_count(const Footprint& footprint, int change) {
   if (footprint.everything) placed_everywhere_ += change;
   for (const auto& access : footprint.accesses) cells_[access.cell].placed += change;
 }
 
-void Path::find_due() {
+void OrderPrefix::find_due() {
   while (!is_complete() && is_settled(due())) ++due_index_;
   now_ = is_complete() ? never : schedule_.span(due()).end;
 }

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "checker/core/witness_search/pending_by_cell.h"
 #include "checker/core/successors.h"
+#include "checker/core/witness_search/pending_by_cell.h"
 
 namespace redlin::checker {
 
@@ -15,7 +15,7 @@ using CellSet = std::uint64_t;
 inline constexpr CellSet all_cells = ~CellSet{0};
 constexpr CellSet set_of(Cell cell) { return CellSet{1} << (cell % 64); }
 
-class Path {
+class OrderPrefix {
  public:
   // A move places an operation, or leaves out a lost one and all that its client sent later.
   struct Move {
@@ -26,7 +26,7 @@ class Path {
   };
   static constexpr std::uint32_t left_out = ~std::uint32_t{0};  // As a successor.
 
-  Path(const Problem& problem, const Schedule& schedule);
+  OrderPrefix(const Problem& problem, const Schedule& schedule);
 
   [[nodiscard]] bool is_complete() const { return due_index_ == schedule_.by_end().size(); }
   // The operation to end first of those that are neither placed nor left out. Only what was called by then
@@ -35,7 +35,7 @@ class Path {
   [[nodiscard]] OperationId due() const { return schedule_.by_end()[due_index_]; }
   [[nodiscard]] std::int64_t now() const { return now_; }
 
-  [[nodiscard]] const Lanes& lanes() const { return lanes_; }
+  [[nodiscard]] const PendingByCell& pending() const { return pending_; }
   [[nodiscard]] ValueId value(Cell cell) const { return value_in(values_, cell); }
   [[nodiscard]] bool has_more(std::uint32_t client) const {
     return clients_[client].next < clients_[client].end;
@@ -48,9 +48,9 @@ class Path {
     return schedule_.position(operation) < client.next || schedule_.position(operation) >= client.end;
   }
   // Grows whenever an operation on one of the footprint's cells among `cells` is placed.
-  [[nodiscard]] std::size_t traffic(const Footprint& footprint, CellSet cells) const;
+  [[nodiscard]] std::size_t placed_count(const Footprint& footprint, CellSet cells) const;
   // How many moves ago the cell's value last changed, on this path or one that was taken back.
-  [[nodiscard]] std::size_t rest_of(Cell cell) const;
+  [[nodiscard]] std::size_t moves_since_change(Cell cell) const;
 
   void place(Placement placement, std::span<const Write> writes, bool is_choice);
   void leave_out(OperationId operation);
@@ -76,12 +76,12 @@ class Path {
     std::uint32_t changed_at = 0;
   };
 
-  void count_traffic(const Footprint& footprint, int change);
+  void count_placed_count(const Footprint& footprint, int change);
   void find_due();
 
   const Problem& problem_;
   const Schedule& schedule_;
-  Lanes lanes_;
+  PendingByCell pending_;
   std::vector<Client> clients_;
   State values_;
   std::vector<CellUse> cells_;

@@ -2,12 +2,12 @@
 
 namespace redlin::checker {
 
-void Hunch::change() {
+void OrderingHeuristic::change() {
   kind_ = static_cast<Kind>((static_cast<std::uint32_t>(kind_) + 1) % kind_count);
   if (kind_ == Kind::spread && spread_.empty()) spread_out();
 }
 
-void Hunch::spread_out() {
+void OrderingHeuristic::spread_out() {
   spread_.resize(schedule_.size());
   const auto span_at = [&](Position position) { return schedule_.span(schedule_.at(position)); };
   for (std::uint32_t client = 0; client < schedule_.client_count(); ++client) {

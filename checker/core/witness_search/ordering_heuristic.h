@@ -1,4 +1,4 @@
-// A guess at when each operation took effect. It only decides what the scout tries first.
+// A guess at when each operation took effect. It only decides what the witness search tries first.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,9 @@
 
 namespace redlin::checker {
 
-class Hunch {
+class OrderingHeuristic {
  public:
-  explicit Hunch(const Schedule& schedule) : schedule_(schedule) {}
+  explicit OrderingHeuristic(const Schedule& schedule) : schedule_(schedule) {}
 
   [[nodiscard]] std::int64_t time_of(OperationId operation) const {
     const auto& span = schedule_.span(operation);

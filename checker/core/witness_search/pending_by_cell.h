@@ -8,7 +8,7 @@
 
 namespace redlin::checker {
 
-class Lanes {
+class PendingByCell {
  public:
   // The lane of the operations that may touch any cell. They are in no other.
   static constexpr Cell everywhere = ~Cell{0};
@@ -21,16 +21,16 @@ class Lanes {
     std::uint8_t changes = 0;
   };
 
-  Lanes(const Problem& problem, const Schedule& schedule);
+  PendingByCell(const Problem& problem, const Schedule& schedule);
 
-  [[nodiscard]] Cell cell_count() const { return lane_count_ - 1; }
+  [[nodiscard]] Cell cell_count() const { return list_count_ - 1; }
 
   // Visits a lane until `visit` returns false. The lanes must not change meanwhile.
   template <class Visit>
   void walk(Cell cell, Visit visit) const {
-    const std::uint32_t lane = cell + 1;
-    if (lane >= lane_count_) return;
-    for (auto use = uses_[lane].next; use != lane && visit(uses_[use]);) use = uses_[use].next;
+    const std::uint32_t list = cell + 1;
+    if (list >= list_count_) return;
+    for (auto use = uses_[list].next; use != list && visit(uses_[use]);) use = uses_[use].next;
   }
 
   // Operations come back in the reverse of the order in which they were taken.
@@ -49,7 +49,7 @@ class Lanes {
  private:
   void link(std::uint32_t use) { uses_[uses_[use].previous].next = uses_[uses_[use].next].previous = use; }
 
-  std::uint32_t lane_count_ = 1;
+  std::uint32_t list_count_ = 1;
   std::vector<Use> uses_;  // Each lane is a ring through its head. The heads come first.
   std::vector<std::uint32_t> first_use_;
 };

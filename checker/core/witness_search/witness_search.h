@@ -9,16 +9,16 @@
 
 namespace redlin::checker {
 
-class Scout {
+class WitnessSearch {
  public:
   // `replay`, unless null, is given the order as its beginning becomes final.
-  Scout(Problem& problem, const Schedule& schedule, Budget& budget, Replay* replay);
+  WitnessSearch(Problem& problem, const Schedule& schedule, Budget& budget, WitnessReplay* replay);
 
   // True once all is placed. False when it has long made no headway.
   bool advance();
-  // After advance() has failed: the next goes further back, with more patience. Headway resets the zeal.
+  // After advance() has failed: the next goes further back, with more patience. Headway resets the effort.
   void try_harder();
-  [[nodiscard]] std::uint32_t zeal() const { return zeal_; }
+  [[nodiscard]] std::uint32_t effort() const { return effort_; }
 
   // From now on, all means all that comes before this operation in the order of their ends.
   void stop_before(OperationId operation);
@@ -28,41 +28,41 @@ class Scout {
   std::vector<Placement> take_order() { return path_.take_order(); }
 
   // The first dead end on the furthest path.
-  struct Snag {
+  struct DeadEnd {
     std::int64_t time = 0;
     std::vector<Cell> cells;  // Each once.
   };
-  [[nodiscard]] const Snag& snag() const { return snag_; }
+  [[nodiscard]] const DeadEnd& dead_end() const { return dead_end_; }
 
  private:
   bool descend();
-  void note_snag();
-  void regroup();
-  void make(const Chooser::Choice& choice);
+  void note_dead_end();
+  void restart_with_next_heuristic();
+  void make(const MoveSelector::Choice& choice);
   bool jump_back();
   void went_back();
   void tidy_up();
-  [[nodiscard]] std::uint64_t work() const { return chooser_.looks() + foresight_.tries(); }
+  [[nodiscard]] std::uint64_t work() const { return selector_.looks() + forward_check_.tries(); }
 
   Problem& problem_;
   const Schedule& schedule_;
   Budget& budget_;
-  Replay* replay_;
+  WitnessReplay* replay_;
   StepCache steps_;
-  Path path_{problem_, schedule_};
-  Hunch hunch_{schedule_};
-  Foresight foresight_{problem_, schedule_, path_, hunch_, steps_};
-  Chooser chooser_{problem_, schedule_, path_, hunch_, steps_, foresight_};
+  OrderPrefix path_{problem_, schedule_};
+  OrderingHeuristic heuristic_{schedule_};
+  ForwardCheck forward_check_{problem_, schedule_, path_, heuristic_, steps_};
+  MoveSelector selector_{problem_, schedule_, path_, heuristic_, steps_, forward_check_};
 
-  std::size_t goal_ = schedule_.by_end().size();  // As a Path::due_index().
+  std::size_t goal_ = schedule_.by_end().size();  // As a OrderPrefix::due_index().
   std::uint32_t furthest_ = 0;                    // The same.
-  std::size_t longest_ = 0;                       // As a Path::length().
-  std::uint64_t patience_from_ = 0;               // The work at the last headway or regrouping.
-  std::uint32_t hunches_tried_ = 0;               // Since the last headway, at this zeal.
-  std::uint32_t zeal_ = 0;
+  std::size_t longest_ = 0;                       // As a OrderPrefix::length().
+  std::uint64_t stall_work_from_ = 0;             // The work at the last headway or regrouping.
+  std::uint32_t heuristics_tried_ = 0;            // Since the last headway, at this effort.
+  std::uint32_t effort_ = 0;
   std::size_t reach_;  // How many moves can be taken back.
-  Snag snag_;
-  bool snag_is_stale_ = true;
+  DeadEnd dead_end_;
+  bool dead_end_is_stale_ = true;
 };
 
 }  // namespace redlin::checker

@@ -13,9 +13,10 @@ double milliseconds_of(std::int64_t time_ns) { return static_cast<double>(time_n
 
 MaybeDiagnosis expiry_inside(const ViolationContext& context) {
   const AtomicRequest& request = context.culprit;
-  const auto falls_within = [&](const model::Slot& slot) {
-    return slot.deadline && slot.deadline->window.earliest_ms <= request.return_ns / 1'000'000 + 1 &&
-           slot.deadline->window.latest_ms + 1 >= request.call_ns / 1'000'000;
+  const auto falls_within = [&](const model::KeyState& key_state) {
+    return key_state.deadline &&
+           key_state.deadline->window.earliest_ms <= request.return_ns / 1'000'000 + 1 &&
+           key_state.deadline->window.latest_ms + 1 >= request.call_ns / 1'000'000;
   };
   const auto expiring = std::ranges::find_if(context.modelled.effects, [&](const KeyEffect& effect) {
     return falls_within(effect.before) || falls_within(effect.after) ||
@@ -23,9 +24,9 @@ MaybeDiagnosis expiry_inside(const ViolationContext& context) {
   });
   if (!(request.multi || request.runs_script()) || expiring == context.modelled.effects.end())
     return std::nullopt;
-  const auto expire_midway = [&](const QualifiedKey&, const model::Slot& present, bool first_read,
+  const auto expire_midway = [&](const QualifiedKey&, const model::KeyState& present, bool first_read,
                                  model::Choices& choices) {
-    return !first_read && falls_within(present) && choices.pick(2) == 1 ? std::optional(model::Slot{})
+    return !first_read && falls_within(present) && choices.pick(2) == 1 ? std::optional(model::KeyState{})
                                                                         : std::nullopt;
   };
   if (!context.tracer.attempt(request, expire_midway).fits) return std::nullopt;
@@ -52,7 +53,7 @@ MaybeDiagnosis expiry_inside(const ViolationContext& context) {
 
 // What a key that should have expired would hold if it had not.
 struct UnexpiredKey {
-  model::Slot slot;
+  model::KeyState key_state;
   std::string when;  // Its time to live ran out.
   bool by_real_time = true;
 };
@@ -89,7 +90,7 @@ MaybeDiagnosis served_late(const ViolationContext& context) {
     const auto write = context.last_write({&key, 1});
     const auto unexpired = write ? unexpired_key_of(context, *write) : std::nullopt;
     if (!unexpired) continue;
-    unexpired_keys[key] = unexpired->slot;
+    unexpired_keys[key] = unexpired->key_state;
     diagnosis = {"expired-key-served",
                  // A deadline in the past should remove the key at once, so then the write is blamed and not
                  // the read.
@@ -100,7 +101,7 @@ MaybeDiagnosis served_late(const ViolationContext& context) {
                  true,
                  !unexpired->by_real_time};
     diagnosis->show(*write);
-    if (context.fits({{key, unexpired->slot}})) return diagnosis;
+    if (context.fits({{key, unexpired->key_state}})) return diagnosis;
   }
   return unexpired_keys.size() > 1 && context.fits(unexpired_keys) ? diagnosis : std::nullopt;
 }

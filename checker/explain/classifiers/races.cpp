@@ -15,10 +15,10 @@ using Racers = std::span<const TracedRequest* const>;
 
 // A state of one key, and the write that it stems from or gave way to.
 struct KeyVersion {
-  const model::Slot* slot = nullptr;
+  const model::KeyState* key_state = nullptr;
   TracedEffect write;
   [[nodiscard]] bool is_passing() const {
-    return slot != &write.effect->before && slot != &write.effect->after;
+    return key_state != &write.effect->before && key_state != &write.effect->after;
   }
   [[nodiscard]] const TracedRequest* step() const { return write.step; }
 };
@@ -48,9 +48,9 @@ std::vector<KeyVersion> find_mixture(const ViolationContext& context, Racers rac
   for (const TracedRequest* step : racers) {
     for (const KeyEffect& effect : step->effects) {
       std::vector<KeyVersion>& known = versions[effect.key];
-      const auto add = [&](const model::Slot& slot) {
-        if (std::ranges::none_of(known, [&](const KeyVersion& each) { return *each.slot == slot; }))
-          known.push_back({&slot, {step, &effect}});
+      const auto add = [&](const model::KeyState& key_state) {
+        if (std::ranges::none_of(known, [&](const KeyVersion& each) { return *each.key_state == key_state; }))
+          known.push_back({&key_state, {step, &effect}});
       };
       if (!effect.touched) continue;
       add(effect.after);
@@ -59,14 +59,14 @@ std::vector<KeyVersion> find_mixture(const ViolationContext& context, Racers rac
     }
   }
   std::map<std::pair<QualifiedKey, bool>, KeyVersion> taken;
-  const auto substitute = [&](const QualifiedKey& key, const model::Slot&, bool first_read,
-                              model::Choices& choices) -> std::optional<model::Slot> {
+  const auto substitute = [&](const QualifiedKey& key, const model::KeyState&, bool first_read,
+                              model::Choices& choices) -> std::optional<model::KeyState> {
     if (!first_read && !context.culprit.runs_script()) return std::nullopt;
     const std::vector<KeyVersion>& known = versions[key];
     if (first_read) taken.erase({key, true});
     const std::size_t pick = choices.pick(known.size() + (first_read ? 0 : 1));
     if (pick == known.size()) return std::nullopt;
-    return *(taken[{key, !first_read}] = known[pick]).slot;
+    return *(taken[{key, !first_read}] = known[pick]).key_state;
   };
   std::vector<KeyVersion> mixture;
   if (!context.tracer.attempt(context.culprit, substitute).fits) return mixture;
@@ -102,7 +102,7 @@ Diagnosis mixed_states(const ViolationContext& context, std::span<const KeyVersi
   Diagnosis diagnosis = torn_pair(context, chief, "");
   std::vector<std::string> seen;
   for (const KeyVersion& version : mixture.first(std::min(mixture.size(), versions_named_max))) {
-    seen.push_back(context.formatter.holding(version.write.key(), *version.slot));
+    seen.push_back(context.formatter.holding(version.write.key(), *version.key_state));
     diagnosis.show(version.write);
   }
   seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
@@ -138,8 +138,8 @@ bool is_part_of(const Reply& reply, std::span<const Reply> whole) {
 }
 
 bool is_on_collection(const TracedEffect& write) {
-  const auto is_collection = [](const model::Slot& slot) {
-    return slot.value && !std::holds_alternative<model::String>(*slot.value);
+  const auto is_collection = [](const model::KeyState& key_state) {
+    return key_state.value && !std::holds_alternative<model::String>(*key_state.value);
   };
   return is_collection(write.effect->before) || is_collection(write.effect->after);
 }

@@ -103,9 +103,9 @@ MaybeDiagnosis torn_transaction(ViolationContext& context, const AtomicRequest& 
 // What a waiting pop leaves, if it is served from some state that the culprit gives a key.
 KeyVersions served_from_culprit(const ViolationContext& context, const AtomicRequest& pop) {
   for (const KeyEffect& effect : context.modelled.effects) {
-    std::vector<model::Slot> states = effect.passed;
+    std::vector<model::KeyState> states = effect.passed;
     states.push_back(effect.after);
-    for (const model::Slot& state : states) {
+    for (const model::KeyState& state : states) {
       const TracedRequest served = context.tracer.attempt_on(pop, {{effect.key, state}});
       if (!effect.touched || !served.fits || !served.write_to({&effect.key, 1})) continue;
       KeyVersions left;
@@ -146,7 +146,8 @@ MaybeDiagnosis blame_early_service(ViolationContext& context) {
     const AtomicRequest& pop = step.request;
     if (!pop.may_wait() || pop.lost || !pop.overlaps(context.culprit)) continue;
     const KeyVersions left = served_from_culprit(context, pop);
-    const auto after_pop = [&](const QualifiedKey& key, const model::Slot&, bool, model::Choices& choices) {
+    const auto after_pop = [&](const QualifiedKey& key, const model::KeyState&, bool,
+                               model::Choices& choices) {
       const auto version = left.find(key);
       return version != left.end() && choices.pick(2) == 1 ? std::optional(version->second) : std::nullopt;
     };

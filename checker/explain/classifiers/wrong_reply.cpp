@@ -5,8 +5,8 @@
 
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/evidence.h"
-#include "histories/format/anomaly_kinds.h"
 #include "checker/explain/plain_commands.h"
+#include "histories/format/anomaly_kinds.h"
 
 namespace redlin::explaining {
 namespace {

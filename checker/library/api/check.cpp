@@ -2,18 +2,18 @@
 #include <algorithm>
 #include <limits>
 
-#include "checker/library/api/parts.h"
 #include "checker/core/shared_deadline.h"
 #include "checker/core/single_object/single_object.h"
+#include "checker/library/api/parts.h"
 
 namespace redlin::checker::detail {
 namespace {
 
 // Whether a verdict's order is true to the times, the clients and the model, and leaves out nothing that
 // returned before the culprit.
-bool holds(const Subject& subject, const Outline& part, const Verdict& verdict) {
+bool holds(const ErasedModel& erased, const FootprintTable& part, const Verdict& verdict) {
   const auto count = part.spans.size();
-  const auto replay = subject.replay();
+  const auto replay = erased.replay();
   std::vector<std::size_t> places(count, count);
   auto now = std::numeric_limits<std::int64_t>::min();
   std::size_t place = 0;
@@ -35,29 +35,29 @@ bool holds(const Subject& subject, const Outline& part, const Verdict& verdict) 
   return true;
 }
 
-Verdict judge_part(const Subject& subject, const Outline& part, const Options& options) {
-  if (options.algorithm == Algorithm::plain) return search(*subject.problem(part), options);
-  const Allowance allowance(options);
-  const auto queued = queue_up_identical_lost(subject, part);
-  auto quick = part.cell_count == 1 ? subject.shortcut(queued, options) : std::nullopt;
-  if (quick && !std::holds_alternative<Undecided>(*quick) && holds(subject, part, *quick))
+Verdict judge_part(const ErasedModel& erased, const FootprintTable& part, const Options& options) {
+  if (options.algorithm == Algorithm::plain) return search(*erased.problem(part), options);
+  const SharedDeadline deadline(options);
+  const auto queued = queue_up_identical_lost(erased, part);
+  auto quick = part.cell_count == 1 ? erased.shortcut(queued, options) : std::nullopt;
+  if (quick && !std::holds_alternative<Undecided>(*quick) && holds(erased, part, *quick))
     return *std::move(quick);
 
   const auto alike = [&](auto left, auto right) {
-    return subject.alike(part.operations[left], part.operations[right]);
+    return erased.alike(part.operations[left], part.operations[right]);
   };
-  const auto problem = subject.problem(queued);
-  auto verdict = part.cell_count == 1 ? search_one_object(*problem, allowance.rest(), {alike})
-                                      : search(*problem, allowance.rest());
+  const auto problem = erased.problem(queued);
+  auto verdict = part.cell_count == 1 ? search_single_object(*problem, deadline.rest(), {alike})
+                                      : search(*problem, deadline.rest());
   // The order of one cell alone may start in the middle of the history, where the model cannot replay it.
   auto* violation = std::get_if<Violation>(&verdict);
-  if (violation != nullptr && violation->on_one_cell && !holds(subject, part, verdict))
+  if (violation != nullptr && violation->on_one_cell && !holds(erased, part, verdict))
     violation->prefix.clear();
   return verdict;
 }
 
 // Names operations by their index in the history.
-Verdict in_whole(Verdict verdict, const Outline& part) {
+Verdict in_whole(Verdict verdict, const FootprintTable& part) {
   const auto rename = [&](std::vector<OperationId>& order) {
     for (auto& id : order) id = part.operations[id];
   };
@@ -69,7 +69,7 @@ Verdict in_whole(Verdict verdict, const Outline& part) {
   return verdict;
 }
 
-Verdict conclude(const Outline& whole, const std::vector<Result::Part>& parts) {
+Verdict conclude(const FootprintTable& whole, const std::vector<Result::Part>& parts) {
   const Violation* first = nullptr;
   const Undecided* undecided = nullptr;
   for (const auto& part : parts) {
@@ -87,16 +87,15 @@ Verdict conclude(const Outline& whole, const std::vector<Result::Part>& parts) {
 
 }  // namespace
 
-Result check(const Subject& subject, const Options& options) {
-  const Allowance allowance(options);
-  const auto parts = split(subject);
+Result check(const ErasedModel& erased, const Options& options) {
+  const SharedDeadline deadline(options);
+  const auto parts = split(erased);
   Result result;
   // Each part first gets a short turn, so that a hard one cannot hide a plain violation in the next.
   const auto turn = parts.size() <= 1 ? options.time : options.time / std::ssize(parts) / 4;
   bool violated = false;
   for (const auto& part : parts) {
-    result.parts.push_back(
-        {part.operations, in_whole(judge_part(subject, part, allowance.rest(turn)), part)});
+    result.parts.push_back({part.operations, in_whole(judge_part(erased, part, deadline.rest(turn)), part)});
     violated = violated || std::holds_alternative<Violation>(result.parts.back().verdict);
   }
   for (std::size_t i = 0; i < parts.size() && parts.size() > 1; ++i) {
@@ -104,11 +103,11 @@ Result check(const Subject& subject, const Options& options) {
     // A violation without a prefix may have run out of its turn before it found the culprit.
     const bool undecided = std::holds_alternative<Undecided>(verdict);
     if (undecided ? violated : !order_of(verdict).empty()) continue;
-    auto again = in_whole(judge_part(subject, parts[i], allowance.rest()), parts[i]);
+    auto again = in_whole(judge_part(erased, parts[i], deadline.rest()), parts[i]);
     if (undecided || !std::holds_alternative<Undecided>(again)) verdict = std::move(again);
     violated = violated || std::holds_alternative<Violation>(verdict);
   }
-  result.verdict = conclude(subject.outline(), result.parts);
+  result.verdict = conclude(erased.footprint_table(), result.parts);
   return result;
 }
 

@@ -11,7 +11,7 @@
 namespace redlin::checker::detail {
 
 // What surrounds a part's violation.
-struct Scene {
+struct ViolationScope {
   OperationId culprit = 0;
   std::span<const OperationId> prefix;
   std::vector<OperationId> pending_writes;  // They overlap the culprit, and are not in the prefix.
@@ -21,8 +21,8 @@ struct Scene {
 
 const Result::Part& failed_part(const Result& result, OperationId culprit);
 // For a part that has a violation. The scene borrows from it.
-Scene scene_of(const Subject& subject, const Result::Part& part);
-std::string sentence_of(const Scene& scene);
+ViolationScope scene_of(const ErasedModel& erased, const Result::Part& part);
+std::string sentence_of(const ViolationScope& scope);
 
 // Cuts a long text down to the stretch around `focus`.
 std::string clip(const std::string& text, std::size_t width, std::size_t focus = 0);

@@ -4,14 +4,14 @@
 
 namespace redlin::checker::detail {
 
-Footprint Outline::footprint(OperationId operation) const {
+Footprint FootprintTable::footprint(OperationId operation) const {
   const auto own = accesses_of(operation);
   const bool reads =
       std::all_of(own.begin(), own.end(), [](const Access& access) { return access.changes == 0; });
   return {.accesses = own, .eager = reads};
 }
 
-void Outline::add_access(Cell cell, Effect effect) {
+void FootprintTable::add_access(Cell cell, Effect effect) {
   cell_count = std::max(cell_count, cell + 1);
   switch (effect) {
     case Effect::writes:
@@ -25,7 +25,7 @@ void Outline::add_access(Cell cell, Effect effect) {
   }
 }
 
-void Outline::add_operation(OperationId operation, const Span& span) {
+void FootprintTable::add_operation(OperationId operation, const Span& span) {
   operations.push_back(operation);
   spans.push_back(span);
   access_ends.push_back(static_cast<std::uint32_t>(accesses.size()));

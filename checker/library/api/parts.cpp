@@ -26,7 +26,7 @@ class DisjointSets {
 };
 
 // For each operation, the first of the run of overlapping operations that its client sent it in.
-std::vector<OperationId> pipeline_heads(const Subject& subject, const std::vector<OperationId>& by_call) {
+std::vector<OperationId> pipeline_heads(const ErasedModel& erased, const std::vector<OperationId>& by_call) {
   struct Pipeline {
     OperationId head;
     std::int64_t end;
@@ -35,9 +35,9 @@ std::vector<OperationId> pipeline_heads(const Subject& subject, const std::vecto
   std::vector<OperationId> heads(by_call.size());
   for (const auto id : by_call) {
     heads[id] = id;
-    const auto client = subject.client(id);
+    const auto client = erased.client(id);
     if (!client) continue;
-    const auto& span = subject.outline().spans[id];
+    const auto& span = erased.footprint_table().spans[id];
     auto& pipeline = open.try_emplace(*client, Pipeline{id, span.end}).first->second;
     if (pipeline.end < span.call) pipeline.head = id;
     pipeline.end = std::max(pipeline.end, span.end);
@@ -49,12 +49,12 @@ std::vector<OperationId> pipeline_heads(const Subject& subject, const std::vecto
 
 }  // namespace
 
-std::vector<Outline> split(const Subject& subject) {
-  const auto& whole = subject.outline();
+std::vector<FootprintTable> split(const ErasedModel& erased) {
+  const auto& whole = erased.footprint_table();
   auto by_call = whole.operations;
   std::stable_sort(by_call.begin(), by_call.end(),
                    [&](auto left, auto right) { return whole.spans[left].call < whole.spans[right].call; });
-  const auto heads = pipeline_heads(subject, by_call);
+  const auto heads = pipeline_heads(erased, by_call);
 
   DisjointSets groups(by_call.size());
   std::vector<OperationId> first_users(whole.cell_count, unnumbered);
@@ -66,7 +66,7 @@ std::vector<Outline> split(const Subject& subject) {
     }
   }
 
-  std::vector<Outline> parts;
+  std::vector<FootprintTable> parts;
   std::vector<std::uint32_t> client_counts;
   std::vector<std::uint32_t> part_numbers(by_call.size(), unnumbered);
   std::vector<std::uint32_t> client_numbers(by_call.size());
@@ -93,7 +93,7 @@ std::vector<Outline> split(const Subject& subject) {
   return parts;
 }
 
-Outline queue_up_identical_lost(const Subject& subject, Outline part) {
+FootprintTable queue_up_identical_lost(const ErasedModel& erased, FootprintTable part) {
   // Inputs have only ==, so a bound on the candidates keeps this linear.
   constexpr std::size_t inputs_max = 128;
   std::vector<OperationId> leaders;
@@ -103,7 +103,7 @@ Outline queue_up_identical_lost(const Subject& subject, Outline part) {
     auto& span = part.spans[id];
     if (span.client == renumbered.size()) {
       const auto same = [&](auto leader) {
-        return subject.alike(part.operations[leader], part.operations[id]);
+        return erased.alike(part.operations[leader], part.operations[id]);
       };
       const auto leader =
           span.end == never ? std::find_if(leaders.begin(), leaders.end(), same) : leaders.end();
@@ -123,7 +123,7 @@ std::span<const OperationId> order_of(const Verdict& verdict) {
   return {};
 }
 
-std::vector<OperationId> merge_orders(const Outline& whole, const std::vector<Result::Part>& parts,
+std::vector<OperationId> merge_orders(const FootprintTable& whole, const std::vector<Result::Part>& parts,
                                       std::int64_t time) {
   // The earliest instant that its part's order allows lies inside each operation's interval.
   std::vector<std::pair<std::int64_t, OperationId>> points;

@@ -13,14 +13,14 @@ namespace redlin::checker::detail {
 
 // Each part lists its operations by call, and numbers its cells and clients from 0. A client ends with its
 // first lost operation.
-std::vector<Outline> split(const Subject& subject);
+std::vector<FootprintTable> split(const ErasedModel& erased);
 
 // Of lost operations with the same input, whichever was called first may as well take effect first. Putting
 // them on one client leaves the search n + 1 choices of which took effect, and not 2^n.
-Outline queue_up_identical_lost(const Subject& subject, Outline part);
+FootprintTable queue_up_identical_lost(const ErasedModel& erased, FootprintTable part);
 
 // One valid order of all that the parts' orders place by `time`.
-std::vector<OperationId> merge_orders(const Outline& whole, const std::vector<Result::Part>& parts,
+std::vector<OperationId> merge_orders(const FootprintTable& whole, const std::vector<Result::Part>& parts,
                                       std::int64_t time);
 
 // The witness, the prefix before the violation, or nothing.

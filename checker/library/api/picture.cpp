@@ -15,9 +15,9 @@ constexpr std::size_t hover_width_max = 400;
 constexpr std::size_t evidence_max = 3;  // Of each kind, as each may take a column.
 
 // A client has a lane of its own. Operations without one share as few lanes as they can.
-class Lanes {
+class LaneAssigner {
  public:
-  explicit Lanes(std::vector<std::string>& names) : names_(names) {}
+  explicit LaneAssigner(std::vector<std::string>& names) : names_(names) {}
 
   std::uint32_t take(std::optional<std::int64_t> client, const Span& span) {
     const auto fresh = static_cast<std::uint32_t>(names_.size());
@@ -40,7 +40,7 @@ class Lanes {
 };
 
 // The operations to draw, by call: those that lead up to the culprit's return and a few after, or the first.
-std::vector<OperationId> window(const Outline& whole, std::vector<OperationId> operations,
+std::vector<OperationId> window(const FootprintTable& whole, std::vector<OperationId> operations,
                                 const Violation* violation) {
   const auto call = [&](OperationId id) { return whole.spans[id].call; };
   std::stable_sort(operations.begin(), operations.end(),
@@ -57,23 +57,23 @@ std::vector<OperationId> window(const Outline& whole, std::vector<OperationId> o
   return operations;
 }
 
-Timeline::Operation drawn(const Subject& subject, OperationId id, Lanes& lanes) {
-  const auto& span = subject.outline().spans[id];
-  Timeline::Operation operation{.lane = lanes.take(subject.client(id), span), .call = span.call};
+Timeline::Operation drawn(const ErasedModel& erased, OperationId id, LaneAssigner& lanes) {
+  const auto& span = erased.footprint_table().spans[id];
+  Timeline::Operation operation{.lane = lanes.take(erased.client(id), span), .call = span.call};
   if (!span.lost) operation.end = span.end;
-  operation.label = clip(subject.describe_input(id), hover_width_max);
-  operation.reply = clip(subject.describe_output(id).value_or(""), hover_width_max);
-  for (const auto& access : subject.outline().accesses_of(id)) {
-    if (auto key = subject.describe_key(access.cell); !key.empty()) operation.keys.push_back(std::move(key));
+  operation.label = clip(erased.describe_input(id), hover_width_max);
+  operation.reply = clip(erased.describe_output(id).value_or(""), hover_width_max);
+  for (const auto& access : erased.footprint_table().accesses_of(id)) {
+    if (auto key = erased.describe_key(access.cell); !key.empty()) operation.keys.push_back(std::move(key));
   }
   return operation;
 }
 
-std::vector<Timeline::Change> apply_and_describe(const Subject& subject, Replay& replay, OperationId id) {
-  const auto accesses = subject.outline().accesses_of(id);
+std::vector<Timeline::Change> apply_and_describe(const ErasedModel& erased, Replay& replay, OperationId id) {
+  const auto accesses = erased.footprint_table().accesses_of(id);
   std::vector<Timeline::Change> changes;
   for (const auto& access : accesses)
-    changes.push_back({subject.describe_key(access.cell), replay.describe_state(access.cell)});
+    changes.push_back({erased.describe_key(access.cell), replay.describe_state(access.cell)});
   replay.apply(id);
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     auto& change = changes[i];
@@ -85,46 +85,46 @@ std::vector<Timeline::Change> apply_and_describe(const Subject& subject, Replay&
 }
 
 // The writes that the culprit came closest to seeing.
-std::vector<OperationId> last_writes(const Subject& subject, const Scene& scene) {
+std::vector<OperationId> last_writes(const ErasedModel& erased, const ViolationScope& scope) {
   std::vector<OperationId> writes;
-  for (auto id = scene.prefix.rbegin(); id != scene.prefix.rend() && writes.size() < evidence_max; ++id) {
-    if (!subject.outline().footprint(*id).eager) writes.push_back(*id);
+  for (auto id = scope.prefix.rbegin(); id != scope.prefix.rend() && writes.size() < evidence_max; ++id) {
+    if (!erased.footprint_table().footprint(*id).eager) writes.push_back(*id);
   }
   const auto pending =
-      std::span(scene.pending_writes).last(std::min(scene.pending_writes.size(), evidence_max));
+      std::span(scope.pending_writes).last(std::min(scope.pending_writes.size(), evidence_max));
   writes.insert(writes.end(), pending.begin(), pending.end());
   return writes;
 }
 
-Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& operations,
-                     const Verdict& verdict, const Scene* scene) {
-  const auto evidence = scene != nullptr ? last_writes(subject, *scene) : std::vector<OperationId>();
+Timeline timeline_of(const ErasedModel& erased, const std::vector<OperationId>& operations,
+                     const Verdict& verdict, const ViolationScope* scope) {
+  const auto evidence = scope != nullptr ? last_writes(erased, *scope) : std::vector<OperationId>();
   const auto* violation = std::get_if<Violation>(&verdict);
   Timeline timeline;
   timeline.nanoseconds = false;
-  Lanes lanes(timeline.lanes);
+  LaneAssigner lanes(timeline.lanes);
   std::unordered_map<OperationId, std::uint32_t> indices;
-  for (const auto id : window(subject.outline(), operations, violation)) {
+  for (const auto id : window(erased.footprint_table(), operations, violation)) {
     indices[id] = static_cast<std::uint32_t>(timeline.operations.size());
-    timeline.operations.push_back(drawn(subject, id, lanes));
+    timeline.operations.push_back(drawn(erased, id, lanes));
     if (std::find(evidence.begin(), evidence.end(), id) != evidence.end())
       timeline.operations.back().role = Timeline::Role::evidence;
   }
-  timeline.omitted = subject.outline().spans.size() - indices.size();
+  timeline.omitted = erased.footprint_table().spans.size() - indices.size();
 
-  const auto replay = subject.replay();
+  const auto replay = erased.replay();
   for (const auto id : order_of(verdict)) {
     if (const auto index = indices.find(id); index != indices.end()) {
       timeline.order.push_back(index->second);
-      timeline.operations[index->second].changes = apply_and_describe(subject, *replay, id);
+      timeline.operations[index->second].changes = apply_and_describe(erased, *replay, id);
     } else {
       replay->apply(id);
     }
   }
-  if (scene != nullptr) {
-    auto& culprit = timeline.operations[indices.at(scene->culprit)];
+  if (scope != nullptr) {
+    auto& culprit = timeline.operations[indices.at(scope->culprit)];
     culprit.role = Timeline::Role::culprit;
-    const auto reply = scene->consequence.empty() ? std::nullopt : replay->describe_reply(scene->culprit);
+    const auto reply = scope->consequence.empty() ? std::nullopt : replay->describe_reply(scope->culprit);
     if (reply) culprit.allowed.push_back(clip(*reply, hover_width_max));
   }
   return timeline;
@@ -132,25 +132,25 @@ Timeline timeline_of(const Subject& subject, const std::vector<OperationId>& ope
 
 }  // namespace
 
-Page draw(const Subject& subject, const Result& result) {
+Page draw(const ErasedModel& erased, const Result& result) {
   Page page{.title = "Linearizability check"};
   Page::Section section;
   if (const auto* violation = std::get_if<Violation>(&result.verdict)) {
     const auto& part = failed_part(result, violation->culprit);
     page.verdict = "violation";
     page.tone = Page::Tone::fail;
-    const auto scene = scene_of(subject, part);
-    section.text = sentence_of(scene);
-    section.timeline = timeline_of(subject, part.operations, part.verdict, &scene);
+    const auto scope = scene_of(erased, part);
+    section.text = sentence_of(scope);
+    section.timeline = timeline_of(erased, part.operations, part.verdict, &scope);
   } else {
     page.verdict = result.linearizable() ? "linearizable" : "undecided";
     page.tone = result.linearizable() ? Page::Tone::pass : Page::Tone::undecided;
-    section.text = explain(subject, result);
-    section.timeline = timeline_of(subject, subject.outline().operations, result.verdict, nullptr);
+    section.text = explain(erased, result);
+    section.timeline = timeline_of(erased, erased.footprint_table().operations, result.verdict, nullptr);
   }
   section.title = page.verdict;
   section.tone = page.tone;
-  page.counts = {{"operations", std::to_string(subject.outline().spans.size())},
+  page.counts = {{"operations", std::to_string(erased.footprint_table().spans.size())},
                  {"independent parts", std::to_string(result.parts.size())}};
   page.sections.push_back(std::move(section));
   return page;

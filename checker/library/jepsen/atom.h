@@ -28,7 +28,7 @@ struct Atom {
 // Owns the text of the atoms that it makes.
 class Atoms {
  public:
-  Atom operator()(const Value& value) { return {&*texts_.insert(canonical(value)).first}; }
+  Atom operator()(const EdnValue& value) { return {&*texts_.insert(canonical(value)).first}; }
 
  private:
   std::unordered_set<std::string> texts_;

@@ -31,31 +31,31 @@ class Translation {
 
   explicit Translation(std::string_view file_name) : file_name_(file_name) {}
 
-  void add(const Entry& entry, typename M::Input input,
+  void add(const JepsenOperation& entry, typename M::Input input,
            std::optional<typename M::Output> output = std::nullopt) {
     if (entry.end == checker::never) output.reset();
     const auto key = entry.key.is_nil() ? Atom{} : atom(entry.key);
     history.push_back({entry.client, {key, std::move(input)}, entry.call, std::move(output), entry.end});
-    sources.push_back(&entry);
+    reads_from.push_back(&entry);
   }
 
-  std::optional<Atom> unless_nil(const Value& value) {
+  std::optional<Atom> unless_nil(const EdnValue& value) {
     return value.is_nil() ? std::nullopt : std::optional(atom(value));
   }
 
   [[noreturn]] void refuse(std::size_t line, std::string_view cause) const {
     throw InputError(file_name_, line, cause);
   }
-  [[noreturn]] void refuse_function(const Entry& entry, std::string_view model,
+  [[noreturn]] void refuse_function(const JepsenOperation& entry, std::string_view model,
                                     std::string_view known) const {
     refuse(entry.call_line,
            fmt::format("the {} model has no :{}, only {}", model, printable(entry.function, 40), known));
   }
 
   // The members of a collection that an operation returned. Nil holds none.
-  [[nodiscard]] const std::vector<Value>& members(const Entry& entry) const {
+  [[nodiscard]] const std::vector<EdnValue>& members(const JepsenOperation& entry) const {
     const auto kind = entry.result.kind;
-    if (kind != Value::Kind::nil && kind != Value::Kind::sequence && kind != Value::Kind::set) {
+    if (kind != EdnValue::Kind::nil && kind != EdnValue::Kind::sequence && kind != EdnValue::Kind::set) {
       refuse(entry.reply_line, fmt::format("a :{} must return a collection", entry.function));
     }
     return entry.result.items;
@@ -63,19 +63,21 @@ class Translation {
 
   Atoms atom;
   checker::History<Keyed> history;
-  std::vector<const Entry*> sources;
+  std::vector<const JepsenOperation*> reads_from;
 
  private:
   std::string_view file_name_;
 };
 
 // Some clients choose what to write only once they run, so that just the completion holds it.
-const Value& operand(const Entry& entry) { return entry.argument.is_nil() ? entry.result : entry.argument; }
+const EdnValue& operand(const JepsenOperation& entry) {
+  return entry.argument.is_nil() ? entry.result : entry.argument;
+}
 
-bool is_read(const Entry& entry) { return entry.function == "read" || entry.function == "get"; }
-bool is_write(const Entry& entry) { return entry.function == "write" || entry.function == "put"; }
+bool is_read(const JepsenOperation& entry) { return entry.function == "read" || entry.function == "get"; }
+bool is_write(const JepsenOperation& entry) { return entry.function == "write" || entry.function == "put"; }
 
-void translate(const Entry& entry, Translation<models::Register<Atom>>& to) {
+void translate(const JepsenOperation& entry, Translation<models::Register<Atom>>& to) {
   using M = models::Register<Atom>;
   if (is_read(entry)) return to.add(entry, M::read(), M::saw(to.unless_nil(entry.result)));
   const auto& value = operand(entry);
@@ -85,10 +87,10 @@ void translate(const Entry& entry, Translation<models::Register<Atom>>& to) {
   to.add(entry, M::cas(to.unless_nil(value.items[0]), to.unless_nil(value.items[1])), M::stored());
 }
 
-void translate(const Entry& entry, Translation<models::Text>& to) {
+void translate(const JepsenOperation& entry, Translation<models::Text>& to) {
   using M = models::Text;
-  const auto text = [&](const Value& value, std::size_t line) {
-    if (value.kind >= Value::Kind::sequence)
+  const auto text = [&](const EdnValue& value, std::size_t line) {
+    if (value.kind >= EdnValue::Kind::sequence)
       to.refuse(line, "a value of the kv model must be a string or a number");
     return value.text;
   };
@@ -98,7 +100,7 @@ void translate(const Entry& entry, Translation<models::Text>& to) {
   to.add(entry, {is_write(entry) ? M::Kind::put : M::Kind::append, text(operand(entry), entry.call_line)});
 }
 
-void translate(const Entry& entry, Translation<models::Mutex>& to) {
+void translate(const JepsenOperation& entry, Translation<models::Mutex>& to) {
   if (entry.function == "acquire" || entry.function == "lock")
     return to.add(entry, models::Mutex::acquire(), true);
   if (entry.function == "release" || entry.function == "unlock")
@@ -106,7 +108,7 @@ void translate(const Entry& entry, Translation<models::Mutex>& to) {
   to.refuse_function(entry, "mutex", ":acquire and :release");
 }
 
-void translate(const Entry& entry, Translation<models::Set<Atom>>& to) {
+void translate(const JepsenOperation& entry, Translation<models::Set<Atom>>& to) {
   using M = models::Set<Atom>;
   if (entry.function == "add") return to.add(entry, M::add(to.atom(operand(entry))));
   if (entry.function == "remove") return to.add(entry, M::remove(to.atom(operand(entry))));
@@ -116,7 +118,7 @@ void translate(const Entry& entry, Translation<models::Set<Atom>>& to) {
   to.add(entry, M::read(), std::move(seen));
 }
 
-void translate(const Entry& entry, Translation<models::Queue<Atom>>& to) {
+void translate(const JepsenOperation& entry, Translation<models::Queue<Atom>>& to) {
   using M = models::Queue<Atom>;
   const auto dequeued = [&](M::Output element) { to.add(entry, M::dequeue(), std::make_optional(element)); };
   if (entry.function == "dequeue") return dequeued(to.unless_nil(entry.result));
@@ -128,7 +130,7 @@ void translate(const Entry& entry, Translation<models::Queue<Atom>>& to) {
   if (entry.function != "drain") to.refuse_function(entry, "queue", ":enqueue, :dequeue and :drain");
   if (entry.end == checker::never)
     to.refuse(entry.call_line, "a :drain that never completed cannot be judged");
-  if (entry.result.kind == Value::Kind::set)
+  if (entry.result.kind == EdnValue::Kind::set)
     to.refuse(entry.reply_line, "a :drain must return its elements in order");
   for (const auto& element : to.members(entry)) dequeued(to.atom(element));
   dequeued(M::nothing());
@@ -140,8 +142,9 @@ checker::Page annotated(checker::Page page, const Transcript& transcript, std::s
   auto& timeline = page.sections.at(0).timeline;
   auto last = timeline.operations.front().call;
   for (auto& operation : timeline.operations) {
-    const auto entry = std::partition_point(transcript.entries.begin(), transcript.entries.end(),
-                                            [&](const Entry& other) { return other.call < operation.call; });
+    const auto entry =
+        std::partition_point(transcript.entries.begin(), transcript.entries.end(),
+                             [&](const JepsenOperation& other) { return other.call < operation.call; });
     operation.line = static_cast<std::uint32_t>(std::max(entry->call_line, entry->reply_line));
     last = std::max(last, operation.end.value_or(operation.call));
   }
@@ -154,28 +157,28 @@ checker::Page annotated(checker::Page page, const Transcript& transcript, std::s
 }
 
 template <class M>
-Report judge_as(const Transcript& transcript, std::string_view file_name, const checker::Options& options,
-                bool draw) {
+FileReport judge_as(const Transcript& transcript, std::string_view file_name, const checker::Options& options,
+                    bool draw) {
   Translation<M> translation(file_name);
   for (const auto& entry : transcript.entries) translate(entry, translation);
   const typename Translation<M>::Keyed model;
 
   const auto start = std::chrono::steady_clock::now();
   const auto result = checker::check(model, translation.history, options);
-  Report report{.outcome = Outcome::linearizable, .operations = transcript.entries.size()};
+  FileReport report{.outcome = FileOutcome::linearizable, .operations = transcript.entries.size()};
   report.search_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
   if (const auto* undecided = std::get_if<checker::Undecided>(&result.verdict)) {
-    report.outcome = Outcome::undecided;
+    report.outcome = FileOutcome::undecided;
     report.explanation = undecided->reason;
   } else if (const auto* violation = std::get_if<checker::Violation>(&result.verdict)) {
-    const auto& culprit = *translation.sources[violation->culprit];
+    const auto& culprit = *translation.reads_from[violation->culprit];
     if (culprit.maybe_cut) {
       translation.refuse(culprit.reply_line,
                          "no order explains this reply, but the file may be cut short in the "
                          "middle of it; end the line with a line break if it is whole");
     }
-    report.outcome = Outcome::violation;
+    report.outcome = FileOutcome::violation;
     report.line = culprit.reply_line;
     auto page = annotated(checker::draw(model, translation.history, result), transcript, file_name);
     report.html = checker::to_html(page);
@@ -191,7 +194,7 @@ Report judge_as(const Transcript& transcript, std::string_view file_name, const 
 
 struct ShippedModel {
   std::string_view name;
-  Report (*judge)(const Transcript&, std::string_view, const checker::Options&, bool);
+  FileReport (*judge)(const Transcript&, std::string_view, const checker::Options&, bool);
 };
 
 constexpr std::array<ShippedModel, 5> shipped_models = {{
@@ -211,8 +214,8 @@ std::vector<std::string> model_names() {
   return names;
 }
 
-Report check(std::string_view text, std::string_view file_name, std::string_view model,
-             const checker::Options& options, bool draw) {
+FileReport check(std::string_view text, std::string_view file_name, std::string_view model,
+                 const checker::Options& options, bool draw) {
   for (const auto& [name, judge] : shipped_models) {
     if (name == model) return judge(read_transcript(text, file_name), file_name, options, draw);
   }

@@ -12,10 +12,10 @@
 
 namespace redlin::jepsen {
 
-enum class Outcome : std::uint8_t { linearizable, violation, undecided };
+enum class FileOutcome : std::uint8_t { linearizable, violation, undecided };
 
-struct Report {
-  Outcome outcome = Outcome::undecided;
+struct FileReport {
+  FileOutcome outcome = FileOutcome::undecided;
   std::size_t operations = 0;  // Those that took effect, or may have.
   double search_seconds = 0;
   // For a violation: the line of the first reply that no order explains, and what surrounds it, also as a
@@ -32,7 +32,7 @@ std::vector<std::string> model_names();
 
 // `text` is a whole file, and `file_name` is for messages. Bad input throws a std::runtime_error that starts
 // with "file:line: ". With `draw`, a pass has a timeline too. Safe to call from several threads at once.
-Report check(std::string_view text, std::string_view file_name, std::string_view model,
-             const checker::Options& options = {}, bool draw = false);
+FileReport check(std::string_view text, std::string_view file_name, std::string_view model,
+                 const checker::Options& options = {}, bool draw = false);
 
 }  // namespace redlin::jepsen

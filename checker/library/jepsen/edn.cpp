@@ -11,7 +11,7 @@
 namespace redlin::jepsen {
 namespace {
 
-using ValueKind = Value::Kind;
+using ValueKind = EdnValue::Kind;
 
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
@@ -58,7 +58,7 @@ void append_utf8(std::string& text, std::uint32_t code) {
 
 }  // namespace
 
-std::string canonical(const Value& value) {
+std::string canonical(const EdnValue& value) {
   switch (value.kind) {
     case ValueKind::nil:
       return "nil";
@@ -109,7 +109,7 @@ int EdnReader::peek_at(std::size_t depth) {
   return -1;
 }
 
-Value EdnReader::read_at(std::size_t depth) {
+EdnValue EdnReader::read_at(std::size_t depth) {
   switch (peek_at(depth)) {
     case -1:
       fail("a value is missing at the end; is the file cut short?");
@@ -132,11 +132,11 @@ Value EdnReader::read_at(std::size_t depth) {
   }
 }
 
-Value EdnReader::read_collection(ValueKind kind, char closer, std::size_t depth) {
+EdnValue EdnReader::read_collection(ValueKind kind, char closer, std::size_t depth) {
   const auto first_line = line_;
   const char opener = rest_[0];
   advance();
-  Value collection{kind};
+  EdnValue collection{kind};
   collection.items.reserve(depth == 0 ? 12 : 2);
   for (int next = 0; (next = peek_at(depth)) != closer;) {
     if (next < 0) {
@@ -155,7 +155,7 @@ Value EdnReader::read_collection(ValueKind kind, char closer, std::size_t depth)
   return collection;
 }
 
-Value EdnReader::read_dispatch(std::size_t depth) {
+EdnValue EdnReader::read_dispatch(std::size_t depth) {
   advance();
   if (rest_.starts_with('{')) return read_collection(ValueKind::set, '}', depth);
   if (rest_.starts_with('"')) return read_string(true);
@@ -165,10 +165,10 @@ Value EdnReader::read_dispatch(std::size_t depth) {
   return read_at(depth + 1);
 }
 
-Value EdnReader::read_string(bool raw) {
+EdnValue EdnReader::read_string(bool raw) {
   const auto first_line = line_;
   advance();
-  Value string{ValueKind::string};
+  EdnValue string{ValueKind::string};
   for (;;) {
     const auto plain =
         std::find_if(rest_.begin(), rest_.end(), [](char c) { return c == '"' || c == '\\' || c == '\n'; });
@@ -232,7 +232,7 @@ std::string_view EdnReader::read_token() {
   return token;
 }
 
-Value EdnReader::read_atom() {
+EdnValue EdnReader::read_atom() {
   const auto token = read_token();
   if (token == "nil" || token == "null") return {};
   if (token[0] == ':') return {ValueKind::keyword, std::string(token.substr(1))};

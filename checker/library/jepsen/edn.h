@@ -12,18 +12,18 @@ namespace redlin::jepsen {
 inline constexpr std::size_t nesting_max = 128;
 
 // Tags and metadata are dropped, and a list is the same as a vector.
-struct Value {
+struct EdnValue {
   enum class Kind : std::uint8_t { nil, number, string, keyword, symbol, sequence, set, map };
   Kind kind = Kind::nil;
-  std::string text;          // A keyword's has no colon.
-  std::vector<Value> items;  // A map's keys and values alternate.
+  std::string text;             // A keyword's has no colon.
+  std::vector<EdnValue> items;  // A map's keys and values alternate.
 
   [[nodiscard]] bool is_nil() const { return kind == Kind::nil; }
   [[nodiscard]] bool is_pair() const { return kind == Kind::sequence && items.size() == 2; }
 };
 
 // As EDN, with sets and maps sorted: two values are equal when these are.
-std::string canonical(const Value& value);
+std::string canonical(const EdnValue& value);
 
 enum class Syntax : std::uint8_t { edn, json };
 
@@ -37,18 +37,18 @@ class EdnReader {
   int peek();
   // Steps over the byte that peek() gave.
   void advance() { rest_.remove_prefix(1); }
-  Value read() { return read_at(0); }
+  EdnValue read() { return read_at(0); }
 
   [[nodiscard]] std::size_t line() const { return line_; }
   [[noreturn]] void fail(std::string_view cause) const;
 
  private:
   int peek_at(std::size_t depth);
-  Value read_at(std::size_t depth);
-  Value read_collection(Value::Kind kind, char closer, std::size_t depth);
-  Value read_dispatch(std::size_t depth);
-  Value read_string(bool raw);
-  Value read_atom();
+  EdnValue read_at(std::size_t depth);
+  EdnValue read_collection(EdnValue::Kind kind, char closer, std::size_t depth);
+  EdnValue read_dispatch(std::size_t depth);
+  EdnValue read_string(bool raw);
+  EdnValue read_atom();
   void read_escape(std::string& text);
   std::uint32_t read_code_unit();
   std::string_view read_token();

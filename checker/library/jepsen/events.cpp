@@ -13,7 +13,7 @@ namespace redlin::jepsen {
 namespace {
 
 // :read, "read" and ":READ" are one name, as converters differ.
-std::string name_in(const Value& value) {
+std::string name_in(const EdnValue& value) {
   return to_lower(std::string_view(value.text).substr(value.text.starts_with(':') ? 1 : 0));
 }
 
@@ -57,12 +57,12 @@ class MapReader {
  private:
   static constexpr std::array<std::string_view, 6> field_names = {"type",  "process", "f",
                                                                   "value", "key",     "index"};
-  using Fields = std::array<Value*, field_names.size()>;
+  using Fields = std::array<EdnValue*, field_names.size()>;
 
   [[noreturn]] void fail(std::string_view cause) const { throw InputError(file_name_, line_, cause); }
 
-  Fields fields_of(Value& map) const {
-    if (map.kind != Value::Kind::map)
+  Fields fields_of(EdnValue& map) const {
+    if (map.kind != EdnValue::Kind::map)
       fail("expected an operation's map, not " + printable(canonical(map), 40));
     Fields fields{};
     bool redis_like = false;
@@ -99,7 +99,7 @@ class MapReader {
             fmt::format(":index {} follows :index {}, so the events are out of order", *number, last_index_));
       last_index_ = *number;
     }
-    Event event{*known_type, line_, name_in(*process), name_in(*function)};
+    JepsenEvent event{*known_type, line_, name_in(*process), name_in(*function)};
     if (value != nullptr) event.value = std::move(*value);
     if (key != nullptr) event.key = std::move(*key);
     sink_(std::move(event));
@@ -114,11 +114,11 @@ class MapReader {
 
 }  // namespace
 
-std::optional<Event::Type> event_type(std::string_view name) {
-  if (name == "invoke") return Event::Type::invoke;
-  if (name == "ok") return Event::Type::ok;
-  if (name == "fail") return Event::Type::fail;
-  if (name == "info") return Event::Type::info;
+std::optional<JepsenEvent::Type> event_type(std::string_view name) {
+  if (name == "invoke") return JepsenEvent::Type::invoke;
+  if (name == "ok") return JepsenEvent::Type::ok;
+  if (name == "fail") return JepsenEvent::Type::fail;
+  if (name == "info") return JepsenEvent::Type::info;
   return std::nullopt;
 }
 

@@ -13,23 +13,23 @@
 
 namespace redlin::jepsen {
 
-struct Event {
+struct JepsenEvent {
   enum class Type : std::uint8_t { invoke, ok, fail, info };
   Type type = Type::invoke;
   std::size_t line = 0;
   std::string process;   // Such as "3" or "nemesis".
   std::string function;  // In lower case.
-  Value value;
-  Value key;
+  EdnValue value;
+  EdnValue key;
   bool maybe_cut = false;  // Its value ends the file, with nothing to show that it is whole.
 };
 
-using EventSink = std::function<void(Event&&)>;
+using EventSink = std::function<void(JepsenEvent&&)>;
 
 // Both throw InputError.
 void read_events(std::string_view text, std::string_view file_name, const EventSink& sink);
 void read_log_lines(std::string_view text, std::string_view file_name, const EventSink& sink);
 
-std::optional<Event::Type> event_type(std::string_view name);
+std::optional<JepsenEvent::Type> event_type(std::string_view name);
 
 }  // namespace redlin::jepsen

@@ -16,13 +16,13 @@ class Pairing {
  public:
   explicit Pairing(std::string_view file_name) : file_name_(file_name) {}
 
-  void add(Event&& event) {
+  void add(JepsenEvent&& event) {
     ++now_;
     if (event.process.starts_with("nemesis")) return transcript_.faults.push_back({now_, event.function});
     // A process with a name, and not a number, is numbered by when it appears.
     const auto number = parse_integer(event.process).value_or(-1 - std::ssize(processes_));
     auto& process = processes_.try_emplace(event.process, Process{number}).first->second;
-    if (event.type == Event::Type::invoke) {
+    if (event.type == JepsenEvent::Type::invoke) {
       invoke(process, std::move(event));
     } else {
       complete(process, std::move(event));
@@ -31,7 +31,7 @@ class Pairing {
 
   Transcript finish() && {
     if (now_ == 0) throw InputError(file_name_, 1, "the file holds no Jepsen operation");
-    std::erase_if(transcript_.entries, [](const Entry& entry) { return entry.end == failed; });
+    std::erase_if(transcript_.entries, [](const JepsenOperation& entry) { return entry.end == failed; });
     return std::move(transcript_);
   }
 
@@ -42,12 +42,12 @@ class Pairing {
     std::optional<std::size_t> open;  // An index into the entries.
   };
 
-  [[noreturn]] void refuse(const Event& event, std::string_view cause) const {
+  [[noreturn]] void refuse(const JepsenEvent& event, std::string_view cause) const {
     throw InputError(file_name_, event.line,
                      fmt::format("process {} {}", show_word(event.process, 40), cause));
   }
 
-  void invoke(Process& process, Event&& event) {
+  void invoke(Process& process, JepsenEvent&& event) {
     auto& entries = transcript_.entries;
     if (process.open) {
       refuse(event, fmt::format("invokes again before its operation on line {} completes",
@@ -62,7 +62,7 @@ class Pairing {
                        .argument = std::move(event.value)});
   }
 
-  void complete(Process& process, Event&& event) {
+  void complete(Process& process, JepsenEvent&& event) {
     if (!process.open) refuse(event, "completes an operation that it has not invoked");
     auto& entry = transcript_.entries[*process.open];
     process.open.reset();
@@ -70,8 +70,8 @@ class Pairing {
       refuse(event, fmt::format("completes :{}, but invoked :{} on line {}", printable(event.function, 40),
                                 printable(entry.function, 40), entry.call_line));
     }
-    if (event.type == Event::Type::fail) entry.end = failed;
-    if (event.type != Event::Type::ok) return;
+    if (event.type == JepsenEvent::Type::fail) entry.end = failed;
+    if (event.type != JepsenEvent::Type::ok) return;
     if (entry.key.is_nil()) {
       entry.key = std::move(event.key);
     } else if (!event.key.is_nil() && canonical(event.key) != canonical(entry.key)) {
@@ -92,7 +92,7 @@ class Pairing {
 // Jepsen's independent tests wrap each value as [key value]. A plain value may be a pair too, so the sign is
 // a pair where none is expected: around nil, as in the call of a read, or around a compare-and-set's own
 // pair.
-bool shows_tuple(const Entry& entry) {
+bool shows_tuple(const JepsenOperation& entry) {
   if (!entry.key.is_nil() || !entry.argument.is_pair() || entry.argument.items[0].is_nil()) return false;
   const auto& key = entry.argument.items[0];
   const auto& value = entry.argument.items[1];
@@ -100,8 +100,8 @@ bool shows_tuple(const Entry& entry) {
   return value.is_nil();
 }
 
-void unwrap_tuple(Entry& entry, std::size_t evidence_line, std::string_view file_name) {
-  const auto unwrap = [&](Value& value, std::size_t line) {
+void unwrap_tuple(JepsenOperation& entry, std::size_t evidence_line, std::string_view file_name) {
+  const auto unwrap = [&](EdnValue& value, std::size_t line) {
     if (!value.is_pair()) {
       throw InputError(file_name, line,
                        fmt::format("expected a [key value] tuple, as on line {}", evidence_line));
@@ -123,14 +123,14 @@ void unwrap_tuple(Entry& entry, std::size_t evidence_line, std::string_view file
 
 Transcript read_transcript(std::string_view text, std::string_view file_name) {
   Pairing pairing(file_name);
-  read_events(text, file_name, [&](Event&& event) { pairing.add(std::move(event)); });
+  read_events(text, file_name, [&](JepsenEvent&& event) { pairing.add(std::move(event)); });
   auto transcript = std::move(pairing).finish();
   auto& entries = transcript.entries;
   if (const auto evidence = std::find_if(entries.begin(), entries.end(), shows_tuple);
       evidence != entries.end()) {
     for (auto& entry : entries) unwrap_tuple(entry, evidence->call_line, file_name);
   }
-  const auto keyed = [](const Entry& entry) { return !entry.key.is_nil(); };
+  const auto keyed = [](const JepsenOperation& entry) { return !entry.key.is_nil(); };
   const auto with_key = std::find_if(entries.begin(), entries.end(), keyed);
   const auto without = std::find_if_not(entries.begin(), entries.end(), keyed);
   if (with_key != entries.end() && without != entries.end()) {

@@ -13,16 +13,16 @@
 namespace redlin::jepsen {
 
 // Times are the events' positions in the file.
-struct Entry {
+struct JepsenOperation {
   std::int64_t client = 0;
   std::int64_t call = 0;
   std::int64_t end = checker::never;  // `never` after an :info, or with no completion.
   std::size_t call_line = 0;
   std::size_t reply_line = 0;
   std::string function;
-  Value key;  // From :key, or from an independent [key value] tuple. Nil where there is one object.
-  Value argument;
-  Value result;
+  EdnValue key;  // From :key, or from an independent [key value] tuple. Nil where there is one object.
+  EdnValue argument;
+  EdnValue result;
   bool maybe_cut = false;
 };
 
@@ -32,8 +32,8 @@ struct Fault {
 };
 
 struct Transcript {
-  std::vector<Entry> entries;  // In call order. A :fail operation did not happen, and is left out.
-  std::vector<Fault> faults;   // What the nemesis did.
+  std::vector<JepsenOperation> entries;  // In call order. A :fail operation did not happen, and is left out.
+  std::vector<Fault> faults;             // What the nemesis did.
 };
 
 // Throws InputError.

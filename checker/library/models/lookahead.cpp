@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "checker/core/shared_deadline.h"
 #include "checker/core/schedule.h"
+#include "checker/core/shared_deadline.h"
 
 namespace redlin::checker::detail {
 
 Verdict judge_with_lookahead(std::span<const Span> spans, const Options& options,
                              const LookaheadJudge& judge) {
-  const Allowance allowance(options);
+  const SharedDeadline deadline(options);
   auto verdict = judge(spans, options);
   auto* early = std::get_if<Violation>(&verdict);
   if (early == nullptr) return verdict;
@@ -21,7 +21,7 @@ Verdict judge_with_lookahead(std::span<const Span> spans, const Options& options
     for (OperationId id = 0; id < spans.size(); ++id) shortened[id] = schedule.span(id);
     for (const auto id : ends.subspan(count))
       shortened[id] = {shortened[id].call, never, shortened[id].client, true};
-    return judge(shortened, allowance.rest());
+    return judge(shortened, deadline.rest());
   };
 
   // The first `passing` ends are explained by `order`, and the first `failing` by nothing.

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "checker/library/models/lookahead.h"
 #include "checker/core/single_object/single_object.h"
+#include "checker/library/models/lookahead.h"
 #include "redlin/detail/shortcuts.h"
 #include "redlin/detail/values.h"
 #include "redlin/value_pool.h"
@@ -202,7 +202,7 @@ Verdict judge_queue(std::span<const QueueCall> calls, Element count, std::span<c
     return calls[left].kind != QueueKind::enqueue && calls[left].kind == calls[right].kind &&
            calls[left].element == calls[right].element;
   };
-  auto verdict = search_one_object(problem, options, {alike});
+  auto verdict = search_single_object(problem, options, {alike});
   if (auto* violation = std::get_if<Violation>(&verdict)) {
     violation->prefix = problem.true_order(violation->prefix).value_or(std::vector<OperationId>{});
   } else if (auto* passed = std::get_if<Linearizable>(&verdict)) {

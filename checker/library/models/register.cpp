@@ -1,9 +1,9 @@
 // Where a value has one writer, whoever saw it names that write. Values that nobody can have seen are all
 // alike.
 
+#include "checker/core/single_object/single_object.h"
 #include "checker/library/models/fixed_problem.h"
 #include "checker/library/models/lookahead.h"
-#include "checker/core/single_object/single_object.h"
 #include "redlin/detail/shortcuts.h"
 
 namespace redlin::checker::detail {
@@ -12,8 +12,8 @@ namespace {
 class RegisterProblem final : public FixedProblem {
  public:
   RegisterProblem(std::span<const RegisterCall> calls, Element count, std::span<const Span> spans)
-      : FixedProblem(spans), calls_(calls.begin(), calls.end()), sources_(calls.size()) {
-    find_sources(count);
+      : FixedProblem(spans), calls_(calls.begin(), calls.end()), reads_from_(calls.size()) {
+    find_reads_from(count);
     std::vector<bool> seen(count);
     std::vector<bool> shunned(count);
     for (const auto& call : calls) {
@@ -45,31 +45,31 @@ class RegisterProblem final : public FixedProblem {
   }
 
   [[nodiscard]] Hints hints() const {
-    return {[this](auto left, auto right) { return calls_[left] == calls_[right]; }, sources_};
+    return {[this](auto left, auto right) { return calls_[left] == calls_[right]; }, reads_from_};
   }
 
  private:
-  void find_sources(Element count) {
-    std::vector<OperationId> writers(count, Source::impossible);
-    writers[0] = Source::start;
+  void find_reads_from(Element count) {
+    std::vector<OperationId> writers(count, ReadsFrom::impossible);
+    writers[0] = ReadsFrom::start;
     for (OperationId id = 0; id < calls_.size(); ++id) {
       if (!calls_[id].stored) continue;
       auto& writer = writers[*calls_[id].stored];
-      writer = writer == Source::impossible ? id : Source::unknown;
+      writer = writer == ReadsFrom::impossible ? id : ReadsFrom::unknown;
     }
     for (OperationId answered = 0; answered < calls_.size(); ++answered) {
       if (spans()[answered].lost) continue;
       // A lost compare-and-set whose value was seen did happen, and so has a source too.
-      for (auto id = answered; id < calls_.size() && sources_[id].write == Source::unknown;
-           id = sources_[id].write) {
+      for (auto id = answered; id < calls_.size() && reads_from_[id].write == ReadsFrom::unknown;
+           id = reads_from_[id].write) {
         if (!calls_[id].expected || !calls_[id].matches) break;
-        sources_[id].write = writers[*calls_[id].expected];
+        reads_from_[id].write = writers[*calls_[id].expected];
       }
     }
   }
 
   std::vector<RegisterCall> calls_;
-  std::vector<Source> sources_;
+  std::vector<ReadsFrom> reads_from_;
   std::vector<bool> dispensable_;
 };
 
@@ -79,7 +79,7 @@ Verdict search_register(std::span<const RegisterCall> calls, Element count, std:
                         const Options& options) {
   return judge_with_lookahead(spans, options, [&](std::span<const Span> judged, const Options& share) {
     RegisterProblem problem(calls, count, judged);
-    return search_one_object(problem, share, problem.hints());
+    return search_single_object(problem, share, problem.hints());
   });
 }
 

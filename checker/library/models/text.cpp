@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <string_view>
 
+#include "checker/core/single_object/single_object.h"
 #include "checker/library/models/fixed_problem.h"
 #include "checker/library/models/lookahead.h"
 #include "checker/library/models/text_roles.h"
-#include "checker/core/single_object/single_object.h"
 #include "redlin/value_pool.h"
 
 namespace redlin::checker::detail {
@@ -86,7 +86,7 @@ class TextProblem final : public FixedProblem {
     const auto alike = [=, this](auto left, auto right) {
       return is_open(left) && is_open(right) && calls_[left].input == calls_[right].input;
     };
-    return {alike, roles_.sources};
+    return {alike, roles_.reads_from};
   }
 
  private:
@@ -143,7 +143,7 @@ Verdict Text::shortcut(std::span<const Call<Input, Output>> calls, std::span<con
   return detail::judge_with_lookahead(spans, options,
                                       [&](std::span<const Span> judged, const Options& share) {
                                         detail::TextProblem problem(calls, judged, replies);
-                                        return detail::search_one_object(problem, share, problem.hints());
+                                        return detail::search_single_object(problem, share, problem.hints());
                                       });
 }
 

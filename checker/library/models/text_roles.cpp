@@ -36,7 +36,7 @@ struct Vocabulary {
 class RoleFinder {
  public:
   RoleFinder(TextCalls calls, std::span<const Span> spans)
-      : calls_(calls), spans_(spans), roles_(calls.size()), sources_(calls.size()) {
+      : calls_(calls), spans_(spans), roles_(calls.size()), reads_from_(calls.size()) {
     for (OperationId id = 0; id < calls.size(); ++id) {
       const auto& [kind, value] = calls[id].input;
       if (kind == models::Text::Kind::append) appends_.add(value, id);
@@ -58,7 +58,7 @@ class RoleFinder {
     const auto pieces = spell(get, text);
     const bool binding = !spans_[get].lost;
     // An empty put starts a spelling unseen, as does the initial state.
-    auto previous = has_empty_put_ ? Source::unknown : Source::start;
+    auto previous = has_empty_put_ ? ReadsFrom::unknown : ReadsFrom::start;
     std::size_t covered = 0;
     for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
       // A piece is in every spelling if no other covers its first byte.
@@ -66,18 +66,18 @@ class RoleFinder {
       const bool certain =
           binding && covered <= piece->from && (next == pieces.end() || next->from > piece->from);
       covered = std::max(covered, piece->to);
-      const auto source = std::exchange(previous, certain ? piece->writer : Source::unknown);
-      if (piece->writer == Source::unknown || calls_[piece->writer].input.kind == models::Text::Kind::put)
+      const auto source = std::exchange(previous, certain ? piece->writer : ReadsFrom::unknown);
+      if (piece->writer == ReadsFrom::unknown || calls_[piece->writer].input.kind == models::Text::Kind::put)
         continue;
       auto& role = roles_[piece->writer];
       if (certain) note_source(piece->writer, source);
       if (role.kind == AppendRole::Kind::pinned) continue;
       role = {certain ? AppendRole::Kind::pinned : AppendRole::Kind::open, get, piece->from};
     }
-    if (binding) note_source(get, pieces.empty() && !text.empty() ? Source::impossible : previous);
+    if (binding) note_source(get, pieces.empty() && !text.empty() ? ReadsFrom::impossible : previous);
   }
 
-  TextRoles roles() && { return {std::move(roles_), std::move(sources_)}; }
+  TextRoles roles() && { return {std::move(roles_), std::move(reads_from_)}; }
 
  private:
   // Appends of a commoner word are left open, which keeps the work in proportion to the bytes read.
@@ -90,9 +90,9 @@ class RoleFinder {
   };
 
   void note_source(OperationId id, OperationId write) {
-    auto& known = sources_[id].write;
-    if (write != Source::unknown)
-      known = known == Source::unknown || known == write ? write : Source::impossible;
+    auto& known = reads_from_[id].write;
+    if (write != ReadsFrom::unknown)
+      known = known == ReadsFrom::unknown || known == write ? write : ReadsFrom::impossible;
   }
 
   // The pieces of all ways to write `text` as a put, or none, and then appends. Sorted by where they start.
@@ -110,7 +110,7 @@ class RoleFinder {
           pieces.push_back({from, from + length, writer});
           reached[from + length] = true;
         };
-        if (writers.size() > writers_max) return add(Source::unknown);
+        if (writers.size() > writers_max) return add(ReadsFrom::unknown);
         for (const auto id : writers) {
           if (spans_[id].call <= spans_[get].end && spans_[id].end >= wiped) add(id);
         }
@@ -139,7 +139,7 @@ class RoleFinder {
   std::map<std::int64_t, std::int64_t> last_put_calls_;
   bool has_empty_put_ = false;
   std::vector<AppendRole> roles_;
-  std::vector<Source> sources_;
+  std::vector<ReadsFrom> reads_from_;
 };
 
 }  // namespace

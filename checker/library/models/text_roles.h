@@ -27,7 +27,7 @@ struct AppendRole {
 // Both are indexed by operation, and true of every valid order.
 struct TextRoles {
   std::vector<AppendRole> appends;
-  std::vector<Source> sources;
+  std::vector<ReadsFrom> reads_from;
 };
 
 // A lost get may show that an append was seen, but pins nothing. `spans` stand in call order.

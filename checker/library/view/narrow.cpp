@@ -16,9 +16,12 @@ std::vector<std::uint32_t> nearest_operations(const std::vector<Timeline::Operat
   if (focus == operations.end()) focus = std::ranges::min_element(operations, {}, &Timeline::Operation::call);
   const auto distance = [&](std::uint32_t index) {
     const Timeline::Operation& operation = operations[index];
-    const long double gap = static_cast<long double>(operation.call) - static_cast<long double>(focus->call);
+    const long double incompleteness =
+        static_cast<long double>(operation.call) - static_cast<long double>(focus->call);
     // What follows a violation explains less than what led to it.
-    return std::pair(operation.role == Timeline::Role::context ? std::max(-gap, 4 * gap) : -1, index);
+    return std::pair(
+        operation.role == Timeline::Role::context ? std::max(-incompleteness, 4 * incompleteness) : -1,
+        index);
   };
   std::vector<std::uint32_t> kept(operations.size());
   std::iota(kept.begin(), kept.end(), 0);

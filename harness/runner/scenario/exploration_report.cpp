@@ -14,15 +14,15 @@
 namespace redlin::scenario {
 namespace {
 
-std::string conclusion_of(const World& world) {
-  const Bounds& bounds = world.bounds();
-  const auto clients = world.interpreter().tasks().back().client + 1;
+std::string conclusion_of(const TransitionSystem& system) {
+  const Bounds& bounds = system.bounds();
+  const auto clients = system.interpreter().tasks().back().client + 1;
   auto text = fmt::format(
       "The scenario holds for all interleavings of {} client{}, with {}", clients, clients == 1 ? "" : "s",
       bounds.crashes == 0 ? "no crashes"
                           : fmt::format("up to {} crash{}", bounds.crashes, bounds.crashes == 1 ? "" : "es"));
   text += fmt::format(". Each client ends within {} commands.", bounds.requests_max);
-  if (world.time_has_passed())
+  if (system.time_has_passed())
     text += " Time passed between any two commands, to each expiry and each end of a wait.";
   if (bounds.horizon_ms)
     text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
@@ -30,7 +30,7 @@ std::string conclusion_of(const World& world) {
 }
 
 // EVAL <scripts/deduct.lua> 1 stock. A script written in place shows its first words instead.
-std::string label_of_eval(const Command& command, const Source& source, std::string_view key_prefix) {
+std::string label_of_eval(const Command& command, const ScenarioFile& source, std::string_view key_prefix) {
   constexpr std::size_t script_width = 40;
   std::string name(source.file_with(command[1]));
   if (name.empty()) name = boost::trim_all_copy(std::string(command[1].substr(0, 10 * script_width)));
@@ -41,21 +41,22 @@ std::string label_of_eval(const Command& command, const Source& source, std::str
   return label;
 }
 
-void add_failure(Report& report, World& world, const Path& path, const std::string& out_folder) {
-  Chronicle chronicle = chronicle_of(world, path);
-  const auto& [kind, sentence] = chronicle.objection;
-  chronicle.history.header.title = sentence;
-  chronicle.history.header.anomaly = kind;
-  auto anomaly = anomaly_of(kind, with_full_stop(sentence) + chronicle.circumstances, chronicle.history,
-                            world.interpreter().source());
+void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
+                 const std::string& out_folder) {
+  ScenarioTrace trace = trace_of(system, path);
+  const auto& [kind, sentence] = trace.assertion_failure;
+  trace.history.header.title = sentence;
+  trace.history.header.anomaly = kind;
+  auto anomaly = anomaly_of(kind, with_full_stop(sentence) + trace.circumstances, trace.history,
+                            system.interpreter().source());
   for (auto& operation : anomaly.timeline.operations) {
-    const auto task = chronicle.sharing_tasks.find(operation.line);
-    if (task != chronicle.sharing_tasks.end())
+    const auto task = trace.sharing_tasks.find(operation.line);
+    if (task != trace.sharing_tasks.end())
       operation.label = fmt::format("task {}: {}", task->second, operation.label);
   }
   try {
     anomaly.history =
-        write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(chronicle.history));
+        write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(trace.history));
   } catch (const OutputError& error) {
     report.inputs.push_back({out_folder, Outcome::error, error.what()});
   }
@@ -65,7 +66,7 @@ void add_failure(Report& report, World& world, const Path& path, const std::stri
 }  // namespace
 
 Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
-                   const Source& source) {
+                   const ScenarioFile& source) {
   auto anomaly = make_anomaly(kind, std::move(sentence), history);
   for (auto& drawn : anomaly.timeline.operations) {
     const auto& operation = *std::ranges::find(history.operations, drawn.line, &Operation::line);
@@ -81,7 +82,7 @@ Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& h
   return anomaly;
 }
 
-std::int64_t waits_ms(const Path& path) {
+std::int64_t waits_ms(const EdgePath& path) {
   std::int64_t total_ms = 0;
   for (const Edge& edge : path) total_ms += edge.move.wait_ms;
   return total_ms;
@@ -92,16 +93,16 @@ std::string with_full_stop(std::string sentence) {
   return sentence;
 }
 
-Report report_of(World& world, const Exploration& exploration, const std::string& out_folder) {
-  Report report{.mode = "explore", .target = "model", .dialect = std::string(world.bounds().dialect->name)};
+Report report_of(TransitionSystem& system, const Exploration& exploration, const std::string& out_folder) {
+  Report report{.mode = "explore", .target = "model", .dialect = std::string(system.bounds().dialect->name)};
   report.operations = exploration.progress.moves;
   report.count("states", exploration.progress.states);
   if (exploration.failure) {
-    add_failure(report, world, *exploration.failure, out_folder);
-  } else if (exploration.doubts.empty()) {
-    report.conclusion = conclusion_of(world);
+    add_failure(report, system, *exploration.failure, out_folder);
+  } else if (exploration.incompleteness.empty()) {
+    report.conclusion = conclusion_of(system);
   } else {
-    for (const auto& doubt : exploration.doubts) report.count_undecided(doubt);
+    for (const auto& doubt : exploration.incompleteness) report.count_undecided(doubt);
   }
   return report;
 }

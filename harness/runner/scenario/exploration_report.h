@@ -3,21 +3,22 @@
 
 #include <string>
 
-#include "harness/report/report.h"
 #include "explore/explore.h"
+#include "harness/report/report.h"
 #include "histories/format/history.h"
 
 namespace redlin::scenario {
 
 // A failure as an anomaly, with its history saved under `out_folder`; a proof as a conclusion that states its
 // bounds; anything else as undecided.
-Report report_of(World& world, const Exploration& exploration, const std::string& out_folder);
+Report report_of(TransitionSystem& system, const Exploration& exploration, const std::string& out_folder);
 
 // With the last operations of `history` as its evidence. They need their line numbers.
-Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history, const Source& source);
+Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
+                   const ScenarioFile& source);
 
 // The time that passes along a path.
-std::int64_t waits_ms(const Path& path);
+std::int64_t waits_ms(const EdgePath& path);
 
 // Ends a sentence that may quote the scenario's own words.
 std::string with_full_stop(std::string sentence);

@@ -13,24 +13,25 @@ namespace {
 
 constexpr std::size_t distinct_scripts_max = 1000;
 
-Program program_of_one(const Command& command) { return {.clients = {{Burst{.commands = {command}}}}}; }
+Program program_of_one(const Command& command) { return {.clients = {{Pipeline{.commands = {command}}}}}; }
 
 }  // namespace
 
-std::optional<std::string> Confinement::source_of(std::string_view sha1, const Interpreter& sender) {
+std::optional<std::string> KeyNamespace::source_of(std::string_view sha1, const Interpreter& sender) {
   const std::scoped_lock lock(mutex_);
   const auto found = sources_by_sha1_.find(to_lower(sha1));
   return found != sources_by_sha1_.end() ? found->second : sender.script_with_sha1(sha1);
 }
 
-bool Confinement::remember(std::string_view source) {
+bool KeyNamespace::remember(std::string_view source) {
   auto sha1 = sha1_hex(source);
   const std::scoped_lock lock(mutex_);
   sources_by_sha1_.try_emplace(std::move(sha1), source);
   return sources_by_sha1_.size() <= distinct_scripts_max;
 }
 
-Command Confinement::confine(const Request& request, std::string_view prefix, const Interpreter& sender) {
+Command KeyNamespace::confine(const TaskRequest& request, std::string_view prefix,
+                              const Interpreter& sender) {
   const Command& command = request.command;
   const auto refuse = [&](std::string_view what) {
     return InputError(sender.source().path(), static_cast<std::uint64_t>(request.line),
@@ -49,9 +50,9 @@ Command Confinement::confine(const Request& request, std::string_view prefix, co
   }
   for (auto& each : program.clients[0][0].commands) each = with_key_prefix(each, prefix);
   program.key_prefix = prefix;
-  const auto needs = needs_of(program);
-  if (needs.exclusive()) throw refuse(needs.exclusive_because);
-  if (needs.databases.size() > 1) throw refuse("another database");
+  const auto requirements = requirements_of(program);
+  if (requirements.exclusive()) throw refuse(requirements.exclusive_because);
+  if (requirements.databases.size() > 1) throw refuse("another database");
   return program.clients[0][0].commands[0];
 }
 

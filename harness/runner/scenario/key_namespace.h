@@ -11,10 +11,10 @@
 namespace redlin::scenario {
 
 // For all the rounds of one run. Safe to use from several threads at once.
-class Confinement {
+class KeyNamespace {
  public:
   // The request's command with `prefix` before each key. Throws InputError if it might reach any further.
-  Command confine(const Request& request, std::string_view prefix, const Interpreter& sender);
+  Command confine(const TaskRequest& request, std::string_view prefix, const Interpreter& sender);
 
  private:
   std::optional<std::string> source_of(std::string_view sha1, const Interpreter& sender);

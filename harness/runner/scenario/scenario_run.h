@@ -7,49 +7,49 @@
 #include <string>
 #include <vector>
 
-#include "harness/runner/search.h"
-#include "harness/runner/scenario/key_namespace.h"
 #include "explore/transition_system.h"
+#include "harness/runner/scenario/key_namespace.h"
+#include "harness/runner/search.h"
 
 namespace redlin::scenario {
 
 // A move of the model, for a real client to follow. It sends whatever command it has come to by then.
-struct Cue {
-  Move::Kind kind = Move::Kind::send;
+struct ScheduleStep {
+  ScenarioMove::Kind kind = ScenarioMove::Kind::send;
   std::uint32_t task = 0;
   std::uint32_t wait_ms = 0;
   bool blocks = false;
 };
 
-// The cues are followed one at a time. Then the clients race to their ends.
-struct Plan {
-  std::vector<Cue> cues;
+// The steps are followed one at a time. Then the clients race to their ends.
+struct ScenarioSchedule {
+  std::vector<ScheduleStep> steps;
   std::string circumstances;  // Its crashes and waits, in words.
 };
 
 // Keeps interpreters from one round to the next. Safe to use from several threads at once.
-class Company {
+class InterpreterPool {
  public:
-  Company(Source source, std::uint32_t requests_max);
+  InterpreterPool(ScenarioFile source, std::uint32_t requests_max);
 
-  RoundResult perform(const Plan& plan, std::uint64_t seed, Target& target);
+  RoundResult play(const ScenarioSchedule& plan, std::uint64_t seed, Target& target);
 
  private:
-  struct Player {
-    explicit Player(Source source) : interpreter(std::move(source)) {}
+  struct PooledInterpreter {
+    explicit PooledInterpreter(ScenarioFile source) : interpreter(std::move(source)) {}
     Interpreter interpreter;
-    Behaviours behaviours{interpreter};
+    ClientStateTree client_states{interpreter};
   };
-  class Performance;
+  class ScenarioRun;
 
-  std::unique_ptr<Player> hire();
-  void dismiss(std::unique_ptr<Player> player);
+  std::unique_ptr<PooledInterpreter> take();
+  void give_back(std::unique_ptr<PooledInterpreter> pooled);
 
-  Source source_;
+  ScenarioFile source_;
   std::uint32_t requests_max_;
-  Confinement confinement_;
+  KeyNamespace key_namespace_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Player>> idle_;
+  std::vector<std::unique_ptr<PooledInterpreter>> idle_;
 };
 
 }  // namespace redlin::scenario

@@ -48,14 +48,14 @@ std::set<std::string, std::less<>> run_probes(const Route& route, const std::str
       if (probe.passed(replies)) passed.insert(probe.name);
       if (probe.passed(replies) || std::ranges::any_of(replies, refused_for_now)) continue;
       cause = show_reply(replies[probe.decisive]);
-    } catch (const LinkFailure& failure) {
+    } catch (const TransportFailure& failure) {
       // Some proxies hang up on a command that they do not know. A server that died of it answers no PING.
       route.node->clear();
-      if (failure.cause != LinkFailure::Cause::closed) throw;
+      if (failure.cause != TransportFailure::Cause::closed) throw;
       try {
         route.node->call(route.node->ping());
-      } catch (const LinkFailure&) {
-        throw LinkFailure(failure.cause, fmt::format("died of the probe for {}", probe.name));
+      } catch (const TransportFailure&) {
+        throw TransportFailure(failure.cause, fmt::format("died of the probe for {}", probe.name));
       }
       cause = failure.what();
     }
@@ -146,11 +146,11 @@ std::string server_name_from_info(std::string_view info) {
   return named("unknown, claiming", fields["redis_version"]);
 }
 
-Survey survey(Deployment& deployment, const std::string& key_prefix) {
+ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix) {
   ConnectionPool& first = *deployment.entries().front();
   const std::string info = bulk_text(call_or_error(first, {"INFO"}));
   InfoFields fields = info_fields(info);
-  Survey found{.server = server_name_from_info(info), .shares_our_clock = true};
+  ProbeResult found{.server = server_name_from_info(info), .shares_our_clock = true};
   found.is_direct = dialect_of(found.server).name != "any";
   Capabilities& capabilities = found.capabilities;
   for (ConnectionPool* entry : deployment.entries()) {

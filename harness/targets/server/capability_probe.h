@@ -9,7 +9,7 @@
 
 namespace redlin {
 
-struct Survey {
+struct ProbeResult {
   std::string server;  // As a history's header names it.
   Capabilities capabilities;
   Settings settings;
@@ -18,9 +18,9 @@ struct Survey {
   bool is_direct = false;
 };
 
-// `key_prefix` must hold a hash tag. Throws LinkFailure, and TargetError for a server without MULTI, EXEC or
-// DEL.
-Survey survey(Deployment& deployment, const std::string& key_prefix);
+// `key_prefix` must hold a hash tag. Throws TransportFailure, and TargetError for a server without MULTI,
+// EXEC or DEL.
+ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix);
 
 // From the text of INFO: "redis 7.0.15", "kvrocks 2.14.0", or "unknown" with the version that it claims.
 std::string server_name_from_info(std::string_view info);

@@ -34,7 +34,7 @@ std::optional<Recording> try_cross_slot_transaction(Deployment& deployment, cons
     written += equivalent(removed, Integer{1}) ? 1 : 0;
   }
   if (refused || written == (outcome.is<Array>() ? 2 : 0)) return std::nullopt;
-  recording.breakdown = {
+  recording.server_failure = {
       "half-applied-exec",
       fmt::format("A transaction across two slots was answered {}, yet {} of its 2 writes took effect.",
                   show_reply(outcome, 60), written)};

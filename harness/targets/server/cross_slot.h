@@ -9,7 +9,7 @@
 namespace redlin {
 
 // Queues writes to two slots in one transaction. Gives the history if that was neither refused nor applied
-// whole. Both prefixes hold a hash tag. Throws LinkFailure.
+// whole. Both prefixes hold a hash tag. Throws TransportFailure.
 std::optional<Recording> try_cross_slot_transaction(Deployment& deployment, const std::string& first_prefix,
                                                     const std::string& second_prefix);
 

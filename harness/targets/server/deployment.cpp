@@ -41,8 +41,8 @@ Endpoint redirected(Endpoint from, const Error& error) {
   const std::size_t colon = address.rfind(':');
   const auto port = colon == std::string_view::npos ? std::nullopt : parse_integer(address.substr(colon + 1));
   if (!port || *port < 1 || *port > 65535) {
-    throw LinkFailure(LinkFailure::Cause::garbage,
-                      "sent a redirection to nowhere: " + printable(error.text, 80));
+    throw TransportFailure(TransportFailure::Cause::garbage,
+                           "sent a redirection to nowhere: " + printable(error.text, 80));
   }
   if (colon > 0) from.host = address.substr(0, colon);
   if (from.host.empty()) from.host = "localhost";
@@ -90,7 +90,7 @@ Deployment::Deployment(const TargetOptions& options)
     await_service(*entry);
     try {
       memory_.require_room(*entry);
-    } catch (const LinkFailure& failure) {
+    } catch (const TransportFailure& failure) {
       throw TargetError(fmt::format("{} {}", printable(entry->endpoint().url()), failure.what()));
     }
   }
@@ -129,9 +129,9 @@ void Deployment::await_service(ConnectionPool& node) {
         reply = node.call(node.ping());
       }
       if (error_code_of(reply) == "LOADING") state = "is still loading its data";
-    } catch (const LinkFailure& failure) {
+    } catch (const TransportFailure& failure) {
       state = failure.what();
-      if (failure.cause != LinkFailure::Cause::closed || !process_) {
+      if (failure.cause != TransportFailure::Cause::closed || !process_) {
         const bool reached = !state.starts_with("could not be reached");
         const char* hint = node.endpoint().tls ? ". Does it speak TLS, and does it want --tls-cert?"
                                                : ". Does it speak RESP, without TLS?";
@@ -178,12 +178,13 @@ Route Deployment::locate(std::string_view key) {
     if (!is_redirection(reply)) return route;
     const std::string_view code = error_code_of(reply);
     if (code != "MOVED" && code != "ASK") {
-      throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->text, 80));
+      throw TransportFailure(TransportFailure::Cause::moved,
+                             "answered " + printable(reply.as<Error>()->text, 80));
     }
     route = {&node_at(redirected(route.node->endpoint(), *reply.as<Error>())), code == "ASK"};
     memory_.require_room(*route.node);
   }
-  throw LinkFailure(LinkFailure::Cause::moved, "redirected without end");
+  throw TransportFailure(TransportFailure::Cause::moved, "redirected without end");
 }
 
 void Deployment::drop_connections() {

@@ -22,7 +22,7 @@ struct Route {
   ConnectionPool* node = nullptr;
   bool asking = false;  // Their slot is on its way to that node, so each command must follow an ASKING.
 
-  // Throws LinkFailure.
+  // Throws TransportFailure.
   [[nodiscard]] std::vector<Reply> call_all(std::span<const Command> commands) const;
 };
 
@@ -38,7 +38,7 @@ class Deployment {
   std::vector<ConnectionPool*> nodes();
   [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
 
-  // Follows MOVED and ASK from the first URL to the node that holds this key. Throws LinkFailure, and
+  // Follows MOVED and ASK from the first URL to the node that holds this key. Throws TransportFailure, and
   // TargetError for a node without room.
   Route locate(std::string_view key);
 

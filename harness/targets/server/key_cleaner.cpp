@@ -16,7 +16,7 @@ Reply call_in_database(ConnectionPool& node, std::uint32_t database, const Comma
   try {
     if (database == 0) return node.call(command);
     Scheduler scheduler;
-    std::unique_ptr<Connection> connection = node.take(scheduler);
+    std::unique_ptr<ClientConnection> connection = node.take(scheduler);
     if (Reply selected = connection->call({"SELECT", std::to_string(database)}); selected.is<Error>())
       return selected;
     Reply reply = connection->call(command);
@@ -39,7 +39,7 @@ Command delete_all(std::span<const std::string> keys) {
 }
 
 std::vector<std::string> keys_left_by(const Round& round, const History& history) {
-  std::vector<std::string> keys = round.needs.keys;
+  std::vector<std::string> keys = round.requirements.keys;
   if (!keys.empty()) return keys;
   for (const Operation& operation : history.operations) {
     for (const std::string_view word : operation.command.args()) {
@@ -53,7 +53,7 @@ std::vector<std::string> keys_left_by(const Round& round, const History& history
 
 }  // namespace
 
-Janitor::Janitor(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix)
+KeyCleaner::KeyCleaner(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix)
     : deployment_(deployment),
       cluster_(capabilities.cluster),
       can_scan_(!capabilities.lacks.contains("SCAN")),
@@ -62,7 +62,7 @@ Janitor::Janitor(Deployment& deployment, const Capabilities& capabilities, std::
   if (capabilities.has_databases()) gathered_.try_emplace(1);
 }
 
-void Janitor::clear_after(const Round& round, const History& history) {
+void KeyCleaner::clear_after(const Round& round, const History& history) {
   std::vector<std::string> keys = keys_left_by(round, history);
   std::erase_if(keys, [&](const std::string& key) { return !key.starts_with(run_prefix_); });
   if (cluster_) {
@@ -80,26 +80,26 @@ void Janitor::clear_after(const Round& round, const History& history) {
   for (const auto& [database, names] : due) remove(database, names);
 }
 
-void Janitor::leave_for_last_sweep(const Round& round) {
+void KeyCleaner::leave_for_last_sweep(const Round& round) {
   const std::scoped_lock lock(mutex_);
   gather(round, {});
   missed_some_ = true;
 }
 
 // With the mutex held.
-void Janitor::gather(const Round& round, std::span<const std::string> keys) {
+void KeyCleaner::gather(const Round& round, std::span<const std::string> keys) {
   const auto add = [&](std::uint32_t database) {
     gathered_[database].insert(gathered_[database].end(), keys.begin(), keys.end());
     gathered_count_ += keys.size();
   };
   add(0);
-  for (const std::uint32_t database : round.needs.databases) {
+  for (const std::uint32_t database : round.requirements.databases) {
     if (database != 0 && (gathered_.contains(database) || gathered_.size() < 256)) add(database);
   }
 }
 
 // Through every URL, as some may lead to replicas. True if the keys are gone.
-bool Janitor::remove(std::uint32_t database, std::span<const std::string> keys) {
+bool KeyCleaner::remove(std::uint32_t database, std::span<const std::string> keys) {
   if (keys.empty()) return true;
   bool removed = false;
   if (cluster_) {
@@ -115,7 +115,7 @@ bool Janitor::remove(std::uint32_t database, std::span<const std::string> keys) 
 }
 
 // While a slot is on the move, its keys may be on two nodes, and must be found one by one.
-bool Janitor::remove_from_cluster(std::span<const std::string> keys) {
+bool KeyCleaner::remove_from_cluster(std::span<const std::string> keys) {
   const auto remove_at_once = [&](std::span<const std::string> some) {
     const Command command = delete_all(some);
     return !deployment_.locate(some.front()).call_all({&command, 1}).front().is<Error>();
@@ -130,7 +130,7 @@ bool Janitor::remove_from_cluster(std::span<const std::string> keys) {
   }
 }
 
-std::vector<Leftovers> Janitor::finish(bool server_is_gone) {
+std::vector<Leftovers> KeyCleaner::finish(bool server_is_gone) {
   const std::scoped_lock lock(mutex_);
   for (const auto& [database, names] : gathered_) {
     if (!server_is_gone) remove(database, names);
@@ -152,8 +152,8 @@ std::vector<Leftovers> Janitor::finish(bool server_is_gone) {
 }
 
 // Counts the keys that stay. True if it got through the whole database.
-bool Janitor::sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns, Leftovers& ours,
-                    Leftovers& others) {
+bool KeyCleaner::sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns,
+                       Leftovers& ours, Leftovers& others) {
   for (std::string cursor = "0"; monotonic_ns() < deadline_ns;) {
     const Reply reply =
         call_in_database(node, database, {"SCAN", cursor, "MATCH", others.pattern, "COUNT", "1000"});

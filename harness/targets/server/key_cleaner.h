@@ -16,10 +16,10 @@
 namespace redlin {
 
 // Safe to use from several threads at once. It does not throw: the next round will meet what has failed.
-class Janitor {
+class KeyCleaner {
  public:
   // Every key of the run starts with `run_prefix`.
-  Janitor(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix);
+  KeyCleaner(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix);
 
   // The keys go at once in a cluster, and otherwise when enough of them have gathered.
   void clear_after(const Round& round, const History& history);

@@ -90,7 +90,7 @@ void MemoryGuard::require_no_eviction(ConnectionPool& node) {
     if (watched.evicted_keys) evicted_keys = ask_info(node, "stats").number("evicted_keys");
     if (watched.limit_bytes)
       used_bytes = watched.has_info ? ask_info(node, "memory").number("used_memory") : allocated_bytes(node);
-  } catch (const LinkFailure&) {
+  } catch (const TransportFailure&) {
     return;  // The next round will meet it too.
   }
   const std::string url = printable(node.endpoint().url());

@@ -17,7 +17,7 @@ class MemoryGuard {
   explicit MemoryGuard(bool assume_room) : assume_room_(assume_room) {}
 
   // Call it before a node is sent anything else, as Redis allocates 24 kB at the first use of each command.
-  // Only the first call for a node asks it. Throws LinkFailure too.
+  // Only the first call for a node asks it. Throws TransportFailure too.
   void require_room(ConnectionPool& node);
   // Call it after each round, before the history is believed.
   void require_no_eviction(ConnectionPool& node);

@@ -7,6 +7,7 @@
 namespace redlin {
 
 // Carries out the round's faults, as a task beside its clients on their one scheduler.
-void sabotage(Stage& stage, Scheduler& scheduler, Deployment& deployment, Durability durability) noexcept;
+void inject_faults(RoundExecutor& executor, Scheduler& scheduler, Deployment& deployment,
+                   Durability durability) noexcept;
 
 }  // namespace redlin

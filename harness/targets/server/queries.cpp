@@ -14,7 +14,7 @@ bool error_mentions(const Reply& reply, std::string_view phrase) {
 }
 
 // DBSIZE alone is no proof, as Kvrocks answers it from a count that it does not keep up to date.
-bool selected_database_is_empty(Connection& connection) {
+bool selected_database_is_empty(ClientConnection& connection) {
   const Reply size = connection.call({"DBSIZE"});
   if (!size.is<Error>() && size != Reply(Integer{0})) return false;
   const Reply key = connection.call({"RANDOMKEY"});
@@ -36,8 +36,8 @@ bool lists_keys(std::string_view keyspace) {
 Reply call_or_error(ConnectionPool& node, const Command& command) {
   try {
     return node.call(command);
-  } catch (const LinkFailure& failure) {
-    if (failure.cause != LinkFailure::Cause::closed) throw;
+  } catch (const TransportFailure& failure) {
+    if (failure.cause != TransportFailure::Cause::closed) throw;
     return Error{"ERR"};
   }
 }
@@ -80,7 +80,7 @@ bool holds_no_keys(ConnectionPool& node) {
   if (lists_keys(keyspace)) return false;
   try {
     Scheduler scheduler;
-    const std::unique_ptr<Connection> connection = node.take(scheduler);
+    const std::unique_ptr<ClientConnection> connection = node.take(scheduler);
     if (!selected_database_is_empty(*connection)) return false;
     // Only Redis and Valkey are known to list every database that holds a key, and they add nothing else.
     if (keyspace == "# Keyspace\r\n") return true;
@@ -90,8 +90,8 @@ bool holds_no_keys(ConnectionPool& node) {
         return error_mentions(selected, "out of range") || error_mentions(selected, "luster mode");
       if (!selected_database_is_empty(*connection)) return false;
     }
-  } catch (const LinkFailure& failure) {
-    if (failure.cause != LinkFailure::Cause::closed) throw;
+  } catch (const TransportFailure& failure) {
+    if (failure.cause != TransportFailure::Cause::closed) throw;
     return false;
   }
   // Some servers with one database answer OK to any SELECT.

@@ -1,5 +1,5 @@
 // Read-only questions to a server about itself. Any of them may be renamed away, denied or unknown there.
-// Each throws LinkFailure if the server is silent or breaks the protocol.
+// Each throws TransportFailure if the server is silent or breaks the protocol.
 #pragma once
 
 #include <cstdint>

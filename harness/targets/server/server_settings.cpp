@@ -26,7 +26,7 @@ std::optional<std::int64_t> first_refused(std::int64_t beyond,
 
 std::optional<std::int64_t> probe_databases(ConnectionPool& node) {
   Scheduler scheduler;
-  const std::unique_ptr<Connection> connection = node.take(scheduler);
+  const std::unique_ptr<ClientConnection> connection = node.take(scheduler);
   return first_refused(INT32_MAX, [&](std::int64_t database) {
     return !connection->call({"SELECT", std::to_string(database)}).is<Error>();
   });

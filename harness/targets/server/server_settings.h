@@ -12,14 +12,15 @@
 namespace redlin {
 
 // From CONFIG GET and INFO, or else from commands on `key`, which must be ours and on this node. Adds to
-// `capabilities.lacks` what cannot be judged under them. Leaves `missing_commands` alone. Throws LinkFailure.
+// `capabilities.lacks` what cannot be judged under them. Leaves `missing_commands` alone. Throws
+// TransportFailure.
 Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities);
 
 // What holds of two servers that clients are spread over.
 Settings common_settings(Settings first, const Settings& second);
 
 // The commands of the table that this node does not know, among those that it may be sent. It is not asked
-// about those that are `present`. Throws LinkFailure.
+// about those that are `present`. Throws TransportFailure.
 std::set<std::string> ask_missing_commands(ConnectionPool& node, const Capabilities& capabilities,
                                            const std::set<std::string, std::less<>>& present);
 

@@ -7,14 +7,14 @@
 #include <cstdio>
 #include <shared_mutex>
 
-#include "histories/format/anomaly_kinds.h"
+#include "harness/targets/kinds_of_target.h"
+#include "harness/targets/server/capability_probe.h"
 #include "harness/targets/server/cross_slot.h"
 #include "harness/targets/server/key_cleaner.h"
-#include "harness/targets/server/queries.h"
 #include "harness/targets/server/nemesis.h"
+#include "harness/targets/server/queries.h"
 #include "harness/targets/server/server_transport.h"
-#include "harness/targets/server/capability_probe.h"
-#include "harness/targets/kinds_of_target.h"
+#include "histories/format/anomaly_kinds.h"
 #include "protocol/cores.h"
 #include "protocol/text.h"
 
@@ -33,13 +33,13 @@ void raise_file_limit() {
 }
 
 // Spreads the clients over the routes.
-class ServerVenue final : public Venue {
+class ServerTransportFactory final : public TransportFactory {
  public:
-  ServerVenue(std::vector<Route> routes, LinkContext context)
+  ServerTransportFactory(std::vector<Route> routes, LinkContext context)
       : routes_(std::move(routes)), context_(context) {}
 
-  std::unique_ptr<Link> connect(std::size_t client, Scheduler& scheduler) override {
-    return std::make_unique<ServerLink>(routes_[client % routes_.size()], scheduler, context_);
+  std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override {
+    return std::make_unique<ServerTransport>(routes_[client % routes_.size()], scheduler, context_);
   }
 
  private:
@@ -54,8 +54,8 @@ class ServerTarget final : public Target {
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
   std::string fresh_prefix() override { return next_prefix(info_.capabilities.cluster); }
-  [[nodiscard]] bool wants_alone(const Needs& needs, std::uint64_t /*seed*/) const override {
-    return needs.exclusive();
+  [[nodiscard]] bool wants_alone(const Requirements& requirements, std::uint64_t /*seed*/) const override {
+    return requirements.exclusive();
   }
   Recording play(const Round& round) override;
   bool recover() override;
@@ -65,12 +65,12 @@ class ServerTarget final : public Target {
   Recording prepare_and_perform(const Round& round);
   bool wipe();
   [[nodiscard]] Durability durability_of(const Round& round) const {
-    return round.needs.durability.value_or(durability_);
+    return round.requirements.durability.value_or(durability_);
   }
   Recording perform(const Round& round);
   bool is_still_up();
   std::string run_ids();
-  void examine(Breakdown& breakdown);
+  void examine(ServerFailure& server_failure);
 
   Durability durability_;
   TlsOptions tls_;
@@ -81,7 +81,7 @@ class ServerTarget final : public Target {
   bool shares_our_clock_ = false;
   bool is_direct_ = false;
   std::string run_ids_;
-  std::optional<Janitor> janitor_;
+  std::optional<KeyCleaner> cleaner_;
   std::shared_mutex occupancy_;
   std::mutex examining_;
   std::atomic<bool> broke_down_{false};
@@ -94,7 +94,7 @@ ServerTarget::ServerTarget(const TargetOptions& options)
     info_.name += (info_.name.empty() ? "" : " ") + entry->endpoint().url();
   }
   try {
-    Survey found = survey(deployment_, next_prefix(true));
+    ProbeResult found = probe_server(deployment_, next_prefix(true));
     info_.server = std::move(found.server);
     info_.capabilities = std::move(found.capabilities);
     info_.settings = std::move(found.settings);
@@ -105,23 +105,23 @@ ServerTarget::ServerTarget(const TargetOptions& options)
     for (int attempt = 0; info_.capabilities.cluster && attempt < 8 && !info_.cross_slot_fault; ++attempt) {
       info_.cross_slot_fault = try_cross_slot_transaction(deployment_, fresh_prefix(), fresh_prefix());
     }
-  } catch (const LinkFailure& failure) {
+  } catch (const TransportFailure& failure) {
     throw TargetError(fmt::format("{} {}", printable(info_.name), failure.what()));
   }
   info_.has_process = deployment_.process() != nullptr;
   // One more than the cores, so that the server has work while a history is being checked.
-  info_.lanes = std::min(usable_cores() + 1, 8U);
+  info_.workers = std::min(usable_cores() + 1, 8U);
   info_.real_waits = true;
   if (!info_.capabilities.exclusive) info_.request_bytes_max = shared_request_bytes_max;
   // A string takes up to twice its length, and a reply may hold a copy.
   if (const auto room_bytes = deployment_.memory().room_bytes())
     info_.request_bytes_max = std::min(*room_bytes / 8, shared_request_bytes_max);
-  janitor_.emplace(deployment_, info_.capabilities, run_prefix_);
+  cleaner_.emplace(deployment_, info_.capabilities, run_prefix_);
 }
 
 ServerTarget::~ServerTarget() {
   // Also for a server of ours, whose command need not keep its data in {dir}.
-  const std::vector<Leftovers> found = janitor_->finish(gone_);
+  const std::vector<Leftovers> found = cleaner_->finish(gone_);
   if (info_.capabilities.exclusive) return;
   for (const Leftovers& leftovers : found) {
     const std::string note = describe_leftovers(leftovers, tls_, info_.capabilities.cluster);
@@ -136,15 +136,15 @@ std::string ServerTarget::next_prefix(bool tagged) {
 }
 
 Recording ServerTarget::play(const Round& round) {
-  if (round.needs.exclusive() && !info_.capabilities.exclusive) {
+  if (round.requirements.exclusive() && !info_.capabilities.exclusive) {
     throw TargetError(
         fmt::format("refused to run what reaches beyond redlin's own keys ({}) on a shared server",
-                    printable(round.needs.exclusive_because, show_width)));
+                    printable(round.requirements.exclusive_because, show_width)));
   }
   if (!info_.has_process) refuse_faults(round);
   std::unique_lock alone(occupancy_, std::defer_lock);
   std::shared_lock together(occupancy_, std::defer_lock);
-  if (round.needs.exclusive() || !round.faults.empty()) {
+  if (round.requirements.exclusive() || !round.faults.empty()) {
     alone.lock();
   } else {
     together.lock();
@@ -153,26 +153,26 @@ Recording ServerTarget::play(const Round& round) {
   recording.history.header.server = info_.server;
   recording.history.header.settings = info_.settings;
   recording.history.header.durability = durability_of(round);
-  if (recording.breakdown) examine(*recording.breakdown);
+  if (recording.server_failure) examine(*recording.server_failure);
   if (broke_down_) {
-    janitor_->leave_for_last_sweep(round);
+    cleaner_->leave_for_last_sweep(round);
   } else {
-    janitor_->clear_after(round, recording.history);
+    cleaner_->clear_after(round, recording.history);
   }
   return recording;
 }
 
 Recording ServerTarget::prepare_and_perform(const Round& round) {
   try {
-    const bool cache_empty = round.needs.exclusive() && wipe();
+    const bool cache_empty = round.requirements.exclusive() && wipe();
     Recording recording = perform(round);
     recording.history.header.script_cache_unknown = !cache_empty;
     // SCRIPT FLUSH undoes what a script did to the interpreter, which the next round would otherwise meet.
-    if (round.needs.exclusive() && round.needs.runs_foreign_scripts && round.faults.empty() &&
-        !recording.breakdown)
+    if (round.requirements.exclusive() && round.requirements.runs_foreign_scripts && round.faults.empty() &&
+        !recording.server_failure)
       wipe();
     return recording;
-  } catch (const LinkFailure& failure) {
+  } catch (const TransportFailure& failure) {
     return recording_of_failure(failure, "Between two rounds");
   }
 }
@@ -186,7 +186,7 @@ bool ServerTarget::wipe() {
   }
   for (const Reply& reply : deployment_.entries().front()->call_all(commands)) {
     if (reply.is<Error>())
-      throw LinkFailure(LinkFailure::Cause::moved, "refused a flush: " + show_reply(reply));
+      throw TransportFailure(TransportFailure::Cause::moved, "refused a flush: " + show_reply(reply));
   }
   return !lacks.contains("SCRIPT FLUSH");
 }
@@ -200,22 +200,24 @@ Recording ServerTarget::perform(const Round& round) {
   }
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
-  ServerVenue venue(
+  ServerTransportFactory transports(
       routes, {.closing_settles = is_direct_, .has_unwatch = !info_.capabilities.lacks.contains("UNWATCH")});
   Scheduler scheduler(Pace::sockets, round.seed, origin_ns);
-  const std::int64_t own_patience_ns = round.needs.patience_ms * millisecond_ns;
-  Stage stage(round, venue, own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
-  for (std::size_t client = 0; client < round.clients.size(); ++client) stage.cast(client, scheduler);
+  const std::int64_t own_patience_ns = round.requirements.patience_ms * millisecond_ns;
+  RoundExecutor executor(round, transports,
+                         own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
+  for (std::size_t client = 0; client < round.clients.size(); ++client)
+    executor.add_client(client, scheduler);
   if (!round.faults.empty())
-    scheduler.add([&] { sabotage(stage, scheduler, deployment_, durability_of(round)); });
+    scheduler.add([&] { inject_faults(executor, scheduler, deployment_, durability_of(round)); });
   scheduler.run();
-  Recording recording = stage.finish();
+  Recording recording = executor.finish();
   for (const Route& route : routes) {
-    if (!recording.breakdown) deployment_.memory().require_no_eviction(*route.node);
+    if (!recording.server_failure) deployment_.memory().require_no_eviction(*route.node);
   }
   if (shares_our_clock_) recording.history.header.epoch_ns = epoch_ns;
   // The server's deadlines are on the wall clock, and the history's times are not.
-  if (std::abs(unix_ns_at(origin_ns) - epoch_ns) > millisecond_ns / 2 && !recording.breakdown) {
+  if (std::abs(unix_ns_at(origin_ns) - epoch_ns) > millisecond_ns / 2 && !recording.server_failure) {
     recording.void_because = "this machine's clock was set";
   }
   return recording;
@@ -239,12 +241,12 @@ std::string ServerTarget::run_ids() {
   return ids;
 }
 
-void ServerTarget::examine(Breakdown& breakdown) {
+void ServerTarget::examine(ServerFailure& server_failure) {
   const std::scoped_lock lock(examining_);
-  if (breakdown.kind == kinds::server_crash && !broke_down_ && is_still_up()) {
-    breakdown.kind = kinds::connection_closed;
-    breakdown.sentence += " It still serves other connections.";
-    breakdown.log = deployment_.log();
+  if (server_failure.kind == kinds::server_crash && !broke_down_ && is_still_up()) {
+    server_failure.kind = kinds::connection_closed;
+    server_failure.sentence += " It still serves other connections.";
+    server_failure.log = deployment_.log();
     return;
   }
   broke_down_ = true;
@@ -252,14 +254,14 @@ void ServerTarget::examine(Breakdown& breakdown) {
   if (process == nullptr) return;
   // Its sockets close a moment before it can be waited for, and a server that crashes first writes a report.
   Scheduler scheduler;
-  for (int naps = 0; naps < 20 && breakdown.kind == kinds::server_crash && !process->fate(); ++naps) {
+  for (int naps = 0; naps < 20 && server_failure.kind == kinds::server_crash && !process->fate(); ++naps) {
     scheduler.sleep(5 * millisecond_ns);
   }
   if (const auto fate = process->fate()) {
-    breakdown.kind = kinds::server_crash;
-    breakdown.sentence += fmt::format(" It {}.", *fate);
+    server_failure.kind = kinds::server_crash;
+    server_failure.sentence += fmt::format(" It {}.", *fate);
   }
-  breakdown.log = deployment_.log();
+  server_failure.log = deployment_.log();
 }
 
 bool ServerTarget::recover() {

@@ -51,7 +51,7 @@ struct ConnectionTraces {
 
 }  // namespace
 
-void ServerLink::send(std::span<const Command> commands, bool torn) {
+void ServerTransport::send(std::span<const Command> commands, bool torn) {
   for (const Command& command : commands) {
     if (route_.asking) ask_before(command);
     if (torn && &command == &commands.back()) {
@@ -64,37 +64,38 @@ void ServerLink::send(std::span<const Command> commands, bool torn) {
 }
 
 // An ASKING before MULTI lasts to the end of the transaction, and one inside would be queued.
-void ServerLink::ask_before(const Command& command) {
+void ServerTransport::ask_before(const Command& command) {
   if (!sent_multi_) connection_->queue({"ASKING"}, true);
   sent_multi_ =
       sent_multi_ ? !ends_transaction(command) : command.size() == 1 && is_word(command[0], "MULTI");
 }
 
-bool ServerLink::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
+bool ServerTransport::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
   const std::size_t before = replies.size();
   if (!connection_->receive(replies, patience_ns)) return false;
   for (const Reply& reply : std::span(replies).subspan(before)) {
     if (const Array* parts = reply.as<Array>())
       context_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
     if (is_redirection(reply) && !context_.saw_partial_redirection)
-      throw LinkFailure(LinkFailure::Cause::moved, "answered " + printable(reply.as<Error>()->code()));
+      throw TransportFailure(TransportFailure::Cause::moved,
+                             "answered " + printable(reply.as<Error>()->code()));
   }
   return true;
 }
 
-bool ServerLink::sever() {
-  const Connection::Farewell farewell = connection_->close_gracefully();
-  return farewell == Connection::Farewell::all_answered ||
-         (farewell == Connection::Farewell::closed && context_.closing_settles);
+bool ServerTransport::close_now() {
+  const ClientConnection::CloseResult close_result = connection_->close_gracefully();
+  return close_result == ClientConnection::CloseResult::all_answered ||
+         (close_result == ClientConnection::CloseResult::closed && context_.closing_settles);
 }
 
-void ServerLink::release(std::span<const Operation> operations) {
+void ServerTransport::release(std::span<const Operation> operations) {
   ConnectionTraces traces;
   for (const Operation& operation : operations) traces.add(operation);
   if (traces.in_multi || traces.other || route_.asking || (!operations.empty() && !connection_->settled()))
     return;
   if (traces.watched && !context_.has_unwatch) return;
-  // These go out with the next borrower's first burst, so they cost no round trip.
+  // These go out with the next borrower's first pipeline, so they cost no round trip.
   if (traces.watched) connection_->queue({"UNWATCH"}, true);
   if (traces.selected) connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);
   route_.node->give_back(std::move(connection_));

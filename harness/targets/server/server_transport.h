@@ -1,4 +1,4 @@
-// A client's link to a server, over a connection that is borrowed from a pool.
+// A client's transport to a server, over a connection that is borrowed from a pool.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace redlin {
 
-// What the links of one round share. They are all on one thread.
+// What the transports of one round share. They are all on one thread.
 struct LinkContext {
   // Once this server has closed a connection, it runs none of its commands. A proxy may.
   bool closing_settles = false;
@@ -16,21 +16,21 @@ struct LinkContext {
   bool saw_partial_redirection = false;
 };
 
-class ServerLink final : public Link {
+class ServerTransport final : public Transport {
  public:
-  ServerLink(Route route, Scheduler& scheduler, LinkContext& context)
+  ServerTransport(Route route, Scheduler& scheduler, LinkContext& context)
       : route_(route), connection_(route.node->take(scheduler)), context_(context) {}
 
   void send(std::span<const Command> commands, bool torn) override;
   bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override;
-  bool sever() override;
+  bool close_now() override;
   void release(std::span<const Operation> operations) override;
 
  private:
   void ask_before(const Command& command);
 
   Route route_;
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<ClientConnection> connection_;
   LinkContext& context_;
   bool sent_multi_ = false;
 };

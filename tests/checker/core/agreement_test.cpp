@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "checker/core/projection.h"
 #include "checker/redis/history_check.h"
 #include "checker/redis/redis_problem.h"
-#include "checker/core/projection.h"
 #include "histories/format/history_file.h"
 #include "tests/checker/core/oracle/oracle.h"
 
@@ -28,13 +28,13 @@ std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
   return {std::stoull(text), std::stoull(text.substr(text.find('-') + 1))};
 }
 
-std::optional<bool> passes(const Judgement& judgement) {
-  if (std::holds_alternative<Unjudged>(judgement)) return std::nullopt;
-  return std::holds_alternative<Passed>(judgement);
+std::optional<bool> passes(const RedisVerdict& judgement) {
+  if (std::holds_alternative<checker::Undecided>(judgement)) return std::nullopt;
+  return std::holds_alternative<checker::Linearizable>(judgement);
 }
 
-std::string describe(std::uint64_t seed, const History& history, const Judgement& judgement) {
-  const auto* unjudged = std::get_if<Unjudged>(&judgement);
+std::string describe(std::uint64_t seed, const History& history, const RedisVerdict& judgement) {
+  const auto* unjudged = std::get_if<checker::Undecided>(&judgement);
   return "REDLIN_AGREEMENT_SEEDS=" + std::to_string(seed) + "-" + std::to_string(seed) + " " +
          (unjudged != nullptr ? unjudged->reason : "") + "\n" + format_history(history);
 }
@@ -46,10 +46,10 @@ bool fails_on_some_key(const History& history, std::uint64_t seed) {
   for (const auto& operation : history.operations) scripts.learn(operation.command.args());
   const auto profile = profile_of(history);
   const auto folded = fold(history, dialect, profile.settings);
-  const Evidence evidence{history, folded,  dialect,
-                          profile, scripts, std::chrono::steady_clock::time_point::max()};
+  const CheckInput input{history, folded,  dialect,
+                         profile, scripts, std::chrono::steady_clock::time_point::max()};
   const auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
-  RedisProblem problem(evidence, plan);
+  RedisProblem problem(input, plan);
   const checker::Options options;
   checker::Budget budget(options);
   const checker::Schedule schedule(problem.spans());
@@ -75,12 +75,12 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
     if (!expected) continue;
     ++verdicts.at(*expected ? 1 : 0);
 
-    // The scout settles nearly all of these, so the other parts take turns by themselves.
+    // The witness search settles nearly all of these, so the other parts take turns by themselves.
     std::vector<CheckOptions> ways(1);
     const auto turn = seed / 3;
     if (seed % 3 != 0) {
       auto& reductions = ways.emplace_back().search.reductions;
-      reductions.scout = false;
+      reductions.witness_search = false;
       if (seed % 3 == 2) reductions.*switches.at(turn % switches.size()) = false;
     } else if (fails_on_some_key(history, turn)) {
       ASSERT_FALSE(*expected) << describe(seed, history, plain);
@@ -90,7 +90,7 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
       const auto fast = check_history(history, options);
       ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
       if (*expected) continue;
-      ASSERT_EQ(std::get<Failed>(fast).culprit, std::get<Failed>(plain).culprit)
+      ASSERT_EQ(std::get<RedisViolation>(fast).culprit, std::get<RedisViolation>(plain).culprit)
           << describe(seed, history, fast);
     }
   }

@@ -35,12 +35,12 @@ bool replays(std::vector<Span> spans, const Order& order, const Order& announced
   const Options options;
   const Budget budget(options);
   const Schedule schedule(problem.spans());
-  Replay replay(problem, schedule, budget);
+  WitnessReplay replay(problem, schedule, budget);
   if (!announced.empty()) replay.start_on(announced);
   return replay.finish({order, std::nullopt}).has_value();
 }
 
-TEST(Replay, BelievesOnlyAValidOrder) {
+TEST(WitnessReplay, BelievesOnlyAValidOrder) {
   struct Case {
     std::string_view name;
     std::vector<Span> spans;
@@ -61,7 +61,7 @@ TEST(Replay, BelievesOnlyAValidOrder) {
   }
 }
 
-TEST(Replay, JudgesTheFinalOrderAndNotTheOneAnnounced) {
+TEST(WitnessReplay, JudgesTheFinalOrderAndNotTheOneAnnounced) {
   const std::vector<Span> spans{{0, 9, 0}, {0, 9, 1}};
   EXPECT_TRUE(replays(spans, {{0}, {1}}, {{1}}));
   EXPECT_FALSE(replays(spans, {{1}, {0}}, {{0}, {1}}));

@@ -18,7 +18,7 @@ inline History recorded(std::string_view name) {
 
 // These throw unless the history fails.
 inline Explanation explanation_of(const History& history) {
-  return explain(history, std::get<Failed>(check_history(history)));
+  return explain(history, std::get<RedisViolation>(check_history(history)));
 }
 
 inline Anomaly anomaly_of(const History& history) { return make_anomaly(history, explanation_of(history)); }

@@ -336,8 +336,8 @@ TEST(Explain, FindsTheCommandAtFaultInRoundsRecordedFromKvrocks) {
                                        {"read-saw-wrong-scripts", "missing-error EVAL"},
                                        {"torn-read-blames-later-one", "torn-command LCS, MSET"},
                                        {"script-halved-by-kill", "half-applied-exec EVAL"}}) {
-    const Explanation explanation =
-        explanation_of(read_history(fmt::format(REDLIN_SOURCE_DIR "/tests/checker/explain/histories/{}.jsonl", name)));
+    const Explanation explanation = explanation_of(
+        read_history(fmt::format(REDLIN_SOURCE_DIR "/tests/checker/explain/histories/{}.jsonl", name)));
     EXPECT_EQ(identity_of(explanation), identity) << explanation.sentence;
   }
 }
@@ -425,7 +425,7 @@ TEST(Explain, GivesOneExplanationWhateverTimeIsLeft) {
   for (const std::string folder : {"anomalies", "kvrocks"}) {
     for (const std::string& name : bad_histories(folder)) {
       const History history = recorded(fmt::format("{}/{}", folder, name));
-      const auto failed = std::get<Failed>(check_history(history));
+      const auto failed = std::get<RedisViolation>(check_history(history));
       EXPECT_EQ(parts_of(explain(history, failed, out_of_time)), parts_of(explain(history, failed))) << name;
     }
   }
@@ -436,7 +436,7 @@ TEST(Explain, CountsTheInstructionsOfScriptsAsSteps) {
     const Exchange script{
         0, {"EVAL", "for _ = 1, tonumber(ARGV[1]) do end return 1", "0", loops}, Integer{1}};
     const History history = one_after_another({script, script, script});
-    return !std::holds_alternative<Unjudged>(check_history(history, {.search = {.steps = 100}}));
+    return !std::holds_alternative<checker::Undecided>(check_history(history, {.search = {.steps = 100}}));
   };
   EXPECT_TRUE(is_decided("10"));
   EXPECT_FALSE(is_decided("100000"));

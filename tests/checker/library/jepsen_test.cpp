@@ -19,8 +19,8 @@ using ::testing::Not;
 std::string verdict_of(const std::string& text, const char* model = "register") {
   try {
     const auto report = check(text, "h", model);
-    if (report.outcome == Outcome::undecided) return report.explanation;
-    return report.outcome == Outcome::linearizable ? "pass" : "line " + std::to_string(report.line);
+    if (report.outcome == FileOutcome::undecided) return report.explanation;
+    return report.outcome == FileOutcome::linearizable ? "pass" : "line " + std::to_string(report.line);
   } catch (const InputError& error) {
     return error.what();
   }

@@ -9,7 +9,7 @@
 namespace redlin::checker {
 namespace {
 
-using simulation::Dice;
+using simulation::RandomSource;
 using simulation::Shape;
 
 // Tries every order, with none of the library's machinery.
@@ -77,10 +77,10 @@ class BruteForce {
 
 // Gives an operation the reply of another with the same input, which is often nearly right.
 template <class M>
-void swap_in_a_reply(History<M>& history, Dice& dice) {
+void swap_in_a_reply(History<M>& history, RandomSource& random) {
   for (int attempt = 0; attempt < 40; ++attempt) {
-    auto& victim = history[dice.below(static_cast<int>(history.size()))];
-    const auto& other = history[dice.below(static_cast<int>(history.size()))];
+    auto& victim = history[random.below(static_cast<int>(history.size()))];
+    const auto& other = history[random.below(static_cast<int>(history.size()))];
     if (!victim.output || !other.output || victim.input != other.input || victim.output == other.output)
       continue;
     victim.output = other.output;
@@ -116,9 +116,9 @@ History<M> borderline_history(int seed, int operations) {
                     .values = seed % 7,
                     .lost_per_mille = seed % 2 * 200,
                     .pipelined_per_mille = seed % 11 < 3 ? 400 : 0};
-  Dice dice(seed, shape.values);
-  auto history = simulation::simulate(M{}, shape, dice);
-  if (seed % 13 > 2) swap_in_a_reply<M>(history, dice);
+  RandomSource random(seed, shape.values);
+  auto history = simulation::simulate(M{}, shape, random);
+  if (seed % 13 > 2) swap_in_a_reply<M>(history, random);
   return history;
 }
 
@@ -168,8 +168,8 @@ TYPED_TEST(ShippedModel, DecidesALongBusyHistoryInLittleMemory) {
                     .clients = 8,
                     .values = std::same_as<TypeParam, RegisterWithoutShortcut> ? 5 : 0,
                     .lost_per_mille = 10};
-  Dice dice(1, shape.values);
-  EXPECT_THAT(simulation::simulate(TypeParam{}, shape, dice),
+  RandomSource random(1, shape.values);
+  EXPECT_THAT(simulation::simulate(TypeParam{}, shape, random),
               IsLinearizable(TypeParam{}, {.memory_bytes = 20'000'000}));
 }
 
@@ -184,8 +184,8 @@ struct ThreeRegisters {
   static Output step(State& registers, const Input& keyed) {
     return models::Register<int>::step(registers.at(keyed.key), keyed.input);
   }
-  friend Input pick(const ThreeRegisters& /*model*/, Dice& dice) {
-    return {dice.below(3), simulation::pick(models::Register<int>{}, dice)};
+  friend Input pick(const ThreeRegisters& /*model*/, RandomSource& random) {
+    return {random.below(3), simulation::pick(models::Register<int>{}, random)};
   }
 };
 

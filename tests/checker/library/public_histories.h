@@ -14,7 +14,7 @@ namespace redlin::jepsen {
 struct PublicHistory {
   std::string file;
   std::string model;
-  Outcome outcome = Outcome::undecided;
+  FileOutcome outcome = FileOutcome::undecided;
   std::string text;
 };
 
@@ -33,8 +33,9 @@ inline std::vector<PublicHistory> read_public_histories() {
   for (std::getline(table, file); table >> file >> model >> verdict;) {
     std::ostringstream text;
     text << std::ifstream(folder + file).rdbuf();
-    histories.push_back(
-        {file, model, verdict == "violation" ? Outcome::violation : Outcome::linearizable, text.str()});
+    histories.push_back({file, model,
+                         verdict == "violation" ? FileOutcome::violation : FileOutcome::linearizable,
+                         text.str()});
   }
   return histories;
 }

@@ -44,17 +44,17 @@ class Script {
 
 bool passes(const History& history, const CheckOptions& options = {}) {
   const auto judgement = check_history(history, options);
-  if (const auto* unjudged = std::get_if<Unjudged>(&judgement)) ADD_FAILURE() << unjudged->reason;
-  return std::holds_alternative<Passed>(judgement);
+  if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement)) ADD_FAILURE() << unjudged->reason;
+  return std::holds_alternative<checker::Linearizable>(judgement);
 }
 
 std::string why_undecided(const History& history, const CheckOptions& options = {}) {
   const auto judgement = check_history(history, options);
-  const auto* unjudged = std::get_if<Unjudged>(&judgement);
+  const auto* unjudged = std::get_if<checker::Undecided>(&judgement);
   return unjudged != nullptr ? unjudged->reason : "decided";
 }
 
-const CheckOptions sweep_only{.search = {.reductions = {.scout = false}}};
+const CheckOptions frontier_search_only{.search = {.reductions = {.witness_search = false}}};
 
 TEST(Restart, KeepsWhatItsDurabilityPromises) {
   struct Case {
@@ -76,7 +76,7 @@ TEST(Restart, KeepsWhatItsDurabilityPromises) {
     script.then(0, {"MSET", "a", "1", "b", "1"}, ok).then(0, {"MSET", "a", "2", "b", "2"}, ok);
     script.restart(durability).then(1, {"MGET", "a", "b"}, seen);
     EXPECT_EQ(passes(script.history), valid);
-    EXPECT_EQ(passes(script.history, sweep_only), valid);
+    EXPECT_EQ(passes(script.history, frontier_search_only), valid);
   }
 }
 
@@ -84,7 +84,7 @@ TEST(Restart, CannotLoseWhatAnEarlierRestartKept) {
   Script script;
   script.then(0, {"SET", "a", "1"}, ok).restart(Durability::snapshot).then(1, {"GET", "a"}, Bulk{"1"});
   script.restart(Durability::snapshot).then(2, {"GET", "a"}, null_string);
-  EXPECT_FALSE(passes(script.history, sweep_only));
+  EXPECT_FALSE(passes(script.history, frontier_search_only));
 }
 
 TEST(Restart, EmptiesTheScriptCache) {
@@ -93,14 +93,14 @@ TEST(Restart, EmptiesTheScriptCache) {
     Script script;
     script.then(0, {"SCRIPT", "LOAD", "return 1"}, Bulk{sha1}).restart(Durability::acknowledged);
     script.then(1, {"EVALSHA", sha1, "0"}, kept ? Reply(Integer{1}) : Reply(Error{"NOSCRIPT"}));
-    EXPECT_EQ(passes(script.history, sweep_only), !kept);
+    EXPECT_EQ(passes(script.history, frontier_search_only), !kept);
   }
 }
 
 TEST(Verdict, NamesTheFirstImpossibleReplyAndWhatIsAllowed) {
   Script script;
   script.then(0, {"SET", "a", "1"}, ok).then(1, {"INCR", "a"}, Integer{3}).then(0, {"GET", "a"}, null_string);
-  const auto failed = std::get<Failed>(check_history(script.history, sweep_only));
+  const auto failed = std::get<RedisViolation>(check_history(script.history, frontier_search_only));
   EXPECT_EQ(failed.culprit, 1);
   EXPECT_EQ(failed.allowed, std::vector<Reply>{Integer{2}});
   EXPECT_EQ(failed.order, std::vector<OperationIndex>{0});
@@ -119,7 +119,7 @@ TEST(Verdict, AScriptThatCannotBeJudgedHidesNoViolationOnAnotherKey) {
   script.history.header.script_cache_unknown = true;
   script.then(0, {"EVALSHA", std::string(40, 'f'), "1", "a"}, Integer{1});
   script.then(1, {"SET", "b", "1"}, ok).then(1, {"GET", "b"}, null_string);
-  const auto failed = std::get<Failed>(check_history(script.history));
+  const auto failed = std::get<RedisViolation>(check_history(script.history));
   EXPECT_EQ(failed.culprit, 2);
   EXPECT_TRUE(failed.on_one_key);
 }
@@ -145,18 +145,21 @@ TEST(Verdict, BlamesNoReadForWhatCodeOutsideTheHistoryMayHaveWritten) {
     return check_history(script.then(1, {"GET", "a"}, Bulk{"1"}).history);
   };
   for (const auto& [command, reply] : writers) {
-    EXPECT_TRUE(std::holds_alternative<Unjudged>(judge_read_after(command, reply))) << command[1];
-    EXPECT_TRUE(std::holds_alternative<Unjudged>(judge_read_after(command, std::nullopt))) << command[1];
+    EXPECT_TRUE(std::holds_alternative<checker::Undecided>(judge_read_after(command, reply))) << command[1];
+    EXPECT_TRUE(std::holds_alternative<checker::Undecided>(judge_read_after(command, std::nullopt)))
+        << command[1];
   }
   for (const auto& [command, reply] : idlers)
-    EXPECT_TRUE(std::holds_alternative<Failed>(judge_read_after(command, reply))) << command[1];
+    EXPECT_TRUE(std::holds_alternative<RedisViolation>(judge_read_after(command, reply))) << command[1];
 }
 
 // Each was recorded from a correct server, and turns on something that the history does not show.
 TEST(Verdict, IsNoAnomalyForWhatOnlyTheServerKnows) {
   std::size_t count = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/checker/redis/histories")) {
-    EXPECT_FALSE(std::holds_alternative<Failed>(check_history(read_history(entry.path())))) << entry.path();
+  for (const auto& entry :
+       std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/checker/redis/histories")) {
+    EXPECT_FALSE(std::holds_alternative<RedisViolation>(check_history(read_history(entry.path()))))
+        << entry.path();
     ++count;
   }
   EXPECT_GE(count, 30U);
@@ -209,7 +212,7 @@ TEST(Verdict, ALostTransactionMayHaveAbortedBeforeALaterCommandRan) {
         .then(1, {"MULTI"}, ok)
         .then(1, {"INCRBY", "b", "10"}, Status{"QUEUED"});
     script.lose(1, {"EXEC"}).lose(1, {"INCR", "b"}).then(2, {"GET", "b"}, Bulk{seen});
-    EXPECT_EQ(std::holds_alternative<Failed>(check_history(script.history)), !possible) << seen;
+    EXPECT_EQ(std::holds_alternative<RedisViolation>(check_history(script.history)), !possible) << seen;
   }
 }
 
@@ -237,8 +240,8 @@ History scattered(const Load& load, NextCommand next_command) {
     std::int64_t call_ns = 0;
     for (std::size_t first = 0; first < own.size(); first += load.depth) {
       const auto last = std::min(first + load.depth, own.size()) - 1;
-      const auto gap = (last + 1 < own.size() ? own[last + 1] : load.operations) - own[last];
-      const auto return_ns = static_cast<std::int64_t>(own[last] + (random() % gap));
+      const auto incompleteness = (last + 1 < own.size() ? own[last + 1] : load.operations) - own[last];
+      const auto return_ns = static_cast<std::int64_t>(own[last] + (random() % incompleteness));
       for (auto i = first; i <= last; ++i) {
         history.operations[own[i]].call_ns = call_ns;
         history.operations[own[i]].return_ns = return_ns;
@@ -258,7 +261,7 @@ Command mixed_command(std::minstd_rand& random, const std::string& fresh) {
 }
 
 void expect_pass_until_spoiled(History history, std::string_view name, const Reply& wrong,
-                               std::initializer_list<CheckOptions> ways = {{}, sweep_only}) {
+                               std::initializer_list<CheckOptions> ways = {{}, frontier_search_only}) {
   for (const auto& options : ways) EXPECT_TRUE(passes(history, options));
   auto late = history.operations.end() - static_cast<std::ptrdiff_t>(history.operations.size() / 10);
   late = std::find_if(late, history.operations.end(),
@@ -266,8 +269,8 @@ void expect_pass_until_spoiled(History history, std::string_view name, const Rep
   late->reply = wrong;
   for (const auto& options : ways) {
     const auto judgement = check_history(history, options);
-    ASSERT_TRUE(std::holds_alternative<Failed>(judgement)) << name;
-    EXPECT_EQ(std::get<Failed>(judgement).culprit, late - history.operations.begin());
+    ASSERT_TRUE(std::holds_alternative<RedisViolation>(judgement)) << name;
+    EXPECT_EQ(std::get<RedisViolation>(judgement).culprit, late - history.operations.begin());
   }
 }
 
@@ -281,7 +284,7 @@ TEST(HardHistory, DeepPipelines) {
   expect_pass_until_spoiled(scattered({2, 2000, 100}, mixed_command), "GET", never_written);
 }
 
-// Too hard for the sweep, and long enough to be replayed on a second thread.
+// Too hard for the frontier search, and long enough to be replayed on a second thread.
 TEST(HardHistory, ManyPipelines) {
   const auto history = scattered({8, 10'000, 16}, [](std::minstd_rand& random, const std::string& fresh) {
     const auto key = [&](const char* kind) { return kind + std::to_string(random() % 8); };
@@ -325,7 +328,8 @@ TEST(HardHistory, BlindWritesInShortPipelines) {
     return commands[random() % commands.size()];
   };
   for (std::uint32_t seed = 0; seed < 1000; ++seed) {
-    ASSERT_TRUE(passes(scattered({3 + (seed % 2), 80, 2 + (seed % 3), seed}, blind_command), sweep_only))
+    ASSERT_TRUE(
+        passes(scattered({3 + (seed % 2), 80, 2 + (seed % 3), seed}, blind_command), frontier_search_only))
         << seed;
   }
 }

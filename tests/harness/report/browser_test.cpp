@@ -38,7 +38,8 @@ TEST(Browser, DrawsViolationsWindowsFaultsAndPasses) {
   history.events.push_back({Event::Kind::pause, time_ns, time_ns + 20, {}, "server paused"});
   report.add(anomaly_of(history));
   const History passing = recorded("anomalies/torn-command-mset.ok");
-  report.drawings.push_back(make_drawing("passing", passing, std::get<Passed>(check_history(passing))));
+  report.drawings.push_back(
+      make_drawing("passing", passing, std::get<checker::Linearizable>(check_history(passing))));
   EXPECT_EQ(run_in_browser(report, "checkTimelines"), "passed");
 }
 

@@ -54,8 +54,8 @@ TEST(Terminal, HasColourOnlyWhenAskedFor) {
 
 TEST(Terminal, ShowsAKillBetweenTheOperations) {
   Report report;
-  report.add(
-      anomaly_of(read_history(REDLIN_SOURCE_DIR "/tests/checker/explain/histories/script-halved-by-kill.jsonl")));
+  report.add(anomaly_of(
+      read_history(REDLIN_SOURCE_DIR "/tests/checker/explain/histories/script-halved-by-kill.jsonl")));
   EXPECT_THAT(to_terminal(report),
               testing::ContainsRegex("EVAL.*── kill -9 ──.*MGET pair:left pair:right →"));
 }

@@ -12,7 +12,7 @@ namespace redlin::test {
 namespace {
 
 TEST(Search, PlaysOtherRoundsWhileSomeWaitButNoneBesideOneThatMustBeAlone) {
-  constexpr std::uint64_t waiting_rounds = 20;  // More than there are lanes.
+  constexpr std::uint64_t waiting_rounds = 20;  // More than there are workers.
   constexpr std::uint64_t shared_rounds = 2 * waiting_rounds;
   std::atomic<std::uint64_t> started = 0;
   std::atomic<std::uint64_t> waits_overlapped = 0;

@@ -54,9 +54,9 @@ TEST(LeftOut, IsNeverGeneratedNotEvenInsideAScript) {
                                  "LRANGE", "MGET", "TTL", "SCRIPT"}) {
     const Workload workload({.seed = 1, .capabilities = {.lacks = {name}, .exclusive = true}});
     for (std::uint64_t round = 0; round < 400; ++round) {
-      for (const auto& bursts : workload.program(round, "p:").clients) {
-        for (const Burst& burst : bursts) {
-          for (const Command& command : burst.commands) {
+      for (const auto& pipelines : workload.program(round, "p:").clients) {
+        for (const Pipeline& pipeline : pipelines) {
+          for (const Command& command : pipeline.commands) {
             const auto names_it = [&](std::string_view arg) {
               return is_word(arg, name) || arg.find("'" + name + "'") != std::string_view::npos;
             };
@@ -98,14 +98,14 @@ TEST(Replay, ThatIsRefusedInPartEachTimeIsNoPass) {
 TEST(HiddenCommand, ThatIsRefusedFailsItsConnection) {
   const RedisServer server;
   Scheduler scheduler;
-  Connection connection(parse_url(server.url()), nullptr, {"PING"}, scheduler, 60 * second_ns);
+  ClientConnection connection(parse_url(server.url()), nullptr, {"PING"}, scheduler, 60 * second_ns);
   connection.queue({"SELECT", "1"}, true);
   EXPECT_TRUE(connection.call({"ECHO", "a"}) == Reply(Bulk{"a"}));
   connection.queue({"SELECT", "99"}, true);
   try {
     connection.call({"ECHO", "b"});
     ADD_FAILURE() << "the reply came from the wrong database";
-  } catch (const LinkFailure& failure) {
+  } catch (const TransportFailure& failure) {
     EXPECT_FALSE(recording_of_failure(failure, "").void_because.empty());
   }
 }

@@ -17,7 +17,7 @@ namespace {
 const TargetOptions spawned_redis{
     .spawn = "redis-server --bind 127.0.0.1 --port {port} --dir {dir} --save '' --enable-debug-command yes"};
 
-Recording play_clients(Target& target, std::vector<std::vector<Burst>> clients,
+Recording play_clients(Target& target, std::vector<std::vector<Pipeline>> clients,
                        std::vector<ServerFault> faults = {}) {
   const Program program{std::move(clients), "<keys>", std::move(faults)};
   return play_program(target, with_key_prefix(program, target.fresh_prefix()), 1);
@@ -28,7 +28,8 @@ class EveryTarget : public testing::TestWithParam<std::string> {
   static std::unique_ptr<Target> open() {
     if (GetParam() == "redis") return open_target(spawned_redis);
     if (GetParam() == "model") return open_target({.targets = {"model"}});
-    return open_target({.schedule = GetParam() == "seeded" ? Schedule::seeded : Schedule::threads});
+    return open_target(
+        {.schedule = GetParam() == "seeded" ? EngineSchedule::seeded : EngineSchedule::threads});
   }
   std::unique_ptr<Target> target_ = open();
 };
@@ -59,7 +60,7 @@ TEST_P(EveryTarget, LetsADetachedPopWaitForALaterPhase) {
 
 TEST_P(EveryTarget, GivesUpOnAPopThatNobodyServes) {
   const Recording recording = play_clients(*target_, {{{.commands = {{"BLPOP", "<keys>a", "0"}}}}});
-  EXPECT_FALSE(recording.breakdown);
+  EXPECT_FALSE(recording.server_failure);
   EXPECT_TRUE(recording.history.operations.at(0).lost);
 }
 
@@ -91,7 +92,7 @@ TEST_P(EveryTarget, StartsEachRoundOnAConnectionAsGoodAsNew) {
 }
 
 TEST(SeededSchedule, GivesOneHistoryForOneSeed) {
-  const auto target = open_target({.schedule = Schedule::seeded});
+  const auto target = open_target({.schedule = EngineSchedule::seeded});
   const Workload workload({.seed = 1, .capabilities = target->info().capabilities});
   int varied = 0;
   for (std::uint64_t round = 0; round < 100; ++round) {
@@ -109,16 +110,17 @@ TEST(SeededSchedule, GivesOneHistoryForOneSeed) {
 }
 
 TEST(Lockstep, SeesAWrongFinalStateThatNoReplyShows) {
-  const std::vector<Burst> cut_inside_multi{
+  const std::vector<Pipeline> cut_inside_multi{
       {.commands = {{"MULTI"}, {"SET", "<keys>a", "1"}, {"SET", "<keys>b", "1"}}, .cut = Cut::after_reply}};
-  EXPECT_FALSE(play_clients(*open_target({.schedule = Schedule::lockstep}), {cut_inside_multi}).breakdown);
-  const auto buggy = open_target({.bug = "half-applied-exec", .schedule = Schedule::lockstep});
+  EXPECT_FALSE(
+      play_clients(*open_target({.schedule = EngineSchedule::lockstep}), {cut_inside_multi}).server_failure);
+  const auto buggy = open_target({.bug = "half-applied-exec", .schedule = EngineSchedule::lockstep});
   const Recording recording = play_clients(*buggy, {cut_inside_multi});
-  ASSERT_TRUE(recording.breakdown);
-  EXPECT_EQ(recording.breakdown->kind, kinds::engine_mismatch);
+  ASSERT_TRUE(recording.server_failure);
+  EXPECT_EQ(recording.server_failure->kind, kinds::engine_mismatch);
 }
 
-TEST(Breakdown, IsNotWhatASoundReplyPastOurLimitsIs) {
+TEST(ServerFailure, IsNotWhatASoundReplyPastOurLimitsIs) {
   const auto target = open_target(spawned_redis);
   for (const char* script :
        {"return {err = ('x'):rep(1e5)}", "local t = {} for i = 1, 300 do t = {t} end return t"}) {
@@ -126,7 +128,7 @@ TEST(Breakdown, IsNotWhatASoundReplyPastOurLimitsIs) {
   }
 }
 
-TEST(Breakdown, IsNamedAndTheServerIsStartedAgain) {
+TEST(ServerFailure, IsNamedAndTheServerIsStartedAgain) {
   TargetOptions options = spawned_redis;
   options.patience = std::chrono::seconds(2);
   const auto target = open_target(options);
@@ -135,9 +137,9 @@ TEST(Breakdown, IsNamedAndTheServerIsStartedAgain) {
                                                         {{"HELLO", "3"}, kinds::protocol_error}};
   for (const auto& [command, kind] : cases) {
     const Recording recording = play_clients(*target, {{{.commands = {command}}}});
-    ASSERT_TRUE(recording.breakdown) << kind;
-    EXPECT_EQ(recording.breakdown->kind, kind);
-    EXPECT_NE(recording.breakdown->log.find("Ready to accept"), std::string::npos);
+    ASSERT_TRUE(recording.server_failure) << kind;
+    EXPECT_EQ(recording.server_failure->kind, kind);
+    EXPECT_NE(recording.server_failure->log.find("Ready to accept"), std::string::npos);
     EXPECT_TRUE(recording.history.operations.at(0).lost);
     EXPECT_TRUE(target->recover());
   }
@@ -170,7 +172,7 @@ TEST(Kill, BoundsLostRepliesAndRecordsTheRestart) {
                                              {.phase = 2, .commands = {{"PING"}}}}},
                                            {{.phase = 1, .delay_us = 100'000}});
   const History& history = recording.history;
-  EXPECT_FALSE(recording.breakdown);
+  EXPECT_FALSE(recording.server_failure);
   ASSERT_EQ(history.events.size(), 1U);
   EXPECT_EQ(history.events[0].kind, Event::Kind::restart);
   EXPECT_TRUE(history.operations.at(1).lost);

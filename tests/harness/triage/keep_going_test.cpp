@@ -23,7 +23,7 @@ class PaintedTarget final : public Target {
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
   std::string fresh_prefix() override { return model_->fresh_prefix(); }
-  [[nodiscard]] bool wants_alone(const Needs&, std::uint64_t) const override { return false; }
+  [[nodiscard]] bool wants_alone(const Requirements&, std::uint64_t) const override { return false; }
   Recording play(const Round& round) override {
     Recording recording = model_->play(round);
     paint_(recording);
@@ -154,7 +154,7 @@ TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
   for (const std::string bug :
        {"applied-twice", "failed-write-applied", "half-applied-exec", "pipeline-reordered", "stale-read",
         "torn-exec", "watch-check-races-exec", "watch-outlives-transaction"}) {
-    const auto target = open_target({.targets = {"engine"}, .bug = bug, .schedule = Schedule::seeded});
+    const auto target = open_target({.targets = {"engine"}, .bug = bug, .schedule = EngineSchedule::seeded});
     const test::TempDir out;
     const Report report = search(*target, generated_rounds(*target, {}, 1),
                                  {.seed = 1,
@@ -167,13 +167,13 @@ TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
 }
 
 TEST(Reproducer, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
-  RoundResult result{
-      {read_history(REDLIN_SOURCE_DIR "/tests/harness/triage/histories/torn-mset-looks-like-rollback.jsonl")}};
+  RoundResult result{{read_history(REDLIN_SOURCE_DIR
+                                   "/tests/harness/triage/histories/torn-mset-looks-like-rollback.jsonl")}};
   const CheckOptions options;
   FailedRound guess = judge(result, options).failure.value();
   ASSERT_EQ(guess.kind, "runtime-error-mishandled");
   const auto target =
-      open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = Schedule::seeded});
+      open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = EngineSchedule::seeded});
   const AllowList allow;
   Reproducer reproducer(*target, options, allow, [](const FailedRound&) { return false; });
   const FailedRound shrunk = reproducer.shrunk(guess, std::chrono::hours(1)).value();
@@ -191,7 +191,7 @@ TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
     if (fatal == operations.end()) return;
     *fatal = {.client = fatal->client, .call_ns = fatal->call_ns, .command = fatal->command, .lost = true};
     operations.erase(fatal + 1, operations.end());
-    recording.breakdown = {kinds::server_hang, "It was silent."};
+    recording.server_failure = {kinds::server_hang, "It was silent."};
     ++hangs;
   });
   const test::TempDir out;

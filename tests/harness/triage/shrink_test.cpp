@@ -19,10 +19,11 @@ using Commands = std::vector<Command>;
 // By phase, and within one by client.
 std::string spelled(const Program& program) {
   std::map<std::uint32_t, std::string> phases;
-  for (const auto& bursts : program.clients) {
-    for (const auto& burst : bursts) {
-      if (burst.pause_ms > 0) phases[burst.phase] += "wait; ";
-      for (const auto& command : burst.commands) phases[burst.phase] += show_command(command.args()) + "; ";
+  for (const auto& pipelines : program.clients) {
+    for (const auto& pipeline : pipelines) {
+      if (pipeline.pause_ms > 0) phases[pipeline.phase] += "wait; ";
+      for (const auto& command : pipeline.commands)
+        phases[pipeline.phase] += show_command(command.args()) + "; ";
     }
   }
   std::string text;
@@ -53,15 +54,15 @@ Program noisy_race(const Commands& first, const Commands& second) {
 }
 
 TEST(Shrink, LeavesOnlyWhatAnAnomalyNeedsInAFixedOrder) {
-  const auto script = workload::Relay{
-      .kind = workload::Relay::Kind::pcall,
+  const auto script = workload::PassThroughScript{
+      .kind = workload::PassThroughScript::Kind::pcall,
       .commands = {{"SREM", "p:b", "12345",
                     "x"}}}.command();
   const auto program = noisy_race({{"WATCH", "p:a", "p:b"}}, {{"MULTI"}, script, {"PING"}, {"EXEC"}});
   const auto result = shrink(
       program, [](const Program& candidate) { return has_in_order(candidate, {"WATCH p", "SREM p"}); });
   EXPECT_EQ(spelled(result.program), "WATCH p:a; SREM p:a 1; ");
-  EXPECT_FALSE(needs_of(result.program).races);
+  EXPECT_FALSE(requirements_of(result.program).races);
   EXPECT_LT(result.runs, 150U);
 }
 
@@ -89,12 +90,12 @@ TEST(Shrink, KeepsEnoughOfABurstForItsRaceToRecur) {
       noisy_race(repeated({{"RENAME", "p:a", "p:b"}, {"TTL", "p:a"}}, 20), repeated({{"EXISTS", "p:a"}}, 20));
   const auto chance_in_2000 = [](const Program& candidate) -> std::size_t {
     std::map<std::string_view, std::size_t> counts;
-    for (const auto& bursts : candidate.clients) {
-      for (const auto& burst : bursts) {
-        for (const auto& command : burst.commands) ++counts[command[0]];
+    for (const auto& pipelines : candidate.clients) {
+      for (const auto& pipeline : pipelines) {
+        for (const auto& command : pipeline.commands) ++counts[command[0]];
       }
     }
-    return needs_of(candidate).races ? counts["RENAME"] * counts["EXISTS"] : 0;
+    return requirements_of(candidate).races ? counts["RENAME"] * counts["EXISTS"] : 0;
   };
   for (unsigned seed = 0; seed < 5; ++seed) {
     std::mt19937 random(seed);
@@ -115,8 +116,8 @@ TEST(Shrink, NeverTriesAProgramThatLeavesItsPrefixOrWaitsLonger) {
   const auto program =
       noisy_race({{"MSET", "p:a", "users", "p:b", "x"}}, {{"MULTI"}, {"BLPOP", "p:l", "9"}, {"EXEC"}});
   const auto result = shrink(program, [](const Program& candidate) {
-    const auto needs = needs_of(candidate);
-    EXPECT_TRUE(!needs.exclusive() && !needs.timed) << spelled(candidate);
+    const auto requirements = requirements_of(candidate);
+    EXPECT_TRUE(!requirements.exclusive() && !requirements.timed) << spelled(candidate);
     return has_in_order(candidate, {"users", "BLPOP"});
   });
   EXPECT_EQ(command_count(result.program), 3U);
@@ -136,7 +137,8 @@ TEST(Shrink, TakesARacingBurstOutOfItsTransactions) {
                                     {{.commands = repeated({{"GET", "p:a"}}, 8)}}},
                         .key_prefix = "p:"};
   const auto result = shrink(program, [](const Program& candidate) {
-    return needs_of(candidate).races && has_in_order(candidate, {"INCR", ";", "INCR", ";", "INCR", "GET"});
+    return requirements_of(candidate).races &&
+           has_in_order(candidate, {"INCR", ";", "INCR", ";", "INCR", "GET"});
   });
   EXPECT_EQ(spelled(result.program), "INCR p:a; INCR p:a; INCR p:a; GET p:a; ");
 }
@@ -151,7 +153,7 @@ TEST(Serialize, SendsARaceInTheOrderThatItRanUpToTheWrongReply) {
   const auto operations = leading_up_to(history, std::vector<OperationIndex>{0, 5, 3}, 6);
   const Program whole = serial_program(history, operations, Pipelining::as_recorded);
   EXPECT_EQ(spelled(whole), "SET p:a 1; GET p:a; MULTI; INCR p:a; EXEC; GET p:a; ");
-  EXPECT_FALSE(needs_of(whole).races);
+  EXPECT_FALSE(requirements_of(whole).races);
   EXPECT_EQ(whole.clients[0].size(), 2U);
 
   const Program cut_short = serial_program(history, std::span(operations).first(4), Pipelining::none);

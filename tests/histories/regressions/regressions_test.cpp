@@ -49,24 +49,25 @@ TEST(Regressions, AreJudgedAnomaliesAsTheyWereRecorded) {
 // An explanation tries other versions of a key on a script, even between two reads by one of its commands.
 TEST(Regressions, AnyScriptThatRacesARemovalIsExplained) {
   using namespace workload;
-  Dice dice(1);
+  RandomSource random(1);
   const Swarm swarm{.letters = 1};
   for (const Form& form : all_forms()) {
     if (form.types == 0 || form.has(Form::script)) continue;
-    Composer composer(dice, swarm, "p:");
-    composer.focus(bit_of(composer.some_type(form.types)), 2);
-    const auto keys = composer.keys_in_focus();
-    const Command script = Relay{.commands = {composer.compose_plainly(form, form.variants[0])}}.command();
+    CommandGenerator generator(random, swarm, "p:");
+    generator.focus(bit_of(generator.some_type(form.types)), 2);
+    const auto keys = generator.keys_in_focus();
+    const Command script =
+        PassThroughScript{.commands = {generator.generate_plainly(form, form.variants[0])}}.command();
     const History history{
         .clients = {"1", "2"},
-        .operations = {{.call_ns = 1, .return_ns = 2, .command = composer.fill(keys[0])},
-                       {.call_ns = 1, .return_ns = 2, .command = composer.fill(keys[1])},
+        .operations = {{.call_ns = 1, .return_ns = 2, .command = generator.fill(keys[0])},
+                       {.call_ns = 1, .return_ns = 2, .command = generator.fill(keys[1])},
                        {.call_ns = 3, .return_ns = 9, .command = script, .reply = Status{"IMPOSSIBLE"}},
-                       {.client = 1, .call_ns = 4, .return_ns = 8, .command = composer.remove(keys)}}};
-    const Judgement judgement = check_history(history);
+                       {.client = 1, .call_ns = 4, .return_ns = 8, .command = generator.remove(keys)}}};
+    const RedisVerdict judgement = check_history(history);
     // A script whose free choices are only sampled is undecided.
-    if (std::holds_alternative<Unjudged>(judgement)) continue;
-    EXPECT_EQ(explain(history, std::get<Failed>(judgement)).culprit, 2U) << form.spec->name;
+    if (std::holds_alternative<checker::Undecided>(judgement)) continue;
+    EXPECT_EQ(explain(history, std::get<RedisViolation>(judgement)).culprit, 2U) << form.spec->name;
   }
 }
 
@@ -75,7 +76,7 @@ TEST(Regressions, ExposeEachPlantedBug) {
     const std::string name(bug.name);
     const auto path = std::filesystem::path(regressions_folder) / "planted" / (name + ".jsonl");
     const auto report =
-        replay_on({.targets = {"engine"}, .bug = name, .schedule = Schedule::seeded}, {path}, 120);
+        replay_on({.targets = {"engine"}, .bug = name, .schedule = EngineSchedule::seeded}, {path}, 120);
     EXPECT_EQ(report.inputs.at(0).outcome, Outcome::anomaly) << name << ": " << report.inputs.at(0).message;
   }
 }

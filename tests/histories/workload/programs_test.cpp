@@ -9,13 +9,13 @@ namespace redlin {
 namespace {
 
 using testing::ElementsAre;
-using workload::Relay;
+using workload::PassThroughScript;
 
 Program sending(std::vector<Command> commands, std::string key_prefix = "p:") {
   return {.clients = {{{.commands = std::move(commands)}}}, .key_prefix = std::move(key_prefix)};
 }
 
-TEST(Needs, TellWhatStaysUnderThePrefix) {
+TEST(Requirements, TellWhatStaysUnderThePrefix) {
   const std::string_view declared = "return redis.call('GET', KEYS[1])";
   const std::string_view undeclared = "return redis.call('DEL', 'users')";
   const std::vector<std::pair<std::vector<Command>, std::vector<Command>>> safe_and_unsafe = {
@@ -32,33 +32,35 @@ TEST(Needs, TellWhatStaysUnderThePrefix) {
        {{"EVALSHA", sha1_hex(declared), "1", "p:a"}}},
       {{{"SCRIPT", "LOAD", undeclared}},
        {{"SCRIPT", "LOAD", undeclared}, {"EVALSHA", sha1_hex(undeclared), "0"}}},
-      {{Relay{.commands = {{"DEL", "p:a"}}, .declares_keys = false}.command()},
-       {Relay{.commands = {{"DEL", "users"}}, .declares_keys = false}.command()}},
-      {{Relay{.kind = Relay::Kind::pair, .commands = {{"PING"}, {"PING"}}}.command()},
-       {Relay{.kind = Relay::Kind::pair, .commands = {{"PING"}, {"FLUSHALL"}}}.command()}},
+      {{PassThroughScript{.commands = {{"DEL", "p:a"}}, .declares_keys = false}.command()},
+       {PassThroughScript{.commands = {{"DEL", "users"}}, .declares_keys = false}.command()}},
+      {{PassThroughScript{.kind = PassThroughScript::Kind::pair, .commands = {{"PING"}, {"PING"}}}.command()},
+       {PassThroughScript{.kind = PassThroughScript::Kind::pair, .commands = {{"PING"}, {"FLUSHALL"}}}
+            .command()}},
       {{{"ECHO", "x"}}, {{"FCALL", "f", "1", "p:a"}}},
   };
   for (const auto& [safe, unsafe] : safe_and_unsafe) {
-    EXPECT_EQ(needs_of(sending(safe)).exclusive_because, "") << show_command(safe.back().args());
-    EXPECT_TRUE(needs_of(sending(unsafe)).exclusive()) << show_command(unsafe.back().args());
+    EXPECT_EQ(requirements_of(sending(safe)).exclusive_because, "") << show_command(safe.back().args());
+    EXPECT_TRUE(requirements_of(sending(unsafe)).exclusive()) << show_command(unsafe.back().args());
   }
 }
 
-TEST(Needs, ListWhatMayBeLeftBehind) {
-  const auto needs =
-      needs_of(sending({{"MOVE", "p:a", "3"},
-                        {"COPY", "p:a", "p:b", "DB", "1"},
-                        Relay{.commands = {{"SET", "p:c", "1"}}, .declares_keys = false}.command()}));
-  EXPECT_THAT(needs.keys, ElementsAre("p:a", "p:b", "p:c"));
-  EXPECT_THAT(needs.databases, ElementsAre(0, 1, 3));
+TEST(Requirements, ListWhatMayBeLeftBehind) {
+  const auto requirements = requirements_of(
+      sending({{"MOVE", "p:a", "3"},
+               {"COPY", "p:a", "p:b", "DB", "1"},
+               PassThroughScript{.commands = {{"SET", "p:c", "1"}}, .declares_keys = false}.command()}));
+  EXPECT_THAT(requirements.keys, ElementsAre("p:a", "p:b", "p:c"));
+  EXPECT_THAT(requirements.databases, ElementsAre(0, 1, 3));
 }
 
-TEST(Needs, TellWhetherTimePasses) {
-  EXPECT_FALSE(
-      needs_of(sending({{"SET", "p:a", "1", "EX", "1000"}, {"MULTI"}, {"BLPOP", "p:l", "2"}, {"EXEC"}}))
-          .timed);
-  EXPECT_TRUE(needs_of(sending({{"SET", "p:a", "1", "px", "20"}})).timed);
-  EXPECT_EQ(needs_of(sending({{"BLPOP", "p:l", "2"}, {"BLMPOP", "0.5", "1", "p:l", "LEFT"}})).wait_ms, 2500U);
+TEST(Requirements, TellWhetherTimePasses) {
+  EXPECT_FALSE(requirements_of(
+                   sending({{"SET", "p:a", "1", "EX", "1000"}, {"MULTI"}, {"BLPOP", "p:l", "2"}, {"EXEC"}}))
+                   .timed);
+  EXPECT_TRUE(requirements_of(sending({{"SET", "p:a", "1", "px", "20"}})).timed);
+  EXPECT_EQ(requirements_of(sending({{"BLPOP", "p:l", "2"}, {"BLMPOP", "0.5", "1", "p:l", "LEFT"}})).wait_ms,
+            2500U);
 }
 
 TEST(KeyPrefix, IsReplacedOrAdded) {
@@ -93,7 +95,7 @@ TEST(ProgramOfHistory, KeepsOrderBurstsPausesRacesAndCuts) {
                                       {.phase = 4, .pause_ms = 5, .commands = {ping}},
                                       {.phase = 4, .commands = {ping}, .cut = Cut::before_reply}}}};
   EXPECT_TRUE(program_of(history) == expected);
-  EXPECT_TRUE(needs_of(expected).races);
+  EXPECT_TRUE(requirements_of(expected).races);
 }
 
 }  // namespace

@@ -32,8 +32,8 @@ struct Sent {
 std::vector<Sent> in_order(const Program& program) {
   std::multimap<std::uint32_t, Sent> by_phase;
   for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
-    for (const auto& burst : program.clients[client]) {
-      for (const auto& command : burst.commands) by_phase.emplace(burst.phase, Sent{client, command});
+    for (const auto& pipeline : program.clients[client]) {
+      for (const auto& command : pipeline.commands) by_phase.emplace(pipeline.phase, Sent{client, command});
     }
   }
   std::vector<Sent> order;
@@ -74,7 +74,7 @@ TEST(Workload, StaysUnderItsPrefixAndToAFewScriptsOnASharedServer) {
     const Workload workload({.name = std::string(name), .seed = 1});
     for (std::uint64_t round = 0; round < (name == "mixed" ? 3000 : 300); ++round) {
       const auto program = workload.program(round, "p:");
-      ASSERT_EQ(needs_of(program).exclusive_because, "") << name << " round " << round;
+      ASSERT_EQ(requirements_of(program).exclusive_because, "") << name << " round " << round;
       ASSERT_GT(command_count(program), 0U);
       for (const auto& [client, command] : in_order(program)) {
         if (command.size() > 2 && is_word(command[0].substr(0, 4), "EVAL")) sources.emplace(command[1]);
@@ -112,7 +112,7 @@ int rounds_with(Workload& workload, std::string_view name, bool racing, bool mee
     if (has_rivals_in_one_phase(program) != racing || std::ranges::none_of(in_order(program), is_it))
       continue;
     ++rounds;
-    if (meets_anomaly) workload.steer_away_from(program, std::vector{std::string(name)});
+    if (meets_anomaly) workload.avoid_known_failure(program, std::vector{std::string(name)});
   }
   return rounds;
 }
@@ -137,15 +137,16 @@ TEST(Workload, GivesEachMoveManyDuelsWithEachReadOfBothKeys) {
   const std::vector<std::pair<std::string_view, std::string_view>> pairs = {
       {"RENAME", "EXISTS"}, {"SMOVE", "SUNION"}, {"SMOVE", "SINTER"},     {"MSET", "EVAL_RO"},
       {"MSET", "MGET"},     {"LMOVE", "LRANGE"}, {"RPOPLPUSH", "EXISTS"}, {"RENAMENX", "EXISTS"}};
-  std::map<std::pair<std::string_view, std::string_view>, int> duels;
+  std::map<std::pair<std::string_view, std::string_view>, int> pair_races;
   const Workload workload({.seed = 3});
   for (std::uint64_t round = 0; round < 10'000; ++round) {
     const auto commands = commands_in(workload.program(round, "p:"));
     for (const auto& pair : pairs)
-      duels[pair] +=
+      pair_races[pair] +=
           count_named(commands, pair.first) >= 12 && count_named(commands, pair.second) >= 12 ? 1 : 0;
   }
-  for (const auto& [pair, count] : duels) EXPECT_GE(count, 20) << pair.first << " against " << pair.second;
+  for (const auto& [pair, count] : pair_races)
+    EXPECT_GE(count, 20) << pair.first << " against " << pair.second;
 }
 
 TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
@@ -254,7 +255,7 @@ TEST(Workload, ReachesEveryCommandAndEachOfItsOutcomesUnderWatch) {
   const Workload workload({.seed = 1, .capabilities = {.exclusive = true}});
   for (std::uint64_t round = 1; round < 200'000; ++round) {
     const auto program = workload.program(round, "p:");
-    if (!needs_of(program).races) census.play(program);
+    if (!requirements_of(program).races) census.play(program);
     if (round % 1000 == 0 && unreached(census).empty()) break;
   }
   EXPECT_THAT(unreached(census), IsEmpty()) << fmt::to_string(fmt::join(unreached(census), "\n"));

@@ -11,7 +11,7 @@ enum class Algorithm : std::uint8_t { fast, plain };
 
 // The fast search's reductions. Switching one off never changes a verdict.
 struct Reductions {
-  bool scout = true;
+  bool witness_search = true;
   bool projection = true;
   bool stubborn_sets = true;
   bool blame = true;

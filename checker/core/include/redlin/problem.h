@@ -115,10 +115,10 @@ class Problem {
 
   // Optional: why some step since the last call had ways that it did not try. Finding no order is then no
   // proof.
-  virtual std::optional<std::string> take_gap() { return std::nullopt; }
+  virtual std::optional<std::string> take_incompleteness() { return std::nullopt; }
 
   // Optional: the same problem with values of its own, which another thread may use at the same time.
-  [[nodiscard]] virtual std::unique_ptr<Problem> twin() const { return nullptr; }
+  [[nodiscard]] virtual std::unique_ptr<Problem> clone() const { return nullptr; }
 
   // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }

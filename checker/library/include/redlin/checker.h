@@ -18,20 +18,20 @@ namespace redlin::checker {
 
 template <Model M>
 Result check(const M& model, const History<M>& history, const Options& options = {}) {
-  return detail::check(detail::TypedSubject<M>(model, history), options);
+  return detail::check(detail::TypedModel<M>(model, history), options);
 }
 
 // The verdict in a few lines of text, with control characters escaped.
 template <Model M>
 std::string explain(const M& model, const History<M>& history, const Result& result) {
-  return detail::explain(detail::TypedSubject<M>(model, history), result);
+  return detail::explain(detail::TypedModel<M>(model, history), result);
 }
 
 // A page for to_html(), with one timeline: around the violation, or else from the start. Annotations can be
 // added to page.sections[0].timeline.
 template <Model M>
 Page draw(const M& model, const History<M>& history, const Result& result) {
-  return detail::draw(detail::TypedSubject<M>(model, history), result);
+  return detail::draw(detail::TypedModel<M>(model, history), result);
 }
 
 }  // namespace redlin::checker

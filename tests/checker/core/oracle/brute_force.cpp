@@ -95,7 +95,8 @@ class BruteForce {
       if (!pop.reply || !pop.reply->is<Null>()) continue;
       auto store = world.store;
       model::Choices choices;
-      const model::Situation now{.dialect = &dialect_, .call_ns = pop.call_ns, .return_ns = pop.call_ns};
+      const model::StepEnvironment now{
+          .dialect = &dialect_, .call_ns = pop.call_ns, .return_ns = pop.call_ns};
       if (model::resume(*world.clients[waiter].waiting, store, choices, now)) return true;
     }
     return false;
@@ -130,11 +131,11 @@ class BruteForce {
     world.now_ns = std::max(world.now_ns, operation.call_ns);
     if (operation.return_ns < world.now_ns) return false;
     const Reply* observed = operation.reply ? &*operation.reply : nullptr;
-    model::Situation situation{.dialect = &dialect_,
-                               .call_ns = operation.call_ns,
-                               .return_ns = std::min(operation.return_ns, end_ns_),
-                               .epoch_ns = history_.header.epoch_ns};
-    situation.observed = observed;
+    model::StepEnvironment environment{.dialect = &dialect_,
+                                       .call_ns = operation.call_ns,
+                                       .return_ns = std::min(operation.return_ns, end_ns_),
+                                       .epoch_ns = history_.header.epoch_ns};
+    environment.observed = observed;
 
     std::optional<Reply> reply;
     if (client.waiting) {
@@ -142,7 +143,7 @@ class BruteForce {
         const auto due_ns = operation.call_ns + model::least_wait_ns(operation.command.args());
         world.now_ns = std::max(world.now_ns, std::min(due_ns, operation.return_ns));
       }
-      reply = model::resume(*client.waiting, world.store, choices, situation);
+      reply = model::resume(*client.waiting, world.store, choices, environment);
       if (!reply) return false;
       client.waiting.reset();
       std::erase(world.waiting, number);
@@ -150,8 +151,8 @@ class BruteForce {
       auto dispatch = client.connection.receive(operation.command, dialect_, observed);
       if (idle_.contains(&operation) && !dispatch.reply) dispatch = {Status{"OK"}};
       if (dispatch.action && !idle_.contains(&operation)) {
-        reply = model::apply(*dispatch.action, world.store, choices, situation);
-        client.connection.hear(*dispatch.action, observed);
+        reply = model::apply(*dispatch.action, world.store, choices, environment);
+        client.connection.on_exec_reply(*dispatch.action, observed);
       }
       if (dispatch.reply) reply = dispatch.reply;
       if (!reply) {

@@ -30,9 +30,10 @@ TEST(LongHistory, IsJudgedAsTheShortOneInsideIt) {
     const auto expected = check_history(history);
     const auto judgement = check_history(made_long(history));
     ASSERT_EQ(judgement.index(), expected.index()) << format_history(history);
-    if (const auto* failed = std::get_if<Failed>(&expected)) {
+    if (const auto* failed = std::get_if<RedisViolation>(&expected)) {
       const auto shift = failed->culprit < history.operations.size() / 2 ? 0 : idle_count;
-      ASSERT_EQ(std::get<Failed>(judgement).culprit, failed->culprit + shift) << format_history(history);
+      ASSERT_EQ(std::get<RedisViolation>(judgement).culprit, failed->culprit + shift)
+          << format_history(history);
     }
   }
 }

@@ -16,7 +16,7 @@
 namespace redlin::checker::detail {
 
 // The times and footprints of some operations. Each key of the model is a cell.
-struct Outline {
+struct FootprintTable {
   std::vector<OperationId> operations;  // Their indices in the history.
   std::vector<Span> spans;
   std::vector<Access> accesses;
@@ -46,19 +46,19 @@ class Replay {
   virtual std::optional<std::string> describe_reply(OperationId operation) = 0;
 };
 
-class Subject {
+class ErasedModel {
  public:
-  virtual ~Subject() = default;
+  virtual ~ErasedModel() = default;
 
   // The whole history, in its own order. Its spans do not name clients.
-  [[nodiscard]] virtual const Outline& outline() const = 0;
+  [[nodiscard]] virtual const FootprintTable& footprint_table() const = 0;
   [[nodiscard]] virtual std::optional<std::int64_t> client(OperationId operation) const = 0;
   // Whether two operations are known to have the same input and the same output.
   [[nodiscard]] virtual bool alike(OperationId left, OperationId right) const = 0;
 
   // These two name operations by their place in `part`, which must outlive the problem.
-  [[nodiscard]] virtual std::unique_ptr<Problem> problem(const Outline& part) const = 0;
-  [[nodiscard]] virtual std::optional<Verdict> shortcut(const Outline& part,
+  [[nodiscard]] virtual std::unique_ptr<Problem> problem(const FootprintTable& part) const = 0;
+  [[nodiscard]] virtual std::optional<Verdict> shortcut(const FootprintTable& part,
                                                         const Options& options) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Replay> replay() const = 0;
 
@@ -67,8 +67,8 @@ class Subject {
   [[nodiscard]] virtual std::string describe_key(Cell cell) const = 0;  // Empty for a model without keys.
 };
 
-Result check(const Subject& subject, const Options& options);
-std::string explain(const Subject& subject, const Result& result);
-Page draw(const Subject& subject, const Result& result);
+Result check(const ErasedModel& erased, const Options& options);
+std::string explain(const ErasedModel& erased, const Result& result);
+Page draw(const ErasedModel& erased, const Result& result);
 
 }  // namespace redlin::checker::detail

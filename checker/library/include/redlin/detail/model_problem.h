@@ -4,8 +4,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "redlin/detail/steps.h"
 #include "redlin/detail/erased_model.h"
+#include "redlin/detail/steps.h"
 #include "redlin/value_pool.h"
 
 namespace redlin::checker::detail {
@@ -13,7 +13,7 @@ namespace redlin::checker::detail {
 template <Model M>
 class ModelProblem final : public Problem {
  public:
-  ModelProblem(const M& model, const History<M>& history, const Outline& part)
+  ModelProblem(const M& model, const History<M>& history, const FootprintTable& part)
       : model_(model), history_(history), part_(part), states_(model.initial(), Hash{&model}) {}
 
   [[nodiscard]] std::span<const Span> spans() const override { return part_.spans; }
@@ -67,7 +67,7 @@ class ModelProblem final : public Problem {
 
   const M& model_;
   const History<M>& history_;
-  const Outline& part_;
+  const FootprintTable& part_;
   ValuePool<State, Hash> states_;
   std::uint64_t heap_bytes_ = 0;
 };

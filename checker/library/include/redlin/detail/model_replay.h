@@ -5,20 +5,20 @@
 #include <unordered_map>
 #include <vector>
 
-#include "redlin/detail/steps.h"
 #include "redlin/detail/erased_model.h"
+#include "redlin/detail/steps.h"
 
 namespace redlin::checker::detail {
 
 template <Model M>
 class ModelReplay final : public Replay {
  public:
-  ModelReplay(const M& model, const History<M>& history, const Outline& outline)
-      : model_(model), history_(history), outline_(outline) {}
+  ModelReplay(const M& model, const History<M>& history, const FootprintTable& footprint_table)
+      : model_(model), history_(history), footprint_table_(footprint_table) {}
 
   bool apply(OperationId id) override {
     const auto& operation = history_[id];
-    const auto accesses = outline_.accesses_of(id);
+    const auto accesses = footprint_table_.accesses_of(id);
     if constexpr (MultiKey<M>) {
       auto [output, states] = step_keys_of(id);
       auto access = accesses.begin();
@@ -50,7 +50,7 @@ class ModelReplay final : public Replay {
     if constexpr (MultiKey<M>) {
       return describe_output(model_, step_keys_of(id).first);
     } else if constexpr (Deterministic<M>) {
-      State state = possible(outline_.accesses_of(id)[0].cell)[0].state;
+      State state = possible(footprint_table_.accesses_of(id)[0].cell)[0].state;
       return describe_output(model_, model_.step(state, history_[id].input));
     } else {
       return std::nullopt;
@@ -70,14 +70,14 @@ class ModelReplay final : public Replay {
   }
 
   auto step_keys_of(OperationId id) {
-    const auto accesses = outline_.accesses_of(id);
+    const auto accesses = footprint_table_.accesses_of(id);
     return step_keys(model_, history_[id].input,
                      [&](std::size_t i) { return possible(accesses[i].cell)[0].state; });
   }
 
   const M& model_;
   const History<M>& history_;
-  const Outline& outline_;
+  const FootprintTable& footprint_table_;
   std::unordered_map<Cell, std::vector<Held>> cells_;
 };
 

@@ -1,4 +1,4 @@
-// The Subject of one model and one history, which must both outlive it.
+// The ErasedModel of one model and one history, which must both outlive it.
 #pragma once
 
 #include <map>
@@ -20,9 +20,9 @@ concept HasShortcut = requires(const M& model, Calls<M> calls, std::span<const S
 };
 
 template <Model M>
-class TypedSubject final : public Subject {
+class TypedModel final : public ErasedModel {
  public:
-  TypedSubject(const M& model, const History<M>& history) : model_(model), history_(history) {
+  TypedModel(const M& model, const History<M>& history) : model_(model), history_(history) {
     OperationId id = 0;
     for (const auto& operation : history) {
       const bool lost = operation.lost || operation.end == never;
@@ -32,15 +32,15 @@ class TypedSubject final : public Subject {
       if constexpr (MultiKey<M>) {
         std::set<Key> keys;
         for (const auto& key : model.keys(operation.input)) keys.insert(key);
-        for (const auto& key : keys) outline_.add_access(cell_of(key), effect);
+        for (const auto& key : keys) footprint_table_.add_access(cell_of(key), effect);
       } else {
-        outline_.add_access(cell_of(key_of(model, operation.input)), effect);
+        footprint_table_.add_access(cell_of(key_of(model, operation.input)), effect);
       }
-      outline_.add_operation(id++, {operation.call, operation.end, 0, lost});
+      footprint_table_.add_operation(id++, {operation.call, operation.end, 0, lost});
     }
   }
 
-  [[nodiscard]] const Outline& outline() const override { return outline_; }
+  [[nodiscard]] const FootprintTable& footprint_table() const override { return footprint_table_; }
   [[nodiscard]] std::optional<std::int64_t> client(OperationId id) const override {
     return history_[id].client;
   }
@@ -57,11 +57,11 @@ class TypedSubject final : public Subject {
     }
   }
 
-  [[nodiscard]] std::unique_ptr<Problem> problem(const Outline& part) const override {
+  [[nodiscard]] std::unique_ptr<Problem> problem(const FootprintTable& part) const override {
     return std::make_unique<ModelProblem<M>>(model_, history_, part);
   }
 
-  [[nodiscard]] std::optional<Verdict> shortcut([[maybe_unused]] const Outline& part,
+  [[nodiscard]] std::optional<Verdict> shortcut([[maybe_unused]] const FootprintTable& part,
                                                 [[maybe_unused]] const Options& options) const override {
     if constexpr (HasShortcut<M>) {
       std::vector<Call<typename M::Input, typename M::Output>> calls;
@@ -74,7 +74,7 @@ class TypedSubject final : public Subject {
   }
 
   [[nodiscard]] std::unique_ptr<Replay> replay() const override {
-    return std::make_unique<ModelReplay<M>>(model_, history_, outline_);
+    return std::make_unique<ModelReplay<M>>(model_, history_, footprint_table_);
   }
 
   [[nodiscard]] std::string describe_input(OperationId id) const override {
@@ -103,7 +103,7 @@ class TypedSubject final : public Subject {
 
   const M& model_;
   const History<M>& history_;
-  Outline outline_;
+  FootprintTable footprint_table_;
   std::map<Key, Cell> cells_;
   std::vector<const Key*> keys_;
 };
