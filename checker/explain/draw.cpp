@@ -148,9 +148,8 @@ class TimelineBuilder {
 
   // From WATCH, or else from MULTI, to the operation that ends it.
   void add_span(OperationIndex index) {
-    const ParsedHistory::TransactionRole role = parsed_.role(index);
-    if (role != ParsedHistory::TransactionRole::ending && role != ParsedHistory::TransactionRole::unwatch)
-      return;
+    const TransactionRole role = parsed_.role(index);
+    if (role != TransactionRole::ending && role != TransactionRole::unwatch) return;
     AtomicRequest request = parsed_.request(index);
     request.watches = parsed_.watches_at(index);
     if (request.watches.empty() && !request.multi) return;

@@ -14,11 +14,31 @@ std::optional<int> selected_by(const Command& command) {
   return database >= 0 && database < model::database_count ? std::optional<int>(database) : std::nullopt;
 }
 
-AtomicRequest::Fate fate_of_transaction(const Operation& last, ParsedHistory::TransactionRole role) {
-  if (role == ParsedHistory::TransactionRole::abandoned) return AtomicRequest::Fate::unfinished;
+AtomicRequest::Fate fate_of_transaction(const Operation& last, bool abandoned) {
+  if (abandoned) return AtomicRequest::Fate::unfinished;
   if (!is_word(last.command[0], "EXEC") || answered_error(last)) return AtomicRequest::Fate::discarded;
   return last.reply && last.reply->is<Null>() ? AtomicRequest::Fate::aborted : AtomicRequest::Fate::ran;
 }
+
+struct ParsedConnection {
+  TransactionParser parser;
+  std::optional<OperationIndex> last;
+  int database = 0;
+  int database_after_queue = 0;
+
+  TransactionRole follow(const Operation& operation) {
+    const auto role = parser.next(operation.command, operation.reply ? &*operation.reply : nullptr);
+    if (answered_error(operation)) return role;
+    const auto selected = selected_by(operation.command);
+    if (role == TransactionRole::command) database = selected.value_or(database);
+    if (role == TransactionRole::multi) database_after_queue = database;
+    if (role == TransactionRole::queued) database_after_queue = selected.value_or(database_after_queue);
+    if (role == TransactionRole::ending && operation.reply && operation.reply->is<Array>())
+      database = database_after_queue;
+    if (is_word(operation.command[0], "RESET")) database = 0;
+    return role;
+  }
+};
 
 }  // namespace
 
@@ -68,14 +88,6 @@ bool AtomicRequest::precedes(const AtomicRequest& other) const {
   return client == other.client ? index < other.index : return_ns < other.call_ns;
 }
 
-struct ParsedHistory::ParsedConnection {
-  std::optional<OperationIndex> last;
-  int database = 0;
-  int database_after_queue = 0;
-  bool in_multi = false;
-  bool watching = false;
-};
-
 ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
   std::vector<ParsedConnection> clients(history.clients.size());
   entries_.reserve(history.operations.size());
@@ -84,55 +96,14 @@ ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
     ParsedConnection& client = clients.at(operation.client);
     ParsedOperation entry{.previous = client.last.value_or(index),
                           .database = static_cast<std::uint8_t>(client.database),
-                          .watching = client.watching};
-    entry.role = classify(operation, client);
+                          .watching = client.parser.is_watching()};
+    entry.role = client.follow(operation);
     entries_.push_back(entry);
     client.last = index;
   }
   for (const ParsedConnection& client : clients) {
-    if (client.last && role(*client.last) == TransactionRole::queued)
-      entries_[*client.last].role = TransactionRole::abandoned;
+    if (client.last) entries_[*client.last].abandoned = role(*client.last) == TransactionRole::queued;
   }
-}
-
-ParsedHistory::TransactionRole ParsedHistory::classify(const Operation& operation, ParsedConnection& client) {
-  const std::string_view name = operation.command[0];
-  const bool failed = answered_error(operation);
-  const bool reset = is_word(name, "RESET") && !failed;
-  const bool exec = is_word(name, "EXEC");
-  if (reset) client.database = 0;
-  if (client.in_multi) {
-    if (reset || exec || (is_word(name, "DISCARD") && !failed)) {
-      if (exec && operation.reply && operation.reply->is<Array>())
-        client.database = client.database_after_queue;
-      client.in_multi = client.watching = false;
-      return TransactionRole::ending;
-    }
-    if (operation.reply && !operation.reply->is<Status>()) return TransactionRole::rejected;
-    client.database_after_queue = selected_by(operation.command).value_or(client.database_after_queue);
-    return TransactionRole::queued;
-  }
-  if (exec || is_word(name, "DISCARD")) {
-    // Redis discards the watch with an EXEC that it refuses outright.
-    if (exec && failed && operation.reply->as<Error>()->code() == "EXECABORT") client.watching = false;
-    return TransactionRole::stray;
-  }
-  if (failed) return TransactionRole::command;
-  if (is_word(name, "MULTI")) {
-    client.in_multi = true;
-    client.database_after_queue = client.database;
-    return TransactionRole::multi;
-  }
-  if (is_word(name, "WATCH")) {
-    client.watching = true;
-    return TransactionRole::watch;
-  }
-  if (reset || is_word(name, "UNWATCH")) {
-    client.watching = false;
-    return TransactionRole::unwatch;
-  }
-  client.database = selected_by(operation.command).value_or(client.database);
-  return TransactionRole::command;
 }
 
 std::optional<OperationIndex> ParsedHistory::previous(OperationIndex index) const {
@@ -141,7 +112,7 @@ std::optional<OperationIndex> ParsedHistory::previous(OperationIndex index) cons
 
 bool ParsedHistory::ends_request(OperationIndex index) const {
   return role(index) == TransactionRole::command || role(index) == TransactionRole::ending ||
-         role(index) == TransactionRole::abandoned;
+         is_abandoned(index);
 }
 
 CommandCall ParsedHistory::call(OperationIndex index, int database, const Reply* reply) const {
@@ -173,7 +144,7 @@ void ParsedHistory::add_queue(AtomicRequest& request) const {
   boost::container::small_vector<OperationIndex, 8> queue;
   OperationIndex at = request.index;
   for (; role(at) != TransactionRole::multi; at = entries_[at].previous) {
-    if (role(at) == TransactionRole::queued || role(at) == TransactionRole::abandoned) queue.push_back(at);
+    if (role(at) == TransactionRole::queued) queue.push_back(at);
   }
   std::ranges::reverse(queue);
   request.multi = at;
@@ -194,8 +165,8 @@ AtomicRequest ParsedHistory::request(OperationIndex index) const {
                         .call_ns = operation.call_ns,
                         .return_ns = operation.return_ns,
                         .lost = operation.lost};
-  if (role(index) == TransactionRole::ending || role(index) == TransactionRole::abandoned) {
-    request.fate = fate_of_transaction(operation, role(index));
+  if (role(index) == TransactionRole::ending || is_abandoned(index)) {
+    request.fate = fate_of_transaction(operation, is_abandoned(index));
     request.watches = watches_at(index);
     add_queue(request);
     return request;

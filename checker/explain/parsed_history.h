@@ -16,6 +16,7 @@
 #include "checker/redis/history_check.h"
 #include "histories/format/history.h"
 #include "protocol/command_table.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin::explaining {
 
@@ -84,18 +85,6 @@ inline constexpr std::size_t short_history_max = 2000;
 // Knows each operation's role in its client's transactions. Borrows the history. Not thread-safe.
 class ParsedHistory {
  public:
-  enum class TransactionRole : std::uint8_t {
-    command,    // Outside a transaction.
-    watch,      // An accepted WATCH.
-    unwatch,    // UNWATCH or RESET, outside a transaction.
-    stray,      // EXEC or DISCARD, outside a transaction.
-    multi,      // An accepted MULTI.
-    queued,     // Inside a transaction, and answered QUEUED.
-    rejected,   // Inside a transaction, and answered otherwise.
-    ending,     // EXEC, DISCARD or RESET, which ends a transaction.
-    abandoned,  // The last command that a client queued before it fell silent.
-  };
-
   explicit ParsedHistory(const History& history);
 
   [[nodiscard]] const History& history() const { return *history_; }
@@ -105,6 +94,8 @@ class ParsedHistory {
     return history_->operations[index];
   }
   [[nodiscard]] TransactionRole role(OperationIndex index) const { return entries_[index].role; }
+  // It is the last command that a client queued before it fell silent.
+  [[nodiscard]] bool is_abandoned(OperationIndex index) const { return entries_[index].abandoned; }
   [[nodiscard]] int database(OperationIndex index) const { return entries_[index].database; }
   // The operation that the same client sent before it.
   [[nodiscard]] std::optional<OperationIndex> previous(OperationIndex index) const;
@@ -123,10 +114,9 @@ class ParsedHistory {
     TransactionRole role = TransactionRole::command;
     std::uint8_t database = 0;
     bool watching = false;  // When it is sent.
+    bool abandoned = false;
   };
-  struct ParsedConnection;
 
-  TransactionRole classify(const Operation& operation, ParsedConnection& client);
   [[nodiscard]] CommandCall call(OperationIndex index, int database, const Reply* reply) const;
   void add_queue(AtomicRequest& request) const;
 

@@ -76,8 +76,7 @@ void ViolationContext::trace_in_flight(bool all_keys) {
     if (in_order[index] || !parsed.ends_request(index)) continue;
     const Operation& operation = parsed[index];
     if (operation.client == culprit.client || operation.call_ns > culprit.return_ns) continue;
-    if (parsed.role(index) != ParsedHistory::TransactionRole::abandoned && operation.return_ns < since_ns())
-      continue;
+    if (!parsed.is_abandoned(index) && operation.return_ns < since_ns()) continue;
     AtomicRequest request = parsed.request(index);
     if (all_keys || may_affect(request)) steps.push_back(onwards.run(std::move(request)));
   }

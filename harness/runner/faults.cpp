@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "histories/workload/random_source.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin {
 namespace {
@@ -21,15 +22,11 @@ std::uint32_t last_phase_of(const Program& program) {
   return last;
 }
 
-bool closes_multi(const Command& command) {
-  return is_word(command[0], "EXEC") || is_word(command[0], "DISCARD");
-}
-
 struct CutSite {
   std::size_t pipeline = 0;
   std::size_t command = 0;
   Cut cut = Cut::none;
-  bool in_multi = false;
+  TransactionParser connection;  // After that command.
 };
 
 // The moments at which a transaction is at stake weigh most. The last phase reads the outcome, and is spared.
@@ -37,18 +34,18 @@ std::optional<CutSite> choose_cut(const std::vector<Pipeline>& pipelines, std::u
                                   RandomSource& random) {
   std::optional<CutSite> chosen;
   std::uint32_t total_weight = 0;
-  bool in_multi = false;
+  TransactionParser connection;
   for (std::size_t b = 0; b < pipelines.size() && pipelines[b].phase < last_phase; ++b) {
     for (std::size_t c = 0; c < pipelines[b].commands.size(); ++c) {
       const Command& command = pipelines[b].commands[c];
-      in_multi = !closes_multi(command) && (in_multi || is_word(command[0], "MULTI"));
+      const TransactionRole role = connection.next(command);
       const auto offer = [&](Cut cut, std::uint32_t weight) {
-        if (random.below(total_weight += weight) < weight) chosen = {b, c, cut, in_multi};
+        if (random.below(total_weight += weight) < weight) chosen = {b, c, cut, connection};
       };
       const bool commits = is_word(command[0], "EXEC") || is_word(command[0].substr(0, 4), "EVAL");
       offer(Cut::before_reply, commits ? 12 : 2);
       offer(Cut::mid_command, commits ? 4 : 1);
-      if (in_multi || is_word(command[0], "WATCH")) offer(Cut::after_reply, 4);
+      if (connection.in_multi() || role == TransactionRole::watch) offer(Cut::after_reply, 4);
     }
   }
   return chosen;
@@ -77,12 +74,11 @@ void apply_cut(std::vector<Pipeline>& pipelines, const CutSite& site) {
   if (std::exchange(pipelines[site.pipeline].detached, false) && site.cut == Cut::after_reply)
     pipelines[site.pipeline].cut = Cut::before_reply;
   pipelines.insert(pipelines.begin() + site.pipeline + 1, std::move(rest));
-  bool in_multi = site.in_multi;
-  for (auto pipeline = pipelines.begin() + site.pipeline + 1; in_multi && pipeline != pipelines.end();
-       ++pipeline) {
-    const auto end = std::find_if(pipeline->commands.begin(), pipeline->commands.end(), closes_multi);
-    in_multi = end == pipeline->commands.end();
-    pipeline->commands.erase(pipeline->commands.begin(), in_multi ? end : end + 1);
+  TransactionParser connection = site.connection;
+  for (Pipeline& later : std::span(pipelines).subspan(site.pipeline + 1)) {
+    auto end = later.commands.begin();
+    while (connection.in_multi() && end != later.commands.end()) connection.next(*end++);
+    later.commands.erase(later.commands.begin(), end);
   }
   answer_all_but_last(pipelines, site.pipeline);
   std::erase_if(pipelines, [](const Pipeline& pipeline) { return pipeline.commands.empty(); });

@@ -10,18 +10,10 @@
 #include "histories/workload/scripts.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin::shrinking {
 namespace {
-
-bool is_named(const Command& command, std::string_view name) {
-  return command.size() == 1 && is_word(command[0], name);
-}
-
-bool is_queueing_after(const Command& command, bool was_queueing) {
-  return was_queueing ? !is_named(command, "EXEC") && !is_named(command, "DISCARD")
-                      : is_named(command, "MULTI");
-}
 
 void for_each_pipeline(Program& program, const std::function<void(Pipeline&)>& visit) {
   for (auto& pipelines : program.clients) std::ranges::for_each(pipelines, visit);
@@ -108,15 +100,15 @@ const Command& command_at(const Program& program, CommandPosition place) {
 std::vector<CommandPositions> units_of(const Program& program) {
   std::vector<CommandPositions> units;
   for (std::uint32_t client = 0; client < program.clients.size(); ++client) {
-    bool queueing = false;
+    TransactionParser connection;
     for (std::uint32_t pipeline = 0; pipeline < program.clients[client].size(); ++pipeline) {
       const auto& commands = program.clients[client][pipeline].commands;
       for (std::uint32_t index = 0; index < commands.size(); ++index) {
-        if (!queueing) units.emplace_back();
+        if (!connection.in_multi()) units.emplace_back();
         units.back().push_back({client, pipeline, index});
-        queueing = is_queueing_after(commands[index], queueing);
+        connection.next(commands[index]);
       }
-      if (program.clients[client][pipeline].cut != Cut::none) queueing = false;
+      if (program.clients[client][pipeline].cut != Cut::none) connection = {};
     }
   }
   std::ranges::stable_sort(units, {}, [&](const CommandPositions& unit) {
@@ -126,11 +118,11 @@ std::vector<CommandPositions> units_of(const Program& program) {
 }
 
 bool ends_inside_transaction(const std::vector<Pipeline>& pipelines) {
-  bool queueing = false;
+  TransactionParser connection;
   for (const auto& pipeline : pipelines) {
-    for (const auto& command : pipeline.commands) queueing = is_queueing_after(command, queueing);
+    for (const auto& command : pipeline.commands) connection.next(command);
   }
-  return queueing;
+  return connection.in_multi();
 }
 
 Program tidy(Program program) {

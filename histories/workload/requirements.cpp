@@ -14,6 +14,7 @@
 #include "lua/sandbox.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin {
 namespace {
@@ -27,11 +28,14 @@ class RequirementFinder {
   Requirements find() && {
     requirements_.databases = {0};
     for (const auto& pipelines : program_.clients) {
-      queueing_ = false;
+      TransactionParser connection;
       for (const auto& pipeline : pipelines) {
         wait(pipeline.pause_ms);
-        for (const auto& command : pipeline.commands) visit(command);
-        if (pipeline.cut != Cut::none) queueing_ = false;
+        for (const auto& command : pipeline.commands) {
+          may_wait_ = connection.next(command) == TransactionRole::command;
+          visit(command);
+        }
+        if (pipeline.cut != Cut::none) connection = {};
         requirements_.races = requirements_.races || pipeline.cut == Cut::before_reply;
       }
     }
@@ -87,12 +91,9 @@ class RequirementFinder {
       if (keys_.insert(args[use.position]).second) confine(args[use.position]);
     }
     if (!spec->accepts_count(args.size())) return;
-    if (spec->family == Family::transaction) {
-      if (spec->name == "MULTI" || spec->name == "EXEC" || spec->name == "DISCARD")
-        queueing_ = spec->name == "MULTI";
-    } else if (spec->family == Family::script) {
+    if (spec->family == Family::script) {
       visit_script(*spec, command);
-    } else {
+    } else if (spec->family != Family::transaction) {
       visit_arguments(*spec, args);
     }
   }
@@ -101,11 +102,10 @@ class RequirementFinder {
     const auto name = spec.name;
     const double delay_ms = deadline_delay_ms(args).value_or(0);
     requirements_.timed = requirements_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
-    if (spec.has(CommandSpec::blocking) && !queueing_) {
+    if (spec.has(CommandSpec::blocking) && may_wait_) {
       requirements_.timed = true;
       wait(1000 * std::max(parse_double(spec.keys.count_at != 0 ? args[1] : args.back()).value_or(0), 0.0));
     }
-    if (name == "RESET") queueing_ = false;
     if (name == "PUBLISH") confine(args[1]);
     if (name == "SELECT" || name == "SWAPDB") use_database(args[1]);
     if (name == "MOVE" || name == "SWAPDB") use_database(args[2]);
@@ -133,9 +133,8 @@ class RequirementFinder {
   }
 
   void visit_passed_through(Command command) {
-    const bool was_queueing = std::exchange(queueing_, true);  // Nothing waits inside a script.
+    may_wait_ = false;  // Nothing waits inside a script.
     visit(command);
-    queueing_ = was_queueing;
     passed_through_.push_back(std::move(command));
   }
 
@@ -167,7 +166,7 @@ class RequirementFinder {
 
   const Program& program_;
   Requirements requirements_;
-  bool queueing_ = false;
+  bool may_wait_ = false;  // The command being visited is outside any transaction or script.
   std::optional<std::string_view> outside_;  // The first name that lacks the key prefix.
   std::set<std::string_view> keys_;
   std::vector<Command> passed_through_;  // Some of `keys_` point into these.

@@ -87,7 +87,7 @@ MaybeDiagnosis compared_values(const WatchInterval& interval, std::span<const Tr
 // Looks for a command that a server may take for the end of the watch.
 MaybeDiagnosis lost_watch(const WatchInterval& interval, const TracedEffect& write,
                           std::vector<std::string_view>& not_ruled_out) {
-  using enum ParsedHistory::TransactionRole;
+  using enum TransactionRole;
   const ParsedHistory& parsed = interval.context.parsed;
   const auto blame = [&](std::string_view kind, OperationIndex ending, bool conclusive,
                          const std::string& rest) -> MaybeDiagnosis {

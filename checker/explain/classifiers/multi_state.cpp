@@ -7,8 +7,6 @@
 namespace redlin::explaining {
 namespace {
 
-using TransactionRole = ParsedHistory::TransactionRole;
-
 bool is_queued_reply(const Reply& reply) {
   return reply.is<Status>() && reply.as<Status>()->text == "QUEUED";
 }

@@ -116,12 +116,12 @@ MaybeDiagnosis stale_key(const WatchInterval& interval) {
 }
 
 MaybeDiagnosis ended_watch(const WatchInterval& interval) {
-  using enum ParsedHistory::TransactionRole;
+  using enum TransactionRole;
   const ParsedHistory& parsed = interval.context.parsed;
   std::optional<OperationIndex> end;
   bool passed_watch = false;
   for (auto at = parsed.previous(interval.exec.index); at; at = parsed.previous(*at)) {
-    const ParsedHistory::TransactionRole role = parsed.role(*at);
+    const TransactionRole role = parsed.role(*at);
     if (role == ending || role == unwatch || (role == stray && !end)) {
       // Some watch of long ago is always followed by some write, so only a run of like endings counts.
       const bool alike =

@@ -8,14 +8,10 @@
 namespace redlin {
 namespace {
 
-bool ends_transaction(const Command& command) {
-  return is_word(command[0], "EXEC") ||
-         (command.size() == 1 && (is_word(command[0], "DISCARD") || is_word(command[0], "RESET")));
-}
-
 // What a client has done to its connection. It errs towards more, as the server may be wrong.
 struct ConnectionTraces {
-  bool in_multi = false;
+  TransactionParser parser;
+  bool may_be_in_multi = false;
   bool watched = false;
   bool selected = false;
   bool other = false;  // Such as a name, a login or a subscription.
@@ -23,15 +19,16 @@ struct ConnectionTraces {
   void add(const Operation& operation) {
     const Command& command = operation.command;
     const CommandSpec* spec = find_command(command.args());
+    const TransactionRole role = parser.next(command, &*operation.reply);
     if (spec == nullptr) {
       other |= !operation.reply->is<Error>();
     } else if (spec->name == "MULTI") {
-      in_multi = true;
-    } else if (ends_transaction(command)) {
+      may_be_in_multi = true;
+    } else if (role == TransactionRole::ending || spec->name == "RESET") {
       // A faulty server may answer as if the transaction had ended, and go on queueing for the next round.
       const bool surely_ended = command.size() == 1 && spec->name != "RESET" &&
                                 !operation.reply->is<Error>() && *operation.reply != Reply(Status{"QUEUED"});
-      in_multi &= !surely_ended;
+      may_be_in_multi &= !surely_ended;
     } else if (spec->has(CommandSpec::runs_script)) {
       // Kvrocks lets a script's MULTI or WATCH take hold of its caller's connection.
       watched = true;
@@ -65,9 +62,8 @@ void ServerTransport::send(std::span<const Command> commands, bool torn) {
 
 // An ASKING before MULTI lasts to the end of the transaction, and one inside would be queued.
 void ServerTransport::ask_before(const Command& command) {
-  if (!sent_multi_) connection_->queue({"ASKING"}, true);
-  sent_multi_ =
-      sent_multi_ ? !ends_transaction(command) : command.size() == 1 && is_word(command[0], "MULTI");
+  if (!asked_.in_multi()) connection_->queue({"ASKING"}, true);
+  asked_.next(command);
 }
 
 bool ServerTransport::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
@@ -92,7 +88,8 @@ bool ServerTransport::close_now() {
 void ServerTransport::release(std::span<const Operation> operations) {
   ConnectionTraces traces;
   for (const Operation& operation : operations) traces.add(operation);
-  if (traces.in_multi || traces.other || route_.asking || (!operations.empty() && !connection_->settled()))
+  if (traces.may_be_in_multi || traces.other || route_.asking ||
+      (!operations.empty() && !connection_->settled()))
     return;
   if (traces.watched && !context_.has_unwatch) return;
   // These go out with the next borrower's first pipeline, so they cost no round trip.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "harness/targets/server/deployment.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin {
 
@@ -32,7 +33,7 @@ class ServerTransport final : public Transport {
   Route route_;
   std::unique_ptr<ClientConnection> connection_;
   LinkContext& context_;
-  bool sent_multi_ = false;
+  TransactionParser asked_;  // Follows the commands that are sent while the route needs ASKING.
 };
 
 }  // namespace redlin
