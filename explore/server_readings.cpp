@@ -4,7 +4,7 @@
 
 #include "lua/shebang.h"
 #include "lua/tokens.h"
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::scenario {
@@ -17,19 +17,22 @@ void add_ttl_step(ServerReadings& readings, std::int64_t step_ms) {
 }
 
 void add_option(ServerReadings& readings, std::string_view word) {
-  if (is_word(word, "EXAT") || is_word(word, "PXAT")) readings.date = to_upper(word);
+  if (expiry_option_unit(word).value_or(TimeUnit{}).is_date) readings.date = to_upper(word);
+}
+
+void add_command(ServerReadings& readings, const CommandSpec* spec) {
+  if (spec == nullptr) return;
+  const ArgumentLayout& layout = spec->arguments;
+  if (layout.unit.is_date || spec->name == "TIME") {
+    readings.date = spec->name;
+  } else if (layout.unit.ms != 0 && layout.expiry_at == 0) {
+    add_ttl_step(readings, layout.unit.ms);
+  }
+  if (spec->has(CommandSpec::unspecified)) readings.made_up = spec->name;
 }
 
 void add_name(ServerReadings& readings, std::string_view word) {
-  const std::string name = to_upper(word);
-  if (is_one_of(name, {"TTL", "PTTL"})) add_ttl_step(readings, name == "TTL" ? 1000 : 1);
-  if (is_one_of(name, {"TIME", "EXPIREAT", "PEXPIREAT", "EXPIRETIME", "PEXPIRETIME"})) readings.date = name;
-  // A real scan may split its items into pages anywhere, and repeat some.
-  if (is_one_of(name, {"SCAN", "HSCAN", "SSCAN", "ZSCAN", "INFO", "HELLO", "CONFIG GET", "CONFIG SET",
-                       "CLIENT ID", "CLIENT GETNAME", "CLIENT INFO", "CLIENT LIST"}) ||
-      name.starts_with("COMMAND")) {
-    readings.made_up = name;
-  }
+  add_command(readings, find_command({&word, 1}));
 }
 
 // True if the source does not spell out the name of each command, so that any string may be one.
@@ -61,8 +64,8 @@ ServerReadings ServerReadingFinder::readings_of(const Command& command) {
   ServerReadings readings;
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || !spec->accepts_count(command.size())) return readings;
-  add_name(readings, spec->name);
-  if (is_one_of(spec->name, {"SET", "GETEX"})) {
+  add_command(readings, spec);
+  if (spec->arguments.expiry_option_from != 0) {
     for (const std::string_view word : command.args().subspan(2)) add_option(readings, word);
   }
   const bool is_eval = is_one_of(spec->name, {"EVAL", "EVAL_RO"});

@@ -27,7 +27,7 @@ constexpr auto codes = std::to_array<Wording>({
     {"ASK", Refusal::slot_unavailable},
     {"TRYAGAIN", Refusal::slot_unavailable},
     {"CLUSTERDOWN", Refusal::slot_unavailable},
-    {"CROSSSLOT", Refusal::cross_key_state},
+    {"CROSSSLOT", Refusal::cross_slot},
     {"UNBLOCKED", Refusal::unblocked},
 });
 
@@ -107,9 +107,8 @@ bool may_declare_flags(const CommandSpec& spec, Args args) {
 
 // The refusals that a command makes itself, once it runs.
 bool may_refuse_itself(Refusal refusal, const CommandSpec& spec) {
-  if (refusal == Refusal::no_pattern_access) return spec.name.starts_with("SORT");
-  return refusal == Refusal::not_in_cluster &&
-         (spec.has(CommandSpec::reaches_further) || spec.name == "SWAPDB");
+  if (refusal == Refusal::no_pattern_access) return spec.arguments.patterns_from != 0;
+  return refusal == Refusal::not_in_cluster && spec.has(CommandSpec::reaches_further);
 }
 
 bool may_refuse_on_receipt(Refusal refusal, bool in_multi, const CommandSpec& spec, Args args,
@@ -135,7 +134,7 @@ bool may_refuse_on_receipt(Refusal refusal, bool in_multi, const CommandSpec& sp
       return spec.name != "AUTH" && spec.name != "QUIT";
     case Refusal::slot_unavailable:
       return count_hash_tags(spec, args) > 0;
-    case Refusal::cross_key_state:  // Some releases compare a queued command with those before it.
+    case Refusal::cross_slot:  // Some releases compare a queued command with those before it.
       return count_hash_tags(spec, args) > (in_multi ? 0 : 1);
     case Refusal::unblocked:
       return !in_multi && spec.has(CommandSpec::blocking);
@@ -187,7 +186,7 @@ bool may_refuse_exec(const Reply& reply, std::span<const Command> queue, bool is
     if (refusal == Refusal::loading && !spec.has(CommandSpec::runs_without_data)) return true;
   }
   if (refusal == Refusal::slot_unavailable) return !tags.empty() || is_watching;
-  if (refusal == Refusal::cross_key_state) return tags.size() > 1 || is_watching;
+  if (refusal == Refusal::cross_slot) return tags.size() > 1 || is_watching;
   const Command exec{"EXEC"};
   return may_refuse_on_receipt(*refusal, false, *find_command(exec.args()), exec.args(), dialect);
 }

@@ -22,7 +22,7 @@ enum class Refusal : std::uint8_t {
   no_permission,      // NOPERM
   not_logged_in,      // NOAUTH
   slot_unavailable,   // MOVED, ASK, TRYAGAIN, CLUSTERDOWN
-  cross_key_state,    // CROSSSLOT
+  cross_slot,         // CROSSSLOT
   unblocked,          // UNBLOCKED
   too_many_clients,   // The rest have the code ERR, and are told by their text.
   not_in_cluster,     // A second database, a SORT pattern or a no-cluster script.

@@ -9,26 +9,9 @@ namespace redlin {
 namespace {
 
 constexpr int none = 0;
-constexpr auto writes = CommandSpec::writes;
-constexpr auto no_script = CommandSpec::no_script;
-constexpr auto blocking = CommandSpec::blocking;
-constexpr auto runs_script = CommandSpec::runs_script;
-constexpr auto whole_database = CommandSpec::whole_database;
-constexpr auto server_wide = CommandSpec::server_wide;
-constexpr auto unordered = CommandSpec::unordered;
-constexpr auto sets_deadline = CommandSpec::sets_deadline;
-constexpr auto moves_deadline = CommandSpec::moves_deadline;
-constexpr auto reveals_deadline = CommandSpec::reveals_deadline;
-constexpr auto compares_elements = CommandSpec::compares_elements;
-constexpr auto reaches_further = CommandSpec::reaches_further;
-constexpr auto idle_if_zero = CommandSpec::idle_if_zero;
-constexpr auto idle_if_null = CommandSpec::idle_if_null;
-constexpr auto names_source = CommandSpec::names_source;
-constexpr auto overwrites = CommandSpec::overwrites;
-constexpr auto needs_memory = CommandSpec::needs_memory;
-constexpr auto runs_without_data = CommandSpec::runs_without_data;
-constexpr auto runs_while_busy = CommandSpec::runs_while_busy;
+using enum CommandSpec::Flag;
 constexpr auto picks = CommandSpec::random;
+constexpr Releases always = release::all;
 using release::since_7_0;
 
 using Written = KeyLayout::Written;
@@ -47,8 +30,13 @@ constexpr KeyLayout operation_destination_sources{.first = 2, .last = -1, .writt
 constexpr KeyLayout destination_counted_sources{
     .first = 1, .last = 1, .count_at = 2, .written = Written::first};
 
+using time_unit::milliseconds, time_unit::seconds, time_unit::unix_milliseconds, time_unit::unix_seconds;
+constexpr ArgumentLayout timeout_first{.timeout_at = 1};
+constexpr ArgumentLayout timeout_last{.timeout_at = -1};
+constexpr ArgumentLayout expiry_in(TimeUnit unit) { return {.unit = unit, .expiry_at = 2}; }
+
 // A container's subcommands follow it directly.
-constexpr auto rows = std::to_array<CommandSpec>({
+constexpr auto written_rows = std::to_array<CommandSpec>({
     {"WATCH", -2, no_script | runs_without_data | runs_while_busy, Family::transaction, all_keys},
     {"UNWATCH", 1, no_script | runs_without_data | runs_while_busy, Family::transaction},
     {"MULTI", 1, no_script | runs_without_data | runs_while_busy, Family::transaction},
@@ -57,35 +45,41 @@ constexpr auto rows = std::to_array<CommandSpec>({
 
     {"PING", -1, none, Family::connection},
     {"ECHO", 2, none, Family::connection},
-    {"SELECT", 2, reaches_further | runs_without_data, Family::connection},
+    {"SELECT", 2, runs_without_data, Family::connection, no_keys, always, {.databases_from = 1}},
     {"RESET", 1, no_script | runs_without_data | runs_while_busy, Family::connection},
     {"QUIT", -1, no_script | runs_without_data | runs_while_busy, Family::connection},
-    {"HELLO", -1, no_script | runs_without_data | runs_while_busy, Family::connection},
+    {"HELLO", -1, no_script | runs_without_data | runs_while_busy | unspecified, Family::connection},
     {"AUTH", -2, no_script | runs_without_data | runs_while_busy, Family::connection},
     {"CLIENT", -2, none, Family::connection},
-    {"CLIENT ID", 2, no_script | runs_without_data, Family::connection},
-    {"CLIENT GETNAME", 2, no_script | runs_without_data, Family::connection},
+    {"CLIENT ID", 2, no_script | runs_without_data | unspecified, Family::connection},
+    {"CLIENT GETNAME", 2, no_script | runs_without_data | unspecified, Family::connection},
     {"CLIENT SETNAME", 3, no_script | runs_without_data, Family::connection},
     {"CLIENT SETINFO", 4, no_script | runs_without_data, Family::connection, {}, release::since_7_2},
-    {"CLIENT INFO", 2, no_script | runs_without_data, Family::connection},
-    {"CLIENT LIST", -2, no_script | server_wide | runs_without_data, Family::connection},
+    {"CLIENT INFO", 2, no_script | runs_without_data | unspecified, Family::connection},
+    {"CLIENT LIST", -2, no_script | server_wide | runs_without_data | unspecified, Family::connection},
 
     {"TIME", 1, picks | runs_without_data, Family::server},
     {"PUBLISH", 3, runs_without_data, Family::server},
     {"DBSIZE", 1, whole_database | server_wide, Family::server},
-    {"FLUSHDB", -1, writes | whole_database | server_wide, Family::server},
-    {"FLUSHALL", -1, writes | whole_database | server_wide, Family::server},
-    {"SWAPDB", 3, writes | whole_database | server_wide | moves_deadline, Family::server},
-    {"INFO", -1, runs_without_data, Family::server},
-    {"COMMAND", -1, runs_without_data, Family::server},
-    {"COMMAND COUNT", 2, runs_without_data, Family::server},
-    {"COMMAND DOCS", -2, runs_without_data, Family::server, no_keys, since_7_0},
-    {"COMMAND INFO", -2, runs_without_data, Family::server},
-    {"COMMAND LIST", -2, runs_without_data, Family::server, no_keys, since_7_0},
-    {"COMMAND GETKEYS", -4, runs_without_data, Family::server},
+    {"FLUSHDB", -1, writes | whole_database | server_wide | basic, Family::server},
+    {"FLUSHALL", -1, writes | whole_database | server_wide | basic, Family::server},
+    {"SWAPDB",
+     3,
+     writes | whole_database | server_wide | moves_deadline | basic,
+     Family::server,
+     no_keys,
+     always,
+     {.databases_from = 1}},
+    {"INFO", -1, runs_without_data | unspecified, Family::server},
+    {"COMMAND", -1, runs_without_data | unspecified, Family::server},
+    {"COMMAND COUNT", 2, runs_without_data | unspecified, Family::server},
+    {"COMMAND DOCS", -2, runs_without_data | unspecified, Family::server, no_keys, since_7_0},
+    {"COMMAND INFO", -2, runs_without_data | unspecified, Family::server},
+    {"COMMAND LIST", -2, runs_without_data | unspecified, Family::server, no_keys, since_7_0},
+    {"COMMAND GETKEYS", -4, runs_without_data | unspecified, Family::server},
     {"CONFIG", -2, server_wide, Family::server},
-    {"CONFIG GET", -3, no_script | server_wide | runs_without_data, Family::server},
-    {"CONFIG SET", -4, no_script | server_wide | runs_without_data, Family::server},
+    {"CONFIG GET", -3, no_script | server_wide | runs_without_data | unspecified, Family::server},
+    {"CONFIG SET", -4, no_script | server_wide | runs_without_data | unspecified, Family::server},
     {"CONFIG RESETSTAT", 2, no_script | server_wide | runs_without_data, Family::server},
 
     {"EVAL", -3, writes | no_script | runs_script, Family::script, counted_at_2},
@@ -106,51 +100,70 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"FUNCTION FLUSH", -2, writes | no_script | server_wide, Family::script, no_keys, since_7_0},
     {"FUNCTION LIST", -2, no_script | server_wide | unordered, Family::script, no_keys, since_7_0},
 
-    {"DEL", -2, writes | idle_if_zero, Family::key, all_keys},
-    {"UNLINK", -2, writes | idle_if_zero, Family::key, all_keys},
-    {"EXISTS", -2, none, Family::key, all_keys},
+    {"DEL", -2, writes | idle_if_zero | basic, Family::key, all_keys},
+    {"UNLINK", -2, writes | idle_if_zero | basic, Family::key, all_keys},
+    {"EXISTS", -2, basic, Family::key, all_keys},
     {"TOUCH", -2, none, Family::key, all_keys},
-    {"TYPE", 2, none, Family::key, one_key},
+    {"TYPE", 2, basic, Family::key, one_key},
     {"RENAME", 3, writes | moves_deadline, Family::key, two_keys},
     {"RENAMENX", 3, writes | moves_deadline | idle_if_zero, Family::key, two_keys},
-    {"COPY", -3, writes | moves_deadline | compares_elements | reaches_further | idle_if_zero | needs_memory,
-     Family::key, source_destination},
-    {"MOVE", 3, writes | moves_deadline | reaches_further | idle_if_zero, Family::key, one_key},
+    {"COPY",
+     -3,
+     writes | moves_deadline | compares_elements | idle_if_zero | needs_memory,
+     Family::key,
+     source_destination,
+     always,
+     {.database_option_from = 3}},
+    {"MOVE", 3, writes | moves_deadline | idle_if_zero, Family::key, one_key, always, {.databases_from = 2}},
     {"KEYS", 2, whole_database | server_wide | unordered, Family::key},
-    {"SCAN", -2, whole_database | server_wide | picks | unordered, Family::key},
+    {"SCAN", -2, whole_database | server_wide | picks | unordered | unspecified, Family::key},
     {"RANDOMKEY", 1, whole_database | server_wide | picks, Family::key},
-    {"SORT", -2, writes | compares_elements | reaches_further | needs_memory, Family::key, one_key},
-    {"SORT_RO", -2, compares_elements | reaches_further, Family::key, one_key, since_7_0},
-    {"EXPIRE", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
-    {"PEXPIRE", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
-    {"EXPIREAT", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
-    {"PEXPIREAT", -3, writes | sets_deadline | idle_if_zero, Family::key, one_key},
-    {"PERSIST", 2, writes | idle_if_zero, Family::key, one_key},
-    {"TTL", 2, reveals_deadline, Family::key, one_key},
-    {"PTTL", 2, reveals_deadline, Family::key, one_key},
-    {"EXPIRETIME", 2, none, Family::key, one_key, since_7_0},
-    {"PEXPIRETIME", 2, reveals_deadline, Family::key, one_key, since_7_0},
+    {"SORT",
+     -2,
+     writes | compares_elements | needs_memory,
+     Family::key,
+     one_key,
+     always,
+     {.patterns_from = 2}},
+    {"SORT_RO", -2, compares_elements, Family::key, one_key, since_7_0, {.patterns_from = 2}},
+    {"EXPIRE", -3, writes | idle_if_zero, Family::key, one_key, always, expiry_in(seconds)},
+    {"PEXPIRE", -3, writes | idle_if_zero, Family::key, one_key, always, expiry_in(milliseconds)},
+    {"EXPIREAT", -3, writes | idle_if_zero, Family::key, one_key, always, expiry_in(unix_seconds)},
+    {"PEXPIREAT", -3, writes | idle_if_zero, Family::key, one_key, always, expiry_in(unix_milliseconds)},
+    {"PERSIST", 2, writes | idle_if_zero | basic, Family::key, one_key},
+    {"TTL", 2, reveals_deadline, Family::key, one_key, always, {.unit = seconds}},
+    {"PTTL", 2, reveals_deadline, Family::key, one_key, always, {.unit = milliseconds}},
+    {"EXPIRETIME", 2, none, Family::key, one_key, since_7_0, {.unit = unix_seconds}},
+    {"PEXPIRETIME", 2, reveals_deadline, Family::key, one_key, since_7_0, {.unit = unix_milliseconds}},
 
-    {"GET", 2, none, Family::string, one_key},
-    {"SET", -3, writes | sets_deadline | overwrites | needs_memory, Family::string, one_key},
-    {"SETNX", 3, writes | idle_if_zero | needs_memory, Family::string, one_key},
-    {"SETEX", 4, writes | sets_deadline | overwrites | needs_memory, Family::string, one_key},
-    {"PSETEX", 4, writes | sets_deadline | overwrites | needs_memory, Family::string, one_key},
-    {"GETSET", 3, writes | needs_memory, Family::string, one_key},
-    {"GETDEL", 2, writes | idle_if_null, Family::string, one_key},
-    {"GETEX", -2, writes | sets_deadline | idle_if_null, Family::string, one_key},
-    {"MGET", -2, none, Family::string, all_keys},
-    {"MSET", -3, writes | overwrites | needs_memory, Family::string, key_value_pairs},
+    {"GET", 2, basic, Family::string, one_key},
+    {"SET",
+     -3,
+     writes | overwrites | needs_memory | basic,
+     Family::string,
+     one_key,
+     always,
+     {.expiry_option_from = 3}},
+    {"SETNX", 3, writes | idle_if_zero | needs_memory | basic, Family::string, one_key},
+    {"SETEX", 4, writes | overwrites | needs_memory | basic, Family::string, one_key, always,
+     expiry_in(seconds)},
+    {"PSETEX", 4, writes | overwrites | needs_memory | basic, Family::string, one_key, always,
+     expiry_in(milliseconds)},
+    {"GETSET", 3, writes | needs_memory | basic, Family::string, one_key},
+    {"GETDEL", 2, writes | idle_if_null | basic, Family::string, one_key},
+    {"GETEX", -2, writes | idle_if_null | basic, Family::string, one_key, always, {.expiry_option_from = 2}},
+    {"MGET", -2, basic, Family::string, all_keys},
+    {"MSET", -3, writes | overwrites | needs_memory | basic, Family::string, key_value_pairs},
     {"MSETNX", -3, writes | idle_if_zero | needs_memory, Family::string, key_value_pairs},
-    {"APPEND", 3, writes | needs_memory, Family::string, one_key},
-    {"STRLEN", 2, none, Family::string, one_key},
+    {"APPEND", 3, writes | needs_memory | basic, Family::string, one_key},
+    {"STRLEN", 2, basic, Family::string, one_key},
     {"GETRANGE", 4, none, Family::string, one_key},
     {"SUBSTR", 4, none, Family::string, one_key},
     {"SETRANGE", 4, writes | idle_if_zero | needs_memory, Family::string, one_key},
-    {"INCR", 2, writes | needs_memory, Family::string, one_key},
-    {"DECR", 2, writes | needs_memory, Family::string, one_key},
-    {"INCRBY", 3, writes | needs_memory, Family::string, one_key},
-    {"DECRBY", 3, writes | needs_memory, Family::string, one_key},
+    {"INCR", 2, writes | needs_memory | basic, Family::string, one_key},
+    {"DECR", 2, writes | needs_memory | basic, Family::string, one_key},
+    {"INCRBY", 3, writes | needs_memory | basic, Family::string, one_key},
+    {"DECRBY", 3, writes | needs_memory | basic, Family::string, one_key},
     {"INCRBYFLOAT", 3, writes | needs_memory, Family::string, one_key},
     {"LCS", -3, none, Family::string, two_keys, since_7_0},
 
@@ -162,14 +175,14 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"BITFIELD", -2, writes | needs_memory, Family::bit, one_key},
     {"BITFIELD_RO", -2, none, Family::bit, one_key},
 
-    {"LPUSH", -3, writes | needs_memory, Family::list, one_key},
-    {"RPUSH", -3, writes | needs_memory, Family::list, one_key},
-    {"LPUSHX", -3, writes | idle_if_zero | needs_memory, Family::list, one_key},
-    {"RPUSHX", -3, writes | idle_if_zero | needs_memory, Family::list, one_key},
+    {"LPUSH", -3, writes | needs_memory | basic, Family::list, one_key},
+    {"RPUSH", -3, writes | needs_memory | basic, Family::list, one_key},
+    {"LPUSHX", -3, writes | idle_if_zero | needs_memory | basic, Family::list, one_key},
+    {"RPUSHX", -3, writes | idle_if_zero | needs_memory | basic, Family::list, one_key},
     {"LPOP", -2, writes | idle_if_null, Family::list, one_key},
     {"RPOP", -2, writes | idle_if_null, Family::list, one_key},
-    {"LLEN", 2, none, Family::list, one_key},
-    {"LINDEX", 3, none, Family::list, one_key},
+    {"LLEN", 2, basic, Family::list, one_key},
+    {"LINDEX", 3, basic, Family::list, one_key},
     {"LRANGE", 4, none, Family::list, one_key},
     {"LPOS", -3, compares_elements, Family::list, one_key},
     {"LSET", 4, writes | needs_memory, Family::list, one_key},
@@ -179,37 +192,40 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"LMOVE", 5, writes | idle_if_null | needs_memory, Family::list, two_keys},
     {"RPOPLPUSH", 3, writes | idle_if_null | needs_memory, Family::list, two_keys},
     {"LMPOP", -4, writes | idle_if_null | names_source, Family::list, counted_at_1, since_7_0},
-    {"BLPOP", -3, writes | no_script | blocking | idle_if_null | names_source, Family::list,
-     keys_then_timeout},
-    {"BRPOP", -3, writes | no_script | blocking | idle_if_null | names_source, Family::list,
-     keys_then_timeout},
-    {"BLMOVE", 6, writes | no_script | blocking | idle_if_null | needs_memory, Family::list, two_keys},
-    {"BRPOPLPUSH", 4, writes | no_script | blocking | idle_if_null | needs_memory, Family::list, two_keys},
-    {"BLMPOP", -5, writes | blocking | idle_if_null | names_source, Family::list, counted_at_2, since_7_0},
+    {"BLPOP", -3, writes | no_script | idle_if_null | names_source, Family::list, keys_then_timeout, always,
+     timeout_last},
+    {"BRPOP", -3, writes | no_script | idle_if_null | names_source, Family::list, keys_then_timeout, always,
+     timeout_last},
+    {"BLMOVE", 6, writes | no_script | idle_if_null | needs_memory, Family::list, two_keys, always,
+     timeout_last},
+    {"BRPOPLPUSH", 4, writes | no_script | idle_if_null | needs_memory, Family::list, two_keys, always,
+     timeout_last},
+    {"BLMPOP", -5, writes | idle_if_null | names_source, Family::list, counted_at_2, since_7_0,
+     timeout_first},
 
-    {"HSET", -4, writes | needs_memory, Family::hash, one_key},
-    {"HMSET", -4, writes | needs_memory, Family::hash, one_key},
-    {"HSETNX", 4, writes | idle_if_zero | needs_memory, Family::hash, one_key},
-    {"HGET", 3, none, Family::hash, one_key},
-    {"HMGET", -3, none, Family::hash, one_key},
-    {"HDEL", -3, writes | idle_if_zero, Family::hash, one_key},
-    {"HEXISTS", 3, none, Family::hash, one_key},
-    {"HLEN", 2, none, Family::hash, one_key},
-    {"HSTRLEN", 3, none, Family::hash, one_key},
-    {"HKEYS", 2, unordered, Family::hash, one_key},
-    {"HVALS", 2, unordered, Family::hash, one_key},
-    {"HGETALL", 2, unordered, Family::hash, one_key},
-    {"HINCRBY", 4, writes | needs_memory, Family::hash, one_key},
+    {"HSET", -4, writes | needs_memory | basic, Family::hash, one_key},
+    {"HMSET", -4, writes | needs_memory | basic, Family::hash, one_key},
+    {"HSETNX", 4, writes | idle_if_zero | needs_memory | basic, Family::hash, one_key},
+    {"HGET", 3, basic, Family::hash, one_key},
+    {"HMGET", -3, basic, Family::hash, one_key},
+    {"HDEL", -3, writes | idle_if_zero | basic, Family::hash, one_key},
+    {"HEXISTS", 3, basic, Family::hash, one_key},
+    {"HLEN", 2, basic, Family::hash, one_key},
+    {"HSTRLEN", 3, basic, Family::hash, one_key},
+    {"HKEYS", 2, unordered | basic, Family::hash, one_key},
+    {"HVALS", 2, unordered | basic, Family::hash, one_key},
+    {"HGETALL", 2, unordered | basic, Family::hash, one_key},
+    {"HINCRBY", 4, writes | needs_memory | basic, Family::hash, one_key},
     {"HINCRBYFLOAT", 4, writes | needs_memory, Family::hash, one_key},
     {"HRANDFIELD", -2, picks, Family::hash, one_key},
-    {"HSCAN", -3, picks | unordered, Family::hash, one_key},
+    {"HSCAN", -3, picks | unordered | unspecified, Family::hash, one_key},
 
-    {"SADD", -3, writes | idle_if_zero | needs_memory, Family::set, one_key},
-    {"SREM", -3, writes | idle_if_zero, Family::set, one_key},
-    {"SCARD", 2, none, Family::set, one_key},
-    {"SISMEMBER", 3, none, Family::set, one_key},
-    {"SMISMEMBER", -3, none, Family::set, one_key},
-    {"SMEMBERS", 2, unordered, Family::set, one_key},
+    {"SADD", -3, writes | idle_if_zero | needs_memory | basic, Family::set, one_key},
+    {"SREM", -3, writes | idle_if_zero | basic, Family::set, one_key},
+    {"SCARD", 2, basic, Family::set, one_key},
+    {"SISMEMBER", 3, basic, Family::set, one_key},
+    {"SMISMEMBER", -3, basic, Family::set, one_key},
+    {"SMEMBERS", 2, unordered | basic, Family::set, one_key},
     {"SMOVE", 4, writes | idle_if_zero, Family::set, two_keys},
     {"SPOP", -2, writes | picks | idle_if_null, Family::set, one_key},
     {"SRANDMEMBER", -2, picks, Family::set, one_key},
@@ -220,14 +236,14 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"SINTERSTORE", -3, writes | needs_memory, Family::set, destination_sources},
     {"SUNIONSTORE", -3, writes | needs_memory, Family::set, destination_sources},
     {"SDIFFSTORE", -3, writes | needs_memory, Family::set, destination_sources},
-    {"SSCAN", -3, picks | unordered, Family::set, one_key},
+    {"SSCAN", -3, picks | unordered | unspecified, Family::set, one_key},
 
     {"ZADD", -4, writes | idle_if_null | needs_memory, Family::sorted_set, one_key},
     {"ZINCRBY", 4, writes | needs_memory, Family::sorted_set, one_key},
-    {"ZREM", -3, writes | idle_if_zero, Family::sorted_set, one_key},
-    {"ZCARD", 2, none, Family::sorted_set, one_key},
-    {"ZSCORE", 3, none, Family::sorted_set, one_key},
-    {"ZMSCORE", -3, none, Family::sorted_set, one_key},
+    {"ZREM", -3, writes | idle_if_zero | basic, Family::sorted_set, one_key},
+    {"ZCARD", 2, basic, Family::sorted_set, one_key},
+    {"ZSCORE", 3, basic, Family::sorted_set, one_key},
+    {"ZMSCORE", -3, basic, Family::sorted_set, one_key},
     // Before Redis 7.2 these two take exactly 3 arguments.
     {"ZRANK", -3, none, Family::sorted_set, one_key},
     {"ZREVRANK", -3, none, Family::sorted_set, one_key},
@@ -246,12 +262,12 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"ZPOPMIN", -2, writes | idle_if_null, Family::sorted_set, one_key},
     {"ZPOPMAX", -2, writes | idle_if_null, Family::sorted_set, one_key},
     {"ZMPOP", -4, writes | idle_if_null | names_source, Family::sorted_set, counted_at_1, since_7_0},
-    {"BZPOPMIN", -3, writes | no_script | blocking | idle_if_null | names_source, Family::sorted_set,
-     keys_then_timeout},
-    {"BZPOPMAX", -3, writes | no_script | blocking | idle_if_null | names_source, Family::sorted_set,
-     keys_then_timeout},
-    {"BZMPOP", -5, writes | blocking | idle_if_null | names_source, Family::sorted_set, counted_at_2,
-     since_7_0},
+    {"BZPOPMIN", -3, writes | no_script | idle_if_null | names_source, Family::sorted_set, keys_then_timeout,
+     always, timeout_last},
+    {"BZPOPMAX", -3, writes | no_script | idle_if_null | names_source, Family::sorted_set, keys_then_timeout,
+     always, timeout_last},
+    {"BZMPOP", -5, writes | idle_if_null | names_source, Family::sorted_set, counted_at_2, since_7_0,
+     timeout_first},
     {"ZRANDMEMBER", -2, picks, Family::sorted_set, one_key},
     {"ZUNION", -3, none, Family::sorted_set, counted_at_1},
     {"ZINTER", -3, none, Family::sorted_set, counted_at_1},
@@ -260,10 +276,22 @@ constexpr auto rows = std::to_array<CommandSpec>({
     {"ZUNIONSTORE", -4, writes | needs_memory, Family::sorted_set, destination_counted_sources},
     {"ZINTERSTORE", -4, writes | needs_memory, Family::sorted_set, destination_counted_sources},
     {"ZDIFFSTORE", -4, writes | needs_memory, Family::sorted_set, destination_counted_sources},
-    {"ZSCAN", -3, picks | unordered, Family::sorted_set, one_key},
+    {"ZSCAN", -3, picks | unordered | unspecified, Family::sorted_set, one_key},
 });
 
-// The commands by name, in open addressing.
+constexpr auto rows = [] {
+  auto completed = written_rows;
+  for (CommandSpec& row : completed) {
+    const ArgumentLayout& layout = row.arguments;
+    if (layout.timeout_at != 0) row.flags |= blocking;
+    if (layout.expiry_at != 0 || layout.expiry_option_from != 0) row.flags |= sets_deadline;
+    if (layout.databases_from != 0 || layout.database_option_from != 0 || layout.patterns_from != 0)
+      row.flags |= reaches_further;
+  }
+  return completed;
+}();
+
+// A hash table of the rows by name, with open addressing. The engine looks up every request in it.
 constexpr unsigned name_cell_bits = 10;
 constexpr std::size_t name_cells = std::size_t{1} << name_cell_bits;
 constexpr std::size_t name_bytes_min = 3;
@@ -290,7 +318,7 @@ struct NameCell {
   std::uint64_t ends = 0;
   std::uint16_t row = 0;
   std::uint8_t size = 0;    // 0 in a vacant cell.
-  bool is_spelled = false;  // By its ends.
+  bool is_spelled = false;  // Its ends and its size are the whole name.
 };
 
 constexpr auto rows_by_name = [] {
@@ -359,7 +387,7 @@ KeyUses key_uses(const CommandSpec& spec, Args args) {
   const auto& layout = spec.keys;
   const auto size = static_cast<std::int64_t>(args.size());
   KeyUses uses;
-  if (spec.family == Family::key && spec.name == "SORT" && size > 1) {
+  if (spec.arguments.patterns_from != 0 && spec.has(writes) && size > 1) {
     add_sort_keys(args, uses);
     return uses;
   }

@@ -1,4 +1,8 @@
-// What every side knows of a command without running it: its arity, its flags and where its keys are.
+// The one table of command traits: arity, flags, and where the keys and other arguments are. Code that treats
+// some commands differently asks their rows, and keeps no list of names.
+//
+// protocol/ holds what all other folders share: commands, replies, RESP and the differences between servers.
+// It depends on none of them, and knows what a command looks like but not what it does.
 #pragma once
 
 #include <cstdint>
@@ -37,34 +41,61 @@ struct KeyLayout {
   Written written = Written::all;  // If the command writes.
 };
 
+struct TimeUnit {
+  std::int16_t ms = 0;   // Zero for no unit.
+  bool is_date = false;  // Counts from 1970, and not from now.
+};
+
+namespace time_unit {
+inline constexpr TimeUnit seconds{1000, false};
+inline constexpr TimeUnit milliseconds{1, false};
+inline constexpr TimeUnit unix_seconds{1000, true};
+inline constexpr TimeUnit unix_milliseconds{1, true};
+}  // namespace time_unit
+
+// The positions of a command's other arguments, with zero for none. command_arguments.h reads them.
+struct ArgumentLayout {
+  TimeUnit unit;  // Of the argument at `expiry_at`. Without one, of the expiry that the command returns.
+  std::uint8_t expiry_at = 0;
+  std::uint8_t expiry_option_from = 0;    // EX, PX, EXAT or PXAT may stand here or later.
+  std::int8_t timeout_at = 0;             // -1 for the last argument.
+  std::uint8_t databases_from = 0;        // Each argument from here on is a database.
+  std::uint8_t database_option_from = 0;  // DB may stand here or later.
+  std::uint8_t patterns_from = 0;         // BY and GET may stand here or later.
+};
+
 struct CommandSpec {
   enum Flag : std::uint32_t {
     writes = 1U << 0U,
     no_script = 1U << 1U,       // Refused inside a script; a blocking pop only before Redis 7.2.
-    blocking = 1U << 2U,        // May wait for data.
-    runs_script = 1U << 3U,     // EVAL, EVALSHA, FCALL and their _RO forms.
-    whole_database = 1U << 4U,  // Reads or writes keys that it does not name.
-    server_wide = 1U << 5U,     // Reaches beyond the sender's keys, so never goes to a shared server.
-    random = 1U << 6U,          // Its reply is a free choice.
-    unordered = 1U << 7U,       // The order of its reply is a free choice.
+    runs_script = 1U << 2U,     // EVAL, EVALSHA, FCALL and their _RO forms.
+    whole_database = 1U << 3U,  // Reads or writes keys that it does not name.
+    server_wide = 1U << 4U,     // Reaches beyond the sender's keys, so never goes to a shared server.
+    random = 1U << 5U,          // Its reply is a free choice.
+    unordered = 1U << 6U,       // The order of its reply is a free choice.
+    unspecified = 1U << 7U,     // The model cannot list all the replies that a server may give.
+    basic = 1U << 8U,           // So simple in every form that a report does not suspect it of a wrong reply.
 
-    // The checker assumes that a command without one of these five does not do what it says.
-    sets_deadline = 1U << 8U,       // Given certain arguments, at least.
-    moves_deadline = 1U << 9U,      // To another key.
-    reveals_deadline = 1U << 10U,   // Its reply narrows what is known of one.
-    compares_elements = 1U << 11U,  // Of a list, or duplicates a list that it does not return.
-    reaches_further = 1U << 12U,    // Its arguments can name another database, or keys by a pattern.
+    // These three follow from the row's ArgumentLayout, and are not written in the row.
+    blocking = 1U << 9U,          // May wait for data.
+    sets_deadline = 1U << 10U,    // Given certain arguments, at least.
+    reaches_further = 1U << 11U,  // Its arguments can name another database, or keys by a pattern.
+
+    // The checker is unsound for a command that does one of these three things and lacks the flag.
+    moves_deadline = 1U << 12U,     // To another key.
+    reveals_deadline = 1U << 13U,   // Its reply narrows what is known of one.
+    compares_elements = 1U << 14U,  // Of a list, or duplicates a list that it does not return.
 
     // These four only make checking faster.
-    idle_if_zero = 1U << 13U,  // A reply of 0 or less proves that it wrote nothing.
-    idle_if_null = 1U << 14U,  // So does a null or an empty array.
-    names_source = 1U << 15U,  // It writes only the key that its reply starts with.
-    overwrites = 1U << 16U,    // In its plain form, it does not look at what its keys held.
+    idle_if_zero = 1U << 15U,  // A reply of 0 or less proves that it wrote nothing.
+    idle_if_null = 1U << 16U,  // So does a null or an empty array.
+    names_source = 1U << 17U,  // It writes only the key that its reply starts with.
+    overwrites = 1U << 18U,    // In its plain form, it does not look at what its keys held.
 
     // These three say which refusals it can get, on any release.
-    needs_memory = 1U << 17U,       // OOM, outside MULTI.
-    runs_without_data = 1U << 18U,  // Never LOADING or MASTERDOWN.
-    runs_while_busy = 1U << 19U,    // Never BUSY.
+    needs_memory = 1U << 19U,       // OOM, outside MULTI.
+    runs_without_data = 1U << 20U,  // Never LOADING or MASTERDOWN.
+    runs_while_busy = 1U << 21U,    // Never BUSY.
   };
 
   std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".
@@ -73,6 +104,7 @@ struct CommandSpec {
   Family family = Family::key;
   KeyLayout keys;
   Releases releases = release::all;  // Those that have it.
+  ArgumentLayout arguments;
 
   [[nodiscard]] bool has(Flag flag) const { return (flags & flag) != 0; }
   [[nodiscard]] bool accepts_count(std::size_t count) const {
@@ -96,8 +128,7 @@ bool is_container(const CommandSpec& spec);
 // Its replies cannot be judged, whereas a name that no server has must be refused.
 bool is_unmodelled(Args args);
 
-// A name that is not in the table may belong to a module or a fork, unless it says of itself that it does
-// not.
+// A name that is not in the table may belong to a module or a fork, unless it starts with NOSUCH.
 bool may_be_extension(std::string_view name);
 
 struct KeyUse {
@@ -107,7 +138,7 @@ struct KeyUse {
 using KeyUses = boost::container::small_vector<KeyUse, 4>;
 
 // The keys that a command of valid arity names. Malformed arguments give the keys that can be told.
-// SORT's BY and GET patterns reach further keys, and MOVE and COPY another database.
+// A command that reaches_further may use other keys too.
 KeyUses key_uses(const CommandSpec& spec, Args args);
 
 }  // namespace redlin

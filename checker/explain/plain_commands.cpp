@@ -5,13 +5,6 @@
 namespace redlin::explaining {
 namespace {
 
-// Any form of these is plain.
-constexpr std::string_view always_plain =
-    " APPEND DECR DECRBY DEL EXISTS FLUSHALL FLUSHDB GET GETDEL GETEX GETSET HDEL HEXISTS HGET HGETALL "
-    "HINCRBY HKEYS HLEN HMGET HMSET HSET HSETNX HSTRLEN HVALS INCR INCRBY LINDEX LLEN LPUSH LPUSHX MGET "
-    "MSET PERSIST PSETEX RPUSH RPUSHX SADD SCARD SET SETEX SETNX SISMEMBER SMEMBERS SMISMEMBER SREM "
-    "STRLEN SWAPDB TYPE UNLINK ZCARD ZMSCORE ZREM ZSCORE ";
-
 bool has_plain_form(const CommandCall& call) {
   const Command& command = call.command;
   if (call.is("LPOP") || call.is("RPOP")) return command.size() == 2;
@@ -22,8 +15,7 @@ bool has_plain_form(const CommandCall& call) {
     const bool bare = command.size() == 4 || (command.size() == 5 && is_word(command[4], "WITHSCORES"));
     return bare && command[2] == "0" && command[3] == "-1";
   }
-  return call.spec != nullptr &&
-         always_plain.find(" " + std::string(call.spec->name) + " ") != std::string_view::npos;
+  return call.has(CommandSpec::basic);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "model/commands/commands.h"
 #include "model/commands/scripting.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
@@ -26,31 +27,14 @@ bool has_option(Args options, std::initializer_list<std::string_view> words) {
 }
 
 // Whether a key may be given this expiry, be alive, and then die before the end of `rest`.
-bool may_fall_in(const StepEnvironment* rest, std::string_view amount, bool in_seconds, bool is_absolute) {
-  std::int64_t ms = parse_integer(amount).value_or(0);
-  if (rest == nullptr || __builtin_mul_overflow(ms, in_seconds ? 1000 : 1, &ms)) return true;
+bool may_fall_in(const StepEnvironment* rest, const ExpiryArgument& expiry) {
+  std::int64_t ms = parse_integer(expiry.amount).value_or(0);
+  if (rest == nullptr || __builtin_mul_overflow(ms, expiry.unit.ms, &ms)) return true;
   if (ms <= 0) return false;
   Choices unused;
   const Clock clock(*rest, unused);
-  const TimeWindow deadline = is_absolute ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
+  const TimeWindow deadline = expiry.unit.is_date ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
   return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
-}
-
-// The same for a command that sets_deadline, if its arguments are understood here.
-bool sets_deadline(std::string_view name, Args args, const StepEnvironment* rest) {
-  if (name == "EXPIRE" || name == "SETEX") return may_fall_in(rest, args[2], true, false);
-  if (name == "PEXPIRE" || name == "PSETEX") return may_fall_in(rest, args[2], false, false);
-  if (name == "EXPIREAT" || name == "PEXPIREAT") return may_fall_in(rest, args[2], name == "EXPIREAT", true);
-  if (name != "SET" && name != "GETEX") return true;
-  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
-    const Args option = args.subspan(i, 1);
-    if (has_option(option, {"EX", "PX", "EXAT", "PXAT"}) &&
-        may_fall_in(rest, args[i + 1], has_option(option, {"EX", "EXAT"}),
-                    has_option(option, {"EXAT", "PXAT"}))) {
-      return true;
-    }
-  }
-  return false;
 }
 
 // How a command that `overwrites` writes its keys, unless it failed.
@@ -81,7 +65,7 @@ class FootprintBuilder {
     KeyAccessKind writing = proves_no_write(*spec, reply) ? KeyAccessKind::read : KeyAccessKind::write;
     if (spec->has(CommandSpec::overwrites) && writing == KeyAccessKind::write)
       writing = overwriting_access(spec->name, args, reply);
-    if (spec->has(CommandSpec::reaches_further)) add_further_keys(spec->name, args, reply, writing);
+    if (spec->has(CommandSpec::reaches_further)) add_further_keys(*spec, args, reply, writing);
 
     const auto* rows =
         spec->has(CommandSpec::names_source) && reply != nullptr ? reply->as<Array>() : nullptr;
@@ -97,10 +81,11 @@ class FootprintBuilder {
         reply->as<Integer>()->value >= 0) {
       add({database_, args[1]}, KeyAccessKind::write);
     }
-    if (spec->has(CommandSpec::sets_deadline) && writing != KeyAccessKind::read &&
-        sets_deadline(spec->name, args, nullptr)) {
-      result_->gives_deadline = true;
-      result_->may_set_deadline |= sets_deadline(spec->name, args, rest_);
+    if (spec->has(CommandSpec::sets_deadline) && writing != KeyAccessKind::read) {
+      for (const ExpiryArgument& expiry : expiry_arguments(*spec, args)) {
+        result_->gives_deadline = true;
+        result_->may_set_deadline |= may_fall_in(rest_, expiry);
+      }
     }
     result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
     result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
@@ -138,16 +123,15 @@ class FootprintBuilder {
   }
 
   // For a command that reaches_further.
-  void add_further_keys(std::string_view name, Args args, const Reply* reply, KeyAccessKind writing) {
-    if (name == "SELECT" && (reply == nullptr || reply->is<Status>()))
-      database_ = parse_database(args[1]).value_or(database_);
-    if (name == "MOVE") add({parse_database(args[2]).value_or(database_), args[1]}, writing);
-    for (std::size_t i = 2; i + 1 < args.size(); ++i) {
-      if (name == "COPY" && is_word(args[i], "DB"))
-        add({parse_database(args[i + 1]).value_or(database_), args[2]}, writing);
-      const bool follows_pattern = name.starts_with("SORT") && has_option(args.subspan(i, 1), {"BY", "GET"});
-      if (follows_pattern && args[i + 1].find('*') != std::string_view::npos) reach_all(KeyAccessKind::read);
+  void add_further_keys(const CommandSpec& spec, Args args, const Reply* reply, KeyAccessKind writing) {
+    const KeyUses keys = key_uses(spec, args);
+    for (const std::string_view index : database_arguments(spec, args)) {
+      const int database = parse_database(index).value_or(database_);
+      // The last key is the one that goes to the other database.
+      if (!keys.empty()) add({database, args[keys.back().position]}, writing);
+      if (spec.name == "SELECT" && (reply == nullptr || reply->is<Status>())) database_ = database;
     }
+    if (!key_patterns(spec, args).empty()) reach_all(KeyAccessKind::read);
   }
 
   void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }

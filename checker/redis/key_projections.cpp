@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/refusal.h"
+#include "protocol/command_arguments.h"
 
 namespace redlin {
 namespace {
@@ -37,8 +38,9 @@ class KeyProjector {
         footprint.every_key >= model::KeyAccessKind::write || model::is_refusal(reply)) {
       return false;
     }
-    // The footprint speaks of database 0. These two name another.
-    if (is_word(command[0], "MOVE") || (is_word(command[0], "COPY") && command.size() > 4)) return false;
+    // The footprint speaks of database 0. Some commands name another.
+    const CommandSpec* spec = find_command(command.args());
+    if (spec != nullptr && !database_arguments(*spec, command.args()).empty()) return false;
     // A script may read a fresh clock, and so let another key expire between two commands.
     if (!footprint.code.empty()) ++script_count_;
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -20,8 +20,7 @@ std::int64_t rightful_wait_ns(const Command& command) {
   if (command.size() < 3 || (command[0].front() | 0x20) != 'b') return 0;
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || !spec->has(CommandSpec::blocking)) return 0;
-  const double seconds =
-      parse_double(command[spec->name.ends_with("MPOP") ? 1 : command.size() - 1]).value_or(-1);
+  const double seconds = parse_double(timeout_argument(*spec, command.args())).value_or(-1);
   if (seconds < 0) return 0;
   return seconds == 0 || seconds * second_ns > longest_pop_ns
              ? never_ns

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "histories/workload/scripts.h"
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -82,23 +82,13 @@ std::string_view Capabilities::lacked_by(const Command& command) const {
 std::optional<double> deadline_delay_ms(Args args) {
   // No deadline that is given as a date before 2096 is known to be far off.
   constexpr double year_2096_ms = 4e12;
-  const auto delay = [](std::string_view amount, double unit_ms, bool is_date) -> std::optional<double> {
-    const auto number = parse_integer(amount);
-    if (!number) return std::nullopt;
-    const double total_ms = static_cast<double>(*number) * unit_ms;
-    return is_date && total_ms < year_2096_ms ? 0 : total_ms;
-  };
   const CommandSpec* spec = find_command(args);
-  if (spec == nullptr || !spec->has(CommandSpec::sets_deadline) || args.size() < 3) return std::nullopt;
-  if (spec->name != "SET" && spec->name != "GETEX")
-    return delay(args[2], spec->name.starts_with('P') ? 1 : 1000, spec->name.ends_with("AT"));
-  for (std::size_t i = 2; i + 1 < args.size(); ++i) {
-    for (const std::string_view option : {"EX", "PX", "EXAT", "PXAT"}) {
-      if (is_word(args[i], option))
-        return delay(args[i + 1], option[0] == 'P' ? 1 : 1000, option.ends_with("AT"));
-    }
-  }
-  return std::nullopt;
+  if (spec == nullptr || !spec->accepts_count(args.size())) return std::nullopt;
+  const auto expiries = expiry_arguments(*spec, args);
+  const auto amount = expiries.empty() ? std::nullopt : parse_integer(expiries[0].amount);
+  if (!amount) return std::nullopt;
+  const double total_ms = static_cast<double>(*amount) * expiries[0].unit.ms;
+  return expiries[0].unit.is_date && total_ms < year_2096_ms ? 0 : total_ms;
 }
 
 std::vector<std::string> left_out(const Capabilities& capabilities) {

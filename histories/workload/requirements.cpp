@@ -12,7 +12,7 @@
 #include "histories/workload/programs.h"
 #include "histories/workload/scripts.h"
 #include "lua/sandbox.h"
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 #include "protocol/transaction_parser.h"
 
@@ -104,17 +104,11 @@ class RequirementFinder {
     requirements_.timed = requirements_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
     if (spec.has(CommandSpec::blocking) && may_wait_) {
       requirements_.timed = true;
-      wait(1000 * std::max(parse_double(spec.keys.count_at != 0 ? args[1] : args.back()).value_or(0), 0.0));
+      wait(1000 * std::max(parse_double(timeout_argument(spec, args)).value_or(0), 0.0));
     }
     if (name == "PUBLISH") confine(args[1]);
-    if (name == "SELECT" || name == "SWAPDB") use_database(args[1]);
-    if (name == "MOVE" || name == "SWAPDB") use_database(args[2]);
-    const bool sorts = name.starts_with("SORT");
-    for (std::size_t i = 2; (sorts || name == "COPY") && i + 1 < args.size(); ++i) {
-      if (is_word(args[i], "DB")) use_database(args[i + 1]);
-      const bool is_pattern = is_word(args[i], "BY") || is_word(args[i], "GET");
-      if (sorts && is_pattern && args[i + 1].find('*') != std::string_view::npos) confine(args[i + 1]);
-    }
+    for (const auto index : database_arguments(spec, args)) use_database(index);
+    for (const auto pattern : key_patterns(spec, args)) confine(pattern);
   }
 
   void visit_script(const CommandSpec& spec, const Command& command) {

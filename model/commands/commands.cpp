@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "model/nondeterminism.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
@@ -79,8 +80,7 @@ Reply run_command(Context& context, const CommandSpec& spec, Args args) {
 }
 
 std::optional<std::int64_t> timeout_ms(Args args) {
-  const bool comes_first = is_word(args[0], "BLMPOP") || is_word(args[0], "BZMPOP");
-  const auto seconds = parse_long_double(comes_first ? args[1] : args.back());
+  const auto seconds = parse_long_double(timeout_argument(*find_command(args), args));
   if (!seconds) return std::nullopt;
   const long double ms = std::ceil(*seconds * 1000);
   if (ms < 0 || ms >= 0x1p63L) return std::nullopt;

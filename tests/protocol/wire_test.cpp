@@ -7,7 +7,7 @@
 
 #include <gtest/gtest.h>
 
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/resp.h"
 #include "protocol/text.h"
 #include "tests/support/support.h"
@@ -286,6 +286,33 @@ TEST_F(RealRedis, FindsTheSameKeys) {
     for (const auto use : key_uses(spec, command.args())) keys.emplace_back(Bulk{words[use.position]});
     words.insert(words.begin(), {"COMMAND", "GETKEYS"});
     EXPECT_EQ(show_reply(keys), show_reply(redis.call(Command(words)))) << spec.name;
+  }
+}
+
+TEST(CommandTable, FindsTheArgumentsThatAreNotKeys) {
+  const std::vector<std::pair<Command, std::string>> cases{
+      {{"SETEX", "k", "5", "v"}, "5*1000 "},
+      {{"PEXPIREAT", "k", "5", "NX"}, "5*1@ "},
+      {{"SET", "k", "EX", "px", "5"}, "5*1 "},
+      {{"GETEX", "k", "EXAT", "5", "EXAT", "6"}, "5*1000@ 6*1000@ "},
+      {{"GETEX", "k", "EX"}, ""},
+      {{"TTL", "k"}, ""},
+      {{"BLPOP", "a", "b", "2"}, "wait:2 "},
+      {{"BZMPOP", "2", "1", "a", "MIN"}, "wait:2 "},
+      {{"SWAPDB", "1", "2"}, "db:1 db:2 "},
+      {{"MOVE", "k", "3"}, "db:3 "},
+      {{"COPY", "a", "DB", "REPLACE", "db", "3"}, "db:3 "},
+      {{"SORT", "k", "BY", "nosort", "GET", "w*"}, "pattern:w* "}};
+  for (const auto& [command, expected] : cases) {
+    const Args args = command.args();
+    const CommandSpec& spec = *find_command(args);
+    std::string found;
+    for (const auto& [amount, unit] : expiry_arguments(spec, args))
+      found += std::string(amount) + "*" + std::to_string(unit.ms) + (unit.is_date ? "@ " : " ");
+    if (spec.has(CommandSpec::blocking)) found += "wait:" + std::string(timeout_argument(spec, args)) + " ";
+    for (const auto index : database_arguments(spec, args)) found += "db:" + std::string(index) + " ";
+    for (const auto pattern : key_patterns(spec, args)) found += "pattern:" + std::string(pattern) + " ";
+    EXPECT_EQ(found, expected) << show_command(args);
   }
 }
 

@@ -62,7 +62,7 @@ std::optional<UnexpiredKey> unexpired_key_of(const ViolationContext& context, co
   const KeyEffect& effect = *write.effect;
   if (!effect.after.value) {
     const CommandCall& call = write.call();
-    const bool expires = call.is("GETEX") || call.spec->name.find("EXPIRE") != std::string_view::npos;
+    const bool expires = call.has(CommandSpec::sets_deadline) && !call.has(CommandSpec::overwrites);
     if (!expires && !call.is("SET")) return std::nullopt;
     return UnexpiredKey{{.value = expires ? effect.before.value : model::String(call.command[2])}, "at once"};
   }

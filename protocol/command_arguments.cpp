@@ -1,0 +1,46 @@
+#include "protocol/command_arguments.h"
+
+namespace redlin {
+
+std::optional<TimeUnit> expiry_option_unit(std::string_view word) {
+  if (is_word(word, "EX")) return time_unit::seconds;
+  if (is_word(word, "PX")) return time_unit::milliseconds;
+  if (is_word(word, "EXAT")) return time_unit::unix_seconds;
+  if (is_word(word, "PXAT")) return time_unit::unix_milliseconds;
+  return std::nullopt;
+}
+
+boost::container::small_vector<ExpiryArgument, 1> expiry_arguments(const CommandSpec& spec, Args args) {
+  const ArgumentLayout& layout = spec.arguments;
+  boost::container::small_vector<ExpiryArgument, 1> found;
+  if (layout.expiry_at != 0) found.push_back({args[layout.expiry_at], layout.unit});
+  for (std::size_t i = layout.expiry_option_from; i != 0 && i + 1 < args.size(); ++i) {
+    if (const auto unit = expiry_option_unit(args[i])) found.push_back({args[i + 1], *unit});
+  }
+  return found;
+}
+
+std::string_view timeout_argument(const CommandSpec& spec, Args args) {
+  return spec.arguments.timeout_at < 0 ? args.back() : args[spec.arguments.timeout_at];
+}
+
+ArgumentValues database_arguments(const CommandSpec& spec, Args args) {
+  const ArgumentLayout& layout = spec.arguments;
+  ArgumentValues found;
+  for (std::size_t i = layout.databases_from; i != 0 && i < args.size(); ++i) found.push_back(args[i]);
+  for (std::size_t i = layout.database_option_from; i != 0 && i + 1 < args.size(); ++i) {
+    if (is_word(args[i], "DB")) found.push_back(args[i + 1]);
+  }
+  return found;
+}
+
+ArgumentValues key_patterns(const CommandSpec& spec, Args args) {
+  ArgumentValues found;
+  for (std::size_t i = spec.arguments.patterns_from; i != 0 && i + 1 < args.size(); ++i) {
+    const bool is_pattern = is_word(args[i], "BY") || is_word(args[i], "GET");
+    if (is_pattern && args[i + 1].find('*') != std::string_view::npos) found.push_back(args[i + 1]);
+  }
+  return found;
+}
+
+}  // namespace redlin

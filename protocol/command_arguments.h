@@ -1,0 +1,36 @@
+// Reads the arguments that a command's row describes, other than its keys. The command may be malformed, but
+// for its expiry and its timeout it must have a valid arity.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <boost/container/small_vector.hpp>
+
+#include "protocol/command_table.h"
+
+namespace redlin {
+
+using ArgumentValues = boost::container::small_vector<std::string_view, 2>;
+
+struct ExpiryArgument {
+  std::string_view amount;
+  TimeUnit unit;
+};
+
+// The unit that EX, PX, EXAT or PXAT stands for. None for any other word.
+std::optional<TimeUnit> expiry_option_unit(std::string_view word);
+
+// There are several if the option is repeated.
+boost::container::small_vector<ExpiryArgument, 1> expiry_arguments(const CommandSpec& spec, Args args);
+
+// The timeout of a blocking command, in seconds.
+std::string_view timeout_argument(const CommandSpec& spec, Args args);
+
+// The indexes of the databases that the command names.
+ArgumentValues database_arguments(const CommandSpec& spec, Args args);
+
+// The BY and GET patterns through which the command reads keys that it does not name.
+ArgumentValues key_patterns(const CommandSpec& spec, Args args);
+
+}  // namespace redlin
