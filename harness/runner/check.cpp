@@ -44,7 +44,7 @@ std::optional<Anomaly> recorded_server_failure(const History& history) {
 RedisVerdict check_in_each_possible_unit(const std::string& path, History& history,
                                          const CheckOptions& options) {
   RedisVerdict as_written = check_history(history, options);
-  const TimeUnit* unit = suspected_time_unit(history);
+  const TimestampUnit* unit = suspected_time_unit(history);
   if (unit == nullptr) return as_written;
   reinterpret_times(history, *unit);
   RedisVerdict as_dates = check_history(history, options);

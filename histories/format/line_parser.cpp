@@ -157,7 +157,7 @@ Settings read_settings(json::JsonElement value) {
 
 std::int64_t read_time_unit_ns(json::JsonElement value) {
   std::array<std::string_view, time_units.size()> unit_words;
-  std::ranges::transform(time_units, unit_words.begin(), &TimeUnit::word);
+  std::ranges::transform(time_units, unit_words.begin(), &TimestampUnit::word);
   return time_units.at(json::one_of(value, "time_unit", unit_words)).ns;
 }
 

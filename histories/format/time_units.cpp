@@ -15,7 +15,7 @@ void for_each_interval(AnyHistory& history, Visit visit) {
   }
 }
 
-bool holds_only_dates(const History& history, const TimeUnit& unit) {
+bool holds_only_dates(const History& history, const TimestampUnit& unit) {
   constexpr std::int64_t year_2010_ns = 1'262'304'000'000'000'000;
   constexpr std::int64_t year_2100_ns = 4'102'444'800'000'000'000;
   const std::int64_t earliest = year_2010_ns / unit.ns;
@@ -40,10 +40,10 @@ void widen_to_whole_ticks(History& history, std::int64_t unit_ns) {
   });
 }
 
-const TimeUnit* suspected_time_unit(const History& history) {
+const TimestampUnit* suspected_time_unit(const History& history) {
   // A clock whose zero is not 1970 shows no dates.
   if (!history.header.time_unit_assumed || history.header.epoch_ns.value_or(0) != 0) return nullptr;
-  for (const TimeUnit& unit : std::span(time_units).subspan(1)) {
+  for (const TimestampUnit& unit : std::span(time_units).subspan(1)) {
     // Nanoseconds since a machine started can look like dates too, but then every reply would be very slow.
     const auto takes_a_second_at_most = [&](const Operation& operation) {
       return !operation.lost && operation.return_ns - operation.call_ns <= time_units.back().ns / unit.ns;
@@ -54,7 +54,7 @@ const TimeUnit* suspected_time_unit(const History& history) {
   return nullptr;
 }
 
-void reinterpret_times(History& history, const TimeUnit& unit) {
+void reinterpret_times(History& history, const TimestampUnit& unit) {
   for_each_interval(history, [&](std::int64_t& start, std::int64_t& end) {
     start *= unit.ns;
     if (end != never_ns) end *= unit.ns;
