@@ -11,7 +11,7 @@
 
 #include "histories/format/history.h"
 #include "histories/format/program.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 
 namespace redlin {
 

@@ -12,6 +12,8 @@
 #include "harness/triage/judge.h"
 #include "harness/triage/saving.h"
 #include "histories/format/history_file.h"
+#include "histories/workload/key_prefix.h"
+#include "histories/workload/recorded_program.h"
 #include "protocol/text.h"
 
 namespace redlin {

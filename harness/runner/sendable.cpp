@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "histories/workload/scripts.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 

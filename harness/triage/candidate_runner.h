@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/triage/shrink.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 
 namespace redlin::shrinking {
 

@@ -7,7 +7,7 @@
 #include "harness/client/scheduler.h"
 #include "harness/triage/past_allowed.h"
 #include "histories/format/history_file.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 #include "protocol/stall.h"
 
 namespace redlin {

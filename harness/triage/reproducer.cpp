@@ -10,8 +10,9 @@
 #include "harness/client/interrupt.h"
 #include "harness/triage/serialize.h"
 #include "harness/triage/shrink.h"
-#include "histories/workload/edits.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/key_prefix.h"
+#include "histories/workload/program_edits.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "histories/workload/edits.h"
+#include "histories/workload/program_edits.h"
 
 namespace redlin {
 

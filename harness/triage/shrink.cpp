@@ -11,7 +11,7 @@
 #include <rapidcheck/shrink/Shrink.h>
 
 #include "harness/triage/candidate_runner.h"
-#include "histories/workload/edits.h"
+#include "histories/workload/program_edits.h"
 #include "protocol/text.h"
 
 namespace redlin {

@@ -9,10 +9,10 @@
 #include <xxhash.h>
 
 #include "histories/format/encoding.h"
+#include "histories/format/enum_names.h"
 #include "histories/format/history_file.h"
 #include "histories/format/json_values.h"
 #include "histories/format/time_units.h"
-#include "histories/format/words.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -93,7 +93,7 @@ void shape_nulls(Reply& reply, simdjson::dom::array shapes) {
   collect_nulls(reply, nulls);
   std::size_t next = 0;
   for (const auto shape : shapes) {
-    const auto index = json::one_of(shape, "nulls", words::null_shapes);
+    const auto index = json::one_of(shape, "nulls", enum_names::null_shapes);
     if (next < nulls.size()) nulls[next]->shape = static_cast<Null::Shape>(index);
     ++next;
   }
@@ -162,14 +162,14 @@ std::int64_t read_time_unit_ns(json::JsonElement value) {
 }
 
 HeaderLine read_header(json::Object line, json::JsonElement format) {
-  if (!json::same_word(json::text(format, "format"), words::format)) {
-    throw BadLine(
-        fmt::format("the format is {}, not \"{}\"", show_bytes(std::string_view(format)), words::format));
+  if (!json::same_word(json::text(format, "format"), enum_names::format)) {
+    throw BadLine(fmt::format("the format is {}, not \"{}\"", show_bytes(std::string_view(format)),
+                              enum_names::format));
   }
   if (const auto field = json::find(line, "version")) {
-    if (const auto version = json::integer(*field, "version"); version != words::version) {
+    if (const auto version = json::integer(*field, "version"); version != enum_names::version) {
       throw BadLine(fmt::format("the file is of format version {}, and this redlin reads version {}", version,
-                                words::version));
+                                enum_names::version));
     }
   }
   const auto text = [&](std::string_view name) {
@@ -189,7 +189,7 @@ HeaderLine read_header(json::Object line, json::JsonElement format) {
   if (const auto field = json::find(line, "seed")) header.seed = read_seed(*field);
   if (const auto field = json::find(line, "epoch_ns")) header.epoch_ns = json::integer(*field, "epoch_ns");
   if (const auto field = json::find(line, "durability")) {
-    header.durability = static_cast<Durability>(json::one_of(*field, "durability", words::durabilities));
+    header.durability = static_cast<Durability>(json::one_of(*field, "durability", enum_names::durabilities));
   }
   if (const auto field = json::find(line, "settings")) header.settings = read_settings(*field);
   const auto unit = json::find(line, "time_unit");
@@ -258,9 +258,9 @@ class LineParser::State {
     const auto name = json::text(kind, "event");
     if (json::same_word(name, "end")) return EndLine{};
     const auto* known =
-        std::ranges::find_if(words::events, [&](auto word) { return json::same_word(name, word); });
-    if (known == words::events.end()) return {};
-    Event event{.kind = static_cast<Event::Kind>(known - words::events.begin())};
+        std::ranges::find_if(enum_names::events, [&](auto word) { return json::same_word(name, word); });
+    if (known == enum_names::events.end()) return {};
+    Event event{.kind = static_cast<Event::Kind>(known - enum_names::events.begin())};
     const auto time = json::find(line, "time");
     if (!time && event.kind != Event::Kind::note) throw BadLine("the event has no \"time\"");
     if (time) event.time_ns = json::time_ns(*time, "time", unit_ns_);
@@ -278,10 +278,11 @@ class LineParser::State {
     if (const auto prefix = json::find(part, "key_prefix"))
       return ProgramLine{json::bytes(*prefix, "key_prefix")};
     if (const auto kind = json::find(part, "fault")) {
-      return ServerFault{.kind = static_cast<ServerFault::Kind>(json::one_of(*kind, "fault", words::faults)),
-                         .phase = count_or_zero(part, "phase"),
-                         .delay_us = count_or_zero(part, "delay_us"),
-                         .duration_ms = count_or_zero(part, "duration_ms")};
+      return ServerFault{
+          .kind = static_cast<ServerFault::Kind>(json::one_of(*kind, "fault", enum_names::faults)),
+          .phase = count_or_zero(part, "phase"),
+          .delay_us = count_or_zero(part, "delay_us"),
+          .duration_ms = count_or_zero(part, "duration_ms")};
     }
     const auto commands = json::find(part, "commands");
     if (!commands) throw BadLine("the burst has no \"commands\"");
@@ -297,7 +298,7 @@ class LineParser::State {
     if (const auto field = json::find(part, "detached"))
       result.pipeline.detached = json::boolean(*field, "detached");
     if (const auto field = json::find(part, "cut")) {
-      result.pipeline.cut = static_cast<Cut>(json::one_of(*field, "cut", words::cuts));
+      result.pipeline.cut = static_cast<Cut>(json::one_of(*field, "cut", enum_names::cuts));
     }
     return result;
   }

@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
-#include "histories/format/assembler.h"
 #include "histories/format/encoding.h"
+#include "histories/format/history_assembler.h"
 #include "histories/format/history_file.h"
 #include "histories/format/input_file.h"
 #include "histories/format/line_parser.h"

@@ -5,8 +5,8 @@
 #include <openssl/evp.h>
 #include <simdjson.h>
 
+#include "histories/format/enum_names.h"
 #include "histories/format/history_file.h"
-#include "histories/format/words.h"
 #include "protocol/passwords.h"
 #include "protocol/text.h"
 
@@ -92,7 +92,7 @@ void write_settings(JsonWriter& out, const Settings& settings) {
 }
 
 void write_header(JsonWriter& out, const Header& header) {
-  out.open('{').field("format").bytes(words::format).field("version").number(words::version);
+  out.open('{').field("format").bytes(enum_names::format).field("version").number(enum_names::version);
   const auto text = [&](std::string_view name, std::string_view value) {
     if (!value.empty()) out.field(name).bytes(value);
   };
@@ -106,7 +106,7 @@ void write_header(JsonWriter& out, const Header& header) {
   if (header.epoch_ns) out.field("epoch_ns").number(*header.epoch_ns);
   if (header.script_cache_unknown) out.field("script_cache_unknown").raw("true");
   if (header.durability != Durability::acknowledged)
-    text("durability", word_for(header.durability, words::durabilities));
+    text("durability", word_for(header.durability, enum_names::durabilities));
   if (header.settings != Settings()) write_settings(out, header.settings);
   out.field("end_marker").raw("true").end_line();
 }
@@ -160,14 +160,18 @@ void write_operation(JsonWriter& out, const History& history, const Operation& o
   if (!operation.lost && !operation.reply) out.field("forgotten").raw("true");
   if (std::ranges::any_of(nulls, [](auto shape) { return shape != Null::Shape::unrecorded; })) {
     out.field("nulls").open('[');
-    for (const auto shape : nulls) out.bytes(word_for(shape, words::null_shapes));
+    for (const auto shape : nulls) out.bytes(word_for(shape, enum_names::null_shapes));
     out.close(']');
   }
   out.end_line();
 }
 
 void write_event(JsonWriter& out, const History& history, const Event& event) {
-  out.open('{').field("event").bytes(word_for(event.kind, words::events)).field("time").number(event.time_ns);
+  out.open('{')
+      .field("event")
+      .bytes(word_for(event.kind, enum_names::events))
+      .field("time")
+      .number(event.time_ns);
   if (event.end_ns > event.time_ns) out.field("end").number(event.end_ns);
   if (event.client) write_client(out, history, *event.client);
   if (!event.text.empty()) out.field("text").bytes(event.text);
@@ -179,7 +183,7 @@ void write_pipeline(JsonWriter& out, std::size_t client, const Pipeline& pipelin
       pipeline.phase);
   if (pipeline.pause_ms != 0) out.field("pause_ms").number(pipeline.pause_ms);
   if (pipeline.detached) out.field("detached").raw("true");
-  if (pipeline.cut != Cut::none) out.field("cut").bytes(word_for(pipeline.cut, words::cuts));
+  if (pipeline.cut != Cut::none) out.field("cut").bytes(word_for(pipeline.cut, enum_names::cuts));
   out.field("commands").open('[');
   for (const auto& command : pipeline.commands) write_command(out, command);
   out.close(']').close('}').end_line();
@@ -203,7 +207,7 @@ void write_program(JsonWriter& out, const Program& program) {
   std::ranges::stable_sort(pipelines, {}, [](const auto& entry) { return entry.second->phase; });
   for (const auto& [client, pipeline] : pipelines) write_pipeline(out, client, *pipeline);
   for (const auto& fault : program.faults) {
-    out.open('{').field("program").open('{').field("fault").bytes(word_for(fault.kind, words::faults));
+    out.open('{').field("program").open('{').field("fault").bytes(word_for(fault.kind, enum_names::faults));
     out.field("phase").number(fault.phase).field("delay_us").number(fault.delay_us);
     out.field("duration_ms").number(fault.duration_ms).close('}').end_line();
   }

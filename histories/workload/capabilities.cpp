@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "histories/workload/scripts.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"
 

@@ -10,7 +10,7 @@
 
 #include "histories/workload/capabilities.h"
 #include "histories/workload/command_syntax.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
 
 namespace redlin::workload {

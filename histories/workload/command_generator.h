@@ -9,7 +9,7 @@
 
 #include "histories/workload/catalogue.h"
 #include "histories/workload/random_source.h"
-#include "histories/workload/swarm.h"
+#include "histories/workload/swarm_settings.h"
 
 namespace redlin::workload {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "histories/workload/programs.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/requirements.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
 
 namespace redlin::workload {

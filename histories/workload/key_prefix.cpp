@@ -1,7 +1,8 @@
-// Moves commands and programs to other keys.
+#include "histories/workload/key_prefix.h"
+
 #include <algorithm>
 
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 #include "protocol/command_table.h"
 
 namespace redlin {

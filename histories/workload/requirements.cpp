@@ -8,9 +8,9 @@
 #include <fmt/core.h>
 
 #include "histories/workload/capabilities.h"
-#include "histories/workload/interpreter_state.h"
-#include "histories/workload/programs.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/lua_state_changes.h"
+#include "histories/workload/requirements.h"
+#include "histories/workload/script_catalogue.h"
 #include "lua/sandbox.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"

@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/erase.hpp>
 
 #include "histories/format/files.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/key_prefix.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 

@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "histories/format/history_file.h"
-#include "histories/workload/interpreter_state.h"
+#include "histories/workload/lua_state_changes.h"
 #include "protocol/text.h"
 #include "tests/support/shell.h"
 

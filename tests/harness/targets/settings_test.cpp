@@ -5,6 +5,7 @@
 #include "harness/client/round_executor.h"
 #include "harness/targets/target.h"
 #include "histories/format/history_file.h"
+#include "histories/workload/key_prefix.h"
 #include "histories/workload/workload.h"
 #include "protocol/text.h"
 #include "tests/harness/targets/proxy.h"

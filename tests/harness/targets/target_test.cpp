@@ -8,6 +8,8 @@
 #include "harness/runner/search.h"
 #include "harness/targets/server/capability_probe.h"
 #include "histories/format/history_file.h"
+#include "histories/workload/key_prefix.h"
+#include "histories/workload/recorded_program.h"
 #include "histories/workload/workload.h"
 #include "tests/support/support.h"
 

@@ -8,7 +8,7 @@
 #include "harness/runner/generated.h"
 #include "harness/triage/reproducer.h"
 #include "histories/format/history_file.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/key_prefix.h"
 #include "protocol/text.h"
 #include "tests/support/support.h"
 

@@ -7,8 +7,8 @@
 #include <gtest/gtest.h>
 
 #include "harness/triage/serialize.h"
-#include "histories/workload/programs.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/requirements.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/text.h"
 
 namespace redlin {

@@ -8,7 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "histories/format/history_file.h"
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 #include "model/server.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"

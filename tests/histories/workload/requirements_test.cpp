@@ -1,8 +1,10 @@
-#include "histories/workload/programs.h"
+#include "histories/workload/requirements.h"
 
 #include <gmock/gmock.h>
 
-#include "histories/workload/scripts.h"
+#include "histories/workload/key_prefix.h"
+#include "histories/workload/recorded_program.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/text.h"
 
 namespace redlin {

@@ -1,4 +1,4 @@
-#include "histories/workload/scripts.h"
+#include "histories/workload/script_catalogue.h"
 
 #include <algorithm>
 #include <array>

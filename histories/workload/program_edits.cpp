@@ -1,4 +1,4 @@
-#include "histories/workload/edits.h"
+#include "histories/workload/program_edits.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "histories/workload/random_source.h"
-#include "histories/workload/scripts.h"
+#include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 #include "protocol/transaction_parser.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-namespace redlin::words {
+namespace redlin::enum_names {
 
 inline constexpr std::string_view format = "redlin-history";
 inline constexpr int version = 1;
@@ -16,4 +16,4 @@ inline constexpr auto cuts =
     std::to_array<std::string_view>({"none", "mid-command", "before-reply", "after-reply"});
 inline constexpr auto faults = std::to_array<std::string_view>({"kill", "pause"});
 
-}  // namespace redlin::words
+}  // namespace redlin::enum_names

@@ -1,4 +1,4 @@
-#include "histories/workload/interpreter_state.h"
+#include "histories/workload/lua_state_changes.h"
 
 #include <set>
 

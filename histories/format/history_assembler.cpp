@@ -1,4 +1,4 @@
-#include "histories/format/assembler.h"
+#include "histories/format/history_assembler.h"
 
 #include <algorithm>
 #include <memory>

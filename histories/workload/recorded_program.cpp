@@ -1,8 +1,8 @@
-// Derives a program from the operations of a history that was saved without one.
+#include "histories/workload/recorded_program.h"
+
 #include <algorithm>
 #include <limits>
 
-#include "histories/workload/programs.h"
 #include "protocol/command_table.h"
 
 namespace redlin {

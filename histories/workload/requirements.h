@@ -1,10 +1,9 @@
-// What can be told of a Program without running it, and how to get one that runs somewhere else.
+// What a program needs from a server, worked out without running it.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "histories/format/history.h"
@@ -39,15 +38,5 @@ inline constexpr std::uint32_t runs_per_connection = 4;
 
 bool has_rivals_in_one_phase(const Program& program);
 std::size_t command_count(const Program& program);
-
-// The command with `prefix` before each key that it names, and before the channel of a PUBLISH.
-Command with_key_prefix(const Command& command, std::string_view prefix);
-
-// The same program on other keys. With no prefix of its own, `key_prefix` goes in front of each key that it
-// names. Ask requirements_of() about the result, as a script may reach keys that it does not name.
-Program with_key_prefix(const Program& program, std::string_view key_prefix);
-
-// The saved program or, if there is none, one that keeps the history's order, pauses and pipelines.
-Program program_of(const History& history);
 
 }  // namespace redlin

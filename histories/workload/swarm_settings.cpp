@@ -1,4 +1,4 @@
-#include "histories/workload/swarm.h"
+#include "histories/workload/swarm_settings.h"
 
 #include <rapidcheck.h>
 
