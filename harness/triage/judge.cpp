@@ -14,19 +14,19 @@ namespace redlin {
 
 namespace {
 
-// Each takes a new check and explanation, and a fresh round is the cheaper way to look further.
+// Looking past an allowed violation takes another check. After a few, a fresh round is cheaper.
 constexpr std::size_t violations_per_round_max = 4;
 
 // A search's budget is on the wall clock, so one that was hardly given the processor gets another try.
 RedisVerdict check_despite_stalls(const History& history, const CheckOptions& options) {
   const std::int64_t start_ns = monotonic_ns();
   const StallWatch watch;
-  RedisVerdict judgement = check_history(history, options);
-  const bool stalled = std::holds_alternative<checker::Undecided>(judgement) &&
+  RedisVerdict verdict = check_history(history, options);
+  const bool stalled = std::holds_alternative<checker::Undecided>(verdict) &&
                        monotonic_ns() - start_ns >= options.search.time.count() &&
                        watch.was_stalled(options.search.time);
   if (stalled) return check_history(history, options);
-  return judgement;
+  return verdict;
 }
 
 }  // namespace
@@ -44,16 +44,16 @@ RoundVerdict judge(RoundResult& result, const CheckOptions& options, const Allow
   FailedRound failure;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.server_failure || recording.server_failure->kind == kinds::engine_mismatch) {
-    RedisVerdict judgement = check_despite_stalls(recording.history, options);
-    if (auto* failed = std::get_if<RedisViolation>(&judgement)) {
+    RedisVerdict verdict = check_despite_stalls(recording.history, options);
+    if (auto* failed = std::get_if<RedisViolation>(&verdict)) {
       Violations found =
           explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
       failure.explanation = std::move(found.unlisted);
       if (!failure.explanation && !result.assertion_failure)
         failure.explanation = std::move(found.allowed.front());
     } else if (!recording.server_failure && !result.assertion_failure) {
-      const auto* unjudged = std::get_if<checker::Undecided>(&judgement);
-      return {.undecided_because = unjudged != nullptr ? unjudged->reason : ""};
+      const auto* undecided = std::get_if<checker::Undecided>(&verdict);
+      return {.undecided_because = undecided != nullptr ? undecided->reason : ""};
     }
   }
   if (failure.explanation) {
@@ -103,7 +103,7 @@ Anomaly describe(const FailedRound& failure, const CheckOptions& options,
   } else {
     anomaly = *failure.result.assertion_failure;
   }
-  if (failure.fruitless_runs > 0) anomaly.reproduction = {.runs = failure.fruitless_runs};
+  if (failure.failed_reproductions > 0) anomaly.reproduction = {.runs = failure.failed_reproductions};
   anomaly.history = failure.path;
   anomaly.log = failure.log_path;
   // A replay knows nothing of the code whose assertion failed.

@@ -1,4 +1,4 @@
-// From a round that was played to what is wrong with it, and from that to a file and an anomaly.
+// Judges a round that has been run, saves it if it failed, and describes it for the report.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,6 @@
 
 namespace redlin {
 
-// One round, played.
 struct RoundResult {
   Recording recording;
   // What the round's own code found wrong, such as a failed assertion. It counts unless the history has an
@@ -25,10 +24,10 @@ struct FailedRound {
   std::optional<Explanation> explanation;  // Absent if the server broke down, or an assertion failed.
   std::string kind;
   std::vector<std::string> commands;
-  bool allowed = false;              // By the allow file.
-  std::string path;                  // Once it is saved.
-  std::string log_path;              // Likewise, if there is a log.
-  std::uint32_t fruitless_runs = 0;  // Of its program by itself, if none of them failed in this way.
+  bool allowed = false;                    // By the allow file.
+  std::string path;                        // Once it is saved.
+  std::string log_path;                    // Likewise, if there is a log.
+  std::uint32_t failed_reproductions = 0;  // How often it was run again, if it never failed again.
 
   [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
   [[nodiscard]] const History& history() const { return result.recording.history; }
@@ -38,9 +37,9 @@ struct FailedRound {
   [[nodiscard]] bool races() const;
 };
 
-// With neither, the round has passed, or is void.
+// If both are empty, the round has passed, or its recording is unusable.
 struct RoundVerdict {
-  std::optional<FailedRound> failure;  // It has taken the round over.
+  std::optional<FailedRound> failure;  // Holds the round's result, which is moved from.
   std::string undecided_because;
 };
 

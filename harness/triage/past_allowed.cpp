@@ -118,10 +118,10 @@ Violations explain_past_allowed(const History& history, const RedisViolation& fa
       return found;
     }
     if (!set_aside(violation, rest)) taint.add(violation.culprit);
-    const RedisVerdict judgement = check_history(rest, {budget.rest(), options.dialect});
-    if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement)) note(unjudged->reason);
-    if (!std::holds_alternative<RedisViolation>(judgement)) return found;
-    violation = explain(rest, std::get<RedisViolation>(judgement), options);
+    const RedisVerdict verdict = check_history(rest, {budget.rest(), options.dialect});
+    if (const auto* undecided = std::get_if<checker::Undecided>(&verdict)) note(undecided->reason);
+    if (!std::holds_alternative<RedisViolation>(verdict)) return found;
+    violation = explain(rest, std::get<RedisViolation>(verdict), options);
   }
 }
 

@@ -24,20 +24,34 @@ constexpr std::uint32_t brief_patience_ms = 1000;
 
 std::uint64_t seed_of(const FailedRound& failure) { return failure.history().header.seed.value_or(0); }
 
-// A wrong shape or error code that is common to all commands. A server with such a fault shows it in most
-// rounds, so meeting it says nothing of the fault being reproduced.
-bool is_matter_of_form(const FailedRound& failure) {
-  return failure.commands.empty() && severity_rank(failure.kind) > severity_rank("missing-error");
-}
-
-bool is_of(AnomalyFamily family, const FailedRound& failure) {
-  const AnomalyKind* kind = find_kind(failure.kind);
-  return kind != nullptr && kind->family == family;
+// Positive if the wrong reply is an EXEC that ran but had to abort, and negative for the reverse.
+int wrong_commit_sign(const FailedRound& failure) {
+  const Operation& culprit = failure.history().operations[failure.explanation->culprit];
+  if (!is_word(culprit.command[0], "EXEC") || !culprit.reply) return 0;
+  return (culprit.reply->is<Array>() ? 1 : 0) -
+         (std::ranges::any_of(failure.explanation->allowed, &Reply::is<Array>) ? 1 : 0);
 }
 
 // The history fits `kind` too, but does not show it.
 bool leaves_open(const FailedRound& failure, std::string_view kind) {
   return failure.explanation && std::ranges::count(failure.explanation->not_ruled_out, kind) > 0;
+}
+
+// Whether a simpler program's failure may stand for the original's. The kind of a wrong reply is only a
+// guess, which gets better as the program shrinks, so it may change.
+bool is_same_fault(const FailedRound& original, const FailedRound& found) {
+  if (found.kind == original.kind) return true;
+  if (!original.explanation || !found.explanation) return false;
+  // Of two histories that fit a specific kind, the one that shows it is the better example.
+  if (leaves_open(found, original.kind)) return false;
+  if (leaves_open(original, found.kind)) return true;
+  // A server that gives all commands a wrong null or error code shows that in most rounds.
+  if (found.commands.empty() && severity_rank(found.kind) > severity_rank("missing-error")) return false;
+  // One race shows as many different wrong replies.
+  if (original.races()) return true;
+  // Removing a command may uncover the cause, but changing one just makes a different anomaly.
+  return command_count(*found.history().program) < command_count(*original.history().program) &&
+         wrong_commit_sign(found) == wrong_commit_sign(original);
 }
 
 // A command's names as an anomaly's identity has them: sorted, with EVAL for any script. A script that only
@@ -46,8 +60,8 @@ std::vector<std::string> names_of(const Command& command) {
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || spec->family == Family::transaction) return {};
   if (!spec->has(CommandSpec::runs_script)) return {std::string(spec->name)};
-  const auto relay = workload::PassThroughScript::from(command);
-  std::vector<std::string> names = relay ? names_of(relay->commands.back()) : std::vector<std::string>();
+  const auto script = workload::PassThroughScript::from(command);
+  std::vector<std::string> names = script ? names_of(script->commands.back()) : std::vector<std::string>();
   names.emplace(std::ranges::lower_bound(names, "EVAL"), "EVAL");
   return names;
 }
@@ -57,15 +71,13 @@ std::vector<std::string> names_of(const Command& command) {
 bool names_script_without_sending_it(const Program& program) {
   std::set<std::string> named;
   std::set<std::string> sent = {std::string(workload::scripts::unknown_sha1)};
-  for (const auto& unit : shrinking::units_of(program)) {
-    for (const shrinking::CommandPosition place : unit) {
-      const Command& command = shrinking::command_at(program, place);
-      const CommandSpec* spec = find_command(command.args());
-      if (spec == nullptr || command.size() < 3) continue;
-      if (spec->name.starts_with("EVALSHA")) named.emplace(command[1]);
-      if (spec->name == "EVAL" || spec->name == "EVAL_RO") sent.insert(sha1_hex(command[1]));
-      if (spec->name == "SCRIPT LOAD") sent.insert(sha1_hex(command[2]));
-    }
+  for (const auto place : shrinking::joined(shrinking::units_of(program))) {
+    const Command& command = shrinking::command_at(program, place);
+    const CommandSpec* spec = find_command(command.args());
+    if (spec == nullptr || command.size() < 3) continue;
+    if (spec->name.starts_with("EVALSHA")) named.emplace(command[1]);
+    if (spec->name == "EVAL" || spec->name == "EVAL_RO") sent.insert(sha1_hex(command[1]));
+    if (spec->name == "SCRIPT LOAD") sent.insert(sha1_hex(command[2]));
   }
   return !std::ranges::includes(sent, named);
 }
@@ -91,33 +103,12 @@ std::optional<FailedRound> Reproducer::play(const Program& program, std::uint64_
     return std::nullopt;
   if (!requirements.exclusive() && names_script_without_sending_it(fresh)) return std::nullopt;
   if (may_hang) requirements.patience_ms = brief_patience_ms;
-  const bool wears_connections = requirements.races && ++runs_on_connections_ >= runs_per_connection;
+  const bool needs_new_connections = requirements.races && ++runs_on_connections_ >= runs_per_connection;
   RoundResult result{play_program(target_, std::move(fresh), std::move(requirements), seed)};
   std::optional<FailedRound> failure = judge(result, options_, allow_).failure;
-  if (failure || wears_connections) recover();
+  if (failure || needs_new_connections) recover();
   if (failure && failure->allowed && !failure->broke_server()) return std::nullopt;
   return failure;
-}
-
-// Whether a candidate's failure may be taken for the same fault as the best so far.
-bool Reproducer::may_replace(const FailedRound& best, const FailedRound& found) const {
-  if (leaves_open(found, best.kind)) return false;
-  if (leaves_open(best, found.kind)) return true;
-  // A race shows in many ways, some of which look like faults that need no race. So while the program races,
-  // its name may change to that of a race, and not back.
-  if (found.races() && is_of(AnomalyFamily::race, best) && !is_of(AnomalyFamily::race, found)) return false;
-  const bool reveals_race = found.races() && is_of(AnomalyFamily::race, found) &&
-                            is_of(AnomalyFamily::alone, best) && !best.broke_server();
-  if (!same_fault(best.kind, found.kind) && !reveals_race) return false;
-  if (best.kind != found.kind && !found.races()) {
-    // If a plain wrong reply remains without the race, the more specific kind only fitted by chance.
-    if (is_of(AnomalyFamily::symptom, found)) return true;
-    // Removing a command may uncover the true cause, but changing one just makes a different anomaly.
-    if (!best.races() && command_count(*found.history().program) == command_count(*best.history().program))
-      return false;
-  }
-  // On a server with several faults, it must not slide from a new one to one that is already listed.
-  return !is_listed_(found) || best.commands.empty() || std::ranges::includes(best.commands, found.commands);
 }
 
 std::optional<FailedRound> Reproducer::serialized(const FailedRound& failure) {
@@ -131,32 +122,25 @@ std::optional<FailedRound> Reproducer::serialized(const FailedRound& failure) {
   std::erase_if(evidence, [&](OperationIndex index) {
     return !std::ranges::binary_search(explanation.operations, index);
   });
-
-  const auto is_same = [&](const std::optional<FailedRound>& found) {
-    return found && same_fault(failure.kind, found->kind) && !leaves_open(*found, failure.kind);
-  };
-
+  // The explanation's few operations are often enough by themselves.
   auto found = play(serial_program(history, evidence, Pipelining::none), seed_of(failure));
   if (found && found->identity() == failure.identity()) return found;
-  found = play(serial_program(history, all, Pipelining::as_recorded), seed_of(failure));
-  // All but its last reply were right in this order, so however that one is named now, it is the same fault.
-  if (found && leaves_open(*found, failure.kind)) return std::nullopt;
-  if (is_same(found) || (found && raced && !is_matter_of_form(*found))) return found;
-  // The reply may have been wrong for the sake of a write that was still under way.
+
+  std::vector<Program> orders = {serial_program(history, all, Pipelining::as_recorded)};
   if (raced && evidence.size() < explanation.operations.size()) {
+    // The wrong reply may be due to a write that was still under way, so send that first.
     auto order = explanation.order;
     std::ranges::copy_if(explanation.operations, std::back_inserter(order), [&](OperationIndex index) {
       return history.operations[index].client != history.operations[explanation.culprit].client;
     });
-    found =
-        play(serial_program(history, leading_up_to(history, order, explanation.culprit), Pipelining::none),
-             seed_of(failure));
-    if (is_same(found)) return found;
+    orders.push_back(
+        serial_program(history, leading_up_to(history, order, explanation.culprit), Pipelining::none));
   }
-  constexpr std::uint32_t other_orders = 4;
-  for (std::uint32_t order = 0; raced && order < other_orders; ++order) {
-    found = play(shrinking::in_fixed_order(*history.program, order), seed_of(failure));
-    if (is_same(found)) return found;
+  for (std::uint32_t order = 0; raced && order < 4; ++order)
+    orders.push_back(shrinking::in_fixed_order(*history.program, order));
+  for (const Program& program : orders) {
+    found = play(program, seed_of(failure));
+    if (found && is_same_fault(failure, *found)) return found;
   }
   return std::nullopt;
 }
@@ -169,22 +153,27 @@ std::optional<FailedRound> Reproducer::shrunk(FailedRound& failure, std::chrono:
   if (!history.program || !repeatable || budget.count() <= 0) return std::nullopt;
   std::optional<FailedRound> smallest;
   Program previous;
-  std::uint64_t lucky_seed = seed_of(failure);
+  std::uint64_t failing_seed = seed_of(failure);
   std::uint64_t attempt = 0;
   const auto reproduces = [&](const Program& candidate) {
     // Each candidate starts with the schedule that last failed.
     attempt = candidate == previous ? attempt + 1 : 0;
     if (attempt == 0) previous = candidate;
-    std::optional<FailedRound> found = play(candidate, lucky_seed + attempt);
-    if (!found || !may_replace(smallest ? *smallest : failure, *found)) return false;
-    lucky_seed += attempt;
+    std::optional<FailedRound> found = play(candidate, failing_seed + attempt);
+    const FailedRound& best = smallest ? *smallest : failure;
+    if (!found || !is_same_fault(best, *found)) return false;
+    // On a server with several faults, it must not move from a new one to one that is already listed.
+    if (is_listed_(*found) && !best.commands.empty() &&
+        !std::ranges::includes(best.commands, found->commands))
+      return false;
+    failing_seed += attempt;
     smallest = std::move(found);
     return true;
   };
   const auto is_cancelled = [&] { return interrupted() || target_gone_; };
   const Shrunk result = shrink(*history.program, reproduces,
                                {std::chrono::ceil<std::chrono::milliseconds>(budget), is_cancelled});
-  if (!result.reproduced && !is_cancelled()) failure.fruitless_runs = result.runs;
+  if (!result.reproduced && !is_cancelled()) failure.failed_reproductions = result.runs;
   if (smallest && failure.broke_server()) smallest->commands = failure.commands;
   return smallest;
 }
@@ -244,21 +233,19 @@ FailedRound Reproducer::narrowed_to_one_command(FailedRound server_failure) {
           ? ""
           : fmt::format(" That takes the queued {}.",
                         explaining::Formatter(history).command(history.operations[culprit].command, 80));
-  FailedRound cause = with_least_preparation(std::move(narrowed).value_or(std::move(server_failure)));
+  FailedRound cause = with_shortest_setup(std::move(narrowed).value_or(std::move(server_failure)));
   cause.result.recording.server_failure->sentence += blame;
   cause.commands = std::move(commands);
   return cause;
 }
 
 // Keeps the last request, and the fewest of the first ones with which it still breaks the server.
-FailedRound Reproducer::with_least_preparation(FailedRound server_failure) {
+FailedRound Reproducer::with_shortest_setup(FailedRound server_failure) {
   const History& history = server_failure.history();
   const Program sent = serial_program(history, first_operations(history.operations.size()), Pipelining::none);
   const auto units = shrinking::units_of(sent);
   for (std::size_t kept = 0; kept + 1 < units.size(); ++kept) {
-    shrinking::CommandPositions dropped;
-    for (std::size_t unit = kept; unit + 1 < units.size(); ++unit)
-      dropped.insert(dropped.end(), units[unit].begin(), units[unit].end());
+    const auto dropped = shrinking::joined(std::span(units).first(units.size() - 1).subspan(kept));
     if (auto found = breaks_server(server_failure, shrinking::without(sent, dropped)))
       return std::move(*found);
   }

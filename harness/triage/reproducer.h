@@ -1,5 +1,5 @@
 // Plays variants of a failed round on the target, to find a simpler one that fails in the same way. No other
-// round may be in play meanwhile.
+// round may run meanwhile.
 #pragma once
 
 #include <chrono>
@@ -37,10 +37,9 @@ class Reproducer {
 
  private:
   std::optional<FailedRound> play(const Program& program, std::uint64_t seed, bool may_hang = false);
-  [[nodiscard]] bool may_replace(const FailedRound& best, const FailedRound& found) const;
   std::optional<FailedRound> breaks_server(const FailedRound& suspect, const Program& program);
   FailedRound narrowed_to_one_command(FailedRound server_failure);
-  FailedRound with_least_preparation(FailedRound server_failure);
+  FailedRound with_shortest_setup(FailedRound server_failure);
 
   Target& target_;
   const CheckOptions& options_;

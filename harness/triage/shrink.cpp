@@ -1,198 +1,128 @@
-// The passes, coarse ones first. Each goes on from where it succeeded, rather than starting again.
 #include "harness/triage/shrink.h"
 
 #include <algorithm>
-#include <set>
-#include <string>
+#include <deque>
 
-#include <rapidcheck/Seq.h>
-#include <rapidcheck/seq/Create.h>
-#include <rapidcheck/seq/Transform.h>
-#include <rapidcheck/shrink/Shrink.h>
-
-#include "harness/triage/candidate_runner.h"
-#include "histories/workload/program_edits.h"
-#include "protocol/text.h"
+#include "histories/workload/requirements.h"
+#include "histories/workload/shrink_tree.h"
 
 namespace redlin {
-namespace shrinking {
 namespace {
 
-// Whether one of rapidcheck's shrinks of some part of the program still fails, once `apply` has put it in.
-template <class Part, class Apply>
-bool attempt_first(CandidateRunner& runner, rc::Seq<Part> shrinks, Apply apply) {
-  while (auto part = shrinks.next()) {
-    if (runner.is_over()) break;
-    Program candidate = runner.best();
-    apply(candidate, std::move(*part));
-    if (runner.attempt(tidy(std::move(candidate)))) return true;
+// A candidate that may pass by chance must fail this often, so that a replay will see it fail too.
+constexpr std::uint32_t confirmations = 3;
+// A race may shrink until it fails about once in this many runs, or half as often as it did.
+constexpr std::uint32_t race_patience_min = 10;
+// A race's explanation is small whatever its program's size, so more effort than this buys little.
+constexpr std::uint32_t race_runs_max = 1500;
+// Different edits often give one program.
+constexpr std::size_t rejections_remembered = 256;
+
+// Walks down the shrink tree. rapidcheck's own walk runs each candidate once, which would lose most races.
+class Shrinker {
+ public:
+  Shrinker(const Program& failing, const Reproduces& reproduces, const ShrinkOptions& options)
+      : reproduces_(reproduces), options_(options), best_(failing), original_(requirements_of(failing)) {}
+
+  Shrunk shrink() && {
+    const Clock::time_point deadline = Clock::now() + options_.budget;
+    races_ = original_.races;
+    deadline_ = deadline - (options_.budget / 2);
+    const RunCounts counts = run(best_, races_ ? confirmations : 2, 2 * runs_to_reproduce(best_));
+    if (counts.failures == 0) return {.program = std::move(best_), .runs = runs_};
+    always_fails_ = counts.failures == counts.runs;
+    patience_ = 2 * counts.runs / counts.failures;
+
+    deadline_ = deadline - (options_.budget / 5);
+    for (auto shrinks = shrink_tree(best_).shrinks(); race_runs_ <= race_runs_max && may_run();) {
+      const auto candidate = shrinks.next();
+      if (!candidate) break;
+      if (accept(candidate->value())) shrinks = candidate->shrinks();
+    }
+
+    // The caller keeps the history of the latest failure, which may have been a rejected candidate's.
+    deadline_ = deadline;
+    if (latest_failure_ != best_) run(best_, 1, runs_to_reproduce(best_) + (10 * patience_));
+    return {.program = std::move(latest_failure_), .reproduced = true, .runs = runs_};
   }
-  return false;
-}
 
-CommandPositions joined(std::span<const CommandPositions> units) {
-  CommandPositions places;
-  for (const auto& unit : units) places.insert(places.end(), unit.begin(), unit.end());
-  return places;
-}
-
-// Each distinct argument from position `first` to `last`.
-std::set<std::string> arguments_of(const Program& program, std::size_t first, std::size_t last) {
-  std::set<std::string> arguments;
-  for (const auto place : joined(units_of(program))) {
-    const auto& command = command_at(program, place);
-    for (auto i = first; i <= last && i < command.size(); ++i) arguments.emplace(command[i]);
-  }
-  return arguments;
-}
-
-void remove_faults(CandidateRunner& runner) {
-  const auto apply = [](Program& program, std::vector<ServerFault> faults) {
-    program.faults = std::move(faults);
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct RunCounts {
+    std::uint32_t runs = 0;
+    std::uint32_t failures = 0;
   };
-  while (attempt_first(runner, rc::shrink::removeChunks(runner.best().faults), apply)) {
+
+  [[nodiscard]] bool may_run() const {
+    return Clock::now() < deadline_ && !(options_.cancelled && options_.cancelled());
   }
-}
 
-// Most anomalies that a race happens to show need no race, and a fixed order needs only one run.
-void fix_order(CandidateRunner& runner) {
-  constexpr std::uint32_t orders = 16;
-  for (std::uint32_t order = 0; order < orders && runner.races(); ++order)
-    runner.attempt(in_fixed_order(runner.best(), order));
-}
-
-void remove_clients(CandidateRunner& runner) {
-  using Clients = decltype(Program::clients);
-  const auto apply = [](Program& program, Clients clients) { program.clients = std::move(clients); };
-  // The shrinks of a list grow with the square of its length, so leave a long one to remove_units().
-  constexpr std::size_t clients_max = 8;
-  while (runner.best().clients.size() <= clients_max &&
-         attempt_first(runner, rc::shrink::removeChunks(runner.best().clients), apply)) {
-  }
-}
-
-// Removes all commands of one name at once. That simplifies a pipeline, yet leaves it long enough to race.
-void remove_commands_by_name(CandidateRunner& runner) {
-  if (!runner.races()) return;
-  for (const auto& name : arguments_of(runner.best(), 0, 0)) {
-    auto places = joined(units_of(runner.best()));
-    std::erase_if(places, [&](CommandPosition place) { return command_at(runner.best(), place)[0] != name; });
-    if (!is_word(name, "MULTI") && !is_word(name, "EXEC")) runner.attempt(without(runner.best(), places));
-  }
-}
-
-// Removes every MULTI and EXEC of one client at once. A racing pipeline repeats its transactions, so it would
-// still fail with just one of them unwrapped, and that would take a run for each.
-void unwrap_transactions(CandidateRunner& runner) {
-  for (std::uint32_t client = 0; runner.races() && client < runner.best().clients.size(); ++client) {
-    CommandPositions brackets;
-    for (const CommandPositions& unit : units_of(runner.best())) {
-      if (unit.size() > 1 && unit.front().client == client)
-        brackets.insert(brackets.end(), {unit.front(), unit.back()});
+  // Runs the program until it has failed `failures_wanted` times. Gives up once it has failed less often than
+  // once in `patience` runs.
+  RunCounts run(const Program& program, std::uint32_t failures_wanted, std::uint32_t patience) {
+    RunCounts counts;
+    while (counts.failures < failures_wanted && counts.runs < patience * (counts.failures + 1) && may_run()) {
+      ++counts.runs;
+      if (reproduces_(program)) ++counts.failures;
     }
-    runner.attempt(without(runner.best(), brackets));
+    runs_ += counts.runs;
+    if (counts.failures > 0) latest_failure_ = program;
+    return counts;
   }
-}
 
-// From the end, since whatever follows the anomaly can go.
-void remove_units(CandidateRunner& runner) {
-  auto units = units_of(runner.best());
-  for (auto length = (units.size() + 1) / 2; length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
-    for (auto end = units.size(); end > 0 && !runner.is_over();) {
-      const auto start = end - std::min(end, length);
-      if (runner.attempt(without(runner.best(), joined(std::span(units).subspan(start, end - start)))))
-        units = units_of(runner.best());
-      end = std::min(start, units.size());
+  // Whether a candidate asks no more of the server than the original. An edit can turn a value into a key
+  // outside the prefix, or take a blocking pop out of its transaction, so that it really waits.
+  [[nodiscard]] bool is_safe(const Requirements& candidate) const {
+    return (!candidate.exclusive() || original_.exclusive()) && candidate.wait_ms <= original_.wait_ms &&
+           (!candidate.timed || original_.timed);
+  }
+
+  // Makes the candidate the best so far, if it fails often enough.
+  bool accept(Program candidate) {
+    if (std::ranges::count(rejected_, candidate) > 0) return false;
+    const Requirements requirements = requirements_of(candidate);
+    if (!is_safe(requirements)) return false;
+
+    // A fixed order that replaces a race gets one run to fail in, and must then keep failing.
+    const bool ends_race = races_ && !requirements.races;
+    const bool is_certain = !requirements.races && always_fails_ && !ends_race;
+    std::uint32_t patience = is_certain || ends_race ? 1 : patience_;
+    if (requirements.races) patience = std::max(patience, race_patience_min);
+    const std::uint32_t wanted = is_certain ? 1 : confirmations;
+    const RunCounts counts = run(candidate, wanted, patience);
+    if (requirements.races) race_runs_ += counts.runs;
+    if (counts.failures < wanted) {
+      if (rejected_.size() == rejections_remembered) rejected_.pop_front();
+      rejected_.push_back(std::move(candidate));
+      return false;
     }
+    if (ends_race) always_fails_ = true;
+    patience_ = std::min(patience_, 4 * counts.runs / counts.failures);
+    best_ = std::move(candidate);
+    races_ = requirements.races;
+    return true;
   }
-}
 
-void simplify_transactions(CandidateRunner& runner) {
-  auto units = units_of(runner.best());
-  for (auto index = units.size(); index-- > 0 && !runner.is_over();) {
-    if (index >= units.size() || units[index].size() < 2) continue;
-    const CommandPositions unit = units[index];
-    std::vector<CommandPositions> removals = {{unit.front(), unit.back()}};
-    for (const auto place : unit) removals.push_back({place});
-    if (std::ranges::any_of(removals, [&](const CommandPositions& places) {
-          return runner.attempt(without(runner.best(), places));
-        })) {
-      units = units_of(runner.best());
-      ++index;
-    }
-  }
-}
+  const Reproduces& reproduces_;
+  const ShrinkOptions& options_;
+  Clock::time_point deadline_;  // Of the present step of shrink().
 
-void simplify_commands(CandidateRunner& runner) {
-  for (std::size_t index = 0; !runner.is_over();) {
-    const auto places = joined(units_of(runner.best()));
-    if (index >= places.size()) break;
-    const Command command = command_at(runner.best(), places[index]);
-    const auto works = [&](const auto& simpler) {
-      return runner.attempt(replace_command(runner.best(), command, simpler));
-    };
-    if (std::ranges::none_of(simpler_than(command), works)) ++index;
-  }
-}
+  Program best_;
+  bool races_ = false;
+  bool always_fails_ = false;
+  std::uint32_t patience_ = 1;  // How many runs a candidate gets for each failure.
 
-// Merges keys, and gives long values short names.
-void simplify_arguments(CandidateRunner& runner) {
-  const auto keys = requirements_of(runner.best()).keys;
-  for (std::size_t i = 1; i < keys.size(); ++i)
-    runner.attempt(replace_argument(runner.best(), keys[i], keys[0]));
-
-  const auto arguments = arguments_of(runner.best(), 2, std::string::npos);
-  int next = 0;
-  for (const auto& value : arguments) {
-    const bool is_keyword = std::ranges::all_of(value, [](char c) { return c >= 'A' && c <= 'Z'; });
-    const bool is_script = value.find(' ') != std::string::npos;
-    if (value.size() < 3 || is_keyword || is_script || std::ranges::count(keys, value) > 0) continue;
-    while (arguments.contains(std::to_string(++next))) {
-    }
-    runner.attempt(replace_argument(runner.best(), value, std::to_string(next)));
-  }
-}
-
-// Removes pauses and cuts. A pause is never shortened, as one that is just long enough here would be too
-// short on a slower machine. If a client blocks, pauses stay: they give it the time to block.
-void simplify_pipelines(CandidateRunner& runner) {
-  const bool has_waiter = std::ranges::any_of(runner.best().clients, [](const auto& pipelines) {
-    return std::ranges::any_of(pipelines, &Pipeline::detached);
-  });
-  for (std::size_t client = 0; client < runner.best().clients.size(); ++client) {
-    for (std::size_t index = 0; index < runner.best().clients[client].size() && !runner.is_over(); ++index) {
-      const auto reset = [&](auto member) {
-        if (runner.best().clients[client][index].*member == Pipeline().*member) return;
-        Program candidate = runner.best();
-        candidate.clients[client][index].*member = Pipeline().*member;
-        runner.attempt(std::move(candidate));
-      };
-      if (!has_waiter) reset(&Pipeline::pause_ms);
-      reset(&Pipeline::cut);
-    }
-  }
-}
+  Requirements original_;
+  Program latest_failure_;
+  std::deque<Program> rejected_;
+  std::uint32_t runs_ = 0;
+  std::uint32_t race_runs_ = 0;
+};
 
 }  // namespace
-}  // namespace shrinking
 
 Shrunk shrink(const Program& failing, const Reproduces& reproduces, const ShrinkOptions& options) {
-  using namespace shrinking;
-  CandidateRunner runner(failing, reproduces, options);
-  const auto repeat = [&](std::initializer_list<void (*)(CandidateRunner&)> passes) {
-    for (bool progress = true; progress && !runner.is_over();) {
-      const auto before = runner.successes();
-      for (const auto pass : passes) pass(runner);
-      progress = runner.successes() != before;
-    }
-  };
-  repeat({remove_faults, fix_order, remove_clients, remove_commands_by_name, unwrap_transactions,
-          simplify_pipelines, remove_units, simplify_transactions, simplify_commands});
-  const auto before = runner.successes();
-  simplify_arguments(runner);
-  if (runner.successes() != before) remove_units(runner);
-  runner.attempt(unpipelined(runner.best()));
-  return std::move(runner).finish();
+  return Shrinker(failing, reproduces, options).shrink();
 }
 
 }  // namespace redlin

@@ -1,7 +1,4 @@
-// Makes a failing program small.
-//
-// In come a program and a function that runs a candidate and says whether it still fails. Out goes the
-// smallest program that did. This folder only edits programs: it knows no target, file or kind of anomaly.
+// Makes a failing program small, given a function that runs a candidate and says whether it still fails.
 #pragma once
 
 #include <chrono>
@@ -12,7 +9,7 @@
 
 namespace redlin {
 
-// Runs a program once, on fresh keys, and says whether the same kind of anomaly came back. The last call
+// Runs a program once, on fresh keys, and says whether the same fault came back. The last call
 // that says so is always for the program that shrink() returns, so that run's history is the one to keep.
 using Reproduces = std::function<bool(const Program&)>;
 
@@ -27,9 +24,8 @@ struct Shrunk {
   std::uint32_t runs = 0;
 };
 
-// Removes clients, transactions and commands, turns races into fixed orders, and simplifies keys, values
-// and scripts. A candidate that races is run repeatedly, so a race that needs a pipeline keeps it. Candidates
-// keep the key prefix, and never need the server to themselves unless the original does.
+// Descends shrink_tree() while a child fails. A candidate that races is run repeatedly, so a race that needs
+// a long pipeline keeps it. No candidate is run that needs more of the server than the original does.
 Shrunk shrink(const Program& failing, const Reproduces& reproduces, const ShrinkOptions& options = {});
 
 }  // namespace redlin

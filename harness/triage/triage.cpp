@@ -119,7 +119,7 @@ void Triage::keep_one_server_failure(std::vector<FailedRound>& cases) {
 }
 
 // A server may show one fault through a hundred commands, so each further anomaly of a kind gets less time.
-// Shrinking a race uses up whatever it is given, so all races share one budget.
+// Shrinking a race uses all the time that it is given, so all races share one budget.
 std::chrono::nanoseconds Triage::shrink_budget_for(const FailedRound& failure) {
   if (!options_.keep_going) return options_.shrink_budget;
   if (!failure.races()) {
@@ -171,11 +171,11 @@ void Triage::list(const FailedRound& failure) {
   Anomaly anomaly = describe(failure, options_.check, options_.replay_command);
   anomaly.commands = failure.commands;
   anomaly.seed = options_.seed;
-  const Anomaly* rival = report_.find(failure.identity());
-  const auto [rival_path, rival_log] =
-      rival != nullptr ? std::pair(rival->history, rival->log) : std::pair<std::string, std::string>();
+  const Anomaly* earlier = report_.find(failure.identity());
+  const auto [earlier_path, earlier_log] =
+      earlier != nullptr ? std::pair(earlier->history, earlier->log) : std::pair<std::string, std::string>();
   if (report_.add(std::move(anomaly))) {
-    remove_files(rival_path, rival_log);
+    remove_files(earlier_path, earlier_log);
   } else {
     remove_files(failure.path, failure.log_path);
   }

@@ -61,7 +61,7 @@ class Triage {
     std::string listed_as;  // The identity that its latest failure was shrunk to. Empty until one was.
     bool is_final = false;  // The report has an example with this very signature, so no other is needed.
     std::uint64_t failures = 0;
-    std::uint64_t uncounted = 0;  // Those that are not yet among the occurrences of an anomaly.
+    std::uint64_t uncounted = 0;  // Failures not yet added to the occurrences of an anomaly.
   };
 
   FailureBucket& bucket_of(const FailedRound& failure) {

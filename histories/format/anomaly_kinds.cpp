@@ -16,21 +16,17 @@ std::span<const AnomalyKind> anomaly_kinds() {
        inferred},
       {"half-applied-exec", "An interrupted transaction or script takes effect whole or not at all."},
       {"applied-twice", "One request takes effect at most once.", inferred},
-      {"torn-exec", "No other client's command runs in the middle of an EXEC.", race},
-      {"torn-script", "No other client's command runs in the middle of a script.", race},
-      {"torn-command", "Each command takes effect at one instant.", race},
-      {"watch-check-races-exec", "EXEC checks its watched keys and runs its queue in one atomic step.",
-       missed_abort},
-      {"watch-misses-write", "EXEC aborts if any client, the watcher too, wrote a watched key since WATCH.",
-       missed_abort},
+      {"torn-exec", "No other client's command runs in the middle of an EXEC."},
+      {"torn-script", "No other client's command runs in the middle of a script."},
+      {"torn-command", "Each command takes effect at one instant."},
+      {"watch-check-races-exec", "EXEC checks its watched keys and runs its queue in one atomic step."},
+      {"watch-misses-write", "EXEC aborts if any client, the watcher too, wrote a watched key since WATCH."},
       {"watch-compares-values",
-       "EXEC aborts after any write to a watched key, even one that restores its value.", missed_abort},
-      {"watch-misses-expiry", "EXEC aborts if a watched key expired since WATCH.", missed_abort},
-      {"watch-misses-flush", "EXEC aborts if a flush or a swap of databases took a watched key away.",
-       missed_abort},
-      {"watch-dropped-early", "A watch lasts until UNWATCH, RESET, or the end of a transaction.",
-       missed_abort},
-      {"shared-connection", "Each connection has its own watches and its own transaction.", missed_abort},
+       "EXEC aborts after any write to a watched key, even one that restores its value."},
+      {"watch-misses-expiry", "EXEC aborts if a watched key expired since WATCH."},
+      {"watch-misses-flush", "EXEC aborts if a flush or a swap of databases took a watched key away."},
+      {"watch-dropped-early", "A watch lasts until UNWATCH, RESET, or the end of a transaction."},
+      {"shared-connection", "Each connection has its own watches and its own transaction."},
       {"reply-misrouted", "A client gets the reply to its own request.", inferred},
       {"wrong-database",
        "A command acts on its connection's database, which a script's SELECT leaves alone."},
@@ -61,14 +57,11 @@ std::span<const AnomalyKind> anomaly_kinds() {
        symptom},
       {"script-cache-wrong",
        "A script is cached for all connections from its EVAL or SCRIPT LOAD to a flush."},
-      {"watch-outlives-transaction", "EXEC, DISCARD, UNWATCH and RESET end all of a connection's watches.",
-       needless_abort},
-      {"watch-aborts-on-stale-key", "A key that had expired before WATCH does not abort EXEC.",
-       needless_abort},
-      {"watch-aborts-on-noop", "A command that changes nothing does not abort EXEC.", needless_abort},
-      {"watch-aborts-on-read", "Reading a watched key does not abort EXEC.", needless_abort},
-      {"needless-abort", "EXEC aborts only if a watched key was written, or expired, since WATCH.",
-       needless_abort},
+      {"watch-outlives-transaction", "EXEC, DISCARD, UNWATCH and RESET end all of a connection's watches."},
+      {"watch-aborts-on-stale-key", "A key that had expired before WATCH does not abort EXEC."},
+      {"watch-aborts-on-noop", "A command that changes nothing does not abort EXEC."},
+      {"watch-aborts-on-read", "Reading a watched key does not abort EXEC."},
+      {"needless-abort", "EXEC aborts only if a watched key was written, or expired, since WATCH."},
       {"unexpected-error", "A command that Redis accepts is not refused.", symptom},
       {"missing-error", "A command that Redis refuses is not accepted.", symptom},
       {"abort-reply-shape", "An aborted EXEC answers a null array."},
@@ -86,21 +79,6 @@ std::size_t severity_rank(std::string_view kind) {
 const AnomalyKind* find_kind(std::string_view name) {
   const std::size_t rank = severity_rank(name);
   return rank < anomaly_kinds().size() ? &anomaly_kinds()[rank] : nullptr;
-}
-
-bool same_fault(std::string_view original, std::string_view found) {
-  const AnomalyKind* before = find_kind(original);
-  const AnomalyKind* after = find_kind(found);
-  if (original == found || before == nullptr || after == nullptr) return original == found;
-  const bool guessed = before->family == AnomalyFamily::race || before->family == AnomalyFamily::inferred;
-  if (guessed && after->family == AnomalyFamily::symptom) return true;
-  // What still fails with less of a race, or with none, is the truer account, so long as it is as grave.
-  if (before->family == AnomalyFamily::race) {
-    const std::size_t rank = severity_rank(found);
-    return rank > severity_rank(kinds::protocol_error) && rank <= severity_rank("wrong-reply");
-  }
-  return before->family == after->family &&
-         (before->family == AnomalyFamily::missed_abort || before->family == AnomalyFamily::needless_abort);
 }
 
 std::string identity_of(std::string_view kind, std::span<const std::string> commands) {

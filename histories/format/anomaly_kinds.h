@@ -9,21 +9,17 @@
 
 namespace redlin {
 
-// The kinds of one family show the same wrong behaviour, and differ in the cause that they name. A large
-// history may fit several causes, so shrinking may move between the kinds of a family.
+// How much a kind says of the cause.
 enum class AnomalyFamily : std::uint8_t {
-  alone,           // A named fault with no such neighbours.
-  missed_abort,    // EXEC committed against its watch.
-  needless_abort,  // EXEC aborted without cause.
-  race,            // Two clients' commands were mixed up, as any wrong reply seems to be in a busy round.
-  inferred,        // The server behaved as if it had this fault, which a plain wrong reply may also do.
-  symptom,         // It says what is wrong with the reply, but names no fault.
+  specific,  // It names one fault.
+  inferred,  // The server behaved as if it had this fault, which a plain wrong reply may also do.
+  symptom,   // It says what is wrong with the reply, but names no fault.
 };
 
 struct AnomalyKind {
   std::string_view name;
   std::string_view rule;
-  AnomalyFamily family = AnomalyFamily::alone;
+  AnomalyFamily family = AnomalyFamily::specific;
 };
 
 // The worst first: safety faults, then needless aborts, then the shapes and codes of replies.
@@ -34,9 +30,6 @@ const AnomalyKind* find_kind(std::string_view name);
 
 // Lower is worse. An unknown name comes last.
 std::size_t severity_rank(std::string_view kind);
-
-// Whether a shrunk program that fails as `found` still shows an anomaly that was first seen as `original`.
-bool same_fault(std::string_view original, std::string_view found);
 
 // Two anomalies are the same if this is, as in "torn-command MGET, MSET". Keys and values play no part.
 std::string identity_of(std::string_view kind, std::span<const std::string> commands);

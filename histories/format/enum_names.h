@@ -1,4 +1,4 @@
-// The words of the file format that stand for enumerators, each list in the order of its enum.
+// How history files spell enumerators, each list in the order of its enum.
 #pragma once
 
 #include <array>

@@ -38,9 +38,9 @@ int write_and_close(int descriptor, std::string_view contents) {
 }
 
 // A complete file beside `path`, removed unless it has been renamed.
-class Draft {
+class TemporaryFile {
  public:
-  Draft(const std::string& path, std::string_view contents) {
+  TemporaryFile(const std::string& path, std::string_view contents) {
     const auto folder = std::filesystem::path(path).parent_path();
     std::error_code error;
     if (!folder.empty()) std::filesystem::create_directories(folder, error);
@@ -58,9 +58,9 @@ class Draft {
       fail_to_write(path, failure);
     }
   }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { ::unlink(name_.c_str()); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() { ::unlink(name_.c_str()); }
 
   [[nodiscard]] const char* name() const { return name_.c_str(); }
 
@@ -87,12 +87,12 @@ std::string read_whole_file(const std::string& path) {
 }
 
 std::string write_new_file(const std::string& path, std::string_view contents) {
-  const Draft draft(path, contents);
+  const TemporaryFile temporary(path, contents);
   const std::string extension = std::filesystem::path(path).extension();
   const std::string stem = path.substr(0, path.size() - extension.size());
   for (unsigned attempt = 1;; ++attempt) {
     std::string name = attempt == 1 ? path : fmt::format("{}-{}{}", stem, attempt, extension);
-    const int error = rename_unless_taken(draft.name(), name.c_str());
+    const int error = rename_unless_taken(temporary.name(), name.c_str());
     if (error == 0) return name;
     if (error != EEXIST) fail_to_write(name, error);
   }
@@ -106,11 +106,11 @@ void replace_file(const std::string& path, std::string_view contents) {
   if (fs::exists(old) && !fs::is_regular_file(old))
     throw OutputError(fmt::format("cannot write {}: it is not a regular file", path));
   const std::string target = fs::exists(old) && fs::is_symlink(path) ? fs::canonical(path).string() : path;
-  const Draft draft(target, contents);
-  if (fs::exists(old)) fs::permissions(draft.name(), old.permissions(), ignored);
-  if (std::rename(draft.name(), target.c_str()) != 0) fail_to_write(path, errno);
+  const TemporaryFile temporary(target, contents);
+  if (fs::exists(old)) fs::permissions(temporary.name(), old.permissions(), ignored);
+  if (std::rename(temporary.name(), target.c_str()) != 0) fail_to_write(path, errno);
 }
 
-void require_writable_folder(const std::string& folder) { const Draft trial(folder + '/', "redlin"); }
+void require_writable_folder(const std::string& folder) { const TemporaryFile probe(folder + '/', "redlin"); }
 
 }  // namespace redlin

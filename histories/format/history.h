@@ -61,7 +61,7 @@ struct Header {
 struct History {
   Header header;
   std::vector<std::string> clients;   // Their names.
-  std::vector<Operation> operations;  // One client's stand in the order that it sent them.
+  std::vector<Operation> operations;  // Each client's are in the order that it sent them.
   std::vector<Event> events;
   std::optional<Program> program;  // What `replay` runs. Without it, see program_of().
 };

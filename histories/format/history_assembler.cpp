@@ -23,7 +23,7 @@ std::uint32_t Assembler::client(const std::string& name) {
 
 void Assembler::reserve(std::size_t operations) {
   history_.operations.reserve(operations);
-  // Huge pages spare each later pass most of its address translation. This is only advice.
+  // Huge pages save TLB misses in each later pass. It does no harm if the kernel refuses.
   constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
   void* first = history_.operations.data();
   auto bytes = operations * sizeof(Operation);
@@ -94,7 +94,7 @@ void Assembler::add_pipeline(PipelineLine&& content, std::uint32_t line) {
   if (clients.size() <= content.client) clients.resize(content.client + 1);
   auto& pipelines = clients[content.client];
   if (!pipelines.empty() && content.pipeline.phase < pipelines.back().phase) {
-    throw InputError(file_, line, "a client's bursts must stand in the order of their phases");
+    throw InputError(file_, line, "a client's pipelines must stand in the order of their phases");
   }
   pipelines.push_back(std::move(content.pipeline));
 }

@@ -1,4 +1,7 @@
 // Reads and writes history files. docs/history-format.md defines the format.
+//
+// This folder holds the two values that the other folders exchange, History and Program, and their files. It
+// touches no server, and only the files that it is given.
 #pragma once
 
 #include <cstddef>

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
-#include "histories/format/bad_line.h"
+#include "histories/format/line_parser.h"
 #include "protocol/text.h"
 
 namespace redlin::json {

@@ -285,7 +285,7 @@ class LineParser::State {
           .duration_ms = count_or_zero(part, "duration_ms")};
     }
     const auto commands = json::find(part, "commands");
-    if (!commands) throw BadLine("the burst has no \"commands\"");
+    if (!commands) throw BadLine("the pipeline has no \"commands\"");
     PipelineLine result{
         .client = count_or_zero(part, "client"),
         .pipeline = {.phase = count_or_zero(part, "phase"), .pause_ms = count_or_zero(part, "pause_ms")}};
@@ -294,7 +294,7 @@ class LineParser::State {
     }
     for (const auto words : json::array(*commands, "commands"))
       result.pipeline.commands.push_back(command(words, true));
-    if (result.pipeline.commands.empty()) throw BadLine("the burst has no \"commands\"");
+    if (result.pipeline.commands.empty()) throw BadLine("the pipeline has no \"commands\"");
     if (const auto field = json::find(part, "detached"))
       result.pipeline.detached = json::boolean(*field, "detached");
     if (const auto field = json::find(part, "cut")) {
@@ -332,7 +332,7 @@ class LineParser::State {
     const auto hash = static_cast<std::uint32_t>(seed >> 32U);
     if (recent.hash == hash && std::ranges::equal(recent.command.args(), args_)) return recent.command;
     Command command{Args(args_)};
-    // One that is sent only once would push out one that repeats.
+    // Cache it only when it is seen twice, or one-off commands would evict those that repeat.
     if (std::exchange(recent.missed_hash, hash) == hash) recent = {hash, 0, command};
     return command;
   }

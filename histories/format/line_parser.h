@@ -1,18 +1,24 @@
-// Turns one line of a history file into a value. What spans lines is the reader's business.
+// Turns one line of a history file into a value. history_assembler.h checks the rules that span lines.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
-#include "histories/format/bad_line.h"
 #include "histories/format/history.h"
 
 namespace redlin {
+
+// Refuses a line. what() gives the cause, without file or line.
+class BadLine : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 struct HeaderLine {
   Header header;

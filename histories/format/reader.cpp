@@ -33,13 +33,13 @@ struct LineBlock {
   bool is_last = false;
 };
 
-// What a thread has made of a text. Line numbers count from its start, and clients are the thread's own.
+// A parsed LineBlock. Line numbers count from its start, and client numbers are the parsing thread's own.
 struct Block {
   std::size_t bytes = 0;
   std::vector<Operation> operations;
   std::vector<std::pair<std::uint32_t, OtherLine>> others;
   std::uint32_t lines = 0;
-  std::string fault;  // Of its last line.
+  std::string fault;  // Why its last line was refused, if it was.
   unsigned thread = 0;
   std::vector<std::string> new_clients;
 };
@@ -91,7 +91,8 @@ class Reader {
   }
 
  private:
-  // No thread waits for its turn, since the kernel tends to move a thread that it wakes to the waker's core.
+  // A block that is parsed early is left in `parsed_`. Waiting for its turn would be slower, since the kernel
+  // tends to move a thread that it wakes to the waker's core.
   void work(unsigned thread, std::int64_t time_unit_ns) {
     try {
       LineParser parser(time_unit_ns);

@@ -23,7 +23,8 @@ inline constexpr auto time_units = std::to_array<TimestampUnit>({{"ns", "nanosec
 // The tick is the unit, or the finest decimal place of it that any time in the history uses.
 void widen_to_whole_ticks(History& history, std::int64_t unit_ns);
 
-// For a file that names no unit: the coarser one in which all its times are Unix dates of our era, or null.
+// For a file that names no unit: the coarser one in which all its times are Unix dates from 2010 to 2100, or
+// null.
 const TimestampUnit* suspected_time_unit(const History& history);
 
 // Reads the times again in the unit that suspected_time_unit() gave.

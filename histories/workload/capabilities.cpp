@@ -12,17 +12,6 @@
 namespace redlin {
 namespace {
 
-// `feature` is a command, perhaps followed by a subcommand or by options.
-template <class IsName, class HasOption>
-bool matches_feature(std::string_view feature, const IsName& is_name, const HasOption& has_option) {
-  for (bool first = true; !feature.empty(); first = false) {
-    const std::string_view word = feature.substr(0, feature.find(' '));
-    if (first ? !is_name(word) : !has_option(word)) return false;
-    feature.remove_prefix(std::min(word.size() + 1, feature.size()));
-  }
-  return true;
-}
-
 // In upper case, with no white space and one kind of quote, so that a call has one spelling.
 std::string normalized_source(std::string_view source) {
   std::string text = to_upper(source);

@@ -1,6 +1,7 @@
 // What a target can be sent, and the probes that find it out before a run.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -15,7 +16,7 @@
 
 namespace redlin {
 
-// What is left out where a server's settings keep it from being judged.
+// Features that a server's settings can make impossible to judge. They go in Capabilities::lacks.
 namespace features {
 inline constexpr std::string_view expiry = "deadlines that pass";
 inline constexpr std::string_view slow_scripts = "slow scripts";
@@ -34,7 +35,15 @@ struct Capabilities {
   [[nodiscard]] std::string_view lacked_by(const Command& command) const;
 };
 
-// Whether a command has the name and the options of a feature, as `lacks` spells it.
+// `feature` is as `lacks` spells it: a command's name, perhaps followed by a subcommand or by options.
+bool matches_feature(std::string_view feature, const auto& is_name, const auto& has_option) {
+  for (bool first = true; !feature.empty(); first = false) {
+    const std::string_view word = feature.substr(0, feature.find(' '));
+    if (first ? !is_name(word) : !has_option(word)) return false;
+    feature.remove_prefix(std::min(word.size() + 1, feature.size()));
+  }
+  return true;
+}
 bool uses_feature(Args args, std::string_view feature);
 
 // A deadline nearer than this may pass while a program runs.

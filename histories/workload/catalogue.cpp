@@ -187,19 +187,12 @@ void add_forms(std::vector<Form>& forms, const CatalogueRow& entry, const StockS
 
 // Whether the target lacks the command, or some of these options together.
 bool lacks_variant(const Capabilities& capabilities, const Variant& variant) {
-  const auto name = variant[0].word;
   const auto options = options_of(variant);
-  for (auto lack = capabilities.lacks.lower_bound(name); lack != capabilities.lacks.end(); ++lack) {
-    if (!lack->starts_with(name)) break;
-    auto rest = std::string_view(*lack).substr(name.size());
-    while (rest.starts_with(' ')) {
-      const auto word = rest.substr(1, rest.find(' ', 1) - 1);
-      if (std::ranges::find(options, word) == options.end()) break;
-      rest.remove_prefix(1 + word.size());
-    }
-    if (rest.empty()) return true;
-  }
-  return false;
+  return std::ranges::any_of(capabilities.lacks, [&](const std::string& feature) {
+    return matches_feature(
+        feature, [&](std::string_view name) { return name == variant[0].word; },
+        [&](std::string_view option) { return std::ranges::count(options, option) > 0; });
+  });
 }
 
 bool lacks_script(const Capabilities& capabilities, const StockScript& script) {

@@ -1,5 +1,5 @@
-// Every form of every command that rounds draw from. Control commands, the script cache and functions have
-// patterns of their own instead.
+// Every form of every command that rounds draw from. A form is one command on one type of key, with all the
+// variants of its options. MULTI, WATCH, SCRIPT, FUNCTION and the like are spelled out in test_patterns.h.
 #pragma once
 
 #include <cstdint>
@@ -18,19 +18,19 @@ namespace redlin::workload {
 struct Form {
   enum Trait : std::uint16_t {
     writes = 1U << 0U,
-    common = 1U << 1U,           // Applications lean on it, so it is drawn more often.
+    common = 1U << 1U,           // Applications use it a lot, so it is drawn more often.
     several_keys = 1U << 2U,     // Some variant names more than one.
     script = 1U << 3U,           // One of stock_scripts().
     blocks = 1U << 4U,           // Outside a transaction it may wait.
     free_reply = 1U << 5U,       // Its reply depends on chance, the clock or the order of a hash table.
-    deadline = 1U << 6U,         // It sets or reads one.
+    deadline = 1U << 6U,         // It sets or reads a time to live.
     databases = 1U << 7U,        // It names a database.
-    exclusive = 1U << 8U,        // It reaches beyond its keys.
+    exclusive = 1U << 8U,        // It affects a whole database or server.
     equal_scores = 1U << 9U,     // Redis defines it only where a sorted set's scores are all equal.
-    mixes_scores = 1U << 10U,    // It can make them differ, whatever its arguments.
-    hides_order = 1U << 11U,     // Each order of it and other writes can leave another value, unseen.
+    mixes_scores = 1U << 10U,    // It can make scores differ, whatever its arguments.
+    hides_order = 1U << 11U,     // The value depends on the order of writes, which no reply shows.
     writes_several = 1U << 12U,  // It writes each of its keys, as a move does.
-    one_call = 1U << 13U,        // A script with no middle for a race to land in.
+    one_call = 1U << 13U,        // A script of one call, which no race can tear.
   };
   using Traits = std::uint16_t;
 

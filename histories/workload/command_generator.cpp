@@ -134,7 +134,7 @@ Command CommandGenerator::generate(const Form& form, const Variant& variant) {
   for (const auto& token : variant)
     args_.push_back(token.placeholder != nullptr ? fill_placeholder(form, *token.placeholder) : token.word);
   if (form.has(Form::writes)) note_writes(form);
-  // A list that turns keeps its length, which is all that a push beside it tells.
+  // A move from a list to itself keeps its length, so the reply to a racing push does not show their order.
   const bool rotates = form.has(Form::writes_several) && form.types == bit_of(Type::list) &&
                        named_.size() == 2 && named_[0] == named_[1];
   if (form.has(Form::hides_order) || rotates) ++hidden_orders_;
@@ -155,7 +155,7 @@ Command CommandGenerator::generate_plainly(const Form& form, const Variant& vari
   return command;
 }
 
-Commands CommandGenerator::mistype(TypedKey key) {
+Commands CommandGenerator::give_wrong_type(TypedKey key) {
   const auto type = some_type(all_types & ~bit_of(key.type));
   Commands commands = {remove({key}), fill_as(key, type)};
   state(key).may_hold |= bit_of(type);

@@ -35,7 +35,7 @@ class CommandGenerator {
   [[nodiscard]] std::vector<TypedKey> keys_in_focus() const;
   Type some_type(Types among);
   TypedKey some_key();
-  // Valid for as long as the composer is.
+  // Valid for as long as this generator is.
   std::string_view name(TypedKey key);
 
   std::string_view value();
@@ -54,7 +54,7 @@ class CommandGenerator {
   // Gives the key a value of its type, or adds to the one that it has.
   Command fill(TypedKey key) { return fill_as(key, key.type); }
   // Replaces its value with one of another type.
-  Commands mistype(TypedKey key);
+  Commands give_wrong_type(TypedKey key);
   // Changes the key unless it holds another type.
   Command change(TypedKey key);
   Command read(TypedKey key) { return read_as(key, key.type); }

@@ -11,9 +11,9 @@ namespace {
 
 using CommandSet = FailureAvoidance::CommandSet;
 
-// A hazard starts as if it had been missed this often, so that one meeting does not rule a command out.
+// A failure rate starts from this many imagined passes, so that one failure does not rule a command out.
 constexpr double uses_assumed = 2;
-constexpr double hazard_max = 0.9;
+constexpr double failure_rate_max = 0.9;
 
 std::size_t index_of_command(std::string_view name) { return command_index(*find_command({&name, 1})); }
 
@@ -42,7 +42,7 @@ void add_command(FailureAvoidance::Profile& profile, const Command& command) {
 
 }  // namespace
 
-FailureAvoidance::Profile::Profile(const Program& program) : races(has_rivals_in_one_phase(program)) {
+FailureAvoidance::Profile::Profile(const Program& program) : races(has_concurrent_clients(program)) {
   static const std::size_t watch = index_of_command("WATCH");
   for (const auto& pipelines : program.clients) {
     for (const Pipeline& pipeline : pipelines) {
@@ -56,21 +56,21 @@ std::size_t FailureAvoidance::setting_of(const Profile& profile) {
   return (profile.watches ? 1 : 0) + (profile.races ? 2 : 0);
 }
 
-void FailureAvoidance::note_meeting(const Profile& profile, std::span<const std::string> commands) {
+void FailureAvoidance::note_failure(const Profile& profile, std::span<const std::string> commands) {
   const CommandSet involved = set_of(commands);
   const std::scoped_lock lock(mutex_);
   if (involved.none()) return;
   active_ = true;
-  auto& hazards = hazards_.at(setting_of(profile));
-  auto hazard = std::ranges::find(hazards, involved, &Hazard::commands);
-  if (hazard == hazards.end()) hazard = hazards.insert(hazard, {.commands = involved, .uses = 1});
-  ++hazard->meetings;
+  auto& known = known_.at(setting_of(profile));
+  auto entry = std::ranges::find(known, involved, &KnownFailure::commands);
+  if (entry == known.end()) entry = known.insert(entry, {.commands = involved, .uses = 1});
+  ++entry->failures;
 }
 
 void FailureAvoidance::note_use(const Profile& profile) {
   const std::scoped_lock lock(mutex_);
-  for (Hazard& hazard : hazards_.at(setting_of(profile)))
-    hazard.uses += has_all(profile.named, hazard.commands) ? 1 : 0;
+  for (KnownFailure& entry : known_.at(setting_of(profile)))
+    entry.uses += has_all(profile.named, entry.commands) ? 1 : 0;
 }
 
 void FailureAvoidance::forbid(std::span<const std::string> commands) {
@@ -84,11 +84,11 @@ double FailureAvoidance::chance_of_clean_run(const Profile& profile) const {
   const std::scoped_lock lock(mutex_);
   if (((profile.named | profile.passed_through) & forbidden_).any()) return 0;
   double chance = 1;
-  for (const Hazard& hazard : hazards_.at(setting_of(profile))) {
-    if (!has_all(profile.named, hazard.commands)) continue;
+  for (const KnownFailure& entry : known_.at(setting_of(profile))) {
+    if (!has_all(profile.named, entry.commands)) continue;
     const double rate =
-        static_cast<double>(hazard.meetings) / (static_cast<double>(hazard.uses) + uses_assumed);
-    chance *= 1 - std::min(rate, hazard_max);
+        static_cast<double>(entry.failures) / (static_cast<double>(entry.uses) + uses_assumed);
+    chance *= 1 - std::min(rate, failure_rate_max);
   }
   return chance;
 }

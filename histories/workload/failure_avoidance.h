@@ -1,5 +1,5 @@
-// What a run has found so far, and how likely a program is to meet it again. A round shows only its first
-// anomaly, so one that meets a known anomaly is wasted. Safe to use from several threads at once.
+// How likely a program is to show an anomaly that the run has already found. A round shows only its first
+// anomaly, so such a program is wasted. Safe to use from several threads at once.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ class FailureAvoidance {
   // By command_index(), with EVAL for every command that runs a script.
   using CommandSet = std::bitset<512>;
 
-  // What of a program bears on the anomalies that it may meet.
+  // The features of a program by which failure rates are counted.
   struct Profile {
     explicit Profile(const Program& program);
 
@@ -31,27 +31,27 @@ class FailureAvoidance {
     bool races = false;
   };
 
-  void note_meeting(const Profile& profile, std::span<const std::string> commands);
+  void note_failure(const Profile& profile, std::span<const std::string> commands);
   void note_use(const Profile& profile);
   void forbid(std::span<const std::string> commands);
 
   [[nodiscard]] bool is_active() const { return active_; }
 
-  // That it meets nothing known, going by the programs like it so far. It is 0 only for what is forbidden,
-  // since a command may have other faults.
+  // The chance that it shows no known anomaly, going by similar programs so far. It is 0 only for forbidden
+  // commands, since any other may have more faults to find.
   [[nodiscard]] double chance_of_clean_run(const Profile& profile) const;
 
  private:
-  struct Hazard {
+  struct KnownFailure {
     CommandSet commands;
-    std::uint64_t uses = 0;  // By programs that had all the commands, since the first meeting.
-    std::uint64_t meetings = 0;
+    std::uint64_t uses = 0;  // By programs that had all the commands, since the first failure.
+    std::uint64_t failures = 0;
   };
   static std::size_t setting_of(const Profile& profile);
 
   std::atomic<bool> active_ = false;
   mutable std::mutex mutex_;
-  std::array<std::vector<Hazard>, 4> hazards_;  // By setting.
+  std::array<std::vector<KnownFailure>, 4> known_;  // By whether the program watches, and whether it races.
   CommandSet forbidden_;
 };
 

@@ -32,13 +32,13 @@ void commands_on_large_values(RoundBuilder& round) {
   round.focus_on(round.form({.any_type = true, .needs_key = true, .evenly = true}));
   // Redis leaves its compact encodings at 128 and 512 elements.
   for (const TypedKey key : generator.keys_in_focus())
-    round.pipeline(rival, {fill_to(round, key, random.one_of({40U, 127U, 140U, 520U}))});
+    round.pipeline(other_client, {fill_to(round, key, random.one_of({40U, 127U, 140U, 520U}))});
   for (auto turns = random.between(4, 8); turns > 0; --turns) {
     const auto& form = round.form({.needs_key = true, .evenly = true});
     const auto command = generator.generate(form);
     const bool is_watched = form.has(Form::writes);
     if (is_watched) round.send(watcher, {{"WATCH", generator.name(random.pick(generator.named_keys()))}});
-    round.send(rival, deliver(round, form, command));
+    round.send(other_client, wrap_at_random(round, form, command));
     if (is_watched) round.send(watcher, transaction({}));
   }
 }
@@ -59,7 +59,7 @@ void long_transaction(RoundBuilder& round) {
   Commands reads;
   for (auto count = 0; count < 12; ++count) reads.push_back(generator.read(generator.some_key()));
   round.race({std::move(reads), transaction(std::move(body))}, 400);
-  round.send(rival, {generator.remove({blob})});
+  round.send(other_client, {generator.remove({blob})});
 }
 
 }  // namespace redlin::workload

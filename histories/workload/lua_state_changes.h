@@ -5,7 +5,7 @@
 
 namespace redlin {
 
-// True, and so in doubt, for a script that may set cjson's options, seed math.random, tune the garbage
+// True for a script that may set cjson's options, seed math.random, tune the garbage
 // collector, or replace a library or one of its functions, which Redis 6.2 allows.
 bool may_change_lua_state(std::string_view source);
 

@@ -1,5 +1,5 @@
-// Free races. Their size is held to what the checker decides at once: the more clients, the shallower the
-// pipelines and the more keys.
+// Races of many clients. They are kept small enough for the checker to decide at once: the more clients, the
+// shorter the pipelines and the more keys.
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -17,7 +17,7 @@ std::uint32_t racing_keys(RoundBuilder& round, std::uint32_t least) {
   return std::max({least, round.swarm().keys_per_type, racing_clients(round) / 3});
 }
 
-// Clients with a pipeline each in flight can have got (depth + 1) ^ clients ways through them.
+// With a pipeline from each client in flight, the search may visit (depth + 1) ^ clients positions.
 std::uint32_t depth_for(std::uint32_t clients) {
   constexpr auto depths = std::to_array<std::uint32_t>({16, 16, 16, 6, 3, 2, 1});
   return depths.at(std::min<std::size_t>(clients, depths.size() - 1));
@@ -111,14 +111,14 @@ void subset_race(RoundBuilder& round, Shares shares) {
   });
 }
 
-// Counters that all start at one figure. Returns the command that reads them all.
-Command open_counters(RoundBuilder& round, std::uint32_t least, std::string_view figure) {
+// Counters that all start at one value. Returns the command that reads them all.
+Command open_counters(RoundBuilder& round, std::uint32_t least, std::string_view value) {
   auto& generator = round.generator();
   generator.focus(bit_of(Type::string), racing_keys(round, least));
   Commands opening;
   std::vector<std::string_view> audit = {"MGET"};
   for (const auto key : generator.keys_in_focus())
-    opening.push_back({"SET", audit.emplace_back(generator.name(key)), figure});
+    opening.push_back({"SET", audit.emplace_back(generator.name(key)), value});
   round.pipeline(0, std::move(opening));
   return Command(Args(audit));
 }

@@ -1,6 +1,7 @@
 #include "histories/workload/program_edits.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -67,7 +68,7 @@ void keep_effects_of_empty_pipelines(Program& program) {
   }
 }
 
-// The everyday read of a read's first key. Its wrong reply says more of the cause than an unusual one's.
+// For a command that only reads, the most common read of its first key, whose reply is easier to follow.
 std::optional<Command> plain_read_for(const CommandSpec& spec, Args args) {
   const auto uses = key_uses(spec, args);
   if (uses.empty() || spec.has(CommandSpec::writes)) return std::nullopt;
@@ -115,6 +116,12 @@ std::vector<CommandPositions> units_of(const Program& program) {
     return program.clients[unit[0].client][unit[0].pipeline].phase;
   });
   return units;
+}
+
+CommandPositions joined(std::span<const CommandPositions> groups) {
+  CommandPositions places;
+  for (const auto& group : groups) places.insert(places.end(), group.begin(), group.end());
+  return places;
 }
 
 bool ends_inside_transaction(const std::vector<Pipeline>& pipelines) {

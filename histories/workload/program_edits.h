@@ -2,16 +2,14 @@
 // phases.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <span>
 #include <vector>
 
 #include "histories/format/program.h"
 
 namespace redlin::shrinking {
 
-// Where a command stands.
 struct CommandPosition {
   std::uint32_t client = 0;
   std::uint32_t pipeline = 0;
@@ -21,9 +19,10 @@ using CommandPositions = std::vector<CommandPosition>;
 
 const Command& command_at(const Program& program, CommandPosition place);
 
-// The commands that only make sense together, by phase and then by client: each transaction from its MULTI
-// to its end, and each command outside one.
+// A unit is a transaction from its MULTI to its end, or a command outside one. Sorted by phase, then client.
 std::vector<CommandPositions> units_of(const Program& program);
+
+CommandPositions joined(std::span<const CommandPositions> groups);
 
 bool ends_inside_transaction(const std::vector<Pipeline>& pipelines);
 

@@ -39,22 +39,21 @@ class RequirementFinder {
         requirements_.races = requirements_.races || pipeline.cut == Cut::before_reply;
       }
     }
-    requirements_.races =
-        requirements_.races || has_rivals_in_one_phase(program_) || !program_.faults.empty();
+    requirements_.races = requirements_.races || has_concurrent_clients(program_) || !program_.faults.empty();
     for (const auto& fault : program_.faults) {
       wait(fault.duration_ms);
-      reach("a fault of the server's process");
+      needs_own_server("a fault of the server's process");
     }
     check_named_scripts();
     // Last, as a program that is exclusive for another reason is given no prefix.
-    if (outside_) reach(fmt::format("{}, which is outside the key prefix", show_word(*outside_)));
+    if (outside_) needs_own_server(fmt::format("{}, which is outside the key prefix", show_word(*outside_)));
     requirements_.keys.assign(keys_.begin(), keys_.end());
     std::ranges::sort(requirements_.databases);
     return std::move(requirements_);
   }
 
  private:
-  void reach(std::string_view what) {
+  void needs_own_server(std::string_view what) {
     if (!requirements_.exclusive()) requirements_.exclusive_because = what;
   }
 
@@ -64,14 +63,14 @@ class RequirementFinder {
         static_cast<std::uint32_t>(std::min(requirements_.wait_ms + std::ceil(wait_ms), 1e9));
   }
 
-  void confine(std::string_view name) {
+  void check_prefix(std::string_view name) {
     if (!outside_ && (program_.key_prefix.empty() || !name.starts_with(program_.key_prefix))) outside_ = name;
   }
 
   void use_database(std::string_view text) {
     const auto number = parse_integer(text);
     if (!number || *number < 0) return;
-    if (*number >= databases_max) return reach(fmt::format("database {}", *number));
+    if (*number >= databases_max) return needs_own_server(fmt::format("database {}", *number));
     if (std::ranges::count(requirements_.databases, *number) == 0)
       requirements_.databases.push_back(static_cast<std::uint32_t>(*number));
   }
@@ -81,14 +80,14 @@ class RequirementFinder {
     const auto* spec = find_command(args);
     if (spec == nullptr) {
       // Any other name may be a command of a module, or of another server.
-      if (!args.empty() && !is_word(args[0].substr(0, 6), "NOSUCH")) reach(show_word(args[0]));
+      if (!args.empty() && !is_word(args[0].substr(0, 6), "NOSUCH")) needs_own_server(show_word(args[0]));
       return;
     }
-    if (spec->has(CommandSpec::server_wide)) reach(spec->name);
+    if (spec->has(CommandSpec::server_wide)) needs_own_server(spec->name);
     const bool may_be_container = spec->keys.first == 0 && spec->keys.count_at == 0 && args.size() > 1;
-    if (may_be_container && is_unmodelled(args)) reach(show_command(args.first(2)));
+    if (may_be_container && is_unmodelled(args)) needs_own_server(show_command(args.first(2)));
     for (const auto use : key_uses(*spec, args)) {
-      if (keys_.insert(args[use.position]).second) confine(args[use.position]);
+      if (keys_.insert(args[use.position]).second) check_prefix(args[use.position]);
     }
     if (!spec->accepts_count(args.size())) return;
     if (spec->family == Family::script) {
@@ -106,14 +105,14 @@ class RequirementFinder {
       requirements_.timed = true;
       wait(1000 * std::max(parse_double(timeout_argument(spec, args)).value_or(0), 0.0));
     }
-    if (name == "PUBLISH") confine(args[1]);
+    if (name == "PUBLISH") check_prefix(args[1]);
     for (const auto index : database_arguments(spec, args)) use_database(index);
-    for (const auto pattern : key_patterns(spec, args)) confine(pattern);
+    for (const auto pattern : key_patterns(spec, args)) check_prefix(pattern);
   }
 
   void visit_script(const CommandSpec& spec, const Command& command) {
     if (spec.name == "SCRIPT LOAD") sources_.push_back(command[2]);
-    if (spec.name.starts_with("FCALL")) reach(spec.name);
+    if (spec.name.starts_with("FCALL")) needs_own_server(spec.name);
     if (spec.name.starts_with("EVALSHA")) {
       if (!workload::is_own_script(command[1])) foreign_sha1s_.push_back(command[1]);
     } else if (spec.name.starts_with("EVAL")) {
@@ -136,11 +135,11 @@ class RequirementFinder {
     if (!checked_sources_.insert(source).second) return;
     requirements_.runs_foreign_scripts = true;
     if (may_change_lua_state(source))
-      reach("a script that may change cjson's settings, or other state of Lua");
+      needs_own_server("a script that may change cjson's settings, or other state of Lua");
     if (!analyze_script(source).only_declared_keys)
-      reach("a script that may reach beyond the keys that it declares");
+      needs_own_server("a script that may reach beyond the keys that it declares");
     // A channel is no key, so the proof says nothing of it; but a proven script spells out its commands.
-    if (to_upper(source).find("PUBLISH") != std::string::npos) reach("a script that publishes");
+    if (to_upper(source).find("PUBLISH") != std::string::npos) needs_own_server("a script that publishes");
   }
 
   // A SHA1 whose source the program does not show may name any script of the server's owner.
@@ -153,7 +152,7 @@ class RequirementFinder {
       if (const auto found = by_sha1.find(to_lower(sha1)); found != by_sha1.end()) {
         check_source(found->second);
       } else if (sha1.size() == workload::scripts::unknown_sha1.size()) {
-        reach("EVALSHA of a script whose source is unknown");
+        needs_own_server("EVALSHA of a script whose source is unknown");
       }
     }
   }
@@ -173,7 +172,7 @@ class RequirementFinder {
 
 Requirements requirements_of(const Program& program) { return RequirementFinder(program).find(); }
 
-bool has_rivals_in_one_phase(const Program& program) {
+bool has_concurrent_clients(const Program& program) {
   std::vector<std::uint32_t> phases;  // Once for each client that sends in it.
   for (const auto& pipelines : program.clients) {
     for (const auto& pipeline : pipelines) {

@@ -29,14 +29,14 @@ struct Requirements {
 };
 Requirements requirements_of(const Program& program);
 
-// How many runs make it meaningful that an anomaly did not come back: more for races and deadlines.
+// How often to run a program before concluding that it does not fail: more for races and deadlines.
 std::uint32_t runs_to_reproduce(const Program& program);
 
 // A server may give two connections to one thread, where they never race. So whoever runs a program again and
 // again takes new connections after this many runs.
 inline constexpr std::uint32_t runs_per_connection = 4;
 
-bool has_rivals_in_one_phase(const Program& program);
+bool has_concurrent_clients(const Program& program);
 std::size_t command_count(const Program& program);
 
 }  // namespace redlin

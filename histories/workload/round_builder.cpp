@@ -61,7 +61,7 @@ const Form& RoundBuilder::form(const Wanted& wanted) {
     used_second_database_ = used_second_database_ || form.has(Form::databases);
     return form;
   }
-  // The workload has made sure that the target has a plain read, which fits the last resort.
+  // The workload has made sure that the target has a plain read, so the recursion ends.
   return second_best != nullptr ? *second_best
                                 : form({.without = Wanted().without | Form::writes, .any_type = true});
 }
@@ -107,7 +107,7 @@ void RoundBuilder::focus_on(const Form& form) {
                    form.has(Form::several_keys) ? random_.between(2, 3) : std::min(swarm_.keys_per_type, 2U));
 }
 
-void RoundBuilder::sharpen_values() {
+void RoundBuilder::use_unique_values() {
   swarm_.unique_values = true;
   swarm_.letters = std::min(swarm_.letters, 2U);
 }

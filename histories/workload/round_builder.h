@@ -15,7 +15,7 @@ namespace redlin::workload {
 struct GeneratorSettings {
   Capabilities capabilities;
   std::vector<Form> forms;
-  std::uint32_t clients = 0;  // In a free race; 0 leaves it to the swarm.
+  std::uint32_t clients = 0;  // In a many-client race; 0 lets each round choose.
 };
 
 // Which forms a draw may give.
@@ -45,7 +45,7 @@ class RoundBuilder {
     return !settings_.capabilities.lacks.contains(name);
   }
 
-  // Settles for less if nothing is as wanted, but never for a trait in `without` that reaches further.
+  // A random form. If the target has none that fits, it is a plain read.
   const Form& form(const Wanted& wanted = {});
   Command command(const Wanted& wanted = {}) { return generator_.generate(form(wanted)); }
   // A command that every server refuses at once, even while queueing.
@@ -53,7 +53,7 @@ class RoundBuilder {
   // A command that is queued, but fails when it runs.
   Commands failing();
 
-  // Turns to the keys that a form needs, and in a round of wrong types, to some that it does not.
+  // Makes later commands use keys of the form's type, and in a round with wrong types, of one more type.
   void focus_on(const Form& form);
   // Has one client remove the keys in focus, and fill each again with this chance. Some get a deadline, and
   // more if the next command is of a form that looks at one.
@@ -63,13 +63,13 @@ class RoundBuilder {
   // one.
   void send(std::uint32_t client, Commands commands);
   Pipeline& pipeline(std::uint32_t client, Commands commands);
-  // The next call waits first.
+  // The next pipeline waits first.
   void pause(std::uint32_t pause_ms) { pause_ms_ += pause_ms; }
-  // Client i sends lanes[i] in pipelines of `depth`, all at the same time.
+  // Client i sends per_client[i] in pipelines of `depth`, all at the same time.
   void race(std::vector<Commands> per_client, std::uint32_t depth);
 
-  // Later writes leave values that differ, and mostly name members that are there.
-  void sharpen_values();
+  // Later writes use unique values and few members, so that each change shows in a read.
+  void use_unique_values();
   void note_second_database() { used_second_database_ = true; }
   [[nodiscard]] bool is_empty() const { return phase_ == 0; }
   // Ends with a read of every key. The program holds nothing that the target lacks.

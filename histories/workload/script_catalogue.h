@@ -22,7 +22,7 @@ struct StockScript {
 };
 std::span<const StockScript> stock_scripts();
 
-// Those that rounds of one style call for by name.
+// Those that a pattern asks for by name.
 namespace scripts {
 // KEYS: stock. ARGV: amount.
 inline constexpr std::string_view take =
@@ -43,7 +43,7 @@ inline constexpr std::string_view slow_lease =
 inline constexpr std::string_view never_loaded = "return redis.call('EXISTS',KEYS[1])";
 inline constexpr std::string_view unknown_sha1 = "0000000000000000000000000000000000000000";
 
-// Its functions are `pass through`, `pass_through_ro` and `fail`, which take a command as their arguments.
+// Its functions are `relay`, `relay_ro` and `fail`, which take a command as their arguments.
 inline constexpr std::string_view library =
     "#!lua name=redlin\n"
     "local function relay(keys,args) return redis.call(unpack(args)) end\n"
@@ -54,8 +54,7 @@ inline constexpr std::string_view other_library =
     "#!lua name=redlin\nredis.register_function('relay',function(keys,args) return #args end)";
 }  // namespace scripts
 
-// A pass through is a script that runs the commands spelled out in its ARGV, so any command can be tried from
-// Lua.
+// A script that runs the commands spelled out in its ARGV, so that any command can be tried from Lua.
 struct PassThroughScript {
   enum class Kind : std::uint8_t { call, pcall, then_fail, pair };
 
@@ -65,11 +64,11 @@ struct PassThroughScript {
   std::string_view name = "EVAL";
 
   [[nodiscard]] Command command() const;
-  // Absent unless the command sends the source of a pass through, with arguments of the right form.
+  // Absent unless the command sends the source of such a script, with arguments of the right form.
   static std::optional<PassThroughScript> from(const Command& command);
 };
 
-// Whether this is the source, or the SHA1, of one of the scripts above, pass throughs aside.
+// Whether this is the source, or the SHA1, of one of the scripts above, PassThroughScript aside.
 bool is_own_script(std::string_view source_or_sha1);
 
 }  // namespace redlin::workload

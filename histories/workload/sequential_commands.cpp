@@ -1,4 +1,4 @@
-// Scripted orders about what commands, transactions and scripts do, and when others see it.
+// Sequential patterns about what commands, transactions and scripts do, and when others see it.
 #include "histories/workload/test_patterns.h"
 #include "protocol/text.h"
 
@@ -18,7 +18,7 @@ void send_between_reads(RoundBuilder& round, Commands commands) {
   if (random.percent(50)) round.send(watcher, {reads.rbegin(), reads.rend()});
   const bool reads_own_writes = random.percent(60);
   if (reads_own_writes) extend(commands, reads);
-  round.send(rival, std::move(commands));
+  round.send(other_client, std::move(commands));
   if (!reads_own_writes || random.percent(40)) round.send(watcher, reads);
 }
 
@@ -56,7 +56,7 @@ Command pass_through(RoundBuilder& round, Command command) {
       .command();
 }
 
-Commands deliver(RoundBuilder& round, const Form& form, const Command& command) {
+Commands wrap_at_random(RoundBuilder& round, const Form& form, const Command& command) {
   const auto roll = round.random().below(100);
   if (roll < 4) return {control().multi, command, control().discard};
   if (roll < 18 || form.has(Form::blocks)) return transaction({command});
@@ -65,10 +65,10 @@ Commands deliver(RoundBuilder& round, const Form& form, const Command& command) 
   return {command};
 }
 
-void maybe_mistype(RoundBuilder& round) {
+void maybe_give_wrong_type(RoundBuilder& round) {
   const auto& keys = round.generator().named_keys();
   if (!keys.empty() && round.random().percent(15))
-    round.pipeline(rival, round.generator().mistype(round.random().pick(keys)));
+    round.pipeline(other_client, round.generator().give_wrong_type(round.random().pick(keys)));
 }
 
 void command_between_reads(RoundBuilder& round) {
@@ -77,8 +77,8 @@ void command_between_reads(RoundBuilder& round) {
   round.focus_on(form);
   round.reset_keys(60, &form);
   const auto command = round.generator().generate(form);
-  maybe_mistype(round);
-  send_between_reads(round, deliver(round, form, command));
+  maybe_give_wrong_type(round);
+  send_between_reads(round, wrap_at_random(round, form, command));
 }
 
 void command_on_wrong_type(RoundBuilder& round) {
@@ -88,10 +88,10 @@ void command_on_wrong_type(RoundBuilder& round) {
   round.reset_keys(70);
   const auto command = generator.generate(form);
   const TypedKey key = round.random().pick(generator.named_keys());
-  auto commands = generator.mistype(key);
-  extend(commands, deliver(round, form, command));
+  auto commands = generator.give_wrong_type(key);
+  extend(commands, wrap_at_random(round, form, command));
   commands.push_back(generator.read(key));
-  round.pipeline(rival, std::move(commands));
+  round.pipeline(other_client, std::move(commands));
 }
 
 void commands_in_turn(RoundBuilder& round) {
@@ -136,7 +136,7 @@ void transaction_with_errors(RoundBuilder& round) {
   auto commands = transaction(std::move(body));
   // An error must not carry over into the connection's next transaction.
   if (random.percent(15)) commands.back() = control().discard;
-  if (random.percent(40)) extend(commands, test_of_watch(round));
+  if (random.percent(40)) extend(commands, watch_probe(round));
   send_between_reads(round, std::move(commands));
 }
 
@@ -166,9 +166,9 @@ void script_cache(RoundBuilder& round) {
   // To cache a script is no write.
   if (random.percent(30)) round.send(watcher, {{"WATCH", eval[3]}});
   if (round.may_use("SCRIPT LOAD") && random.percent(50)) {
-    round.send(rival, {{"SCRIPT", "LOAD", eval[1]}});
+    round.send(other_client, {{"SCRIPT", "LOAD", eval[1]}});
   } else {
-    round.send(rival, {eval});
+    round.send(other_client, {eval});
   }
   const auto sha1 = random.percent(85) ? sha1_hex(eval[1]) : std::string(scripts::unknown_sha1);
   const bool read_only = random.percent(20) && round.may_use("EVALSHA_RO");
@@ -177,7 +177,7 @@ void script_cache(RoundBuilder& round) {
   if (random.percent(30)) commands = transaction(std::move(commands));
   round.send(watcher, {{"WATCH", eval[3]}});
   round.send(random.below(3), std::move(commands));
-  round.send(watcher, test_of_watch(round));
+  round.send(watcher, watch_probe(round));
 }
 
 void flushed_script_cache(RoundBuilder& round) {
@@ -204,7 +204,7 @@ void function_library(RoundBuilder& round) {
   auto& generator = round.generator();
   round.focus_on(round.form({.any_type = true, .needs_key = true}));
   round.reset_keys(70);
-  round.send(rival, {{"FUNCTION", "LOAD", scripts::library}});
+  round.send(other_client, {{"FUNCTION", "LOAD", scripts::library}});
   round.send(watcher, {{"WATCH", generator.name(generator.some_key())}});
   for (auto turns = random.between(2, 6); turns > 0; --turns) {
     const auto roll = random.below(20);
@@ -219,7 +219,7 @@ void function_library(RoundBuilder& round) {
     if (random.percent(20)) commands = transaction(std::move(commands));
     round.send(random.between(1, 2), std::move(commands));
   }
-  round.send(watcher, test_of_watch(round));
+  round.send(watcher, watch_probe(round));
 }
 
 }  // namespace redlin::workload

@@ -1,4 +1,4 @@
-// Scripted orders in which time passes. A slow machine makes them prove less, but never fail.
+// Sequential patterns in which time passes. A slow machine makes them prove less, but never fail.
 #include <string>
 
 #include "histories/workload/test_patterns.h"
@@ -8,7 +8,7 @@ namespace {
 
 // Long enough for the next few commands to arrive while the key lives.
 constexpr std::uint32_t lifetime_ms = 12;
-// Beyond the model's slack, yet short enough that a server's background sweep has seldom come by.
+// More than the model's tolerance for clocks, yet so short that a server's background expiry has seldom run.
 constexpr std::uint32_t margin_ms = 6;
 // Lua takes about 3 ms over this many.
 constexpr std::string_view spin_turns = "600000";
@@ -16,7 +16,7 @@ constexpr std::string_view spin_turns = "600000";
 constexpr std::string_view wait_seconds = "0.1";
 
 // Every way to give a key a value and a deadline.
-Commands doomed(RoundBuilder& round, TypedKey key, std::uint32_t after_ms) {
+Commands write_with_deadline(RoundBuilder& round, TypedKey key, std::uint32_t after_ms) {
   auto& generator = round.generator();
   const auto name = generator.name(key);
   const auto delay = std::to_string(after_ms);
@@ -46,7 +46,7 @@ Command blocking_pop(RoundBuilder& round, Type type, std::string_view first, std
 }
 
 // Every way to fill an absent key, from `source` if it takes one.
-Commands supply(RoundBuilder& round, TypedKey key, TypedKey source) {
+Commands fill_absent_key(RoundBuilder& round, TypedKey key, TypedKey source) {
   auto& generator = round.generator();
   const auto to = generator.name(key);
   const auto from = generator.name(source);
@@ -110,7 +110,7 @@ void deadline_against_watcher(RoundBuilder& round) {
   std::vector<std::uint32_t> late_watchers;
   for (std::uint32_t client = 0; client < watchers; ++client) {
     const TypedKey key{type, client};
-    auto commands = doomed(round, key, lifetime_ms);
+    auto commands = write_with_deadline(round, key, lifetime_ms);
     if (random.percent(15) && round.may_use("PERSIST")) commands.push_back({"PERSIST", generator.name(key)});
     if (random.percent(55)) {
       commands.push_back({"WATCH", generator.name(key)});
@@ -137,17 +137,18 @@ void deadline_against_command(RoundBuilder& round) {
   generator.focus(bit_of(generator.some_type(all_types)) | bit_of(Type::string), 2);
   Commands commands;
   for (const auto key : generator.keys_in_focus()) {
-    extend(commands, random.percent(80) ? doomed(round, key, lifetime_ms) : Commands{generator.fill(key)});
+    extend(commands,
+           random.percent(80) ? write_with_deadline(round, key, lifetime_ms) : Commands{generator.fill(key)});
   }
   // Some writes keep a deadline, some clear it and some carry it to another key.
   for (auto count = random.below(3); count > 0; --count) {
     commands.push_back(round.command({.with = Form::writes, .needs_key = true, .evenly = true}));
   }
-  round.pipeline(rival, std::move(commands));
+  round.pipeline(other_client, std::move(commands));
   round.pause(lifetime_ms + margin_ms);
   for (auto count = random.between(2, 5); count > 0; --count) {
     const auto& form = round.form({.needs_key = true, .evenly = true});
-    round.send(watcher, deliver(round, form, generator.generate(form)));
+    round.send(watcher, wrap_at_random(round, form, generator.generate(form)));
   }
 }
 
@@ -157,7 +158,7 @@ void deadline_inside_atomic_step(RoundBuilder& round) {
   const TypedKey key;
   if (!round.may_use("EVAL") || !round.may_use(features::slow_scripts) || round.random().percent(45)) {
     // With no script to slow it down, a transaction needs many commands to last until the deadline.
-    auto commands = doomed(round, key, round.random().between(1, 2));
+    auto commands = write_with_deadline(round, key, round.random().between(1, 2));
     const Commands reads(round.random().one_of({16U, 60U}), generator.read(key));
     const bool set_inside = round.random().percent(70);
     extend(commands, set_inside ? reads : transaction(reads));
@@ -167,7 +168,7 @@ void deadline_inside_atomic_step(RoundBuilder& round) {
   const auto name = generator.name(key);
   const Command spin{"EVAL", scripts::spin, "0", spin_turns};
   const auto roll = round.random().below(4);
-  auto commands = doomed(round, key, roll == 0 ? 1 : 2);
+  auto commands = write_with_deadline(round, key, roll == 0 ? 1 : 2);
   if (roll == 0) {
     extend(commands, {spin, generator.read(key)});
     commands = transaction(std::move(commands));
@@ -188,21 +189,21 @@ void blocked_pop(RoundBuilder& round) {
   generator.focus(bit_of(type), 2);
   const TypedKey key{type, 0};
   const auto waiters = random.between(1, 2);
-  const bool starved = random.percent(8);
+  const bool times_out = random.percent(8);
   for (std::uint32_t i = 0; i < waiters; ++i) {
     const auto pop = blocking_pop(round, type, generator.name(key), generator.name({type, 1}),
-                                  starved ? "0.01" : wait_seconds);
-    round.pipeline(rival + i, {pop}).detached = true;
+                                  times_out ? "0.01" : wait_seconds);
+    round.pipeline(other_client + i, {pop}).detached = true;
     round.pause(2);
   }
-  if (starved) return;
+  if (times_out) return;
   if (random.percent(30)) round.send(watcher, {{"WATCH", generator.name({type, random.below(2)})}});
   round.send(watcher, atomic_push(round, key));
-  round.send(watcher, test_of_watch(round));
+  round.send(watcher, watch_probe(round));
   if (round.may_use("EXISTS")) round.send(watcher, {{"EXISTS", generator.name(key)}});
   // Enough for every waiter, so that none waits for its timeout.
   for (std::uint32_t i = 0; i < waiters; ++i) round.send(watcher, {generator.change(key)});
-  for (std::uint32_t i = 0; i < waiters; ++i) round.send(rival + i, {control().ping});
+  for (std::uint32_t i = 0; i < waiters; ++i) round.send(other_client + i, {control().ping});
 }
 
 // Nothing else feeds the waiter, so it times out unless this one write wakes it.
@@ -213,7 +214,7 @@ void woken_pop(RoundBuilder& round) {
   generator.focus(bit_of(type), 3);
   const TypedKey key{type, 0};
   const auto pop = blocking_pop(round, type, generator.name(key), generator.name({type, 1}), wait_seconds);
-  round.pipeline(rival, {pop}).detached = true;
+  round.pipeline(other_client, {pop}).detached = true;
   round.pause(2);
   const bool swaps = round.settings().capabilities.exclusive &&
                      round.settings().capabilities.has_databases() && round.may_use("SWAPDB") &&
@@ -223,9 +224,10 @@ void woken_pop(RoundBuilder& round) {
     const auto swap = round.random().one_of<Command>({{"SWAPDB", "0", "1"}, {"SWAPDB", "1", "0"}});
     round.pipeline(watcher, {control().select_second, generator.change(key), control().select_first, swap});
   } else {
-    round.pipeline(watcher, supply(round, key, {type, 2}));
+    round.pipeline(watcher, fill_absent_key(round, key, {type, 2}));
   }
-  round.send(rival, {round.may_use("EXISTS") ? Command{"EXISTS", generator.name(key)} : control().ping});
+  round.send(other_client,
+             {round.may_use("EXISTS") ? Command{"EXISTS", generator.name(key)} : control().ping});
 }
 
 }  // namespace redlin::workload

@@ -1,4 +1,4 @@
-// Scripted orders about WATCH and the state of a connection.
+// Sequential patterns about WATCH and the state of a connection.
 #include "histories/workload/test_patterns.h"
 
 namespace redlin::workload {
@@ -12,8 +12,8 @@ void focus_on_any_type(RoundBuilder& round) {
   round.reset_keys(70);
 }
 
-// Things that a watch must outlast.
-void distract(RoundBuilder& round, TypedKey key) {
+// Sends something that must not end the watch.
+void send_unrelated(RoundBuilder& round, TypedKey key) {
   auto& generator = round.generator();
   const TypedKey other{key.type, key.number + 1};
   const auto& is = control();
@@ -31,12 +31,12 @@ void distract(RoundBuilder& round, TypedKey key) {
     case 5:
       return round.send(watcher, {generator.read(key)});
     case 6:
-      return round.send(rival, {watch(round, key), is.unwatch});
+      return round.send(other_client, {watch(round, key), is.unwatch});
     case 7:
-      return round.send(rival,
+      return round.send(other_client,
                         {watch(round, key), is.multi, round.random().percent(70) ? is.exec : is.discard});
     default:
-      return round.send(rival, transaction({generator.change(other)}));
+      return round.send(other_client, transaction({generator.change(other)}));
   }
 }
 
@@ -57,7 +57,7 @@ Commands end_of_watch(RoundBuilder& round) {
     case 5:
       return round.may_use("RESET") ? Commands{is.reset} : Commands{is.multi, is.ping, is.discard};
     default:
-      return test_of_watch(round);
+      return watch_probe(round);
   }
 }
 
@@ -83,7 +83,7 @@ Commands stray_command(RoundBuilder& round) {
 
 }  // namespace
 
-Commands test_of_watch(RoundBuilder& round) {
+Commands watch_probe(RoundBuilder& round) {
   auto& generator = round.generator();
   switch (round.random().below(4)) {
     case 0:
@@ -108,31 +108,31 @@ void command_against_watcher(RoundBuilder& round) {
   const auto command = generator.generate(form);
   const auto key = generator.named_keys().empty() || random.percent(5) ? generator.some_key()
                                                                        : random.pick(generator.named_keys());
-  maybe_mistype(round);
+  maybe_give_wrong_type(round);
   // With no source, a STORE form removes its destination.
   if (generator.named_keys().size() > 1 && random.percent(25)) {
     auto others = generator.keys_in_focus();
     std::erase(others, key);
-    if (!others.empty()) round.send(rival, {generator.remove(others)});
+    if (!others.empty()) round.send(other_client, {generator.remove(others)});
   }
   // Done twice, a write leaves the same value or has nothing left to do.
-  if (random.percent(30)) round.send(rival, deliver(round, form, command));
+  if (random.percent(30)) round.send(other_client, wrap_at_random(round, form, command));
   if (form.has(Form::databases) && random.percent(50)) {
     round.send(watcher, {control().select_second, watch(round, key), control().select_first});
   } else {
     round.send(watcher, {watch(round, key)});
   }
 
-  auto delivery = deliver(round, form, command);
-  auto test = test_of_watch(round);
+  auto wrapped = wrap_at_random(round, form, command);
+  auto test = watch_probe(round);
   if (random.percent(20)) {
-    round.send(watcher, std::move(delivery));
+    round.send(watcher, std::move(wrapped));
   } else {
     if (random.percent(25)) {
       round.send(watcher, {test.front()});
       test.erase(test.begin());
     }
-    round.send(rival, std::move(delivery));
+    round.send(other_client, std::move(wrapped));
   }
   test.push_back(generator.read(key));
   round.send(watcher, std::move(test));
@@ -145,19 +145,19 @@ void life_of_a_watch(RoundBuilder& round) {
   const auto key = generator.some_key();
   const auto maybe_write = [&](std::uint32_t percent) {
     if (!random.percent(percent)) return;
-    const auto client = random.percent(80) ? rival : watcher;
+    const auto client = random.percent(80) ? other_client : watcher;
     // The second puts back what was there, or what was not.
     round.send(client, random.percent(80) ? Commands{generator.change(key)}
                                           : Commands{generator.change(key), generator.remove({key})});
   };
   round.send(watcher, {watch(round, key)});
   maybe_write(30);
-  for (auto count = random.below(3); count > 0; --count) distract(round, key);
+  for (auto count = random.below(3); count > 0; --count) send_unrelated(round, key);
   maybe_write(40);
   round.send(watcher, end_of_watch(round));
   if (random.percent(30)) round.send(watcher, {watch(round, generator.some_key())});
   maybe_write(60);
-  round.send(watcher, test_of_watch(round));
+  round.send(watcher, watch_probe(round));
 }
 
 void stray_control_commands(RoundBuilder& round) {
@@ -201,11 +201,11 @@ void two_databases(RoundBuilder& round) {
     } else if (roll < 9 && random.percent(30)) {
       round.send(client, {round.may_use("RESET") && random.percent(60) ? is.reset : Command{"SELECT", "-1"}});
     } else {
-      round.send(client, test_of_watch(round));
+      round.send(client, watch_probe(round));
     }
     round.send(client, {generator.read(key)});
   }
-  for (const auto client : {watcher, rival}) round.send(client, {is.multi, is.exec, is.select_first});
+  for (const auto client : {watcher, other_client}) round.send(client, {is.multi, is.exec, is.select_first});
 }
 
 void whole_database_command(RoundBuilder& round) {
@@ -216,7 +216,7 @@ void whole_database_command(RoundBuilder& round) {
   const auto key = generator.some_key();
   if (round.settings().capabilities.has_databases() && random.percent(50)) {
     round.note_second_database();
-    round.send(rival, {is.select_second, generator.fill(generator.some_key()), is.select_first});
+    round.send(other_client, {is.select_second, generator.fill(generator.some_key()), is.select_first});
   }
   const auto& form = round.form(
       {.with = static_cast<Form::Traits>(Form::exclusive | (random.percent(50) ? Form::writes : 0)),
@@ -225,11 +225,12 @@ void whole_database_command(RoundBuilder& round) {
   const auto command = generator.generate(form);
   round.send(watcher, {watch(round, key)});
   if (random.percent(25)) {
-    round.send(rival, transaction({generator.change(generator.some_key()), command, generator.read(key)}));
+    round.send(other_client,
+               transaction({generator.change(generator.some_key()), command, generator.read(key)}));
   } else {
-    round.send(rival, deliver(round, form, command));
+    round.send(other_client, wrap_at_random(round, form, command));
   }
-  round.send(watcher, test_of_watch(round));
+  round.send(watcher, watch_probe(round));
   round.send(watcher, {generator.read(key)});
 }
 

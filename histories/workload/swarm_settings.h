@@ -1,5 +1,5 @@
-// The choices that one round makes for all its commands. Rounds that each leave out different things find
-// more than rounds that all mix everything.
+// The choices that one round makes for all its commands. This is swarm testing: rounds that each leave out
+// different things find more than rounds that all mix everything.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@ struct Swarm {
   enum class Alphabet : std::uint8_t { digits, letters, awkward };
 
   Alphabet alphabet = Alphabet::digits;
-  std::uint32_t letters = 3;   // How much of it is used. With few, writes repeat, undo and change nothing.
-  bool unique_values = false;  // They show the order of writes instead.
+  std::uint32_t letters = 3;   // How many are used. With few, writes repeat, undo and change nothing.
+  bool unique_values = false;  // Each write has its own value, which shows their order.
   bool equal_scores = false;
   bool lower_case = false;  // The names of commands.
   std::uint32_t odd_argument_percent = 0;

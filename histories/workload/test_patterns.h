@@ -6,7 +6,7 @@
 
 namespace redlin::workload {
 
-// Scripted orders: one client sends at a time, so each has one right outcome, give or take free choices.
+// Sequential patterns: one client sends at a time, so each has one right outcome, but for random replies.
 void command_against_watcher(RoundBuilder& round);
 void life_of_a_watch(RoundBuilder& round);
 void stray_control_commands(RoundBuilder& round);
@@ -17,23 +17,23 @@ void commands_in_turn(RoundBuilder& round);
 void two_databases(RoundBuilder& round);
 void commands_on_large_values(RoundBuilder& round);
 
-// Scripted orders that need Lua.
+// Sequential patterns that need Lua.
 void script_between_reads(RoundBuilder& round);
 void script_cache(RoundBuilder& round);
 
-// Scripted orders that wait.
+// Sequential patterns that wait.
 void deadline_against_watcher(RoundBuilder& round);
 void deadline_against_command(RoundBuilder& round);
 void deadline_inside_atomic_step(RoundBuilder& round);
 void blocked_pop(RoundBuilder& round);
 void woken_pop(RoundBuilder& round);
 
-// Scripted orders that need the server to themselves.
+// Sequential patterns that need the server to themselves.
 void whole_database_command(RoundBuilder& round);
 void flushed_script_cache(RoundBuilder& round);
 void function_library(RoundBuilder& round);
 
-// Free races of many clients on a few hot keys.
+// Races of many clients on a few hot keys.
 void mixed_race(RoundBuilder& round);
 void watch_race(RoundBuilder& round);
 void transaction_race(RoundBuilder& round);
@@ -42,27 +42,27 @@ void bank_race(RoundBuilder& round);
 void stock_race(RoundBuilder& round);
 void long_transaction(RoundBuilder& round);
 
-// Two clients fire deep pipelines: one of a writer that keeps changing two keys, one of a reader or a writer.
+// Two clients send long pipelines: one keeps changing two keys, while the other reads or writes them.
 void command_pair_race(RoundBuilder& round);
 void two_key_pair_race(RoundBuilder& round);
 void transaction_pair_race(RoundBuilder& round);
 void script_pair_race(RoundBuilder& round);
 void watch_pair_race(RoundBuilder& round);
 
-// Shared by the scripted orders.
+// Shared by the sequential patterns.
 
 inline constexpr std::uint32_t watcher = 0;
-inline constexpr std::uint32_t rival = 1;
+inline constexpr std::uint32_t other_client = 1;
 
-// Lua cannot pass such a command's reply on in any one right form.
+// A script cannot run these, or its reply would have more than one right form.
 inline constexpr Form::Traits unfit_for_pass_through = Form::free_reply | Form::script | Form::blocks;
 
-// The ways to have a command run: alone, in a transaction, or from a script.
-Commands deliver(RoundBuilder& round, const Form& form, const Command& command);
+// Sends the command alone, in a transaction, or from a script.
+Commands wrap_at_random(RoundBuilder& round, const Form& form, const Command& command);
 Command pass_through(RoundBuilder& round, Command command);
-// Now and then, gives a key of the latest composed command a value of the wrong type.
-void maybe_mistype(RoundBuilder& round);
-// A short transaction whose EXEC shows whether a watch has tripped.
-Commands test_of_watch(RoundBuilder& round);
+// Now and then, gives a key of the latest generated command a value of the wrong type.
+void maybe_give_wrong_type(RoundBuilder& round);
+// A short transaction whose EXEC shows whether a watched key has changed.
+Commands watch_probe(RoundBuilder& round);
 
 }  // namespace redlin::workload

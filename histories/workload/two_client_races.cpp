@@ -1,5 +1,5 @@
-// Pair races. A server runs one connection's pipeline back to back, so two deep pipelines overlap for long
-// enough to meet inside a command, which single commands almost never do.
+// Races of two clients. A server runs one connection's pipeline back to back, so two deep pipelines overlap
+// for long enough to meet inside a command, which single commands almost never do.
 #include <algorithm>
 #include <functional>
 
@@ -14,11 +14,11 @@ constexpr std::uint32_t pair_race_pipelines = 2;
 constexpr std::uint32_t collection_pair_race_depth = 14;
 constexpr std::uint32_t hidden_order_pair_race_depth = 6;
 
-// One turn of a duellist's loop. It is called anew for each turn, so that written values can differ.
+// One turn of a client's loop. It is called anew for each turn, so that written values can differ.
 using Turn = std::function<Commands()>;
 
 // The same command with the pair race's two keys exchanged, which undoes a move or a rename.
-Command mirrored(RoundBuilder& round, const Command& command) {
+Command with_keys_swapped(RoundBuilder& round, const Command& command) {
   const auto keys = round.generator().keys_in_focus();
   const auto first = round.generator().name(keys[0]);
   const auto second = round.generator().name(keys.back());
@@ -42,7 +42,7 @@ const Variant& wide_variant(RoundBuilder& round, const Form& form) {
   return *widest;
 }
 
-const Form& duellist(RoundBuilder& round, Wanted wanted, std::uint32_t several_keys_percent) {
+const Form& racing_form(RoundBuilder& round, Wanted wanted, std::uint32_t several_keys_percent) {
   wanted.needs_key = true;
   wanted.without |= Form::deadline | Form::one_call;
   if (round.random().percent(several_keys_percent)) wanted.with |= Form::several_keys;
@@ -50,7 +50,7 @@ const Form& duellist(RoundBuilder& round, Wanted wanted, std::uint32_t several_k
 }
 
 void prepare(RoundBuilder& round, const Form& form) {
-  if (round.random().percent(85)) round.sharpen_values();
+  if (round.random().percent(85)) round.use_unique_values();
   // On one key every read meets the writer, and a move rotates its list.
   std::uint32_t one_key_percent = form.has(Form::several_keys) ? 0 : 60;
   if (form.has(Form::writes_several) && form.types == bit_of(Type::list)) one_key_percent = 40;
@@ -58,7 +58,7 @@ void prepare(RoundBuilder& round, const Form& form) {
   round.generator().focus(bit_of(round.generator().some_type(form.types)), keys);
   // With one key empty, a move has somewhere new to go.
   if (form.has(Form::writes_several) && round.random().percent(50)) {
-    round.pipeline(rival, {round.generator().fill(round.generator().some_key())});
+    round.pipeline(other_client, {round.generator().fill(round.generator().some_key())});
   } else {
     round.reset_keys(85);
   }
@@ -75,7 +75,7 @@ Turn writer_turn(RoundBuilder& round, const Form& form) {
   const bool takes_values =
       std::ranges::any_of(variant, [](const SyntaxToken& token) { return token.word == "value"; });
   if (generator.named_keys().size() > 1 && !takes_values && roll < 8) {
-    return [first, back = mirrored(round, first)] { return Commands{first, back}; };
+    return [first, back = with_keys_swapped(round, first)] { return Commands{first, back}; };
   }
   const auto again = [&generator, &form, &variant] { return generator.generate_plainly(form, variant); };
   if (takes_values && roll < 4) return [=] { return Commands{again()}; };
@@ -87,7 +87,8 @@ Turn writer_turn(RoundBuilder& round, const Form& form) {
   return [=, &generator, &partner] { return Commands{again(), generator.generate(partner)}; };
 }
 
-// Two pipelines seldom overlap, but then meet many times. So several reads cost each other little.
+// Two pipelines seldom overlap, but when they do, many of their commands race. So one pipeline can try
+// several kinds of read.
 Turn reader_turn(RoundBuilder& round, std::uint32_t several_keys_percent = 0) {
   auto& random = round.random();
   auto& generator = round.generator();
@@ -101,16 +102,16 @@ Turn reader_turn(RoundBuilder& round, std::uint32_t several_keys_percent = 0) {
   Wanted wanted{.without = Form::writes | Form::exclusive, .evenly = true};
   (by_scripts ? wanted.with : wanted.without) |= Form::script;
   for (auto count = random.between(1, by_scripts ? 2 : 4); count > 0; --count) {
-    const auto& form = duellist(round, wanted, several_keys_percent);
+    const auto& form = racing_form(round, wanted, several_keys_percent);
     reads.push_back(generator.generate_plainly(form, wide_variant(round, form)));
   }
   if (random.percent(40)) reads.push_back(generator.read(generator.some_key()));
   return [reads] { return reads; };
 }
 
-Turn opponent_turn(RoundBuilder& round) {
+Turn reader_or_writer_turn(RoundBuilder& round) {
   if (round.random().percent(75)) return reader_turn(round);
-  return writer_turn(round, duellist(round, {.with = Form::writes}, 30));
+  return writer_turn(round, racing_form(round, {.with = Form::writes}, 30));
 }
 
 Turn atomically(Turn turn) {
@@ -133,7 +134,7 @@ bool has_write(const Commands& commands) {
   });
 }
 
-void fight(RoundBuilder& round, const Turn& one, const Turn& other) {
+void race_turns(RoundBuilder& round, const Turn& one, const Turn& other) {
   std::vector<Commands> per_client = {one(), other()};
   std::uint32_t length = pair_race_depth * pair_race_pipelines;
   if (has_write(per_client[0]) && has_write(per_client[1])) {
@@ -151,28 +152,28 @@ void fight(RoundBuilder& round, const Turn& one, const Turn& other) {
 
 void command_pair_race(RoundBuilder& round) {
   const bool evenly = round.random().percent(70);
-  const auto& form = duellist(round, {.with = Form::writes, .any_type = true, .evenly = evenly}, 15);
+  const auto& form = racing_form(round, {.with = Form::writes, .any_type = true, .evenly = evenly}, 15);
   prepare(round, form);
   const auto writer = writer_turn(round, form);
-  fight(round, writer, round.random().percent(10) ? writer : opponent_turn(round));
+  race_turns(round, writer, round.random().percent(10) ? writer : reader_or_writer_turn(round));
 }
 
 // A write of two keys against reads of both has the most room to tear, on either side.
 void two_key_pair_race(RoundBuilder& round) {
-  const auto& form = duellist(round, {.with = Form::writes_several, .any_type = true, .evenly = true}, 0);
+  const auto& form = racing_form(round, {.with = Form::writes_several, .any_type = true, .evenly = true}, 0);
   prepare(round, form);
   const auto writer = writer_turn(round, form);
-  fight(round, writer, reader_turn(round, round.generator().keys_in_focus().size() > 1 ? 85 : 0));
+  race_turns(round, writer, reader_turn(round, round.generator().keys_in_focus().size() > 1 ? 85 : 0));
 }
 
 void transaction_pair_race(RoundBuilder& round) {
   auto& random = round.random();
-  const auto& form = duellist(round, {.with = Form::writes, .any_type = true}, 20);
+  const auto& form = racing_form(round, {.with = Form::writes, .any_type = true}, 20);
   prepare(round, form);
   const auto roll = random.below(4);
   auto writer = writer_turn(round, form);
-  auto opponent = opponent_turn(round);
-  fight(round, roll == 0 ? writer : atomically(writer), roll <= 1 ? atomically(opponent) : opponent);
+  auto opponent = reader_or_writer_turn(round);
+  race_turns(round, roll == 0 ? writer : atomically(writer), roll <= 1 ? atomically(opponent) : opponent);
 }
 
 void script_pair_race(RoundBuilder& round) {
@@ -183,13 +184,13 @@ void script_pair_race(RoundBuilder& round) {
   prepare(round, script);
   if (script.has(Form::writes)) {
     const auto writer = writer_turn(round, script);
-    return fight(round, writer, round.random().percent(25) ? writer : opponent_turn(round));
+    return race_turns(round, writer, round.random().percent(25) ? writer : reader_or_writer_turn(round));
   }
   const bool spans = script.has(Form::several_keys) && round.random().percent(70);
   const auto writer =
-      writer_turn(round, duellist(round, {.with = spans ? Form::writes_several : Form::writes}, 0));
-  fight(round, writer,
-        [read = generator.generate_plainly(script, script.variants[0])] { return Commands{read}; });
+      writer_turn(round, racing_form(round, {.with = spans ? Form::writes_several : Form::writes}, 0));
+  race_turns(round, writer,
+             [read = generator.generate_plainly(script, script.variants[0])] { return Commands{read}; });
 }
 
 // An EXEC that commits must have seen no write since its WATCH, and what it reads shows whether it did.
@@ -213,7 +214,7 @@ void watch_pair_race(RoundBuilder& round) {
     commands.push_back(generator.change(key));
     return commands;
   };
-  fight(round, cycle(key, written), random.percent(50) ? plain_writes : cycle(written, key));
+  race_turns(round, cycle(key, written), random.percent(50) ? plain_writes : cycle(written, key));
 }
 
 }  // namespace redlin::workload

@@ -5,8 +5,10 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <rapidcheck/Random.h>
 
 #include "histories/workload/failure_avoidance.h"
+#include "histories/workload/shrink_tree.h"
 #include "histories/workload/test_patterns.h"
 #include "protocol/text.h"
 
@@ -25,75 +27,75 @@ constexpr auto names = std::to_array<WorkloadName>({
     {"stock", "buyers taking from a stock by WATCH and by Lua"},
 });
 
-enum class PatternRequirement : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
+enum class Needs : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
 
-struct Style {
-  void (*pattern)(RoundBuilder&);
+struct PatternRow {
+  void (*add_to)(RoundBuilder&);
   std::uint32_t repeats;  // Short patterns share a round, which costs its set-up only once.
-  PatternRequirement need;
-  std::array<std::uint16_t, names.size()> weights;
+  Needs need;
+  std::array<std::uint16_t, names.size()> weights;  // For each of `names`.
 };
 
 // clang-format off
-constexpr auto styles = std::to_array<Style>({
-    //                                               mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, PatternRequirement::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, PatternRequirement::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, PatternRequirement::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, PatternRequirement::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, PatternRequirement::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {command_on_wrong_type,       6, PatternRequirement::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
-    {commands_in_turn,            3, PatternRequirement::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {commands_on_large_values,    1, PatternRequirement::nothing,    {  8,   0,    0,    0,    0,    0,   0,   0}},
-    {two_databases,               2, PatternRequirement::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, PatternRequirement::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, PatternRequirement::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, PatternRequirement::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, PatternRequirement::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, PatternRequirement::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, PatternRequirement::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {woken_pop,                   1, PatternRequirement::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, PatternRequirement::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, PatternRequirement::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, PatternRequirement::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, PatternRequirement::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, PatternRequirement::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, PatternRequirement::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, PatternRequirement::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {bank_race,                   1, PatternRequirement::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, PatternRequirement::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {long_transaction,            1, PatternRequirement::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},
-    {command_pair_race,                1, PatternRequirement::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
-    {two_key_pair_race,                1, PatternRequirement::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_pair_race,            1, PatternRequirement::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_pair_race,                 1, PatternRequirement::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_pair_race,                  1, PatternRequirement::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
+constexpr auto patterns = std::to_array<PatternRow>({
+    //                                                  mixed watch multi errors lua expiry bank stock
+    {command_against_watcher,     6, Needs::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
+    {life_of_a_watch,             4, Needs::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
+    {stray_control_commands,      2, Needs::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
+    {transaction_with_errors,     4, Needs::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
+    {command_between_reads,       6, Needs::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
+    {command_on_wrong_type,       6, Needs::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
+    {commands_in_turn,            3, Needs::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
+    {commands_on_large_values,    1, Needs::nothing,    {  8,   0,    0,    0,    0,    0,   0,   0}},
+    {two_databases,               2, Needs::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
+    {script_between_reads,        5, Needs::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
+    {script_cache,                4, Needs::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
+    {deadline_against_watcher,    1, Needs::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
+    {deadline_against_command,    1, Needs::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
+    {deadline_inside_atomic_step, 1, Needs::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
+    {blocked_pop,                 1, Needs::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
+    {woken_pop,                   1, Needs::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
+    {whole_database_command,      4, Needs::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
+    {flushed_script_cache,        1, Needs::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
+    {function_library,            2, Needs::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
+    {mixed_race,                  1, Needs::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
+    {watch_race,                  1, Needs::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
+    {transaction_race,            1, Needs::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
+    {script_race,                 1, Needs::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {bank_race,                   1, Needs::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
+    {stock_race,                  1, Needs::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
+    {long_transaction,            1, Needs::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},
+    {command_pair_race,           1, Needs::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
+    {two_key_pair_race,           1, Needs::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
+    {transaction_pair_race,       1, Needs::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
+    {script_pair_race,            1, Needs::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
+    {watch_pair_race,             1, Needs::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
 });
 // clang-format on
 
-bool is_met(PatternRequirement need, const WorkloadOptions& options) {
+bool is_met(Needs need, const WorkloadOptions& options) {
   const auto& capabilities = options.capabilities;
   switch (need) {
-    case PatternRequirement::lua:
+    case Needs::lua:
       return !capabilities.lacks.contains("EVAL");
-    case PatternRequirement::databases:
+    case Needs::databases:
       return capabilities.has_databases();
-    case PatternRequirement::time:
+    case Needs::time:
       return options.timed;
-    case PatternRequirement::expiry:
+    case Needs::expiry:
       return options.timed && !capabilities.lacks.contains("PEXPIRE") &&
              !capabilities.lacks.contains(features::expiry);
-    case PatternRequirement::own_server:
+    case Needs::own_server:
       return capabilities.exclusive;
     default:
       return true;
   }
 }
 
-bool is_pair_race(const Style* style) {
+bool is_pair_race(const PatternRow* row) {
   return std::ranges::count(std::array{command_pair_race, two_key_pair_race, transaction_pair_race,
                                        script_pair_race, watch_pair_race},
-                            style->pattern) > 0;
+                            row->add_to) > 0;
 }
 
 std::size_t column_of(std::string_view name) {
@@ -113,13 +115,14 @@ struct Workload::State {
   workload::GeneratorSettings settings;
   std::uint64_t seed = 0;
   std::string_view name;
-  // Each style as often as its weight.
-  std::vector<const workload::Style*> styles;
-  std::vector<const workload::Style*> pair_races;  // Likewise.
+  // Each pattern as often as its weight.
+  std::vector<const workload::PatternRow*> patterns;
+  std::vector<const workload::PatternRow*> pair_races;  // Likewise.
   workload::FailureAvoidance avoidance;
 
-  [[nodiscard]] const workload::Style& style_of(std::uint64_t round_number, RandomSource& random) const;
-  [[nodiscard]] Program draw(const workload::Style& style, RandomSource& random,
+  [[nodiscard]] const workload::PatternRow& pattern_of(std::uint64_t round_number,
+                                                       RandomSource& random) const;
+  [[nodiscard]] Program draw(const workload::PatternRow& row, RandomSource& random,
                              std::string_view key_prefix) const;
 };
 
@@ -141,28 +144,28 @@ Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<Sta
                       .forms = forms_for(options.capabilities),
                       .clients = options.clients};
   state_->seed = options.seed;
-  for (const auto& style : styles) {
-    if (is_met(style.need, options))
-      state_->styles.insert(state_->styles.end(), style.weights.at(column), &style);
+  for (const auto& row : patterns) {
+    if (is_met(row.need, options))
+      state_->patterns.insert(state_->patterns.end(), row.weights.at(column), &row);
   }
-  std::ranges::copy_if(state_->styles, std::back_inserter(state_->pair_races), is_pair_race);
-  if (state_->styles.empty()) {
+  std::ranges::copy_if(state_->patterns, std::back_inserter(state_->pair_races), is_pair_race);
+  if (state_->patterns.empty()) {
     throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
   }
 }
 
-Workload::Workload(Workload&&) noexcept = default;
-Workload& Workload::operator=(Workload&&) noexcept = default;
 Workload::~Workload() = default;
 
-// On a server with faults, scripted orders soon show most of what they can, and races need the time.
-const workload::Style& Workload::State::style_of(std::uint64_t round_number, RandomSource& random) const {
+// Once a server has shown a fault, the sequential patterns soon find all that they can, so races get the
+// time.
+const workload::PatternRow& Workload::State::pattern_of(std::uint64_t round_number,
+                                                        RandomSource& random) const {
   constexpr std::uint64_t even_rounds = 2000;
   const bool favours_pair_races = avoidance.is_active() && round_number >= even_rounds && !pair_races.empty();
-  return *random.pick(favours_pair_races && random.percent(65) ? pair_races : styles);
+  return *random.pick(favours_pair_races && random.percent(65) ? pair_races : patterns);
 }
 
-Program Workload::State::draw(const workload::Style& style, RandomSource& random,
+Program Workload::State::draw(const workload::PatternRow& row, RandomSource& random,
                               std::string_view key_prefix) const {
   using namespace workload;
   auto swarm = draw_swarm(random.next());
@@ -171,25 +174,26 @@ Program Workload::State::draw(const workload::Style& style, RandomSource& random
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
   RoundBuilder round(settings, swarm, random.next(), key_prefix);
-  for (std::uint32_t i = 0; i < style.repeats; ++i) style.pattern(round);
-  // An pattern does nothing if the target lacks its commands.
+  for (std::uint32_t i = 0; i < row.repeats; ++i) row.add_to(round);
+  // A pattern does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);
   return std::move(round).finish();
 }
 
-// Each program of the round's style comes in proportion to its chance of meeting nothing known.
+// Rejection sampling: a program is kept with its chance of showing no known anomaly. If all the draws are
+// rejected, one of them is picked in proportion to that chance.
 Program Workload::program(std::uint64_t round_number, std::string_view key_prefix) const {
   using namespace workload;
   constexpr int draws_max = 12;
-  // The stream of that number itself seeds the round's schedule.
+  // Stream `round_number` is taken: it seeds the round's schedule.
   RandomSource random(state_->seed, ~round_number);
-  const Style& style = state_->style_of(round_number, random);
+  const PatternRow& row = state_->pattern_of(round_number, random);
   FailureAvoidance& avoidance = state_->avoidance;
-  if (!avoidance.is_active()) return state_->draw(style, random, key_prefix);
+  if (!avoidance.is_active()) return state_->draw(row, random, key_prefix);
   Program chosen;
   double chances = 0;
   for (int draws = 0; draws < draws_max; ++draws) {
-    Program program = state_->draw(style, random, key_prefix);
+    Program program = state_->draw(row, random, key_prefix);
     const double chance = avoidance.chance_of_clean_run(FailureAvoidance::Profile(program));
     chances += chance;
     const bool accepted = random.fraction() < chance;
@@ -200,8 +204,14 @@ Program Workload::program(std::uint64_t round_number, std::string_view key_prefi
   return chosen;
 }
 
+rc::Gen<Program> Workload::rounds(std::string key_prefix) const {
+  return [this, key_prefix = std::move(key_prefix)](rc::Random random, int /*size*/) {
+    return shrink_tree(program(random.next(), key_prefix));
+  };
+}
+
 void Workload::avoid_known_failure(const Program& program, std::span<const std::string> commands) {
-  state_->avoidance.note_meeting(workload::FailureAvoidance::Profile(program), commands);
+  state_->avoidance.note_failure(workload::FailureAvoidance::Profile(program), commands);
 }
 
 void Workload::avoid(std::span<const std::string> commands) { state_->avoidance.forbid(commands); }

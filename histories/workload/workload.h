@@ -1,4 +1,12 @@
 // Generates each round's program. Equal arguments give equal programs, on every machine and compiler.
+//
+// In come a seed and what the target can be sent (capabilities.h). Out go programs, what each needs from a
+// server (requirements.h), and the simpler ones to try if it fails (shrink_tree.h). This folder uses no
+// server, file or clock.
+//
+// A round draws a pattern (test_patterns.h) and its own settings (swarm_settings.h). The pattern picks
+// command forms (catalogue.h), has their arguments filled in (command_generator.h), and gives the commands
+// to clients (round_builder.h).
 #pragma once
 
 #include <cstdint>
@@ -6,7 +14,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include <rapidcheck/Gen.h>
 
 #include "histories/format/program.h"
 #include "histories/workload/capabilities.h"
@@ -24,7 +33,7 @@ std::span<const WorkloadName> workload_names();
 struct WorkloadOptions {
   std::string name = "mixed";
   std::uint64_t seed = 0;
-  std::uint32_t clients = 0;  // In a free race. 0 lets each round choose; scripted rounds use two or three.
+  std::uint32_t clients = 0;  // In a many-client race. 0 lets each round choose.
   Capabilities capabilities;
   bool timed = true;  // Whether a round may pause, block, or set a deadline that passes while it runs.
 };
@@ -33,18 +42,18 @@ class Workload {
  public:
   // Throws std::invalid_argument for an unknown name, or a workload that needs what the target lacks.
   explicit Workload(const WorkloadOptions& options);
-  Workload(Workload&&) noexcept;
-  Workload& operator=(Workload&&) noexcept;
   ~Workload();
 
   // Safe to call from several threads at once. The prefix must hold no glob character, and must not occur
   // in ordinary text by chance, since with_key_prefix() replaces it wherever it stands.
   [[nodiscard]] Program program(std::uint64_t round, std::string_view key_prefix) const;
+  // The program of a random round, with its shrink_tree(). It borrows this workload.
+  [[nodiscard]] rc::Gen<Program> rounds(std::string key_prefix) const;
 
   // These make later rounds unlikely to meet a known anomaly again. They take the names of the commands
   // involved in it, as an anomaly's identity has them, and are safe to call while other threads generate.
 
-  // Call it each time that a program meets one: the more often, the harder it steers.
+  // Call it each time that a program shows one: the more calls, the rarer such programs become.
   void avoid_known_failure(const Program& program, std::span<const std::string> commands);
   // For commands that crash or hang the server, which costs too much to meet twice.
   void avoid(std::span<const std::string> commands);

@@ -12,6 +12,7 @@
 #include "model/server.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
+#include "tests/support/properties.h"
 #include "tests/support/support.h"
 
 namespace redlin {
@@ -103,21 +104,31 @@ TEST(Workload, LeavesOutWhatTheTargetLacks) {
   EXPECT_THROW(Workload({.name = "nosuch"}), std::invalid_argument);
 }
 
+RC_GTEST_PROP(Workload, ShrinksAnyRoundToTheOneCommandThatMatters, (std::uint64_t seed)) {
+  static const Workload workload({.capabilities = {.exclusive = true}});
+  const rc::Shrinkable<Program> round = workload.rounds("p:")(rc::Random(seed));
+  const Command culprit = *rc::gen::elementOf(commands_in(round.value()));
+  const auto fails = [&](const Program& program) {
+    return std::ranges::count(commands_in(program), culprit) > 0;
+  };
+  const Program smallest = rc::shrinkable::findLocalMin(round, fails).first;
+  RC_ASSERT(smallest == Program({.clients = {{{.commands = {culprit}}}}, .key_prefix = "p:"}));
+}
+
 // How many of the rounds send the command, in a race or outside one.
 int rounds_with(Workload& workload, std::string_view name, bool racing, bool meets_anomaly = false) {
   int rounds = 0;
   for (std::uint64_t round = 0; round < 2000; ++round) {
     const Program program = workload.program(round, "p:");
     const auto is_it = [&](const Sent& sent) { return is_word(sent.command[0], name); };
-    if (has_rivals_in_one_phase(program) != racing || std::ranges::none_of(in_order(program), is_it))
-      continue;
+    if (has_concurrent_clients(program) != racing || std::ranges::none_of(in_order(program), is_it)) continue;
     ++rounds;
     if (meets_anomaly) workload.avoid_known_failure(program, std::vector{std::string(name)});
   }
   return rounds;
 }
 
-TEST(Workload, SteersAwayFromWhatIsKnownButOnlyWhereItWasMetAndNotAltogether) {
+TEST(Workload, AvoidsWhatIsKnownButOnlyWhereItWasMetAndNotAltogether) {
   Workload workload({});
   const int in_orders = rounds_with(workload, "SMOVE", false);
   const int in_races = rounds_with(workload, "SMOVE", true);
@@ -133,7 +144,7 @@ TEST(Workload, NeverAgainSendsWhatBrokeTheServer) {
 }
 
 // Each of these has torn on a real server, but the test is of the kind: a move against a read of both keys.
-TEST(Workload, GivesEachMoveManyDuelsWithEachReadOfBothKeys) {
+TEST(Workload, GivesEachMoveManyRacesWithEachReadOfBothKeys) {
   const std::vector<std::pair<std::string_view, std::string_view>> pairs = {
       {"RENAME", "EXISTS"}, {"SMOVE", "SUNION"}, {"SMOVE", "SINTER"},     {"MSET", "EVAL_RO"},
       {"MSET", "MGET"},     {"LMOVE", "LRANGE"}, {"RPOPLPUSH", "EXISTS"}, {"RENAMENX", "EXISTS"}};
