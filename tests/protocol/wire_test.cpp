@@ -10,6 +10,7 @@
 #include "protocol/command_arguments.h"
 #include "protocol/resp.h"
 #include "protocol/text.h"
+#include "tests/support/properties.h"
 #include "tests/support/support.h"
 
 namespace redlin {
@@ -70,6 +71,23 @@ TEST(Resp, RepliesSurviveTheWireHoweverTheyAreSplit) {
   for (const auto& reply : replies) append_reply(wire, reply);
   for (std::size_t step = 1; step <= wire.size(); ++step)
     EXPECT_TRUE(parse_replies(wire, step) == replies) << step;
+}
+
+RC_GTEST_PROP(Resp, AnyRequestsSurviveTheWire, ()) {
+  std::string wire;
+  std::vector<Words> sent;
+  for (const Command& command : *test::a_few(test::any_command())) {
+    append_request(wire, command.args());
+    sent.emplace_back(command.args().begin(), command.args().end());
+  }
+  RC_ASSERT(parse_requests(wire, *rc::gen::inRange<std::size_t>(1, 100)) == sent);
+}
+
+RC_GTEST_PROP(Resp, AnyRepliesSurviveTheWire, ()) {
+  const Array replies = *test::a_few(test::any_reply());
+  std::string wire;
+  for (const Reply& reply : replies) append_reply(wire, reply);
+  RC_ASSERT(parse_replies(wire, *rc::gen::inRange<std::size_t>(1, 100)) == replies);
 }
 
 TEST(Resp, AStatusCannotCarryASecondReply) {

@@ -1,9 +1,11 @@
 // The fast search, the plain search and brute force must give one verdict. REDLIN_AGREEMENT_SEEDS=FIRST-LAST
-// runs other seeds than the quick share that runs by default.
+// runs other seeds than the quick share that runs by default. A history on which they differ is shrunk.
 #include <gtest/gtest.h>
 
 #include <array>
 #include <cstdlib>
+
+#include <rapidcheck.h>
 
 #include "checker/core/projection.h"
 #include "checker/redis/history_check.h"
@@ -33,10 +35,9 @@ std::optional<bool> passes(const RedisVerdict& judgement) {
   return std::holds_alternative<checker::Linearizable>(judgement);
 }
 
-std::string describe(std::uint64_t seed, const History& history, const RedisVerdict& judgement) {
-  const auto* unjudged = std::get_if<checker::Undecided>(&judgement);
-  return "REDLIN_AGREEMENT_SEEDS=" + std::to_string(seed) + "-" + std::to_string(seed) + " " +
-         (unjudged != nullptr ? unjudged->reason : "") + "\n" + format_history(history);
+std::string verdict_text(const RedisVerdict& judgement) {
+  if (const auto* undecided = std::get_if<checker::Undecided>(&judgement)) return undecided->reason;
+  return *passes(judgement) ? "valid" : "invalid";
 }
 
 // These histories are too short for check_history() to cut a stretch out of one, or to look at every key.
@@ -59,40 +60,69 @@ bool fails_on_some_key(const History& history, std::uint64_t seed) {
          projections.refute_any(problem);
 }
 
+struct Agreement {
+  std::string disagreement;  // Empty if there is none.
+  std::optional<bool> valid;
+  bool shown_on_one_key = false;
+};
+
+// `seed` chooses which parts of the fast search are switched off.
+Agreement compare_searches(const History& history, std::uint64_t seed, bool with_brute_force) {
+  const auto plain = check_history(history, {.search = {.algorithm = checker::Algorithm::plain}});
+  const auto expected = passes(plain);
+  // The checker holds waiters to their turn only where the times prove it, which lies between these two.
+  const auto waiters = expected == false ? oracle::Waiters::in_turn : oracle::Waiters::in_any_order;
+  if (with_brute_force && oracle::is_linearizable(history, waiters) != expected)
+    return {"brute force differs from the plain search, which says " + verdict_text(plain)};
+  if (!expected) return {};
+
+  // The witness search settles nearly all of these, so the other parts take turns by themselves.
+  std::vector<CheckOptions> ways(1);
+  const auto turn = seed / 3;
+  const bool shown_on_one_key = seed % 3 == 0 && fails_on_some_key(history, turn);
+  if (shown_on_one_key && *expected) return {"a valid history is refuted on one key"};
+  if (seed % 3 != 0) {
+    auto& reductions = ways.emplace_back().search.reductions;
+    reductions.witness_search = false;
+    if (seed % 3 == 2) reductions.*switches.at(turn % switches.size()) = false;
+  }
+  for (const auto& options : ways) {
+    const auto fast = check_history(history, options);
+    if (passes(fast) != expected)
+      return {"the fast search says " + verdict_text(fast) + ", and the plain one " + verdict_text(plain)};
+    if (!*expected && std::get<RedisViolation>(fast).culprit != std::get<RedisViolation>(plain).culprit)
+      return {"the fast and the plain search blame different operations"};
+  }
+  return {.valid = expected, .shown_on_one_key = shown_on_one_key};
+}
+
+rc::Seq<History> with_fewer_operations(const History& history) {
+  return rc::seq::map(rc::shrink::removeChunks(history.operations), [history](std::vector<Operation> rest) {
+    return History{history.header, history.clients, std::move(rest)};
+  });
+}
+
 void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
   const auto [first, last] = seeds(default_count);
   std::array<std::uint64_t, 2> verdicts{};
   std::uint64_t shown_on_one_key = 0;
   for (auto seed = first; seed <= last; ++seed) {
-    const auto history = oracle::random_history(seed, shape);
-    const auto plain = check_history(history, {.search = {.algorithm = checker::Algorithm::plain}});
-    const auto expected = passes(plain);
-    if (with_brute_force) {
-      // The checker holds waiters to their turn only where the times prove it, which lies between these two.
-      const auto waiters = expected == false ? oracle::Waiters::in_turn : oracle::Waiters::in_any_order;
-      ASSERT_EQ(oracle::is_linearizable(history, waiters), expected) << describe(seed, history, plain);
-    }
-    if (!expected) continue;
-    ++verdicts.at(*expected ? 1 : 0);
-
-    // The witness search settles nearly all of these, so the other parts take turns by themselves.
-    std::vector<CheckOptions> ways(1);
-    const auto turn = seed / 3;
-    if (seed % 3 != 0) {
-      auto& reductions = ways.emplace_back().search.reductions;
-      reductions.witness_search = false;
-      if (seed % 3 == 2) reductions.*switches.at(turn % switches.size()) = false;
-    } else if (fails_on_some_key(history, turn)) {
-      ASSERT_FALSE(*expected) << describe(seed, history, plain);
-      ++shown_on_one_key;
-    }
-    for (const auto& options : ways) {
-      const auto fast = check_history(history, options);
-      ASSERT_EQ(passes(fast), expected) << describe(seed, history, fast);
-      if (*expected) continue;
-      ASSERT_EQ(std::get<RedisViolation>(fast).culprit, std::get<RedisViolation>(plain).culprit)
-          << describe(seed, history, fast);
-    }
+    const History history = oracle::random_history(seed, shape);
+    const Agreement result = compare_searches(history, seed, with_brute_force);
+    const auto smallest = [&] {
+      const auto differs = [&](const History& part) {
+        return !part.operations.empty() &&
+               compare_searches(part, seed, with_brute_force).disagreement == result.disagreement;
+      };
+      return rc::shrinkable::findLocalMin(rc::shrinkable::shrinkRecur(history, &with_fewer_operations),
+                                          differs)
+          .first;
+    };
+    ASSERT_EQ(result.disagreement, "") << "REDLIN_AGREEMENT_SEEDS=" << seed << "-" << seed << ", shrunk from "
+                                       << history.operations.size() << " operations:\n"
+                                       << format_history(smallest());
+    if (result.valid) ++verdicts.at(*result.valid ? 1 : 0);
+    shown_on_one_key += result.shown_on_one_key ? 1 : 0;
   }
   std::cout << verdicts[1] << " valid, " << verdicts[0] << " invalid\n";
   const auto count = last - first + 1;

@@ -8,9 +8,15 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "histories/workload/workload.h"
+#include "tests/support/properties.h"
 #include "tests/support/support.h"
 
 namespace redlin {
+
+// How rapidcheck prints a failing case.
+static void showValue(const History& history, std::ostream& out) { out << format_history(history); }
+
 namespace {
 
 using namespace std::string_literals;
@@ -31,6 +37,68 @@ std::string error_from(std::string_view text) {
 std::string with_reply(std::string_view reply) {
   return fmt::format(R"({{"client":1,"call":1,"return":2,"command":["PING"],"reply":{}}})", reply);
 }
+
+// The first part of the history that changes when it is written and read again. Empty if none does.
+std::string lost_in_a_file(const History& history) {
+  const auto read = parse_history(format_history(history));
+  const auto fields = [](const Header& h) {
+    return std::tie(h.title, h.server, h.key_prefix, h.seed, h.epoch_ns, h.script_cache_unknown, h.durability,
+                    h.anomaly, h.bug);
+  };
+  if (fields(read.header) != fields(history.header)) return "the header";
+  if (read.clients != history.clients) return "the clients";
+  if (read.program != history.program) return "the program";
+  const auto parts = [](const Operation& o) {
+    return std::tie(o.client, o.call_ns, o.return_ns, o.command, o.reply, o.lost);
+  };
+  if (!std::ranges::equal(read.operations, history.operations, {}, parts, parts)) return "the operations";
+  for (std::size_t i = 0; i < read.operations.size(); ++i) {
+    if (read.operations[i].line != i + 2) return "the line numbers";
+  }
+  const auto event = [](const Event& e) { return std::tie(e.kind, e.time_ns, e.end_ns, e.client, e.text); };
+  return std::ranges::equal(read.events, history.events, {}, event, event) ? "" : "the events";
+}
+
+// Makes a valid history of operations whose call_ns is the time since the last call, and whose return_ns is a
+// duration.
+History history_of(Header header, std::vector<Operation> operations, Program program) {
+  History history{.header = std::move(header), .program = std::move(program)};
+  std::vector<bool> has_lost;  // By client.
+  std::int64_t now_ns = 0;
+  for (Operation& operation : operations) {
+    if (operation.client >= has_lost.size()) {
+      operation.client = has_lost.size();
+      history.clients.push_back(fmt::format("{}{}", operation.client % 2 == 0 ? "" : "c", operation.client));
+      has_lost.push_back(false);
+    }
+    operation.call_ns = now_ns += operation.call_ns;
+    operation.return_ns += now_ns;
+    operation.lost = has_lost[operation.client] = operation.lost || has_lost[operation.client];
+    if (operation.lost) operation.reply.reset();
+  }
+  history.operations = std::move(operations);
+  return history;
+}
+
+rc::Gen<History> any_history() {
+  using namespace rc::gen;
+  static const Workload workload({.capabilities = {.exclusive = true}});
+  const auto time_ns = inRange<std::int64_t>(0, 1LL << 56U);
+  const auto reply = cast<std::optional<Reply>>(test::any_reply());
+  const auto operation = build<Operation>(
+      set(&Operation::client, inRange(0U, 4U)), set(&Operation::call_ns, time_ns),
+      set(&Operation::return_ns, time_ns), set(&Operation::command, test::any_command()),
+      set(&Operation::reply,
+          weightedOneOf<std::optional<Reply>>({{1, just(std::optional<Reply>())}, {9, reply}})),
+      set(&Operation::lost, weightedElement<bool>({{9, false}, {1, true}})));
+  const auto header =
+      build<Header>(set(&Header::title, test::any_bytes()), set(&Header::key_prefix, test::any_bytes()),
+                    set(&Header::seed, cast<std::optional<std::uint64_t>>(arbitrary<std::uint64_t>())),
+                    set(&Header::script_cache_unknown));
+  return apply(history_of, header, test::a_few(operation), workload.rounds("p:"));
+}
+
+RC_GTEST_PROP(HistoryFile, KeepsAnyHistory, ()) { RC_ASSERT(lost_in_a_file(*any_history()) == ""); }
 
 TEST(HistoryFile, KeepsEverythingThatIsWritten) {
   const auto awkward = "a\0\"\\\n\x1b\xff"s;
@@ -60,26 +128,7 @@ TEST(HistoryFile, KeepsEverythingThatIsWritten) {
                       {{.commands = {{"BLPOP", "p:l", "1"}, {"PING"}}, .detached = true}}},
           .key_prefix = "q:",
           .faults = {{ServerFault::Kind::pause, 1, 20, 30}}}};
-  const auto read = parse_history(format_history(history));
-
-  const auto fields = [](const Header& h) {
-    return std::tie(h.title, h.server, h.key_prefix, h.seed, h.epoch_ns, h.script_cache_unknown, h.durability,
-                    h.anomaly, h.bug);
-  };
-  EXPECT_TRUE(fields(read.header) == fields(history.header));
-  EXPECT_EQ(read.clients, history.clients);
-  EXPECT_TRUE(read.program == history.program);
-  ASSERT_EQ(read.operations.size(), history.operations.size());
-  for (std::size_t i = 0; i < read.operations.size(); ++i) {
-    const auto parts = [](const Operation& o) {
-      return std::tie(o.client, o.call_ns, o.return_ns, o.command, o.reply, o.lost);
-    };
-    EXPECT_TRUE(parts(read.operations[i]) == parts(history.operations[i])) << i;
-    EXPECT_EQ(read.operations[i].line, i + 2);
-  }
-  ASSERT_EQ(read.events.size(), 1U);
-  const auto parts = [](const Event& e) { return std::tie(e.kind, e.time_ns, e.end_ns, e.client, e.text); };
-  EXPECT_TRUE(parts(read.events[0]) == parts(history.events[0]));
+  EXPECT_EQ(lost_in_a_file(history), "");
 }
 
 TEST(HistoryFile, KeepsNoPassword) {
