@@ -15,7 +15,8 @@ CellProblem::CellProblem(Problem& whole, const Schedule& schedule, Part part, st
   for (const auto operation : part_.operations) {
     auto span = schedule.span(operation);
     span.client = clients.try_emplace(span.client, static_cast<std::uint32_t>(clients.size())).first->second;
-    // Operations that were cut off may have to come before it.
+    // It ends after the stretch, so it may depend on operations that were cut off. Treating it as lost allows
+    // that.
     if (span.end > part_.to) span = {span.call, never, span.client, true};
     spans_.push_back(span);
 
@@ -27,7 +28,7 @@ CellProblem::CellProblem(Problem& whole, const Schedule& schedule, Part part, st
               .everything = footprint.everything};
     step.access.cell = 0;
     step.access.overwrites &= !step.may_be_past;
-    // Making the value unknown commutes with nothing.
+    // An operation on several cells may make this one's value unknown, so it conflicts with every other.
     if (!step.alone && step.access.changes != 0) step.access.observes = step.access.changes = Access::all;
     step.eager = step.access.changes == 0 || (step.alone && footprint.eager);
     steps_.push_back(step);
@@ -61,7 +62,7 @@ void CellProblem::find_successors(OperationId id, ValueId value) {
   if (after.kind == CellStep::Kind::may_leave && after.value != value) values_.push_back(value);
 }
 
-// False if the step looked at another cell after all, or had ways that it did not try.
+// False if the step read another cell after all, or could not list all its outcomes.
 bool CellProblem::step_alone(OperationId operation, ValueId value) {
   bool strayed = false;
   whole_.take_incompleteness();
@@ -83,11 +84,11 @@ void CellProblem::keep_only(std::span<const ValueId> live) {
   whole_.keep_only(kept);
 }
 
-Violation CellProblem::in_whole(const SearchResult& found_order, ValueId value) const {
-  Violation violation{.culprit = part_.operations[found_order.culprit.value()], .on_one_cell = true};
-  for (const auto& placement : found_order.order)
+Violation CellProblem::in_whole(const SearchResult& result, ValueId value) const {
+  Violation violation{.culprit = part_.operations[result.culprit.value()], .on_one_cell = true};
+  for (const auto& placement : result.order)
     violation.prefix.push_back(part_.operations[placement.operation]);
-  if (value - offset_ != unknown && steps_[*found_order.culprit].alone) {
+  if (value - offset_ != unknown && steps_[*result.culprit].alone) {
     violation.state.resize(part_.cell + 1);
     violation.state.back() = value - offset_;
   }

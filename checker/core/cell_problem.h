@@ -1,4 +1,5 @@
-// One cell of a problem, over a stretch of time, as a problem of its own. See projection.h.
+// The projection of a problem onto one cell and one stretch of time, as a problem of its own. See
+// projection.h.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,7 @@ class CellProblem final : public Problem {
     std::int64_t to = 0;
   };
 
-  // `held` are values of the whole that keep_only() must spare.
+  // `held` are values that the caller still needs, so keep_only() must not drop them.
   CellProblem(Problem& whole, const Schedule& schedule, Part part, std::span<const ValueId> held);
 
   [[nodiscard]] std::span<const Span> spans() const override { return spans_; }
@@ -31,7 +32,7 @@ class CellProblem final : public Problem {
   void keep_only(std::span<const ValueId> live) override;
 
   // Its state is empty if the cell's value is unknown.
-  [[nodiscard]] Violation in_whole(const SearchResult& found_order, ValueId value) const;
+  [[nodiscard]] Violation in_whole(const SearchResult& result, ValueId value) const;
 
  private:
   struct Step {
@@ -43,14 +44,15 @@ class CellProblem final : public Problem {
   };
   static constexpr ValueId unknown = ~ValueId{0};
 
-  // The values that may follow, as the whole names them.
+  // Fills values_ with the values that may follow, numbered as in the whole problem.
   void find_successors(OperationId id, ValueId value);
   bool step_alone(OperationId operation, ValueId value);
 
   Problem& whole_;
   Part part_;
   std::span<const ValueId> held_;
-  ValueId offset_;  // Added to the whole's numbers, so that 0 names the first value even if that is unknown.
+  ValueId offset_;  // Added to the whole problem's value numbers. It is 1 if the stretch starts unknown, so
+                    // that `unknown` becomes 0.
   std::vector<Span> spans_;
   std::vector<Step> steps_;
   Successors successors_;

@@ -56,7 +56,8 @@ std::optional<Violation> Projections::refute_without_cells(Problem& problem) {
 
 std::optional<Violation> Projections::refute_any(Problem& problem) {
   auto earliest = refute_without_cells(problem);
-  // Each projection holds all that may change any cell, which could otherwise take quadratic time.
+  // Each projection includes every operation that may change any cell. With many of those, projecting every
+  // cell would take quadratic time.
   constexpr std::size_t copies_each_max = 8;
   if (everywhere_.size() * by_cell_.size() > copies_each_max * schedule_.size()) return earliest;
   for (Cell cell = 0; cell < by_cell_.size(); ++cell) {
@@ -82,12 +83,12 @@ std::optional<Violation> Projections::refute(Problem& problem, Cell cell, Stretc
   CellProblem projection(problem, schedule_, {cell, std::move(operations), stretch.from, stretch.to}, held);
   const Schedule schedule(projection.spans());
   try {
-    const auto found_order = frontier_search(projection, schedule, budget_, reductions_, modest_expansions);
-    if (!found_order.culprit) return std::nullopt;
+    const auto result = frontier_search(projection, schedule, budget_, reductions_, modest_expansions);
+    if (!result.culprit) return std::nullopt;
     WitnessReplay replay(projection, schedule, budget_);
-    const auto state = replay.finish(found_order);
+    const auto state = replay.finish(result);
     if (!state) return std::nullopt;
-    return projection.in_whole(found_order, value_in(*state, 0));
+    return projection.in_whole(result, value_in(*state, 0));
   } catch (const TooHard&) {
     return std::nullopt;
   }

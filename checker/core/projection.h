@@ -1,9 +1,9 @@
-// What a history says of one cell alone. If the whole is linearizable then so is each projection, and few of
-// a projection's operations are open at once, so a violation that shows there is found cheaply.
+// Refutes a history by one cell alone. If the whole is linearizable then so is its projection onto each cell,
+// and few of a projection's operations overlap, so a violation that shows there is found cheaply.
 //
-// Whatever may write the cell from other cells' values makes its value *unknown*. It then allows every reply,
-// until an operation leaves a value that does not depend on the old one. A stretch that is cut from the
-// middle of a history starts unknown too.
+// An operation that may write the cell from other cells' values makes its value *unknown*. An unknown value
+// allows every reply, until an operation leaves a value that does not depend on the old one. A stretch that
+// is cut from the middle of a history starts unknown too.
 #pragma once
 
 #include <cstdint>
@@ -17,12 +17,14 @@
 
 namespace redlin::checker {
 
-// Each method is given the problem or a twin of it, whose values a violation's state then names.
+// Each method takes the problem or a clone of it. A violation's state uses the value numbers of the one
+// given.
 class Projections {
  public:
   Projections(const Problem& problem, const Schedule& schedule, Budget& budget, const Reductions& reductions);
 
-  // Looks at `reach` operations on the cell either side of a time. The values `held` are kept.
+  // Projects only the `reach` operations on the cell before and after a time. The values `held` are not
+  // dropped.
   std::optional<Violation> refute_near(Problem& problem, Cell cell, std::int64_t time, std::size_t reach,
                                        std::span<const ValueId> held);
   // The first operation that touches no cell and still does not fit.

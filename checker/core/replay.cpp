@@ -8,16 +8,16 @@
 namespace redlin::checker {
 namespace {
 
-bool keeps_to_schedule(const Schedule& schedule, const SearchResult& found_order) {
+bool keeps_to_schedule(const Schedule& schedule, const SearchResult& result) {
   std::vector<Position> next(schedule.client_count());
   for (std::uint32_t client = 0; client < next.size(); ++client) next[client] = schedule.first(client);
   auto latest_call = std::numeric_limits<std::int64_t>::min();
-  for (const auto& placement : found_order.order) {
+  for (const auto& placement : result.order) {
     const auto& span = schedule.span(placement.operation);
     latest_call = std::max(latest_call, span.call);
     if (span.end < latest_call || schedule.position(placement.operation) != next[span.client]++) return false;
   }
-  for (std::uint32_t client = 0; client < next.size() && !found_order.culprit; ++client) {
+  for (std::uint32_t client = 0; client < next.size() && !result.culprit; ++client) {
     if (next[client] < schedule.past_last(client) && !schedule.span(schedule.at(next[client])).lost)
       return false;
   }
@@ -52,7 +52,7 @@ class WitnessReplay::Runner {
   Collector collector_{problem_};
 };
 
-// Runs an order as it grows.
+// Replays an order on another thread while the search is still extending it.
 class WitnessReplay::Follower {
  public:
   Follower(Problem& problem, const Budget& budget, std::size_t size_max) : runner_(problem, budget) {
@@ -94,7 +94,7 @@ class WitnessReplay::Follower {
 
   Runner runner_;
   std::vector<Placement> order_;        // Never moves, as the other thread reads it.
-  std::atomic<std::uint64_t> news_{0};  // How much of the order there is, and whether that is all.
+  std::atomic<std::uint64_t> news_{0};  // The length of order_, plus the bit `last` once it is complete.
   std::future<std::optional<State>> state_;
 };
 
@@ -108,13 +108,13 @@ void WitnessReplay::start_on(std::span<const Placement> beginning) {
   follower_->extend_to(beginning, false);
 }
 
-std::optional<State> WitnessReplay::finish(const SearchResult& found_order) {
-  if (const auto follower = std::move(follower_); follower && follower->leads_to(found_order.order)) {
-    follower->extend_to(found_order.order, true);
-    return keeps_to_schedule(schedule_, found_order) ? follower->wait() : std::nullopt;
+std::optional<State> WitnessReplay::finish(const SearchResult& result) {
+  if (const auto follower = std::move(follower_); follower && follower->leads_to(result.order)) {
+    follower->extend_to(result.order, true);
+    return keeps_to_schedule(schedule_, result) ? follower->wait() : std::nullopt;
   }
   Runner runner(problem_, budget_);
-  if (!keeps_to_schedule(schedule_, found_order) || !runner.run(found_order.order)) return std::nullopt;
+  if (!keeps_to_schedule(schedule_, result) || !runner.run(result.order)) return std::nullopt;
   return runner.take_state();
 }
 

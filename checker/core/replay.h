@@ -31,7 +31,7 @@ class WitnessReplay {
 
   // The state that the order leads to, if it keeps to real time and to each client's order, gives every
   // recorded reply and, with no culprit, holds every answered operation. It may throw GiveUp.
-  std::optional<State> finish(const SearchResult& found_order);
+  std::optional<State> finish(const SearchResult& result);
 
  private:
   class Runner;

@@ -20,8 +20,8 @@ class Schedule {
   [[nodiscard]] std::uint32_t client_count() const { return static_cast<std::uint32_t>(starts_.size() - 1); }
   [[nodiscard]] std::size_t size() const { return spans_.size(); }
 
-  // Tightened by the client's order: no earlier than its predecessor's call, no later than its successor's
-  // reply. An operation is not lost if a later one of its client was answered.
+  // Narrowed by the client's order: it starts no earlier than its predecessor, and ends no later than its
+  // successor's reply. An operation is not lost if a later one of its client was answered.
   [[nodiscard]] const Span& span(OperationId operation) const { return spans_[operation]; }
 
   [[nodiscard]] Position position(OperationId operation) const { return positions_[operation]; }
@@ -36,7 +36,8 @@ class Schedule {
     return std::pair(span(left).end, left) < std::pair(span(right).end, right);
   }
 
-  // A stricter schedule, in which each lost operation ends once this many others have since its call.
+  // A stricter schedule, in which each lost operation must take effect, if at all, before `count` later
+  // operations have ended.
   [[nodiscard]] Schedule with_lost_ending_after(std::size_t count) const;
 
  private:

@@ -1,5 +1,5 @@
-// The fast search takes the cheapest road to each verdict: the witness search for a pass, one cell for a
-// violation, and the frontier search for what is left.
+// The fast search tries the cheapest method for each verdict first: the witness search for a pass, projection
+// onto one cell for a violation, and the complete frontier search for what is left.
 #include <algorithm>
 
 #include "checker/core/projection.h"
@@ -13,29 +13,31 @@ constexpr std::size_t replayed_alongside_from = 8000;
 constexpr std::uint32_t effort_max = 3;
 // With a violation in hand, all that the witness search can add is the order before it.
 constexpr std::uint32_t effort_once_refuted = 1;
+// With more lost operations than this that have no `until`, strict_schedule() is tried first. Without it, a
+// history with 1% of its replies lost takes over 15 times as long.
 constexpr std::size_t endless_count_max = 32;
 constexpr std::size_t lost_lifetime = 1000;
 
-Verdict conclude(const SearchResult& found_order, WitnessReplay& replay) {
-  auto state = replay.finish(found_order);
+Verdict conclude(const SearchResult& result, WitnessReplay& replay) {
+  auto state = replay.finish(result);
   if (!state)
     return Undecided{"the order found did not replay: the model's footprints are wrong, or its steps vary"};
   std::vector<OperationId> order;
-  order.reserve(found_order.order.size());
-  for (const auto& placement : found_order.order) order.push_back(placement.operation);
-  if (found_order.culprit) return Violation{*found_order.culprit, std::move(order), std::move(*state)};
+  order.reserve(result.order.size());
+  for (const auto& placement : result.order) order.push_back(placement.operation);
+  if (result.culprit) return Violation{*result.culprit, std::move(order), std::move(*state)};
   return Linearizable{std::move(order)};
 }
 
-// Finding no order proves nothing if some step had ways that were not tried.
+// Finding no order proves nothing if some step could not list all its outcomes.
 Verdict search_completely(const Strategy& strategy, Problem& problem, const Schedule& schedule,
                           Budget& budget) {
   problem.take_incompleteness();
-  const auto found_order = strategy(problem, schedule, budget);
-  if (auto incompleteness = problem.take_incompleteness(); incompleteness && found_order.culprit)
+  const auto result = strategy(problem, schedule, budget);
+  if (auto incompleteness = problem.take_incompleteness(); incompleteness && result.culprit)
     return Undecided{std::move(*incompleteness)};
   WitnessReplay replay(problem, schedule, budget);
-  return conclude(found_order, replay);
+  return conclude(result, replay);
 }
 
 class FastSearch {
@@ -45,13 +47,13 @@ class FastSearch {
 
   Verdict run() {
     const auto strict = strict_schedule();
-    if (auto verdict = witness_search(strict ? *strict : schedule_, 0)) return std::move(*verdict);
+    if (auto verdict = find_witness(strict ? *strict : schedule_, 0)) return std::move(*verdict);
     auto verdict = frontier_search_with(modest_expansions);
     if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
     // A frontier search that finished has tried every order that the witness search could.
     if (!verdict) {
-      auto searched = strict ? witness_search(*strict, effort_max) : std::nullopt;
-      if (!searched) searched = witness_search(schedule_, effort_max);
+      auto searched = strict ? find_witness(*strict, effort_max) : std::nullopt;
+      if (!searched) searched = find_witness(schedule_, effort_max);
       if (searched) return std::move(*searched);
     }
     if (auto refutation = refute_any_cell()) return std::move(*refutation);
@@ -59,52 +61,51 @@ class FastSearch {
   }
 
  private:
-  // A lost operation nearly always takes effect at once or never, and hundreds of old ones would be in the
-  // way.
+  // A lost operation nearly always takes effect soon or never. Assuming so keeps hundreds of old ones from
+  // being candidates at every step. An order found under the assumption is valid without it.
   [[nodiscard]] std::optional<Schedule> strict_schedule() const {
     if (schedule_.size() - schedule_.by_end().size() <= endless_count_max) return std::nullopt;
     return schedule_.with_lost_ending_after(lost_lifetime);
   }
 
-  // An easy pass never needs them.
+  // Built on first use, since an easy pass never needs them.
   Projections& projections() {
     if (!projections_) projections_.emplace(problem_, schedule_, budget_, reductions_);
     return *projections_;
   }
 
   // A pass, or a violation on one cell together with an order of all that returned before it.
-  std::optional<Verdict> witness_search(const Schedule& schedule, std::uint32_t effort) {
+  std::optional<Verdict> find_witness(const Schedule& schedule, std::uint32_t effort) {
     if (!reductions_.witness_search) return std::nullopt;
     const auto clone = schedule_.size() >= replayed_alongside_from ? problem_.clone() : nullptr;
     Problem& searched = clone ? *clone : problem_;
     WitnessReplay replay(problem_, schedule_, budget_);
-    WitnessSearch witness_search(searched, schedule, budget_, clone ? &replay : nullptr);
-    if (nearby_) witness_search.stop_before(nearby_->culprit);
-    while (!witness_search.advance()) {
-      if (reductions_.projection && refute_near_dead_end(witness_search, searched)) {
-        witness_search.stop_before(nearby_->culprit);
-      } else if (witness_search.effort() < (nearby_ ? std::min(effort, effort_once_refuted) : effort)) {
-        witness_search.try_harder();
+    WitnessSearch search(searched, schedule, budget_, clone ? &replay : nullptr);
+    if (nearby_) search.stop_before(nearby_->culprit);
+    while (!search.advance()) {
+      if (reductions_.projection && refute_near_dead_end(search, searched)) {
+        search.stop_before(nearby_->culprit);
+      } else if (search.effort() < (nearby_ ? std::min(effort, effort_once_refuted) : effort)) {
+        search.try_harder();
       } else {
         return std::nullopt;
       }
     }
-    return conclude({witness_search.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt},
-                    replay);
+    return conclude({search.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt}, replay);
   }
 
   // True if that finds an earlier violation than the one known.
-  bool refute_near_dead_end(WitnessSearch& witness_search, Problem& searched) {
-    const std::size_t reach = std::size_t{64} << (2 * witness_search.effort());
+  bool refute_near_dead_end(WitnessSearch& search, Problem& searched) {
+    const std::size_t reach = std::size_t{64} << (2 * search.effort());
     bool found = false;
     const auto consider = [&](std::optional<Violation> refutation) {
       if (!refutation || (nearby_ && !schedule_.ends_before(refutation->culprit, nearby_->culprit))) return;
       nearby_ = std::move(refutation);
       found = true;
     };
-    const auto held = witness_search.release_values();
-    for (const auto cell : witness_search.dead_end().cells)
-      consider(projections().refute_near(searched, cell, witness_search.dead_end().time, reach, held));
+    const auto held = search.release_values();
+    for (const auto cell : search.dead_end().cells)
+      consider(projections().refute_near(searched, cell, search.dead_end().time, reach, held));
     if (!found) consider(projections().refute_without_cells(searched));
     return found;
   }
@@ -114,12 +115,12 @@ class FastSearch {
     auto refutation = projections().refute_any(problem_);
     if (!nearby_ || (refutation && !schedule_.ends_before(nearby_->culprit, refutation->culprit)))
       return refutation;
-    // Its values are long gone.
+    // The values that its state names have been dropped since.
     nearby_->state.clear();
     return nearby_;
   }
 
-  // Nothing if it takes more than that effort.
+  // Nothing if it would expand more configurations than the limit.
   std::optional<Verdict> frontier_search_with(ExpansionLimit expansion_limit) {
     const auto strategy = [&](Problem& problem, const Schedule& schedule, Budget& budget) {
       return frontier_search(problem, schedule, budget, reductions_, expansion_limit);
@@ -136,7 +137,7 @@ class FastSearch {
   Budget budget_;
   const Schedule schedule_;
   std::optional<Projections> projections_;
-  std::optional<Violation> nearby_;  // Found on one cell, near where the witness search stuck.
+  std::optional<Violation> nearby_;  // A violation on one cell, near a dead end of the witness search.
 };
 
 }  // namespace

@@ -61,8 +61,9 @@ class StepCache {
   [[nodiscard]] std::uint64_t bytes() const;
   void clear();
 
-  // Call often, while no outcome is in use. Now and then it drops the problem's values but those that `live`
-  // lists, and returns true: their numbers may then be handed out again.
+  // Call it often, at a point where no StepResult is in use. When enough garbage has gathered, it drops all
+  // of the problem's values but those that `live` returns. It then returns true, as their numbers may be
+  // reused.
   template <class Live>
   bool tidy_up(Live live) {
     const bool collects = collector_.is_due();

@@ -80,7 +80,8 @@ inline ValueId value_left(std::span<const Write> writes, Cell cell, ValueId befo
   return before;
 }
 
-// Dropping dead values costs as much as there are live ones, so it waits until as many again have gathered.
+// Decides when to drop a problem's dead values. That takes time in proportion to the live ones, so it waits
+// until there are as many dead ones.
 class Collector {
  public:
   explicit Collector(Problem& problem) : problem_(problem) {}

@@ -12,14 +12,11 @@ constexpr int snapshot_offset = 1000;
 }  // namespace
 
 void CellStore::begin(checker::Cells& state, checker::OperationId step) {
-  constexpr std::size_t likely_cells_max = 4;
-  const auto accesses = plan_.footprint(step).accesses;
-  likely_cells_ = accesses.first(std::min(accesses.size(), likely_cells_max));
   state_ = &state;
   span_ = plan_.spans[step];
   overtook_waiter_ = false;
   fills_symbols_ = symbols_.any() && !plan_.steps[step].ignores_elements;
-  ++path_;
+  ++run_;
   written_.clear();
 }
 
@@ -28,8 +25,8 @@ void CellStore::flush() {
     state_->write(cell, plan_.waiters.empty() ? seen_[cell].value : with_taken_by(cell, seen_[cell]));
 }
 
-// The bound stays for as long as the key holds something of one type. A step that leaves the value alone, as
-// WATCH does, must leave the bound alone too, since it commutes with reads.
+// Updates KeyState::taken_by_ns, which lasts while the key holds a value of one type. A step that leaves the
+// value alone, as WATCH does, must not change it, or the step would no longer commute with reads.
 checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry) {
   const model::KeyState& before = key_states_[entry.before];
   const model::KeyState& after = key_states_[entry.value];
@@ -43,33 +40,23 @@ checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry)
   return key_states_.intern(std::move(bounded));
 }
 
-checker::Cell CellStore::cell_of(model::Key key) {
-  const char last = key.name.empty() ? '\0' : key.name.back();
-  for (const auto& access : likely_cells_) {
-    // Names tend to differ at the end.
-    const auto own = cells_.key(access.cell);
-    if (own.name.ends_with(last) && own == key) return access.cell;
-  }
-  return cells_.of(key);
-}
-
 CellStore::Seen& CellStore::seen(checker::Cell cell) {
   if (cell >= seen_.size()) seen_.resize(cells_.size());
   return seen_[cell];
 }
 
 const model::KeyState& CellStore::read(model::Key key) {
-  return is_ignored(key) ? key_states_[0] : read_cell(cell_of(key));
+  return is_ignored(key) ? key_states_[0] : read_cell(cells_.of(key));
 }
 
 const model::KeyState& CellStore::read_cell(checker::Cell cell) {
-  if (seen(cell).path != path_) {
+  if (seen(cell).run != run_) {
     auto value = cell < plan_.unseen.size() && plan_.unseen[cell] ? 0 : state_->read(cell);
     if (fills_symbols_) {
       if (auto filled = symbols_.fill(key_states_[value], *state_))
         value = key_states_.intern(std::move(*filled));
     }
-    seen_[cell] = {path_, value, false, value};
+    seen_[cell] = {run_, value, false, value};
     if (!plan_.waiters.empty()) {
       const model::KeyState& found = key_states_[value];
       overtook_waiter_ |=
@@ -81,7 +68,7 @@ const model::KeyState& CellStore::read_cell(checker::Cell cell) {
 
 void CellStore::write(model::Key key, model::KeyState key_state) {
   if (is_ignored(key)) return;
-  const auto cell = cell_of(key);
+  const auto cell = cells_.of(key);
   if (cell < plan_.unseen.size() && plan_.unseen[cell]) return;
   if (cell > directory_ && plan_.traits.lists_keys) {
     const auto& before = read_cell(directory_).value;
@@ -95,8 +82,8 @@ void CellStore::write(model::Key key, model::KeyState key_state) {
 
 void CellStore::write_cell(checker::Cell cell, model::KeyState&& key_state) {
   auto& entry = seen(cell);
-  if (entry.path != path_ || !entry.written) written_.push_back(cell);
-  entry = {path_, key_states_.intern(std::move(key_state)), true, entry.path == path_ ? entry.before : 0};
+  if (entry.run != run_ || !entry.written) written_.push_back(cell);
+  entry = {run_, key_states_.intern(std::move(key_state)), true, entry.run == run_ ? entry.before : 0};
 }
 
 std::vector<model::Key> CellStore::keys() {
@@ -123,7 +110,7 @@ void CellStore::save_snapshot() { copy_databases(0, snapshot_offset); }
 
 void CellStore::restore_snapshot() {
   copy_databases(snapshot_offset, 0);
-  // Snapshots that differ only here would otherwise stay apart.
+  // Drop the copy, so that states which differ only in their used snapshot become equal.
   for (const auto key :
        keys_in(snapshot_offset + model::function_database, snapshot_offset + model::database_count)) {
     write(key, {});

@@ -28,11 +28,11 @@ class CellStore final : public model::Store {
   CellStore& operator=(const CellStore&) = delete;
   ~CellStore() = default;
 
-  // Starts one path of a step, with no writes.
+  // Starts a run of the model for a step. A step has one run for each combination of its free choices.
   void begin(checker::Cells& state, checker::OperationId step);
-  // False if the path has found a value that should have gone to a waiting client. See waiters.h.
+  // False if the run has read a value that should have gone to a waiting client. See waiters.h.
   [[nodiscard]] bool keeps_to_waiters() const { return !overtook_waiter_; }
-  // Hands the path's writes to the search.
+  // Hands the run's writes to the search.
   void flush();
 
   const model::KeyState& read(model::Key key) override;
@@ -49,16 +49,15 @@ class CellStore final : public model::Store {
 
  private:
   struct Seen {
-    std::uint64_t path = 0;  // The rest is stale unless this is the current path.
+    std::uint64_t run = 0;  // The other fields are stale unless this is the current run.
     checker::ValueId value = 0;
     bool written = false;
-    checker::ValueId before = 0;  // What the path found there, if it looked before it wrote.
+    checker::ValueId before = 0;  // The value that the run read there, or 0 if it wrote without reading.
   };
 
   [[nodiscard]] bool is_ignored(model::Key key) const {
     return key.database == model::script_database && !plan_.traits.looks_up_scripts;
   }
-  checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);
   const model::KeyState& read_cell(checker::Cell cell);
   void write_cell(checker::Cell cell, model::KeyState&& key_state);
@@ -71,18 +70,18 @@ class CellStore final : public model::Store {
   KeyStatePool& key_states_;
   const SymbolicElements& symbols_;
   const model::ScriptIndex& scripts_;
-  // Keys that no footprint names get the cells after this one, which lists those that were written. A listing
-  // of the keys then follows from the state alone, and not from what other steps the search has tried.
+  // Keys that no footprint names, such as a script's undeclared ones, get cells after this one. This cell
+  // holds the set of those that exist, so that KEYS depends on the state alone, and not on which cells the
+  // search has created while trying other steps.
   checker::Cell directory_;
 
   checker::Cells* state_ = nullptr;
   checker::Span span_;
   bool overtook_waiter_ = false;
   bool fills_symbols_ = false;
-  std::uint64_t path_ = 0;
+  std::uint64_t run_ = 0;
   std::vector<Seen> seen_;
   std::vector<checker::Cell> written_;
-  std::span<const checker::Access> likely_cells_;
 };
 
 }  // namespace redlin

@@ -57,7 +57,7 @@ class Folder {
   void receive(Client& client, OperationIndex index) {
     const auto& operation = history_.operations[index];
     const auto* observed = observed_reply(operation);
-    // With no reply, nothing shows that the server refused it.
+    // An unknown command may belong to a module. With no reply, nothing shows that the server refused it.
     if (operation.lost && find_command(operation.command.args()) == nullptr &&
         may_be_extension(operation.command[0]))
       throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
@@ -72,7 +72,7 @@ class Folder {
       return;
     }
     if (action->kind == Kind::watch) {
-      // Its step may yet be left out.
+      // Checked here, since its step is dropped if no EXEC follows.
       check(index, Status{"OK"});
       client.watch_steps.push_back(folded_.steps.size());
     } else if (action->kind == Kind::transaction) {

@@ -35,7 +35,7 @@ struct Folded {
   std::deque<model::Action> actions;
   std::vector<Reply> right_replies;
   std::vector<std::string> reasons;
-  // The last reply or call. What a lost operation does after it nobody sees, so time stops there.
+  // The time of the last reply or call. Nobody sees what a lost operation does after it.
   std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
 
   // For a step that has an action. The result may be `buffer`.

@@ -1,4 +1,5 @@
-// Judges a Redis history against the reference model.
+// The interface of checker/redis. A Redis history goes in, and a verdict comes out. It presents the history
+// to checker/core as a Problem whose steps are those of the reference model, and touches no file or server.
 #pragma once
 
 #include <cstdint>

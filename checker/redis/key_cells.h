@@ -17,7 +17,7 @@ class KeyCells {
   static constexpr int no_database = -100;
 
   KeyCells() = default;
-  // It goes on from where `first` stands, which must outlive it and change no more.
+  // Starts with the cells of `first`, which must outlive it and change no more.
   explicit KeyCells(const KeyCells* first) : keys_(first->keys_), cells_(first->cells_) {}
   KeyCells(KeyCells&&) noexcept = default;
   KeyCells& operator=(KeyCells&&) = delete;

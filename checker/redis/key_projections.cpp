@@ -33,7 +33,7 @@ class KeyProjector {
     const auto footprint = model::footprint(command, observed, scripts_);
     static const Reply none;
     const Reply& reply = observed != nullptr ? *observed : none;
-    // A refusal is a reply to any command outside a transaction, but not inside one.
+    // A projection runs as a transaction, inside which most refusals are not allowed.
     if (is_word(command[0], "SELECT") || footprint.unproven_script ||
         footprint.every_key >= model::KeyAccessKind::write || model::is_refusal(reply)) {
       return false;
@@ -94,7 +94,7 @@ class KeyProjector {
   model::ScriptIndex& scripts_;
   std::vector<KeyProjection> projections_;
   std::map<model::Key, std::size_t> indexes_;
-  std::vector<std::size_t> scripts_before_;  // For each share, the script count at its last command.
+  std::vector<std::size_t> scripts_before_;  // For each projection, script_count_ at its last command.
   std::size_t script_count_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// What a command or a transaction does to each of its keys alone, where its replies allow telling them apart.
+// Splits a command or a transaction into what it does to each key alone, for Problem::step_on().
 #pragma once
 
 #include <optional>
@@ -14,14 +14,15 @@ struct KeyProjection {
   // The commands on this key, and the watch on it if the reply is known.
   model::Action action;
   std::optional<Reply> reply;
-  bool makes_unknown = false;  // The key may be written from other keys' values, so the share says nothing.
+  bool makes_unknown = false;  // The key may be written from other keys' values, so nothing is known of it.
 };
 
-// Wherever the action gives its reply, each share gives its own. None if it cannot be taken apart.
+// In any state where the action gives its recorded reply, each projection gives its own. Empty if the action
+// cannot be split.
 std::vector<KeyProjection> projections_of(const model::Action& action, const Reply* observed,
                                           model::ScriptIndex& scripts);
 
-// The string that the share writes last, if its commands and replies alone show that.
+// The string that the projection leaves in its key, if its last command and reply show that.
 std::optional<std::string> string_left_by(const KeyProjection& projection);
 
 }  // namespace redlin

@@ -1,4 +1,4 @@
-// Numbers the versions of slots, and estimates the memory that they hold.
+// Gives each distinct KeyState a value number, and estimates the memory that they hold.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,8 @@ namespace redlin {
 
 class KeyStatePool {
  public:
-  // One step can build any amount, so the search's own look at the budget would come too late.
+  // It checks the limit itself, since one step can allocate any amount before the search next checks its
+  // budget.
   explicit KeyStatePool(std::uint64_t bytes_max) : bytes_max_(bytes_max) {}
 
   const model::KeyState& operator[](checker::ValueId id) const { return key_states_[id]; }

@@ -1,7 +1,6 @@
 #include "checker/redis/plan.h"
 
 #include <algorithm>
-#include <future>
 #include <limits>
 
 #include "checker/redis/prefetch.h"
@@ -33,7 +32,8 @@ checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
   return kind == model::CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
 }
 
-// Such a blocking pop does just what it would have done, had it been sent at the instant when it was served.
+// Such a blocking pop needs only one step, as it does what it would have done if it had been sent when it was
+// served.
 bool is_served_from_only_source(const Operation& pop) {
   if (!pop.reply || pop.reply->is<Null>() || pop.reply->is<Error>()) return false;
   const CommandSpec& spec = *find_command(pop.command.args());
@@ -45,37 +45,11 @@ class Planner {
   Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption)
       : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {}
 
-  void add_steps(std::uint32_t first, std::uint32_t past_last) {
-    const auto most = folded_.steps.size() - first;
-    plan_.steps.reserve(most);
-    plan_.spans.reserve(most);
-    plan_.accesses.reserve(2 * most);
-    for (auto index = first; index < past_last; ++index) add_step(index);
-  }
-
-  // Adds the steps of another planner, which follow its own.
-  void append(const Planner& later) {
-    std::vector<checker::Cell> cells;
-    for (checker::Cell cell = 0; cell < later.cells_.size(); ++cell) {
-      const auto key = later.cells_.key(cell);
-      cells.push_back(key.database == KeyCells::no_database ? cells_.fresh() : cells_.of(key));
-      if (cell < later.uses_.size()) use_of(cells.back()) |= later.uses_[cell];
-    }
-    for (const auto mover : later.movers_) movers_.push_back(mover + plan_.steps.size());
-    for (auto step : later.plan_.steps) {
-      step.first_access += plan_.accesses.size();
-      plan_.steps.push_back(step);
-    }
-    for (auto access : later.plan_.accesses) {
-      access.cell = cells[access.cell];
-      plan_.accesses.push_back(access);
-    }
-    plan_.spans.insert(plan_.spans.end(), later.plan_.spans.begin(), later.plan_.spans.end());
-    plan_.traits |= later.plan_.traits;
-    client_count_ = std::max(client_count_, later.client_count_);
-  }
-
-  Plan finish() && {
+  Plan run() && {
+    plan_.steps.reserve(folded_.steps.size());
+    plan_.spans.reserve(folded_.steps.size());
+    plan_.accesses.reserve(2 * folded_.steps.size());
+    for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
     add_restarts();
     add_timed_out_waiters();
     uses_.resize(cells_.size());
@@ -117,7 +91,8 @@ class Planner {
     const auto footprint = action != nullptr ? model::footprint(*action, observed, scripts_, &rest)
                                              : model::footprint(operation.command, observed, scripts_, &rest);
     if (!footprint.may_block || is_served_from_only_source(operation)) {
-      // A watch that must be touched is best placed early. Any other may be better placed late.
+      // The WATCH of an aborted EXEC is best placed early, where it sees the most writes. Any other may need
+      // to be placed late.
       const bool eager = action == nullptr || action->kind != model::Action::Kind::watch ||
                          step.role == FoldedStep::Role::aborted_watch;
       return add_accesses(open(index, PlannedStep::Kind::whole, span, eager), footprint);
@@ -227,8 +202,8 @@ class Planner {
     }
   }
 
-  // Drops the scripts that no one looks up, and widens each look at a key that may expire: it may find it
-  // dead.
+  // Drops the accesses to scripts that nobody looks up. Turns each read of a key that may expire into a
+  // write, since finding the key dead removes it.
   void finish_accesses() {
     for (const auto& use : uses_) plan_.unseen.push_back((use & (loaded | looked_up)) == loaded);
     std::uint32_t kept = 0;
@@ -266,19 +241,7 @@ class Planner {
 
 Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts,
                Scripts assumption) {
-  constexpr std::uint32_t two_threads_from = 8000;
-  const auto size = static_cast<std::uint32_t>(folded.steps.size());
-  Planner planner(history, folded, scripts, assumption);
-  if (size >= two_threads_from) {
-    Planner later(history, folded, scripts, assumption);
-    auto done = std::async(std::launch::async, [&] { later.add_steps(size / 2, size); });
-    planner.add_steps(0, size / 2);
-    done.get();
-    planner.append(later);
-  } else {
-    planner.add_steps(0, size);
-  }
-  return std::move(planner).finish();
+  return Planner(history, folded, scripts, assumption).run();
 }
 
 }  // namespace redlin

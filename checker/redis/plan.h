@@ -38,21 +38,13 @@ struct PlannedStep {
   [[nodiscard]] bool ends_wait() const { return kind == Kind::wake || kind == Kind::time_out; }
 };
 
-// What some step does.
+// What is true of at least one step of the plan.
 struct PlanTraits {
   bool has_unproven_script = false;
   bool looks_up_scripts = false;
   bool lists_keys = false;
-  bool has_deadlines = false;  // However distant.
+  bool has_deadlines = false;  // Even one that falls after the history's end.
   bool moves_any_deadline = false;
-
-  void operator|=(const PlanTraits& other) {
-    has_unproven_script |= other.has_unproven_script;
-    looks_up_scripts |= other.looks_up_scripts;
-    lists_keys |= other.lists_keys;
-    has_deadlines |= other.has_deadlines;
-    moves_any_deadline |= other.moves_any_deadline;
-  }
 };
 
 struct Plan {

@@ -11,7 +11,8 @@
 namespace redlin {
 namespace {
 
-// A step with more ways than this, such as a read of many keys that may each have expired, is sampled.
+// A step with more combinations of free choices than this, such as a read of many keys that may each have
+// expired, is tried only in part.
 constexpr std::size_t paths_max = 1U << 14U;
 constexpr std::size_t allowed_replies_max = 4;
 
@@ -176,7 +177,7 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
   const auto* projection = alone ? nullptr : projection_on(id, cell);
-  // A pop that names no key has only the cell that says whether it was served.
+  // A blocking pop with malformed keys has only the cell that records whether it was served.
   if (alone ? cells_.key(cell).database == KeyCells::no_database : projection == nullptr) return {};
   const auto* observed = alone               ? observed_reply(input_.history.operations[operation_of(id)])
                          : projection->reply ? &*projection->reply

@@ -83,7 +83,7 @@ class RedisProblem final : public checker::Problem {
   std::optional<std::string> incompleteness_;
   boost::unordered_flat_map<checker::OperationId, std::vector<KeyProjection>>
       projections_;  // Of recent operations.
-  // Attempts that found nothing when last run, which was in the replay.
+  // The attempts of blocking pops that found nothing when they last ran. After the replay, those that waited.
   std::set<checker::OperationId> waited_;
 };
 

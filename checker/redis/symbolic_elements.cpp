@@ -30,7 +30,8 @@ struct ListVersion {
   const std::string& operator[](std::ptrdiff_t position) const { return (*list)[index(position)]; }
 };
 
-// Any shift would be sound. The one under which most of a few samples match leaves the fewest holes.
+// Finds the shift under which most of a few sampled elements match. Any shift is sound, but a good one leaves
+// fewer symbols.
 std::optional<ListVersion> align(const ListVersion& first, const model::List& list) {
   constexpr std::ptrdiff_t samples = 5;
   for (std::ptrdiff_t step = 0; step <= 2 * shift_max; ++step) {

@@ -1,6 +1,7 @@
-// Two pushes around a pop can swap unseen, and stay in doubt until they are popped in turn. In a long list
-// such doubts multiply. So each doubtful element is replaced by a hole: a token that names a cell of its own.
-// A command that only moves elements moves the token, and looks into the cell when it returns it.
+// Two concurrent pushes may have happened in either order, and nothing shows which until they are popped. In
+// a long list, n such pairs make 2^n versions. So each uncertain element is replaced by a *symbol*: a token
+// that names a cell of its own, which holds the element. A command that only moves elements moves the symbol,
+// and the cell is read only when a reply contains it.
 #pragma once
 
 #include <optional>
@@ -24,11 +25,12 @@ class SymbolicElements {
   // As Problem::factor, for long lists that differ in a few places.
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result);
 
-  // The slot with every hole filled in; nothing if it has none.
+  // The key with each symbol replaced by its element; nothing if it has none.
   std::optional<model::KeyState> fill(const model::KeyState& key_state, checker::Cells& state) const;
 
-  // Where `reply` has a hole that holds what `observed` has there, puts the token into `observed`. Stops at
-  // the first true difference, so that it looks into no more cells than it must. True if it changed anything.
+  // Where the model's `reply` has a symbol for the element that `observed` has, puts the symbol into
+  // `observed`. It stops at the first true difference, so that it reads no more cells than it must. True if
+  // it changed anything.
   bool adopt(const Reply& reply, Reply& observed, checker::Cells& state) const;
 
  private:
@@ -40,7 +42,7 @@ class SymbolicElements {
 
   KeyCells& cells_;
   KeyStatePool& key_states_;
-  std::string marker_;  // Random, so that no history can hold it.
+  std::string marker_;  // Starts every symbol. It is random, so that no history can hold it.
 };
 
 }  // namespace redlin

@@ -1,6 +1,7 @@
-// How each row came to be, so that one order can be read back once a row of every group is chosen.
+// Records which placements led to each row of a table, so that one whole order can be read back at the end.
 //
-// Nodes are only added, each after those that it follows. So their numbers are a valid order of the steps.
+// Nodes are only appended, each after the nodes that it points to. So ascending node numbers are a valid
+// order.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ class BackPointers {
  public:
   static constexpr BackPointer start = 0;
 
-  // An operation may be placed twice on one trail, and then only the later placement counts.
+  // If an operation is placed twice along one chain, only the later placement counts.
   BackPointer place(BackPointer before, Placement placement) {
     return add(Kind::place, before, placement.operation, placement.successor);
   }
@@ -25,13 +26,14 @@ class BackPointers {
     if (left == start || right == start) return left + right;
     return add(Kind::join, left, right);
   }
-  // A table becomes the product of several. One part from each picks the row at the sum of their offsets.
+  // For a table that is factored into several. Choosing one part() of each factor selects the original row
+  // whose index is the sum of their offsets.
   BackPointer split(std::span<const BackPointer> rows);
   BackPointer part(BackPointer split, std::uint32_t offset) { return add(Kind::part, split, offset); }
 
   void choose(BackPointer node) { chosen_.push_back(node); }
 
-  // The placements that lead to the chosen nodes. This uses the trail up.
+  // The placements that lead to the chosen nodes. It can be called only once.
   std::vector<Placement> read_back(std::size_t operation_count);
 
   [[nodiscard]] std::uint64_t bytes() const;

@@ -1,7 +1,8 @@
 // How far one client has come in a configuration: the position of its first operation not yet placed.
 //
-// That operation may be *optional*: the configuration then stands for two, one in which it is placed and
-// one in which it is not. A lost operation is optional, and so is a write that another may have hidden.
+// That operation may be *optional*: the configuration then stands for two, one in which it is already placed
+// and one in which it is not. A lost operation is optional. So is a blind write that may have come just
+// before another write to the same cell, and so left no trace.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ class ProgressRules {
   ProgressRules(const Problem& problem, const Schedule& schedule, bool eager_placement)
       : problem_(problem), schedule_(schedule), eager_placement_(eager_placement) {}
 
-  // Nothing waits for a client's last operation, so if it was lost it may count as placed.
+  // No operation has to follow a client's last one, so if that was lost it is optional.
   [[nodiscard]] ClientProgress arriving_at(std::uint32_t client, Position position) const {
     const bool last_and_lost =
         position + 1 == schedule_.past_last(client) && schedule_.span(schedule_.at(position)).lost;

@@ -32,10 +32,7 @@ bool Expansion::place(OperationId target) {
   join(state_.states[schedule_.span(target).client].group);
   for (const auto& access : problem_.footprint(target).accesses)
     join(state_.states[state_.first_cell + access.cell].group);
-  for (auto missing = fill_frontier(); missing != no_group; missing = fill_frontier()) {
-    drop_stuck_rows();
-    join(missing);
-  }
+  for (auto missing = fill_frontier(); missing != no_group; missing = fill_frontier()) join(missing);
 
   const auto any_row = table_.back_pointers[0];
   frontier_.collect_finished(table_, state_.pointers);
@@ -61,7 +58,8 @@ void Expansion::join(GroupId group) {
   state_.states.join(table_, group);
 }
 
-// Breadth first, so that rows which cover others come early. Stops to name a group that must be joined first.
+// Breadth first, so that rows which cover others come early. If a step reads a variable of a group that is
+// not in the table, it stops and returns that group, which must be joined first.
 GroupId Expansion::fill_frontier() {
   frontier_.reset(table_.columns);
   for (std::uint32_t row = 0; row < table_.height(); ++row) seed(row);
@@ -104,7 +102,7 @@ void Expansion::seed(std::uint32_t row) {
   frontier_.keep();
   if (progress != optional_at(position) && !span.lost) return;
 
-  // The other way: it is already placed, or was lost and never will be.
+  // A second row, in which the target is already placed, or was lost and never takes effect.
   id = draft();
   frontier_[id].finished = true;
   if (progress == optional_at(position))
@@ -112,22 +110,6 @@ void Expansion::seed(std::uint32_t row) {
   if (progress == required_at(position))
     frontier_.set(span.client, required_at(schedule_.past_last(span.client)));
   frontier_.offer();
-}
-
-// A row that has no move would be multiplied by each group that the other rows still need.
-void Expansion::drop_stuck_rows() {
-  const auto& span = schedule_.span(target_);
-  if (span.lost || table_.height() == 1) return;
-  bool kept_any = false;
-  table_.keep_rows([&](std::uint32_t row) {
-    if (!kept_any && row + 1 == table_.height()) return true;
-    frontier_.reset(table_.columns);
-    const auto id = frontier_.draft(table_.row(row), BackPointers::start);
-    const bool stuck = frontier_.get(id, span.client) == required_at(schedule_.position(target_)) &&
-                       stubborn_.moves(id, target_).empty() && frontier_.missing_group() == no_group;
-    kept_any |= !stuck;
-    return !stuck;
-  });
 }
 
 void Expansion::make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves) {
@@ -160,8 +142,9 @@ void Expansion::hide_writes(RowId row, const Move& move, std::span<const Move> m
   }
 }
 
-// Whether the way to this row placed an operation that could as well come after the target. Hiding a write
-// that is needed is no reason to stay: another row places that write in the open.
+// Whether the way to this row placed an operation that could as well come after the target. Such a row can be
+// dropped, since another row has not placed that operation yet and still can. This holds even if the
+// operation hid a write that the target needs, as another row places that write explicitly.
 bool Expansion::placed_too_early(RowId row) {
   needed_.assign(1, target_);
   for (; frontier_[row].parent != Frontier::no_parent; row = frontier_[row].parent) {

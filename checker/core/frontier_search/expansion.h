@@ -9,7 +9,7 @@
 
 namespace redlin::checker {
 
-// What the frontier search shares with its extensions.
+// The state that the frontier search shares with its Expansion.
 struct FrontierState {
   static constexpr std::size_t cached_steps_max = 1U << 15U;
 
@@ -30,7 +30,7 @@ class Expansion {
   Expansion(FrontierState& state, ExpansionLimit expansion_limit)
       : state_(state), expansion_limit_(expansion_limit) {}
 
-  // False if no configuration can place it. The trail then leads to one that could not.
+  // False if no configuration can place it. One of those configurations is then chosen in the back pointers.
   bool place(OperationId target);
 
   [[nodiscard]] std::uint64_t bytes() const;
@@ -41,7 +41,6 @@ class Expansion {
   GroupId extend_row(RowId row);
   void count_expansions(std::uint64_t rows);
   void seed(std::uint32_t row);
-  void drop_stuck_rows();
   void make(RowId parent, const Move& move, std::uint32_t successor, std::span<const Move> moves);
   void hide_writes(RowId row, const Move& move, std::span<const Move> moves);
   bool placed_too_early(RowId row);

@@ -1,6 +1,7 @@
-// Every configuration still possible, as a product of independent tables.
+// The set of configurations that are still possible, stored as a product of independent tables, called
+// groups.
 //
-// A variable with one possible value is in no table. Every other variable is in exactly one.
+// A variable with one possible value is in no group. Every other variable is in exactly one.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,7 @@ class FactoredStates {
   FactoredStates(BackPointers& pointers, bool factoring) : pointers_(pointers), factoring_(factoring) {}
 
   struct Entry {
-    std::uint32_t value = 0;  // For a variable in doubt, one of its values.
+    std::uint32_t value = 0;  // For a variable in a group, any one of its values.
     GroupId group = no_group;
   };
 
@@ -31,15 +32,15 @@ class FactoredStates {
   }
   [[nodiscard]] const Table& table(GroupId group) const { return groups_[group]; }
 
-  // For a variable that is not in doubt.
+  // For a variable that is in no group.
   void set(Variable variable, std::uint32_t value) { assign(variable, {value, no_group}); }
 
   // Takes a group out, and makes `table` its product with that group.
   void join(Table& table, GroupId group);
-  // Puts a table in, as constants and as groups as small as can be found. This uses the table up.
+  // Puts a table in, split into constants and the smallest groups that can be found. The table is consumed.
   void settle(Table& table);
 
-  // Picks one configuration on the trail.
+  // Chooses one configuration in the back pointers, for reading its order back.
   void choose_any();
   [[nodiscard]] std::uint64_t bytes() const { return table_bytes_ + bytes_of(entries_); }
 

@@ -1,7 +1,8 @@
-// The rows met while one table is extended: where each came from, and which of them cover others.
+// The configurations reached while one table is expanded, as rows. Each knows its parent. A row *covers*
+// another if it allows every future that the other does, and a covered row is dropped.
 //
-// A variable that is no column has its one value in FactoredStates, and becomes a column when a row changes
-// it.
+// Only the variables that differ between rows are columns. The others are read from FactoredStates, and
+// become columns when a row changes them.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +42,7 @@ class Frontier {
   [[nodiscard]] RowId size() const { return static_cast<RowId>(rows_.size()); }
   Row& operator[](RowId row) { return rows_[row]; }
 
-  // A variable of a group that was not joined gives one of its values, and sets missing_group().
+  // For a variable of a group that is not joined yet, the result is meaningless and missing_group() is set.
   std::uint32_t get(RowId row, Variable variable) {
     if (variable < column_of_.size() && column_of_[variable] != no_column) {
       return values_[(row * stride_) + column_of_[variable]];
@@ -53,11 +54,12 @@ class Frontier {
   [[nodiscard]] bool knows(Variable variable) const { return states_[variable].group == no_group; }
   [[nodiscard]] GroupId missing_group() const { return missing_; }
 
-  // A draft is the last row. It is changed, and then offered, kept or discarded.
+  // draft() appends a row. After set() and hide(), it must be passed to offer(), keep() or discard().
   RowId draft(std::span<const std::uint32_t> values, BackPointer back_pointer);
   RowId draft(RowId parent, Placement placement);
   void set(Variable variable, std::uint32_t value);
-  // The operation goes unseen just before the draft's own placement, unless it is placed again later.
+  // Records that this blind write came just before the draft's placement, unless it is placed explicitly
+  // later.
   void hide(OperationId operation);
   [[nodiscard]] std::span<const OperationId> hidden_by(RowId row) const {
     return std::span(hidden_).subspan(rows_[row].first_hidden, rows_[row].hidden_count);
@@ -76,8 +78,8 @@ class Frontier {
  private:
   static constexpr std::uint32_t no_column = ~std::uint32_t{0};
   struct Bucket {
-    RowId equal = no_parent;  // Chains rows by all their variables,
-    RowId alike = no_parent;  // and by their cells alone.
+    RowId equal = no_parent;  // Heads a chain of the rows with one hash of all variables.
+    RowId alike = no_parent;  // The same for a hash of the cells alone.
   };
 
   [[nodiscard]] const std::uint32_t* values_of(RowId row) const { return values_.data() + (row * stride_); }

@@ -9,7 +9,6 @@ OpenOperations::OpenOperations(const Problem& problem, const Schedule& schedule)
 }
 
 void OpenOperations::advance_to(std::int64_t time) {
-  constexpr std::uint32_t listed_depth_max = 40;
   const auto calls = schedule_.by_call();
   for (; called_count_ < calls.size() && schedule_.span(calls[called_count_]).call <= time; ++called_count_) {
     const auto operation = calls[called_count_];
@@ -17,9 +16,7 @@ void OpenOperations::advance_to(std::int64_t time) {
     auto& client = clients_[span.client];
     const auto position = client.first_uncalled++;
     if (ended_[operation]) continue;
-    // Lost operations may end in any order, so none can stand for another.
-    const bool folded = client.open >= listed_depth_max && !span.lost;
-    pending_.add(problem_.footprint(operation), {{}, span.client, operation, position}, folded);
+    by_cell_.add(problem_.footprint(operation), {{}, span.client, operation, position});
     if (client.open++ == 0) {
       client.busy_index = static_cast<std::uint32_t>(busy_.size());
       busy_.push_back(span.client);
@@ -31,7 +28,7 @@ void OpenOperations::end(OperationId operation) {
   ++ended_count_;
   ended_[operation] = true;
   if (!was_called(operation)) return;
-  pending_.remove(problem_.footprint(operation), operation);
+  by_cell_.remove(problem_.footprint(operation), operation);
   auto& client = clients_[schedule_.span(operation).client];
   if (--client.open > 0) return;
   clients_[busy_.back()].busy_index = client.busy_index;

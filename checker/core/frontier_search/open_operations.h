@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "checker/core/pending.h"
+#include "checker/core/frontier_search/open_by_cell.h"
 #include "checker/core/schedule.h"
 
 namespace redlin::checker {
@@ -20,7 +20,7 @@ class OpenOperations {
   void end(OperationId operation);
 
   [[nodiscard]] std::size_t ended_count() const { return ended_count_; }
-  [[nodiscard]] const Pending& pending() const { return pending_; }
+  [[nodiscard]] const OpenByCell& by_cell() const { return by_cell_; }
   [[nodiscard]] std::span<const std::uint32_t> busy_clients() const { return busy_; }
   [[nodiscard]] Position first_uncalled(std::uint32_t client) const {
     return clients_[client].first_uncalled;
@@ -41,7 +41,7 @@ class OpenOperations {
   const Schedule& schedule_;
   std::size_t called_count_ = 0;
   std::size_t ended_count_ = 0;
-  Pending pending_;
+  OpenByCell by_cell_;
   std::vector<Client> clients_;
   std::vector<std::uint32_t> busy_;
   std::vector<bool> ended_;

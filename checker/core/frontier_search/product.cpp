@@ -38,7 +38,7 @@ std::span<Table> ProductFinder::split(const Table& table, BackPointers& pointers
   if (guesses_.size() < 2) return {};
   auto count = guesses_.size();
   if (!is_product(table, guesses_)) {
-    // Some guesses hang together after all. One of the others may still stand apart from the rest.
+    // The guessed factors are not all independent, but one of them may still be independent of the rest.
     const auto stands_apart = [&](Columns guess) { return is_product(table, std::array{guess, ~guess}); };
     if (count == 2 || std::ranges::none_of(guesses_, stands_apart)) return {};
     count = 2;
@@ -77,8 +77,9 @@ std::uint32_t& ProductFinder::index_slot(std::uint64_t hash, Equal equal) {
   return index_[slot];
 }
 
-// In a product, any row's difference from the first row can be applied one factor at a time, and gives a row
-// each time. So the smallest differences mark out the factors, and one that will not come apart merges them.
+// In a product, a row's difference from the first row can be applied one factor at a time, and gives another
+// row each time. So the smallest differences suggest the factors, and a difference that cannot be applied in
+// parts merges the factors that it spans.
 void ProductFinder::guess_factors(const Table& table) {
   differences_.clear();
   hashes_.resize(table.height());

@@ -11,7 +11,7 @@ namespace redlin::checker {
 
 void multiply(const Table& left, const Table& right, BackPointers& pointers, Table& product);
 
-// Holds buffers only.
+// It is an object only to reuse its buffers.
 class ProductFinder {
  public:
   // Two or more factors, valid until the next call; or none. Factors are exact, but some may be missed.

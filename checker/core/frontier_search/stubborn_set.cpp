@@ -30,7 +30,7 @@ bool StubbornSet::consider(const Member& member) {
   const auto operation = member.operation;
   const auto client = schedule_.span(operation).client;
   const auto position = schedule_.position(operation);
-  // Joining the group that knows whether it is placed can wait until it proves to fit.
+  // If its client's progress is in a group, joining that group can wait until the operation is known to fit.
   if (frontier_.knows(client) && next_position(frontier_.get(row_, client)) > position) return false;
   const auto footprint = problem_.footprint(operation);
   if (member.via != no_cell && footprint.accesses.size() > 1 && is_ruled_out_by(operation, member.via)) {
@@ -78,16 +78,14 @@ void StubbornSet::add_enablers_on(OperationId operation, const Footprint& footpr
   }
   const auto client = schedule_.span(operation).client;
   const auto position = schedule_.position(operation);
-  for (const auto& use : open_.pending().on(cell)) {
-    // Aspects say how different clients commute. Any change by its own client may matter, as its WATCH does.
-    const bool enables = use.client == client
-                             ? use.access.changes != 0 && (use.position < position || use.stands_for_more)
-                             : (use.access.changes & observes) != 0;
-    if (!enables) continue;
-    if (use.stands_for_more) add_next_of(use.client);
-    add(use.operation, cell);
+  for (const auto& use : open_.by_cell().on(cell)) {
+    // Aspects describe only how different clients commute. Any earlier change by its own client may matter,
+    // as a WATCH does for its EXEC.
+    const bool enables = use.client == client ? use.access.changes != 0 && use.position < position
+                                              : (use.access.changes & observes) != 0;
+    if (enables) add(use.operation, cell);
   }
-  add_users(open_.pending().everywhere(), Access::read(0), no_cell, operation);
+  add_users(open_.by_cell().everywhere(), Access::read(0), no_cell, operation);
 }
 
 void StubbornSet::add_conflicts(const Footprint& footprint, OperationId operation) {
@@ -96,18 +94,16 @@ void StubbornSet::add_conflicts(const Footprint& footprint, OperationId operatio
     return;
   }
   for (const auto& access : footprint.accesses)
-    add_users(open_.pending().on(access.cell), access, access.cell, operation);
-  add_users(open_.pending().everywhere(), Access::write(0), no_cell, operation);
+    add_users(open_.by_cell().on(access.cell), access, access.cell, operation);
+  add_users(open_.by_cell().everywhere(), Access::write(0), no_cell, operation);
 }
 
-void StubbornSet::add_users(std::span<const Pending::Use> uses, const Access& access, Cell via,
+void StubbornSet::add_users(std::span<const OpenByCell::Use> uses, const Access& access, Cell via,
                             OperationId operation) {
   const auto client = schedule_.span(operation).client;
   for (const auto& use : uses) {
-    const bool comes_later = use.client == client && use.operation > operation && !use.stands_for_more;
-    if (comes_later || !conflict(use.access, access)) continue;
-    if (use.stands_for_more) add_next_of(use.client);
-    add(use.operation, via);
+    const bool comes_later = use.client == client && use.operation > operation;
+    if (!comes_later && conflict(use.access, access)) add(use.operation, via);
   }
 }
 

@@ -1,8 +1,10 @@
-// Which operations are worth placing next in one configuration, on the way to placing a target.
+// Partial-order reduction by stubborn sets: which operations are worth placing next in one configuration, on
+// the way to placing a target.
 //
-// The set starts with the target. A member that does not fit brings in the operations that may change what
-// rules it out. One that fits but is not its client's next brings in that next. One that can be placed brings
-// in all that conflict with it. Whatever else comes first then commutes with each member, so it can wait.
+// The set starts with the target. A member that does not fit adds the operations that may change the cells
+// that rule it out. A member that fits, but is not its client's next, adds that next operation. A member that
+// can be placed adds all that conflict with it. Every other operation commutes with the members, so it can
+// wait.
 #pragma once
 
 #include <cstdint>
@@ -34,14 +36,14 @@ class StubbornSet {
         reductions_(reductions),
         joined_in_(schedule.size()) {}
 
-  // Valid until the next call, and only if the frontier then misses no group.
+  // Valid until the next call. Meaningless if the frontier then has a missing_group().
   std::span<const Move> moves(RowId row, OperationId target);
 
  private:
   static constexpr Cell no_cell = ~Cell{0};
   struct Member {
     OperationId operation = 0;
-    Cell via = no_cell;  // The cell for whose sake it joined, which is the likeliest to rule it out.
+    Cell via = no_cell;  // The cell through which it joined the set, which is the likeliest to rule it out.
   };
 
   // True when its move is the only one that needs trying.
@@ -50,7 +52,8 @@ class StubbornSet {
   void add_enablers(OperationId operation, const Footprint& footprint, const StepResult& outcome);
   void add_enablers_on(OperationId operation, const Footprint& footprint, Cell cell);
   void add_conflicts(const Footprint& footprint, OperationId operation);
-  void add_users(std::span<const Pending::Use> uses, const Access& access, Cell via, OperationId operation);
+  void add_users(std::span<const OpenByCell::Use> uses, const Access& access, Cell via,
+                 OperationId operation);
   void add_next_of(std::uint32_t client);
   void add(OperationId operation, Cell via);
   ValueId value_of(Cell cell) { return frontier_.get(row_, schedule_.client_count() + cell); }

@@ -11,7 +11,7 @@
 
 namespace redlin::checker {
 
-// The first variables are the clients' ClientProgress, and the cells follow them.
+// A variable of a configuration: first one ClientProgress for each client, then one value for each cell.
 using Variable = std::uint32_t;
 
 // A row's hash is the sum of these, so that it can be updated, and taken of any subset of the columns.
@@ -32,19 +32,6 @@ struct Table {
     return {values.data() + (index * width()), width()};
   }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_of(values) + bytes_of(back_pointers); }
-
-  // `keep` sees each row's number in turn, and may read that row.
-  template <class Keep>
-  void keep_rows(Keep keep) {
-    std::size_t kept = 0;
-    for (std::uint32_t index = 0; index < height(); ++index) {
-      if (!keep(index)) continue;
-      if (kept < index) std::ranges::copy(row(index), values.data() + (kept * width()));
-      back_pointers[kept++] = back_pointers[index];
-    }
-    back_pointers.resize(kept);
-    values.resize(kept * width());
-  }
 
   // Keeps its buffers.
   void clear() {

@@ -5,7 +5,7 @@
 namespace redlin::checker {
 
 void factor_values(Problem& problem, Variable first_cell, Table& table) {
-  // Fewer versions than this cannot hold two independent doubts.
+  // Two independent alternatives make at least this many versions.
   constexpr std::size_t versions_min = 4;
   if (table.height() < versions_min) return;
   std::vector<ValueId> versions;

@@ -1,5 +1,5 @@
-// Doubts inside one value multiply like any others, as when two pushes to a list may have swapped. Moving
-// each doubtful part to a cell of its own lets the table fall apart into groups.
+// Alternatives inside one value multiply, as when several pairs of pushes to a list may each have swapped.
+// Moving each uncertain part to a cell of its own lets the table be factored into small groups.
 #pragma once
 
 #include "checker/core/frontier_search/table.h"

@@ -1,9 +1,11 @@
-// A complete depth-first search of one cell. It places operations only on the way to the next that ends, and:
+// A complete depth-first search for a problem of one cell. It always works towards the *target*, the next
+// operation to end. An *endless* operation is a lost one with no bound on when it takes effect. The search:
 //  - places an eager operation as soon as it fits;
-//  - of open operations that are alike, tries only the one that ends first;
-//  - lets an overwrite hide behind any other that was placed while it was open, so never tries two in a row;
-//  - never leaves a state that an unplaced operation is known to have seen;
-//  - drops a configuration if it has seen the same one with no more lost operations used up.
+//  - of open operations that differ only in their times, tries only the one that ends first;
+//  - may place a blind write retroactively, just before a blind write that was placed while it was open, so
+//  it never tries two in a row;
+//  - never overwrites a value that an unplaced operation is known to have read;
+//  - drops a configuration that it has seen before with a subset of the endless operations placed.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -50,8 +52,8 @@ class DepthFirstSearch {
     bool eager = false;
     bool overwrites = false;
     bool writes = false;
-    bool gate = false;             // It is endless, and operations unlike it wait behind it.
-    std::uint32_t dependents = 0;  // How many operations have it as their source.
+    bool gate = false;             // It is endless, and a different operation of its client follows it.
+    std::uint32_t dependents = 0;  // How many operations read from it.
     OperationId source = ReadsFrom::unknown;
     bool alone = false;  // No other operation of its client is ordered with it.
     OperationId kind = nowhere;
@@ -61,10 +63,11 @@ class DepthFirstSearch {
     ValueId state = 0;
     std::uint32_t used = 0;  // An index into used_.
     std::uint32_t gates_used = 0;
-    std::uint32_t hider = nowhere;  // The entry of the last overwrite, and when it was placed.
+    std::uint32_t hider = nowhere;  // The entry of the last blind write. hider_time is when it was placed.
     std::int64_t hider_time = 0;
     bool wasted_if_overwritten = false;
-    OperationId owner = ReadsFrom::unknown;  // The last write, while it has unplaced dependents.
+    OperationId owner =
+        ReadsFrom::unknown;  // The last write, while operations that read from it are unplaced.
     std::uint32_t dependents = 0;
   };
   struct Move {
@@ -174,7 +177,7 @@ class DepthFirstSearch {
     return at;
   }
 
-  // Does all that needs no choice.
+  // Places all that can be placed without a choice.
   void settle(Configuration& at) {
     for (bool moved = true; moved && !placements_.finished(); at.wasted_if_overwritten &= !moved) {
       moved = false;
@@ -233,7 +236,8 @@ class DepthFirstSearch {
       moves_.push_back({{{id, index}}, successor(index, at.state)});
   }
 
-  // A lost target is first put to use, as this is its last chance. One that can hide first does.
+  // A lost target is placed before it is left out, since this is its last chance. A blind write is first
+  // tried retroactively.
   void add_target_moves(const Configuration& at) {
     const auto id = placements_.target();
     const bool lost = schedule_.span(id).lost;
@@ -264,7 +268,7 @@ class DepthFirstSearch {
       const auto id = schedule_.at(position);
       if (placements_.may_go_next(id) && schedule_.span(id).call <= placements_.now()) add_moves(id, at);
     }
-    // First what lets the target fit, and among those what is answered and ends soonest.
+    // Try first the moves that let the target fit, and among those the answered ones that end soonest.
     std::reverse(moves_.begin() + first, moves_.end());
     for (auto move = moves_.begin() + first; move != moves_.end(); ++move) {
       move->promise = step(placements_.target(), move->state) > 0 ? 1 : 0;
@@ -273,7 +277,7 @@ class DepthFirstSearch {
                           [](const Move& move) { return move.promise == 0; });
   }
 
-  // Operations of one kind are alike.
+  // Operations get the same kind if they differ only in their times.
   OperationId kind_of(OperationId id) {
     const auto comparable = [&](OperationId own) {
       const auto& traits = traits_[own];

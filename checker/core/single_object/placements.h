@@ -1,4 +1,5 @@
-// One order under construction, for a search that moves both ways through the ends of the operations.
+// The order that the depth-first search is building, and how far through the operations' ends it has come.
+// Both can be rolled back.
 #pragma once
 
 #include <algorithm>
@@ -18,8 +19,9 @@ class Placements {
   static constexpr auto nowhere = std::numeric_limits<std::uint32_t>::max();
   struct Entry {
     Placement placement;
-    std::uint32_t hidden_by = nowhere;  // The entry that it really comes just before.
-    bool omitted = false;               // It was lost, and never took effect.
+    std::uint32_t hidden_by =
+        nowhere;           // For a blind write that is placed retroactively, the entry that it precedes.
+    bool omitted = false;  // It was lost, and never took effect.
   };
 
   explicit Placements(const Schedule& schedule)
@@ -34,7 +36,7 @@ class Placements {
   [[nodiscard]] bool finished() const { return moment_ == schedule_.by_end().size(); }
   [[nodiscard]] OperationId target() const { return open_.front(); }
   [[nodiscard]] std::int64_t now() const { return schedule_.span(schedule_.by_end()[moment_]).end; }
-  // Those that have been called and have yet to end, soonest end first. Endless ones are not among them.
+  // The operations that have been called and have not ended, soonest end first, without those that never end.
   [[nodiscard]] std::span<const OperationId> open() const { return open_; }
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
@@ -65,8 +67,8 @@ class Placements {
     }
   }
 
-  // Equal for two orders just when they have reached one moment, with one state and the same open ones
-  // settled.
+  // A cache key. It is equal for two orders that have the same moment, state and owner, and have placed or
+  // left out the same open operations.
   [[nodiscard]] std::string key(ValueId state, OperationId owner) const {
     const std::uint32_t head[] = {moment_, state, owner};
     std::string key(reinterpret_cast<const char*>(head), sizeof head);

@@ -8,7 +8,8 @@ namespace {
 
 constexpr auto long_ago = std::numeric_limits<std::int64_t>::min();
 
-// It precedes whatever is called after `first_end`, and follows whatever ends before `last_call`.
+// Some consecutive operations of an order. They precede whatever is called after `first_end`, and follow
+// whatever ends before `last_call`.
 struct Stretch {
   std::int64_t first_end = never;
   std::int64_t last_call = long_ago;
@@ -19,7 +20,7 @@ struct Stretch {
   }
 };
 
-// What descends directly from one write.
+// The operations that read directly from one write.
 struct Dependents {
   Stretch reads;
   std::size_t read_count = 0;
@@ -29,7 +30,7 @@ struct Dependents {
 bool any_two_cross(std::vector<Stretch> stretches) {
   std::sort(stretches.begin(), stretches.end(),
             [](auto left, auto right) { return left.first_end < right.first_end; });
-  std::vector<std::int64_t> last_calls{long_ago};  // Of the first so many.
+  std::vector<std::int64_t> last_calls{long_ago};  // Entry i is the latest call among the first i stretches.
   for (auto stretch = stretches.begin(); stretch != stretches.end(); ++stretch) {
     const auto past_preceding = std::partition_point(
         stretches.begin(), stretch, [&](auto other) { return other.first_end < stretch->last_call; });
@@ -59,7 +60,7 @@ bool refuted(const Problem& problem, std::span<const ReadsFrom> reads_from) {
       own.reads.include(stretch_of(id));
       ++own.read_count;
     } else {
-      own.write = id;  // A second one leaves the first unreached.
+      own.write = id;  // If two writes read from one, the first stays unreached, which refutes the history.
     }
   }
 

@@ -8,8 +8,8 @@
 
 namespace redlin::checker::detail {
 
-// An operation with a source takes effect in every valid order, as does its source, with no other write
-// between the two.
+// If `write` is known, both it and the operation take effect in every valid order, with no other write
+// between them.
 struct ReadsFrom {
   static constexpr OperationId unknown = ~OperationId{0};
   static constexpr OperationId start = unknown - 1;       // It saw the initial state.
@@ -17,9 +17,9 @@ struct ReadsFrom {
   OperationId write = unknown;
 };
 
-// Whether the sources and the times alone rule out every order, for a problem of one cell. A write and all
-// that descends from it form one unbroken stretch of any order, so no two such stretches may each precede the
-// other. Where every write is unique, this is the test of Gibbons and Korach.
+// Whether the reads-from relation and the times alone rule out every order, for a problem of one cell. A
+// write and all that reads from it, directly or not, are consecutive in any order. So no two such stretches
+// may each have to precede the other. Where every write is unique, this is the test of Gibbons and Korach.
 bool refuted(const Problem& problem, std::span<const ReadsFrom> reads_from);
 
 inline bool writes(const Footprint& footprint) {

@@ -1,8 +1,7 @@
 // Searches a problem of one cell, where every write conflicts with every other and nothing can be factored.
 //
 // Keeping all possible states, as the frontier search does, then costs 2^n for n open writes, while one
-// witness is often easy to find. So a depth-first search and the frontier search take turns, each longer than
-// the last.
+// witness is often easy to find. So it uses a complete depth-first search.
 #pragma once
 
 #include <functional>

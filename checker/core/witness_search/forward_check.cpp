@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t entries_max = 64;
 constexpr std::size_t entries_ahead_max = 16;
 constexpr std::size_t tries_for_each_question = 1000;
-// A cell that has kept its value for this many moves is taken to keep it a little longer.
+// A cell that has not changed for this many moves is assumed not to change within a scope.
 constexpr std::size_t long_unchanged = 500;
 
 constexpr std::uint64_t only(std::size_t index) { return std::uint64_t{1} << index; }

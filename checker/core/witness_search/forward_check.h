@@ -21,7 +21,7 @@ class ForwardCheck {
 
   bool may_go_next(OperationId operation, Cell cell);
 
-  // It will ask nothing of operations that end at this time or later.
+  // Operations that end at this time or later need not fit.
   void look_no_further_than(std::int64_t time) {
     limit_ = time;
     forget();
@@ -43,13 +43,13 @@ class ForwardCheck {
     Operations before = 0;
     std::int64_t time = 0;
   };
-  // A cell's open operations, and some that are called next.
+  // The operations that are checked for one cell: its open ones, and the next few to be called.
   struct Scope {
     Cell cell = 0;
     std::vector<Entry> entries;  // The likeliest to come first stand first.
     Operations required = 0;     // No operation outside the scope can come before these.
     Operations lost = 0;
-    std::size_t built_at = 0;  // The path's length.
+    std::size_t built_at = 0;  // The length of the order when it was built.
     std::int64_t stale_at = 0;
     boost::unordered_flat_map<std::pair<ValueId, Operations>, bool> verdicts;
   };

@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
-#include "checker/core/pending.h"
+#include "checker/core/conflict.h"
 
 namespace redlin::checker {
 namespace {
 
 // Past this many open operations on a cell, it is quicker to try each client's next.
 constexpr std::size_t open_on_cell_max = 96;
-// Asking about each of more cells would cost more than it can save.
+// Only this many cells of one footprint are looked at, since more would cost more than they save.
 constexpr std::size_t cells_asked_max = 16;
 // Bounds the recursion, whatever the number of clients.
 constexpr std::uint32_t depth_max = 200;
-// In moves. A spell of care grows if the cell blocks again within `soon` times its length.
+// How many moves the forward check stays on for a cell. The period grows if the cell causes another dead end
+// within `soon` periods.
 constexpr std::size_t first_period = 16;
 constexpr std::size_t period_max = 8192;
 constexpr std::size_t soon = 4;
@@ -68,17 +69,11 @@ std::optional<MoveSelector::Choice> MoveSelector::advance(std::uint32_t client) 
   return Choice{{operation, nogood != nullptr ? nogood->next_successor : 0}, outcome};
 }
 
-// The operation does not fit, so something must change a cell that it read. One cell may be to blame alone.
+// The operation does not fit, so another must first change a cell that it read.
 std::optional<MoveSelector::Choice> MoveSelector::enable(OperationId operation, const Footprint& footprint,
                                                          const StepResult& outcome) {
-  auto reads = steps_.reads(outcome);
-  for (auto count = reads.size(); reads.size() > 1 && reads.size() <= cells_asked_max && count > 0; --count) {
-    const auto read = reads[count - 1];
-    const bool to_blame = steps_.step_on(operation, read.cell, read.value).kind == CellStep::Kind::impossible;
-    if (to_blame) reads = reads.subspan(count - 1, 1);
-  }
   const auto first = rivals_.size();
-  for (const auto& read : reads) {
+  for (const auto& read : steps_.reads(outcome)) {
     const auto known = footprint.accesses.first(std::min(footprint.accesses.size(), cells_asked_max));
     const auto declared = std::ranges::find(known, read.cell, &Access::cell);
     add_obstacle(read.cell);
@@ -106,8 +101,8 @@ std::optional<MoveSelector::Choice> MoveSelector::wait_on(OperationId operation,
   return advance_any(first);
 }
 
-// The operation could be placed, but a read that fits now may not after it, or the heuristic may prefer
-// another.
+// The operation could be placed now. Returns a better move, if there is one: a conflicting read that fits now
+// and might not afterwards, or an operation that the heuristic puts earlier.
 std::optional<MoveSelector::Choice> MoveSelector::better_first(OperationId operation,
                                                                const Footprint& footprint) {
   const auto first = rivals_.size();
@@ -177,7 +172,7 @@ void MoveSelector::add_obstacle(Cell cell) {
   blocked_cells_.push_back(cell);
 }
 
-// Whether it can be the next on the cell for whose sake it is wanted.
+// Whether the rival could be the next operation on the cell through which it was found.
 bool MoveSelector::is_plausible(const Rival& rival) {
   if (rival.cell == PendingByCell::everywhere) return true;
   if (checks_forward(rival.cell)) return forward_check_.may_go_next(rival.operation, rival.cell);
@@ -218,6 +213,8 @@ void MoveSelector::went_back() {
     nogood_of_[nogoods_.back().operation] = nogoods_.back().previous;
 }
 
+// The forward check costs less than frequent dead ends, so it stays on longer for a cell that soon causes
+// another.
 void MoveSelector::lift_nogoods() {
   for (; nogoods_.size() > 1; nogoods_.pop_back()) nogood_of_[nogoods_.back().operation] = 0;
 }

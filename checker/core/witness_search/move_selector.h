@@ -1,8 +1,9 @@
-// Picks the witness search's next move: the operation that is due, or one that has to come before it.
+// Picks the witness search's next move: the operation that is due, or a *rival* of it, which is a conflicting
+// operation of another client that must or should come first.
 //
-// A move that led nowhere is *banned* until something else is placed on its cells, since until then it would
-// lead nowhere again. A dead end names the cells that it hangs on, so that the witness search can go straight
-// back to the last move that touched one.
+// A dead end records its *obstacles*, the cells whose values caused it, so that the search can jump back to
+// the last move that changed one. That move becomes a *nogood*: it is not tried again until something else
+// has been placed on those cells.
 #pragma once
 
 #include <cstdint>
@@ -27,15 +28,15 @@ class MoveSelector {
   // Nothing at a dead end.
   std::optional<Choice> choose();
   [[nodiscard]] CellSet obstacles() const { return obstacles_; }
-  // Those obstacles that came up in this dead end itself, and not through a nogood.
+  // The obstacles that this dead end met directly, rather than inherited from a nogood.
   [[nodiscard]] const std::vector<Cell>& blocked_cells() const { return blocked_cells_; }
 
   // For the move that was just taken back, which led to a dead end with these obstacles.
   void add_nogood(Placement placement, CellSet obstacles);
-  // Lifts the nogoods that were made on a longer path than the present one.
+  // Drops the nogoods that were recorded after moves that have now been taken back.
   void went_back();
   void lift_nogoods();
-  // Consults the forward check about this cell until the path is some way past this length.
+  // Turns the forward check on for this cell, until the order has grown a period beyond this length.
   void enable_forward_check(Cell cell, std::size_t length);
 
   [[nodiscard]] std::uint64_t looks() const { return looks_; }
@@ -44,14 +45,14 @@ class MoveSelector {
   struct Nogood {
     OperationId operation = 0;
     std::uint32_t previous = 0;        // The operation's nogood before this one.
-    std::uint32_t next_successor = 0;  // Those before it are banned.
-    bool must_place = false;           // Leaving it out led nowhere.
+    std::uint32_t next_successor = 0;  // The successors before this one have led to dead ends.
+    bool must_place = false;           // Leaving the lost operation out has led to a dead end.
     CellSet obstacles = 0;
     std::size_t placed_count = 0;
     std::size_t made_at = 0;
   };
   struct CheckPeriod {
-    std::size_t until = 0;  // A length of the path.
+    std::size_t until = 0;  // A length of the order.
     std::size_t period = 0;
   };
   struct Rival {

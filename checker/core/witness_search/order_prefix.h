@@ -10,7 +10,8 @@
 
 namespace redlin::checker {
 
-// Some cells, a bit for each. Cells that share a bit are taken for each other, which only costs time.
+// A set of cells as a 64-bit hash. A collision makes the search take back more moves than it must, which is
+// safe.
 using CellSet = std::uint64_t;
 inline constexpr CellSet all_cells = ~CellSet{0};
 constexpr CellSet set_of(Cell cell) { return CellSet{1} << (cell % 64); }
@@ -20,17 +21,18 @@ class OrderPrefix {
   // A move places an operation, or leaves out a lost one and all that its client sent later.
   struct Move {
     Placement placement;
-    CellSet may_change = 0;  // Where making this move later, or another way, could make a difference.
+    CellSet may_change = 0;  // The cells that could differ if this move were made later, or another way.
     std::uint32_t due_index = 0;
     std::uint32_t undo_count = 0;
   };
-  static constexpr std::uint32_t left_out = ~std::uint32_t{0};  // As a successor.
+  static constexpr std::uint32_t left_out =
+      ~std::uint32_t{0};  // In place of a Placement's successor, for a lost operation that is left out.
 
   OrderPrefix(const Problem& problem, const Schedule& schedule);
 
   [[nodiscard]] bool is_complete() const { return due_index_ == schedule_.by_end().size(); }
-  // The operation to end first of those that are neither placed nor left out. Only what was called by then
-  // can be placed next.
+  // The *due* operation is the first to end of those that are neither placed nor left out. Only operations
+  // that were called before it ends can be placed next.
   [[nodiscard]] std::uint32_t due_index() const { return due_index_; }
   [[nodiscard]] OperationId due() const { return schedule_.by_end()[due_index_]; }
   [[nodiscard]] std::int64_t now() const { return now_; }
@@ -47,9 +49,9 @@ class OrderPrefix {
     const auto& client = clients_[schedule_.span(operation).client];
     return schedule_.position(operation) < client.next || schedule_.position(operation) >= client.end;
   }
-  // Grows whenever an operation on one of the footprint's cells among `cells` is placed.
+  // How many placed operations touch those cells of the footprint that are in `cells`.
   [[nodiscard]] std::size_t placed_count(const Footprint& footprint, CellSet cells) const;
-  // How many moves ago the cell's value last changed, on this path or one that was taken back.
+  // How many moves ago the cell's value last changed, counting moves that were taken back.
   [[nodiscard]] std::size_t moves_since_change(Cell cell) const;
 
   void place(Placement placement, std::span<const Write> writes, bool is_choice);
@@ -58,7 +60,7 @@ class OrderPrefix {
   [[nodiscard]] std::size_t length() const { return fixed_count_ + moves_.size(); }
   [[nodiscard]] std::size_t fixed_count() const { return fixed_count_; }
   Move take_back();
-  // Makes all but the last `count` moves final.
+  // Makes all but the last `count` moves final, so that their undo records can go.
   void fix_all_but(std::size_t count);
   [[nodiscard]] const std::vector<Placement>& fixed_order() const { return order_; }
   std::vector<Placement> take_order();

@@ -24,8 +24,8 @@ class OrderingHeuristic {
   void change();
 
  private:
-  // A server runs a pipeline without a break, once it is sent or just before it is answered. A proxy may
-  // spread it over its whole interval. A thread that stalls is overtaken by all that is sent meanwhile.
+  // A server usually runs a pipeline in one go, just before it answers or as soon as it is sent. A proxy may
+  // spread it over its whole interval. A stalled server thread is overtaken by all that is sent later.
   enum class Kind : std::uint8_t { at_return, spread, at_call, overtaken };
 
   void spread_out();

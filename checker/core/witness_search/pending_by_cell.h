@@ -10,7 +10,7 @@ namespace redlin::checker {
 
 class PendingByCell {
  public:
-  // The lane of the operations that may touch any cell. They are in no other.
+  // Names the list of the operations that may touch any cell. They are in no other list.
   static constexpr Cell everywhere = ~Cell{0};
 
   struct Use {
@@ -25,7 +25,7 @@ class PendingByCell {
 
   [[nodiscard]] Cell cell_count() const { return list_count_ - 1; }
 
-  // Visits a lane until `visit` returns false. The lanes must not change meanwhile.
+  // Visits a cell's list until `visit` returns false. The lists must not change meanwhile.
   template <class Visit>
   void walk(Cell cell, Visit visit) const {
     const std::uint32_t list = cell + 1;
@@ -33,7 +33,7 @@ class PendingByCell {
     for (auto use = uses_[list].next; use != list && visit(uses_[use]);) use = uses_[use].next;
   }
 
-  // Operations come back in the reverse of the order in which they were taken.
+  // put_back() must undo take() in reverse order.
   void take(OperationId operation) {
     for (auto use = first_use_[operation]; use < first_use_[operation + 1]; ++use) {
       uses_[uses_[use].previous].next = uses_[use].next;
@@ -50,7 +50,7 @@ class PendingByCell {
   void link(std::uint32_t use) { uses_[uses_[use].previous].next = uses_[uses_[use].next].previous = use; }
 
   std::uint32_t list_count_ = 1;
-  std::vector<Use> uses_;  // Each lane is a ring through its head. The heads come first.
+  std::vector<Use> uses_;  // Circular doubly linked lists. The first entries are their heads.
   std::vector<std::uint32_t> first_use_;
 };
 

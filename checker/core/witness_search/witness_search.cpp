@@ -8,8 +8,8 @@ namespace {
 // How many moves can be taken back. The values that they overwrote must be kept, so it starts small.
 constexpr std::size_t first_reach = 512;
 constexpr std::size_t reach_max = 8192;
-// How much work may bring no headway, at the least effort. Each step up in effort makes it four times as
-// much.
+// How many steps of the model may pass without the search getting further, at effort 0. Each level of effort
+// allows four times as many.
 constexpr std::uint64_t stall_work_max = 10'000;
 constexpr std::uint64_t stall_work_for_each_operation = 16;
 constexpr std::size_t cached_steps_max = 1U << 13U;

@@ -1,4 +1,5 @@
-// Looks for one order, depth first. It is not complete, so it can only ever pass a history.
+// Looks for one valid order, depth first, with backjumping. It is incomplete, so it can pass a history but
+// never fail one.
 #pragma once
 
 #include <cstdint>
@@ -14,20 +15,21 @@ class WitnessSearch {
   // `replay`, unless null, is given the order as its beginning becomes final.
   WitnessSearch(Problem& problem, const Schedule& schedule, Budget& budget, WitnessReplay* replay);
 
-  // True once all is placed. False when it has long made no headway.
+  // True once every operation is placed. False when no heuristic has got past the furthest dead end.
   bool advance();
-  // After advance() has failed: the next goes further back, with more patience. Headway resets the effort.
+  // Call it after advance() has failed. It raises the effort level, so that the next advance() goes further
+  // back and tries for longer. The level drops to 0 once the search passes its furthest dead end.
   void try_harder();
   [[nodiscard]] std::uint32_t effort() const { return effort_; }
 
-  // From now on, all means all that comes before this operation in the order of their ends.
+  // From now on, advance() succeeds once it has placed all that ends before this operation.
   void stop_before(OperationId operation);
 
   // Lets another search use the problem, which must keep the values returned.
   std::vector<ValueId> release_values();
   std::vector<Placement> take_order() { return path_.take_order(); }
 
-  // The first dead end on the furthest path.
+  // The first dead end at the furthest point that the search has reached.
   struct DeadEnd {
     std::int64_t time = 0;
     std::vector<Cell> cells;  // Each once.
@@ -54,11 +56,11 @@ class WitnessSearch {
   ForwardCheck forward_check_{problem_, schedule_, path_, heuristic_, steps_};
   MoveSelector selector_{problem_, schedule_, path_, heuristic_, steps_, forward_check_};
 
-  std::size_t goal_ = schedule_.by_end().size();  // As a OrderPrefix::due_index().
+  std::size_t goal_ = schedule_.by_end().size();  // An OrderPrefix::due_index().
   std::uint32_t furthest_ = 0;                    // The same.
-  std::size_t longest_ = 0;                       // As a OrderPrefix::length().
-  std::uint64_t stall_work_from_ = 0;             // The work at the last headway or regrouping.
-  std::uint32_t heuristics_tried_ = 0;            // Since the last headway, at this effort.
+  std::size_t longest_ = 0;                       // An OrderPrefix::length().
+  std::uint64_t stall_work_from_ = 0;             // work() when the search last got further or restarted.
+  std::uint32_t heuristics_tried_ = 0;            // Since the search last got further, at this effort.
   std::uint32_t effort_ = 0;
   std::size_t reach_;  // How many moves can be taken back.
   DeadEnd dead_end_;

@@ -10,7 +10,7 @@
 
 namespace redlin::checker::detail {
 
-// What surrounds a part's violation.
+// The operations around a violation in one part of a history.
 struct ViolationScope {
   OperationId culprit = 0;
   std::span<const OperationId> prefix;
@@ -20,7 +20,7 @@ struct ViolationScope {
 };
 
 const Result::Part& failed_part(const Result& result, OperationId culprit);
-// For a part that has a violation. The scene borrows from it.
+// For a part that has a violation. The result borrows from it.
 ViolationScope scene_of(const ErasedModel& erased, const Result::Part& part);
 std::string sentence_of(const ViolationScope& scope);
 

@@ -25,7 +25,8 @@ class DisjointSets {
   std::vector<std::uint32_t> parents_;
 };
 
-// For each operation, the first of the run of overlapping operations that its client sent it in.
+// For each operation, the first operation of its pipeline: the run of overlapping operations that its client
+// sent it in.
 std::vector<OperationId> pipeline_heads(const ErasedModel& erased, const std::vector<OperationId>& by_call) {
   struct Pipeline {
     OperationId head;

@@ -1,5 +1,5 @@
-// For shortcuts that prune by what later replies say. Such a search fails as soon as it is doomed, which may
-// be long before the reply that dooms it.
+// For shortcuts that prune by what later replies say. Such a search fails as soon as no order can fit, which
+// may be long before the reply that is impossible.
 #pragma once
 
 #include <functional>

@@ -1,7 +1,7 @@
-// Overlapping enqueues can go in either order, and a queue that holds n such pairs has 2^n states. So this
-// search leaves the order open: its state is the set of enqueues whose elements are inside, and a dequeue may
-// take any of them that no other precedes in time. Every true order is such a run. From a run, the order of
-// the dequeues gives that of the enqueues.
+// Overlapping enqueues can go in either order, so a queue that holds n such pairs has 2^n states. This search
+// leaves their order open: its state is the set of enqueues whose elements are in the queue, and a dequeue
+// may take any of them that no other precedes in real time. Every valid order is a run of this search. Given
+// a run, the order of its dequeues fixes that of the enqueues.
 
 #include <algorithm>
 #include <deque>
@@ -47,7 +47,8 @@ class QueueProblem final : public Problem {
         claim_counts_(count) {
     for (OperationId id = 0; id < calls.size(); ++id) {
       const auto [kind, element] = calls[id];
-      // An enqueue matters only to the dequeues of its element, as nothing that is pending precedes anything.
+      // An enqueue conflicts only with the dequeues of its own element, since an open enqueue precedes no
+      // other.
       const auto aspect = static_cast<std::uint8_t>(2U << (element % 7));
       constexpr std::uint8_t front = 1;
       if (kind == QueueKind::enqueue) {
@@ -63,7 +64,7 @@ class QueueProblem final : public Problem {
         accesses_.push_back(kind == QueueKind::dequeue_nothing ? Access::read(0) : Access::write(0));
       }
     }
-    // A lost enqueue that no reply shows can only be in the way.
+    // A lost enqueue whose element no reply shows is never needed.
     dispensable_ = dispensable(spans, [&](OperationId id) {
       return calls[id].kind == QueueKind::enqueue && dequeue_counts_[calls[id].element] == 0;
     });

@@ -57,11 +57,11 @@ class RoleFinder {
     const std::string_view text = *calls_[get].output;
     const auto pieces = spell(get, text);
     const bool binding = !spans_[get].lost;
-    // An empty put starts a spelling unseen, as does the initial state.
+    // A value may start with an empty put, or with the initial state.
     auto previous = has_empty_put_ ? ReadsFrom::unknown : ReadsFrom::start;
     std::size_t covered = 0;
     for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
-      // A piece is in every spelling if no other covers its first byte.
+      // A piece is part of every way to build the value if no other piece covers its first byte.
       const auto next = std::next(piece);
       const bool certain =
           binding && covered <= piece->from && (next == pieces.end() || next->from > piece->from);

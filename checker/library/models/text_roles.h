@@ -1,5 +1,5 @@
-// What the gets of a string say about its appends. Orders of appends multiply inside one value, but a later
-// get either spells the order out, or shows that nobody saw it.
+// What the gets of a string prove about its appends, before any search. Concurrent appends can make a value
+// in factorially many ways, but a later get either shows their order, or shows that nobody saw them.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,10 @@
-// What the searches work on: operations over a state that is split into cells. They know no model.
+// The interface of checker/core, which decides linearizability and knows no model. A Problem goes in, and
+// search() gives a Verdict. It reads no file and keeps no state between calls. docs/algorithm.md explains it.
 //
-// A cell holds a value, named by a number that the problem hands out. Equal values must have equal numbers,
-// and 0 is what a cell holds at the start. A model with no structure is a single cell.
+// A problem's state is split into *cells*, such as the keys of a store; a model with no structure is one
+// cell. A cell holds a value, named by a number that the problem hands out. Equal values must have equal
+// numbers, and every cell starts at 0. An operation *fits* a state if the model gives its recorded reply
+// there. To *place* an operation is to append it to the order that is being built.
 #pragma once
 
 #include <cstdint>
@@ -32,8 +35,9 @@ struct Span {
   bool lost = false;         // It may never take effect, and then its client's later ones do not either.
 };
 
-// How an operation may use a cell. A cell has up to eight aspects, one bit each. Two operations commute
-// unless one changes an aspect that the other observes.
+// How an operation may use a cell. `observes` and `changes` are masks of up to eight independent aspects of
+// it, such as a key's value and its watchers. Two operations commute unless one changes an aspect that the
+// other observes.
 struct Access {
   Cell cell = 0;
   std::uint8_t observes = 0;
@@ -47,11 +51,11 @@ struct Access {
   static constexpr Access overwrite(Cell cell) { return {cell, all, all, true}; }
 };
 
-// Everything that an operation may touch in any state in which its reply fits, and all it reads elsewhere.
+// The cells that an operation reads in any state, and those that it may write in a state that it fits.
 struct Footprint {
   std::span<const Access> accesses;  // One for each cell.
   bool everything = false;           // It may also read and write any other cell.
-  bool eager = false;                // Placing it as soon as it fits never rules out an order.
+  bool eager = false;  // Placing it as soon as it fits never rules out an order, as with a read.
 };
 
 // The state as one step sees it.
@@ -104,23 +108,24 @@ class Problem {
   // Values other than these, and 0, will not be named again.
   virtual void keep_only(std::span<const ValueId> live) = 0;
 
-  // Optional: what the operation does to one of its cells, whatever the others hold. It spares the search a
-  // look at those others, and lets it look ahead on one cell.
+  // Optional: what the operation does to one of its cells, whatever the others hold. This lets a search
+  // reason about one cell alone.
   virtual CellStep step_on(OperationId /*operation*/, Cell /*cell*/, ValueId /*value*/) { return {}; }
 
-  // Optional: what the cell holds wherever the operation has just fitted, if that is always the same.
+  // Optional: the value that the operation always leaves in the cell, if its arguments or its reply show one.
   virtual std::optional<ValueId> value_after(OperationId /*operation*/, Cell /*cell*/) {
     return std::nullopt;
   }
 
-  // Optional: why some step since the last call had ways that it did not try. Finding no order is then no
-  // proof.
+  // Optional: if some step since the last call could not list all its outcomes, the reason. Finding no order
+  // is then no proof of a violation.
   virtual std::optional<std::string> take_incompleteness() { return std::nullopt; }
 
   // Optional: the same problem with values of its own, which another thread may use at the same time.
   [[nodiscard]] virtual std::unique_ptr<Problem> clone() const { return nullptr; }
 
-  // Optional: lets doubts inside one large value be carried apart. False when there is nothing to gain.
+  // Optional: splits several versions of one large value into a common part and the small parts in which they
+  // differ, so that the search can track those independently. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
 };
 

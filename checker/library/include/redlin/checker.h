@@ -1,8 +1,8 @@
 // Decides whether a history is linearizable: whether one order of its operations, true to their times, gets
 // the same replies from a model. See "redlin/model.h" and "redlin/history.h".
 //
-// These functions share nothing, and call the model only on the caller's thread. A history whose times are
-// impossible throws std::invalid_argument, and the model's own exceptions pass through.
+// These functions touch no file, share nothing, and call the model only on the caller's thread. A history
+// whose times are impossible throws std::invalid_argument, and the model's own exceptions pass through.
 #pragma once
 
 #include <string>

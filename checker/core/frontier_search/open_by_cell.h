@@ -6,48 +6,25 @@
 #include <span>
 #include <vector>
 
+#include "checker/core/conflict.h"
 #include "checker/core/schedule.h"
 
 namespace redlin::checker {
 
-inline bool conflict(const Access& left, const Access& right) {
-  return ((left.changes & right.observes) | (left.observes & right.changes)) != 0;
-}
-
-inline bool conflict(const Footprint& left, const Footprint& right) {
-  if (left.everything || right.everything) return true;
-  return std::ranges::any_of(left.accesses, [&](const Access& mine) {
-    return std::ranges::any_of(right.accesses, [&](const Access& theirs) {
-      return mine.cell == theirs.cell && conflict(mine, theirs);
-    });
-  });
-}
-
-class Pending {
+class OpenByCell {
  public:
   struct Use {
     Access access;
     std::uint32_t client = 0;
     OperationId operation = 0;
     Position position = 0;
-    // It is the last of several that its client has open, which use the cell alike and are not listed.
-    bool stands_for_more = false;
   };
 
-  // `use` says who, and the footprint where. A deep pipeline is `folded`, or each step would walk all of it.
-  void add(const Footprint& footprint, Use use, bool folded) {
+  // `use` names the operation, and the footprint gives its cells.
+  void add(const Footprint& footprint, Use use) {
     for_each_list(footprint, [&](std::vector<Use>& uses, const Access& access) {
       use.access = access;
-      use.stands_for_more = folded;
-      const auto alike = !folded ? uses.end() : std::ranges::find_if(uses, [&](const Use& other) {
-        return other.stands_for_more && other.client == use.client &&
-               other.access.observes == access.observes && other.access.changes == access.changes;
-      });
-      if (alike == uses.end()) {
-        uses.push_back(use);
-      } else {
-        *alike = use;
-      }
+      uses.push_back(use);
     });
   }
 
