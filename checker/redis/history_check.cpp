@@ -2,6 +2,7 @@
 
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
+#include "checker/redis/unmodelled_states.h"
 
 namespace redlin {
 namespace {
@@ -18,9 +19,9 @@ RedisVerdict judge(const CheckInput& input, const Plan& plan, checker::Options o
     return checker::Undecided{std::move(undecided->reason)};
   const auto& violation = std::get<checker::Violation>(verdict);
   const OperationIndex culprit = problem.operation_of(violation.culprit);
-  if (auto doubt =
-          doubt_about(input.history, input.dialect, input.profile, plan.traits.has_deadlines, culprit))
-    return checker::Undecided{std::move(*doubt)};
+  if (auto state = find_unmodelled_state(input.history, input.dialect, input.profile,
+                                         plan.traits.has_deadlines, culprit))
+    return checker::Undecided{std::move(*state)};
   return RedisViolation{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
                         violation.on_one_cell};
 }

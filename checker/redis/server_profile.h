@@ -1,9 +1,6 @@
 // What a history's header says of the server's configuration, completed from what its replies show.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "checker/redis/history_check.h"
 
 namespace redlin {
@@ -16,11 +13,5 @@ struct ServerProfile {
 };
 
 ServerProfile profile_of(const History& history);
-
-// Why a correct server might give the culprit's reply all the same, if by then it had been in a state that
-// the model does not cover.
-std::optional<std::string> doubt_about(const History& history, const Dialect& dialect,
-                                       const ServerProfile& profile, bool has_deadlines,
-                                       OperationIndex culprit);
 
 }  // namespace redlin
