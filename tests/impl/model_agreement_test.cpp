@@ -22,6 +22,14 @@ struct EngineUnderTest {
   std::array<impl::Session, machine_clients> sessions{impl::Session(engine), impl::Session(engine),
                                                       impl::Session(engine)};
 
+  void expect_same_reply(model::Server& model, std::uint32_t client, const Command& command) {
+    const std::optional<Reply> reply = sessions.at(client).execute(command);
+    const std::optional<Reply> expected = model.execute(client, command, reply ? &*reply : nullptr);
+    RC_ASSERT(reply.has_value() == expected.has_value());
+    if (reply) expect_equivalent(*reply, *expected);
+    expect_deliveries(model);
+  }
+
   // The blocked clients that the model has answered since the last step must get the same replies.
   void expect_deliveries(model::Server& model) {
     std::array<Array, machine_clients> expected;
@@ -48,7 +56,7 @@ Command draw_command(workload::Type type, std::uint64_t seed) {
   generator.focus(bit_of(type), 2);
   if (random.percent(15)) return generator.fill(generator.some_key());
   if (random.percent(10)) return {"WATCH", generator.name(generator.some_key())};
-  if (random.percent(25))
+  if (random.percent(15))
     return {random.one_of({"MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "EXEC", "DISCARD", "UNWATCH"})};
   for (;;) {
     const Form& form = random.pick(all_forms());
@@ -75,8 +83,12 @@ rc::Gen<Command> commands_on(workload::Type type) {
   };
 }
 
+rc::Gen<std::uint32_t> any_client() {
+  return rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0U, machine_clients));
+}
+
 struct SendStep : MachineStep {
-  std::uint32_t client = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0U, machine_clients));
+  std::uint32_t client = *any_client();
   redlin::Command command;
 
   explicit SendStep(workload::Type type) : command(*commands_on(type)) {}
@@ -88,15 +100,29 @@ struct SendStep : MachineStep {
   }
   void run(const model::Server& before, EngineUnderTest& engine) const override {
     model::Server model = before;
-    const std::optional<Reply> reply = engine.sessions.at(client).execute(command);
-    const std::optional<Reply> expected = model.execute(client, command, reply ? &*reply : nullptr);
-    RC_ASSERT(reply.has_value() == expected.has_value());
-    if (reply) EngineUnderTest::expect_equivalent(*reply, *expected);
-    engine.expect_deliveries(model);
+    engine.expect_same_reply(model, client, command);
   }
   void show(std::ostream& out) const override {
     out << client << ": " << show_command(command.args(), show_all);
   }
+};
+
+// One step, since few sequences of single commands would end the several transactions that a bug may need.
+struct EmptyTransactionStep : MachineStep {
+  std::uint32_t client = *any_client();
+  std::string_view end = *rc::gen::element<std::string_view>("EXEC", "DISCARD");
+
+  void checkPreconditions(const model::Server& model) const override { RC_PRE(!model.is_blocked(client)); }
+  void apply(model::Server& model) const override {
+    for (const std::string_view name : {std::string_view("MULTI"), end}) model.execute(client, {name});
+    model.take_deliveries();
+  }
+  void run(const model::Server& before, EngineUnderTest& engine) const override {
+    model::Server model = before;
+    engine.expect_same_reply(model, client, {"MULTI"});
+    engine.expect_same_reply(model, client, {end});
+  }
+  void show(std::ostream& out) const override { out << client << ": MULTI, " << end; }
 };
 
 struct WaitStep : MachineStep {
@@ -123,6 +149,7 @@ RC_GTEST_PROP(EngineAndModel, GiveTheSameRepliesToAnySteps, ()) {
       *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0U, workload::type_count))));
   const auto steps = rc::gen::weightedOneOf<Step>(
       {{20, rc::gen::exec([type]() -> Step { return std::make_shared<SendStep>(type); })},
+       {4, rc::gen::exec([]() -> Step { return std::make_shared<EmptyTransactionStep>(); })},
        {1, rc::gen::just<Step>(std::make_shared<WaitStep>())}});
   EngineUnderTest engine;
   rc::state::check(model::Server(dialect_of(impl::server_name), 0, start_unix_ms * 1'000'000), engine,

@@ -26,7 +26,10 @@ inline const int default_rc_params = setenv("RC_PARAMS", "seed=1 max_success=200
 inline rc::Gen<std::string> any_bytes() {
   const auto byte =
       rc::gen::oneOf(rc::gen::arbitrary<char>(), rc::gen::elementOf(std::string("\r\n$*\"\\a")));
-  return rc::gen::scale(0.1, rc::gen::container<std::string>(rc::gen::resize(rc::kNominalSize, byte)));
+  const auto bytes = rc::gen::container<std::string>(rc::gen::resize(rc::kNominalSize, byte));
+  // The request parser takes another path from 100 bytes on.
+  return rc::gen::weightedOneOf<std::string>(
+      {{9, rc::gen::scale(0.1, bytes)}, {1, rc::gen::scale(3, bytes)}});
 }
 
 template <class Item>
