@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "explore/environment_reads.h"
 #include "explore/scenario_table.h"
-#include "explore/server_readings.h"
 #include "protocol/command.h"
 #include "protocol/reply.h"
 

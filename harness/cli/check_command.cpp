@@ -3,9 +3,9 @@
 #include "checker/library/jepsen/check.h"
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
-#include "harness/cli/options.h"
-#include "harness/cli/values.h"
-#include "harness/runner/check.h"
+#include "harness/cli/shared_options.h"
+#include "harness/cli/value_parsers.h"
+#include "harness/runner/check_files.h"
 
 namespace redlin::cli {
 

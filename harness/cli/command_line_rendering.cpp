@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/cli/options.h"
+#include "harness/cli/shared_options.h"
 #include "harness/client/endpoint.h"
-#include "harness/targets/server/passwords.h"
+#include "harness/targets/server/password_finder.h"
 
 namespace redlin::cli {
 namespace {

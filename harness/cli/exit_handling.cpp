@@ -11,7 +11,7 @@
 #include <fmt/core.h>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "harness/cli/options.h"
+#include "harness/cli/shared_options.h"
 #include "harness/client/endpoint.h"
 #include "harness/report/output.h"
 #include "harness/report/summary.h"

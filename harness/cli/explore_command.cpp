@@ -4,13 +4,13 @@
 
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
-#include "harness/cli/options.h"
-#include "harness/cli/values.h"
+#include "harness/cli/shared_options.h"
+#include "harness/cli/value_parsers.h"
 #include "harness/client/interrupt.h"
 #include "harness/report/progress_line.h"
 #include "harness/report/wording.h"
 #include "harness/runner/scenario/exploration_report.h"
-#include "harness/runner/scenario/rounds.h"
+#include "harness/runner/scenario/run_scenario.h"
 
 namespace redlin::cli {
 namespace {

@@ -1,5 +1,5 @@
 #include "harness/cli/exit_handling.h"
-#include "harness/cli/options.h"
+#include "harness/cli/shared_options.h"
 #include "harness/report/merge.h"
 
 namespace redlin::cli {

@@ -1,9 +1,9 @@
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
-#include "harness/cli/options.h"
-#include "harness/cli/values.h"
+#include "harness/cli/shared_options.h"
+#include "harness/cli/value_parsers.h"
 #include "harness/client/interrupt.h"
-#include "harness/runner/check.h"
+#include "harness/runner/check_files.h"
 #include "harness/runner/replay.h"
 
 namespace redlin::cli {

@@ -2,11 +2,11 @@
 
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
-#include "harness/cli/options.h"
-#include "harness/cli/values.h"
+#include "harness/cli/shared_options.h"
+#include "harness/cli/value_parsers.h"
 #include "harness/client/interrupt.h"
-#include "harness/runner/generated.h"
-#include "harness/runner/scenario/rounds.h"
+#include "harness/runner/generated_rounds.h"
+#include "harness/runner/scenario/run_scenario.h"
 #include "histories/workload/workload.h"
 
 namespace redlin::cli {
@@ -15,13 +15,13 @@ namespace {
 // Rounds are small, so one that takes longer than this will not be decided at all.
 constexpr std::chrono::seconds round_check_time{5};
 
-SearchOptions search_options(const Arguments& arguments) {
-  SearchOptions options{.shard = parse_shard(arguments.shard),
-                        .keep_going = arguments.keep_going,
-                        .allow = allow_list(arguments),
-                        .check = check_options(arguments),
-                        .out_folder = out_folder(arguments),
-                        .replay_command = replay_command_for(arguments)};
+RunOptions run_options(const Arguments& arguments) {
+  RunOptions options{.shard = parse_shard(arguments.shard),
+                     .keep_going = arguments.keep_going,
+                     .allow = allow_list(arguments),
+                     .check = check_options(arguments),
+                     .out_folder = out_folder(arguments),
+                     .replay_command = replay_command_for(arguments)};
   options.seed = arguments.seed.empty() ? std::random_device()() % 1'000'000'000
                                         : parse_count("--seed", arguments.seed, 0, UINT64_MAX);
   if (!arguments.rounds.empty()) {
@@ -56,7 +56,7 @@ void refuse_misplaced_options(const Arguments& arguments) {
         "a scenario takes no --clients, --workload or --faults; its faults are --crashes");
 }
 
-std::string rerun_command(const Arguments& arguments, const SearchOptions& options) {
+std::string rerun_command(const Arguments& arguments, const RunOptions& options) {
   return options.replay_command.program + " run" + options.replay_command.arguments +
          render_option("--seed", std::to_string(options.seed)) + render_option("--time", arguments.time) +
          render_option("--rounds", arguments.rounds) + render_option("--clients", arguments.clients) +
@@ -72,12 +72,12 @@ std::string rerun_command(const Arguments& arguments, const SearchOptions& optio
 
 int run_command(const Arguments& arguments) {
   refuse_misplaced_options(arguments);
-  const SearchOptions options = search_options(arguments);
+  const RunOptions options = run_options(arguments);
   const GenerationOptions generation = generation_options(arguments);
   catch_interrupts();
   std::unique_ptr<Target> target = open_target(target_options(arguments));
   Report report = arguments.scenario.empty()
-                      ? search(*target, generated_rounds(*target, generation, options.seed), options)
+                      ? run_rounds(*target, generated_rounds(*target, generation, options.seed), options)
                       : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario),
                                                scenario_bounds(arguments), *target, options);
   // Before printing, which a closed pipe can end.

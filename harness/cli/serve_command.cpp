@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "harness/cli/arguments.h"
-#include "harness/cli/values.h"
-#include "harness/targets/kinds_of_target.h"
+#include "harness/cli/value_parsers.h"
+#include "harness/targets/target_factories.h"
 #include "impl/server.h"
 
 namespace redlin::cli {

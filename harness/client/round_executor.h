@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/client/round.h"
+#include "harness/client/round_and_recording.h"
 #include "harness/client/transport.h"
 
 namespace redlin {

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "harness/targets/kinds_of_target.h"
+#include "harness/targets/target_factories.h"
 #include "model/server.h"
 #include "protocol/text.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/client/round.h"
+#include "harness/client/round_and_recording.h"
 
 namespace redlin {
 

@@ -8,7 +8,7 @@
 #include "harness/client/round_executor.h"
 #include "harness/targets/differential_oracle.h"
 #include "harness/targets/engine_transport.h"
-#include "harness/targets/kinds_of_target.h"
+#include "harness/targets/target_factories.h"
 #include "harness/targets/thread_pool.h"
 #include "histories/format/anomaly_kinds.h"
 #include "impl/engine.h"

@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "harness/client/round_executor.h"
-#include "harness/targets/kinds_of_target.h"
+#include "harness/targets/target_factories.h"
 #include "model/server.h"
 #include "protocol/cores.h"
 

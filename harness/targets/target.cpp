@@ -1,6 +1,6 @@
 #include "harness/targets/target.h"
 
-#include "harness/targets/kinds_of_target.h"
+#include "harness/targets/target_factories.h"
 
 namespace redlin {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/client/endpoint.h"
-#include "harness/client/round.h"
+#include "harness/client/round_and_recording.h"
 #include "harness/client/target_error.h"
 #include "histories/workload/capabilities.h"
 

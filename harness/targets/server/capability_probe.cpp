@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "harness/targets/server/queries.h"
+#include "harness/targets/server/introspection.h"
 #include "harness/targets/server/server_settings.h"
 #include "model/refusal.h"
 #include "protocol/dialect.h"

@@ -7,7 +7,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "harness/client/interrupt.h"
-#include "harness/targets/server/passwords.h"
+#include "harness/targets/server/password_finder.h"
 #include "protocol/text.h"
 
 namespace redlin {

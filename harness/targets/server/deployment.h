@@ -12,7 +12,7 @@
 
 #include "harness/client/connection.h"
 #include "harness/targets/server/memory_guard.h"
-#include "harness/targets/server/process.h"
+#include "harness/targets/server/server_process.h"
 #include "harness/targets/target.h"
 
 namespace redlin {

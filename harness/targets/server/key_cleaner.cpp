@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "harness/targets/server/queries.h"
+#include "harness/targets/server/introspection.h"
 #include "protocol/text.h"
 
 namespace redlin {

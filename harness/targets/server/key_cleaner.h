@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/client/round.h"
+#include "harness/client/round_and_recording.h"
 #include "harness/targets/server/deployment.h"
 #include "harness/targets/server/leftovers.h"
 

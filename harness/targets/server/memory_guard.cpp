@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "harness/client/target_error.h"
-#include "harness/targets/server/queries.h"
+#include "harness/targets/server/introspection.h"
 #include "protocol/text.h"
 
 namespace redlin {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "harness/targets/server/queries.h"
+#include "harness/targets/server/introspection.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 

@@ -7,13 +7,13 @@
 #include <cstdio>
 #include <shared_mutex>
 
-#include "harness/targets/kinds_of_target.h"
 #include "harness/targets/server/capability_probe.h"
-#include "harness/targets/server/cross_slot.h"
+#include "harness/targets/server/cross_slot_check.h"
+#include "harness/targets/server/introspection.h"
 #include "harness/targets/server/key_cleaner.h"
 #include "harness/targets/server/nemesis.h"
-#include "harness/targets/server/queries.h"
 #include "harness/targets/server/server_transport.h"
+#include "harness/targets/target_factories.h"
 #include "histories/format/anomaly_kinds.h"
 #include "protocol/cores.h"
 #include "protocol/text.h"

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "harness/cli/values.h"
+#include "harness/cli/value_parsers.h"
 #include "harness/client/endpoint.h"
-#include "harness/targets/server/passwords.h"
+#include "harness/targets/server/password_finder.h"
 #include "harness/targets/target.h"
 #include "tests/support/shell.h"
 

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <thread>
 
-#include "harness/runner/search.h"
+#include "harness/runner/run_loop.h"
 #include "tests/support/support.h"
 
 namespace redlin::test {
@@ -44,8 +44,8 @@ TEST(Search, PlaysOtherRoundsWhileSomeWaitButNoneBesideOneThatMustBeAlone) {
   const RedisServer redis;
   const TempDir out;
   const auto target = open_target({.targets = {redis.url()}});
-  search(*target, {.plan = plan},
-         {.time = std::chrono::seconds(100), .rounds = shared_rounds + 5, .out_folder = out.path()});
+  run_rounds(*target, {.plan = plan},
+             {.time = std::chrono::seconds(100), .rounds = shared_rounds + 5, .out_folder = out.path()});
   EXPECT_EQ(waits_overlapped, waiting_rounds + 5);
   EXPECT_EQ(played_alone, 5);
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/runner/faults.h"
-#include "harness/runner/search.h"
+#include "harness/runner/fault_plan.h"
+#include "harness/runner/run_loop.h"
 #include "harness/targets/server/capability_probe.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/key_prefix.h"
@@ -157,7 +157,7 @@ TEST(Search, SavesTheProgramThatCrashedTheServerWithItsLog) {
   }};
   const TempDir out;
   const Report report =
-      search(*target, source, {.time = std::chrono::seconds(100), .out_folder = out.path()});
+      run_rounds(*target, source, {.time = std::chrono::seconds(100), .out_folder = out.path()});
   ASSERT_EQ(report.anomalies.size(), 1U);
   EXPECT_EQ(report.anomalies[0].kind, kinds::server_crash);
   const Program program = program_of(read_history(report.anomalies[0].history));

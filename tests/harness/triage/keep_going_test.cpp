@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/runner/generated.h"
+#include "harness/runner/generated_rounds.h"
 #include "harness/triage/reproducer.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/key_prefix.h"
@@ -37,13 +37,13 @@ class PaintedTarget final : public Target {
 };
 
 Report search_on(PaintedTarget& target, const test::TempDir& out, std::uint64_t rounds) {
-  return search(target, generated_rounds(target, {}, 1),
-                {.seed = 1,
-                 .time = std::chrono::hours(1),
-                 .rounds = rounds,
-                 .keep_going = true,
-                 .shrink_budget = std::chrono::hours(1),
-                 .out_folder = out.path()});
+  return run_rounds(target, generated_rounds(target, {}, 1),
+                    {.seed = 1,
+                     .time = std::chrono::hours(1),
+                     .rounds = rounds,
+                     .keep_going = true,
+                     .shrink_budget = std::chrono::hours(1),
+                     .out_folder = out.path()});
 }
 
 TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
@@ -91,12 +91,12 @@ Report run_with_allow_file(const std::vector<Command>& commands, const std::func
       return RoundResult{play_program(target, with_key_prefix(program, target.fresh_prefix()), seed)};
     }};
   }};
-  return search(target, source,
-                {.time = std::chrono::hours(1),
-                 .rounds = 2,
-                 .allow = AllowList::parse(allow_file, "allow"),
-                 .shrink_budget = std::chrono::hours(1),
-                 .out_folder = out.path()});
+  return run_rounds(target, source,
+                    {.time = std::chrono::hours(1),
+                     .rounds = 2,
+                     .allow = AllowList::parse(allow_file, "allow"),
+                     .shrink_budget = std::chrono::hours(1),
+                     .out_folder = out.path()});
 }
 
 auto is_anomaly(const std::string& kind, const std::optional<std::string>& allowed_because = {}) {
@@ -156,12 +156,12 @@ TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
         "torn-exec", "watch-check-races-exec", "watch-outlives-transaction"}) {
     const auto target = open_target({.targets = {"engine"}, .bug = bug, .schedule = EngineSchedule::seeded});
     const test::TempDir out;
-    const Report report = search(*target, generated_rounds(*target, {}, 1),
-                                 {.seed = 1,
-                                  .time = std::chrono::hours(1),
-                                  .rounds = 50'000,
-                                  .allow = AllowList::parse(file, "allow"),
-                                  .out_folder = out.path()});
+    const Report report = run_rounds(*target, generated_rounds(*target, {}, 1),
+                                     {.seed = 1,
+                                      .time = std::chrono::hours(1),
+                                      .rounds = 50'000,
+                                      .allow = AllowList::parse(file, "allow"),
+                                      .out_folder = out.path()});
     EXPECT_EQ(report.outcome(), Outcome::anomaly) << bug;
   }
 }

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/runner/check.h"
+#include "harness/runner/check_files.h"
 #include "harness/runner/replay.h"
 #include "histories/workload/command_generator.h"
 #include "impl/bugs.h"

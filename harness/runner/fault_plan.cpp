@@ -1,4 +1,4 @@
-#include "harness/runner/faults.h"
+#include "harness/runner/fault_plan.h"
 
 #include <algorithm>
 #include <optional>

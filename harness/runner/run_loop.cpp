@@ -1,7 +1,7 @@
 // Rounds take one of three ways. Most are played by the worker that planned them. Those that wait go to
 // threads that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to
 // wait for every slow round worker. Anomalies that do not end the search are investigated with those batches.
-#include "harness/runner/search.h"
+#include "harness/runner/run_loop.h"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@
 #include "harness/client/scheduler.h"
 #include "harness/report/progress_line.h"
 #include "harness/report/wording.h"
-#include "harness/runner/tally.h"
+#include "harness/runner/run_statistics.h"
 #include "harness/runner/writer_priority_mutex.h"
 #include "harness/triage/triage.h"
 
@@ -27,9 +27,9 @@ constexpr std::size_t batch_rounds_max = 256;
 constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
 constexpr std::int64_t case_age_ns_max = second_ns / 2;
 
-class Search {
+class RunLoop {
  public:
-  Search(Target& target, const RoundSource& source, const SearchOptions& options)
+  RunLoop(Target& target, const RoundSource& source, const RunOptions& options)
       : target_(target),
         source_(source),
         options_(options),
@@ -43,7 +43,7 @@ class Search {
   [[nodiscard]] bool should_stop() const {
     return stop_ || interrupted() || (played_any_ && monotonic_ns() >= deadline_ns_);
   }
-  void guarded(void (Search::*work)());
+  void guarded(void (RunLoop::*work)());
   void run_worker();
   void run_slow_round_worker();
   void hand_to_slow_round_worker(PlannedRound round);
@@ -57,7 +57,7 @@ class Search {
 
   Target& target_;
   const RoundSource& source_;
-  const SearchOptions& options_;
+  const RunOptions& options_;
   Triage triage_;
   WriterPriorityMutex server_mutex_;
 
@@ -83,7 +83,7 @@ class Search {
   std::exception_ptr error_;
 };
 
-Report Search::run() {
+Report RunLoop::run() {
   if (const auto& fault = target_.info().cross_slot_fault) {
     judge_and_count({*fault});
     investigate();
@@ -92,7 +92,7 @@ Report Search::run() {
   std::vector<std::thread> workers(workers_running_);
   for (std::thread& worker : workers) {
     worker = std::thread([this] {
-      guarded(&Search::run_worker);
+      guarded(&RunLoop::run_worker);
       const std::scoped_lock lock(mutex_);
       --workers_running_;
       workers_changed_.notify_all();
@@ -102,7 +102,7 @@ Report Search::run() {
   watch_workers();
   for (std::thread& worker : workers) worker.join();
   for (std::thread& slow_round_worker : slow_round_workers_) slow_round_worker.join();
-  guarded(&Search::investigate);
+  guarded(&RunLoop::investigate);
   Report report = triage_.take_report();
   options_.allow.apply(report);
   if (error_ && std::ranges::all_of(report.anomalies,
@@ -124,7 +124,7 @@ Report Search::run() {
   return report;
 }
 
-void Search::watch_workers() {
+void RunLoop::watch_workers() {
   const ProgressLine progress;
   std::unique_lock lock(mutex_);
   while (!workers_changed_.wait_for(lock, std::chrono::milliseconds(200),
@@ -141,7 +141,7 @@ void Search::watch_workers() {
   }
 }
 
-void Search::guarded(void (Search::*work)()) {
+void RunLoop::guarded(void (RunLoop::*work)()) {
   try {
     (this->*work)();
   } catch (...) {
@@ -152,7 +152,7 @@ void Search::guarded(void (Search::*work)()) {
   }
 }
 
-void Search::run_worker() {
+void RunLoop::run_worker() {
   while (!should_stop()) {
     const std::uint64_t number = turns_++ * options_.shard.count + options_.shard.index;
     if (options_.rounds && number >= *options_.rounds) return play_batch(false);
@@ -168,17 +168,17 @@ void Search::run_worker() {
   }
 }
 
-void Search::hand_to_slow_round_worker(PlannedRound round) {
+void RunLoop::hand_to_slow_round_worker(PlannedRound round) {
   std::unique_lock lock(mutex_);
   room_for_slow_round_workers_.wait(
       lock, [&] { return rounds_with_slow_round_workers_ < slow_round_workers_max || stop_; });
   waiting_rounds_.push_back(std::move(round));
   if (++rounds_with_slow_round_workers_ > slow_round_workers_.size())
-    slow_round_workers_.emplace_back([this] { guarded(&Search::run_slow_round_worker); });
+    slow_round_workers_.emplace_back([this] { guarded(&RunLoop::run_slow_round_worker); });
   work_for_slow_round_workers_.notify_one();
 }
 
-void Search::run_slow_round_worker() {
+void RunLoop::run_slow_round_worker() {
   std::unique_lock lock(mutex_);
   while (true) {
     work_for_slow_round_workers_.wait(lock,
@@ -195,7 +195,7 @@ void Search::run_slow_round_worker() {
 }
 
 // The first batches come soon, so that a short run has its share of them.
-void Search::put_by(PlannedRound round) {
+void RunLoop::put_by(PlannedRound round) {
   const std::scoped_lock lock(mutex_);
   batch_.push_back(std::move(round));
   const std::int64_t now_ns = monotonic_ns();
@@ -205,11 +205,11 @@ void Search::put_by(PlannedRound round) {
 }
 
 // With the mutex held.
-void Search::make_batch_due_by(std::int64_t due_ns) {
+void RunLoop::make_batch_due_by(std::int64_t due_ns) {
   batch_due_ns_ = std::min(batch_due_ns_.load(), due_ns);
 }
 
-void Search::play_batch(bool due_only) {
+void RunLoop::play_batch(bool due_only) {
   std::vector<PlannedRound> rounds;
   const std::unique_lock alone(server_mutex_);
   {
@@ -226,7 +226,7 @@ void Search::play_batch(bool due_only) {
   investigate();
 }
 
-void Search::play_with_others(const PlannedRound& round) {
+void RunLoop::play_with_others(const PlannedRound& round) {
   {
     const std::shared_lock together(server_mutex_);
     if (should_stop()) return;
@@ -241,7 +241,7 @@ void Search::play_with_others(const PlannedRound& round) {
   }
 }
 
-void Search::judge_and_count(RoundResult result) {
+void RunLoop::judge_and_count(RoundResult result) {
   Tally tally;
   if (result.recording.void_because.empty()) {
     tally = Tally::of(result.recording.history);
@@ -265,7 +265,7 @@ void Search::judge_and_count(RoundResult result) {
 }
 
 // With the floor held alone.
-void Search::investigate() {
+void RunLoop::investigate() {
   const std::int64_t before_ns = monotonic_ns();
   investigating_ = true;
   if (!triage_.investigate()) stop_ = true;
@@ -277,8 +277,8 @@ void Search::investigate() {
 
 }  // namespace
 
-Report search(Target& target, const RoundSource& source, const SearchOptions& options) {
-  return Search(target, source, options).run();
+Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options) {
+  return RunLoop(target, source, options).run();
 }
 
 }  // namespace redlin

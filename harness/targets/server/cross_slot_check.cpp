@@ -1,4 +1,4 @@
-#include "harness/targets/server/cross_slot.h"
+#include "harness/targets/server/cross_slot_check.h"
 
 #include <fmt/core.h>
 

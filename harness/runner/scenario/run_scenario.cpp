@@ -1,11 +1,11 @@
-#include "harness/runner/scenario/rounds.h"
+#include "harness/runner/scenario/run_scenario.h"
 
 #include <algorithm>
 #include <mutex>
 
 #include "explore/explore.h"
 #include "explore/trace_builder.h"
-#include "harness/runner/scenario/scenario_run.h"
+#include "harness/runner/scenario/scenario_round.h"
 #include "lua/sandbox.h"
 
 namespace redlin::scenario {
@@ -71,7 +71,7 @@ class ScenarioScheduler {
 
 }  // namespace
 
-Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, const SearchOptions& options) {
+Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, const RunOptions& options) {
   // Paths only guide, so an open dialect may as well be one that never branches.
   if (const auto& dialect = dialect_of(target.info().server); dialect.releases != release::all)
     bounds.dialect = &dialect;
@@ -87,7 +87,7 @@ Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, c
                           return interpreters.play(plan, seed, target);
                         }};
   }};
-  Report report = search(target, rounds, options);
+  Report report = run_rounds(target, rounds, options);
   report.left_out.clear();  // That list is of what would be generated.
   for (const std::string& reason : planner.untested()) report.count_undecided(reason);
   return report;

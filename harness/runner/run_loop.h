@@ -11,13 +11,13 @@
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
 #include "harness/report/shell_command.h"
-#include "harness/runner/inputs.h"
+#include "harness/runner/input_list.h"
 #include "harness/targets/target.h"
 #include "harness/triage/judge.h"
 
 namespace redlin {
 
-struct SearchOptions {
+struct RunOptions {
   std::uint64_t seed = 0;
   std::chrono::nanoseconds time = std::chrono::seconds(10);
   std::optional<std::uint64_t> rounds;  // Play no round of this number or above.
@@ -49,6 +49,6 @@ struct RoundSource {
 
 // Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in
 // all of the report but `mode` and `rerun`. An exception from the source ends the search, and leaves here.
-Report search(Target& target, const RoundSource& source, const SearchOptions& options);
+Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options);
 
 }  // namespace redlin

@@ -1,4 +1,4 @@
-#include "harness/runner/sendable.h"
+#include "harness/runner/command_guard.h"
 
 #include <fmt/core.h>
 

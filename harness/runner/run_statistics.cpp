@@ -1,4 +1,4 @@
-#include "harness/runner/tally.h"
+#include "harness/runner/run_statistics.h"
 
 #include <fmt/core.h>
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "harness/runner/faults.h"
-#include "harness/runner/search.h"
+#include "harness/runner/fault_plan.h"
+#include "harness/runner/run_loop.h"
 
 namespace redlin {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "harness/runner/faults.h"
-#include "harness/runner/inputs.h"
+#include "harness/runner/fault_plan.h"
+#include "harness/runner/input_list.h"
 
 namespace redlin::cli {
 

@@ -1,14 +1,14 @@
 // Phases order the round. Setup has phase 0. Step k has phase 2k + 2, and the observer has the phases on both
 // sides, to wait and to test the invariant. After the steps come the race and the check.
-#include "harness/runner/scenario/scenario_run.h"
+#include "harness/runner/scenario/scenario_round.h"
 
 #include <algorithm>
 #include <atomic>
 
 #include <fmt/core.h>
 
+#include "harness/runner/command_guard.h"
 #include "harness/runner/scenario/exploration_report.h"
-#include "harness/runner/sendable.h"
 #include "histories/format/files.h"
 #include "histories/workload/random_source.h"
 #include "lua/sandbox.h"

@@ -1,4 +1,4 @@
-#include "harness/runner/check.h"
+#include "harness/runner/check_files.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "explore/server_readings.h"
+#include "explore/environment_reads.h"
 
 #include <algorithm>
 

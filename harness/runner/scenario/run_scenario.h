@@ -6,7 +6,7 @@
 #pragma once
 
 #include "explore/transition_system.h"
-#include "harness/runner/search.h"
+#include "harness/runner/run_loop.h"
 
 namespace redlin::scenario {
 
@@ -15,6 +15,6 @@ inline constexpr std::int64_t failure_horizon_ms = 10'000;
 
 // Throws InputError for a mistake in the file, and for a command that would reach beyond the round's own keys
 // on a server that is not ours. That command is never sent.
-Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, const SearchOptions& options);
+Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, const RunOptions& options);
 
 }  // namespace redlin::scenario

@@ -1,4 +1,4 @@
-#include "harness/targets/server/passwords.h"
+#include "harness/targets/server/password_finder.h"
 
 #include <algorithm>
 #include <functional>

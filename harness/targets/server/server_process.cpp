@@ -1,4 +1,4 @@
-#include "harness/targets/server/process.h"
+#include "harness/targets/server/server_process.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

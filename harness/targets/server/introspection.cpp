@@ -1,4 +1,4 @@
-#include "harness/targets/server/queries.h"
+#include "harness/targets/server/introspection.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "harness/runner/generated.h"
+#include "harness/runner/generated_rounds.h"
 
 #include <algorithm>
 #include <array>

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "explore/transition_system.h"
+#include "harness/runner/run_loop.h"
 #include "harness/runner/scenario/key_namespace.h"
-#include "harness/runner/search.h"
 
 namespace redlin::scenario {
 

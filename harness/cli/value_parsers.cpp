@@ -1,4 +1,4 @@
-#include "harness/cli/values.h"
+#include "harness/cli/value_parsers.h"
 
 #include <fmt/format.h>
 

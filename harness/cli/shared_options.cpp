@@ -1,4 +1,4 @@
-#include "harness/cli/options.h"
+#include "harness/cli/shared_options.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "explore/transition_system.h"
-#include "harness/cli/values.h"
+#include "harness/cli/value_parsers.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {

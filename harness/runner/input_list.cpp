@@ -1,4 +1,4 @@
-#include "harness/runner/inputs.h"
+#include "harness/runner/input_list.h"
 
 #include <fmt/format.h>
 
