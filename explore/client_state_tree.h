@@ -1,7 +1,7 @@
-// What each task does next, for every sequence of replies met so far: a tree that grows on demand.
+// The states of the clients' Lua code, as a tree that grows on demand.
 //
 // A Lua state cannot be copied, but it follows from the replies that it has seen. So a task's state is a
-// node of this tree, and growing the tree runs the task again from its start.
+// node, each reply is an edge, and a new node is found by running the task again from its start.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
-// What a command reads besides the keys: the server's clock, or facts about the server that the model makes
-// up. Trying every order of the commands does not try every value of these.
+// What a command reads besides the keys: the server's clock, or facts about the server for which the model
+// has one arbitrary value. Trying every order of the commands does not try every value of these.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,19 @@
 
 namespace redlin::scenario {
 
-struct ServerReadings {
+struct EnvironmentReads {
   std::optional<std::int64_t> ttl_step_ms;  // It reads a time to live, whose value changes this often.
   std::string date;                         // A command or an option that reads the date, such as TIME.
-  std::string made_up;  // A command for which the model has one reply of many, such as INFO.
+  std::string arbitrary_reply;  // A command for which the model has one reply of many, such as INFO.
 };
 
 // Looks into scripts too. Belongs to one thread at a time.
-class ServerReadingFinder {
+class EnvironmentReadFinder {
  public:
-  ServerReadings readings_of(const Command& command);
+  EnvironmentReads reads_of(const Command& command);
 
  private:
-  ServerReadings of_scripts_;  // Of every script so far, as any may be the one that EVALSHA or FCALL runs.
+  EnvironmentReads of_scripts_;  // Of every script so far, as any may be the one that EVALSHA or FCALL runs.
   bool scripts_compute_commands_ = false;
 };
 

@@ -14,7 +14,8 @@
 namespace redlin::scenario {
 namespace {
 
-// With an endless loop there can be no proof, and only so long is spent in search of a failure.
+// Once a client is known to pass the bound on commands, no proof is possible. A failure is sought for this
+// long.
 constexpr std::chrono::seconds time_without_proof{3};
 
 std::uint64_t peak_memory_bytes() {
@@ -40,7 +41,7 @@ class StateTable {
     return std::span(words_).subspan(number * stride_, stride_);
   }
   [[nodiscard]] std::uint32_t parent(std::uint32_t number) const { return parents_[number]; }
-  // What its next growth takes, before the old memory is freed.
+  // The extra memory that the next reallocation takes.
   [[nodiscard]] std::uint64_t growth_bytes() const { return words_.size() * sizeof(std::uint32_t); }
 
  private:
@@ -78,12 +79,12 @@ class Explorer {
     bool is_complete = false;
     try {
       search();
-      is_complete = !spent_ && !result_.failure;
+      is_complete = !out_of_budget_ && !result_.failure;
     } catch (const model::Unjudgeable& unjudgeable) {
       result_.incompleteness.insert(unjudgeable.reason);
     } catch (const ScriptLimitReached& limit) {
-      // With the budget at its end, the function that happened to be running is not to blame.
-      if (!spent_) result_.incompleteness.insert(limit.what());
+      // If the budget ran out, the function that happened to be running is not to blame.
+      if (!out_of_budget_) result_.incompleteness.insert(limit.what());
     }
     result_.incompleteness.merge(system_.incompleteness());
     result_.untested = system_.untested(is_complete);
@@ -98,7 +99,8 @@ class Explorer {
     const ScenarioState start = system_.start();
     StateTable table(start);
     if (fails(start, table)) return;
-    // Breadth first, an endless loop would be met only after all that is shallower.
+    // Random paths find an endless loop early. Breadth first, it would be met only after all shallower
+    // states.
     constexpr std::uint64_t probes = 50;
     for (std::uint64_t seed = 0; seed < probes && !system_.met_endless_task() && may_go_on(); ++seed)
       random_path(system_, start, seed);
@@ -116,14 +118,14 @@ class Explorer {
       for (const Edge& edge : edges) {
         if (table.add(edge.state, number) && fails(edge.state, table)) return;
       }
-      if (system_.observed_ttl_step_ms() != ttl_step_ms) {  // The states so far lack some waits.
+      if (system_.observed_ttl_step_ms() != ttl_step_ms) {  // Earlier states lack some wait edges.
         result_ = {};
         return search();
       }
     }
   }
 
-  // For the newest state of the table.
+  // Judges the newest state of the table, and records the path to it if it fails.
   bool fails(const ScenarioState& state, const StateTable& table) {
     result_.progress.states = table.size();
     if (system_.is_final(state)) result_.finals.push_back(state);
@@ -143,23 +145,23 @@ class Explorer {
   bool may_go_on(std::uint64_t reserve_bytes = 0) {
     const auto stop = [&](std::string reason) {
       if (!reason.empty()) result_.incompleteness.insert(std::move(reason));
-      spent_ = true;
+      out_of_budget_ = true;
       return false;
     };
-    if (spent_) return false;
+    if (out_of_budget_) return false;
     if (result_.progress.states > budget_.states)
       return stop(fmt::format("there are more than {} states", budget_.states));
     if (budget_.cancel != nullptr && *budget_.cancel) return stop("interrupted");
     const auto now = Clock::now();
-    if (now < next_look_) return true;
-    next_look_ = now + std::chrono::milliseconds(20);
+    if (now < next_check_) return true;
+    next_check_ = now + std::chrono::milliseconds(20);
     if (system_.met_endless_task() && now - started_ > time_without_proof)
-      return stop("");  // The world says why.
+      return stop("");  // The transition system gives the reason.
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
       return stop("the memory ran out; raise --memory, or use fewer clients");
     }
-    if (on_progress_ && ++looks_ % 10 == 0) on_progress_(result_.progress);
+    if (on_progress_ && ++checks_ % 10 == 0) on_progress_(result_.progress);
     return true;
   }
 
@@ -167,9 +169,9 @@ class Explorer {
   const ExplorationLimits& budget_;
   const std::function<void(const ExplorationProgress&)>& on_progress_;
   Clock::time_point started_ = Clock::now();
-  Clock::time_point next_look_ = started_;
-  std::uint64_t looks_ = 0;
-  bool spent_ = false;
+  Clock::time_point next_check_ = started_;
+  std::uint64_t checks_ = 0;
+  bool out_of_budget_ = false;
   std::uint64_t memory_before_bytes_ = peak_memory_bytes();
   Exploration result_;
 };

@@ -1,4 +1,8 @@
-// Searches a scenario's graph, breadth first, so that the first failure is a shortest one.
+// The model checker. In comes a Lua scenario as a TransitionSystem. Out goes a shortest path to a failure, a
+// proof that there is none within the bounds, or the reasons why there is neither. The search is breadth
+// first.
+//
+// This folder runs scenarios on the model only. It reads the scenario's files, and opens no connection.
 #pragma once
 
 #include <atomic>
@@ -33,9 +37,9 @@ struct ExplorationProgress {
 struct Exploration {
   ExplorationProgress progress;
   std::optional<EdgePath> failure;
-  // With no failure, what stands in the way of a proof. If there is nothing, it is a proof.
+  // Why the search is no proof. If this and `failure` are both empty, it is one.
   std::set<std::string> incompleteness;
-  std::set<std::string> untested;  // Those of the doubts that a run on a server would not remove.
+  std::set<std::string> untested;  // Those of the reasons that also hold for a run on a real server.
   std::vector<ScenarioState> finals;
 };
 
@@ -43,7 +47,7 @@ struct Exploration {
 Exploration explore(TransitionSystem& system, const ExplorationLimits& budget,
                     const std::function<void(const ExplorationProgress&)>& on_progress = {});
 
-// A path at random, to a failure or as far as it goes. Throws what the world throws.
+// A random path that ends at a failure or at a state with no edges. Throws what TransitionSystem throws.
 EdgePath random_path(TransitionSystem& system, const ScenarioState& start, std::uint64_t seed);
 
 }  // namespace redlin::scenario

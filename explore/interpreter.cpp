@@ -66,25 +66,25 @@ const Reply& lost_reply() {
   return reply;
 }
 
-class Interpreter::ScenarioState final : ScriptHost {
+class Interpreter::Implementation final : ScriptHost {
  public:
-  explicit ScenarioState(ScenarioFile file) : source(std::move(file)) {
+  explicit Implementation(ScenarioFile file) : source(std::move(file)) {
     try {
       const auto failure = runtime_.run({.host = this}, [&](lua_State* lua) {
         open_globals(lua);
         if (!lua::compile_chunk(lua, source.text(), scenario_chunk)) lua::raise_top(lua);
         chunk_ = luaL_ref(lua, LUA_REGISTRYINDEX);
         push_scenario(lua);
-        shape = read_scenario_table(lua, source);
+        table = read_scenario_table(lua, source);
       });
-      if (failure) throw mistake(*failure);
+      if (failure) throw input_error(*failure);
     } catch (const ScriptLimitReached& limit) {
       throw InputError(source.path(), 1, fmt::format("before it returned its table, {}", limit.what()));
     }
   }
 
   TaskEnd run_task(std::size_t index, const Responder& responder) {
-    const Task& task = shape.tasks[index];
+    const Task& task = table.tasks[index];
     return run(&task, responder, [&](lua_State* lua) {
       push_task(lua, task);
       return 0;
@@ -109,36 +109,36 @@ class Interpreter::ScenarioState final : ScriptHost {
   }
 
   ScenarioFile source;
-  ScenarioTable shape;
+  ScenarioTable table;
   std::map<std::string, std::string> scripts_by_sha1;
-  bool used_chance = false;
+  bool used_random = false;
 
  private:
   Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { std::abort(); }  // We replace redis.call.
-  void undetermined(std::string_view what) override { used_chance |= what == "math.random"; }
+  void undetermined(std::string_view what) override { used_random |= what == "math.random"; }
 
-  template <int (ScenarioState::*Method)(lua_State*)>
+  template <int (Implementation::*Method)(lua_State*)>
   static int bound(lua_State* lua) {
-    return (static_cast<ScenarioState*>(lua::Runtime::of(lua).current().host)->*Method)(lua);
+    return (static_cast<Implementation*>(lua::Runtime::of(lua).current().host)->*Method)(lua);
   }
 
   void open_globals(lua_State* lua) {
     lua::open_libraries(lua);
-    lua::set_functions(lua, {{"assert", bound<&ScenarioState::base_assert>},
-                             {"error", bound<&ScenarioState::base_error>},
+    lua::set_functions(lua, {{"assert", bound<&Implementation::base_assert>},
+                             {"error", bound<&Implementation::base_error>},
                              {"print", [](lua_State*) { return 0; }}});
     lua_newtable(lua);
     lua::add_redis_helpers(lua);
     lua::add_redis_log(lua);
-    lua::set_functions(lua, {{"call", bound<&ScenarioState::redis_call>},
-                             {"pcall", bound<&ScenarioState::redis_pcall>},
-                             {"sha1hex", bound<&ScenarioState::redis_sha1hex>}});
+    lua::set_functions(lua, {{"call", bound<&Implementation::redis_call<true>>},
+                             {"pcall", bound<&Implementation::redis_call<false>>},
+                             {"sha1hex", bound<&Implementation::redis_sha1hex>}});
     lua::seal(lua);
     lua_setfield(lua, -2, "redis");
     lua_newtable(lua);
-    lua::set_functions(lua, {{"script", bound<&ScenarioState::redlin_script>},
-                             {"sleep", bound<&ScenarioState::redlin_sleep>},
-                             {"client", bound<&ScenarioState::redlin_client>}});
+    lua::set_functions(lua, {{"script", bound<&Implementation::redlin_script>},
+                             {"sleep", bound<&Implementation::redlin_sleep>},
+                             {"client", bound<&Implementation::redlin_client>}});
     lua::seal(lua);
     lua_setfield(lua, -2, "redlin");
   }
@@ -176,7 +176,7 @@ class Interpreter::ScenarioState final : ScriptHost {
     const int roots = lua_gettop(lua);
     if (task_ != nullptr || observer_ != Observer::check) {
       lua_pushvalue(lua, roots - 1);
-      for (const Task& task : shape.tasks) {
+      for (const Task& task : table.tasks) {
         if (&task == task_) continue;
         push_task(lua, task);
         lua_rawseti(lua, roots, static_cast<int>(lua_objlen(lua, roots)) + 1);
@@ -210,16 +210,16 @@ class Interpreter::ScenarioState final : ScriptHost {
                                  to_lower(who()), printable(*name)));
   }
 
-  // Pushes a table in the shape of `clients`.
+  // Pushes a table in the table of `clients`.
   void push_per_client(lua_State* lua, std::span<const TaskEnd> endings,
                        const std::function<void(const TaskEnd&)>& push) {
     lua_newtable(lua);
     for (std::size_t i = 0; i < endings.size(); ++i) {
-      const auto [client, position, shared] = shape.tasks[i];
+      const auto [client, position, shared] = table.tasks[i];
       if (shared && position == 0) lua_newtable(lua);
       push(endings[i]);
       if (shared) lua_rawseti(lua, -2, static_cast<int>(position) + 1);
-      if (i + 1 == shape.tasks.size() || shape.tasks[i + 1].client != client)
+      if (i + 1 == table.tasks.size() || table.tasks[i + 1].client != client)
         lua_rawseti(lua, -2, static_cast<int>(client) + 1);
     }
   }
@@ -230,7 +230,7 @@ class Interpreter::ScenarioState final : ScriptHost {
     assertion_failure_.clear();
     TaskEnd ending;
     std::optional<lua::Failure> failure;
-    const int seed = task != nullptr ? static_cast<int>(task - shape.tasks.data()) + 1 : 0;
+    const int seed = task != nullptr ? static_cast<int>(task - table.tasks.data()) + 1 : 0;
     try {
       failure = runtime_.run(
           {.host = this, .releases = release::redis_7_2, .random_seed = seed}, [&](lua_State* lua) {
@@ -262,26 +262,27 @@ class Interpreter::ScenarioState final : ScriptHost {
     return fmt::format("Task {} of client {}", task_->position + 1, task_->client + 1);
   }
 
-  [[nodiscard]] InputError mistake(const lua::Failure& failure) const {
+  [[nodiscard]] InputError input_error(const lua::Failure& failure) const {
     std::string_view message = failure.message;
     const int line = take_location(message);
     return {source.path(), static_cast<std::uint64_t>(std::max(line != 0 ? line : failure.line, 1)),
             printable(message, message_width_max)};
   }
 
-  // Only assert, error and a client's Redis errors speak of the system. Other errors speak of the file.
+  // An assert, an error() or a client's uncaught Redis error is a failure of the scenario. Any other Lua
+  // error is a bug in the file.
   [[nodiscard]] TaskEnd failed_ending(const lua::Failure& failure) const {
     if (task_ != nullptr && failure.message.find(lost_text) != std::string::npos)
       return {.kind = TaskEnd::Kind::died};
     const bool asserted = !assertion_failure_.empty() && failure.message.ends_with(assertion_failure_);
     const bool counts =
         task_ != nullptr ? asserted || failure.is_reply : asserted && observer_ != Observer::setup;
-    if (!counts || responder_ == nullptr) throw mistake(failure);
+    if (!counts || responder_ == nullptr) throw input_error(failure);
     return {.kind = TaskEnd::Kind::failed,
             .assertion_failure = {
                 asserted ? kinds::assertion_failed : kinds::uncaught_error,
                 fmt::format("{} {} at {}", who(), asserted ? "failed" : "did not catch an error",
-                            mistake(failure).what())}};
+                            input_error(failure).what())}};
   }
 
   Reply ask(lua_State* lua, TaskRequest request) {
@@ -303,7 +304,8 @@ class Interpreter::ScenarioState final : ScriptHost {
     return reply;
   }
 
-  bool send_command(lua_State* lua) {
+  template <bool RaisesErrors>
+  int redis_call(lua_State* lua) {
     const Command command(lua::to_command(lua));
     if (lua_gettop(lua) == 0) lua::raise(lua, "redis.call needs a command");
     for (int i = 1; command.size() == 0; ++i) {
@@ -314,18 +316,9 @@ class Interpreter::ScenarioState final : ScriptHost {
     if (task_ == nullptr && observer_ == Observer::invariant && may_change_keys(command)) {
       lua::raise(lua, fmt::format("the invariant may only read, but {} may write", to_upper(command[0])));
     }
-    const auto reply = ask(lua, {.command = command, .readings = reading_finder_.readings_of(command)});
+    const auto reply = ask(lua, {.command = command, .reads = read_finder_.reads_of(command)});
     lua::push_reply(lua, reply);
-    return !reply.is<Error>();
-  }
-
-  int redis_pcall(lua_State* lua) {
-    send_command(lua);
-    return 1;
-  }
-
-  int redis_call(lua_State* lua) {
-    if (!send_command(lua)) lua::raise_top(lua);
+    if (RaisesErrors && reply.is<Error>()) lua::raise_top(lua);
     return 1;
   }
 
@@ -352,7 +345,7 @@ class Interpreter::ScenarioState final : ScriptHost {
       problem = error.what();
     }
     if (text == nullptr) lua::raise(lua, problem);
-    if (responder_ != nullptr || shape.tasks.empty()) remember_script(*text);
+    if (responder_ != nullptr || table.tasks.empty()) remember_script(*text);
     lua::push(lua, *text);
     return 1;
   }
@@ -403,7 +396,7 @@ class Interpreter::ScenarioState final : ScriptHost {
   lua::Runtime runtime_{scenario_limits};
   int chunk_ = LUA_NOREF;
   int snapshot_ = LUA_NOREF;
-  ServerReadingFinder reading_finder_;
+  EnvironmentReadFinder read_finder_;
 
   // Of the function that is running. The responder is null while the file itself runs.
   const Task* task_ = nullptr;
@@ -412,16 +405,16 @@ class Interpreter::ScenarioState final : ScriptHost {
   std::string assertion_failure_;  // What it last gave to assert or error.
 };
 
-Interpreter::Interpreter(ScenarioFile source) : state_(std::make_unique<ScenarioState>(std::move(source))) {}
+Interpreter::Interpreter(ScenarioFile source) : state_(std::make_unique<Implementation>(std::move(source))) {}
 
 Interpreter::~Interpreter() = default;
 
 const ScenarioFile& Interpreter::source() const { return state_->source; }
 
-std::span<const Task> Interpreter::tasks() const { return state_->shape.tasks; }
+std::span<const Task> Interpreter::tasks() const { return state_->table.tasks; }
 
 bool Interpreter::has(Observer observer) const {
-  return state_->shape.has_observer.at(static_cast<std::size_t>(observer));
+  return state_->table.has_observer.at(static_cast<std::size_t>(observer));
 }
 
 TaskEnd Interpreter::run_task(std::size_t task, const Responder& responder) {
@@ -442,6 +435,6 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
   return found->second;
 }
 
-bool Interpreter::used_chance() const { return state_->used_chance; }
+bool Interpreter::used_random() const { return state_->used_random; }
 
 }  // namespace redlin::scenario

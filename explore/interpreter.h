@@ -1,7 +1,7 @@
 // Runs the functions of a scenario file. docs/scenarios.md describes the file.
 //
-// Each call runs the whole file afresh, in globals of its own. So functions share nothing but the server,
-// and what one does follows from the replies that it gets. Code that counts on sharing more is a mistake.
+// Each call runs the whole file afresh, with its own globals. So functions share nothing but the server, and
+// what one does follows from the replies that it gets. A change to a shared variable is an InputError.
 #pragma once
 
 #include <cstddef>
@@ -22,16 +22,16 @@ namespace redlin::scenario {
 
 inline constexpr std::int64_t sleep_ms_max = INT32_MAX;
 
-// What a function asks of the world: a command, or else a sleep.
+// A command that a function sends, or else a sleep.
 struct TaskRequest {
   Command command;
   std::int64_t sleep_ms = 0;
   int line = 0;
-  ServerReadings readings;
+  EnvironmentReads reads;
   [[nodiscard]] bool is_sleep() const { return command.size() == 0; }
 };
 
-// Gives the reply, or any reply once the sleep is over. With none, the function is abandoned.
+// Answers a request. For a sleep, any reply will do. Returning nothing abandons the function.
 using Responder = std::function<std::optional<Reply>(const TaskRequest&)>;
 
 // What a function gets in place of a reply that was lost.
@@ -46,11 +46,11 @@ struct AssertionFailure {
 struct TaskEnd {
   enum class Kind : std::uint8_t { returned, died, failed, abandoned };
   Kind kind = Kind::returned;
-  std::string result;  // What it returned, packed.
+  std::string result;  // What it returned, as MessagePack.
   AssertionFailure assertion_failure;
 };
 
-// Its functions throw InputError for a mistake in the file, ScriptLimitReached for a function that does
+// Its functions throw InputError for a input_error in the file, ScriptLimitReached for a function that does
 // not end, and whatever a Responder throws. For one thread or fiber at a time.
 class Interpreter {
  public:
@@ -69,11 +69,11 @@ class Interpreter {
   // The texts that redlin.script has read or redis.sha1hex has hashed, which an EVALSHA may name.
   [[nodiscard]] std::optional<std::string> script_with_sha1(std::string_view sha1) const;
   // Some function has drawn from math.random without a seed of its own.
-  [[nodiscard]] bool used_chance() const;
+  [[nodiscard]] bool used_random() const;
 
  private:
-  class ScenarioState;
-  std::unique_ptr<ScenarioState> state_;
+  class Implementation;
+  std::unique_ptr<Implementation> state_;
 };
 
 }  // namespace redlin::scenario

@@ -45,26 +45,26 @@ std::vector<Task> read_clients(lua_State* lua, const ScenarioFile& source) {
 
 // A misspelt field would silently check nothing, so it is refused.
 ScenarioTable read_scenario_table(lua_State* lua, const ScenarioFile& source) {
-  ScenarioTable shape;
+  ScenarioTable table;
   if (!lua_istable(lua, -1))
     raise_at(lua, source, "return", "a scenario ends with `return { clients = { ... } }`");
   for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {
     const auto name = lua_type(lua, -2) == LUA_TSTRING ? lua::to_view(lua, -2) : "";
     const auto* observer = std::ranges::find(observer_names, name);
     if (name == "clients") {
-      shape.tasks = read_clients(lua, source);
+      table.tasks = read_clients(lua, source);
     } else if (observer == observer_names.end()) {
       raise_at(lua, source, name,
                fmt::format("unknown field {}: a scenario has setup, clients, invariant and check",
                            show_word(name)));
     } else if (lua_isfunction(lua, -1)) {
-      shape.has_observer.at(static_cast<std::size_t>(observer - observer_names.begin())) = true;
+      table.has_observer.at(static_cast<std::size_t>(observer - observer_names.begin())) = true;
     } else {
       raise_at(lua, source, name, fmt::format("`{}` must be a function", name));
     }
   }
-  if (shape.tasks.empty()) raise_at(lua, source, "clients", "the scenario has no `clients`");
-  return shape;
+  if (table.tasks.empty()) raise_at(lua, source, "clients", "the scenario has no `clients`");
+  return table;
 }
 
 void raise_at(lua_State* lua, const ScenarioFile& source, std::string_view word, std::string_view cause) {

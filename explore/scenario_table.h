@@ -1,4 +1,4 @@
-// The shape of the table that a scenario returns: its clients, and the functions that watch over them.
+// Reads the table that a scenario returns: its clients, and its observers (setup, invariant and check).
 #pragma once
 
 #include <array>

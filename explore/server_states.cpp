@@ -28,10 +28,10 @@ std::vector<std::int64_t> timers_ms(const model::Server& server) {
   return timers;
 }
 
-// Time otherwise moves only from one timer to the next, so a short timer would always beat a long one that
-// is already running. Each wait aims at the middle of a gap, which leaves room for later timers on both
-// sides.
-std::vector<std::int64_t> telling_waits_ms(const model::Server& before, const model::Server& after) {
+// Time otherwise jumps from one timer to the next, so a new short timer would always end before a long one
+// that is already running. These waits give the other orders. Each aims at the middle of the gap between two
+// timers, which leaves room for later timers on both sides.
+std::vector<std::int64_t> reordering_waits_ms(const model::Server& before, const model::Server& after) {
   std::vector<std::int64_t> waits;
   const auto running = timers_ms(before);
   if (running.empty()) return waits;
@@ -61,7 +61,7 @@ bool keys_differ(const model::Server& before, const model::Server& after) {
          std::ranges::any_of(before.store().keys(), differs);
 }
 
-std::string doubt_about(const TaskRequest& request, const std::string& reason) {
+std::string incompleteness_of(const TaskRequest& request, const std::string& reason) {
   const CommandSpec* spec = find_command(request.command.args());
   if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
   return fmt::format(
@@ -110,9 +110,11 @@ const std::vector<ServerTransition>& ServerStates::after_command(ServerId id, st
     auto& effect = found.emplace_back(effect_of(std::move(server)));
     if (reply) effect.reply = client_states_.id_of(*reply);
     effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
-    if (next_timer_ms(id)) effect.telling_waits_ms = telling_waits_ms((*this)[id], (*this)[effect.server]);
+    if (next_timer_ms(id))
+      effect.reordering_waits_ms = reordering_waits_ms((*this)[id], (*this)[effect.server]);
   } while (choices.next());
-  if (!choices.sampled().empty()) incompleteness_.insert(doubt_about(sender.request, choices.sampled()));
+  if (!choices.sampled().empty())
+    incompleteness_.insert(incompleteness_of(sender.request, choices.sampled()));
   return known = std::move(found);
 }
 

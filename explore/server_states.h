@@ -1,5 +1,5 @@
-// Every state of the model server met so far, by number, and the ways between them. There are far fewer of
-// these than states of a whole scenario, so each way is worked out once.
+// Numbers the states of the model server, and caches the transitions between them. There are far fewer of
+// these than states of a whole scenario, so each transition is computed once.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ using ServerId = std::uint32_t;
 
 inline constexpr std::int64_t ns_per_ms = 1'000'000;
 
-// One way that something can go.
+// One possible outcome of a command, a wait or a disconnect.
 struct ServerTransition {
   struct Delivery {
     std::uint32_t client = 0;
@@ -30,9 +30,9 @@ struct ServerTransition {
   ServerId server = 0;
   std::optional<ReplyId> reply;      // None if the client is now blocked, or sent nothing.
   std::vector<Delivery> deliveries;  // To clients that were blocked.
-  // Waits before the command that make a difference although no timer ends: those that put a timer which it
-  // starts at a later place among the others.
-  std::vector<std::int64_t> telling_waits_ms;
+  // Waits before the command that end no timer, yet matter: after one of them, a timer that the command
+  // starts ends later than some timer that is already running.
+  std::vector<std::int64_t> reordering_waits_ms;
   bool changes_keys = false;
 };
 
@@ -49,12 +49,12 @@ class ServerStates {
     return entries_[id].next_timer_ms;
   }
 
-  // For each of Redis's free choices.
+  // One transition for each nondeterministic choice, as of SPOP.
   const std::vector<ServerTransition>& after_command(ServerId id, std::uint32_t client, const Node& sender);
   const ServerTransition& after_wait(ServerId id, std::int64_t wait_ms);
   ServerId after_disconnect(ServerId id, std::uint32_t client);
 
-  // Why the effects may not be all that there are.
+  // Why some transitions may be missing.
   [[nodiscard]] const std::set<std::string>& incompleteness() const { return incompleteness_; }
 
  private:

@@ -19,10 +19,10 @@ class TraceBuilder : ScenarioTrace {
     const auto listener = [&](Observer observer, const Command& command, const Reply& reply,
                               std::int64_t now_ns) {
       now_ns_ = now_ns;
-      answer(send(lane(field_of(observer)), command), reply);
+      answer(send(client_named(field_of(observer)), command), reply);
     };
     ScenarioState state = system.start(listener);
-    lane_clients();
+    for (const Task& task : system.interpreter().tasks()) connection_of(task.client);
     for (const Edge& edge : path) {
       add(state, edge.move);
       state = edge.state;
@@ -38,7 +38,7 @@ class TraceBuilder : ScenarioTrace {
     std::size_t last_operation = 0;
   };
 
-  std::uint32_t lane(const std::string& name) {
+  std::uint32_t client_named(const std::string& name) {
     const auto found = std::ranges::find(history.clients, name);
     if (found != history.clients.end()) return static_cast<std::uint32_t>(found - history.clients.begin());
     history.clients.push_back(name);
@@ -46,21 +46,18 @@ class TraceBuilder : ScenarioTrace {
   }
 
   // A reconnect is a new client of the history.
-  std::uint32_t lane_of(std::uint32_t client) {
+  std::uint32_t connection_of(std::uint32_t client) {
     const auto losses = connections_[client].losses;
-    return lane(losses == 0 ? std::to_string(client + 1) : fmt::format("{}.{}", client + 1, losses + 1));
+    return client_named(losses == 0 ? std::to_string(client + 1)
+                                    : fmt::format("{}.{}", client + 1, losses + 1));
   }
 
-  void lane_clients() {
-    for (const Task& task : system_.interpreter().tasks()) lane_of(task.client);
-  }
-
-  // The model's clock stands still, so its steps are spread over a small part of one millisecond.
+  // No time passes on the model between waits, so each event gets a few nanoseconds to keep the order.
   std::int64_t tick() { return now_ns_ + (10 * ++ticks_); }
 
-  std::size_t send(std::uint32_t lane, const Command& command) {
+  std::size_t send(std::uint32_t client, const Command& command) {
     const auto index = history.operations.size();
-    history.operations.push_back({.client = lane,
+    history.operations.push_back({.client = client,
                                   .line = static_cast<std::uint32_t>(index + 2),
                                   .call_ns = tick(),
                                   .command = command,
@@ -75,17 +72,17 @@ class TraceBuilder : ScenarioTrace {
     operation.lost = false;
   }
 
-  void note(Event::Kind kind, std::optional<std::uint32_t> lane, std::int64_t from_ns,
+  void note(Event::Kind kind, std::optional<std::uint32_t> client, std::int64_t from_ns,
             const std::string& sentence) {
-    history.events.push_back({kind, from_ns, tick(), lane, sentence});
+    history.events.push_back({kind, from_ns, tick(), client, sentence});
     circumstances += ' ' + sentence;
   }
 
   void cut(std::uint32_t client, const std::string& sentence) {
-    note(Event::Kind::cut, lane_of(client), tick(), sentence);
+    note(Event::Kind::cut, connection_of(client), tick(), sentence);
     Connection& connection = connections_[client];
     Operation* last = history.operations.empty() ? nullptr : &history.operations[connection.last_operation];
-    if (last != nullptr && last->lost && last->client == lane_of(client)) last->return_ns = tick();
+    if (last != nullptr && last->lost && last->client == connection_of(client)) last->return_ns = tick();
     ++connection.losses;
   }
 
@@ -94,7 +91,7 @@ class TraceBuilder : ScenarioTrace {
   }
 
   void add_wait(std::int64_t wait_ms) {
-    // Waits in a row are one to the reader.
+    // Consecutive waits are merged into one sentence.
     if (wait_start_ && wait_start_->operations == history.operations.size() &&
         history.events.back().kind == Event::Kind::note) {
       circumstances.resize(circumstances.size() - history.events.back().text.size() - 1);
@@ -118,7 +115,7 @@ class TraceBuilder : ScenarioTrace {
     } else if (move.kind == ScenarioMove::Kind::die) {
       cut(task.client, fmt::format("Client {} died at line {}.", task.client + 1, node.request.line));
     } else {
-      last = send(lane_of(task.client), node.request.command);
+      last = send(connection_of(task.client), node.request.command);
       if (task.shares_connection) sharing_tasks[history.operations[last].line] = task.position + 1;
       if (move.kind != ScenarioMove::Kind::send) {
         cut(task.client,

@@ -18,7 +18,7 @@ struct ScenarioTrace {
   std::map<std::uint32_t, std::uint32_t> sharing_tasks;  // By line of the history: which task of its client.
 };
 
-// Throws what the world throws.
+// Throws what TransitionSystem throws.
 ScenarioTrace trace_of(TransitionSystem& system, const EdgePath& path);
 
 }  // namespace redlin::scenario

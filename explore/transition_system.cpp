@@ -26,19 +26,19 @@ ScenarioState TransitionSystem::start(const Listener& listener) {
   return state;
 }
 
-void TransitionSystem::note_readings(const TaskRequest& request) {
-  const auto& [ttl_step_ms, date, made_up] = request.readings;
+void TransitionSystem::note_reads(const TaskRequest& request) {
+  const auto& [ttl_step_ms, date, arbitrary_reply] = request.reads;
   if (!date.empty()) {
     untested_.insert(
         fmt::format("the {} at line {} depends on the date, and clients stall only until keys expire and "
                     "waits end; let a key's TTL measure the time, as with SET ... PX",
                     date, request.line));
   }
-  if (!made_up.empty()) {
+  if (!arbitrary_reply.empty()) {
     incompleteness_.insert(
         fmt::format("the {} at line {} was tried with one of the many replies that a server may give; read "
                     "keys by name, and use redlin.client() for an ID",
-                    made_up, request.line));
+                    arbitrary_reply, request.line));
   }
 }
 
@@ -53,10 +53,9 @@ std::optional<AssertionFailure> TransitionSystem::observe(Observer observer, mod
       server.advance_to(server.now_ns() + (request.sleep_ms * ns_per_ms));
       return Reply();
     }
-    note_readings(request);
+    note_reads(request);
     if (observer != Observer::setup)
-      observed_ttl_step_ms_ =
-          std::min(observed_ttl_step_ms_, request.readings.ttl_step_ms.value_or(INT64_MAX));
+      observed_ttl_step_ms_ = std::min(observed_ttl_step_ms_, request.reads.ttl_step_ms.value_or(INT64_MAX));
     auto reply = server.execute(observer_client, request.command, choices);
     if (!reply)
       throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
@@ -69,14 +68,14 @@ std::optional<AssertionFailure> TransitionSystem::observe(Observer observer, mod
   return assertion_failure;
 }
 
-std::optional<AssertionFailure> TransitionSystem::observe_every_way(Observer observer, ServerId id,
-                                                                    const Listener& listener,
-                                                                    std::span<const TaskEnd> endings) {
+std::optional<AssertionFailure> TransitionSystem::observe_all_choices(Observer observer, ServerId id,
+                                                                      const Listener& listener,
+                                                                      std::span<const TaskEnd> endings) {
   constexpr std::size_t ways_max = 1000;
   model::Choices choices;
-  const auto follow_path = [&](const Listener& hearer) {
+  const auto follow_path = [&](const Listener& each_listener) {
     auto server = servers_[id];
-    return observe(observer, server, choices, hearer, endings);
+    return observe(observer, server, choices, each_listener, endings);
   };
   std::size_t ways = 0;
   do {
@@ -105,7 +104,7 @@ std::optional<AssertionFailure> TransitionSystem::judge(const ScenarioState& sta
   }
   invariant_holds_.resize(servers_.size());
   if (interpreter_.has(Observer::invariant) && !invariant_holds_[state.server()]) {
-    if (auto assertion_failure = observe_every_way(Observer::invariant, state.server(), listener))
+    if (auto assertion_failure = observe_all_choices(Observer::invariant, state.server(), listener))
       return assertion_failure;
     invariant_holds_[state.server()] = true;
   }
@@ -113,7 +112,7 @@ std::optional<AssertionFailure> TransitionSystem::judge(const ScenarioState& sta
   std::vector<TaskEnd> endings;
   for (std::size_t task = 0; task < tasks_.size(); ++task)
     endings.push_back(client_states_[state.node(task)].ending.value());
-  return observe_every_way(Observer::check, state.server(), listener, endings);
+  return observe_all_choices(Observer::check, state.server(), listener, endings);
 }
 
 void TransitionSystem::arrive(ScenarioState& state, std::uint32_t task, NodeId node) {
@@ -184,7 +183,7 @@ void TransitionSystem::add_task_edges(const ScenarioState& state, std::uint32_t 
   const bool waits = state.sleep_left_ms(task) != 0 ||
                      (tasks_[task].shares_connection && is_blocked(state, tasks_[task].client));
   if (!waits) effects = servers_.after_command(state.server(), tasks_[task].client, node);
-  note_readings(node.request);
+  note_reads(node.request);
   for (const ServerTransition& effect : effects) {
     a_client_wrote_ |= effect.changes_keys;
     ScenarioState& next = edges.emplace_back(Edge{{.task = task, .effect = &effect}, state}).state;
@@ -224,17 +223,18 @@ void TransitionSystem::add_crash_edges(const ScenarioState& state, std::uint32_t
   arrive(crash(ScenarioMove::Kind::lose_request, nullptr), task, after_loss);
 }
 
-// No time passes while a task queues, so the waits that its EXEC calls for come before its MULTI.
-void TransitionSystem::add_telling_waits(const ScenarioState& state, const Edge& edge,
-                                         std::set<std::int64_t>& waits_ms, std::int64_t& ttl_step_ms) {
+// No time passes while a task queues commands, so the waits that matter to its EXEC are offered before its
+// MULTI.
+void TransitionSystem::add_reordering_waits(const ScenarioState& state, const Edge& edge,
+                                            std::set<std::int64_t>& waits_ms, std::int64_t& ttl_step_ms) {
   if (edge.move.kind != ScenarioMove::Kind::send) return;
   const TaskRequest& request = client_states_[state.node(edge.move.task)].request;
-  ttl_step_ms = std::min(ttl_step_ms, request.readings.ttl_step_ms.value_or(INT64_MAX));
-  waits_ms.insert(edge.move.effect->telling_waits_ms.begin(), edge.move.effect->telling_waits_ms.end());
+  ttl_step_ms = std::min(ttl_step_ms, request.reads.ttl_step_ms.value_or(INT64_MAX));
+  waits_ms.insert(edge.move.effect->reordering_waits_ms.begin(), edge.move.effect->reordering_waits_ms.end());
   if (edge.state.queueing_task() == ScenarioState::nobody) return;
   std::vector<Edge> further;
   add_task_edges(edge.state, edge.move.task, further);
-  for (const Edge& each : further) add_telling_waits(edge.state, each, waits_ms, ttl_step_ms);
+  for (const Edge& each : further) add_reordering_waits(edge.state, each, waits_ms, ttl_step_ms);
 }
 
 void TransitionSystem::add_wait_edges(const ScenarioState& state, std::vector<Edge>& edges) {
@@ -251,7 +251,7 @@ void TransitionSystem::add_wait_edges(const ScenarioState& state, std::vector<Ed
 
   std::set<std::int64_t> waits_ms{next_event_ms};
   auto ttl_step_ms = observed_ttl_step_ms_;
-  for (const Edge& edge : edges) add_telling_waits(state, edge, waits_ms, ttl_step_ms);
+  for (const Edge& edge : edges) add_reordering_waits(state, edge, waits_ms, ttl_step_ms);
   const auto stall_left_ms =
       bounds_.horizon_ms.value_or(INT64_MAX) - ((server.now_ns() - start_ns_) / ns_per_ms);
   const auto wait_ms_max = awaited ? next_event_ms : std::min(next_event_ms, stall_left_ms);
@@ -272,11 +272,8 @@ void TransitionSystem::add_wait_edges(const ScenarioState& state, std::vector<Ed
     if (wait_ms > wait_ms_max) return;
     time_has_passed_ = true;
     const ServerTransition& effect = servers_.after_wait(state.server(), wait_ms);
-    ScenarioState& next =
-        edges
-            .emplace_back(
-                Edge{{.kind = ScenarioMove::Kind::wait, .wait_ms = wait_ms, .effect = &effect}, state})
-            .state;
+    edges.push_back({{.kind = ScenarioMove::Kind::wait, .wait_ms = wait_ms, .effect = &effect}, state});
+    ScenarioState& next = edges.back().state;
     next.server() = effect.server;
     for (std::uint32_t task = 0; task < tasks_.size(); ++task) {
       auto& left_ms = next.sleep_left_ms(task);
@@ -290,7 +287,7 @@ void TransitionSystem::add_wait_edges(const ScenarioState& state, std::vector<Ed
 
 std::set<std::string> TransitionSystem::untested(bool is_complete) const {
   auto all = untested_;
-  // One client that reads what setup wrote is a plain test of that read.
+  // A lone client that reads what setup wrote is a valid test without any write.
   const bool has_nothing_to_race = tasks_.size() == 1 && interpreter_.has(Observer::setup);
   if (is_complete && !a_client_wrote_ && !has_nothing_to_race) {
     all.insert(
@@ -303,7 +300,7 @@ std::set<std::string> TransitionSystem::untested(bool is_complete) const {
 std::set<std::string> TransitionSystem::incompleteness() const {
   auto all = incompleteness_;
   all.insert(servers_.incompleteness().begin(), servers_.incompleteness().end());
-  if (interpreter_.used_chance())
+  if (interpreter_.used_random())
     all.insert("math.random gave only one sequence of numbers; use redlin.client() for unique values");
   return all;
 }

@@ -21,10 +21,10 @@ struct Bounds {
   const Dialect* dialect = find_dialect("redis-7.0");
   std::uint32_t crashes = 0;         // Deaths and lost replies, in all.
   std::uint32_t requests_max = 200;  // Commands and sleeps, for each task.
-  // The clock passes this only while a task sleeps or is blocked with a timeout.
+  // Time passes beyond this only while a task sleeps or is blocked with a timeout.
   std::optional<std::int64_t> horizon_ms;
-  // Sends MULTI and the commands that it queues together with the command after them. They touch only their
-  // own connection, so no other client, no invariant and no shortest failure can tell.
+  // A partial-order reduction: nothing else moves between MULTI, the commands that it queues, and the command
+  // after them. They touch only their own connection, so no other client or invariant can tell.
   bool fuse_queueing = true;
 };
 
@@ -39,7 +39,7 @@ struct ScenarioMove {
   Kind kind = Kind::send;
   std::uint32_t task = 0;
   std::int64_t wait_ms = 0;
-  const ServerTransition* effect = nullptr;  // Belongs to the world. Null if the server ran nothing.
+  const ServerTransition* effect = nullptr;  // Owned by ServerStates. Null if the server ran nothing.
 };
 
 // Plain numbers, so that millions can be stored and compared as bytes.
@@ -54,7 +54,7 @@ class ScenarioState {
 
   ServerId& server() { return words_[0]; }
   std::uint32_t& crashes() { return words_[1]; }
-  std::uint32_t& queueing_task() { return words_[2]; }  // The only one that may move.
+  std::uint32_t& queueing_task() { return words_[2]; }  // See Bounds::fuse_queueing.
   NodeId& node(std::size_t task) { return words_[task_words + (2 * task)]; }
   // Or `blocked`.
   std::uint32_t& sleep_left_ms(std::size_t task) { return words_[task_words + (2 * task) + 1]; }
@@ -77,7 +77,7 @@ struct Edge {
   ScenarioState state;
 };
 
-// Hears each command of setup, the invariant or the check, with its reply and the time.
+// Called with each command of setup, the invariant or the check, with its reply and the time.
 using Listener = std::function<void(Observer, const Command&, const Reply&, std::int64_t now_ns)>;
 
 // Its functions throw what an Interpreter throws, and model::Unjudgeable. Not thread-safe.
@@ -85,8 +85,8 @@ class TransitionSystem {
  public:
   TransitionSystem(ScenarioFile source, const Bounds& bounds);
 
-  // Asked before each command of setup, the invariant and the check, which no bound of a client limits. False
-  // stops them with ScriptLimitReached. It may be empty.
+  // Observers have no bound on their commands, so this is asked before each one. False stops them with
+  // ScriptLimitReached. It may be empty.
   void guard_observers(std::function<bool()> may_go_on) { may_go_on_ = std::move(may_go_on); }
 
   // Runs setup.
@@ -95,8 +95,8 @@ class TransitionSystem {
   void find_edges(const ScenarioState& state, std::vector<Edge>& edges);
 
   [[nodiscard]] bool is_final(const ScenarioState& state) const;
-  // The failure of a task, of the invariant or, in a final state, of the check. The listener hears the
-  // commands of the invariant or the check if that fails.
+  // The failure of a task, of the invariant or, in a final state, of the check. The listener gets the
+  // commands of the observer that fails.
   std::optional<AssertionFailure> judge(const ScenarioState& state, const Listener& listener = {});
 
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
@@ -104,12 +104,12 @@ class TransitionSystem {
   [[nodiscard]] const ClientStateTree& client_states() const { return client_states_; }
   [[nodiscard]] const ServerStates& servers() const { return servers_; }
 
-  // Why the graph, as far as it has been seen, is not the whole story.
+  // Why the graph, as far as it has been seen, may lack behaviours of a real server.
   [[nodiscard]] std::set<std::string> incompleteness() const;
-  // The doubts that playing the scenario on a real server would not remove. `is_complete` says that the whole
-  // graph has been seen.
+  // Why even a run on a real server would test too little. `is_complete` says that the whole graph has been
+  // seen.
   [[nodiscard]] std::set<std::string> untested(bool is_complete) const;
-  // Once the invariant or the check has read a time to live, every state has more waits than it had before.
+  // How often the TTLs change that observers have read. When this drops, every state gains wait edges.
   [[nodiscard]] std::int64_t observed_ttl_step_ms() const { return observed_ttl_step_ms_; }
   [[nodiscard]] bool met_endless_task() const { return met_endless_task_; }
   [[nodiscard]] bool time_has_passed() const { return time_has_passed_; }
@@ -118,9 +118,9 @@ class TransitionSystem {
   void add_task_edges(const ScenarioState& state, std::uint32_t task, std::vector<Edge>& edges);
   void add_crash_edges(const ScenarioState& state, std::uint32_t task,
                        std::span<const ServerTransition> effects, std::vector<Edge>& edges);
-  void note_readings(const TaskRequest& request);
-  void add_telling_waits(const ScenarioState& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
-                         std::int64_t& ttl_step_ms);
+  void note_reads(const TaskRequest& request);
+  void add_reordering_waits(const ScenarioState& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
+                            std::int64_t& ttl_step_ms);
   void add_wait_edges(const ScenarioState& state, std::vector<Edge>& edges);
   [[nodiscard]] bool only_queues(const ScenarioState& state, std::uint32_t task,
                                  const ServerTransition& effect) const;
@@ -133,9 +133,10 @@ class TransitionSystem {
   void arrive(ScenarioState& state, std::uint32_t task, NodeId node);
   std::optional<AssertionFailure> observe(Observer observer, model::Server& server, model::Choices& choices,
                                           const Listener& listener, std::span<const TaskEnd> endings = {});
-  // On copies of the server, once for each of Redis's free choices, as of SRANDMEMBER.
-  std::optional<AssertionFailure> observe_every_way(Observer observer, ServerId id, const Listener& listener,
-                                                    std::span<const TaskEnd> endings = {});
+  // On copies of the server, once for each nondeterministic choice, as of SRANDMEMBER.
+  std::optional<AssertionFailure> observe_all_choices(Observer observer, ServerId id,
+                                                      const Listener& listener,
+                                                      std::span<const TaskEnd> endings = {});
 
   Bounds bounds_;
   Interpreter interpreter_;

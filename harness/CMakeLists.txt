@@ -2,11 +2,16 @@ find_package(OpenSSL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(rapidcheck REQUIRED)
+# Static, so that the package needs no particular version of Boost.
 find_library(REDLIN_BOOST_CONTEXT libboost_context.a REQUIRED)
+find_library(REDLIN_BOOST_URL libboost_url.a REQUIRED)
 
 redlin_library(harness redlin_judge redlin_explore redlin_impl Threads::Threads)
 target_link_libraries(redlin_harness PRIVATE OpenSSL::SSL nlohmann_json::nlohmann_json pugixml::pugixml rapidcheck
-                                             ${REDLIN_BOOST_CONTEXT})
+                                             ${REDLIN_BOOST_CONTEXT} ${REDLIN_BOOST_URL})
+# Asio's event loop never runs, so its sockets need not be registered with epoll. All that is linked must agree.
+set_source_files_properties(client/socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                                         COMPILE_DEFINITIONS ASIO_DISABLE_EPOLL)
 
 # The library has all of the command line but its grammar, so that tests can call it.
 get_target_property(sources redlin_harness SOURCES)

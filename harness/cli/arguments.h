@@ -1,4 +1,7 @@
-// The command line's words, as they were typed. Numbers stay text here, as CLI11 reads "010" as 8.
+// The interface of harness/cli. In come the command line's words, and out go the printed result, the report
+// files and an exit code. Only this folder reads options, prints results and decides the exit code.
+//
+// Numbers stay text here, as CLI11 reads "010" as 8.
 #pragma once
 
 #include <string>

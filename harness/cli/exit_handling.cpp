@@ -22,7 +22,7 @@ namespace redlin::cli {
 namespace {
 
 // Line by line, as a message may quote what a server printed.
-void complain(std::string_view message) {
+void print_error(std::string_view message) {
   for (std::string_view lead = "redlin: "; !message.empty(); lead = "") {
     const std::string_view line = message.substr(0, message.find('\n'));
     std::fputs(fmt::format("{}{}\n", lead, printable(line)).c_str(), stderr);
@@ -33,12 +33,12 @@ void complain(std::string_view message) {
 bool print_result(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
     return true;
-  complain(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+  print_error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
   return false;
 }
 
-// A summary that cannot be read may be anything, so it counts.
-bool tells_of_failures(const std::string& summary) {
+// A summary that cannot be read is assumed to have some.
+bool has_failures(const std::string& summary) {
   try {
     return !read_summary(summary).anomalies.empty();
   } catch (const InputError&) {
@@ -46,10 +46,10 @@ bool tells_of_failures(const std::string& summary) {
   }
 }
 
-// Copies the report in the folder, if it has failures, and returns the path of its page. Their histories
-// need no copy, as none is ever overwritten.
+// If the last run's report in this folder has failures, copies it aside and returns the path of its page.
+// Histories need no copy, as none is ever overwritten.
 std::string keep_earlier_failures(const std::string& folder) {
-  if (!std::filesystem::exists(folder + "/summary.json") || !tells_of_failures(folder + "/summary.json"))
+  if (!std::filesystem::exists(folder + "/summary.json") || !has_failures(folder + "/summary.json"))
     return {};
   const std::string earlier = folder + "/earlier";
   std::string copy;
@@ -91,7 +91,7 @@ int conclude(Report& report, const AllowList& allow, const Arguments& arguments)
   const bool has_files =
       !arguments.out.empty() || arguments.draw ||
       std::ranges::any_of(report.anomalies, [](const Anomaly& each) { return !each.allowed_because; });
-  // The result is shown even if a file cannot be written, and the files are there when it is shown.
+  // Files are written before the result is printed, and a failure to write one does not hide the result.
   const auto try_to_write = [&](const std::string& path, const auto& write) {
     try {
       write();
@@ -112,7 +112,7 @@ int conclude(Report& report, const AllowList& allow, const Arguments& arguments)
     printed = print_result(to_terminal(report, terminal_style(stdout)) + files);
   }
   for (const Input& input : report.inputs) {
-    if (is_error(input)) complain(printable(input.message));
+    if (is_error(input)) print_error(printable(input.message));
   }
   return static_cast<int>(printed ? report.outcome() : Outcome::error);
 }
@@ -122,13 +122,14 @@ int conclude(const std::exception& error, std::span<char* const> words, const Ar
   const Input input{.outcome = out_of_memory ? Outcome::undecided : Outcome::error,
                     .message = out_of_memory ? "out of memory" : without_passwords(error.what(), words)};
   const Report report{.mode = arguments.subcommand, .inputs = {input}};
-  complain(input.message);
-  // Else a pipeline would read the last run's verdict there. The folder of a merge may be one of its inputs.
+  print_error(input.message);
+  // Overwrite the report, or CI would read the last run's verdict. Not for a merge, whose --out may be one of
+  // its inputs.
   if (!arguments.out.empty() && !arguments.subcommand.empty() && arguments.subcommand != "merge") {
     try {
       write_files(report, out_folder(arguments));
     } catch (const std::runtime_error& failure) {
-      complain(failure.what());
+      print_error(failure.what());
     }
   }
   // The words may not have been parsed.

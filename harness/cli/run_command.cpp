@@ -80,7 +80,7 @@ int run_command(const Arguments& arguments) {
                       ? run_rounds(*target, generated_rounds(*target, generation, options.seed), options)
                       : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario),
                                                scenario_bounds(arguments), *target, options);
-  // Before printing, which a closed pipe can end.
+  // Remove the keys and stop the server first, as printing to a closed pipe ends the process.
   target.reset();
   report.rerun = rerun_command(arguments, options);
   return conclude(report, options.allow, arguments);

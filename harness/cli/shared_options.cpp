@@ -1,15 +1,26 @@
 #include "harness/cli/shared_options.h"
 
 #include <algorithm>
-#include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 
 #include "explore/transition_system.h"
+#include "harness/cli/command_line_rendering.h"
 #include "harness/cli/value_parsers.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {
+namespace {
+
+// `names` are in the order of the enumerators. An option that was not given leaves `value` alone.
+template <class Enum>
+void read_enum(std::string_view option, std::string_view text, const std::vector<std::string_view>& names,
+               Enum& value) {
+  if (!text.empty()) value = static_cast<Enum>(parse_choice(option, text, names));
+}
+
+}  // namespace
 
 CheckOptions check_options(const Arguments& arguments) {
   CheckOptions options;
@@ -20,11 +31,7 @@ CheckOptions check_options(const Arguments& arguments) {
     if (options.dialect == nullptr)
       options.dialect = &dialects()[parse_choice("--dialect", arguments.dialect, names)];
   }
-  constexpr std::array<std::string_view, 2> algorithms{"fast", "plain"};
-  if (!arguments.algorithm.empty()) {
-    options.search.algorithm =
-        static_cast<checker::Algorithm>(parse_choice("--algorithm", arguments.algorithm, algorithms));
-  }
+  read_enum("--algorithm", arguments.algorithm, {"fast", "plain"}, options.search.algorithm);
   if (!arguments.memory.empty()) options.search.memory_bytes = parse_bytes("--memory", arguments.memory);
   return options;
 }
@@ -38,22 +45,18 @@ TargetOptions target_options(const Arguments& arguments) {
                         .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
                                 !arguments.tls_insecure},
                         .assume_room = arguments.assume_room};
-  // Whoever gives these believes that the password travels encrypted.
+  options.on_leftover_keys = [tls = options.tls](const LeftoverKeys& keys) {
+    std::fputs(("redlin: " + render_leftover_keys(keys, tls) + '\n').c_str(), stderr);
+  };
+  // A user who gives these expects encryption, so the password must not be sent in the clear.
   const bool has_tls_options =
       arguments.tls_insecure ||
       !(arguments.tls_ca + arguments.tls_cert + arguments.tls_key + arguments.tls_name).empty();
   const auto is_tls = [](const std::string& url) { return to_lower(url).starts_with("rediss://"); };
   if (has_tls_options && std::ranges::none_of(arguments.targets, is_tls))
     throw std::invalid_argument("the TLS options need a --target that starts with rediss://");
-  constexpr std::array<std::string_view, 4> schedules{"mixed", "seeded", "lockstep", "threads"};
-  constexpr std::array<std::string_view, 2> durabilities{"acknowledged", "snapshot"};
-  if (!arguments.schedule.empty()) {
-    options.schedule = static_cast<EngineSchedule>(parse_choice("--schedule", arguments.schedule, schedules));
-  }
-  if (!arguments.durability.empty()) {
-    options.durability =
-        static_cast<Durability>(parse_choice("--durability", arguments.durability, durabilities));
-  }
+  read_enum("--schedule", arguments.schedule, {"mixed", "seeded", "lockstep", "threads"}, options.schedule);
+  read_enum("--durability", arguments.durability, {"acknowledged", "snapshot"}, options.durability);
   if (!arguments.patience.empty()) {
     options.patience =
         std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--patience", arguments.patience));

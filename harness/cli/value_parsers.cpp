@@ -7,6 +7,7 @@
 #include <charconv>
 #include <stdexcept>
 
+#include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include "protocol/text.h"
@@ -15,7 +16,7 @@ namespace redlin::cli {
 namespace {
 
 struct Unit {
-  std::string_view suffix;
+  std::string suffix;
   double size = 0;
 };
 
@@ -28,8 +29,7 @@ double parse_quantity(std::string_view option, std::string_view text, std::span<
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
   const std::string suffix = to_lower({end, text.end()});
-  const auto unit =
-      std::find_if(units.begin(), units.end(), [&](const Unit& each) { return each.suffix == suffix; });
+  const auto unit = std::ranges::find(units, suffix, &Unit::suffix);
   const bool in_range = unit != units.end() && number >= 0 && number * unit->size <= most;
   if (error != std::errc() || !in_range) refuse_value(option, text, wanted);
   return number * unit->size;
@@ -48,27 +48,18 @@ std::uint64_t parse_count(std::string_view option, std::string_view text, std::u
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view option, std::string_view text) {
-  static constexpr std::array<Unit, 6> units{
-      {{"", 1e9}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}}};
+  const std::vector<Unit> units{{"", 1e9},   {"ms", 1e6},   {"s", 1e9},
+                                {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
   const double duration_ns = parse_quantity(option, text, units, 1e17, "a time such as 500ms, 10s, 5m or 2h");
   return std::chrono::nanoseconds(static_cast<std::int64_t>(duration_ns));
 }
 
 std::uint64_t parse_bytes(std::string_view option, std::string_view text) {
-  static constexpr std::array<Unit, 14> units{{{"", 1},
-                                               {"b", 1},
-                                               {"k", 0x1p10},
-                                               {"kb", 0x1p10},
-                                               {"kib", 0x1p10},
-                                               {"m", 0x1p20},
-                                               {"mb", 0x1p20},
-                                               {"mib", 0x1p20},
-                                               {"g", 0x1p30},
-                                               {"gb", 0x1p30},
-                                               {"gib", 0x1p30},
-                                               {"t", 0x1p40},
-                                               {"tb", 0x1p40},
-                                               {"tib", 0x1p40}}};
+  std::vector<Unit> units{{"", 1}, {"b", 1}};
+  for (double size = 1; const std::string prefix : {"k", "m", "g", "t"}) {
+    size *= 1024;
+    for (const char* ending : {"", "b", "ib"}) units.push_back({prefix + ending, size});
+  }
   return static_cast<std::uint64_t>(parse_quantity(option, text, units, 0x1p60, "a size such as 512M or 4G"));
 }
 
@@ -91,14 +82,12 @@ FaultPlan parse_faults(std::string_view text) {
   static constexpr std::array<std::string_view, 4> names{"cut", "kill", "pause", "none"};
   if (text.empty()) return {};
   FaultPlan plan{.cuts = Frequency::never};
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view name = names[parse_choice(
-        "--faults", boost::trim_copy(std::string(text.substr(start, end - start))), names)];
+  std::vector<std::string> words;
+  for (const std::string& word : boost::split(words, text, [](char c) { return c == ','; })) {
+    const std::string_view name = names[parse_choice("--faults", boost::trim_copy(word), names)];
     if (name == "cut") plan.cuts = Frequency::often;
     plan.kills |= name == "kill";
     plan.pauses |= name == "pause";
-    start = end + 1;
   }
   return plan;
 }

@@ -10,10 +10,10 @@
 namespace redlin {
 namespace {
 
-// A server may close a connection that is idle for a second, and that must not look like a crash.
+// A server's `timeout` can be as low as a second, and closing an idle connection must not look like a crash.
 constexpr std::int64_t idle_ns_max = 400 * millisecond_ns;
 
-// A server may repeat the arguments of a command that it does not know, or the start of them.
+// An error may quote the arguments of AUTH, or their start, so one that might show the password is replaced.
 std::string login_error_text(const Error& error, std::string_view password) {
   const bool echoes = error.text.find(password.substr(0, 4)) != std::string::npos;
   const bool standard = error.text.starts_with("WRONGPASS invalid username-password pair") ||
@@ -26,11 +26,9 @@ std::string login_error_text(const Error& error, std::string_view password) {
 
 }  // namespace
 
-ClientConnection::ClientConnection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping,
+ClientConnection::ClientConnection(const Endpoint& endpoint, TlsContext* tls, const Command& ping,
                                    Scheduler& scheduler, std::int64_t patience_ns)
-    : scheduler_(&scheduler), patience_ns_(patience_ns) {
-  socket_.connect(endpoint, scheduler, patience_ns);
-  if (endpoint.tls) socket_.start_tls(*tls, endpoint, scheduler, patience_ns);
+    : socket_(endpoint, tls, scheduler, patience_ns), patience_ns_(patience_ns) {
   log_in(endpoint, ping);
 }
 
@@ -61,9 +59,9 @@ void ClientConnection::log_in(const Endpoint& endpoint, const Command& ping) {
   }
 }
 
-void ClientConnection::queue(const Command& command, bool unheeded) {
+void ClientConnection::queue(const Command& command, bool hidden) {
   append_request(unsent_, command.args());
-  heeded_.push_back(!unheeded);
+  wanted_.push_back(!hidden);
 }
 
 void ClientConnection::queue_first_half(const Command& command) {
@@ -73,21 +71,21 @@ void ClientConnection::queue_first_half(const Command& command) {
 }
 
 void ClientConnection::flush() {
-  socket_.write(unsent_, *scheduler_, patience_ns_);
+  socket_.write(unsent_, patience_ns_);
   unsent_.clear();
 }
 
 bool ClientConnection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
   std::array<char, 16384> buffer;
   std::int64_t reads = 0;
-  const std::int64_t start_ns = scheduler_->now_ns();
+  const std::int64_t start_ns = monotonic_ns();
   for (const std::size_t before = replies.size(); replies.size() == before;) {
-    const std::size_t count = socket_.read(buffer, *scheduler_, patience_ns);
+    const std::size_t count = socket_.read(buffer, patience_ns);
     if (count == 0) return false;
     take_replies({buffer.data(), count}, replies);
-    // A reply that trickles on and never ends is a silence too. A stall of ours adds no reads.
-    if (++reads > 8 && replies.size() == before && scheduler_->now_ns() - start_ns > 3 * patience_ns)
-      return false;
+    // A reply that trickles in for ever is a hang too. Counting reads keeps a stall of this process from
+    // looking like one.
+    if (++reads > 8 && replies.size() == before && monotonic_ns() - start_ns > 3 * patience_ns) return false;
   }
   return true;
 }
@@ -97,20 +95,20 @@ void ClientConnection::take_replies(std::string_view bytes, std::vector<Reply>& 
   if (buffered) bytes = unread_.append(bytes);
   try {
     while (std::optional<Reply> reply = bytes.empty() ? std::nullopt : parser_.parse(bytes)) {
-      if (heeded_.empty()) throw ProtocolError("a reply that nobody asked for: " + show_reply(*reply));
-      if (heeded_[answered_]) {
+      if (wanted_.empty()) throw ProtocolError("a reply that nobody asked for: " + show_reply(*reply));
+      if (wanted_[answered_]) {
         replies.push_back(std::move(*reply));
       } else if (const Error* error = reply->as<Error>()) {
         throw TransportFailure(
             TransportFailure::Cause::moved,
             "refused to prepare a connection for its next client: " + printable(error->text, 80));
       }
-      if (++answered_ < heeded_.size()) continue;
-      heeded_.clear();
+      if (++answered_ < wanted_.size()) continue;
+      wanted_.clear();
       answered_ = 0;
     }
   } catch (const MessageTooLarge& error) {
-    // A program can ask a correct server for such a reply.
+    // A correct server may send such a reply, so it is no anomaly.
     throw TargetError(fmt::format("the server sent {}, the most that redlin reads", error.what()));
   } catch (const ProtocolError& error) {
     throw TransportFailure(TransportFailure::Cause::garbage,
@@ -137,18 +135,16 @@ std::vector<Reply> ClientConnection::call_all(std::span<const Command> commands)
   return replies;
 }
 
-ClientConnection::CloseResult ClientConnection::close_gracefully() {
+bool ClientConnection::close_gracefully(bool close_ends_commands) {
   socket_.stop_writing();
-  bool closed = false;
   try {
     for (std::vector<Reply> dropped; receive(dropped, patience_ns_);) dropped.clear();
   } catch (const TransportFailure& failure) {
-    closed = failure.cause == TransportFailure::Cause::closed;
+    if (close_ends_commands && failure.cause == TransportFailure::Cause::closed) return true;
   } catch (const TargetError&) {
-    return CloseResult::none;
+    return false;
   }
-  if (heeded_.empty()) return CloseResult::all_answered;
-  return closed ? CloseResult::closed : CloseResult::none;
+  return wanted_.empty();
 }
 
 std::unique_ptr<ClientConnection> ConnectionPool::take(Scheduler& scheduler) {

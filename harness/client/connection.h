@@ -14,19 +14,20 @@
 
 namespace redlin {
 
-// For one task at a time. Its calls block that task, and throw TransportFailure, or TargetError for a reply
-// past the limits of protocol/resp.h.
+// Used by one scheduler task at a time. Its calls block that task. They throw TransportFailure, or
+// TargetError for a reply past the limits of protocol/resp.h.
 class ClientConnection {
  public:
   // A login that is refused throws TargetError. `tls` is null for an endpoint without it.
-  ClientConnection(const Endpoint& endpoint, const TlsContext* tls, const Command& ping, Scheduler& scheduler,
+  ClientConnection(const Endpoint& endpoint, TlsContext* tls, const Command& ping, Scheduler& scheduler,
                    std::int64_t patience_ns);
 
-  void use_scheduler(Scheduler& scheduler) { scheduler_ = &scheduler; }
+  void use_scheduler(Scheduler& scheduler) { socket_.use_scheduler(scheduler); }
 
-  // Commands go out together at the next flush(). The reply to one that is `unheeded` is dropped, and fails
-  // the connection if it is an error: what follows would run in another state than its sender expects.
-  void queue(const Command& command, bool unheeded = false);
+  // Commands go out together at the next flush(). A `hidden` command prepares the connection, as SELECT does,
+  // and its reply is dropped. If that is an error the connection fails, since later commands would run in the
+  // wrong state.
+  void queue(const Command& command, bool hidden = false);
   void queue_first_half(const Command& command);
   void flush();
 
@@ -36,42 +37,42 @@ class ClientConnection {
   std::vector<Reply> call_all(std::span<const Command> commands);
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
 
-  // Ends the stream, and reads on until the server does so too. It does not throw.
-  enum class CloseResult : std::uint8_t { all_answered, closed, none };
-  CloseResult close_gracefully();
+  // Half-closes the socket, and reads until the server closes its end too. True if no command can still run:
+  // each was answered, or the server closed and `close_ends_commands`. It does not throw.
+  bool close_gracefully(bool close_ends_commands);
 
-  // Nothing is owed to it, and nothing is left unread.
-  [[nodiscard]] bool settled() const { return heeded_.empty() && unread_.empty() && !parser_.inside_reply(); }
+  // Every command has its reply, and no bytes are left over.
+  [[nodiscard]] bool settled() const { return wanted_.empty() && unread_.empty() && !parser_.inside_reply(); }
 
  private:
   void log_in(const Endpoint& endpoint, const Command& ping);
   void take_replies(std::string_view bytes, std::vector<Reply>& replies);
 
   Socket socket_;
-  Scheduler* scheduler_;
   std::int64_t patience_ns_;
   std::string unsent_;
   std::string unread_;
   ReplyParser parser_;
-  std::vector<bool> heeded_;  // For each command that is queued or sent, until all are answered.
+  std::vector<bool> wanted_;  // For each command in flight: whether its reply is returned.
   std::size_t answered_ = 0;
 };
 
 // The idle connections to one endpoint. Safe to use from several threads at once.
 class ConnectionPool {
  public:
-  ConnectionPool(Endpoint endpoint, const TlsContext* tls, std::int64_t patience_ns)
+  ConnectionPool(Endpoint endpoint, TlsContext* tls, std::int64_t patience_ns)
       : endpoint_(std::move(endpoint)), tls_(tls), patience_ns_(patience_ns) {}
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
-  // What shows that the server is there: PING, unless it refuses that. Set it before threads share the pool.
+  // The command that tests for a live server: PING, unless that is refused. Set it before threads share the
+  // pool.
   [[nodiscard]] const Command& ping() const { return ping_; }
   void set_ping(Command command) { ping_ = std::move(command); }
 
   // An idle connection or a new one. Throws as ClientConnection's constructor does.
   std::unique_ptr<ClientConnection> take(Scheduler& scheduler);
-  // The connection must be as good as new, or have the commands queued that make it so.
+  // The connection must be in its initial state, or have hidden commands queued that restore it.
   void give_back(std::unique_ptr<ClientConnection> connection);
   void clear();
 
@@ -85,7 +86,7 @@ class ConnectionPool {
     std::int64_t since_ns = 0;
   };
   Endpoint endpoint_;
-  const TlsContext* tls_;
+  TlsContext* tls_;
   std::int64_t patience_ns_;
   Command ping_{"PING"};
   std::mutex mutex_;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "harness/client/target_error.h"
 #include "protocol/text.h"
@@ -20,16 +22,11 @@ namespace {
 // A percent sign that starts no escape stands for itself, as in a password that was pasted in.
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
+  while (!text.empty()) {
+    const auto escape = boost::urls::make_pct_string_view(text.substr(0, 3));
+    const bool is_escape = text.starts_with('%') && escape.has_value();
+    decoded += is_escape ? escape->decode().front() : text.front();
+    text.remove_prefix(is_escape ? 3 : 1);
   }
   return decoded;
 }
@@ -43,20 +40,24 @@ std::uint32_t url_number(std::string_view text, std::int64_t least, std::int64_t
   return *number;
 }
 
-// The position of the @ that ends the credentials in what follows the scheme. A password may hold an @.
-std::size_t credentials_end(std::string_view rest) {
-  return rest.starts_with('/') ? std::string_view::npos : rest.rfind('@');
-}
-
-void parse_host_and_port(std::string_view text, Endpoint& endpoint) {
-  const bool bracketed = text.starts_with('[');
-  const std::size_t host_end = bracketed ? text.find(']') : std::min(text.find(':'), text.size());
-  if (host_end == std::string_view::npos) refuse_url("a bracket is not closed");
-  endpoint.host = bracketed ? text.substr(1, host_end - 1) : text.substr(0, host_end);
+// From "host:port/db".
+void read_server(std::string text, Endpoint& endpoint) {
+  // Boost.URL 1.81 refuses an IPv6 zone, as in [fe80::1%eth0], and reads "10.0.0.1x" as 10.0.0.1. It takes an
+  // escaped host as a plain name, which the resolver then reads.
+  const std::size_t close = text.starts_with('[') ? text.find(']') : std::string::npos;
+  if (close != std::string::npos && text.find_first_not_of(":/", close + 1) != close + 1) {
+    text.replace(0, close + 1, boost::urls::encode(text.substr(1, close - 1), boost::urls::unreserved_chars));
+  }
+  if (text.find_first_of("0123456789") == 0) text.insert(0, "%3");  // The digit d is %3d.
+  text.insert(0, "//");
+  const auto url = boost::urls::parse_relative_ref(text);
+  // It also takes what trails a port, as in "host:7x", for a path.
+  if (!url || url->has_fragment() || (!url->path().empty() && !url->encoded_path().starts_with('/')))
+    refuse_url("its host, port or database is malformed");
+  endpoint.host = url->host_address();
   if (endpoint.host.empty()) refuse_url("it has no host");
-  text.remove_prefix(host_end + (bracketed ? 1 : 0));
-  if (!text.empty())
-    endpoint.port = url_number(text.starts_with(':') ? text.substr(1) : "", 1, 65535, "port");
+  if (url->has_port()) endpoint.port = url_number(url->port(), 1, 65535, "port");
+  if (url->path().size() > 1) endpoint.database = url_number(url->path().substr(1), 0, INT32_MAX, "database");
 }
 
 }  // namespace
@@ -68,50 +69,47 @@ std::string Endpoint::url() const {
                      database == 0 ? "" : fmt::format("/{}", database));
 }
 
-Endpoint parse_url(std::string_view url) {
+UrlParts split_url(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
-  const std::string scheme = to_lower(url.substr(0, scheme_end));
-  if (scheme_end == std::string_view::npos || (scheme != "redis" && scheme != "rediss" && scheme != "unix")) {
+  if (scheme_end == std::string_view::npos) return {.location = url};
+  UrlParts parts{.scheme = url.substr(0, scheme_end + 3), .location = url.substr(scheme_end + 3)};
+  const std::size_t at = parts.location.rfind('@');
+  if (at == std::string_view::npos || parts.location.starts_with('/')) return parts;
+  const std::string_view login = parts.location.substr(0, at);
+  // As for redis-cli, a lone word is a password.
+  if (const std::size_t colon = login.find(':'); colon != std::string_view::npos)
+    parts.user = login.substr(0, colon);
+  parts.password = login.substr(login.find(':') + 1);
+  parts.location.remove_prefix(at + 1);
+  return parts;
+}
+
+Endpoint parse_url(std::string_view url) {
+  const UrlParts parts = split_url(url);
+  const std::string scheme = to_lower(parts.scheme);
+  if (scheme != "redis://" && scheme != "rediss://" && scheme != "unix://")
     refuse_url("it starts with no known scheme");
+  Endpoint endpoint{.tls = scheme == "rediss://",
+                    .user = percent_decoded(parts.user),
+                    .password = percent_decoded(parts.password)};
+  const std::string place(parts.location.substr(0, parts.location.find('?')));
+  if (const std::string_view query = parts.location.substr(place.size()); !query.empty()) {
+    if (!query.starts_with("?db=")) refuse_url("its only known parameter is db");
+    endpoint.database = url_number(query.substr(4), 0, INT32_MAX, "database");
   }
-  Endpoint endpoint{.tls = scheme == "rediss"};
-  std::string_view rest = url.substr(scheme_end + 3);
-  if (const std::size_t at = credentials_end(rest); at != std::string_view::npos) {
-    // As for redis-cli, a lone word is a password.
-    const std::size_t colon = rest.substr(0, at).find(':');
-    const std::size_t password_start = colon == std::string_view::npos ? 0 : colon + 1;
-    if (password_start > 0) endpoint.user = percent_decoded(rest.substr(0, colon));
-    endpoint.password = percent_decoded(rest.substr(password_start, at - password_start));
-    rest.remove_prefix(at + 1);
+  if (scheme == "unix://") {
+    if (place.empty()) refuse_url("it has no path");
+    endpoint.path = place;  // A file's name as it is, with no escapes.
+  } else {
+    read_server(place, endpoint);
   }
-  if (const std::size_t query = rest.find('?'); query != std::string_view::npos) {
-    if (!rest.substr(query).starts_with("?db=")) refuse_url("its only known parameter is db");
-    endpoint.database = url_number(rest.substr(query + 4), 0, INT32_MAX, "database");
-    rest = rest.substr(0, query);
-  }
-  if (scheme == "unix") {
-    if (rest.empty()) refuse_url("it has no path");
-    endpoint.path = rest;
-    return endpoint;
-  }
-  const std::size_t slash = std::min(rest.find('/'), rest.size());
-  parse_host_and_port(rest.substr(0, slash), endpoint);
-  if (slash + 1 < rest.size())
-    endpoint.database = url_number(rest.substr(slash + 1), 0, INT32_MAX, "database");
   return endpoint;
 }
 
 std::string without_password(std::string_view url) {
-  const std::size_t scheme_end = url.find("://");
-  if (scheme_end == std::string_view::npos) return std::string(url);
-  const std::string_view rest = url.substr(scheme_end + 3);
-  const std::size_t at = credentials_end(rest);
-  if (at == std::string_view::npos) return std::string(url);
+  const auto [scheme, user, password, location] = split_url(url);
   // The user stays, so that the URL works with a password from the environment.
-  const std::size_t colon = rest.substr(0, at).find(':');
-  const std::string user =
-      colon == std::string_view::npos || colon == 0 ? "" : std::string(rest.substr(0, colon)) + ":@";
-  return std::string(url.substr(0, scheme_end + 3)) + user + std::string(rest.substr(at + 1));
+  return fmt::format("{}{}{}{}", scheme, user, user.empty() ? "" : ":@", location);
 }
 
 }  // namespace redlin

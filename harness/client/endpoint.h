@@ -28,6 +28,16 @@ struct TlsOptions {
   bool verify = true;
 };
 
+// Pieces of a URL as they were typed. People paste passwords with an unescaped @, / or ?, which no URL parser
+// accepts, so all up to the last @ is taken off first. It also works on a URL with {port} or {dir} in it.
+struct UrlParts {
+  std::string_view scheme;  // With its "://". Empty if the text is no URL.
+  std::string_view user;
+  std::string_view password;
+  std::string_view location;
+};
+UrlParts split_url(std::string_view url);
+
 // redis://[user:password@]host[:port][/db], rediss://... or unix://[user:password@]/path[?db=N]. Throws
 // TargetError, whose message repeats no part that could be a password.
 Endpoint parse_url(std::string_view url);

@@ -1,8 +1,9 @@
-// A stack of its own on which tasks run, one after another, and can stop halfway.
+// A coroutine with its own stack. It runs one task after another, so that the stack is allocated only once.
 #pragma once
 
-#include <cstddef>
 #include <functional>
+
+#include <boost/context/fiber.hpp>
 
 namespace redlin {
 
@@ -18,25 +19,20 @@ class Fiber {
   void assign(std::function<void()> task) { task_ = std::move(task); }
   [[nodiscard]] bool busy() const { return task_ != nullptr; }
 
-  // From outside: runs the task until it suspends or returns.
+  // Runs the task until it suspends or returns.
   void resume();
-  // From the task.
-  void suspend();
+  // Called by the task: makes resume() return.
+  void suspend() { caller_ = std::move(caller_).resume(); }
 
  private:
-  // What a switch to a stack needs. All but the context is for the sanitizers.
-  struct Side {
-    void* context = nullptr;
-    const void* stack = nullptr;
-    std::size_t stack_bytes = 0;
-    void* race_state = nullptr;
-  };
-  void cross(Side& to);
+  template <class Switch>
+  void with_sanitizers_told(const Switch& switch_stacks);
 
   std::function<void()> task_;
-  void* memory_;
-  Side inside_;
-  Side outside_;
+  boost::context::stack_context stack_;
+  boost::context::fiber self_;
+  boost::context::fiber caller_;
+  [[maybe_unused]] void* sanitizer_state_ = nullptr;
 };
 
 }  // namespace redlin

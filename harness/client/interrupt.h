@@ -1,4 +1,4 @@
-// Ctrl-C as a request to wind down, so that keys are removed and a report is written.
+// Turns Ctrl-C into a request to stop, so that keys are still removed and a report is written.
 #pragma once
 
 #include <atomic>

@@ -12,11 +12,11 @@
 namespace redlin {
 namespace {
 
-// A pop that may wait longer than this is given up on, which is no fault of the server's.
+// The client gives up on a blocking pop after this long, which is no anomaly.
 constexpr std::int64_t longest_pop_ns = 5 * second_ns;
 
-// How long a command may rightly keep its client waiting.
-std::int64_t rightful_wait_ns(const Command& command) {
+// 0 for a command that does not block, and never_ns if its timeout is endless or too long to wait for.
+std::int64_t blocking_timeout_ns(const Command& command) {
   if (command.size() < 3 || (command[0].front() | 0x20) != 'b') return 0;
   const CommandSpec* spec = find_command(command.args());
   if (spec == nullptr || !spec->has(CommandSpec::blocking)) return 0;
@@ -49,7 +49,7 @@ void RecordingClient::run() noexcept {
     executor_.abort(std::current_exception());
     executor_.leave(participant_);
   }
-  // Here, as closing a transport to the engine may switch tasks.
+  // Not left to the destructor: closing a session of the engine may switch tasks, so it must run in one.
   hang_up(never_ns);
 }
 
@@ -114,7 +114,7 @@ void RecordingClient::transmit(std::span<const Command> commands, Cut cut_at, bo
     client_ = executor_.name_connection(fmt::format("{}.{}", participant_ + 1, ++reconnections_ + 1));
   }
   const std::int64_t call_ns = scheduler_.now_ns();
-  // Half a command is none, so the history does not let it take effect.
+  // The half-sent command is not recorded, as it must not take effect.
   for (const Command& command : commands.first(commands.size() - (torn ? 1 : 0))) {
     operations_.push_back({.client = client_, .call_ns = call_ns, .command = command, .lost = true});
   }
@@ -125,22 +125,22 @@ void RecordingClient::transmit(std::span<const Command> commands, Cut cut_at, bo
 
 void RecordingClient::collect() {
   while (answered_ < operations_.size()) {
-    const Patience limit = patience();
-    bool heard = false;
+    const ReplyTimeout limit = patience();
+    bool replied = false;
     const bool alive = attempt([&] {
-      heard = transport_->receive(arrived_, limit.duration_ns);
+      replied = transport_->receive(arrived_, limit.duration_ns);
       if (arrived_.size() > operations_.size() - answered_) {
         throw TransportFailure(TransportFailure::Cause::garbage,
                                "sent a reply that nobody asked for: " + show_reply(arrived_.back()));
       }
-      if (!heard && limit.then_hung) {
+      if (!replied && limit.is_hang) {
         throw TransportFailure(
             TransportFailure::Cause::silent,
             fmt::format("was silent for {:g} s", static_cast<double>(limit.duration_ns) / second_ns));
       }
     });
     if (!alive) return;
-    if (!heard) return cut("timed out");
+    if (!replied) return cut("timed out");
     executor_.count_replies(arrived_);
     record_replies();
     if (answered_ == operations_.size() && is_word(operations_.back().command[0], "QUIT")) hang_up(never_ns);
@@ -159,14 +159,14 @@ void RecordingClient::record_replies() {
   arrived_.clear();
 }
 
-RecordingClient::Patience RecordingClient::patience() const {
+RecordingClient::ReplyTimeout RecordingClient::patience() const {
   const Round& round = executor_.round();
   std::int64_t paused_ns = 0;
   for (const ServerFault& fault : round.faults) paused_ns += fault.duration_ms * millisecond_ns;
-  // Every other client gives up on a paused server, as one with a timeout would.
+  // Half of the clients time out on a paused server, and the others wait it out.
   if (paused_ns > 0 && participant_ % 2 == 1) return {paused_ns / 2, false};
-  const std::int64_t rightful_ns = rightful_wait_ns(operations_[answered_].command);
-  if (rightful_ns != never_ns) return {executor_.patience_ns() + paused_ns + rightful_ns, true};
+  const std::int64_t timeout_ns = blocking_timeout_ns(operations_[answered_].command);
+  if (timeout_ns != never_ns) return {executor_.patience_ns() + paused_ns + timeout_ns, true};
   return {std::min(round.requirements.wait_ms * millisecond_ns, longest_pop_ns) + second_ns / 4, false};
 }
 
@@ -179,7 +179,7 @@ void RecordingClient::cut(std::string_view why) {
   hang_up(settled ? scheduler_.now_ns() : never_ns);
 }
 
-// Whatever is unanswered is lost, and cannot take effect after `until_ns`.
+// Drops the connection. Unanswered operations are lost, and cannot take effect after `until_ns`.
 void RecordingClient::hang_up(std::int64_t until_ns) {
   for (; answered_ < operations_.size(); ++answered_) operations_[answered_].return_ns = until_ns;
   first_on_transport_ = operations_.size();

@@ -25,10 +25,10 @@ class RecordingClient final : public ClientSession {
   [[nodiscard]] bool in_flight() const { return connecting_ || answered_ < operations_.size(); }
 
  private:
-  // How long to wait for the next reply, and whether a longer silence is the server's fault.
-  struct Patience {
+  // How long to wait for the next reply, and whether to report a hang after that or just to reconnect.
+  struct ReplyTimeout {
     std::int64_t duration_ns = 0;
-    bool then_hung = true;
+    bool is_hang = true;
   };
 
   template <class Step>
@@ -37,7 +37,7 @@ class RecordingClient final : public ClientSession {
   void transmit(std::span<const Command> commands, Cut cut_at, bool detached);
   void collect();
   void record_replies();
-  [[nodiscard]] Patience patience() const;
+  [[nodiscard]] ReplyTimeout patience() const;
   void cut(std::string_view why);
   void hang_up(std::int64_t until_ns);
   [[nodiscard]] bool server_was_killed() const { return executor_.outage.kills != kills_seen_; }
@@ -50,7 +50,7 @@ class RecordingClient final : public ClientSession {
   std::unique_ptr<Transport> transport_;
   bool connecting_ = false;
   std::uint32_t kills_seen_ = 0;  // When the transport was opened.
-  std::uint32_t client_;          // The transport's name in the history.
+  std::uint32_t client_;          // Its index in History::clients. Each reconnection gets a new one.
   std::uint32_t reconnections_ = 0;
 
   std::vector<Operation> operations_;

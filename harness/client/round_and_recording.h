@@ -1,4 +1,7 @@
-// A round: some clients, each on a connection of its own, and what playing them on a target leaves behind.
+// The interface of harness/client. In comes a Round: the code of some clients, each with its own connection.
+// Out goes a Recording: the history of all that they sent and received.
+//
+// This folder opens sockets and reads the clock. It knows no particular target, and judges nothing.
 #pragma once
 
 #include <cstdint>
@@ -19,12 +22,12 @@ namespace redlin {
 class ClientSession {
  public:
   // Waits for the pipeline's phase and pause, sends it, and returns its operations, which are valid until the
-  // next send. They are `lost` after a cut or a kill, and the next pipeline then opens a new connection. They
-  // are none at all once the round is over, as when the server has crashed: the client should then return.
-  // A detached pipeline returns as soon as it is sent, and the next call fills in its replies.
+  // next send. After a cut or a kill they are marked `lost`, and the next send reconnects. The result is
+  // empty once the round has been ended early, as by a crash of the server, and the client should then
+  // return. A detached pipeline returns as soon as it is sent, and the next call fills in its replies.
   virtual std::span<const Operation> send(const Pipeline& pipeline) = 0;
 
-  // Promises to send nothing before `phase`, and waits until every other client has reached it or returned.
+  // Phases are barriers. This waits until every other client has reached `phase` or returned.
   virtual void await_phase(std::uint32_t phase) = 0;
 
   // On the target's clock, which may be virtual.
@@ -34,18 +37,18 @@ class ClientSession {
   ~ClientSession() = default;
 };
 
-// Starts in phase 0. It runs on a fiber with a stack of 8 MiB, perhaps on another thread than its round's
-// other clients, and must not use its ClientSession inside a catch block or a destructor. An exception that
-// it throws ends the round, and leaves Target::play().
+// Starts in phase 0, on a fiber with a stack of 8 MiB, perhaps on another thread than the other clients. It
+// must not use its session inside a catch block or a destructor, as fibers share their thread's exception
+// state. What it throws ends the round, and is rethrown by Target::play().
 using ClientCode = std::function<void(ClientSession&)>;
 
 struct Round {
   std::vector<ClientCode> clients;
   std::string key_prefix;  // From Target::fresh_prefix().
   std::uint64_t seed = 0;  // Decides the schedule, on a target that has one.
-  // What it may do. An exclusive round gets a clean server to itself, and is refused by a server that is not
-  // ours: the caller vouches for the others. Afterwards `keys` are removed from `databases`, or, with no
-  // `keys`, each argument that was sent and starts with the prefix.
+  // Trusted as given. An exclusive round gets a flushed server to itself, and is refused on a shared one.
+  // Afterwards `keys` are removed from `databases`. If `keys` is empty, every argument that starts with the
+  // prefix is taken for one.
   Requirements requirements;
   std::vector<ServerFault> faults;
 };
@@ -60,7 +63,7 @@ struct ServerFailure {
 struct Recording {
   History history;  // In the order of the calls. Its header is complete but for the title and the seed.
   std::optional<ServerFailure> server_failure;
-  // Not empty: the history is unfit to be judged, for this reason, such as an interruption.
+  // If not empty, why the history must not be judged, such as "interrupted".
   std::string void_because;
 };
 

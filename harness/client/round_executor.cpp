@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "harness/client/interrupt.h"
 #include "harness/client/recording_client.h"
@@ -14,44 +13,8 @@ namespace redlin {
 namespace {
 
 std::string_view kind_of(TransportFailure::Cause cause) {
-  switch (cause) {
-    case TransportFailure::Cause::silent:
-      return kinds::server_hang;
-    case TransportFailure::Cause::garbage:
-      return kinds::protocol_error;
-    default:
-      return kinds::server_crash;
-  }
-}
-
-// Each client's operations are in the order of their calls already, so this merges whole pipelines.
-std::vector<Operation> merge_by_call(const std::vector<std::unique_ptr<RecordingClient>>& recorders) {
-  std::vector<std::span<Operation>> rests;
-  std::size_t total = 0;
-  for (const auto& recorder : recorders) {
-    if (!recorder->operations().empty()) rests.push_back(recorder->operations());
-    total += recorder->operations().size();
-  }
-  const auto later = [](std::span<Operation> left, std::span<Operation> right) {
-    return std::pair(left[0].call_ns, left[0].client) > std::pair(right[0].call_ns, right[0].client);
-  };
-  std::vector<Operation> merged;
-  merged.reserve(total);
-  std::make_heap(rests.begin(), rests.end(), later);
-  while (!rests.empty()) {
-    std::pop_heap(rests.begin(), rests.end(), later);
-    std::span<Operation>& rest = rests.back();
-    for (const std::int64_t call_ns = rest[0].call_ns; !rest.empty() && rest[0].call_ns == call_ns;) {
-      merged.push_back(std::move(rest[0]));
-      rest = rest.subspan(1);
-    }
-    if (rest.empty()) {
-      rests.pop_back();
-    } else {
-      std::push_heap(rests.begin(), rests.end(), later);
-    }
-  }
-  return merged;
+  if (cause == TransportFailure::Cause::silent) return kinds::server_hang;
+  return cause == TransportFailure::Cause::garbage ? kinds::protocol_error : kinds::server_crash;
 }
 
 }  // namespace
@@ -76,9 +39,11 @@ RoundExecutor::RoundExecutor(const Round& round, TransportFactory& transports, s
 
 RoundExecutor::~RoundExecutor() = default;
 
-void RoundExecutor::add_client(std::size_t client, Scheduler& scheduler) {
-  recorders_[client] = std::make_unique<RecordingClient>(*this, client, scheduler);
-  scheduler.add([recorder = recorders_[client].get()] { recorder->run(); });
+void RoundExecutor::add_clients(Scheduler& scheduler, std::size_t first, std::size_t stride) {
+  for (std::size_t client = first; client < recorders_.size(); client += stride) {
+    recorders_[client] = std::make_unique<RecordingClient>(*this, client, scheduler);
+    scheduler.add([recorder = recorders_[client].get()] { recorder->run(); });
+  }
 }
 
 Recording RoundExecutor::finish() {
@@ -87,7 +52,14 @@ Recording RoundExecutor::finish() {
     recording_.server_failure.reset();
     recording_.void_because = "interrupted";
   }
-  recording_.history.operations = merge_by_call(recorders_);
+  std::vector<Operation*> by_call;
+  for (const auto& recorder : recorders_) {
+    for (Operation& operation : recorder->operations()) by_call.push_back(&operation);
+  }
+  std::ranges::stable_sort(by_call, {},
+                           [](const Operation* each) { return std::pair(each->call_ns, each->client); });
+  recording_.history.operations.reserve(by_call.size());
+  for (Operation* operation : by_call) recording_.history.operations.push_back(std::move(*operation));
   return std::move(recording_);
 }
 
@@ -98,10 +70,6 @@ void RoundExecutor::advance(std::size_t participant, std::uint64_t phase) {
   std::uint64_t open = open_phase_;
   while (open < phase && !open_phase_.compare_exchange_weak(open, phase)) {
   }
-}
-
-void RoundExecutor::leave(std::size_t participant) {
-  advance(participant, std::numeric_limits<std::uint64_t>::max());
 }
 
 std::uint32_t RoundExecutor::name_connection(std::string name) {
@@ -142,9 +110,6 @@ void RoundExecutor::abort(std::exception_ptr error) {
 
 bool RoundExecutor::over() const { return over_ || interrupted(); }
 
-bool RoundExecutor::in_flight() const {
-  return std::any_of(recorders_.begin(), recorders_.end(),
-                     [](const auto& recorder) { return recorder->in_flight(); });
-}
+bool RoundExecutor::in_flight() const { return std::ranges::any_of(recorders_, &RecordingClient::in_flight); }
 
 }  // namespace redlin

@@ -1,5 +1,4 @@
-// A round in progress: it runs the clients over a venue's transports, holds them to their phases, and
-// records.
+// Runs the clients of one round, keeps their phases in step, and gathers their operations into a history.
 #pragma once
 
 #include <atomic>
@@ -18,17 +17,19 @@ namespace redlin {
 
 class RecordingClient;
 
-// What a failed transport means for its round, with no history. `circumstance` starts the sentence.
+// The Recording for a transport that failed. `circumstance` starts its sentence, as in "Between two rounds".
 Recording recording_of_failure(const TransportFailure& failure, std::string_view circumstance);
 
-// Cast every client, run the schedulers, then finish(). The schedulers may be on different threads, and
-// must show the same clock. The clients have the first participants, and the round's faults share one more.
+// Add the clients, run the schedulers, then call finish(). The schedulers may be on different threads, and
+// must share one clock. A participant is whoever takes part in the phases: each client, by its number, and
+// then the nemesis if the round has faults.
 class RoundExecutor {
  public:
   RoundExecutor(const Round& round, TransportFactory& transports, std::int64_t patience_ns);
   ~RoundExecutor();
 
-  void add_client(std::size_t client, Scheduler& scheduler);
+  // Makes a task of every `stride`th client.
+  void add_clients(Scheduler& scheduler, std::size_t first = 0, std::size_t stride = 1);
   // Rethrows what a client threw.
   Recording finish();
 
@@ -38,7 +39,7 @@ class RoundExecutor {
 
   // The participant will do nothing more before `phase`. A phase is open once every participant has said so.
   void advance(std::size_t participant, std::uint64_t phase);
-  void leave(std::size_t participant);
+  void leave(std::size_t participant) { advance(participant, UINT64_MAX); }
   [[nodiscard]] bool is_open(std::uint32_t phase) const { return open_phase_ >= phase; }
 
   // Names a client's second or later connection in the history.
@@ -47,12 +48,12 @@ class RoundExecutor {
   // Throws TargetError once the round has recorded more than it may hold in memory.
   void count_replies(std::span<const Reply> replies);
 
-  // Each of these ends the round. The first of a kind is kept.
+  // Each of these ends the round early. Only the first failure and the first exception are kept.
   void fail(const TransportFailure& failure, std::string_view circumstance);
   void abort(std::exception_ptr error);
   [[nodiscard]] bool over() const;
 
-  // A kill of the server, as the clients learn of it. Only for a round on one thread.
+  // Set by the nemesis when it kills the server, and read by the clients on the same thread.
   struct Outage {
     bool down = false;
     std::uint32_t kills = 0;

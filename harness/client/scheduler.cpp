@@ -9,7 +9,8 @@
 namespace redlin {
 namespace {
 
-// No sleep is longer, so that an interruption is noticed and a stall of the machine can be told from silence.
+// The longest single sleep. Waking this often notices Ctrl-C, and tells a stall of this process from a silent
+// server.
 constexpr std::int64_t slice_ns = 100 * millisecond_ns;
 constexpr std::uint32_t spins_before_nap = 2000;
 
@@ -41,18 +42,18 @@ void Scheduler::run() {
   while (!tasks_.empty()) {
     const std::int64_t next_deadline_ns = find_ready_tasks();
     if (ready_.empty()) {
-      idle(next_deadline_ns, nullptr);
+      idle(next_deadline_ns);
       continue;
     }
     idle_turns_ = 0;
     const std::size_t first = random_.below(ready_.size());
-    const std::size_t count = pace_ == Pace::simulated ? 1 : ready_.size();
+    const std::size_t count = mode_ == SchedulerMode::simulated ? 1 : ready_.size();
     for (std::size_t i = 0; i < count; ++i) resume(*ready_[(first + i) % ready_.size()]);
     std::erase_if(tasks_, [](const Task& task) { return task.fiber == nullptr; });
   }
 }
 
-// Returns the earliest deadline of the others.
+// Fills `ready_`, and returns the earliest deadline of the tasks that still wait.
 std::int64_t Scheduler::find_ready_tasks() {
   const std::int64_t time_ns = now_ns();
   std::int64_t next_deadline_ns = never_ns;
@@ -82,33 +83,28 @@ void Scheduler::park(const Wait& wait) {
   running_->fiber->suspend();
 }
 
+// `lone_socket` is what a caller outside any task waits for.
 void Scheduler::idle(std::int64_t until_ns, pollfd* lone_socket) {
   const std::int64_t left_ns = std::max<std::int64_t>(until_ns - now_ns(), 0);
-  switch (pace_) {
-    case Pace::sockets:
-      return poll_sockets(std::min(left_ns, slice_ns), lone_socket);
-    case Pace::threads:
-      if (++idle_turns_ > spins_before_nap) std::this_thread::sleep_for(std::chrono::microseconds(50));
-      return;
-    case Pace::simulated:
-      virtual_ns_ += until_ns == never_ns ? slice_ns : left_ns;
-      return;
+  const timespec timeout{0, std::min(left_ns, slice_ns)};
+  if (mode_ == SchedulerMode::simulated) {
+    virtual_ns_ += until_ns == never_ns ? slice_ns : left_ns;
+  } else if (mode_ == SchedulerMode::threads) {
+    if (++idle_turns_ > spins_before_nap) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  } else if (lone_socket != nullptr) {
+    ppoll(lone_socket, 1, &timeout, nullptr);
+  } else {
+    poll_sockets(timeout);
   }
 }
 
-void Scheduler::poll_sockets(std::int64_t timeout_ns, pollfd* lone_socket) {
-  const timespec timeout{0, timeout_ns};
-  if (lone_socket != nullptr) {
-    ppoll(lone_socket, 1, &timeout, nullptr);
-    return;
-  }
+void Scheduler::poll_sockets(const timespec& timeout) {
   polled_.clear();
   for (const Task& task : tasks_) {
     if (task.wait.socket != nullptr) polled_.push_back(*task.wait.socket);
   }
   if (ppoll(polled_.data(), polled_.size(), &timeout, nullptr) <= 0) return;
-  auto result = polled_.begin();
-  for (const Task& task : tasks_) {
+  for (auto result = polled_.begin(); const Task& task : tasks_) {
     if (task.wait.socket != nullptr) *task.wait.socket = *result++;
   }
 }

@@ -1,7 +1,7 @@
-// Runs tasks as fibers on the calling thread, and owns the clock that they see.
+// A cooperative scheduler: it runs tasks as fibers on the calling thread, and owns the clock that they see.
 //
-// A task waits by naming a condition, which the scheduler looks at again whenever something has happened,
-// so nobody needs to be woken. Code outside any task may wait too, which blocks the thread.
+// A task waits on a condition, which the scheduler polls between tasks, so there is no notifying. Code
+// outside any task may wait too, which blocks the thread.
 #pragma once
 
 #include <poll.h>
@@ -26,7 +26,7 @@ std::int64_t monotonic_ns();
 // The Unix time of an instant of the monotonic clock.
 std::int64_t unix_ns_at(std::int64_t instant_ns);
 
-enum class Pace : std::uint8_t {
+enum class SchedulerMode : std::uint8_t {
   sockets,    // The real clock. With nothing to do, it sleeps until a socket is ready.
   threads,    // The real clock. With nothing to do, it spins, as another thread may change a condition.
   simulated,  // A virtual clock, which skips idle time. The seed decides every switch.
@@ -34,26 +34,27 @@ enum class Pace : std::uint8_t {
 
 class Scheduler {
  public:
-  // `origin_ns` is the monotonic time of this clock's zero, or its step if it is virtual.
-  explicit Scheduler(Pace pace = Pace::sockets, std::uint64_t seed = 0, std::int64_t origin_ns = 0)
-      : pace_(pace), random_(seed), origin_ns_(origin_ns) {}
+  // For the real clock, `origin_ns` is the monotonic time at which it reads zero. For the virtual clock, it
+  // is how far each reading moves it.
+  explicit Scheduler(SchedulerMode mode = SchedulerMode::sockets, std::uint64_t seed = 0,
+                     std::int64_t origin_ns = 0)
+      : mode_(mode), random_(seed), origin_ns_(origin_ns) {}
 
   // Tasks are added before run(), and must not throw.
   void add(std::function<void()> code);
   // Returns when every task has.
   void run();
 
-  // Each reading of the virtual clock moves it on.
   std::int64_t now_ns() {
-    return pace_ == Pace::simulated ? virtual_ns_ += origin_ns_ : monotonic_ns() - origin_ns_;
+    return mode_ == SchedulerMode::simulated ? virtual_ns_ += origin_ns_ : monotonic_ns() - origin_ns_;
   }
 
   // Lets any task run next, this one included.
   void yield() { park({}); }
 
-  // The same, but only under a simulated pace, where nothing else would interleave the tasks.
+  // Yields only in a simulation, where nothing else would interleave the tasks.
   void offer_switch() {
-    if (pace_ == Pace::simulated) yield();
+    if (mode_ == SchedulerMode::simulated) yield();
   }
 
   // False if the deadline came first.
@@ -71,8 +72,8 @@ class Scheduler {
     wait([] { return false; }, now_ns() + duration_ns);
   }
 
-  // Waits for poll() events. False after `patience_ns`, of which a stall of this machine uses up little, and
-  // which an interruption cuts down to a second.
+  // Waits for poll() events. False after `patience_ns`, or after a second once Ctrl-C was pressed. Time in
+  // which this process did not run hardly counts.
   bool wait_for_socket(int socket, short events, std::int64_t patience_ns);
 
  private:
@@ -90,10 +91,10 @@ class Scheduler {
   void park(const Wait& wait);
   std::int64_t find_ready_tasks();
   void resume(Task& task);
-  void idle(std::int64_t until_ns, pollfd* lone_socket);
-  void poll_sockets(std::int64_t timeout_ns, pollfd* lone_socket);
+  void idle(std::int64_t until_ns, pollfd* lone_socket = nullptr);
+  void poll_sockets(const timespec& timeout);
 
-  Pace pace_;
+  SchedulerMode mode_;
   RandomSource random_;
   std::int64_t origin_ns_;
   std::int64_t virtual_ns_ = 0;

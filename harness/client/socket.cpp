@@ -1,210 +1,219 @@
+// The only file that includes Asio, whose headers compile slowly. Its event loop never runs: sockets are
+// non-blocking, and the Scheduler does the waiting, since it also runs the clients of in-process targets.
 #include "harness/client/socket.h"
 
 #include <fmt/core.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <cstring>
-#include <system_error>
+#include <optional>
+
+#include <asio/generic/stream_protocol.hpp>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/local/stream_protocol.hpp>
+#include <asio/ssl.hpp>
 
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
-std::string tls_error_text() {
-  const unsigned long code = ERR_get_error();
-  ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(code)) return std::strerror(ERR_GET_REASON(code));
-  const char* reason = ERR_reason_error_string(code);
-  return reason != nullptr ? reason : "no reason given";
+using Address = asio::generic::stream_protocol::endpoint;
+using Cause = TransportFailure::Cause;
+
+asio::io_context& io_context() {
+  static asio::io_context context;
+  return context;
 }
 
-[[noreturn]] void throw_closed(int error) {
+// A stream in Asio's sense, which suspends the calling task where a socket would block the thread. It reports
+// `would_block` when the patience runs out.
+struct TaskStream {
+  using lowest_layer_type = asio::generic::stream_protocol::socket;
+  using executor_type = lowest_layer_type::executor_type;
+  lowest_layer_type& lowest_layer() { return socket; }
+
+  bool wait(short events) { return scheduler->wait_for_socket(socket.native_handle(), events, patience_ns); }
+
+  // Waiting first saves a system call, as a reply is seldom there yet.
+  std::size_t read_some(const auto& buffers, std::error_code& error) {
+    std::size_t count = 0;
+    error = asio::error::would_block;
+    while (error == asio::error::would_block && wait(POLLIN)) count = socket.read_some(buffers, error);
+    return count;
+  }
+
+  std::size_t write_some(const auto& buffers, std::error_code& error) {
+    std::size_t count = socket.write_some(buffers, error);
+    while (error == asio::error::would_block && wait(POLLOUT)) count = socket.write_some(buffers, error);
+    return count;
+  }
+
+  // Returns an errno, or 0. Asio's own connect() blocks the thread, and a spawned server would inherit a
+  // socket from its open().
+  int connect(const Address& address) {
+    socket = lowest_layer_type(io_context());
+    const int descriptor = ::socket(address.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0) return errno;
+    socket.assign(address.protocol(), descriptor);
+    socket.non_blocking(true);
+    // A unix socket whose backlog is full does not queue the attempt.
+    for (std::int64_t waited_ns = 0;
+         ::connect(descriptor, address.data(), address.size()) != 0 && errno != EINPROGRESS;
+         waited_ns += millisecond_ns) {
+      if (errno != EAGAIN) return errno;
+      if (waited_ns >= patience_ns) return ETIMEDOUT;
+      scheduler->sleep(millisecond_ns);
+    }
+    int error = ETIMEDOUT;
+    socklen_t size = sizeof error;
+    if (wait(POLLOUT)) getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &error, &size);
+    return error;
+  }
+
+  Scheduler* scheduler;
+  std::int64_t patience_ns;
+  lowest_layer_type socket{io_context()};
+};
+
+std::vector<Address> addresses_of(const Endpoint& endpoint) {
+  if (endpoint.path.size() >= sizeof(sockaddr_un::sun_path))
+    throw TargetError("the socket's path is too long");
+  if (!endpoint.path.empty()) return {asio::local::stream_protocol::endpoint(endpoint.path)};
+  std::error_code error;
+  std::vector<Address> addresses;
+  for (const auto& entry : asio::ip::tcp::resolver(io_context())
+                               .resolve(endpoint.host, std::to_string(endpoint.port),
+                                        asio::ip::resolver_base::numeric_service, error)) {
+    addresses.emplace_back(entry.endpoint());
+  }
+  if (error)
+    throw TargetError(fmt::format("cannot find the host {}: {}", printable(endpoint.host), error.message()));
+  return addresses;
+}
+
+void connect_to(const Endpoint& endpoint, TaskStream& stream) {
+  int error = EHOSTUNREACH;
+  for (const Address& address : addresses_of(endpoint)) {
+    if (error != 0) error = stream.connect(address);
+  }
+  if (error == EMFILE || error == ENFILE || error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM)
+    throw TargetError(fmt::format("this machine cannot open a connection: {}", std::strerror(error)));
+  if (error != 0) {
+    throw TransportFailure(error == ETIMEDOUT ? Cause::silent : Cause::closed,
+                           fmt::format("could not be reached ({})", std::strerror(error)));
+  }
+  std::error_code ignored;  // A unix socket has neither option.
+  stream.socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+  // Close with a reset, or thousands of cuts would leave every port in TIME_WAIT.
+  stream.socket.set_option(asio::socket_base::linger(true, 0), ignored);
+}
+
+// OpenSSL 3 wraps an errno, as for a missing file, in a code that Asio 1.22 has no text for.
+std::string tls_error_text(const std::error_code& error) {
+  const auto code = static_cast<unsigned>(error.value());
+  return ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code)) : error.message();
+}
+
+// `if_silent` completes "the server ..." for an operation that timed out.
+void throw_if_failed(const std::error_code& error, const char* if_silent) {
+  if (!error) return;
+  if (error == asio::error::would_block) throw TransportFailure(Cause::silent, if_silent);
+  if (error == asio::error::eof || error == asio::ssl::error::stream_truncated)
+    throw TransportFailure(Cause::closed, "closed the connection");
+  const bool in_tls = error.category() == asio::error::get_ssl_category();
   throw TransportFailure(
-      TransportFailure::Cause::closed,
-      error == 0 ? "closed the connection" : fmt::format("closed the connection ({})", std::strerror(error)));
+      Cause::closed,
+      fmt::format("{} ({})", in_tls ? "broke off TLS" : "closed the connection", tls_error_text(error)));
 }
 
 }  // namespace
 
-TlsContext::TlsContext(const TlsOptions& options)
-    : context_(SSL_CTX_new(TLS_client_method()), SSL_CTX_free), server_name_(options.server_name) {
-  const auto require = [](int result, std::string_view what) {
-    if (result != 1) throw TargetError(fmt::format("cannot load {}: {}", printable(what), tls_error_text()));
-  };
-  SSL_CTX* context = context_.get();
-  require(context != nullptr ? 1 : 0, "TLS");
-  // OpenSSL writes with write(), which would raise it on a connection that the server has closed.
-  std::signal(SIGPIPE, SIG_IGN);
-  SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
-  SSL_CTX_set_verify(context, options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);
-  if (options.ca_file.empty()) {
-    require(SSL_CTX_set_default_verify_paths(context), "the system's certificates");
-  } else {
-    require(SSL_CTX_load_verify_file(context, options.ca_file.c_str()), options.ca_file);
+struct TlsContext {
+  asio::ssl::context context{asio::ssl::context::tls_client};
+  TlsOptions options;
+};
+
+std::shared_ptr<TlsContext> load_tls_context(const TlsOptions& options) {
+  auto tls = std::make_shared<TlsContext>(TlsContext{.options = options});
+  asio::ssl::context& context = tls->context;
+  context.set_verify_mode(options.verify ? asio::ssl::verify_peer : asio::ssl::verify_none);
+  std::string loading = options.ca_file.empty() ? "the system's certificates" : options.ca_file;
+  try {
+    if (options.ca_file.empty()) {
+      context.set_default_verify_paths();
+    } else {
+      context.load_verify_file(loading);
+    }
+    if (options.certificate_file.empty()) return tls;
+    loading = options.certificate_file;
+    context.use_certificate_chain_file(loading);
+    if (!options.key_file.empty()) loading = options.key_file;
+    context.use_private_key_file(loading, asio::ssl::context::pem);
+  } catch (const std::system_error& error) {
+    throw TargetError(fmt::format("cannot load {}: {}", printable(loading), tls_error_text(error.code())));
   }
-  if (options.certificate_file.empty()) return;
-  const std::string& key_file = options.key_file.empty() ? options.certificate_file : options.key_file;
-  require(SSL_CTX_use_certificate_chain_file(context, options.certificate_file.c_str()),
-          options.certificate_file);
-  require(SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM), key_file);
+  return tls;
 }
 
-TlsContext::Session TlsContext::new_session(int socket, const std::string& host) const {
-  Session session(SSL_new(context_.get()), SSL_free);
-  if (!session) throw std::bad_alloc();
-  SSL_set_fd(session.get(), socket);
-  std::string name = server_name_.empty() ? host : server_name_;
-  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session.get()), name.c_str()) != 1) {
-    SSL_set1_host(session.get(), name.c_str());
-    SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data());
+struct Socket::Streams {
+  TaskStream plain;
+  std::optional<asio::ssl::stream<TaskStream&>> tls;
+};
+
+Socket::Socket(const Endpoint& endpoint, TlsContext* tls, Scheduler& scheduler, std::int64_t patience_ns)
+    : streams_(new Streams{{&scheduler, patience_ns}}) {
+  connect_to(endpoint, streams_->plain);
+  if (!endpoint.tls) return;
+  auto& stream = streams_->tls.emplace(streams_->plain, tls->context);
+  // OpenSSL checks the name, since Asio's host_name_verification does not say why it refuses one.
+  SSL* const session = stream.native_handle();
+  std::string name = tls->options.server_name.empty() ? endpoint.host : tls->options.server_name;
+  if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), name.c_str()) != 1) {
+    SSL_set1_host(session, name.c_str());
+    SSL_ctrl(session, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, name.data());
   }
-  return session;
+  std::error_code error;
+  stream.handshake(asio::ssl::stream_base::client, error);
+  if (const long result = SSL_get_verify_result(session); tls->options.verify && result != X509_V_OK) {
+    throw TargetError(fmt::format("the certificate of {} is not trusted: {}. See --tls-ca and --tls-name",
+                                  printable(endpoint.url()), X509_verify_cert_error_string(result)));
+  }
+  throw_if_failed(error, "did not answer the TLS handshake");
 }
 
+// Asio's destructor would turn the linger option off first.
 Socket::~Socket() {
-  tls_.reset();
-  if (descriptor_ >= 0) close(descriptor_);
+  std::error_code ignored;
+  streams_->plain.socket.close(ignored);
 }
 
-void Socket::connect(const Endpoint& endpoint, Scheduler& scheduler, std::int64_t patience_ns) {
-  int error = 0;
-  if (!endpoint.path.empty()) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    if (endpoint.path.size() >= sizeof address.sun_path) throw TargetError("the socket's path is too long");
-    endpoint.path.copy(address.sun_path, endpoint.path.size());
-    error = try_address(&address, sizeof address, scheduler, patience_ns);
-  } else {
-    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    if (const int failure =
-            getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found)) {
-      throw TargetError(
-          fmt::format("cannot find the host {}: {}", printable(endpoint.host), gai_strerror(failure)));
-    }
-    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-    for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-      error = try_address(entry->ai_addr, entry->ai_addrlen, scheduler, patience_ns);
-      if (error == 0) break;
-    }
-    const int on = 1;
-    setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    // A reset in place of a goodbye, or thousands of cuts would leave every port in TIME_WAIT.
-    const linger abrupt{.l_onoff = 1, .l_linger = 0};
-    setsockopt(descriptor_, SOL_SOCKET, SO_LINGER, &abrupt, sizeof abrupt);
+void Socket::use_scheduler(Scheduler& scheduler) { streams_->plain.scheduler = &scheduler; }
+
+void Socket::write(std::string_view bytes, std::int64_t patience_ns) {
+  auto& [plain, tls] = *streams_;
+  plain.patience_ns = patience_ns;
+  std::error_code error;
+  while (!bytes.empty() && !error) {
+    const auto rest = asio::buffer(bytes);
+    bytes.remove_prefix(tls ? tls->write_some(rest, error) : plain.write_some(rest, error));
   }
-  if (error == 0) return;
-  if (error == EMFILE || error == ENFILE || error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM) {
-    throw TargetError(fmt::format("this machine cannot open a connection: {}", std::strerror(error)));
-  }
-  throw TransportFailure(
-      error == ETIMEDOUT ? TransportFailure::Cause::silent : TransportFailure::Cause::closed,
-      fmt::format("could not be reached ({})", std::strerror(error)));
+  throw_if_failed(error, "stopped reading");
 }
 
-// Returns an errno, or 0.
-int Socket::try_address(const void* address, unsigned size, Scheduler& scheduler, std::int64_t patience_ns) {
-  const auto* generic = static_cast<const sockaddr*>(address);
-  if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = socket(generic->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (descriptor_ < 0) return errno;
-  // A unix socket whose backlog is full does not queue the attempt.
-  for (std::int64_t waited_ns = 0; ::connect(descriptor_, generic, size) != 0; waited_ns += millisecond_ns) {
-    if (errno == EINPROGRESS) break;
-    if (errno != EAGAIN) return errno;
-    if (waited_ns >= patience_ns) return ETIMEDOUT;
-    scheduler.sleep(millisecond_ns);
-  }
-  if (!scheduler.wait_for_socket(descriptor_, POLLOUT, patience_ns)) return ETIMEDOUT;
-  int error = 0;
-  socklen_t error_size = sizeof error;
-  getsockopt(descriptor_, SOL_SOCKET, SO_ERROR, &error, &error_size);
-  return error;
+std::size_t Socket::read(std::span<char> buffer, std::int64_t patience_ns) {
+  auto& [plain, tls] = *streams_;
+  plain.patience_ns = patience_ns;
+  std::error_code error;
+  const auto room = asio::buffer(buffer.data(), buffer.size());
+  const std::size_t count = tls ? tls->read_some(room, error) : plain.read_some(room, error);
+  if (error != asio::error::would_block) throw_if_failed(error, "");
+  return count;
 }
 
-void Socket::start_tls(const TlsContext& tls, const Endpoint& endpoint, Scheduler& scheduler,
-                       std::int64_t patience_ns) {
-  tls_ = tls.new_session(descriptor_, endpoint.host);
-  while (true) {
-    ERR_clear_error();
-    const int result = SSL_connect(tls_.get());
-    if (result == 1) return;
-    if (const long verdict = SSL_get_verify_result(tls_.get());
-        verdict != X509_V_OK && SSL_get_verify_mode(tls_.get()) != SSL_VERIFY_NONE) {
-      throw TargetError(fmt::format("the certificate of {} is not trusted: {}. See --tls-ca and --tls-name",
-                                    printable(endpoint.url()), X509_verify_cert_error_string(verdict)));
-    }
-    if (!scheduler.wait_for_socket(descriptor_, wanted_by_tls(result), patience_ns)) {
-      throw TransportFailure(TransportFailure::Cause::silent, "did not answer the TLS handshake");
-    }
-  }
+void Socket::stop_writing() {
+  std::error_code ignored;
+  streams_->plain.socket.shutdown(asio::socket_base::shutdown_send, ignored);
 }
-
-// The event that a TLS call needs in order to go on. Throws if it has failed.
-short Socket::wanted_by_tls(int result) const {
-  switch (SSL_get_error(tls_.get(), result)) {
-    case SSL_ERROR_WANT_READ:
-      return POLLIN;
-    case SSL_ERROR_WANT_WRITE:
-      return POLLOUT;
-    case SSL_ERROR_SSL:
-      throw TransportFailure(TransportFailure::Cause::closed,
-                             fmt::format("broke off TLS ({})", tls_error_text()));
-    case SSL_ERROR_SYSCALL:
-      throw_closed(errno);
-    default:
-      throw_closed(0);
-  }
-}
-
-void Socket::write(std::string_view bytes, Scheduler& scheduler, std::int64_t patience_ns) {
-  while (!bytes.empty()) {
-    std::size_t written = 0;
-    short wanted = POLLOUT;
-    if (tls_) {
-      ERR_clear_error();
-      if (SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &written) != 1) wanted = wanted_by_tls(0);
-    } else if (const ssize_t count = send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-               count >= 0) {
-      written = count;
-    } else if (errno != EAGAIN && errno != EINTR) {
-      throw_closed(errno);
-    }
-    bytes.remove_prefix(written);
-    if (written == 0 && !scheduler.wait_for_socket(descriptor_, wanted, patience_ns)) {
-      throw TransportFailure(TransportFailure::Cause::silent, "stopped reading");
-    }
-  }
-}
-
-std::size_t Socket::read(std::span<char> buffer, Scheduler& scheduler, std::int64_t patience_ns) {
-  // Waiting first saves a system call, as a reply is seldom there yet.
-  short wanted = tls_ && SSL_pending(tls_.get()) > 0 ? 0 : POLLIN;
-  while (wanted == 0 || scheduler.wait_for_socket(descriptor_, wanted, patience_ns)) {
-    if (tls_) {
-      std::size_t count = 0;
-      ERR_clear_error();
-      if (SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &count) == 1) return count;
-      wanted = wanted_by_tls(0);
-    } else if (const ssize_t count = recv(descriptor_, buffer.data(), buffer.size(), 0); count > 0) {
-      return count;
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-      throw_closed(count == 0 ? 0 : errno);
-    }
-  }
-  return 0;
-}
-
-void Socket::stop_writing() const { shutdown(descriptor_, SHUT_WR); }
 
 }  // namespace redlin

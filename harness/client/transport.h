@@ -1,5 +1,5 @@
-// What a target gives the clients of a round: transports to itself. Calls on a transport block the calling
-// task.
+// A client's connection to a target, whether that is a socket or a call into this process. Its calls block
+// only the calling task.
 #pragma once
 
 #include <cstdint>
@@ -20,21 +20,20 @@ class TransportFailure : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t {
     closed,   // Or never opened.
-    silent,   // It took no bytes, or did not finish a handshake.
+    silent,   // It did not read, answer or finish a handshake in time.
     garbage,  // It broke the protocol.
-    moved,    // No fault of the server's: the round's keys live on another node now, say.
+    moved,    // No anomaly, but the round is void, as when its keys have moved to another node.
   };
   TransportFailure(Cause cause, const std::string& message) : runtime_error(message), cause(cause) {}
   Cause cause;
 };
 
-// One connection. It ends with close_now() or release() unless it has failed, in which case it is only
-// destroyed.
+// Call close_now() or release() at the end, unless it has failed.
 class Transport {
  public:
   virtual ~Transport() = default;
 
-  // In one write. If `torn`, only the first half of the last command goes. Throws TransportFailure.
+  // Sends in one write. If `torn`, only the first half of the last command goes. Throws TransportFailure.
   virtual void send(std::span<const Command> commands, bool torn) = 0;
 
   // Appends the replies that have come, at least one. False if none came in time. Throws TransportFailure.
@@ -43,7 +42,7 @@ class Transport {
   // Closes it, whatever is in flight. True if nothing that was sent can take effect from now on.
   virtual bool close_now() = 0;
 
-  // The client is done, and these were its operations here, all answered.
+  // The client is done, and the connection may be reused. `operations` are all that it sent, each answered.
   virtual void release(std::span<const Operation> /*operations*/) {}
 };
 
@@ -52,8 +51,8 @@ class TransportFactory {
   // Throws TransportFailure or TargetError.
   virtual std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) = 0;
 
-  // A longer pipeline goes in pieces, each answered before the next. Where a round trip is free, this gives
-  // narrower intervals, which excuse less and are quicker to check.
+  // A longer pipeline is sent in pieces, each answered before the next. In process, where a round trip is
+  // free, this gives narrower intervals, which allow fewer orders and are quicker to check.
   std::size_t depth_max = SIZE_MAX;
 
  protected:

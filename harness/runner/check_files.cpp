@@ -13,7 +13,6 @@
 #include "harness/triage/past_allowed.h"
 #include "histories/format/history_file.h"
 #include "histories/format/input_file.h"
-#include "histories/format/time_units.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -40,7 +39,7 @@ std::optional<Anomaly> recorded_server_failure(const History& history) {
   return make_anomaly(kind, history.events.back().text, history);
 }
 
-// Times that look like dates in a coarser unit are judged both ways, and are left in that unit.
+// If the times look like dates in a coarser unit, the history is judged both ways, and keeps that unit.
 RedisVerdict check_in_each_possible_unit(const std::string& path, History& history,
                                          const CheckOptions& options) {
   RedisVerdict as_written = check_history(history, options);
@@ -49,11 +48,7 @@ RedisVerdict check_in_each_possible_unit(const std::string& path, History& histo
   reinterpret_times(history, *unit);
   RedisVerdict as_dates = check_history(history, options);
   if (as_dates.index() == as_written.index()) return as_dates;
-  throw InputError(
-      path, 0,
-      fmt::format("the times look like Unix dates in {}, and the verdict depends on their unit; "
-                  R"(name it in the header, as in {{"format":"redlin-history","time_unit":"{}"}})",
-                  unit->name, unit->word));
+  throw missing_time_unit(path, *unit, "the verdict depends");
 }
 
 void report_violations(FileResult& result, const History& history, const RedisViolation& failed,
@@ -69,7 +64,7 @@ void report_violations(FileResult& result, const History& history, const RedisVi
   }
   for (const Explanation& each : found.allowed)
     result.allowed.push_back(make_anomaly(history, each, options.check));
-  // Kept first, so that it is shown even if the disk is full.
+  // Set before the file is written, so that it is shown even if the disk is full.
   result.anomaly =
       found.unlisted ? make_anomaly(history, shown, options.check) : recorded_server_failure(history);
   const std::string path =
@@ -134,7 +129,7 @@ void check_jepsen_file(FileResult& result, const FileCheckOptions& options, bool
   }
 }
 
-// For a file that is no Redis history. A pipe cannot be read again.
+// Only for a hint in an error message. A pipe cannot be read a second time.
 bool looks_like_jepsen(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
@@ -189,6 +184,14 @@ Report gather(std::vector<FileResult>& results, const FileCheckOptions& options)
 }
 
 }  // namespace
+
+InputError missing_time_unit(const std::string& path, const TimestampUnit& unit,
+                             std::string_view what_depends) {
+  return {path, 0,
+          fmt::format("the times look like Unix dates in {}, and {} on their unit; "
+                      R"(name it in the header, as in {{"format":"redlin-history","time_unit":"{}"}})",
+                      unit.name, what_depends, unit.word)};
+}
 
 std::span<const std::string_view> history_extensions(std::string_view model) {
   static constexpr std::array<std::string_view, 6> extensions{".jsonl", ".ndjson", ".json",

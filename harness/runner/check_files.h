@@ -9,6 +9,8 @@
 #include "harness/report/allow.h"
 #include "harness/report/report.h"
 #include "harness/report/shell_command.h"
+#include "histories/format/files.h"
+#include "histories/format/time_units.h"
 
 namespace redlin {
 
@@ -16,19 +18,23 @@ struct FileCheckOptions {
   std::string model = "redis";  // Or one of jepsen::model_names().
   CheckOptions check;           // Its budgets are for each file.
   bool draw = false;            // Put the first passing histories into the report too.
-  std::string out_folder;       // For what a failure leaves that is not a file yet.
+  std::string out_folder;       // For drawings, and for a failing history from standard input.
   ReplayCommand replay_command;
-  AllowList allow;  // A history is judged beyond what this accepts.
+  AllowList allow;  // The check goes on past the anomalies that this lists.
 };
 
 struct CheckedFiles {
   Report report;
   // The last history of each thread. Freeing one takes a tenth of the time of checking it, which a process
   // that is about to exit can save.
-  std::vector<History> leftovers;
+  std::vector<History> unfreed;
 };
 
-// What a folder of histories for this model holds.
+// Asks the user to name the unit of a file whose times look like dates in `unit`.
+InputError missing_time_unit(const std::string& path, const TimestampUnit& unit,
+                             std::string_view what_depends);
+
+// The files of a folder that are read as histories for this model.
 std::span<const std::string_view> history_extensions(std::string_view model);
 
 CheckedFiles check_files(std::span<const std::string> paths, const FileCheckOptions& options);

@@ -44,8 +44,8 @@ double requested_bytes(const Command& command, const TargetInfo& target) {
   // A negative count asks for that many elements, however few the key holds.
   if (spec != nullptr && spec->has(CommandSpec::random) && command.size() > 2)
     bytes += std::max(-number_in(command[2]), 0.0) * element_bytes;
-  if (const auto relay = workload::PassThroughScript::from(command)) {
-    for (const Command& inner : relay->commands) bytes += requested_bytes(inner, target);
+  if (const auto script = workload::PassThroughScript::from(command)) {
+    for (const Command& inner : script->commands) bytes += requested_bytes(inner, target);
   }
   return bytes;
 }
@@ -59,18 +59,18 @@ std::string why_too_large(double bytes, const TargetInfo& target) {
 }  // namespace
 
 std::string why_not_sendable(const Command& command, const TargetInfo& target) {
-  // Nor is it sent to a server of ours: CONFIG, MODULE or MIGRATE could reach files and other hosts.
+  // Not even to a spawned server: CONFIG, MODULE or MIGRATE could reach files and other hosts.
   if (is_unmodelled(command.args())) return "the model does not know " + show_word(to_upper(command[0]), 40);
   if (uses_feature(command.args(), "HELLO 3")) return "redlin speaks RESP2 only";
-  // Even database 0 is another one, if the URL names its own.
+  // If the URL names a database, even a move to database 0 leaves the run's own.
   if (!target.capabilities.has_databases() &&
       (uses_feature(command.args(), "MOVE") || uses_feature(command.args(), "COPY DB"))) {
     return "only one of the target's databases can be used";
   }
   if (const std::string_view feature = target.capabilities.lacked_by(command); !feature.empty())
     return fmt::format("the target lacks {}", feature);
-  if (const auto relay = workload::PassThroughScript::from(command)) {
-    for (const Command& inner : relay->commands) {
+  if (const auto script = workload::PassThroughScript::from(command)) {
+    for (const Command& inner : script->commands) {
       if (std::string reason = why_not_sendable(inner, target); !reason.empty()) return reason;
     }
   }

@@ -1,4 +1,4 @@
-// Which of a user's own commands, from a saved file or a scenario, a target can be sent.
+// Refuses those of a user's commands, from a saved file or a scenario, that a target must not be sent.
 #pragma once
 
 #include <string>
@@ -8,8 +8,8 @@
 
 namespace redlin {
 
-// Each is empty if all can be sent and the replies judged. Whether a command keeps to its keys is for
-// requirements_of() to say.
+// The reason, or an empty string if all can be sent and the replies judged. requirements_of() checks
+// separately that commands keep to their own keys.
 std::string why_not_sendable(const Command& command, const TargetInfo& target);
 std::string why_not_sendable(const Program& program, const TargetInfo& target);
 

@@ -11,7 +11,7 @@
 namespace redlin {
 namespace {
 
-// Its two keys must stay equal. The loop takes a few milliseconds.
+// A kill in the middle of this script must leave its two keys equal. The loop takes a few milliseconds.
 constexpr std::string_view slow_pair_script =
     "redis.call('INCR', KEYS[1]) for _ = 1, 300000 do end return redis.call('INCR', KEYS[2])";
 
@@ -29,7 +29,8 @@ struct CutSite {
   TransactionParser connection;  // After that command.
 };
 
-// The moments at which a transaction is at stake weigh most. The last phase reads the outcome, and is spared.
+// Picks a place at random, favouring those inside a transaction or at its commit. The last phase reads the
+// outcome, and is never cut.
 std::optional<CutSite> choose_cut(const std::vector<Pipeline>& pipelines, std::uint32_t last_phase,
                                   RandomSource& random) {
   std::optional<CutSite> chosen;
@@ -51,7 +52,8 @@ std::optional<CutSite> choose_cut(const std::vector<Pipeline>& pipelines, std::u
   return chosen;
 }
 
-// Any prefix of a lost pipeline may have run, at any time, so long ones make a round hard to decide.
+// Splits the pipeline so that few commands lose their replies. Any prefix of those may have run, at any time,
+// so a long one makes a round hard to decide.
 void answer_all_but_last(std::vector<Pipeline>& pipelines, std::size_t index) {
   constexpr std::size_t lost_commands_max = 4;
   std::vector<Command>& commands = pipelines[index].commands;
@@ -121,7 +123,7 @@ void add_cuts(Program& program, RandomSource& random) {
   }
 }
 
-// That of a command drawn at random, so that busy phases get most faults.
+// The phase of a random command, so that busy phases get most faults.
 std::uint32_t choose_phase(const Program& program, RandomSource& random) {
   const std::uint32_t last_phase = last_phase_of(program);
   std::uint32_t chosen = 0;
@@ -156,7 +158,7 @@ void add_faults(Program& program, const FaultPlan& plan, bool has_lua, std::uint
   if (program.clients.empty()) return;
   if (plan.cuts != Frequency::never && random.one_in(plan.cuts == Frequency::often ? 2 : 24))
     add_cuts(program, random);
-  // A restart takes as long as many rounds, so it is rarer when cuts want time too.
+  // A restart takes as long as many rounds, so kills are rarer when the user asked for cuts too.
   const std::uint32_t rounds_per_fault = plan.cuts == Frequency::often ? 50 : 4;
   if (plan.kills && random.one_in(rounds_per_fault)) {
     add_kill(program, has_lua, random);

@@ -1,4 +1,4 @@
-// Plans faults into a generated program. The seed decides where; the program then carries them.
+// Adds connection cuts, kills and pauses to a generated program, so that a replay of it repeats them.
 #pragma once
 
 #include <cstdint>

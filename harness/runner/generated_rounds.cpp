@@ -19,9 +19,9 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
     throw std::invalid_argument(
         "to be killed or paused, a server must start empty, as one node that takes FLUSHALL");
   }
-  // A restart may undo the flush before a round, and bring back keys of others.
+  // No round is exclusive: a restart may undo its flush, and bring back the keys of earlier rounds.
   if (faults.kills) capabilities.exclusive = false;
-  // What the script needs that a kill may interrupt.
+  // Whether the server can run the slow script that some kills interrupt.
   const bool has_lua =
       std::ranges::none_of(std::to_array<std::string_view>({"EVAL", "INCR", "MGET", features::slow_scripts}),
                            [&](std::string_view feature) { return capabilities.lacks.contains(feature); });

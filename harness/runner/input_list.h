@@ -1,4 +1,4 @@
-// The files that a subcommand is given, and its share of the work.
+// Lists the files that a subcommand is given, and takes one shard of them.
 #pragma once
 
 #include <cstdint>

@@ -7,6 +7,7 @@
 #include "harness/client/interrupt.h"
 #include "harness/client/scheduler.h"
 #include "harness/report/progress_line.h"
+#include "harness/runner/check_files.h"
 #include "harness/runner/command_guard.h"
 #include "harness/runner/run_statistics.h"
 #include "harness/triage/judge.h"
@@ -19,8 +20,8 @@
 namespace redlin {
 namespace {
 
-// A script that writes and then never ends cannot be killed, so the model tries it before a shared server
-// does.
+// A script that writes and then loops for ever cannot be killed, so it is tried on the model before a shared
+// server.
 std::string why_model_gives_up(Program program) {
   program.faults.clear();
   try {
@@ -64,7 +65,7 @@ class Replayer {
   Target& target_;
   const ReplayOptions& options_;
   Report report_;
-  Tally tally_;
+  RunStatistics statistics_;
   bool target_gone_ = false;
 };
 
@@ -76,6 +77,9 @@ Input Replayer::replay_file(const std::string& path) {
   }
   try {
     const History saved = read_history(path);
+    // Without a saved program, the pauses come from the file's times.
+    if (const TimestampUnit* unit = saved.program ? nullptr : suspected_time_unit(saved))
+      throw missing_time_unit(path, *unit, "the pauses of a replay depend");
     const Program program = program_of(saved);
     const auto [fresh, requirements] = on_fresh_keys(program);
     if (const std::string reason = why_not_playable(fresh, requirements, target_.info()); !reason.empty()) {
@@ -89,7 +93,8 @@ Input Replayer::replay_file(const std::string& path) {
   return input;
 }
 
-// A prefix would part a script's own keys from the commands' keys, so a server of ours is emptied instead.
+// A file with no prefix may have scripts that name keys themselves, which a prefix would miss. So a server
+// that can be flushed runs it unchanged.
 std::pair<Program, Requirements> Replayer::on_fresh_keys(const Program& saved) const {
   const bool as_it_is = saved.key_prefix.empty() && target_.info().capabilities.exclusive;
   Program program = as_it_is ? saved : with_key_prefix(saved, target_.fresh_prefix());
@@ -103,7 +108,7 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
   const std::uint64_t first_seed = options_.seed.value_or(header.seed.value_or(0));
   const std::int64_t deadline_ns = monotonic_ns() + options_.time.count();
   Reproduction reproduction;
-  Tally tally;
+  RunStatistics statistics;
   std::optional<FailedRound> worst;
   std::string undecided_because;
   bool ran_whole = false;
@@ -113,15 +118,11 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
     auto [fresh, requirements] = on_fresh_keys(program);
     requirements.durability = options_.durability.value_or(header.durability);
     RoundResult result{play_program(target_, std::move(fresh), std::move(requirements), first_seed + run)};
-    if (!result.recording.void_because.empty()) {
-      tally += {.a_reason_to_set_aside = result.recording.void_because};
-      ++tally.counts[Tally::rounds_set_aside];
-      continue;
-    }
-    const Tally counted = Tally::of(result.recording.history);
-    tally += counted;
-    // Under the code ERR it is a limit that the program itself runs into.
-    ran_whole |= counted.counts[Tally::refusals] == 0 || counted.a_refusal == "ERR";
+    const RunStatistics counted = RunStatistics::of(result.recording);
+    statistics += counted;
+    if (!result.recording.void_because.empty()) continue;
+    // A refusal with the code ERR is a limit that the program itself hits, so no other run would do better.
+    ran_whole |= counted.counts[RunStatistics::refusals] == 0 || counted.first_refusal == "ERR";
     RoundVerdict verdict = judge(result, options_.check, options_.allow);
     ++reproduction.runs;
     if (!verdict.undecided_because.empty()) undecided_because = std::move(verdict.undecided_because);
@@ -129,18 +130,20 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
     ++reproduction.failures;
     target_gone_ = !target_.recover();
     const bool broke_server = verdict.failure->broke_server();
-    // Of those that are not allowed, the kind that the file was saved for is the one to show.
+    // Show a failure that is not allowed, and if possible of the kind that the file was saved for.
     const auto rank = [&](const FailedRound& each) {
       return std::tuple(each.allowed, each.kind != header.anomaly, severity_rank(each.kind));
     };
     if (!worst || rank(*verdict.failure) < rank(*worst)) worst = std::move(verdict.failure);
     if (broke_server && !target_.info().has_process) break;
   }
-  if (undecided_because.empty()) undecided_because = interrupted() ? "interrupted" : tally.why_too_little();
+  if (undecided_because.empty())
+    undecided_because = interrupted() ? "interrupted" : statistics.why_too_little();
   if (undecided_because.empty() && !ran_whole)
-    undecided_because = fmt::format("the server refused a command in every run, as with {}", tally.a_refusal);
-  tally_ += tally;
-  input = {input.path, Outcome::pass, "", tally.operations, reproduction};
+    undecided_because =
+        fmt::format("the server refused a command in every run, as with {}", statistics.first_refusal);
+  statistics_ += statistics;
+  input = {input.path, Outcome::pass, "", statistics.operations, reproduction};
   if (worst) {
     input.outcome = Outcome::anomaly;
     input.message = worst->kind;
@@ -167,7 +170,7 @@ void Replayer::keep(FailedRound& failure, const Reproduction& reproduction) {
 Report Replayer::finish() {
   introduce(target_.info(), options_.check, report_);
   report_.left_out.clear();
-  tally_.add_to(report_);
+  statistics_.add_to(report_);
   report_.interrupted = interrupted();
   return std::move(report_);
 }

@@ -1,6 +1,6 @@
-// Rounds take one of three ways. Most are played by the worker that planned them. Those that wait go to
-// threads that mostly sleep. Those that must be alone are put by, and played in batches, as each batch has to
-// wait for every slow round worker. Anomalies that do not end the search are investigated with those batches.
+// Most rounds are played by the worker that planned them. Slow rounds, which sleep until a key expires or a
+// pop times out, go to extra threads. Rounds that need the whole server run in batches, because each batch
+// must first wait for all slow rounds to end. Failures that do not end the run are shrunk at those times too.
 #include "harness/runner/run_loop.h"
 
 #include <fmt/core.h>
@@ -22,10 +22,10 @@
 namespace redlin {
 namespace {
 
-constexpr std::size_t slow_round_workers_max = 48;
+constexpr std::size_t slow_workers_max = 48;
 constexpr std::size_t batch_rounds_max = 256;
 constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
-constexpr std::int64_t case_age_ns_max = second_ns / 2;
+constexpr std::int64_t failure_age_ns_max = second_ns / 2;
 
 class RunLoop {
  public:
@@ -45,15 +45,15 @@ class RunLoop {
   }
   void guarded(void (RunLoop::*work)());
   void run_worker();
-  void run_slow_round_worker();
-  void hand_to_slow_round_worker(PlannedRound round);
-  void put_by(PlannedRound round);
+  void run_slow_worker();
+  void queue_slow_round(PlannedRound round);
+  void add_to_batch(PlannedRound round);
   void make_batch_due_by(std::int64_t due_ns);
   void play_batch(bool due_only);
   void play_with_others(const PlannedRound& round);
   void judge_and_count(RoundResult result);
   void investigate();
-  void watch_workers();
+  void show_progress_until_done();
 
   Target& target_;
   const RoundSource& source_;
@@ -63,8 +63,9 @@ class RunLoop {
 
   const std::int64_t start_ns_ = monotonic_ns();
   std::atomic<std::int64_t> deadline_ns_{start_ns_ + options_.time.count()};
-  std::int64_t free_shrinking_ns_;  // For so long, shrinking stops the search's clock. Guarded by the floor.
-  std::atomic<std::uint64_t> turns_{0};
+  std::int64_t
+      free_shrinking_ns_;  // How much more shrinking may be left out of --time. Guarded by server_mutex_.
+  std::atomic<std::uint64_t> rounds_planned_{0};
   std::atomic<bool> stop_{false};
   std::atomic<bool> played_any_{false};
   std::atomic<bool> investigating_{false};
@@ -72,14 +73,14 @@ class RunLoop {
 
   std::mutex mutex_;  // Guards all below.
   std::condition_variable workers_changed_;
-  std::condition_variable work_for_slow_round_workers_;
-  std::condition_variable room_for_slow_round_workers_;
+  std::condition_variable slow_round_queued_;
+  std::condition_variable slow_round_ended_;
   unsigned workers_running_ = 0;
   std::vector<PlannedRound> batch_;
-  std::deque<PlannedRound> waiting_rounds_;
-  std::vector<std::thread> slow_round_workers_;
-  std::size_t rounds_with_slow_round_workers_ = 0;  // Queued or being played.
-  Tally tally_;
+  std::deque<PlannedRound> slow_queue_;
+  std::vector<std::thread> slow_workers_;
+  std::size_t slow_rounds_open_ = 0;  // Queued or being played.
+  RunStatistics statistics_;
   std::exception_ptr error_;
 };
 
@@ -88,6 +89,7 @@ Report RunLoop::run() {
     judge_and_count({*fault});
     investigate();
   }
+  target_.defer_eviction_checks();
   workers_running_ = target_.info().workers;
   std::vector<std::thread> workers(workers_running_);
   for (std::thread& worker : workers) {
@@ -96,26 +98,26 @@ Report RunLoop::run() {
       const std::scoped_lock lock(mutex_);
       --workers_running_;
       workers_changed_.notify_all();
-      work_for_slow_round_workers_.notify_all();
+      slow_round_queued_.notify_all();
     });
   }
-  watch_workers();
+  show_progress_until_done();
   for (std::thread& worker : workers) worker.join();
-  for (std::thread& slow_round_worker : slow_round_workers_) slow_round_worker.join();
+  for (std::thread& worker : slow_workers_) worker.join();
   guarded(&RunLoop::investigate);
   Report report = triage_.take_report();
   options_.allow.apply(report);
-  if (error_ && std::ranges::all_of(report.anomalies,
-                                    [](const Anomaly& each) { return each.allowed_because.has_value(); }))
-    std::rethrow_exception(error_);
   try {
     if (error_) std::rethrow_exception(error_);
   } catch (const std::exception& error) {
+    if (std::ranges::all_of(report.anomalies,
+                            [](const Anomaly& each) { return each.allowed_because.has_value(); }))
+      throw;
     report.count_undecided(fmt::format("the run ended early: {}", error.what()));
   }
   introduce(target_.info(), options_.check, report);
-  tally_.add_to(report);
-  const std::string too_little = tally_.why_too_little();
+  statistics_.add_to(report);
+  const std::string too_little = statistics_.why_too_little();
   if (report.outcome() == Outcome::pass && !too_little.empty()) report.count_undecided(too_little);
   report.seed = options_.seed;
   report.shards = options_.shard.names();
@@ -124,7 +126,7 @@ Report RunLoop::run() {
   return report;
 }
 
-void RunLoop::watch_workers() {
+void RunLoop::show_progress_until_done() {
   const ProgressLine progress;
   std::unique_lock lock(mutex_);
   while (!workers_changed_.wait_for(lock, std::chrono::milliseconds(200),
@@ -132,8 +134,8 @@ void RunLoop::watch_workers() {
     const std::int64_t elapsed_ms = (monotonic_ns() - start_ns_) / millisecond_ns;
     const std::string line =
         fmt::format("seed {}: {} s, {} operations ({} a second), {} found{}", options_.seed,
-                    elapsed_ms / 1000, with_commas(tally_.operations),
-                    with_commas(tally_.operations * 1000 / std::max<std::int64_t>(elapsed_ms, 1)),
+                    elapsed_ms / 1000, with_commas(statistics_.operations),
+                    with_commas(statistics_.operations * 1000 / std::max<std::int64_t>(elapsed_ms, 1)),
                     triage_.anomaly_count(), investigating_ ? ", shrinking" : "");
     lock.unlock();
     progress.show(line);
@@ -148,19 +150,19 @@ void RunLoop::guarded(void (RunLoop::*work)()) {
     const std::scoped_lock lock(mutex_);
     if (!error_) error_ = std::current_exception();
     stop_ = true;
-    room_for_slow_round_workers_.notify_all();
+    slow_round_ended_.notify_all();
   }
 }
 
 void RunLoop::run_worker() {
   while (!should_stop()) {
-    const std::uint64_t number = turns_++ * options_.shard.count + options_.shard.index;
+    const std::uint64_t number = rounds_planned_++ * options_.shard.count + options_.shard.index;
     if (options_.rounds && number >= *options_.rounds) return play_batch(false);
     PlannedRound round = source_.plan(number, RandomSource(options_.seed, number).next() >> 11U);
     if (round.alone) {
-      put_by(std::move(round));
+      add_to_batch(std::move(round));
     } else if (round.waits && target_.info().real_waits) {
-      hand_to_slow_round_worker(std::move(round));
+      queue_slow_round(std::move(round));
     } else {
       play_with_others(round);
     }
@@ -168,34 +170,32 @@ void RunLoop::run_worker() {
   }
 }
 
-void RunLoop::hand_to_slow_round_worker(PlannedRound round) {
+void RunLoop::queue_slow_round(PlannedRound round) {
   std::unique_lock lock(mutex_);
-  room_for_slow_round_workers_.wait(
-      lock, [&] { return rounds_with_slow_round_workers_ < slow_round_workers_max || stop_; });
-  waiting_rounds_.push_back(std::move(round));
-  if (++rounds_with_slow_round_workers_ > slow_round_workers_.size())
-    slow_round_workers_.emplace_back([this] { guarded(&RunLoop::run_slow_round_worker); });
-  work_for_slow_round_workers_.notify_one();
+  slow_round_ended_.wait(lock, [&] { return slow_rounds_open_ < slow_workers_max || stop_; });
+  slow_queue_.push_back(std::move(round));
+  if (++slow_rounds_open_ > slow_workers_.size())
+    slow_workers_.emplace_back([this] { guarded(&RunLoop::run_slow_worker); });
+  slow_round_queued_.notify_one();
 }
 
-void RunLoop::run_slow_round_worker() {
+void RunLoop::run_slow_worker() {
   std::unique_lock lock(mutex_);
   while (true) {
-    work_for_slow_round_workers_.wait(lock,
-                                      [&] { return !waiting_rounds_.empty() || workers_running_ == 0; });
-    if (waiting_rounds_.empty()) return;
-    const PlannedRound round = std::move(waiting_rounds_.front());
-    waiting_rounds_.pop_front();
+    slow_round_queued_.wait(lock, [&] { return !slow_queue_.empty() || workers_running_ == 0; });
+    if (slow_queue_.empty()) return;
+    const PlannedRound round = std::move(slow_queue_.front());
+    slow_queue_.pop_front();
     lock.unlock();
     play_with_others(round);
     lock.lock();
-    --rounds_with_slow_round_workers_;
-    room_for_slow_round_workers_.notify_one();
+    --slow_rounds_open_;
+    slow_round_ended_.notify_one();
   }
 }
 
-// The first batches come soon, so that a short run has its share of them.
-void RunLoop::put_by(PlannedRound round) {
+// The wait for a batch grows with the age of the run, so that a short run still plays such rounds.
+void RunLoop::add_to_batch(PlannedRound round) {
   const std::scoped_lock lock(mutex_);
   batch_.push_back(std::move(round));
   const std::int64_t now_ns = monotonic_ns();
@@ -237,20 +237,15 @@ void RunLoop::play_with_others(const PlannedRound& round) {
     investigate();
   } else if (triage_.has_pending()) {
     const std::scoped_lock lock(mutex_);
-    make_batch_due_by(monotonic_ns() + case_age_ns_max);
+    make_batch_due_by(monotonic_ns() + failure_age_ns_max);
   }
 }
 
 void RunLoop::judge_and_count(RoundResult result) {
-  Tally tally;
-  if (result.recording.void_because.empty()) {
-    tally = Tally::of(result.recording.history);
-  } else {
-    tally.counts[Tally::rounds_set_aside] = 1;
-    tally.a_reason_to_set_aside = result.recording.void_because;
-  }
+  const RunStatistics statistics = RunStatistics::of(result.recording);
   RoundVerdict verdict = judge(result, options_.check, options_.allow);
   played_any_ = true;
+  if (verdict.failure || !verdict.undecided_because.empty()) target_.require_no_eviction();
   if (verdict.failure) {
     if (const auto& program = verdict.failure->history().program; program && source_.met_anomaly)
       source_.met_anomaly(*program, verdict.failure->commands);
@@ -261,10 +256,10 @@ void RunLoop::judge_and_count(RoundResult result) {
     return triage_.add_undecided(result.recording.history, verdict.undecided_because);
   }
   const std::scoped_lock lock(mutex_);
-  tally_ += tally;
+  statistics_ += statistics;
 }
 
-// With the floor held alone.
+// With server_mutex_ held exclusively.
 void RunLoop::investigate() {
   const std::int64_t before_ns = monotonic_ns();
   investigating_ = true;

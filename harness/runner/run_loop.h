@@ -1,4 +1,8 @@
-// The search for anomalies: plays rounds on a target until the time is up, judges each, and keeps what fails.
+// The main loop of `redlin run`. In come a Target and a source of rounds, and out goes a Report. It plays
+// rounds until the time is up, judges each, and hands the failures to harness/triage.
+//
+// The rest of harness/runner does the same for `check` and `replay`. The folder reads and saves histories,
+// and reaches a server only through a Target. It prints nothing but a progress line.
 #pragma once
 
 #include <chrono>
@@ -48,7 +52,8 @@ struct RoundSource {
 };
 
 // Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in
-// all of the report but `mode` and `rerun`. An exception from the source ends the search, and leaves here.
+// all of the report but `mode` and `rerun`. An exception from the source or the target ends the run, and is
+// rethrown unless an anomaly was found.
 Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options);
 
 }  // namespace redlin

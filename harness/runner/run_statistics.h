@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <string>
 
+#include "harness/client/round_and_recording.h"
 #include "harness/report/report.h"
 
 namespace redlin {
 
-struct Tally {
+struct RunStatistics {
   enum Kind : std::uint8_t {
     rounds,
     commits,
@@ -29,11 +30,11 @@ struct Tally {
   std::uint64_t operations = 0;
   std::uint64_t writes = 0;  // Those that were answered.
   std::uint64_t writes_refused = 0;
-  std::string a_refusal;
-  std::string a_reason_to_set_aside;
+  std::string first_refusal;
+  std::string first_void_reason;
 
-  static Tally of(const History& history);
-  Tally& operator+=(const Tally& other);
+  static RunStatistics of(const Recording& recording);
+  RunStatistics& operator+=(const RunStatistics& other);
 
   // Fills in the operations and what was exercised.
   void add_to(Report& report) const;

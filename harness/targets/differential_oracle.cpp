@@ -2,16 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-
 #include "harness/targets/target_factories.h"
-#include "model/server.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
-constexpr std::uint32_t very_last_phase = std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint32_t very_last_phase = UINT32_MAX;
 
 Command read_whole(std::string_view key, const Reply& type) {
   const std::string_view name = type.is<Status>() ? std::string_view(type.as<Status>()->text) : "";
@@ -41,18 +38,16 @@ void read_database(ClientSession& session, std::uint32_t database) {
 }  // namespace
 
 DifferentialOracle::DifferentialOracle(std::string_view server_name)
-    : model_(std::make_unique<model::Server>(dialect_of(server_name), 0, virtual_epoch_ns)) {}
-
-DifferentialOracle::~DifferentialOracle() = default;
+    : model_(dialect_of(server_name), 0, virtual_epoch_ns) {}
 
 void DifferentialOracle::follow(std::uint32_t connection, std::span<const Command> commands,
                                 std::span<const Reply> replies) {
-  // Waits, and whatever the model cannot say, are left to the checker.
+  // Once a command blocks or the model cannot say, the rest of the round is left to the checker.
   if (commands.size() != replies.size()) following_ = false;
   for (std::size_t i = 0; following_ && i < commands.size(); ++i) {
     std::optional<Reply> expected;
     try {
-      expected = model_->execute(connection, commands[i], &replies[i]);
+      expected = model_.execute(connection, commands[i], &replies[i]);
     } catch (const model::Unjudgeable&) {
       expected.reset();
     }
@@ -62,8 +57,6 @@ void DifferentialOracle::follow(std::uint32_t connection, std::span<const Comman
                             show_command(commands[i].args()), show_reply(replies[i]), show_reply(*expected));
   }
 }
-
-void DifferentialOracle::disconnect(std::uint32_t connection) { model_->disconnect(connection); }
 
 ClientCode final_state_reader(std::vector<std::uint32_t> databases) {
   if (databases.empty()) databases = {0};

@@ -1,34 +1,29 @@
-// The model as the engine's shadow: it is given each command that the engine ran, and must answer alike.
+// Differential testing: the model is given each command that the engine ran, and must give the same reply.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "harness/client/round_and_recording.h"
+#include "model/server.h"
 
 namespace redlin {
 
-namespace model {
-class Server;
-}
-
-// For a round in which no time passes, and each pipeline runs without a break.
+// For a round in which no time passes and pipelines do not interleave.
 class DifferentialOracle {
  public:
   explicit DifferentialOracle(std::string_view server_name);
-  ~DifferentialOracle();
 
   void follow(std::uint32_t connection, std::span<const Command> commands, std::span<const Reply> replies);
-  void disconnect(std::uint32_t connection);
+  void disconnect(std::uint32_t connection) { model_.disconnect(connection); }
 
-  // A sentence on the first difference, or nothing.
+  // Describes the first difference. Empty if there is none.
   [[nodiscard]] const std::string& mismatch() const { return mismatch_; }
 
  private:
-  std::unique_ptr<model::Server> model_;
+  model::Server model_;
   bool following_ = true;
   std::string mismatch_;
 };

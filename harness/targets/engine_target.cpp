@@ -21,7 +21,7 @@ namespace {
 constexpr std::int64_t engine_patience_ns = 10 * second_ns;
 constexpr std::uint32_t failed_lock_attempts_max = 10'000'000;
 
-// The engine holds no lock between two commands, so a race loses nothing if they are timed one by one.
+// The engine holds no lock between two commands, so sending them one by one hides no race.
 std::size_t engine_depth(const Round& round) { return round.requirements.races ? 1 : SIZE_MAX; }
 
 Recording finish_on_engine(RoundExecutor& executor, const EngineTransportFactory& transports) {
@@ -34,17 +34,17 @@ Recording finish_on_engine(RoundExecutor& executor, const EngineTransportFactory
 
 Recording play_on_one_thread(const Round& round, EngineTransportFactory& transports, Scheduler& scheduler) {
   RoundExecutor executor(round, transports, engine_patience_ns);
-  for (std::size_t client = 0; client < round.clients.size(); ++client)
-    executor.add_client(client, scheduler);
+  executor.add_clients(scheduler);
   scheduler.run();
   return finish_on_engine(executor, transports);
 }
 
 Recording play_seeded(const Round& round, impl::Bug bug) {
   RandomSource random(round.seed, 1);
-  // With a coarse step, deadlines pass in the middle of commands. Rare switches let one client get far ahead.
+  // With a coarse clock step, keys expire in the middle of commands. With rare switches, one client gets far
+  // ahead.
   constexpr std::array<std::int64_t, 4> steps_ns{1'000, 1'000, 30'000, 300'000};
-  Scheduler scheduler(Pace::simulated, round.seed,
+  Scheduler scheduler(SchedulerMode::simulated, round.seed,
                       round.requirements.timed ? steps_ns[random.below(4)] : 100);
   const std::uint32_t boundaries_per_switch = 1U << random.below(4);
   std::uint32_t failed_attempts = 0;
@@ -64,7 +64,7 @@ Recording play_seeded(const Round& round, impl::Bug bug) {
 
 Recording play_in_lockstep(Round round, impl::Bug bug) {
   round.clients.push_back(final_state_reader(round.requirements.databases));
-  Scheduler scheduler(Pace::simulated, round.seed, 1);
+  Scheduler scheduler(SchedulerMode::simulated, round.seed, 1);
   DifferentialOracle oracle(impl::server_name);
   EngineTransportFactory transports({bug, round.seed, [] { return virtual_epoch_ns / millisecond_ns; }},
                                     virtual_epoch_ns);
@@ -84,10 +84,8 @@ Recording play_on_threads(const Round& round, impl::Bug bug, ThreadPool& pool) {
   transports.depth_max = engine_depth(round);
   RoundExecutor executor(round, transports, engine_patience_ns);
   pool.run([&](unsigned member) {
-    Scheduler scheduler(Pace::threads, round.seed + member, origin_ns);
-    for (std::size_t client = member; client < round.clients.size(); client += pool.size()) {
-      executor.add_client(client, scheduler);
-    }
+    Scheduler scheduler(SchedulerMode::threads, round.seed + member, origin_ns);
+    executor.add_clients(scheduler, member, pool.size());
     scheduler.run();
   });
   return finish_on_engine(executor, transports);
@@ -105,7 +103,6 @@ class EngineTarget final : public Target {
               .workers = usable_cores()} {}
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
-  std::string fresh_prefix() override { return std::string(local_key_prefix); }
 
   [[nodiscard]] bool wants_alone(const Requirements& requirements, std::uint64_t seed) const override {
     return schedule_of(requirements, seed) == EngineSchedule::threads;

@@ -19,7 +19,7 @@ class ModelTransportFactory final : public TransportFactory {
 
   std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override;
 
-  // Brings the model to the present, and hands out the replies of pops that have stopped waiting.
+  // Advances the model's clock, and delivers the replies of blocking pops that were served or timed out.
   void catch_up(Scheduler& scheduler) {
     server.advance_to(scheduler.now_ns());
     for (auto& delivery : server.take_deliveries())
@@ -64,7 +64,7 @@ class ModelTransport final : public Transport {
  private:
   void work() {
     transports_.catch_up(scheduler_);
-    // Large replies are handed over before more are made, so that the round can count them.
+    // Stop at a large reply, so that the round can enforce its memory limit before more are made.
     const auto is_full = [&] { return !inbox_.empty() && memory_bytes(inbox_.back()) > large_reply_bytes; };
     for (; !backlog_.empty() && !transports_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
       scheduler_.yield();
@@ -88,19 +88,13 @@ std::unique_ptr<Transport> ModelTransportFactory::connect(std::size_t /*client*/
 class ModelTarget final : public Target {
  public:
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
-  std::string fresh_prefix() override { return std::string(local_key_prefix); }
-  [[nodiscard]] bool wants_alone(const Requirements& /*requirements*/,
-                                 std::uint64_t /*seed*/) const override {
-    return false;
-  }
 
   Recording play(const Round& round) override {
     refuse_faults(round);
     ModelTransportFactory transports(round.seed);
-    Scheduler scheduler(Pace::simulated, round.seed, microsecond_ns);
+    Scheduler scheduler(SchedulerMode::simulated, round.seed, microsecond_ns);
     RoundExecutor executor(round, transports, second_ns);
-    for (std::size_t client = 0; client < round.clients.size(); ++client)
-      executor.add_client(client, scheduler);
+    executor.add_clients(scheduler);
     scheduler.run();
     try {
       Recording recording = executor.finish();

@@ -1,4 +1,8 @@
-// A target: something that plays rounds and records them. It is the engine, the model, or a RESP server.
+// The interface of harness/targets. A target is the engine, the model or a RESP server. In comes a Round, and
+// out goes its Recording.
+//
+// Only this folder starts processes and decides what a server is sent besides the rounds. On a server that is
+// not proved empty it touches only the run's own keys. It judges nothing and prints nothing.
 #pragma once
 
 #include <chrono>
@@ -22,6 +26,15 @@ enum class EngineSchedule : std::uint8_t {
   threads,   // Real threads and the real clock.
 };
 
+// Keys of redlin's that remain on a shared server after a run.
+struct LeftoverKeys {
+  Endpoint place;       // With the database that they are in.
+  std::string pattern;  // For SCAN.
+  bool of_this_run = false;
+  bool in_cluster = false;
+  std::optional<std::uint64_t> count = 0;  // Absent if the server could not be searched.
+};
+
 struct TargetOptions {
   // "engine", "model", or the URLs of one logical store. With `spawn`, URLs may hold {port} and {dir}.
   std::vector<std::string> targets;
@@ -33,6 +46,7 @@ struct TargetOptions {
   TlsOptions tls;
   std::chrono::milliseconds patience{10'000};  // A server that is silent for this long has hung.
   bool assume_room = false;  // Run even on a server with keys that does not tell its memory limit.
+  std::function<void(const LeftoverKeys&)> on_leftover_keys;  // Optional. Called as the target is destroyed.
 };
 
 struct TargetInfo {
@@ -42,7 +56,7 @@ struct TargetInfo {
   Settings settings = default_settings();
   std::optional<std::int64_t> request_bytes_max;  // The memory that a user's program may ask the server for.
   bool has_process = false;                       // We started it, so it can be killed and paused.
-  unsigned workers = 1;     // How many rounds are best played at once, not counting those that wait.
+  unsigned workers = 1;     // How many rounds to play at once, not counting those that mostly sleep.
   bool real_waits = false;  // A round's pauses take real time.
   // Set for a cluster that did not refuse a transaction across slots whole.
   std::optional<Recording> cross_slot_fault;
@@ -56,11 +70,13 @@ class Target {
 
   [[nodiscard]] virtual const TargetInfo& info() const = 0;
 
-  // A prefix under which no key exists. On a target that starts each round empty, it is always the same.
-  virtual std::string fresh_prefix() = 0;
+  // A key prefix under which no key exists. A target that starts each round empty needs only one.
+  virtual std::string fresh_prefix() { return "redlin:"; }
 
-  // Whether such a round is best played while no other is: it needs the whole server, or every core.
-  [[nodiscard]] virtual bool wants_alone(const Requirements& requirements, std::uint64_t seed) const = 0;
+  // Whether such a round should run with no other beside it, as it needs the whole server or every core.
+  [[nodiscard]] virtual bool wants_alone(const Requirements& /*requirements*/, std::uint64_t /*seed*/) const {
+    return false;
+  }
 
   // Throws TargetError.
   virtual Recording play(const Round& round) = 0;
@@ -68,6 +84,13 @@ class Target {
   // Makes ready for more rounds after an anomaly: drops connections that may be in a bad state, and restarts
   // a server of ours that has crashed or hung. False if the target is gone for good.
   virtual bool recover() { return true; }
+
+  // An evicted key looks like a lost write, so play() asks a server about evictions after each round, which
+  // takes 5% of a run's CPU time. Once they are deferred it asks seldom, and the caller must call
+  // require_no_eviction() before it believes that a round failed. That ends the deferral, and throws
+  // TargetError.
+  virtual void defer_eviction_checks() {}
+  virtual void require_no_eviction() {}
 };
 
 // Starts or reaches the target, and probes what it supports. Throws TargetError.

@@ -8,14 +8,13 @@
 
 namespace redlin {
 
-// What the in-process targets share. Each round gets a store of its own, so one prefix serves them all.
-inline constexpr std::string_view local_key_prefix = "redlin:";
+// The Unix time at which the virtual clock of the engine and the model starts.
 inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
 
-// For a target with no process of ours. Throws TargetError if the round would kill or pause it.
+// For a target that was not spawned. Throws TargetError if the round would kill or pause it.
 void refuse_faults(const Round& round);
 
-// `none` for an empty name. Throws TargetError, which lists the bugs.
+// `none` for an empty name. Throws TargetError for an unknown one.
 impl::Bug bug_named(const std::string& name);
 
 std::unique_ptr<Target> open_engine(const TargetOptions& options);

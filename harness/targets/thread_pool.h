@@ -21,12 +21,12 @@ class ThreadPool {
   void run(const std::function<void(unsigned)>& job);
 
  private:
-  void take_part(unsigned member);
+  void run_member(unsigned member);
 
   unsigned size_;
-  std::mutex one_job_;
-  const std::function<void(unsigned)>* job_ = nullptr;  // Null at a new shift: go home.
-  std::atomic<std::uint32_t> shift_{0};
+  std::mutex run_mutex_;
+  const std::function<void(unsigned)>* job_ = nullptr;  // Null tells the threads to exit.
+  std::atomic<std::uint32_t> generation_{0};
   std::atomic<unsigned> arrived_{0};
   std::atomic<unsigned> finished_{0};
   std::vector<std::jthread> threads_;

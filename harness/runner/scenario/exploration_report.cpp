@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/trim_all.hpp>
 
 #include "explore/trace_builder.h"
+#include "harness/triage/saving.h"
 #include "histories/format/files.h"
 #include "histories/format/history_file.h"
 #include "protocol/text.h"
@@ -54,12 +55,10 @@ void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
     if (task != trace.sharing_tasks.end())
       operation.label = fmt::format("task {}: {}", task->second, operation.label);
   }
-  try {
+  try_to_write(report, out_folder, [&] {
     anomaly.history =
         write_new_file(fmt::format("{}/{}.jsonl", out_folder, kind), format_history(trace.history));
-  } catch (const OutputError& error) {
-    report.inputs.push_back({out_folder, Outcome::error, error.what()});
-  }
+  });
   report.add(std::move(anomaly));
 }
 
@@ -76,8 +75,8 @@ Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& h
     }
     if (operation.return_ns != never_ns) drawn.end = operation.return_ns;
   }
-  for (auto& lane : anomaly.timeline.lanes) {
-    if (lane.find_first_of("123456789") == std::string::npos) boost::erase_first(lane, "client ");
+  for (auto& name : anomaly.timeline.lanes) {
+    if (name.find_first_of("123456789") == std::string::npos) boost::erase_first(name, "client ");
   }
   return anomaly;
 }
@@ -102,7 +101,7 @@ Report report_of(TransitionSystem& system, const Exploration& exploration, const
   } else if (exploration.incompleteness.empty()) {
     report.conclusion = conclusion_of(system);
   } else {
-    for (const auto& doubt : exploration.incompleteness) report.count_undecided(doubt);
+    for (const auto& reason : exploration.incompleteness) report.count_undecided(reason);
   }
   return report;
 }

@@ -37,7 +37,7 @@ Command KeyNamespace::confine(const TaskRequest& request, std::string_view prefi
     return InputError(sender.source().path(), static_cast<std::uint64_t>(request.line),
                       fmt::format("not safe on a server that redlin did not start: {}. Use --spawn", what));
   };
-  // Beside an EVALSHA stands its script, so that the script is judged.
+  // For an EVALSHA, a SCRIPT LOAD of its source is added, so that the source is analysed too.
   auto program = program_of_one(command);
   const auto* spec = find_command(command.args());
   const auto name = spec != nullptr && spec->accepts_count(command.size()) ? spec->name : "";

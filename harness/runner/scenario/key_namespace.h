@@ -1,4 +1,4 @@
-// Keeps a scenario's commands away from the keys of a server's owner, without the scenario noticing.
+// On a shared server, puts the run's prefix on a scenario's keys, and takes it off the replies.
 #pragma once
 
 #include <map>

@@ -5,6 +5,7 @@
 
 #include "explore/explore.h"
 #include "explore/trace_builder.h"
+#include "harness/client/interrupt.h"
 #include "harness/runner/scenario/scenario_round.h"
 #include "lua/sandbox.h"
 
@@ -13,9 +14,6 @@ namespace {
 
 // Waits take real time, so random paths keep them short.
 constexpr std::int64_t random_horizon_ms = 1000;
-ExplorationLimits first_exploration() {
-  return {.time = std::chrono::seconds(2), .states = 300'000, .cancel = &interrupt_flag()};
-}
 constexpr std::size_t remembered_states_max = 50'000;
 
 ScenarioSchedule plan_of(TransitionSystem& system, const EdgePath& path) {
@@ -28,12 +26,13 @@ ScenarioSchedule plan_of(TransitionSystem& system, const EdgePath& path) {
   return plan;
 }
 
-class ScenarioScheduler {
+class SchedulePlanner {
  public:
-  ScenarioScheduler(ScenarioFile source, const Bounds& bounds) : source_(std::move(source)), bounds_(bounds) {
+  SchedulePlanner(ScenarioFile source, const Bounds& bounds) : source_(std::move(source)), bounds_(bounds) {
     bounds_.horizon_ms = bounds.horizon_ms.value_or(failure_horizon_ms);
     TransitionSystem system(source_, bounds_);
-    Exploration exploration = explore(system, first_exploration());
+    Exploration exploration =
+        explore(system, {.time = std::chrono::seconds(2), .states = 300'000, .cancel = &interrupt_flag()});
     if (exploration.failure) first_ = plan_of(system, *exploration.failure);
     untested_ = std::move(exploration.untested);
     bounds_.horizon_ms = std::min(*bounds_.horizon_ms, random_horizon_ms);
@@ -51,7 +50,7 @@ class ScenarioScheduler {
       }
       return plan_of(*system_, random_path(*system_, start_, seed));
     } catch (const model::Unjudgeable&) {
-      model_can_play_ = false;  // The rounds that race will meet the same, and say why.
+      model_can_play_ = false;  // The racing rounds will hit the same limit, and report it.
     } catch (const ScriptLimitReached&) {
       model_can_play_ = false;
     }
@@ -72,10 +71,11 @@ class ScenarioScheduler {
 }  // namespace
 
 Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, const RunOptions& options) {
-  // Paths only guide, so an open dialect may as well be one that never branches.
+  // A path through the model only guides the clients. For an unknown server, the default dialect is kept, as
+  // "any" would branch on every difference.
   if (const auto& dialect = dialect_of(target.info().server); dialect.releases != release::all)
     bounds.dialect = &dialect;
-  ScenarioScheduler planner(source, bounds);
+  SchedulePlanner planner(source, bounds);
   InterpreterPool interpreters(source, bounds.requests_max);
   const RoundSource rounds{.plan = [&](std::uint64_t number, std::uint64_t seed) {
     auto plan = planner.plan(number, seed);
@@ -88,7 +88,7 @@ Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, c
                         }};
   }};
   Report report = run_rounds(target, rounds, options);
-  report.left_out.clear();  // That list is of what would be generated.
+  report.left_out.clear();  // It lists the features left out of generated rounds.
   for (const std::string& reason : planner.untested()) report.count_undecided(reason);
   return report;
 }

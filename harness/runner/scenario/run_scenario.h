@@ -1,8 +1,8 @@
 // A scenario as rounds for a target: the engine, the model or a real server.
 //
-// Half the rounds race freely. The others follow a path through the model one command at a time, with its
-// crashes and waits, and test the invariant after each. The first follows the shortest failure, if a brief
-// exploration finds one.
+// Half the rounds race freely. The others follow_step a path through the model one command at a time, with
+// its crashes and waits, and test the invariant after each. The first follows the shortest failure, if a
+// brief exploration finds one.
 #pragma once
 
 #include "explore/transition_system.h"

@@ -1,5 +1,6 @@
-// Phases order the round. Setup has phase 0. Step k has phase 2k + 2, and the observer has the phases on both
-// sides, to wait and to test the invariant. After the steps come the race and the check.
+// The "observer" is one more client, which runs setup, the invariant and the check. Setup has phase 0. Step k
+// of the schedule has phase 2k + 2, and the observer tests the invariant and lets time pass in the odd phases
+// between. After the last step the clients race to their ends, and then the check runs.
 #include "harness/runner/scenario/scenario_round.h"
 
 #include <algorithm>
@@ -24,9 +25,10 @@ std::uint32_t phase_of_step(std::size_t step) { return static_cast<std::uint32_t
 
 }  // namespace
 
-class InterpreterPool::ScenarioRun {
+class InterpreterPool::ScenarioRound {
  public:
-  ScenarioRun(InterpreterPool& interpreters, const ScenarioSchedule& plan, std::uint64_t seed, Target& target)
+  ScenarioRound(InterpreterPool& interpreters, const ScenarioSchedule& plan, std::uint64_t seed,
+                Target& target)
       : interpreters_(interpreters),
         plan_(plan),
         target_(target),
@@ -49,30 +51,30 @@ class InterpreterPool::ScenarioRun {
   }
 
   RoundResult run() && {
-    RoundResult trial;
+    RoundResult result;
     try {
-      trial.recording = target_.play(round_);
+      result.recording = target_.play(round_);
     } catch (const ScriptLimitReached& limit) {
       return {{.void_because = limit.what()}};
     }
-    History& history = trial.recording.history;
+    History& history = result.recording.history;
     if (history.clients.size() >= round_.clients.size())
       history.clients[round_.clients.size() - 1] = "observer";
     if (assertion_failure_) {
-      trial.assertion_failure = anomaly_of(assertion_failure_->kind, sentence(), evidence(history),
-                                           observer_->interpreter.source());
-    } else if (trial.recording.void_because.empty() && !trial.recording.server_failure) {
-      trial.recording.void_because = void_because_;
+      result.assertion_failure = anomaly_of(assertion_failure_->kind, sentence(), evidence(history),
+                                            observer_->interpreter.source());
+    } else if (result.recording.void_because.empty() && !result.recording.server_failure) {
+      result.recording.void_because = void_because_;
     }
     interpreters_.give_back(std::move(observer_));
-    return trial;
+    return result;
   }
 
  private:
   // One connection, and the tasks that share it.
   class Client {
    public:
-    Client(ScenarioRun& run, std::uint32_t number, ClientSession& session)
+    Client(ScenarioRound& run, std::uint32_t number, ClientSession& session)
         : run_(run), session_(session), random_(run.round_.seed, number) {
       for (std::uint32_t task = 0; task < run.tasks_.size(); ++task) {
         if (run.tasks_[task].client == number) nodes_[task] = client_states_.start(task);
@@ -83,7 +85,8 @@ class InterpreterPool::ScenarioRun {
       const auto& steps = run_.plan_.steps;
       session_.await_phase(1);
       for (const auto& [task, node] : nodes_) arrive(task, node);
-      for (std::size_t step = next_step(0); step < steps.size(); step = next_step(step + 1)) follow(step);
+      for (std::size_t step = next_step(0); step < steps.size(); step = next_step(step + 1))
+        follow_step(step);
       race();
       run_.interpreters_.give_back(std::move(pooled_));
     }
@@ -101,7 +104,7 @@ class InterpreterPool::ScenarioRun {
       nodes_[task] = node;
       const auto& ending = client_states_[node].ending;
       if (ending) run_.endings_[task] = *ending;
-      if (ending && ending->kind == TaskEnd::Kind::failed) run_.object(ending->assertion_failure);
+      if (ending && ending->kind == TaskEnd::Kind::failed) run_.fail(ending->assertion_failure);
     }
 
     void answer(std::uint32_t task, const Reply& reply) {
@@ -117,8 +120,8 @@ class InterpreterPool::ScenarioRun {
       return nullptr;
     }
 
-    // The observer does the plan's waiting, so the sleeps before a step are over.
-    void follow(std::size_t index) {
+    // The observer has already slept for the schedule's waits, so a task's own sleeps return at once.
+    void follow_step(std::size_t index) {
       const ScheduleStep& step = run_.plan_.steps[index];
       session_.await_phase(phase_of_step(index));
       if (step.kind == ScenarioMove::Kind::die) return die();
@@ -134,7 +137,7 @@ class InterpreterPool::ScenarioRun {
       if (reply) answer(step.task, *reply);
     }
 
-    // A connection that falls silent is, to all the others, one that has closed.
+    // The connection stays open, but other clients cannot tell that from a closed one.
     void die() {
       for (const auto& [task, node] : nodes_) {
         if (!client_states_[node].ending) arrive(task, ClientStateTree::dead);
@@ -158,7 +161,7 @@ class InterpreterPool::ScenarioRun {
       }
     }
 
-    ScenarioRun& run_;
+    ScenarioRound& run_;
     ClientSession& session_;
     RandomSource random_;
     std::unique_ptr<PooledInterpreter> pooled_ = run_.interpreters_.take();
@@ -206,11 +209,11 @@ class InterpreterPool::ScenarioRun {
     return assertion_failure;
   }
 
-  // A key may expire, or a blocking pop arrive, between two of its reads, so it has to fail twice.
+  // A key may expire or a blocking pop be served between two reads of the invariant, so it must fail twice.
   void test_invariant(ClientSession& session, std::uint32_t phase) {
     if (!observe(session, Observer::invariant, phase)) return;
     if (const auto assertion_failure = observe(session, Observer::invariant, phase))
-      object(*assertion_failure, true);
+      fail(*assertion_failure, true);
   }
 
   void play_observer(ClientSession& session) {
@@ -229,10 +232,10 @@ class InterpreterPool::ScenarioRun {
     const auto last_phase = phase_of_step(plan_.steps.size()) + 1;
     test_invariant(session, last_phase);
     if (const auto assertion_failure = observe(session, Observer::check, last_phase))
-      object(*assertion_failure, true);
+      fail(*assertion_failure, true);
   }
 
-  void object(const AssertionFailure& assertion_failure, bool by_observer = false) {
+  void fail(const AssertionFailure& assertion_failure, bool by_observer = false) {
     if (over_.exchange(true)) return;
     assertion_failure_ = assertion_failure;
     by_observer_ = by_observer;
@@ -248,7 +251,7 @@ class InterpreterPool::ScenarioRun {
     return with_full_stop(assertion_failure_.value().sentence) + (followed_all ? plan_.circumstances : "");
   }
 
-  // Without the readings of the invariant that found nothing wrong.
+  // The history without the reads of those invariant tests that passed.
   [[nodiscard]] History evidence(History history) const {
     for (std::uint32_t line = 2; Operation & operation : history.operations) operation.line = line++;
     std::size_t seen = 0;
@@ -273,7 +276,7 @@ class InterpreterPool::ScenarioRun {
   bool by_observer_ = false;
   std::string void_because_;
 
-  // The observer's own. The last three count its operations.
+  // Used only by the observer. The last three count its operations.
   std::size_t steps_followed_ = 0;
   std::size_t observer_operations_ = 0;
   std::size_t setup_operations_ = 0;
@@ -284,7 +287,7 @@ InterpreterPool::InterpreterPool(ScenarioFile source, std::uint32_t requests_max
     : source_(std::move(source)), requests_max_(requests_max) {}
 
 RoundResult InterpreterPool::play(const ScenarioSchedule& plan, std::uint64_t seed, Target& target) {
-  return ScenarioRun(*this, plan, seed, target).run();
+  return ScenarioRound(*this, plan, seed, target).run();
 }
 
 std::unique_ptr<InterpreterPool::PooledInterpreter> InterpreterPool::take() {

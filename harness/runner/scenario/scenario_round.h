@@ -13,7 +13,7 @@
 
 namespace redlin::scenario {
 
-// A move of the model, for a real client to follow. It sends whatever command it has come to by then.
+// A move of the model, for a real client to follow_step. It sends whatever command it has come to by then.
 struct ScheduleStep {
   ScenarioMove::Kind kind = ScenarioMove::Kind::send;
   std::uint32_t task = 0;
@@ -40,7 +40,7 @@ class InterpreterPool {
     Interpreter interpreter;
     ClientStateTree client_states{interpreter};
   };
-  class ScenarioRun;
+  class ScenarioRound;
 
   std::unique_ptr<PooledInterpreter> take();
   void give_back(std::unique_ptr<PooledInterpreter> pooled);

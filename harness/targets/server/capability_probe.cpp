@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "harness/targets/server/introspection.h"
 #include "harness/targets/server/server_settings.h"
@@ -14,24 +13,9 @@
 namespace redlin {
 namespace {
 
-using InfoFields = std::map<std::string_view, std::string_view>;
-
-InfoFields info_fields(std::string_view info) {
-  InfoFields fields;
-  while (!info.empty()) {
-    const std::string_view line = info.substr(0, info.find_first_of("\r\n"));
-    if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
-      fields.emplace(line.substr(0, colon), line.substr(colon + 1));
-    }
-    info.remove_prefix(std::min(line.size() + 1, info.size()));
-  }
-  return fields;
-}
-
-// A refusal for lack of memory or of a primary says nothing of the command, whereas an ACL's is for good.
+// OOM, BUSY and the like are passing states, and do not show that a command is missing. An ACL's denial does.
 bool refused_for_now(const Reply& reply) {
-  return model::is_refusal(reply) && reply.as<Error>()->code() != "NOPERM" &&
-         reply.as<Error>()->code() != "ERR";
+  return model::is_refusal(reply) && error_code_of(reply) != "NOPERM" && error_code_of(reply) != "ERR";
 }
 
 // Returns the names of those that passed. One that fails may leave its connection in any state, so the next
@@ -91,7 +75,7 @@ bool clock_agrees(ConnectionPool& node) {
          after_ns - before_ns < millisecond_ns;
 }
 
-// A command may start a server on data that somebody wants, or a proxy before one.
+// A spawned server may have loaded data that somebody wants, or be a proxy in front of such data.
 bool may_be_flushed(ConnectionPool& node) {
   return holds_nothing(node) && !call_or_error(node, {"FLUSHALL"}).is<Error>();
 }
@@ -119,57 +103,51 @@ std::string in_other_slot(std::string tagged_prefix) {
 
 }  // namespace
 
-std::string server_name_from_info(std::string_view info) {
-  InfoFields fields = info_fields(info);
-  const auto named = [](std::string_view name, std::string_view version) {
-    return printable(fmt::format("{} {}", name, version), 60);
+std::string server_name_from_info(std::string_view text) {
+  const ServerInfo info{std::string(text)};
+  const auto named = [](std::string_view name, std::string_view version, std::string_view suffix = "") {
+    return printable(fmt::format("{} {}{}", name, version, suffix), 60);
   };
-  if (fields.contains("redlin_version"))
-    return named("redis", fmt::format("{} (redlin)", fields["redis_version"]));
-  const bool built_like_redis = fields.contains("redis_build_id") && fields.contains("atomicvar_api");
-  if (fields.contains("redis_build_id") && fields.contains("valkey_version")) {
-    return named("valkey", fields["valkey_version"]);
+  const auto claimed = info.field("redis_version");
+  if (info.field("redlin_version")) return named("redis", claimed.value_or(""), " (redlin)");
+  if (const auto version = info.field("valkey_version"); version && info.field("redis_build_id"))
+    return named("valkey", *version);
+  for (const std::string name : {"kvrocks", "dragonfly", "garnet", "pika", "memurai", "redict"}) {
+    if (const auto version = info.field(name + "_version")) return named(name, *version);
   }
-  for (const std::string_view name : {"kvrocks", "dragonfly", "garnet", "pika", "memurai", "redict"}) {
-    if (const auto found = fields.find(fmt::format("{}_version", name)); found != fields.end()) {
-      return named(name, found->second);
-    }
-  }
+  if (!claimed) return "unknown";
   // Most servers claim a version of Redis, for their clients' sake. KeyDB has all of its fields, and more.
-  const bool has_own_version = std::any_of(fields.begin(), fields.end(), [](const auto& field) {
-    return field.first.ends_with("_version") && field.first != "redis_version" &&
-           field.first != "gcc_version";
-  });
-  if (!fields.contains("redis_version")) return "unknown";
-  if (built_like_redis && !has_own_version && !fields.contains("mvcc_depth"))
-    return named("redis", fields["redis_version"]);
-  return named("unknown, claiming", fields["redis_version"]);
+  bool is_redis = info.field("redis_build_id") && info.field("atomicvar_api") && !info.field("mvcc_depth");
+  for (auto at = text.find("_version:"); at != std::string_view::npos; at = text.find("_version:", at + 1)) {
+    const std::string_view product = text.substr(0, at).substr(text.rfind('\n', at) + 1);
+    is_redis &= product == "redis" || product == "gcc" || product.find(':') != std::string_view::npos;
+  }
+  return named(is_redis ? "redis" : "unknown, claiming", *claimed);
 }
 
 ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix) {
   ConnectionPool& first = *deployment.entries().front();
-  const std::string info = bulk_text(call_or_error(first, {"INFO"}));
-  InfoFields fields = info_fields(info);
-  ProbeResult found{.server = server_name_from_info(info), .shares_our_clock = true};
-  found.is_direct = dialect_of(found.server).name != "any";
-  Capabilities& capabilities = found.capabilities;
+  const ServerInfo info = ask_info(first);
+  ProbeResult found{.info = {.server = server_name_from_info(info.text)}, .shares_our_clock = true};
+  found.is_direct = dialect_of(found.info.server).name != "any";
+  Capabilities& capabilities = found.info.capabilities;
   for (ConnectionPool* entry : deployment.entries()) {
     const Endpoint& endpoint = entry->endpoint();
     if (!endpoint.password.empty() || !endpoint.user.empty() || endpoint.database != 0)
       capabilities.lacks.insert("RESET");
     if (endpoint.database != 0) capabilities.lacks.insert("SELECT");
-    const ServerInfo own = entry == &first ? ServerInfo{info} : ask_info(*entry);
-    if (server_name_from_info(own.text) != found.server) found.server = "unknown";
+    const ServerInfo own = entry == &first ? info : ask_info(*entry);
+    if (server_name_from_info(own.text) != found.info.server) found.info.server = "unknown";
     found.is_direct &=
-        found.server != "unknown" && (!endpoint.path.empty() || own.number("tcp_port") == endpoint.port);
-    bool agrees = false;
+        found.info.server != "unknown" && (!endpoint.path.empty() || own.number("tcp_port") == endpoint.port);
+    bool agrees = false;  // A slow round trip proves nothing, so it is tried several times.
     for (int attempt = 0; attempt < 20 && !agrees; ++attempt) agrees = clock_agrees(*entry);
     found.shares_our_clock &= agrees;
   }
   // An ACL may hide INFO, but only a cluster objects to two slots in one command.
   const Reply across = call_or_error(first, {"DEL", key_prefix, in_other_slot(key_prefix)});
-  capabilities.cluster = fields["cluster_enabled"] == "1" || is_redirection(across) ||
-                         (across.is<Error>() && across.as<Error>()->code() == "CROSSSLOT");
+  capabilities.cluster =
+      info.field("cluster_enabled") == "1" || is_redirection(across) || error_code_of(across) == "CROSSSLOT";
   capabilities.exclusive = deployment.process() != nullptr && !capabilities.cluster &&
                            deployment.entries().size() == 1 && may_be_flushed(first);
   Route route{&first};
@@ -180,8 +158,8 @@ ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix) 
       prefix = in_other_slot(prefix);
   }
   const auto passed = run_probes(route, prefix, capabilities);
-  found.settings = settings_of(capabilities.cluster ? std::vector{route.node} : deployment.entries(),
-                               route.node, passed, prefix + "setting", capabilities);
+  found.info.settings = settings_of(capabilities.cluster ? std::vector{route.node} : deployment.entries(),
+                                    route.node, passed, prefix + "setting", capabilities);
   return found;
 }
 

@@ -5,16 +5,13 @@
 #include <string_view>
 
 #include "harness/targets/server/deployment.h"
-#include "histories/workload/capabilities.h"
 
 namespace redlin {
 
 struct ProbeResult {
-  std::string server;  // As a history's header names it.
-  Capabilities capabilities;
-  Settings settings;
+  TargetInfo info;                // Its server, capabilities and settings.
   bool shares_our_clock = false;  // Its TIME agrees with this machine's.
-  // It is Redis or Valkey, on the very port that we connect to. A proxy may pass a server's INFO on.
+  // It is Redis or Valkey with no proxy between, as INFO names the port that we connect to.
   bool is_direct = false;
 };
 
@@ -23,6 +20,6 @@ struct ProbeResult {
 ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix);
 
 // From the text of INFO: "redis 7.0.15", "kvrocks 2.14.0", or "unknown" with the version that it claims.
-std::string server_name_from_info(std::string_view info);
+std::string server_name_from_info(std::string_view text);
 
 }  // namespace redlin

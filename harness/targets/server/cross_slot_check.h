@@ -1,4 +1,4 @@
-// The one check that needs two slots of a cluster, which no round has.
+// Checks that a cluster refuses a transaction across two slots. No round can, as a round's keys share a slot.
 #pragma once
 
 #include <optional>

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include "harness/client/interrupt.h"
+#include "harness/targets/server/introspection.h"
 #include "harness/targets/server/password_finder.h"
 #include "protocol/text.h"
 
@@ -16,7 +18,7 @@ namespace {
 constexpr std::int64_t startup_ns_max = 60 * second_ns;
 constexpr int redirections_max = 16;
 
-bool has_blank(std::string_view text) {
+bool has_placeholder(std::string_view text) {
   return text.find("{port}") != std::string_view::npos || text.find("{dir}") != std::string_view::npos;
 }
 
@@ -29,7 +31,8 @@ std::vector<std::string> urls_of(const TargetOptions& options) {
         "the --spawn command must hold {port}, as in 'redis-server --bind 127.0.0.1 --port {port} --dir "
         "{dir}'");
   }
-  if (!std::all_of(options.targets.begin(), options.targets.end(), has_blank) || !has_blank(options.spawn)) {
+  if (!std::all_of(options.targets.begin(), options.targets.end(), has_placeholder) ||
+      !has_placeholder(options.spawn)) {
     throw TargetError("with --spawn, the command and each --target must hold {port} or {dir}");
   }
   return options.targets;
@@ -49,10 +52,6 @@ Endpoint redirected(Endpoint from, const Error& error) {
   from.port = *port;
   from.path.clear();
   return from;
-}
-
-std::string_view error_code_of(const Reply& reply) {
-  return reply.is<Error>() ? reply.as<Error>()->code() : "";
 }
 
 }  // namespace
@@ -82,12 +81,12 @@ Deployment::Deployment(const TargetOptions& options)
     Endpoint endpoint = parse_url(process_ ? process_->expand(url) : url);
     if (endpoint.password.empty()) endpoint.password = options.password;
     if (!endpoint.password.empty()) passwords_.push_back(endpoint.password);  // Without its escapes.
-    if (endpoint.tls && !tls_) tls_.emplace(options.tls);
+    if (endpoint.tls && !tls_) tls_ = load_tls_context(options.tls);
     entries_.push_back(&node_at(endpoint));
   }
   if (process_) process_->start();
   for (ConnectionPool* entry : entries_) {
-    await_service(*entry);
+    wait_until_serving(*entry);
     try {
       memory_.require_room(*entry);
     } catch (const TransportFailure& failure) {
@@ -104,7 +103,7 @@ ConnectionPool& Deployment::node_at(const Endpoint& endpoint) {
   for (ConnectionPool& node : nodes_) {
     if (place(node.endpoint()) == place(endpoint)) return node;
   }
-  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_ ? &*tls_ : nullptr, patience_ns_);
+  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_.get(), patience_ns_);
   node.set_ping(nodes_.front().ping());
   return node;
 }
@@ -116,10 +115,10 @@ std::vector<ConnectionPool*> Deployment::nodes() {
   return all;
 }
 
-void Deployment::await_service(ConnectionPool& node) {
+void Deployment::wait_until_serving(ConnectionPool& node) {
   Scheduler scheduler;
   const std::string url = printable(node.endpoint().url());
-  // It counts its own naps, so that a stall of the machine does not use up the time.
+  // Only the sleeps count as waiting, so that a stall of the machine does not use up the time.
   for (std::int64_t waited_ns = 0; !interrupted();) {
     std::string state;
     try {
@@ -139,29 +138,26 @@ void Deployment::await_service(ConnectionPool& node) {
       }
       if (!state.starts_with("could not be reached")) waited_ns += startup_ns_max / 200;
     }
-    if (const auto fate = process_ ? process_->fate() : std::nullopt) {
-      give_up_on_process(*fate + (fate->ends_with("status 0") ? ", but must stay in the foreground" : ""));
+    if (const auto exit_reason = process_ ? process_->exit_reason() : std::nullopt) {
+      give_up_on_process(*exit_reason +
+                         (exit_reason->ends_with("status 0") ? ", but must stay in the foreground" : ""));
     }
     if (state.empty()) return;
     if (waited_ns >= startup_ns_max) {
       if (process_) give_up_on_process(fmt::format("did not start to serve: {} {}", url, state));
       throw TargetError(fmt::format("{} {}", url, state));
     }
-    const std::int64_t nap_ns = millisecond_ns + waited_ns / 16;
-    scheduler.sleep(std::min(nap_ns, 100 * millisecond_ns));
-    waited_ns += std::min(nap_ns, 100 * millisecond_ns);
+    const std::int64_t nap_ns = std::min(millisecond_ns + waited_ns / 16, 100 * millisecond_ns);
+    scheduler.sleep(nap_ns);
+    waited_ns += nap_ns;
   }
   throw TargetError("interrupted while waiting for " + url);
 }
 
 void Deployment::give_up_on_process(std::string_view what) const {
-  const std::string output = log();
-  std::vector<std::string_view> lines;
-  for (std::string_view rest = output; !rest.empty();) {
-    const std::size_t end = std::min(rest.find('\n'), rest.size());
-    if (end > 0) lines.push_back(rest.substr(0, end));
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
+  std::vector<std::string> lines;
+  boost::split(lines, log(), [](char c) { return c == '\n'; });
+  std::erase(lines, "");
   std::string message = fmt::format("the spawned server {}", what);
   if (!lines.empty()) message += ". It printed:";
   for (const std::string_view line : std::span(lines).last(std::min<std::size_t>(lines.size(), 8))) {
@@ -204,7 +200,7 @@ bool Deployment::all_serve() {
 void Deployment::start_again() {
   drop_connections();
   process_->start();
-  for (ConnectionPool* entry : entries_) await_service(*entry);
+  for (ConnectionPool* entry : entries_) wait_until_serving(*entry);
 }
 
 std::string Deployment::log() const {

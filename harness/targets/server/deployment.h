@@ -32,9 +32,9 @@ class Deployment {
   // Returns when every URL serves, and has room for a run. Throws TargetError.
   explicit Deployment(const TargetOptions& options);
 
-  // One for each URL.
+  // One for each --target.
   [[nodiscard]] const std::vector<ConnectionPool*>& entries() const { return entries_; }
-  // Those, and the nodes of a cluster that redirections have named.
+  // The entries, and the nodes of a cluster that redirections have named.
   std::vector<ConnectionPool*> nodes();
   [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
 
@@ -57,13 +57,13 @@ class Deployment {
 
  private:
   ConnectionPool& node_at(const Endpoint& endpoint);
-  void await_service(ConnectionPool& node);
+  void wait_until_serving(ConnectionPool& node);
   [[noreturn]] void give_up_on_process(std::string_view what) const;
 
   std::int64_t patience_ns_;
   std::vector<std::string> passwords_;
   MemoryGuard memory_;
-  std::optional<TlsContext> tls_;
+  std::shared_ptr<TlsContext> tls_;
   std::optional<ServerProcess> process_;
   std::mutex mutex_;
   std::deque<ConnectionPool> nodes_;

@@ -9,10 +9,6 @@ namespace {
 
 constexpr int databases_visited_max = 1024;
 
-bool error_mentions(const Reply& reply, std::string_view phrase) {
-  return reply.is<Error>() && reply.as<Error>()->text.find(phrase) != std::string::npos;
-}
-
 // DBSIZE alone is no proof, as Kvrocks answers it from a count that it does not keep up to date.
 bool selected_database_is_empty(ClientConnection& connection) {
   const Reply size = connection.call({"DBSIZE"});
@@ -40,6 +36,14 @@ Reply call_or_error(ConnectionPool& node, const Command& command) {
     if (failure.cause != TransportFailure::Cause::closed) throw;
     return Error{"ERR"};
   }
+}
+
+std::string_view error_code_of(const Reply& reply) {
+  return reply.is<Error>() ? reply.as<Error>()->code() : "";
+}
+
+bool error_mentions(const Reply& reply, std::string_view phrase) {
+  return reply.is<Error>() && to_lower(reply.as<Error>()->text).find(to_lower(phrase)) != std::string::npos;
 }
 
 std::string bulk_text(const Reply& reply) { return reply.is<Bulk>() ? reply.as<Bulk>()->bytes : ""; }
@@ -82,12 +86,13 @@ bool holds_no_keys(ConnectionPool& node) {
     Scheduler scheduler;
     const std::unique_ptr<ClientConnection> connection = node.take(scheduler);
     if (!selected_database_is_empty(*connection)) return false;
-    // Only Redis and Valkey are known to list every database that holds a key, and they add nothing else.
+    // Redis and Valkey list every database that holds a key, and nothing else. Other servers are asked about
+    // each database.
     if (keyspace == "# Keyspace\r\n") return true;
     for (int database = 0; database < databases_visited_max; ++database) {
       const Reply selected = connection->call({"SELECT", std::to_string(database)});
       if (selected.is<Error>())
-        return error_mentions(selected, "out of range") || error_mentions(selected, "luster mode");
+        return error_mentions(selected, "out of range") || error_mentions(selected, "cluster mode");
       if (!selected_database_is_empty(*connection)) return false;
     }
   } catch (const TransportFailure& failure) {
@@ -107,13 +112,10 @@ bool holds_nothing(ConnectionPool& node) {
     const Reply namespaces = call_or_error(node, {"NAMESPACE", "GET", "*"});
     if (!namespaces.is<Array>() || namespaces.as<Array>()->size() > 2) return false;
   }
+  if (info.number("number_of_libraries") == 0) return true;  // An ACL may deny FUNCTION LIST.
   // Where FUNCTION is unknown, nothing that we send can remove a function.
   const Reply functions = call_or_error(node, {"FUNCTION", "LIST"});
-  return functions == Reply(Array{}) || is_unknown_command(functions);
-}
-
-bool is_unknown_command(const Reply& reply) {
-  return reply.is<Error>() && to_lower(reply.as<Error>()->text).find("unknown command") != std::string::npos;
+  return functions == Reply(Array{}) || error_mentions(functions, "unknown command");
 }
 
 }  // namespace redlin

@@ -14,9 +14,9 @@ namespace redlin {
 // Some proxies hang up on a command that they do not know, so a closed connection counts as an error reply.
 Reply call_or_error(ConnectionPool& node, const Command& command);
 
-bool is_unknown_command(const Reply& reply);
-
-// Empty for any other kind of reply.
+// Each is false or empty for any other kind of reply.
+bool error_mentions(const Reply& reply, std::string_view phrase);  // In any letter case.
+std::string_view error_code_of(const Reply& reply);
 std::string bulk_text(const Reply& reply);
 
 // The value that follows `name` in an array of names and values, such as HELLO's. Null if there is none.
@@ -34,8 +34,8 @@ ServerInfo ask_info(ConnectionPool& node, std::string_view section = {});
 // Nothing if CONFIG GET is refused, and an empty string if the server has no such setting.
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name);
 
-// These are true only on proof.
+// These are false whenever the server refuses to tell.
 bool holds_no_keys(ConnectionPool& node);  // In any database.
-bool holds_nothing(ConnectionPool& node);  // Nor functions or scripts, and it is no replica.
+bool holds_nothing(ConnectionPool& node);  // No keys, functions or cached scripts, and no replica.
 
 }  // namespace redlin

@@ -1,6 +1,9 @@
 #include "harness/targets/server/key_cleaner.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <random>
 
 #include "harness/targets/server/introspection.h"
 #include "protocol/text.h"
@@ -9,7 +12,11 @@ namespace redlin {
 namespace {
 
 constexpr std::size_t keys_in_a_batch = 256;
-constexpr std::int64_t sweep_ns_max = second_ns;
+constexpr std::int64_t scan_ns_max = second_ns;
+
+// Matches what new_run_prefix() gives, and no key that a person is likely to have named.
+constexpr const char* any_run_pattern =
+    "redlin:[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]:*";
 
 // Database 0 is the URL's, where connections start. An error if the server cannot be reached.
 Reply call_in_database(ConnectionPool& node, std::uint32_t database, const Command& command) {
@@ -28,9 +35,7 @@ Reply call_in_database(ConnectionPool& node, std::uint32_t database, const Comma
   }
 }
 
-bool is_absent_database(const Reply& reply) {
-  return reply.is<Error>() && reply.as<Error>()->text.find("DB index is out of range") != std::string::npos;
-}
+bool is_absent_database(const Reply& reply) { return error_mentions(reply, "DB index is out of range"); }
 
 Command delete_all(std::span<const std::string> keys) {
   std::vector<std::string_view> words{"DEL"};
@@ -53,13 +58,18 @@ std::vector<std::string> keys_left_by(const Round& round, const History& history
 
 }  // namespace
 
+std::string new_run_prefix() {
+  std::random_device entropy;
+  return fmt::format("redlin:{:08x}{:02x}:", entropy(), entropy() % 256);
+}
+
 KeyCleaner::KeyCleaner(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix)
     : deployment_(deployment),
       cluster_(capabilities.cluster),
       can_scan_(!capabilities.lacks.contains("SCAN")),
       run_prefix_(std::move(run_prefix)) {
   // An earlier run may have left keys in the workload's second database.
-  if (capabilities.has_databases()) gathered_.try_emplace(1);
+  if (capabilities.has_databases()) pending_.try_emplace(1);
 }
 
 void KeyCleaner::clear_after(const Round& round, const History& history) {
@@ -72,29 +82,29 @@ void KeyCleaner::clear_after(const Round& round, const History& history) {
   KeysByDatabase due;
   {
     const std::scoped_lock lock(mutex_);
-    gather(round, keys);
-    if (gathered_count_ < keys_in_a_batch) return;
-    for (auto& [database, gathered] : gathered_) due[database].swap(gathered);
-    gathered_count_ = 0;
+    add_pending(round, keys);
+    if (pending_count_ < keys_in_a_batch) return;
+    for (auto& [database, pending] : pending_) due[database].swap(pending);
+    pending_count_ = 0;
   }
   for (const auto& [database, names] : due) remove(database, names);
 }
 
-void KeyCleaner::leave_for_last_sweep(const Round& round) {
+void KeyCleaner::leave_for_final_scan(const Round& round) {
   const std::scoped_lock lock(mutex_);
-  gather(round, {});
+  add_pending(round, {});
   missed_some_ = true;
 }
 
 // With the mutex held.
-void KeyCleaner::gather(const Round& round, std::span<const std::string> keys) {
+void KeyCleaner::add_pending(const Round& round, std::span<const std::string> keys) {
   const auto add = [&](std::uint32_t database) {
-    gathered_[database].insert(gathered_[database].end(), keys.begin(), keys.end());
-    gathered_count_ += keys.size();
+    pending_[database].insert(pending_[database].end(), keys.begin(), keys.end());
+    pending_count_ += keys.size();
   };
   add(0);
   for (const std::uint32_t database : round.requirements.databases) {
-    if (database != 0 && (gathered_.contains(database) || gathered_.size() < 256)) add(database);
+    if (database != 0 && (pending_.contains(database) || pending_.size() < 256)) add(database);
   }
 }
 
@@ -130,20 +140,21 @@ bool KeyCleaner::remove_from_cluster(std::span<const std::string> keys) {
   }
 }
 
-std::vector<Leftovers> KeyCleaner::finish(bool server_is_gone) {
+std::vector<LeftoverKeys> KeyCleaner::finish(bool server_is_gone) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [database, names] : gathered_) {
+  for (const auto& [database, names] : pending_) {
     if (!server_is_gone) remove(database, names);
   }
-  const std::int64_t deadline_ns = monotonic_ns() + sweep_ns_max;
-  std::vector<Leftovers> found;
+  const std::int64_t deadline_ns = monotonic_ns() + scan_ns_max;
+  std::vector<LeftoverKeys> found;
   for (ConnectionPool* node : deployment_.nodes()) {
-    for (const auto& used : gathered_) {
-      Leftovers others{node->endpoint(), any_run_pattern()};
+    for (const auto& used : pending_) {
+      LeftoverKeys others{node->endpoint(), any_run_pattern, false, cluster_};
       if (used.first != 0) others.place.database = used.first;
-      Leftovers ours{others.place, run_prefix_ + '*', true};
-      const bool swept = !server_is_gone && can_scan_ && sweep(*node, used.first, deadline_ns, ours, others);
-      if (!swept && (missed_some_ || server_is_gone)) ours.count.reset();
+      LeftoverKeys ours{others.place, run_prefix_ + '*', true, cluster_};
+      const bool scanned =
+          !server_is_gone && can_scan_ && scan_and_remove(*node, used.first, deadline_ns, ours, others);
+      if (!scanned && (missed_some_ || server_is_gone)) ours.count.reset();
       if (ours.count != 0U) found.push_back(std::move(ours));
       if (others.count != 0U) found.push_back(std::move(others));
     }
@@ -151,9 +162,9 @@ std::vector<Leftovers> KeyCleaner::finish(bool server_is_gone) {
   return found;
 }
 
-// Counts the keys that stay. True if it got through the whole database.
-bool KeyCleaner::sweep(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns,
-                       Leftovers& ours, Leftovers& others) {
+// Removes this run's keys, and counts those that remain. True if it scanned the whole database in time.
+bool KeyCleaner::scan_and_remove(ConnectionPool& node, std::uint32_t database, std::int64_t deadline_ns,
+                                 LeftoverKeys& ours, LeftoverKeys& others) {
   for (std::string cursor = "0"; monotonic_ns() < deadline_ns;) {
     const Reply reply =
         call_in_database(node, database, {"SCAN", cursor, "MATCH", others.pattern, "COUNT", "1000"});

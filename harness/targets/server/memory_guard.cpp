@@ -78,11 +78,12 @@ void MemoryGuard::require_room(ConnectionPool& node) {
   nodes_.emplace(&node, watched);
 }
 
-void MemoryGuard::require_no_eviction(ConnectionPool& node) {
+void MemoryGuard::require_no_eviction(ConnectionPool& node, bool may_skip) {
   std::unique_lock lock(mutex_);
   const auto found = nodes_.find(&node);
-  if (found == nodes_.end()) return;
+  if (found == nodes_.end() || (may_skip && monotonic_ns() < found->second.skip_until_ns)) return;
   const Watched watched = found->second;
+  if (!watched.limit_bytes) found->second.skip_until_ns = monotonic_ns() + 50 * millisecond_ns;
   lock.unlock();
   std::optional<std::int64_t> evicted_keys;
   std::optional<std::int64_t> used_bytes;
@@ -91,7 +92,7 @@ void MemoryGuard::require_no_eviction(ConnectionPool& node) {
     if (watched.limit_bytes)
       used_bytes = watched.has_info ? ask_info(node, "memory").number("used_memory") : allocated_bytes(node);
   } catch (const TransportFailure&) {
-    return;  // The next round will meet it too.
+    return;  // The next round will report it.
   }
   const std::string url = printable(node.endpoint().url());
   if (evicted_keys > watched.evicted_keys) {

@@ -13,14 +13,14 @@ namespace redlin {
 // Safe to use from several threads at once. Its functions throw TargetError to end the run.
 class MemoryGuard {
  public:
-  // `assume_room`: the user vouches for a server that does not tell its limit.
+  // `assume_room` is --assume-room: go on with a server that does not tell its limit.
   explicit MemoryGuard(bool assume_room) : assume_room_(assume_room) {}
 
   // Call it before a node is sent anything else, as Redis allocates 24 kB at the first use of each command.
   // Only the first call for a node asks it. Throws TransportFailure too.
   void require_room(ConnectionPool& node);
-  // Call it after each round, before the history is believed.
-  void require_no_eviction(ConnectionPool& node);
+  // Call it after each round. With `may_skip`, a node whose room is not watched is asked only every 50 ms.
+  void require_no_eviction(ConnectionPool& node, bool may_skip);
 
   // The least room that a node had at first. Nothing if none has a limit.
   [[nodiscard]] std::optional<std::int64_t> room_bytes();
@@ -30,6 +30,7 @@ class MemoryGuard {
     std::optional<std::int64_t> limit_bytes;   // Only if its room is to be watched.
     std::optional<std::int64_t> evicted_keys;  // Only if it counts them.
     bool has_info = false;
+    std::int64_t skip_until_ns = 0;
   };
 
   bool assume_room_;

@@ -8,11 +8,12 @@ namespace redlin {
 namespace {
 
 void kill_and_restart(RoundExecutor& executor, Scheduler& scheduler, Deployment& deployment) {
-  if (deployment.process()->fate()) throw TransportFailure(TransportFailure::Cause::closed, "was gone");
+  if (deployment.process()->exit_reason())
+    throw TransportFailure(TransportFailure::Cause::closed, "was gone");
   deployment.process()->kill();
   const std::int64_t killed_ns = scheduler.now_ns();
   executor.outage = {.down = true, .kills = executor.outage.kills + 1, .killed_ns = killed_ns};
-  // The clients first read what the server managed to answer, which then precedes the restart.
+  // Let the clients read the last replies, so that those precede the restart in the history.
   scheduler.wait([&] { return !executor.in_flight(); });
   const std::int64_t quiet_ns = scheduler.now_ns();
   try {
@@ -36,8 +37,8 @@ void pause_for_a_while(RoundExecutor& executor, Scheduler& scheduler, ServerProc
   executor.note({Event::Kind::pause, paused_ns, scheduler.now_ns(), {}, "SIGSTOP"});
 }
 
-// A round is far shorter than the time between a server's own snapshots, so a kill would only ever show that
-// all of it was lost. This one is taken while the clients run.
+// A round is far shorter than the time between a server's own snapshots, so without this SAVE a kill would
+// always lose the whole round, and never a part of a transaction.
 void ask_for_snapshot(Scheduler& scheduler, Deployment& deployment) {
   try {
     deployment.entries().front()->take(scheduler)->call({"SAVE"});

@@ -24,13 +24,6 @@ std::string_view password_after_name(std::string_view rest) {
   return is_variable || value.starts_with("--") ? std::string_view() : value;
 }
 
-// As it is spelt, in what follows a URL's scheme. A lone word before the @ is a password.
-std::string_view password_after_scheme(std::string_view rest) {
-  const std::size_t at = rest.rfind('@');
-  if (at == std::string_view::npos || rest.starts_with('/')) return {};
-  return rest.substr(0, at).substr(rest.substr(0, at).find(':') + 1);
-}
-
 void add_passwords_of_command(std::string_view command, std::vector<std::string>& passwords) {
   const std::string lower = to_lower(command);
   const auto add_after = [&](std::string_view mark, const auto& password_in) {
@@ -41,11 +34,12 @@ void add_passwords_of_command(std::string_view command, std::vector<std::string>
   };
   for (const char* ending : {"pass", "password", "passwd", "auth", "secret", "token"})
     add_after(ending, password_after_name);
-  // Bare, the > of an ACL rule would be a redirection.
+  // An ACL rule is ">password". Without quotes or a backslash it would be a shell redirection.
   for (const char* rule : {" '>", " \">", " \\>"}) add_after(rule, first_word);
   add_after("://", [](std::string_view rest) {
-    const std::string_view password = password_after_scheme(first_word(rest));
-    return password.starts_with('$') ? std::string_view() : password;
+    const std::string url = "://" + std::string(first_word(rest));
+    const std::string_view password = split_url(url).password;
+    return std::string(password.starts_with('$') ? "" : password);
   });
 }
 
@@ -53,10 +47,7 @@ void add_passwords_of_command(std::string_view command, std::vector<std::string>
 
 std::vector<std::string> passwords_in(const TargetOptions& options) {
   std::vector<std::string> passwords{options.password};
-  for (const std::string_view url : options.targets) {
-    if (const std::size_t scheme_end = url.find("://"); scheme_end != std::string_view::npos)
-      passwords.emplace_back(password_after_scheme(url.substr(scheme_end + 3)));
-  }
+  for (const std::string& url : options.targets) passwords.emplace_back(split_url(url).password);
   add_passwords_of_command(options.spawn, passwords);
   std::erase(passwords, "");
   std::ranges::stable_sort(passwords, std::greater(), &std::string::size);

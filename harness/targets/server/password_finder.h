@@ -8,8 +8,8 @@
 
 namespace redlin {
 
-// Ours, and those that the --spawn command gives its server: after a name such as --requirepass or
-// REDIS_PASSWORD=, in an ACL rule, or in a URL. The longest come first, as one may hold another.
+// Those of the URLs and the environment, and those in the --spawn command: after a name such as --requirepass
+// or REDIS_PASSWORD=, in an ACL rule, or in a URL. The longest come first, as one may contain another.
 std::vector<std::string> passwords_in(const TargetOptions& options);
 
 }  // namespace redlin

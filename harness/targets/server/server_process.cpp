@@ -28,7 +28,8 @@ namespace {
 
 constexpr std::streamoff log_bytes_max = 64 << 10;
 
-// It reads the server's process group from us each time that changes, and acts when our end closes.
+// The watchdog reads the server's process group from a pipe. When redlin ends, the pipe closes, and it kills
+// the last group that it read and removes the folder.
 constexpr const char* watchdog_script = R"(trap '' HUP INT TERM
 while read -r latest; do group=$latest; done
 if [ "${group:-0}" -gt 0 ]; then kill -9 "-$group"; sleep 0.2; fi
@@ -139,7 +140,7 @@ std::string ServerProcess::expand(std::string text) const {
 }
 
 void ServerProcess::start() {
-  fate_.reset();
+  exit_reason_.reset();
   group_ = spawn_shell(expand(command_), "sh", -1, folder_ + "/log");
   tell_watchdog(group_);
 }
@@ -167,14 +168,14 @@ void ServerProcess::tell_watchdog(pid_t group) const {
   send(watchdog_pipe_, line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-std::optional<std::string> ServerProcess::fate() {
+std::optional<std::string> ServerProcess::exit_reason() {
   // Not reaped until kill(), so that no other process can be given the group's number.
   siginfo_t end{};
-  if (!fate_ && group_ > 0 && waitid(P_PID, group_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+  if (!exit_reason_ && group_ > 0 && waitid(P_PID, group_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
       end.si_pid != 0) {
-    fate_ = describe_end(end);
+    exit_reason_ = describe_end(end);
   }
-  return fate_;
+  return exit_reason_;
 }
 
 std::string ServerProcess::log() const {

@@ -33,7 +33,7 @@ class ServerProcess {
   void resume() const;
 
   // How it ended, as in "was killed by signal 11 (Segmentation fault)". Empty while it runs.
-  std::optional<std::string> fate();
+  std::optional<std::string> exit_reason();
   // The end of what it has printed since its last start.
   [[nodiscard]] std::string log() const;
 
@@ -47,7 +47,7 @@ class ServerProcess {
   pid_t watchdog_ = 0;
   int watchdog_pipe_ = -1;
   pid_t group_ = 0;  // 0 when nothing runs.
-  std::optional<std::string> fate_;
+  std::optional<std::string> exit_reason_;
 };
 
 }  // namespace redlin

@@ -122,7 +122,7 @@ std::set<std::string> ask_missing_commands(ConnectionPool& node, const Capabilit
     const bool reaches_all = spec.has(CommandSpec::server_wide) || spec.name == "FUNCTION";
     if (is_subcommand || present.contains(spec.name) || (reaches_all && !capabilities.exclusive)) continue;
     const Reply reply = call_or_error(node, harmless_call(spec));
-    if (is_unknown_command(reply)) missing.emplace(spec.name);
+    if (error_mentions(reply, "unknown command")) missing.emplace(spec.name);
     if (!reply.is<Error>()) node.clear();  // It may have changed its connection, as QUIT does.
   }
   return missing;

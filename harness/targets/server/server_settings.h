@@ -11,12 +11,12 @@
 
 namespace redlin {
 
-// From CONFIG GET and INFO, or else from commands on `key`, which must be ours and on this node. Adds to
-// `capabilities.lacks` what cannot be judged under them. Leaves `missing_commands` alone. Throws
-// TransportFailure.
+// Reads the settings from CONFIG GET and INFO, or else infers them from commands on `key`, which must be one
+// of the run's and on this node. Adds to `capabilities.lacks` the features that cannot be judged under them.
+// Does not fill in `missing_commands`. Throws TransportFailure.
 Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities);
 
-// What holds of two servers that clients are spread over.
+// The settings to assume when clients are spread over both servers. One that differs becomes unknown.
 Settings common_settings(Settings first, const Settings& second);
 
 // The commands of the table that this node does not know, among those that it may be sent. It is not asked

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <shared_mutex>
 
 #include "harness/targets/server/capability_probe.h"
@@ -21,31 +20,16 @@
 namespace redlin {
 namespace {
 
-// Of a shared server's memory, where it has no limit of its own.
+// The most memory that a user's program may ask of a shared server.
 constexpr std::int64_t shared_request_bytes_max = std::int64_t{256} << 20U;
 
-// Waiting rounds hold several connections each.
+// Dozens of sleeping rounds may be open at once, with several connections each.
 void raise_file_limit() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
   setrlimit(RLIMIT_NOFILE, &limit);
 }
-
-// Spreads the clients over the routes.
-class ServerTransportFactory final : public TransportFactory {
- public:
-  ServerTransportFactory(std::vector<Route> routes, LinkContext context)
-      : routes_(std::move(routes)), context_(context) {}
-
-  std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override {
-    return std::make_unique<ServerTransport>(routes_[client % routes_.size()], scheduler, context_);
-  }
-
- private:
-  std::vector<Route> routes_;
-  LinkContext context_;
-};
 
 class ServerTarget final : public Target {
  public:
@@ -59,21 +43,28 @@ class ServerTarget final : public Target {
   }
   Recording play(const Round& round) override;
   bool recover() override;
+  void defer_eviction_checks() override { may_skip_eviction_check_ = true; }
+  void require_no_eviction() override {
+    may_skip_eviction_check_ = false;
+    for (ConnectionPool* node : deployment_.nodes()) {
+      if (!has_failed_) deployment_.memory().require_no_eviction(*node, false);
+    }
+  }
 
  private:
   std::string next_prefix(bool tagged);
-  Recording prepare_and_perform(const Round& round);
-  bool wipe();
+  Recording flush_and_execute(const Round& round);
+  bool flush_server();
   [[nodiscard]] Durability durability_of(const Round& round) const {
     return round.requirements.durability.value_or(durability_);
   }
-  Recording perform(const Round& round);
+  Recording execute(const Round& round);
   bool is_still_up();
   std::string run_ids();
-  void examine(ServerFailure& server_failure);
+  void diagnose(ServerFailure& server_failure);
 
   Durability durability_;
-  TlsOptions tls_;
+  std::function<void(const LeftoverKeys&)> on_leftover_keys_;
   Deployment deployment_;
   std::string run_prefix_ = new_run_prefix();
   std::atomic<std::uint64_t> prefixes_{0};
@@ -82,22 +73,21 @@ class ServerTarget final : public Target {
   bool is_direct_ = false;
   std::string run_ids_;
   std::optional<KeyCleaner> cleaner_;
-  std::shared_mutex occupancy_;
-  std::mutex examining_;
-  std::atomic<bool> broke_down_{false};
+  std::shared_mutex round_mutex_;
+  std::mutex diagnose_mutex_;
+  std::atomic<bool> has_failed_{false};
+  std::atomic<bool> may_skip_eviction_check_{false};
   bool gone_ = false;
 };
 
 ServerTarget::ServerTarget(const TargetOptions& options)
-    : durability_(options.durability), tls_(options.tls), deployment_(options) {
-  for (const ConnectionPool* entry : deployment_.entries()) {
-    info_.name += (info_.name.empty() ? "" : " ") + entry->endpoint().url();
-  }
+    : durability_(options.durability), on_leftover_keys_(options.on_leftover_keys), deployment_(options) {
+  std::string name;
+  for (const ConnectionPool* entry : deployment_.entries())
+    name += (name.empty() ? "" : " ") + entry->endpoint().url();
   try {
     ProbeResult found = probe_server(deployment_, next_prefix(true));
-    info_.server = std::move(found.server);
-    info_.capabilities = std::move(found.capabilities);
-    info_.settings = std::move(found.settings);
+    info_ = std::move(found.info);
     shares_our_clock_ = found.shares_our_clock;
     is_direct_ = found.is_direct;
     run_ids_ = run_ids();
@@ -106,8 +96,9 @@ ServerTarget::ServerTarget(const TargetOptions& options)
       info_.cross_slot_fault = try_cross_slot_transaction(deployment_, fresh_prefix(), fresh_prefix());
     }
   } catch (const TransportFailure& failure) {
-    throw TargetError(fmt::format("{} {}", printable(info_.name), failure.what()));
+    throw TargetError(fmt::format("{} {}", printable(name), failure.what()));
   }
+  info_.name = name;
   info_.has_process = deployment_.process() != nullptr;
   // One more than the cores, so that the server has work while a history is being checked.
   info_.workers = std::min(usable_cores() + 1, 8U);
@@ -120,12 +111,9 @@ ServerTarget::ServerTarget(const TargetOptions& options)
 }
 
 ServerTarget::~ServerTarget() {
-  // Also for a server of ours, whose command need not keep its data in {dir}.
-  const std::vector<Leftovers> found = cleaner_->finish(gone_);
-  if (info_.capabilities.exclusive) return;
-  for (const Leftovers& leftovers : found) {
-    const std::string note = describe_leftovers(leftovers, tls_, info_.capabilities.cluster);
-    std::fputs(fmt::format("redlin: {}\n", note).c_str(), stderr);
+  // A spawned server is cleaned too, as it need not keep its data in {dir}.
+  for (const LeftoverKeys& keys : cleaner_->finish(gone_)) {
+    if (on_leftover_keys_ && !info_.capabilities.exclusive) on_leftover_keys_(keys);
   }
 }
 
@@ -142,35 +130,35 @@ Recording ServerTarget::play(const Round& round) {
                     printable(round.requirements.exclusive_because, show_width)));
   }
   if (!info_.has_process) refuse_faults(round);
-  std::unique_lock alone(occupancy_, std::defer_lock);
-  std::shared_lock together(occupancy_, std::defer_lock);
+  std::unique_lock alone(round_mutex_, std::defer_lock);
+  std::shared_lock together(round_mutex_, std::defer_lock);
   if (round.requirements.exclusive() || !round.faults.empty()) {
     alone.lock();
   } else {
     together.lock();
   }
-  Recording recording = prepare_and_perform(round);
+  Recording recording = flush_and_execute(round);
   recording.history.header.server = info_.server;
   recording.history.header.settings = info_.settings;
   recording.history.header.durability = durability_of(round);
-  if (recording.server_failure) examine(*recording.server_failure);
-  if (broke_down_) {
-    cleaner_->leave_for_last_sweep(round);
+  if (recording.server_failure) diagnose(*recording.server_failure);
+  if (has_failed_) {
+    cleaner_->leave_for_final_scan(round);
   } else {
     cleaner_->clear_after(round, recording.history);
   }
   return recording;
 }
 
-Recording ServerTarget::prepare_and_perform(const Round& round) {
+Recording ServerTarget::flush_and_execute(const Round& round) {
   try {
-    const bool cache_empty = round.requirements.exclusive() && wipe();
-    Recording recording = perform(round);
+    const bool cache_empty = round.requirements.exclusive() && flush_server();
+    Recording recording = execute(round);
     recording.history.header.script_cache_unknown = !cache_empty;
     // SCRIPT FLUSH undoes what a script did to the interpreter, which the next round would otherwise meet.
     if (round.requirements.exclusive() && round.requirements.runs_foreign_scripts && round.faults.empty() &&
         !recording.server_failure)
-      wipe();
+      flush_server();
     return recording;
   } catch (const TransportFailure& failure) {
     return recording_of_failure(failure, "Between two rounds");
@@ -178,7 +166,7 @@ Recording ServerTarget::prepare_and_perform(const Round& round) {
 }
 
 // Returns whether the script cache is now known to be empty.
-bool ServerTarget::wipe() {
+bool ServerTarget::flush_server() {
   const auto& lacks = info_.capabilities.lacks;
   std::vector<Command> commands{{"FLUSHALL"}};
   for (const std::string_view container : {"SCRIPT", "FUNCTION"}) {
@@ -191,32 +179,32 @@ bool ServerTarget::wipe() {
   return !lacks.contains("SCRIPT FLUSH");
 }
 
-Recording ServerTarget::perform(const Round& round) {
-  std::vector<Route> routes;
+Recording ServerTarget::execute(const Round& round) {
+  ServerTransportFactory transports;
+  transports.close_ends_commands = is_direct_;
+  transports.has_unwatch = !info_.capabilities.lacks.contains("UNWATCH");
   if (info_.capabilities.cluster) {
-    routes.push_back(deployment_.locate(round.key_prefix));
+    transports.routes.push_back(deployment_.locate(round.key_prefix));
   } else {
-    for (ConnectionPool* entry : deployment_.entries()) routes.push_back({entry});
+    for (ConnectionPool* entry : deployment_.entries()) transports.routes.push_back({entry});
   }
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
-  ServerTransportFactory transports(
-      routes, {.closing_settles = is_direct_, .has_unwatch = !info_.capabilities.lacks.contains("UNWATCH")});
-  Scheduler scheduler(Pace::sockets, round.seed, origin_ns);
+  Scheduler scheduler(SchedulerMode::sockets, round.seed, origin_ns);
   const std::int64_t own_patience_ns = round.requirements.patience_ms * millisecond_ns;
   RoundExecutor executor(round, transports,
                          own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
-  for (std::size_t client = 0; client < round.clients.size(); ++client)
-    executor.add_client(client, scheduler);
+  executor.add_clients(scheduler);
   if (!round.faults.empty())
     scheduler.add([&] { inject_faults(executor, scheduler, deployment_, durability_of(round)); });
   scheduler.run();
   Recording recording = executor.finish();
-  for (const Route& route : routes) {
-    if (!recording.server_failure) deployment_.memory().require_no_eviction(*route.node);
+  for (const Route& route : transports.routes) {
+    if (!recording.server_failure)
+      deployment_.memory().require_no_eviction(*route.node, may_skip_eviction_check_);
   }
   if (shares_our_clock_) recording.history.header.epoch_ns = epoch_ns;
-  // The server's deadlines are on the wall clock, and the history's times are not.
+  // Keys expire by the wall clock, and the history has monotonic times, so a step between them voids it.
   if (std::abs(unix_ns_at(origin_ns) - epoch_ns) > millisecond_ns / 2 && !recording.server_failure) {
     recording.void_because = "this machine's clock was set";
   }
@@ -226,7 +214,7 @@ Recording ServerTarget::perform(const Round& round) {
 // A supervisor may have started it again at once, which gives it another run_id.
 bool ServerTarget::is_still_up() {
   if (!deployment_.all_serve()) return false;
-  if (ServerProcess* process = deployment_.process()) return !process->fate();
+  if (ServerProcess* process = deployment_.process()) return !process->exit_reason();
   try {
     return run_ids_.empty() || run_ids() == run_ids_;
   } catch (const std::runtime_error&) {
@@ -241,33 +229,35 @@ std::string ServerTarget::run_ids() {
   return ids;
 }
 
-void ServerTarget::examine(ServerFailure& server_failure) {
-  const std::scoped_lock lock(examining_);
-  if (server_failure.kind == kinds::server_crash && !broke_down_ && is_still_up()) {
+// Tells a crash from one closed connection, and adds how a spawned server ended and what it logged.
+void ServerTarget::diagnose(ServerFailure& server_failure) {
+  const std::scoped_lock lock(diagnose_mutex_);
+  if (server_failure.kind == kinds::server_crash && !has_failed_ && is_still_up()) {
     server_failure.kind = kinds::connection_closed;
     server_failure.sentence += " It still serves other connections.";
     server_failure.log = deployment_.log();
     return;
   }
-  broke_down_ = true;
+  has_failed_ = true;
   ServerProcess* process = deployment_.process();
   if (process == nullptr) return;
-  // Its sockets close a moment before it can be waited for, and a server that crashes first writes a report.
+  // A dying process closes its sockets a moment before it can be waited for.
   Scheduler scheduler;
-  for (int naps = 0; naps < 20 && server_failure.kind == kinds::server_crash && !process->fate(); ++naps) {
+  for (int naps = 0; naps < 20 && server_failure.kind == kinds::server_crash && !process->exit_reason();
+       ++naps) {
     scheduler.sleep(5 * millisecond_ns);
   }
-  if (const auto fate = process->fate()) {
+  if (const auto exit_reason = process->exit_reason()) {
     server_failure.kind = kinds::server_crash;
-    server_failure.sentence += fmt::format(" It {}.", *fate);
+    server_failure.sentence += fmt::format(" It {}.", *exit_reason);
   }
   server_failure.log = deployment_.log();
 }
 
 bool ServerTarget::recover() {
-  const std::unique_lock alone(occupancy_);
+  const std::unique_lock alone(round_mutex_);
   deployment_.drop_connections();
-  if (!broke_down_) return true;
+  if (!has_failed_) return true;
   try {
     if (ServerProcess* process = deployment_.process()) {
       process->kill();
@@ -275,7 +265,7 @@ bool ServerTarget::recover() {
     }
     for (ConnectionPool* entry : deployment_.entries()) entry->call(entry->ping());
     if (!run_ids_.empty()) run_ids_ = run_ids();
-    broke_down_ = false;
+    has_failed_ = false;
   } catch (const std::runtime_error&) {
     gone_ = true;
   }

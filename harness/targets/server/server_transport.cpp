@@ -4,12 +4,14 @@
 
 #include "protocol/command_table.h"
 #include "protocol/text.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin {
 namespace {
 
-// What a client has done to its connection. It errs towards more, as the server may be wrong.
-struct ConnectionTraces {
+// What a client may have changed about its connection. When in doubt it assumes a change, as the server may
+// be faulty.
+struct ConnectionChanges {
   TransactionParser parser;
   bool may_be_in_multi = false;
   bool watched = false;
@@ -46,56 +48,69 @@ struct ConnectionTraces {
   }
 };
 
+class ServerTransport final : public Transport {
+ public:
+  ServerTransport(ServerTransportFactory& transports, Route route, Scheduler& scheduler)
+      : transports_(transports), route_(route), connection_(route.node->take(scheduler)) {}
+
+  void send(std::span<const Command> commands, bool torn) override {
+    for (const Command& command : commands) {
+      if (route_.asking) ask_before(command);
+      if (torn && &command == &commands.back()) {
+        connection_->queue_first_half(command);
+      } else {
+        connection_->queue(command);
+      }
+    }
+    connection_->flush();
+  }
+
+  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
+    const std::size_t before = replies.size();
+    if (!connection_->receive(replies, patience_ns)) return false;
+    for (const Reply& reply : std::span(replies).subspan(before)) {
+      if (const Array* parts = reply.as<Array>())
+        transports_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
+      if (is_redirection(reply) && !transports_.saw_partial_redirection)
+        throw TransportFailure(TransportFailure::Cause::moved,
+                               "answered " + printable(reply.as<Error>()->code()));
+    }
+    return true;
+  }
+
+  bool close_now() override { return connection_->close_gracefully(transports_.close_ends_commands); }
+
+  void release(std::span<const Operation> operations) override {
+    ConnectionChanges changes;
+    for (const Operation& operation : operations) changes.add(operation);
+    if (changes.may_be_in_multi || changes.other || route_.asking ||
+        (!operations.empty() && !connection_->settled()))
+      return;
+    if (changes.watched && !transports_.has_unwatch) return;
+    // These go out with the next borrower's first pipeline, so they cost no round trip.
+    if (changes.watched) connection_->queue({"UNWATCH"}, true);
+    if (changes.selected)
+      connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);
+    route_.node->give_back(std::move(connection_));
+  }
+
+ private:
+  // An ASKING before MULTI lasts to the end of the transaction, and one inside would be queued.
+  void ask_before(const Command& command) {
+    if (!asked_.in_multi()) connection_->queue({"ASKING"}, true);
+    asked_.next(command);
+  }
+
+  ServerTransportFactory& transports_;
+  Route route_;
+  std::unique_ptr<ClientConnection> connection_;
+  TransactionParser asked_;  // Follows the commands that are sent while the route needs ASKING.
+};
+
 }  // namespace
 
-void ServerTransport::send(std::span<const Command> commands, bool torn) {
-  for (const Command& command : commands) {
-    if (route_.asking) ask_before(command);
-    if (torn && &command == &commands.back()) {
-      connection_->queue_first_half(command);
-    } else {
-      connection_->queue(command);
-    }
-  }
-  connection_->flush();
-}
-
-// An ASKING before MULTI lasts to the end of the transaction, and one inside would be queued.
-void ServerTransport::ask_before(const Command& command) {
-  if (!asked_.in_multi()) connection_->queue({"ASKING"}, true);
-  asked_.next(command);
-}
-
-bool ServerTransport::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
-  const std::size_t before = replies.size();
-  if (!connection_->receive(replies, patience_ns)) return false;
-  for (const Reply& reply : std::span(replies).subspan(before)) {
-    if (const Array* parts = reply.as<Array>())
-      context_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
-    if (is_redirection(reply) && !context_.saw_partial_redirection)
-      throw TransportFailure(TransportFailure::Cause::moved,
-                             "answered " + printable(reply.as<Error>()->code()));
-  }
-  return true;
-}
-
-bool ServerTransport::close_now() {
-  const ClientConnection::CloseResult close_result = connection_->close_gracefully();
-  return close_result == ClientConnection::CloseResult::all_answered ||
-         (close_result == ClientConnection::CloseResult::closed && context_.closing_settles);
-}
-
-void ServerTransport::release(std::span<const Operation> operations) {
-  ConnectionTraces traces;
-  for (const Operation& operation : operations) traces.add(operation);
-  if (traces.may_be_in_multi || traces.other || route_.asking ||
-      (!operations.empty() && !connection_->settled()))
-    return;
-  if (traces.watched && !context_.has_unwatch) return;
-  // These go out with the next borrower's first pipeline, so they cost no round trip.
-  if (traces.watched) connection_->queue({"UNWATCH"}, true);
-  if (traces.selected) connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);
-  route_.node->give_back(std::move(connection_));
+std::unique_ptr<Transport> ServerTransportFactory::connect(std::size_t client, Scheduler& scheduler) {
+  return std::make_unique<ServerTransport>(*this, routes[client % routes.size()], scheduler);
 }
 
 }  // namespace redlin

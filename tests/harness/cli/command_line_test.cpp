@@ -31,6 +31,10 @@ TEST(Url, NamesAnEndpointAndALogin) {
       {"redis://:p%40ss%@[::1]:7", "redis://[::1]:7", "", "p@ss%"},
       {"redis://:a@b/c?:d@host:7", "redis://host:7", "", "a@b/c?:d"},
       {"redis://secret@host:7?db=2", "redis://host:7/2", "", "secret"},
+      {"redis://:#[ %zz%4@10.0.0.1.example:7", "redis://10.0.0.1.example:7", "", "#[ %zz%4"},
+      {"redis://[fe80::1%eth0]/1", "redis://[fe80::1%eth0]:6379/1", "", ""},
+      {"redis://[my_host]:7", "redis://my_host:7", "", ""},
+      {"unix://a b/%41#.sock", "unix://a b/%41#.sock", "", ""},
       {"unix:///run/a@b.sock", "unix:///run/a@b.sock", "", ""},
       {"unix://ann:secret@/run/r.sock?db=1", "unix:///run/r.sock?db=1", "ann", "secret"},
   };
@@ -45,11 +49,16 @@ TEST(Url, NamesAnEndpointAndALogin) {
 }
 
 TEST(Url, ThatIsMalformedIsRefused) {
-  for (const char* url :
-       {"host:6379", "http://host", "redis://", "redis://host:0", "redis://host:65536", "redis://host:x",
-        "redis://host/-1", "redis://[::1", "unix://", "redis://host?password=x"}) {
+  for (const char* url : {"host:6379", "http://host", "redis://", "redis://host:0", "redis://host:65536",
+                          "redis://host:x", "redis://host/-1", "redis://[::1", "redis://[::1]7",
+                          "redis://host:7x1", "unix://", "redis://host?password=x"}) {
     EXPECT_THROW(parse_url(url), TargetError) << url;
   }
+}
+
+TEST(Url, KeepsItsPlaceholdersWithoutItsPassword) {
+  EXPECT_EQ(without_password("redis://ann:a@b@127.0.0.1:{port}"), "redis://ann:@127.0.0.1:{port}");
+  EXPECT_EQ(without_password("unix://secret@{dir}/redis.sock"), "unix://{dir}/redis.sock");
 }
 
 TEST(Passwords, AreFoundInASpawnCommand) {
@@ -71,6 +80,7 @@ TEST(OptionValues, AreReadAsPeopleMeanThem) {
   EXPECT_EQ(cli::parse_duration("--time", "250ms"), std::chrono::milliseconds(250));
   EXPECT_EQ(cli::parse_duration("--time", "7"), std::chrono::seconds(7));
   EXPECT_EQ(cli::parse_bytes("--memory", "4G"), std::uint64_t{4} << 30U);
+  EXPECT_EQ(cli::parse_bytes("--memory", "1.5KiB"), 1536U);
   EXPECT_EQ(cli::parse_shard("1/4").index, 0U);
   EXPECT_EQ(cli::parse_shard("0/4").index, cli::parse_shard("4/4").index);
 }

@@ -83,6 +83,15 @@ TEST(HistoryInput, TimesAreJudgedInTheirUnit) {
   }
 }
 
+TEST(HistoryInput, AReplayAsksForTheUnitOfDates) {
+  const Shell shell;
+  const std::string history = expiry_history("1799074441000", "1799074441100", "null");
+  shell.folder().write("bare.jsonl", history);
+  shell.folder().write("named.jsonl", unit_header("ms") + history);
+  EXPECT_ENDED(shell("redlin replay bare.jsonl --runs 1"), 2, R"("time_unit":"ms")");
+  EXPECT_ENDED(shell("redlin replay named.jsonl --runs 1"), 0, "Pass");
+}
+
 TEST(HistoryInput, TheUnitCoversEveryTimeOfALongFile) {
   std::string text = unit_header("ms");
   for (int i = 0; i < 20'000; ++i)

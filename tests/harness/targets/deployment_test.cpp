@@ -165,6 +165,7 @@ TEST(Tls, ChecksTheCertificateAndItsName) {
   const std::string ours = " --tls-cert cert.pem --tls-key key.pem";
   EXPECT_ENDED(shell(run + ours + " --tls-ca cert.pem --faults cut"), 0, "Pass");
   EXPECT_ENDED(shell(run + ours + " --tls-insecure"), 0, "Pass");
+  EXPECT_ENDED(shell(run + " --tls-ca none.pem"), 2, "cannot load none.pem: No such file");
   EXPECT_ENDED(shell(run + ours), 2, "self-signed certificate");
   EXPECT_ENDED(shell(run + ours + " --tls-ca cert.pem --tls-name other.example"), 2, "hostname mismatch");
   EXPECT_ENDED(shell(run + " --tls-ca cert.pem"), 2, "--tls-cert");

@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "harness/runner/run_loop.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/lua_state_changes.h"
 #include "protocol/text.h"
@@ -94,6 +95,28 @@ TEST(RoomyCache, ThatBeginsToEvictEndsTheRunWithNoVerdict) {
   EXPECT_ENDED(shell.wait_for(redlin), 2, "began to evict");
 }
 
+TEST(RoomyCache, ThatEvictsBetweenTwoChecksIsNotBlamedForALostWrite) {
+  RedisServer server;
+  const auto target = open_target({.targets = {server.url()}});
+  const auto play = [&] {
+    const std::string prefix = target->fresh_prefix();
+    const auto client = [&](ClientSession& session) {
+      session.send({.commands = {{"SET", prefix + "k", "1"}}});
+      session.send({.commands = {{"GET", prefix + "k"}}});
+    };
+    RoundResult result{target->play({.clients = {client}, .key_prefix = prefix})};
+    // The eviction comes after the target's own check, and the history shows what it would have caused.
+    server.call({"CONFIG", "SET", "maxmemory-policy", "allkeys-random", "maxmemory", "1"});
+    EXPECT_TRUE(eventually([&] { return key_count(server) == 0; }));
+    result.recording.history.operations.back().reply = Reply(Null{});
+    return result;
+  };
+  const Shell shell;
+  const RoundSource source{.plan = [&](std::uint64_t, std::uint64_t) { return PlannedRound{.play = play}; }};
+  EXPECT_THAT([&] { run_rounds(*target, source, {.rounds = 1, .out_folder = shell.folder().path()}); },
+              testing::ThrowsMessage<TargetError>(testing::HasSubstr("began to evict")));
+}
+
 TEST(SharedServer, IsNotSentAnOffsetThatOnlyItsLargerLimitAllows) {
   const Shell shell;
   save_program(shell,
@@ -158,6 +181,15 @@ TEST(SpawnedServer, KeepsItsOwnDataWhereverItIs) {
             options + "'"),
         0, "(they need one");
     EXPECT_EQ(read_file(shell.folder().path("dump.rdb")), saved) << options;
+  }
+}
+
+TEST(SpawnedServer, IsProvedEmptyWithoutSomeCommands) {
+  for (const std::string options : {"--user default on nopass allkeys allchannels +@all -@scripting",
+                                    "--rename-command INFO hidden", "--rename-command RANDOMKEY hidden"}) {
+    const auto target =
+        open_target({.spawn = "redis-server --bind 127.0.0.1 --port {port} --dir {dir} " + options});
+    EXPECT_TRUE(target->info().capabilities.exclusive) << options;
   }
 }
 
