@@ -163,7 +163,8 @@ void Runtime::check_budget(lua_State* lua) {
   if (!deadline_ || (now > *deadline_ && stall_watch_.was_stalled(limits_.time_max)))
     deadline_ = now + limits_.time_max;
   if (now > *deadline_) stop(lua, fmt::format("ran longer than {} ms", limits_.time_max.count()));
-  if (now > run_.give_up_at) stop(lua, "was still running when the time budget ended");
+  if (run_.host != nullptr && !run_.host->keep_going())
+    stop(lua, "was still running when the time budget ended");
   next_check_ = instructions_ + hook_interval;
 }
 

@@ -30,12 +30,11 @@ struct Failure {
   int line = 0;           // and the line that it was on.
 };
 
-// What belongs to one run. The caller sets the first five.
+// What belongs to one run. The caller sets the first four.
 struct Run {
   ScriptHost* host = nullptr;
   Releases releases = release::redis_7_0;  // Narrows as the host chooses.
   bool read_only = false;
-  std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
   int random_seed = 0;  // Until the script sets its own.
 
   bool speaks_resp3 = false;

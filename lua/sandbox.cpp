@@ -160,8 +160,7 @@ class Sandbox::State {
   static lua::Run run_for(const Invocation& invocation, const ScriptFlags& flags, ScriptHost& host) {
     return {.host = &host,
             .releases = invocation.dialect->releases,
-            .read_only = invocation.read_only || flags.no_writes,
-            .give_up_at = invocation.give_up_at};
+            .read_only = invocation.read_only || flags.no_writes};
   }
 
   Error error_reply(const lua::Failure& failure, std::string_view name, ScriptHost& host) {

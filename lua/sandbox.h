@@ -51,6 +51,9 @@ class ScriptHost {
   // the server's version, or state kept from earlier calls. `what` completes "the script uses ...".
   virtual void undetermined(std::string_view /*what*/) {}
 
+  // Asked now and then during a run. False stops it with ScriptLimitReached. It must not throw.
+  virtual bool keep_going() { return true; }
+
  protected:
   ~ScriptHost() = default;
 };
@@ -114,8 +117,7 @@ struct Invocation {
   const Dialect* dialect = nullptr;
   Args keys;
   Args arguments;
-  bool read_only = false;  // One of the _RO commands.
-  std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
+  bool read_only = false;         // One of the _RO commands.
   bool collates_by_bytes = true;  // False if the server's locale is another than C, or is not known.
 };
 

@@ -28,7 +28,7 @@ struct Action {
     transaction,  // Stops watching `watched`, and runs `queue` unless one of them was touched.
   };
   Kind kind = Kind::command;
-  // Its reply is not known, and may have been a refusal, or an EXECABORT that only some dialects give.
+  // It may not have run: its reply is lost, and may have been a refusal, or on some dialects an EXECABORT.
   bool may_be_discarded = false;
   int database = 0;  // Selected when the action starts.
   WatchId watch = 0;

@@ -17,6 +17,7 @@ bool is_unknown(const Reply* reply) {
   return reply != nullptr && reply->is<Error>() && says_unknown(*reply->as<Error>());
 }
 
+// Throws Unjudgeable if the server may have a command of this name, which the model lacks.
 void require_nonexistent(Args args, std::string_view name, const Reply* observed) {
   if (is_unknown(observed)) return;
   const bool plausible = may_be_extension(name) && observed != nullptr && !is_plain_error(observed);
@@ -51,6 +52,16 @@ std::optional<Reply> admission_error(const CommandSpec* spec, Args args, const D
                                                         : std::nullopt;
   }
   return spec->accepts_count(args.size()) ? std::nullopt : std::optional<Reply>(errors::wrong_count);
+}
+
+Reply select_reply(Args args, const Settings& settings, const Reply* observed) {
+  if (!parse_integer(args[1])) return errors::not_an_integer;
+  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
+  const auto was_refused = [&](std::int64_t index) {
+    if (index >= database_count) return observed == nullptr || error != nullptr;
+    return error != nullptr && error->text.ends_with(errors::database_range_phrase);
+  };
+  return find_database(args[1], settings, was_refused) ? ok() : errors::no_such_database;
 }
 
 std::uint64_t hash_of_command(const Command& command) {
@@ -169,7 +180,7 @@ void Connection::on_exec_reply(const Action& action, const Reply* reply) {
   for (std::size_t i = 0; i < action.queue.size(); ++i) {
     const Command& command = action.queue[i];
     if (!is_word(command[0], "SELECT") || parse_integer(command[1]).value_or(-1) < 0) continue;
-    // None for one past the model's, which the server may have.
+    // None for a database beyond the model's 16, which the server may have.
     const auto selected = parse_database(command[1]);
     if (reply == nullptr) {
       database_ = surely_ran || database_ == selected ? selected : std::nullopt;
@@ -188,7 +199,7 @@ std::optional<Action> Connection::close() {
 }
 
 // The same WatchId serves each of the connection's watches in turn, since every one ends with an action that
-// takes it out of its slots. Equal situations are then equal states.
+// removes it from its keys. Reusing it lets equal states compare equal.
 Action Connection::take_watch(Action::Kind kind) {
   return {.kind = kind, .watch = watch_, .watched = std::exchange(watched_, {})};
 }

@@ -40,6 +40,8 @@ inline bool says_unknown(const Error& error) {
   return error.text.starts_with("ERR unknown") || error.text.starts_with("ERR Unknown subcommand");
 }
 
+inline bool is_error(const Reply& reply) { return reply.is<Error>(); }
+
 inline Reply ok() { return Status{"OK"}; }
 
 }  // namespace redlin::model

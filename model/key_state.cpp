@@ -28,12 +28,6 @@ std::string describe_items(const Sequence<Item, ItemHash>& items) {
   return text;
 }
 
-std::string describe_value(const String& string) { return describe_item(string); }
-std::string describe_value(const List& list) { return "list [" + describe_items(list) + "]"; }
-std::string describe_value(const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; }
-std::string describe_value(const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; }
-std::string describe_value(const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; }
-
 }  // namespace
 
 std::uint64_t hash(const KeyState& key_state) {
@@ -49,8 +43,12 @@ std::uint64_t hash(const KeyState& key_state) {
 
 std::string describe(const KeyState& key_state) {
   if (!key_state.value) return key_state.lingers ? "expired" : "absent";
-  const std::string text =
-      std::visit([](const auto& value) { return describe_value(value); }, *key_state.value);
+  const std::string text = match(
+      *key_state.value, [](const String& string) { return describe_item(string); },
+      [](const List& list) { return "list [" + describe_items(list) + "]"; },
+      [](const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; },
+      [](const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; },
+      [](const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; });
   return key_state.deadline ? text + " with a deadline" : text;
 }
 

@@ -31,16 +31,15 @@ struct KeyState {
   std::optional<Value> value;
   std::optional<Deadline> deadline;  // Only beside a value.
   // The watches, in order, for which the key is untouched since WATCH. A touch clears them, and EXEC commits
-  // only if its watch is still in each of its slots. An absent key can be watched too.
+  // only if its watch is still on each of its keys. An absent key can be watched too.
   boost::container::small_vector<WatchId, 2> watchers;
   // The key has expired, but the server may not have removed it yet, so DBSIZE may count it.
   bool lingers = false;
   // The value was stored over one of another type. Every release then fails to wake the clients that wait for
   // the key, and goes on so until the key is removed.
   bool wakes_nobody = false;
-  // The checker's, which the model never reads: the waiters that timed out on this key prove that every
-  // command which finds this value was sent by then.
-  std::int64_t taken_by_ns = std::numeric_limits<std::int64_t>::max();
+  // For the owner of the Store to use. The model never reads it, and a write may keep it or reset it.
+  std::int64_t annotation = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] bool empty() const { return !value && watchers.empty() && !lingers; }
   bool operator==(const KeyState&) const = default;

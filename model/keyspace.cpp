@@ -32,13 +32,13 @@ const KeyState& Keyspace::key_state(Key key) {
   return store_->read(key);
 }
 
-bool Keyspace::exists_as_seen(std::string_view name, bool likely) {
+bool Keyspace::exists_preferring(std::string_view name, bool alive) {
   const Key key{database_, name};
   const auto deadline = store_->read(key).deadline;
   if (deadline && !alive_.contains(Name(database_, name))) {
-    if (likely && clock_->now().earliest_ms <= deadline->window.latest_ms) {
+    if (alive && clock_->now().earliest_ms <= deadline->window.latest_ms) {
       alive_.emplace(Name(database_, name), std::nullopt);
-    } else if (!likely && clock_->now().latest_ms > deadline->window.earliest_ms) {
+    } else if (!alive && clock_->now().latest_ms > deadline->window.earliest_ms) {
       store_->write(key, dead_key_state());
     }
   }
@@ -120,8 +120,8 @@ void Keyspace::swap(int first, int second) {
 }
 
 void Keyspace::watch(Key key, WatchId watch) {
-  KeyState watched =
-      key_state(key);  // A key that is already dead is gone first, so that its expiry trips nothing.
+  // A key that is already dead is removed first, so that its expiry trips nothing.
+  KeyState watched = key_state(key);
   watched.watchers.insert(std::ranges::lower_bound(watched.watchers, watch), watch);
   store_->write(key, std::move(watched));
 }

@@ -1,5 +1,5 @@
 // The keys as commands see them during one step: dead ones are gone, and each change trips the key's
-// watchers. Whether a command counts as a change is its own rule: it calls a method below, or it does not.
+// watchers. Each command decides whether it counts as a change, by calling a changing method or not.
 #pragma once
 
 #include <map>
@@ -36,8 +36,8 @@ class Keyspace {
   const KeyState& key_state(Key key);
   const KeyState& key_state(std::string_view name) { return key_state(Key{database_, name}); }
   bool exists(std::string_view name) { return key_state(name).value.has_value(); }
-  // Where the key may be either alive or dead, takes it to be as `likely` says, and opens no choice.
-  bool exists_as_seen(std::string_view name, bool likely);
+  // The same, but a key that may be either alive or dead is as `alive` says, so the step does not branch.
+  bool exists_preferring(std::string_view name, bool alive);
 
   template <class Type>
   Found<Type> find(std::string_view name) {
@@ -92,7 +92,7 @@ class Keyspace {
     return result;
   }
 
-  // The names in the selected database that have a value, alive or not, or that linger.
+  // The names in the selected database that the server may still hold, expired or not.
   std::vector<std::string_view> names();
   Store& store() { return *store_; }
 

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "model/choices.h"
-#include "protocol/reply.h"
+#include "model/nondeterminism/recorded_reply.h"
 
 namespace redlin::model {
 
 class MemoryBudget {
  public:
-  explicit MemoryBudget(const Reply* observed) : uncredited_(observed) {}
+  explicit MemoryBudget(RecordedReply recorded) : uncredited_(recorded.reply_) {}
 
   // For what goes into keys.
   void keep(std::size_t bytes) {
@@ -49,7 +49,7 @@ class MemoryBudget {
           "it builds more than 128 MB of replies and values, the most that the model does in a step"};
   }
 
-  const Reply* uncredited_;  // Measured only if the step needs that much.
+  const Reply* uncredited_;  // Its size is added to the limit, but only once the step needs that.
   std::size_t bytes_max_ = std::size_t{128} << 20U;
   std::size_t kept_bytes_ = 0;
   std::size_t held_bytes_ = 0;

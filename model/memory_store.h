@@ -1,4 +1,4 @@
-// A Store that simply holds its slots. A regular value.
+// A Store that holds its keys in a map. A regular value.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +22,10 @@ class MemoryStore final : public Store {
   [[nodiscard]] const KeyState& at(Key key) const;
   // The names are valid until the next sweep().
   [[nodiscard]] std::vector<Key> keys() const;
-  // Frees the keys whose slots are empty. Call it between steps, when many have gathered.
+  // Frees the keys whose states are empty. Call it between steps, when many have gathered.
   void sweep();
 
-  // Compares slots: the texts of scripts follow from their names.
+  // Compares only the keys, as the texts of scripts follow from their names.
   bool operator==(const MemoryStore& other) const;
   friend std::uint64_t hash(const MemoryStore& store) { return store.hash_; }
 
@@ -42,7 +42,7 @@ class MemoryStore final : public Store {
 
   std::map<Name, KeyState, Order> key_states_;
   std::size_t empty_key_states_ = 0;
-  std::uint64_t hash_ = 0;  // A sum over the slots that are not empty.
+  std::uint64_t hash_ = 0;  // A sum over the key states that are not empty.
   std::map<std::string, std::string, std::less<>> scripts_;
 };
 

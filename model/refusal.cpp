@@ -162,6 +162,17 @@ std::optional<Refusal> call_refusal_of(const Error& error) {
   return refusal ? refusal : by_phrase(error.text, call_phrases);
 }
 
+const Error* find_error(const Reply* reply, const std::function<bool(const Error&)>& test) {
+  if (reply == nullptr) return nullptr;
+  if (const auto* error = reply->as<Error>()) return test(*error) ? error : nullptr;
+  if (const auto* array = reply->as<Array>()) {
+    for (const Reply& element : *array) {
+      if (const Error* found = find_error(&element, test)) return found;
+    }
+  }
+  return nullptr;
+}
+
 bool may_refuse(const Reply& reply, CheckedAt when, const CommandSpec* spec, Args args,
                 const Dialect& dialect) {
   const auto refusal = refusal_of(reply);

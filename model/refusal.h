@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -35,6 +36,9 @@ inline bool is_refusal(const Reply& reply) { return refusal_of(reply).has_value(
 
 // For an error that a script passes on from one of its calls, which servers word in other ways.
 std::optional<Refusal> call_refusal_of(const Error& error);
+
+// The first error anywhere in the reply that passes the test, or null. The reply may be null.
+const Error* find_error(const Reply* reply, const std::function<bool(const Error&)>& test);
 
 // These hold for a whole script or transaction, since nothing else runs meanwhile. The others can meet any
 // one call.

@@ -45,15 +45,15 @@ class UndoableStore final : public Store {
   std::map<std::pair<int, std::string>, KeyState> before_;
 };
 
-// Applies the action along the first path that gives the observed reply. None, and no change, if there is
-// none.
-std::optional<Reply> apply_as_observed(const Action& action, MemoryStore& store,
-                                       const StepEnvironment& environment) {
+// Applies the action along the first path that gives `expected`. If none does, changes nothing.
+std::optional<Reply> apply_as_expected(const Action& action, MemoryStore& store, StepEnvironment environment,
+                                       const Reply& expected) {
+  environment.observed = &expected;
   UndoableStore attempt(store);
   Choices choices;
   do {
     auto reply = apply(action, attempt, choices, environment);
-    if (reply && equivalent(*reply, *environment.observed)) return reply;
+    if (reply && equivalent(*reply, expected)) return reply;
     attempt.undo();
   } while (choices.next());
   return std::nullopt;
@@ -95,11 +95,7 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
   store_.sweep();
 
   std::optional<Reply> outcome;
-  if (expected != nullptr && !reply) {
-    StepEnvironment guided = environment();
-    guided.observed = expected;
-    outcome = apply_as_observed(*action, store_, guided);
-  }
+  if (expected != nullptr && !reply) outcome = apply_as_expected(*action, store_, environment(), *expected);
   if (!outcome) outcome = apply(*action, store_, choices, environment());
   if (reply) return reply;
   if (!outcome) {

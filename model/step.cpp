@@ -5,13 +5,9 @@
 
 #include "lua/sandbox.h"
 #include "model/commands/commands.h"
-#include "model/refusal.h"
 
 namespace redlin::model {
 namespace {
-
-// How often a transaction looks at the time budget.
-constexpr std::size_t commands_per_look = 16;
 
 Key key_of(const WatchedKey& watched) { return {watched.database, watched.name}; }
 
@@ -21,14 +17,7 @@ Reply execute(Context& context, Args args) {
   // Redis 6.2 queues a subcommand without looking at it, and lets SCRIPT EXISTS name no script.
   if (spec == nullptr || (!spec->accepts_count(args.size()) && spec->name != "SCRIPT EXISTS"))
     return errors::wrong_count;
-  const Reply* observed = context.observed;
-  // A script may have been refused before it started, or may only have passed on such an error.
-  const auto when = context.caller == Caller::transaction ? CheckedAt::exec : CheckedAt::arrival;
-  if (observed != nullptr && observed->is<Error>() &&
-      may_refuse(*observed, when, spec, args, context.dialect) &&
-      (!spec->has(CommandSpec::runs_script) || context.choices.pick(2) == 0)) {
-    return *observed;
-  }
+  if (const Error* refusal = context.choose.refusal_of_command(*spec, args)) return *refusal;
   try {
     return run_command(context, *spec, args);
   } catch (const ScriptLimitReached& limit) {
@@ -45,26 +34,15 @@ Reply run_transaction(Context& context, const Action& action) {
     return ErrorText{"EXECABORT a command was refused"};
   if (!untouched) return null_array;
 
-  const Reply* observed = context.observed;
-  const auto* seen = observed != nullptr ? observed->as<Array>() : nullptr;
-  Array replies;
-  if (observed != nullptr && seen == nullptr) return replies;
-  replies.reserve(action.queue.size());
   context.caller = Caller::transaction;
   context.queue = action.queue;
   // A command that fails does not stop the others, and nothing is rolled back.
-  for (const Command& command : action.queue) {
-    const std::size_t index = replies.size();
-    context.observed = seen != nullptr && index < seen->size() ? &(*seen)[index] : nullptr;
-    if (index % commands_per_look == commands_per_look - 1 &&
-        std::chrono::steady_clock::now() > context.environment.give_up_at) {
+  return context.choose.in_transaction([&](const Command& command) {
+    constexpr std::ptrdiff_t commands_per_question = 16;
+    if ((&command - context.queue.data() + 1) % commands_per_question == 0 && !context.may_keep_going())
       throw Unjudgeable{"the transaction was still running when the time budget ended"};
-    }
-    replies.push_back(context.memory.briefly([&] { return execute(context, command.args()); }));
-    if (seen == nullptr) context.memory.hold(memory_bytes(replies.back()));
-    if (seen != nullptr && (index >= seen->size() || !equivalent(replies.back(), (*seen)[index]))) break;
-  }
-  return replies;
+    return context.memory.briefly([&] { return execute(context, command.args()); });
+  });
 }
 
 std::optional<Reply> run_alone(Context& context, Args args) {
@@ -108,8 +86,8 @@ std::optional<Reply> resume(const Action& action, Store& store, Choices& choices
   if (!reply.is<Null>()) return reply;
   const std::int64_t timeout = timeout_ms(action.command.args()).value_or(0);
   const TimeWindow waited = Clock(environment, choices).now();
-  const bool times_out = environment.observed != nullptr && environment.observed->is<Null>() && timeout > 0 &&
-                         waited.latest_ms - waited.earliest_ms >= timeout;
+  const bool times_out =
+      context.choose.times_out() && timeout > 0 && waited.latest_ms - waited.earliest_ms >= timeout;
   return times_out ? std::optional<Reply>(null_array) : std::nullopt;
 }
 

@@ -1,13 +1,17 @@
-// One atomic step of the model: an Action applied to a Store. This is all that its callers need.
+// The model is the specification of Redis. A Connection (connection.h) turns each command into a reply or an
+// atomic Action, and apply() runs an Action on a Store and gives its reply. Server (server.h) joins the two.
+//
+// The model touches nothing but the Store that it is given: it has no locks, clocks, I/O or randomness. It
+// depends on protocol/ and lua/ only, and shares no command logic with the engine in impl/.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
-#include <vector>
 
 #include "model/action.h"
 #include "model/choices.h"
+#include "model/nondeterminism/recorded_reply.h"
 #include "model/store.h"
 #include "protocol/dialect.h"
 #include "protocol/reply.h"
@@ -24,7 +28,7 @@ struct StepEnvironment {
   std::int64_t call_ns = 0;
   std::int64_t return_ns = 0;            // The largest int64 when the reply was lost and has no bound.
   std::optional<std::int64_t> epoch_ns;  // The Unix time of clock zero.
-  bool script_cache_unknown = false;     // A script whose slot is empty may be cached all the same.
+  bool script_cache_unknown = false;     // The server may hold scripts from before the history.
   bool clock_is_exact = false;           // The interval is the server's own clock, so it needs no slack.
   bool reply_is_used = false;            // A client will get it, so a random read must make its choices.
   bool server_may_refuse = false;        // The history shows a refusal, or a change that can lead to one.
@@ -32,10 +36,10 @@ struct StepEnvironment {
   bool zero_may_be_negative = false;     // Some command of the history may store a score of -0.
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
-  // The recorded reply. Where Redis is free, the model takes the choice that this shows, if it is allowed.
-  // A transaction stops at the first reply that differs from it, so that it reads no more than it must.
-  const Reply* observed = nullptr;
-  std::chrono::steady_clock::time_point give_up_at = std::chrono::steady_clock::time_point::max();
+  // Where Redis is free, the model takes the choice that this reply shows, if it is allowed.
+  RecordedReply observed;
+  // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
+  std::function<bool()> keep_going;
 };
 
 // Applies the action along one path of `choices`, and returns its reply: equivalent() to the observed one

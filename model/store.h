@@ -24,10 +24,10 @@ struct Key {
 
 class Store {
  public:
-  // An empty slot for a key that was never written. Valid until that key is next written.
+  // An empty state for a key that was never written. Valid until that key is next written.
   virtual const KeyState& read(Key key) = 0;
   virtual void write(Key key, KeyState key_state) = 0;
-  // Every key whose slot is not empty, in all databases, in order. The names outlive the step.
+  // Every key whose state is not empty, in all databases, in order. The names outlive the step.
   virtual std::vector<Key> keys() = 0;
   // The text of a script that was sent at some time, cached now or not.
   virtual std::optional<std::string_view> script_source(std::string_view sha1) = 0;

@@ -68,8 +68,9 @@ std::size_t content_bytes(const Value& value) {
 }
 
 std::string_view type_name(const Value& value) {
-  static constexpr std::array<std::string_view, 5> names{"string", "list", "set", "hash", "zset"};
-  return names.at(value.index());
+  static constexpr auto names = std::to_array<std::string_view>({"string", "list", "set", "hash", "zset"});
+  static_assert(names.size() == std::variant_size_v<Value>);
+  return names[value.index()];
 }
 
 }  // namespace redlin::model

@@ -1,4 +1,4 @@
-// The five kinds of value that a key can hold. All are regular values; collections are cheap to copy.
+// The kinds of value that a key can hold. All are regular values; collections are cheap to copy.
 #pragma once
 
 #include <cstdint>
@@ -122,6 +122,15 @@ class SortedSet {
 
 // A collection that a key holds is never empty.
 using Value = std::variant<String, List, MemberSet, Hash, SortedSet>;
+
+// Calls the one of `cases` that takes the value's type. It fails to compile if a type has no case.
+template <class... Cases>
+auto match(const Value& value, Cases... cases) {
+  struct Overloads : Cases... {
+    using Cases::operator()...;
+  };
+  return std::visit(Overloads{cases...}, value);
+}
 
 std::uint64_t hash(const Value& value);
 

@@ -1,4 +1,4 @@
-// The corners of single commands in which releases differ, each with the releases that it holds on. Broader
+// The details of single commands in which releases differ, each with the releases that it holds on. Broader
 // differences, which the harness and the sandbox also need, are in Dialect.
 #pragma once
 

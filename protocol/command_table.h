@@ -44,6 +44,7 @@ struct KeyLayout {
 struct TimeUnit {
   std::int16_t ms = 0;   // Zero for no unit.
   bool is_date = false;  // Counts from 1970, and not from now.
+  bool operator==(const TimeUnit&) const = default;
 };
 
 namespace time_unit {

@@ -25,18 +25,19 @@ void CellStore::flush() {
     state_->write(cell, plan_.waiters.empty() ? seen_[cell].value : with_taken_by(cell, seen_[cell]));
 }
 
-// Updates KeyState::taken_by_ns, which lasts while the key holds a value of one type. A step that leaves the
-// value alone, as WATCH does, must not change it, or the step would no longer commute with reads.
+// Updates the key's annotation, a time that the waiters which timed out on it prove: every command that finds
+// this value was sent by then. It lasts while the key holds a value of one type. A step that leaves the value
+// alone, as WATCH does, must not change it, or the step would no longer commute with reads.
 checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry) {
   const model::KeyState& before = key_states_[entry.before];
   const model::KeyState& after = key_states_[entry.value];
   const bool goes_on = before.value && after.value && before.value->index() == after.value->index();
-  std::int64_t taken_by_ns = goes_on && !after.wakes_nobody ? before.taken_by_ns : checker::never;
+  std::int64_t taken_by_ns = goes_on && !after.wakes_nobody ? before.annotation : checker::never;
   if (!goes_on || before.value != after.value)
     taken_by_ns = std::min(taken_by_ns, plan_.waiters.taken_by_ns(cell, after, span_.end));
-  if (taken_by_ns == after.taken_by_ns) return entry.value;
+  if (taken_by_ns == after.annotation) return entry.value;
   model::KeyState bounded = after;
-  bounded.taken_by_ns = taken_by_ns;
+  bounded.annotation = taken_by_ns;
   return key_states_.intern(std::move(bounded));
 }
 
@@ -60,7 +61,7 @@ const model::KeyState& CellStore::read_cell(checker::Cell cell) {
     if (!plan_.waiters.empty()) {
       const model::KeyState& found = key_states_[value];
       overtook_waiter_ |=
-          span_.call > std::min(found.taken_by_ns, plan_.waiters.taken_by_ns(cell, found, span_.end));
+          span_.call > std::min(found.annotation, plan_.waiters.taken_by_ns(cell, found, span_.end));
     }
   }
   return key_states_[seen_[cell].value];

@@ -54,7 +54,7 @@ RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan) : input_(i
   environment_.json_may_be_configured = input.scripts.some_configures_json();
   environment_.server_may_refuse = input.profile.may_refuse;
   environment_.zero_may_be_negative = input.profile.may_hold_negative_zero;
-  environment_.give_up_at = input.give_up_at;
+  environment_.keep_going = [until = input.give_up_at] { return std::chrono::steady_clock::now() <= until; };
 }
 
 void RedisProblem::step(checker::OperationId id, checker::Cells& state) {

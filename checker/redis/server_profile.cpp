@@ -5,7 +5,6 @@
 
 #include "checker/redis/prefetch.h"
 #include "model/commands/commands.h"
-#include "model/nondeterminism.h"
 #include "model/refusal.h"
 #include "protocol/text.h"
 

@@ -4,22 +4,18 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "model/nondeterminism.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
 namespace {
 
-struct TableRow {
-  Reply (*run)(Context&, Args) = nullptr;
-  bool expires = false;  // EXPIRE and its like, whose options came with Redis 7.0.
-  bool ranks = false;    // ZRANK and ZREVRANK, whose option came with Redis 7.2.
-};
+using CommandFunction = Reply (*)(Context&, Args);
 
-std::vector<TableRow> build_table() {
+// In the order of the command table, with null for a command that the model does not cover.
+std::vector<CommandFunction> list_functions() {
   const auto specs = command_table();
-  std::vector<TableRow> rows(specs.size());
+  std::vector<CommandFunction> functions(specs.size());
   for (const auto family :
        {string_commands, lcs_commands, bit_commands, bitfield_commands, list_commands, hash_commands,
         set_commands, sorted_set_commands, sorted_range_commands, sorted_algebra_commands, key_commands,
@@ -28,38 +24,33 @@ std::vector<TableRow> build_table() {
     for (const auto& [name, run] : family()) {
       const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
       if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));
-      rows[command_index(*spec)] = {.run = run,
-                                    .expires = name.ends_with("EXPIRE") || name.ends_with("EXPIREAT"),
-                                    .ranks = name == "ZRANK" || name == "ZREVRANK"};
+      functions[command_index(*spec)] = run;
     }
   }
-  return rows;
+  return functions;
 }
 
-const TableRow& row_of(const CommandSpec& spec) {
-  static const std::vector<TableRow> rows = build_table();
-  return rows[command_index(spec)];
-}
-
-// Whether the server lacks the command. For a dialect that may, only an error can be the sign of it.
+// Whether the server lacks the command. If the dialect does not say, any error may be the sign of it.
 bool lacks_command(Context& context, const CommandSpec& spec, Args args) {
   if (context.caller == Caller::script && may_be_missing(*context.environment.settings, spec) &&
-      failed_with(context, errors::unknown_in_script_phrase)) {
+      context.choose.fails_by_setting(errors::unknown_in_script_phrase)) {
     return true;
   }
   const Tristate has = has_command(context.dialect, spec, args);
   if (has != Tristate::either) return has == Tristate::no;
   if (context.caller == Caller::script) return !context.holds(has, &spec);
-  return context.caller == Caller::client && context.observed != nullptr && context.observed->is<Error>() &&
-         context.choices.pick(2) == 1;
+  return context.caller == Caller::client && context.choose.gives(is_error) && context.choices.pick(2) == 1;
 }
 
 }  // namespace
 
 Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args) {
-  const TableRow& row = row_of(spec);
-  if (row.expires && args.size() > 3) return dialect.has_redis_7_options;
-  if (row.ranks && args.size() > 3) return dialect.holds_on(quirk::rank_takes_withscore.holding);
+  // EXPIRE and its like, and ZRANK, took exactly 3 arguments until they gained options.
+  if (args.size() > 3 && spec.arity == -3) {
+    if (spec.arguments.expiry_at != 0) return dialect.has_redis_7_options;
+    if (spec.name == "ZRANK" || spec.name == "ZREVRANK")
+      return dialect.holds_on(quirk::rank_takes_withscore.holding);
+  }
   return dialect.holds_on(spec.releases);
 }
 
@@ -71,9 +62,11 @@ bool may_be_missing(const Settings& settings, const CommandSpec& spec) {
 }
 
 Reply run_command(Context& context, const CommandSpec& spec, Args args) {
-  const auto run = row_of(spec).run;
+  static const std::vector<CommandFunction> functions = list_functions();
+  const auto run = functions[command_index(spec)];
   if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
-  if (!lacks_command(context, spec, args)) return run(context, args);
+  if (!lacks_command(context, spec, args))
+    return spec.has(CommandSpec::blocking) && !timeout_ms(args) ? errors::bad_timeout : run(context, args);
   const bool has_code =
       context.caller != Caller::script || context.holds(context.dialect.call_errors_keep_code);
   return has_code ? errors::unknown_command : ErrorText{"@user_script: 1: unknown command"};

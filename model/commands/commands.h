@@ -1,5 +1,7 @@
 // The commands, one function each: refusals first, in the order that Redis makes them, then the change, then
-// the reply. A function is called only with a count of arguments that the command table accepts.
+// the reply. A function is called only with a count of arguments that the command table accepts, and a
+// blocking one only with a valid timeout. Where Redis is free, a command states its choices to
+// `context.choose`.
 #pragma once
 
 #include <cstdint>
@@ -50,13 +52,14 @@ Reply run_command(Context& context, const CommandSpec& spec, Args args);
 // The timeout of a blocking command, with 0 for never. None if it is invalid.
 std::optional<std::int64_t> timeout_ms(Args args);
 
-// These need no keyspace, so a connection answers them by itself.
+// It needs no keyspace, so a connection can answer it by itself.
 Reply ping(Args args);
-Reply select_reply(Args args, const Settings& settings, const Reply* observed);
 
-// Like parse_database(), for a server that may have fewer or more databases than the model.
+// None if the server has no such database. Where the settings do not say, `is_refused` decides.
+std::optional<int> find_database(std::string_view text, const Settings& settings,
+                                 const std::function<bool(std::int64_t index)>& is_refused);
 std::optional<int> database_on_server(Context& context, std::string_view text);
-// None unless it is a valid index.
+// None unless it is one of the model's databases.
 std::optional<int> parse_database(std::string_view text);
 
 }  // namespace redlin::model

@@ -8,7 +8,7 @@
 namespace redlin::model {
 namespace {
 
-// A server that reads no hex skips no leading blanks either.
+// Valkey refuses a score in hex or with leading blanks, which strtod would take.
 std::optional<double> unless_refused_as_odd(Context& context, std::string_view text,
                                             std::optional<double> value) {
   const bool is_odd = value && text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos;
@@ -28,7 +28,7 @@ Array scored_rows(Context& context, const std::vector<Scored>& members, bool wit
   Array rows;
   for (const Scored& member : members) {
     rows.push_back(bulk(member.name));
-    if (with_scores) rows.push_back(score_reply(context, member.score, member.name));
+    if (with_scores) rows.push_back(context.choose.score(member.score, member.name));
   }
   return rows;
 }
@@ -59,8 +59,16 @@ std::optional<double> parse_loose_double(Context& context, std::string_view text
 
 void require_no_later_option(Context& context, std::string_view option) {
   if (context.dialect.holds_on(quirk::has_later_options.holding) == Tristate::no) return;
-  if (context.observed != nullptr && equivalent(*context.observed, errors::syntax)) return;
+  if (context.choose.gives(like(errors::syntax))) return;
   throw Unjudgeable{"the model does not cover the option " + show_word(option)};
+}
+
+std::optional<std::string> float_sum(const Context& context, long double before, long double delta) {
+  if (!std::isfinite(before + delta)) return std::nullopt;
+  // A long double is wider on some processors than on others. The narrowest that Redis uses has 64 bits of
+  // precision, and the text has 17 decimals.
+  const long double rounding = (0x1p-62L * std::max(std::abs(before), std::abs(delta))) + 1e-17L;
+  return context.choose.digits_of(before + delta, rounding);
 }
 
 bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase) {
@@ -69,8 +77,8 @@ bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_vie
   if (const auto limit = context.environment.settings->proto_max_bulk_len)
     return std::cmp_greater(bytes, *limit);
   if (std::cmp_less_equal(bytes, *unconfigured_server.proto_max_bulk_len))
-    return failed_with(context, phrase);
-  return context.observed == nullptr || context.observed->is<Error>();
+    return context.choose.fails_by_setting(phrase);
+  return context.choose.fails_by_default();
 }
 
 void grow_to(Context& context, const String& string, std::uint64_t bytes) {
@@ -124,10 +132,9 @@ std::vector<std::size_t> RandomRead::draw_from(Context& context, const Pool& poo
   const bool repeats = count.value_or(1) < 0;
   const auto wanted = static_cast<std::size_t>(std::abs(count.value_or(1)));
   if (repeats && wanted > repeats_max) throw Unjudgeable{"a command asks for over a million random members"};
-  return draw(context, pool,
-              {.count = repeats ? wanted : std::min(wanted, pool.size),
-               .repeats = repeats,
-               .width = with_values ? 2U : 1U});
+  return context.choose.members(pool, {.count = repeats ? wanted : std::min(wanted, pool.size),
+                                       .repeats = repeats,
+                                       .width = with_values ? 2U : 1U});
 }
 
 Reply RandomRead::reply(Array drawn) const {

@@ -1,16 +1,15 @@
 // What the commands of several families share: reading arguments, and building replies.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "model/commands/commands.h"
-#include "model/nondeterminism.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
@@ -28,6 +27,11 @@ class OptionReader {
     next();
     return true;
   }
+  // Steps over the next word if it is one of these, and sets its flag.
+  bool take_flag(std::initializer_list<std::pair<std::string_view, bool*>> flags) {
+    return std::ranges::any_of(flags,
+                               [&](const auto& flag) { return take(flag.first) && (*flag.second = true); });
+  }
   std::string_view next() { return std::exchange(rest_, rest_.subspan(1))[0]; }
 
  private:
@@ -37,6 +41,10 @@ class OptionReader {
 inline Reply bulk(std::string_view bytes) { return Bulk{std::string(bytes)}; }
 inline Reply count_reply(std::size_t count) { return Integer{static_cast<std::int64_t>(count)}; }
 inline Reply flag_reply(bool flag) { return Integer{flag ? 1 : 0}; }
+// A test for Nondeterminism::any_reply().
+inline auto like(Reply model) {
+  return [model = std::move(model)](const Reply& reply) { return equivalent(reply, model); };
+}
 Array bulks(std::vector<std::string> strings);
 Array scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores);
 
@@ -51,15 +59,13 @@ inline bool is_flush_mode(Args rest) {
   return rest.empty() || (rest.size() == 1 && (is_word(rest[0], "SYNC") || is_word(rest[0], "ASYNC")));
 }
 
-// The keys of the selected database that match. One that may be alive or dead is as the observed `listing`
-// shows.
-std::vector<std::string_view> live_keys(Context& context, std::string_view pattern, const Reply* listing);
-
-// Throws Unjudgeable unless the server cannot have `option`, or the observed reply is an error.
+// Throws Unjudgeable unless the server cannot have `option`, or answers with a syntax error.
 void require_no_later_option(Context& context, std::string_view option);
 
-// Whether this size is past the server's proto-max-bulk-len. If that is not known, an error with `phrase`
-// shows it.
+// The text of the sum of INCRBYFLOAT or HINCRBYFLOAT, or none if that is not finite.
+std::optional<std::string> float_sum(const Context& context, long double before, long double delta);
+
+// Whether this size is past the server's proto-max-bulk-len. `phrase` is in the error that says so.
 bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase);
 
 // Counts the bytes by which a string grows. Throws Unjudgeable if the model does not build one of this size.
@@ -111,7 +117,7 @@ template <class Type>
 std::optional<std::string_view> key_to_pop(Context& context, Args names) {
   if (context.caller == Caller::woken_client) {
     std::vector<std::string_view> ready;
-    const bool timed_out = context.observed != nullptr && context.observed->is<Null>();
+    const bool timed_out = context.choose.times_out();
     for (const std::string_view name : names) {
       if (context.keys.find<Type>(name).exists && !(timed_out && context.keys.key_state(name).wakes_nobody))
         ready.push_back(name);

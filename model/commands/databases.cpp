@@ -1,24 +1,10 @@
 // The commands that work on whole databases.
 #include <algorithm>
-#include <set>
 
 #include "model/commands/common.h"
 
 namespace redlin::model {
 namespace {
-
-// Of an index that lies beyond the databases which the server is known to have, `was_refused` says whether it
-// answered so.
-template <class Test>
-std::optional<int> find_database(std::string_view text, const Settings& settings, Test was_refused) {
-  const std::int64_t index = parse_integer(text).value_or(-1);
-  if (index < 0) return std::nullopt;
-  if (settings.databases ? index >= *settings.databases
-                         : index >= settings.databases_min && was_refused(index))
-    return std::nullopt;
-  if (index >= database_count) throw Unjudgeable{"the server has more databases than the model's 16"};
-  return static_cast<int>(index);
-}
 
 Reply select_database(Context& context, Args args) {
   if (!parse_integer(args[1])) return errors::not_an_integer;
@@ -51,44 +37,41 @@ Reply dbsize(Context& context, Args /*args*/) {
     return key_state.value &&
            (!key_state.deadline || context.clock.later().latest_ms <= key_state.deadline->window.earliest_ms);
   });
-  return Integer{any_between(context, surely_alive, std::ssize(names), "DBSIZE while keys expire")};
+  return Integer{context.choose.number_between(surely_alive, std::ssize(names), "DBSIZE while keys expire")};
 }
 
 Reply list_keys(Context& context, Args args) {
+  auto names = context.keys.names();
+  std::erase_if(names, [&](std::string_view name) { return args[1] != "*" && !glob_matches(args[1], name); });
   Array rows;
-  for (const std::string_view name : live_keys(context, args[1], context.observed))
-    rows.push_back(bulk(name));
-  return in_any_order(context, std::move(rows));
+  for (const std::string_view name : context.choose.live_keys(std::move(names))) rows.push_back(bulk(name));
+  return context.choose.any_order(std::move(rows));
 }
 
 Reply randomkey(Context& context, Args /*args*/) {
-  const auto* seen = context.observed != nullptr ? context.observed->as<Bulk>() : nullptr;
   const auto present = context.keys.names();
-  if (seen != nullptr && std::ranges::binary_search(present, seen->bytes) &&
-      context.keys.exists_as_seen(seen->bytes, true)) {
-    return *seen;
-  }
+  const auto is_live_key = [&](const Reply& reply) {
+    const auto* name = reply.as<Bulk>();
+    return name != nullptr && std::ranges::binary_search(present, name->bytes) &&
+           context.keys.exists_preferring(name->bytes, true);
+  };
+  if (auto reply = context.choose.any_reply(is_live_key)) return *reply;
   MemberSet names;
-  for (const std::string_view name : live_keys(context, "*", context.observed)) names.put(String(name));
-  return names.empty() ? null_string : bulk(names.in_order()[draw(context, pool_of(names), {})[0]]);
+  for (const std::string_view name : context.choose.live_keys(present)) names.put(String(name));
+  return names.empty() ? null_string : bulk(names.in_order()[context.choose.members(pool_of(names), {})[0]]);
 }
 
 }  // namespace
 
-std::vector<std::string_view> live_keys(Context& context, std::string_view pattern, const Reply* listing) {
-  std::set<std::string_view> listed;
-  if (listing != nullptr && listing->is<Array>()) {
-    for (const Reply& name : std::get<Array>(*listing)) {
-      if (name.is<Bulk>()) listed.insert(std::get<Bulk>(name).bytes);
-    }
-  }
-  auto names = context.keys.names();
-  std::erase_if(names, [&](std::string_view name) {
-    if (pattern != "*" && !glob_matches(pattern, name)) return true;
-    return !(listing != nullptr ? context.keys.exists_as_seen(name, listed.contains(name))
-                                : context.keys.exists(name));
-  });
-  return names;
+std::optional<int> find_database(std::string_view text, const Settings& settings,
+                                 const std::function<bool(std::int64_t index)>& is_refused) {
+  const std::int64_t index = parse_integer(text).value_or(-1);
+  if (index < 0) return std::nullopt;
+  if (settings.databases ? index >= *settings.databases
+                         : index >= settings.databases_min && is_refused(index))
+    return std::nullopt;
+  if (index >= database_count) throw Unjudgeable{"the server has more databases than the model's 16"};
+  return static_cast<int>(index);
 }
 
 std::optional<int> parse_database(std::string_view text) {
@@ -99,21 +82,11 @@ std::optional<int> parse_database(std::string_view text) {
 
 std::optional<int> database_on_server(Context& context, std::string_view text) {
   return find_database(text, *context.environment.settings, [&](std::int64_t index) {
-    if (index < database_count) return failed_with(context, errors::database_range_phrase);
-    if (context.observed != nullptr) return context.observed->is<Error>();
-    context.choices.note_sampled("the server may have more databases than the model's 16");
-    return true;
+    if (index < database_count) return context.choose.fails_by_setting(errors::database_range_phrase);
+    if (!context.choose.follows_recording())
+      context.choices.note_sampled("the server may have more databases than the model's 16");
+    return context.choose.fails_by_default();
   });
-}
-
-Reply select_reply(Args args, const Settings& settings, const Reply* observed) {
-  if (!parse_integer(args[1])) return errors::not_an_integer;
-  const auto* error = observed != nullptr ? observed->as<Error>() : nullptr;
-  const auto was_refused = [&](std::int64_t index) {
-    if (index >= database_count) return observed == nullptr || error != nullptr;
-    return error != nullptr && error->text.ends_with(errors::database_range_phrase);
-  };
-  return find_database(args[1], settings, was_refused) ? ok() : errors::no_such_database;
 }
 
 Definitions database_commands() {

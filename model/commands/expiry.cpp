@@ -36,18 +36,9 @@ struct ExpireConditions {
 
 std::optional<ExpireConditions> parse_expire_conditions(Args args) {
   ExpireConditions only;
-  for (const std::string_view option : args.subspan(3)) {
-    if (is_word(option, "NX")) {
-      only.nx = true;
-    } else if (is_word(option, "XX")) {
-      only.xx = true;
-    } else if (is_word(option, "GT")) {
-      only.gt = true;
-    } else if (is_word(option, "LT")) {
-      only.lt = true;
-    } else {
+  for (OptionReader options(args, 3); !options.done();) {
+    if (!options.take_flag({{"NX", &only.nx}, {"XX", &only.xx}, {"GT", &only.gt}, {"LT", &only.lt}}))
       return std::nullopt;
-    }
   }
   if ((only.nx && (only.xx || only.gt || only.lt)) || (only.gt && only.lt)) return std::nullopt;
   return only;
@@ -61,26 +52,23 @@ bool stalls_past(Context& context, Expiry expiry) {
   return later.latest_ms - later.earliest_ms >= expiry.ms && context.choices.pick(2) == 1;
 }
 
-std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, ExpiryUnit unit) {
+std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view text, TimeUnit unit) {
   const auto seconds = parse_integer(text);
   std::int64_t ms = 0;
   if (!seconds || !__builtin_mul_overflow(*seconds, 1000, &ms) || !context.holds(quirk::expire_wraps))
     return std::nullopt;
-  const bool is_absolute = unit == ExpiryUnit::unix_seconds;
   const TimeWindow when =
-      exactly(ms) + (is_absolute ? TimeWindow{} : context.clock.now() + context.clock.epoch());
+      exactly(ms) + (unit.is_date ? TimeWindow{} : context.clock.now() + context.clock.epoch());
   if (*seconds < 0 ? ms > 0 : when.latest_ms < 0) return std::nullopt;
-  return Expiry{ms, is_absolute};
+  return Expiry{ms, unit.is_date};
 }
 
-template <ExpiryUnit Unit>
+template <TimeUnit Unit>
 Reply expire(Context& context, Args args) {
   const auto only = parse_expire_conditions(args);
   if (!only) return errors::syntax;
   auto expiry = parse_expiry(context, args[2], Unit);
-  if (!expiry && (Unit == ExpiryUnit::seconds || Unit == ExpiryUnit::unix_seconds)) {
-    expiry = parse_wrapping_seconds(context, args[2], Unit);
-  }
+  if (!expiry && Unit.ms == 1000) expiry = parse_wrapping_seconds(context, args[2], Unit);
   if (!expiry) return errors::bad_expiry;
   const KeyState& key_state = context.keys.key_state(args[1]);
   if (!key_state.value) return Integer{0};
@@ -111,7 +99,7 @@ template <std::int64_t UnitMs>
 std::int64_t read_rounded(Context& context, TimeWindow& ms, std::string_view what) {
   const TimeWindow shifted = ms + exactly(UnitMs / 2);
   const std::int64_t answer =
-      any_between(context, shifted.earliest_ms / UnitMs, shifted.latest_ms / UnitMs, what);
+      context.choose.number_between(shifted.earliest_ms / UnitMs, shifted.latest_ms / UnitMs, what);
   ms = common(ms, exactly(answer * UnitMs) + TimeWindow{-(UnitMs / 2), (UnitMs - 1) / 2});
   return answer;
 }
@@ -129,8 +117,8 @@ Reply time_to_live(Context& context, Args args) {
   left.earliest_ms = std::clamp<std::int64_t>(left.earliest_ms, 0, left.latest_ms);
 
   const std::int64_t answer = read_rounded<UnitMs>(context, left, "a time to live");
-  if (context.observed != nullptr || context.caller == Caller::script) left_earlier = left;
-  if (context.observed != nullptr) {
+  if (context.choose.follows_recording() || context.caller == Caller::script) left_earlier = left;
+  if (context.choose.follows_recording()) {
     // A key that is alive by the step's clock may be overdue by a fresh one, which reads as 0.
     const TimeWindow from = left.earliest_ms == 0 ? context.clock.later() : present(context);
     const TimeWindow narrowed = common(deadline.window, from + left);
@@ -148,18 +136,17 @@ Reply expire_time(Context& context, Args args) {
   TimeWindow unix_ms =
       deadline.unix_ms != 0 ? exactly(deadline.unix_ms) : deadline.window + context.clock.epoch();
   const std::int64_t answer = read_rounded<UnitMs>(context, unix_ms, "the Unix time of a deadline");
-  if (UnitMs == 1 && context.observed != nullptr)
+  if (UnitMs == 1 && context.choose.follows_recording())
     context.keys.learn_deadline(args[1], {deadline.window, answer});
   return Integer{answer};
 }
 
 }  // namespace
 
-std::optional<Expiry> parse_expiry(Context& context, std::string_view text, ExpiryUnit unit) {
+std::optional<Expiry> parse_expiry(Context& context, std::string_view text, TimeUnit unit) {
   const auto amount = parse_integer(text);
-  const int scale = unit == ExpiryUnit::seconds || unit == ExpiryUnit::unix_seconds ? 1000 : 1;
-  Expiry expiry{.is_absolute = unit == ExpiryUnit::unix_seconds || unit == ExpiryUnit::unix_milliseconds};
-  if (!amount || __builtin_mul_overflow(*amount, scale, &expiry.ms)) return std::nullopt;
+  Expiry expiry{.is_absolute = unit.is_date};
+  if (!amount || __builtin_mul_overflow(*amount, unit.ms, &expiry.ms)) return std::nullopt;
   if (expiry.is_absolute || expiry.ms < forever_ms / 2) return expiry;
   const TimeWindow unix_now = context.clock.now() + context.clock.epoch();
   if (context.clock.is_less(exactly(forever_ms - expiry.ms), unix_now)) return std::nullopt;
@@ -178,10 +165,10 @@ void set_expiring(Context& context, std::string_view name, Value value, Expiry e
 
 Definitions expiry_commands() {
   return {
-      {"EXPIRE", expire<ExpiryUnit::seconds>},
-      {"PEXPIRE", expire<ExpiryUnit::milliseconds>},
-      {"EXPIREAT", expire<ExpiryUnit::unix_seconds>},
-      {"PEXPIREAT", expire<ExpiryUnit::unix_milliseconds>},
+      {"EXPIRE", expire<time_unit::seconds>},
+      {"PEXPIRE", expire<time_unit::milliseconds>},
+      {"EXPIREAT", expire<time_unit::unix_seconds>},
+      {"PEXPIREAT", expire<time_unit::unix_milliseconds>},
       {"PERSIST", persist},
       {"TTL", time_to_live<1000>},
       {"PTTL", time_to_live<1>},

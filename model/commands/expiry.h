@@ -9,15 +9,13 @@
 
 namespace redlin::model {
 
-enum class ExpiryUnit : std::uint8_t { seconds, milliseconds, unix_seconds, unix_milliseconds };
-
 struct Expiry {
   std::int64_t ms = 0;
   bool is_absolute = false;
 };
 
 // None if it is not an integer, or overflows.
-std::optional<Expiry> parse_expiry(Context& context, std::string_view text, ExpiryUnit unit);
+std::optional<Expiry> parse_expiry(Context& context, std::string_view text, TimeUnit unit);
 
 // Whether a key given this expiry is gone at once.
 bool is_due(Context& context, Expiry expiry);

@@ -26,15 +26,10 @@ const Library* library_with(const Hash& libraries, std::string_view function) {
   return nullptr;
 }
 
-// A shared server may hold libraries that the history never loads, and the observed reply may be due to one.
-void require_known_libraries(const Context& context, bool reply_fits) {
-  if (context.environment.script_cache_unknown && !reply_fits) {
+// A shared server may hold libraries that the history never loads, and give a reply that is due to one.
+void note_unknown_libraries(const Context& context) {
+  if (context.environment.script_cache_unknown)
     context.choices.note_sampled("the server may hold functions that the history does not load");
-  }
-}
-
-bool observed_error(const Context& context) {
-  return context.observed != nullptr && context.observed->is<Error>();
 }
 
 Reply function_load(Context& context, Args args) {
@@ -52,7 +47,7 @@ Reply function_load(Context& context, Args args) {
     if (library_with(libraries, function.name) != nullptr)
       return ErrorText{"ERR the function already exists"};
   }
-  require_known_libraries(context, !observed_error(context));
+  if (context.choose.gives(is_error)) note_unknown_libraries(context);
   libraries.put({library.name, String(args.back())});
   keep_libraries(context, libraries);
   return bulk(library.name);
@@ -61,9 +56,8 @@ Reply function_load(Context& context, Args args) {
 Reply function_delete(Context& context, Args args) {
   Hash libraries = loaded_libraries(context);
   if (!libraries.erase(args[2])) {
-    // It removed a library from before the history.
-    if (context.environment.script_cache_unknown && context.observed != nullptr && !observed_error(context))
-      return ok();
+    // It may remove a library from before the history.
+    if (context.environment.script_cache_unknown && context.choose.gives(like(ok()))) return ok();
     return ErrorText{"ERR no such library"};
   }
   keep_libraries(context, libraries);
@@ -117,30 +111,30 @@ Reply function_list(Context& context, Args args) {
     if (!glob_matches(pattern.value_or("*"), to_lower(entry.name))) continue;
     std::get<Array>(listing).push_back(describe_library(sandbox().load(entry.value), with_code));
   }
-  if (context.observed == nullptr || !context.observed->is<Array>()) return listing;
-  Reply seen = *context.observed;
-  normalize_listing(seen);
-  normalize_listing(listing);
-  // A shared server may list other libraries beside those of the history.
-  Array& rows = std::get<Array>(seen);
-  if (context.environment.script_cache_unknown) {
+  const auto is_same_listing = [&](Reply reply) {
+    if (!reply.is<Array>()) return false;
+    normalize_listing(reply);
+    normalize_listing(listing);
+    // A shared server may list other libraries beside those of the history.
     const Hash known = loaded_libraries(context);
-    std::erase_if(rows, [&](const Reply& row) {
+    std::erase_if(std::get<Array>(reply), [&](const Reply& row) {
       const auto* fields = row.as<Array>();
       const Bulk* name = fields != nullptr && fields->size() >= 6 ? (*fields)[1].as<Bulk>() : nullptr;
-      return name != nullptr && known.find(name->bytes) == nullptr;
+      return context.environment.script_cache_unknown && name != nullptr && !known.contains(name->bytes);
     });
-  }
-  return equivalent(seen, listing) ? *context.observed : listing;
+    return equivalent(reply, listing);
+  };
+  return context.choose.any_reply(is_same_listing).value_or(listing);
 }
 
 Reply fcall(Context& context, Args args) {
   const Library* library = library_with(loaded_libraries(context), args[1]);
   if (library == nullptr) {
     // Any other error may be the function's own, after it has written.
-    const bool missed =
-        observed_error(context) && context.observed->as<Error>()->text.starts_with("ERR Function not found");
-    require_known_libraries(context, missed);
+    const auto is_not_found = [](const Reply& reply) {
+      return reply.is<Error>() && reply.as<Error>()->text.starts_with("ERR Function not found");
+    };
+    if (!context.choose.gives(is_not_found)) note_unknown_libraries(context);
     return ErrorText{"ERR no such function"};
   }
   const auto invocation = parse_invocation(context, args);

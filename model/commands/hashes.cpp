@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "model/commands/common.h"
-#include "model/commands/floats.h"
 
 namespace redlin::model {
 namespace {
@@ -75,7 +74,7 @@ Reply list_fields(Context& context, Args args) {
     if (Names) rows.push_back(bulk(field.name));
     if (Values) rows.push_back(bulk(field.value));
   }
-  return in_any_order(context, std::move(rows), Names && Values ? 2 : 1);
+  return context.choose.any_order(std::move(rows), Names && Values ? 2 : 1);
 }
 
 Reply hincrby(Context& context, Args args) {

@@ -66,22 +66,15 @@ Reply lcs(Context& context, Args args) {
   bool with_lengths = false;
   std::optional<std::int64_t> length_min = 0;
   for (OptionReader options(args, 3); !options.done();) {
-    if (options.take("LEN")) {
-      wants_length = true;
-    } else if (options.take("IDX")) {
-      wants_runs = true;
-    } else if (options.take("WITHMATCHLEN")) {
-      with_lengths = true;
-    } else if (!options.take("MINMATCHLEN", 1) || !(length_min = parse_integer(options.next()))) {
+    if (options.take_flag({{"LEN", &wants_length}, {"IDX", &wants_runs}, {"WITHMATCHLEN", &with_lengths}}))
+      continue;
+    if (!options.take("MINMATCHLEN", 1) || !(length_min = parse_integer(options.next())))
       return errors::syntax;
-    }
   }
   if (wants_length && wants_runs) return errors::syntax;
   // Redis holds its table of four-byte lengths to the limit on a string.
   const std::uint64_t table_bytes = (first->size() + 1) * (second->size() + 1) * 4;
-  if (exceeds_string_limit(context, table_bytes, errors::string_limit_phrase)) {
-    return errors::too_long;
-  }
+  if (exceeds_string_limit(context, table_bytes, errors::string_limit_phrase)) return errors::too_long;
 
   const auto matches = common_subsequence(*first, *second);
   if (wants_length) return count_reply(matches.size());

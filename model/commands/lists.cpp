@@ -216,8 +216,9 @@ Reply lmove(Context& context, Args args) {
 
 Reply rpoplpush(Context& context, Args args) { return move_element(context, args, End::right, End::left); }
 
-Reply pop_from_first_list(Context& context, Args args) {
-  const auto wanted = parse_multi_pop(args, "LEFT", "RIGHT");
+template <std::size_t CountAt>
+Reply lmpop(Context& context, Args args) {
+  const auto wanted = parse_multi_pop(args.subspan(CountAt), "LEFT", "RIGHT");
   if (!wanted) return errors::syntax;
   const auto name = key_to_pop<List>(context, wanted->keys);
   if (!name) return null_array;
@@ -226,27 +227,12 @@ Reply pop_from_first_list(Context& context, Args args) {
   return Array{bulk(*name), bulks(pop_from(context, *name, end, wanted->count))};
 }
 
-Reply lmpop(Context& context, Args args) { return pop_from_first_list(context, args.subspan(1)); }
-
 template <End Side>
 Reply blocking_pop(Context& context, Args args) {
-  if (!timeout_ms(args)) return errors::bad_timeout;
   const auto name = key_to_pop<List>(context, args.subspan(1, args.size() - 2));
   if (!name) return null_array;
   if (context.keys.find<List>(*name).wrong_type) return errors::wrong_type;
   return Array{bulk(*name), bulk(pop_from(context, *name, Side, 1)[0])};
-}
-
-Reply blmove(Context& context, Args args) {
-  return timeout_ms(args) ? lmove(context, args) : errors::bad_timeout;
-}
-
-Reply brpoplpush(Context& context, Args args) {
-  return timeout_ms(args) ? rpoplpush(context, args) : errors::bad_timeout;
-}
-
-Reply blmpop(Context& context, Args args) {
-  return timeout_ms(args) ? pop_from_first_list(context, args.subspan(2)) : errors::bad_timeout;
 }
 
 }  // namespace
@@ -269,12 +255,12 @@ Definitions list_commands() {
       {"LTRIM", ltrim},
       {"LMOVE", lmove},
       {"RPOPLPUSH", rpoplpush},
-      {"LMPOP", lmpop},
+      {"LMPOP", lmpop<1>},
       {"BLPOP", blocking_pop<End::left>},
       {"BRPOP", blocking_pop<End::right>},
-      {"BLMOVE", blmove},
-      {"BRPOPLPUSH", brpoplpush},
-      {"BLMPOP", blmpop},
+      {"BLMOVE", lmove},
+      {"BRPOPLPUSH", rpoplpush},
+      {"BLMPOP", lmpop<2>},
   };
 }
 

@@ -54,39 +54,31 @@ std::optional<ScanOptions> parse_scan_options(Context& context, Args args, std::
   return given;
 }
 
-// A well-formed observed reply.
-struct ObservedPage {
-  std::string_view cursor;
-  const Reply* rows = nullptr;
-};
-
-std::optional<ObservedPage> observed_page(const Context& context) {
-  const auto* page = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
+// How many different items a reply names. None unless it is a page of `width`-element rows, each `allowed`.
+std::optional<std::size_t> count_page(
+    const Reply& reply, std::size_t width,
+    const std::function<bool(std::string_view name, const Reply& value)>& allowed) {
+  const auto* page = reply.as<Array>();
   if (page == nullptr || page->size() != 2 || !(*page)[0].is<Bulk>() || !(*page)[1].is<Array>())
     return std::nullopt;
-  return ObservedPage{std::get<Bulk>((*page)[0]).bytes, &(*page)[1]};
-}
-
-// Whether the rows are each `allowed`, and name at least `required` different items.
-bool page_fits(const ObservedPage& page, std::size_t width, std::size_t required,
-               const std::function<bool(std::string_view name, const Reply& value)>& allowed) {
-  const auto& rows = std::get<Array>(*page.rows);
+  const auto& rows = std::get<Array>((*page)[1]);
   std::set<std::string_view> names;
   for (std::size_t i = 0; i < rows.size(); i += width) {
     const auto* name = rows[i].as<Bulk>();
     if (name == nullptr || i + width > rows.size() || !allowed(name->bytes, rows[i + width - 1]))
-      return false;
+      return std::nullopt;
     names.insert(name->bytes);
   }
-  return names.size() >= required;
+  return names.size();
+}
+
+bool is_whole_scan(std::uint64_t cursor, const Reply& page) {
+  return cursor == 0 && std::get<Array>(page)[0] == bulk("0");
 }
 
 Reply whole_scan(Context& context, Array rows, std::size_t width) {
   if (context.caller == Caller::script) context.choices.note_sampled("a script scans, and may get any page");
-  const Reply* observed = std::exchange(context.observed, nullptr);
-  Reply page = Array{bulk("0"), in_any_order(context, std::move(rows), width)};
-  context.observed = observed;
-  return page;
+  return Array{bulk("0"), context.choose.any_order(std::move(rows), width)};
 }
 
 bool scan_matches(const ScanOptions& given, std::string_view name) {
@@ -105,26 +97,27 @@ Reply scan(Context& context, Args args) {
       candidates.put(String(name));
     }
   }
-  const auto page = observed_page(context);
   const auto allowed = [&](std::string_view name, const Reply& /*value*/) {
-    return candidates.contains(name) && context.keys.exists_as_seen(name, true);
+    return candidates.contains(name) && context.keys.exists_preferring(name, true);
   };
-  const bool fits = page && page_fits(*page, 1, 0, allowed);
-  if (fits && (*cursor != 0 || page->cursor != "0")) return *context.observed;
-
-  // The keys that were returned are by now known to be alive, and the others are dead if they can be.
+  const auto is_page = [&](const Reply& reply) {
+    const auto count = count_page(reply, 1, allowed);
+    if (!count || !is_whole_scan(*cursor, reply)) return count.has_value();
+    // The keys on the page are by now known to be alive, and the others are dead if they can be.
+    const auto is_alive = [&](const String& name) { return context.keys.exists_preferring(name, false); };
+    return std::cmp_greater_equal(*count, std::ranges::count_if(candidates.in_order().items(), is_alive));
+  };
+  if (auto page = context.choose.any_reply(is_page)) return *page;
   Array rows;
   for (const String& name : candidates.in_order().items()) {
-    if (fits ? context.keys.exists_as_seen(name, false) : context.keys.exists(name))
-      rows.push_back(bulk(name));
+    if (context.keys.exists(name)) rows.push_back(bulk(name));
   }
-  if (fits && page_fits(*page, 1, rows.size(), allowed)) return *context.observed;
   return whole_scan(context, std::move(rows), 1);
 }
 
 Reply scanned_value(Context& /*context*/, const String& member) { return bulk(member); }
 Reply scanned_value(Context& /*context*/, const Field& field) { return bulk(field.value); }
-Reply scanned_value(Context& context, const Scored& member) { return score_reply(context, member.score); }
+Reply scanned_value(Context& context, const Scored& member) { return context.choose.score(member.score); }
 
 // ZSCAN prints a score in a way that depends on how the key is stored.
 bool is_scanned_value(const Scored& member, const Reply& value) {
@@ -144,18 +137,22 @@ Reply scan_key(Context& context, Args args) {
   if (!given) return errors::syntax;
   const std::size_t width = std::is_same_v<Type, MemberSet> || given->names_only ? 1 : 2;
 
-  const auto page = observed_page(context);
   const auto allowed = [&](std::string_view name, const Reply& value) {
     const auto* item = found->find(name);
     return item != nullptr && scan_matches(*given, name) && (width == 1 || is_scanned_value(*item, value));
   };
-  if (page && (*cursor != 0 || page->cursor != "0") && page_fits(*page, width, 0, allowed))
-    return *context.observed;
-  auto items = found->in_order().items();
-  std::erase_if(items, [&](const auto& item) { return !scan_matches(*given, name_of(item)); });
-  if (page && page_fits(*page, width, items.size(), allowed)) return *context.observed;
+  const auto matching_items = [&] {
+    auto items = found->in_order().items();
+    std::erase_if(items, [&](const auto& item) { return !scan_matches(*given, name_of(item)); });
+    return items;
+  };
+  const auto is_page = [&](const Reply& reply) {
+    const auto count = count_page(reply, width, allowed);
+    return count && (!is_whole_scan(*cursor, reply) || *count >= matching_items().size());
+  };
+  if (auto page = context.choose.any_reply(is_page)) return *page;
   Array rows;
-  for (const auto& item : items) {
+  for (const auto& item : matching_items()) {
     rows.push_back(bulk(name_of(item)));
     if (width == 2) rows.push_back(scanned_value(context, item));
   }

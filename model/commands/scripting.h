@@ -7,7 +7,6 @@
 
 #include "lua/sandbox.h"
 #include "model/context.h"
-#include "model/refusal.h"
 
 namespace redlin::model {
 
@@ -20,12 +19,8 @@ Sandbox& sandbox();
 // The keys and arguments of EVAL, FCALL and their like. None if the count of keys is invalid.
 std::optional<Invocation> parse_invocation(const Context& context, Args args);
 
-// The recorded error, if the server refused the script before it started; or null. `flags` is null for a
-// script with no shebang.
-const Error* refusal_of_script(Context& context, const ScriptFlags* flags);
-
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
-// fails.
+// fails. `flags` is null for a script with no shebang.
 Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFlags* flags,
                  const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run);
 

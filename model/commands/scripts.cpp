@@ -12,7 +12,7 @@ constexpr ErrorText no_such_script{"NOSCRIPT no such script is cached"};
 constexpr ErrorText bad_key_count{"ERR the number of keys is invalid"};
 
 constexpr std::string_view cached_mark = "cached";
-// Kept only where an empty slot means that nothing is known.
+// Stored only if the server may hold scripts from before the history, so that no key means unknown.
 constexpr std::string_view flushed_mark = "flushed";
 
 std::string_view cache_mark(Context& context, std::string_view sha1) {
@@ -30,6 +30,7 @@ bool may_evict(const Context& context) {
          (evicts == Tristate::yes && context.environment.script_cache_unknown);
 }
 
+// Fixes for the rest of a transaction whether a script is cached, and returns that.
 bool remember(Context& context, std::string_view sha1, bool cached) {
   // A transaction of that many scripts can evict its own.
   if (context.caller != Caller::transaction || context.queue.size() > scripts_kept) return cached;
@@ -38,8 +39,9 @@ bool remember(Context& context, std::string_view sha1, bool cached) {
   return answer = cached;
 }
 
-// `seen` is what the observed reply says, if anything.
-bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen) {
+// A script that may have been evicted, or loaded before the history, is cached if `choose` says so.
+template <class Choice>
+bool is_cached(Context& context, std::string_view sha1, Choice choose) {
   // Zeros are the usual name for a script that does not exist. Nobody can make a text with that digest.
   if (sha1.size() != sha1_size || sha1.find_first_not_of('0') == std::string_view::npos) return false;
   for (const auto& [name, answer] : std::views::reverse(context.scripts_cached)) {
@@ -50,7 +52,7 @@ bool is_cached(Context& context, std::string_view sha1, std::optional<bool> seen
                                         : mark.empty() && context.environment.script_cache_unknown &&
                                               !context.flushed_scripts;
   if (!open) return mark == cached_mark;
-  return remember(context, sha1, seen ? *seen : context.choices.pick(2) == 0);
+  return remember(context, sha1, choose());
 }
 
 const ScriptFlags* declared_flags(const Script& script) {
@@ -82,7 +84,7 @@ Reply eval(Context& context, Args args) {
   if (!invocation) return bad_key_count;
   const Script& script = sandbox().compile(args[1]);
   // A script with flags may be refused before it is compiled and cached, or after.
-  const Error* refusal = refusal_of_script(context, declared_flags(script));
+  const Error* refusal = context.choose.refusal_of_script(declared_flags(script));
   if (refusal != nullptr && context.choices.pick(2) == 0) return *refusal;
   if (auto error = compile_error(context, script)) return *error;
   cache(context, script);
@@ -94,10 +96,8 @@ Reply evalsha(Context& context, Args args) {
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return bad_key_count;
   const std::string sha1 = to_lower(args[1]);
-  const auto seen = context.observed != nullptr
-                        ? std::optional(!equivalent(*context.observed, no_such_script))
-                        : std::nullopt;
-  if (!is_cached(context, sha1, seen)) return no_such_script;
+  if (!is_cached(context, sha1, [&] { return !context.choose.fails_with(no_such_script); }))
+    return no_such_script;
   const auto source = context.keys.store().script_source(sha1);
   if (!source)
     throw Unjudgeable{"the history runs the script " + printable(sha1) + " but never sends its text"};
@@ -112,12 +112,10 @@ Reply script_load(Context& context, Args args) {
 }
 
 Reply script_exists(Context& context, Args args) {
-  const auto* seen = context.observed != nullptr ? context.observed->as<Array>() : nullptr;
   Array flags;
   for (const std::string_view sha1 : args.subspan(2)) {
-    const bool seen_cached =
-        seen != nullptr && flags.size() < seen->size() && equivalent((*seen)[flags.size()], Integer{1});
-    flags.push_back(flag_reply(is_cached(context, to_lower(sha1), seen_cached)));
+    const auto either = [&] { return context.choose.flag_at(flags.size()); };
+    flags.push_back(flag_reply(is_cached(context, to_lower(sha1), either)));
   }
   return flags;
 }
@@ -135,11 +133,9 @@ Reply script_flush(Context& context, Args args) {
 }
 
 Reply script_kill(Context& context, Args /*args*/) {
-  if (context.observed != nullptr && equivalent(*context.observed, ok())) {
-    throw Unjudgeable{"the model does not cover a script that is killed"};
-  }
-  const bool unkillable = context.observed != nullptr && equivalent(*context.observed, Error{"UNKILLABLE"});
-  return unkillable ? *context.observed : ErrorText{"NOTBUSY no script is running"};
+  if (context.choose.gives(like(ok()))) throw Unjudgeable{"the model does not cover a script that is killed"};
+  return context.choose.any_reply(like(Error{"UNKILLABLE"}))
+      .value_or(ErrorText{"NOTBUSY no script is running"});
 }
 
 }  // namespace

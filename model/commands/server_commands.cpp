@@ -15,18 +15,19 @@ Reply queued_unwatch(Context& /*context*/, Args /*args*/) { return ok(); }
 
 Reply unknown_subcommand(Context& /*context*/, Args /*args*/) { return ErrorText{"ERR unknown subcommand"}; }
 
-// The observed reply if it has the right shape, and otherwise `example`, which has.
+// Any reply that has the shape, of which `example` is one.
 template <class Shape>
 Reply any_such(Context& context, Args args, const Reply& example, Shape has_shape) {
   if (context.caller == Caller::script) context.choices.note_sampled("a script calls " + to_upper(args[0]));
-  if (context.observed == nullptr) return example;
-  // Only Redis and Valkey are known to have all of these, with all their options.
-  const bool may_lack_it =
-      context.dialect.releases == release::all && equivalent(*context.observed, errors::syntax);
-  return may_lack_it || has_shape(*context.observed) ? *context.observed : example;
+  // Only Redis and Valkey are known to have all of these commands, with all their options.
+  const bool may_lack_it = context.dialect.releases == release::all;
+  const auto is_allowed = [&](const Reply& reply) {
+    return has_shape(reply) || (may_lack_it && equivalent(reply, errors::syntax));
+  };
+  return context.choose.any_reply(is_allowed).value_or(example);
 }
 
-bool is_error(const Reply& reply, std::initializer_list<std::string_view> codes = {"ERR"}) {
+bool has_code(const Reply& reply, std::initializer_list<std::string_view> codes = {"ERR"}) {
   return reply.is<Error>() && std::ranges::find(codes, reply.as<Error>()->code()) != codes.end();
 }
 
@@ -42,9 +43,9 @@ bool is_map(const Reply& reply) {
 
 // `Fixed` counts the arguments that cannot be wrong. With more, the command may fail.
 template <class Kind, std::size_t Fixed = SIZE_MAX>
-Reply any_reply(Context& context, Args args) {
+Reply any_of_kind(Context& context, Args args) {
   return any_such(context, args, Kind{}, [&](const Reply& reply) {
-    return reply.is<Kind>() || (args.size() > Fixed && is_error(reply));
+    return reply.is<Kind>() || (args.size() > Fixed && has_code(reply));
   });
 }
 
@@ -58,18 +59,18 @@ Reply always_ok(Context& context, Args args) {
 }
 
 Reply ok_or_error(Context& context, Args args) {
-  return any_such(context, args, ok(), [](const Reply& reply) { return is_error(reply); });
+  return any_such(context, args, ok(), [](const Reply& reply) { return has_code(reply); });
 }
 
 Reply auth(Context& context, Args args) {
   return any_such(context, args, ok(),
-                  [](const Reply& reply) { return is_error(reply, {"ERR", "WRONGPASS"}); });
+                  [](const Reply& reply) { return has_code(reply, {"ERR", "WRONGPASS"}); });
 }
 
 // HELLO 3 never gets here, unless it failed.
 Reply hello(Context& context, Args args) {
   return any_such(context, args, Array{}, [&](const Reply& reply) {
-    return is_map(reply) || (args.size() > 1 && is_error(reply, {"ERR", "NOPROTO", "WRONGPASS"}));
+    return is_map(reply) || (args.size() > 1 && has_code(reply, {"ERR", "NOPROTO", "WRONGPASS"}));
   });
 }
 
@@ -88,7 +89,7 @@ Reply config_get(Context& context, Args args) {
   // Redis 6.2 takes only one pattern.
   return any_such(context, args, Array{}, [&](const Reply& reply) {
     return is_map(reply) ||
-           (args.size() > 3 && is_error(reply) && context.dialect.has_redis_7_options != Tristate::yes);
+           (args.size() > 3 && has_code(reply) && context.dialect.has_redis_7_options != Tristate::yes);
   });
 }
 
@@ -103,31 +104,11 @@ bool is_time(const Reply& reply) {
 
 Reply server_time(Context& context, Args args) {
   const TimeWindow unix_ms = context.clock.now() + context.clock.epoch();
-  std::int64_t seconds = unix_ms.earliest_ms / 1000;
-  std::int64_t microseconds = unix_ms.earliest_ms % 1000 * 1000;
-  // A script that returns the time shows what it was.
-  const auto shown = integers_in_script_reply(context);
-  const auto found = std::ranges::find_if(
-      shown, [&](std::int64_t value) { return value >= seconds && value <= unix_ms.latest_ms / 1000; });
-  if (found != shown.end()) seconds = *found;
-  if (found != shown.end() && found + 1 != shown.end())
-    microseconds = std::clamp<std::int64_t>(found[1], 0, 999'999);
-  return any_such(context, args, Array{bulk(std::to_string(seconds)), bulk(std::to_string(microseconds))},
-                  is_time);
+  return any_such(context, args, context.choose.time_in(unix_ms), is_time);
 }
 
 // Subscribers are not in the history, so there may be any number of them.
-Reply publish(Context& context, Args /*args*/) {
-  if (context.caller != Caller::script) return Integer{any_between(context, 0, INT64_MAX, "")};
-  if (context.environment.reply_is_used && context.script_reply == nullptr) return Integer{0};
-  auto counts = integers_in_script_reply(context);
-  std::erase_if(counts, [](std::int64_t count) { return count < 2; });
-  counts.insert(counts.begin(), {0, 1});
-  if (context.affords(static_cast<double>(counts.size())))
-    return Integer{counts[context.choices.pick(counts.size())]};
-  context.choices.note_sampled("a script publishes many messages, each to any number of subscribers");
-  return Integer{0};
-}
+Reply publish(Context& context, Args /*args*/) { return Integer{context.choose.subscriber_count()}; }
 
 }  // namespace
 
@@ -145,20 +126,20 @@ Definitions server_commands() {
       {"PUBLISH", publish},
       {"HELLO", hello},
       {"AUTH", auth},
-      {"INFO", any_reply<Bulk, 2>},
+      {"INFO", any_of_kind<Bulk, 2>},
       {"CLIENT", unknown_subcommand},
       {"CLIENT ID", positive_number},
       {"CLIENT GETNAME", client_getname},
       {"CLIENT SETNAME", client_setname},
       {"CLIENT SETINFO", ok_or_error},
-      {"CLIENT INFO", any_reply<Bulk>},
-      {"CLIENT LIST", any_reply<Bulk, 2>},
-      {"COMMAND", any_reply<Array, 1>},
+      {"CLIENT INFO", any_of_kind<Bulk>},
+      {"CLIENT LIST", any_of_kind<Bulk, 2>},
+      {"COMMAND", any_of_kind<Array, 1>},
       {"COMMAND COUNT", positive_number},
-      {"COMMAND DOCS", any_reply<Array>},
-      {"COMMAND INFO", any_reply<Array>},
-      {"COMMAND LIST", any_reply<Array, 2>},
-      {"COMMAND GETKEYS", any_reply<Array, 2>},
+      {"COMMAND DOCS", any_of_kind<Array>},
+      {"COMMAND INFO", any_of_kind<Array>},
+      {"COMMAND LIST", any_of_kind<Array, 2>},
+      {"COMMAND GETKEYS", any_of_kind<Array, 2>},
       {"CONFIG", unknown_subcommand},
       {"CONFIG GET", config_get},
       {"CONFIG SET", ok_or_error},

@@ -53,7 +53,7 @@ Reply spop(Context& context, Args args) {
   MemberSet kept = *found;
   Array popped;
   for (const std::size_t index :
-       draw(context, pool_of(*found), {.count = std::min(*count, found->size()), .removes = true})) {
+       context.choose.members(pool_of(*found), {.count = std::min(*count, found->size()), .removes = true})) {
     popped.push_back(bulk(found->in_order()[index]));
     kept.erase(found->in_order()[index]);
   }
@@ -98,7 +98,7 @@ std::optional<MemberSet> combine_sets(Context& context, Args names, SetOperation
 template <SetOperation Operation>
 Reply combined_members(Context& context, Args args) {
   const auto result = combine_sets(context, args.subspan(1), Operation);
-  return result ? in_any_order(context, bulks(result->in_order().items())) : errors::wrong_type;
+  return result ? context.choose.any_order(bulks(result->in_order().items())) : errors::wrong_type;
 }
 
 template <SetOperation Operation>

@@ -151,13 +151,14 @@ Reply read_range(Context& context, Args args, const std::optional<MemberRange>& 
   if (!range) return errors::syntax;
   const auto members = context.keys.find<SortedSet>(args[1]);
   if (members.wrong_type) return errors::wrong_type;
-  if (context.observed != nullptr && context.observed->is<Array>() && is_unspecified(*members, *range)) {
-    const auto& seen = std::get<Array>(*context.observed);
-    const auto is_member = [&](const Reply& name) {
-      return name.is<Bulk>() && members->find(name.as<Bulk>()->bytes);
-    };
-    if (std::ranges::all_of(seen, is_member)) return seen;
-  }
+  // Where the range is unspecified, any members will do.
+  const auto is_unspecified_range = [&](const Reply& reply) {
+    return reply.is<Array>() && is_unspecified(*members, *range) &&
+           std::ranges::all_of(*reply.as<Array>(), [&](const Reply& name) {
+             return name.is<Bulk>() && members->find(name.as<Bulk>()->bytes) != nullptr;
+           });
+  };
+  if (auto reply = context.choose.any_reply(is_unspecified_range)) return *reply;
   return scored_rows(context, members_in(context, *members, *range), range->with_scores);
 }
 
@@ -186,7 +187,7 @@ Reply count_range(Context& context, Args args) {
   if (members.wrong_type) return errors::wrong_type;
   if (is_unspecified(*members, range)) {
     return Integer{
-        any_between(context, 0, static_cast<std::int64_t>(members->size()), "an unspecified count")};
+        context.choose.number_between(0, static_cast<std::int64_t>(members->size()), "an unspecified count")};
   }
   return count_reply(ranks_in(context, *members, range).size());
 }

@@ -25,9 +25,8 @@ struct AddOptions {
 std::optional<AddOptions> parse_add_options(Context& context, Args args, bool increment) {
   AddOptions given{.increment = increment};
   OptionReader options(args, 2);
-  const auto take = [&](std::string_view word, bool& flag) { return options.take(word) && (flag = true); };
-  while (take("NX", given.nx) || take("XX", given.xx) || take("GT", given.gt) || take("LT", given.lt) ||
-         take("CH", given.count_changes) || take("INCR", given.increment)) {
+  while (options.take_flag({{"NX", &given.nx}, {"XX", &given.xx}, {"GT", &given.gt}, {"LT", &given.lt}}) ||
+         options.take_flag({{"CH", &given.count_changes}, {"INCR", &given.increment}})) {
   }
   const Args pairs = options.rest();
   if (pairs.empty() || pairs.size() % 2 != 0 || (given.increment && pairs.size() > 2)) return std::nullopt;
@@ -62,12 +61,12 @@ Reply zadd(Context& context, Args args) {
     members.put(std::move(member));
   }
   if (added + changed > 0) context.keys.update(args[1], std::move(members));
-  if (given->increment) return last_score ? score_reply(context, *last_score) : null_string;
+  if (given->increment) return last_score ? context.choose.score(*last_score) : null_string;
   return count_reply(given->count_changes ? added + changed : added);
 }
 
 Reply score_or_null(Context& context, const Scored* member) {
-  return member != nullptr ? score_reply(context, member->score) : null_string;
+  return member != nullptr ? context.choose.score(member->score) : null_string;
 }
 
 Reply zscore(Context& context, Args args) {
@@ -95,7 +94,7 @@ Reply zrank(Context& context, Args args) {
   if (member == nullptr) return with_score ? null_array : null_string;
   const Reply rank =
       count_reply(Reverse ? members->size() - 1 - members->rank(*member) : members->rank(*member));
-  return with_score ? Array{rank, score_reply(context, member->score)} : rank;
+  return with_score ? Array{rank, context.choose.score(member->score)} : rank;
 }
 
 // Pops up to `count` members, and gives each as a name and a score.
@@ -104,7 +103,7 @@ std::vector<Array> pop_scored(Context& context, std::string_view name, bool lowe
   std::vector<Array> popped;
   while (popped.size() < count && !members.empty()) {
     const Scored member = members.in_order()[lowest ? 0 : members.size() - 1];
-    popped.push_back({bulk(member.name), score_reply(context, member.score, member.name)});
+    popped.push_back({bulk(member.name), context.choose.score(member.score, member.name)});
     members.erase(member.name);
   }
   if (!popped.empty()) context.keys.update(name, std::move(members));
@@ -126,8 +125,9 @@ Reply zpop(Context& context, Args args) {
   return flat;
 }
 
-Reply pop_from_first_sorted_set(Context& context, Args args) {
-  const auto wanted = parse_multi_pop(args, "MIN", "MAX");
+template <std::size_t CountAt>
+Reply zmpop(Context& context, Args args) {
+  const auto wanted = parse_multi_pop(args.subspan(CountAt), "MIN", "MAX");
   if (!wanted) return errors::syntax;
   const auto name = key_to_pop<SortedSet>(context, wanted->keys);
   if (!name) return null_array;
@@ -136,15 +136,8 @@ Reply pop_from_first_sorted_set(Context& context, Args args) {
   return Array{bulk(*name), Array(popped.begin(), popped.end())};
 }
 
-Reply zmpop(Context& context, Args args) { return pop_from_first_sorted_set(context, args.subspan(1)); }
-
-Reply bzmpop(Context& context, Args args) {
-  return timeout_ms(args) ? pop_from_first_sorted_set(context, args.subspan(2)) : errors::bad_timeout;
-}
-
 template <bool Lowest>
 Reply blocking_zpop(Context& context, Args args) {
-  if (!timeout_ms(args)) return errors::bad_timeout;
   const auto name = key_to_pop<SortedSet>(context, args.subspan(1, args.size() - 2));
   if (!name) return null_array;
   if (context.keys.find<SortedSet>(*name).wrong_type) return errors::wrong_type;
@@ -163,7 +156,7 @@ Reply zrandmember(Context& context, Args args) {
   for (const std::size_t index : wanted->draw_from(context, pool_of(members->by_name()))) {
     const Scored& member = members->by_name().in_order()[index];
     drawn.push_back(context.memory.held(bulk(member.name)));
-    if (wanted->with_values) drawn.push_back(score_reply(context, member.score, member.name));
+    if (wanted->with_values) drawn.push_back(context.choose.score(member.score, member.name));
   }
   return wanted->reply(std::move(drawn));
 }
@@ -182,10 +175,10 @@ Definitions sorted_set_commands() {
       {"ZREVRANK", zrank<true>},
       {"ZPOPMIN", zpop<true>},
       {"ZPOPMAX", zpop<false>},
-      {"ZMPOP", zmpop},
+      {"ZMPOP", zmpop<1>},
       {"BZPOPMIN", blocking_zpop<true>},
       {"BZPOPMAX", blocking_zpop<false>},
-      {"BZMPOP", bzmpop},
+      {"BZMPOP", zmpop<2>},
       {"ZRANDMEMBER", zrandmember},
   };
 }

@@ -3,7 +3,7 @@
 
 #include "model/commands/common.h"
 #include "model/commands/expiry.h"
-#include "model/commands/floats.h"
+#include "protocol/command_arguments.h"
 
 namespace redlin::model {
 namespace {
@@ -20,30 +20,19 @@ struct SetOptions {
   bool xx = false;
   bool get = false;
   bool bare_ttl_word = false;  // KEEPTTL for SET, PERSIST for GETEX.
-  std::optional<ExpiryUnit> unit;
+  std::optional<TimeUnit> unit;
   std::string_view amount;
 };
-
-std::optional<ExpiryUnit> take_time_unit(OptionReader& options) {
-  if (options.take("EX", 1)) return ExpiryUnit::seconds;
-  if (options.take("PX", 1)) return ExpiryUnit::milliseconds;
-  if (options.take("EXAT", 1)) return ExpiryUnit::unix_seconds;
-  if (options.take("PXAT", 1)) return ExpiryUnit::unix_milliseconds;
-  return std::nullopt;
-}
 
 std::optional<SetOptions> parse_set_options(Context& context, OptionReader options, bool for_set) {
   SetOptions given;
   while (!options.done()) {
-    if (for_set && options.take("NX")) {
-      given.nx = true;
-    } else if (for_set && options.take("XX")) {
-      given.xx = true;
-    } else if (for_set && options.take("GET")) {
-      given.get = true;
-    } else if (options.take(for_set ? "KEEPTTL" : "PERSIST")) {
-      given.bare_ttl_word = true;
-    } else if (const auto unit = take_time_unit(options); unit && given.unit.value_or(*unit) == unit) {
+    if (for_set && options.take_flag({{"NX", &given.nx}, {"XX", &given.xx}, {"GET", &given.get}})) continue;
+    if (options.take_flag({{for_set ? "KEEPTTL" : "PERSIST", &given.bare_ttl_word}})) continue;
+    const auto unit = options.rest().size() > 1 ? expiry_option_unit(options.rest()[0]) : std::nullopt;
+    if (unit) {
+      if (given.unit.value_or(*unit) != *unit) return std::nullopt;
+      options.next();
       given.unit = unit;
       given.amount = options.next();
     } else {
@@ -58,7 +47,7 @@ std::optional<SetOptions> parse_set_options(Context& context, OptionReader optio
   return given;
 }
 
-std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, ExpiryUnit unit) {
+std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, TimeUnit unit) {
   const auto expiry = parse_expiry(context, text, unit);
   return expiry && expiry->ms > 0 ? expiry : std::nullopt;
 }
@@ -101,7 +90,7 @@ Reply setnx(Context& context, Args args) {
   return Integer{1};
 }
 
-template <ExpiryUnit Unit>
+template <TimeUnit Unit>
 Reply setex(Context& context, Args args) {
   const auto expiry = parse_positive_expiry(context, args[2], Unit);
   if (!expiry) return errors::bad_expiry;
@@ -251,8 +240,8 @@ Definitions string_commands() {
       {"GET", get},
       {"SET", set},
       {"SETNX", setnx},
-      {"SETEX", setex<ExpiryUnit::seconds>},
-      {"PSETEX", setex<ExpiryUnit::milliseconds>},
+      {"SETEX", setex<time_unit::seconds>},
+      {"PSETEX", setex<time_unit::milliseconds>},
       {"GETSET", getset},
       {"GETDEL", getdel},
       {"GETEX", getex},

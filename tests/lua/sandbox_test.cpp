@@ -32,8 +32,10 @@ struct TestHost final : ScriptHost {
     return answer;
   }
   void undetermined(std::string_view what) override { doubts.emplace(what); }
+  bool keep_going() override { return has_time; }
 
   test::RedisServer* server = nullptr;
+  bool has_time = true;
   bool answer = true;
   int choices = 0;
   std::vector<std::string> calls;
@@ -244,10 +246,10 @@ TEST_F(Scripts, NoLibraryFunctionOutrunsTheBudget) {
 }
 
 TEST_F(Scripts, TheCallersDeadlineStopsAScript) {
-  invocation.give_up_at = std::chrono::steady_clock::now() - std::chrono::seconds(1);
+  host.has_time = false;
   EXPECT_THROW(eval("for i = 1, 1000 do end"), ScriptLimitReached);
   Sandbox hasty({.instructions_max = UINT64_MAX, .time_max = std::chrono::milliseconds(1)});
-  invocation.give_up_at = std::chrono::steady_clock::time_point::max();
+  host.has_time = true;
   EXPECT_THROW(hasty.run(hasty.compile("while true do end"), invocation, host), ScriptLimitReached);
   EXPECT_THROW(sandbox.load("#!lua name=a\nwhile true do end"), ScriptLimitReached);
 }

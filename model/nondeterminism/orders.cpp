@@ -1,0 +1,120 @@
+// Free choices of which members a reply holds, and of their order.
+#include <algorithm>
+#include <map>
+
+#include "model/context.h"
+
+namespace redlin::model {
+namespace {
+
+using Indexes = std::vector<std::size_t>;
+
+double count_ways(std::size_t size, const Draw& wanted, bool ordered) {
+  double ways = 1;
+  const std::size_t factors = ordered ? wanted.count : std::min(wanted.count, size - wanted.count);
+  for (std::size_t i = 0; i < factors; ++i) {
+    ways *= static_cast<double>(wanted.repeats ? size : size - i) / static_cast<double>(ordered ? 1 : i + 1);
+  }
+  return ways;
+}
+
+Indexes draw_in_order(Choices& choices, std::size_t size, const Draw& wanted) {
+  Indexes drawn;
+  std::map<std::size_t, std::size_t> swapped;  // A shuffle that stores only the places that it has changed.
+  const auto at = [&](std::size_t place) { return swapped.try_emplace(place, place).first->second; };
+  for (std::size_t i = 0; i < wanted.count; ++i) {
+    const std::size_t place = wanted.repeats ? choices.pick(size) : i + choices.pick(size - i);
+    drawn.push_back(at(place));
+    if (!wanted.repeats) swapped[place] = at(i);
+  }
+  return drawn;
+}
+
+Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
+  Indexes drawn;
+  for (std::size_t next = 0; drawn.size() < count; ++next) {
+    next += choices.pick(size - next - (count - drawn.size()) + 1);
+    drawn.push_back(next);
+  }
+  return drawn;
+}
+
+}  // namespace
+
+// Takes the members of the pool that `reply` names, in its order, and makes up the count with the first
+// others.
+Indexes Nondeterminism::members_named_in(const Reply* reply, std::size_t width, const Pool& pool,
+                                         const Draw& wanted) {
+  Indexes drawn;
+  std::set<std::size_t> taken;
+  const auto take = [&](std::size_t index) {
+    if (drawn.size() < wanted.count && (wanted.repeats || taken.insert(index).second)) drawn.push_back(index);
+  };
+  std::size_t position = 0;
+  for_each_leaf(reply, [&](const Reply& leaf) {
+    const auto* name = leaf.as<Bulk>();
+    if (position++ % width != 0 || name == nullptr) return;
+    if (const auto index = pool.index_of(name->bytes)) take(*index);
+  });
+  for (std::size_t index = 0; drawn.size() < wanted.count; ++index) take(index % pool.size);
+  return drawn;
+}
+
+bool Nondeterminism::order_matters() const {
+  return context_.caller == Caller::script ||
+         (context_.environment.reply_is_used && !context_.choices.is_random());
+}
+
+Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
+  const bool takes_all = !wanted.repeats && wanted.count == pool.size;
+  const bool matters =
+      order_matters() || (!takes_all && (wanted.removes || context_.environment.reply_is_used));
+  if (observed_ != nullptr || !matters) return members_named_in(observed_, wanted.width, pool, wanted);
+
+  const bool ordered = order_matters() || context_.environment.reply_is_used;
+  if (context_.affords(count_ways(pool.size, wanted, ordered))) {
+    return ordered ? draw_in_order(context_.choices, pool.size, wanted)
+                   : draw_subset(context_.choices, pool.size, wanted.count);
+  }
+  context_.choices.note_sampled("a random pick or an unordered reply that nobody saw can go too many ways");
+  // The script may have returned the rows whole, or only their names.
+  const bool whole_rows = wanted.width > 1 && context_.affords(2) && context_.choices.pick(2) == 1;
+  return members_named_in(script_reply_, whole_rows ? 1 : wanted.width, pool, wanted);
+}
+
+Reply Nondeterminism::any_order(Array rows, std::size_t width) {
+  const std::size_t size = rows.size() / width;
+  if (size < 2 || (observed_ == nullptr && !order_matters())) return rows;
+  if (observed_ != nullptr) {
+    const auto* seen = observed_->as<Array>();
+    if (seen == nullptr || seen->size() != rows.size() || *seen == rows) return rows;
+  }
+  std::multimap<std::string_view, std::size_t> unused;
+  for (std::size_t i = 0; i < size; ++i) unused.emplace(std::get<Bulk>(rows[i * width]).bytes, i);
+  const auto index_of = [&](std::string_view name) -> std::optional<std::size_t> {
+    const auto found = unused.find(name);
+    if (found == unused.end()) return std::nullopt;
+    return unused.extract(found).mapped();
+  };
+  Array ordered;
+  for (const std::size_t index : members({size, index_of}, {.count = size, .width = width})) {
+    for (std::size_t i = 0; i < width; ++i) ordered.push_back(std::move(rows[(index * width) + i]));
+  }
+  return ordered;
+}
+
+std::vector<std::string_view> Nondeterminism::live_keys(std::vector<std::string_view> names) {
+  std::set<std::string_view> listed;
+  if (observed_ != nullptr && observed_->is<Array>()) {
+    for (const Reply& name : std::get<Array>(*observed_)) {
+      if (name.is<Bulk>()) listed.insert(std::get<Bulk>(name).bytes);
+    }
+  }
+  std::erase_if(names, [&](std::string_view name) {
+    return !(observed_ != nullptr ? context_.keys.exists_preferring(name, listed.contains(name))
+                                  : context_.keys.exists(name));
+  });
+  return names;
+}
+
+}  // namespace redlin::model

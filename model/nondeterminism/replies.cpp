@@ -1,0 +1,109 @@
+// Free choices of a whole reply, and which recorded reply belongs to which command of a step.
+#include <utility>
+
+#include "model/context.h"
+
+namespace redlin::model {
+namespace {
+
+constexpr const char* many_refused_calls = "many of a script's calls may have been refused";
+
+// The first error in the reply that tells of a refusal which lasts for the step, or of one which does not.
+const Error* find_refusal(const Reply* reply, bool lasting) {
+  return find_error(reply, [&](const Error& error) {
+    const auto refusal = call_refusal_of(error);
+    return refusal && lasts_for_step(*refusal) == lasting;
+  });
+}
+
+}  // namespace
+
+bool Nondeterminism::fails_with(const Reply& error) {
+  return observed_ != nullptr ? equivalent(*observed_, error) : context_.choices.pick(2) == 1;
+}
+
+bool Nondeterminism::fails_by_setting(std::string_view phrase) {
+  const auto has_phrase = [&](const Error& error) { return error.text.find(phrase) != std::string::npos; };
+  if (find_error(nearest_reply(), has_phrase) == nullptr) return false;
+  if (context_.caller != Caller::script) return true;
+  // Any of the script's calls may have been the one.
+  if (context_.affords(2)) return context_.choices.pick(2) == 0;
+  context_.choices.note_sampled(many_refused_calls);
+  return false;
+}
+
+const Error* Nondeterminism::refusal_of_command(const CommandSpec& spec, Args args) {
+  const Error* error = observed_ != nullptr ? observed_->as<Error>() : nullptr;
+  const auto when = context_.caller == Caller::transaction ? CheckedAt::exec : CheckedAt::arrival;
+  if (error == nullptr || !may_refuse(*observed_, when, &spec, args, context_.dialect)) return nullptr;
+  // A script may have been refused before it started, or may only have passed on such an error.
+  return !spec.has(CommandSpec::runs_script) || context_.choices.pick(2) == 0 ? error : nullptr;
+}
+
+// A script may also make up such an error, so both are tried.
+const Error* Nondeterminism::lasting_refusal() {
+  if (!lasting_refusal_) {
+    const Error* error = find_refusal(step_reply_, true);
+    const bool is_possible = error != nullptr && !must_refuse_exec(*call_refusal_of(*error), context_.queue);
+    lasting_refusal_ = is_possible && context_.choices.pick(2) == 0 ? error : nullptr;
+  }
+  return *lasting_refusal_;
+}
+
+const Error* Nondeterminism::refusal_of_script(const ScriptFlags* flags) {
+  const Error* lasting = lasting_refusal();
+  if (lasting != nullptr && refuses_script(*call_refusal_of(*lasting), flags)) return lasting;
+  const bool in_cluster = observed_ != nullptr && refusal_of(*observed_) == Refusal::not_in_cluster;
+  return in_cluster && refuses_script(Refusal::not_in_cluster, flags) ? observed_->as<Error>() : nullptr;
+}
+
+const Error* Nondeterminism::refusal_of_call(const CommandSpec& spec, const ScriptFlags* flags,
+                                             bool has_written) {
+  const auto applies = [&](const Error* error) {
+    return error != nullptr && refuses_call(*call_refusal_of(*error), spec, flags, has_written);
+  };
+  if (applies(lasting_refusal())) return lasting_refusal();
+  if (!applies(call_refusal_)) return nullptr;
+  if (call_was_refused_ && !context_.affords(2)) {
+    context_.choices.note_sampled(many_refused_calls);
+    return nullptr;
+  }
+  if (context_.choices.pick(2) == 0) return nullptr;
+  call_was_refused_ = true;
+  return call_refusal_;
+}
+
+Array Nondeterminism::in_transaction(const std::function<Reply(const Command&)>& run) {
+  const auto* seen = step_reply_ != nullptr ? step_reply_->as<Array>() : nullptr;
+  Array replies;
+  if (step_reply_ != nullptr && seen == nullptr) return replies;
+  replies.reserve(context_.queue.size());
+  for (const Command& command : context_.queue) {
+    observed_ = seen != nullptr && replies.size() < seen->size() ? &(*seen)[replies.size()] : nullptr;
+    replies.push_back(run(command));
+    if (seen == nullptr) {
+      context_.memory.hold(memory_bytes(replies.back()));
+    } else if (observed_ == nullptr || !equivalent(replies.back(), *observed_)) {
+      break;
+    }
+  }
+  return replies;
+}
+
+Reply Nondeterminism::in_script(const std::function<Reply()>& run) {
+  script_reply_ = std::exchange(observed_, nullptr);
+  call_refusal_ = find_refusal(script_reply_, false);
+  call_was_refused_ = false;
+  Reply reply = run();
+  observed_ = std::exchange(script_reply_, nullptr);
+  return reply;
+}
+
+void Nondeterminism::for_each_leaf(const Reply* reply, const std::function<void(const Reply&)>& visit) {
+  if (reply == nullptr) return;
+  const auto* array = reply->as<Array>();
+  if (array == nullptr) return visit(*reply);
+  for (const Reply& element : *array) for_each_leaf(&element, visit);
+}
+
+}  // namespace redlin::model
