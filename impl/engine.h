@@ -2,6 +2,9 @@
 //
 // Any number of sessions may run at once, on real threads or as fibers on one thread. With an injected
 // clock and yield hook, the same seed and the same order of resumptions give the same replies.
+//
+// Commands come in and replies go out. impl/ depends on protocol/ and lua/ only, and shares no command logic
+// with model/, which it is tested against. server.h puts it on a socket.
 #pragma once
 
 #include <cstddef>
@@ -61,8 +64,9 @@ class Engine {
   std::unique_ptr<Shared> shared_;
 };
 
-// One client's connection, for use by one thread at a time. Destroying it is a cut: watches and queued
-// commands are dropped, and a waiting pop is withdrawn. That takes locks, so it may call the yield hook.
+// One client's connection, for use by one thread at a time. Destroying it closes the connection: watches and
+// queued commands are dropped, and a waiting pop is withdrawn. That takes locks, so it may call the yield
+// hook.
 class Session {
  public:
   // `on_served` is called when another client's push has served this one's waiting pop, on the pusher's

@@ -1,4 +1,4 @@
-// The calling thread accepts connections, deals them to the workers in turn, and reclaims expired keys.
+// The calling thread accepts connections, hands them to the workers in turn, and reclaims expired keys.
 #include "impl/server.h"
 
 #include <arpa/inet.h>
@@ -78,12 +78,12 @@ std::uint16_t port_of(const Descriptor& listener) {
 }
 
 // What the server does between requests.
-class Housekeeper {
+class BackgroundSweep {
  public:
-  explicit Housekeeper(Engine& engine) : engine_(engine) {}
+  explicit BackgroundSweep(Engine& engine) : engine_(engine) {}
 
   // True when more is due at once.
-  bool tidy() {
+  bool run() {
     const std::size_t keys = engine_.key_count();
     engine_.free_discarded();
     // glibc keeps the pages of small blocks until it is asked, which takes time in proportion to the heap.
@@ -112,14 +112,14 @@ void serve(const ServerOptions& options) {
   while (workers.size() < thread_count(options)) workers.emplace_back(engine.shared());
 
   const WakeEvent stopped;
-  const std::stop_callback on_stop(options.stop, [&] { stopped.ring(); });
+  const std::stop_callback on_stop(options.stop, [&] { stopped.notify(); });
   if (options.on_listening) options.on_listening(port_of(listener));
 
-  Housekeeper housekeeper(engine);
+  BackgroundSweep sweep(engine);
   auto next_sweep = std::chrono::steady_clock::now();
   for (std::size_t accepted = 0; !options.stop.stop_requested();) {
     const auto now = std::chrono::steady_clock::now();
-    if (now >= next_sweep) next_sweep = housekeeper.tidy() ? now : now + sweep_interval;
+    if (now >= next_sweep) next_sweep = sweep.run() ? now : now + sweep_interval;
     std::array<pollfd, 2> polled{{{stopped.get(), POLLIN}, {listener.get(), POLLIN}}};
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(next_sweep - now);
     if (poll(polled.data(), polled.size(), static_cast<int>(timeout.count())) <= 0) continue;

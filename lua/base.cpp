@@ -176,7 +176,7 @@ int base_gcinfo(lua_State* lua) {
   return 1;
 }
 
-// The collector's settings would outlast the script, so it gets no say.
+// The collector's settings would outlast the script, so they are left unchanged.
 int base_collectgarbage(lua_State* lua) {
   const std::string_view option = luaL_optstring(lua, 1, "collect");
   luaL_optinteger(lua, 2, 0);  // Only for its error.
@@ -202,7 +202,7 @@ int coroutine_wrap(lua_State* lua) {
 
 int coroutine_resume(lua_State* lua) { return call_catching(lua, call_replaced); }
 
-// To a script, it runs on the main thread.
+// A script runs on a hidden coroutine, but must seem to be on the main thread.
 int coroutine_running(lua_State* lua) {
   if (!Runtime::of(lua).is_script(lua)) return call_replaced(lua);
   lua_pushnil(lua);

@@ -100,7 +100,7 @@ void seal_library(lua_State* lua, const char* name, void (*prepare)(lua_State*))
   lua_setfield(lua, -2, name);
 }
 
-// Methods are still found in the string library itself, but getmetatable('') shows only stand-ins.
+// Methods are still found in the string library itself, but getmetatable('') shows only proxies.
 void seal_string_metatable(lua_State* lua) {
   push(lua, "");
   lua_getmetatable(lua, -1);

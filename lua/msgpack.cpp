@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 #include <string>
-#include <utility>
 
 #include "lua/libraries.h"
 #include "lua/runtime.h"

@@ -11,7 +11,7 @@
 namespace redlin::lua {
 namespace {
 
-// A script can return an error's text as a plain string, so the wording of each release is a fact.
+// A script can return an error's text as a plain string, so each release's wording must be exact.
 struct CallError {
   std::string_view redis;
   std::string_view valkey = redis;
@@ -67,8 +67,8 @@ const CallError* find_refusal(lua_State* lua, Args args, const CommandSpec* spec
   return refused ? &read_only_script : nullptr;
 }
 
-// With {err = text} on top of the stack. Redis 6.2 raises the text alone; if nothing can catch it, that
-// matters only to the script's reply, where the question is asked instead.
+// With {err = text} on top of the stack. Redis 6.2 raises the text alone; the dialect is asked here only if
+// a pcall can see the difference.
 [[noreturn]] void raise_error_table(lua_State* lua) {
   auto& runtime = Runtime::of(lua);
   if (runtime.current().catchers > 0 && runtime.behaves_like(lua, release::redis_6_2))
@@ -96,7 +96,7 @@ int call_command(lua_State* lua, bool raises) {
     if (raises) raise_error_table(lua);
     return 1;
   }
-  // A command may cost any time, so the clock is read every few.
+  // A command may take any time, so it is charged enough that the clock is read every few commands.
   constexpr std::uint64_t command_instructions = 25;
   runtime.charge(lua, command_instructions);
   if (spec != nullptr && spec->has(CommandSpec::writes)) runtime.count_written(lua, args);

@@ -20,7 +20,7 @@
 namespace redlin {
 namespace {
 
-// Past either, the cache starts afresh.
+// The cache is emptied when it passes either limit.
 constexpr std::size_t cached_sources_max = 8192;
 constexpr std::size_t cached_bytes_max = std::size_t{32} << 20U;
 
@@ -221,7 +221,7 @@ class Sandbox::State {
   }
 
   lua::Runtime runtime_;
-  int globals_ = LUA_NOREF;  // Their contents, which only we can change.
+  int globals_ = LUA_NOREF;  // The table behind the sealed globals. No script can change it.
   SourceCache<CompiledScript> scripts_;
   SourceCache<CompiledLibrary> libraries_;
   std::size_t cached_bytes_ = 0;

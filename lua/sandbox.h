@@ -1,4 +1,5 @@
-// The Lua 5.1 sandbox: scripts and function libraries, as Redis runs them.
+// The Lua 5.1 sandbox: scripts and function libraries, as Redis runs them. A source, keys and arguments come
+// in, each redis.call goes to a ScriptHost, and a reply goes out. lua/ depends on protocol/ only.
 //
 // A script reaches nothing but its host: no file, process or bytecode. No state passes from one run to the
 // next. Nothing that a script does can catch the end of its budget, or an exception that its host throws:

@@ -1,9 +1,9 @@
 // Proves what it can of a script from its tokens. Every rule accepts a few plain shapes and nothing else.
 //
 // A command reaches the host only through the global `redis`. If that name appears only as redis.call('NAME',
-// ...) and its like, and nothing can reach a global by another way, then the calls are all in sight. A key
-// is declared if it is written KEYS[...], or is a variable that is only ever given such a value, provided
-// that nothing can change KEYS.
+// ...) and its like, and nothing can reach a global by another way, then every call is visible in the source.
+// A key is declared if it is written KEYS[...], or is a variable that is only ever given such a value,
+// provided that nothing can change KEYS.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -180,7 +180,7 @@ class ScriptAnalysis : lua::TokenReader {
   }
 
   [[nodiscard]] bool names_only_declared_keys(const CommandSpec& spec, std::vector<Range> arguments) const {
-    // Four more values show every layout.
+    // Four more values are enough to tell whether any of them could be a key.
     const auto last = arguments.back();
     if (may_give_many(last)) {
       arguments.insert(arguments.end(), 4, last);

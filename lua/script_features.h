@@ -8,11 +8,11 @@ namespace redlin {
 
 struct ScriptFeatures {
   bool catches_errors = false;
-  bool reads_error_text = false;  // Rather than only ask whether there is an error, or hand it on whole.
+  bool reads_error_text = false;  // It does more than test for an error, or return it unchanged.
   bool uses_subscriber_count = false;
   bool uses_json = false;
   bool configures_json = false;
-  bool inspects_runtime = false;  // Its globals and libraries, which each release furnishes otherwise.
+  bool inspects_runtime = false;  // Its globals and libraries, which differ between releases.
 };
 
 ScriptFeatures features_of(std::string_view source);

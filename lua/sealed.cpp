@@ -13,7 +13,7 @@ void note_write_to_sealed(lua_State* lua) {
     runtime.undetermined(lua, "a change to a built-in table");
 }
 
-// __newindex. It also marks a metatable as a stand-in's, since no script can get hold of it.
+// __newindex. It also marks a metatable as a proxy's, since no script can get hold of it.
 int refuse_write(lua_State* lua) {
   // Redis 6.2 too refuses a new global, which is the common mistake.
   push_contents(lua, 1);

@@ -1,9 +1,7 @@
 #include "lua/tokens.h"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
-#include <string>
 
 namespace redlin::lua {
 namespace {

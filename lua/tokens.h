@@ -30,8 +30,7 @@ inline constexpr Releases allow_nested_brackets = release::redis_8_8 | release::
 // The same program with [=[ and ]=] around each such text. Nothing if there is none.
 std::optional<std::string> without_nested_brackets(std::string_view source);
 
-// For those who read what tokenize() gave. Positions before the first token or after the last give the `end`
-// token.
+// Reads the result of tokenize(). A position out of range gives the `end` token.
 class TokenReader {
  public:
   explicit TokenReader(std::vector<Token> tokens) : tokens_(std::move(tokens)) {}

@@ -1,6 +1,5 @@
 #include "protocol/command_table.h"
 
-#include <algorithm>
 #include <array>
 
 #include "protocol/text.h"

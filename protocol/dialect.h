@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -22,7 +21,7 @@ inline constexpr Releases since_7_0 = redis_7_0 | since_7_2;
 inline constexpr Releases all = redis_6_2 | since_7_0;
 }  // namespace release
 
-// A dialect is the releases that a server may behave like. Each fact lists the releases that it holds on.
+// A dialect is the releases that a server may behave like. Each field lists the releases that it holds on.
 struct Dialect {
   std::string_view name;
   Releases releases = release::all;

@@ -61,7 +61,7 @@ std::optional<std::string_view> read_payload(std::string_view input, std::size_t
   return payload;
 }
 
-// The common case, without its checks: a whole, sound bulk string of under 100 bytes. Otherwise no data.
+// A fast path for a whole, valid bulk string of under 100 bytes. For anything else, a view of null.
 std::string_view read_short_bulk(std::string_view input, std::size_t& at) {
   const auto digit = [&](std::size_t index) { return static_cast<unsigned char>(input[index] - '0'); };
   const auto ends_line = [&](std::size_t index) { return input[index] == '\r' && input[index + 1] == '\n'; };
@@ -117,6 +117,20 @@ void read_inline_word(std::string_view& line, std::string& out) {
     }
   }
   if (quote != 0) throw ProtocolError("unbalanced quotes in request");
+}
+
+void append_header(std::string& out, char type, std::int64_t number) {
+  std::array<char, 24> header{type};
+  auto* end = std::to_chars(header.begin() + 1, header.end() - line_end.size(), number).ptr;
+  end = std::ranges::copy(line_end, end).out;
+  out.append(header.data(), static_cast<std::size_t>(end - header.data()));
+}
+
+void append_bulk(std::string& out, std::string_view bytes) {
+  append_header(out, '$', static_cast<std::int64_t>(bytes.size()));
+  out += bytes;
+  out += '\r';
+  out += '\n';
 }
 
 void append_line(std::string& out, char type, std::string_view text) {
@@ -244,20 +258,6 @@ bool ReplyParser::parse_element(std::string_view& input, std::optional<Reply>& e
   require_within(bytes_ += at, resp_message_bytes_max, "bytes in a reply");
   input.remove_prefix(at);
   return true;
-}
-
-void append_header(std::string& out, char type, std::int64_t number) {
-  std::array<char, 24> header{type};
-  auto* end = std::to_chars(header.begin() + 1, header.end() - line_end.size(), number).ptr;
-  end = std::ranges::copy(line_end, end).out;
-  out.append(header.data(), static_cast<std::size_t>(end - header.data()));
-}
-
-void append_bulk(std::string& out, std::string_view bytes) {
-  append_header(out, '$', static_cast<std::int64_t>(bytes.size()));
-  out += bytes;
-  out += '\r';
-  out += '\n';
 }
 
 void append_request(std::string& out, Args args) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -50,7 +49,7 @@ class RequestParser {
 
   std::vector<std::string_view> args_;
   std::string unquoted_;        // The words of an inline command.
-  std::size_t scanned_ = 0;     // The bytes of an incomplete request that are known to be sound,
+  std::size_t scanned_ = 0;     // The bytes of an incomplete request that are known to be valid,
   std::size_t args_ahead_ = 0;  // and how many arguments follow them.
 };
 
@@ -81,9 +80,5 @@ void append_request(std::string& out, Args args);
 
 // A line break in a status or an error becomes a space. An unrecorded null is a null string.
 void append_reply(std::string& out, const Reply& reply);
-
-// The parts of a reply: `type`, a number and a line end, as in "*3" or ":-1"; and a bulk string.
-void append_header(std::string& out, char type, std::int64_t number);
-void append_bulk(std::string& out, std::string_view bytes);
 
 }  // namespace redlin

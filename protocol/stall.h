@@ -1,5 +1,5 @@
-// Tells work that used up its time from work that was hardly given the processor, as when the process was
-// suspended. Time limits are on the wall clock, and the second kind deserves another try.
+// Time limits are on the wall clock, so work can reach one while its process is suspended. This detects work
+// that got little processor time, so that it can be given another try.
 #pragma once
 
 #include <chrono>

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include <fmt/format.h>
-// SHA1() first loads OpenSSL's providers, which takes 2 ms.
+// The deprecated SHA1_Init() is used because SHA1() first loads OpenSSL's providers, which takes 2 ms.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 

@@ -5,6 +5,8 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include "protocol/command_arguments.h"
+
 namespace redlin::impl {
 namespace {
 
@@ -21,9 +23,7 @@ bool needs_all_locks(const CommandSpec& spec, Args args) {
   if (spec.has(CommandSpec::whole_database)) return true;
   if (spec.family == Family::server) return spec.name == "INFO";
   if (spec.family == Family::script) return !spec.has(CommandSpec::runs_script);
-  return spec.family == Family::key && spec.name.starts_with("SORT") &&
-         std::ranges::any_of(args,
-                             [](std::string_view word) { return word.find('*') != std::string_view::npos; });
+  return spec.has(CommandSpec::reaches_further) && !key_patterns(spec, args).empty();
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ void Client::dispatch(const ParsedRequest& request) {
       (spec->family == Family::server && spec->name == "COMMAND" && args.size() > 1)) {
     return refuse(spec, "ERR unknown subcommand '" + excerpt(args[1]) + "' of " + std::string(spec->name));
   }
-  if (binding.steers) {
+  if (binding.controls_connection) {
     std::optional<WaitRequest> no_wait;
     return binding.handler({*spec, args, keys_, out, *this, &no_wait});
   }
@@ -177,10 +177,6 @@ void Client::run_tentatively(Requests requests, const std::function<void()>& bod
   keys_.locks.trade_for_all();
   keys_.begin_step();
   body();
-}
-
-void Client::finish_step() {
-  if (!keys_.ready.empty()) Waiter::serve_ready(keys_, *this);
 }
 
 }  // namespace redlin::impl

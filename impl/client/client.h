@@ -45,7 +45,7 @@ class Client {
   // Runs a command within the current step: the next of an EXEC, or one that a script calls.
   void run_inside(const ParsedRequest& request, Output& reply, bool in_script);
 
-  // The commands that steer a transaction.
+  // The commands that control a transaction.
   void multi();
   void exec();
   void discard();
@@ -79,15 +79,14 @@ class Client {
   template <class Body>
   void atomically(Requests requests, const Body& body);
   void run_tentatively(Requests requests, const std::function<void()>& body);
-  void finish_step();
 
-  // In shortcuts.cpp.
+  // Planted bugs, in faulty_shortcuts.cpp.
   bool take_faulty_shortcut(Args args);
   bool defer_write(Args args);
   bool read_through_cache(Args args);
   bool reply_through_shared_buffer(Args args);
 
-  Bindings bindings_ = bindings_by_row();
+  std::span<const Binding> bindings_ = bindings_by_row();
   LockedKeys keys_;
   WatchList watches_{keys_};
   Waiter waiter_;
@@ -113,7 +112,7 @@ void Client::atomically(Requests requests, const Body& body) {
       body();
     }
   }
-  finish_step();
+  if (!keys_.ready.empty()) Waiter::serve_ready(keys_, *this);
 }
 
 }  // namespace redlin::impl

@@ -1,3 +1,4 @@
+// A request whose command has been looked up.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +14,7 @@ struct ParsedRequest {
   const CommandSpec* spec;
   Args args;
 
-  // The same keys as key_uses(), sooner for the commands that have none or one. The arity must be valid.
+  // The same keys as key_uses(), but faster for the commands that have none or one. The arity must be valid.
   template <class Visitor>
   void for_each_key(const Visitor& visit) const {
     const KeyLayout& layout = spec->keys;

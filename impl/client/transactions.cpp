@@ -1,5 +1,4 @@
 // WATCH, MULTI and EXEC.
-#include <array>
 #include <string>
 #include <vector>
 
@@ -140,16 +139,15 @@ void Client::reset() {
 }
 
 Bindings transaction_commands() {
-  static constexpr bool steers = true;
-  static constexpr auto bindings = std::to_array<Binding>({
-      {"WATCH", [](const HandlerCall& call) { call.client.watch(call); }, steers},
-      {"UNWATCH", [](const HandlerCall& call) { call.client.unwatch(call); }, steers},
-      {"MULTI", [](const HandlerCall& call) { call.client.multi(); }, steers},
-      {"EXEC", [](const HandlerCall& call) { call.client.exec(); }, steers},
-      {"DISCARD", [](const HandlerCall& call) { call.client.discard(); }, steers},
-      {"RESET", [](const HandlerCall& call) { call.client.reset(); }, steers},
-  });
-  return bindings;
+  static constexpr bool controls_connection = true;
+  return {
+      {"WATCH", [](const HandlerCall& call) { call.client.watch(call); }, controls_connection},
+      {"UNWATCH", [](const HandlerCall& call) { call.client.unwatch(call); }, controls_connection},
+      {"MULTI", [](const HandlerCall& call) { call.client.multi(); }, controls_connection},
+      {"EXEC", [](const HandlerCall& call) { call.client.exec(); }, controls_connection},
+      {"DISCARD", [](const HandlerCall& call) { call.client.discard(); }, controls_connection},
+      {"RESET", [](const HandlerCall& call) { call.client.reset(); }, controls_connection},
+  };
 }
 
 }  // namespace redlin::impl

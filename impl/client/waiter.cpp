@@ -15,8 +15,8 @@ void Waiter::begin(const HandlerCall& call, const WaitRequest& request) {
   for (const std::string_view name : request.keys) {
     const std::uint64_t hash = hash_bytes(name);
     stripes_.push_back(stripe_of(hash));
-    AwaitedName& awaited = find_or_add(call.keys.store.stripe_for_topic(hash).awaited, name, hash);
-    tickets_.push_back({&awaited, awaited.line.insert(awaited.line.end(), {this, call.keys.selected})});
+    AwaitedName& awaited = find_or_add(call.keys.store.stripe_for_tracking(hash).awaited, name, hash);
+    places_.push_back({&awaited, awaited.queue.insert(awaited.queue.end(), {this, call.keys.selected})});
   }
 }
 
@@ -33,19 +33,19 @@ void Waiter::end(LockedKeys& keys, Output& out) {
 }
 
 void Waiter::withdraw(StripedStore& store) {
-  for (const auto& [awaited, place] : tickets_) {
-    awaited->line.erase(place);
-    if (awaited->line.empty()) store.stripes[stripe_of(awaited->hash)].awaited.erase(awaited, awaited->hash);
+  for (const auto& [awaited, place] : places_) {
+    awaited->queue.erase(place);
+    if (awaited->queue.empty()) store.stripes[stripe_of(awaited->hash)].awaited.erase(awaited, awaited->hash);
   }
-  tickets_.clear();
+  places_.clear();
 }
 
-Waiter* Waiter::first_in_line(LockedKeys& keys, const HashedName& key) {
+Waiter* Waiter::first_in_queue(LockedKeys& keys, const DatabaseKey& key) {
   const std::uint64_t hash = hash_bytes(key.name);
   const AwaitedName* awaited = keys.store.stripes[stripe_of(hash)].awaited.find(key.name, hash);
   const KeyHandle value = keys.open(key.database, key.name);
   if (awaited == nullptr || !value.exists()) return nullptr;
-  for (const auto& [waiter, database] : awaited->line) {
+  for (const auto& [waiter, database] : awaited->queue) {
     if (database == key.database && waiter->kind_ == value.entry().kind()) return waiter;
   }
   return nullptr;
@@ -64,9 +64,9 @@ void Waiter::serve_ready(LockedKeys& keys, Client& writer) {
   const std::size_t selected = keys.selected;
   // Serving a BLMOVE can make another key ready.
   for (std::size_t i = 0; i < keys.ready.size() && keys.locks.covers_all(); ++i) {
-    const HashedName key = keys.ready[i];
+    const DatabaseKey key = keys.ready[i];
     keys.selected = key.database;
-    while (Waiter* waiter = first_in_line(keys, key)) waiter->serve(keys, writer);
+    while (Waiter* waiter = first_in_queue(keys, key)) waiter->serve(keys, writer);
   }
   keys.ready.clear();
   keys.selected = selected;

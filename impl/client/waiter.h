@@ -34,12 +34,12 @@ class Waiter {
   static void serve_ready(LockedKeys& keys, Client& writer);
 
  private:
-  struct Ticket {
+  struct QueuePlace {
     AwaitedName* awaited;
     std::list<AwaitedName::Place>::iterator place;
   };
 
-  static Waiter* first_in_line(LockedKeys& keys, const HashedName& key);
+  static Waiter* first_in_queue(LockedKeys& keys, const DatabaseKey& key);
   void serve(LockedKeys& keys, Client& writer);
   void withdraw(StripedStore& store);
 
@@ -51,7 +51,7 @@ class Waiter {
   std::vector<std::size_t> stripes_;
 
   // Guarded by those stripes.
-  std::vector<Ticket> tickets_;
+  std::vector<QueuePlace> places_;
   Output reply_;
   std::atomic<bool> served_ = false;
 };

@@ -28,7 +28,7 @@ void WatchList::add(std::string_view name) {
   if (!store.has(Bug::watch_aborts_on_stale_key)) keys_.open(name);
 
   const std::uint64_t hash = hash_bytes(name);
-  WatchedName& watched = find_or_add(store.stripe_for_topic(hash).watched, name, hash, std::move(spare_));
+  WatchedName& watched = find_or_add(store.stripe_for_tracking(hash).watched, name, hash, std::move(spare_));
   const auto is_same = [&](const Watch& watch) {
     return watch.watched == &watched && watch.database == keys_.selected;
   };

@@ -41,13 +41,13 @@ bool has_flush_mode(const HandlerCall& call, std::size_t index) {
   return call.is(index, "SYNC") || call.is(index, "ASYNC");
 }
 
-std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeScale unit,
-                                              TimeOrigin origin, std::int64_t min) {
+std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeUnit unit,
+                                              std::int64_t min) {
   const auto amount = call.integer(index);
   if (!amount) return std::nullopt;
   std::int64_t unix_ms = 0;
-  if (*amount < min || __builtin_mul_overflow(*amount, static_cast<std::int64_t>(unit), &unix_ms) ||
-      (origin == TimeOrigin::now && __builtin_add_overflow(unix_ms, call.keys.now_ms(), &unix_ms))) {
+  if (*amount < min || __builtin_mul_overflow(*amount, unit.ms, &unix_ms) ||
+      (!unit.is_date && __builtin_add_overflow(unix_ms, call.keys.now_ms(), &unix_ms))) {
     return call.fail("ERR invalid expire time in '" + to_lower(call.spec.name) + "' command");
   }
   return unix_ms;

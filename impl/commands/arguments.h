@@ -35,12 +35,9 @@ std::optional<double> parse_lax_double(std::string_view text);
 // True if the arguments from `index` on are nothing, SYNC or ASYNC.
 bool has_flush_mode(const HandlerCall& call, std::size_t index);
 
-enum class TimeScale : std::int16_t { milliseconds = 1, seconds = 1000 };
-enum class TimeOrigin : std::uint8_t { now, epoch };
-
 // The Unix time in milliseconds that an argument means.
-std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeScale unit,
-                                              TimeOrigin origin, std::int64_t min);
+std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeUnit unit,
+                                              std::int64_t min);
 
 // INCRBY and HINCRBY, and their float forms: the sum, if `stored` is a number and the sum is one too.
 std::optional<std::int64_t> add_integer(const HandlerCall& call, std::string_view stored, std::int64_t delta,

@@ -1,7 +1,5 @@
 // BITFIELD: integers of any width, packed into a string.
 #include <algorithm>
-#include <array>
-#include <string>
 #include <vector>
 
 #include "impl/commands/bits.h"
@@ -135,10 +133,6 @@ void bitfield(const HandlerCall& call) {
 
 }  // namespace
 
-Bindings bitfield_commands() {
-  static constexpr auto bindings =
-      std::to_array<Binding>({{"BITFIELD", bitfield}, {"BITFIELD_RO", bitfield}});
-  return bindings;
-}
+Bindings bitfield_commands() { return {{"BITFIELD", bitfield}, {"BITFIELD_RO", bitfield}}; }
 
 }  // namespace redlin::impl

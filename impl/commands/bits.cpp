@@ -2,7 +2,6 @@
 #include "impl/commands/bits.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <vector>
 
@@ -130,14 +129,9 @@ std::optional<std::size_t> bit_offset(const HandlerCall& call, std::size_t index
 }
 
 Bindings bit_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
-      {"GETBIT", getbit},
-      {"SETBIT", setbit},
-      {"BITCOUNT", bitcount},
-      {"BITPOS", bitpos},
-      {"BITOP", bitop},
-  });
-  return bindings;
+  return {
+      {"GETBIT", getbit}, {"SETBIT", setbit}, {"BITCOUNT", bitcount}, {"BITPOS", bitpos}, {"BITOP", bitop},
+  };
 }
 
 }  // namespace redlin::impl

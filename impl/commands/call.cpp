@@ -1,8 +1,6 @@
 #include "impl/commands/call.h"
 
 #include <algorithm>
-#include <string>
-#include <vector>
 
 #include "protocol/text.h"
 
@@ -40,33 +38,33 @@ std::optional<std::size_t> HandlerCall::database(std::size_t index) const {
   return value;
 }
 
-Bindings bindings_by_row() {
+std::span<const Binding> bindings_by_row() {
   static const std::vector<Binding> by_row = [] {
     const auto table = command_table();
     std::vector<Binding> result(table.size());
-    for (const Bindings family : {bit_commands(),
-                                  bitfield_commands(),
-                                  connection_commands(),
-                                  database_commands(),
-                                  expiry_commands(),
-                                  function_commands(),
-                                  hash_commands(),
-                                  key_commands(),
-                                  lcs_commands(),
-                                  list_commands(),
-                                  pop_commands(),
-                                  sampling_commands(),
-                                  scan_commands(),
-                                  script_commands(),
-                                  server_commands(),
-                                  set_commands(),
-                                  sort_commands(),
-                                  sorted_set_commands(),
-                                  sorted_set_algebra_commands(),
-                                  sorted_set_range_commands(),
-                                  string_commands(),
-                                  transaction_commands()}) {
-      for (const Binding& binding : family) {
+    for (const auto family : {bit_commands,
+                              bitfield_commands,
+                              connection_commands,
+                              database_commands,
+                              expiry_commands,
+                              function_commands,
+                              hash_commands,
+                              key_commands,
+                              lcs_commands,
+                              list_commands,
+                              pop_commands,
+                              sampling_commands,
+                              scan_commands,
+                              script_commands,
+                              server_commands,
+                              set_commands,
+                              sort_commands,
+                              sorted_set_commands,
+                              sorted_set_algebra_commands,
+                              sorted_set_range_commands,
+                              string_commands,
+                              transaction_commands}) {
+      for (const Binding& binding : family()) {
         const auto row = std::ranges::find(table, binding.name, &CommandSpec::name);
         result.at(static_cast<std::size_t>(row - table.begin())) = binding;
       }

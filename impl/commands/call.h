@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "impl/commands/output.h"
 #include "impl/store/keyspace.h"
@@ -81,9 +82,9 @@ using Handler = void (*)(const HandlerCall&);
 struct Binding {
   std::string_view name;  // As in the command table.
   Handler handler = nullptr;
-  bool steers = false;  // It steers the connection, so it is not queued, and takes its own locks.
+  bool controls_connection = false;  // So it is not queued, and takes its own locks.
 };
-using Bindings = std::span<const Binding>;
+using Bindings = std::vector<Binding>;
 
 Bindings bit_commands();
 Bindings bitfield_commands();
@@ -109,7 +110,7 @@ Bindings string_commands();
 Bindings transaction_commands();
 
 // One for each row of the command table. A mere container, such as SCRIPT, has no handler.
-Bindings bindings_by_row();
+std::span<const Binding> bindings_by_row();
 
 // The start of an argument, for an error message.
 std::string excerpt(std::string_view argument);

@@ -1,6 +1,5 @@
 // What clients say when they connect, and about themselves.
 #include <algorithm>
-#include <array>
 #include <mutex>
 #include <string>
 
@@ -128,11 +127,11 @@ void client_list(const HandlerCall& call) {
 }  // namespace
 
 Bindings connection_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"PING", ping},
       {"ECHO", [](const HandlerCall& call) { call.out.bulk(call.args[1]); }},
       {"SELECT", select_database},
-      {"QUIT", quit, /*steers=*/true},
+      {"QUIT", quit, /*controls_connection=*/true},
       {"AUTH", auth},
       {"HELLO", hello},
       {"CLIENT ID", [](const HandlerCall& call) { call.out.count(call.client.id); }},
@@ -141,8 +140,7 @@ Bindings connection_commands() {
       {"CLIENT SETINFO", client_setinfo},
       {"CLIENT INFO", client_info},
       {"CLIENT LIST", client_list},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

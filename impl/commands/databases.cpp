@@ -1,5 +1,4 @@
 // Commands on whole databases, which run under all locks.
-#include <array>
 #include <vector>
 
 #include "impl/commands/arguments.h"
@@ -73,15 +72,10 @@ void swapdb(const HandlerCall& call) {
 }  // namespace
 
 Bindings database_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
-      {"KEYS", matching_keys},
-      {"DBSIZE", dbsize},
-      {"RANDOMKEY", randomkey},
-      {"FLUSHDB", flush<false>},
-      {"FLUSHALL", flush<true>},
-      {"SWAPDB", swapdb},
-  });
-  return bindings;
+  return {
+      {"KEYS", matching_keys},   {"DBSIZE", dbsize},        {"RANDOMKEY", randomkey},
+      {"FLUSHDB", flush<false>}, {"FLUSHALL", flush<true>}, {"SWAPDB", swapdb},
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,7 +1,4 @@
 // Setting and reading deadlines.
-#include <array>
-#include <string>
-
 #include "impl/commands/arguments.h"
 #include "impl/commands/call.h"
 
@@ -44,10 +41,10 @@ std::optional<ExpireFlags> expire_conditions(const HandlerCall& call) {
   return conditions;
 }
 
-template <TimeScale unit, TimeOrigin origin>
 void expire(const HandlerCall& call) {
   const auto conditions = expire_conditions(call);
-  const auto deadline_ms = conditions ? deadline_argument(call, 2, unit, origin, integer_min) : std::nullopt;
+  const auto deadline_ms =
+      conditions ? deadline_argument(call, 2, call.spec.arguments.unit, integer_min) : std::nullopt;
   if (!deadline_ms) return;
   KeyHandle key = call.keys.open(call.args[1]);
   if (!key.exists() || !conditions->allow(key.deadline_ms(), *deadline_ms)) return call.out.boolean(false);
@@ -64,32 +61,24 @@ void persist_key(const HandlerCall& call) {
   call.out.boolean(had_deadline);
 }
 
-template <TimeScale unit, TimeOrigin origin>
 void time_to_live(const HandlerCall& call) {
   const KeyHandle key = call.keys.open(call.args[1]);
   const auto deadline_ms = key.deadline_ms();
   if (!deadline_ms) return call.out.integer(key.exists() ? -1 : -2);
-  const std::int64_t left_ms = *deadline_ms - (origin == TimeOrigin::now ? call.keys.now_ms() : 0);
-  constexpr auto unit_ms = static_cast<std::int64_t>(unit);
-  const bool rounds_up = left_ms % unit_ms * 2 >= unit_ms;
-  call.out.integer((left_ms / unit_ms) + (rounds_up ? 1 : 0));
+  const TimeUnit unit = call.spec.arguments.unit;
+  const std::int64_t left_ms = *deadline_ms - (unit.is_date ? 0 : call.keys.now_ms());
+  const bool rounds_up = left_ms % unit.ms * 2 >= unit.ms;
+  call.out.integer((left_ms / unit.ms) + (rounds_up ? 1 : 0));
 }
 
 }  // namespace
 
 Bindings expiry_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
-      {"EXPIRE", expire<TimeScale::seconds, TimeOrigin::now>},
-      {"PEXPIRE", expire<TimeScale::milliseconds, TimeOrigin::now>},
-      {"EXPIREAT", expire<TimeScale::seconds, TimeOrigin::epoch>},
-      {"PEXPIREAT", expire<TimeScale::milliseconds, TimeOrigin::epoch>},
-      {"PERSIST", persist_key},
-      {"TTL", time_to_live<TimeScale::seconds, TimeOrigin::now>},
-      {"PTTL", time_to_live<TimeScale::milliseconds, TimeOrigin::now>},
-      {"EXPIRETIME", time_to_live<TimeScale::seconds, TimeOrigin::epoch>},
-      {"PEXPIRETIME", time_to_live<TimeScale::milliseconds, TimeOrigin::epoch>},
-  });
-  return bindings;
+  return {
+      {"EXPIRE", expire},     {"PEXPIRE", expire},          {"EXPIREAT", expire},
+      {"PEXPIREAT", expire},  {"PERSIST", persist_key},     {"TTL", time_to_live},
+      {"PTTL", time_to_live}, {"EXPIRETIME", time_to_live}, {"PEXPIRETIME", time_to_live},
+  };
 }
 
 }  // namespace redlin::impl

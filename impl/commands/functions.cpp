@@ -1,5 +1,4 @@
 // FCALL and the function libraries.
-#include <array>
 #include <vector>
 
 #include "impl/client/client.h"
@@ -104,15 +103,14 @@ void function_list(const HandlerCall& call) {
 }  // namespace
 
 Bindings function_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"FCALL", fcall},
       {"FCALL_RO", fcall},
       {"FUNCTION LOAD", function_load},
       {"FUNCTION DELETE", function_delete},
       {"FUNCTION FLUSH", function_flush},
       {"FUNCTION LIST", function_list},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

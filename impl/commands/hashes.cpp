@@ -1,5 +1,4 @@
 // Hashes.
-#include <array>
 #include <cmath>
 
 #include "impl/commands/arguments.h"
@@ -87,7 +86,7 @@ void hincrbyfloat(const HandlerCall& call) {
 }  // namespace
 
 Bindings hash_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"HSET", hset<true>},
       {"HMSET", hset<false>},
       {"HSETNX", hsetnx},
@@ -102,8 +101,7 @@ Bindings hash_commands() {
       {"HGETALL", whole_hash<true, true>},
       {"HINCRBY", hincrby},
       {"HINCRBYFLOAT", hincrbyfloat},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

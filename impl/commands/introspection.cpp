@@ -178,7 +178,7 @@ void config_get(const HandlerCall& call) {
 }  // namespace
 
 Bindings server_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"TIME", server_time},
       // Nobody can subscribe, so nobody receives it.
       {"PUBLISH", [](const HandlerCall& call) { call.out.integer(0); }},
@@ -195,8 +195,7 @@ Bindings server_commands() {
       {"CONFIG SET",
        [](const HandlerCall& call) { call.out.error("ERR this server's settings cannot be changed"); }},
       {"CONFIG RESETSTAT", [](const HandlerCall& call) { call.out.ok(); }},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,5 +1,4 @@
 // Commands on named keys of any kind.
-#include <array>
 #include <utility>
 
 #include "impl/commands/call.h"
@@ -103,7 +102,7 @@ void copy_key(const HandlerCall& call) {
 }  // namespace
 
 Bindings key_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"DEL", del<false>},
       {"UNLINK", del<true>},
       {"EXISTS", exists},
@@ -113,8 +112,7 @@ Bindings key_commands() {
       {"RENAMENX", rename_key<false>},
       {"MOVE", move_to_database},
       {"COPY", copy_key},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

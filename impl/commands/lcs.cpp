@@ -1,6 +1,5 @@
 // LCS: the longest common subsequence of two strings.
 #include <algorithm>
-#include <array>
 #include <string>
 #include <vector>
 
@@ -111,9 +110,6 @@ void lcs(const HandlerCall& call) {
 
 }  // namespace
 
-Bindings lcs_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({{"LCS", lcs}});
-  return bindings;
-}
+Bindings lcs_commands() { return {{"LCS", lcs}}; }
 
 }  // namespace redlin::impl

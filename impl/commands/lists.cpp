@@ -1,6 +1,5 @@
 // Lists. The pops that look at several keys, or may wait, are in pops.cpp.
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -159,7 +158,7 @@ void lpos(const HandlerCall& call) {
 }  // namespace
 
 Bindings list_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"LPUSH", push<ListEnd::left, true>},
       {"RPUSH", push<ListEnd::right, true>},
       {"LPUSHX", push<ListEnd::left, false>},
@@ -172,8 +171,7 @@ Bindings list_commands() {
       {"LINSERT", linsert},
       {"LREM", lrem},
       {"LPOS", lpos},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,6 +1,5 @@
 // Popping from lists and sorted sets: from one key or the first of several, at once or after a wait.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <string>
 
@@ -157,7 +156,7 @@ void rpoplpush(const HandlerCall& call) { move_element(call, ListEnd::right, Lis
 }  // namespace
 
 Bindings pop_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"LPOP", list_pop<ListEnd::left>},
       {"RPOP", list_pop<ListEnd::right>},
       {"BLPOP", blocking_pop<Kind::list, ListEnd::left>},
@@ -174,8 +173,7 @@ Bindings pop_commands() {
       {"BZPOPMAX", blocking_pop<Kind::sorted_set, ListEnd::right>},
       {"ZMPOP", multiple_pop<Kind::sorted_set>},
       {"BZMPOP", multiple_pop<Kind::sorted_set>},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

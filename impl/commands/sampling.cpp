@@ -1,5 +1,4 @@
 // Random members of sets, hashes and sorted sets.
-#include <array>
 #include <cstdlib>
 
 #include "impl/commands/call.h"
@@ -68,13 +67,12 @@ void random_elements(const HandlerCall& call) {
 }  // namespace
 
 Bindings sampling_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"SPOP", spop},
       {"SRANDMEMBER", random_elements<Kind::set>},
       {"HRANDFIELD", random_elements<Kind::hash>},
       {"ZRANDMEMBER", random_elements<Kind::sorted_set>},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,5 +1,4 @@
 // The SCAN family. An element that is present from a scan's start to its end is returned at least once.
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <string>
@@ -132,13 +131,12 @@ void scan_elements(const HandlerCall& call) {
 }  // namespace
 
 Bindings scan_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"SCAN", scan_keys},
       {"SSCAN", scan_elements<Kind::set>},
       {"HSCAN", scan_elements<Kind::hash>},
       {"ZSCAN", scan_elements<Kind::sorted_set>},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,6 +1,4 @@
 // EVAL and the script cache.
-#include <array>
-
 #include "impl/client/client.h"
 #include "impl/commands/arguments.h"
 #include "impl/commands/call.h"
@@ -59,7 +57,7 @@ void script_kill(const HandlerCall& call) { call.out.error("NOTBUSY No scripts i
 }  // namespace
 
 Bindings script_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"EVAL", eval},
       {"EVAL_RO", eval},
       {"EVALSHA", evalsha},
@@ -68,8 +66,7 @@ Bindings script_commands() {
       {"SCRIPT EXISTS", script_exists},
       {"SCRIPT FLUSH", script_flush},
       {"SCRIPT KILL", script_kill},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,6 +1,5 @@
 // Sets.
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -96,7 +95,7 @@ void sintercard(const HandlerCall& call) {
 }  // namespace
 
 Bindings set_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"SADD", sadd},
       {"SREM", remove_elements<MemberTable, Kind::set>},
       {"SCARD", count_elements<Kind::set>},
@@ -111,8 +110,7 @@ Bindings set_commands() {
       {"SINTERSTORE", set_algebra_store<SetAlgebra::intersect>},
       {"SDIFFSTORE", set_algebra_store<SetAlgebra::subtract>},
       {"SINTERCARD", sintercard},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

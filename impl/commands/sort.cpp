@@ -1,6 +1,5 @@
 // SORT and SORT_RO. BY and GET patterns reach keys that the command does not name, so they need every lock.
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <memory>
 #include <string>
@@ -156,7 +155,8 @@ void sort_collection(const HandlerCall& call) {
   if (!options) return;
   const KeyHandle key = call.keys.open(call.args[1]);
   const Kind kind = key.exists() ? key.entry().kind() : Kind::list;
-  if (kind == Kind::string || kind == Kind::hash) return call.out.error(errors::wrong_type);
+  if (kind != Kind::list && kind != Kind::set && kind != Kind::sorted_set)
+    return call.out.error(errors::wrong_type);
   // A set has no order of its own, and Redis gives it one wherever the result could be replicated.
   if (options->unsorted && kind == Kind::set && (options->destination || call.in_script)) {
     options->unsorted = false;
@@ -187,10 +187,6 @@ void sort_collection(const HandlerCall& call) {
 
 }  // namespace
 
-Bindings sort_commands() {
-  static constexpr auto bindings =
-      std::to_array<Binding>({{"SORT", sort_collection}, {"SORT_RO", sort_collection}});
-  return bindings;
-}
+Bindings sort_commands() { return {{"SORT", sort_collection}, {"SORT_RO", sort_collection}}; }
 
 }  // namespace redlin::impl

@@ -1,6 +1,5 @@
 // Sorted sets: unions, intersections and differences. A plain set takes part with scores of 1.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 #include <utility>
@@ -150,7 +149,7 @@ void zintercard(const HandlerCall& call) {
 }  // namespace
 
 Bindings sorted_set_algebra_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"ZUNION", sorted_set_algebra<SetAlgebra::unite>},
       {"ZINTER", sorted_set_algebra<SetAlgebra::intersect>},
       {"ZDIFF", sorted_set_algebra<SetAlgebra::subtract>},
@@ -158,8 +157,7 @@ Bindings sorted_set_algebra_commands() {
       {"ZINTERSTORE", sorted_set_algebra<SetAlgebra::intersect>},
       {"ZDIFFSTORE", sorted_set_algebra<SetAlgebra::subtract>},
       {"ZINTERCARD", zintercard},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

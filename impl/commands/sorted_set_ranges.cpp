@@ -1,6 +1,5 @@
 // Sorted sets: reading, counting, storing and removing ranges. Every kind of range becomes a span of ranks.
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 #include <variant>
@@ -174,7 +173,7 @@ void zremrange(const HandlerCall& call) {
 }  // namespace
 
 Bindings sorted_set_range_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"ZRANGE", zrange},
       {"ZRANGESTORE", zrange},
       {"ZREVRANGE", zrange_by<RangeKind::rank, true>},
@@ -187,8 +186,7 @@ Bindings sorted_set_range_commands() {
       {"ZREMRANGEBYRANK", zremrange<RangeKind::rank>},
       {"ZREMRANGEBYSCORE", zremrange<RangeKind::score>},
       {"ZREMRANGEBYLEX", zremrange<RangeKind::name>},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

@@ -1,5 +1,4 @@
 // Sorted sets: the commands on single members.
-#include <array>
 #include <cmath>
 
 #include <boost/container/small_vector.hpp>
@@ -123,7 +122,7 @@ void zrank(const HandlerCall& call) {
 }  // namespace
 
 Bindings sorted_set_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"ZADD", zadd<false>},
       {"ZINCRBY", zadd<true>},
       {"ZREM", remove_elements<RankedSet, Kind::sorted_set>},
@@ -132,8 +131,7 @@ Bindings sorted_set_commands() {
       {"ZMSCORE", look_up_elements<Kind::sorted_set, answer_score>},
       {"ZRANK", zrank<false>},
       {"ZREVRANK", zrank<true>},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

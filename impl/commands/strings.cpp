@@ -1,6 +1,5 @@
 // Strings and counters.
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "impl/commands/arguments.h"
@@ -24,10 +23,10 @@ void overwrite(KeyHandle key, std::string_view value,
   key.changed();
 }
 
-// The options of SET and GETEX. Each may be repeated, but not mixed with its rivals.
+// The options of SET and GETEX. Each may be repeated, but none may contradict another.
 struct StringOptions {
-  enum class Expiry : std::uint8_t { unsaid, ex, px, exat, pxat, keepttl, persist };
-  Expiry expiry = Expiry::unsaid;
+  enum class Expiry : std::uint8_t { none, ex, px, exat, pxat, keepttl, persist };
+  Expiry expiry = Expiry::none;
   std::size_t time_index = 0;  // Of the argument after EX and its like; 0 if there is none.
   bool nx = false;
   bool xx = false;
@@ -36,8 +35,7 @@ struct StringOptions {
   [[nodiscard]] std::optional<std::int64_t> deadline_ms(const HandlerCall& call) const {
     const bool seconds = expiry == Expiry::ex || expiry == Expiry::exat;
     const bool relative = expiry == Expiry::ex || expiry == Expiry::px;
-    return deadline_argument(call, time_index, seconds ? TimeScale::seconds : TimeScale::milliseconds,
-                             relative ? TimeOrigin::now : TimeOrigin::epoch, 1);
+    return deadline_argument(call, time_index, {static_cast<std::int16_t>(seconds ? 1000 : 1), !relative}, 1);
   }
 };
 
@@ -47,8 +45,8 @@ StringOptions::Expiry expiry_option(std::string_view word, bool for_set) {
   if (is_word(word, "PX")) return px;
   if (is_word(word, "EXAT")) return exat;
   if (is_word(word, "PXAT")) return pxat;
-  if (for_set) return is_word(word, "KEEPTTL") ? keepttl : unsaid;
-  return is_word(word, "PERSIST") ? persist : unsaid;
+  if (for_set) return is_word(word, "KEEPTTL") ? keepttl : none;
+  return is_word(word, "PERSIST") ? persist : none;
 }
 
 std::optional<StringOptions> string_options(const HandlerCall& call, bool for_set) {
@@ -63,7 +61,7 @@ std::optional<StringOptions> string_options(const HandlerCall& call, bool for_se
       options.get = true;
     } else {
       const auto expiry = expiry_option(call.args[i], for_set);
-      if (expiry == unsaid || (options.expiry != unsaid && options.expiry != expiry))
+      if (expiry == none || (options.expiry != none && options.expiry != expiry))
         return call.fail(errors::syntax);
       options.expiry = expiry;
       if (expiry == keepttl || expiry == persist) continue;
@@ -107,9 +105,8 @@ void setnx(const HandlerCall& call) {
   call.out.boolean(absent);
 }
 
-template <TimeScale unit>
 void setex(const HandlerCall& call) {
-  const auto deadline_ms = deadline_argument(call, 2, unit, TimeOrigin::now, 1);
+  const auto deadline_ms = deadline_argument(call, 2, call.spec.arguments.unit, 1);
   if (!deadline_ms) return;
   overwrite(call.keys.open(call.args[1]), call.args[3], deadline_ms);
   call.out.ok();
@@ -248,12 +245,12 @@ void incrbyfloat(const HandlerCall& call) {
 }  // namespace
 
 Bindings string_commands() {
-  static constexpr auto bindings = std::to_array<Binding>({
+  return {
       {"GET", get},
       {"SET", set},
       {"SETNX", setnx},
-      {"SETEX", setex<TimeScale::seconds>},
-      {"PSETEX", setex<TimeScale::milliseconds>},
+      {"SETEX", setex},
+      {"PSETEX", setex},
       {"GETSET", getset},
       {"GETDEL", getdel},
       {"GETEX", getex},
@@ -270,8 +267,7 @@ Bindings string_commands() {
       {"INCRBY", incrby},
       {"DECRBY", decrby},
       {"INCRBYFLOAT", incrbyfloat},
-  });
-  return bindings;
+  };
 }
 
 }  // namespace redlin::impl

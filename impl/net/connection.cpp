@@ -10,7 +10,7 @@ bool SocketConnection::reading() const {
 }
 
 std::uint32_t SocketConnection::wanted_events() const {
-  return (reading() ? EPOLLIN : 0U) | (unsent() > 0 || resting() ? EPOLLOUT : 0U) |
+  return (reading() ? EPOLLIN : 0U) | (unsent() > 0 || yields_turn() ? EPOLLOUT : 0U) |
          (client_.blocked() ? EPOLLRDHUP : 0U);
 }
 
@@ -33,7 +33,7 @@ bool SocketConnection::answer() {
   }
   // A client that has hung up must not go on taking elements from lists.
   if (client_.blocked()) return !input_ended_ && !hung_up_;
-  return unsent() > 0 || resting() || reading();
+  return unsent() > 0 || yields_turn() || reading();
 }
 
 std::string_view SocketConnection::receive(std::span<char> scratch) {

@@ -28,8 +28,8 @@ class SocketConnection {
 
   // A turn is serve(), and then answer(). Each is false when the connection is finished.
   //
-  // Reads and runs all that `events` from epoll allow; with none, sees to a waiting pop. `scratch` is room to
-  // read into.
+  // Reads and runs all that `events` from epoll allow; with none, checks on a waiting pop. `scratch` is room
+  // to read into.
   bool serve(std::uint32_t events, std::span<char> scratch);
   bool answer();
 
@@ -39,9 +39,9 @@ class SocketConnection {
  private:
   [[nodiscard]] std::size_t unsent() const { return client_.out.size() - sent_; }
   // A stopped script ends the turn, so that a pipeline of endless ones cannot shut the other clients out.
-  [[nodiscard]] bool resting() const { return client_.stopped_a_script; }
+  [[nodiscard]] bool yields_turn() const { return client_.stopped_a_script; }
   [[nodiscard]] bool stalled() const {
-    return client_.blocked() || resting() || unsent() >= backlog_bytes_max;
+    return client_.blocked() || yields_turn() || unsent() >= backlog_bytes_max;
   }
   [[nodiscard]] bool running() const { return !stalled() && !client_.quitting; }
   [[nodiscard]] bool reading() const;

@@ -37,10 +37,10 @@ class WakeEvent : public Descriptor {
  public:
   WakeEvent() : Descriptor(checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "eventfd")) {}
 
-  void ring() const { eventfd_write(get(), 1); }
-  void silence() const {
-    eventfd_t rings = 0;
-    eventfd_read(get(), &rings);
+  void notify() const { eventfd_write(get(), 1); }
+  void clear() const {
+    eventfd_t count = 0;
+    eventfd_read(get(), &count);
   }
 };
 

@@ -32,7 +32,7 @@ Requests RequestBatch::parse(std::string_view input) {
     error_ = error.what();
   }
   std::size_t first_word = 0;
-  for (const ListEnd& end : ends_) {
+  for (const RequestEnd& end : ends_) {
     const Args args = Args(words_).subspan(first_word, end.in_words - first_word);
     requests_.push_back({find_command(args), args});
     first_word = end.in_words;

@@ -1,4 +1,4 @@
-// Parses a pipeline a few dozen requests ahead, so that their keys can be fetched from memory side by side.
+// Parses a pipeline one batch ahead, so that their keys can be fetched from memory side by side.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +30,7 @@ class RequestBatch {
   [[nodiscard]] const std::optional<std::string>& error() const { return error_; }
 
  private:
-  struct ListEnd {
+  struct RequestEnd {
     std::size_t in_input;
     std::size_t in_words;
   };
@@ -39,7 +39,7 @@ class RequestBatch {
 
   RequestParser parser_;
   std::vector<std::string_view> words_;
-  std::vector<ListEnd> ends_;
+  std::vector<RequestEnd> ends_;
   std::vector<ParsedRequest> requests_;
   std::optional<std::string> error_;
 };

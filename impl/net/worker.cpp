@@ -27,37 +27,37 @@ Worker::Worker(Shared& shared)
     : shared_(shared),
       epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")),
       scratch_(read_bytes_max) {
-  ask_for_events(epoll_, EPOLL_CTL_ADD, bell_.get(), EPOLLIN);
+  ask_for_events(epoll_, EPOLL_CTL_ADD, wake_event_.get(), EPOLLIN);
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
 void Worker::adopt(Descriptor socket) {
-  const std::scoped_lock lock(mail_mutex_);
+  const std::scoped_lock lock(inbox_mutex_);
   new_sockets_.push_back(std::move(socket));
-  bell_.ring();
+  wake_event_.notify();
 }
 
 void Worker::run(const std::stop_token& stop) {
-  const std::stop_callback on_stop(stop, [this] { bell_.ring(); });
+  const std::stop_callback on_stop(stop, [this] { wake_event_.notify(); });
   std::array<epoll_event, 256> events{};
   while (!stop.stop_requested()) {
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), end_overdue_waits());
     const auto ready = std::span(events).first(std::max(count, 0));
     bool has_mail = false;
     for (const epoll_event& event : ready) {
-      event.data.fd == bell_.get() ? void(has_mail = true) : serve(event.data.fd, event.events);
+      event.data.fd == wake_event_.get() ? void(has_mail = true) : serve(event.data.fd, event.events);
     }
     // Waking a client costs more than most commands. Replies that leave together often wake it only once.
     for (const epoll_event& event : ready) answer(event.data.fd);
     // After the events, so that none can reach a new connection that has taken an old one's number.
-    if (has_mail) read_mail();
+    if (has_mail) read_inbox();
   }
   connections_.clear();
 }
 
-void Worker::read_mail() {
-  bell_.silence();
-  std::unique_lock lock(mail_mutex_);
+void Worker::read_inbox() {
+  wake_event_.clear();
+  std::unique_lock lock(inbox_mutex_);
   std::vector<Descriptor> sockets = std::exchange(new_sockets_, {});
   const std::vector<int> woken = std::exchange(woken_sockets_, {});
   lock.unlock();
@@ -71,9 +71,9 @@ void Worker::read_mail() {
 void Worker::open(Descriptor socket) {
   const int number = socket.get();
   const auto on_served = [this, number] {
-    const std::scoped_lock lock(mail_mutex_);
+    const std::scoped_lock lock(inbox_mutex_);
     woken_sockets_.push_back(number);
-    bell_.ring();
+    wake_event_.notify();
   };
   try {
     ask_for_events(epoll_, EPOLL_CTL_ADD, number, EPOLLIN);

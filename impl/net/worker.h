@@ -32,7 +32,7 @@ class Worker {
   };
 
   void run(const std::stop_token& stop);
-  void read_mail();
+  void read_inbox();
   void open(Descriptor socket);
   void serve(int socket, std::uint32_t events);
   void answer(int socket);
@@ -44,8 +44,8 @@ class Worker {
   Shared& shared_;
   Descriptor epoll_;
 
-  WakeEvent bell_;
-  std::mutex mail_mutex_;
+  WakeEvent wake_event_;
+  std::mutex inbox_mutex_;
   std::vector<Descriptor> new_sockets_;
   std::vector<int> woken_sockets_;
 

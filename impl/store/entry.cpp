@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <new>
 
@@ -12,8 +11,19 @@ namespace redlin::impl {
 static_assert(sizeof(Entry) == 16);
 
 std::string_view kind_name(Kind kind) {
-  static constexpr std::array<std::string_view, 5> names{"string", "list", "hash", "set", "zset"};
-  return names.at(static_cast<std::size_t>(kind));
+  switch (kind) {
+    case Kind::string:
+      return "string";
+    case Kind::list:
+      return "list";
+    case Kind::hash:
+      return "hash";
+    case Kind::set:
+      return "set";
+    case Kind::sorted_set:
+      return "zset";
+  }
+  std::abort();
 }
 
 void* Entry::operator new(std::size_t header_bytes, Room room) {

@@ -118,7 +118,7 @@ const Database& LockedKeys::whole(std::size_t database) {
 // A watched key changes unless it is absent both from its database and from the one that replaces it.
 void LockedKeys::alert_database(std::size_t database, std::size_t replacement) {
   if (store.has(Bug::watch_misses_flush)) return;
-  for (const Stripe* stripe : store.stripes_with_topics()) {
+  for (const Stripe* stripe : store.tracking_stripes()) {
     stripe->watched.for_each([&](const WatchedName& topic) {
       if (open(database, topic.name).exists() || open(replacement, topic.name).exists()) {
         alert_watchers(database, topic.name, topic.hash);
@@ -141,7 +141,7 @@ void LockedKeys::swap(std::size_t first, std::size_t second) {
   alert_database(first, second);
   alert_database(second, first);
   store.swap_databases(first, second);
-  for (const Stripe* stripe : store.stripes_with_topics()) {
+  for (const Stripe* stripe : store.tracking_stripes()) {
     stripe->awaited.for_each([&](const AwaitedName& topic) {
       ready.push_back({first, topic.name});
       ready.push_back({second, topic.name});

@@ -27,7 +27,7 @@ class NeedsAllLocks : public std::logic_error {
 
 class LockedKeys;
 
-// A key that may or may not exist. Erasing or creating it spoils any other KeyHandle of the same name.
+// A key that may or may not exist. Erasing or creating it invalidates any other KeyHandle of the same name.
 class KeyHandle {
  public:
   [[nodiscard]] bool exists() const { return entry_ != nullptr; }
@@ -80,7 +80,7 @@ class KeyHandle {
   Entry* entry_ = nullptr;
 };
 
-struct HashedName {
+struct DatabaseKey {
   std::size_t database = 0;
   std::string name;
 };
@@ -124,8 +124,8 @@ class LockedKeys {
   LockSet locks;
   Random random;
   std::size_t selected = 0;
-  bool writing = true;            // False while a command that only reads is running.
-  std::vector<HashedName> ready;  // Written keys that somebody may be waiting on, oldest first.
+  bool writing = true;             // False while a command that only reads is running.
+  std::vector<DatabaseKey> ready;  // Written keys that somebody may be waiting on, oldest first.
 
  private:
   friend class KeyHandle;

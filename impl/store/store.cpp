@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <chrono>
-#include <memory>
 #include <thread>
 
 namespace redlin::impl {
@@ -72,21 +71,21 @@ void StripedStore::prefetch_tables(const Database& database, std::span<const std
   }
 }
 
-Stripe& StripedStore::stripe_for_topic(std::uint64_t hash) {
+Stripe& StripedStore::stripe_for_tracking(std::uint64_t hash) {
   const std::size_t stripe = stripe_of(hash);
   const std::uint64_t bit = std::uint64_t{1} << (stripe % 64);
-  if ((topic_bits_[stripe / 64] & bit) == 0) topic_bits_[stripe / 64] |= bit;
+  if ((tracking_bits_[stripe / 64] & bit) == 0) tracking_bits_[stripe / 64] |= bit;
   return stripes[stripe];
 }
 
-std::vector<const Stripe*> StripedStore::stripes_with_topics() {
+std::vector<const Stripe*> StripedStore::tracking_stripes() {
   std::vector<const Stripe*> found;
-  for (std::size_t word = 0; word < topic_bits_.size(); ++word) {
-    for (std::uint64_t bits = topic_bits_[word]; bits != 0; bits &= bits - 1) {
+  for (std::size_t word = 0; word < tracking_bits_.size(); ++word) {
+    for (std::uint64_t bits = tracking_bits_[word]; bits != 0; bits &= bits - 1) {
       const auto bit = static_cast<std::size_t>(std::countr_zero(bits));
       const Stripe& stripe = stripes[(word * 64) + bit];
       if (stripe.watched.empty() && stripe.awaited.empty()) {
-        topic_bits_[word] &= ~(std::uint64_t{1} << bit);
+        tracking_bits_[word] &= ~(std::uint64_t{1} << bit);
       } else {
         found.push_back(&stripe);
       }

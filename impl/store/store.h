@@ -49,9 +49,9 @@ class StripedStore {
   void prefetch(std::size_t index, std::span<const std::uint64_t> hashes);
 
   // The stripe of a name that is about to be watched or awaited.
-  Stripe& stripe_for_topic(std::uint64_t hash);
+  Stripe& stripe_for_tracking(std::uint64_t hash);
   // Every stripe that has such a name. Needs them all.
-  std::vector<const Stripe*> stripes_with_topics();
+  std::vector<const Stripe*> tracking_stripes();
 
   // For UNLINK and the ASYNC flushes: what is discarded is freed later, by whoever calls free_discarded().
   void discard(std::shared_ptr<void> garbage);
@@ -67,8 +67,8 @@ class StripedStore {
   void prefetch_tables(const Database& database, std::span<const std::uint64_t> hashes);
 
   std::array<std::atomic<Database*>, database_count> databases_{};
-  // A bit for each stripe that may have a topic. It is cleared only by stripes_with_topics().
-  std::array<std::atomic<std::uint64_t>, stripe_count / 64> topic_bits_{};
+  // A bit for each stripe that may have a watched or awaited name. It is cleared only by tracking_stripes().
+  std::array<std::atomic<std::uint64_t>, stripe_count / 64> tracking_bits_{};
   std::mutex discarded_mutex_;
   std::vector<std::shared_ptr<void>> discarded_;
 };

@@ -16,14 +16,14 @@
 namespace redlin::impl {
 
 // A key name, in every database. The name and its hash may be read without the lock.
-struct Topic {
+struct TrackedName {
   std::string name;
   std::uint64_t hash = 0;
   [[nodiscard]] std::string_view key() const { return name; }
 };
 
 // A write only counts itself here, so it costs the same however many clients watch.
-struct WatchedName : Topic {
+struct WatchedName : TrackedName {
   WatchedName* next = nullptr;
   std::size_t watch_count = 0;
   std::array<std::uint64_t, database_count> writes{};
@@ -31,13 +31,13 @@ struct WatchedName : Topic {
 
 class Waiter;
 
-struct AwaitedName : Topic {
+struct AwaitedName : TrackedName {
   struct Place {
     Waiter* waiter;
     std::size_t database;
   };
   AwaitedName* next = nullptr;
-  std::list<Place> line;  // Oldest first.
+  std::list<Place> queue;  // Oldest first.
 };
 
 // A new node is `spare`, if there is one.

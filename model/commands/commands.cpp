@@ -19,8 +19,8 @@ std::vector<CommandFunction> list_functions() {
   for (const auto family :
        {string_commands, lcs_commands, bit_commands, bitfield_commands, list_commands, hash_commands,
         set_commands, sorted_set_commands, sorted_range_commands, sorted_algebra_commands, key_commands,
-        expiry_commands, database_commands, scan_commands, sort_commands, script_commands, function_commands,
-        server_commands}) {
+        expiry_commands, database_commands, random_member_commands, scan_commands, sort_commands,
+        script_commands, function_commands, server_commands}) {
     for (const auto& [name, run] : family()) {
       const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
       if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));

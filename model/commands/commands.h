@@ -34,6 +34,7 @@ Definitions sorted_algebra_commands();
 Definitions key_commands();
 Definitions expiry_commands();
 Definitions database_commands();
+Definitions random_member_commands();
 Definitions scan_commands();
 Definitions sort_commands();
 Definitions script_commands();

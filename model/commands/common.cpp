@@ -1,9 +1,7 @@
 #include "model/commands/common.h"
 
-#include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <limits>
 
 namespace redlin::model {
 namespace {
@@ -114,32 +112,6 @@ std::optional<MultiPop> parse_multi_pop(Args args, std::string_view front, std::
   const auto count = options.take("COUNT", 1) ? parse_count(options.next(), 1) : 1;
   if (!count || !options.done()) return std::nullopt;
   return MultiPop{args.subspan(1, *key_count), from_front, *count};
-}
-
-std::optional<RandomRead> parse_random_read(Args args, std::string_view with_values) {
-  if (args.size() == 2) return RandomRead{};
-  OptionReader options(args, 3);
-  const RandomRead read{parse_integer(args[2]), !with_values.empty() && options.take(with_values)};
-  const std::int64_t count_max = std::numeric_limits<std::int64_t>::max() / (read.with_values ? 2 : 1);
-  if (!read.count || *read.count < -count_max || *read.count > count_max || !options.done())
-    return std::nullopt;
-  return read;
-}
-
-std::vector<std::size_t> RandomRead::draw_from(Context& context, const Pool& pool) const {
-  if (pool.size == 0) return {};
-  constexpr std::size_t repeats_max = 1'000'000;
-  const bool repeats = count.value_or(1) < 0;
-  const auto wanted = static_cast<std::size_t>(std::abs(count.value_or(1)));
-  if (repeats && wanted > repeats_max) throw Unjudgeable{"a command asks for over a million random members"};
-  return context.choose.members(pool, {.count = repeats ? wanted : std::min(wanted, pool.size),
-                                       .repeats = repeats,
-                                       .width = with_values ? 2U : 1U});
-}
-
-Reply RandomRead::reply(Array drawn) const {
-  if (count) return drawn;
-  return drawn.empty() ? null_string : std::move(drawn[0]);
 }
 
 }  // namespace redlin::model

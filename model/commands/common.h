@@ -133,16 +133,4 @@ std::optional<std::string_view> key_to_pop(Context& context, Args names) {
   return std::nullopt;
 }
 
-// The count, and perhaps the word that asks for values, of SRANDMEMBER, HRANDFIELD and ZRANDMEMBER.
-struct RandomRead {
-  std::optional<std::int64_t> count;
-  bool with_values = false;
-
-  // The indexes of the items to return.
-  [[nodiscard]] std::vector<std::size_t> draw_from(Context& context, const Pool& pool) const;
-  // Without a count, the reply is the one item or a null.
-  [[nodiscard]] Reply reply(Array drawn) const;
-};
-std::optional<RandomRead> parse_random_read(Args args, std::string_view with_values);
-
 }  // namespace redlin::model

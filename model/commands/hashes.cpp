@@ -106,20 +106,6 @@ Reply hincrbyfloat(Context& context, Args args) {
   return Bulk{*after};
 }
 
-Reply hrandfield(Context& context, Args args) {
-  const auto wanted = parse_random_read(args, "WITHVALUES");
-  if (!wanted) return errors::syntax;
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
-  Array drawn;
-  for (const std::size_t index : wanted->draw_from(context, pool_of(*fields))) {
-    const Field& field = fields->in_order()[index];
-    drawn.push_back(context.memory.held(bulk(field.name)));
-    if (wanted->with_values) drawn.push_back(context.memory.held(bulk(field.value)));
-  }
-  return wanted->reply(std::move(drawn));
-}
-
 }  // namespace
 
 Definitions hash_commands() {
@@ -138,7 +124,6 @@ Definitions hash_commands() {
       {"HGETALL", list_fields<true, true>},
       {"HINCRBY", hincrby},
       {"HINCRBYFLOAT", hincrbyfloat},
-      {"HRANDFIELD", hrandfield},
   };
 }
 

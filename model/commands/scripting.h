@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <optional>
-#include <string_view>
 
 #include "lua/sandbox.h"
 #include "model/context.h"

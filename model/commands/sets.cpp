@@ -62,18 +62,6 @@ Reply spop(Context& context, Args args) {
   return popped.empty() ? null_string : popped[0];
 }
 
-Reply srandmember(Context& context, Args args) {
-  const auto wanted = parse_random_read(args, "");
-  if (!wanted) return errors::syntax;
-  const auto members = context.keys.find<MemberSet>(args[1]);
-  if (members.wrong_type) return errors::wrong_type;
-  Array drawn;
-  for (const std::size_t index : wanted->draw_from(context, pool_of(*members))) {
-    drawn.push_back(context.memory.held(bulk(members->in_order()[index])));
-  }
-  return wanted->reply(std::move(drawn));
-}
-
 enum class SetOperation : std::uint8_t { intersect, unite, subtract };
 
 // None if any of the keys holds another type, even after one that is missing.
@@ -134,7 +122,6 @@ Definitions set_commands() {
       {"SMEMBERS", combined_members<SetOperation::unite>},
       {"SMOVE", smove},
       {"SPOP", spop},
-      {"SRANDMEMBER", srandmember},
       {"SINTER", combined_members<SetOperation::intersect>},
       {"SUNION", combined_members<SetOperation::unite>},
       {"SDIFF", combined_members<SetOperation::subtract>},

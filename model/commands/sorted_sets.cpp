@@ -1,5 +1,4 @@
 // The sorted-set commands that work on single members, and the pops.
-#include <algorithm>
 #include <cmath>
 
 #include "model/commands/common.h"
@@ -147,20 +146,6 @@ Reply blocking_zpop(Context& context, Args args) {
   return Array{bulk(*name), pair[0], pair[1]};
 }
 
-Reply zrandmember(Context& context, Args args) {
-  const auto wanted = parse_random_read(args, "WITHSCORES");
-  if (!wanted) return errors::syntax;
-  const auto members = context.keys.find<SortedSet>(args[1]);
-  if (members.wrong_type) return errors::wrong_type;
-  Array drawn;
-  for (const std::size_t index : wanted->draw_from(context, pool_of(members->by_name()))) {
-    const Scored& member = members->by_name().in_order()[index];
-    drawn.push_back(context.memory.held(bulk(member.name)));
-    if (wanted->with_values) drawn.push_back(context.choose.score(member.score, member.name));
-  }
-  return wanted->reply(std::move(drawn));
-}
-
 }  // namespace
 
 Definitions sorted_set_commands() {
@@ -179,7 +164,6 @@ Definitions sorted_set_commands() {
       {"BZPOPMIN", blocking_zpop<true>},
       {"BZPOPMAX", blocking_zpop<false>},
       {"BZMPOP", zmpop<2>},
-      {"ZRANDMEMBER", zrandmember},
   };
 }
 
