@@ -16,23 +16,25 @@ constexpr int searches_given_up_max = 4;
 
 Command command_to_build(const std::string& key, const model::Value& value) {
   std::vector<std::string> words;
-  if (const auto* string = std::get_if<model::String>(&value)) {
-    words = {"SET", key, *string};
-  } else if (const auto* list = std::get_if<model::List>(&value)) {
-    words = {"RPUSH", key};
-    std::ranges::move(list->items(), std::back_inserter(words));
-  } else if (const auto* set = std::get_if<model::MemberSet>(&value)) {
-    words = {"SADD", key};
-    std::ranges::move(set->in_order().items(), std::back_inserter(words));
-  } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
-    words = {"HSET", key};
-    for (const auto& [field, text] : hash->in_order().items()) words.insert(words.end(), {field, text});
-  } else {
-    words = {"ZADD", key};
-    for (const auto& [score, member] : std::get<model::SortedSet>(value).in_order().items()) {
-      words.insert(words.end(), {format_double(score, false), member});
-    }
-  }
+  model::match(
+      value, [&](const model::String& string) { words = {"SET", key, string}; },
+      [&](const model::List& list) {
+        words = {"RPUSH", key};
+        std::ranges::move(list.items(), std::back_inserter(words));
+      },
+      [&](const model::MemberSet& set) {
+        words = {"SADD", key};
+        std::ranges::move(set.in_order().items(), std::back_inserter(words));
+      },
+      [&](const model::Hash& hash) {
+        words = {"HSET", key};
+        for (const auto& [field, text] : hash.in_order().items()) words.insert(words.end(), {field, text});
+      },
+      [&](const model::SortedSet& set) {
+        words = {"ZADD", key};
+        for (const auto& [score, member] : set.in_order().items())
+          words.insert(words.end(), {format_double(score, false), member});
+      });
   return Command(std::span<const std::string>(words));
 }
 

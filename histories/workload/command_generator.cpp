@@ -163,8 +163,8 @@ Commands CommandGenerator::give_wrong_type(TypedKey key) {
 }
 
 Command CommandGenerator::fill_as(TypedKey key, Type type) {
-  static constexpr std::array<std::string_view, type_count> commands = {"SET", "RPUSH", "HSET", "SADD",
-                                                                        "ZADD"};
+  static constexpr std::array commands{"SET"sv, "RPUSH"sv, "HSET"sv, "SADD"sv, "ZADD"sv};
+  static_assert(commands.size() == type_count);
   args_.assign({commands.at(static_cast<std::size_t>(type)), name(key)});
   const std::uint32_t elements = type == Type::string ? 1 : random_.between(1, 3);
   for (std::uint32_t i = 0; i < elements; ++i) {
@@ -186,9 +186,10 @@ Command CommandGenerator::change(TypedKey key) {
       return {"HSET", name(key), member(), fresh};
     case Type::set:
       return {"SADD", name(key), fresh};
-    default:
+    case Type::sorted_set:
       return {"ZADD", name(key), "0", fresh};
   }
+  std::abort();
 }
 
 Command CommandGenerator::read_as(TypedKey key, Type type) {
@@ -201,9 +202,10 @@ Command CommandGenerator::read_as(TypedKey key, Type type) {
       return {"HGETALL", name(key)};
     case Type::set:
       return {"SMEMBERS", name(key)};
-    default:
+    case Type::sorted_set:
       return {"ZRANGE", name(key), "0", "-1", "WITHSCORES"};
   }
+  std::abort();
 }
 
 Command CommandGenerator::remove(const std::vector<TypedKey>& keys) {
