@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "protocol/command.h"
+#include "protocol/text.h"
 
 namespace redlin::model {
 
@@ -13,6 +14,12 @@ namespace redlin::model {
 using WatchId = std::uint64_t;
 
 inline constexpr int database_count = 16;
+
+// None unless it is the index of one of the model's databases.
+inline std::optional<int> parse_database(std::string_view text) {
+  const std::int64_t index = parse_integer(text).value_or(-1);
+  return index >= 0 && index < database_count ? std::optional(static_cast<int>(index)) : std::nullopt;
+}
 
 struct WatchedKey {
   int database = 0;

@@ -22,6 +22,9 @@ struct Key {
   auto operator<=>(const Key&) const = default;
 };
 
+// The one key of function_database. It holds a hash from each library's name to its source.
+inline constexpr Key libraries_key{function_database, "libraries"};
+
 class Store {
  public:
   // An empty state for a key that was never written. Valid until that key is next written.

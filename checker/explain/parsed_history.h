@@ -122,7 +122,7 @@ class ParsedHistory {
 
   const History* history_;
   std::vector<ParsedOperation> entries_;
-  mutable std::optional<model::ScriptIndex> scripts_;  // Made for the first EVALSHA.
+  mutable std::optional<ScriptIndex> scripts_;  // Made for the first EVALSHA.
 };
 
 // Sorts keys or operations, and leaves each once.

@@ -17,7 +17,7 @@ class CellStore final : public model::Store {
  public:
   // Every key that the plan names has its cell by now.
   CellStore(const Plan& plan, KeyCells& cells, KeyStatePool& key_states, const SymbolicElements& symbols,
-            const model::ScriptIndex& scripts)
+            const ScriptIndex& scripts)
       : plan_(plan),
         cells_(cells),
         key_states_(key_states),
@@ -69,7 +69,7 @@ class CellStore final : public model::Store {
   KeyCells& cells_;
   KeyStatePool& key_states_;
   const SymbolicElements& symbols_;
-  const model::ScriptIndex& scripts_;
+  const ScriptIndex& scripts_;
   // Keys that no footprint names, such as a script's undeclared ones, get cells after this one. This cell
   // holds the set of those that exist, so that KEYS depends on the state alone, and not on which cells the
   // search has created while trying other steps.

@@ -4,12 +4,11 @@
 #include <initializer_list>
 #include <map>
 
-#include "model/commands/commands.h"
-#include "model/commands/scripting.h"
+#include "model/clock.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
-namespace redlin::model {
+namespace redlin {
 namespace {
 
 bool proves_no_write(const CommandSpec& spec, const Reply* reply) {
@@ -27,13 +26,14 @@ bool has_option(Args options, std::initializer_list<std::string_view> words) {
 }
 
 // Whether a key may be given this expiry, be alive, and then die before the end of `rest`.
-bool may_fall_in(const StepEnvironment* rest, const ExpiryArgument& expiry) {
+bool may_fall_in(const model::StepEnvironment* rest, const ExpiryArgument& expiry) {
   std::int64_t ms = parse_integer(expiry.amount).value_or(0);
   if (rest == nullptr || __builtin_mul_overflow(ms, expiry.unit.ms, &ms)) return true;
   if (ms <= 0) return false;
-  Choices unused;
-  const Clock clock(*rest, unused);
-  const TimeWindow deadline = expiry.unit.is_date ? exactly(ms) - clock.epoch() : clock.now() + exactly(ms);
+  model::Choices unused;
+  const model::Clock clock(*rest, unused);
+  const model::TimeWindow deadline =
+      expiry.unit.is_date ? model::exactly(ms) - clock.epoch() : clock.now() + model::exactly(ms);
   return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
 }
 
@@ -50,12 +50,13 @@ KeyAccessKind overwriting_access(std::string_view name, Args args, const Reply* 
 
 class FootprintBuilder {
  public:
-  FootprintBuilder(KeyFootprint& result, ScriptIndex& scripts, int database, const StepEnvironment* rest)
+  FootprintBuilder(KeyFootprint& result, ScriptIndex& scripts, int database,
+                   const model::StepEnvironment* rest)
       : result_(&result), scripts_(&scripts), rest_(rest), database_(database) {}
 
-  void begin_transaction(const std::vector<WatchedKey>& watched) {
+  void begin_transaction(const std::vector<model::WatchedKey>& watched) {
     in_transaction_ = true;
-    for (const WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
+    for (const model::WatchedKey& key : watched) entry({key.database, key.name}).watched = true;
   }
 
   void add_command(Args args, const Reply* reply) {
@@ -96,7 +97,7 @@ class FootprintBuilder {
   void forbid_overwrites() { may_overwrite_ = false; }
 
  private:
-  KeyAccess& entry(Key key) {
+  KeyAccess& entry(model::Key key) {
     // A linear search is the fastest for the few keys of nearly every action.
     constexpr std::size_t few = 16;
     auto& keys = result_->keys;
@@ -110,7 +111,7 @@ class FootprintBuilder {
     return is_new ? keys.emplace_back(KeyAccess{key}) : keys[place->second];
   }
 
-  void add(Key key, KeyAccessKind access) {
+  void add(model::Key key, KeyAccessKind access) {
     KeyAccess& known = entry(key);
     const bool is_first = known.access == KeyAccessKind::none && !known.watched && may_overwrite_;
     known.access = std::max(known.access,
@@ -126,7 +127,7 @@ class FootprintBuilder {
   void add_further_keys(const CommandSpec& spec, Args args, const Reply* reply, KeyAccessKind writing) {
     const KeyUses keys = key_uses(spec, args);
     for (const std::string_view index : database_arguments(spec, args)) {
-      const int database = parse_database(index).value_or(database_);
+      const int database = model::parse_database(index).value_or(database_);
       // The last key is the one that goes to the other database.
       if (!keys.empty()) add({database, args[keys.back().position]}, writing);
       if (spec.name == "SELECT" && (reply == nullptr || reply->is<Status>())) database_ = database;
@@ -134,33 +135,33 @@ class FootprintBuilder {
     if (!key_patterns(spec, args).empty()) reach_all(KeyAccessKind::read);
   }
 
-  void add_code(CodeAccess::Kind kind, Key key) { result_->code.push_back({kind, key}); }
+  void add_code(CodeAccess::Kind kind, model::Key key) { result_->code.push_back({kind, key}); }
 
   void add_scripting(const CommandSpec& spec, Args args, const Reply* reply) {
     using Kind = CodeAccess::Kind;
     const std::string_view name = spec.name;
     if (name == "EVAL" || name == "EVAL_RO") {
       const auto& script = scripts_->by_source(args[1]);
-      add_code(Kind::load, {script_database, script.sha1});
+      add_code(Kind::load, {model::script_database, script.sha1});
       add_run(spec, args, script.proved);
     } else if (name.starts_with("EVALSHA")) {
       const std::string_view sha1 = scripts_->key_name(args[1]);
-      add_code(Kind::look_up, {script_database, sha1});
+      add_code(Kind::look_up, {model::script_database, sha1});
       const KnownScript* known = scripts_->by_sha1(sha1);
       const bool missed = reply != nullptr && reply->is<Error>() && reply->as<Error>()->code() == "NOSCRIPT";
       // One that was loaded before the history began may do anything.
       if (known != nullptr || !missed)
         add_run(spec, args, known != nullptr ? known->proved : ScriptFootprint());
     } else if (name.starts_with("FCALL")) {
-      add_code(Kind::look_up, libraries_key);
+      add_code(Kind::look_up, model::libraries_key);
       add_run(spec, args, {});
     } else if (name.starts_with("FUNCTION")) {
-      add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, libraries_key);
+      add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, model::libraries_key);
     } else if (name == "SCRIPT LOAD") {
-      add_code(Kind::load, {script_database, scripts_->by_source(args[2]).sha1});
+      add_code(Kind::load, {model::script_database, scripts_->by_source(args[2]).sha1});
     } else if (name == "SCRIPT EXISTS") {
       for (const auto sha1 : args.subspan(2))
-        add_code(Kind::look_up, {script_database, scripts_->key_name(sha1)});
+        add_code(Kind::look_up, {model::script_database, scripts_->key_name(sha1)});
     } else if (name == "SCRIPT FLUSH") {
       reach_all(KeyAccessKind::write);
     }
@@ -180,28 +181,28 @@ class FootprintBuilder {
 
   KeyFootprint* result_;
   ScriptIndex* scripts_;
-  const StepEnvironment* rest_;
+  const model::StepEnvironment* rest_;
   int database_;
   bool in_transaction_ = false;
   bool may_overwrite_ = true;
-  std::map<Key, std::size_t> positions_;
+  std::map<model::Key, std::size_t> positions_;
 };
 
 }  // namespace
 
-KeyFootprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
-                       const StepEnvironment* rest) {
+KeyFootprint key_footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                           const model::StepEnvironment* rest) {
   KeyFootprint result;
   FootprintBuilder(result, scripts, 0, rest).add_command(command.args(), observed);
   return result;
 }
 
-KeyFootprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
-                       const StepEnvironment* rest) {
+KeyFootprint key_footprint(const model::Action& action, const Reply* observed, ScriptIndex& scripts,
+                           const model::StepEnvironment* rest) {
   KeyFootprint result;
   FootprintBuilder builder(result, scripts, action.database, rest);
   if (action.may_be_discarded) builder.forbid_overwrites();
-  if (action.kind == Action::Kind::command) {
+  if (action.kind == model::Action::Kind::command) {
     builder.add_command(action.command.args(), observed);
     return result;
   }
@@ -216,4 +217,4 @@ KeyFootprint footprint(const Action& action, const Reply* observed, ScriptIndex&
   return result;
 }
 
-}  // namespace redlin::model
+}  // namespace redlin

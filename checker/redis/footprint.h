@@ -2,7 +2,7 @@
 // another reply it reads no other keys, though it may write those that are listed as read.
 //
 // Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead, and so
-// write its slot.
+// write it.
 #pragma once
 
 #include <cstdint>
@@ -15,19 +15,20 @@
 #include "model/store.h"
 #include "protocol/reply.h"
 
-namespace redlin::model {
+namespace redlin {
 
 enum class KeyAccessKind : std::uint8_t {
   none,       // Only its watch matters.
   read,       // The value is left alone, and so are the watches of others.
   write,      // May read it, and may change it.
-  overwrite,  // Always replaces the whole slot, and neither the reply nor the result depends on the old one.
+  overwrite,  // Always replaces the key's whole state, and neither the reply nor the result depends on the
+              // old one.
 };
 
 struct KeyAccess {
-  Key key;  // Borrows from the action.
+  model::Key key;  // Borrows from the action.
   KeyAccessKind access = KeyAccessKind::none;
-  // The action adds its own watch to the slot, or checks and removes it.
+  // The action adds its own watch to the key, or checks and removes it.
   bool watched = false;
 };
 
@@ -39,7 +40,7 @@ struct CodeAccess {
     change,   // Reads and writes the function libraries.
   };
   Kind kind = Kind::look_up;
-  Key key;  // Borrows from the action, or from the ScriptIndex.
+  model::Key key;  // Borrows from the action, or from the ScriptIndex.
 };
 
 struct KeyFootprint {
@@ -61,10 +62,10 @@ struct KeyFootprint {
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest
 // return of any step, and a deadline that cannot fall in it does not count for may_set_deadline.
-KeyFootprint footprint(const Action& action, const Reply* observed, ScriptIndex& scripts,
-                       const StepEnvironment* rest = nullptr);
+KeyFootprint key_footprint(const model::Action& action, const Reply* observed, ScriptIndex& scripts,
+                           const model::StepEnvironment* rest = nullptr);
 // The same for an action that runs this command in database 0.
-KeyFootprint footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
-                       const StepEnvironment* rest = nullptr);
+KeyFootprint key_footprint(const Command& command, const Reply* observed, ScriptIndex& scripts,
+                           const model::StepEnvironment* rest = nullptr);
 
-}  // namespace redlin::model
+}  // namespace redlin

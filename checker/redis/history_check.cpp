@@ -32,7 +32,7 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
   const auto now = SteadyClock::now();
   const auto give_up_at = now + std::min(options.search.time, SteadyClock::time_point::max() - now);
   const auto& dialect = options.dialect != nullptr ? *options.dialect : dialect_of(history.header.server);
-  model::ScriptIndex scripts;
+  ScriptIndex scripts;
   for (std::size_t index = 0; index < history.operations.size(); ++index) {
     prefetch_after(history, index);
     scripts.learn(history.operations[index].command.args());

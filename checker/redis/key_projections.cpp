@@ -11,17 +11,15 @@ namespace redlin {
 namespace {
 
 // Whether one key decides all that the command does.
-bool stands_alone(const model::KeyFootprint& footprint) {
-  const auto only_loads = [](const model::CodeAccess& code) {
-    return code.kind == model::CodeAccess::Kind::load;
-  };
-  return footprint.keys.size() == 1 && footprint.every_key == model::KeyAccessKind::none &&
-         !footprint.may_block && std::ranges::all_of(footprint.code, only_loads);
+bool stands_alone(const KeyFootprint& footprint) {
+  const auto only_loads = [](const CodeAccess& code) { return code.kind == CodeAccess::Kind::load; };
+  return footprint.keys.size() == 1 && footprint.every_key == KeyAccessKind::none && !footprint.may_block &&
+         std::ranges::all_of(footprint.code, only_loads);
 }
 
 class KeyProjector {
  public:
-  KeyProjector(const model::Action& action, bool answered, model::ScriptIndex& scripts)
+  KeyProjector(const model::Action& action, bool answered, ScriptIndex& scripts)
       : action_(action), answered_(answered), scripts_(scripts) {
     projections_.reserve(few_keys);
     if (!answered) return;
@@ -30,12 +28,12 @@ class KeyProjector {
   }
 
   bool add(const Command& command, const Reply* observed) {
-    const auto footprint = model::footprint(command, observed, scripts_);
+    const auto footprint = key_footprint(command, observed, scripts_);
     static const Reply none;
     const Reply& reply = observed != nullptr ? *observed : none;
     // A projection runs as a transaction, inside which most refusals are not allowed.
     if (is_word(command[0], "SELECT") || footprint.unproven_script ||
-        footprint.every_key >= model::KeyAccessKind::write || model::is_refusal(reply)) {
+        footprint.every_key >= KeyAccessKind::write || model::is_refusal(reply)) {
       return false;
     }
     // The footprint speaks of database 0. Some commands name another.
@@ -56,7 +54,7 @@ class KeyProjector {
       give(footprint.keys[0].key.name, command, reply);
     } else {
       for (const auto& key : footprint.keys) {
-        if (key.access >= model::KeyAccessKind::write)
+        if (key.access >= KeyAccessKind::write)
           projections_[index_of({action_.database, key.key.name})].makes_unknown = true;
       }
     }
@@ -91,7 +89,7 @@ class KeyProjector {
 
   const model::Action& action_;
   bool answered_;
-  model::ScriptIndex& scripts_;
+  ScriptIndex& scripts_;
   std::vector<KeyProjection> projections_;
   std::map<model::Key, std::size_t> indexes_;
   std::vector<std::size_t> scripts_before_;  // For each projection, script_count_ at its last command.
@@ -111,7 +109,7 @@ std::vector<KeyProjection> projections_of_watch(const model::Action& action, mod
 }  // namespace
 
 std::vector<KeyProjection> projections_of(const model::Action& action, const Reply* observed,
-                                          model::ScriptIndex& scripts) {
+                                          ScriptIndex& scripts) {
   using Kind = model::Action::Kind;
   if (action.kind == Kind::watch) return projections_of_watch(action, Kind::watch);
   const bool queued = action.kind == Kind::transaction;

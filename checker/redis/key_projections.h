@@ -20,7 +20,7 @@ struct KeyProjection {
 // In any state where the action gives its recorded reply, each projection gives its own. Empty if the action
 // cannot be split.
 std::vector<KeyProjection> projections_of(const model::Action& action, const Reply* observed,
-                                          model::ScriptIndex& scripts);
+                                          ScriptIndex& scripts);
 
 // The string that the projection leaves in its key, if its last command and reply show that.
 std::optional<std::string> string_left_by(const KeyProjection& projection);

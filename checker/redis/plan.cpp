@@ -16,10 +16,10 @@ constexpr std::uint8_t watches = 2;
 constexpr std::uint8_t touches = 4;
 }  // namespace aspect
 
-checker::Access access_to(checker::Cell cell, const model::KeyAccess& key) {
-  if (key.access == model::KeyAccessKind::overwrite && !key.watched) return checker::Access::overwrite(cell);
-  if (key.access >= model::KeyAccessKind::write) return checker::Access::write(cell);
-  checker::Access access{cell, key.access == model::KeyAccessKind::read ? aspect::value : std::uint8_t{0}, 0};
+checker::Access access_to(checker::Cell cell, const KeyAccess& key) {
+  if (key.access == KeyAccessKind::overwrite && !key.watched) return checker::Access::overwrite(cell);
+  if (key.access >= KeyAccessKind::write) return checker::Access::write(cell);
+  checker::Access access{cell, key.access == KeyAccessKind::read ? aspect::value : std::uint8_t{0}, 0};
   if (key.watched) {
     access.observes |= aspect::touches;
     access.changes |= aspect::watches;
@@ -27,9 +27,9 @@ checker::Access access_to(checker::Cell cell, const model::KeyAccess& key) {
   return access;
 }
 
-checker::Access access_to(checker::Cell cell, model::CodeAccess::Kind kind) {
-  if (kind == model::CodeAccess::Kind::load) return {cell, 0, aspect::value};
-  return kind == model::CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
+checker::Access access_to(checker::Cell cell, CodeAccess::Kind kind) {
+  if (kind == CodeAccess::Kind::load) return {cell, 0, aspect::value};
+  return kind == CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
 }
 
 // Such a blocking pop needs only one step, as it does what it would have done if it had been sent when it was
@@ -42,7 +42,7 @@ bool is_served_from_only_source(const Operation& pop) {
 
 class Planner {
  public:
-  Planner(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption)
+  Planner(const History& history, const Folded& folded, ScriptIndex& scripts, Scripts assumption)
       : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {}
 
   Plan run() && {
@@ -88,8 +88,8 @@ class Planner {
     const model::StepEnvironment rest{
         .call_ns = span.call, .return_ns = folded_.end_ns, .epoch_ns = history_.header.epoch_ns};
     const auto* observed = observed_reply(operation);
-    const auto footprint = action != nullptr ? model::footprint(*action, observed, scripts_, &rest)
-                                             : model::footprint(operation.command, observed, scripts_, &rest);
+    const auto footprint = action != nullptr ? key_footprint(*action, observed, scripts_, &rest)
+                                             : key_footprint(operation.command, observed, scripts_, &rest);
     if (!footprint.may_block || is_served_from_only_source(operation)) {
       // The WATCH of an aborted EXEC is best placed early, where it sees the most writes. Any other may need
       // to be placed late.
@@ -111,14 +111,14 @@ class Planner {
     }
   }
 
-  void add_accesses(PlannedStep& step, const model::KeyFootprint& footprint) {
+  void add_accesses(PlannedStep& step, const KeyFootprint& footprint) {
     const bool unbounded = footprint.unproven_script && assumption_ == Scripts::reach_everything;
     auto& traits = plan_.traits;
     traits.has_unproven_script |= footprint.unproven_script;
-    step.everything = unbounded || footprint.every_key != model::KeyAccessKind::none;
+    step.everything = unbounded || footprint.every_key != KeyAccessKind::none;
     traits.lists_keys |= step.everything || footprint.unproven_script;
     step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
-    if (unbounded || footprint.every_key >= model::KeyAccessKind::write) step.eager = false;
+    if (unbounded || footprint.every_key >= KeyAccessKind::write) step.eager = false;
     traits.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
     traits.moves_any_deadline |= footprint.may_move_deadline && step.everything;
     if (footprint.may_move_deadline)
@@ -127,12 +127,12 @@ class Planner {
     for (const auto& key : footprint.keys) {
       const auto cell = cells_.of(key.key);
       plan_.accesses.push_back(access_to(cell, key));
-      if (footprint.may_set_deadline && key.access >= model::KeyAccessKind::write) use_of(cell) |= may_expire;
+      if (footprint.may_set_deadline && key.access >= KeyAccessKind::write) use_of(cell) |= may_expire;
     }
     for (const auto& code : footprint.code) {
-      traits.looks_up_scripts |= code.kind != model::CodeAccess::Kind::load;
+      traits.looks_up_scripts |= code.kind != CodeAccess::Kind::load;
       const auto cell = cells_.of(code.key);
-      use_of(cell) |= code.kind == model::CodeAccess::Kind::load ? loaded : looked_up;
+      use_of(cell) |= code.kind == CodeAccess::Kind::load ? loaded : looked_up;
       const auto own = std::span(plan_.accesses).subspan(step.first_access);
       if (const auto same = std::ranges::find(own, cell, &checker::Access::cell); same != own.end()) {
         *same = checker::Access::write(cell);
@@ -226,7 +226,7 @@ class Planner {
 
   const History& history_;
   const Folded& folded_;
-  model::ScriptIndex& scripts_;
+  ScriptIndex& scripts_;
   Scripts assumption_;
   Plan plan_;
   KeyCells& cells_ = plan_.cells;
@@ -239,8 +239,7 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts,
-               Scripts assumption) {
+Plan make_plan(const History& history, const Folded& folded, ScriptIndex& scripts, Scripts assumption) {
   return Planner(history, folded, scripts, assumption).run();
 }
 

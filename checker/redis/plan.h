@@ -63,6 +63,6 @@ struct Plan {
   }
 };
 
-Plan make_plan(const History& history, const Folded& folded, model::ScriptIndex& scripts, Scripts assumption);
+Plan make_plan(const History& history, const Folded& folded, ScriptIndex& scripts, Scripts assumption);
 
 }  // namespace redlin

@@ -22,7 +22,7 @@ struct CheckInput {
   const Folded& folded;
   const Dialect& dialect;
   const ServerProfile& profile;
-  model::ScriptIndex& scripts;
+  ScriptIndex& scripts;
   std::chrono::steady_clock::time_point give_up_at;
   std::uint64_t memory_bytes = checker::Options().memory_bytes;
   std::uint64_t steps = checker::Options().steps;

@@ -9,12 +9,12 @@
 #include "model/value.h"
 #include "protocol/text.h"
 
-namespace redlin::model {
+namespace redlin {
 namespace {
 
 // Each key borrows from its script.
 using KnownScripts =
-    boost::unordered_flat_map<std::string_view, std::shared_ptr<const KnownScript>, ItemHash>;
+    boost::unordered_flat_map<std::string_view, std::shared_ptr<const KnownScript>, model::ItemHash>;
 
 // A run checks thousands of short histories a second, which send the same scripts.
 std::shared_ptr<const KnownScript> analyzed(std::string_view source) {
@@ -80,4 +80,4 @@ bool ScriptIndex::some_configures_json() const {
                              [](const auto& each) { return each.second->features.configures_json; });
 }
 
-}  // namespace redlin::model
+}  // namespace redlin

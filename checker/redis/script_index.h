@@ -11,7 +11,7 @@
 #include "lua/sandbox.h"
 #include "protocol/command.h"
 
-namespace redlin::model {
+namespace redlin {
 
 struct KnownScript {
   std::string source;
@@ -48,4 +48,4 @@ class ScriptIndex {
   std::unique_ptr<Contents> contents_;
 };
 
-}  // namespace redlin::model
+}  // namespace redlin

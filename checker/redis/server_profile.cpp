@@ -4,7 +4,7 @@
 #include <set>
 
 #include "checker/redis/prefetch.h"
-#include "model/commands/commands.h"
+#include "model/errors.h"
 #include "model/refusal.h"
 #include "protocol/text.h"
 

@@ -60,7 +60,5 @@ Reply ping(Args args);
 std::optional<int> find_database(std::string_view text, const Settings& settings,
                                  const std::function<bool(std::int64_t index)>& is_refused);
 std::optional<int> database_on_server(Context& context, std::string_view text);
-// None unless it is one of the model's databases.
-std::optional<int> parse_database(std::string_view text);
 
 }  // namespace redlin::model

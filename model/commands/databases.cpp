@@ -74,12 +74,6 @@ std::optional<int> find_database(std::string_view text, const Settings& settings
   return static_cast<int>(index);
 }
 
-std::optional<int> parse_database(std::string_view text) {
-  const auto index = parse_integer(text);
-  if (!index || *index < 0 || *index >= database_count) return std::nullopt;
-  return static_cast<int>(*index);
-}
-
 std::optional<int> database_on_server(Context& context, std::string_view text) {
   return find_database(text, *context.environment.settings, [&](std::int64_t index) {
     if (index < database_count) return context.choose.fails_by_setting(errors::database_range_phrase);

@@ -9,10 +9,7 @@
 
 namespace redlin::model {
 
-// The one key of function_database. It holds a hash from each library's name to its source.
-inline constexpr Key libraries_key{function_database, "libraries"};
-
-// This thread's own.
+// Each thread has its own.
 Sandbox& sandbox();
 
 // The keys and arguments of EVAL, FCALL and their like. None if the count of keys is invalid.

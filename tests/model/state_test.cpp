@@ -123,7 +123,7 @@ class FootprintGuard final : public Store {
 // Runs the action on `store` within the footprint for its reply, and again with its overwritten keys missing.
 void check_footprint(const Action& action, MemoryStore& store, const Reply& reply, bool reply_is_known) {
   ScriptIndex scripts;
-  const KeyFootprint expected = footprint(action, reply_is_known ? &reply : nullptr, scripts);
+  const KeyFootprint expected = key_footprint(action, reply_is_known ? &reply : nullptr, scripts);
   MemoryStore blanked = store;
   for (const KeyAccess& key : expected.keys) {
     if (key.access == KeyAccessKind::overwrite) blanked.write(key.key, {});
@@ -136,6 +136,19 @@ void check_footprint(const Action& action, MemoryStore& store, const Reply& repl
     EXPECT_TRUE(again && equivalent(*again, reply));
   }
   EXPECT_TRUE(store == blanked);
+}
+
+TEST(Step, GivesUpWhenItsCallerSaysSo) {
+  const Action transaction{.kind = Action::Kind::transaction, .queue = std::vector(20, Command{"PING"})};
+  const Action script{.command = {"EVAL", "for i = 1, 100000 do end", "0"}};
+  for (const Action& action : {transaction, script}) {
+    MemoryStore store;
+    Choices choices;
+    StepEnvironment environment{.dialect = find_dialect("redis-7.4"), .keep_going = [] { return true; }};
+    EXPECT_FALSE(apply(action, store, choices, environment)->is<Error>());
+    environment.keep_going = [] { return false; };
+    EXPECT_THROW(apply(action, store, choices, environment), Unjudgeable);
+  }
 }
 
 TEST(KeyFootprint, CoversAllThatAStepReadsAndWrites) {
@@ -183,7 +196,7 @@ TEST(KeyFootprint, IsNarrowedByTheReply) {
   ScriptIndex scripts;
   for (const auto& [command, reply, access] : cases) {
     const Action action{.command = command};
-    const KeyFootprint found = footprint(action, &reply, scripts);
+    const KeyFootprint found = key_footprint(action, &reply, scripts);
     EXPECT_EQ(found.keys.at(0).access, access) << show_command(command.args());
     EXPECT_FALSE(found.may_set_deadline || found.unproven_script) << show_command(command.args());
   }
@@ -203,7 +216,8 @@ TEST(KeyFootprint, CountsOnlyADeadlineThatCanFallInTheHistory) {
   };
   ScriptIndex scripts;
   for (const auto& [command, counts] : cases) {
-    EXPECT_EQ(footprint(Action{.command = command}, nullptr, scripts, &ten_seconds).may_set_deadline, counts)
+    EXPECT_EQ(key_footprint(Action{.command = command}, nullptr, scripts, &ten_seconds).may_set_deadline,
+              counts)
         << show_command(command.args());
   }
 }

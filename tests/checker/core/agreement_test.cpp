@@ -43,7 +43,7 @@ std::string verdict_text(const RedisVerdict& judgement) {
 // These histories are too short for check_history() to cut a stretch out of one, or to look at every key.
 bool fails_on_some_key(const History& history, std::uint64_t seed) {
   const auto& dialect = dialect_of(history.header.server);
-  model::ScriptIndex scripts;
+  ScriptIndex scripts;
   for (const auto& operation : history.operations) scripts.learn(operation.command.args());
   const auto profile = profile_of(history);
   const auto folded = fold(history, dialect, profile.settings);
