@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 #include <rapidcheck/Random.h>
 
-#include "histories/workload/failure_avoidance.h"
 #include "histories/workload/shrink_tree.h"
 #include "histories/workload/test_patterns.h"
 #include "protocol/text.h"
@@ -27,6 +26,8 @@ constexpr auto names = std::to_array<WorkloadName>({
     {"stock", "buyers taking from a stock by WATCH and by Lua"},
 });
 
+}  // namespace
+
 enum class Needs : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
 
 struct PatternRow {
@@ -35,6 +36,8 @@ struct PatternRow {
   Needs need;
   std::array<std::uint16_t, names.size()> weights;  // For each of `names`.
 };
+
+namespace {
 
 // clang-format off
 constexpr auto patterns = std::to_array<PatternRow>({
@@ -111,69 +114,50 @@ std::size_t column_of(std::string_view name) {
 }  // namespace
 }  // namespace workload
 
-struct Workload::State {
-  workload::GeneratorSettings settings;
-  std::uint64_t seed = 0;
-  std::string_view name;
-  // Each pattern as often as its weight.
-  std::vector<const workload::PatternRow*> patterns;
-  std::vector<const workload::PatternRow*> pair_races;  // Likewise.
-  workload::FailureAvoidance avoidance;
-
-  [[nodiscard]] const workload::PatternRow& pattern_of(std::uint64_t round_number,
-                                                       RandomSource& random) const;
-  [[nodiscard]] Program draw(const workload::PatternRow& row, RandomSource& random,
-                             std::string_view key_prefix) const;
-};
-
 std::span<const WorkloadName> workload_names() { return workload::names; }
 
-Workload::Workload(const WorkloadOptions& options) : state_(std::make_unique<State>()) {
+Workload::Workload(const WorkloadOptions& options) {
   using namespace workload;
   const auto column = column_of(options.name);
   const auto& lacks = options.capabilities.lacks;
-  state_->name = names.at(column).name;
-  for (const std::string_view essential :
-       {"MULTI", "GET", "SET", "DEL", state_->name == "lua" ? "EVAL" : "GET"}) {
+  name_ = names.at(column).name;
+  for (const std::string_view essential : {"MULTI", "GET", "SET", "DEL", name_ == "lua" ? "EVAL" : "GET"}) {
     if (lacks.contains(essential)) {
       throw std::invalid_argument(
-          fmt::format("the {} workload needs {}, which the target lacks", state_->name, essential));
+          fmt::format("the {} workload needs {}, which the target lacks", name_, essential));
     }
   }
-  state_->settings = {.capabilities = options.capabilities,
-                      .forms = forms_for(options.capabilities),
-                      .clients = options.clients};
-  state_->seed = options.seed;
+  settings_ = {.capabilities = options.capabilities,
+               .forms = forms_for(options.capabilities),
+               .clients = options.clients};
+  seed_ = options.seed;
   for (const auto& row : patterns) {
-    if (is_met(row.need, options))
-      state_->patterns.insert(state_->patterns.end(), row.weights.at(column), &row);
+    if (is_met(row.need, options)) patterns_.insert(patterns_.end(), row.weights.at(column), &row);
   }
-  std::ranges::copy_if(state_->patterns, std::back_inserter(state_->pair_races), is_pair_race);
-  if (state_->patterns.empty()) {
-    throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", state_->name));
+  std::ranges::copy_if(patterns_, std::back_inserter(pair_races_), is_pair_race);
+  if (patterns_.empty()) {
+    throw std::invalid_argument(fmt::format("the {} workload cannot run on this target", name_));
   }
 }
-
-Workload::~Workload() = default;
 
 // Once a server has shown a fault, the sequential patterns soon find all that they can, so races get the
 // time.
-const workload::PatternRow& Workload::State::pattern_of(std::uint64_t round_number,
-                                                        RandomSource& random) const {
+const workload::PatternRow& Workload::pattern_of(std::uint64_t round_number, RandomSource& random) const {
   constexpr std::uint64_t even_rounds = 2000;
-  const bool favours_pair_races = avoidance.is_active() && round_number >= even_rounds && !pair_races.empty();
-  return *random.pick(favours_pair_races && random.percent(65) ? pair_races : patterns);
+  const bool favours_pair_races =
+      avoidance_.is_active() && round_number >= even_rounds && !pair_races_.empty();
+  return *random.pick(favours_pair_races && random.percent(65) ? pair_races_ : patterns_);
 }
 
-Program Workload::State::draw(const workload::PatternRow& row, RandomSource& random,
-                              std::string_view key_prefix) const {
+Program Workload::draw(const workload::PatternRow& row, RandomSource& random,
+                       std::string_view key_prefix) const {
   using namespace workload;
   auto swarm = draw_swarm(random.next());
-  if (name == "errors") {
+  if (name_ == "errors") {
     swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
-  RoundBuilder round(settings, swarm, random.next(), key_prefix);
+  RoundBuilder round(settings_, swarm, random.next(), key_prefix);
   for (std::uint32_t i = 0; i < row.repeats; ++i) row.add_to(round);
   // A pattern does nothing if the target lacks its commands.
   if (round.is_empty()) command_between_reads(round);
@@ -186,21 +170,20 @@ Program Workload::program(std::uint64_t round_number, std::string_view key_prefi
   using namespace workload;
   constexpr int draws_max = 12;
   // Stream `round_number` is taken: it seeds the round's schedule.
-  RandomSource random(state_->seed, ~round_number);
-  const PatternRow& row = state_->pattern_of(round_number, random);
-  FailureAvoidance& avoidance = state_->avoidance;
-  if (!avoidance.is_active()) return state_->draw(row, random, key_prefix);
+  RandomSource random(seed_, ~round_number);
+  const PatternRow& row = pattern_of(round_number, random);
+  if (!avoidance_.is_active()) return draw(row, random, key_prefix);
   Program chosen;
   double chances = 0;
   for (int draws = 0; draws < draws_max; ++draws) {
-    Program program = state_->draw(row, random, key_prefix);
-    const double chance = avoidance.chance_of_clean_run(FailureAvoidance::Profile(program));
+    Program program = draw(row, random, key_prefix);
+    const double chance = avoidance_.chance_of_clean_run(FailureAvoidance::Profile(program));
     chances += chance;
     const bool accepted = random.fraction() < chance;
     if (accepted || random.fraction() * chances <= chance) chosen = std::move(program);
     if (accepted) break;
   }
-  avoidance.note_use(FailureAvoidance::Profile(chosen));
+  avoidance_.note_use(FailureAvoidance::Profile(chosen));
   return chosen;
 }
 
@@ -211,9 +194,9 @@ rc::Gen<Program> Workload::rounds(std::string key_prefix) const {
 }
 
 void Workload::avoid_known_failure(const Program& program, std::span<const std::string> commands) {
-  state_->avoidance.note_failure(workload::FailureAvoidance::Profile(program), commands);
+  avoidance_.note_failure(workload::FailureAvoidance::Profile(program), commands);
 }
 
-void Workload::avoid(std::span<const std::string> commands) { state_->avoidance.forbid(commands); }
+void Workload::avoid(std::span<const std::string> commands) { avoidance_.forbid(commands); }
 
 }  // namespace redlin

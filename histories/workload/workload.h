@@ -10,17 +10,21 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <rapidcheck/Gen.h>
 
-#include "histories/format/program.h"
-#include "histories/workload/capabilities.h"
+#include "histories/workload/failure_avoidance.h"
+#include "histories/workload/round_builder.h"
 
 namespace redlin {
+
+namespace workload {
+struct PatternRow;
+}
 
 struct WorkloadName {
   std::string_view name;
@@ -42,7 +46,6 @@ class Workload {
  public:
   // Throws std::invalid_argument for an unknown name, or a workload that needs what the target lacks.
   explicit Workload(const WorkloadOptions& options);
-  ~Workload();
 
   // Safe to call from several threads at once. The prefix must hold no glob character, and must not occur
   // in ordinary text by chance, since with_key_prefix() replaces it wherever it stands.
@@ -59,8 +62,14 @@ class Workload {
   void avoid(std::span<const std::string> commands);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  const workload::PatternRow& pattern_of(std::uint64_t round_number, RandomSource& random) const;
+  Program draw(const workload::PatternRow& row, RandomSource& random, std::string_view key_prefix) const;
+
+  workload::GeneratorSettings settings_;
+  std::uint64_t seed_ = 0;
+  std::string_view name_;
+  std::vector<const workload::PatternRow*> patterns_, pair_races_;  // Each as often as its weight.
+  mutable workload::FailureAvoidance avoidance_;
 };
 
 }  // namespace redlin

@@ -66,7 +66,7 @@ TEST(Shrink, LeavesOnlyWhatAnAnomalyNeedsInAFixedOrder) {
   EXPECT_LT(result.runs, 150U);
 }
 
-TEST(Shrink, KeepsAPauseWhoseBurstHasGone) {
+TEST(Shrink, KeepsAPauseWhosePipelineHasGone) {
   const Program program{.clients = {{{.phase = 0, .pause_ms = 5, .commands = {{"SET", "p:a", "1"}}},
                                      {.phase = 1, .pause_ms = 20, .commands = {{"PING"}}},
                                      {.phase = 2, .commands = {{"GET", "p:a"}}}}},
@@ -85,7 +85,7 @@ TEST(Shrink, KeepsThePauseThatLetsAClientBlock) {
   EXPECT_EQ(shrunk.program.clients.at(1).at(0).pause_ms, 2U);
 }
 
-TEST(Shrink, KeepsEnoughOfABurstForItsRaceToRecur) {
+TEST(Shrink, KeepsEnoughOfAPipelineForItsRaceToRecur) {
   const auto program =
       noisy_race(repeated({{"RENAME", "p:a", "p:b"}, {"TTL", "p:a"}}, 20), repeated({{"EXISTS", "p:a"}}, 20));
   const auto chance_in_2000 = [](const Program& candidate) -> std::size_t {
@@ -132,7 +132,7 @@ TEST(Shrink, GivesTheOriginalBackIfItNeverFailsAgainOrIsCancelled) {
   EXPECT_TRUE(cancelled.program == program && cancelled.runs == 0);
 }
 
-TEST(Shrink, TakesARacingBurstOutOfItsTransactions) {
+TEST(Shrink, TakesARacingPipelineOutOfItsTransactions) {
   const Program program{.clients = {{{.commands = repeated({{"MULTI"}, {"INCR", "p:a"}, {"EXEC"}}, 8)}},
                                     {{.commands = repeated({{"GET", "p:a"}}, 8)}}},
                         .key_prefix = "p:"};

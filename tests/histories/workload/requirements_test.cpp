@@ -76,7 +76,7 @@ TEST(KeyPrefix, IsNotAddedWhereAScriptSpellsAKey) {
   EXPECT_TRUE(with_key_prefix(program, "q:") == program);
 }
 
-TEST(ProgramOfHistory, KeepsOrderBurstsPausesRacesAndCuts) {
+TEST(ProgramOfHistory, KeepsOrderPipelinesPausesRacesAndCuts) {
   const Command ping{"PING"};
   const Command pop{"BLPOP", "l", "0"};
   const auto sent = [](std::uint32_t client, std::int64_t call_us, std::int64_t return_us,
