@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t earlier_requests_max = 300;
 constexpr std::size_t later_requests_max = 80;
+constexpr std::size_t suspects_max = 10;
 constexpr std::uint64_t check_steps_max = 100'000;
 constexpr int searches_given_up_max = 4;
 
@@ -38,21 +39,84 @@ Command command_to_build(const std::string& key, const model::Value& value) {
   return Command(std::span<const std::string>(words));
 }
 
+// The script cache is left out of an experiment, since each script that ran is given by its source.
+bool concerns_script_cache(const CommandCall& call) {
+  return call.spec != nullptr &&
+         (call.spec->name.starts_with("SCRIPT") || call.spec->name.starts_with("EVALSHA"));
+}
+
+bool is_checked(const AtomicRequest& request) {
+  if (request.fate == AtomicRequest::Fate::aborted) return true;
+  return request.ran() && (request.multi || !concerns_script_cache(request.calls.front()));
+}
+
+// Turns requests back into a history of single commands, so that the checker can judge it.
+struct HistoryBuilder {
+  History history;
+  std::map<OperationIndex, std::size_t> positions;  // Of each operation's request, but for a WATCH.
+  std::map<std::uint32_t, std::uint32_t> numbers;   // Clients are numbered afresh, as they may be many.
+  std::map<std::uint32_t, int> databases;           // -1 if it is not known.
+
+  void add(const AtomicRequest& request, std::optional<std::size_t> position) {
+    const auto number = numbers.try_emplace(request.client, history.clients.size());
+    if (number.second) history.clients.emplace_back();
+    const auto send = [&](Command command, std::optional<Reply> reply) {
+      if (request.lost) reply.reset();
+      if (position) positions[static_cast<OperationIndex>(history.operations.size())] = *position;
+      history.operations.push_back({number.first->second, 0, request.call_ns, request.return_ns,
+                                    std::move(command), std::move(reply), request.lost});
+    };
+    const int database = request.calls.empty() ? 0 : request.calls.front().database;
+    if (databases[request.client] != database) send({"SELECT", std::to_string(database)}, Status{"OK"});
+    const auto selects = [](const CommandCall& call) { return call.is("SELECT"); };
+    databases[request.client] = std::ranges::any_of(request.calls, selects) ? -1 : database;
+    if (!request.multi) {
+      const CommandCall& call = request.calls.front();
+      return send(call.command, call.reply != nullptr ? std::optional(*call.reply) : std::nullopt);
+    }
+    send({"MULTI"}, Status{"OK"});
+    std::optional<Reply> replies = Array{};
+    for (const CommandCall& call : request.calls) {
+      if (!request.ran() || concerns_script_cache(call)) continue;
+      send(call.command, Status{"QUEUED"});
+      if (call.reply == nullptr) replies.reset();
+      if (replies) std::get<Array>(*replies).push_back(*call.reply);
+    }
+    send({"EXEC"}, request.ran() ? std::move(replies) : Reply(null_array));
+  }
+
+  void add_all(const ParsedHistory& parsed, const Subhistory& subhistory) {
+    std::map<std::uint32_t, std::vector<OperationIndex>> watches;
+    for (const AtomicRequest& request : subhistory) {
+      if (is_checked(request))
+        std::ranges::copy(request.watches, std::back_inserter(watches[request.client]));
+    }
+    for (std::size_t position = 0; position < subhistory.size(); ++position) {
+      const AtomicRequest& request = subhistory[position];
+      if (!is_checked(request)) continue;
+      std::erase_if(watches[request.client], [&](OperationIndex watch) {
+        if (watch < request.index) add(parsed.request(watch), std::nullopt);
+        return watch < request.index;
+      });
+      add(request, position);
+    }
+  }
+};
+
 }  // namespace
 
 Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicRequest& culprit,
                                  std::span<const OperationIndex> order, const CheckOptions& options)
-    : parsed_(parsed), options_(options), violation_(return_point_of(culprit)) {
+    : parsed_(parsed), options_(options), violation_(culprit.return_ns, culprit.index) {
   gather(culprit, order);
   for (std::size_t position = 0; position < subhistory_.size(); ++position) {
-    if (subhistory_[position].index == culprit.index) culprit_ = position;
     if (!culprit.precedes(subhistory_[position])) nearest_.push_back(position);
   }
   std::ranges::stable_sort(nearest_, {}, [&](std::size_t position) {
     const AtomicRequest& request = subhistory_[position];
-    const double incompleteness = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
-                                  static_cast<double>(culprit.return_ns);
-    return std::tuple(position != culprit_, std::abs(incompleteness), subhistory_.size() - position);
+    const double gap = static_cast<double>(request.lost ? request.call_ns : request.return_ns) -
+                       static_cast<double>(culprit.return_ns);
+    return std::tuple(request.index != culprit.index, std::abs(gap), subhistory_.size() - position);
   });
 }
 
@@ -129,53 +193,70 @@ void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
   }
 }
 
-CounterfactualResult Counterfactuals::check(const Subhistory& subhistory) {
-  CounterfactualResult result{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
+Counterfactuals::Result Counterfactuals::check(const Subhistory& subhistory) {
+  Result result{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
   if (searches_given_up_ >= searches_given_up_max) return result;
-  const HistoryBuilder builder(parsed_, setup_, subhistory);
-  const RedisVerdict judgement = check_within(check_steps_max, builder.history(), options_);
+  HistoryBuilder builder{setup_};
+  builder.add_all(parsed_, subhistory);
+  const RedisVerdict verdict = check_within(check_steps_max, builder.history, options_);
   std::span<const OperationIndex> order;
-  if (const auto* passed = std::get_if<checker::Linearizable>(&judgement)) {
+  if (const auto* passed = std::get_if<checker::Linearizable>(&verdict)) {
     result.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
     order = passed->witness;
-  } else if (const auto* failed = std::get_if<RedisViolation>(&judgement)) {
-    if (const auto position = builder.position(failed->culprit))
-      result.reach = return_point_of(subhistory[*position]);
+  } else if (const auto* failed = std::get_if<RedisViolation>(&verdict)) {
+    if (const auto at = builder.positions.find(failed->culprit); at != builder.positions.end())
+      result.reach = {subhistory[at->second].return_ns, subhistory[at->second].index};
     order = failed->order;
   } else {
     ++searches_given_up_;
   }
   for (const OperationIndex index : order) {
-    const auto position = builder.position(index);
-    const bool selects = is_word(builder.history().operations[index].command[0], "SELECT");
-    if (!position || selects) continue;
-    std::erase(result.order, *position);  // A blocking pop takes effect at its second step.
-    result.order.push_back(*position);
+    const auto at = builder.positions.find(index);
+    if (at == builder.positions.end() || is_word(builder.history.operations[index].command[0], "SELECT"))
+      continue;
+    std::erase(result.order, at->second);  // A blocking pop takes effect at its second step.
+    result.order.push_back(at->second);
   }
   return result;
 }
 
-bool Counterfactuals::explains_culprit(const CounterfactualResult& result) {
-  if (result.reach <= violation_) return false;
+bool Counterfactuals::supports(ReturnPoint reach, Support least) {
+  if (reach <= violation_) return false;
   if (!shows_violation_) shows_violation_ = check(subhistory_).reach == violation_;
-  return *shows_violation_;
-}
-
-ReturnPoint Counterfactuals::baseline() {
-  if (!baseline_) {
+  if (!*shows_violation_ || least == Support::culprit) return *shows_violation_;
+  if (!reach_without_culprit_) {
     Subhistory subhistory = subhistory_;
-    forget_replies(subhistory[culprit_]);
-    baseline_ = check(subhistory).reach;
+    forget_replies(subhistory[nearest_.front()]);
+    reach_without_culprit_ = check(subhistory).reach;
   }
-  return *baseline_;
+  return least == Support::consistent ? reach >= *reach_without_culprit_ : reach > *reach_without_culprit_;
 }
 
-Trace Counterfactuals::trace(const Subhistory& subhistory, const CounterfactualResult& result) const {
-  Tracer tracer(parsed_.history(), options_);
-  const ParsedHistory setup(setup_);
-  for (OperationIndex index = 0; index < setup_.operations.size(); ++index) tracer.run(setup.request(index));
+const AtomicRequest* Counterfactuals::find(const std::function<bool(const AtomicRequest&)>& is_suspect,
+                                           const std::function<bool(Experiment&)>& succeeds) {
+  std::size_t tried = 0;
+  for (const std::size_t position : nearest_) {
+    if (!is_suspect(subhistory_[position])) continue;
+    if (Experiment experiment{*this, subhistory_, position}; succeeds(experiment))
+      return &subhistory_[position];
+    if (++tried == suspects_max) break;
+  }
+  return nullptr;
+}
+
+bool Experiment::has(Support least) const {
+  const auto reach = counterfactuals.check(requests).reach;
+  // A change that only moves the violation to the suspect's own reply explains nothing.
+  return reach.second != requests[position].index && counterfactuals.supports(reach, least);
+}
+
+Trace Experiment::trace() const {
+  Tracer tracer(counterfactuals.parsed_.history(), counterfactuals.options_);
+  const ParsedHistory setup(counterfactuals.setup_);
+  for (OperationIndex index = 0; index < setup.size(); ++index) tracer.run(setup.request(index));
   Trace steps;
-  for (const std::size_t position : result.order) steps.push_back(tracer.run(subhistory[position]));
+  for (const std::size_t at : counterfactuals.check(requests).order)
+    steps.push_back(tracer.run(requests[at]));
   return steps;
 }
 

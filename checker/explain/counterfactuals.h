@@ -5,26 +5,42 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "checker/explain/history_builder.h"
 #include "checker/explain/trace.h"
 
 namespace redlin::explaining {
 
-// A point in the order of returns: a request's return time, with its index to break ties.
-using ReturnPoint = std::pair<std::int64_t, OperationIndex>;
-inline ReturnPoint return_point_of(const AtomicRequest& request) {
-  return {request.return_ns, request.index};
+// Some of a history's requests. One client's stand in the order in which they take effect.
+using Subhistory = std::vector<AtomicRequest>;
+
+// How well the replies support a change. Each level includes those before it.
+enum class Support : std::uint8_t {
+  culprit,     // Some order explains the culprit's reply, and none does without the change.
+  consistent,  // The check also gets as far as it does when the culprit's reply is simply ignored.
+  confirmed,   // It gets further than that, so some later reply needs the change too.
+};
+
+// Unless the culprit's reply is conclusive by itself, a later reply must confirm the change.
+inline Support needed_support(bool conclusive) {
+  return conclusive ? Support::consistent : Support::confirmed;
 }
 
-struct CounterfactualResult {
-  // How far the check got: the first request that no order explains. The largest value if the subhistory is
-  // linearizable, and the least if the search gave up.
-  ReturnPoint reach;
-  std::vector<std::size_t> order;  // A valid order up to there, as positions in the subhistory.
+class Counterfactuals;
+
+// A copy of the subhistory, in which to change one request.
+struct Experiment {
+  Counterfactuals& counterfactuals;
+  Subhistory requests;
+  std::size_t position = 0;
+
+  AtomicRequest& suspect() { return requests[position]; }
+  [[nodiscard]] bool has(Support least) const;
+  // What each request does to the keys, in the order that the checker finds.
+  [[nodiscard]] Trace trace() const;
 };
 
 class Counterfactuals {
@@ -35,39 +51,37 @@ class Counterfactuals {
 
   // The latest requests before the violation and a few after it.
   [[nodiscard]] const Subhistory& subhistory() const { return subhistory_; }
-  // The positions of the requests that were sent before the culprit returned, the nearest to it first.
+  // The positions of the requests that were sent before the culprit returned: its own, then the nearest.
   [[nodiscard]] const std::vector<std::size_t>& nearest() const { return nearest_; }
 
-  CounterfactualResult check(const Subhistory& subhistory);
-  // These three ask ever more of a change. First: some order explains the culprit's reply, and none does
-  // without the change.
-  bool explains_culprit(const CounterfactualResult& result);
-  // Second: the check also gets as far as it does when the culprit's reply is simply ignored.
-  bool fits_later_replies(const CounterfactualResult& result) {
-    return explains_culprit(result) && result.reach >= baseline();
-  }
-  // Third: it gets further than that, so some later reply needs the change too.
-  bool is_needed_by_later_replies(const CounterfactualResult& result) {
-    return explains_culprit(result) && result.reach > baseline();
-  }
-
-  // What each request does to the keys, in the order that the check found.
-  [[nodiscard]] Trace trace(const Subhistory& subhistory, const CounterfactualResult& result) const;
+  // Runs an experiment on each of the few nearest suspects. Gives the first for which it succeeds, or null.
+  const AtomicRequest* find(const std::function<bool(const AtomicRequest&)>& is_suspect,
+                            const std::function<bool(Experiment&)>& succeeds);
 
  private:
+  friend Experiment;
+  // A point in the order of returns: a request's return time, with its index to break ties.
+  using ReturnPoint = std::pair<std::int64_t, OperationIndex>;
+  struct Result {
+    // The first request that no order explains. The largest value if there is none, and the least if the
+    // search gave up.
+    ReturnPoint reach;
+    std::vector<std::size_t> order;  // A valid order up to there, as positions in the subhistory.
+  };
+
   void gather(const AtomicRequest& culprit, std::span<const OperationIndex> order);
   void set_up(std::span<const OperationIndex> earlier);
-  ReturnPoint baseline();
+  Result check(const Subhistory& subhistory);
+  bool supports(ReturnPoint reach, Support least);
 
   const ParsedHistory& parsed_;
   CheckOptions options_;
   ReturnPoint violation_;
   Subhistory subhistory_;
-  std::size_t culprit_ = 0;
   std::vector<std::size_t> nearest_;
   History setup_;  // Builds the state that the earlier requests left.
-  std::optional<ReturnPoint> baseline_;
   std::optional<bool> shows_violation_;
+  std::optional<ReturnPoint> reach_without_culprit_;
   int searches_given_up_ = 0;
 };
 

@@ -21,34 +21,31 @@ constexpr std::size_t keys_drawn_max = 12;  // For one operation.
 constexpr std::size_t unjudged_evidence_max = 40;
 constexpr std::size_t breakdown_evidence_max = 16;
 
-// Keeps the `count` operations for which `distance` is least, in the history's order.
-template <class Distance>
-void keep_nearest(std::vector<OperationIndex>& indices, std::size_t count, Distance distance) {
-  if (indices.size() <= count) return;
-  std::ranges::nth_element(indices, indices.begin() + static_cast<std::ptrdiff_t>(count), {},
-                           [&](OperationIndex index) { return std::pair(distance(index), index); });
-  indices.resize(count);
-  std::ranges::sort(indices);
+// The `count` operations with the least distances, in the history's order.
+std::vector<OperationIndex> nearest(std::vector<std::pair<double, OperationIndex>> distances,
+                                    std::size_t count) {
+  count = std::min(count, distances.size());
+  std::ranges::nth_element(distances, distances.begin() + static_cast<std::ptrdiff_t>(count));
+  std::vector<OperationIndex> indices;
+  for (const auto& [distance, index] : std::span(distances).first(count)) indices.push_back(index);
+  make_set(indices);
+  return indices;
 }
 
 std::vector<OperationIndex> window_of(const History& history, const Highlights& highlights) {
+  std::vector<OperationIndex> window(highlights.evidence.begin(), highlights.evidence.end());
+  if (highlights.culprit) window.push_back(*highlights.culprit);
   const auto time = [&](OperationIndex index) {
     return static_cast<double>(history.operations[index].call_ns);
   };
   std::vector<std::pair<double, OperationIndex>> distances;
   distances.reserve(history.operations.size());
-  const auto focus = highlights.evidence.empty() ? highlights.culprit : highlights.evidence.back();
-  const double focus_time = time(highlights.culprit.value_or(focus.value_or(0)));
   for (OperationIndex index = 0; index < history.operations.size(); ++index) {
     // What follows a violation explains less than what led to it.
-    const double incompleteness = time(index) - focus_time;
-    distances.emplace_back(focus ? std::max(-incompleteness, 4 * incompleteness) : incompleteness, index);
+    const double gap = time(index) - time(window.empty() ? 0 : window.back());
+    distances.emplace_back(window.empty() ? gap : std::max(-gap, 4 * gap), index);
   }
-  const std::size_t count = std::min(distances.size(), window_operations_max);
-  std::ranges::nth_element(distances, distances.begin() + static_cast<std::ptrdiff_t>(count));
-  std::vector<OperationIndex> window(highlights.evidence.begin(), highlights.evidence.end());
-  for (std::size_t at = 0; at < count; ++at) window.push_back(distances[at].second);
-  if (highlights.culprit) window.push_back(*highlights.culprit);
+  std::ranges::copy(nearest(std::move(distances), window_operations_max), std::back_inserter(window));
   make_set(window);
   return window;
 }
@@ -157,12 +154,8 @@ class TimelineBuilder {
     for (const QualifiedKey& key : parsed_.watched_keys(request)) keys.push_back(formatter_.key(key));
     keys.resize(std::min(keys.size(), keys_drawn_max));
     std::string text = keys.empty() ? "transaction" : fmt::format("watching {}", fmt::join(keys, ", "));
-    if (request.multi && !request.lost) {
-      const bool ran = request.fate == AtomicRequest::Fate::ran;
-      text += ran                                            ? ": committed"
-              : request.fate == AtomicRequest::Fate::aborted ? ": aborted"
-                                                             : ": discarded";
-    }
+    constexpr std::array fates{": committed", ": aborted", ": discarded"};
+    if (request.multi && !request.lost) text += fates.at(static_cast<std::size_t>(request.fate));
     const OperationIndex first = request.watches.empty() ? *request.multi : request.watches.front();
     timeline_.annotations.push_back({Timeline::Annotation::Style::span, lanes_[request.client],
                                      parsed_[first].call_ns,
@@ -238,28 +231,24 @@ checker::Timeline draw_history(const History& history, std::span<const Operation
 checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
                                 std::span<const Reply> expected) {
   if (history.operations.empty()) return {};
-  const auto time = [&](OperationIndex index) { return history.operations[index].call_ns; };
-  std::vector<OperationIndex> evidence;
-  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
-    if (!culprit || time(index) <= time(*culprit)) evidence.push_back(index);
-  }
   // What came long before a crash or a hang seldom matters, whereas an interleaving is read whole.
   const bool broke_down = !culprit && std::ranges::any_of(history.operations, &Operation::lost);
   // Each client's first unanswered commands are the suspects. Its later ones may never have been read.
   constexpr std::uint32_t suspects_max = 4;
+  constexpr double farthest = std::numeric_limits<double>::max();
   std::vector<std::uint32_t> unanswered(history.clients.size());
-  std::vector<double> distances(history.operations.size());
-  for (const OperationIndex index : evidence) {
+  std::vector<std::pair<double, OperationIndex>> distances;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
     const Operation& operation = history.operations[index];
-    distances[index] = -static_cast<double>(time(index));
-    if (broke_down && operation.lost) {
-      using Limits = std::numeric_limits<double>;
-      distances[index] = ++unanswered[operation.client] <= suspects_max ? Limits::lowest() : Limits::max();
-    }
+    double distance = -static_cast<double>(operation.call_ns);
+    if (broke_down && operation.lost)
+      distance = ++unanswered[operation.client] <= suspects_max ? -farthest : farthest;
+    if (!culprit || operation.call_ns <= history.operations[*culprit].call_ns)
+      distances.emplace_back(distance, index);
   }
-  explaining::keep_nearest(
-      evidence, broke_down ? explaining::breakdown_evidence_max : explaining::unjudged_evidence_max,
-      [&](OperationIndex index) { return distances[index]; });
+  const std::vector<OperationIndex> evidence =
+      explaining::nearest(std::move(distances), broke_down ? explaining::breakdown_evidence_max
+                                                           : explaining::unjudged_evidence_max);
   return explaining::TimelineBuilder(history, {evidence, culprit, expected}).finish();
 }
 

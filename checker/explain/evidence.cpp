@@ -12,20 +12,6 @@ constexpr std::size_t observers_max = 4;
 constexpr std::size_t state_writes_max = 3;
 constexpr std::size_t whole_queue_max = 4;  // Of a longer one, only the commands that matter are shown.
 
-void add_state(const ViolationContext& context, std::vector<OperationIndex>& evidence) {
-  for (const TracedEffect& write : writes_behind(context))
-    evidence.insert(evidence.end(), {write.request().index, write.origin()});
-}
-
-// A write such as RENAME may only hand on what an earlier one did wrong.
-void add_sources(const TracedEffect& write, QualifiedKeys& keys) {
-  if (is_plain(write.call())) return;
-  for (const KeyEffect& effect : write.step->effects) {
-    if (effect.call == write.effect->call && effect.key != write.key() && effect.before.value)
-      keys.push_back(effect.key);
-  }
-}
-
 void add_transaction(const ViolationContext& context, const Diagnosis& diagnosis, OperationIndex index,
                      std::vector<OperationIndex>& evidence) {
   const AtomicRequest request = context.parsed.request(index);
@@ -38,12 +24,11 @@ void add_transaction(const ViolationContext& context, const Diagnosis& diagnosis
       index == context.culprit.index && std::ranges::any_of(context.failed.allowed, &Reply::is<Null>);
   if (about_watches || could_abort)
     evidence.insert(evidence.end(), request.watches.begin(), request.watches.end());
+  if (request.calls.size() > whole_queue_max) return;
   for (const CommandCall& call : request.calls) {
-    const bool shared =
-        std::ranges::any_of(context.keys, [&](const QualifiedKey& key) { return call.names(key); });
-    const bool shown = index == context.culprit.index ? request.calls.size() <= whole_queue_max
-                                                      : shared && request.calls.size() <= whole_queue_max;
-    if (shown) evidence.push_back(call.origin);
+    const auto is_named = [&](const QualifiedKey& key) { return call.names(key); };
+    if (index == context.culprit.index || std::ranges::any_of(context.keys, is_named))
+      evidence.push_back(call.origin);
   }
 }
 
@@ -57,63 +42,72 @@ void add_selection(const ParsedHistory& parsed, OperationIndex index, std::vecto
 }  // namespace
 
 std::vector<TracedEffect> writes_behind(const ViolationContext& context) {
+  if (context.wrong() == nullptr) return {};
   QualifiedKeys keys = context.wrong_keys();
   std::vector<TracedEffect> writes;
-  for (const TracedRequest& step : std::views::reverse(context.past())) {
-    for (const KeyEffect& effect : std::views::reverse(step.effects)) {
-      const TracedEffect use{&step, &effect};
-      if (writes.size() == state_writes_max) return writes;
-      if (std::ranges::count(keys, effect.key) == 0) continue;
-      if (!writes.empty() && writes.back().origin() == use.origin()) continue;
-      // The latest attempt to write is shown even if it changes nothing in the model, as it may have changed
-      // the server's key.
-      const bool latest_try = writes.empty() && use.call().may_write() && use.call().names(effect.key, true);
-      if (!effect.touched && !latest_try) continue;
+  const auto consider = [&](const TracedRequest& step, const KeyEffect& effect) {
+    const TracedEffect use{&step, &effect};
+    if (writes.size() == state_writes_max || std::ranges::count(keys, effect.key) == 0) return;
+    if (!writes.empty() && writes.back().origin() == use.origin()) return;
+    // The latest attempt to write is shown even if it changes nothing in the model, as it may have changed
+    // the server's key.
+    if (effect.touched || (writes.empty() && use.call().may_write() && use.call().names(effect.key, true)))
       writes.push_back(use);
-      const bool replaces =
-          !effect.before.value || !effect.after.value || use.call().is("SET") || use.call().is("MSET");
-      if (effect.touched && replaces && step.request.precedes(context.culprit)) std::erase(keys, effect.key);
-      if (effect.touched && effect.after.value) add_sources(use, keys);
+    if (!effect.touched) return;
+    const bool replaces = effect.changes_type() || use.call().is("SET") || use.call().is("MSET");
+    if (replaces && !step.request.overlaps(context.culprit)) std::erase(keys, effect.key);
+    // A write such as RENAME may only hand on what an earlier one did wrong.
+    if (!effect.after.value || is_plain(use.call())) return;
+    for (const KeyEffect& source : step.effects) {
+      if (source.call == effect.call && source.key != effect.key && source.before.value)
+        keys.push_back(source.key);
     }
+  };
+  for (const KeyEffect& effect : std::views::reverse(context.modelled.effects)) {
+    if (effect.call < context.wrong_call) consider(context.modelled, effect);
+  }
+  for (const TracedRequest& step : std::views::reverse(context.past())) {
+    for (const KeyEffect& effect : std::views::reverse(step.effects)) consider(step, effect);
   }
   return writes;
 }
 
-std::vector<OperationIndex> find_observers(ViolationContext& context, const Diagnosis& diagnosis) {
+void add_observers(ViolationContext& context, Diagnosis& diagnosis) {
   Counterfactuals& counterfactuals = context.counterfactuals();
+  const std::vector<OperationIndex> shown = complete_evidence(context, diagnosis);
   std::vector<std::size_t> doubted;
   for (const std::size_t position : counterfactuals.nearest()) {
-    const OperationIndex index = counterfactuals.subhistory()[position].index;
-    if (index == context.culprit.index || std::ranges::count(diagnosis.evidence, index) > 0) continue;
-    if (doubted.size() < doubted_replies_max) doubted.push_back(position);
+    const bool is_shown = std::ranges::binary_search(shown, counterfactuals.subhistory()[position].index);
+    if (!is_shown && doubted.size() < doubted_replies_max) doubted.push_back(position);
   }
-  // Whether the violation remains with only the replies of `needed` and the first `count` of `doubted`. The
-  // loop below bisects on `count` to find one needed reply at a time.
-  std::vector<OperationIndex> needed;
+  // Whether the violation remains when the replies of `doubted` are ignored, but for the first `count`. The
+  // loop below bisects on `count` to find one needed reply at a time, which then leaves `doubted`.
   const auto stands = [&](std::size_t count) {
-    Subhistory subhistory = counterfactuals.subhistory();
-    for (const std::size_t position : std::span(doubted).subspan(count)) {
-      if (std::ranges::count(needed, subhistory[position].index) == 0) forget_replies(subhistory[position]);
-    }
-    return !counterfactuals.explains_culprit(counterfactuals.check(subhistory));
+    Experiment experiment{counterfactuals, counterfactuals.subhistory(), counterfactuals.nearest().front()};
+    for (const std::size_t position : std::span(doubted).subspan(count))
+      forget_replies(experiment.requests[position]);
+    return !experiment.has(Support::culprit);
   };
-  for (std::size_t enough = doubted.size(); enough > 0 && needed.size() < observers_max && !stands(0);) {
-    std::size_t too_few = 0;
-    while (enough - too_few > 1) {
+  for (std::size_t enough = doubted.size(), found = 0; enough > 0 && found < observers_max && !stands(0);
+       ++found) {
+    for (std::size_t too_few = 0; enough - too_few > 1;) {
       const std::size_t middle = (too_few + enough) / 2;
       (stands(middle) ? enough : too_few) = middle;
     }
-    needed.push_back(counterfactuals.subhistory()[doubted[--enough]].index);
+    const auto needed = doubted.begin() + static_cast<std::ptrdiff_t>(--enough);
+    diagnosis.evidence.push_back(counterfactuals.subhistory()[*needed].index);
+    doubted.erase(needed);
   }
-  return needed;
 }
 
 std::vector<OperationIndex> complete_evidence(const ViolationContext& context, const Diagnosis& diagnosis) {
   std::vector<OperationIndex> evidence = diagnosis.evidence;
+  std::ranges::copy(diagnosis.commands, std::back_inserter(evidence));
   evidence.insert(evidence.end(), {context.culprit.index, context.wrong_origin()});
-  if (diagnosis.needs_state) add_state(context, evidence);
-  make_set(evidence);
-  for (const OperationIndex index : std::vector(evidence)) {
+  for (const TracedEffect& write : writes_behind(context)) evidence.push_back(write.origin());
+  for (OperationIndex index : std::vector(evidence)) {
+    if (context.parsed.role(index) == TransactionRole::queued)
+      index = evidence.emplace_back(context.parsed.end_of_transaction(index));
     add_transaction(context, diagnosis, index, evidence);
     add_selection(context.parsed, index, evidence);
   }

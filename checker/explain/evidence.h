@@ -10,12 +10,12 @@ namespace redlin::explaining {
 // The few latest writes that gave the wrong command's keys their values, the last one first.
 std::vector<TracedEffect> writes_behind(const ViolationContext& context);
 
-// The other requests whose replies are needed to rule out every order. They are found by ignoring replies and
-// checking again. Unlike deleting a write, ignoring a reply cannot create a violation.
-std::vector<OperationIndex> find_observers(ViolationContext& context, const Diagnosis& diagnosis);
+// Adds the other requests whose replies are needed to rule out every order. They are found by ignoring
+// replies and checking again. Unlike deleting a write, ignoring a reply cannot create a violation.
+void add_observers(ViolationContext& context, Diagnosis& diagnosis);
 
-// The diagnosis's evidence and the culprit, with the MULTI, WATCH and SELECT commands that a reader needs to
-// follow them. In the history's order.
+// The diagnosis's evidence and the culprit, with the writes behind the wrong reply, and the MULTI, WATCH and
+// SELECT commands that a reader needs to follow them. In the history's order.
 std::vector<OperationIndex> complete_evidence(const ViolationContext& context, const Diagnosis& diagnosis);
 
 }  // namespace redlin::explaining

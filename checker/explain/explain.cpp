@@ -14,23 +14,17 @@ namespace {
 // The first classifier that gives a diagnosis wins, so those with the strongest evidence come first.
 constexpr std::array classifiers{
     // What the culprit's reply proves by itself.
-    blame_multi_state, blame_null_shape, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
+    blame_form, blame_multi_state, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
     blame_type_check,
     // What starts from a rare event, such as an error, a cut or a SELECT.
-    blame_database, blame_abandoned_queue, blame_rollback, blame_interrupted_write, blame_breakdown,
+    blame_leaked_select, blame_other_database, blame_abandoned_queue, blame_rollback, blame_interrupted_write,
+    blame_breakdown,
     // Races.
     blame_split_transaction, blame_early_service, blame_own_writes, blame_any_watch, blame_swapped_replies,
     blame_mixed_states, blame_half_done_write, blame_double_first, blame_late_half,
     // One write out of its place, too many or too few.
-    blame_pipeline, blame_failed_write, blame_repeated_write, blame_unseen_racer, blame_missing_write,
-    blame_routing};
-
-MaybeDiagnosis first_diagnosis(ViolationContext& context) {
-  for (const auto classifier : classifiers) {
-    if (MaybeDiagnosis diagnosis = classifier(context)) return diagnosis;
-  }
-  return std::nullopt;
-}
+    blame_pipeline, blame_discarded_write, blame_idle_write, blame_repeated_write, blame_unseen_racer,
+    blame_missing_write, blame_routing};
 
 // When the checker refuted the history on one key alone, its order may lack writes to the culprit's other
 // keys. The traced states are then not the true ones, so no classifier can be trusted, and the reply is just
@@ -39,11 +33,9 @@ MaybeDiagnosis blame_untraced_reply(const ViolationContext& context) {
   constexpr std::size_t writes_shown_max = 3;
   if (!context.failed.on_one_key) return std::nullopt;
   const ParsedHistory& parsed = context.parsed;
-  std::vector<bool> in_order(parsed.size());
-  for (const OperationIndex index : context.order) in_order[index] = true;
   std::vector<OperationIndex> writes;
   for (OperationIndex index = parsed.size(); index-- > 0 && writes.size() < writes_shown_max;) {
-    if (in_order[index] || parsed[index].lost || !parsed.ends_request(index)) continue;
+    if (context.in_order[index] || parsed[index].lost || !parsed.ends_request(index)) continue;
     const AtomicRequest request = parsed.request(index);
     if (request.ran() && request.precedes(context.culprit) && context.may_affect(request))
       writes.push_back(index);
@@ -78,10 +70,7 @@ std::optional<QualifiedKey> key_that_may_be_older(const ViolationContext& contex
   return std::nullopt;
 }
 
-Explanation conclude(ViolationContext& context, Diagnosis diagnosis) {
-  if (diagnosis.needs_observers) {
-    std::ranges::copy(find_observers(context, diagnosis), std::back_inserter(diagnosis.evidence));
-  }
+Explanation conclude(const ViolationContext& context, const Diagnosis& diagnosis) {
   Explanation explanation{.kind = std::string(diagnosis.kind),
                           .sentence = diagnosis.sentence,
                           .culprit = context.culprit.index,
@@ -115,9 +104,15 @@ Explanation explain_culprit(const ParsedHistory& parsed, const RedisViolation& f
   if (auto explanation = stale_read_within(recent_writes)) return *std::move(explanation);
   ViolationContext context(parsed, failed, options, {recent_requests, recent_writes});
   if (const MaybeDiagnosis diagnosis = blame_untraced_reply(context)) return conclude(context, *diagnosis);
-  if (const MaybeDiagnosis diagnosis = first_diagnosis(context)) return conclude(context, *diagnosis);
-  if (auto explanation = stale_read_within(parsed.size())) return *std::move(explanation);
-  return conclude(context, blame_reply(context));
+  MaybeDiagnosis diagnosis;
+  for (const auto classifier : classifiers) {
+    if (!diagnosis) diagnosis = classifier(context);
+  }
+  if (auto explanation = diagnosis ? std::nullopt : stale_read_within(parsed.size()))
+    return *std::move(explanation);
+  if (!diagnosis) diagnosis = blame_reply(context);
+  add_observers(context, *diagnosis);
+  return conclude(context, *diagnosis);
 }
 
 Explanation explain_root_cause(const History& history, const RedisViolation& failed,
@@ -140,15 +135,12 @@ Explanation explain(const History& history, const RedisViolation& failed, const 
   const auto normalized =
       history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
   if (normalized) {
-    const RedisVerdict judgement = check_within(recheck_steps_max, *normalized, options);
-    if (const auto* graver = std::get_if<RedisViolation>(&judgement))
+    const RedisVerdict verdict = check_within(recheck_steps_max, *normalized, options);
+    if (const auto* graver = std::get_if<RedisViolation>(&verdict))
       return explain_root_cause(*normalized, *graver, options);
-    if (auto form = std::holds_alternative<checker::Linearizable>(judgement)
-                        ? explain_form(history, failed.culprit)
-                        : std::nullopt) {
-      form->order = failed.order;
-      return *form;
-    }
+    const auto form = find_wrong_form(history, failed);
+    if (form && std::holds_alternative<checker::Linearizable>(verdict))
+      return explain_culprit(ParsedHistory(history), *form, options);
   }
   return explain_root_cause(history, failed, options);
 }

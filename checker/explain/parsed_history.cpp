@@ -43,11 +43,11 @@ struct ParsedConnection {
 }  // namespace
 
 bool CommandCall::may_write() const {
-  return has(CommandSpec::writes) || (has(CommandSpec::runs_script) && !spec->name.ends_with("_RO"));
+  return has(CommandSpec::writes) || (is_script() && !spec->name.ends_with("_RO"));
 }
 
 bool CommandCall::reaches_far() const {
-  return has(CommandSpec::whole_database) || is("MOVE") || is("COPY") || is("SORT") || is("SORT_RO") ||
+  return has(CommandSpec::whole_database) || (has(CommandSpec::reaches_further) && !is("SELECT")) ||
          (spec != nullptr && spec->name.starts_with("FUNCTION"));
 }
 
@@ -67,15 +67,6 @@ QualifiedKeys AtomicRequest::keys() const {
   }
   make_set(keys);
   return keys;
-}
-
-bool AtomicRequest::may_write() const { return std::ranges::any_of(calls, &CommandCall::may_write); }
-
-bool AtomicRequest::reaches_far() const { return std::ranges::any_of(calls, &CommandCall::reaches_far); }
-
-bool AtomicRequest::runs_script() const {
-  return std::ranges::any_of(calls,
-                             [](const CommandCall& call) { return call.has(CommandSpec::runs_script); });
 }
 
 AtomicRequest AtomicRequest::only(std::size_t call) const {
@@ -108,6 +99,13 @@ ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
 
 std::optional<OperationIndex> ParsedHistory::previous(OperationIndex index) const {
   return entries_[index].previous == index ? std::nullopt : std::optional(entries_[index].previous);
+}
+
+OperationIndex ParsedHistory::end_of_transaction(OperationIndex index) const {
+  for (OperationIndex at = index + 1; at < size() && !ends_request(index); ++at) {
+    if ((*this)[at].client == (*this)[index].client) index = at;
+  }
+  return index;
 }
 
 bool ParsedHistory::ends_request(OperationIndex index) const {

@@ -38,6 +38,7 @@ struct CommandCall {
   [[nodiscard]] bool has(CommandSpec::Flag flag) const { return spec != nullptr && spec->has(flag); }
   [[nodiscard]] bool is(std::string_view name) const { return spec != nullptr && spec->name == name; }
   [[nodiscard]] bool failed() const { return reply != nullptr && reply->is<Error>(); }
+  [[nodiscard]] bool is_script() const { return has(CommandSpec::runs_script); }
   [[nodiscard]] bool may_write() const;
   // Whether it depends on, or changes, more than the keys that it names, as FLUSHDB and SORT BY do.
   [[nodiscard]] bool reaches_far() const;
@@ -65,9 +66,9 @@ struct AtomicRequest {
 
   [[nodiscard]] bool ran() const { return fate == Fate::ran; }
   [[nodiscard]] QualifiedKeys keys() const;
-  [[nodiscard]] bool may_write() const;
-  [[nodiscard]] bool reaches_far() const;
-  [[nodiscard]] bool runs_script() const;
+  [[nodiscard]] bool may_write() const { return std::ranges::any_of(calls, &CommandCall::may_write); }
+  [[nodiscard]] bool reaches_far() const { return std::ranges::any_of(calls, &CommandCall::reaches_far); }
+  [[nodiscard]] bool runs_script() const { return std::ranges::any_of(calls, &CommandCall::is_script); }
   // It is a blocking command outside a transaction.
   [[nodiscard]] bool may_wait() const { return !multi && calls.front().has(CommandSpec::blocking); }
   // The same request with just one of its calls.
@@ -99,6 +100,8 @@ class ParsedHistory {
   [[nodiscard]] int database(OperationIndex index) const { return entries_[index].database; }
   // The operation that the same client sent before it.
   [[nodiscard]] std::optional<OperationIndex> previous(OperationIndex index) const;
+  // The EXEC, DISCARD or RESET of the transaction that it is in, or else the last command of its client.
+  [[nodiscard]] OperationIndex end_of_transaction(OperationIndex index) const;
 
   // True for the last operation of a command or transaction that may use keys.
   [[nodiscard]] bool ends_request(OperationIndex index) const;

@@ -12,6 +12,9 @@ namespace redlin::explaining {
 // An everyday command in its simplest form, with no key named twice.
 bool is_plain(const CommandCall& call);
 
+// A script counts too, as its faults are those of its calls, which cannot be seen.
+inline bool is_plain_or_script(const CommandCall& call) { return is_plain(call) || call.is_script(); }
+
 // It says no more than "nothing", "yes" or "no", as nil, [], 0 and OK do.
 bool is_trivial(const Reply& reply);
 

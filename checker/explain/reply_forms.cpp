@@ -1,8 +1,9 @@
 #include "checker/explain/reply_forms.h"
 
+#include <utility>
+
 #include <fmt/core.h>
 
-#include "checker/explain/formatter.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -10,73 +11,37 @@ namespace {
 
 constexpr std::string_view wrong_type_code = "WRONGTYPE";
 
-// Redis 6.2 reports a script's failure in this way too, and rightly.
-bool buries_its_code(const Reply& reply) {
-  const Error* error = reply.as<Error>();
-  return error != nullptr && error->code() != wrong_type_code &&
-         error->text.find(wrong_type_code) != std::string::npos &&
-         error->text.find("script") == std::string::npos;
-}
-
-bool has_shape(const Reply& reply) {
-  return reply.is<Null>() && reply.as<Null>()->shape != Null::Shape::unrecorded;
-}
-
-// The reply itself, or the first element at any depth, that `is_wanted`.
-const Reply* find_within(const Reply& reply, bool (*is_wanted)(const Reply&)) {
-  if (is_wanted(reply)) return &reply;
-  if (!reply.is<Array>()) return nullptr;
-  for (const Reply& item : *reply.as<Array>()) {
-    if (const Reply* found = find_within(item, is_wanted)) return found;
+// An error, at any depth, that mentions WRONGTYPE under another code. Redis 6.2 reports a script's failure in
+// this way too, and rightly.
+const Error* find_buried_code(const Reply& reply) {
+  if (const Array* items = reply.as<Array>()) {
+    const auto item = std::ranges::find_if(*items, find_buried_code);
+    return item != items->end() ? find_buried_code(*item) : nullptr;
   }
-  return nullptr;
+  const Error* error = reply.as<Error>();
+  const bool buried = error != nullptr && error->code() != wrong_type_code &&
+                      error->text.find(wrong_type_code) != std::string::npos &&
+                      error->text.find("script") == std::string::npos;
+  return buried ? error : nullptr;
+}
+
+bool aborts_with_null_string(const Operation& operation) {
+  return is_word(operation.command[0], "EXEC") && operation.reply == Reply(null_string);
 }
 
 // True if it changed.
 bool normalize(Reply& reply) {
-  if (has_shape(reply)) {
-    reply = Null{Null::Shape::unrecorded};
-    return true;
-  }
-  if (buries_its_code(reply)) {
-    std::string& text = std::get<Error>(reply).text;
-    text.erase(0, text.find(wrong_type_code));
-    return true;
-  }
   bool changed = false;
   if (auto* items = std::get_if<Array>(&reply)) {
     for (Reply& item : *items) changed = normalize(item) || changed;
+  } else if (auto* null = std::get_if<Null>(&reply)) {
+    changed = std::exchange(null->shape, Null::Shape::unrecorded) != Null::Shape::unrecorded;
+  } else if (find_buried_code(reply) != nullptr) {
+    std::string& text = std::get<Error>(reply).text;
+    text.erase(0, text.find(wrong_type_code));
+    changed = true;
   }
   return changed;
-}
-
-// No command is named, as such a fault is common to all of them.
-std::optional<Explanation> wrong_form_at(const History& history, OperationIndex index) {
-  const Operation& operation = history.operations[index];
-  if (!operation.reply) return std::nullopt;
-  const Formatter formatter(history);
-  Explanation explanation{.culprit = index, .allowed = {*operation.reply}, .operations = {index}};
-  if (const Reply* error = find_within(*operation.reply, buries_its_code)) {
-    explanation.kind = "wrong-error-code";
-    explanation.sentence = fmt::format(
-        "The reply to {} has an error that starts with {}, but in Redis it starts with WRONGTYPE.",
-        formatter.operation(index), show_word(error->as<Error>()->code(), 24));
-    normalize(explanation.allowed.front());
-  } else if (is_word(operation.command[0], "EXEC") && operation.reply->is<Null>() &&
-             *operation.reply->as<Null>() == null_string) {
-    explanation.kind = "abort-reply-shape";
-    explanation.sentence = fmt::format(
-        "The reply to {} is a null string, but an EXEC that its watch aborts answers a null array.",
-        formatter.operation(index));
-    explanation.allowed = {null_array};
-  } else {
-    return std::nullopt;
-  }
-  const AtomicRequest request = ParsedHistory(history).request(index);
-  explanation.operations.insert(explanation.operations.end(), request.watches.begin(), request.watches.end());
-  if (request.multi) explanation.operations.push_back(*request.multi);
-  make_set(explanation.operations);
-  return explanation;
 }
 
 }  // namespace
@@ -89,10 +54,53 @@ std::optional<History> with_forms_normalized(const History& history) {
   return changed ? std::optional(std::move(normalized)) : std::nullopt;
 }
 
-std::optional<Explanation> explain_form(const History& history, OperationIndex culprit) {
-  if (auto explanation = wrong_form_at(history, culprit)) return explanation;
-  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
-    if (auto explanation = wrong_form_at(history, index)) return explanation;
+std::optional<RedisViolation> find_wrong_form(const History& history, const RedisViolation& failed) {
+  const auto is_wrong = [](const Operation& operation) {
+    return aborts_with_null_string(operation) ||
+           (operation.reply && find_buried_code(*operation.reply) != nullptr);
+  };
+  const auto& operations = history.operations;
+  auto wrong = operations.begin() + failed.culprit;
+  if (!is_wrong(*wrong)) wrong = std::ranges::find_if(operations, is_wrong);
+  if (wrong == operations.end()) return std::nullopt;
+  Reply right = *wrong->reply;
+  normalize(right);
+  return RedisViolation{static_cast<OperationIndex>(wrong - operations.begin()),
+                        {right.is<Null>() ? null_array : right},
+                        failed.order};
+}
+
+// The first two kinds name no command, as such a fault is common to all of them.
+std::optional<Diagnosis> blame_form(ViolationContext& context) {
+  const Operation& operation = context.parsed[context.culprit.index];
+  const std::string subject = "The reply to " + context.formatter.operation(context.culprit.index);
+  if (aborts_with_null_string(operation)) {
+    return Diagnosis{"abort-reply-shape",
+                     {},
+                     subject + " is a null string, but an EXEC that its watch aborts answers a null array."};
+  }
+  for (std::size_t at = 0; at < context.culprit.calls.size(); ++at) {
+    const CommandCall& call = context.culprit.calls[at];
+    if (call.reply == nullptr) continue;
+    Reply normalized = *call.reply;
+    const std::vector<Reply> allowed = context.allowed_for(at);
+    const auto is_allowed = [&](const Reply& reply) {
+      return std::ranges::any_of(allowed, [&](const Reply& each) { return equivalent(reply, each); });
+    };
+    if (!normalize(normalized) || is_allowed(*call.reply) || !is_allowed(normalized)) continue;
+    if (const Error* error = find_buried_code(*call.reply)) {
+      return Diagnosis{
+          "wrong-error-code",
+          {},
+          fmt::format("{} has an error that starts with {}, but in Redis it starts with WRONGTYPE.", subject,
+                      show_word(error->code(), 24)),
+          {call.origin}};
+    }
+    return Diagnosis{
+        "wrong-null-shape",
+        {call.origin},
+        fmt::format("{} answered {}, where Redis has a null of the other shape.",
+                    context.formatter.call(context.culprit, at), context.formatter.reply(*call.reply))};
   }
   return std::nullopt;
 }

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "checker/explain/explain.h"
+#include "checker/explain/violation_context.h"
 
 namespace redlin::explaining {
 
@@ -12,8 +12,11 @@ namespace redlin::explaining {
 // only mentions it. Nothing if that changes no reply.
 std::optional<History> with_forms_normalized(const History& history);
 
-// For a history that passes once its forms are normalized. Gives nothing unless some form would be wrong
-// whatever the keys held.
-std::optional<Explanation> explain_form(const History& history, OperationIndex culprit);
+// For a history that passes once its forms are normalized: a reply whose form would be wrong whatever the
+// keys held. The checker may have blamed a read that saw the writes of that reply's transaction.
+std::optional<RedisViolation> find_wrong_form(const History& history, const RedisViolation& failed);
+
+// The classifier for a reply that is wrong only in its form.
+std::optional<Diagnosis> blame_form(ViolationContext& context);
 
 }  // namespace redlin::explaining

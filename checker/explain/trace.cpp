@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t paths_max = 3000;
 constexpr std::size_t states_passed_max = 16;
 constexpr std::uint64_t attempt_steps_max = 500'000;
-// Every slot that is read carries this watch, so a slot without it has been touched.
+// Every key that is read is given this watch, so a key without it has been written.
 constexpr model::WatchId probe_watch = 1;
 
 // Collects the effects of one request, and leaves the keyspace beneath it alone.

@@ -18,11 +18,17 @@ namespace redlin::explaining {
 // What one command did with one key that it used.
 struct KeyEffect {
   QualifiedKey key;
-  std::size_t call = 0;  // An index into Request::calls.
+  std::size_t call = 0;  // An index into AtomicRequest::calls.
   model::KeyState before;
   model::KeyState after;
   std::vector<model::KeyState> passed;  // The states in between, as a script has.
   bool touched = false;                 // It is a write that aborts the key's watchers.
+
+  // It creates the key, removes it, or gives it a value of another type.
+  [[nodiscard]] bool changes_type() const {
+    return before.value && after.value ? before.value->index() != after.value->index()
+                                       : before.value || after.value;
+  }
 };
 
 struct TracedRequest;
@@ -75,8 +81,8 @@ class Tracer {
   [[nodiscard]] TracedRequest attempt(AtomicRequest request, const Substitute& substitute = {}) const;
   [[nodiscard]] TracedRequest attempt_on(AtomicRequest request, const KeyVersions& versions) const;
 
-  void set(const QualifiedKey& key, model::KeyState key_state) {
-    store_.write({key.database, key.name}, std::move(key_state));
+  void set(const QualifiedKey& key, model::KeyState state) {
+    store_.write({key.database, key.name}, std::move(state));
   }
   [[nodiscard]] const model::KeyState& at(const QualifiedKey& key) const {
     return store_.at({key.database, key.name});

@@ -11,7 +11,6 @@ namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t in_flight_max = 256;
-constexpr std::size_t suspects_max = 10;
 // A reply such as 0 or nil fits some old state by chance, so it is traced only a little way back.
 constexpr std::size_t trivial_reply_writes_max = 6;
 
@@ -25,10 +24,12 @@ ViolationContext::ViolationContext(const ParsedHistory& parsed_history, const Re
       formatter(parsed.history()),
       culprit(parsed.request(violation.culprit)),
       order(requests_in(parsed, violation.order)),
+      in_order(parsed.size()),
       keys(culprit.keys()),
       tracer(parsed.history(), check_options),
       watched_(parsed.watched_keys(culprit)) {
   std::erase(order, culprit.index);  // A blocking pop is there once it has begun to wait.
+  for (const OperationIndex index : order) in_order[index] = true;
   trace_order(lookback);
   modelled = tracer.attempt(culprit);
   for (const KeyEffect& effect : modelled.effects) {
@@ -69,8 +70,6 @@ void ViolationContext::trace_order(Lookback lookback) {
 }
 
 void ViolationContext::trace_in_flight(bool all_keys) {
-  std::vector<bool> in_order(parsed.size());
-  for (const OperationIndex index : order) in_order[index] = true;
   Tracer onwards = tracer;
   for (OperationIndex index = 0; index < parsed.size() && steps.size() < placed + in_flight_max; ++index) {
     if (in_order[index] || !parsed.ends_request(index)) continue;
@@ -82,36 +81,33 @@ void ViolationContext::trace_in_flight(bool all_keys) {
   }
 }
 
+// The trace follows one order and one set of free choices, so a reply that no allowed EXEC has counts most.
 void ViolationContext::find_wrong_call() {
-  const auto differs = [&](std::size_t call) {
-    const Reply* reply = culprit.calls[call].reply;
-    return reply != nullptr && !equivalent(*reply, modelled.replies[call]);
-  };
-  const auto never_allowed = [&](std::size_t call) {
-    return std::ranges::none_of(failed.allowed, [&](const Reply& allowed) {
-      const Array* items = allowed.as<Array>();
-      return items != nullptr && call < items->size() &&
-             equivalent((*items)[call], *culprit.calls[call].reply);
-    });
-  };
   wrong_call = culprit.calls.size();
   for (std::size_t call = 0; call < modelled.replies.size(); ++call) {
-    if (!differs(call)) continue;
-    wrong_call = std::min(wrong_call, call);
-    if (!culprit.multi || !never_allowed(call)) continue;
-    wrong_call = call;
-    return;
+    const Reply* reply = culprit.calls[call].reply;
+    if (reply == nullptr) continue;
+    const std::vector<Reply> allowed = allowed_for(call);
+    const auto is_reply = [&](const Reply& each) { return equivalent(each, *reply); };
+    const bool never_allowed = std::ranges::none_of(allowed, is_reply);
+    // The tracer does not know that the command was accepted when queued, so it may take its error for that
+    // of a release which lacks it.
+    if (never_allowed && !allowed.empty() && reply->is<Error>() && is_reply(modelled.replies[call]))
+      modelled.replies[call] = allowed.front();
+    if (is_reply(modelled.replies[call])) continue;
+    wrong_call = never_allowed ? call : std::min(wrong_call, call);
+    if (never_allowed) return;
   }
-  // The tracer does not know that the command was accepted when queued, so it may take an error for that of a
-  // release which lacks the command. The checker's own allowed reply shows which call failed wrongly.
-  const Array* right =
-      culprit.multi && !failed.allowed.empty() ? failed.allowed.front().as<Array>() : nullptr;
-  if (wrong() != nullptr || right == nullptr || right->size() != modelled.replies.size()) return;
-  for (std::size_t call = 0; call < right->size() && wrong() == nullptr; ++call) {
-    if (!culprit.calls[call].failed() || !never_allowed(call)) continue;
-    wrong_call = call;
-    modelled.replies[call] = (*right)[call];
+}
+
+std::vector<Reply> ViolationContext::allowed_for(std::size_t call) const {
+  if (!culprit.multi) return failed.allowed;
+  std::vector<Reply> replies;
+  for (const Reply& allowed : failed.allowed) {
+    const Array* items = allowed.as<Array>();
+    if (items != nullptr && call < items->size()) replies.push_back((*items)[call]);
   }
+  return replies;
 }
 
 const CommandCall* ViolationContext::wrong() const {
@@ -151,7 +147,7 @@ const Reply& ViolationContext::expected() const {
 bool ViolationContext::reveals_state() const {
   if (observed().is<Error>() || expected().is<Error>()) return false;
   const auto tells = [&](const CommandCall& call) {
-    return is_plain(call) || (call.has(CommandSpec::runs_script) && !is_trivial(observed()));
+    return is_plain(call) || (call.is_script() && !is_trivial(observed()));
   };
   return wrong() != nullptr ? tells(*wrong()) : std::ranges::all_of(culprit.calls, tells);
 }
@@ -160,9 +156,10 @@ std::string ViolationContext::answer() const {
   return fmt::format("{} answered {}", formatter.call(culprit, wrong_call), formatter.reply(observed()));
 }
 
-std::string ViolationContext::as_if(std::string_view account) const {
-  if (wrong() == nullptr) return fmt::format("{}, as if {}.", answer(), account);
-  return fmt::format("{} rather than {}, as if {}.", answer(), formatter.reply(expected()), account);
+Diagnosis ViolationContext::as_if(std::string_view kind, OperationIndex blamed, std::string_view account,
+                                  std::vector<OperationIndex> evidence) const {
+  const std::string instead = wrong() != nullptr ? " rather than " + formatter.reply(expected()) : "";
+  return {kind, {blamed}, fmt::format("{}{}, as if {}.", answer(), instead, account), std::move(evidence)};
 }
 
 bool ViolationContext::fits(const KeyVersions& versions) const {
@@ -204,9 +201,12 @@ std::vector<const TracedRequest*> ViolationContext::racers_of(const AtomicReques
   return racers;
 }
 
-bool ViolationContext::is_contested() const {
-  return std::ranges::any_of(racers_of(culprit),
-                             [](const TracedRequest* step) { return !step->request.lost; });
+std::optional<TracedEffect> ViolationContext::nearest_racer(std::span<const QualifiedKey> written) const {
+  std::vector<const TracedRequest*> racers = racers_of(culprit);
+  std::erase_if(racers,
+                [&](const TracedRequest* step) { return step->request.lost || !step->write_to(written); });
+  const auto distance = [&](const TracedRequest* step) { return std::abs(step - (steps.data() + placed)); };
+  return racers.empty() ? std::nullopt : std::ranges::min(racers, {}, distance)->write_to(written);
 }
 
 bool ViolationContext::may_affect(const AtomicRequest& request) const {
@@ -214,7 +214,7 @@ bool ViolationContext::may_affect(const AtomicRequest& request) const {
     // A script may take a key as a plain argument.
     const auto is_written = [&](const QualifiedKey& key) {
       return call.names(key, true) ||
-             (call.has(CommandSpec::runs_script) && std::ranges::count(call.command.args(), key.name) > 0);
+             (call.is_script() && std::ranges::count(call.command.args(), key.name) > 0);
     };
     return call.may_write() &&
            (call.reaches_far() || culprit.reaches_far() || std::ranges::any_of(keys, is_written) ||
@@ -225,19 +225,6 @@ bool ViolationContext::may_affect(const AtomicRequest& request) const {
 Counterfactuals& ViolationContext::counterfactuals() {
   if (!counterfactuals_) counterfactuals_.emplace(parsed, culprit, order, options);
   return *counterfactuals_;
-}
-
-const AtomicRequest* ViolationContext::find_suspect(
-    const std::function<bool(const AtomicRequest&)>& suspect,
-    const std::function<bool(Subhistory&, std::size_t)>& helps) {
-  std::size_t tried = 0;
-  for (const std::size_t position : counterfactuals().nearest()) {
-    if (!suspect(counterfactuals().subhistory()[position])) continue;
-    Subhistory subhistory = counterfactuals().subhistory();
-    if (helps(subhistory, position)) return &counterfactuals().subhistory()[position];
-    if (++tried == suspects_max) break;
-  }
-  return nullptr;
 }
 
 }  // namespace redlin::explaining

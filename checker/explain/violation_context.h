@@ -2,7 +2,6 @@
 // it did to the keys in the model.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,12 +18,9 @@ struct Diagnosis {
   std::string_view kind;
   std::vector<OperationIndex> commands;  // The operations whose names make its identity.
   std::string sentence;
-  std::vector<OperationIndex> evidence;  // Other than the culprit. An EXEC brings its transaction with it.
-  bool needs_state = false;              // The evidence should show how the culprit's keys got their values.
-  bool needs_observers = false;          // Other replies may be what rules out an innocent order.
+  // Other than the culprit and `commands`. A queued command brings its MULTI and EXEC with it.
+  std::vector<OperationIndex> evidence;
   std::vector<std::string_view> not_ruled_out;
-
-  void show(const TracedEffect& use) { evidence.insert(evidence.end(), {use.request().index, use.origin()}); }
 };
 
 // How far back a long history is traced.
@@ -44,6 +40,7 @@ struct ViolationContext {
   Formatter formatter;
   AtomicRequest culprit;
   std::vector<OperationIndex> order;  // The requests of the valid order.
+  std::vector<bool> in_order;         // By operation.
   QualifiedKeys keys;                 // That the culprit uses.
   Tracer tracer;                      // At the end of the order.
   Trace steps;                        // Along the order, then those that were concurrent with the culprit.
@@ -59,13 +56,16 @@ struct ViolationContext {
   [[nodiscard]] QualifiedKeys wrong_keys() const;  // That it uses.
   [[nodiscard]] const Reply& observed() const;
   [[nodiscard]] const Reply& expected() const;  // One reply that would be right.
+  // What the checker allows in the place of one call's reply.
+  [[nodiscard]] std::vector<Reply> allowed_for(std::size_t call) const;
   // Whether the wrong reply is reliable evidence of the state that the server was in. See plain_commands.h.
   [[nodiscard]] bool reveals_state() const;
 
   // client 2's GET stock (line 7) answered "4"
   [[nodiscard]] std::string answer() const;
-  // client 2's GET stock (line 7) answered "4" rather than "5", as if `account`.
-  [[nodiscard]] std::string as_if(std::string_view account) const;
+  // Its sentence is: client 2's GET stock (line 7) answered "4" rather than "5", as if `account`.
+  [[nodiscard]] Diagnosis as_if(std::string_view kind, OperationIndex blamed, std::string_view account,
+                                std::vector<OperationIndex> evidence = {}) const;
   [[nodiscard]] std::string name(const TracedEffect& use) const {
     return formatter.call(use.request(), use.effect->call);
   }
@@ -78,17 +78,13 @@ struct ViolationContext {
   [[nodiscard]] std::optional<TracedEffect> missed_write() const;
   // The other clients' writes to the culprit's keys that were in flight beside a request.
   [[nodiscard]] std::vector<const TracedRequest*> racers_of(const AtomicRequest& request) const;
-  // Whether a write to its keys was concurrent with the culprit, and was answered.
-  [[nodiscard]] bool is_contested() const;
+  // Of the answered writes to these keys that were concurrent with the culprit, the nearest to it in the
+  // order.
+  [[nodiscard]] std::optional<TracedEffect> nearest_racer(std::span<const QualifiedKey> written) const;
   // Whether the request may write a key that the culprit uses or watches.
   [[nodiscard]] bool may_affect(const AtomicRequest& request) const;
 
   Counterfactuals& counterfactuals();
-  // For each of the few requests nearest to the culprit that `suspect` accepts, calls `helps` with a copy of
-  // the subhistory to change and the position of that request. Gives the first for which it returns true, or
-  // null.
-  const AtomicRequest* find_suspect(const std::function<bool(const AtomicRequest&)>& suspect,
-                                    const std::function<bool(Subhistory&, std::size_t)>& helps);
 
  private:
   // When the culprit was sent, or its first WATCH.

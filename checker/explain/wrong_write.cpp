@@ -35,8 +35,8 @@ std::optional<WrongWrite> find_wrong_write(const ParsedHistory& parsed, Operatio
   History without_write_replies = without_read_replies;
   for (const OperationIndex index : readers) forget_reply(without_read_replies.operations[index]);
   for (int found = 0; found < wrong_writes_max; ++found) {
-    RedisVerdict judgement = check_within(recheck_steps_max, without_read_replies, options);
-    auto* wrong = std::get_if<RedisViolation>(&judgement);
+    RedisVerdict verdict = check_within(recheck_steps_max, without_read_replies, options);
+    auto* wrong = std::get_if<RedisViolation>(&verdict);
     if (wrong == nullptr || std::ranges::count(writes, wrong->culprit) == 0) break;
     if (is_racing(wrong->culprit)) {
       forget_reply(without_write_replies.operations[wrong->culprit]);

@@ -38,10 +38,10 @@ std::string command_named(const std::vector<std::string>& words) {
                                           words.size() > 1 ? "; put commas between commands" : ""));
 }
 
-// Whether the kind likely shows through more commands than the run has met.
+// Whether the fault likely affects more commands than the run has met, so that its entry should have a *.
 bool is_widespread(const AnomalyKind& kind, const Report& report) {
   constexpr std::ptrdiff_t identities_least = 3;
-  // What was met this often has few unmet siblings that are as likely.
+  // If an anomaly was met this often, the run would also have met others of its kind that are as likely.
   constexpr std::uint64_t occurrences_enough = 10;
   if (std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least) return true;
   // These say little of the cause, so unrelated faults share them.

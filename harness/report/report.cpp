@@ -1,7 +1,7 @@
 #include "harness/report/report.h"
 
 #include <algorithm>
-#include <limits>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -85,17 +85,8 @@ Outcome Report::outcome() const {
 }
 
 std::string_view name_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::pass:
-      return "pass";
-    case Outcome::anomaly:
-      return "anomaly";
-    case Outcome::error:
-      return "error";
-    case Outcome::undecided:
-      break;
-  }
-  return "undecided";
+  constexpr std::array names{"pass", "anomaly", "error", "undecided"};
+  return names.at(static_cast<std::size_t>(outcome));
 }
 
 std::string identity_of(const Anomaly& anomaly) { return identity_of(anomaly.kind, anomaly.commands); }

@@ -30,32 +30,29 @@ MaybeDiagnosis expiry_inside(const ViolationContext& context) {
                                                                         : std::nullopt;
   };
   if (!context.tracer.attempt(request, expire_midway).fits) return std::nullopt;
-  Diagnosis diagnosis{"expiry-inside-transaction", {request.index}, "", {}, true};
-  std::string answer = fmt::format("{} answered {}", context.formatter.operation(request.index),
-                                   context.formatter.reply(*context.parsed[request.index].reply));
   // The reply of a long transaction is cut short, perhaps before the change.
   const auto change =
       std::ranges::adjacent_find(request.calls, [](const CommandCall& one, const CommandCall& next) {
         return one.command == next.command && !one.may_write() && one.reply != nullptr &&
                *one.reply != *next.reply;
       });
-  if (change != request.calls.end()) {
-    answer = fmt::format(
-        "{} answered {} and then {}", context.formatter.call(request, change - request.calls.begin()),
-        context.formatter.reply(*change[0].reply), context.formatter.reply(*change[1].reply));
-    diagnosis.evidence = {change[0].origin, change[1].origin};
-  }
-  diagnosis.sentence =
-      fmt::format("{}, as if {} had expired in the middle of the {}.", answer,
-                  context.formatter.key(expiring->key), request.multi ? "transaction" : "script");
-  return diagnosis;
+  const Formatter& formatter = context.formatter;
+  const bool changed = change != request.calls.end();
+  return Diagnosis{"expiry-inside-transaction",
+                   {request.index},
+                   fmt::format("{} answered {}, as if {} had expired in the middle of the {}.",
+                               formatter.call(request, change - request.calls.begin()),
+                               changed ? formatter.reply(*change[0].reply) + " and then " +
+                                             formatter.reply(*change[1].reply)
+                                       : formatter.reply(*context.parsed[request.index].reply),
+                               formatter.key(expiring->key), request.multi ? "transaction" : "script"),
+                   changed ? std::vector{change[0].origin, change[1].origin} : std::vector<OperationIndex>{}};
 }
 
 // What a key that should have expired would hold if it had not.
 struct UnexpiredKey {
   model::KeyState key_state;
   std::string when;  // Its time to live ran out.
-  bool by_real_time = true;
 };
 
 std::optional<UnexpiredKey> unexpired_key_of(const ViolationContext& context, const TracedEffect& write) {
@@ -74,8 +71,7 @@ std::optional<UnexpiredKey> unexpired_key_of(const ViolationContext& context, co
   return UnexpiredKey{
       {.value = effect.after.value, .deadline = model::Deadline{{earliest_ms, latest_ms + year_ms}}},
       late_ms > 0 ? fmt::format("at least {} before it was sent", show_duration(late_ms))
-                  : "already, as an earlier reply showed",
-      late_ms > 0};
+                  : "already, as an earlier reply showed"};
 }
 
 std::string lifetime_after(const ViolationContext& context, const TracedEffect& write) {
@@ -91,23 +87,20 @@ MaybeDiagnosis served_late(const ViolationContext& context) {
     const auto unexpired = write ? unexpired_key_of(context, *write) : std::nullopt;
     if (!unexpired) continue;
     unexpired_keys[key] = unexpired->key_state;
+    // A deadline in the past should remove the key at once, so then the write is blamed and not the read.
     diagnosis = {"expired-key-served",
-                 // A deadline in the past should remove the key at once, so then the write is blamed and not
-                 // the read.
                  {write->effect->after.value ? context.wrong_origin() : write->origin()},
                  fmt::format("{}, but {} had run out {}.", context.answer(), lifetime_after(context, *write),
                              unexpired->when),
-                 {},
-                 true,
-                 !unexpired->by_real_time};
-    diagnosis->show(*write);
+                 {write->origin()}};
     if (context.fits({{key, unexpired->key_state}})) return diagnosis;
   }
   return unexpired_keys.size() > 1 && context.fits(unexpired_keys) ? diagnosis : std::nullopt;
 }
 
 MaybeDiagnosis expired_early(const ViolationContext& context) {
-  if (!context.reveals_state() || context.is_contested() || !context.parsed.history().events.empty())
+  if (!context.reveals_state() || context.nearest_racer(context.keys) ||
+      !context.parsed.history().events.empty())
     return std::nullopt;
   for (const QualifiedKey& key : context.keys) {
     const auto write = context.last_write({&key, 1});
@@ -115,13 +108,11 @@ MaybeDiagnosis expired_early(const ViolationContext& context) {
     const double early_ms = static_cast<double>(write->effect->after.deadline->window.earliest_ms) -
                             milliseconds_of(context.culprit.return_ns);
     if (early_ms <= 0 || early_ms >= early_ms_max || !context.fits({{key, {}}})) continue;
-    Diagnosis diagnosis{
-        "key-expired-early",
-        {},
-        fmt::format("{}, as if the key were gone, but {} had at least {} left.", context.answer(),
-                    lifetime_after(context, *write), show_duration(early_ms))};
-    diagnosis.show(*write);
-    return diagnosis;
+    return Diagnosis{"key-expired-early",
+                     {},
+                     fmt::format("{}, as if the key were gone, but {} had at least {} left.",
+                                 context.answer(), lifetime_after(context, *write), show_duration(early_ms)),
+                     {write->origin()}};
   }
   return std::nullopt;
 }

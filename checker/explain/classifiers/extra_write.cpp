@@ -6,6 +6,7 @@
 
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/plain_commands.h"
+#include "model/refusal.h"
 
 namespace redlin::explaining {
 namespace {
@@ -14,80 +15,39 @@ constexpr std::size_t idle_writes_max = 64;
 
 // A request that never ran, but with whose writes the replies make sense.
 const AtomicRequest* find_run_anyway(ViolationContext& context, bool unfinished) {
-  return context.find_suspect(
+  return context.counterfactuals().find(
       [&](const AtomicRequest& request) {
         return !request.ran() && (request.fate == AtomicRequest::Fate::unfinished) == unfinished &&
                request.index != context.culprit.index && context.may_affect(request);
       },
-      [&](Subhistory& subhistory, std::size_t position) {
-        AtomicRequest& request = subhistory[position];
+      [&](Experiment& experiment) {
+        AtomicRequest& request = experiment.suspect();
         forget_replies(request);
         request.watches.clear();
         request.fate = AtomicRequest::Fate::ran;
-        if (unfinished) {
-          request.lost = true;
-          request.return_ns = never_ns;
-        }
-        const CounterfactualResult result = context.counterfactuals().check(subhistory);
-        return unfinished || context.reveals_state()
-                   ? context.counterfactuals().fits_later_replies(result)
-                   : context.counterfactuals().is_needed_by_later_replies(result);
+        request.lost |= unfinished;
+        if (unfinished) request.return_ns = never_ns;
+        return experiment.has(needed_support(unfinished || context.reveals_state()));
       });
 }
 
-// Another write has replaced the key since, by real time.
-bool is_superseded(const ViolationContext& context, const AtomicRequest& request, const QualifiedKey& key) {
-  return std::ranges::any_of(context.past(), [&](const TracedRequest& step) {
-    return request.precedes(step.request) && step.request.precedes(context.culprit) &&
-           step.write_to({&key, 1});
-  });
-}
-
-// Whether the culprit's reply shows what a command that wrote nothing would have left on absent keys.
+// Whether the culprit's reply shows what a command that wrote nothing would have left on absent keys, or
+// finds a key at which only a failed command had aimed.
 bool shows_write_of(const ViolationContext& context, AtomicRequest alone) {
-  forget_replies(alone);
-  KeyVersions versions;
-  for (const KeyEffect& effect : Tracer(context.parsed.history(), context.options).attempt(alone).effects) {
-    if (effect.touched && !is_superseded(context, alone, effect.key)) versions[effect.key] = effect.after;
-  }
-  return std::ranges::any_of(versions, [&](const auto& version) { return context.fits({version}); }) ||
-         (versions.size() > 1 && context.fits(versions));
-}
-
-// Whether the culprit finds a key that only a failed command had aimed at.
-bool shows_leftover_of(const ViolationContext& context, const AtomicRequest& alone) {
   const QualifiedKeys keys = context.wrong_keys();
   const auto last = context.last_write(keys);
   const bool was_absent = !last || (!last->effect->after.value && last->request().precedes(alone));
-  return alone.calls.front().failed() && !alone.runs_script() && alone.precedes(context.culprit) &&
-         keys.size() == 1 && alone.calls.front().names(keys.front(), true) && was_absent &&
-         !context.is_contested();
-}
-
-MaybeDiagnosis idle_write_applied(const ViolationContext& context) {
-  std::size_t tried = 0;
-  for (const TracedRequest& step : std::views::reverse(context.steps)) {
-    for (std::size_t at = 0; at < step.replies.size() && tried < idle_writes_max; ++at) {
-      const CommandCall& call = step.request.calls[at];
-      const auto is_its_write = [&](const KeyEffect& each) { return each.touched && each.call == at; };
-      // A script may write and then fail, so its reply promises nothing.
-      if (call.reply == nullptr || !call.has(CommandSpec::writes) || call.has(CommandSpec::runs_script) ||
-          std::ranges::any_of(step.effects, is_its_write))
-        continue;
-      const AtomicRequest alone = step.request.only(at);
-      if (!context.may_affect(alone) || !equivalent(*call.reply, step.replies[at])) continue;
-      ++tried;
-      if (!shows_write_of(context, alone) && !shows_leftover_of(context, alone)) continue;
-      return Diagnosis{"failed-write-applied",
-                       {call.origin},
-                       context.as_if(fmt::format("{} had written, though it answered {}",
-                                                 context.formatter.call(step.request, at),
-                                                 context.formatter.reply(*call.reply))),
-                       {step.request.index, call.origin},
-                       true};
-    }
+  if (alone.calls.front().failed() && !alone.runs_script() && alone.precedes(context.culprit) && was_absent &&
+      keys.size() == 1 && alone.calls.front().names(keys.front(), true) && !context.nearest_racer(keys))
+    return true;
+  forget_replies(alone);
+  KeyVersions versions;
+  for (const KeyEffect& effect : Tracer(context.parsed.history(), context.options).attempt(alone).effects) {
+    const auto later = context.last_write({&effect.key, 1});
+    if (effect.touched && !(later && alone.precedes(later->request()))) versions[effect.key] = effect.after;
   }
-  return std::nullopt;
+  return std::ranges::any_of(versions, [&](const auto& version) { return context.fits({version}); }) ||
+         (versions.size() > 1 && context.fits(versions));
 }
 
 // Whether a second run right after the first changes a key again, as that of an INCR does.
@@ -103,80 +63,81 @@ bool accumulates(const ViolationContext& context, AtomicRequest request) {
 }  // namespace
 
 MaybeDiagnosis blame_abandoned_queue(ViolationContext& context) {
-  const auto is_unfinished = [](const TracedRequest& step) {
-    return step.request.fate == AtomicRequest::Fate::unfinished;
-  };
-  const AtomicRequest* request =
-      std::ranges::any_of(context.steps, is_unfinished) ? find_run_anyway(context, true) : nullptr;
+  const AtomicRequest* request = find_run_anyway(context, true);
   if (request == nullptr) return std::nullopt;
-  return Diagnosis{
-      "half-applied-exec",
-      {*request->multi},
-      context.as_if(fmt::format("the commands queued after {} had run, though that client never sent EXEC",
-                                context.formatter.operation(*request->multi))),
-      {request->index},
-      true};
+  return context.as_if("half-applied-exec", *request->multi,
+                       fmt::format("the commands queued after {} had run, though that client never sent EXEC",
+                                   context.formatter.operation(*request->multi)),
+                       {request->index});
 }
 
-MaybeDiagnosis blame_failed_write(ViolationContext& context) {
-  if (const AtomicRequest* request = find_run_anyway(context, false)) {
-    return Diagnosis{
-        "failed-write-applied",
-        {request->index},
-        context.as_if(fmt::format(
-            fmt::runtime(request->multi ? "the commands queued before {} had run, though it discarded them"
-                                        : "{} had run, though it was refused"),
-            context.formatter.operation(request->index))),
-        {request->index},
-        true};
+MaybeDiagnosis blame_discarded_write(ViolationContext& context) {
+  const AtomicRequest* request = find_run_anyway(context, false);
+  if (request == nullptr) return std::nullopt;
+  const std::string name = context.formatter.operation(request->index);
+  return context.as_if("failed-write-applied", request->index,
+                       request->multi
+                           ? "the commands queued before " + name + " had run, though it discarded them"
+                           : name + " had run, though it was refused");
+}
+
+// A command that ran, and whose reply rightly says that it wrote nothing.
+MaybeDiagnosis blame_idle_write(ViolationContext& context) {
+  if (context.wrong() == nullptr || !(context.reveals_state() || is_plain(*context.wrong())))
+    return std::nullopt;
+  std::size_t tried = 0;
+  for (const TracedRequest& step : std::views::reverse(context.steps)) {
+    for (std::size_t at = 0; at < step.replies.size() && tried < idle_writes_max; ++at) {
+      const CommandCall& call = step.request.calls[at];
+      const auto is_its_write = [&](const KeyEffect& each) { return each.touched && each.call == at; };
+      if (call.reply == nullptr || std::ranges::any_of(step.effects, is_its_write)) continue;
+      // A script may write and then fail, but a server refuses it only before its first write.
+      if (call.is_script() && !(call.failed() && model::call_refusal_of(*call.reply->as<Error>()))) continue;
+      const AtomicRequest alone = step.request.only(at);
+      if (!context.may_affect(alone) || !equivalent(*call.reply, step.replies[at])) continue;
+      ++tried;
+      if (!shows_write_of(context, alone)) continue;
+      return context.as_if(
+          "failed-write-applied", call.origin,
+          fmt::format("{} had written, though it answered {}", context.formatter.call(step.request, at),
+                      context.formatter.reply(*call.reply)));
+    }
   }
-  const bool conclusive =
-      context.wrong() != nullptr && (context.reveals_state() || is_plain(*context.wrong()));
-  return conclusive ? idle_write_applied(context) : std::nullopt;
+  return std::nullopt;
 }
 
 MaybeDiagnosis blame_repeated_write(ViolationContext& context) {
   if (!context.reveals_state()) return std::nullopt;
-  Counterfactuals& counterfactuals = context.counterfactuals();
-  const bool alone = std::ranges::none_of(
-      context.steps, [&](const TracedRequest& step) { return step.request.overlaps(context.culprit); });
   // If the last write was not a plain command, it may itself have left the wrong value.
   const auto last = context.last_write(context.wrong_keys());
-  const bool trusted = !last || is_plain(last->call()) || last->call().has(CommandSpec::runs_script);
-  const AtomicRequest* request = context.find_suspect(
+  const bool trusted = !last || is_plain_or_script(last->call());
+  const AtomicRequest* request = context.counterfactuals().find(
       [&](const AtomicRequest& each) { return each.ran() && context.may_affect(each); },
-      [&](const Subhistory& subhistory, std::size_t position) {
-        const AtomicRequest& once = subhistory[position];
-        // A repeat of a write such as SADD changes nothing, and would explain any reply that says "nothing to
-        // do". That is no evidence of a repeat, unless a concurrent client could have provoked a retry.
+      [&](Experiment& experiment) {
+        const AtomicRequest& once = experiment.suspect();
         const bool own = once.index == context.culprit.index;
         const bool plain = own || std::ranges::all_of(once.calls, is_plain) || once.runs_script();
-        // A command that is not plain may simply compute the wrong value. It counts as repeated only beside a
-        // race or an injected fault.
         const auto races = [&](const AtomicRequest& other) { return other.overlaps(once); };
-        if (!plain && context.parsed.history().events.empty() &&
-            std::ranges::count_if(subhistory, races) == 1)
-          return false;
-        const bool conclusive = trusted && plain && (accumulates(context, once) || (own && !alone));
+        const bool may_be_retried = once.lost || std::ranges::count_if(experiment.requests, races) > 1;
+        // With no cause for a retry, a command that is not plain more likely computed a wrong value. And a
+        // repeat of a write such as SADD would explain any reply that says "nothing to do".
+        if (!plain && !may_be_retried) return false;
+        const bool conclusive = trusted && plain && (accumulates(context, once) || (own && may_be_retried));
         // The reply may be that of either run.
-        return std::ranges::any_of(std::array{position, position + 1}, [&](std::size_t without_reply) {
-          Subhistory twice = subhistory;
-          twice.insert(twice.begin() + static_cast<std::ptrdiff_t>(position), once);
-          twice[position + 1].watches.clear();
-          forget_replies(twice[without_reply]);
-          const CounterfactualResult result = counterfactuals.check(twice);
-          return conclusive ? counterfactuals.fits_later_replies(result)
-                            : counterfactuals.is_needed_by_later_replies(result);
+        return std::ranges::any_of(std::array{0, 1}, [&](int without_reply) {
+          Experiment twice = experiment;
+          const auto first = twice.requests.insert(
+              twice.requests.begin() + static_cast<std::ptrdiff_t>(twice.position), once);
+          first[1].watches.clear();
+          forget_replies(first[without_reply]);
+          return twice.has(needed_support(conclusive));
         });
       });
   if (request == nullptr) return std::nullopt;
-  std::string subject = context.formatter.operation(request->index);
-  if (request->index == context.culprit.index) subject = request->multi ? "the transaction" : "it";
-  return Diagnosis{"applied-twice",
-                   {request->index},
-                   context.as_if(subject + " had taken effect twice"),
-                   {request->index},
-                   true};
+  const bool is_itself = request->index == context.culprit.index && !request->multi;
+  return context.as_if(
+      "applied-twice", request->index,
+      (is_itself ? "it" : context.formatter.operation(request->index)) + " had taken effect twice");
 }
 
 }  // namespace redlin::explaining

@@ -13,77 +13,26 @@ namespace {
 
 // The script, among a request's calls, that selects a database.
 const CommandCall* selecting_script(const AtomicRequest& request) {
-  const auto found = std::ranges::find_if(request.calls, [](const CommandCall& call) {
-    return call.has(CommandSpec::runs_script) &&
-           std::ranges::any_of(call.command.args(), [](std::string_view word) {
-             return to_upper(word).find("SELECT") != std::string::npos;
-           });
+  const auto selects = [](std::string_view word) {
+    return to_upper(word).find("SELECT") != std::string::npos;
+  };
+  const auto found = std::ranges::find_if(request.calls, [&](const CommandCall& call) {
+    return call.is_script() && std::ranges::any_of(call.command.args(), selects);
   });
   return request.ran() && found != request.calls.end() ? &*found : nullptr;
 }
 
-// Moves the commands that follow a script's SELECT to another database, until their client selects one.
-void leak_selection(Subhistory& subhistory, std::size_t position, int database) {
-  const CommandCall script = *selecting_script(subhistory[position]);
-  for (AtomicRequest& request : std::span(subhistory).subspan(position)) {
+// Moves the commands that follow the suspect's script to another database, until their client selects one.
+Experiment leak_select(Experiment experiment, int database) {
+  const CommandCall script = *selecting_script(experiment.suspect());
+  for (AtomicRequest& request : experiment.requests) {
     for (CommandCall& call : request.calls) {
-      if (request.client != subhistory[position].client || call.origin <= script.origin) continue;
-      if (call.database != script.database || call.is("SELECT")) return;
+      if (request.client != experiment.suspect().client || call.origin <= script.origin) continue;
+      if (call.database != script.database || call.is("SELECT")) return experiment;
       call.database = database;
     }
   }
-}
-
-MaybeDiagnosis leaked_selection(ViolationContext& context) {
-  const auto selects = [](const AtomicRequest& request) { return selecting_script(request) != nullptr; };
-  if (!selects(context.culprit) && std::ranges::none_of(context.steps, selects, &TracedRequest::request))
-    return std::nullopt;
-  const AtomicRequest* request =
-      context.find_suspect(selects, [&](const Subhistory& subhistory, std::size_t position) {
-        return std::ranges::any_of(std::views::iota(0, model::database_count), [&](int database) {
-          Subhistory moved = subhistory;
-          leak_selection(moved, position, database);
-          return context.counterfactuals().fits_later_replies(context.counterfactuals().check(moved));
-        });
-      });
-  if (request == nullptr) return std::nullopt;
-  const OperationIndex script = selecting_script(*request)->origin;
-  return Diagnosis{
-      "wrong-database",
-      {script},
-      context.as_if(fmt::format("the SELECT inside the script of {} had moved its caller to another database",
-                                context.formatter.operation(script))),
-      {request->index, script},
-      true};
-}
-
-MaybeDiagnosis read_of_other_database(const ViolationContext& context) {
-  // A value that the key itself once had, as before a MOVE, is more likely stale.
-  if (!context.reveals_state() || context.modelled.fits || context.missed_write()) return std::nullopt;
-  const auto is_earlier_write = [&](const KeyEffect& each) {
-    return each.touched && each.call < context.wrong_call;
-  };
-  if (std::ranges::any_of(context.modelled.effects, is_earlier_write)) return std::nullopt;
-  for (int database = 0; database < model::database_count; ++database) {
-    KeyVersions versions;
-    QualifiedKeys same_names;
-    for (const QualifiedKey& key : context.keys) {
-      versions[key] = context.tracer.at({database, key.name});
-      if (key.database != database && versions[key].value) same_names.push_back({database, key.name});
-    }
-    const auto write = same_names.empty() ? std::nullopt : context.last_write(same_names);
-    if (!write || !context.fits(versions)) continue;
-    Diagnosis diagnosis{
-        "wrong-database",
-        {context.wrong_origin()},
-        fmt::format("{}, which is right for database {}, but its client had selected database {}.",
-                    context.answer(), database, context.parsed.database(context.culprit.index)),
-        {},
-        true};
-    diagnosis.show(*write);
-    return diagnosis;
-  }
-  return std::nullopt;
+  return experiment;
 }
 
 bool writes_key_of(const AtomicRequest& writer, const AtomicRequest& other) {
@@ -92,14 +41,15 @@ bool writes_key_of(const AtomicRequest& writer, const AtomicRequest& other) {
   });
 }
 
-// The request right behind another in a pipeline, if their order matters.
-const AtomicRequest* follower_of(const Subhistory& subhistory, const AtomicRequest& first) {
-  const auto next = std::ranges::find_if(subhistory, [&](const AtomicRequest& each) {
+// The position of the request right behind another in a pipeline, if their order matters.
+std::optional<std::size_t> follower_of(const Subhistory& requests, const AtomicRequest& first) {
+  const auto next = std::ranges::find_if(requests, [&](const AtomicRequest& each) {
     return each.client == first.client && each.index > first.index;
   });
-  const bool pipelined = next != subhistory.end() && next->call_ns <= first.return_ns && !next->lost &&
+  const bool pipelined = next != requests.end() && next->call_ns <= first.return_ns && !next->lost &&
                          first.watches.empty() && next->watches.empty();
-  return pipelined && (writes_key_of(first, *next) || writes_key_of(*next, first)) ? &*next : nullptr;
+  if (!pipelined || !(writes_key_of(first, *next) || writes_key_of(*next, first))) return std::nullopt;
+  return next - requests.begin();
 }
 
 // A command of another client, on other keys and in flight beside the culprit, that is owed the culprit's
@@ -109,25 +59,19 @@ MaybeDiagnosis misrouted_reply(const ViolationContext& context, bool swapped) {
     return std::nullopt;
   for (const TracedRequest& step : std::views::reverse(context.steps)) {
     const AtomicRequest& other = step.request;
-    if (other.client == context.culprit.client || !other.overlaps(context.culprit) ||
-        step.uses(context.wrong_keys()))
-      continue;
+    if (!other.overlaps(context.culprit) || step.uses(context.wrong_keys())) continue;
     for (std::size_t call = 0; call < step.replies.size(); ++call) {
       const Reply* got = other.calls[call].reply;
       const bool owed = equivalent(step.replies[call], context.observed());
       const bool holds = swapped ? owed && got != nullptr && equivalent(*got, context.expected())
                                  : owed || (got != nullptr && equivalent(*got, context.observed()));
       if (!holds) continue;
-      Diagnosis diagnosis{
-          "reply-misrouted",
-          {context.wrong_origin()},
-          context.as_if(fmt::format("it had {} {}, which was in flight at the same time",
-                                    swapped ? "swapped replies with" : "been given the reply to",
-                                    context.formatter.call(other, call))),
-          {other.index, other.calls[call].origin},
-          true};
-      if (const auto write = context.last_write(other.only(call).keys())) diagnosis.show(*write);
-      return diagnosis;
+      const auto write = context.last_write(other.only(call).keys());
+      return context.as_if(
+          "reply-misrouted", context.wrong_origin(),
+          fmt::format("it had been given the reply to {}, which was in flight at the same time",
+                      context.formatter.call(other, call)),
+          {other.calls[call].origin, write ? write->origin() : other.index});
     }
   }
   return std::nullopt;
@@ -135,44 +79,65 @@ MaybeDiagnosis misrouted_reply(const ViolationContext& context, bool swapped) {
 
 }  // namespace
 
-MaybeDiagnosis blame_database(ViolationContext& context) {
-  if (auto diagnosis = leaked_selection(context)) return diagnosis;
-  return read_of_other_database(context);
+MaybeDiagnosis blame_leaked_select(ViolationContext& context) {
+  const AtomicRequest* request = context.counterfactuals().find(selecting_script, [](Experiment& experiment) {
+    return std::ranges::any_of(std::views::iota(0, model::database_count), [&](int database) {
+      return leak_select(experiment, database).has(Support::consistent);
+    });
+  });
+  if (request == nullptr) return std::nullopt;
+  const OperationIndex script = selecting_script(*request)->origin;
+  return context.as_if(
+      "wrong-database", script,
+      fmt::format("the SELECT inside the script of {} had moved its caller to another database",
+                  context.formatter.operation(script)));
+}
+
+MaybeDiagnosis blame_other_database(ViolationContext& context) {
+  // A value that the key itself once had, as before a MOVE, is more likely stale.
+  if (!context.reveals_state() || context.modelled.fits || context.missed_write()) return std::nullopt;
+  for (int database = 0; database < model::database_count; ++database) {
+    KeyVersions versions;
+    for (const QualifiedKey& key : context.keys) versions[key] = context.tracer.at({database, key.name});
+    for (const QualifiedKey& key : context.wrong_keys()) {
+      if (key.database == database || !versions[key].value || !context.fits(versions)) continue;
+      const auto write = context.last_write(QualifiedKeys{{database, key.name}});
+      if (!write) continue;
+      return context.as_if("wrong-database", context.wrong_origin(),
+                           fmt::format("it had run in database {} and not {}", database, key.database),
+                           {write->origin()});
+    }
+  }
+  return std::nullopt;
 }
 
 MaybeDiagnosis blame_pipeline(ViolationContext& context) {
   if (!context.reveals_state()) return std::nullopt;
-  Counterfactuals& counterfactuals = context.counterfactuals();
-  const AtomicRequest* first = context.find_suspect(
+  const Subhistory& requests = context.counterfactuals().subhistory();
+  const AtomicRequest* first = context.counterfactuals().find(
       [&](const AtomicRequest& request) {
-        const AtomicRequest* next = follower_of(counterfactuals.subhistory(), request);
-        return next != nullptr && (context.may_affect(request) || context.may_affect(*next));
+        const auto next = follower_of(requests, request);
+        return next && (context.may_affect(request) || context.may_affect(requests[*next]));
       },
-      [&](Subhistory& subhistory, std::size_t position) {
-        AtomicRequest& ahead = subhistory[position];
-        AtomicRequest& behind =
-            subhistory[static_cast<std::size_t>(follower_of(subhistory, ahead) - subhistory.data())];
+      [&](Experiment& experiment) {
+        AtomicRequest& ahead = experiment.suspect();
+        AtomicRequest& behind = experiment.requests[*follower_of(requests, ahead)];
         const bool plain = std::ranges::all_of(ahead.calls, is_plain);
         std::swap(ahead.calls, behind.calls);
         std::swap(ahead.multi, behind.multi);
         std::swap(ahead.fate, behind.fate);
         ahead.return_ns = behind.return_ns;
-        const CounterfactualResult result = counterfactuals.check(subhistory);
-        return result.reach > return_point_of(behind) &&
-               (plain ? counterfactuals.fits_later_replies(result)
-                      : counterfactuals.is_needed_by_later_replies(result));
+        ahead.index = behind.index;
+        return experiment.has(needed_support(plain));
       });
   if (first == nullptr) return std::nullopt;
-  const AtomicRequest& second = *follower_of(counterfactuals.subhistory(), *first);
-  const auto called = [&](const AtomicRequest& request) {
-    return request.index == context.culprit.index ? "it" : context.formatter.operation(request.index);
-  };
-  return Diagnosis{"pipeline-reordered",
-                   {first->may_write() ? first->index : second.index},
-                   context.as_if(fmt::format("{} had run before {}, which was ahead of it in the pipeline",
-                                             called(second), context.formatter.brief(first->index))),
-                   {first->index, second.index},
-                   true};
+  const OperationIndex second = requests[*follower_of(requests, *first)].index;
+  return context.as_if(
+      "pipeline-reordered", first->may_write() ? first->index : second,
+      fmt::format("{} had run before {}, which was ahead of it in the pipeline",
+                  second == context.culprit.index ? "it" : context.formatter.operation(second),
+                  context.formatter.brief(first->index)),
+      {first->index, second});
 }
 
 MaybeDiagnosis blame_swapped_replies(ViolationContext& context) { return misrouted_reply(context, true); }

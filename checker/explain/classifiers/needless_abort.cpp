@@ -1,4 +1,6 @@
 // An EXEC that aborted without cause.
+#include <array>
+
 #include <fmt/core.h>
 
 #include "checker/explain/classifiers/watch_interval.h"
@@ -8,93 +10,66 @@ namespace redlin::explaining {
 namespace {
 
 // How a command dealt with a watched key that it left as it was. The likeliest cause of an abort comes first.
-enum class AbortCause : std::uint8_t { idle_write, source, never_ran, abandoned, read };
+enum class AbortCause : std::uint8_t { idle_write, source, never_ran, abandoned, read, none };
 
-struct AbortCandidate {
-  AbortCause cause = AbortCause::read;
-  const TracedRequest* step = nullptr;
-  KeyEffect effect;  // A refusal or a flush may never have looked at the key, and so has none on record.
-  [[nodiscard]] TracedEffect use() const { return {step, &effect}; }
-};
+// For each cause, its kind and what the command did.
+constexpr auto abort_causes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"watch-aborts-on-noop", "left it as it was"},
+    {"watch-aborts-on-read", "did not write it"},
+    {"watch-aborts-on-noop", "never ran"},
+    {"half-applied-exec", "was only queued, as its client never sent EXEC"},
+    {"watch-aborts-on-read", "only read it"},
+});
 
-std::optional<AbortCause> abort_cause_of(const TracedRequest& step, std::size_t at, const QualifiedKey& key) {
+AbortCause abort_cause_of(const WatchInterval& interval, const TracedRequest& step, std::size_t at,
+                          const QualifiedKey& key) {
   const CommandCall& call = step.request.calls[at];
-  const bool script = call.has(CommandSpec::runs_script);
   const bool aims_at_it =
       call.may_write() && (call.has(CommandSpec::whole_database) || call.names(key, true));
-  if (!step.request.ran()) {
-    if (!aims_at_it) return std::nullopt;
-    return step.request.fate == AtomicRequest::Fate::unfinished ? AbortCause::abandoned
-                                                                : AbortCause::never_ran;
-  }
-  if (aims_at_it && !script) return AbortCause::idle_write;
+  // A server may run an abandoned queue at any time.
+  if (step.request.fate == AtomicRequest::Fate::unfinished)
+    return aims_at_it && !interval.exec.precedes(step.request) ? AbortCause::abandoned : AbortCause::none;
   const auto is_on_key = [&](const KeyEffect& each) { return each.call == at && each.key == key; };
-  if (!call.names(key) && std::ranges::none_of(step.effects, is_on_key)) return std::nullopt;
-  return script || call.may_write() ? AbortCause::source : AbortCause::read;
+  const bool uses_it = aims_at_it || call.names(key) || std::ranges::any_of(step.effects, is_on_key);
+  if (!uses_it || !interval.may_hold(step.request, key)) return AbortCause::none;
+  if (!step.request.ran()) return aims_at_it ? AbortCause::never_ran : AbortCause::none;
+  if (aims_at_it && !call.is_script()) return AbortCause::idle_write;
+  return call.is_script() || call.may_write() ? AbortCause::source : AbortCause::read;
 }
 
-std::vector<AbortCandidate> abort_candidates(const WatchInterval& interval) {
-  std::vector<AbortCandidate> found;
+Diagnosis blame_call(const WatchInterval& interval, AbortCause cause, const AtomicRequest& request,
+                     const CommandCall& call, const QualifiedKey& key) {
+  const auto [kind, deed] = abort_causes.at(static_cast<std::size_t>(cause));
+  OperationIndex blamed = request.ran() ? call.origin : request.index;
+  if (cause == AbortCause::abandoned) blamed = *request.multi;
+  const Formatter& formatter = interval.context.formatter;
+  Diagnosis diagnosis =
+      interval.blame(kind, {blamed},
+                     fmt::format(", but nothing wrote the watched key {} since WATCH: {} {}",
+                                 formatter.key(key), formatter.operation(call.origin), deed),
+                     {call.origin});
+  const auto reads_it = [&](const KeyUse& use) {
+    return !use.may_write && call.command[use.position] == key.name;
+  };
+  if (cause == AbortCause::idle_write && std::ranges::any_of(call.keys(), reads_it))
+    diagnosis.not_ruled_out = {"watch-aborts-on-read"};
+  return diagnosis;
+}
+
+// The command that used a watched key in the way that is likeliest to abort a watcher.
+std::pair<AbortCause, MaybeDiagnosis> harmless_use(const WatchInterval& interval) {
+  std::pair<AbortCause, MaybeDiagnosis> best{AbortCause::none, std::nullopt};
   for (const TracedRequest& step : interval.steps) {
-    if (step.request.index == interval.exec.index || step.write_to(interval.keys)) continue;
-    for (std::size_t call = 0; call < step.request.calls.size(); ++call) {
+    if (step.write_to(interval.keys)) continue;
+    for (std::size_t at = 0; at < step.request.calls.size(); ++at) {
       for (const QualifiedKey& key : interval.keys) {
-        const auto cause = abort_cause_of(step, call, key);
-        if (!cause) continue;
-        AbortCandidate candidate{*cause, &step, {.key = key, .call = call}};
-        // A server may run an abandoned queue at any time.
-        const bool timely = cause == AbortCause::abandoned ? !interval.exec.precedes(step.request)
-                                                           : interval.may_fall_within(candidate.use());
-        if (timely) found.push_back(std::move(candidate));
+        const AbortCause cause = abort_cause_of(interval, step, at, key);
+        if (cause < best.first)
+          best = {cause, blame_call(interval, cause, step.request, step.request.calls[at], key)};
       }
     }
   }
-  std::ranges::stable_sort(found, {}, &AbortCandidate::cause);
-  return found;
-}
-
-bool is_also_source(const TracedEffect& use) {
-  return std::ranges::any_of(use.call().keys(), [&](const KeyUse& each) {
-    return !each.may_write && use.call().command[each.position] == use.key().name;
-  });
-}
-
-Diagnosis blame_candidate(const WatchInterval& interval, std::span<const AbortCandidate> candidates) {
-  const TracedEffect use = candidates.front().use();
-  const std::string name = interval.context.name(use);
-  const auto blame = [&](std::string_view kind, std::string_view deed) {
-    return interval.diagnosis_on(
-        kind, use,
-        fmt::format("{} aborted, but nothing wrote the watched key {} since WATCH: {} {}.{}",
-                    interval.subject, interval.context.formatter.key(use.key()), name, deed,
-                    candidates.size() == 1 ? "" : " It is not the only command that may be to blame."));
-  };
-  Diagnosis diagnosis;
-  switch (candidates.front().cause) {
-    case AbortCause::abandoned:
-      diagnosis = interval.diagnosis_on("half-applied-exec", use, "");
-      diagnosis.sentence = fmt::format(
-          "{} aborted, as if {} had written a watched key; but that was only queued, "
-          "and its client never sent EXEC.",
-          interval.subject, interval.context.formatter.operation(use.origin()));
-      diagnosis.commands = {*use.request().multi};
-      break;
-    case AbortCause::idle_write:
-      diagnosis = blame("watch-aborts-on-noop", use.call().failed() ? "failed" : "left it as it was");
-      if (is_also_source(use)) diagnosis.not_ruled_out = {"watch-aborts-on-read"};
-      break;
-    case AbortCause::source:
-      diagnosis = blame("watch-aborts-on-read", "did not write it");
-      break;
-    case AbortCause::never_ran:
-      diagnosis = blame("watch-aborts-on-noop", "never ran");
-      diagnosis.commands = {use.request().index};
-      break;
-    case AbortCause::read:
-      diagnosis = blame("watch-aborts-on-read", "only read it");
-      break;
-  }
-  return diagnosis;
+  return best;
 }
 
 MaybeDiagnosis stale_key(const WatchInterval& interval) {
@@ -102,49 +77,34 @@ MaybeDiagnosis stale_key(const WatchInterval& interval) {
     const AtomicRequest watch = interval.watch_of(key);
     const auto write = interval.deadline_setter(key, watch);
     if (!write || write->effect->after.deadline->window.earliest_ms > watch.return_ns / 1'000'000) continue;
-    Diagnosis diagnosis{
-        "watch-aborts-on-stale-key",
-        {},
-        fmt::format("{} aborted, but the watched key {} had already expired before WATCH, by the time to "
-                    "live that it had after {}.",
-                    interval.subject, interval.context.formatter.key(key), interval.context.name(*write)),
-        {interval.exec.index}};
-    diagnosis.show(*write);
-    return diagnosis;
+    return interval.blame("watch-aborts-on-stale-key", {},
+                          fmt::format(", but the watched key {} had already expired before WATCH, by the "
+                                      "time to live that it had after {}",
+                                      interval.context.formatter.key(key), interval.context.name(*write)),
+                          {write->origin()});
   }
   return std::nullopt;
 }
 
+// The client's last watch before this one would have aborted the EXEC, had it not been ended.
 MaybeDiagnosis ended_watch(const WatchInterval& interval) {
   using enum TransactionRole;
-  const ParsedHistory& parsed = interval.context.parsed;
-  std::optional<OperationIndex> end;
-  bool passed_watch = false;
-  for (auto at = parsed.previous(interval.exec.index); at; at = parsed.previous(*at)) {
-    const TransactionRole role = parsed.role(*at);
-    if (role == ending || role == unwatch || (role == stray && !end)) {
-      // Some watch of long ago is always followed by some write, so only a run of like endings counts.
-      const bool alike =
-          end && parsed[*at].command == parsed[*end].command && !is_word(parsed[*at].command[0], "EXEC");
-      if (passed_watch && !alike) break;
-      end = at;
-    }
-    if (role != watch || !end || std::ranges::count(interval.exec.watches, *at) > 0) continue;
-    passed_watch = true;
-    const AtomicRequest old_watch = parsed.request(*at);
-    const std::vector<TracedEffect> writes = interval.writes(old_watch.keys(), [&](const TracedEffect& use) {
-      return !use.request().precedes(old_watch) && !interval.exec.precedes(use.request());
-    });
-    if (writes.empty()) continue;
-    Diagnosis diagnosis{
-        "watch-outlives-transaction",
-        {*end},
-        fmt::format("{} aborted, as if for the write to {} by {}; but {} had ended the watch of that key.",
-                    interval.subject, interval.context.formatter.key(writes.back().key()),
-                    interval.context.name(writes.back()), interval.context.formatter.brief(*end)),
-        {interval.exec.index, *at, *end}};
-    diagnosis.show(writes.back());
-    return diagnosis;
+  const ViolationContext& context = interval.context;
+  for (auto end = context.parsed.previous(interval.exec.index); end; end = context.parsed.previous(*end)) {
+    const TransactionRole role = context.parsed.role(*end);
+    if (role != ending && role != unwatch && role != stray) continue;
+    AtomicRequest exec = interval.exec;
+    exec.watches = context.parsed.watches_at(*end);
+    if (exec.watches.empty() || std::ranges::count(interval.exec.watches, exec.watches.front()) > 0) continue;
+    const WatchInterval longer{context, exec, interval.steps};
+    const std::vector<TracedEffect> writes = longer.writes(longer.keys);
+    if (writes.empty()) break;
+    const TracedEffect& write = writes.back();
+    return interval.blame(
+        "watch-outlives-transaction", {*end},
+        fmt::format(", as if for the write to {} by {}; but {} had ended the watch of that key",
+                    context.formatter.key(write.key()), context.name(write), context.formatter.brief(*end)),
+        {longer.watch_of(write.key()).index, write.origin()});
   }
   return std::nullopt;
 }
@@ -152,26 +112,21 @@ MaybeDiagnosis ended_watch(const WatchInterval& interval) {
 MaybeDiagnosis other_database(const WatchInterval& interval) {
   QualifiedKeys same_names;
   for (const QualifiedKey& key : interval.keys) {
-    for (int database = 0; database < model::database_count; ++database) {
-      if (!std::ranges::binary_search(interval.keys, QualifiedKey{database, key.name}))
-        same_names.push_back({database, key.name});
-    }
+    for (int database = 0; database < model::database_count; ++database)
+      same_names.push_back({database, key.name});
   }
-  const std::vector<TracedEffect> writes =
-      interval.writes(same_names, [&](const TracedEffect& use) { return interval.may_fall_within(use); });
-  if (writes.empty()) return std::nullopt;
-  const TracedEffect& write = writes.front();
-  const OperationIndex watch = interval.watch_of(write.key()).index;
-  Diagnosis diagnosis{
-      "wrong-database",
-      {watch},
-      fmt::format("{} aborted, but it watched {} in database {}, and {} wrote that name in database {}.",
-                  interval.subject, interval.context.formatter.key({0, write.key().name}),
-                  interval.context.parsed.database(watch), interval.context.name(write),
-                  write.key().database),
-      {interval.exec.index}};
-  diagnosis.show(write);
-  return diagnosis;
+  for (const TracedEffect& write : interval.writes(same_names)) {
+    if (std::ranges::binary_search(interval.keys, write.key())) continue;
+    const OperationIndex watch = interval.watch_of(write.key()).index;
+    return interval.blame(
+        "wrong-database", {watch},
+        fmt::format(", but it watched {} in database {}, and {} wrote that name in database {}",
+                    interval.context.formatter.key({0, write.key().name}),
+                    interval.context.parsed.database(watch), interval.context.name(write),
+                    write.key().database),
+        {write.origin()});
+  }
+  return std::nullopt;
 }
 
 // The first two requests that may have run between WATCH and EXEC, whatever their keys.
@@ -188,56 +143,39 @@ std::vector<OperationIndex> requests_between(const WatchInterval& interval) {
   return between;
 }
 
-// No command used the watched keys. If only one command ran between WATCH and EXEC, it is named.
-Diagnosis causeless_abort(const WatchInterval& interval) {
-  Diagnosis diagnosis{"needless-abort", {}, interval.subject, {interval.exec.index}};
-  if (interval.keys.empty()) {
-    diagnosis.sentence += " aborted, though its client was watching no key.";
-    return diagnosis;
-  }
-  diagnosis.sentence += " aborted, though no watched key was written, or expired, since WATCH.";
-  const std::vector<OperationIndex> between = requests_between(interval);
-  if (between.size() != 1) return diagnosis;
-  diagnosis.commands = between;
-  diagnosis.evidence.push_back(between.front());
-  diagnosis.sentence += fmt::format(" The only command in between is {}.",
-                                    interval.context.formatter.operation(between.front()));
-  return diagnosis;
-}
-
-Diagnosis likeliest_cause(const WatchInterval& interval) {
-  const std::vector<AbortCandidate> candidates = abort_candidates(interval);
-  const auto has = [&](AbortCause least) { return !candidates.empty() && candidates.front().cause <= least; };
+Diagnosis likeliest_cause(const WatchInterval& interval, const std::vector<OperationIndex>& between) {
+  auto [cause, use] = harmless_use(interval);
   const MaybeDiagnosis stale = stale_key(interval);
-  if (has(AbortCause::abandoned)) {
-    Diagnosis diagnosis = blame_candidate(interval, candidates);
-    if (stale) diagnosis.not_ruled_out.push_back(stale->kind);
-    return diagnosis;
+  if (use && stale) use->not_ruled_out.push_back(stale->kind);
+  if (use && cause < AbortCause::read) return *use;
+  for (const MaybeDiagnosis& diagnosis : {stale, ended_watch(interval), other_database(interval), use}) {
+    if (diagnosis) return *diagnosis;
   }
-  if (stale) return *stale;
-  if (auto diagnosis = ended_watch(interval)) return *diagnosis;
-  if (auto diagnosis = other_database(interval)) return *diagnosis;
-  if (has(AbortCause::read)) return blame_candidate(interval, candidates);
-  return causeless_abort(interval);
+  if (interval.keys.empty())
+    return interval.blame("needless-abort", {}, ", though its client was watching no key");
+  const std::string rest = ", though no watched key was written, or expired, since WATCH";
+  if (between.size() != 1) return interval.blame("needless-abort", {}, rest);
+  return interval.blame(
+      "needless-abort", between,
+      rest + ". The only command in between is " + interval.context.formatter.operation(between[0]));
 }
 
 }  // namespace
 
 Diagnosis needless_abort(const WatchInterval& interval) {
-  Diagnosis diagnosis = likeliest_cause(interval);
+  const std::vector<OperationIndex> between = requests_between(interval);
+  Diagnosis diagnosis = likeliest_cause(interval, between);
   // A server may abort every watcher for one command, as Kvrocks 2.14 does for SCRIPT LOAD.
   const auto is_unblamed = [&](OperationIndex index) {
-    return std::ranges::count(diagnosis.evidence, index) == 0;
+    return std::ranges::count(diagnosis.evidence, index) + std::ranges::count(diagnosis.commands, index) == 0;
   };
-  if (diagnosis.kind != "needless-abort" && std::ranges::any_of(requests_between(interval), is_unblamed))
+  if (diagnosis.kind != "needless-abort" && std::ranges::any_of(between, is_unblamed))
     diagnosis.not_ruled_out.emplace_back("needless-abort");
-  const std::vector<TracedEffect> near =
-      interval.writes(interval.keys, [&](const TracedEffect& use) { return interval.may_fall_within(use); });
-  if (near.empty()) return diagnosis;
-  diagnosis.sentence += fmt::format(" The other replies put {} before WATCH or after EXEC.",
-                                    interval.context.name(near.front()));
-  diagnosis.show(near.front());
-  diagnosis.needs_observers = true;
+  if (const std::vector<TracedEffect> near = interval.writes(interval.keys); !near.empty()) {
+    diagnosis.sentence +=
+        fmt::format(" The other replies put {} before WATCH or after EXEC.", interval.context.name(near[0]));
+    diagnosis.evidence.push_back(near[0].origin());
+  }
   return diagnosis;
 }
 

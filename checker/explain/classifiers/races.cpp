@@ -17,10 +17,6 @@ using Racers = std::span<const TracedRequest* const>;
 struct KeyVersion {
   const model::KeyState* key_state = nullptr;
   TracedEffect write;
-  [[nodiscard]] bool is_passing() const {
-    return key_state != &write.effect->before && key_state != &write.effect->after;
-  }
-  [[nodiscard]] const TracedRequest* step() const { return write.step; }
 };
 
 // The keys before the racers, and after each of them.
@@ -75,73 +71,59 @@ std::vector<KeyVersion> find_mixture(const ViolationContext& context, Racers rac
 }
 
 // A diagnosis for the culprit and a write that were not atomic to each other. The kind depends on whether one
-// of them is a script, or was interrupted.
-Diagnosis torn_pair(const ViolationContext& context, const TracedEffect& write, std::string sentence) {
-  Diagnosis diagnosis{
-      "torn-command", {context.wrong_origin(), write.origin()}, std::move(sentence), {}, true};
-  diagnosis.show(write);
+// of them is a script, or was interrupted. If the culprit merely saw the write's fault, it is not named.
+Diagnosis torn_pair(const ViolationContext& context, const TracedEffect& write, std::string_view rest,
+                    bool names_culprit = true) {
   const AtomicRequest& writer = write.request();
-  const bool script_writes = write.call().has(CommandSpec::runs_script);
-  if (writer.lost && (writer.multi || script_writes)) {
-    diagnosis.kind = "half-applied-exec";
-    diagnosis.commands = {writer.index};
-  } else if (script_writes ||
-             (context.wrong() != nullptr && context.wrong()->has(CommandSpec::runs_script))) {
+  const bool script_writes = write.call().is_script();
+  if (writer.lost && (writer.multi || script_writes)) return half_applied(context, writer.index);
+  Diagnosis diagnosis{"torn-command", {write.origin()}, fmt::format("{}{}.", context.answer(), rest)};
+  const bool script_reads = context.wrong() != nullptr && context.wrong()->is_script();
+  if (script_writes || script_reads)
     diagnosis.kind =
         context.culprit.may_wait() || writer.may_wait() ? "blocked-client-served-early" : "torn-script";
-    if (script_writes) diagnosis.commands = {write.origin()};
-  }
+  if (!script_writes && (names_culprit || script_reads)) diagnosis.commands.push_back(context.wrong_origin());
   return diagnosis;
 }
 
 Diagnosis mixed_states(const ViolationContext& context, std::span<const KeyVersion> mixture,
                        bool concurrent) {
-  const auto passing = std::ranges::find_if(mixture, &KeyVersion::is_passing);
-  const TracedEffect chief =
-      (passing != mixture.end() ? passing : std::ranges::max_element(mixture, {}, &KeyVersion::step))->write;
-  Diagnosis diagnosis = torn_pair(context, chief, "");
+  const auto is_passing = [](const KeyVersion& each) {
+    return each.key_state != &each.write.effect->before && each.key_state != &each.write.effect->after;
+  };
+  const KeyVersion chief = std::ranges::max(
+      mixture, {}, [&](const KeyVersion& each) { return std::pair(is_passing(each), each.write.step); });
   std::vector<std::string> seen;
+  std::vector<OperationIndex> writes;
   for (const KeyVersion& version : mixture.first(std::min(mixture.size(), versions_named_max))) {
     seen.push_back(context.formatter.holding(version.write.key(), *version.key_state));
-    diagnosis.show(version.write);
+    writes.push_back(version.write.origin());
   }
   seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
-  std::string cause = "a mix of the states before and after " + context.name(chief);
-  if (passing != mixture.end()) cause = "a state that exists only in the middle of " + context.name(chief);
-  if (!concurrent) {
-    cause = fmt::format("a mix of the writes of {} and of those that raced with it", context.name(chief));
-    if (diagnosis.kind == "torn-command") diagnosis.commands = {chief.origin()};
-  }
-  diagnosis.sentence =
-      fmt::format("{}, as if it had seen {}: {}.", context.answer(), fmt::join(seen, " and "), cause);
-  // The write that made the state from which the race started.
-  const std::span earlier(context.steps.data(), std::ranges::min(mixture, {}, &KeyVersion::step).step());
-  const auto start = std::find_if(earlier.rbegin(), earlier.rend(), [&](const TracedRequest& step) {
-    return step.write_to(context.keys).has_value();
-  });
-  if (start != earlier.rend() && start->request.precedes(context.culprit))
-    diagnosis.show(*start->write_to(context.keys));
-  diagnosis.needs_state = false;
+  const char* cause = is_passing(chief) ? "a state that exists only in the middle of"
+                                        : "a mix of the states before and after";
+  Diagnosis diagnosis = torn_pair(context, chief.write,
+                                  fmt::format(", as if it had seen {}: {} {}", fmt::join(seen, " and "),
+                                              cause, context.name(chief.write)),
+                                  concurrent);
+  diagnosis.evidence = writes;
   return diagnosis;
 }
 
 // Whether a reply could be pieced together from others: its elements are among theirs.
 bool is_part_of(const Reply& reply, std::span<const Reply> whole) {
-  if (!reply.is<Array>() || std::ranges::none_of(whole, &Reply::is<Array>)) return false;
-  return std::ranges::all_of(*reply.as<Array>(), [&](const Reply& item) {
-    return std::ranges::any_of(whole, [&](const Reply& each) {
-      return each.is<Array>() && std::ranges::any_of(*each.as<Array>(), [&](const Reply& other) {
-               return equivalent(item, other);
-             });
-    });
-  });
+  Array elements;
+  for (const Reply& each : whole) {
+    if (each.is<Array>()) std::ranges::copy(*each.as<Array>(), std::back_inserter(elements));
+  }
+  return reply.is<Array>() && !elements.empty() &&
+         std::ranges::all_of(*reply.as<Array>(), [&](const Reply& item) {
+           return std::ranges::any_of(elements, [&](const Reply& other) { return equivalent(item, other); });
+         });
 }
 
-bool is_on_collection(const TracedEffect& write) {
-  const auto is_collection = [](const model::KeyState& key_state) {
-    return key_state.value && !std::holds_alternative<model::String>(*key_state.value);
-  };
-  return is_collection(write.effect->before) || is_collection(write.effect->after);
+bool is_collection(const model::KeyState& key_state) {
+  return key_state.value && !std::holds_alternative<model::String>(*key_state.value);
 }
 
 // The write before which the culprit's reply is right, if real time alone would let the culprit go first.
@@ -163,24 +145,18 @@ MaybeDiagnosis torn_observer(ViolationContext& context, const TracedEffect& writ
            write.step->write_to(request.keys());
   };
   const AtomicRequest* observer =
-      context.find_suspect(may_have_seen_half, [&](Subhistory& subhistory, std::size_t position) {
-        forget_replies(subhistory[position]);
-        return context.counterfactuals().fits_later_replies(context.counterfactuals().check(subhistory));
+      context.counterfactuals().find(may_have_seen_half, [](Experiment& experiment) {
+        forget_replies(experiment.suspect());
+        return experiment.has(Support::consistent);
       });
   if (observer == nullptr) return std::nullopt;
-  const bool script = observer->runs_script();
-  Diagnosis diagnosis{
-      script ? "torn-script" : "torn-command",
+  return Diagnosis{
+      observer->runs_script() ? "torn-script" : "torn-command",
       {observer->index, write.origin()},
       fmt::format("{}, and {} answered {}. No order of the writes beside them, such as {}, fits all "
-                  "the replies: it is as if the {} had read its keys at different instants.",
+                  "the replies: it is as if the latter read had seen its keys at different instants.",
                   context.answer(), context.formatter.operation(observer->index),
-                  context.formatter.reply(*context.parsed[observer->index].reply), context.name(write),
-                  script ? "script" : identity_name(observer->calls.front().command)),
-      {observer->index}};
-  diagnosis.needs_observers = true;
-  diagnosis.show(write);
-  return diagnosis;
+                  context.formatter.reply(*context.parsed[observer->index].reply), context.name(write))};
 }
 
 }  // namespace
@@ -212,13 +188,8 @@ MaybeDiagnosis blame_interrupted_write(ViolationContext& context) {
     const auto placed = std::ranges::find(context.past(), index,
                                           [](const TracedRequest& step) { return step.request.index; });
     const TracedRequest step = placed != context.past().end() ? *placed : context.tracer.attempt(request);
-    if (!step.has_several_writes() || find_mixture(context, std::array{&step}, true).empty()) continue;
-    return Diagnosis{"half-applied-exec",
-                     {index},
-                     fmt::format("{}, which shows only part of the writes of {}, whose reply never came.",
-                                 context.answer(), context.formatter.operation(index)),
-                     {index},
-                     true};
+    if (step.has_several_writes() && !find_mixture(context, std::array{&step}, true).empty())
+      return half_applied(context, index);
   }
   return std::nullopt;
 }
@@ -228,32 +199,21 @@ MaybeDiagnosis blame_half_done_write(ViolationContext& context) {
   if (context.wrong() == nullptr || context.wrong()->has(CommandSpec::writes) ||
       context.observed().is<Error>())
     return std::nullopt;
-  const QualifiedKeys keys = context.wrong_keys();
-  std::vector<const TracedRequest*> racers = context.racers_of(context.culprit);
-  std::erase_if(racers,
-                [&](const TracedRequest* step) { return step->request.lost || !step->write_to(keys); });
-  if (racers.empty()) return std::nullopt;
-  const TracedEffect write = *std::ranges::min(racers, {}, [&](const TracedRequest* step) {
-                                return std::abs(step - (context.steps.data() + context.placed));
-                              })->write_to(keys);
-  if (!is_on_collection(write)) return std::nullopt;
+  const auto write = context.nearest_racer(context.wrong_keys());
+  if (!write || !(is_collection(write->effect->before) || is_collection(write->effect->after)))
+    return std::nullopt;
   AtomicRequest without_reply = context.culprit;
   forget_replies(without_reply);
   std::vector<Reply> replies;
-  for (const KeyVersions& instant : instants_among(racers))
+  for (const KeyVersions& instant : instants_among(context.racers_of(context.culprit)))
     replies.push_back(context.tracer.attempt_on(without_reply, instant).replies[context.wrong_call]);
-  if (!context.fits({{write.key(), {}}}) && !is_part_of(context.observed(), replies)) return std::nullopt;
-  const bool fits_an_instant =
-      std::ranges::any_of(replies, [&](const Reply& reply) { return equivalent(reply, context.observed()); });
-  Diagnosis diagnosis = torn_pair(
-      context, write,
-      fmt::format("{} while {} was changing {} from {} to {}. No order of the concurrent commands gives that "
-                  "reply{}.",
-                  context.answer(), context.name(write), context.formatter.key(write.key()),
-                  context.formatter.state(write.effect->before), context.formatter.state(write.effect->after),
-                  fits_an_instant ? " together with the others" : ""));
-  diagnosis.needs_observers = fits_an_instant;
-  return diagnosis;
+  if (!context.fits({{write->key(), {}}}) && !is_part_of(context.observed(), replies)) return std::nullopt;
+  return torn_pair(
+      context, *write,
+      fmt::format(
+          " while {} was changing {} from {} to {}. No order of the concurrent commands fits all the replies",
+          context.name(*write), context.formatter.key(write->key()),
+          context.formatter.state(write->effect->before), context.formatter.state(write->effect->after)));
 }
 
 // Two writes each answered as if it had come first.
@@ -265,11 +225,10 @@ MaybeDiagnosis blame_double_first(ViolationContext& context) {
   const TracedRequest second =
       context.tracer.attempt_on(missed->request(), instants_among(std::array{&first}).back());
   if (!first.fits || !first.write_to(context.keys) || second.fits) return std::nullopt;
-  return torn_pair(
-      context, *missed,
-      fmt::format("{}, and {} answered {}, as if each had run first, on {}.", context.answer(),
-                  context.name(*missed), context.formatter.reply(missed->step->replies[missed->effect->call]),
-                  context.formatter.holding(missed->key(), missed->effect->before)));
+  return torn_pair(context, *missed,
+                   fmt::format(", and {} answered {}, as if each had run first, on {}", context.name(*missed),
+                               context.formatter.reply(missed->step->replies[missed->effect->call]),
+                               context.formatter.holding(missed->key(), missed->effect->before)));
 }
 
 // A write of several keys that took effect before a concurrent write on one key, and after it on the
@@ -282,16 +241,11 @@ MaybeDiagnosis blame_late_half(ViolationContext& context) {
     if (racer > last->step || !late || racer->request.lost || !racer->has_several_writes() ||
         !context.fits({{late->key(), late->effect->after}}))
       continue;
-    Diagnosis diagnosis = torn_pair(
+    return torn_pair(
         context, *late,
-        fmt::format(
-            "{}, as if {} had written {} after {}, though other replies show that it ran before that.",
-            context.answer(), context.name(*late), context.formatter.key(late->key()), context.name(*last)));
-    if (diagnosis.kind == "torn-command") diagnosis.commands = {late->origin()};
-    diagnosis.show(*last);
-    diagnosis.needs_state = false;
-    diagnosis.needs_observers = true;
-    return diagnosis;
+        fmt::format(", as if {} had written {} after {}, though other replies show that it ran before that",
+                    context.name(*late), context.formatter.key(late->key()), context.name(*last)),
+        false);
   }
   return std::nullopt;
 }
@@ -301,26 +255,22 @@ MaybeDiagnosis blame_late_half(ViolationContext& context) {
 MaybeDiagnosis blame_unseen_racer(ViolationContext& context) {
   const auto missed = missed_racer(context);
   if (!missed || !context.reveals_state()) return std::nullopt;
-  Diagnosis diagnosis =
+  const Diagnosis torn =
       torn_pair(context, *missed,
-                fmt::format("{}, as if {} had not yet written {}, though other replies show that it had.",
-                            context.answer(), context.name(*missed), context.formatter.key(missed->key())));
-  diagnosis.needs_observers = true;
+                fmt::format(", as if {} had not yet written {}, though other replies show that it had",
+                            context.name(*missed), context.formatter.key(missed->key())));
   const bool seen_on_that_key =
       std::any_of(missed->step + 1, context.past().data() + context.placed, [&](const TracedRequest& step) {
         return step.uses({&missed->key(), 1}) && step.request.precedes(context.culprit);
       });
   if (missed->step->has_several_writes() && (!seen_on_that_key || context.wrong_keys().size() > 1))
-    return diagnosis;
-  if (MaybeDiagnosis torn = torn_observer(context, *missed)) return torn;
-  if (missed->request().lost) {
-    diagnosis.kind = "acknowledged-write-lost";
-    diagnosis.commands.clear();
-  } else if (seen_on_that_key) {
-    diagnosis.kind = "stale-read";
-    diagnosis.commands = {context.wrong_origin()};
-  }
-  return diagnosis;
+    return torn;
+  if (MaybeDiagnosis observer = torn_observer(context, *missed)) return observer;
+  if (missed->request().lost)
+    return Diagnosis{"acknowledged-write-lost", {}, torn.sentence, {missed->origin()}};
+  if (seen_on_that_key)
+    return Diagnosis{"stale-read", {context.wrong_origin()}, torn.sentence, {missed->origin()}};
+  return torn;
 }
 
 }  // namespace redlin::explaining

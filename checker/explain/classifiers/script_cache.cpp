@@ -15,16 +15,12 @@ bool misses_script(const Reply& reply) {
 // there.
 Args disputed_digests(const ViolationContext& context, std::size_t at) {
   const CommandCall& call = context.culprit.calls[at];
-  if (call.reply == nullptr || call.spec == nullptr) return {};
-  const Reply* right = &context.failed.allowed.front();
-  if (context.culprit.multi) {
-    if (!right->is<Array>() || at >= right->as<Array>()->size()) return {};
-    right = &(*right->as<Array>())[at];
-  }
+  const std::vector<Reply> allowed = context.allowed_for(at);
+  if (call.reply == nullptr || call.spec == nullptr || allowed.empty()) return {};
   const Args sent = context.parsed[call.origin].command.args();
-  if (call.is("SCRIPT EXISTS")) return equivalent(*call.reply, *right) ? Args{} : sent.subspan(2);
+  if (call.is("SCRIPT EXISTS")) return equivalent(*call.reply, allowed[0]) ? Args{} : sent.subspan(2);
   const bool disputed =
-      to_upper(sent[0]).starts_with("EVALSHA") && misses_script(*call.reply) != misses_script(*right);
+      to_upper(sent[0]).starts_with("EVALSHA") && misses_script(*call.reply) != misses_script(allowed[0]);
   return disputed ? sent.subspan(1, 1) : Args{};
 }
 
@@ -38,7 +34,7 @@ bool caches_one_of(const ParsedHistory& parsed, const CommandCall& call, Args di
 }  // namespace
 
 MaybeDiagnosis blame_script_cache(ViolationContext& context) {
-  for (std::size_t at = 0; at < context.culprit.calls.size() && !context.failed.allowed.empty(); ++at) {
+  for (std::size_t at = 0; at < context.culprit.calls.size(); ++at) {
     const Args digests = disputed_digests(context, at);
     if (digests.empty()) continue;
     const CommandCall& asking = context.culprit.calls[at];
@@ -46,20 +42,19 @@ MaybeDiagnosis blame_script_cache(ViolationContext& context) {
     std::string cause = "no command had cached the script";
     if (!context.parsed.history().header.script_cache_unknown)
       cause += ", and the header has no script_cache_unknown";
-    const auto scan = [&](const AtomicRequest& request, std::size_t calls) {
-      for (std::size_t call = 0; request.ran() && call < calls; ++call) {
-        const bool caches = caches_one_of(context.parsed, request.calls[call], digests);
-        if (!caches && !request.calls[call].is("SCRIPT FLUSH")) continue;
-        cause = context.formatter.call(request, call) +
-                (caches ? " had cached the script" : " had emptied the cache");
-        diagnosis.evidence = {request.index, request.calls[call].origin};
-      }
-    };
-    for (const OperationIndex index : context.order) {
+    std::vector<OperationIndex> order = context.order;
+    order.push_back(context.culprit.index);
+    for (const OperationIndex index : order) {
       const AtomicRequest request = context.parsed.request(index);
-      scan(request, request.calls.size());
+      for (const CommandCall& call : request.calls) {
+        if (!request.ran() || call.origin == asking.origin) break;
+        const bool caches = caches_one_of(context.parsed, call, digests);
+        if (!caches && !call.is("SCRIPT FLUSH")) continue;
+        cause = context.formatter.operation(call.origin) +
+                (caches ? " had cached the script" : " had emptied the cache");
+        diagnosis.evidence = {call.origin};
+      }
     }
-    scan(context.culprit, at);
     diagnosis.sentence =
         fmt::format("{} answered {}, though {}.", context.formatter.call(context.culprit, at),
                     context.formatter.reply(*asking.reply), cause);

@@ -1,14 +1,10 @@
 #include "checker/explain/classifiers/watch_interval.h"
 
-namespace redlin::explaining {
+#include <ranges>
 
-WatchInterval::WatchInterval(const ViolationContext& whole, const AtomicRequest& transaction,
-                             std::span<const TracedRequest> steps_before)
-    : context(whole),
-      exec(transaction),
-      steps(steps_before),
-      keys(whole.parsed.watched_keys(transaction)),
-      subject(whole.formatter.operation(transaction.index)) {}
+#include <fmt/core.h>
+
+namespace redlin::explaining {
 
 AtomicRequest WatchInterval::watch_of(const QualifiedKey& key) const {
   const auto watch = std::ranges::find_if(exec.watches, [&](OperationIndex index) {
@@ -17,47 +13,39 @@ AtomicRequest WatchInterval::watch_of(const QualifiedKey& key) const {
   return context.parsed.request(*watch);
 }
 
-bool WatchInterval::falls_within(const TracedEffect& use) const {
-  return watch_of(use.key()).precedes(use.request()) && use.request().precedes(exec);
-}
-
-bool WatchInterval::may_fall_within(const TracedEffect& use) const {
-  return !use.request().precedes(watch_of(use.key())) && !exec.precedes(use.request());
-}
-
-std::vector<TracedEffect> WatchInterval::writes(std::span<const QualifiedKey> written,
-                                                const EffectFilter& is_wanted) const {
+std::vector<TracedEffect> WatchInterval::writes(std::span<const QualifiedKey> written) const {
   std::vector<TracedEffect> found;
   for (const TracedRequest& step : steps) {
     for (const KeyEffect& effect : step.effects) {
-      const bool concerned =
-          effect.touched && step.request.index != exec.index && std::ranges::count(written, effect.key) > 0;
-      if (concerned && is_wanted({&step, &effect})) found.push_back({&step, &effect});
+      if (effect.touched && std::ranges::count(written, effect.key) > 0 && may_hold(step.request, effect.key))
+        found.push_back({&step, &effect});
     }
   }
   return found;
 }
 
-std::optional<TracedEffect> WatchInterval::last_write(const QualifiedKey& key,
-                                                      const EffectFilter& is_wanted) const {
-  const std::vector<TracedEffect> found = writes({&key, 1}, is_wanted);
-  return found.empty() ? std::nullopt : std::optional(found.back());
-}
-
 std::optional<TracedEffect> WatchInterval::deadline_setter(const QualifiedKey& key,
                                                            const AtomicRequest& limit) const {
-  const auto write = last_write(key, [&](const TracedEffect& use) { return !limit.precedes(use.request()); });
-  return write && write->effect->after.deadline ? write : std::nullopt;
+  for (const TracedRequest& step : std::views::reverse(steps)) {
+    const auto write = step.write_to({&key, 1});
+    if (write && !limit.precedes(step.request)) return write->effect->after.deadline ? write : std::nullopt;
+  }
+  return std::nullopt;
 }
 
-Diagnosis WatchInterval::diagnosis_on(std::string_view kind, const TracedEffect& use,
-                                      std::string sentence) const {
-  Diagnosis diagnosis{kind, {use.origin()}, std::move(sentence), {exec.index}};
-  diagnosis.show(use);
-  if (const auto earlier =
-          last_write(use.key(), [&](const TracedEffect& each) { return each.step < use.step; }))
-    diagnosis.show(*earlier);
-  return diagnosis;
+Diagnosis WatchInterval::blame(std::string_view kind, std::vector<OperationIndex> commands,
+                               std::string_view rest, std::vector<OperationIndex> evidence) const {
+  evidence.push_back(exec.index);
+  for (const TracedRequest& step : std::views::reverse(steps)) {
+    const auto write = step.write_to(keys);
+    if (!write || !step.request.precedes(watch_of(write->key()))) continue;
+    evidence.push_back(write->origin());
+    break;
+  }
+  return {kind, std::move(commands),
+          fmt::format("{} {}{}.", context.formatter.operation(exec.index),
+                      exec.ran() ? "committed" : "aborted", rest),
+          std::move(evidence)};
 }
 
 // The culprit is an EXEC that aborted without cause, or had to abort and did not.
@@ -77,31 +65,25 @@ MaybeDiagnosis blame_own_watch(ViolationContext& context) {
 // The replies fit once some EXEC's watch is ignored, though the culprit may be another operation.
 MaybeDiagnosis blame_any_watch(ViolationContext& context) {
   Trace steps;
-  const AtomicRequest* exec = context.find_suspect(
+  const AtomicRequest* exec = context.counterfactuals().find(
       [](const AtomicRequest& request) {
         return request.fate == AtomicRequest::Fate::aborted || (request.ran() && !request.watches.empty());
       },
-      [&](Subhistory& subhistory, std::size_t position) {
-        Counterfactuals& counterfactuals = context.counterfactuals();
-        AtomicRequest& request = subhistory[position];
+      [&](Experiment& experiment) {
+        AtomicRequest& request = experiment.suspect();
         request.watches.clear();
         if (!request.ran()) forget_replies(request);
-        const CounterfactualResult result = counterfactuals.check(subhistory);
         const bool conclusive = request.index == context.culprit.index || context.reveals_state();
-        if (!(conclusive ? counterfactuals.explains_culprit(result)
-                         : counterfactuals.is_needed_by_later_replies(result)))
-          return false;
-        steps = counterfactuals.trace(subhistory, result);
+        if (!experiment.has(conclusive ? Support::culprit : Support::confirmed)) return false;
+        steps = experiment.trace();
         return true;
       });
   if (exec == nullptr) return std::nullopt;
   const auto own =
       std::ranges::find(steps, exec->index, [](const TracedRequest& step) { return step.request.index; });
-  const WatchInterval interval(context, *exec, {steps.begin(), own});
-  MaybeDiagnosis diagnosis = exec->ran() ? sure_missed_abort(interval) : needless_abort(interval);
-  if (!diagnosis) diagnosis = racing_missed_abort(interval);
-  if (diagnosis) diagnosis->needs_observers = true;
-  return diagnosis;
+  const WatchInterval interval{context, *exec, {steps.begin(), own}};
+  const MaybeDiagnosis diagnosis = exec->ran() ? sure_missed_abort(interval) : needless_abort(interval);
+  return diagnosis ? diagnosis : racing_missed_abort(interval);
 }
 
 }  // namespace redlin::explaining

@@ -1,7 +1,6 @@
 // The time from a WATCH to its EXEC, and the writes that fall in it.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,43 +12,33 @@ namespace redlin::explaining {
 
 // Borrows its arguments.
 struct WatchInterval {
-  using EffectFilter = std::function<bool(const TracedEffect&)>;
-
-  WatchInterval(const ViolationContext& whole, const AtomicRequest& transaction,
-                std::span<const TracedRequest> steps_before);
-
   const ViolationContext& context;
   const AtomicRequest& exec;
-  std::span<const TracedRequest> steps;
-  QualifiedKeys keys;   // That it watches.
-  std::string subject;  // client 1's EXEC (line 7)
+  std::span<const TracedRequest> steps;  // Those that may come before it.
+  QualifiedKeys keys = context.parsed.watched_keys(exec);
 
   // The first WATCH of a watched key.
   [[nodiscard]] AtomicRequest watch_of(const QualifiedKey& key) const;
-  // Whether real time alone puts a write between the WATCH of its key and the EXEC, and whether it allows
-  // that.
-  [[nodiscard]] bool falls_within(const TracedEffect& use) const;
-  [[nodiscard]] bool may_fall_within(const TracedEffect& use) const;
-
-  // The other requests' writes to some keys, in order.
-  [[nodiscard]] std::vector<TracedEffect> writes(std::span<const QualifiedKey> written,
-                                                 const EffectFilter& is_wanted) const;
-  [[nodiscard]] std::optional<TracedEffect> last_write(const QualifiedKey& key,
-                                                       const EffectFilter& is_wanted) const;
+  // Whether real time lets a request run between the WATCH of a key and the EXEC.
+  [[nodiscard]] bool may_hold(const AtomicRequest& request, const QualifiedKey& key) const {
+    return request.index != exec.index && !request.precedes(watch_of(key)) && !exec.precedes(request);
+  }
+  // The writes to some keys that it may hold, in order.
+  [[nodiscard]] std::vector<TracedEffect> writes(std::span<const QualifiedKey> written) const;
   // The last write of a key that `limit` does not precede, if it left the key with a deadline.
   [[nodiscard]] std::optional<TracedEffect> deadline_setter(const QualifiedKey& key,
                                                             const AtomicRequest& limit) const;
 
-  // A diagnosis whose evidence is the EXEC, a command, and the earlier write of that command's key.
-  [[nodiscard]] Diagnosis diagnosis_on(std::string_view kind, const TracedEffect& use,
-                                       std::string sentence) const;
+  // `rest` follows "client 1's EXEC (line 7) committed" or "aborted". The evidence gains the EXEC, and the
+  // last write of a watched key before WATCH.
+  [[nodiscard]] Diagnosis blame(std::string_view kind, std::vector<OperationIndex> commands,
+                                std::string_view rest, std::vector<OperationIndex> evidence = {}) const;
 };
 
-// missed_abort.cpp
-MaybeDiagnosis sure_missed_abort(
-    const WatchInterval& interval);  // Real time alone shows that it had to abort.
-MaybeDiagnosis racing_missed_abort(
-    const WatchInterval& interval);  // The replies show that the steps ran before it.
+// missed_abort.cpp. The first needs only real time. For the second, the replies must put the steps before
+// EXEC.
+MaybeDiagnosis sure_missed_abort(const WatchInterval& interval);
+MaybeDiagnosis racing_missed_abort(const WatchInterval& interval);
 
 // needless_abort.cpp
 Diagnosis needless_abort(const WatchInterval& interval);

@@ -198,6 +198,12 @@ TEST(Explain, SaysWhatLedToTheReplyAndHowItDiffers) {
       {"wrong-reply SET",
        "That is a bulk string rather than a simple string.",
        {{0, {"SET", "a", "1"}, Bulk{"OK"}}}},
+      {"wrong-reply GET",
+       R"(They first differ at ...b" rather than ...a")",
+       {{0, {"SET", "a", std::string(99, 'a')}, ok}, {0, {"GET", "a"}, Bulk{std::string(98, 'a') + "b"}}}},
+      {"key-expired-early",
+       "as if the key were gone",
+       {{0, {"SET", "a", "1", "PX", "500"}, ok}, {0, {"GET", "a"}, null_string}}},
       {"unexpected-error GET",
        "for this very reason",
        {{0, {"GET", "a"}, Error{"ERR " + std::string(80, '-') + " for this very reason"}}}},
@@ -375,6 +381,36 @@ TEST(Explain, NamesTheWriteThatFailedToWakeAWaiter) {
   const Explanation explanation = explanation_of(history);
   EXPECT_EQ(identity_of(explanation), "blocked-client-not-woken RENAME");
   EXPECT_THAT(explanation.sentence, HasSubstr("RENAME old new (line 6) had filled new while it waited"));
+}
+
+History cli_case(std::string_view name) {
+  return read_history(fmt::format(REDLIN_SOURCE_DIR "/tests/harness/cli/cases/{}.jsonl", name));
+}
+
+TEST(Explain, NamesTheWaiterThatAnotherCommandOvertook) {
+  History history = cli_case("newest-waiter-served-first");
+  const auto expect_overtaken_by = [&](std::string_view answer) {
+    const Explanation explanation = explanation_of(history);
+    EXPECT_EQ(identity_of(explanation), "blocked-client-not-woken RPUSH");
+    EXPECT_THAT(explanation.sentence, testing::StartsWith("Client 1's BLPOP q 1 (line 2) timed out"));
+    EXPECT_THAT(explanation.sentence,
+                HasSubstr(fmt::format("It was waiting first, yet client 2's {}", answer)));
+    EXPECT_THAT(explanation.operations, ElementsAre(0, 1, 2));
+  };
+  expect_overtaken_by(R"(BLPOP q 1 (line 3) answered ["q", "a"])");
+  Operation& second = history.operations[1];
+  second = {second.client, second.line, 700'000'000, 701'000'000, {"LPOP", "q"}, Bulk{"a"}};
+  expect_overtaken_by(R"(LPOP q (line 3) answered "a")");
+  second.command = {"LLEN", "q"};
+  second.reply = Integer{1};
+  expect_overtaken_by("LLEN q (line 3) answered 1");
+}
+
+TEST(Explain, ShowsTheRefusedScriptThatWrote) {
+  const Explanation explanation = explanation_of(cli_case("script-refused-after-write"));
+  EXPECT_EQ(identity_of(explanation), "failed-write-applied EVAL");
+  EXPECT_THAT(explanation.sentence, HasSubstr("EVAL (line 2) had written, though it answered (error) OOM"));
+  EXPECT_THAT(explanation.operations, ElementsAre(0, 1));
 }
 
 TEST(Explain, NamesAScriptThatAKillCutInHalf) {
