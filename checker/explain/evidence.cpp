@@ -41,13 +41,16 @@ void add_selection(const ParsedHistory& parsed, OperationIndex index, std::vecto
 
 }  // namespace
 
-std::vector<TracedEffect> writes_behind(const ViolationContext& context) {
+std::vector<TracedEffect> writes_behind(const ViolationContext& context, bool with_racers) {
   if (context.wrong() == nullptr) return {};
   QualifiedKeys keys = context.wrong_keys();
   std::vector<TracedEffect> writes;
   const auto consider = [&](const TracedRequest& step, const KeyEffect& effect) {
     const TracedEffect use{&step, &effect};
-    if (writes.size() == state_writes_max || std::ranges::count(keys, effect.key) == 0) return;
+    const bool races = step.request.overlaps(context.culprit) && &step != &context.modelled;
+    if (writes.size() == state_writes_max || std::ranges::count(keys, effect.key) == 0 ||
+        (races && !with_racers))
+      return;
     if (!writes.empty() && writes.back().origin() == use.origin()) return;
     // The latest attempt to write is shown even if it changes nothing in the model, as it may have changed
     // the server's key.
@@ -55,7 +58,7 @@ std::vector<TracedEffect> writes_behind(const ViolationContext& context) {
       writes.push_back(use);
     if (!effect.touched) return;
     const bool replaces = effect.changes_type() || use.call().is("SET") || use.call().is("MSET");
-    if (replaces && !step.request.overlaps(context.culprit)) std::erase(keys, effect.key);
+    if (replaces && !races) std::erase(keys, effect.key);
     // A write such as RENAME may only hand on what an earlier one did wrong.
     if (!effect.after.value || is_plain(use.call())) return;
     for (const KeyEffect& source : step.effects) {
@@ -104,7 +107,7 @@ std::vector<OperationIndex> complete_evidence(const ViolationContext& context, c
   std::vector<OperationIndex> evidence = diagnosis.evidence;
   std::ranges::copy(diagnosis.commands, std::back_inserter(evidence));
   evidence.insert(evidence.end(), {context.culprit.index, context.wrong_origin()});
-  for (const TracedEffect& write : writes_behind(context)) evidence.push_back(write.origin());
+  for (const TracedEffect& write : writes_behind(context, false)) evidence.push_back(write.origin());
   for (OperationIndex index : std::vector(evidence)) {
     if (context.parsed.role(index) == TransactionRole::queued)
       index = evidence.emplace_back(context.parsed.end_of_transaction(index));

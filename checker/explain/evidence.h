@@ -7,8 +7,9 @@
 
 namespace redlin::explaining {
 
-// The few latest writes that gave the wrong command's keys their values, the last one first.
-std::vector<TracedEffect> writes_behind(const ViolationContext& context);
+// The few latest writes that gave the wrong command's keys their values, the last one first. Racers
+// are those that were concurrent with the culprit.
+std::vector<TracedEffect> writes_behind(const ViolationContext& context, bool with_racers);
 
 // Adds the other requests whose replies are needed to rule out every order. They are found by ignoring
 // replies and checking again. Unlike deleting a write, ignoring a reply cannot create a violation.

@@ -44,9 +44,8 @@ MaybeDiagnosis blame_untraced_reply(const ViolationContext& context) {
   if (writes.empty() || !reply) return std::nullopt;
   return Diagnosis{"wrong-reply",
                    {context.culprit.index},
-                   context.formatter.operation(context.culprit.index) + " answered " +
-                       context.formatter.reply(*reply) +
-                       ", which no order of the commands on its keys explains.",
+                   context.say("{} answered {}, which no order of the commands on its keys explains.",
+                               context.culprit.index, *reply),
                    writes};
 }
 
@@ -80,8 +79,8 @@ Explanation conclude(const ViolationContext& context, const Diagnosis& diagnosis
                           .not_ruled_out = diagnosis.not_ruled_out};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
   if (const auto key = key_that_may_be_older(context)) {
-    explanation.sentence += " Nothing in the history had written " + context.formatter.key(*key) +
-                            ", so it may not have started on an empty database.";
+    explanation.sentence += context.say(
+        " Nothing in the history had written {}, so it may not have started on an empty database.", *key);
   }
   for (const OperationIndex index : diagnosis.commands) {
     explanation.commands.push_back(identity_name(context.parsed[index].command));

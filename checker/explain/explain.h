@@ -8,7 +8,8 @@
 // The "culprit" is the first operation whose reply no linearization allows. explain() groups commands into
 // transactions (parsed_history.h), runs the valid order before the culprit on the model
 // (violation_context.h), and asks each classifier in turn whether one known fault accounts for the reply
-// (classifiers/). The violation is proved, but its kind is only the best fit.
+// (classifiers/). Many do so by an experiment (counterfactuals.h). The violation is proved, but its kind is
+// only the best fit.
 #pragma once
 
 #include <string>

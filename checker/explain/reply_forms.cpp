@@ -96,11 +96,10 @@ std::optional<Diagnosis> blame_form(ViolationContext& context) {
                       show_word(error->code(), 24)),
           {call.origin}};
     }
-    return Diagnosis{
-        "wrong-null-shape",
-        {call.origin},
-        fmt::format("{} answered {}, where Redis has a null of the other shape.",
-                    context.formatter.call(context.culprit, at), context.formatter.reply(*call.reply))};
+    return Diagnosis{"wrong-null-shape",
+                     {call.origin},
+                     context.say("{} answered {}, where Redis has a null of the other shape.",
+                                 context.formatter.call(context.culprit, at), *call.reply)};
   }
   return std::nullopt;
 }

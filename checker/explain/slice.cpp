@@ -3,57 +3,39 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 namespace redlin::explaining {
-namespace {
-
-// The keys whose earlier writes still matter, as a slice goes back in time.
-class NeededKeys {
- public:
-  NeededKeys(const QualifiedKeys& keys, std::size_t writes_wanted) {
-    for (const QualifiedKey& key : keys) writes_wanted_[{key.database, key.name}] = writes_wanted;
-  }
-
-  [[nodiscard]] bool empty() const { return writes_wanted_.empty() && !everything_; }
-
-  // True if the call is part of the slice. The history must outlive this.
-  bool take(const CommandCall& call, const Command& kept_alive) {
-    if (!call.may_write() && !call.reaches_far()) return false;
-    if (call.reaches_far())
-      return everything_ = everything_ || !call.has(CommandSpec::whole_database) || call.may_write();
-    const KeyUses uses = call.keys();
-    const auto name = [&](const KeyUse& use) { return KeyView(call.database, kept_alive[use.position]); };
-    const bool needed = everything_ || std::ranges::any_of(uses, [&](const KeyUse& use) {
-                          return use.may_write && writes_wanted_.contains(name(use));
-                        });
-    if (!needed) return false;
-    for (const KeyUse& use : uses) {
-      const auto place = writes_wanted_.try_emplace(name(use), 0).first;
-      if (place->second > 0) {
-        --place->second;
-      } else if (call.is("SET") && call.command.size() == 3) {
-        writes_wanted_.erase(place);
-      }
-    }
-    return true;
-  }
-
- private:
-  using KeyView = std::pair<int, std::string_view>;
-  boost::unordered_flat_map<KeyView, std::size_t> writes_wanted_;
-  bool everything_ = false;
-};
-
-}  // namespace
 
 std::vector<AtomicRequest> slice(const ParsedHistory& parsed, std::span<const OperationIndex> order,
                                  const QualifiedKeys& keys, std::size_t writes_wanted) {
-  NeededKeys needs(keys, writes_wanted);
+  // Going back in time: the keys whose earlier writes still matter, and how many more to take in any case.
+  boost::unordered_flat_map<std::pair<int, std::string_view>, std::size_t> needed;
+  for (const QualifiedKey& key : keys) needed[{key.database, key.name}] = writes_wanted;
+  bool needs_everything = false;
+  const auto take = [&](const CommandCall& call) {
+    if (call.reaches_far())
+      return needs_everything |= !call.has(CommandSpec::whole_database) || call.may_write();
+    if (!call.may_write()) return false;
+    const KeyUses uses = call.keys();
+    // The name is the history's, which outlives the call.
+    const auto name = [&](const KeyUse& use) {
+      return std::pair(call.database, parsed[call.origin].command[use.position]);
+    };
+    const auto is_needed = [&](const KeyUse& use) { return use.may_write && needed.contains(name(use)); };
+    if (!needs_everything && std::ranges::none_of(uses, is_needed)) return false;
+    for (const KeyUse& use : uses) {
+      if (std::size_t& wanted = needed[name(use)]; wanted > 0) {
+        --wanted;
+      } else if (call.is("SET") && call.command.size() == 3) {
+        needed.erase(name(use));
+      }
+    }
+    return true;
+  };
   std::vector<AtomicRequest> requests;
-  for (auto index = order.rbegin(); index != order.rend() && !needs.empty(); ++index) {
+  for (auto index = order.rbegin(); index != order.rend() && (needs_everything || !needed.empty()); ++index) {
     AtomicRequest request = parsed.request(*index);
-    if (request.fate != AtomicRequest::Fate::ran) continue;
+    if (!request.ran()) continue;
     for (auto call = request.calls.end(); call != request.calls.begin();) {
-      --call;
-      if (!needs.take(*call, parsed[call->origin].command)) call = request.calls.erase(call);
+      if (!take(*--call)) call = request.calls.erase(call);
     }
     if (!request.calls.empty()) requests.push_back(std::move(request));
   }

@@ -110,20 +110,18 @@ std::vector<Reply> ViolationContext::allowed_for(std::size_t call) const {
   return replies;
 }
 
-const CommandCall* ViolationContext::wrong() const {
-  return wrong_call < culprit.calls.size() ? &culprit.calls[wrong_call] : nullptr;
-}
-
-OperationIndex ViolationContext::wrong_origin() const {
-  return wrong() != nullptr ? wrong()->origin : culprit.index;
+std::vector<const KeyEffect*> ViolationContext::wrong_effects() const {
+  std::vector<const KeyEffect*> effects;
+  for (const KeyEffect& effect : modelled.effects) {
+    if (effect.key.database >= 0 && (effect.call == wrong_call || wrong() == nullptr))
+      effects.push_back(&effect);
+  }
+  return effects;
 }
 
 QualifiedKeys ViolationContext::wrong_keys() const {
   QualifiedKeys used;
-  for (const KeyEffect& effect : modelled.effects) {
-    if (effect.key.database >= 0 && (effect.call == wrong_call || wrong() == nullptr))
-      used.push_back(effect.key);
-  }
+  for (const KeyEffect* effect : wrong_effects()) used.push_back(effect->key);
   return used;
 }
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fmt/core.h>
+
 #include "checker/explain/counterfactuals.h"
 #include "checker/explain/formatter.h"
 #include "checker/explain/trace.h"
@@ -51,8 +53,13 @@ struct ViolationContext {
   [[nodiscard]] std::span<const TracedRequest> past() const { return std::span(steps).first(placed); }
 
   // The command whose reply is wrong; null if only the outcome of the whole is.
-  [[nodiscard]] const CommandCall* wrong() const;
-  [[nodiscard]] OperationIndex wrong_origin() const;
+  [[nodiscard]] const CommandCall* wrong() const {
+    return wrong_call < culprit.calls.size() ? &culprit.calls[wrong_call] : nullptr;
+  }
+  [[nodiscard]] OperationIndex wrong_origin() const {
+    return wrong() != nullptr ? wrong()->origin : culprit.index;
+  }
+  [[nodiscard]] std::vector<const KeyEffect*> wrong_effects() const;
   [[nodiscard]] QualifiedKeys wrong_keys() const;  // That it uses.
   [[nodiscard]] const Reply& observed() const;
   [[nodiscard]] const Reply& expected() const;  // One reply that would be right.
@@ -66,8 +73,11 @@ struct ViolationContext {
   // Its sentence is: client 2's GET stock (line 7) answered "4" rather than "5", as if `account`.
   [[nodiscard]] Diagnosis as_if(std::string_view kind, OperationIndex blamed, std::string_view account,
                                 std::vector<OperationIndex> evidence = {}) const;
-  [[nodiscard]] std::string name(const TracedEffect& use) const {
-    return formatter.call(use.request(), use.effect->call);
+  // Like fmt::format, but an operation's index, a traced effect, a key, a state or a reply is put into words.
+  template <class... Parts>
+  [[nodiscard]] std::string say(fmt::format_string<std::conditional_t<true, std::string, Parts>...> pattern,
+                                const Parts&... parts) const {
+    return fmt::format(pattern, in_words(parts)...);
   }
 
   // Whether the culprit's reply is right if the keys are as `versions` gives them.
@@ -87,6 +97,15 @@ struct ViolationContext {
   Counterfactuals& counterfactuals();
 
  private:
+  [[nodiscard]] static std::string in_words(std::string_view text) { return std::string(text); }
+  [[nodiscard]] std::string in_words(OperationIndex index) const { return formatter.operation(index); }
+  [[nodiscard]] std::string in_words(const QualifiedKey& key) const { return formatter.key(key); }
+  [[nodiscard]] std::string in_words(const model::KeyState& state) const { return formatter.state(state); }
+  [[nodiscard]] std::string in_words(const Reply& reply) const { return formatter.reply(reply); }
+  [[nodiscard]] std::string in_words(const TracedEffect& use) const {
+    return formatter.call(use.request(), use.effect->call);
+  }
+
   // When the culprit was sent, or its first WATCH.
   [[nodiscard]] std::int64_t since_ns() const;
   void trace_order(Lookback lookback);

@@ -64,7 +64,7 @@ std::string to_junit(const Report& report) {
 
   for (const Anomaly& anomaly : report.anomalies) add_anomaly_case(suite, anomaly);
   for (const Input& input : report.inputs) {
-    // Its anomaly has a case of its own, which an allow file may have excused.
+    // The anomaly is already a test case, which an allow file may have marked as skipped.
     if (input.outcome == Outcome::anomaly) continue;
     const pugi::xml_node test = add_case(suite, report.mode, input.path);
     if (input.outcome != Outcome::pass) add_error(test, input.outcome, input.message);

@@ -33,15 +33,12 @@ std::string fence_for(std::string_view text, std::size_t least) {
   return fence;
 }
 
-std::string markdown_code(std::string_view text) {
-  return fmt::format("{0} {1} {0}", fence_for(text, 1), text);
-}
-
 std::string markdown_facts(const Details& facts) {
   std::string list;
   for (const checker::Detail& fact : facts) {
     list += fmt::format("- **{}:** {}\n", fact.name,
-                        is_verbatim(fact) ? markdown_code(fact.text) : markdown_text(fact.text));
+                        is_verbatim(fact) ? fmt::format("{0} {1} {0}", fence_for(fact.text, 1), fact.text)
+                                          : markdown_text(fact.text));
   }
   return list;
 }

@@ -24,7 +24,7 @@ void join_distinct(std::string& list, const std::string& item) {
   list += list.empty() ? item : ", " + item;
 }
 
-// Adds all of a shard but its anomalies.
+// Adds everything from a shard except its anomalies.
 void add_totals(Report& merged, const Report& shard) {
   join_distinct(merged.mode, shard.mode);
   // Each shard may have started a server of its own, on another port.
@@ -49,7 +49,7 @@ void add_totals(Report& merged, const Report& shard) {
   });
 }
 
-// The shards seen so far, of one division.
+// The shards seen so far, which must all be I/N for the same N.
 class ShardSet {
  public:
   void add(const std::string& name, const std::string& path) {

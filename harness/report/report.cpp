@@ -16,7 +16,8 @@ void add_count(std::vector<Count>& counts, std::string_view name, std::uint64_t 
   found->value += value;
 }
 
-// Lower is better: an example that was saved, then one that is explained, then a short one.
+// Which occurrence of an anomaly to show. Lower is better: one with a saved history, then one with evidence,
+// then a short one.
 auto example_cost(const Anomaly& anomaly) {
   const std::size_t size = explanation_size(anomaly);
   return std::tuple(anomaly.history.empty(), size == 0, size);

@@ -1,6 +1,7 @@
-// The result of a run, a check, a replay or an exploration, as plain values. Every output is made from it.
+// The result of a run, a check, a replay or an exploration, as plain values. In come explanations and counts,
+// and out go text, JSON, XML and HTML (output.h). This folder judges nothing and touches no server.
 //
-// Its strings may hold any bytes, since each output escapes them. They must hold no password.
+// A report's strings may hold any bytes, since each output escapes them. They must hold no password.
 #pragma once
 
 #include <cstdint>

@@ -43,13 +43,12 @@ MaybeDiagnosis blame_lost_wakeup(ViolationContext& context) {
   }
   // What was there before the pop was sent needs no waking.
   if (!supply || supply->request().precedes(*pop)) return std::nullopt;
-  return Diagnosis{"blocked-client-not-woken",
-                   {supply->origin()},
-                   fmt::format("{} timed out, though {} had filled {} while it waited.{}",
-                               context.formatter.operation(pop->index), context.name(*supply),
-                               context.formatter.key(supply->key()),
-                               own ? "" : fmt::format(" It was waiting first, yet {}.", context.answer())),
-                   {pop->index}};
+  return Diagnosis{
+      "blocked-client-not-woken",
+      {supply->origin()},
+      context.say("{} timed out, though {} had filled {} while it waited.{}", pop->index, *supply,
+                  supply->key(), own ? "" : fmt::format(" It was waiting first, yet {}.", context.answer())),
+      {pop->index}};
 }
 
 // A script cannot be split as a transaction can. So the pop is tried on each state that the script gives a

@@ -38,15 +38,18 @@ MaybeDiagnosis expiry_inside(const ViolationContext& context) {
       });
   const Formatter& formatter = context.formatter;
   const bool changed = change != request.calls.end();
+  std::vector<OperationIndex> evidence;
+  if (changed) evidence = {change[0].origin, change[1].origin};
+  if (const auto write = context.last_write({&expiring->key, 1})) evidence.push_back(write->origin());
   return Diagnosis{"expiry-inside-transaction",
                    {request.index},
-                   fmt::format("{} answered {}, as if {} had expired in the middle of the {}.",
+                   context.say("{} answered {}, as if {} had expired in the middle of the {}.",
                                formatter.call(request, change - request.calls.begin()),
                                changed ? formatter.reply(*change[0].reply) + " and then " +
                                              formatter.reply(*change[1].reply)
                                        : formatter.reply(*context.parsed[request.index].reply),
-                               formatter.key(expiring->key), request.multi ? "transaction" : "script"),
-                   changed ? std::vector{change[0].origin, change[1].origin} : std::vector<OperationIndex>{}};
+                               expiring->key, request.multi ? "transaction" : "script"),
+                   evidence};
 }
 
 // What a key that should have expired would hold if it had not.
@@ -74,11 +77,6 @@ std::optional<UnexpiredKey> unexpired_key_of(const ViolationContext& context, co
                   : "already, as an earlier reply showed"};
 }
 
-std::string lifetime_after(const ViolationContext& context, const TracedEffect& write) {
-  return fmt::format("the time to live that {} had after {}", context.formatter.key(write.key()),
-                     context.name(write));
-}
-
 MaybeDiagnosis served_late(const ViolationContext& context) {
   KeyVersions unexpired_keys;
   MaybeDiagnosis diagnosis;
@@ -90,8 +88,8 @@ MaybeDiagnosis served_late(const ViolationContext& context) {
     // A deadline in the past should remove the key at once, so then the write is blamed and not the read.
     diagnosis = {"expired-key-served",
                  {write->effect->after.value ? context.wrong_origin() : write->origin()},
-                 fmt::format("{}, but {} had run out {}.", context.answer(), lifetime_after(context, *write),
-                             unexpired->when),
+                 context.say("{}, but the time to live that {} had after {} had run out {}.",
+                             context.answer(), key, *write, unexpired->when),
                  {write->origin()}};
     if (context.fits({{key, unexpired->key_state}})) return diagnosis;
   }
@@ -108,11 +106,12 @@ MaybeDiagnosis expired_early(const ViolationContext& context) {
     const double early_ms = static_cast<double>(write->effect->after.deadline->window.earliest_ms) -
                             milliseconds_of(context.culprit.return_ns);
     if (early_ms <= 0 || early_ms >= early_ms_max || !context.fits({{key, {}}})) continue;
-    return Diagnosis{"key-expired-early",
-                     {},
-                     fmt::format("{}, as if the key were gone, but {} had at least {} left.",
-                                 context.answer(), lifetime_after(context, *write), show_duration(early_ms)),
-                     {write->origin()}};
+    return Diagnosis{
+        "key-expired-early",
+        {},
+        context.say("{}, as if the key were gone, but its time to live after {} had at least {} left.",
+                    context.answer(), *write, show_duration(early_ms)),
+        {write->origin()}};
   }
   return std::nullopt;
 }

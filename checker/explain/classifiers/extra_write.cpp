@@ -2,8 +2,6 @@
 #include <array>
 #include <ranges>
 
-#include <fmt/core.h>
-
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/plain_commands.h"
 #include "model/refusal.h"
@@ -66,8 +64,8 @@ MaybeDiagnosis blame_abandoned_queue(ViolationContext& context) {
   const AtomicRequest* request = find_run_anyway(context, true);
   if (request == nullptr) return std::nullopt;
   return context.as_if("half-applied-exec", *request->multi,
-                       fmt::format("the commands queued after {} had run, though that client never sent EXEC",
-                                   context.formatter.operation(*request->multi)),
+                       context.say("the commands queued after {} had run, though that client never sent EXEC",
+                                   *request->multi),
                        {request->index});
 }
 
@@ -97,10 +95,9 @@ MaybeDiagnosis blame_idle_write(ViolationContext& context) {
       if (!context.may_affect(alone) || !equivalent(*call.reply, step.replies[at])) continue;
       ++tried;
       if (!shows_write_of(context, alone)) continue;
-      return context.as_if(
-          "failed-write-applied", call.origin,
-          fmt::format("{} had written, though it answered {}", context.formatter.call(step.request, at),
-                      context.formatter.reply(*call.reply)));
+      return context.as_if("failed-write-applied", call.origin,
+                           context.say("{} had written, though it answered {}",
+                                       context.formatter.call(step.request, at), *call.reply));
     }
   }
   return std::nullopt;

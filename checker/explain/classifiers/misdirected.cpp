@@ -89,8 +89,7 @@ MaybeDiagnosis blame_leaked_select(ViolationContext& context) {
   const OperationIndex script = selecting_script(*request)->origin;
   return context.as_if(
       "wrong-database", script,
-      fmt::format("the SELECT inside the script of {} had moved its caller to another database",
-                  context.formatter.operation(script)));
+      context.say("the SELECT inside the script of {} had moved its caller to another database", script));
 }
 
 MaybeDiagnosis blame_other_database(ViolationContext& context) {

@@ -1,6 +1,4 @@
 // An EXEC that committed against its watch.
-#include <fmt/core.h>
-
 #include "checker/explain/classifiers/watch_interval.h"
 #include "checker/explain/plain_commands.h"
 
@@ -49,9 +47,8 @@ Diagnosis missed_writes(const WatchInterval& interval, std::span<const TracedEff
   const auto blame = [&](std::string_view kind, std::vector<OperationIndex> commands,
                          const TracedEffect& write, std::string_view rest) {
     return interval.blame(kind, std::move(commands),
-                          fmt::format(", but {} {} the watched key {} after WATCH and before EXEC{}",
-                                      context.name(write), write.effect->after.value ? "wrote" : "removed",
-                                      context.formatter.key(write.key()), rest),
+                          context.say(", but {} {} the watched key {} after WATCH and before EXEC{}", write,
+                                      write.effect->after.value ? "wrote" : "removed", write.key(), rest),
                           {write.origin(), writes.back().origin()});
   };
   const TracedEffect& first = writes.front();
@@ -72,9 +69,9 @@ Diagnosis missed_writes(const WatchInterval& interval, std::span<const TracedEff
     // If the write was inside a transaction, the server may instead just miss the writes of transactions.
     if (obvious != writes.end() &&
         (own || !obvious->request().multi || !obvious->request().watches.empty())) {
-      return blame(kind, {*ending}, *obvious,
-                   fmt::format(". It is as if {}{} had ended this watch",
-                               context.formatter.operation(*ending), own ? ", which was refused," : ""));
+      return blame(
+          kind, {*ending}, *obvious,
+          context.say(". It is as if {}{} had ended this watch", *ending, own ? ", which was refused," : ""));
     }
     diagnosis.not_ruled_out.push_back(kind);
   }
@@ -102,10 +99,10 @@ MaybeDiagnosis sure_missed_abort(const WatchInterval& interval) {
     if (late_ms <= 0 || earliest_ms < interval.watch_of(key).return_ns / 1'000'000) continue;
     return interval.blame(
         "watch-misses-expiry", {},
-        fmt::format(", but the time to live that the watched key {} had after {} ran out after WATCH, "
-                    "at least {} before EXEC was sent",
-                    interval.context.formatter.key(key), interval.context.name(*write),
-                    show_duration(late_ms)),
+        interval.context.say(
+            ", but the time to live that the watched key {} had after {} ran out after WATCH, "
+            "at least {} before EXEC was sent",
+            key, *write, show_duration(late_ms)),
         {write->origin()});
   }
   return std::nullopt;
@@ -116,13 +113,12 @@ MaybeDiagnosis racing_missed_abort(const WatchInterval& interval) {
   if (writes.empty()) return std::nullopt;
   const TracedEffect& write = writes.back();
   const bool races = write.request().overlaps(interval.exec);
-  return interval.blame(races ? "watch-check-races-exec" : "watch-misses-write",
-                        {races ? interval.exec.index : write.origin()},
-                        fmt::format(", yet the replies show that {} wrote the watched key {} after WATCH and "
-                                    "before the transaction ran{}",
-                                    interval.context.name(write), interval.context.formatter.key(write.key()),
-                                    races ? "; the two were in flight together" : ""),
-                        {write.origin()});
+  return interval.blame(
+      races ? "watch-check-races-exec" : "watch-misses-write", {races ? interval.exec.index : write.origin()},
+      interval.context.say(", yet the replies show that {} wrote the watched key {} after WATCH and "
+                           "before the transaction ran{}",
+                           write, write.key(), races ? "; the two were in flight together" : ""),
+      {write.origin()});
 }
 
 }  // namespace redlin::explaining

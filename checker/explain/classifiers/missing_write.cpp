@@ -38,10 +38,10 @@ Diagnosis stale_read(const ViolationContext& context, const Staleness& staleness
                           : "and returned before this command was sent";
   return {"stale-read",
           {context.wrong_origin()},
-          fmt::format("{}, {}; but {} {}, {}.", context.answer(),
-                      source ? fmt::format("which fits {} as {} left it", key, context.name(*source))
+          context.say("{}, {}; but {} {}, {}.", context.answer(),
+                      source ? context.say("which fits {} as {} left it", key, *source)
                              : fmt::format("as if {} had never been written", key),
-                      context.name(later), source ? "then wrote that key" : "wrote it",
+                      later, source ? "then wrote that key" : "wrote it",
                       overwrite ? proof : "and other replies show that it did so before this command"),
           {source.value_or(later).origin(), later.origin()}};
 }

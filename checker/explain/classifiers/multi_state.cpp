@@ -37,8 +37,7 @@ struct TransactionState {
                                 std::string_view rest) const {
     return {kind,
             std::move(commands),
-            fmt::format("{} answered {}{}.", context.formatter.operation(index),
-                        context.formatter.reply(reply), rest),
+            context.say("{} answered {}{}.", index, reply, rest),
             {multi.value_or(index), rejected.value_or(index)}};
   }
 
@@ -75,9 +74,9 @@ MaybeDiagnosis blame_outside(const TransactionState& state) {
   if (!as_if_inside) return std::nullopt;
   const auto foreign = foreign_multi(context);
   if (foreign && !(ending && ending == context.parsed.previous(index))) {
-    return state.blame("shared-connection", {*foreign},
-                       fmt::format(" outside any transaction of its own, while the one begun by {} was open",
-                                   context.formatter.operation(*foreign)));
+    return state.blame(
+        "shared-connection", {*foreign},
+        context.say(" outside any transaction of its own, while the one begun by {} was open", *foreign));
   }
   if (!ending) return state.blame("multi-state-wrong", {}, ", though its client had begun no transaction");
   return state.blame("multi-state-wrong", {*ending},

@@ -1,8 +1,6 @@
 // An EXEC that aborted without cause.
 #include <array>
 
-#include <fmt/core.h>
-
 #include "checker/explain/classifiers/watch_interval.h"
 #include "model/action.h"
 
@@ -42,11 +40,10 @@ Diagnosis blame_call(const WatchInterval& interval, AbortCause cause, const Atom
   const auto [kind, deed] = abort_causes.at(static_cast<std::size_t>(cause));
   OperationIndex blamed = request.ran() ? call.origin : request.index;
   if (cause == AbortCause::abandoned) blamed = *request.multi;
-  const Formatter& formatter = interval.context.formatter;
   Diagnosis diagnosis =
       interval.blame(kind, {blamed},
-                     fmt::format(", but nothing wrote the watched key {} since WATCH: {} {}",
-                                 formatter.key(key), formatter.operation(call.origin), deed),
+                     interval.context.say(", but nothing wrote the watched key {} since WATCH: {} {}", key,
+                                          call.origin, deed),
                      {call.origin});
   const auto reads_it = [&](const KeyUse& use) {
     return !use.may_write && call.command[use.position] == key.name;
@@ -77,11 +74,12 @@ MaybeDiagnosis stale_key(const WatchInterval& interval) {
     const AtomicRequest watch = interval.watch_of(key);
     const auto write = interval.deadline_setter(key, watch);
     if (!write || write->effect->after.deadline->window.earliest_ms > watch.return_ns / 1'000'000) continue;
-    return interval.blame("watch-aborts-on-stale-key", {},
-                          fmt::format(", but the watched key {} had already expired before WATCH, by the "
-                                      "time to live that it had after {}",
-                                      interval.context.formatter.key(key), interval.context.name(*write)),
-                          {write->origin()});
+    return interval.blame(
+        "watch-aborts-on-stale-key", {},
+        interval.context.say(", but the watched key {} had already expired before WATCH, by the "
+                             "time to live that it had after {}",
+                             key, *write),
+        {write->origin()});
   }
   return std::nullopt;
 }
@@ -102,8 +100,8 @@ MaybeDiagnosis ended_watch(const WatchInterval& interval) {
     const TracedEffect& write = writes.back();
     return interval.blame(
         "watch-outlives-transaction", {*end},
-        fmt::format(", as if for the write to {} by {}; but {} had ended the watch of that key",
-                    context.formatter.key(write.key()), context.name(write), context.formatter.brief(*end)),
+        context.say(", as if for the write to {} by {}; but {} had ended the watch of that key", write.key(),
+                    write, context.formatter.brief(*end)),
         {longer.watch_of(write.key()).index, write.origin()});
   }
   return std::nullopt;
@@ -120,10 +118,10 @@ MaybeDiagnosis other_database(const WatchInterval& interval) {
     const OperationIndex watch = interval.watch_of(write.key()).index;
     return interval.blame(
         "wrong-database", {watch},
-        fmt::format(", but it watched {} in database {}, and {} wrote that name in database {}",
-                    interval.context.formatter.key({0, write.key().name}),
-                    interval.context.parsed.database(watch), interval.context.name(write),
-                    write.key().database),
+        interval.context.say(", but it watched {} in database {}, and {} wrote that name in database {}",
+                             interval.context.formatter.key({0, write.key().name}),
+                             std::to_string(interval.context.parsed.database(watch)), write,
+                             std::to_string(write.key().database)),
         {write.origin()});
   }
   return std::nullopt;
@@ -173,7 +171,7 @@ Diagnosis needless_abort(const WatchInterval& interval) {
     diagnosis.not_ruled_out.emplace_back("needless-abort");
   if (const std::vector<TracedEffect> near = interval.writes(interval.keys); !near.empty()) {
     diagnosis.sentence +=
-        fmt::format(" The other replies put {} before WATCH or after EXEC.", interval.context.name(near[0]));
+        interval.context.say(" The other replies put {} before WATCH or after EXEC.", near[0]);
     diagnosis.evidence.push_back(near[0].origin());
   }
   return diagnosis;

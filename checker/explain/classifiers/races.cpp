@@ -103,8 +103,8 @@ Diagnosis mixed_states(const ViolationContext& context, std::span<const KeyVersi
   const char* cause = is_passing(chief) ? "a state that exists only in the middle of"
                                         : "a mix of the states before and after";
   Diagnosis diagnosis = torn_pair(context, chief.write,
-                                  fmt::format(", as if it had seen {}: {} {}", fmt::join(seen, " and "),
-                                              cause, context.name(chief.write)),
+                                  context.say(", as if it had seen {}: {} {}",
+                                              fmt::to_string(fmt::join(seen, " and ")), cause, chief.write),
                                   concurrent);
   diagnosis.evidence = writes;
   return diagnosis;
@@ -153,10 +153,9 @@ MaybeDiagnosis torn_observer(ViolationContext& context, const TracedEffect& writ
   return Diagnosis{
       observer->runs_script() ? "torn-script" : "torn-command",
       {observer->index, write.origin()},
-      fmt::format("{}, and {} answered {}. No order of the writes beside them, such as {}, fits all "
+      context.say("{}, and {} answered {}. No order of the writes beside them, such as {}, fits all "
                   "the replies: it is as if the latter read had seen its keys at different instants.",
-                  context.answer(), context.formatter.operation(observer->index),
-                  context.formatter.reply(*context.parsed[observer->index].reply), context.name(write))};
+                  context.answer(), observer->index, *context.parsed[observer->index].reply, write)};
 }
 
 }  // namespace
@@ -210,10 +209,9 @@ MaybeDiagnosis blame_half_done_write(ViolationContext& context) {
   if (!context.fits({{write->key(), {}}}) && !is_part_of(context.observed(), replies)) return std::nullopt;
   return torn_pair(
       context, *write,
-      fmt::format(
+      context.say(
           " while {} was changing {} from {} to {}. No order of the concurrent commands fits all the replies",
-          context.name(*write), context.formatter.key(write->key()),
-          context.formatter.state(write->effect->before), context.formatter.state(write->effect->after)));
+          *write, write->key(), write->effect->before, write->effect->after));
 }
 
 // Two writes each answered as if it had come first.
@@ -226,8 +224,8 @@ MaybeDiagnosis blame_double_first(ViolationContext& context) {
       context.tracer.attempt_on(missed->request(), instants_among(std::array{&first}).back());
   if (!first.fits || !first.write_to(context.keys) || second.fits) return std::nullopt;
   return torn_pair(context, *missed,
-                   fmt::format(", and {} answered {}, as if each had run first, on {}", context.name(*missed),
-                               context.formatter.reply(missed->step->replies[missed->effect->call]),
+                   context.say(", and {} answered {}, as if each had run first, on {}", *missed,
+                               missed->step->replies[missed->effect->call],
                                context.formatter.holding(missed->key(), missed->effect->before)));
 }
 
@@ -243,8 +241,8 @@ MaybeDiagnosis blame_late_half(ViolationContext& context) {
       continue;
     return torn_pair(
         context, *late,
-        fmt::format(", as if {} had written {} after {}, though other replies show that it ran before that",
-                    context.name(*late), context.formatter.key(late->key()), context.name(*last)),
+        context.say(", as if {} had written {} after {}, though other replies show that it ran before that",
+                    *late, late->key(), *last),
         false);
   }
   return std::nullopt;
@@ -257,8 +255,8 @@ MaybeDiagnosis blame_unseen_racer(ViolationContext& context) {
   if (!missed || !context.reveals_state()) return std::nullopt;
   const Diagnosis torn =
       torn_pair(context, *missed,
-                fmt::format(", as if {} had not yet written {}, though other replies show that it had",
-                            context.name(*missed), context.formatter.key(missed->key())));
+                context.say(", as if {} had not yet written {}, though other replies show that it had",
+                            *missed, missed->key()));
   const bool seen_on_that_key =
       std::any_of(missed->step + 1, context.past().data() + context.placed, [&](const TracedRequest& step) {
         return step.uses({&missed->key(), 1}) && step.request.precedes(context.culprit);

@@ -1,6 +1,4 @@
 // A script that is cached when it should not be, or the reverse.
-#include <fmt/core.h>
-
 #include "checker/explain/classifiers/classifiers.h"
 #include "protocol/text.h"
 
@@ -55,9 +53,8 @@ MaybeDiagnosis blame_script_cache(ViolationContext& context) {
         diagnosis.evidence = {call.origin};
       }
     }
-    diagnosis.sentence =
-        fmt::format("{} answered {}, though {}.", context.formatter.call(context.culprit, at),
-                    context.formatter.reply(*asking.reply), cause);
+    diagnosis.sentence = context.say("{} answered {}, though {}.",
+                                     context.formatter.call(context.culprit, at), *asking.reply, cause);
     return diagnosis;
   }
   return std::nullopt;

@@ -1,8 +1,6 @@
 // A transaction whose commands did not run as one, or in their order.
 #include <ranges>
 
-#include <fmt/core.h>
-
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/plain_commands.h"
 
@@ -53,10 +51,10 @@ MaybeDiagnosis torn_transaction(const ViolationContext& context, const AtomicReq
     const OperationIndex before = exec.calls[done].origin;
     diagnosis = {other.may_wait() ? "blocked-client-served-early" : "torn-exec",
                  {exec.index},
-                 fmt::format("{}, as if {} had {} in the middle of {}, between {} and {}.", context.answer(),
+                 context.say("{}, as if {} had {} in the middle of {}, between {} and {}.", context.answer(),
                              is_culprit ? "it" : formatter.operation(other.index),
-                             other.may_wait() ? "been served" : "run", formatter.operation(exec.index),
-                             formatter.brief(after), formatter.brief(before)),
+                             other.may_wait() ? "been served" : "run", exec.index, formatter.brief(after),
+                             formatter.brief(before)),
                  {other.index, after, before}};
   }
   return diagnosis;
@@ -89,8 +87,8 @@ MaybeDiagnosis blame_split_transaction(ViolationContext& context) {
 Diagnosis half_applied(const ViolationContext& context, OperationIndex lost) {
   return {"half-applied-exec",
           {lost},
-          fmt::format("{}, which shows only part of the writes of {}, whose reply never came.",
-                      context.answer(), context.formatter.operation(lost))};
+          context.say("{}, which shows only part of the writes of {}, whose reply never came.",
+                      context.answer(), lost)};
 }
 
 MaybeDiagnosis blame_own_writes(ViolationContext& context) {

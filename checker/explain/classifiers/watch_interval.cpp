@@ -2,8 +2,6 @@
 
 #include <ranges>
 
-#include <fmt/core.h>
-
 namespace redlin::explaining {
 
 AtomicRequest WatchInterval::watch_of(const QualifiedKey& key) const {
@@ -43,8 +41,7 @@ Diagnosis WatchInterval::blame(std::string_view kind, std::vector<OperationIndex
     break;
   }
   return {kind, std::move(commands),
-          fmt::format("{} {}{}.", context.formatter.operation(exec.index),
-                      exec.ran() ? "committed" : "aborted", rest),
+          context.say("{} {}{}.", exec.index, exec.ran() ? "committed" : "aborted", rest),
           std::move(evidence)};
 }
 

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::size_t states_named_max = 3;
 
-// The wrong command's effects on keys.
-std::vector<const KeyEffect*> wrong_effects(const ViolationContext& context) {
-  std::vector<const KeyEffect*> effects;
-  for (const KeyEffect& effect : context.modelled.effects) {
-    if (effect.call == context.wrong_call && effect.key.database >= 0) effects.push_back(&effect);
-  }
-  return effects;
-}
-
 // Two replies may differ only in their quotes, or be cut short before they differ.
 std::string first_difference(const Formatter& formatter, const Reply& got, const Reply& right) {
   if (got.is<Bulk>() && right == Reply(Status{got.as<Bulk>()->bytes}))
@@ -37,26 +28,16 @@ std::string first_difference(const Formatter& formatter, const Reply& got, const
                      printable(theirs.substr(at), excerpt_max));
 }
 
-// The writes behind the wrong reply that a server may well get wrong, the latest first.
-std::vector<TracedEffect> odd_writes_behind(const ViolationContext& context) {
-  std::vector<TracedEffect> writes = writes_behind(context);
-  std::erase_if(writes, [](const TracedEffect& write) { return is_plain(write.call()); });
-  return writes;
-}
-
 // when stock holds "4" and log is absent, after SETBIT stock 1 1 (line 2)
 std::string circumstances_of(const ViolationContext& context) {
-  if (const auto racer = context.nearest_racer(context.keys))
-    return fmt::format(" here. It raced with {}, and no order fits all the replies", context.name(*racer));
   std::vector<std::string> states;
-  for (const KeyEffect* effect : wrong_effects(context)) {
-    states.push_back(fmt::format("{} {} {}", context.formatter.key(effect->key),
-                                 effect->before.value ? "holds" : "is",
-                                 context.formatter.state(effect->before)));
+  for (const KeyEffect* effect : context.wrong_effects()) {
+    states.push_back(
+        context.say("{} {} {}", effect->key, effect->before.value ? "holds" : "is", effect->before));
   }
   if (states.size() > states_named_max) states.clear();
   std::vector<std::string> causes;
-  for (const TracedEffect& write : writes_behind(context)) {
+  for (const TracedEffect& write : writes_behind(context, false)) {
     if (!is_plain(write.call()) || write.effect->before.deadline != write.effect->after.deadline)
       causes.insert(causes.begin(), context.formatter.brief(write.origin()));
   }
@@ -65,16 +46,18 @@ std::string circumstances_of(const ViolationContext& context) {
 }
 
 Diagnosis plainly_wrong(const ViolationContext& context, std::string_view kind) {
-  const Formatter& formatter = context.formatter;
   // The model words its errors in its own way, and only their codes are those of Redis.
   const Error* error = context.expected().as<Error>();
-  return {
-      kind,
-      {context.wrong_origin()},
-      fmt::format(
-          "{}, but Redis {} {}{}.{}", context.answer(), error != nullptr ? "fails it with" : "answers",
-          formatter.reply(error != nullptr ? Status{std::string(error->code())} : context.expected()),
-          circumstances_of(context), first_difference(formatter, context.observed(), context.expected()))};
+  const auto racer = context.nearest_racer(context.keys);
+  return {kind,
+          {context.wrong_origin()},
+          context.say(
+              "{}, but Redis {} {}{}.{}", context.answer(), error != nullptr ? "fails it with" : "answers",
+              error != nullptr ? Status{std::string(error->code())} : context.expected(),
+              racer ? context.say(" here. It raced with {}, and no order fits all the replies", *racer)
+                    : circumstances_of(context),
+              first_difference(context.formatter, context.observed(), context.expected())),
+          {racer ? racer->origin() : context.culprit.index}};
 }
 
 bool has_pipeline(const ParsedHistory& parsed) {
@@ -87,10 +70,11 @@ bool has_pipeline(const ParsedHistory& parsed) {
 }  // namespace
 
 MaybeDiagnosis blame_type_check(ViolationContext& context) {
-  const std::vector<const KeyEffect*> effects = wrong_effects(context);
+  const std::vector<const KeyEffect*> effects = context.wrong_effects();
   const auto held =
       std::ranges::find_if(effects, [](const KeyEffect* each) { return each->before.value.has_value(); });
-  if (held == effects.end() || context.observed().is<Error>()) return std::nullopt;
+  if (context.wrong() == nullptr || held == effects.end() || context.observed().is<Error>())
+    return std::nullopt;
   const KeyEffect& effect = **held;
   const CommandCall& call = *context.wrong();
   const bool refused =
@@ -116,7 +100,8 @@ Diagnosis blame_reply(ViolationContext& context) {
   Diagnosis diagnosis = plainly_wrong(context, kind);
   // A plain command is likely right, and shows what an earlier write did wrong: the one that made the value,
   // rather than one that only handed it on.
-  const std::vector<TracedEffect> odd = odd_writes_behind(context);
+  std::vector<TracedEffect> odd = writes_behind(context, true);
+  std::erase_if(odd, [](const TracedEffect& write) { return is_plain(write.call()); });
   if (!odd.empty() && is_plain(*context.wrong())) {
     const auto source = std::ranges::find_if(odd, [](const TracedEffect& write) {
       const CommandCall& call = write.call();
