@@ -58,7 +58,7 @@ std::vector<TracedEffect> writes_behind(const ViolationContext& context, bool wi
       writes.push_back(use);
     if (!effect.touched) return;
     const bool replaces = effect.changes_type() || use.call().is("SET") || use.call().is("MSET");
-    if (replaces && !races) std::erase(keys, effect.key);
+    if (replaces && step.request.precedes(context.culprit)) std::erase(keys, effect.key);
     // A write such as RENAME may only hand on what an earlier one did wrong.
     if (!effect.after.value || is_plain(use.call())) return;
     for (const KeyEffect& source : step.effects) {
@@ -107,7 +107,9 @@ std::vector<OperationIndex> complete_evidence(const ViolationContext& context, c
   std::vector<OperationIndex> evidence = diagnosis.evidence;
   std::ranges::copy(diagnosis.commands, std::back_inserter(evidence));
   evidence.insert(evidence.end(), {context.culprit.index, context.wrong_origin()});
-  for (const TracedEffect& write : writes_behind(context, false)) evidence.push_back(write.origin());
+  // A tear names its own racers, and needs the state from which the race started.
+  const bool torn = diagnosis.kind == "torn-command" || diagnosis.kind == "torn-script";
+  for (const TracedEffect& write : writes_behind(context, !torn)) evidence.push_back(write.origin());
   for (OperationIndex index : std::vector(evidence)) {
     if (context.parsed.role(index) == TransactionRole::queued)
       index = evidence.emplace_back(context.parsed.end_of_transaction(index));

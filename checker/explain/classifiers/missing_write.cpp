@@ -148,13 +148,17 @@ MaybeDiagnosis blame_missing_write(ViolationContext& context) {
   }
   if (!staleness) return std::nullopt;
   const QualifiedKey& key = staleness->missed.key();
+  bool missed_plain_write = false;
   for (const TracedRequest& step : std::span(staleness->missed.step, context.steps.data() + context.placed)) {
-    const auto may_be_wrong = [&](const CommandCall& each) {
-      return each.names(key, true) && !is_plain_or_script(each);
+    const auto write = step.write_to({&key, 1});
+    missed_plain_write |= write && is_plain_or_script(write->call());
+    // Such a command may have brought the old value back, as RENAME can, or have written only in the server.
+    const auto may_be_cause = [&](const CommandCall& each) {
+      return each.names(key, true) && !is_plain_or_script(each) && (!write || each.keys().size() > 1);
     };
-    if (step.request.ran() && std::ranges::any_of(step.request.calls, may_be_wrong)) return std::nullopt;
+    if (std::ranges::any_of(step.request.calls, may_be_cause)) return std::nullopt;
   }
-  return stale_read(context, *staleness);
+  return missed_plain_write ? MaybeDiagnosis(stale_read(context, *staleness)) : std::nullopt;
 }
 
 // Needs only the writes of the culprit's key.
