@@ -110,7 +110,7 @@ Explanation explain_culprit(const ParsedHistory& parsed, const RedisViolation& f
   if (auto explanation = diagnosis ? std::nullopt : stale_read_within(parsed.size()))
     return *std::move(explanation);
   if (!diagnosis) diagnosis = blame_reply(context);
-  add_observers(context, *diagnosis);
+  if (context.are_experiments_cheap()) add_observers(context, *diagnosis);
   return conclude(context, *diagnosis);
 }
 

@@ -94,7 +94,9 @@ struct ViolationContext {
   // Whether the request may write a key that the culprit uses or watches.
   [[nodiscard]] bool may_affect(const AtomicRequest& request) const;
 
+  // Made on first use, which is slow in a long history.
   Counterfactuals& counterfactuals();
+  [[nodiscard]] bool are_experiments_cheap() const { return parsed.is_short() || counterfactuals_; }
 
  private:
   [[nodiscard]] static std::string in_words(std::string_view text) { return std::string(text); }

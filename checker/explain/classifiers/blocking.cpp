@@ -20,6 +20,7 @@ const AtomicRequest* find_overtaken_waiter(ViolationContext& context) {
     return timed_out(pop) && pop.overlaps(context.culprit) &&
            wait_of(context.parsed[pop.index]).arrived_by_ns < context.culprit.call_ns;
   };
+  if (std::ranges::none_of(context.steps, waited_first, &TracedRequest::request)) return nullptr;
   return context.counterfactuals().find(waited_first, [](Experiment& experiment) {
     experiment.suspect().fate = AtomicRequest::Fate::discarded;
     return experiment.has(Support::culprit);

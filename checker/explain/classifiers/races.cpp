@@ -253,7 +253,7 @@ MaybeDiagnosis blame_late_half(ViolationContext& context) {
 MaybeDiagnosis blame_unseen_racer(ViolationContext& context) {
   const auto missed = missed_racer(context);
   if (!missed || !context.reveals_state()) return std::nullopt;
-  const Diagnosis torn =
+  Diagnosis torn =
       torn_pair(context, *missed,
                 context.say(", as if {} had not yet written {}, though other replies show that it had",
                             *missed, missed->key()));
