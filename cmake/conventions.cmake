@@ -9,7 +9,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # No NDEBUG: invariant checks stay on in release builds.
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# A switch over the types of values has no default, so that it fails to compile when a type is added.
+add_compile_options(-Wall -Wextra -Werror=switch -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports both falsely, inside std::string and std::variant.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
