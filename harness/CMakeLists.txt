@@ -11,7 +11,7 @@ target_link_libraries(redlin_harness PRIVATE OpenSSL::SSL nlohmann_json::nlohman
                                              ${REDLIN_BOOST_CONTEXT} ${REDLIN_BOOST_URL})
 # Asio's event loop never runs, so its sockets need not be registered with epoll. All that is linked must agree.
 set_source_files_properties(client/socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                                         COMPILE_DEFINITIONS ASIO_DISABLE_EPOLL)
+                            COMPILE_DEFINITIONS "ASIO_DISABLE_EPOLL;ASIO_NO_DEPRECATED")
 
 # The library has all of the command line but its grammar, so that tests can call it.
 get_target_property(sources redlin_harness SOURCES)

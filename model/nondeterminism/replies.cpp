@@ -62,15 +62,20 @@ const Error* Nondeterminism::refusal_of_call(const CommandSpec& spec, const Scri
   const auto applies = [&](const Error* error) {
     return error != nullptr && refuses_call(*call_refusal_of(*error), spec, flags, has_written);
   };
-  if (applies(lasting_refusal())) return lasting_refusal();
-  if (!applies(call_refusal_)) return nullptr;
-  if (call_was_refused_ && !context_.affords(2)) {
-    context_.choices.note_sampled(many_refused_calls);
-    return nullptr;
+  // An ACL is checked before the state of the server.
+  if (applies(call_refusal_)) {
+    if (call_was_refused_ && !context_.affords(2)) {
+      context_.choices.note_sampled(many_refused_calls);
+    } else if (context_.choices.pick(2) == 1) {
+      call_was_refused_ = true;
+      return call_refusal_;
+    }
   }
-  if (context_.choices.pick(2) == 0) return nullptr;
-  call_was_refused_ = true;
-  return call_refusal_;
+  if (!applies(lasting_refusal())) return nullptr;
+  // Redis 6.2 words an error that a script catches otherwise than one that ends it.
+  const Error* own = find_refusal(script_reply_, true);
+  return own != nullptr && call_refusal_of(*own) == call_refusal_of(*lasting_refusal()) ? own
+                                                                                        : lasting_refusal();
 }
 
 Array Nondeterminism::in_transaction(const std::function<Reply(const Command&)>& run) {

@@ -227,8 +227,9 @@ TEST_F(Scenarios, AreProvedOnlyIfEveryReplyWasTried) {
             "band"},
            {with_clients(lease, "redis.call('PING')", "check = function() " + not_in_band + "end"), 1,
             "band"},
-           {with_clients(lease + "assert(redis.call('EVALSHA', redis.call('SCRIPT', 'LOAD', " + ttl_script +
-                         "), 1, 'k') ~= 11, 'band')"),
+           {with_clients(fmt::format(
+                "{}assert(redis.call('EVALSHA', redis.call('SCRIPT', 'LOAD', {}), 1, 'k') ~= 11, 'band')",
+                lease, ttl_script)),
             1, "band"},
            {with_clients(lease + "assert(redis.call('TTL', 'k') ~= -1)"), 0, "holds"},
            {with_clients(hour), 3, "set --stall"},

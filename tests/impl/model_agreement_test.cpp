@@ -147,13 +147,13 @@ RC_GTEST_PROP(EngineAndModel, GiveTheSameRepliesToAnySteps, ()) {
   using Step = std::shared_ptr<const MachineStep>;
   const auto type = static_cast<workload::Type>(
       *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0U, workload::type_count))));
-  const auto steps = rc::gen::weightedOneOf<Step>(
+  auto steps = rc::gen::weightedOneOf<Step>(
       {{20, rc::gen::exec([type]() -> Step { return std::make_shared<SendStep>(type); })},
        {4, rc::gen::exec([]() -> Step { return std::make_shared<EmptyTransactionStep>(); })},
        {1, rc::gen::just<Step>(std::make_shared<WaitStep>())}});
   EngineUnderTest engine;
   rc::state::check(model::Server(dialect_of(impl::server_name), 0, start_unix_ms * 1'000'000), engine,
-                   [steps](const model::Server&) { return steps; });
+                   [&](const model::Server&) { return steps; });
 }
 
 }  // namespace

@@ -3,7 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import redis  # type: ignore[import]
+import redis
 
 
 def increment_by_watch(pipe: Any) -> None:

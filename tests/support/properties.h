@@ -51,11 +51,11 @@ inline rc::Gen<Reply> any_reply(int depth = 3) {
     std::erase_if(text, [](char byte) { return byte == '\r' || byte == '\n'; });
     return text;
   });
-  const auto leaf = oneOf(element(Reply(null_string), Reply(null_array)),
-                          map<std::int64_t>([](std::int64_t value) { return Reply(Integer{value}); }),
-                          map(any_bytes(), [](const std::string& bytes) { return Reply(Bulk{bytes}); }),
-                          map(line, [](const std::string& text) { return Reply(Status{text}); }),
-                          map(line, [](const std::string& text) { return Reply(Error{text}); }));
+  auto leaf = oneOf(element(Reply(null_string), Reply(null_array)),
+                    map<std::int64_t>([](std::int64_t value) { return Reply(Integer{value}); }),
+                    map(any_bytes(), [](const std::string& bytes) { return Reply(Bulk{bytes}); }),
+                    map(line, [](const std::string& text) { return Reply(Status{text}); }),
+                    map(line, [](const std::string& text) { return Reply(Error{text}); }));
   if (depth == 0) return leaf;
   return oneOf(leaf, map(a_few(any_reply(depth - 1)), [](const Array& items) { return Reply(items); }));
 }

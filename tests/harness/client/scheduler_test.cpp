@@ -9,7 +9,7 @@ namespace redlin {
 namespace {
 
 std::string interleaving_of(std::uint64_t seed) {
-  Scheduler scheduler(Pace::simulated, seed, 1);
+  Scheduler scheduler(SchedulerMode::simulated, seed, 1);
   std::string order;
   for (const char name : {'a', 'b'}) {
     scheduler.add([&, name] {
@@ -33,7 +33,7 @@ TEST(SimulatedScheduler, ReachesEveryInterleavingAndRepeatsEachFromItsSeed) {
 }
 
 TEST(SimulatedScheduler, WakesSleepersInTheOrderOfTheirDeadlines) {
-  Scheduler scheduler(Pace::simulated, 1, 1);
+  Scheduler scheduler(SchedulerMode::simulated, 1, 1);
   std::string order;
   for (const int hours : {3, 1, 2}) {
     scheduler.add([&, hours] {
