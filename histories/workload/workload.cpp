@@ -16,7 +16,8 @@ namespace workload {
 namespace {
 
 constexpr auto names = std::to_array<WorkloadName>({
-    {"mixed", "all of the others, with duels of single commands, databases, blocking pops and functions"},
+    {"mixed",
+     "all of the others, with two-client races of single commands, databases, blocking pops and functions"},
     {"watch", "every command against a watcher, the life of a watch, and racing WATCH cycles"},
     {"multi", "transactions racing reads and writes, and stray control commands"},
     {"errors", "errors while queueing, in EXEC and in scripts"},

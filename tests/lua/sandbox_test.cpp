@@ -31,7 +31,7 @@ struct TestHost final : ScriptHost {
     ++choices;
     return answer;
   }
-  void undetermined(std::string_view what) override { doubts.emplace(what); }
+  void undetermined(std::string_view what) override { undetermined_uses.emplace(what); }
   bool keep_going() override { return has_time; }
 
   test::RedisServer* server = nullptr;
@@ -39,7 +39,7 @@ struct TestHost final : ScriptHost {
   bool answer = true;
   int choices = 0;
   std::vector<std::string> calls;
-  std::set<std::string> doubts;
+  std::set<std::string> undetermined_uses;
 };
 
 class Scripts : public testing::Test {
@@ -92,7 +92,7 @@ TEST_F(ScriptsOnRealRedis, GiveTheSameReplies) {
   std::istringstream cases(test::read_file(REDLIN_SOURCE_DIR "/tests/lua/scripts.txt"));
   for (std::string source; std::getline(cases, source);) {
     expect_same(eval(source), "EVAL", source, source);
-    EXPECT_TRUE(std::exchange(host.doubts, {}).empty()) << source;
+    EXPECT_TRUE(std::exchange(host.undetermined_uses, {}).empty()) << source;
   }
 }
 
@@ -122,7 +122,8 @@ TEST_F(Scripts, SayWhenTheLocaleMayDecideAComparison) {
     for (const bool by_bytes : {true, false}) {
       invocation.collates_by_bytes = by_bytes;
       eval(source);
-      EXPECT_EQ(std::exchange(host.doubts, {}).size(), locale_matters && !by_bytes ? 1U : 0U) << source;
+      EXPECT_EQ(std::exchange(host.undetermined_uses, {}).size(), locale_matters && !by_bytes ? 1U : 0U)
+          << source;
     }
   }
 }
@@ -167,7 +168,7 @@ TEST_F(ScriptsOnRealRedis, LoadAndCallTheSameFunctions) {
       if (!refused) expect_same(fcall(source, "f"), read_only ? "FCALL_RO" : "FCALL", "f", source);
     }
   }
-  EXPECT_TRUE(host.doubts.empty());
+  EXPECT_TRUE(host.undetermined_uses.empty());
 }
 
 TEST_F(ScriptsOnRealRedis, MatchTheSamePatterns) {
@@ -290,9 +291,9 @@ TEST_F(Scripts, AFunctionThatKeepsStateStartsAfreshAndIsUndetermined) {
       "redis.register_function('bump', function() state.count[1] = state.count[1] + 1 return state.count[1] "
       "end)";
   EXPECT_EQ(show_reply(fcall(source, "peek")), "(integer) 0");
-  EXPECT_TRUE(host.doubts.empty());
+  EXPECT_TRUE(host.undetermined_uses.empty());
   for (int i = 0; i < 2; ++i) EXPECT_EQ(show_reply(fcall(source, "bump")), "(integer) 1");
-  EXPECT_EQ(host.doubts.size(), 1U);
+  EXPECT_EQ(host.undetermined_uses.size(), 1U);
 }
 
 TEST_F(Scripts, TheHostHearsOfWhatServersDoNotShare) {
@@ -302,7 +303,7 @@ TEST_F(Scripts, TheHostHearsOfWhatServersDoNotShare) {
         "os.clock()", "for _ in pairs{a = 1, b = 2} do end", "cjson.encode{a = 1, b = 2}",
         "cjson.encode_keep_buffer(false)", "setmetatable({}, {__mode = 'v'})"}) {
     eval(source);
-    EXPECT_EQ(std::exchange(host.doubts, {}).size(), 1U) << source;
+    EXPECT_EQ(std::exchange(host.undetermined_uses, {}).size(), 1U) << source;
   }
 }
 
