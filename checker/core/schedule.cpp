@@ -4,6 +4,29 @@
 #include <numeric>
 
 namespace redlin::checker {
+namespace {
+
+// A stable sort. A recorded history is nearly in time order, where insertion sort takes linear time.
+template <class Time>
+void sort_by_time(std::vector<OperationId>& operations, Time time) {
+  constexpr std::size_t moves_each_max = 24;
+  std::size_t moves = 0;
+  for (std::size_t sorted = 1; sorted < operations.size(); ++sorted) {
+    const auto operation = operations[sorted];
+    auto hole = sorted;
+    for (; hole > 0 && time(operations[hole - 1]) > time(operation); --hole) {
+      operations[hole] = operations[hole - 1];
+    }
+    operations[hole] = operation;
+    moves += sorted - hole;
+    if (moves > moves_each_max * operations.size()) {
+      std::ranges::stable_sort(operations, {}, time);
+      return;
+    }
+  }
+}
+
+}  // namespace
 
 Schedule::Schedule(std::span<const Span> spans)
     : spans_(spans.begin(), spans.end()),
@@ -26,8 +49,8 @@ Schedule::Schedule(std::span<const Span> spans)
   std::iota(by_call_.begin(), by_call_.end(), 0);
   by_end_ = by_call_;
   std::erase_if(by_end_, [&](OperationId id) { return spans_[id].lost && spans_[id].end == never; });
-  std::ranges::stable_sort(by_call_, {}, [&](OperationId id) { return spans_[id].call; });
-  std::ranges::stable_sort(by_end_, {}, [&](OperationId id) { return spans_[id].end; });
+  sort_by_time(by_call_, [&](OperationId id) { return spans_[id].call; });
+  sort_by_time(by_end_, [&](OperationId id) { return spans_[id].end; });
 }
 
 Schedule Schedule::with_lost_ending_after(std::size_t count) const {

@@ -58,6 +58,7 @@ class CellStore final : public model::Store {
   [[nodiscard]] bool is_ignored(model::Key key) const {
     return key.database == model::script_database && !plan_.traits.looks_up_scripts;
   }
+  checker::Cell cell_of(model::Key key);
   Seen& seen(checker::Cell cell);
   const model::KeyState& read_cell(checker::Cell cell);
   void write_cell(checker::Cell cell, model::KeyState&& key_state);
@@ -82,6 +83,7 @@ class CellStore final : public model::Store {
   std::uint64_t run_ = 0;
   std::vector<Seen> seen_;
   std::vector<checker::Cell> written_;
+  std::span<const checker::Access> likely_cells_;
 };
 
 }  // namespace redlin

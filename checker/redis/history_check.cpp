@@ -1,5 +1,7 @@
 #include "checker/redis/history_check.h"
 
+#include <future>
+
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
 #include "checker/redis/unmodelled_states.h"
@@ -33,12 +35,23 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
   const auto give_up_at = now + std::min(options.search.time, SteadyClock::time_point::max() - now);
   const auto& dialect = options.dialect != nullptr ? *options.dialect : dialect_of(history.header.server);
   ScriptIndex scripts;
-  for (std::size_t index = 0; index < history.operations.size(); ++index) {
-    prefetch_after(history, index);
-    scripts.learn(history.operations[index].command.args());
-  }
-  const ServerProfile profile = profile_of(history);
-  const auto folded = fold(history, dialect, profile.settings);
+  const auto read_profile = [&] {
+    for (std::size_t index = 0; index < history.operations.size(); ++index) {
+      prefetch_after(history, index);
+      scripts.learn(history.operations[index].command.args());
+    }
+    return profile_of(history);
+  };
+  // The replies seldom show a setting that the header lacks, so folding need not wait for the profile.
+  constexpr std::size_t two_threads_from = 8000;
+  auto reading =
+      std::async(history.operations.size() >= two_threads_from ? std::launch::async : std::launch::deferred,
+                 read_profile);
+  Settings assumed = history.header.settings;
+  if (!assumed.missing_commands) assumed.missing_commands.emplace();
+  auto folded = fold(history, dialect, assumed);
+  const ServerProfile profile = reading.get();
+  if (profile.settings != assumed) folded = fold(history, dialect, profile.settings);
   const CheckInput input{history,
                          folded,
                          dialect,
