@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "checker/redis/prefetch.h"
 #include "model/refusal.h"
 #include "protocol/text.h"
 #include "protocol/transaction_parser.h"
@@ -32,7 +33,9 @@ class UnmodelledStateFinder {
       : history_(history), dialect_(dialect), profile_(profile), has_deadlines_(has_deadlines) {}
 
   std::optional<std::string> before(std::int64_t time_ns) {
-    for (const Operation& operation : history_.operations) {
+    for (std::size_t index = 0; index < history_.operations.size(); ++index) {
+      prefetch_after(history_, index);
+      const Operation& operation = history_.operations[index];
       if (operation.call_ns > time_ns) continue;
       if (const auto state = state_entered_by(operation))
         return operation.line == 0 ? *state : fmt::format("line {}: {}", operation.line, *state);
@@ -52,6 +55,7 @@ class UnmodelledStateFinder {
     const CommandSpec* spec = find_command(args);
     if (spec == nullptr) return std::nullopt;
     const Reply* reply = operation.reply ? &*operation.reply : nullptr;
+    if (operation.client >= clients_.size()) clients_.resize(operation.client + 1);
     Client& client = clients_[operation.client];
     const TransactionRole role = client.parser.next(operation.command, reply);
     if (spec->name == "CONFIG SET" && (reply == nullptr || !reply->is<Error>())) {
@@ -115,7 +119,7 @@ class UnmodelledStateFinder {
   const Dialect& dialect_;
   const ServerProfile& profile_;
   bool has_deadlines_;
-  std::map<std::uint32_t, Client> clients_;
+  std::vector<Client> clients_;
   std::optional<std::multimap<std::int64_t, const Operation*>> watches_;  // By call.
   std::optional<bool> denies_multi_;
 };
