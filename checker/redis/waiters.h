@@ -35,8 +35,8 @@ class TimedOutWaiters {
 
   [[nodiscard]] bool empty() const { return waits_.empty(); }
 
-  // If the key holds this slot at some instant up to `time_ns`: the time by which every command that finds it
-  // so must have been sent. `never` if no waiter proves one.
+  // If the key is in this state at some instant up to `time_ns`: the time by which every command that finds
+  // it so must have been sent. `never` if no waiter proves one.
   [[nodiscard]] std::int64_t taken_by_ns(checker::Cell key, const model::KeyState& key_state,
                                          std::int64_t time_ns) const;
 
