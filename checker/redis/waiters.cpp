@@ -29,7 +29,8 @@ std::int64_t TimedOutWaiters::taken_by_ns(checker::Cell key, const model::KeySta
   if (!is_list && !std::holds_alternative<model::SortedSet>(*key_state.value)) return checker::never;
   const auto waits = waits_.find({key, is_list ? Family::list : Family::sorted_set});
   if (waits == waits_.end()) return checker::never;
-  const auto first = std::ranges::lower_bound(waits->second, time_ns, {}, &TimedOutWait::lasted_until_ns);
+  // A wait that may have ended at that very instant proves nothing.
+  const auto first = std::ranges::upper_bound(waits->second, time_ns, {}, &TimedOutWait::lasted_until_ns);
   return first != waits->second.end() ? first->arrived_by_ns : checker::never;
 }
 

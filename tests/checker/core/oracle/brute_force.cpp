@@ -110,8 +110,11 @@ class BruteForce {
     const Reply refusal = Error{"LOADING"};
     const auto dispatch = client.connection.receive(operation.command, dialect_, &refusal);
     model::Choices choices;
-    if (dispatch.reply != refusal) return false;
-    if (dispatch.action) model::apply(*dispatch.action, world.store, choices, {.dialect = &dialect_});
+    // The connection leaves a script's refusal to its step.
+    const bool is_script = !dispatch.reply && operation.command[0].starts_with("EVAL");
+    if (dispatch.reply != refusal && !is_script) return false;
+    if (dispatch.action && !is_script)
+      model::apply(*dispatch.action, world.store, choices, {.dialect = &dialect_});
     ++client.done;
     return true;
   }
@@ -156,6 +159,10 @@ class BruteForce {
       }
       if (dispatch.reply) reply = dispatch.reply;
       if (!reply) {
+        // A pop that timed out has waited from here to its reply.
+        const auto arrived_by_ns = operation.return_ns - model::least_wait_ns(operation.command.args());
+        const bool timed_out = observed != nullptr && observed->is<Null>();
+        if (waiters_ == Waiters::in_turn && timed_out && world.now_ns > arrived_by_ns) return false;
         client.waiting = dispatch.action;
         world.waiting.push_back(number);
         return true;

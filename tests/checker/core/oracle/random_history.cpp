@@ -160,6 +160,7 @@ class Author {
     auto reply = server_.execute(client, command);
     for (auto& delivery : server_.take_deliveries()) {
       auto& served = history_.operations[clients_[delivery.client].sent.back()];
+      if (served.lost) continue;
       served.reply = std::move(delivery.reply);
       served.return_ns = now_ns_;
     }
