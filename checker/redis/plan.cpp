@@ -1,6 +1,7 @@
 #include "checker/redis/plan.h"
 
 #include <algorithm>
+#include <future>
 #include <limits>
 
 #include "checker/redis/prefetch.h"
@@ -45,11 +46,37 @@ class Planner {
   Planner(const History& history, const Folded& folded, ScriptIndex& scripts, Scripts assumption)
       : history_(history), folded_(folded), scripts_(scripts), assumption_(assumption) {}
 
-  Plan run() && {
-    plan_.steps.reserve(folded_.steps.size());
-    plan_.spans.reserve(folded_.steps.size());
-    plan_.accesses.reserve(2 * folded_.steps.size());
-    for (std::uint32_t index = 0; index < folded_.steps.size(); ++index) add_step(index);
+  void add_steps(std::uint32_t first, std::uint32_t past_last) {
+    const auto most = folded_.steps.size() - first;
+    plan_.steps.reserve(most);
+    plan_.spans.reserve(most);
+    plan_.accesses.reserve(2 * most);
+    for (auto index = first; index < past_last; ++index) add_step(index);
+  }
+
+  // Adds the steps of another planner, which follow its own.
+  void append(const Planner& later) {
+    std::vector<checker::Cell> cells;
+    for (checker::Cell cell = 0; cell < later.cells_.size(); ++cell) {
+      const auto key = later.cells_.key(cell);
+      cells.push_back(key.database == KeyCells::no_database ? cells_.fresh() : cells_.of(key));
+      if (cell < later.uses_.size()) use_of(cells.back()) |= later.uses_[cell];
+    }
+    for (const auto mover : later.movers_) movers_.push_back(mover + plan_.steps.size());
+    for (auto step : later.plan_.steps) {
+      step.first_access += plan_.accesses.size();
+      plan_.steps.push_back(step);
+    }
+    for (auto access : later.plan_.accesses) {
+      access.cell = cells[access.cell];
+      plan_.accesses.push_back(access);
+    }
+    plan_.spans.insert(plan_.spans.end(), later.plan_.spans.begin(), later.plan_.spans.end());
+    plan_.traits |= later.plan_.traits;
+    client_count_ = std::max(client_count_, later.client_count_);
+  }
+
+  Plan finish() && {
     add_restarts();
     add_timed_out_waiters();
     uses_.resize(cells_.size());
@@ -240,7 +267,20 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const History& history, const Folded& folded, ScriptIndex& scripts, Scripts assumption) {
-  return Planner(history, folded, scripts, assumption).run();
+  // Planning each half on a thread of its own saves a few percent of an easy check.
+  constexpr std::uint32_t two_threads_from = 8000;
+  const auto size = static_cast<std::uint32_t>(folded.steps.size());
+  Planner planner(history, folded, scripts, assumption);
+  if (size >= two_threads_from) {
+    Planner later(history, folded, scripts, assumption);
+    auto done = std::async(std::launch::async, [&] { later.add_steps(size / 2, size); });
+    planner.add_steps(0, size / 2);
+    done.get();
+    planner.append(later);
+  } else {
+    planner.add_steps(0, size);
+  }
+  return std::move(planner).finish();
 }
 
 }  // namespace redlin

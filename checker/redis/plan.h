@@ -45,6 +45,14 @@ struct PlanTraits {
   bool lists_keys = false;
   bool has_deadlines = false;  // Even one that falls after the history's end.
   bool moves_any_deadline = false;
+
+  void operator|=(const PlanTraits& other) {
+    has_unproven_script |= other.has_unproven_script;
+    looks_up_scripts |= other.looks_up_scripts;
+    lists_keys |= other.lists_keys;
+    has_deadlines |= other.has_deadlines;
+    moves_any_deadline |= other.moves_any_deadline;
+  }
 };
 
 struct Plan {
