@@ -79,9 +79,7 @@ Outcome Report::outcome() const {
     return std::ranges::count(inputs, wanted, &Input::outcome) > 0;
   };
   if (any_input(Outcome::error)) return Outcome::error;
-  if (std::ranges::any_of(anomalies, [](const Anomaly& each) { return !each.allowed_because; })) {
-    return Outcome::anomaly;
-  }
+  if (std::ranges::any_of(anomalies, &Anomaly::fails_run)) return Outcome::anomaly;
   return !undecided.empty() || any_input(Outcome::undecided) ? Outcome::undecided : Outcome::pass;
 }
 

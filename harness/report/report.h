@@ -28,6 +28,8 @@ struct Reproduction {
 struct Anomaly {
   std::string kind;                   // From anomaly_kinds(), which also gives the rule that was broken.
   std::vector<std::string> commands;  // With the kind, its identity.
+  // Other commands through which the same cause showed, and which experiments cleared. Sorted.
+  std::vector<std::string> also_through;
   std::string sentence;
   checker::Timeline timeline;  // Its evidence and culprit are the explanation. May be empty.
 
@@ -38,6 +40,13 @@ struct Anomaly {
   std::uint64_t occurrences = 1;
   std::optional<Reproduction> reproduction;
   std::optional<std::string> allowed_because;  // Set by an allow file: it does not fail the run.
+  // How the baseline build fared on this case. If it failed too, the anomaly is known.
+  std::optional<Reproduction> on_baseline;
+  bool known = false;  // The baseline has it too, so it does not fail the run.
+  // Set by an allow file that has an entry for it under an outdated name: the line to put in its place.
+  std::string allow_hint;
+
+  [[nodiscard]] bool fails_run() const { return !allowed_because && !known; }
 };
 
 // From a violation. These fill the first four fields, and take milliseconds: call them once per anomaly.
@@ -69,9 +78,10 @@ struct Drawing {
 };
 
 struct Report {
-  std::string mode;    // The subcommand: run, check, replay or explore.
-  std::string target;  // "engine", a URL without its password, or empty.
-  std::string server;  // Its name and version, such as "redis 7.0.15".
+  std::string mode;      // The subcommand: run, check, replay or explore.
+  std::string target;    // "engine", a URL without its password, or empty.
+  std::string server;    // Its name and version, such as "redis 7.0.15".
+  std::string baseline;  // As `target`, for the build that it was compared with. Empty if there is none.
   std::string dialect;
   std::string rerun;       // A shell command that repeats the whole run.
   std::string conclusion;  // Optional: what a pass means here, such as "Holds for all interleavings."
@@ -86,6 +96,7 @@ struct Report {
   std::vector<Count> undecided;       // Each reason, and how many histories it left undecided.
   std::vector<Input> inputs;
   std::vector<Anomaly> anomalies;  // Distinct, the worst first. Use add().
+  std::vector<Anomaly> fixed;      // Those that only the baseline has.
   std::vector<Drawing> drawings;
   std::vector<std::string> unmatched_allowances;  // Set by an allow file.
 

@@ -12,6 +12,8 @@ std::span<const AnomalyKind> anomaly_kinds() {
       {kinds::server_hang, "A server answers every command that does not block."},
       {kinds::connection_closed, "A server answers a well-formed command, and keeps its connection open."},
       {kinds::protocol_error, "A server answers each command with one well-formed reply."},
+      {kinds::missing_feature,
+       "A server has each command and feature that is required, or that its baseline has."},
       {"acknowledged-write-lost", "A write that was acknowledged, or that a client has read, stays written.",
        inferred},
       {"half-applied-exec", "An interrupted transaction or script takes effect whole or not at all."},

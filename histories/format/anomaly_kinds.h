@@ -40,6 +40,7 @@ inline constexpr std::string_view server_crash = "server-crash";
 inline constexpr std::string_view connection_closed = "connection-closed";  // By a server that is still up.
 inline constexpr std::string_view server_hang = "server-hang";
 inline constexpr std::string_view protocol_error = "protocol-error";      // The server answered garbage.
+inline constexpr std::string_view missing_feature = "missing-feature";    // Required, or the baseline has it.
 inline constexpr std::string_view engine_mismatch = "engine-mismatch";    // Engine and model differ.
 inline constexpr std::string_view assertion_failed = "assertion-failed";  // In a scenario.
 inline constexpr std::string_view uncaught_error = "uncaught-error";      // In a scenario's client.
