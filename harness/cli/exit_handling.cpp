@@ -89,8 +89,7 @@ int conclude(Report& report, const AllowList& allow, const Arguments& arguments)
   const bool only_errors = !report.inputs.empty() && std::ranges::all_of(report.inputs, is_error) &&
                            report.anomalies.empty() && report.operations == 0;
   const bool has_files =
-      !arguments.out.empty() || arguments.draw ||
-      std::ranges::any_of(report.anomalies, [](const Anomaly& each) { return !each.allowed_because; });
+      !arguments.out.empty() || arguments.draw || std::ranges::any_of(report.anomalies, &Anomaly::fails_run);
   // Files are written before the result is printed, and a failure to write one does not hide the result.
   const auto try_to_write = [&](const std::string& path, const auto& write) {
     try {

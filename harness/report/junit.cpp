@@ -37,8 +37,10 @@ std::string plain_lines(const Details& details) {
 
 void add_anomaly_case(pugi::xml_node suite, const Anomaly& anomaly) {
   pugi::xml_node test = add_case(suite, "anomaly", identity_of(anomaly));
-  if (anomaly.allowed_because) {
-    set_attribute(test.append_child("skipped"), "message", "allowed: " + *anomaly.allowed_because);
+  if (!anomaly.fails_run()) {
+    set_attribute(
+        test.append_child("skipped"), "message",
+        anomaly.allowed_because ? "allowed: " + *anomaly.allowed_because : "known: the baseline has it too");
     return;
   }
   pugi::xml_node failure = test.append_child("failure");
@@ -63,6 +65,7 @@ std::string to_junit(const Report& report) {
   set_attribute(suite, "name", title_of(report));
 
   for (const Anomaly& anomaly : report.anomalies) add_anomaly_case(suite, anomaly);
+  for (const Anomaly& anomaly : report.fixed) add_case(suite, "fixed", identity_of(anomaly));
   for (const Input& input : report.inputs) {
     // The anomaly is already a test case, which an allow file may have marked as skipped.
     if (input.outcome == Outcome::anomaly) continue;

@@ -19,7 +19,7 @@ Page::Section section_of(const Anomaly& anomaly) {
   Page::Section section{.title = printable(anomaly.kind),
                         .subtitle = commands_of(anomaly),
                         .text = printable(anomaly.sentence),
-                        .tone = anomaly.allowed_because ? Page::Tone::undecided : Page::Tone::fail,
+                        .tone = anomaly.fails_run() ? Page::Tone::fail : Page::Tone::undecided,
                         .timeline = anomaly.timeline};
   for (const checker::Detail& fact : facts_of(anomaly))
     (is_verbatim(fact) ? section.commands : section.facts).push_back(fact);
@@ -39,9 +39,12 @@ std::string to_html(const Report& report) {
       continue;
     page.facts.push_back({"file", label_of(input) + result_of(input)});
   }
-  for (const bool allowed : {false, true}) {
+  for (const checker::Detail& line : accepted_of(report)) {
+    if (line.name == "fixed") page.facts.push_back(line);
+  }
+  for (const bool failing : {true, false}) {
     for (const Anomaly& anomaly : report.anomalies) {
-      if (anomaly.allowed_because.has_value() == allowed) page.sections.push_back(section_of(anomaly));
+      if (anomaly.fails_run() == failing) page.sections.push_back(section_of(anomaly));
     }
   }
   for (const Drawing& drawing : report.drawings) {

@@ -27,6 +27,9 @@ using nlohmann::json;
 constexpr std::string_view summary_format = "redlin-summary";
 constexpr int summary_version = 1;
 
+// Marks a field that earlier releases did not write.
+constexpr bool may_be_absent = true;
+
 // Each of these names the fields that are both written and read.
 void report_fields(auto& report, auto field) {
   field("mode", report.mode);
@@ -44,6 +47,7 @@ void report_fields(auto& report, auto field) {
   field("left_out", report.left_out);
   field("undecided", report.undecided);
   field("unmatched_allowances", report.unmatched_allowances);
+  field("baseline", report.baseline, may_be_absent);
 }
 
 void anomaly_fields(auto& anomaly, auto field) {
@@ -57,6 +61,11 @@ void anomaly_fields(auto& anomaly, auto field) {
   field("occurrences", anomaly.occurrences);
   field("reproduction", anomaly.reproduction);
   field("allowed_because", anomaly.allowed_because);
+  field("also_through", anomaly.also_through, may_be_absent);
+  field("on_baseline", anomaly.on_baseline, may_be_absent);
+  field("known", anomaly.known, may_be_absent);
+  field("allow_hint", anomaly.allow_hint, may_be_absent);
+  field("steps", anomaly.steps, may_be_absent);
 }
 
 void input_fields(auto& input, auto field) {
@@ -68,11 +77,12 @@ void input_fields(auto& input, auto field) {
 }
 
 auto writer_to(json& object) {
-  return [&object](const char* name, const auto& value) { object[name] = value; };
+  return [&object](const char* name, const auto& value, bool /*optional*/ = false) { object[name] = value; };
 }
 
 auto reader_of(const json& object) {
-  return [&object]<class Value>(const char* name, Value& value) {
+  return [&object]<class Value>(const char* name, Value& value, bool optional = false) {
+    if (optional && !object.contains(name)) return;
     try {
       value = object.at(name).get<Value>();
     } catch (const json::exception&) {
@@ -139,11 +149,14 @@ void read_timelines(const std::string& path, Report& report) {
 
 std::string to_json(const Report& report) {
   json object{{"format", summary_format},   {"version", summary_version}, {"verdict", report.outcome()},
-              {"anomalies", json::array()}, {"allowed", json::array()},   {"inputs", json::array()}};
+              {"anomalies", json::array()}, {"allowed", json::array()},   {"inputs", json::array()},
+              {"known", json::array()},     {"fixed", json::array()}};
   report_fields(report, writer_to(object));
   for (const Anomaly& anomaly : report.anomalies) {
-    object[anomaly.allowed_because ? "allowed" : "anomalies"].push_back(anomaly_json(anomaly));
+    const char* accepted_as = anomaly.allowed_because ? "allowed" : "known";
+    object[anomaly.fails_run() ? "anomalies" : accepted_as].push_back(anomaly_json(anomaly));
   }
+  for (const Anomaly& anomaly : report.fixed) object["fixed"].push_back(anomaly_json(anomaly));
   for (const Input& input : report.inputs) input_fields(input, writer_to(object["inputs"].emplace_back()));
   return checker::dump_json(object) + "\n";
 }
@@ -175,6 +188,10 @@ Report read_summary(const std::string& path) {
     for (const char* list : {"anomalies", "allowed"}) {
       for (const json& each : object.at(list))
         anomaly_fields(report.anomalies.emplace_back(), reader_of(each));
+    }
+    for (const auto& [list, anomalies] : {std::pair("known", &report.anomalies), {"fixed", &report.fixed}}) {
+      for (const json& each : object.value(list, json::array()))
+        anomaly_fields(anomalies->emplace_back(), reader_of(each));
     }
     for (const json& each : object.at("inputs")) input_fields(report.inputs.emplace_back(), reader_of(each));
     reading = std::filesystem::path(path).replace_filename("timelines.json");

@@ -12,6 +12,9 @@
 namespace redlin {
 namespace {
 
+// More would push the first, which is the worst, off the screen.
+constexpr std::size_t detailed_max = 3;
+
 fmt::text_style colour_of(Outcome outcome) {
   if (outcome == Outcome::pass) return fg(fmt::terminal_color::green) | fmt::emphasis::bold;
   const auto colour = outcome == Outcome::undecided ? fmt::terminal_color::yellow : fmt::terminal_color::red;
@@ -26,25 +29,28 @@ std::string fact_lines(const Details& facts, const TerminalStyle& style) {
   constexpr std::size_t indent = 12;
   std::string lines;
   for (const checker::Detail& fact : facts) {
-    const auto text = is_verbatim(fact) ? std::vector{fact.text} : wrap_text(fact.text, style.width - indent);
+    if (fact.name == steps_fact) continue;  // The columns above have shown the same commands.
+    const bool to_copy = is_verbatim(fact) || fact.name == "allow";
+    const auto text = to_copy ? std::vector{fact.text} : wrap_text(fact.text, style.width - indent);
     lines += fmt::format("  {} {}\n", paint(fmt::format("{:<9}", fact.name), fmt::emphasis::faint, style),
                          fmt::join(text, "\n" + std::string(indent, ' ')));
   }
   return lines;
 }
 
-// Many anomalies scroll out of sight, so the end says what they were.
-std::string kinds_line(const Report& report) {
-  std::vector<std::pair<std::string, int>> kinds;
-  for (const Anomaly& anomaly : report.anomalies) {
-    if (anomaly.allowed_because) continue;
-    if (kinds.empty() || kinds.back().first != anomaly.kind) kinds.emplace_back(anomaly.kind, 0);
-    ++kinds.back().second;
+// Its identity, and as much of its sentence as fits.
+std::string one_line(const Anomaly& anomaly, const TerminalStyle& style) {
+  constexpr std::size_t identity_width = 44;
+  constexpr std::size_t sentence_width_min = 20;
+  const std::string identity = printable(identity_of(anomaly));
+  std::string line = "  " + paint(identity, colour_of(Outcome::anomaly), style);
+  const std::size_t column = std::max(identity.size(), identity_width) + 2;
+  if (column + sentence_width_min < style.width) {
+    const auto parts = wrap_text(printable(anomaly.sentence), style.width - column - 4);
+    if (!parts.empty())
+      line += std::string(column - identity.size(), ' ') + parts.front() + (parts.size() > 1 ? " …" : "");
   }
-  std::vector<std::string> parts;
-  for (const auto& [kind, count] : kinds)
-    parts.push_back(count == 1 ? kind : fmt::format("{} ({})", kind, count));
-  return printable(fmt::to_string(fmt::join(parts, ", ")));
+  return line + (anomaly.allow_hint.empty() ? "\n" : "\n    " + outdated_entry_note(anomaly) + "\n");
 }
 
 std::string anomaly_lines(const Anomaly& anomaly, const TerminalStyle& style) {
@@ -85,21 +91,23 @@ TerminalStyle terminal_style(std::FILE* stream) {
 
 std::string to_terminal(const Report& report, const TerminalStyle& style) {
   std::string text;
-  Details facts;
+  std::string list;
+  std::size_t failing = 0;
   for (const Anomaly& anomaly : report.anomalies) {
-    if (anomaly.allowed_because) {
-      facts.push_back({"allowed", printable(identity_of(anomaly) + ": " + *anomaly.allowed_because)});
-    } else {
-      text += anomaly_lines(anomaly, style);
-    }
+    if (!anomaly.fails_run()) continue;
+    if (++failing <= detailed_max) text += anomaly_lines(anomaly, style);
+    list += one_line(anomaly, style);
+  }
+  if (failing > 1) {
+    text += fmt::format("All {}{}:\n{}\n", failing,
+                        failing > detailed_max ? ", each in detail in the report's files" : "", list);
   }
   text += input_lines(report, style);
 
   text += fmt::format("{}: {}\n", paint(verdict_of(report), colour_of(report.outcome()), style),
                       title_of(report));
   text += paragraph(counts_line(report), style);
-  if (report.anomalies.size() > facts.size() + 1) facts.insert(facts.begin(), {"kinds", kinds_line(report)});
-  return text + fact_lines(facts, style) + fact_lines(facts_of(report), style);
+  return text + fact_lines(accepted_of(report), style) + fact_lines(facts_of(report), style);
 }
 
 }  // namespace redlin

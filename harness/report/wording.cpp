@@ -1,9 +1,12 @@
 #include "harness/report/wording.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/split.hpp>
 
+#include "harness/report/shell_command.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -20,9 +23,28 @@ checker::Detail counted(const Count& count) {
   return {name, with_commas(count.value)};
 }
 
+std::string runs_of(const Reproduction& reproduction) {
+  return fmt::format("{} run{}", with_commas(reproduction.runs), reproduction.runs == 1 ? "" : "s");
+}
+
 std::string how_often(const Reproduction& reproduction) {
-  return fmt::format("{} of {} run{}", with_commas(reproduction.failures), with_commas(reproduction.runs),
-                     reproduction.runs == 1 ? "" : "s");
+  return fmt::format("{} of {}", with_commas(reproduction.failures), runs_of(reproduction));
+}
+
+// What can be replayed from its file can be exported from it, by the same program.
+std::string export_command(const Anomaly& anomaly) {
+  const std::string file = shell_word(anomaly.history);
+  const std::size_t program_end = anomaly.replay.find(" replay " + file);
+  if (program_end == std::string::npos) return "";
+  return fmt::format("{} export {} --as python", anomaly.replay.substr(0, program_end), file);
+}
+
+std::string printable_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  boost::split(lines, text, [](char each) { return each == '\n'; });
+  if (lines.back().empty()) lines.pop_back();
+  for (std::string& line : lines) line = printable(line);
+  return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 std::string tally_inputs(const Report& report) {
@@ -42,14 +64,19 @@ std::string tally_inputs(const Report& report) {
 std::string with_commas(std::uint64_t number) { return fmt::to_string(fmt::group_digits(number)); }
 
 std::string verdict_of(const Report& report) {
-  const auto allowed = static_cast<std::size_t>(std::ranges::count_if(
-      report.anomalies, [](const Anomaly& each) { return each.allowed_because.has_value(); }));
-  const std::size_t failing = report.anomalies.size() - allowed;
+  const auto failing = std::ranges::count_if(report.anomalies, &Anomaly::fails_run);
+  const auto allowed = std::ranges::count_if(
+      report.anomalies, [](const Anomaly& each) { return each.allowed_because.has_value(); });
+  const auto known = std::ssize(report.anomalies) - failing - allowed;
+  const bool compared = !report.baseline.empty();
   std::string verdict(name_of(report.outcome()));
   verdict[0] = to_upper(verdict)[0];
   if (report.outcome() == Outcome::anomaly) {
-    verdict = fmt::format("{} {}", failing, failing == 1 ? "anomaly" : "anomalies");
+    verdict = fmt::format("{} {}{}", failing, compared ? "new " : "", failing == 1 ? "anomaly" : "anomalies");
+  } else if (compared) {
+    verdict += fmt::format(", {} new", failing);
   }
+  if (compared) verdict += fmt::format(", {} known, {} fixed", known, report.fixed.size());
   return allowed > 0 ? fmt::format("{}, {} allowed", verdict, allowed) : verdict;
 }
 
@@ -80,6 +107,7 @@ Details facts_of(const Report& report) {
   add_fact(facts, "time",
            fmt::format("{:.2f} s{}", report.seconds, report.interrupted ? ", interrupted" : ""));
   if (report.inputs.size() > 1) add_fact(facts, "files", tally_inputs(report));
+  add_fact(facts, "baseline", report.baseline);
   add_fact(facts, "dialect", report.dialect);
   add_fact(facts, "shards", fmt::to_string(fmt::join(report.shards, ", ")));
   add_fact(facts, "left out", fmt::to_string(fmt::join(report.left_out, ", ")));
@@ -102,18 +130,48 @@ std::string commands_of(const Anomaly& anomaly) {
 Details facts_of(const Anomaly& anomaly) {
   Details facts;
   if (const AnomalyKind* kind = find_kind(anomaly.kind)) add_fact(facts, "rule", kind->rule);
+  if (!anomaly.also_through.empty())
+    add_fact(facts, "also", fmt::format("through {}", fmt::join(anomaly.also_through, ", ")));
   add_fact(facts, "allowed", anomaly.allowed_because.value_or(""));
+  if (anomaly.known) add_fact(facts, "known", "The baseline has it too.");
+  if (!anomaly.allow_hint.empty()) add_fact(facts, "allow", outdated_entry_note(anomaly));
   if (anomaly.occurrences > 1) add_fact(facts, "seen", with_commas(anomaly.occurrences) + " times");
-  if (anomaly.reproduction) add_fact(facts, "failed", how_often(*anomaly.reproduction));
+  if (const auto& again = anomaly.reproduction) {
+    add_fact(facts, "failed",
+             how_often(*again) + (again->failures == 0 ? ": the case does not reproduce alone" : ""));
+  }
+  if (const auto& there = anomaly.on_baseline)
+    add_fact(facts, "baseline",
+             there->failures == 0 ? "passed " + runs_of(*there) : "failed " + how_often(*there));
   if (anomaly.seed) add_fact(facts, "seed", std::to_string(*anomaly.seed));
   add_fact(facts, "history", anomaly.history);
   add_fact(facts, "log", anomaly.log);
   add_fact(facts, "replay", anomaly.replay);
+  add_fact(facts, "export", export_command(anomaly));
+  if (!anomaly.steps.empty()) facts.push_back({std::string(steps_fact), printable_lines(anomaly.steps)});
   return facts;
 }
 
+std::string outdated_entry_note(const Anomaly& anomaly) {
+  return "your entry no longer matches; the new line is: " + printable(anomaly.allow_hint);
+}
+
+Details accepted_of(const Report& report) {
+  Details lines;
+  for (const Anomaly& anomaly : report.anomalies) {
+    if (anomaly.allowed_because)
+      add_fact(lines, "allowed", identity_of(anomaly) + ": " + *anomaly.allowed_because);
+  }
+  for (const Anomaly& anomaly : report.anomalies) {
+    if (anomaly.known && !anomaly.allowed_because) add_fact(lines, "known", identity_of(anomaly));
+  }
+  for (const Anomaly& anomaly : report.fixed) add_fact(lines, "fixed", identity_of(anomaly));
+  return lines;
+}
+
 bool is_verbatim(const checker::Detail& fact) {
-  return fact.name == "history" || fact.name == "log" || fact.name == "replay" || fact.name == "repeat";
+  constexpr std::array<std::string_view, 6> names{"history", "log", "replay", "export", "repeat", steps_fact};
+  return std::ranges::count(names, fact.name) > 0;
 }
 
 std::string label_of(const Input& input) {

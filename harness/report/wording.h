@@ -12,10 +12,12 @@ namespace redlin {
 
 using Details = std::vector<checker::Detail>;
 
+inline constexpr std::string_view steps_fact = "redis-cli";
+
 // "1,234,567"
 std::string with_commas(std::uint64_t number);
 
-// "Pass", "2 anomalies", "Undecided" or "Error".
+// "Pass", "2 anomalies", "Undecided" or "Error". With a baseline: "1 new anomaly, 4 known, 0 fixed".
 std::string verdict_of(const Report& report);
 // "redlin run on redis://localhost, redis 7.0.15"
 std::string title_of(const Report& report);
@@ -28,8 +30,14 @@ Details facts_of(const Report& report);
 
 // "MGET, MSET"
 std::string commands_of(const Anomaly& anomaly);
-// The rule that was broken, the seed, the files, the replay command, and so on.
+// The rule that was broken, the seed, the files, the replay command, and so on. The fact named `steps_fact`
+// is the only one with line breaks.
 Details facts_of(const Anomaly& anomaly);
+
+// What to do about an anomaly that has an `allow_hint`.
+std::string outdated_entry_note(const Anomaly& anomaly);
+// A line for each anomaly that does not fail the run, named "allowed", "known" or "fixed".
+Details accepted_of(const Report& report);
 
 // Whether a fact is a path or a command, which must be shown so that it can be copied.
 bool is_verbatim(const checker::Detail& fact);

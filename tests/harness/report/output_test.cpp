@@ -8,6 +8,7 @@
 
 #include "harness/report/allow.h"
 #include "harness/report/merge.h"
+#include "harness/report/summary.h"
 #include "tests/checker/explain/cases.h"
 #include "tests/support/support.h"
 
@@ -137,6 +138,66 @@ TEST(Outputs, StaySmallForLongHistoriesAndManyAnomalies) {
   }
   EXPECT_LT(to_html(report).size(), 2'000'000U);
   EXPECT_LT(to_markdown(report).size(), 65'536U);
+}
+
+Report compared_report() {
+  Report report = torn_exec_report();
+  report.baseline = "redis://old";
+  Anomaly& torn = report.anomalies[0];
+  torn.also_through = {"HSET", "SADD"};
+  torn.on_baseline = {.runs = 2000};
+  torn.reproduction = {.runs = 50};
+  torn.allow_hint = "torn-exec EXEC: tracked";
+  torn.steps = "redis-cli <<'END'\nGET \x1b\nEND\n";
+  Anomaly known = bare_anomaly("server-crash", {"LPOS"});
+  known.known = true;
+  report.add(known);
+  report.fixed.push_back(bare_anomaly("stale-read", {"GET"}));
+  return report;
+}
+
+TEST(Outputs, TellNewFromKnownAndFixed) {
+  const Report report = compared_report();
+  for (const char* line :
+       {"1 new anomaly, 1 known, 1 fixed: redlin run", "also      through HSET, SADD\n",
+        "baseline  passed 2,000 runs\n", "0 of 50 runs: the case does not reproduce alone\n",
+        "your entry no longer matches; the new line is: torn-exec EXEC: tracked\n",
+        "export    redlin export out/torn-exec.jsonl --as python\n", "known     server-crash LPOS\n",
+        "fixed     stale-read GET\n"}) {
+    EXPECT_THAT(to_terminal(report), HasSubstr(line));
+  }
+  EXPECT_THAT(to_markdown(report),
+              testing::EndsWith(
+                  "```sh\nredis-cli <<'END'\nGET \\x1b\nEND\n```\n\n### Known\n\n- server-crash LPOS\n\n"
+                  "### Fixed\n\n- stale-read GET\n"));
+  EXPECT_THAT(to_junit(report), HasSubstr(R"(tests="3" failures="1" errors="0" skipped="1")"));
+}
+
+TEST(Summary, IsReadBackWithOrWithoutTheLaterFields) {
+  const TempDir folder;
+  write_report(compared_report(), folder.path("out"));
+  EXPECT_EQ(to_json(read_summary(folder.path("out/summary.json"))), to_json(compared_report()));
+
+  auto old = nlohmann::json::parse(to_json(compared_report()));
+  for (const char* field : {"baseline", "known", "fixed"}) old.erase(field);
+  for (const char* field : {"also_through", "on_baseline", "known", "allow_hint", "steps"})
+    old["anomalies"][0].erase(field);
+  EXPECT_EQ(read_summary(folder.write("summary.json", old.dump())).outcome(), Outcome::anomaly);
+}
+
+TEST(Outputs, NameEachOfAHundredCausesAndDetailTheFirstFew) {
+  Report report;
+  Anomaly anomaly = torn_exec_report().anomalies[0];
+  for (int number = 100; number < 200; ++number) {
+    anomaly.commands = {fmt::format("C{}", number)};
+    report.add(anomaly);
+  }
+  for (const auto& [text, detailed] : {std::pair(to_terminal(report), 3), {to_markdown(report), 10}}) {
+    for (const Anomaly& each : report.anomalies) EXPECT_THAT(text, HasSubstr(identity_of(each)));
+    int tables = 0;
+    for (std::size_t at = 0; (at = text.find("✗", at + 1)) != std::string::npos;) ++tables;
+    EXPECT_EQ(tables, detailed);
+  }
 }
 
 TEST(Report, KeepsEachAnomalyOnceAndTheWorstFirst) {
