@@ -43,6 +43,9 @@ struct Arguments {
   std::string tls_name;
   bool tls_insecure = false;
   bool assume_room = false;
+  bool hash_tag = false;
+  std::vector<std::string> skip;
+  std::vector<std::string> require;
 
   // Searching.
   std::string seed;

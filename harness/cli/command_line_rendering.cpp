@@ -62,7 +62,8 @@ ReplayCommand replay_command_for(const Arguments& arguments) {
       render_option("--patience", arguments.patience) + render_option("--tls-ca", arguments.tls_ca) +
       render_option("--tls-cert", arguments.tls_cert) + render_option("--tls-key", arguments.tls_key) +
       render_option("--tls-name", arguments.tls_name) + (arguments.tls_insecure ? " --tls-insecure" : "") +
-      (arguments.assume_room ? " --assume-room" : "");
+      (arguments.assume_room ? " --assume-room" : "") + (arguments.hash_tag ? " --hash-tag" : "");
+  for (const std::string& list : arguments.skip) words += render_option("--skip", list);
   return {shell_word(arguments.program), words};
 }
 

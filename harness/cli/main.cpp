@@ -62,6 +62,10 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
             "A server that is silent for this long has hung [10s]");
   app.add_flag("--assume-room", arguments.assume_room,
                "Use a server that holds keys although it hides its memory limit");
+  app.add_flag("--hash-tag", arguments.hash_tag, "Keep each round's keys on one shard of a proxy");
+  add_value(app, "--skip", arguments.skip, "LIST",
+            "Never send these commands or features, such as LMPOP,expiry")
+      ->allow_extra_args(false);
   add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
   add_value(app, "--tls-cert", arguments.tls_cert, "FILE", "Present this client certificate");
   add_value(app, "--tls-key", arguments.tls_key, "FILE", "The client certificate's key");
@@ -85,6 +89,9 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]");
   add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
   add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
+  add_value(app, "--require", arguments.require, "LIST",
+            "Fail unless these commands or features are tested, such as scripts,WATCH")
+      ->allow_extra_args(false);
   app.add_flag("--keep-going", arguments.keep_going,
                "List every distinct anomaly, rather than stop at the first");
   add_value(app, "--shrink-time", arguments.shrink_time, "TIME", "How long to shrink an anomaly [10s]");

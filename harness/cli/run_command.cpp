@@ -1,10 +1,13 @@
 #include <random>
 
+#include <boost/algorithm/string/join.hpp>
+
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/shared_options.h"
 #include "harness/cli/value_parsers.h"
 #include "harness/client/interrupt.h"
+#include "harness/runner/coverage.h"
 #include "harness/runner/generated_rounds.h"
 #include "harness/runner/scenario/run_scenario.h"
 #include "histories/workload/workload.h"
@@ -54,6 +57,8 @@ void refuse_misplaced_options(const Arguments& arguments) {
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
     throw std::invalid_argument(
         "a scenario takes no --clients, --workload or --faults; its faults are --crashes");
+  if (!arguments.scenario.empty() && !arguments.require.empty())
+    throw std::invalid_argument("a scenario takes no --require, as it chooses its own commands");
 }
 
 std::string rerun_command(const Arguments& arguments, const RunOptions& options) {
@@ -62,6 +67,7 @@ std::string rerun_command(const Arguments& arguments, const RunOptions& options)
          render_option("--rounds", arguments.rounds) + render_option("--clients", arguments.clients) +
          render_option("--workload", arguments.workload) + render_option("--faults", arguments.faults) +
          render_option("--scenario", arguments.scenario) + render_bounds(arguments) +
+         render_option("--require", boost::join(arguments.require, ",")) +
          render_option("--shard", arguments.shard) + render_option("--allow", arguments.allow) +
          render_option("--shrink-time", arguments.shrink_time) +
          render_option("--algorithm", arguments.algorithm) + render_option("--memory", arguments.memory) +
@@ -74,12 +80,17 @@ int run_command(const Arguments& arguments) {
   refuse_misplaced_options(arguments);
   const RunOptions options = run_options(arguments);
   const GenerationOptions generation = generation_options(arguments);
+  std::vector<std::string> required = parse_coverage_names("--require", arguments.require);
   catch_interrupts();
   std::unique_ptr<Target> target = open_target(target_options(arguments));
-  Report report = arguments.scenario.empty()
-                      ? run_rounds(*target, generated_rounds(*target, generation, options.seed), options)
-                      : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario),
-                                               scenario_bounds(arguments), *target, options);
+  RunCoverage coverage(target->info().capabilities, std::move(required));
+  Report report =
+      arguments.scenario.empty()
+          ? run_rounds(*target, coverage.observe(generated_rounds(*target, generation, options.seed)),
+                       options)
+          : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario), scenario_bounds(arguments),
+                                   *target, options);
+  if (arguments.scenario.empty()) coverage.add_to(report);
   // Remove the keys and stop the server first, as printing to a closed pipe ends the process.
   target.reset();
   report.rerun = rerun_command(arguments, options);

@@ -44,7 +44,10 @@ TargetOptions target_options(const Arguments& arguments) {
                         .password = password != nullptr ? password : "",
                         .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
                                 !arguments.tls_insecure},
-                        .assume_room = arguments.assume_room};
+                        .assume_room = arguments.assume_room,
+                        .skip = parse_coverage_names("--skip", arguments.skip),
+                        .hash_tag = arguments.hash_tag};
+  if (!arguments.clients.empty()) options.clients = parse_count("--clients", arguments.clients, 1, 256);
   options.on_leftover_keys = [tls = options.tls](const LeftoverKeys& keys) {
     std::fputs(("redlin: " + render_leftover_keys(keys, tls) + '\n').c_str(), stderr);
   };

@@ -10,6 +10,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
+#include "histories/workload/coverage_names.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {
@@ -90,6 +91,23 @@ FaultPlan parse_faults(std::string_view text) {
     plan.pauses |= name == "pause";
   }
   return plan;
+}
+
+std::vector<std::string> parse_coverage_names(std::string_view option, std::span<const std::string> lists) {
+  std::vector<std::string> names;
+  for (const std::string& list : lists) {
+    std::vector<std::string> items;
+    boost::split(items, list, [](char letter) { return letter == ','; });
+    for (const std::string& item : items) {
+      try {
+        std::string name = coverage_name(item);
+        if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(fmt::format("{}: {}", option, error.what()));
+      }
+    }
+  }
+  return names;
 }
 
 }  // namespace redlin::cli

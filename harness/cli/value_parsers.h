@@ -4,7 +4,9 @@
 #include <chrono>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/runner/fault_plan.h"
 #include "harness/runner/input_list.h"
@@ -30,5 +32,8 @@ Shard parse_shard(std::string_view text);
 
 // "cut,kill,pause", any of them, "none", or nothing.
 FaultPlan parse_faults(std::string_view text);
+
+// Lists of commands and features, such as "expiry,LMPOP". Returns each once, as coverage_name() spells it.
+std::vector<std::string> parse_coverage_names(std::string_view option, std::span<const std::string> lists);
 
 }  // namespace redlin::cli

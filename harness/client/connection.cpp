@@ -24,11 +24,20 @@ std::string login_error_text(const Error& error, std::string_view password) {
              : printable(error.text, show_width);
 }
 
+// Redis says "max number of clients reached", and other servers word it in their own ways.
+bool says_too_many_clients(const Error& error) {
+  const std::string text = to_lower(error.text);
+  const auto has = [&](std::string_view phrase) { return text.find(phrase) != std::string::npos; };
+  return (has("max") || has("too many") || has("limit")) && (has("clients") || has("connection"));
+}
+
 }  // namespace
 
 ClientConnection::ClientConnection(const Endpoint& endpoint, TlsContext* tls, const Command& ping,
-                                   Scheduler& scheduler, std::int64_t patience_ns)
-    : socket_(endpoint, tls, scheduler, patience_ns), patience_ns_(patience_ns) {
+                                   Scheduler& scheduler, std::int64_t patience_ns, SkipTest is_skipped)
+    : socket_(endpoint, tls, scheduler, patience_ns),
+      patience_ns_(patience_ns),
+      is_skipped_(std::move(is_skipped)) {
   log_in(endpoint, ping);
 }
 
@@ -42,8 +51,10 @@ void ClientConnection::log_in(const Endpoint& endpoint, const Command& ping) {
     if (error->code() == "NOAUTH" && endpoint.password.empty()) {
       refuse("needs a password", "put it in the URL or in REDLIN_PASSWORD");
     }
-    if (error->code() == "DENIED" || error->text.find("max number of clients") != std::string::npos) {
-      refuse("refused a connection", printable(error->text, show_width));
+    if (error->code() == "DENIED") refuse("refused a connection", printable(error->text, show_width));
+    if (says_too_many_clients(*error)) {
+      throw TooManyClients(fmt::format("{} refused a connection: {}", printable(endpoint.url()),
+                                       printable(error->text, show_width)));
     }
   }
   if (!endpoint.password.empty() || !endpoint.user.empty()) {
@@ -122,15 +133,22 @@ void ClientConnection::take_replies(std::string_view bytes, std::vector<Reply>& 
 }
 
 std::vector<Reply> ClientConnection::call_all(std::span<const Command> commands) {
-  for (const Command& command : commands) queue(command);
-  flush();
+  const auto skips = [&](const Command& command) { return is_skipped_ && is_skipped_(command); };
+  std::vector<const Command*> sent;
+  for (const Command& command : commands) {
+    if (!skips(command)) queue(*sent.emplace_back(&command));
+  }
+  if (!sent.empty()) flush();
   std::vector<Reply> replies;
-  while (replies.size() < commands.size()) {
+  while (replies.size() < sent.size()) {
     if (receive(replies, patience_ns_)) continue;
     throw TransportFailure(
         TransportFailure::Cause::silent,
-        fmt::format("did not answer {} in {:g} s", printable(commands[replies.size()][0], 40),
+        fmt::format("did not answer {} in {:g} s", printable((*sent[replies.size()])[0], 40),
                     static_cast<double>(patience_ns_) / second_ns));
+  }
+  for (std::size_t i = 0; replies.size() < commands.size(); ++i) {
+    if (skips(commands[i])) replies.insert(replies.begin() + i, Error{"ERR skipped with --skip"});
   }
   return replies;
 }
@@ -154,12 +172,27 @@ std::unique_ptr<ClientConnection> ConnectionPool::take(Scheduler& scheduler) {
                                           [&](const Idle& idle) { return idle.since_ns > stale_ns; }));
   if (idle_.empty()) {
     lock.unlock();
-    return std::make_unique<ClientConnection>(endpoint_, tls_, ping_, scheduler, patience_ns_);
+    return connect(scheduler);
   }
   std::unique_ptr<ClientConnection> connection = std::move(idle_.back().connection);
   idle_.pop_back();
   connection->use_scheduler(scheduler);
   return connection;
+}
+
+std::unique_ptr<ClientConnection> ConnectionPool::connect(Scheduler& scheduler) {
+  constexpr std::int64_t nap_ns_max = second_ns / 2;
+  for (std::int64_t nap_ns = millisecond_ns / 4;; nap_ns *= 2) {
+    const bool is_last_try = !retries_ || nap_ns > nap_ns_max;
+    try {
+      return std::make_unique<ClientConnection>(endpoint_, tls_, ping_, scheduler, patience_ns_, is_skipped_);
+    } catch (const TooManyClients&) {
+      if (is_last_try) throw;
+    } catch (const TransportFailure& failure) {
+      if (is_last_try || failure.cause != TransportFailure::Cause::closed) throw;
+    }
+    scheduler.sleep(nap_ns);
+  }
 }
 
 void ConnectionPool::give_back(std::unique_ptr<ClientConnection> connection) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,13 +15,16 @@
 
 namespace redlin {
 
+// True for a command that the user does not want sent. May be empty.
+using SkipTest = std::function<bool(const Command&)>;
+
 // Used by one scheduler task at a time. Its calls block that task. They throw TransportFailure, or
 // TargetError for a reply past the limits of protocol/resp.h.
 class ClientConnection {
  public:
   // A login that is refused throws TargetError. `tls` is null for an endpoint without it.
   ClientConnection(const Endpoint& endpoint, TlsContext* tls, const Command& ping, Scheduler& scheduler,
-                   std::int64_t patience_ns);
+                   std::int64_t patience_ns, SkipTest is_skipped = {});
 
   void use_scheduler(Scheduler& scheduler) { socket_.use_scheduler(scheduler); }
 
@@ -34,6 +38,7 @@ class ClientConnection {
   // Appends the replies that have come, at least one. False if none came in time.
   bool receive(std::vector<Reply>& replies, std::int64_t patience_ns);
 
+  // A skipped command is not sent, and gets an error as if the server lacked it.
   std::vector<Reply> call_all(std::span<const Command> commands);
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
 
@@ -50,6 +55,7 @@ class ClientConnection {
 
   Socket socket_;
   std::int64_t patience_ns_;
+  SkipTest is_skipped_;
   std::string unsent_;
   std::string unread_;
   ReplyParser parser_;
@@ -60,8 +66,13 @@ class ClientConnection {
 // The idle connections to one endpoint. Safe to use from several threads at once.
 class ConnectionPool {
  public:
-  ConnectionPool(Endpoint endpoint, TlsContext* tls, std::int64_t patience_ns)
-      : endpoint_(std::move(endpoint)), tls_(tls), patience_ns_(patience_ns) {}
+  ConnectionPool(Endpoint endpoint, TlsContext* tls, std::int64_t patience_ns, SkipTest is_skipped = {})
+      : endpoint_(std::move(endpoint)),
+        tls_(tls),
+        patience_ns_(patience_ns),
+        is_skipped_(std::move(is_skipped)) {}
+
+  [[nodiscard]] bool skips(const Command& command) const { return is_skipped_ && is_skipped_(command); }
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
 
@@ -69,6 +80,10 @@ class ConnectionPool {
   // pool.
   [[nodiscard]] const Command& ping() const { return ping_; }
   void set_ping(Command command) { ping_ = std::move(command); }
+
+  // For a server near its limit, which may not have noticed yet that an earlier connection was closed. Call
+  // it before threads share the pool.
+  void retry_refused_connections() { retries_ = true; }
 
   // An idle connection or a new one. Throws as ClientConnection's constructor does.
   std::unique_ptr<ClientConnection> take(Scheduler& scheduler);
@@ -85,9 +100,13 @@ class ConnectionPool {
     std::unique_ptr<ClientConnection> connection;
     std::int64_t since_ns = 0;
   };
+  std::unique_ptr<ClientConnection> connect(Scheduler& scheduler);
+
   Endpoint endpoint_;
   TlsContext* tls_;
   std::int64_t patience_ns_;
+  SkipTest is_skipped_;
+  bool retries_ = false;
   Command ping_{"PING"};
   std::mutex mutex_;
   std::vector<Idle> idle_;

@@ -10,4 +10,10 @@ class TargetError : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// The server has turned a new connection away, as it has reached its limit.
+class TooManyClients : public TargetError {
+ public:
+  using TargetError::TargetError;
+};
+
 }  // namespace redlin

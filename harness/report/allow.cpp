@@ -11,6 +11,7 @@
 
 #include "histories/format/encoding.h"
 #include "histories/format/files.h"
+#include "histories/workload/coverage_names.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
@@ -65,7 +66,8 @@ AllowList::Entry AllowList::parse_entry(const std::string& line) {
   for (const std::string& command : words_of(line.substr(kind_end, colon - kind_end), ",")) {
     const std::vector<std::string> words = words_of(command, " \t");
     if (!words.empty() && words != std::vector<std::string>{"*"})
-      entry.commands.push_back(command_named(words));
+      entry.commands.push_back(entry.kind == kinds::missing_feature ? coverage_name(command)
+                                                                    : command_named(words));
   }
   return entry;
 }

@@ -43,6 +43,11 @@ void add_totals(Report& merged, const Report& shard) {
   for (const std::string& feature : shard.left_out) {
     if (std::ranges::count(merged.left_out, feature) == 0) merged.left_out.push_back(feature);
   }
+  merged.left_out_because.insert(shard.left_out_because.begin(), shard.left_out_because.end());
+  for (const std::string& feature : shard.untested_features) {
+    if (std::ranges::count(merged.untested_features, feature) == 0)
+      merged.untested_features.push_back(feature);
+  }
   merged.inputs.insert(merged.inputs.end(), shard.inputs.begin(), shard.inputs.end());
   std::erase_if(merged.unmatched_allowances, [&](const std::string& entry) {
     return std::ranges::count(shard.unmatched_allowances, entry) == 0;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -94,7 +95,10 @@ struct Report {
   double seconds = 0;
   std::vector<Count> exercised;
   std::vector<std::string> left_out;  // What the target lacks, or what is not safe on it.
-  std::vector<Count> undecided;       // Each reason, and how many histories it left undecided.
+  // For some of `left_out`: the reply to its probe, or another reason.
+  std::map<std::string, std::string> left_out_because;
+  std::vector<std::string> untested_features;  // Those that were missing or skipped whole, such as "scripts".
+  std::vector<Count> undecided;                // Each reason, and how many histories it left undecided.
   std::vector<Input> inputs;
   std::vector<Anomaly> anomalies;  // Distinct, the worst first. Use add().
   std::vector<Anomaly> fixed;      // Those that only the baseline has.

@@ -152,6 +152,8 @@ std::string to_json(const Report& report) {
               {"anomalies", json::array()}, {"allowed", json::array()},   {"inputs", json::array()},
               {"known", json::array()},     {"fixed", json::array()}};
   report_fields(report, writer_to(object));
+  object["left_out_because"] = report.left_out_because;
+  object["untested_features"] = report.untested_features;
   for (const Anomaly& anomaly : report.anomalies) {
     const char* accepted_as = anomaly.allowed_because ? "allowed" : "known";
     object[anomaly.fails_run() ? "anomalies" : accepted_as].push_back(anomaly_json(anomaly));
@@ -185,6 +187,9 @@ Report read_summary(const std::string& path) {
     }
     Report report;
     report_fields(report, reader_of(object));
+    // Release 0.1.0 wrote neither.
+    report.left_out_because = object.value("left_out_because", report.left_out_because);
+    report.untested_features = object.value("untested_features", report.untested_features);
     for (const char* list : {"anomalies", "allowed"}) {
       for (const json& each : object.at(list))
         anomaly_fields(report.anomalies.emplace_back(), reader_of(each));

@@ -47,6 +47,18 @@ std::string printable_lines(const std::string& text) {
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+// One line for each reason.
+void add_left_out(Details& facts, const Report& report) {
+  std::map<std::string, std::vector<std::string_view>> names_by_reason;
+  for (const std::string& name : report.left_out) {
+    const auto reason = report.left_out_because.find(name);
+    names_by_reason[reason == report.left_out_because.end() ? "" : reason->second].emplace_back(name);
+  }
+  for (const auto& [reason, names] : names_by_reason)
+    add_fact(facts, "left out",
+             fmt::format("{}{}{}", fmt::join(names, ", "), reason.empty() ? "" : ": ", reason));
+}
+
 std::string tally_inputs(const Report& report) {
   std::vector<std::string> parts;
   for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"),
@@ -71,6 +83,10 @@ std::string verdict_of(const Report& report) {
   const bool compared = !report.baseline.empty();
   std::string verdict(name_of(report.outcome()));
   verdict[0] = to_upper(verdict)[0];
+  for (std::size_t i = 0; report.outcome() == Outcome::pass && i < report.untested_features.size(); ++i) {
+    const char* joint = i + 1 == report.untested_features.size() ? " or " : ", ";
+    verdict += (i == 0 ? ", without " : joint) + printable(report.untested_features[i]);
+  }
   if (report.outcome() == Outcome::anomaly) {
     verdict = fmt::format("{} {}{}", failing, compared ? "new " : "", failing == 1 ? "anomaly" : "anomalies");
   } else if (compared) {
@@ -110,7 +126,7 @@ Details facts_of(const Report& report) {
   add_fact(facts, "baseline", report.baseline);
   add_fact(facts, "dialect", report.dialect);
   add_fact(facts, "shards", fmt::to_string(fmt::join(report.shards, ", ")));
-  add_fact(facts, "left out", fmt::to_string(fmt::join(report.left_out, ", ")));
+  add_left_out(facts, report);
   for (const Count& reason : report.undecided) {
     add_fact(facts, "undecided",
              reason.value == 1 ? reason.name

@@ -67,8 +67,10 @@ std::string why_not_sendable(const Command& command, const TargetInfo& target) {
       (uses_feature(command.args(), "MOVE") || uses_feature(command.args(), "COPY DB"))) {
     return "only one of the target's databases can be used";
   }
-  if (const std::string_view feature = target.capabilities.lacked_by(command); !feature.empty())
-    return fmt::format("the target lacks {}", feature);
+  if (const std::string_view feature = target.capabilities.lacked_by(command); !feature.empty()) {
+    const bool is_skipped = target.capabilities.why_lacked(feature).cause == Lack::Cause::skipped;
+    return fmt::format("{} {}", is_skipped ? "--skip rules out" : "the target lacks", feature);
+  }
   if (const auto script = workload::PassThroughScript::from(command)) {
     for (const Command& inner : script->commands) {
       if (std::string reason = why_not_sendable(inner, target); !reason.empty()) return reason;
@@ -84,6 +86,8 @@ std::string why_not_sendable(const Command& command, const TargetInfo& target) {
 }
 
 std::string why_not_sendable(const Program& program, const TargetInfo& target) {
+  if (program.clients.size() > target.capabilities.clients_max)
+    return fmt::format("the target can spare only {} connections", target.capabilities.clients_max);
   double bytes = 0;
   for (const auto& pipelines : program.clients) {
     for (const Pipeline& pipeline : pipelines) {

@@ -21,6 +21,8 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
   }
   // No round is exclusive: a restart may undo its flush, and bring back the keys of earlier rounds.
   if (faults.kills) capabilities.exclusive = false;
+  // A kill may come with one more client, and with a SAVE.
+  if (faults.kills) capabilities.clients_max = std::max(capabilities.clients_max, 4U) - 2;
   // Whether the server can run the slow script that some kills interrupt.
   const bool has_lua =
       std::ranges::none_of(std::to_array<std::string_view>({"EVAL", "INCR", "MGET", features::slow_scripts}),

@@ -117,7 +117,7 @@ Report RunLoop::run() {
   }
   introduce(target_.info(), options_.check, report);
   statistics_.add_to(report);
-  const std::string too_little = statistics_.why_too_little();
+  const std::string too_little = statistics_.why_no_pass();
   if (report.outcome() == Outcome::pass && !too_little.empty()) report.count_undecided(too_little);
   report.seed = options_.seed;
   report.shards = options_.shard.names();

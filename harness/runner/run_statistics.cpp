@@ -6,6 +6,7 @@
 
 #include "model/refusal.h"
 #include "protocol/command_table.h"
+#include "protocol/transaction_parser.h"
 
 namespace redlin {
 namespace {
@@ -45,6 +46,44 @@ void count_answered(RunStatistics& statistics, const Command& command, const Rep
   }
 }
 
+// A write that ends every watch of its key, whatever the key held.
+bool is_sure_write(const Command& command, const Reply& reply) {
+  if (command.size() != 3 || reply.is<Error>()) return false;
+  return is_word(command[0], "SET") || is_word(command[0], "RPUSH");
+}
+
+// Counts the EXECs that committed although a watched key was written after the WATCH had returned, and before
+// the EXEC was sent.
+std::uint64_t count_missed_aborts(const History& history) {
+  struct Connection {
+    TransactionParser parser;
+    std::vector<const Operation*> watches;
+  };
+  std::vector<Connection> connections(history.clients.size());
+  std::vector<const Operation*> writes;
+  std::uint64_t missed = 0;
+  for (const Operation& operation : history.operations) {
+    // Equal names would no longer mean one key.
+    if (is_word(operation.command[0], "SELECT")) break;
+    if (!operation.reply) continue;
+    Connection& connection = connections.at(operation.client);
+    const TransactionRole role = connection.parser.next(operation.command, &*operation.reply);
+    const auto is_broken = [&](const Operation* watch) {
+      return std::ranges::any_of(writes, [&](const Operation* write) {
+        return watch->return_ns < write->call_ns && write->return_ns < operation.call_ns &&
+               std::ranges::count(watch->command.args().subspan(1), write->command[1]) > 0;
+      });
+    };
+    if (role == TransactionRole::watch) connection.watches.push_back(&operation);
+    if (role == TransactionRole::command && is_sure_write(operation.command, *operation.reply))
+      writes.push_back(&operation);
+    if (role == TransactionRole::ending && operation.reply->is<Array>())
+      missed += std::ranges::any_of(connection.watches, is_broken) ? 1 : 0;
+    if (!connection.parser.is_watching()) connection.watches.clear();
+  }
+  return missed;
+}
+
 }  // namespace
 
 RunStatistics RunStatistics::of(const Recording& recording) {
@@ -60,6 +99,8 @@ RunStatistics RunStatistics::of(const Recording& recording) {
     statistics.counts[lost_replies] += operation.lost ? 1 : 0;
     if (operation.reply) count_answered(statistics, operation.command, *operation.reply);
   }
+  if (statistics.counts[commits] > 0 && statistics.counts[aborts] == 0)
+    statistics.missed_aborts = count_missed_aborts(history);
   for (const Event& event : history.events) {
     statistics.counts[cuts] += event.kind == Event::Kind::cut ? 1 : 0;
     statistics.counts[kills] += event.kind == Event::Kind::restart ? 1 : 0;
@@ -72,6 +113,7 @@ RunStatistics& RunStatistics::operator+=(const RunStatistics& other) {
   for (std::size_t kind = 0; kind < kind_count; ++kind) counts[kind] += other.counts[kind];
   operations += other.operations;
   writes += other.writes;
+  missed_aborts += other.missed_aborts;
   writes_refused += other.writes_refused;
   if (first_refusal.empty()) first_refusal = other.first_refusal;
   if (first_void_reason.empty()) first_void_reason = other.first_void_reason;
@@ -97,6 +139,11 @@ std::string RunStatistics::why_too_little() const {
   }
   if (counts[lost_replies] * 2 > operations) return "too little succeeded: most commands got no reply";
   return {};
+}
+
+std::string RunStatistics::why_no_pass() const {
+  if (missed_aborts == 0 || counts[aborts] > 0) return why_too_little();
+  return fmt::format("WATCH never took effect: no EXEC aborted, although at least {} had to", missed_aborts);
 }
 
 }  // namespace redlin

@@ -30,6 +30,7 @@ struct RunStatistics {
   std::uint64_t operations = 0;
   std::uint64_t writes = 0;  // Those that were answered.
   std::uint64_t writes_refused = 0;
+  std::uint64_t missed_aborts = 0;  // EXECs that surely had to abort, in rounds where none did.
   std::string first_refusal;
   std::string first_void_reason;
 
@@ -40,6 +41,8 @@ struct RunStatistics {
   void add_to(Report& report) const;
   // Empty if enough succeeded.
   [[nodiscard]] std::string why_too_little() const;
+  // The same for a whole run, which must also have seen an abort if it provoked some.
+  [[nodiscard]] std::string why_no_pass() const;
 };
 
 }  // namespace redlin

@@ -11,6 +11,7 @@
 #include "harness/targets/target_factories.h"
 #include "harness/targets/thread_pool.h"
 #include "histories/format/anomaly_kinds.h"
+#include "histories/workload/coverage_names.h"
 #include "impl/engine.h"
 #include "protocol/cores.h"
 #include "protocol/text.h"
@@ -99,7 +100,7 @@ class EngineTarget final : public Target {
         schedule_(options.schedule),
         info_{.name = "engine",
               .server = std::string(impl::server_name),
-              .capabilities = {.exclusive = true},
+              .capabilities = with_skipped({.exclusive = true}, options.skip),
               .workers = usable_cores()} {}
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }

@@ -3,6 +3,7 @@
 
 #include "harness/client/round_executor.h"
 #include "harness/targets/target_factories.h"
+#include "histories/workload/coverage_names.h"
 #include "model/server.h"
 #include "protocol/cores.h"
 
@@ -87,6 +88,12 @@ std::unique_ptr<Transport> ModelTransportFactory::connect(std::size_t /*client*/
 
 class ModelTarget final : public Target {
  public:
+  explicit ModelTarget(const TargetOptions& options)
+      : info_{.name = "model",
+              .server = std::string(model_server_name),
+              .capabilities = with_skipped({.exclusive = true}, options.skip),
+              .workers = usable_cores()} {}
+
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
 
   Recording play(const Round& round) override {
@@ -108,14 +115,13 @@ class ModelTarget final : public Target {
   }
 
  private:
-  TargetInfo info_{.name = "model",
-                   .server = std::string(model_server_name),
-                   .capabilities = {.exclusive = true},
-                   .workers = usable_cores()};
+  TargetInfo info_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> open_model() { return std::make_unique<ModelTarget>(); }
+std::unique_ptr<Target> open_model(const TargetOptions& options) {
+  return std::make_unique<ModelTarget>(options);
+}
 
 }  // namespace redlin

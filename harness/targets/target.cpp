@@ -16,7 +16,7 @@ std::unique_ptr<Target> open_target(const TargetOptions& options) {
   if (!options.bug.empty())
     throw TargetError("--bug plants a bug in the engine, and this target is not the engine");
   if (options.schedule != EngineSchedule::mixed) throw TargetError("--schedule is for the engine only");
-  if (is_only("model")) return open_model();
+  if (is_only("model")) return open_model(options);
   for (const std::string& target : options.targets) {
     if (target == "engine" || target == "model")
       throw TargetError("the " + target + " cannot be joined with another target");

@@ -45,7 +45,10 @@ struct TargetOptions {
   std::string password;  // For a URL that has none.
   TlsOptions tls;
   std::chrono::milliseconds patience{10'000};  // A server that is silent for this long has hung.
-  bool assume_room = false;  // Run even on a server with keys that does not tell its memory limit.
+  bool assume_room = false;       // Run even on a server with keys that does not tell its memory limit.
+  std::vector<std::string> skip;  // Never sent. As coverage_name() spells them.
+  bool hash_tag = false;          // Keep each round's keys on one shard of a proxy.
+  std::uint32_t clients = 0;      // If not 0, a round may have so many.
   std::function<void(const LeftoverKeys&)> on_leftover_keys;  // Optional. Called as the target is destroyed.
 };
 
@@ -78,7 +81,7 @@ class Target {
     return false;
   }
 
-  // Throws TargetError.
+  // Waits while other rounds hold the connections that it needs. Throws TargetError.
   virtual Recording play(const Round& round) = 0;
 
   // Makes ready for more rounds after an anomaly: drops connections that may be in a bad state, and restarts

@@ -18,7 +18,7 @@ void refuse_faults(const Round& round);
 impl::Bug bug_named(const std::string& name);
 
 std::unique_ptr<Target> open_engine(const TargetOptions& options);
-std::unique_ptr<Target> open_model();
+std::unique_ptr<Target> open_model(const TargetOptions& options);
 std::unique_ptr<Target> open_server(const TargetOptions& options);
 
 }  // namespace redlin

@@ -21,6 +21,9 @@ std::string normalized_source(std::string_view source) {
 }
 
 std::string_view lacked_by_script(std::string_view source, const Capabilities& capabilities) {
+  const auto stock = std::ranges::find(workload::stock_scripts(), source, &workload::StockScript::source);
+  if (stock != workload::stock_scripts().end() && capabilities.lacks.contains(stock->feature))
+    return stock->feature;
   const std::string text = normalized_source(source);
   const auto calls = [&](std::string_view name) {
     return text.find(fmt::format("CALL('{}'", name)) != text.npos;
@@ -29,9 +32,19 @@ std::string_view lacked_by_script(std::string_view source, const Capabilities& c
     return text.find(fmt::format("'{}'", word)) != text.npos;
   };
   for (const std::string& feature : capabilities.lacks) {
-    if (matches_feature(feature, calls, spells)) return feature;
+    if (matches_feature(feature, 0, calls, spells)) return feature;
   }
   return {};
+}
+
+bool is_malformed(Args args) {
+  const CommandSpec* spec = find_command(args);
+  return spec == nullptr || !spec->accepts_count(args.size());
+}
+
+bool names_a_key(const Command& command) {
+  const CommandSpec* spec = find_command(command.args());
+  return spec != nullptr && !key_uses(*spec, command.args()).empty();
 }
 
 }  // namespace
@@ -42,12 +55,39 @@ bool uses_feature(Args args, std::string_view feature) {
     const auto delay_ms = deadline_delay_ms(args);
     return delay_ms && *delay_ms < near_deadline_ms;
   }
+  if (feature == features::malformed) return is_malformed(args);
+  if (feature == features::keyless_scripts)
+    return args.size() > 2 && is_word(args[0].substr(0, 4), "EVAL") && args[2] == "0";
   return matches_feature(
-      feature, [&](std::string_view name) { return is_word(args[0], name); },
+      feature, args.size() - 1, [&](std::string_view name) { return is_word(args[0], name); },
       [&](std::string_view option) {
+        if (option == "count") return args.size() > 2;  // A bare number after the key, as for LPOP.
         return std::ranges::any_of(args.subspan(1),
                                    [&](std::string_view arg) { return is_word(arg, option); });
       });
+}
+
+Lack refusal_of_probe(const Command& probe, const Reply& reply) {
+  const Error* error = reply.as<Error>();
+  return {Lack::Cause::refused,
+          error != nullptr ? printable(error->text, 160) : "answered " + show_reply(reply),
+          show_command(probe.args())};
+}
+
+void Capabilities::add_lack(std::string_view name, const Lack& lack) {
+  if (!lacks.emplace(name).second) return;
+  reasons.emplace(name, lack);
+  if (name == "MULTI" || name == "EXEC") {
+    for (const std::string_view other : {"MULTI", "EXEC", "DISCARD", "WATCH", "UNWATCH"})
+      add_lack(other, lack);
+  }
+  // A library that one round loads would still be there in the next.
+  if (name == "FUNCTION FLUSH") add_lack("FUNCTION LOAD", lack);
+}
+
+Lack Capabilities::why_lacked(std::string_view name) const {
+  const auto found = reasons.find(name);
+  return found != reasons.end() ? found->second : Lack{};
 }
 
 std::string_view Capabilities::lacked_by(const Command& command) const {
@@ -56,6 +96,9 @@ std::string_view Capabilities::lacked_by(const Command& command) const {
     if (uses_feature(command.args(), feature)) return feature;
   }
   if (const auto pass_through = workload::PassThroughScript::from(command)) {
+    if (!pass_through->declares_keys && lacks.contains(features::undeclared_keys) &&
+        std::ranges::any_of(pass_through->commands, names_a_key))
+      return features::undeclared_keys;
     for (const Command& inner : pass_through->commands) {
       if (const std::string_view feature = lacked_by(inner); !feature.empty()) return feature;
     }

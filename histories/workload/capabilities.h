@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -16,29 +18,56 @@
 
 namespace redlin {
 
-// Features that a server's settings can make impossible to judge. They go in Capabilities::lacks.
+// What a target may lack that is no command or option. They go in Capabilities::lacks.
 namespace features {
 inline constexpr std::string_view expiry = "deadlines that pass";
 inline constexpr std::string_view slow_scripts = "slow scripts";
+// Unknown commands and wrong numbers of arguments, on which some proxies hang up.
+inline constexpr std::string_view malformed = "malformed commands";
+inline constexpr std::string_view undeclared_keys = "Lua undeclared keys";
+inline constexpr std::string_view keyless_scripts = "Lua without keys";
 }  // namespace features
 
+// Why a target is not sent something.
+struct Lack {
+  enum class Cause : std::uint8_t {
+    refused,  // By the target, when it was probed.
+    skipped,  // By the user.
+    unsafe,   // It cannot be sent or judged under these options or settings.
+  };
+  Cause cause = Cause::unsafe;
+  std::string reason;  // If it was refused, the reply.
+  std::string probe;   // If it was refused, the command.
+};
+
+Lack refusal_of_probe(const Command& probe, const Reply& reply);
+
 struct Capabilities {
-  // The names of the probes that failed: a command ("LMPOP"), an option ("EXPIRE NX") or a feature ("Lua
-  // cjson"). Add "RESET" if connections log in, and "SELECT" and "RESET" if they start on a database but 0.
-  // It also takes the `features` above.
+  // Names of probes: a command ("LMPOP"), an option ("EXPIRE NX"), a length ("EXISTS with 2 arguments") or a
+  // part of Lua ("Lua cjson"). It also takes the `features` above. Add to it with add_lack().
   std::set<std::string, std::less<>> lacks;
-  bool exclusive = false;  // The server is ours, so a round may ask to have it to itself.
-  bool cluster = false;    // One database; the key prefix must hold a hash tag.
+  bool exclusive = false;                  // The server is ours, so a round may ask to have it to itself.
+  bool cluster = false;                    // One database; the key prefix must hold a hash tag.
+  bool hash_tag = false;                   // The user wants a hash tag in the key prefix, as for a proxy.
+  std::uint32_t clients_max = UINT32_MAX;  // Of one round. At least 2.
+  std::map<std::string, Lack, std::less<>> reasons;
+
+  // Also adds what is of no use without `name`. A name keeps its first reason.
+  void add_lack(std::string_view name, const Lack& lack);
+  [[nodiscard]] Lack why_lacked(std::string_view name) const;
 
   [[nodiscard]] bool has_databases() const { return !cluster && !lacks.contains("SELECT"); }
   // One of `lacks` that the command uses, or that its script calls. Empty if there is none.
   [[nodiscard]] std::string_view lacked_by(const Command& command) const;
 };
 
-// `feature` is as `lacks` spells it: a command's name, perhaps followed by a subcommand or by options.
-bool matches_feature(std::string_view feature, const auto& is_name, const auto& has_option) {
+// `feature` is as `lacks` spells it: a command's name, perhaps followed by a subcommand, by options, or by
+// the least number of arguments. `arguments` does not count the name.
+bool matches_feature(std::string_view feature, std::size_t arguments, const auto& is_name,
+                     const auto& has_option) {
   for (bool first = true; !feature.empty(); first = false) {
     const std::string_view word = feature.substr(0, feature.find(' '));
+    if (word == "with") return arguments >= static_cast<std::size_t>(feature.at(word.size() + 1) - '0');
     if (first ? !is_name(word) : !has_option(word)) return false;
     feature.remove_prefix(std::min(word.size() + 1, feature.size()));
   }
@@ -69,8 +98,7 @@ struct Probe {
   }
 };
 
-// The probes that are safe under what is known so far, the first of which is "MULTI". Add the name of each
-// that fails to `lacks`.
+// The probes that are safe under what is known so far. Add the name of each that fails to `lacks`.
 std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabilities& known);
 
 }  // namespace redlin

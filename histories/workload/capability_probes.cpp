@@ -35,6 +35,13 @@ class ProbeList {
       const auto options = options_of(variant);
       add(std::string(form.spec->name), form, variant);
       for (const auto option : options) add(fmt::format("{} {}", form.spec->name, option), form, variant);
+      // A proxy that hangs up on what it cannot parse may know only the command's shorter forms.
+      if (known_.lacks.contains(features::malformed) && options.empty() &&
+          variant.size() > form.variants[0].size()) {
+        add(fmt::format("{} with {} argument{}", form.spec->name, variant.size() - 1,
+                        variant.size() == 2 ? "" : "s"),
+            form, variant);
+      }
       // Redis 6.2 has each of these options, but not the two together.
       if (form.spec->name == "SET" && options == std::vector<std::string_view>{"NX", "GET"})
         add("SET NX GET", form, variant);
@@ -70,13 +77,14 @@ void add_script_probes(ProbeList& probes, const Capabilities& known) {
   const Command load{"SCRIPT", "LOAD", scripts::get_both};
   const Command eval{"EVAL", scripts::get_both, "2", key, key};
   const auto sha1 = sha1_hex(scripts::get_both);
+  probes.add(std::string(features::keyless_scripts), {{"EVAL", scripts::spin, "0", "1"}});
   probes.add("SCRIPT LOAD", {load});
   probes.add("SCRIPT EXISTS", {{"SCRIPT", "EXISTS", sha1}});
   for (const std::string_view name : {"EVALSHA", "EVALSHA_RO"}) {
     probes.add(std::string(name), {load, eval, {name, sha1, "2", key, key}}, 2);
   }
   if (!known.cluster) {
-    probes.add("Lua undeclared keys",
+    probes.add(std::string(features::undeclared_keys),
                {PassThroughScript{.commands = {{"GET", key}}, .declares_keys = false}.command()});
   }
   if (!known.exclusive) return;
@@ -111,10 +119,11 @@ std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabili
   probes.add("WATCH", {{"WATCH", key}, is.multi, is.exec});
   if (known.has_databases()) {
     // Some servers with one database answer OK to any SELECT.
-    probes.add("SELECT",
-               {{"SET", key, "1"}, is.select_second, {"EXISTS", key}, is.select_first, {"DEL", key}}, 2,
-               Integer{0});
+    probes.add("SELECT", {{"SET", key, "1"}, is.select_second, {"GET", key}, is.select_first, {"DEL", key}},
+               2, Null{});
   }
+  // With a script that calls only GET, which every target has.
+  probes.add("EVAL", {{"EVAL", scripts::get_both, "2", key, key}});
   for (const auto& form : forms_for(known)) probes.add(form);
   add_script_probes(probes, known);
   probes.add("RESET", {is.reset});

@@ -190,14 +190,13 @@ bool lacks_variant(const Capabilities& capabilities, const Variant& variant) {
   const auto options = options_of(variant);
   return std::ranges::any_of(capabilities.lacks, [&](const std::string& feature) {
     return matches_feature(
-        feature, [&](std::string_view name) { return name == variant[0].word; },
+        feature, variant.size() - 1, [&](std::string_view name) { return name == variant[0].word; },
         [&](std::string_view option) { return std::ranges::count(options, option) > 0; });
   });
 }
 
 bool lacks_script(const Capabilities& capabilities, const StockScript& script) {
-  return capabilities.lacks.contains(script.feature) ||
-         !capabilities.lacked_by({"EVAL", script.source, "0"}).empty();
+  return !capabilities.lacked_by({"EVAL", script.source, "1", "key"}).empty();
 }
 
 }  // namespace

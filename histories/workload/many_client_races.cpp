@@ -10,7 +10,9 @@ namespace redlin::workload {
 namespace {
 
 std::uint32_t racing_clients(RoundBuilder& round) {
-  return round.settings().clients != 0 ? round.settings().clients : round.swarm().clients;
+  const GeneratorSettings& settings = round.settings();
+  return std::min(settings.clients != 0 ? settings.clients : round.swarm().clients,
+                  settings.capabilities.clients_max);
 }
 
 std::uint32_t racing_keys(RoundBuilder& round, std::uint32_t least) {

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "protocol/transaction_parser.h"
+
 namespace redlin::workload {
 namespace {
 
@@ -11,9 +13,17 @@ namespace {
 // so it is safe to leave such a command out of the middle of one.
 void drop_what_is_lacking(std::vector<Pipeline>& pipelines, const Capabilities& capabilities) {
   if (capabilities.lacks.empty()) return;
+  const bool has_transactions = !capabilities.lacks.contains("MULTI");
+  TransactionParser connection;
   for (Pipeline& pipeline : pipelines) {
-    std::erase_if(pipeline.commands,
-                  [&](const Command& command) { return !capabilities.lacked_by(command).empty(); });
+    std::erase_if(pipeline.commands, [&](const Command& command) {
+      // Without the transaction around it, a blocking pop would wait for a push that never comes.
+      if (!has_transactions && connection.next(command) == TransactionRole::queued) {
+        const CommandSpec* spec = find_command(command.args());
+        if (spec != nullptr && spec->has(CommandSpec::blocking)) return true;
+      }
+      return !capabilities.lacked_by(command).empty();
+    });
   }
   std::erase_if(pipelines, [](const Pipeline& pipeline) { return pipeline.commands.empty(); });
 }
@@ -170,6 +180,8 @@ Program RoundBuilder::finish() && {
     reads.push_back(control().select_first);
   }
   if (!reads.empty()) pipeline(0, std::move(reads));
+  if (program_.clients.size() > settings_.capabilities.clients_max)
+    program_.clients.resize(settings_.capabilities.clients_max);
   for (auto& pipelines : program_.clients) drop_what_is_lacking(pipelines, settings_.capabilities);
   return std::move(program_);
 }

@@ -48,7 +48,8 @@ Command pass_through(RoundBuilder& round, Command command) {
   using enum PassThroughScript::Kind;
   auto& random = round.random();
   // A cluster routes a script by its declared keys.
-  const bool must_declare = round.settings().capabilities.cluster || !round.may_use("Lua undeclared keys");
+  const bool must_declare =
+      round.settings().capabilities.cluster || !round.may_use(features::undeclared_keys);
   return PassThroughScript{.kind = random.one_of({call, call, pcall, then_fail}),
                            .commands = {std::move(command)},
                            .declares_keys = random.percent(70) || must_declare,

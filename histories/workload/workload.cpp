@@ -102,6 +102,13 @@ bool is_pair_race(const PatternRow* row) {
                             row->add_to) > 0;
 }
 
+// The command without which a workload would test nothing of what it is named for.
+const char* subject_of(std::string_view workload) {
+  if (workload == "lua") return "EVAL";
+  if (workload == "watch") return "WATCH";
+  return workload == "multi" ? "MULTI" : "GET";
+}
+
 std::size_t column_of(std::string_view name) {
   std::vector<std::string_view> known;
   for (const auto& workload : names) {
@@ -122,10 +129,10 @@ Workload::Workload(const WorkloadOptions& options) {
   const auto column = column_of(options.name);
   const auto& lacks = options.capabilities.lacks;
   name_ = names.at(column).name;
-  for (const std::string_view essential : {"MULTI", "GET", "SET", "DEL", name_ == "lua" ? "EVAL" : "GET"}) {
+  for (const std::string_view essential : {subject_of(name_), "GET", "SET", "DEL"}) {
     if (lacks.contains(essential)) {
       throw std::invalid_argument(
-          fmt::format("the {} workload needs {}, which the target lacks", name_, essential));
+          fmt::format("the {} workload needs {}, which the target lacks or --skip names", name_, essential));
     }
   }
   settings_ = {.capabilities = options.capabilities,

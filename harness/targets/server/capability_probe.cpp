@@ -6,6 +6,8 @@
 
 #include "harness/targets/server/introspection.h"
 #include "harness/targets/server/server_settings.h"
+#include "harness/targets/server/shard_check.h"
+#include "histories/workload/coverage_names.h"
 #include "model/refusal.h"
 #include "protocol/dialect.h"
 #include "protocol/text.h"
@@ -18,45 +20,95 @@ bool refused_for_now(const Reply& reply) {
   return model::is_refusal(reply) && error_code_of(reply) != "NOPERM" && error_code_of(reply) != "ERR";
 }
 
-// Returns the names of those that passed. One that fails may leave its connection in any state, so the next
-// gets a new one.
+// Nothing if the server hangs up, as some proxies do on a command that they do not know.
+std::optional<std::vector<Reply>> send_probe(const Route& route, const Probe& probe) {
+  try {
+    std::vector<Reply> replies = route.node->call_all(probe.commands);
+    // The connection may now be in any state.
+    if (probe.name == "RESET" || !probe.passed(replies) || std::ranges::any_of(replies, &Reply::is<Error>))
+      route.node->clear();
+    return replies;
+  } catch (const TransportFailure& failure) {
+    route.node->clear();
+    if (failure.cause != TransportFailure::Cause::closed) throw;
+    try {
+      route.node->call(route.node->ping());
+    } catch (const TransportFailure&) {
+      throw TransportFailure(
+          failure.cause,
+          fmt::format("died of the probe for {}. To test all else, add --skip '{}'", probe.name, probe.name));
+    }
+  }
+  // The commands before the unknown one may have written their keys.
+  for (const Command& command : probe.commands) {
+    if (command[0] == "DEL") call_or_error(*route.node, command);
+  }
+  return std::nullopt;
+}
+
+// A probe of SELECT is decided by a read, but it is the SELECT that a server refuses.
+std::size_t blamed_command(const Probe& probe) { return probe.name == "SELECT" ? 1 : probe.decisive; }
+
+Lack hang_up_on(const Probe& probe) {
+  return {Lack::Cause::refused, "the server closed the connection",
+          show_command(probe.commands[blamed_command(probe)].args())};
+}
+
+// Takes out what only prepares the probe or tidies up, if the target is not to be sent it. Returns one name
+// that made it do so.
+std::string drop_lacked_commands(Probe& probe, const Capabilities& capabilities) {
+  std::string dropped;
+  for (std::size_t i = probe.commands.size(); i-- > 0;) {
+    const std::string_view lacked = capabilities.lacked_by(probe.commands[i]);
+    if (lacked.empty() || i == probe.decisive) continue;
+    dropped = lacked;
+    probe.commands.erase(probe.commands.begin() + i);
+    if (i < probe.decisive) --probe.decisive;
+  }
+  return dropped;
+}
+
+// Adds its name to `passed`, or to what the target lacks, or to neither if the server is only busy or full.
+void run_probe(const Route& route, Probe probe, Capabilities& capabilities,
+               std::set<std::string, std::less<>>& passed) {
+  if (const auto lack = why_untested(capabilities, probe.name)) {
+    if (probe.name.find(' ') == std::string::npos) capabilities.add_lack(probe.name, *lack);
+    return;
+  }
+  const auto is_skipped = [&](std::string_view name) {
+    return !name.empty() && capabilities.why_lacked(name).cause == Lack::Cause::skipped;
+  };
+  const std::string dropped = drop_lacked_commands(probe, capabilities);
+  const auto replies = send_probe(route, probe);
+  if (replies && probe.passed(*replies)) {
+    passed.insert(probe.name);
+  } else if (!replies) {
+    capabilities.add_lack(probe.name, hang_up_on(probe));
+  } else if (is_skipped(dropped) || route.node->skips(probe.commands[probe.decisive])) {
+    capabilities.add_lack(probe.name, {Lack::Cause::unsafe, "its probe needs a command that is skipped"});
+  } else if (std::ranges::none_of(*replies, refused_for_now)) {
+    const std::size_t blamed = blamed_command(probe);
+    Lack lack = refusal_of_probe(probe.commands[blamed], (*replies)[blamed]);
+    if (!(*replies)[blamed].is<Error>()) lack.reason += ", to no effect";
+    capabilities.add_lack(probe.name, lack);
+  }
+}
+
+// Returns the names of those that passed.
 std::set<std::string, std::less<>> run_probes(const Route& route, const std::string& key_prefix,
                                               Capabilities& capabilities) {
+  const Probe unknown{std::string(features::malformed), {{"NOSUCHCOMMAND", key_prefix}}};
+  if (!capabilities.lacks.contains(unknown.name) && !send_probe(route, unknown))
+    capabilities.add_lack(unknown.name, hang_up_on(unknown));
   std::set<std::string, std::less<>> passed;
-  for (const Probe& probe : capability_probes(key_prefix, capabilities)) {
-    std::string cause;
-    try {
-      const std::vector<Reply> replies = route.node->call_all(probe.commands);
-      const bool any_error = std::ranges::any_of(replies, &Reply::is<Error>);
-      if (probe.name == "RESET" || any_error) route.node->clear();
-      if (probe.passed(replies)) passed.insert(probe.name);
-      if (probe.passed(replies) || std::ranges::any_of(replies, refused_for_now)) continue;
-      cause = show_reply(replies[probe.decisive]);
-    } catch (const TransportFailure& failure) {
-      // Some proxies hang up on a command that they do not know. A server that died of it answers no PING.
-      route.node->clear();
-      if (failure.cause != TransportFailure::Cause::closed) throw;
-      try {
-        route.node->call(route.node->ping());
-      } catch (const TransportFailure&) {
-        throw TransportFailure(failure.cause, fmt::format("died of the probe for {}", probe.name));
-      }
-      cause = failure.what();
-    }
-    const std::string url = printable(route.node->endpoint().url());
-    if (probe.name == "MULTI" || probe.name == "EXEC")
+  for (Probe& probe : capability_probes(key_prefix, capabilities)) {
+    run_probe(route, std::move(probe), capabilities, passed);
+    if (capabilities.lacks.contains("DEL")) {
       throw TargetError(
-          fmt::format("{} has no transactions to test: {} failed with {}", url, probe.name, cause));
-    if (probe.name == "DEL") {
-      throw TargetError(
-          fmt::format("redlin needs SET and DEL, to write keys and remove them, and on {} DEL failed with {}",
-                      url, cause));
+          fmt::format("redlin needs SET and DEL, to write keys and remove them, and on {} DEL failed: {}",
+                      printable(route.node->endpoint().url()), capabilities.why_lacked("DEL").reason));
     }
-    route.node->clear();
-    capabilities.lacks.insert(probe.name);
   }
-  // A library that one round loads would still be there in the next.
-  if (capabilities.lacks.contains("FUNCTION FLUSH")) capabilities.lacks.insert("FUNCTION LOAD");
   return passed;
 }
 
@@ -86,14 +138,17 @@ Settings settings_of(const std::vector<ConnectionPool*>& nodes, const Connection
                      Capabilities& capabilities) {
   Settings settings;
   std::set<std::string> missing;
+  // The questions are malformed commands.
+  const bool may_ask = !capabilities.lacks.contains(features::malformed);
   for (ConnectionPool* node : nodes) {
-    missing.merge(ask_missing_commands(*node, capabilities,
-                                       node == probed ? passed : std::set<std::string, std::less<>>()));
-    capabilities.lacks.insert(missing.begin(), missing.end());
+    if (may_ask) {
+      missing.merge(ask_missing_commands(*node, capabilities,
+                                         node == probed ? passed : std::set<std::string, std::less<>>()));
+    }
     const Settings own = ask_settings(*node, key, capabilities);
     settings = node == nodes.front() ? own : common_settings(settings, own);
   }
-  settings.missing_commands.emplace(missing.begin(), missing.end());
+  if (may_ask) settings.missing_commands.emplace(missing.begin(), missing.end());
   return settings;
 }
 
@@ -125,17 +180,23 @@ std::string server_name_from_info(std::string_view text) {
   return named(is_redis ? "redis" : "unknown, claiming", *claimed);
 }
 
-ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix) {
+ProbeResult probe_server(Deployment& deployment, const TargetOptions& options,
+                         const std::string& key_prefix) {
   ConnectionPool& first = *deployment.entries().front();
   const ServerInfo info = ask_info(first);
   ProbeResult found{.info = {.server = server_name_from_info(info.text)}, .shares_our_clock = true};
   found.is_direct = dialect_of(found.info.server).name != "any";
   Capabilities& capabilities = found.info.capabilities;
+  capabilities = with_skipped({.hash_tag = options.hash_tag}, options.skip);
+  if (options.hash_tag)
+    capabilities.add_lack(features::undeclared_keys,
+                          {Lack::Cause::unsafe, "a proxy routes a script by its keys"});
   for (ConnectionPool* entry : deployment.entries()) {
     const Endpoint& endpoint = entry->endpoint();
     if (!endpoint.password.empty() || !endpoint.user.empty() || endpoint.database != 0)
-      capabilities.lacks.insert("RESET");
-    if (endpoint.database != 0) capabilities.lacks.insert("SELECT");
+      capabilities.add_lack("RESET", {Lack::Cause::unsafe, "it would undo the URL's login or database"});
+    if (endpoint.database != 0)
+      capabilities.add_lack("SELECT", {Lack::Cause::unsafe, "the URL names a database"});
     const ServerInfo own = entry == &first ? info : ask_info(*entry);
     if (server_name_from_info(own.text) != found.info.server) found.info.server = "unknown";
     found.is_direct &=
@@ -157,6 +218,7 @@ ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix) 
     for (int attempt = 0; (route = deployment.locate(prefix)).asking && attempt < 16; ++attempt)
       prefix = in_other_slot(prefix);
   }
+  if (!capabilities.cluster && !found.is_direct) require_one_shard(first, prefix, options.hash_tag);
   const auto passed = run_probes(route, prefix, capabilities);
   found.info.settings = settings_of(capabilities.cluster ? std::vector{route.node} : deployment.entries(),
                                     route.node, passed, prefix + "setting", capabilities);

@@ -15,9 +15,9 @@ struct ProbeResult {
   bool is_direct = false;
 };
 
-// `key_prefix` must hold a hash tag. Throws TransportFailure, and TargetError for a server without MULTI,
-// EXEC or DEL.
-ProbeResult probe_server(Deployment& deployment, const std::string& key_prefix);
+// `key_prefix` must hold a hash tag. Throws TransportFailure, and TargetError for a server without DEL, or
+// one that would spread a round's keys over shards.
+ProbeResult probe_server(Deployment& deployment, const TargetOptions& options, const std::string& key_prefix);
 
 // From the text of INFO: "redis 7.0.15", "kvrocks 2.14.0", or "unknown" with the version that it claims.
 std::string server_name_from_info(std::string_view text);

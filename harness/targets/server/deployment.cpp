@@ -10,6 +10,7 @@
 #include "harness/client/interrupt.h"
 #include "harness/targets/server/introspection.h"
 #include "harness/targets/server/password_finder.h"
+#include "histories/workload/coverage_names.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -54,6 +55,17 @@ Endpoint redirected(Endpoint from, const Error& error) {
   return from;
 }
 
+SkipTest skip_test(const TargetOptions& options) {
+  if (options.skip.empty()) return {};
+  Capabilities skipped = with_skipped({}, options.skip);
+  // It takes in CONFIG and the other questions that the command table does not hold.
+  skipped.lacks.erase(std::string(features::malformed));
+  return [skipped](const Command& command) { return !skipped.lacked_by(command).empty(); };
+}
+
+// For a server that refuses PING.
+Command ping_by_reading() { return {"GET", "redlin:"}; }
+
 }  // namespace
 
 bool is_redirection(const Reply& reply) {
@@ -73,6 +85,7 @@ std::vector<Reply> Route::call_all(std::span<const Command> commands) const {
 
 Deployment::Deployment(const TargetOptions& options)
     : patience_ns_(std::chrono::nanoseconds(options.patience).count()),
+      is_skipped_(skip_test(options)),
       passwords_(passwords_in(options)),
       memory_(options.assume_room) {
   const std::vector<std::string> urls = urls_of(options);
@@ -103,8 +116,8 @@ ConnectionPool& Deployment::node_at(const Endpoint& endpoint) {
   for (ConnectionPool& node : nodes_) {
     if (place(node.endpoint()) == place(endpoint)) return node;
   }
-  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_.get(), patience_ns_);
-  node.set_ping(nodes_.front().ping());
+  ConnectionPool& node = nodes_.emplace_back(endpoint, tls_.get(), patience_ns_, is_skipped_);
+  node.set_ping(node.skips({"PING"}) ? ping_by_reading() : nodes_.front().ping());
   return node;
 }
 
@@ -124,7 +137,7 @@ void Deployment::wait_until_serving(ConnectionPool& node) {
     try {
       Reply reply = node.call(node.ping());
       if (node.ping()[0] == "PING" && (error_code_of(reply) == "ERR" || error_code_of(reply) == "NOPERM")) {
-        node.set_ping({"GET", "redlin:"});
+        node.set_ping(ping_by_reading());
         reply = node.call(node.ping());
       }
       if (error_code_of(reply) == "LOADING") state = "is still loading its data";

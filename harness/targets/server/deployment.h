@@ -61,6 +61,7 @@ class Deployment {
   [[noreturn]] void give_up_on_process(std::string_view what) const;
 
   std::int64_t patience_ns_;
+  SkipTest is_skipped_;
   std::vector<std::string> passwords_;
   MemoryGuard memory_;
   std::shared_ptr<TlsContext> tls_;

@@ -72,6 +72,10 @@ ServerInfo ask_info(ConnectionPool& node, std::string_view section) {
   return {bulk_text(call_or_error(node, section.empty() ? Command{"INFO"} : Command{"INFO", section}))};
 }
 
+ServerInfo ask_shard_info(ConnectionPool& node, std::string_view key, std::string_view section) {
+  return {bulk_text(call_or_error(node, {"EVAL", "return redis.call('INFO',ARGV[1])", "1", key, section}))};
+}
+
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name) {
   const Reply reply = call_or_error(node, {"CONFIG", "GET", name});
   if (!reply.is<Array>()) return std::nullopt;
@@ -113,7 +117,8 @@ bool holds_nothing(ConnectionPool& node) {
     if (!namespaces.is<Array>() || namespaces.as<Array>()->size() > 2) return false;
   }
   if (info.number("number_of_libraries") == 0) return true;  // An ACL may deny FUNCTION LIST.
-  // Where FUNCTION is unknown, nothing that we send can remove a function.
+  // Where FUNCTION is skipped or unknown, nothing that we send can remove a function.
+  if (node.skips({"FUNCTION"})) return true;
   const Reply functions = call_or_error(node, {"FUNCTION", "LIST"});
   return functions == Reply(Array{}) || error_mentions(functions, "unknown command");
 }

@@ -30,6 +30,8 @@ struct ServerInfo {
   [[nodiscard]] std::optional<std::int64_t> number(std::string_view name) const;
 };
 ServerInfo ask_info(ConnectionPool& node, std::string_view section = {});
+// For a proxy that refuses INFO: a script asks the shard that holds `key`, which it does not touch.
+ServerInfo ask_shard_info(ConnectionPool& node, std::string_view key, std::string_view section);
 
 // Nothing if CONFIG GET is refused, and an empty string if the server has no such setting.
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name);

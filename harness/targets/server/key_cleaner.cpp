@@ -67,6 +67,8 @@ KeyCleaner::KeyCleaner(Deployment& deployment, const Capabilities& capabilities,
     : deployment_(deployment),
       cluster_(capabilities.cluster),
       can_scan_(!capabilities.lacks.contains("SCAN")),
+      // A proxy may refuse one DEL for the keys of several shards.
+      keys_in_a_batch_(capabilities.hash_tag ? 1 : keys_in_a_batch),
       run_prefix_(std::move(run_prefix)) {
   // An earlier run may have left keys in the workload's second database.
   if (capabilities.has_databases()) pending_.try_emplace(1);
@@ -83,7 +85,7 @@ void KeyCleaner::clear_after(const Round& round, const History& history) {
   {
     const std::scoped_lock lock(mutex_);
     add_pending(round, keys);
-    if (pending_count_ < keys_in_a_batch) return;
+    if (pending_count_ < keys_in_a_batch_) return;
     for (auto& [database, pending] : pending_) due[database].swap(pending);
     pending_count_ = 0;
   }

@@ -24,7 +24,7 @@ class KeyCleaner {
   // Every key of the run starts with `run_prefix`.
   KeyCleaner(Deployment& deployment, const Capabilities& capabilities, std::string run_prefix);
 
-  // Removes the round's keys: at once in a cluster, and otherwise in batches.
+  // Removes the round's keys: at once if they have a hash tag, and otherwise in batches.
   void clear_after(const Round& round, const History& history);
   // In place of clear_after(), when the server may have hung and each DEL would time out.
   void leave_for_final_scan(const Round& round);
@@ -43,6 +43,7 @@ class KeyCleaner {
   Deployment& deployment_;
   bool cluster_;
   bool can_scan_;
+  std::size_t keys_in_a_batch_;
   std::string run_prefix_;
   std::atomic<bool> missed_some_{false};
   std::mutex mutex_;

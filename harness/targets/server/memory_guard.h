@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "harness/client/connection.h"
 
@@ -30,12 +31,15 @@ class MemoryGuard {
     std::optional<std::int64_t> limit_bytes;   // Only if its room is to be watched.
     std::optional<std::int64_t> evicted_keys;  // Only if it counts them.
     bool has_info = false;
+    std::string shard_key;  // If not empty, the node is a proxy, and this is the shard that holds that key.
     std::int64_t skip_until_ns = 0;
   };
+  void require_room_on(ConnectionPool& node, const std::string& shard_key);
+  void require_no_eviction_on(ConnectionPool& node, Watched& shared, bool may_skip);
 
   bool assume_room_;
   std::mutex mutex_;
-  std::map<const ConnectionPool*, Watched> nodes_;
+  std::multimap<const ConnectionPool*, Watched> nodes_;
   std::optional<std::int64_t> room_bytes_;
 };
 

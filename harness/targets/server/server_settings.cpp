@@ -62,7 +62,7 @@ Command harmless_call(const CommandSpec& spec) {
 }  // namespace
 
 Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities) {
-  auto& lacks = capabilities.lacks;
+  const auto& lacks = capabilities.lacks;
   Settings settings{.collates_by_bytes = probe_collation(node, key, capabilities)};
   const auto lua_time_limit = ask_config(node, "lua-time-limit");
   const auto configured = [&](std::string_view name) {
@@ -94,10 +94,17 @@ Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities
   }
 
   const std::int64_t limit_ms = settings.lua_time_limit_ms.value_or(0);
+  const auto leave_out = [&](std::string_view name, const char* reason) {
+    capabilities.add_lack(name, {Lack::Cause::unsafe, reason});
+  };
   if (!lua_time_limit || (limit_ms > 0 && limit_ms < safe_lua_time_limit_ms))
-    lacks.emplace(features::slow_scripts);
-  if (settings.writable_replica || settings.import_mode) lacks.emplace(features::expiry);
-  if (!settings.collates_by_bytes.value_or(true)) lacks.insert({"SORT ALPHA", "SORT_RO ALPHA"});
+    leave_out(features::slow_scripts, "lua-time-limit is unknown, or under 1 s");
+  if (settings.writable_replica || settings.import_mode)
+    leave_out(features::expiry, "keys do not expire on a writable replica, or in import mode");
+  if (!settings.collates_by_bytes.value_or(true)) {
+    for (const auto* name : {"SORT ALPHA", "SORT_RO ALPHA"})
+      leave_out(name, "the locale does not order by bytes");
+  }
   return settings;
 }
 
@@ -114,15 +121,19 @@ Settings common_settings(Settings first, const Settings& second) {
   return first;
 }
 
-std::set<std::string> ask_missing_commands(ConnectionPool& node, const Capabilities& capabilities,
+std::set<std::string> ask_missing_commands(ConnectionPool& node, Capabilities& capabilities,
                                            const std::set<std::string, std::less<>>& present) {
   std::set<std::string> missing;
   for (const CommandSpec& spec : command_table()) {
     const bool is_subcommand = spec.name.find(' ') != std::string_view::npos;
     const bool reaches_all = spec.has(CommandSpec::server_wide) || spec.name == "FUNCTION";
     if (is_subcommand || present.contains(spec.name) || (reaches_all && !capabilities.exclusive)) continue;
-    const Reply reply = call_or_error(node, harmless_call(spec));
-    if (error_mentions(reply, "unknown command")) missing.emplace(spec.name);
+    const Command call = harmless_call(spec);
+    const Reply reply = call_or_error(node, call);
+    if (error_mentions(reply, "unknown command")) {
+      missing.emplace(spec.name);
+      capabilities.add_lack(spec.name, refusal_of_probe(call, reply));
+    }
     if (!reply.is<Error>()) node.clear();  // It may have changed its connection, as QUIT does.
   }
   return missing;

@@ -20,8 +20,8 @@ Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities
 Settings common_settings(Settings first, const Settings& second);
 
 // The commands of the table that this node does not know, among those that it may be sent. It is not asked
-// about those that are `present`. Throws TransportFailure.
-std::set<std::string> ask_missing_commands(ConnectionPool& node, const Capabilities& capabilities,
+// about those that are `present`. Adds them to `capabilities.lacks`. Throws TransportFailure.
+std::set<std::string> ask_missing_commands(ConnectionPool& node, Capabilities& capabilities,
                                            const std::set<std::string, std::less<>>& present);
 
 }  // namespace redlin

@@ -7,6 +7,7 @@
 #include <shared_mutex>
 
 #include "harness/targets/server/capability_probe.h"
+#include "harness/targets/server/connection_limit.h"
 #include "harness/targets/server/cross_slot_check.h"
 #include "harness/targets/server/introspection.h"
 #include "harness/targets/server/key_cleaner.h"
@@ -37,7 +38,9 @@ class ServerTarget final : public Target {
   ~ServerTarget() override;
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
-  std::string fresh_prefix() override { return next_prefix(info_.capabilities.cluster); }
+  std::string fresh_prefix() override {
+    return next_prefix(info_.capabilities.cluster || info_.capabilities.hash_tag);
+  }
   [[nodiscard]] bool wants_alone(const Requirements& requirements, std::uint64_t /*seed*/) const override {
     return requirements.exclusive();
   }
@@ -46,6 +49,7 @@ class ServerTarget final : public Target {
   void defer_eviction_checks() override { may_skip_eviction_check_ = true; }
   void require_no_eviction() override {
     may_skip_eviction_check_ = false;
+    const ConnectionBudget::Reservation connection(connections_, 1);
     for (ConnectionPool* node : deployment_.nodes()) {
       if (!has_failed_) deployment_.memory().require_no_eviction(*node, false);
     }
@@ -74,6 +78,7 @@ class ServerTarget final : public Target {
   std::string run_ids_;
   std::optional<KeyCleaner> cleaner_;
   std::shared_mutex round_mutex_;
+  ConnectionBudget connections_;  // Whoever holds some of it must not wait for round_mutex_.
   std::mutex diagnose_mutex_;
   std::atomic<bool> has_failed_{false};
   std::atomic<bool> may_skip_eviction_check_{false};
@@ -86,13 +91,17 @@ ServerTarget::ServerTarget(const TargetOptions& options)
   for (const ConnectionPool* entry : deployment_.entries())
     name += (name.empty() ? "" : " ") + entry->endpoint().url();
   try {
-    ProbeResult found = probe_server(deployment_, next_prefix(true));
+    ProbeResult found = probe_server(deployment_, options, next_prefix(true));
     info_ = std::move(found.info);
     shares_our_clock_ = found.shares_our_clock;
     is_direct_ = found.is_direct;
     run_ids_ = run_ids();
+    const ConnectionLimit limit = find_connection_limit(deployment_, is_direct_, options.clients);
+    connections_.set_total(limit.count);
+    if (limit.is_servers) info_.capabilities.clients_max = limit.count;
+    const bool checks_slots = info_.capabilities.cluster && !info_.capabilities.lacks.contains("MULTI");
     // Two slots may be on one node or on two, which are different checks.
-    for (int attempt = 0; info_.capabilities.cluster && attempt < 8 && !info_.cross_slot_fault; ++attempt) {
+    for (int attempt = 0; checks_slots && attempt < 8 && !info_.cross_slot_fault; ++attempt) {
       info_.cross_slot_fault = try_cross_slot_transaction(deployment_, fresh_prefix(), fresh_prefix());
     }
   } catch (const TransportFailure& failure) {
@@ -130,6 +139,10 @@ Recording ServerTarget::play(const Round& round) {
                     printable(round.requirements.exclusive_because, show_width)));
   }
   if (!info_.has_process) refuse_faults(round);
+  if (round.clients.size() > info_.capabilities.clients_max) {
+    throw TargetError(fmt::format("a round has {} clients, and the server can spare only {} connections",
+                                  round.clients.size(), info_.capabilities.clients_max));
+  }
   std::unique_lock alone(round_mutex_, std::defer_lock);
   std::shared_lock together(round_mutex_, std::defer_lock);
   if (round.requirements.exclusive() || !round.faults.empty()) {
@@ -137,6 +150,7 @@ Recording ServerTarget::play(const Round& round) {
   } else {
     together.lock();
   }
+  const ConnectionBudget::Reservation connections(connections_, round.clients.size());
   Recording recording = flush_and_execute(round);
   recording.history.header.server = info_.server;
   recording.history.header.settings = info_.settings;
@@ -167,16 +181,16 @@ Recording ServerTarget::flush_and_execute(const Round& round) {
 
 // Returns whether the script cache is now known to be empty.
 bool ServerTarget::flush_server() {
-  const auto& lacks = info_.capabilities.lacks;
+  const auto has = [&](const Command& command) { return info_.capabilities.lacked_by(command).empty(); };
   std::vector<Command> commands{{"FLUSHALL"}};
   for (const std::string_view container : {"SCRIPT", "FUNCTION"}) {
-    if (!lacks.contains(fmt::format("{} FLUSH", container))) commands.push_back({container, "FLUSH"});
+    if (has({container, "FLUSH"})) commands.push_back({container, "FLUSH"});
   }
   for (const Reply& reply : deployment_.entries().front()->call_all(commands)) {
     if (reply.is<Error>())
       throw TransportFailure(TransportFailure::Cause::moved, "refused a flush: " + show_reply(reply));
   }
-  return !lacks.contains("SCRIPT FLUSH");
+  return has({"SCRIPT", "FLUSH"});
 }
 
 Recording ServerTarget::execute(const Round& round) {

@@ -107,7 +107,6 @@ TEST(SharedServer, IsNotBlamedForAStallOfOurs) {
 TEST(UnfitServer, IsNeverAPass) {
   const Shell shell;
   EXPECT_ENDED(shell(short_run + "--target unix://nobody.sock"), 2, "could not be reached");
-  EXPECT_ENDED(shell(short_run + spawn_redis("--rename-command MULTI hidden")), 2, "no transactions to test");
   EXPECT_ENDED(shell(short_run + spawn_redis("--maxmemory 1")), 3, "too little succeeded");
   EXPECT_ENDED(shell(short_run + spawn_redis("--user default on nopass ~* +@all -@write")), 2, "needs SET");
 }
