@@ -2,11 +2,14 @@
 
 #include <limits>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "checker/explain/expiry_windows.h"
 #include "checker/explain/formatter.h"
 #include "checker/explain/key_states.h"
+#include "checker/explain/recheck.h"
 #include "checker/explain/slice.h"
 #include "protocol/text.h"
 
@@ -17,7 +20,9 @@ using checker::Timeline;
 
 constexpr std::size_t window_operations_max = 800;
 constexpr std::size_t label_width = 200;
-constexpr std::size_t keys_drawn_max = 12;  // For one operation.
+constexpr std::size_t keys_drawn_max = 12;   // For one operation.
+constexpr std::size_t calls_drawn_max = 12;  // Of one transaction.
+constexpr std::size_t expiries_drawn_max = 24;
 constexpr std::size_t unjudged_evidence_max = 40;
 constexpr std::size_t breakdown_evidence_max = 16;
 
@@ -50,10 +55,31 @@ std::vector<OperationIndex> window_of(const History& history, const Highlights& 
   return window;
 }
 
+// The evidence where the checker gives none.
+std::vector<OperationIndex> last_operations(const History& history, std::optional<OperationIndex> culprit) {
+  // What came long before a crash or a hang seldom matters, whereas an interleaving is read whole.
+  const bool broke_down = !culprit && std::ranges::any_of(history.operations, &Operation::lost);
+  // Each client's first unanswered commands are the suspects. Its later ones may never have been read.
+  constexpr std::uint32_t suspects_max = 4;
+  constexpr double farthest = std::numeric_limits<double>::max();
+  std::vector<std::uint32_t> unanswered(history.clients.size());
+  std::vector<std::pair<double, OperationIndex>> distances;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    const Operation& operation = history.operations[index];
+    double distance = -static_cast<double>(operation.call_ns);
+    if (broke_down && operation.lost)
+      distance = ++unanswered[operation.client] <= suspects_max ? -farthest : farthest;
+    if (!culprit || operation.call_ns <= history.operations[*culprit].call_ns)
+      distances.emplace_back(distance, index);
+  }
+  return nearest(std::move(distances), broke_down ? breakdown_evidence_max : unjudged_evidence_max);
+}
+
 class TimelineBuilder {
  public:
   TimelineBuilder(const History& history, const Highlights& highlights)
-      : parsed_(history), formatter_(history) {
+      : parsed_(history), formatter_(history), highlights_(highlights) {
+    find_what_matters();
     for (const OperationIndex index : window_of(history, highlights)) {
       drawn_.emplace(index, timeline_.operations.size());
       timeline_.operations.push_back(operation_of(index));
@@ -64,12 +90,11 @@ class TimelineBuilder {
       add_span(index);
     }
     timeline_.omitted = history.operations.size() - drawn_.size();
-    highlight(highlights);
+    highlight();
     add_events(history);
   }
 
-  void add_order(std::span<const OperationIndex> order, const Highlights& highlights,
-                 const CheckOptions& options) {
+  void add_order(std::span<const OperationIndex> order, const CheckOptions& options) {
     std::vector<bool> pending(parsed_.history().operations.size());
     for (const auto& [index, position] : drawn_) pending[index] = true;
     for (auto index = order.rbegin(); index != order.rend(); ++index) {
@@ -77,12 +102,68 @@ class TimelineBuilder {
       pending[*index] = false;
     }
     std::ranges::reverse(timeline_.order);
-    add_states(requests_in(parsed_, order), highlights.culprit, options);
+    add_states(requests_in(parsed_, order), options);
+  }
+
+  void mark_failing_step(OperationIndex index) {
+    if (!drawn_.contains(index)) return;
+    timeline_.operations[drawn_[index]].role = Timeline::Role::culprit;
+    timeline_.operations[drawn_[index]].note = "the scenario fails here";
+    timeline_.culprit_name = "failing step";
   }
 
   Timeline finish() { return std::move(timeline_); }
 
  private:
+  // Finds what no limit may leave out: the culprit's wrong calls, and the keys that the evidence names.
+  void find_what_matters() {
+    for (const OperationIndex index : highlights_.evidence) {
+      const AtomicRequest request = parsed_.request(index);
+      if (request.multi || is_word(parsed_[index].command[0], "WATCH")) continue;
+      for (const QualifiedKey& key : request.keys()) evidence_keys_.insert(key);
+    }
+    if (!highlights_.culprit) return;
+    const AtomicRequest culprit = parsed_.request(*highlights_.culprit);
+    if (!culprit.multi) wrong_keys_ = culprit.keys();
+    for (std::size_t call = 0; culprit.multi && call < culprit.calls.size(); ++call) {
+      const Reply* reply = culprit.calls[call].reply;
+      const Reply* right = nullptr;
+      bool is_allowed = reply == nullptr;
+      for (const Reply& allowed : highlights_.allowed) {
+        const Array* items = allowed.as<Array>();
+        if (items == nullptr || call >= items->size() || is_allowed) continue;
+        if (right == nullptr) right = &(*items)[call];
+        is_allowed = equivalent((*items)[call], *reply);
+      }
+      if (is_allowed || right == nullptr) continue;
+      right_replies_.emplace(culprit.calls[call].origin, right);
+      std::ranges::move(culprit.only(call).keys(), std::back_inserter(wrong_keys_));
+    }
+  }
+
+  // Keeps the keys that matter most to the explanation.
+  void keep_chief_keys(QualifiedKeys& keys, const QualifiedKeys& watched) const {
+    make_set(keys);
+    const std::set<QualifiedKey> wrong(wrong_keys_.begin(), wrong_keys_.end());
+    const std::set<QualifiedKey> guarded(watched.begin(), watched.end());
+    std::ranges::stable_sort(keys, std::greater(), [&](const QualifiedKey& key) {
+      return (evidence_keys_.contains(key) ? 4 : 0) + (wrong.contains(key) ? 2 : 0) +
+             (guarded.contains(key) ? 1 : 0);
+    });
+    keys.resize(std::min(keys.size(), keys_drawn_max));
+  }
+
+  // stock, cart, and 3 more
+  [[nodiscard]] std::string list_of(QualifiedKeys keys) const {
+    make_set(keys);
+    const std::size_t count = keys.size();
+    keep_chief_keys(keys, {});
+    std::vector<std::string> names;
+    for (const QualifiedKey& key : keys) names.push_back(formatter_.key(key));
+    if (count > keys.size()) names.push_back(fmt::format("and {} more", count - keys.size()));
+    return fmt::to_string(fmt::join(names, ", "));
+  }
+
   // Numbered clients stand in the order of their numbers, and named ones in the order of the history.
   void add_lanes(const History& history) {
     std::vector<std::uint32_t> clients;
@@ -113,34 +194,66 @@ class TimelineBuilder {
     if (operation.lost) drawn.reply = "(no reply)";
     if (!operation.lost) drawn.end = operation.return_ns;
     const AtomicRequest request = parsed_.request(index);
-    for (const QualifiedKeys& keys : {request.keys(), parsed_.watched_keys(request)}) {
-      for (const QualifiedKey& key : keys) drawn.keys.push_back(formatter_.key(key));
-    }
-    make_set(drawn.keys);
-    drawn.keys.resize(std::min(drawn.keys.size(), keys_drawn_max));
-    for (const CommandCall& call :
-         std::span(request.calls.data(), std::min(request.calls.size(), keys_drawn_max))) {
-      if (request.multi) {
-        const std::string reply = call.reply != nullptr ? " → " + formatter_.reply(*call.reply) : "";
-        drawn.details.push_back(
-            {"queued", formatter_.command(parsed_[call.origin].command, show_width) + reply});
-      }
-      if (call.is("EVAL") || call.is("EVAL_RO"))
-        drawn.details.push_back({"script", formatter_.source(call.command[1])});
-    }
+    const QualifiedKeys watched = parsed_.watched_keys(request);
+    for (const QualifiedKey& key : keys_to_draw(request.keys(), watched))
+      drawn.keys.push_back(formatter_.key(key));
+    if (!watched.empty()) drawn.details.push_back({"watched", list_of(watched)});
+    add_calls(request, drawn.details);
     return drawn;
   }
 
-  void highlight(const Highlights& highlights) {
-    for (const OperationIndex index : highlights.evidence) {
+  [[nodiscard]] QualifiedKeys keys_to_draw(QualifiedKeys used, const QualifiedKeys& watched) const {
+    used.insert(used.end(), watched.begin(), watched.end());
+    keep_chief_keys(used, watched);
+    return used;
+  }
+
+  // Of a long transaction, the wrong calls and the evidence come before the first ones. The rest are counted.
+  void add_calls(const AtomicRequest& request, std::vector<checker::Detail>& details) const {
+    std::vector<std::pair<double, OperationIndex>> ranks;
+    for (OperationIndex call = 0; call < request.calls.size(); ++call) {
+      const OperationIndex origin = request.calls[call].origin;
+      const bool is_evidence = std::ranges::count(highlights_.evidence, origin) > 0;
+      ranks.emplace_back((is_evidence ? 0 : 2) + (right_replies_.contains(origin) ? 0 : 1), call);
+    }
+    std::size_t next = 0;
+    const auto skip_to = [&](std::size_t call) {
+      if (call > next) details.push_back({"", fmt::format("... {} more", call - next)});
+      next = call + 1;
+    };
+    for (const OperationIndex position : nearest(std::move(ranks), calls_drawn_max)) {
+      skip_to(position);
+      const CommandCall& call = request.calls[position];
+      if (request.multi) {
+        const std::string command = formatter_.command(parsed_[call.origin].command, show_width);
+        if (const auto right = right_replies_.find(call.origin); right != right_replies_.end()) {
+          details.push_back(
+              {"wrong", command + " → " + formatter_.reply_beside(*call.reply, *right->second, label_width)});
+          details.push_back({"allowed", formatter_.reply_beside(*right->second, *call.reply, label_width)});
+        } else {
+          details.push_back(
+              {"queued", call.reply != nullptr ? command + " → " + formatter_.reply(*call.reply) : command});
+        }
+      }
+      if (call.is("EVAL") || call.is("EVAL_RO"))
+        details.push_back({"script", formatter_.source(call.command[1])});
+    }
+    skip_to(request.calls.size());
+  }
+
+  void highlight() {
+    for (const OperationIndex index : highlights_.evidence) {
       timeline_.operations[drawn_[index]].role = Timeline::Role::evidence;
     }
-    if (!highlights.culprit) return;
-    Timeline::Operation& culprit = timeline_.operations[drawn_[*highlights.culprit]];
+    if (!highlights_.culprit) return;
+    Timeline::Operation& culprit = timeline_.operations[drawn_[*highlights_.culprit]];
     culprit.role = Timeline::Role::culprit;
-    for (const Reply& reply : highlights.allowed.first(std::min<std::size_t>(highlights.allowed.size(), 4))) {
-      culprit.allowed.push_back(formatter_.reply(reply, label_width));
-    }
+    const auto allowed = highlights_.allowed.first(std::min<std::size_t>(highlights_.allowed.size(), 4));
+    const std::optional<Reply>& observed = parsed_[*highlights_.culprit].reply;
+    for (const Reply& reply : allowed)
+      culprit.allowed.push_back(formatter_.reply_beside(reply, observed.value_or(reply), label_width));
+    if (observed && !observed->is<Error>() && !allowed.empty())
+      culprit.reply = formatter_.reply_beside(*observed, allowed.front(), label_width);
   }
 
   // From WATCH, or else from MULTI, to the operation that ends it.
@@ -150,10 +263,8 @@ class TimelineBuilder {
     AtomicRequest request = parsed_.request(index);
     request.watches = parsed_.watches_at(index);
     if (request.watches.empty() && !request.multi) return;
-    std::vector<std::string> keys;
-    for (const QualifiedKey& key : parsed_.watched_keys(request)) keys.push_back(formatter_.key(key));
-    keys.resize(std::min(keys.size(), keys_drawn_max));
-    std::string text = keys.empty() ? "transaction" : fmt::format("watching {}", fmt::join(keys, ", "));
+    const QualifiedKeys keys = parsed_.watched_keys(request);
+    std::string text = keys.empty() ? "transaction" : "watching " + list_of(keys);
     constexpr std::array fates{": committed", ": aborted", ": discarded"};
     if (request.multi && !request.lost) text += fates.at(static_cast<std::size_t>(request.fate));
     const OperationIndex first = request.watches.empty() ? *request.multi : request.watches.front();
@@ -180,36 +291,125 @@ class TimelineBuilder {
   }
 
   // Runs the stretch of the order that the window shows. Evidence from long before it gets no states.
-  void add_states(std::span<const OperationIndex> order, std::optional<OperationIndex> culprit,
-                  const CheckOptions& options) {
+  void add_states(std::span<const OperationIndex> order, const CheckOptions& options) {
+    const std::optional<OperationIndex> culprit = highlights_.culprit;
     const auto is_drawn = [&](OperationIndex index) { return drawn_.contains(index); };
     const std::size_t reach = std::min(order.size(), 2 * window_operations_max);
-    const auto near = culprit ? order.last(reach) : order.first(reach);
+    const auto near = culprit || !highlights_.evidence.empty() ? order.last(reach) : order.first(reach);
     const auto begin = std::ranges::find_if(near, is_drawn);
     AtomicRequest last = culprit ? parsed_.request(*culprit) : AtomicRequest{};
-    KeyStates states(parsed_, {order.data(), std::to_address(begin)}, last.keys(), options);
+    QualifiedKeys vital = parsed_.watched_keys(last);
+    std::ranges::move(last.keys(), std::back_inserter(vital));
+    make_set(vital);
+    KeyStates states(parsed_, {order.data(), std::to_address(begin)}, vital, options);
     for (const OperationIndex index : std::span(begin, near.end())) {
-      if (index != culprit) add_changes(index, states.run(parsed_.request(index)));
+      if (index != culprit) run(parsed_.request(index), states);
     }
-    if (!culprit || !parsed_.ends_request(*culprit)) return;
-    for (CommandCall& call : last.calls) call.reply = nullptr;  // To show what the model would do there.
-    add_changes(*culprit, states.run(std::move(last)));
+    if (culprit && parsed_.ends_request(*culprit)) {
+      add_note(last);
+      for (CommandCall& call : last.calls) call.reply = nullptr;  // To show what the model would do there.
+      run(last, states);
+    }
+    add_expiries(vital);
   }
 
-  void add_changes(OperationIndex index, std::span<const KeyChange> changes) {
-    const auto position = drawn_.find(index);
+  void run(const AtomicRequest& request, KeyStates& states) {
+    const QualifiedKeys watched = parsed_.watched_keys(request);
+    std::map<QualifiedKey, KeyChange> changes;
+    for (const QualifiedKey& key : watched) changes[key] = {key, states.state_of(key), states.state_of(key)};
+    for (const KeyChange& change : states.run(request)) changes[change.key] = change;
+    QualifiedKeys keys;
+    for (const auto& [key, change] : changes) {
+      keys.push_back(key);
+      expiries_.add(change, request.index == highlights_.culprit ? never_ns : request.return_ns);
+      const bool written = change.before && change.after && change.before->value != change.after->value;
+      if (written && std::ranges::count(wrong_keys_, key) > 0) note_write(request, key);
+    }
+    const auto position = drawn_.find(request.index);
     if (position == drawn_.end()) return;
-    const auto show = [&](const std::optional<model::KeyState>& key_state) {
-      return key_state ? formatter_.state(*key_state) : "(not traced)";
+    Timeline::Operation& drawn = timeline_.operations[position->second];
+    // Finding where two values differ reads them whole, which is too slow for all of a long history.
+    const bool in_detail = parsed_.is_short() || drawn.role != Timeline::Role::context;
+    const auto show = [&](const std::optional<model::KeyState>& state,
+                          const std::optional<model::KeyState>& other) {
+      if (!state) return std::string("(not traced)");
+      return other && in_detail ? formatter_.state_beside(*state, *other) : formatter_.state(*state);
     };
-    for (const auto& [key, before, after] : changes.first(std::min(changes.size(), keys_drawn_max))) {
-      timeline_.operations[position->second].changes.push_back(
-          {formatter_.key(key), show(before), show(after)});
+    for (const QualifiedKey& key : keys_to_draw(std::move(keys), watched)) {
+      const KeyChange& change = changes[key];
+      drawn.changes.push_back(
+          {formatter_.key(key), show(change.before, change.after), show(change.after, change.before)});
     }
   }
+
+  void note_write(const AtomicRequest& request, const QualifiedKey& key) {
+    const auto writes = [&](const CommandCall& call) {
+      return call.may_write() && !call.failed() && call.names(key, true);
+    };
+    const auto call = std::find_if(request.calls.rbegin(), request.calls.rend(), writes);
+    if (call != request.calls.rend()) {
+      write_behind_ = {call->origin, request.index};
+    } else if (request.may_write()) {
+      write_behind_ = {request.index, request.index};
+    }
+  }
+
+  // Says which write the allowed replies follow from, and whether another order might allow others.
+  void add_note(const AtomicRequest& culprit) {
+    Timeline::Operation& drawn = timeline_.operations[drawn_[culprit.index]];
+    if (drawn.allowed.empty()) return;
+    const auto races = [&](const auto& entry) {
+      if (parsed_[entry.first].client == culprit.client || !parsed_.ends_request(entry.first)) return false;
+      const AtomicRequest other = parsed_.request(entry.first);
+      const auto writes = [&](const CommandCall& call) {
+        const auto is_written = [&](const QualifiedKey& key) { return call.names(key, true); };
+        return call.may_write() && (call.reaches_far() || std::ranges::any_of(wrong_keys_, is_written));
+      };
+      // A write without a reply may or may not have taken effect.
+      return other.ran() && (other.overlaps(culprit) || (other.lost && other.precedes(culprit))) &&
+             std::ranges::any_of(other.calls, writes);
+    };
+    std::vector<std::string> parts;
+    if (write_behind_) {
+      parts.push_back("after " + formatter_.brief(write_behind_->call));
+      for (const OperationIndex index : {write_behind_->call, write_behind_->request}) {
+        if (drawn_.contains(index)) timeline_.operations[drawn_[index]].role = Timeline::Role::evidence;
+      }
+    }
+    if (std::ranges::any_of(drawn_, races)) parts.emplace_back("other orders may allow other replies");
+    drawn.note = fmt::to_string(fmt::join(parts, "\n"));
+  }
+
+  // Those of the evidence's keys, or of all keys if there is no evidence. One that lies after the last
+  // operation is drawn only for the culprit's keys, which may have gone too early.
+  void add_expiries(const QualifiedKeys& vital) {
+    const auto [first, last] = std::ranges::minmax(timeline_.operations, {}, &Timeline::Operation::call);
+    std::vector<ExpiryWindow> windows = expiries_.windows();
+    std::erase_if(windows, [&](const ExpiryWindow& window) {
+      const bool is_vital = std::ranges::count(vital, window.key) > 0;
+      const bool matters = is_vital || highlights_.evidence.empty() || evidence_keys_.contains(window.key);
+      return !matters || window.to_ns < first.call ||
+             (!is_vital && window.from_ns > last.end.value_or(last.call));
+    });
+    for (const ExpiryWindow& window : std::span(windows).last(std::min(windows.size(), expiries_drawn_max))) {
+      timeline_.annotations.push_back({Timeline::Annotation::Style::expiry, std::nullopt, window.from_ns,
+                                       window.to_ns, formatter_.key(window.key) + " expires"});
+    }
+  }
+
+  struct WriteBehind {
+    OperationIndex call = 0;
+    OperationIndex request = 0;  // The same, or the EXEC that ran it.
+  };
 
   ParsedHistory parsed_;
   Formatter formatter_;
+  Highlights highlights_;
+  std::set<QualifiedKey> evidence_keys_;
+  QualifiedKeys wrong_keys_;                              // Of the culprit's wrong calls.
+  std::map<OperationIndex, const Reply*> right_replies_;  // For the wrong calls of a transaction.
+  std::optional<WriteBehind> write_behind_;               // The latest change to one of `wrong_keys_`.
+  ExpiryWindows expiries_;
   Timeline timeline_;
   std::map<OperationIndex, std::uint32_t> drawn_;  // Their positions in the timeline.
   std::map<std::uint32_t, std::uint32_t> lanes_;   // By client.
@@ -224,32 +424,26 @@ checker::Timeline draw_history(const History& history, std::span<const Operation
                                const Highlights& highlights, const CheckOptions& options) {
   if (history.operations.empty()) return {};
   explaining::TimelineBuilder builder(history, highlights);
-  builder.add_order(order, highlights, options);
+  builder.add_order(order, options);
   return builder.finish();
 }
 
 checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
                                 std::span<const Reply> expected) {
   if (history.operations.empty()) return {};
-  // What came long before a crash or a hang seldom matters, whereas an interleaving is read whole.
-  const bool broke_down = !culprit && std::ranges::any_of(history.operations, &Operation::lost);
-  // Each client's first unanswered commands are the suspects. Its later ones may never have been read.
-  constexpr std::uint32_t suspects_max = 4;
-  constexpr double farthest = std::numeric_limits<double>::max();
-  std::vector<std::uint32_t> unanswered(history.clients.size());
-  std::vector<std::pair<double, OperationIndex>> distances;
-  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
-    const Operation& operation = history.operations[index];
-    double distance = -static_cast<double>(operation.call_ns);
-    if (broke_down && operation.lost)
-      distance = ++unanswered[operation.client] <= suspects_max ? -farthest : farthest;
-    if (!culprit || operation.call_ns <= history.operations[*culprit].call_ns)
-      distances.emplace_back(distance, index);
-  }
-  const std::vector<OperationIndex> evidence =
-      explaining::nearest(std::move(distances), broke_down ? explaining::breakdown_evidence_max
-                                                           : explaining::unjudged_evidence_max);
+  const std::vector<OperationIndex> evidence = explaining::last_operations(history, culprit);
   return explaining::TimelineBuilder(history, {evidence, culprit, expected}).finish();
+}
+
+checker::Timeline draw_scenario(const History& history, std::optional<OperationIndex> failing) {
+  if (history.operations.empty()) return {};
+  const std::vector<OperationIndex> evidence = explaining::last_operations(history, std::nullopt);
+  explaining::TimelineBuilder builder(history, {.evidence = evidence});
+  const RedisVerdict verdict = explaining::check_within(explaining::recheck_steps_max, history, {});
+  if (const auto* passed = std::get_if<checker::Linearizable>(&verdict))
+    builder.add_order(passed->witness, {});
+  if (failing) builder.mark_failing_step(*failing);
+  return builder.finish();
 }
 
 }  // namespace redlin

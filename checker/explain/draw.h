@@ -23,4 +23,9 @@ checker::Timeline draw_history(const History& history, std::span<const Operation
 checker::Timeline draw_unjudged(const History& history, std::optional<OperationIndex> culprit,
                                 std::span<const Reply> expected);
 
+// For a scenario, whose replies are legal although its own test fails at the operation `failing`. The
+// evidence is as for draw_unjudged(). It has an order and the keys' states if the checker soon finds an
+// order.
+checker::Timeline draw_scenario(const History& history, std::optional<OperationIndex> failing);
+
 }  // namespace redlin

@@ -7,6 +7,40 @@
 #include "protocol/text.h"
 
 namespace redlin::explaining {
+namespace {
+
+constexpr std::size_t whole_width = std::size_t{1} << 24U;
+
+std::size_t first_mismatch(std::string_view one, std::string_view other) {
+  return static_cast<std::size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
+}
+
+// At most about `width_max` characters of printable text, from the character that holds byte `from`.
+std::string excerpt(std::string_view text, std::size_t from, std::size_t width_max) {
+  const auto continues_character = [](char byte) { return (static_cast<unsigned char>(byte) >> 6U) == 2; };
+  while (from > 0 && from < text.size() && continues_character(text[from])) --from;
+  return printable(text.substr(from), width_max);
+}
+
+// All of a value, as the reply of a command that reads it whole.
+Reply contents_of(const model::Value& value) {
+  Array items;
+  if (const auto* string = std::get_if<model::String>(&value)) return Bulk{*string};
+  if (const auto* list = std::get_if<model::List>(&value)) {
+    for (const auto& item : list->slice(0, list->size())) items.emplace_back(Bulk{item});
+  } else if (const auto* set = std::get_if<model::MemberSet>(&value)) {
+    for (const auto& item : set->in_order().slice(0, set->size())) items.emplace_back(Bulk{item});
+  } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
+    for (const auto& field : hash->in_order().slice(0, hash->size()))
+      items.insert(items.end(), {Bulk{field.name}, Bulk{field.value}});
+  } else if (const auto* sorted = std::get_if<model::SortedSet>(&value)) {
+    for (const auto& member : sorted->in_order().slice(0, sorted->size()))
+      items.insert(items.end(), {Bulk{member.name}, Status{format_double(member.score, true)}});
+  }
+  return items;
+}
+
+}  // namespace
 
 std::uint32_t Formatter::line(OperationIndex index) const {
   const std::uint32_t line = history_->operations[index].line;
@@ -53,6 +87,37 @@ std::string Formatter::reply(const Reply& reply, std::size_t width_max) const {
 // An error tends to give its cause last.
 std::string Formatter::reply(const Reply& reply) const {
   return this->reply(reply, reply.is<Error>() ? 180 : 56);
+}
+
+std::string Formatter::reply_beside(const Reply& reply, const Reply& other, std::size_t width_max) const {
+  constexpr std::size_t lead_width = 12;  // Kept at the start, and before the difference.
+  const std::string whole = this->reply(reply, whole_width);
+  const std::string other_whole = this->reply(other, whole_width);
+  const std::size_t at = first_mismatch(whole, other_whole);
+  if (at < 3 * lead_width || whole == other_whole ||
+      std::max(whole.size(), other_whole.size()) <= width_max / 2)
+    return this->reply(reply, width_max);
+  return printable(whole, lead_width) + excerpt(whole, at - lead_width, width_max / 2);
+}
+
+std::string Formatter::difference(const Reply& got, const Reply& right) const {
+  // Two replies may differ only in their quotes, or be cut short before they differ.
+  if (got.is<Bulk>() && right == Reply(Status{got.as<Bulk>()->bytes}))
+    return " That is a bulk string rather than a simple string.";
+  constexpr std::size_t excerpt_max = 24;
+  const std::string ours = reply(got, whole_width);
+  const std::string theirs = reply(right, whole_width);
+  if (ours == theirs || reply(got) != reply(right)) return "";
+  const std::size_t at = first_mismatch(ours, theirs);
+  return fmt::format(" They first differ at ...{} rather than ...{}", excerpt(ours, at, excerpt_max),
+                     excerpt(theirs, at, excerpt_max));
+}
+
+std::string Formatter::state_beside(const model::KeyState& key_state, const model::KeyState& other) const {
+  std::string text = state(key_state);
+  if (!key_state.value || !other.value || key_state.value == other.value || text != state(other)) return text;
+  return fmt::format("{}\nwhere they differ: {}", text,
+                     reply_beside(contents_of(*key_state.value), contents_of(*other.value), show_width / 2));
 }
 
 std::string Formatter::state(const model::KeyState& key_state) const {

@@ -22,6 +22,13 @@ class Formatter {
   [[nodiscard]] std::string command(const Command& command, std::size_t width_max) const;
   [[nodiscard]] std::string reply(const Reply& reply, std::size_t width_max) const;
   [[nodiscard]] std::string reply(const Reply& reply) const;  // For a sentence.
+  // Like reply(), but what it leaves out is never the place where it first differs from `other`.
+  [[nodiscard]] std::string reply_beside(const Reply& reply, const Reply& other, std::size_t width_max) const;
+  // A sentence that says where two replies differ, after a space. Empty if reply() shows that.
+  [[nodiscard]] std::string difference(const Reply& got, const Reply& right) const;
+  // Like state(), but it adds the place where the value differs from `other`, if state() hides that.
+  [[nodiscard]] std::string state_beside(const model::KeyState& key_state,
+                                         const model::KeyState& other) const;
   [[nodiscard]] std::string state(const model::KeyState& key_state) const;
   // stock = "4", or stock absent
   [[nodiscard]] std::string holding(const QualifiedKey& key, const model::KeyState& key_state) const;

@@ -25,10 +25,11 @@ class KeyStates {
             const CheckOptions& options);
 
   std::vector<KeyChange> run(AtomicRequest request);
+  // Absent if it is not known.
+  [[nodiscard]] std::optional<model::KeyState> state_of(const QualifiedKey& key) const;
 
  private:
   [[nodiscard]] bool is_known(const QualifiedKey& key) const;
-  [[nodiscard]] std::optional<model::KeyState> state_of(const QualifiedKey& key) const;
 
   Tracer tracer_;
   bool knows_the_rest_ = true;

@@ -95,6 +95,10 @@ void ViolationContext::find_wrong_call() {
     if (never_allowed && !allowed.empty() && reply->is<Error>() && is_reply(modelled.replies[call]))
       modelled.replies[call] = allowed.front();
     if (is_reply(modelled.replies[call])) continue;
+    // A trace that starts late may give a reply that the checker's exact state rules out.
+    const auto is_traced = [&](const Reply& each) { return equivalent(each, modelled.replies[call]); };
+    if (never_allowed && !allowed.empty() && std::ranges::none_of(allowed, is_traced))
+      modelled.replies[call] = allowed.front();
     wrong_call = never_allowed ? call : std::min(wrong_call, call);
     if (never_allowed) return;
   }
@@ -150,14 +154,37 @@ bool ViolationContext::reveals_state() const {
   return wrong() != nullptr ? tells(*wrong()) : std::ranges::all_of(culprit.calls, tells);
 }
 
+bool ViolationContext::may_allow_others() const {
+  const auto is_other = [&](const Reply& each) { return !each.is<Error>() && !equivalent(each, expected()); };
+  const auto writes_its_keys = [&](const TracedRequest* step) {
+    return step->write_to(wrong_keys()).has_value();
+  };
+  return std::ranges::any_of(wrong() != nullptr ? allowed_for(wrong_call) : failed.allowed, is_other) ||
+         std::ranges::any_of(racers_of(culprit), writes_its_keys);
+}
+
+KeyStates ViolationContext::states_before(const AtomicRequest& request, std::size_t call) const {
+  KeyStates states(parsed, {order.begin(), std::ranges::find(order, request.index)}, keys, options);
+  AtomicRequest earlier = request;
+  earlier.calls.erase(earlier.calls.begin() + static_cast<std::ptrdiff_t>(call), earlier.calls.end());
+  if (call > 0) states.run(std::move(earlier));
+  return states;
+}
+
 std::string ViolationContext::answer() const {
   return fmt::format("{} answered {}", formatter.call(culprit, wrong_call), formatter.reply(observed()));
 }
 
 Diagnosis ViolationContext::as_if(std::string_view kind, OperationIndex blamed, std::string_view account,
                                   std::vector<OperationIndex> evidence) const {
-  const std::string instead = wrong() != nullptr ? " rather than " + formatter.reply(expected()) : "";
-  return {kind, {blamed}, fmt::format("{}{}, as if {}.", answer(), instead, account), std::move(evidence)};
+  if (wrong() == nullptr)
+    return {kind, {blamed}, say("{}, as if {}.", answer(), account), std::move(evidence)};
+  return {
+      kind,
+      {blamed},
+      say("{} rather than {}{}, as if {}.{}", answer(), may_allow_others() ? "a legal reply such as " : "",
+          expected(), account, formatter.difference(observed(), expected())),
+      std::move(evidence)};
 }
 
 bool ViolationContext::fits(const KeyVersions& versions) const {

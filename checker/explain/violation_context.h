@@ -11,6 +11,7 @@
 
 #include "checker/explain/counterfactuals.h"
 #include "checker/explain/formatter.h"
+#include "checker/explain/key_states.h"
 #include "checker/explain/trace.h"
 
 namespace redlin::explaining {
@@ -67,6 +68,12 @@ struct ViolationContext {
   [[nodiscard]] std::vector<Reply> allowed_for(std::size_t call) const;
   // Whether the wrong reply is reliable evidence of the state that the server was in. See plain_commands.h.
   [[nodiscard]] bool reveals_state() const;
+
+  // Whether expected() may be only one of several legal replies.
+  [[nodiscard]] bool may_allow_others() const;
+  // The keys just before one call of the culprit, or of a request of the order. A sentence takes the values
+  // that it states from here, as the timeline does: `steps` may start late, or contradict a recorded reply.
+  [[nodiscard]] KeyStates states_before(const AtomicRequest& request, std::size_t call) const;
 
   // client 2's GET stock (line 7) answered "4"
   [[nodiscard]] std::string answer() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <sstream>
 #include <tuple>
 
 #include <boost/algorithm/string/trim.hpp>
@@ -38,6 +39,8 @@ std::vector<Piece> pieces_of(const Timeline::Operation& operation) {
     pieces.push_back({(pieces.size() == 1 ? "expected " : "or ") + printable(allowed, cell_text_max),
                       fg(fmt::terminal_color::green)});
   }
+  std::istringstream note(operation.note);
+  for (std::string line; std::getline(note, line);) pieces.push_back({printable(line, cell_text_max), {}});
   return pieces;
 }
 

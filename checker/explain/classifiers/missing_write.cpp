@@ -36,11 +36,14 @@ Diagnosis stale_read(const ViolationContext& context, const Staleness& staleness
   const char* proof = later.request().client == context.culprit.client
                           ? "earlier on the same connection"
                           : "and returned before this command was sent";
+  // In a long history, the write whose value it saw may lie before the traced ones.
+  const std::string without_source = context.parsed.is_short()
+                                         ? context.say("as if {} had never been written", key)
+                                         : context.say("which fits an earlier state of {}", key);
   return {"stale-read",
           {context.wrong_origin()},
           context.say("{}, {}; but {} {}, {}.", context.answer(),
-                      source ? context.say("which fits {} as {} left it", key, *source)
-                             : fmt::format("as if {} had never been written", key),
+                      source ? context.say("which fits {} as {} left it", key, *source) : without_source,
                       later, source ? "then wrote that key" : "wrote it",
                       overwrite ? proof : "and other replies show that it did so before this command"),
           {source.value_or(later).origin(), later.origin()}};

@@ -17,6 +17,7 @@ using Racers = std::span<const TracedRequest* const>;
 struct KeyVersion {
   const model::KeyState* key_state = nullptr;
   TracedEffect write;
+  bool shown_by_reply = true;  // The culprit's reply would not be right with just any version of the key.
 };
 
 // The keys before the racers, and after each of them.
@@ -66,7 +67,20 @@ std::vector<KeyVersion> find_mixture(const ViolationContext& context, Racers rac
   };
   std::vector<KeyVersion> mixture;
   if (!context.tracer.attempt(context.culprit, substitute).fits) return mixture;
-  for (const auto& [read, version] : taken) mixture.push_back(version);
+  for (const auto& entry : taken) {
+    const auto fits_as_well = [&](const KeyVersion& other) {
+      const auto swapped = [&](const QualifiedKey& key, const model::KeyState&, bool first_read,
+                               model::Choices&) -> std::optional<model::KeyState> {
+        const auto found = taken.find({key, !first_read});
+        if (found == taken.end()) return std::nullopt;
+        return *(found->first == entry.first ? other : found->second).key_state;
+      };
+      return context.tracer.attempt(context.culprit, swapped).fits;
+    };
+    const std::vector<KeyVersion>& known = versions[entry.first.first];
+    mixture.emplace_back(entry.second).shown_by_reply =
+        known.size() == 1 || !std::ranges::all_of(known, fits_as_well);
+  }
   return mixture;
 }
 
@@ -96,16 +110,20 @@ Diagnosis mixed_states(const ViolationContext& context, std::span<const KeyVersi
   std::vector<std::string> seen;
   std::vector<OperationIndex> writes;
   for (const KeyVersion& version : mixture.first(std::min(mixture.size(), versions_named_max))) {
-    seen.push_back(context.formatter.holding(version.write.key(), *version.key_state));
     writes.push_back(version.write.origin());
+  }
+  for (const KeyVersion& version : mixture) {
+    // A write whose traced reply is not the recorded one was traced on a state that it never met.
+    if (version.shown_by_reply && version.write.step->fits && seen.size() < versions_named_max)
+      seen.push_back(context.formatter.holding(version.write.key(), *version.key_state));
   }
   seen.erase(std::unique(seen.begin(), seen.end()), seen.end());
   const char* cause = is_passing(chief) ? "a state that exists only in the middle of"
                                         : "a mix of the states before and after";
-  Diagnosis diagnosis = torn_pair(context, chief.write,
-                                  context.say(", as if it had seen {}: {} {}",
-                                              fmt::to_string(fmt::join(seen, " and ")), cause, chief.write),
-                                  concurrent);
+  const std::string values = seen.empty() ? "" : fmt::format("{}: ", fmt::join(seen, " and "));
+  Diagnosis diagnosis =
+      torn_pair(context, chief.write, context.say(", as if it had seen {}{} {}", values, cause, chief.write),
+                concurrent);
   diagnosis.evidence = writes;
   return diagnosis;
 }
@@ -207,11 +225,18 @@ MaybeDiagnosis blame_half_done_write(ViolationContext& context) {
   for (const KeyVersions& instant : instants_among(context.racers_of(context.culprit)))
     replies.push_back(context.tracer.attempt_on(without_reply, instant).replies[context.wrong_call]);
   if (!context.fits({{write->key(), {}}}) && !is_part_of(context.observed(), replies)) return std::nullopt;
+  // A write outside the valid order may have come before or after other racers, so its states are unknown.
+  std::string change;
+  if (context.in_order[write->request().index] || context.racers_of(context.culprit).size() == 1) {
+    const std::size_t call = write->effect->call;
+    const auto before = context.states_before(write->request(), call).state_of(write->key());
+    const auto after = context.states_before(write->request(), call + 1).state_of(write->key());
+    if (before && after) change = context.say(" from {} to {}", *before, *after);
+  }
   return torn_pair(
       context, *write,
-      context.say(
-          " while {} was changing {} from {} to {}. No order of the concurrent commands fits all the replies",
-          *write, write->key(), write->effect->before, write->effect->after));
+      context.say(" while {} was changing {}{}. No order of the concurrent commands fits all the replies",
+                  *write, write->key(), change));
 }
 
 // Two writes each answered as if it had come first.
@@ -223,10 +248,13 @@ MaybeDiagnosis blame_double_first(ViolationContext& context) {
   const TracedRequest second =
       context.tracer.attempt_on(missed->request(), instants_among(std::array{&first}).back());
   if (!first.fits || !first.write_to(context.keys) || second.fits) return std::nullopt;
+  const std::size_t call = missed->effect->call;
+  const Reply* recorded = missed->call().reply;
+  const auto start = context.states_before(missed->request(), 0).state_of(missed->key());
   return torn_pair(context, *missed,
-                   context.say(", and {} answered {}, as if each had run first, on {}", *missed,
-                               missed->step->replies[missed->effect->call],
-                               context.formatter.holding(missed->key(), missed->effect->before)));
+                   context.say(", and {} answered {}, as if each had run first{}", *missed,
+                               recorded != nullptr ? *recorded : missed->step->replies[call],
+                               start ? ", on " + context.formatter.holding(missed->key(), *start) : ""));
 }
 
 // A write of several keys that took effect before a concurrent write on one key, and after it on the

@@ -7,33 +7,28 @@
 #include "checker/explain/evidence.h"
 #include "checker/explain/plain_commands.h"
 #include "histories/format/anomaly_kinds.h"
-#include "protocol/text.h"
 
 namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t states_named_max = 3;
 
-// Two replies may differ only in their quotes, or be cut short before they differ.
-std::string first_difference(const Formatter& formatter, const Reply& got, const Reply& right) {
-  if (got.is<Bulk>() && right == Reply(Status{got.as<Bulk>()->bytes}))
-    return " That is a bulk string rather than a simple string.";
-  constexpr std::size_t width_max = 100'000;
-  constexpr std::size_t excerpt_max = 24;
-  const std::string ours = formatter.reply(got, width_max);
-  const std::string theirs = formatter.reply(right, width_max);
-  if (ours == theirs || formatter.reply(got) != formatter.reply(right)) return "";
-  const auto at = static_cast<std::size_t>(std::ranges::mismatch(ours, theirs).in1 - ours.begin());
-  return fmt::format(" They first differ at ...{} rather than ...{}", printable(ours.substr(at), excerpt_max),
-                     printable(theirs.substr(at), excerpt_max));
-}
-
 // when stock holds "4" and log is absent, after SETBIT stock 1 1 (line 2)
 std::string circumstances_of(const ViolationContext& context) {
   std::vector<std::string> states;
-  for (const KeyEffect* effect : context.wrong_effects()) {
-    states.push_back(
-        context.say("{} {} {}", effect->key, effect->before.value ? "holds" : "is", effect->before));
+  const std::size_t call = context.wrong() != nullptr ? context.wrong_call : 0;
+  const KeyStates known = context.states_before(context.culprit, call);
+  QualifiedKeys keys = context.wrong_keys();
+  make_set(keys);
+  for (const QualifiedKey& key : keys) {
+    const auto state = known.state_of(key);
+    if (!state) continue;
+    // The timeline shows the key as it was before the whole transaction.
+    const bool rewritten = std::ranges::any_of(context.modelled.effects, [&](const KeyEffect& effect) {
+      return effect.call < call && effect.key == key && effect.touched;
+    });
+    states.push_back(context.say("{} {} {}{}", key, state->value ? "holds" : "is", *state,
+                                 rewritten ? " by that point of the transaction" : ""));
   }
   if (states.size() > states_named_max) states.clear();
   std::vector<std::string> causes;
@@ -49,14 +44,22 @@ Diagnosis plainly_wrong(const ViolationContext& context, std::string_view kind) 
   // The model words its errors in its own way, and only their codes are those of Redis.
   const Error* error = context.expected().as<Error>();
   const auto racer = context.nearest_racer(context.keys);
+  const bool others = context.may_allow_others();
+  const auto last = context.last_write(context.wrong_keys());
+  std::string circumstances;
+  if (!racer) {
+    circumstances = circumstances_of(context) + (others ? ", among other legal replies" : "");
+  } else {
+    circumstances = context.say("{}{}. It raced with {}, and no order fits all the replies",
+                                others ? " in one possible order" : " here",
+                                others && last ? context.say(", after {}", *last) : "", *racer);
+  }
   return {kind,
           {context.wrong_origin()},
-          context.say(
-              "{}, but Redis {} {}{}.{}", context.answer(), error != nullptr ? "fails it with" : "answers",
-              error != nullptr ? Status{std::string(error->code())} : context.expected(),
-              racer ? context.say(" here. It raced with {}, and no order fits all the replies", *racer)
-                    : circumstances_of(context),
-              first_difference(context.formatter, context.observed(), context.expected())),
+          context.say("{}, but Redis {} {}{}.{}", context.answer(),
+                      error != nullptr ? "fails it with" : "answers",
+                      error != nullptr ? Status{std::string(error->code())} : context.expected(),
+                      circumstances, context.formatter.difference(context.observed(), context.expected())),
           {racer ? racer->origin() : context.culprit.index}};
 }
 

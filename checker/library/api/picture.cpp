@@ -125,7 +125,14 @@ Timeline timeline_of(const ErasedModel& erased, const std::vector<OperationId>& 
     auto& culprit = timeline.operations[indices.at(scope->culprit)];
     culprit.role = Timeline::Role::culprit;
     const auto reply = scope->consequence.empty() ? std::nullopt : replay->describe_reply(scope->culprit);
-    if (reply) culprit.allowed.push_back(clip(*reply, hover_width_max));
+    if (reply) {
+      const auto observed = erased.describe_output(scope->culprit).value_or("");
+      const auto focus = first_difference(observed, *reply);
+      culprit.reply = clip(observed, hover_width_max, focus);
+      culprit.allowed.push_back(clip(*reply, hover_width_max, focus));
+      culprit.note = "at the end of the order shown";
+      if (!scope->pending_writes.empty()) culprit.note += "\nother orders may allow other replies";
+    }
   }
   return timeline;
 }
@@ -147,6 +154,10 @@ Page draw(const ErasedModel& erased, const Result& result) {
     page.tone = result.linearizable() ? Page::Tone::pass : Page::Tone::undecided;
     section.text = explain(erased, result);
     section.timeline = timeline_of(erased, erased.footprint_table().operations, result.verdict, nullptr);
+  }
+  if (result.linearizable()) {
+    page.facts = {{"tested", "One order of this history's operations respects real time and fits the model."},
+                  {"not tested", "Any operation or schedule that this history does not hold."}};
   }
   section.title = page.verdict;
   section.tone = page.tone;

@@ -1,5 +1,5 @@
 // Builds elements. Strings only ever become text nodes, so no history can inject markup.
-/* exported element, svgElement, definitions */
+/* exported element, svgElement, definitions, position, button */
 "use strict";
 
 /** @typedef {{name: string, text: string}} Detail */
@@ -45,4 +45,26 @@ function svgElement(tag, attributes) {
 function definitions(className, details) {
   return element("dl", className,
     ...details.map(({ name, text }) => element("div", "", element("dt", "", name), element("dd", "", text))));
+}
+
+/**
+ * @template {HTMLElement} Placed
+ * @param {Placed} placed
+ * @param {Record<string, number>} box Lengths in pixels.
+ */
+function position(placed, box) {
+  for (const [side, pixels] of Object.entries(box)) placed.style.setProperty(side, `${pixels}px`);
+  return placed;
+}
+
+/**
+ * @param {string} text
+ * @param {string} name What a screen reader says.
+ * @param {() => void} action
+ */
+function button(text, name, action) {
+  const made = element("button", "", text);
+  made.title = made.ariaLabel = name;
+  made.addEventListener("click", action);
+  return made;
 }

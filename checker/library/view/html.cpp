@@ -12,8 +12,9 @@ namespace redlin::checker {
 NLOHMANN_JSON_SERIALIZE_ENUM(Page::Tone, {{Page::Tone::pass, "pass"},
                                           {Page::Tone::fail, "fail"},
                                           {Page::Tone::undecided, "undecided"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Page::Section, title, subtitle, text, tone, facts, commands, timeline)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Page, title, verdict, tone, counts, facts, sections)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Page::Section, title, subtitle, text, tone, facts, commands, timeline,
+                                   group)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Page, title, verdict, tone, counts, facts, sections, commands)
 
 namespace {
 

@@ -22,13 +22,16 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Timeline::Role, {{Timeline::Role::context, "context
                                               {Timeline::Role::culprit, "culprit"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Timeline::Annotation::Style, {{Timeline::Annotation::Style::note, "note"},
                                                            {Timeline::Annotation::Style::span, "span"},
-                                                           {Timeline::Annotation::Style::fault, "fault"}})
+                                                           {Timeline::Annotation::Style::fault, "fault"},
+                                                           {Timeline::Annotation::Style::expiry, "expiry"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Detail, name, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline::Change, key, before, after)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline::Operation, lane, call, end, label, reply, role, line, keys,
-                                   details, changes, allowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline::Annotation, style, lane, from, to, text)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline, lanes, operations, order, annotations, omitted, nanoseconds)
+// With defaults, since the files of earlier releases lack the last field of each.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timeline::Operation, lane, call, end, label, reply, role,
+                                                line, keys, details, changes, allowed, note)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Timeline, lanes, operations, order, annotations, omitted,
+                                                nanoseconds, culprit_name)
 
 // One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
 inline std::string dump_json(const nlohmann::json& value) {

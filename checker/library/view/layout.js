@@ -1,38 +1,65 @@
 // Decides where everything on a timeline goes. The axis keeps the order of events but not their distances,
-// so that a microsecond's race and a second's pause are both legible.
-/* exported layOut, rowHeight */
+// so that a microsecond's race and a second's pause are both legible. A wait gets room of its own.
+/* exported layOut, rowHeight, axisHeight, remarksOf, remarkHeight, characterWidth */
 "use strict";
 
 /**
  * These mirror redlin/timeline.h.
  * @typedef {{key: string, before: string, after: string}} Change
  * @typedef {{lane: number, call: number, end: number | null, label: string, reply: string, role: string,
- *   line: number, keys: string[], details: Detail[], changes: Change[], allowed: string[]}} Operation
+ *   line: number, keys: string[], details: Detail[], changes: Change[], allowed: string[], note: string}} Operation
  * @typedef {{style: string, lane: number | null, from: number, to: number, text: string}} Annotation
  * @typedef {{lanes: string[], operations: Operation[], order: number[], annotations: Annotation[],
- *   omitted: number, nanoseconds: boolean}} Timeline
+ *   omitted: number, nanoseconds: boolean, culprit_name: string}} Timeline
  *
  * A rank counts from 1 along the valid order; it is 0 for an operation that is not in it. The instant is the
  * time of its linearization point.
  * @typedef {{operation: Operation, rank: number, instant: number, left: number, right: number, point: number,
  *   top: number}} Bar
- * @typedef {{annotation: Annotation, left: number, right: number, top: number}} Band
+ * A band's label starts at its left, and may reach beyond its right.
+ * @typedef {{annotation: Annotation, left: number, right: number, labelRight: number, top: number}} Band
+ * @typedef {{duration: number, left: number, right: number}} Wait
  * @typedef {{lane: number, top: number, height: number}} Row
  * @typedef {{time: number, x: number}} Tick
- * @typedef {{bars: Bar[], bands: Band[], rows: Row[], ticks: Tick[], width: number, height: number}} Layout
+ * @typedef {{bars: Bar[], bands: Band[], rows: Row[], ticks: Tick[], waits: Wait[], width: number,
+ *   height: number}} Layout
  */
 
 const rowHeight = 36;
 const axisHeight = 26;
 const spanHeight = 21;
+const remarkHeight = 16;
 const characterWidth = 7.3;
+const labelCharacterWidth = 7;
+const waitLeastNs = 1e6;
+
+/**
+ * The lines under a culprit.
+ * @param {Operation} operation
+ */
+function remarksOf({ allowed, note }) {
+  const legal = allowed.length > 1 ? "legal replies include" : "a legal reply";
+  return [
+    ...(allowed.length > 0 ? [{ style: "allowed", text: `${legal}: ${allowed.join(" or ")}` }] : []),
+    ...note.split("\n").filter(Boolean).map((text) => ({ style: "basis", text })),
+  ];
+}
 
 /** @param {Operation} operation */
-function naturalWidth({ label, reply, role, allowed, line }) {
+function naturalWidth({ label, reply, role, line }) {
   const most = role === "context" ? 22 : 40;
   const number = role !== "context" && line > 0 ? String(line).length + 1 : 0;
   const characters = number + Math.min(label.length, most) + Math.min(reply.length, most) + 2;
-  return 28 + characterWidth * Math.max(characters, Math.min(allowed.join(" or ").length, 2 * most) + 7);
+  return 28 + characterWidth * characters;
+}
+
+/**
+ * The shortest time between two events that counts as a wait: a millisecond, and far more than the usual step.
+ * @param {number[]} times In order.
+ */
+function shortestWait(times) {
+  const steps = times.slice(1).map((time, index) => time - times[index]).filter(Boolean).sort((a, b) => a - b);
+  return Math.max(waitLeastNs, 10 * (steps[Math.floor((steps.length - 1) / 4)] ?? 0));
 }
 
 /**
@@ -40,9 +67,9 @@ function naturalWidth({ label, reply, role, allowed, line }) {
  * @param {Bar[]} bars
  * @param {Band[]} bands
  * @param {number} zoom
- * @returns {Tick[]}
+ * @param {boolean} nanoseconds
  */
-function placeAlong(bars, bands, zoom) {
+function placeAlong(bars, bands, zoom, nanoseconds) {
   // At one instant calls come first, since operations that touch are concurrent.
   /** @type {{time: number, turn: number, place: (x: number) => number}[]} */
   const events = [];
@@ -60,62 +87,94 @@ function placeAlong(bars, bands, zoom) {
     events.push({ time: end ?? bar.instant, turn: 3, place: (x) => (bar.right = Math.max(x, bar.left + width)) });
   }
   for (const band of bands) {
-    const { style, from, to, text } = band.annotation;
-    const width = style === "span" ? 0 : (14 + characterWidth * Math.min(text.length, 40)) * zoom;
-    events.push({ time: from, turn: 0, place: (x) => (band.left = x) });
-    events.push({ time: to, turn: 4, place: (x) => (band.right = Math.max(x, band.left + width)) });
+    const { style, from, to } = band.annotation;
+    const width = style === "span" ? 0 : 12 * zoom;
+    // A wait or a fault that begins as an operation returns comes after it.
+    events.push({ time: from, turn: style === "span" || from === to ? 0 : 4, place: (x) => (band.left = x) });
+    events.push({ time: to, turn: 5, place: (x) => (band.right = Math.max(x, band.left + width)) });
   }
   events.sort((a, b) => a.time - b.time || a.turn - b.turn);
 
+  // A wait runs from one operation's event to the next, whatever bands begin or end within it.
+  const bounds = events.filter(({ turn }, index) => (turn >= 1 && turn <= 3) || index === 0 || index === events.length - 1);
+  const waitLeast = nanoseconds ? shortestWait(bounds.map(({ time }) => time)) : Infinity;
+  /** @type {Tick[]} */
   const ticks = [];
+  /** @type {Wait[]} */
+  const waits = [];
   let x = 8;
-  for (const [index, { time, turn, place }] of events.entries()) {
+  let passed = 0;  // Of the bounds.
+  let boundX = x;
+  for (const [index, event] of events.entries()) {
+    const { time, turn, place } = event;
     const previous = events[index - 1];
+    const duration = passed > 0 ? bounds[passed].time - bounds[passed - 1].time : 0;
+    const waiting = duration >= waitLeast;
+    // Each factor of ten adds the same width.
+    if (waiting) x += (64 + 22 * Math.log10(duration / waitLeastNs)) * zoom * (time - previous.time) / duration;
+    if (waiting && event === bounds[passed]) waits.push({ duration, left: boundX + 4 * zoom, right: x + 2 * zoom });
     const sameInstant = previous?.time === time;
     x = place(sameInstant && previous.turn === turn && turn !== 2 ? x : x + (sameInstant ? 5 : 9) * zoom);
     if (!sameInstant) ticks.push({ time, x });
+    if (event !== bounds[passed]) continue;
+    passed += 1;
+    boundX = x;
   }
-  return ticks;
+  for (const band of bands) {
+    const { style, text } = band.annotation;
+    const labelWidth = (14 + labelCharacterWidth * Math.min(text.length, 60)) * Math.min(1.25 * zoom, 1);
+    band.labelRight = style === "span" ? band.right : Math.max(band.right, band.left + labelWidth);
+  }
+  return { ticks, waits };
 }
 
 /**
- * Puts each item on the first level that is free from its left end on.
- * @param {{left: number, right: number, top: number}[]} items
+ * Puts each item on the first level that is free from its left end on. A level is as high as its highest item.
+ * @template {{left: number, top: number}} Item
+ * @param {Item[]} items
  * @param {number} top
- * @param {number} levelHeight
+ * @param {(item: Item) => {right: number, height: number}} extentOf
  * @returns {number} The bottom of the lowest level.
  */
-function stack(items, top, levelHeight) {
-  /** @type {number[]} */
-  const busyUntil = [];
-  for (const item of items) {
-    const free = busyUntil.findIndex((right) => right < item.left);
-    const level = free < 0 ? busyUntil.length : free;
-    busyUntil[level] = item.right;
-    item.top = top + level * levelHeight;
+function stack(items, top, extentOf) {
+  /** @type {{busyUntil: number, height: number, members: Item[]}[]} */
+  const levels = [];
+  for (const item of [...items].sort((a, b) => a.left - b.left)) {
+    const { right, height } = extentOf(item);
+    let level = levels.find(({ busyUntil }) => busyUntil < item.left);
+    if (!level) levels.push(level = { busyUntil: 0, height: 0, members: [] });
+    level.busyUntil = right;
+    level.height = Math.max(level.height, height);
+    level.members.push(item);
   }
-  return top + busyUntil.length * levelHeight;
+  let bottom = top;
+  for (const { height, members } of levels) {
+    for (const member of members) member.top = bottom;
+    bottom += height;
+  }
+  return bottom;
 }
 
 /**
- * Stacks the lanes, and within a lane the spans and the operations that overlap, as pipelined ones do.
+ * Stacks the lanes, and within a lane the labels and the operations that overlap, as pipelined ones do.
+ * The labels of what concerns all lanes stand above the first.
  * @param {Bar[]} bars
  * @param {Band[]} bands
- * @returns {Row[]}
  */
 function placeDown(bars, bands) {
+  const stackLabels = (/** @type {number | null} */ lane, /** @type {number} */ from) =>
+    stack(bands.filter(({ annotation }) => annotation.lane === lane), from,
+      ({ labelRight }) => ({ right: labelRight, height: spanHeight }));
+  /** @type {Row[]} */
   const rows = [];
-  let top = axisHeight;
+  let top = bands.some(({ annotation }) => annotation.lane === null) ? stackLabels(null, axisHeight + 3) : axisHeight;
   for (const lane of [...new Set(bars.map(({ operation }) => operation.lane))].sort((a, b) => a - b)) {
-    const spans = bands.filter(({ annotation }) => annotation.lane === lane && annotation.style === "span");
-    const own = bars.filter(({ operation }) => operation.lane === lane);
-    let bottom = stack(spans, top + 9, spanHeight);
-    bottom = stack(own, bottom + 1, rowHeight);
-    if (own.some(({ operation }) => operation.allowed.length > 0)) bottom += 14;
+    const bottom = stack(bars.filter(({ operation }) => operation.lane === lane), stackLabels(lane, top + 9) + 1,
+      ({ right, operation }) => ({ right, height: rowHeight + remarkHeight * remarksOf(operation).length }));
     rows.push({ lane, top, height: bottom - top });
     top = bottom;
   }
-  return rows;
+  return { rows, height: top };
 }
 
 /**
@@ -144,9 +203,8 @@ function layOut(timeline, isShown, zoom) {
   const shown = bars.map(({ operation }) => operation);
   const bands = timeline.annotations
     .filter((annotation) => goesWith(annotation, shown))
-    .map((annotation) => ({ annotation, left: 0, right: 0, top: 0 }));
-  const ticks = placeAlong(bars, bands, zoom);
-  const rows = placeDown(bars, bands);
-  const width = [...bars, ...bands].reduce((most, { right }) => Math.max(most, right), 0) + 16;
-  return { bars, bands, rows, ticks, width, height: rows.reduce((sum, { height }) => sum + height, axisHeight) };
+    .map((annotation) => ({ annotation, left: 0, right: 0, labelRight: 0, top: 0 }));
+  const along = placeAlong(bars, bands, zoom, timeline.nanoseconds);
+  const width = Math.max(0, ...bars.map(({ right }) => right), ...bands.map(({ labelRight }) => labelRight)) + 16;
+  return { bars, bands, width, ...along, ...placeDown(bars, bands) };
 }

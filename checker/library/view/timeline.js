@@ -1,42 +1,11 @@
-// Draws one timeline, with its controls and the card that describes the operation under the pointer.
-/* global element, svgElement, definitions, layOut, rowHeight */
+// Draws one timeline, with its controls.
+/* global element, svgElement, position, button, layOut, rowHeight, axisHeight, remarksOf, remarkHeight */
+/* global characterWidth, Card, showTime, firstDifference */
 /* exported TimelineView */
 "use strict";
 
 const zoomLeast = 0.05;
 const zoomMost = 4;
-
-/**
- * @param {number} time
- * @param {boolean} nanoseconds
- */
-function showTime(time, nanoseconds) {
-  if (!nanoseconds) return String(time);
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, Math.abs(time))) / 3));
-  return `${Number((time / 1000 ** power).toPrecision(5))} ${["ns", "µs", "ms", "s"][power]}`;
-}
-
-/**
- * @template {HTMLElement} Placed
- * @param {Placed} placed
- * @param {Record<string, number>} box Lengths in pixels.
- */
-function position(placed, box) {
-  for (const [side, pixels] of Object.entries(box)) placed.style.setProperty(side, `${pixels}px`);
-  return placed;
-}
-
-/**
- * @param {string} text
- * @param {string} name What a screen reader says.
- * @param {() => void} action
- */
-function button(text, name, action) {
-  const made = element("button", "", text);
-  made.title = made.ariaLabel = name;
-  made.addEventListener("click", action);
-  return made;
-}
 
 /** @param {Bar} bar */
 function pointOf({ point, top }) {
@@ -44,37 +13,22 @@ function pointOf({ point, top }) {
 }
 
 /**
- * @param {Timeline} timeline
- * @param {Bar} bar
+ * A copy whose replies start near their first difference, since a bar shows only the start of each.
+ * @param {Operation} operation
+ * @returns {Operation}
  */
-function describe(timeline, { operation, rank }) {
-  const { call, end, changes } = operation;
-  const heading = [
-    timeline.lanes[operation.lane],
-    operation.line > 0 && `line ${operation.line}`,
-    `${showTime(call, timeline.nanoseconds)} to ${end === null ? "no reply" : showTime(end, timeline.nanoseconds)}`,
-    rank > 0 && `step ${rank} of the order`,
-  ];
-  const state = element("table", "",
-    element("tr", "", ...["", "before", "after"].map((name) => element("th", "", name))),
-    ...changes.map(({ key, before, after }) => element("tr", before === after ? "" : "changed",
-      element("th", "", key), element("td", "", before), element("td", "", after))));
-  return [
-    element("header", "", heading.filter(Boolean).join(" · ")),
-    definitions("", [
-      { name: "operation", text: operation.label },
-      ...operation.details,
-      { name: operation.role === "culprit" ? "impossible" : "reply", text: operation.reply },
-      ...operation.allowed.map((text, index) => ({ name: index === 0 ? "allowed" : "or", text })),
-    ].filter(({ text }) => text)),
-    ...(changes.length > 0 ? [state] : []),
-  ];
+function abridged(operation) {
+  const at = operation.allowed.length > 0 ? firstDifference(operation.reply, operation.allowed[0]) : 0;
+  const from = (/** @type {string} */ text) =>
+    (at > 28 && firstDifference(operation.reply, text) >= at ? `…${text.slice(at - 12)}` : text);
+  return { ...operation, reply: from(operation.reply), allowed: operation.allowed.map(from) };
 }
 
 class TimelineView {
   /** @param {Timeline} timeline */
   constructor(timeline) {
     this.timeline = timeline;
+    this.abridged = timeline.operations.map(abridged);
     this.zoom = 1;
     this.width = 0;
     this.key = element("select", "key-filter", element("option", "", "All keys"));
@@ -83,11 +37,9 @@ class TimelineView {
     this.names = element("div", "lane-names");
     this.canvas = element("div", "canvas");
     this.scroller = element("div", "scroller", this.names, this.canvas);
-    this.card = element("aside", "card");
-    this.card.role = "tooltip";
-    this.card.hidden = true;
+    this.card = new Card(timeline);
     this.status = element("span", "status");
-    this.root = element("div", "timeline", this.controls(), this.scroller, this.legend(), this.card);
+    this.root = element("div", "timeline", this.controls(), this.scroller, this.legend(), this.card.root);
   }
 
   /** @param {string} role */
@@ -111,9 +63,7 @@ class TimelineView {
       event.preventDefault();
       this.zoomBy(event.deltaY < 0 ? 1.15 : 1 / 1.15);
     }, { passive: false });
-    this.scroller.addEventListener("keydown", (event) => {
-      if (event.key === "Escape") this.card.hidden = true;
-    });
+    this.scroller.addEventListener("scroll", () => this.card.place());
     return element("div", "controls",
       explained && element("label", "", this.evidenceOnly, "Evidence only"),
       this.keys.length > 0 && this.key,
@@ -126,31 +76,56 @@ class TimelineView {
   }
 
   legend() {
+    const partial = this.has("culprit") && !this.timeline.culprit_name;
+    const hasStyle = (/** @type {string} */ name) => this.timeline.annotations.some(({ style }) => style === name);
     /** @type {[boolean, string, string][]} */
     const entries = [
-      [this.has("culprit"), "culprit", "impossible reply"],
+      [this.has("culprit"), "culprit", this.timeline.culprit_name || "impossible reply"],
       [this.has("evidence"), "evidence", "evidence"],
-      [this.timeline.order.length > 0, "order", this.has("culprit") ? "longest valid order" : "valid order"],
+      [this.timeline.order.length > 0, "order", partial ? "longest valid order" : "valid order"],
       [this.timeline.operations.some(({ end }) => end === null), "lost", "no reply"],
-      [this.timeline.annotations.some(({ style }) => style === "fault"), "fault", "injected fault"],
+      [hasStyle("fault"), "fault", "injected fault"],
+      [hasStyle("expiry"), "expiry", "when a time to live runs out"],
     ];
     return element("div", "legend",
       ...entries.map(([used, style, text]) => used && element("span", "", element("i", style), text)),
-      element("span", "status", "Time runs to the right, not to scale. Hover or focus an operation for more."));
+      element("span", "status",
+        `Time runs to the right, not to scale${this.timeline.nanoseconds ? "; hatching marks a wait" : ""}. ` +
+        "Hover over an operation for more, or click it."));
+  }
+
+  // The width of the canvas that is in view.
+  room() {
+    return this.scroller.clientWidth - this.names.offsetWidth;
   }
 
   // The factor by which to zoom so that nothing needs scrolling.
   fit() {
-    return (this.scroller.clientWidth - this.names.offsetWidth - 26) / (this.width - 24);
+    return (this.room() - 26) / (this.width - 24);
   }
 
-  /** @param {number} factor */
+  /**
+   * A culprit that is in view keeps its place. Otherwise the middle of the view does.
+   * @param {number} factor
+   */
   zoomBy(factor) {
-    const half = this.scroller.clientWidth / 2;
-    const centre = (this.scroller.scrollLeft + half) / this.scroller.scrollWidth;
+    const { scroller } = this;
+    const room = this.room();
+    const before = this.culprit();
+    const offset = (before?.offsetLeft ?? 0) - scroller.scrollLeft;
+    const anchored = before !== null && offset < room && offset + before.offsetWidth > 0;
+    const centre = (scroller.scrollLeft + room / 2) / this.width;
     this.zoom = Math.min(zoomMost, Math.max(zoomLeast, this.zoom * factor));
     this.draw();
-    this.scroller.scrollLeft = centre * this.scroller.scrollWidth - half;
+    const after = this.culprit();
+    scroller.scrollLeft = anchored && after
+      ? after.offsetLeft - Math.max(8, Math.min(offset, room - after.offsetWidth - 8))
+      : centre * this.width - room / 2;
+  }
+
+  /** @returns {HTMLElement | null} */
+  culprit() {
+    return this.canvas.querySelector(".culprit");
   }
 
   // Call it once the view is in the document, and after each change of filter.
@@ -162,9 +137,9 @@ class TimelineView {
   }
 
   showCulprit() {
-    const culprit = this.canvas.querySelector(".culprit");
-    if (!(culprit instanceof HTMLElement)) return null;
-    const room = this.scroller.clientWidth - this.names.offsetWidth;
+    const culprit = this.culprit();
+    if (!culprit) return null;
+    const room = this.room();
     this.scroller.scrollLeft = Math.min(culprit.offsetLeft - 20, culprit.offsetLeft + culprit.offsetWidth + 60 - room);
     this.scroller.scrollTop = culprit.offsetTop - this.scroller.clientHeight / 2;
     return culprit;
@@ -173,65 +148,86 @@ class TimelineView {
   draw() {
     const { operations, omitted, lanes } = this.timeline;
     const key = this.keys[this.key.selectedIndex - 1];
-    const layout = layOut(this.timeline, ({ role, keys }) => role === "culprit" ||
+    const layout = layOut({ ...this.timeline, operations: this.abridged }, ({ role, keys }) => role === "culprit" ||
       ((role === "evidence" || !this.evidenceOnly.checked) && (key === undefined || keys.includes(key))), this.zoom);
+    const room = this.room();
     this.width = layout.width;
-    this.card.hidden = true;
+    this.card.close();
     this.status.textContent = `${layout.bars.length.toLocaleString("en")} of ` +
       `${(operations.length + omitted).toLocaleString("en")} operations`;
     position(this.names, { height: layout.height }).replaceChildren(
+      position(element("span", "corner"), { height: axisHeight }),
       ...layout.rows.map(({ lane, top, height }) => position(element("div", "", lanes[lane]), { top, height })));
     position(this.canvas, { width: layout.width, height: layout.height }).replaceChildren(
-      ...this.drawAxis(layout),
+      this.drawAxis(layout),
+      ...layout.rows.map(({ top, height }) => position(element("div", "lane"), { top, height })),
+      ...layout.waits.map(({ left, right }) => position(element("div", "wait"), { left, width: right - left })),
+      ...layout.bands.flatMap((band) => this.drawExtent(band, layout)),
       this.drawOrder(layout),
-      ...layout.bands.map((band) => this.drawBand(band, layout)),
-      ...layout.bars.flatMap((bar) => this.drawBar(bar)));
+      ...layout.bands.map((band) => this.drawLabel(band)),
+      ...layout.bars.flatMap((bar) => this.drawBar(bar, room)));
   }
 
   /** @param {Layout} layout */
-  drawAxis({ rows, bands, ticks, width }) {
-    const drawn = rows.map(({ top, height }) => position(element("div", "lane"), { top, height }));
+  drawAxis({ ticks, waits, width }) {
+    const tickWidth = 70;
+    const axis = position(element("div", "axis"), { height: axisHeight });
+    for (const { duration, left, right } of waits) {
+      const label = element("div", "wait-label", showTime(duration, true, 3));
+      label.title = `${label.textContent} pass here`;
+      axis.append(position(label, { left, width: right - left }));
+    }
     let free = 0;
     for (const { time, x } of ticks) {
-      const isCovered = () => bands.some(({ annotation, left, right }) =>
-        annotation.lane === null && left - 80 < x && x < Math.min(right, left + 300));
-      if (x < free || x > width - 80 || isCovered()) continue;
-      drawn.push(position(element("div", "tick", showTime(time, this.timeline.nanoseconds)), { left: x }));
+      const text = showTime(time, this.timeline.nanoseconds);
+      if (x < free || x > width - tickWidth || text === axis.lastElementChild?.textContent) continue;
+      if (waits.some(({ left, right }) => left - tickWidth < x && x < right)) continue;
+      axis.append(position(element("div", "tick", text), { left: x }));
       free = x + 130;
     }
-    return drawn;
+    return axis;
   }
 
   /**
+   * The tint behind the operations, from a label down through its lane or through all lanes.
    * @param {Band} band
    * @param {Layout} layout
    */
-  drawBand({ annotation, left, right, top }, layout) {
+  drawExtent({ annotation, left, right, top }, layout) {
+    if (annotation.style === "span" && annotation.lane !== null) return [];
     const row = layout.rows.find(({ lane }) => lane === annotation.lane);
-    const band = element("div", `band ${annotation.style}`, element("span", "", annotation.text));
-    band.title = annotation.text;
-    position(band, { left, width: right - left });
-    if (row && annotation.style === "span") return position(band, { top });
-    return position(band, row ? { top: row.top, height: row.height } : { top: 0, height: layout.height });
+    const height = (row ? row.top + row.height : layout.height) - top;
+    return [position(element("div", `extent ${annotation.style}`), { left, top, height, width: right - left })];
   }
 
-  /** @param {Bar} bar */
-  drawBar(bar) {
+  /** @param {Band} band */
+  drawLabel({ annotation, left, labelRight, top }) {
+    const label = element("div", `band ${annotation.style}`, element("span", "", annotation.text));
+    const [from, to] = [annotation.from, annotation.to].map((time) => showTime(time, this.timeline.nanoseconds));
+    label.title = `${annotation.text} (${from === to ? from : `${from} to ${to}`})`;
+    return position(label, { left, top, width: labelRight - left });
+  }
+
+  /**
+   * @param {Bar} bar
+   * @param {number} room The width that is in view.
+   */
+  drawBar(bar, room) {
     const { operation, left, right, top } = bar;
     const numbered = operation.role !== "context" && operation.line > 0;
     const drawn = element("div", `operation ${operation.role}${operation.end === null ? " lost" : ""}`,
       element("div", "text", numbered && element("span", "line", String(operation.line)),
         element("span", "label", operation.label), element("span", "reply", operation.reply)));
-    drawn.tabIndex = 0;
-    for (const type of ["mouseenter", "focus"]) drawn.addEventListener(type, () => this.showCard(bar, drawn));
-    for (const type of ["mouseleave", "blur"]) drawn.addEventListener(type, () => (this.card.hidden = true));
-    position(drawn, { left, top, width: right - left });
-    const allowed = element("div", "allowed", `allowed: ${operation.allowed.join(" or ")}`);
-    const below = { left, top: top + rowHeight - 7, width: right - left };
+    this.card.attach(drawn, this.timeline.operations[this.abridged.indexOf(operation)], bar.rank);
+    // Remarks have lines of their own, so they may reach beyond their operation, to the left if need be.
+    const remarks = remarksOf(operation);
+    const remarkWidth = Math.min(room - 70, 12 + characterWidth * Math.max(...remarks.map(({ text }) => text.length)));
+    const remarkLeft = Math.max(0, Math.min(left, Math.max(right, room - 8) - remarkWidth));
     return [
-      drawn,
+      position(drawn, { left, top, width: right - left }),
       ...(bar.rank > 0 ? [position(element("div", "point"), pointOf(bar))] : []),
-      ...(operation.allowed.length > 0 ? [position(allowed, below)] : []),
+      ...remarks.map(({ style, text }, index) => position(element("div", style, text),
+        { left: remarkLeft, width: remarkWidth, top: top + rowHeight - 5 + index * remarkHeight })),
     ];
   }
 
@@ -241,23 +237,5 @@ class TimelineView {
     const picture = svgElement("svg", { class: "order", width, height, "aria-hidden": "true" });
     picture.append(svgElement("polyline", { points: points.map(({ left, top }) => `${left},${top}`).join(" ") }));
     return picture;
-  }
-
-  /**
-   * @param {Bar} bar
-   * @param {HTMLElement} drawn
-   */
-  showCard(bar, drawn) {
-    this.card.replaceChildren(...describe(this.timeline, bar));
-    this.card.hidden = false;
-    const frame = this.root.getBoundingClientRect();
-    const box = drawn.getBoundingClientRect();
-    const { offsetWidth, offsetHeight } = this.card;
-    const below = box.bottom + (bar.operation.allowed.length > 0 ? 26 : 8);
-    const above = below + offsetHeight > window.innerHeight && box.top > offsetHeight + 8;
-    position(this.card, {
-      left: Math.max(0, Math.min(box.left - frame.left, frame.width - offsetWidth)),
-      top: (above ? box.top - offsetHeight - 8 : below) - frame.top,
-    });
   }
 }

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/trim_all.hpp>
 
+#include "checker/explain/draw.h"
 #include "explore/trace_builder.h"
 #include "harness/triage/saving.h"
 #include "histories/format/files.h"
@@ -42,6 +43,29 @@ std::string label_of_eval(const Command& command, const ScenarioFile& source, st
   return label;
 }
 
+// The operation that ended last, among those that `counts` accepts.
+template <class Predicate>
+std::optional<OperationIndex> last_to_end(const History& history, Predicate counts) {
+  std::optional<OperationIndex> last;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    const Operation& operation = history.operations[index];
+    if (operation.return_ns == never_ns || !counts(operation)) continue;
+    if (!last || operation.return_ns >= history.operations[*last].return_ns) last = index;
+  }
+  return last;
+}
+
+// A path ends at its failure. The invariant's reads only show what the last command did, so that one is
+// named.
+std::optional<std::uint32_t> failing_client_of(const History& history, const EdgePath& path) {
+  const bool ends_with_command = !path.empty() && path.back().move.kind != ScenarioMove::Kind::wait &&
+                                 path.back().move.kind != ScenarioMove::Kind::die;
+  const auto last = last_to_end(history, [&](const Operation& operation) {
+    return !ends_with_command || history.clients[operation.client] != field_of(Observer::invariant);
+  });
+  return last ? std::optional(history.operations[*last].client) : std::nullopt;
+}
+
 void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
                  const std::string& out_folder) {
   ScenarioTrace trace = trace_of(system, path);
@@ -49,7 +73,7 @@ void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
   trace.history.header.title = sentence;
   trace.history.header.anomaly = kind;
   auto anomaly = anomaly_of(kind, with_full_stop(sentence) + trace.circumstances, trace.history,
-                            system.interpreter().source());
+                            failing_client_of(trace.history, path), system.interpreter().source());
   for (auto& operation : anomaly.timeline.operations) {
     const auto task = trace.sharing_tasks.find(operation.line);
     if (task != trace.sharing_tasks.end())
@@ -65,8 +89,17 @@ void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
 }  // namespace
 
 Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
-                   const ScenarioFile& source) {
-  auto anomaly = make_anomaly(kind, std::move(sentence), history);
+                   std::optional<std::uint32_t> failing_client, const ScenarioFile& source) {
+  auto anomaly = make_anomaly(kind, std::move(sentence));
+  // After a reconnect, client 2 goes on as client 2.2.
+  const auto first_name = [&](std::uint32_t client) {
+    return history.clients[client].substr(0, history.clients[client].find('.'));
+  };
+  const auto is_failing_client = [&](const Operation& operation) {
+    return failing_client && *failing_client < history.clients.size() &&
+           first_name(operation.client) == first_name(*failing_client);
+  };
+  anomaly.timeline = draw_scenario(history, last_to_end(history, is_failing_client));
   for (auto& drawn : anomaly.timeline.operations) {
     const auto& operation = *std::ranges::find(history.operations, drawn.line, &Operation::line);
     const Command& command = operation.command;

@@ -13,9 +13,10 @@ namespace redlin::scenario {
 // bounds; anything else as undecided.
 Report report_of(TransitionSystem& system, const Exploration& exploration, const std::string& out_folder);
 
-// With the last operations of `history` as its evidence. They need their line numbers.
+// With the last operations of `history` as its evidence. They need their line numbers. The failing step is
+// the last one of `failing_client` that ended.
 Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
-                   const ScenarioFile& source);
+                   std::optional<std::uint32_t> failing_client, const ScenarioFile& source);
 
 // The time that passes along a path.
 std::int64_t waits_ms(const EdgePath& path);

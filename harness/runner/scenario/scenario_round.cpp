@@ -62,7 +62,7 @@ class InterpreterPool::ScenarioRound {
       history.clients[round_.clients.size() - 1] = "observer";
     if (assertion_failure_) {
       result.assertion_failure = anomaly_of(assertion_failure_->kind, sentence(), evidence(history),
-                                            observer_->interpreter.source());
+                                            failing_client_, observer_->interpreter.source());
     } else if (result.recording.void_because.empty() && !result.recording.server_failure) {
       result.recording.void_because = void_because_;
     }
@@ -75,7 +75,7 @@ class InterpreterPool::ScenarioRound {
   class Client {
    public:
     Client(ScenarioRound& run, std::uint32_t number, ClientSession& session)
-        : run_(run), session_(session), random_(run.round_.seed, number) {
+        : run_(run), number_(number), session_(session), random_(run.round_.seed, number) {
       for (std::uint32_t task = 0; task < run.tasks_.size(); ++task) {
         if (run.tasks_[task].client == number) nodes_[task] = client_states_.start(task);
       }
@@ -104,7 +104,7 @@ class InterpreterPool::ScenarioRound {
       nodes_[task] = node;
       const auto& ending = client_states_[node].ending;
       if (ending) run_.endings_[task] = *ending;
-      if (ending && ending->kind == TaskEnd::Kind::failed) run_.fail(ending->assertion_failure);
+      if (ending && ending->kind == TaskEnd::Kind::failed) run_.fail(ending->assertion_failure, number_);
     }
 
     void answer(std::uint32_t task, const Reply& reply) {
@@ -162,6 +162,7 @@ class InterpreterPool::ScenarioRound {
     }
 
     ScenarioRound& run_;
+    std::uint32_t number_;
     ClientSession& session_;
     RandomSource random_;
     std::unique_ptr<PooledInterpreter> pooled_ = run_.interpreters_.take();
@@ -213,7 +214,7 @@ class InterpreterPool::ScenarioRound {
   void test_invariant(ClientSession& session, std::uint32_t phase) {
     if (!observe(session, Observer::invariant, phase)) return;
     if (const auto assertion_failure = observe(session, Observer::invariant, phase))
-      fail(*assertion_failure, true);
+      fail(*assertion_failure, observer_number());
   }
 
   void play_observer(ClientSession& session) {
@@ -232,13 +233,18 @@ class InterpreterPool::ScenarioRound {
     const auto last_phase = phase_of_step(plan_.steps.size()) + 1;
     test_invariant(session, last_phase);
     if (const auto assertion_failure = observe(session, Observer::check, last_phase))
-      fail(*assertion_failure, true);
+      fail(*assertion_failure, observer_number());
   }
 
-  void fail(const AssertionFailure& assertion_failure, bool by_observer = false) {
+  [[nodiscard]] std::uint32_t observer_number() const {
+    return static_cast<std::uint32_t>(round_.clients.size() - 1);
+  }
+  [[nodiscard]] bool failed_by_observer() const { return failing_client_ == observer_number(); }
+
+  void fail(const AssertionFailure& assertion_failure, std::uint32_t client) {
     if (over_.exchange(true)) return;
     assertion_failure_ = assertion_failure;
-    by_observer_ = by_observer;
+    failing_client_ = client;
   }
 
   void give_up(std::string reason) {
@@ -247,7 +253,7 @@ class InterpreterPool::ScenarioRound {
 
   // A client that fails at the last step does so before the observer counts that step.
   [[nodiscard]] std::string sentence() const {
-    const bool followed_all = steps_followed_ + (by_observer_ ? 0 : 1) >= plan_.steps.size();
+    const bool followed_all = steps_followed_ + (failed_by_observer() ? 0 : 1) >= plan_.steps.size();
     return with_full_stop(assertion_failure_.value().sentence) + (followed_all ? plan_.circumstances : "");
   }
 
@@ -258,7 +264,7 @@ class InterpreterPool::ScenarioRound {
     std::erase_if(history.operations, [&](const Operation& operation) {
       if (operation.client != round_.clients.size() - 1) return false;
       const auto position = seen++;
-      return position >= setup_operations_ && (!by_observer_ || position < last_observation_);
+      return position >= setup_operations_ && (!failed_by_observer() || position < last_observation_);
     });
     return history;
   }
@@ -273,7 +279,7 @@ class InterpreterPool::ScenarioRound {
 
   std::atomic<bool> over_ = false;  // Whoever sets it may write the next three.
   std::optional<AssertionFailure> assertion_failure_;
-  bool by_observer_ = false;
+  std::optional<std::uint32_t> failing_client_;
   std::string void_because_;
 
   // Used only by the observer. The last three count its operations.

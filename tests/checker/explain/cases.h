@@ -43,6 +43,21 @@ inline History long_history_with_stale_read(int rounds, int writes_back) {
   return history;
 }
 
+// The last of 41 commands reads a long value, with a B in the place of the A in its middle.
+inline History long_exec_with_wrong_reply() {
+  const std::string half(300, 'x');
+  History history;
+  append(history, 0, {"SET", "z", half + "A" + half}, Status{"OK"});
+  append(history, 1, {"MULTI"}, Status{"OK"});
+  Array replies(40, Status{"OK"});
+  for (std::size_t key = 0; key < replies.size(); ++key)
+    append(history, 1, {"SET", fmt::format("k{}", key), "1"}, Status{"QUEUED"});
+  append(history, 1, {"GET", "z"}, Status{"QUEUED"});
+  replies.emplace_back(Bulk{half + "B" + half});
+  append(history, 1, {"EXEC"}, replies);
+  return history;
+}
+
 inline constexpr std::string_view hostile_text =
     "</script><img src=x onerror=alert(1)>]]>```\x1b[31m\x07\xff\xc2\x9b\xe2\x80\xae\xef\xbf\xbf\r\n@team "
     "[a](http://b)";

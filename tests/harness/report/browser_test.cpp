@@ -43,6 +43,38 @@ TEST(Browser, DrawsViolationsWindowsFaultsAndPasses) {
   EXPECT_EQ(run_in_browser(report, "checkTimelines"), "passed");
 }
 
+// Thirty clients write, 60 ms pass in which a key expires, and the first client still reads it.
+History late_read_among_many_clients() {
+  History history;
+  append(history, 0, {"SET", "lock", "1", "PX", "20"}, Status{"OK"});
+  for (std::uint32_t client = 0; client < 30; ++client)
+    append(history, client, {"SET", "other", "1"}, Status{"OK"});
+  history.operations.push_back({29, 0, 60'000'000, 60'000'100, {"GET", "lock"}, Bulk{"1"}});
+  history.operations.push_back({29, 0, 60'000'050, 60'000'200, {"PING"}, Status{"PONG"}});
+  for (std::uint32_t client = 0; client < 30; ++client) append(history, client, {"PING"}, Status{"PONG"});
+  history.events.push_back({Event::Kind::pause, 350, 360, 0, "a pause with a long name"});
+  history.events.push_back({Event::Kind::note, 350, 350, {}, "one note with a long name"});
+  history.events.push_back({Event::Kind::note, 360, 360, {}, "another note"});
+  return history;
+}
+
+TEST(Browser, KeepsWhatMattersInViewAmongManyEntries) {
+  Report report{.mode = "run", .baseline = "old"};
+  report.anomalies.assign(96, anomaly_of(recorded("anomalies/torn-command-mset.bad")));
+  for (Anomaly& anomaly : report.anomalies) anomaly.known = true;
+  report.anomalies[0].allowed_because = "by design";
+  report.fixed.push_back(make_anomaly(kinds::server_crash, "It crashed."));
+  report.anomalies.push_back(anomaly_of(late_read_among_many_clients()));
+  report.anomalies.push_back(anomaly_of(long_exec_with_wrong_reply()));
+  report.anomalies.back().steps = "MULTI\nEXEC\n";
+  EXPECT_EQ(run_in_browser(report, "checkManyEntries"), "passed");
+}
+
+TEST(Browser, SaysWhatAPassCovers) {
+  const Report report{.mode = "run", .operations = 12, .exercised = {{"commits", 3}, {"scripts", 0}}};
+  EXPECT_EQ(run_in_browser(report, "checkScopeOfPass"), "passed");
+}
+
 TEST(Browser, ShowsHostileBytesAsText) {
   EXPECT_EQ(run_in_browser(hostile_report(), "checkHostileText"), "passed");
 }

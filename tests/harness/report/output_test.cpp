@@ -43,6 +43,8 @@ TEST(Terminal, ShowsOneColumnForEachClientWithTheExpectedReply) {
      6  │                           GET left → "new"
      7  │                           GET right → (nil) ✗
         │                           expected "new"
+        │                           after SET right new (line 4)
+        │                           other orders may allow other replies
         └
 )"));
   EXPECT_THAT(to_terminal(torn_exec_report()), HasSubstr("replay    redlin replay out/torn-exec.jsonl\n"));

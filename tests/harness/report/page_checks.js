@@ -1,5 +1,5 @@
 // Runs inside a report's page. browser_test.cpp appends it, with a call of runCheck().
-/* exported runCheck, checkTimelines, checkHostileText */
+/* exported runCheck, checkTimelines, checkHostileText, checkManyEntries, checkScopeOfPass */
 "use strict";
 
 /**
@@ -83,6 +83,70 @@ function checkTimelines() {
   checkWatchAnomaly();
   checkLongHistory();
   checkPass();
+}
+
+/** @param {string} selector */
+function boxOf(selector) {
+  return all(selector)[0].getBoundingClientRect();
+}
+
+function checkAxis() {
+  all("#section-1 .evidence-filter")[0].click();
+  expectThat("the wait's length", textOf("#section-1 .wait-label") === "60 ms");
+  expectThat("room for a wait", boxOf("#section-1 .wait").width > 80);
+  expectThat("the expiry", textOf("#section-1 .band.expiry") === "lock expires");
+  expectThat("the expiry before the read", boxOf("#section-1 .extent.expiry").right < boxOf("#section-1 .culprit").left);
+  expectThat("the write behind the legal reply", textOf("#section-1 .basis") === "after SET lock 1 PX 20 (line 2)");
+  const [scroller] = all("#section-1 .scroller");
+  expectThat("the axis above scrolled lanes",
+    scroller.scrollTop > 300 && Math.abs(boxOf("#section-1 .axis").top - boxOf("#section-1 .scroller").top) < 2);
+  for (const title of ["Zoom in", "Zoom in", "Zoom in", "Zoom out", "Zoom to fit", "Zoom in", "Zoom in"]) {
+    all(`#section-1 [title='${title}']`)[0].click();
+    const [frame, culprit] = [boxOf("#section-1 .scroller"), boxOf("#section-1 .operation.culprit")];
+    expectThat(`the failure in view after ${title}`, frame.left + 88 <= culprit.left && culprit.right <= frame.right &&
+      frame.top < culprit.top && culprit.bottom < frame.bottom);
+    const boxes = all("#section-1 :is(.operation, .band, .allowed, .basis)").map((each) => each.getBoundingClientRect());
+    expectThat(`nothing covered after ${title}`, boxes.every((one, index) => boxes.slice(index + 1).every((other) =>
+      one.right <= other.left || other.right <= one.left || one.bottom <= other.top || other.bottom <= one.top)));
+  }
+}
+
+function checkCard() {
+  const [culprit] = all("#section-2 .operation.culprit");
+  const [card] = all("#section-2 .card");
+  expectThat("the wrong command", /wrongGET z → [^|]*xBx/.test(cardAfter(culprit, "focus")));
+  expectThat("the place where the replies differ", textOf("#section-2 .card mark") === "B|A");
+  culprit.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+  expectThat("Enter moves into the card", document.activeElement === card);
+  card.dispatchEvent(new Event("mouseleave"));
+  card.scrollIntoView();
+  const { left, top } = card.getBoundingClientRect();
+  expectThat("the pointer reaches its text", card.contains(document.elementFromPoint(left + 30, top + 20)));
+  card.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
+  expectThat("Escape returns", card.hidden && document.activeElement === culprit);
+}
+
+function checkManyEntries() {
+  expectThat("the groups, new first",
+    /^New \(2\)\|Known.*\(95\)\|Allowed.*\(1\)\|Fixed.*\(1\)$/.test(textOf(".heading")));
+  expectThat("only new entries are drawn at first", all(".timeline").length === 2);
+  checkAxis();
+  checkCard();
+  const [copier] = all("#section-2 pre + button");
+  copier.focus();
+  expectThat("a copy button that the keyboard reaches", document.activeElement === copier);
+  copier.click();
+  expectThat("it takes the whole block", String(getSelection()).trim() === "MULTI\nEXEC");
+  const search = /** @type {HTMLInputElement} */ (all(".search")[0]);
+  search.value = "by DESIGN";
+  search.dispatchEvent(new Event("input"));
+  const shown = all(":is(.section, .heading)").filter((each) => each.offsetHeight > 0);
+  expectThat("the search", shown.length === 2 && shown[1].id === "section-98");
+}
+
+function checkScopeOfPass() {
+  expectThat("what was tested", /testedThe replies to 12 operations.*covered commits\./.test(textOf(".summary")));
+  expectThat("what was not", /not tested.*There were no scripts\./.test(textOf(".summary")));
 }
 
 function checkHostileText() {

@@ -40,10 +40,11 @@ struct Timeline {
     std::vector<Detail> details;       // Shown on hover or focus.
     std::vector<Change> changes;       // The state around its place in `order`.
     std::vector<std::string> allowed;  // For a culprit: replies that the model allows.
+    std::string note;                  // For a culprit: lines under it, such as what `allowed` rests on.
   };
   // A stretch of time: on one lane, as from WATCH to EXEC, or across all, as for an injected fault.
   struct Annotation {
-    enum class Style : std::uint8_t { span, fault, note };
+    enum class Style : std::uint8_t { span, fault, note, expiry };
     Style style = Style::note;
     std::optional<std::uint32_t> lane;
     std::int64_t from = 0;
@@ -58,6 +59,7 @@ struct Timeline {
   std::vector<Annotation> annotations;
   std::uint64_t omitted = 0;  // Operations of the history that lie outside this window.
   bool nanoseconds = true;    // False when times are mere positions in a log.
+  std::string culprit_name;   // What the page calls a culprit, if not "impossible reply".
 };
 
 // The most operations that a page draws well in one timeline.
@@ -77,6 +79,7 @@ struct Page {
     std::vector<Detail> facts;
     std::vector<Detail> commands;  // Shown as code, ready to copy.
     Timeline timeline;
+    std::string group;  // A heading, such as "Known", that it shares with its neighbours. May be empty.
   };
 
   std::string title;
@@ -85,6 +88,7 @@ struct Page {
   std::vector<Detail> counts;  // Shown large.
   std::vector<Detail> facts;
   std::vector<Section> sections;
+  std::vector<Detail> commands;  // Shown as code, ready to copy.
 };
 
 std::string to_html(const Page& page);
