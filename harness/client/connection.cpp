@@ -156,7 +156,9 @@ std::vector<Reply> ClientConnection::call_all(std::span<const Command> commands)
 bool ClientConnection::close_gracefully(bool close_ends_commands) {
   socket_.stop_writing();
   try {
-    for (std::vector<Reply> dropped; receive(dropped, patience_ns_);) dropped.clear();
+    // A proxy may keep its end open for ever, as nutcracker does after half a command.
+    std::vector<Reply> dropped;
+    while ((close_ends_commands || !wanted_.empty()) && receive(dropped, patience_ns_)) dropped.clear();
   } catch (const TransportFailure& failure) {
     if (close_ends_commands && failure.cause == TransportFailure::Cause::closed) return true;
   } catch (const TargetError&) {

@@ -42,8 +42,9 @@ class ClientConnection {
   std::vector<Reply> call_all(std::span<const Command> commands);
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
 
-  // Half-closes the socket, and reads until the server closes its end too. True if no command can still run:
-  // each was answered, or the server closed and `close_ends_commands`. It does not throw.
+  // Half-closes the socket, and reads the replies that are still due. With `close_ends_commands` it reads
+  // until the server closes its end. True if no command can still run: each was answered, or the server
+  // closed and `close_ends_commands`. It does not throw.
   bool close_gracefully(bool close_ends_commands);
 
   // Every command has its reply, and no bytes are left over.

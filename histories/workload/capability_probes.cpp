@@ -77,7 +77,7 @@ void add_script_probes(ProbeList& probes, const Capabilities& known) {
   const Command load{"SCRIPT", "LOAD", scripts::get_both};
   const Command eval{"EVAL", scripts::get_both, "2", key, key};
   const auto sha1 = sha1_hex(scripts::get_both);
-  probes.add(std::string(features::keyless_scripts), {{"EVAL", scripts::spin, "0", "1"}});
+  probes.add(std::string(features::keyless_scripts), {{"EVAL", "return 1", "0"}});
   probes.add("SCRIPT LOAD", {load});
   probes.add("SCRIPT EXISTS", {{"SCRIPT", "EXISTS", sha1}});
   for (const std::string_view name : {"EVALSHA", "EVALSHA_RO"}) {

@@ -83,7 +83,7 @@ std::optional<std::string> ask_config(ConnectionPool& node, std::string_view nam
   return value != nullptr ? bulk_text(*value) : "";
 }
 
-bool holds_no_keys(ConnectionPool& node) {
+bool holds_no_keys(ConnectionPool& node, bool trusts_first_databases) {
   const std::string keyspace = ask_info(node, "keyspace").text;
   if (lists_keys(keyspace)) return false;
   try {
@@ -99,6 +99,8 @@ bool holds_no_keys(ConnectionPool& node) {
         return error_mentions(selected, "out of range") || error_mentions(selected, "cluster mode");
       if (!selected_database_is_empty(*connection)) return false;
     }
+    if (trusts_first_databases && !connection->call({"SELECT", std::to_string(INT32_MAX)}).is<Error>())
+      return true;
   } catch (const TransportFailure& failure) {
     if (failure.cause != TransportFailure::Cause::closed) throw;
     return false;
@@ -108,7 +110,7 @@ bool holds_no_keys(ConnectionPool& node) {
 }
 
 bool holds_nothing(ConnectionPool& node) {
-  if (!holds_no_keys(node)) return false;
+  if (!holds_no_keys(node, false)) return false;
   const ServerInfo info = ask_info(node);
   if (info.field("role") == "slave" || info.number("number_of_cached_scripts") > 0) return false;
   // FLUSHALL also empties the other namespaces of Kvrocks, whose keys we cannot see.

@@ -37,7 +37,10 @@ ServerInfo ask_shard_info(ConnectionPool& node, std::string_view key, std::strin
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name);
 
 // These are false whenever the server refuses to tell.
-bool holds_no_keys(ConnectionPool& node);  // In any database.
+//
+// In any database. A fake such as miniredis has a database of every number, and does not list them, so only
+// the first 1024 can be looked at. `trusts_first_databases` takes that for enough.
+bool holds_no_keys(ConnectionPool& node, bool trusts_first_databases);
 bool holds_nothing(ConnectionPool& node);  // No keys, functions or cached scripts, and no replica.
 
 }  // namespace redlin

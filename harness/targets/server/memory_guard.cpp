@@ -81,7 +81,7 @@ void MemoryGuard::require_room_on(ConnectionPool& node, const std::string& shard
   Watched watched{.has_info = memory.from_info, .shard_key = shard_key};
   const std::int64_t limit_bytes = memory.limit_bytes.value_or(0);
   if (!memory.limit_bytes || (limit_bytes > 0 && !memory.used_bytes)) {
-    if (!assume_room_ && !holds_no_keys(node)) {
+    if (!assume_room_ && !holds_no_keys(node, true)) {
       // An ACL that denies INFO denies it to scripts too.
       const bool may_be_proxy = shard_key.empty() && error_code_of(call_or_error(node, {"INFO"})) != "NOPERM";
       const auto shard_keys = may_be_proxy ? find_shard_keys(node) : std::vector<std::string>();
@@ -97,7 +97,7 @@ void MemoryGuard::require_room_on(ConnectionPool& node, const std::string& shard
     if (room_bytes >= room_to_start_bytes) {
       watched.limit_bytes = limit_bytes;
       room_bytes_ = std::min(room_bytes_.value_or(room_bytes), room_bytes);
-    } else if (memory.may_evict || !holds_no_keys(node)) {
+    } else if (memory.may_evict || !holds_no_keys(node, false)) {
       throw TargetError(fmt::format(
           "{} has {:.1f} MB left below its maxmemory, so a run could make it {}. redlin needs {:.0f} MB: "
           "raise maxmemory, or test another server with the same settings",

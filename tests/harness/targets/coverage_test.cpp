@@ -129,6 +129,22 @@ TEST(ShardingProxy, NeedsAHashTagAndIsThenTestedOnAllElse) {
   EXPECT_ENDED(shell(run + " --hash-tag"), 2, "a shard of");
 }
 
+TEST(Fake, WithEveryDatabaseAndNoInfoIsTestedWhileItIsEmpty) {
+  RedisServer server;
+  const Proxy fake(server.port(), [](const Command& sent, Client& upstream) -> std::optional<Reply> {
+    if (sent[0] == "SELECT") return Status{"OK"};
+    if (sent[0] == "INFO" || sent[0] == "CONFIG" ||
+        (sent[0] == "EVAL" && sent[1].find("INFO") != sent[1].npos))
+      return Error{"ERR unknown command"};
+    return upstream.call(sent);
+  });
+  const Shell shell;
+  const std::string run = few_rounds + "--workload bank --target " + fake.url();
+  EXPECT_ENDED(shell(run), 0, "SELECT: answered OK, to no effect");
+  server.call({"SET", "precious", "1"});
+  EXPECT_ENDED(shell(run), 2, "--assume-room");
+}
+
 TEST(ConnectionLimit, OfRedisIsSharedWithItsOwnClients) {
   RedisServer server({"--maxclients", "13"});
   EXPECT_ENDED(Shell()("redlin run --seed 1 --rounds 300 --faults cut --target " + server.url()), 0,
