@@ -58,21 +58,25 @@ Details scope_of_pass(const Report& report) {
     return {{"tested", "The scenario on redlin's model of Redis, within the bounds that the result states."},
             {"not tested", "A real server, and anything beyond those bounds."}};
   }
-  std::vector<std::string> met;
-  std::vector<std::string> unmet;
-  for (const Count& count : report.exercised)
-    (count.value > 0 ? met : unmet).push_back(printable(count.name));
-  std::string tested = fmt::format("The replies to {} operation{}, against the model of Redis{}.",
-                                   with_commas(report.operations), report.operations == 1 ? "" : "s",
-                                   report.anomalies.empty() ? "" : ", apart from the anomalies listed below");
-  if (!met.empty()) tested += fmt::format(" That covered {}.", fmt::join(met, ", "));
-  std::string untested =
-      report.mode == "run"
-          ? "Commands and schedules that this run did not happen to make: it is a sample, not a proof."
-          : "Anything that these files do not hold.";
-  if (!unmet.empty()) untested += fmt::format(" There were no {}.", fmt::join(unmet, ", no "));
-  if (!report.left_out.empty()) untested += " Nor was anything tested that is listed as left out.";
-  return {{"tested", tested}, {"not tested", untested}};
+  const std::string tested = fmt::format(
+      "The replies to {} operation{}, against the model of Redis{}.{}", with_commas(report.operations),
+      report.operations == 1 ? "" : "s", report.anomalies.empty() ? "" : ", apart from the anomalies below",
+      report.exercised.empty() ? "" : " The counts above say what they included.");
+  std::vector<std::string> untested;
+  for (const std::string& feature : report.untested_features) untested.push_back(printable(feature));
+  if (!report.left_out.empty()) untested.emplace_back("all that is listed as left out");
+  for (const Count& count : report.exercised) {
+    if (count.value == 0) untested.push_back(printable(count.name) + ", as there were none");
+  }
+  if (report.mode == "run") {
+    if (std::ranges::count(report.exercised, "kills", &Count::name) == 0)
+      untested.emplace_back("recovery from a crash, as the server was never killed");
+    untested.emplace_back("commands that the model lacks, such as those of streams");
+    untested.emplace_back("schedules that this run did not happen to make: it is a sample, not a proof");
+  } else {
+    untested.emplace_back("anything that the histories do not hold");
+  }
+  return {{"tested", tested}, {"not tested", fmt::format("• {}", fmt::join(untested, "\n• "))}};
 }
 
 }  // namespace

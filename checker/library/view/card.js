@@ -52,7 +52,7 @@ function describe({ lanes, nanoseconds, culprit_name: culpritName }, operation, 
   const heading = [
     lanes[operation.lane],
     operation.line > 0 && `line ${operation.line}`,
-    `${showTime(call, nanoseconds)} to ${end === null ? "no reply" : showTime(end, nanoseconds)}`,
+    `at ${showTime(call, nanoseconds)}, ${end === null ? "no reply" : `for ${showTime(end - call, nanoseconds, 3)}`}`,
     rank > 0 && `step ${rank} of the order`,
   ];
   const impossible = operation.role === "culprit" && !culpritName;

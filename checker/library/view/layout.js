@@ -31,7 +31,7 @@ const spanHeight = 21;
 const remarkHeight = 16;
 const characterWidth = 7.3;
 const labelCharacterWidth = 7;
-const waitLeastNs = 1e6;
+const waitLeastNs = 5e6;
 
 /**
  * The lines under a culprit.
@@ -54,7 +54,7 @@ function naturalWidth({ label, reply, role, line }) {
 }
 
 /**
- * The shortest time between two events that counts as a wait: a millisecond, and far more than the usual step.
+ * The shortest time between two events that counts as a wait: a few milliseconds, and far more than the usual step.
  * @param {number[]} times In order.
  */
 function shortestWait(times) {
@@ -111,7 +111,7 @@ function placeAlong(bars, bands, zoom, nanoseconds) {
     const duration = passed > 0 ? bounds[passed].time - bounds[passed - 1].time : 0;
     const waiting = duration >= waitLeast;
     // Each factor of ten adds the same width.
-    if (waiting) x += (64 + 22 * Math.log10(duration / waitLeastNs)) * zoom * (time - previous.time) / duration;
+    if (waiting) x += (72 + 22 * Math.log10(duration / waitLeastNs)) * zoom * (time - previous.time) / duration;
     if (waiting && event === bounds[passed]) waits.push({ duration, left: boundX + 4 * zoom, right: x + 2 * zoom });
     const sameInstant = previous?.time === time;
     x = place(sameInstant && previous.turn === turn && turn !== 2 ? x : x + (sameInstant ? 5 : 9) * zoom);

@@ -71,7 +71,10 @@ TEST(Browser, KeepsWhatMattersInViewAmongManyEntries) {
 }
 
 TEST(Browser, SaysWhatAPassCovers) {
-  const Report report{.mode = "run", .operations = 12, .exercised = {{"commits", 3}, {"scripts", 0}}};
+  const Report report{.mode = "run",
+                      .operations = 12,
+                      .exercised = {{"commits", 3}, {"scripts", 0}},
+                      .untested_features = {"expiry"}};
   EXPECT_EQ(run_in_browser(report, "checkScopeOfPass"), "passed");
 }
 

@@ -145,8 +145,9 @@ function checkManyEntries() {
 }
 
 function checkScopeOfPass() {
-  expectThat("what was tested", /testedThe replies to 12 operations.*covered commits\./.test(textOf(".summary")));
-  expectThat("what was not", /not tested.*There were no scripts\./.test(textOf(".summary")));
+  expectThat("what was tested", /testedThe replies to 12 operations/.test(textOf(".summary")));
+  expectThat("what was not",
+    /not tested• expiry\n• scripts, as there were none\n• recovery from a crash/.test(textOf(".summary")));
 }
 
 function checkHostileText() {
