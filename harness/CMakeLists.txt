@@ -13,6 +13,13 @@ target_link_libraries(redlin_harness PRIVATE OpenSSL::SSL nlohmann_json::nlohman
 set_source_files_properties(client/socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS "ASIO_DISABLE_EPOLL;ASIO_NO_DEPRECATED")
 
+# `redlin export` prints this script, with a case in place of its example.
+file(READ export/reproducer.py reproducer_source)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS export/reproducer.py)
+configure_file(export/reproducer_source.h.in generated/harness/export/reproducer_source.h @ONLY)
+set_source_files_properties(export/python.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # The library has all of the command line but its grammar, so that tests can call it.
 get_target_property(sources redlin_harness SOURCES)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")

@@ -63,6 +63,7 @@ struct Arguments {
   std::string stall;
 
   std::string runs;  // replay
+  std::string form;  // export
   std::string port;  // serve
   std::string bind;
   std::string threads;
@@ -72,6 +73,7 @@ struct Arguments {
 int run_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
+int export_command(const Arguments& arguments);
 int explore_command(const Arguments& arguments);
 int serve_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);

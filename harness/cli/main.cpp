@@ -144,6 +144,20 @@ void define_replay(CLI::App& app, Arguments& arguments) {
   redlin replay regressions/ --spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}')");
 }
 
+void define_export(CLI::App& app, Arguments& arguments) {
+  add_value(app, "path", arguments.paths, "FILE", "A history with an anomaly, or - for standard input")
+      ->required()
+      ->expected(1);
+  add_value(app, "--as", arguments.form, "NAME",
+            "redis-cli for steps in a fixed order, or python for any case")
+      ->required();
+  add_value(app, "--dialect", arguments.dialect, "NAME",
+            "Judge as this server, such as redis-7.0, valkey or any [detected]");
+  app.footer(R"(Examples:
+  redlin export redlin-out/watch-misses-write.jsonl --as redis-cli
+  redlin export redlin-out/torn-exec.jsonl --as python > reproduce.py)");
+}
+
 void define_explore(CLI::App& app, Arguments& arguments) {
   add_value(app, "scenario", arguments.scenario, "FILE", "A Lua scenario")->required();
   add_scenario_bounds(app, arguments);
@@ -186,6 +200,7 @@ constexpr Subcommand subcommands[] = {
      run_command},
     {"check", "Judge recorded histories", define_check, check_command},
     {"replay", "Run saved programs again, and judge them anew", define_replay, replay_command},
+    {"export", "Print a reproducer of an anomaly that needs no redlin", define_export, export_command},
     {"explore", "Try every interleaving of a scenario's clients on the model", define_explore,
      explore_command},
     {"serve", "Serve the engine over RESP, with its data in memory only", define_serve, serve_command},

@@ -24,6 +24,11 @@ int replay_command(const Arguments& arguments) {
   catch_interrupts();
   Report report = replay(*open_target(where), inputs.files, options);
   report.left_out.insert(report.left_out.end(), inputs.skipped.begin(), inputs.skipped.end());
+  if (arguments.targets.empty() && arguments.spawn.empty() && arguments.bug.empty()) {
+    report.conclusion =
+        "This tested only redlin's own engine. To test the server that a file came from, give --target or "
+        "--spawn.";
+  }
   report.shards = shard.names();
   return conclude(report, options.allow, arguments);
 }

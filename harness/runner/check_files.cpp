@@ -10,9 +10,12 @@
 
 #include "checker/library/jepsen/check.h"
 #include "harness/client/scheduler.h"
+#include "harness/export/reproducers.h"
 #include "harness/triage/past_allowed.h"
 #include "histories/format/history_file.h"
 #include "histories/format/input_file.h"
+#include "histories/workload/key_prefix.h"
+#include "histories/workload/recorded_program.h"
 #include "protocol/cores.h"
 
 namespace redlin {
@@ -51,6 +54,17 @@ RedisVerdict check_in_each_possible_unit(const std::string& path, History& histo
   throw missing_time_unit(path, *unit, "the verdict depends");
 }
 
+// Asks for the user's server, since with no target it would run on the engine and pass.
+std::string replay_command_of(const History& history, const std::string& path,
+                              const FileCheckOptions& options) {
+  // Finding what a longer recording needs would take as long as checking it.
+  constexpr std::size_t examined_operations_max = 10'000;
+  const bool needs_spawn = history.operations.size() <= examined_operations_max &&
+                           requirements_of(with_key_prefix(program_of(history), "fresh:")).exclusive();
+  return fmt::format("{} {} \"{}\"", options.replay_command.of(path), needs_spawn ? "--spawn" : "--target",
+                     needs_spawn ? spawn_variable : url_variable);
+}
+
 void report_violations(FileResult& result, const History& history, const RedisViolation& failed,
                        const FileCheckOptions& options) {
   Input& input = result.input;
@@ -67,13 +81,15 @@ void report_violations(FileResult& result, const History& history, const RedisVi
   // Set before the file is written, so that it is shown even if the disk is full.
   result.anomaly =
       found.unlisted ? make_anomaly(history, shown, options.check) : recorded_server_failure(history);
+  if (result.anomaly)
+    result.anomaly->steps = exporting::short_steps(history, found.unlisted ? &shown : nullptr, options.check);
   const std::string path =
       input.path != "-"
           ? input.path
           : write_new_file(options.out_folder + '/' + shown.kind + ".jsonl", format_history(history));
   const auto link = [&](Anomaly& anomaly) {
     anomaly.history = path;
-    anomaly.replay = options.replay_command.of(path);
+    anomaly.replay = replay_command_of(history, path, options);
   };
   std::ranges::for_each(result.allowed, link);
   if (result.anomaly) link(*result.anomaly);
@@ -94,8 +110,9 @@ void check_redis_file(FileResult& result, History& history, const FileCheckOptio
   } else if (const auto* failed = std::get_if<RedisViolation>(&judgement)) {
     report_violations(result, history, *failed, options);
   } else if (std::optional<Anomaly> server_failure = recorded_server_failure(history)) {
+    server_failure->steps = exporting::short_steps(history, nullptr, options.check);
     server_failure->history = input.path;
-    server_failure->replay = options.replay_command.of(input.path);
+    server_failure->replay = replay_command_of(history, input.path, options);
     input.outcome = Outcome::anomaly;
     input.message = server_failure->kind + ", as the file records";
     result.anomaly = std::move(server_failure);

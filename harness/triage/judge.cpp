@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "harness/client/scheduler.h"
+#include "harness/export/reproducers.h"
 #include "harness/triage/past_allowed.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/requirements.h"
@@ -108,7 +109,11 @@ Anomaly describe(const FailedRound& failure, const CheckOptions& options,
   anomaly.log = failure.log_path;
   // A replay knows nothing of the code whose assertion failed.
   const bool replayable = failure.explanation || failure.result.recording.server_failure;
-  if (replayable && !failure.path.empty()) anomaly.replay = replay_command.of(failure.path);
+  if (replayable && !failure.path.empty()) {
+    anomaly.replay = replay_command.of(failure.path);
+    anomaly.steps =
+        exporting::short_steps(history, failure.explanation ? &*failure.explanation : nullptr, options);
+  }
   return anomaly;
 }
 
