@@ -61,7 +61,7 @@ TEST(Manual, EachPagesCommandsGiveTheirExitCodes) {
     const char* page;
     std::vector<int> codes;
   } cases[] = {
-      {"cli.md", {1, 1, 1, 0, 0, 1, 0, 1}},
+      {"cli.md", {1, 1, 1, 0, 0, 1, 0, 0, 0, 1}},
       {"history-format.md", {0}},
       {"library.md", {1}},
       {"targets.md", {0, 0, 0}},
