@@ -312,6 +312,10 @@ class Reproducer:
                 if len(CASE.databases) < 2 or self.control.call(b"SELECT", b"%d" % database) == Status(b"OK"):
                     self.control.demand(b"DEL", *(self.prefix + key for key in self.keys))
 
+    def describe(self, wrong: dict[int, Reply]) -> str:
+        return "".join(f"\n  command {number}: {self.commands[number]!r:.300}"
+                       f"\n    answered {self.replies[number]!r:.300}" for number in wrong if number in self.replies)
+
     def search(self, seconds: float) -> str | None:
         """Plays again and again. Returns how the fault showed, if it did."""
         deadline = time.monotonic() + seconds
@@ -330,13 +334,13 @@ class Reproducer:
                 return f"in run {runs}: {error}"
             if wrong is not None and not self.late:
                 self.check_release()
-                return f"in run {runs}:" + "".join(
-                    f"\n  command {number}: {self.commands[number]!r:.300}\n    answered {self.replies[number]!r:.300}"
-                    for number in wrong)
+                return f"in run {runs}:" + self.describe(wrong)
             too_late += wrong is not None
         if too_late == runs:
             raise Trouble("the replies came, but always too late to prove the fault; try nearer to the server")
         print(f"The fault did not show in {runs} runs.")
+        if WRONG and not CASE.races:  # A reply may be wrong in another way, which only a reader can tell.
+            print("In the last:" + self.describe(WRONG[0]))
         return None
 
 
