@@ -76,7 +76,10 @@ Explanation conclude(const ViolationContext& context, const Diagnosis& diagnosis
                           .allowed = context.failed.allowed,
                           .operations = complete_evidence(context, diagnosis),
                           .order = context.failed.order,
-                          .not_ruled_out = diagnosis.not_ruled_out};
+                          .not_ruled_out = diagnosis.not_ruled_out,
+                          .wrong_command = context.wrong_origin(),
+                          .error = context.observed().is<Error>() ? context.observed().as<Error>()->text : "",
+                          .should_be_error = context.expected().is<Error>()};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
   if (const auto key = key_that_may_be_older(context)) {
     explanation.sentence += context.say(

@@ -34,6 +34,9 @@ struct Explanation {
   // More specific kinds that this history neither shows nor rules out. A smaller history may show one of
   // them, so shrinking accepts a change to these kinds.
   std::vector<std::string_view> not_ruled_out;
+  OperationIndex wrong_command = 0;  // The culprit, or the queued command whose part of its reply is wrong.
+  std::string error;                 // That reply, if it is an error.
+  bool should_be_error = false;
 };
 
 // The culprit may be a later reply than `failed` names: a graver one behind a reply that is wrong only in its

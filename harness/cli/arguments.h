@@ -55,6 +55,7 @@ struct Arguments {
   std::string faults;
   std::string scenario;
   std::string shrink_time;
+  std::string baseline;
   bool keep_going = false;
 
   // The bounds of a scenario.

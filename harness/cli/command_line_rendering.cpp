@@ -50,6 +50,13 @@ std::string render_bounds(const Arguments& arguments) {
          render_option("--stall", arguments.stall);
 }
 
+std::string render_baseline(const Arguments& arguments) {
+  if (arguments.baseline.empty()) return {};
+  const Arguments baseline = baseline_arguments(arguments);
+  if (baseline.spawn.empty()) return render_option("--baseline", without_password(arguments.baseline));
+  return " --baseline " + render_without(baseline.spawn, passwords_in(target_options(baseline)));
+}
+
 ReplayCommand replay_command_for(const Arguments& arguments) {
   std::string words;
   for (const std::string& target : arguments.targets)

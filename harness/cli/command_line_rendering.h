@@ -15,6 +15,7 @@ std::string render_option(std::string_view name, std::string_view value);
 
 // The options that bound a scenario.
 std::string render_bounds(const Arguments& arguments);
+std::string render_baseline(const Arguments& arguments);
 
 // A `redlin replay` with the same target and dialect.
 ReplayCommand replay_command_for(const Arguments& arguments);

@@ -84,7 +84,7 @@ void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
 
 void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
-  add_value(app, "--time", arguments.time, "TIME", "How long to search [10s]");
+  add_value(app, "--time", arguments.time, "TIME", "How long the run takes, shrinking included [10s]");
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
   add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]");
   add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
@@ -94,7 +94,10 @@ void define_run(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
   app.add_flag("--keep-going", arguments.keep_going,
                "List every distinct anomaly, rather than stop at the first");
-  add_value(app, "--shrink-time", arguments.shrink_time, "TIME", "How long to shrink an anomaly [10s]");
+  add_value(app, "--shrink-time", arguments.shrink_time, "TIME",
+            "The most time for shrinking one anomaly [10s]");
+  add_value(app, "--baseline", arguments.baseline, "URL|COMMAND",
+            "Fail only on what this build does not do too; a command holds {port}");
   add_target_options(app, arguments);
   begin_group(app, "Scenario");
   add_value(app, "--scenario", arguments.scenario, "FILE", "Run this Lua scenario in place of a workload");

@@ -36,6 +36,7 @@ RunOptions run_options(const Arguments& arguments) {
     options.shrink_budget =
         std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--shrink-time", arguments.shrink_time));
   }
+  options.patience = target_options(arguments).patience;
   options.check.search.time = round_check_time;
   options.check.search.cancel = &interrupt_flag();
   return options;
@@ -51,7 +52,19 @@ GenerationOptions generation_options(const Arguments& arguments) {
   return options;
 }
 
+// The baseline is reached as the target is, with its password, TLS options and limits.
+std::unique_ptr<Target> open_baseline(const Arguments& arguments) {
+  if (arguments.baseline.empty()) return nullptr;
+  try {
+    return open_target(target_options(baseline_arguments(arguments)));
+  } catch (const TargetError& error) {
+    throw TargetError(std::string("the baseline: ") + error.what());
+  }
+}
+
 void refuse_misplaced_options(const Arguments& arguments) {
+  if (!arguments.scenario.empty() && !arguments.baseline.empty())
+    throw std::invalid_argument("a scenario takes no --baseline");
   if (arguments.scenario.empty() && !render_bounds(arguments).empty())
     throw std::invalid_argument("--crashes, --commands and --stall need --scenario");
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
@@ -67,7 +80,7 @@ std::string rerun_command(const Arguments& arguments, const RunOptions& options)
          render_option("--rounds", arguments.rounds) + render_option("--clients", arguments.clients) +
          render_option("--workload", arguments.workload) + render_option("--faults", arguments.faults) +
          render_option("--scenario", arguments.scenario) + render_bounds(arguments) +
-         render_option("--require", boost::join(arguments.require, ",")) +
+         render_option("--require", boost::join(arguments.require, ",")) + render_baseline(arguments) +
          render_option("--shard", arguments.shard) + render_option("--allow", arguments.allow) +
          render_option("--shrink-time", arguments.shrink_time) +
          render_option("--algorithm", arguments.algorithm) + render_option("--memory", arguments.memory) +
@@ -83,16 +96,21 @@ int run_command(const Arguments& arguments) {
   std::vector<std::string> required = parse_coverage_names("--require", arguments.require);
   catch_interrupts();
   std::unique_ptr<Target> target = open_target(target_options(arguments));
+  std::unique_ptr<Target> baseline = open_baseline(arguments);
   RunCoverage coverage(target->info().capabilities, std::move(required));
-  Report report =
-      arguments.scenario.empty()
-          ? run_rounds(*target, coverage.observe(generated_rounds(*target, generation, options.seed)),
-                       options)
-          : scenario::run_scenario(scenario::ScenarioFile(arguments.scenario), scenario_bounds(arguments),
-                                   *target, options);
-  if (arguments.scenario.empty()) coverage.add_to(report);
+  Report report;
+  if (arguments.scenario.empty()) {
+    const RoundSource rounds = generated_rounds(*target, generation, options.seed, baseline.get());
+    report = run_rounds(*target, coverage.observe(rounds), options, baseline.get());
+    if (baseline) add_lost_features(target->info().capabilities, baseline->info().capabilities, report);
+    coverage.add_to(report);
+  } else {
+    report = scenario::run_scenario(scenario::ScenarioFile(arguments.scenario), scenario_bounds(arguments),
+                                    *target, options);
+  }
   // Remove the keys and stop the server first, as printing to a closed pipe ends the process.
   target.reset();
+  baseline.reset();
   report.rerun = rerun_command(arguments, options);
   return conclude(report, options.allow, arguments);
 }

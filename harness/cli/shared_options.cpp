@@ -20,6 +20,8 @@ void read_enum(std::string_view option, std::string_view text, const std::vector
   if (!text.empty()) value = static_cast<Enum>(parse_choice(option, text, names));
 }
 
+bool is_tls(const std::string& url) { return to_lower(url).starts_with("rediss://"); }
+
 }  // namespace
 
 CheckOptions check_options(const Arguments& arguments) {
@@ -55,7 +57,6 @@ TargetOptions target_options(const Arguments& arguments) {
   const bool has_tls_options =
       arguments.tls_insecure ||
       !(arguments.tls_ca + arguments.tls_cert + arguments.tls_key + arguments.tls_name).empty();
-  const auto is_tls = [](const std::string& url) { return to_lower(url).starts_with("rediss://"); };
   if (has_tls_options && std::ranges::none_of(arguments.targets, is_tls))
     throw std::invalid_argument("the TLS options need a --target that starts with rediss://");
   read_enum("--schedule", arguments.schedule, {"mixed", "seeded", "lockstep", "threads"}, options.schedule);
@@ -66,6 +67,25 @@ TargetOptions target_options(const Arguments& arguments) {
     if (options.patience.count() == 0) throw std::invalid_argument("--patience must be more than 0");
   }
   return options;
+}
+
+Arguments baseline_arguments(Arguments arguments) {
+  const bool is_command = arguments.baseline.find("{port}") != std::string::npos;
+  if (!is_command && arguments.baseline.find(' ') != std::string::npos)
+    throw std::invalid_argument("--baseline takes a URL, or a command that holds {port}");
+  // URLs beside --spawn say how to reach what it starts, which then holds for both commands.
+  if (!is_command || arguments.spawn.empty()) arguments.targets.clear();
+  if (!is_command) arguments.targets = {arguments.baseline};
+  arguments.spawn = is_command ? arguments.baseline : "";
+  arguments.bug.clear();
+  if (arguments.baseline != "engine") arguments.schedule.clear();
+  if (std::ranges::none_of(arguments.targets, is_tls)) {
+    for (std::string* option :
+         {&arguments.tls_ca, &arguments.tls_cert, &arguments.tls_key, &arguments.tls_name})
+      option->clear();
+    arguments.tls_insecure = false;
+  }
+  return arguments;
 }
 
 scenario::Bounds scenario_bounds(const Arguments& arguments) {

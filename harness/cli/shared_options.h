@@ -16,6 +16,8 @@ namespace redlin::cli {
 
 CheckOptions check_options(const Arguments& arguments);
 TargetOptions target_options(const Arguments& arguments);
+// The same arguments, with the baseline in the place of the target.
+Arguments baseline_arguments(Arguments arguments);
 scenario::Bounds scenario_bounds(const Arguments& arguments);
 AllowList allow_list(const Arguments& arguments);
 std::string out_folder(const Arguments& arguments);

@@ -20,7 +20,8 @@ namespace {
 
 constexpr std::string_view allow_file_heading =
     "# Deviations from Redis that redlin accepts: KIND COMMANDS: reason\n"
-    "# An entry allows each anomaly of its kind that involves all of its commands; * stands for any.\n";
+    "# An entry allows each anomaly of its kind that involves all of its commands.\n"
+    "# One with no commands allows the fault of its kind that any command shows.\n";
 
 std::vector<std::string> words_of(const std::string& text, const char* separators) {
   std::vector<std::string> words;
@@ -39,17 +40,16 @@ std::string command_named(const std::vector<std::string>& words) {
                                           words.size() > 1 ? "; put commas between commands" : ""));
 }
 
-// Whether the fault likely affects more commands than the run has met, so that its entry should have a *.
-bool is_widespread(const AnomalyKind& kind, const Report& report) {
-  constexpr std::ptrdiff_t identities_least = 3;
-  // If an anomaly was met this often, the run would also have met others of its kind that are as likely.
-  constexpr std::uint64_t occurrences_enough = 10;
-  if (std::ranges::count(report.anomalies, kind.name, &Anomaly::kind) >= identities_least) return true;
-  // These say little of the cause, so unrelated faults share them.
-  if (kind.family == AnomalyFamily::symptom || kind.family == AnomalyFamily::inferred) return false;
-  return std::ranges::any_of(report.anomalies, [&](const Anomaly& anomaly) {
-    return anomaly.kind == kind.name && anomaly.occurrences < occurrences_enough;
-  });
+// Whether the entry names the anomaly by commands that experiments have since cleared.
+bool is_outdated_name(const AllowList::Entry& entry, const Anomaly& anomaly) {
+  std::vector<std::string> involved = anomaly.commands;
+  involved.insert(involved.end(), anomaly.also_through.begin(), anomaly.also_through.end());
+  const auto names_symptom = [](std::string_view kind) {
+    return find_kind(kind)->family != AnomalyFamily::specific;
+  };
+  const bool is_like =
+      entry.kind == anomaly.kind || (names_symptom(entry.kind) && is_about_values(anomaly.kind));
+  return is_like && !entry.commands.empty() && entry.matches(entry.kind, involved, true);
 }
 
 }  // namespace
@@ -65,10 +65,15 @@ AllowList::Entry AllowList::parse_entry(const std::string& line) {
     throw std::invalid_argument(show_word(entry.kind) + " is not a kind of anomaly");
   for (const std::string& command : words_of(line.substr(kind_end, colon - kind_end), ",")) {
     const std::vector<std::string> words = words_of(command, " \t");
-    if (!words.empty() && words != std::vector<std::string>{"*"})
+    if (words == std::vector<std::string>{"*"}) {
+      entry.is_for_any = true;
+    } else if (!words.empty()) {
       entry.commands.push_back(entry.kind == kinds::missing_feature ? coverage_name(command)
                                                                     : command_named(words));
+    }
   }
+  std::ranges::sort(entry.commands);
+  entry.is_for_any = entry.is_for_any && entry.commands.empty();
   return entry;
 }
 
@@ -91,31 +96,47 @@ AllowList AllowList::parse(std::string_view text, const std::string& path) {
   return list;
 }
 
-bool AllowList::Entry::matches(std::string_view anomaly_kind, std::span<const std::string> involved) const {
+bool AllowList::Entry::matches(std::string_view anomaly_kind, std::span<const std::string> involved,
+                               bool is_generalized) const {
+  if (is_generalized &&
+      Cause{kind, commands}.is_same_as({std::string(anomaly_kind), {involved.begin(), involved.end()}}))
+    return true;
+  if (is_generalized && commands.empty() && !is_for_any) return false;
   return kind == anomaly_kind && std::ranges::all_of(commands, [&](const std::string& command) {
            return std::ranges::count(involved, command) > 0;
          });
 }
 
-std::string AllowList::Entry::name() const {
-  return identity_of(kind, commands) + (commands.empty() ? " *" : "");
+std::string AllowList::Entry::name() const { return identity_of(kind, commands) + (is_for_any ? " *" : ""); }
+
+std::optional<std::string> AllowList::reason_for(std::string_view kind, std::span<const std::string> commands,
+                                                 bool is_generalized) const {
+  const auto entry = std::ranges::find_if(
+      entries_, [&](const Entry& each) { return each.matches(kind, commands, is_generalized); });
+  return entry == entries_.end() ? std::nullopt : std::optional(entry->reason);
 }
 
-bool AllowList::allows(std::string_view kind, std::span<const std::string> commands) const {
-  return std::ranges::any_of(entries_, [&](const Entry& entry) { return entry.matches(kind, commands); });
+bool AllowList::allows_any(std::string_view kind) const {
+  return std::ranges::any_of(entries_,
+                             [&](const Entry& entry) { return entry.is_for_any && entry.kind == kind; });
 }
 
 void AllowList::apply(Report& report) const {
   if (entries_.empty()) return;
   report.unmatched_allowances.clear();
   for (const Entry& entry : entries_) {
-    bool matched = false;
-    for (Anomaly& anomaly : report.anomalies) {
-      if (!entry.matches(anomaly.kind, anomaly.commands)) continue;
-      matched = true;
-      if (!anomaly.allowed_because) anomaly.allowed_because = entry.reason;
-    }
-    if (!matched) report.unmatched_allowances.push_back(entry.name());
+    const auto matches = [&](const Anomaly& each) {
+      return entry.matches(each.kind, each.commands, each.is_generalized);
+    };
+    if (std::ranges::none_of(report.anomalies, matches)) report.unmatched_allowances.push_back(entry.name());
+  }
+  for (Anomaly& anomaly : report.anomalies) {
+    if (!anomaly.allowed_because)
+      anomaly.allowed_because = reason_for(anomaly.kind, anomaly.commands, anomaly.is_generalized);
+    const auto outdated =
+        std::ranges::find_if(entries_, [&](const Entry& entry) { return is_outdated_name(entry, anomaly); });
+    if (anomaly.fails_run() && outdated != entries_.end())
+      anomaly.allow_hint = fmt::format("{}: {}", identity_of(anomaly), outdated->reason);
   }
 }
 
@@ -123,13 +144,10 @@ void extend_allow_file(const Report& report, const std::string& path) {
   std::string text = std::filesystem::exists(path) ? read_whole_file(path) : std::string(allow_file_heading);
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   for (const Anomaly& anomaly : report.anomalies) {
-    const AnomalyKind* kind = find_kind(anomaly.kind);
-    if (kind == nullptr || anomaly.allowed_because ||
-        AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands))
+    if (find_kind(anomaly.kind) == nullptr || anomaly.allowed_because ||
+        AllowList::parse(text, path).allows(anomaly.kind, anomaly.commands, true))
       continue;
-    const bool any = anomaly.commands.empty() || is_widespread(*kind, report);
-    text += fmt::format("\n# {}\n{}: found on {}\n", printable(anomaly.sentence),
-                        any ? anomaly.kind + " *" : identity_of(anomaly),
+    text += fmt::format("\n# {}\n{}: found on {}\n", printable(anomaly.sentence), identity_of(anomaly),
                         printable(report.server.empty() ? "the target" : report.server));
   }
   replace_file(path, text);

@@ -3,10 +3,12 @@
 //   # A comment.
 //   watch-aborts-on-noop SETNX: it is harmless, as our clients retry
 //   torn-command *: any commands
+//   watch-misses-expiry: no command is to blame
 //
 // An entry allows each anomaly of its kind that involves all of its commands.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,10 +22,12 @@ class AllowList {
  public:
   struct Entry {
     std::string kind;
-    std::vector<std::string> commands;  // None for *.
+    std::vector<std::string> commands;
+    bool is_for_any = false;  // It has a *.
     std::string reason;
 
-    [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved) const;
+    [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved,
+                               bool is_generalized) const;
     [[nodiscard]] std::string name() const;  // As the file has it, without the reason.
   };
 
@@ -33,11 +37,21 @@ class AllowList {
   static AllowList read(const std::string& path);
   static AllowList parse(std::string_view text, const std::string& path);
 
-  // Safe to call from several threads at once.
-  [[nodiscard]] bool allows(std::string_view kind, std::span<const std::string> commands) const;
+  // These are safe to call from several threads at once. Only experiments can show that no command is to
+  // blame, so until an anomaly `is_generalized`, an entry without commands allows it by its kind.
+  [[nodiscard]] std::optional<std::string> reason_for(std::string_view kind,
+                                                      std::span<const std::string> commands,
+                                                      bool is_generalized = false) const;
+  [[nodiscard]] bool allows(std::string_view kind, std::span<const std::string> commands,
+                            bool is_generalized = false) const {
+    return reason_for(kind, commands, is_generalized).has_value();
+  }
+  [[nodiscard]] bool allows_any(std::string_view kind) const;
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
 
-  // Marks the report's allowed anomalies, and lists there the entries that matched none. So a run should
-  // add() an allowed anomaly too, though it need not shrink or save it, nor stop.
+  // Marks the report's allowed anomalies, gives the others the line that would replace an outdated entry, and
+  // lists the entries that matched none. So a run should add() an allowed anomaly too, though it need not
+  // save it, nor stop.
   void apply(Report& report) const;
 
  private:

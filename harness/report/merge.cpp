@@ -29,6 +29,7 @@ void add_totals(Report& merged, const Report& shard) {
   join_distinct(merged.mode, shard.mode);
   // Each shard may have started a server of its own, on another port.
   if (merged.target.empty()) merged.target = shard.target;
+  if (merged.baseline.empty()) merged.baseline = shard.baseline;
   if (merged.target != shard.target && !merged.target.ends_with(" and others"))
     merged.target += " and others";
   join_distinct(merged.server, shard.server);
@@ -107,7 +108,10 @@ Report merge_reports(std::span<const std::string> paths, const std::string& out_
   ShardSet shards;
   std::set<fs::path> seen;
   std::map<std::string, fs::path> folder_of_example;
-  std::set<std::string> failing;
+  const auto key_of = [](const Anomaly& anomaly) {
+    return identity_of(anomaly) + (anomaly.known ? " known" : "");
+  };
+  Report fixed;
   for (const std::string& path : paths) {
     const fs::path summary = fs::is_directory(path) ? fs::path(path) / "summary.json" : fs::path(path);
     Report shard = read_summary(summary);
@@ -120,17 +124,16 @@ Report merge_reports(std::span<const std::string> paths, const std::string& out_
     for (const std::string& name : shard.shards) shards.add(name, summary);
     add_totals(merged, shard);
     for (Anomaly& anomaly : shard.anomalies) {
-      const std::string identity = identity_of(anomaly);
-      if (!anomaly.allowed_because) failing.insert(identity);
-      if (merged.add(std::move(anomaly))) folder_of_example[identity] = summary.parent_path();
+      const std::string key = key_of(anomaly);
+      if (merged.add(std::move(anomaly))) folder_of_example[key] = summary.parent_path();
     }
+    for (Anomaly& anomaly : shard.fixed) fixed.add(std::move(anomaly));
   }
+  merged.fixed = std::move(fixed.anomalies);
   shards.describe(merged);
   for (Anomaly& anomaly : merged.anomalies) {
-    const std::string identity = identity_of(anomaly);
-    if (failing.contains(identity)) anomaly.allowed_because.reset();
-    adopt_file(anomaly.history, anomaly.replay, folder_of_example[identity], out_folder);
-    adopt_file(anomaly.log, anomaly.replay, folder_of_example[identity], out_folder);
+    adopt_file(anomaly.history, anomaly.replay, folder_of_example[key_of(anomaly)], out_folder);
+    adopt_file(anomaly.log, anomaly.replay, folder_of_example[key_of(anomaly)], out_folder);
   }
   return merged;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "checker/explain/draw.h"
+#include "protocol/command_table.h"
 
 namespace redlin {
 namespace {
@@ -16,11 +17,11 @@ void add_count(std::vector<Count>& counts, std::string_view name, std::uint64_t 
   found->value += value;
 }
 
-// Which occurrence of an anomaly to show. Lower is better: one with a saved history, then one with evidence,
-// then a short one.
+// Which occurrence of an anomaly to show. Lower is better: one that fails the run, one that experiments have
+// named, one with a saved history, one with evidence, and then a short one.
 auto example_cost(const Anomaly& anomaly) {
   const std::size_t size = explanation_size(anomaly);
-  return std::tuple(anomaly.history.empty(), size == 0, size);
+  return std::tuple(!anomaly.fails_run(), !anomaly.is_generalized, anomaly.history.empty(), size == 0, size);
 }
 
 }  // namespace
@@ -46,13 +47,35 @@ Drawing make_drawing(std::string title, const History& history, const checker::L
   return {std::move(title), draw_history(history, passed.witness, {}, options)};
 }
 
+bool Cause::is_same_as(const Cause& other) const {
+  return known == other.known && commands == other.commands &&
+         (kind == other.kind || (!commands.empty() && is_about_values(kind) && is_about_values(other.kind)));
+}
+
+bool controls_transaction(std::string_view name) {
+  const CommandSpec* spec = find_command({&name, 1});
+  return spec != nullptr && (spec->family == Family::transaction || spec->name == "RESET");
+}
+
+void add_also_through(std::vector<std::string>& also_through, std::span<const std::string> blamed,
+                      std::span<const std::string> more) {
+  for (const std::string& name : more) {
+    const auto place = std::ranges::lower_bound(also_through, name);
+    if (std::ranges::count(blamed, name) == 0 && !controls_transaction(name) &&
+        (place == also_through.end() || *place != name))
+      also_through.insert(place, name);
+  }
+}
+
 bool Report::add(Anomaly anomaly) {
-  if (Anomaly* known = find(identity_of(anomaly))) {
-    const std::uint64_t occurrences = known->occurrences + anomaly.occurrences;
-    const bool better = example_cost(anomaly) < example_cost(*known);
-    if (better) *known = std::move(anomaly);
-    known->occurrences = occurrences;
-    return better;
+  if (Anomaly* listed = find(anomaly.cause())) {
+    const bool better = example_cost(anomaly) < example_cost(*listed);
+    Anomaly& kept = better ? anomaly : *listed;
+    const Anomaly& dropped = better ? *listed : anomaly;
+    kept.occurrences += dropped.occurrences;
+    add_also_through(kept.also_through, kept.commands, dropped.also_through);
+    if (!better) return false;
+    anomalies.erase(anomalies.begin() + (listed - anomalies.data()));
   }
   const auto rank = [](const Anomaly& each) {
     return std::pair(severity_rank(each.kind), identity_of(each));
@@ -62,10 +85,16 @@ bool Report::add(Anomaly anomaly) {
   return true;
 }
 
-Anomaly* Report::find(std::string_view identity) {
-  const auto found =
-      std::ranges::find_if(anomalies, [&](const Anomaly& each) { return identity_of(each) == identity; });
+const Anomaly* Report::find(const Cause& cause) const {
+  const auto found = std::ranges::find_if(anomalies, [&](const Anomaly& each) {
+    return each.commands == cause.commands && cause.is_same_as(each.cause());
+  });
   return found == anomalies.end() ? nullptr : &*found;
+}
+
+Anomaly* Report::find(const Cause& cause) {
+  const Anomaly* found = std::as_const(*this).find(cause);
+  return found == nullptr ? nullptr : &anomalies[static_cast<std::size_t>(found - anomalies.data())];
 }
 
 void Report::count(std::string_view name, std::uint64_t value) { add_count(exercised, name, value); }

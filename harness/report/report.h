@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,23 @@ struct Reproduction {
   std::uint64_t runs = 0;
   std::uint64_t failures = 0;
 };
+
+// What makes two anomalies one entry.
+struct Cause {
+  std::string kind;
+  std::vector<std::string> commands;
+  bool known = false;
+
+  // The kinds may differ, if they only guess why the same commands gave wrong values.
+  [[nodiscard]] bool is_same_as(const Cause& other) const;
+};
+
+// MULTI, EXEC, WATCH and their like, for which no command can stand in.
+bool controls_transaction(std::string_view name);
+
+// Adds to a sorted list those of `more` that are not to blame.
+void add_also_through(std::vector<std::string>& also_through, std::span<const std::string> blamed,
+                      std::span<const std::string> more);
 
 struct Anomaly {
   std::string kind;                   // From anomaly_kinds(), which also gives the rule that was broken.
@@ -48,6 +66,10 @@ struct Anomaly {
   // Set by an allow file that has an entry for it under an outdated name: the line to put in its place.
   std::string allow_hint;
 
+  // Experiments have named its commands, so that having none means that any will do.
+  bool is_generalized = false;
+
+  [[nodiscard]] Cause cause() const { return {kind, commands, known}; }
   [[nodiscard]] bool fails_run() const { return !allowed_because && !known; }
 };
 
@@ -105,11 +127,12 @@ struct Report {
   std::vector<Drawing> drawings;
   std::vector<std::string> unmatched_allowances;  // Set by an allow file.
 
-  // Keeps one anomaly for each identity: the one with the smallest explanation, with occurrences summed.
+  // Keeps one anomaly for each cause: the one with the smallest explanation, with occurrences summed.
   // True if it keeps this one.
   bool add(Anomaly anomaly);
-  // Null when none has this identity_of(). Valid until the next add().
-  Anomaly* find(std::string_view identity);
+  // Null when none has this cause. Valid until the next add().
+  Anomaly* find(const Cause& cause);
+  [[nodiscard]] const Anomaly* find(const Cause& cause) const;
   // These add to the count of that name.
   void count(std::string_view name, std::uint64_t value);
   void count_undecided(std::string_view reason, std::uint64_t histories = 1);

@@ -61,6 +61,7 @@ void anomaly_fields(auto& anomaly, auto field) {
   field("occurrences", anomaly.occurrences);
   field("reproduction", anomaly.reproduction);
   field("allowed_because", anomaly.allowed_because);
+  field("generalized", anomaly.is_generalized, may_be_absent);
   field("also_through", anomaly.also_through, may_be_absent);
   field("on_baseline", anomaly.on_baseline, may_be_absent);
   field("known", anomaly.known, may_be_absent);

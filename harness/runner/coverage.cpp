@@ -60,6 +60,13 @@ std::vector<Anomaly> lost_features(const Capabilities& target, const Capabilitie
   return missing_features(target, lost);
 }
 
+void add_lost_features(const Capabilities& target, const Capabilities& baseline, Report& report) {
+  for (Anomaly& anomaly : lost_features(target, baseline)) {
+    anomaly.sentence += " The baseline has it.";
+    report.add(std::move(anomaly));
+  }
+}
+
 RunCoverage::RunCoverage(Capabilities capabilities, std::vector<std::string> required)
     : capabilities_(std::move(capabilities)), required_(std::move(required)) {
   for (const std::string& name : required_) {
@@ -116,7 +123,7 @@ void RunCoverage::add_to(Report& report) const {
       report.untested_features.push_back(feature.name);
   }
   for (Anomaly& anomaly : missing_features(capabilities_, required_)) {
-    if (report.find(identity_of(anomaly)) == nullptr) report.add(std::move(anomaly));
+    if (report.find(anomaly.cause()) == nullptr) report.add(std::move(anomaly));
   }
   for (const Sought& sought : sought_) {
     if (!sought.seen)

@@ -19,6 +19,7 @@ std::vector<Anomaly> missing_features(const Capabilities& target, std::span<cons
 
 // The same for all that `baseline` has. A feature that is lost whole is one anomaly.
 std::vector<Anomaly> lost_features(const Capabilities& target, const Capabilities& baseline);
+void add_lost_features(const Capabilities& target, const Capabilities& baseline, Report& report);
 
 class RunCoverage {
  public:

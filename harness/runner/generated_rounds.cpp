@@ -9,12 +9,18 @@
 
 namespace redlin {
 
-RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed) {
+RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed,
+                             const Target* baseline) {
   const FaultPlan faults = options.faults;
-  if ((faults.kills || faults.pauses) && !target.info().has_process) {
+  if ((faults.kills || faults.pauses) &&
+      (!target.info().has_process || (baseline != nullptr && !baseline->info().has_process))) {
     throw std::invalid_argument("only a server started with --spawn can be killed or paused");
   }
   Capabilities capabilities = target.info().capabilities;
+  if (baseline != nullptr) {
+    capabilities.exclusive = capabilities.exclusive && baseline->info().capabilities.exclusive;
+    capabilities.clients_max = std::min(capabilities.clients_max, baseline->info().capabilities.clients_max);
+  }
   if ((faults.kills || faults.pauses) && !capabilities.exclusive) {
     throw std::invalid_argument(
         "to be killed or paused, a server must start empty, as one node that takes FLUSHALL");

@@ -15,7 +15,9 @@ struct GenerationOptions {
   FaultPlan faults;
 };
 
-// The target must outlive the source. Throws std::invalid_argument for what the target cannot do.
-RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed);
+// The target must outlive the source. Throws std::invalid_argument for what the target cannot do. The rounds
+// ask nothing of a server that is not safe on the `baseline` too.
+RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed,
+                             const Target* baseline = nullptr);
 
 }  // namespace redlin

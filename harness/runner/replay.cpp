@@ -128,6 +128,8 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
     if (!verdict.undecided_because.empty()) undecided_because = std::move(verdict.undecided_because);
     if (!verdict.failure) continue;
     ++reproduction.failures;
+    if (verdict.failure->leaves_doubt)
+      undecided_because = "not all that follows an allowed anomaly could be judged";
     target_gone_ = !target_.recover();
     const bool broke_server = verdict.failure->broke_server();
     // Show a failure that is not allowed, and if possible of the kind that the file was saved for.
@@ -156,7 +158,7 @@ void Replayer::play_repeatedly(const Program& program, const Header& header, Inp
 }
 
 void Replayer::keep(FailedRound& failure, const Reproduction& reproduction) {
-  if (Anomaly* known = report_.find(failure.identity())) {
+  if (Anomaly* known = report_.find(failure.cause())) {
     ++known->occurrences;
     return;
   }

@@ -15,8 +15,8 @@
 #include "harness/client/scheduler.h"
 #include "harness/report/progress_line.h"
 #include "harness/report/wording.h"
+#include "harness/runner/baseline_search.h"
 #include "harness/runner/run_statistics.h"
-#include "harness/runner/writer_priority_mutex.h"
 #include "harness/triage/triage.h"
 
 namespace redlin {
@@ -27,22 +27,24 @@ constexpr std::size_t batch_rounds_max = 256;
 constexpr std::int64_t batch_age_ns_max = 2 * second_ns;
 constexpr std::int64_t failure_age_ns_max = second_ns / 2;
 
+// One in so many of the rounds that pass is played on the baseline too, to find what has been fixed.
+constexpr std::uint64_t rounds_per_baseline_round = 2;
+
 class RunLoop {
  public:
-  RunLoop(Target& target, const RoundSource& source, const RunOptions& options)
-      : target_(target),
-        source_(source),
-        options_(options),
-        triage_(target, {options.seed, options.keep_going, options.shrink_budget, options.allow,
-                         options.check, options.out_folder, options.replay_command, source.broke_server}),
-        free_shrinking_ns_(std::chrono::nanoseconds(options.shrink_budget + options.time / 4).count()) {}
+  RunLoop(Target& target, const RoundSource& source, const RunOptions& options, Target* baseline);
 
   Report run();
 
  private:
-  [[nodiscard]] bool should_stop() const {
-    return stop_ || interrupted() || (played_any_ && monotonic_ns() >= deadline_ns_);
+  [[nodiscard]] bool should_stop() const;
+  [[nodiscard]] bool has_urgent() const {
+    return triage_.has_urgent() || (baseline_ && baseline_->triage.has_urgent());
   }
+  [[nodiscard]] bool has_pending() const {
+    return triage_.has_pending() || (baseline_ && baseline_->triage.has_pending());
+  }
+  [[nodiscard]] TriageOptions triage_options();
   void guarded(void (RunLoop::*work)());
   void run_worker();
   void run_slow_worker();
@@ -53,18 +55,21 @@ class RunLoop {
   void play_with_others(const PlannedRound& round);
   void judge_and_count(RoundResult result);
   void investigate();
+  void finish_investigations();
+  Report conclude();
   void show_progress_until_done();
 
   Target& target_;
   const RoundSource& source_;
   const RunOptions& options_;
-  Triage triage_;
-  WriterPriorityMutex server_mutex_;
-
   const std::int64_t start_ns_ = monotonic_ns();
-  std::atomic<std::int64_t> deadline_ns_{start_ns_ + options_.time.count()};
-  std::int64_t
-      free_shrinking_ns_;  // How much more shrinking may be left out of --time. Guarded by server_mutex_.
+  const std::int64_t deadline_ns_ = start_ns_ + options_.time.count();
+  WriterPriorityMutex server_mutex_;
+  WriterPriorityMutex whole_server_;  // See TriageOptions. It is taken after server_mutex_.
+  TrialServer server_;
+  std::unique_ptr<BaselineSearch> baseline_;
+  Triage triage_;
+
   std::atomic<std::uint64_t> rounds_planned_{0};
   std::atomic<bool> stop_{false};
   std::atomic<bool> played_any_{false};
@@ -83,6 +88,28 @@ class RunLoop {
   RunStatistics statistics_;
   std::exception_ptr error_;
 };
+
+RunLoop::RunLoop(Target& target, const RoundSource& source, const RunOptions& options, Target* baseline)
+    : target_(target),
+      source_(source),
+      options_(options),
+      server_(target, options.check, options.allow, options.patience),
+      baseline_(baseline != nullptr ? std::make_unique<BaselineSearch>(*baseline, server_, triage_options())
+                                    : nullptr),
+      triage_(server_, baseline_ ? &baseline_->server : nullptr, triage_options()) {}
+
+TriageOptions RunLoop::triage_options() {
+  return {options_.seed,       options_.keep_going,     options_.shrink_budget, deadline_ns_,
+          options_.out_folder, options_.replay_command, whole_server_,          source_.broke_server};
+}
+
+// Once rounds fail, the end of the time is kept for the last failures.
+bool RunLoop::should_stop() const {
+  const std::int64_t kept_ns =
+      triage_.has_failures() ? std::min(options_.time.count() / 20, 2 * second_ns) : 0;
+  return stop_ || interrupted() || triage_.has_ended() || (baseline_ && baseline_->server.is_gone()) ||
+         (played_any_ && monotonic_ns() >= deadline_ns_ - kept_ns);
+}
 
 Report RunLoop::run() {
   if (const auto& fault = target_.info().cross_slot_fault) {
@@ -104,17 +131,24 @@ Report RunLoop::run() {
   show_progress_until_done();
   for (std::thread& worker : workers) worker.join();
   for (std::thread& worker : slow_workers_) worker.join();
-  guarded(&RunLoop::investigate);
+  guarded(&RunLoop::finish_investigations);
+  return conclude();
+}
+
+Report RunLoop::conclude() {
   Report report = triage_.take_report();
+  if (baseline_) baseline_->add_to(report);
   options_.allow.apply(report);
   try {
     if (error_) std::rethrow_exception(error_);
   } catch (const std::exception& error) {
-    if (std::ranges::all_of(report.anomalies,
-                            [](const Anomaly& each) { return each.allowed_because.has_value(); }))
-      throw;
+    if (std::ranges::none_of(report.anomalies, &Anomaly::fails_run)) throw;
     report.count_undecided(fmt::format("the run ended early: {}", error.what()));
   }
+  const bool went_on = options_.keep_going || std::ranges::none_of(report.anomalies, &Anomaly::fails_run);
+  if (went_on && !interrupted() && (server_.is_gone() || (baseline_ && baseline_->server.is_gone())))
+    report.count_undecided(
+        fmt::format("the {} was gone before the end of the run", server_.is_gone() ? "server" : "baseline"));
   introduce(target_.info(), options_.check, report);
   statistics_.add_to(report);
   const std::string too_little = statistics_.why_no_pass();
@@ -218,11 +252,17 @@ void RunLoop::play_batch(bool due_only) {
     rounds.swap(batch_);
     batch_due_ns_ = never_ns;
   }
+  std::unique_lock whole_server(whole_server_, std::defer_lock);
   for (const PlannedRound& round : rounds) {
-    if (triage_.has_urgent()) investigate();
+    if (has_urgent()) {
+      if (whole_server) whole_server.unlock();
+      investigate();
+    }
     if (should_stop()) return;
+    if (!whole_server) whole_server.lock();
     judge_and_count(round.play());
   }
+  if (whole_server) whole_server.unlock();
   investigate();
 }
 
@@ -232,10 +272,10 @@ void RunLoop::play_with_others(const PlannedRound& round) {
     if (should_stop()) return;
     judge_and_count(round.play());
   }
-  if (triage_.has_urgent()) {
+  if (has_urgent()) {
     const std::unique_lock alone(server_mutex_);
     investigate();
-  } else if (triage_.has_pending()) {
+  } else if (has_pending()) {
     const std::scoped_lock lock(mutex_);
     make_batch_due_by(monotonic_ns() + failure_age_ns_max);
   }
@@ -254,6 +294,10 @@ void RunLoop::judge_and_count(RoundResult result) {
     return;
   } else if (!verdict.undecided_because.empty()) {
     return triage_.add_undecided(result.recording.history, verdict.undecided_because);
+  } else if (std::optional<Program>& program = result.recording.history.program) {
+    const std::uint64_t seed = result.recording.history.header.seed.value_or(0);
+    if (baseline_ && seed % rounds_per_baseline_round == 0) baseline_->play(*program, seed);
+    triage_.add_passed(*std::move(program));
   }
   const std::scoped_lock lock(mutex_);
   statistics_ += statistics;
@@ -261,19 +305,23 @@ void RunLoop::judge_and_count(RoundResult result) {
 
 // With server_mutex_ held exclusively.
 void RunLoop::investigate() {
-  const std::int64_t before_ns = monotonic_ns();
   investigating_ = true;
-  if (!triage_.investigate()) stop_ = true;
+  // The baseline first, as comparisons need it to be up.
+  if (baseline_) baseline_->triage.investigate();
+  triage_.investigate();
   investigating_ = false;
-  const std::int64_t granted_ns = std::min(monotonic_ns() - before_ns, free_shrinking_ns_);
-  free_shrinking_ns_ -= granted_ns;
-  deadline_ns_ += granted_ns;
+}
+
+void RunLoop::finish_investigations() {
+  investigate();
+  triage_.finish();
+  if (baseline_) baseline_->triage.finish();
 }
 
 }  // namespace
 
-Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options) {
-  return RunLoop(target, source, options).run();
+Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options, Target* baseline) {
+  return RunLoop(target, source, options, baseline).run();
 }
 
 }  // namespace redlin

@@ -30,6 +30,7 @@ struct RunOptions {
   AllowList allow;
   CheckOptions check;
   std::chrono::milliseconds shrink_budget{10'000};
+  std::chrono::milliseconds patience = TargetOptions().patience;
   std::string out_folder;
   ReplayCommand replay_command;
 };
@@ -51,9 +52,11 @@ struct RoundSource {
   std::function<void(std::span<const std::string> commands)> broke_server;
 };
 
-// Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. Fills in
+// Saves each distinct anomaly's history as soon as it is found, and shrinks it if it has a program. With a
+// `baseline`, which needs rounds that have programs, only what that does not have too fails the run. Fills in
 // all of the report but `mode` and `rerun`. An exception from the source or the target ends the run, and is
 // rethrown unless an anomaly was found.
-Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options);
+Report run_rounds(Target& target, const RoundSource& source, const RunOptions& options,
+                  Target* baseline = nullptr);
 
 }  // namespace redlin

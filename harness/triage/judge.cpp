@@ -33,8 +33,7 @@ RedisVerdict check_despite_stalls(const History& history, const CheckOptions& op
 }  // namespace
 
 bool FailedRound::broke_server() const {
-  return kind == kinds::server_crash || kind == kinds::connection_closed || kind == kinds::server_hang ||
-         kind == kinds::protocol_error;
+  return stopped_server() || kind == kinds::connection_closed || kind == kinds::protocol_error;
 }
 
 bool FailedRound::races() const { return history().program && requirements_of(*history().program).races; }
@@ -50,8 +49,10 @@ RoundVerdict judge(RoundResult& result, const CheckOptions& options, const Allow
       Violations found =
           explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
       failure.explanation = std::move(found.unlisted);
-      if (!failure.explanation && !result.assertion_failure)
+      if (!failure.explanation && !result.assertion_failure) {
         failure.explanation = std::move(found.allowed.front());
+        failure.leaves_doubt = !found.undecided_because.empty();
+      }
     } else if (!recording.server_failure && !result.assertion_failure) {
       const auto* undecided = std::get_if<checker::Undecided>(&verdict);
       return {.undecided_because = undecided != nullptr ? undecided->reason : ""};
@@ -104,6 +105,14 @@ Anomaly describe(const FailedRound& failure, const CheckOptions& options,
   } else {
     anomaly = *failure.result.assertion_failure;
   }
+  anomaly.kind = failure.kind;
+  anomaly.commands = failure.commands;
+  anomaly.is_generalized = failure.is_generalized;
+  anomaly.also_through = failure.also_through;
+  if (!failure.remark.empty()) anomaly.sentence += " " + failure.remark;
+  anomaly.known = failure.known;
+  anomaly.on_baseline = failure.on_baseline;
+  anomaly.reproduction = failure.reproduction;
   if (failure.failed_reproductions > 0) anomaly.reproduction = {.runs = failure.failed_reproductions};
   anomaly.history = failure.path;
   anomaly.log = failure.log_path;

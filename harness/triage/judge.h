@@ -24,14 +24,32 @@ struct FailedRound {
   std::optional<Explanation> explanation;  // Absent if the server broke down, or an assertion failed.
   std::string kind;
   std::vector<std::string> commands;
-  bool allowed = false;                    // By the allow file.
-  std::string path;                        // Once it is saved.
-  std::string log_path;                    // Likewise, if there is a log.
+  bool is_generalized = false;  // Experiments, and not the explanation, have named its commands.
+  std::vector<std::string> also_through;
+  std::string remark;  // For the end of its sentence.
+
+  bool allowed = false;       // By the allow file.
+  bool leaves_doubt = false;  // It is allowed, and not all that follows it could be judged.
+  bool known = false;         // The baseline has it too.
+  bool is_too_rare = false;   // To tell whether the baseline has it.
+  std::optional<Reproduction> reproduction;
+  std::optional<Reproduction> on_baseline;
+  std::uint32_t runs_per_failure = 1;
   std::uint32_t failed_reproductions = 0;  // How often it was run again, if it never failed again.
 
+  std::string path;      // Once it is saved.
+  std::string log_path;  // Likewise, if there is a log.
+
   [[nodiscard]] std::string identity() const { return identity_of(kind, commands); }
+  [[nodiscard]] Cause cause() const { return {kind, commands, known}; }
+  [[nodiscard]] bool is_excused() const { return allowed || known; }
   [[nodiscard]] const History& history() const { return result.recording.history; }
-  // The server has crashed, hung or sent garbage, so other rounds fail too.
+  [[nodiscard]] std::uint64_t seed() const { return history().header.seed.value_or(0); }
+  // The server has crashed or hung, so other rounds fail too.
+  [[nodiscard]] bool stopped_server() const {
+    return kind == kinds::server_crash || kind == kinds::server_hang;
+  }
+  // That, or it has closed a connection or sent garbage.
   [[nodiscard]] bool broke_server() const;
   // Whether two clients of its program send at once. False if it has no program.
   [[nodiscard]] bool races() const;

@@ -32,6 +32,7 @@ class Shrinker {
     if (counts.failures == 0) return {.program = std::move(best_), .runs = runs_};
     always_fails_ = counts.failures == counts.runs;
     patience_ = 2 * counts.runs / counts.failures;
+    runs_per_failure_ = counts.runs_per_failure();
 
     deadline_ = deadline - (options_.budget / 5);
     for (auto shrinks = shrink_tree(best_).shrinks(); race_runs_ <= race_runs_max && may_run();) {
@@ -43,7 +44,7 @@ class Shrinker {
     // The caller keeps the history of the latest failure, which may have been a rejected candidate's.
     deadline_ = deadline;
     if (latest_failure_ != best_) run(best_, 1, runs_to_reproduce(best_) + (10 * patience_));
-    return {.program = std::move(latest_failure_), .reproduced = true, .runs = runs_};
+    return {std::move(latest_failure_), true, runs_, runs_per_failure_};
   }
 
  private:
@@ -51,6 +52,7 @@ class Shrinker {
   struct RunCounts {
     std::uint32_t runs = 0;
     std::uint32_t failures = 0;
+    [[nodiscard]] std::uint32_t runs_per_failure() const { return (runs + failures - 1) / failures; }
   };
 
   [[nodiscard]] bool may_run() const {
@@ -98,6 +100,7 @@ class Shrinker {
     }
     if (ends_race) always_fails_ = true;
     patience_ = std::min(patience_, 4 * counts.runs / counts.failures);
+    runs_per_failure_ = counts.runs_per_failure();
     best_ = std::move(candidate);
     races_ = requirements.races;
     return true;
@@ -111,6 +114,7 @@ class Shrinker {
   bool races_ = false;
   bool always_fails_ = false;
   std::uint32_t patience_ = 1;  // How many runs a candidate gets for each failure.
+  std::uint32_t runs_per_failure_ = 1;
 
   Requirements original_;
   Program latest_failure_;

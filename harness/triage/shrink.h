@@ -22,6 +22,7 @@ struct Shrunk {
   Program program;          // The original if nothing smaller failed.
   bool reproduced = false;  // False if no run failed again, not even of the original.
   std::uint32_t runs = 0;
+  std::uint32_t runs_per_failure = 1;  // About. It is 1 only if the program failed each time.
 };
 
 // Descends shrink_tree() while a child fails. A candidate that races is run repeatedly, so a race that needs

@@ -7,179 +7,370 @@
 #include <fmt/format.h>
 
 #include "harness/client/interrupt.h"
-#include "harness/triage/saving.h"
-#include "histories/format/history_file.h"
+#include "harness/client/scheduler.h"
+#include "harness/triage/reproducer.h"
 
 namespace redlin {
 namespace {
 
-constexpr unsigned undecided_saved_max = 3;
-constexpr std::size_t reasons_listed_max = 20;
+constexpr std::size_t workers_max = 24;
+constexpr unsigned restarts_max = 3;
+// A failure in the run's last moment gets a little longer: a twentieth of the run, within these bounds.
+constexpr std::int64_t overtime_ns_min = second_ns / 2;
+constexpr std::int64_t overtime_ns_max = second_ns;
+// It gets this long where its cause decides the exit code.
+constexpr std::int64_t gate_overtime_ns = 3 * second_ns;
+constexpr std::chrono::seconds rare_patience{1};
 
 // The order in which to investigate: the worst kind first, then the shortest history. A crash or a hang shows
 // in every round in flight. Of those, one that sent nothing cannot be the cause, and a race is the likeliest.
-bool is_better_case(const FailedRound& left, const FailedRound& right) {
-  const auto rank = [](const FailedRound& failure) {
-    const std::size_t size = failure.history().operations.size();
-    return std::tuple(!failure.broke_server(), size == 0, severity_rank(failure.kind),
-                      failure.broke_server() && !failure.races(), size);
-  };
-  return rank(left) < rank(right);
+auto rank_of(const FailedRound& failure) {
+  const std::size_t size = failure.history().operations.size();
+  return std::tuple(!failure.stopped_server(), size == 0, severity_rank(failure.kind),
+                    failure.stopped_server() && !failure.races(), size);
+}
+
+// A breakdown has no commands yet, so it goes by the last that was sent.
+std::string first_name_of(const FailedRound& failure) {
+  const auto& operations = failure.history().operations;
+  const bool by_last = failure.broke_server() && !operations.empty();
+  return fmt::format("{} {} {}", failure.identity(), failure.races(),
+                     by_last ? operations.back().command[0] : "");
 }
 
 }  // namespace
 
-Triage::Triage(Target& target, TriageOptions options)
-    : options_(std::move(options)),
-      owns_server_(target.info().has_process),
-      reproducer_(target, options_.check, options_.allow,
-                  [this](const FailedRound& failure) { return report_.find(failure.identity()) != nullptr; }),
-      race_budget_left_(options_.shrink_budget / 2) {}
+Triage::Triage(TrialServer& server, TrialServer* other, TriageOptions options)
+    : server_(server),
+      other_(other),
+      options_(std::move(options)),
+      is_gate_(other != nullptr || !server.allow.empty()),
+      start_ns_(monotonic_ns()),
+      findings_(options_.seed, server.check, server.allow,
+                options_.is_baseline ? nullptr : &options_.out_folder, options_.replay_command) {}
 
-void Triage::add(FailedRound failure) {
-  const std::scoped_lock lock(mutex_);
-  FailureBucket& bucket = bucket_of(failure);
-  // One bucket may hold several faults, so its 1st, 2nd, 4th, 8th... failures are all investigated. A broken
-  // server must be restarted each time.
-  const bool is_due = std::has_single_bit(++bucket.failures) && !bucket.is_final;
-  if (!is_due && !failure.broke_server()) {
-    ++bucket.uncounted;
-    return add_occurrences(bucket);
-  }
-  if (!failure.allowed)
-    try_to_write(report_, options_.out_folder, [&] { save(failure, options_.out_folder); });
-  if (failure.broke_server() || !(options_.keep_going || failure.allowed)) has_urgent_ = true;
-  pending_.push_back(std::move(failure));
-  has_pending_ = true;
+Triage::~Triage() {
+  ended_ = true;
+  stop_workers();
 }
 
-void Triage::add_occurrences(FailureBucket& bucket) {
-  if (Anomaly* anomaly = report_.find(bucket.listed_as))
-    anomaly->occurrences += std::exchange(bucket.uncounted, 0);
+Triage::FailureGroup& Triage::group_of(const FailedRound& failure) { return groups_[first_name_of(failure)]; }
+
+void Triage::count(FailureGroup& group, const FailedRound& failure) {
+  if (group.cause) findings_.count(*group.cause, std::exchange(group.uncounted, 0), failure.commands);
+}
+
+// A read that is not atomic goes wrong beside every write, and each such race is slow to investigate.
+std::optional<Cause> Triage::torn_read_behind(const FailedRound& failure) const {
+  if (!failure.explanation || failure.is_generalized || !failure.races()) return std::nullopt;
+  const Symptom symptom = symptom_of(failure);
+  if (family_of(failure) == AnomalyFamily::specific && !failure.kind.starts_with("torn-"))
+    return std::nullopt;
+  const Cause cause{symptom.what == "EVAL" ? "torn-script" : "torn-command", {symptom.what}, failure.known};
+  const bool is_met =
+      findings_.report().find(cause) != nullptr || server_.allow.allows(cause.kind, cause.commands, true);
+  return is_met && !server_.allow.allows_any(cause.kind) ? std::optional(cause) : std::nullopt;
+}
+
+void Triage::add(FailedRound failure) {
+  server_.note(failure);
+  if (!failure.broke_server() && failure.history().program) earlier_.add(*failure.history().program);
+  has_failures_ = true;
+  const std::scoped_lock lock(mutex_);
+  if (failure.broke_server() || !(options_.keep_going || is_gate_)) has_urgent_ = true;
+  FailureGroup& group = group_of(failure);
+  // One group may hold several faults, so its 2nd, 4th, 8th... failures are investigated too. A comparison
+  // is quick, and may find a new fault in any failure.
+  const bool is_due = std::has_single_bit(++group.failures);
+  const bool is_compared = other_ != nullptr && (group.is_excused || !group.cause);
+  const bool is_required = group.failures == 1 || failure.stopped_server() || (is_compared && is_due);
+  const bool is_wanted =
+      is_compared || failure.leaves_doubt || (is_due && (group.is_excused || !group.is_final));
+  if (!is_required && (!is_wanted || group.waiting > 0)) {
+    ++group.uncounted;
+    return count(group, failure);
+  }
+  if (is_required && !failure.allowed && other_ == nullptr) findings_.save_round(failure);
+  ++group.waiting;
+  pending_.push_back({std::move(failure), !is_required});
+  has_pending_ = true;
 }
 
 void Triage::add_undecided(const History& history, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
-  report_.count_undecided(report_.undecided.size() < reasons_listed_max ? reason : "other reasons");
-  if (undecided_saved_++ >= undecided_saved_max) return;
-  try_to_write(report_, options_.out_folder, [&] {
-    const std::string path =
-        write_new_file(options_.out_folder + "/undecided.jsonl", format_history(history));
-    report_.inputs.push_back({path, Outcome::undecided, reason, history.operations.size()});
-  });
+  findings_.add_undecided(history, reason);
 }
 
-bool Triage::investigate() {
-  const std::scoped_lock lock(mutex_);
-  std::vector<FailedRound> cases = std::exchange(pending_, {});
-  has_pending_ = false;
-  has_urgent_ = false;
-  if (cases.empty()) return !ended_;
-  std::stable_sort(cases.begin(), cases.end(), is_better_case);
-  reproducer_.recover();
-  if (cases.front().broke_server()) keep_one_server_failure(cases);
-  for (FailedRound& failure : cases) {
-    if (ended_) {
-      remove_files(failure.path, failure.log_path);
+// Searching keeps most of the time.
+bool Triage::has_time_to_spare() const {
+  const std::int64_t now_ns = monotonic_ns();
+  return spent_ns_ < (now_ns - start_ns_) / (options_.is_baseline ? 10 : 3) && now_ns < options_.deadline_ns;
+}
+
+std::int64_t Triage::last_ns() const {
+  const bool decides = is_gate_ && !fails_run_ && !options_.is_baseline;
+  const std::int64_t overtime_ns =
+      std::clamp((options_.deadline_ns - start_ns_) / 20, overtime_ns_min, overtime_ns_max);
+  return options_.deadline_ns + (decides ? gate_overtime_ns : overtime_ns);
+}
+
+// Shrinking a race uses all the time that it is given, and a run that goes on has many cases to shrink.
+std::chrono::nanoseconds Triage::budget_for(const FailedRound& failure) const {
+  const std::chrono::nanoseconds whole = options_.shrink_budget;
+  const bool ends_run = !options_.keep_going && !is_gate_;
+  const auto share = ends_run                                       ? whole
+                     : failure.stopped_server() || !failure.races() ? whole / 2
+                                                                    : whole / (has_time_to_spare() ? 10 : 40);
+  // Generalizing needs time too.
+  return std::min(share, std::chrono::nanoseconds(std::max<std::int64_t>(last_ns() - monotonic_ns(), 2) / 2));
+}
+
+void Triage::investigate() {
+  const std::int64_t before_ns = monotonic_ns();
+  std::vector<Job> jobs;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+    jobs.swap(pending_);
+    has_pending_ = false;
+    has_urgent_ = false;
+  }
+  std::ranges::stable_sort(jobs, {},
+                           [](const Job& job) { return std::pair(job.is_optional, rank_of(job.round)); });
+  if (server_.has_suspects() || std::ranges::any_of(jobs, &FailedRound::broke_server, &Job::round)) {
+    const std::unique_lock alone(options_.whole_server);
+    server_.recover();
+    keep_one_server_failure(jobs);
+  } else if (!jobs.empty()) {
+    server_.target.drop_connections();
+  }
+
+  // A case that sleeps takes seconds to shrink, in which others can be dealt with.
+  const bool goes_on = (options_.keep_going || is_gate_) && server_.target.info().real_waits;
+  std::vector<Job> quick_jobs;
+  for (Job& job : jobs) {
+    const auto& program = job.round.history().program;
+    const Requirements needs = program ? requirements_of(*program) : Requirements();
+    if (goes_on && needs.wait_ms > 0 && !needs.exclusive() && !job.round.broke_server() &&
+        !job.was_put_back) {
+      const std::scoped_lock lock(mutex_);
+      start_beside(std::move(job));
     } else {
-      shrink_and_list(failure);
-      ended_ = !failure.allowed && !options_.keep_going;
+      quick_jobs.push_back(std::move(job));
     }
   }
-  if (!ended_ && reproducer_.target_gone() && !interrupted())
-    report_.count_undecided("the server was gone before the end of the run");
-  ended_ = ended_ || reproducer_.target_gone();
-  return !ended_;
+  std::unique_lock alone(options_.whole_server, std::defer_lock);
+  const auto is_alone = [](const Job& job) {
+    const auto& program = job.round.history().program;
+    return job.round.broke_server() || (program && requirements_of(*program).exclusive());
+  };
+  std::ranges::stable_partition(quick_jobs, is_alone);
+  spent_ns_ += monotonic_ns() - before_ns;
+  for (Job& job : quick_jobs) {
+    const std::int64_t job_start_ns = monotonic_ns();
+    if (is_alone(job) != alone.owns_lock()) is_alone(job) ? alone.lock() : alone.unlock();
+    run(job, false);
+    spent_ns_ += monotonic_ns() - job_start_ns;
+  }
 }
 
 // Every round in flight sees a crash or a hang, and only the one that caused it is listed. If that one is not
 // found, the files of all of them stay.
-void Triage::keep_one_server_failure(std::vector<FailedRound>& cases) {
-  const auto others =
-      std::partition_point(cases.begin(), cases.end(), std::mem_fn(&FailedRound::broke_server));
+void Triage::keep_one_server_failure(std::vector<Job>& jobs) {
+  std::vector<FailedRound> suspects = server_.take_suspects();
+  const auto stopped = [](const Job& job) { return job.round.stopped_server(); };
+  if (!suspects.empty() && server_.is_gone() && std::ranges::none_of(jobs, stopped)) {
+    const std::scoped_lock lock(mutex_);
+    ++group_of(suspects.front()).waiting;
+    jobs.insert(jobs.begin(), {suspects.front()});
+  }
+  const auto others = std::ranges::partition_point(jobs, stopped);
+  if (others == jobs.begin()) return;
+  std::ranges::transform(jobs.begin(), others, std::inserter(suspects, suspects.begin()), &Job::round);
   std::optional<FailedRound> cause;
-  if ((owns_server_ || cases.front().kind == kinds::connection_closed) && options_.shrink_budget.count() > 0)
-    cause = reproducer_.cause_of_server_failure({cases.begin(), others});
-  std::vector<std::string> suspects;
-  for (const FailedRound& other : std::span(cases.begin() + 1, others)) {
-    const bool cleared = cause || other.history().operations.empty();
-    remove_files(cleared ? other.path : "", other.log_path);
-    if (!cleared && !other.path.empty()) suspects.push_back(std::filesystem::path(other.path).filename());
+  if (server_.target.info().has_process && options_.shrink_budget.count() > 0) {
+    Trials trials(server_, [this] { return monotonic_ns() >= last_ns(); });
+    cause = cause_of_server_failure(trials, suspects);
   }
-  if (!suspects.empty()) {
-    cases.front().result.recording.server_failure->sentence += fmt::format(
-        " The cause may also be another round that was in flight: {}.", fmt::join(suspects, ", "));
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> files;
+  for (const Job& other : std::span(jobs.begin() + 1, others)) {
+    const bool cleared = cause || other.round.history().operations.empty();
+    remove_files(cleared ? other.round.path : "", other.round.log_path);
+    if (!cleared && !other.round.path.empty())
+      files.push_back(std::filesystem::path(other.round.path).filename());
   }
-  cases.erase(cases.begin() + 1, others);
-  if (!cause) return;
-  if (options_.broke_server) options_.broke_server(cause->commands);
-  // Only now are its commands known, which an entry may name.
-  cause->allowed = options_.allow.allows(cause->kind, cause->commands);
-  replace(cases.front(), std::move(cause));
+  jobs.erase(jobs.begin() + 1, others);
+  FailedRound& round = jobs.front().round;
+  if (cause) {
+    remove_files(round.path, round.log_path);
+    round = *std::move(cause);
+    ++group_of(round).waiting;
+    if (other_ == nullptr && !round.allowed) findings_.save_round(round);
+  } else if (!files.empty()) {
+    round.result.recording.server_failure->sentence +=
+        fmt::format(" The cause may also be another round that was in flight: {}.", fmt::join(files, ", "));
+  }
 }
 
-// A server may show one fault through a hundred commands, so each further anomaly of a kind gets less time.
-// Shrinking a race uses all the time that it is given, so all races share one budget.
-std::chrono::nanoseconds Triage::shrink_budget_for(const FailedRound& failure) {
-  if (!options_.keep_going) return options_.shrink_budget;
-  if (!failure.races()) {
-    const auto of_its_kind = std::ranges::count(report_.anomalies, failure.kind, &Anomaly::kind);
-    return options_.shrink_budget / std::min<std::int64_t>(10 * (1 + of_its_kind), 200);
-  }
-  const auto share = race_budget_left_ / 16;
-  race_budget_left_ -= share;
-  return share;
+void Triage::start_beside(Job job) {
+  slow_jobs_.push_back(std::move(job));
+  if (++slow_jobs_open_ > workers_.size() && workers_.size() < workers_max)
+    workers_.emplace_back(&Triage::work_beside, this);
+  slow_jobs_changed_.notify_all();
 }
 
-// The old file goes only when the new one is on disk, or is not wanted.
-void Triage::replace(FailedRound& failure, std::optional<FailedRound> better) {
-  if (!better) return;
-  better->result.recording.history.header.title = better->identity();
-  const bool reuses_file = better->kind == failure.kind && failure.log_path.empty();
-  const auto write = [&] {
-    if (reuses_file) return replace_file(better->path = failure.path, format_history(better->history()));
-    save(*better, options_.out_folder);
+void Triage::work_beside() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    slow_jobs_changed_.wait(lock, [&] { return !slow_jobs_.empty() || stops_workers_; });
+    if (slow_jobs_.empty()) return;
+    Job job = std::move(slow_jobs_.front());
+    slow_jobs_.pop_front();
+    lock.unlock();
+    try {
+      run(job, true);
+      lock.lock();
+    } catch (const ServerBroke&) {
+      lock.lock();
+      job.was_put_back = true;
+      pending_.push_back(std::move(job));
+      has_pending_ = true;
+    } catch (...) {
+      lock.lock();
+      error_ = std::current_exception();
+      has_urgent_ = true;
+    }
+    --slow_jobs_open_;
+  }
+}
+
+void Triage::stop_workers() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stops_workers_ = true;
+  }
+  slow_jobs_changed_.notify_all();
+  for (std::thread& worker : std::exchange(workers_, {})) worker.join();
+  stops_workers_ = false;
+}
+
+void Triage::run(Job& job, bool is_beside) {
+  const FailedRound& round = job.round;
+  {
+    const std::scoped_lock lock(mutex_);
+    FailureGroup& group = group_of(round);
+    const std::optional<Cause> likely =
+        other_ == nullptr && !group.cause ? torn_read_behind(round) : std::nullopt;
+    const bool is_listed = likely && findings_.report().find(*likely) != nullptr;
+    if (ended_ || ((job.is_optional || is_listed) && !has_time_to_spare())) {
+      if (is_listed) group.cause = likely;
+      remove_files(round.path, round.log_path);
+      --group.waiting;
+      ++group.uncounted;
+      return count(group, round);
+    }
+  }
+  // Once the run has its anomaly, the others that are under way need not be finished.
+  const auto is_cancelled = [this] { return ended_ || monotonic_ns() >= last_ns(); };
+  WriterPriorityMutex* beside = is_beside ? &options_.whole_server : nullptr;
+  Trials here(server_, is_cancelled, beside);
+  std::optional<Trials> there;
+  if (other_ != nullptr) there.emplace(*other_, is_cancelled, beside);
+  const auto wants_known_named = [&] {
+    const std::scoped_lock lock(mutex_);
+    return !options_.is_baseline && !group_of(round).cause && (is_beside || has_time_to_spare());
   };
-  if (!better->allowed && !failure.path.empty() && !try_to_write(report_, options_.out_folder, write)) return;
-  if (better->path != failure.path) remove_files(failure.path, failure.log_path);
-  failure = std::move(*better);
-}
-
-void Triage::shrink_and_list(FailedRound& failure) {
-  FailureBucket& original = bucket_of(failure);
-  // An allowed failure has no file.
-  const auto is_worth_shrinking = [&] {
-    return !failure.path.empty() && !bucket_of(failure).is_final && options_.shrink_budget.count() > 0;
+  const auto wants_fresh_server = [&](const FailedRound& cause) {
+    const std::scoped_lock lock(mutex_);
+    const bool is_new = !cause.known && findings_.report().find(cause.cause()) == nullptr &&
+                        !server_.allow.allows(cause.kind, cause.commands, cause.is_generalized);
+    return is_new && !is_beside && !options_.is_baseline && slow_jobs_open_ == 0 &&
+           restarts_++ < restarts_max;
   };
-  if (is_worth_shrinking()) replace(failure, reproducer_.serialized(failure));
-  if (is_worth_shrinking()) replace(failure, reproducer_.shrunk(failure, shrink_budget_for(failure)));
-
-  FailureBucket& shrunk = bucket_of(failure);
-  original.listed_as = shrunk.listed_as = failure.identity();
-  if (std::exchange(shrunk.is_final, true)) {
-    remove_files(failure.path, failure.log_path);
-    ++original.uncounted;
-  } else {
-    list(failure);
+  // An entry with * allows the anomaly under any commands.
+  const bool needs_name = !server_.allow.allows_any(round.kind);
+  const Investigation investigation{here,
+                                    there ? &*there : nullptr,
+                                    earlier_,
+                                    needs_name ? budget_for(round) : std::chrono::nanoseconds(0),
+                                    wants_known_named,
+                                    wants_fresh_server};
+  if (round.leaves_doubt) {
+    if (auto behind = failure_behind(here, round)) add(*std::move(behind));
   }
-  add_occurrences(original);
-  add_occurrences(shrunk);
+  FailedRound cause = investigation.cause_of(round);
+  const std::scoped_lock lock(mutex_);
+  --group_of(round).waiting;
+  if (ended_) return remove_files(round.path, round.log_path);
+  conclude(std::move(cause), round);
 }
 
-// The report keeps the better of two examples with one identity, and the other's files go.
-void Triage::list(const FailedRound& failure) {
-  Anomaly anomaly = describe(failure, options_.check, options_.replay_command);
-  anomaly.commands = failure.commands;
-  anomaly.seed = options_.seed;
-  const Anomaly* earlier = report_.find(failure.identity());
-  const auto [earlier_path, earlier_log] =
-      earlier != nullptr ? std::pair(earlier->history, earlier->log) : std::pair<std::string, std::string>();
-  if (report_.add(std::move(anomaly))) {
-    remove_files(earlier_path, earlier_log);
-  } else {
-    remove_files(failure.path, failure.log_path);
+// With the mutex held.
+void Triage::conclude(FailedRound cause, const FailedRound& round) {
+  if (const std::optional<Cause> likely = torn_read_behind(cause)) {
+    add_also_through(cause.also_through, likely->commands, cause.commands);
+    cause.kind = likely->kind;
+    cause.commands = likely->commands;
   }
-  anomaly_count_ = report_.anomalies.size();
+  cause.allowed = server_.allow.allows(cause.kind, cause.commands, cause.is_generalized);
+  if (cause.broke_server() && cause.is_generalized && options_.broke_server)
+    options_.broke_server(cause.commands);
+  if (cause.is_too_rare && !cause.allowed) {
+    if (!options_.is_baseline) rare_.push_back(std::move(cause));
+    return;
+  }
+  FailureGroup& group = group_of(round);
+  // The comparison alone was made, and found nothing new.
+  if (cause.known && !cause.is_generalized && group.cause && group.cause->known) {
+    ++group.uncounted;
+    return count(group, round);
+  }
+  group.cause = cause.cause();
+  group.is_excused = cause.is_excused();
+  group.is_final = cause.is_generalized && cause.identity() == round.identity();
+  if (!cause.is_excused()) {
+    fails_run_ = true;
+    ended_ = !options_.keep_going;
+  }
+  findings_.list(std::move(cause), round);
+  count(group, round);
+  anomaly_count_ = findings_.report().anomalies.size();
+}
+
+void Triage::settle_rare(FailedRound rare) {
+  const auto is_cancelled = [this] { return monotonic_ns() >= last_ns(); };
+  Trials here(server_, is_cancelled);
+  Trials there(*other_, is_cancelled);
+  const auto is_on_both = [&] { return rare.races() && other_->has_raced_into(symptom_of(rare)); };
+  if (!is_on_both() && !fails_run_) record(compare(rare, here, there, rare_patience), rare);
+  if (rare.is_too_rare && is_on_both()) {
+    rare.is_too_rare = false;
+    rare.known = true;
+    rare.on_baseline.reset();
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!rare.is_too_rare) return conclude(rare, rare);
+  findings_.add_undecided(
+      rare.history(),
+      fmt::format("{} did not show often enough to compare with the baseline", rare.identity()));
+}
+
+void Triage::finish() {
+  do {
+    investigate();
+    stop_workers();
+  } while (has_pending_);
+  for (FailedRound& rare : std::exchange(rare_, {})) {
+    if (!ended_) settle_rare(std::move(rare));
+  }
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+Report Triage::take_report() {
+  ended_ = true;
+  stop_workers();
+  return findings_.take_report();
 }
 
 }  // namespace redlin

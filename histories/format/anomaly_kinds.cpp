@@ -83,6 +83,11 @@ const AnomalyKind* find_kind(std::string_view name) {
   return rank < anomaly_kinds().size() ? &anomaly_kinds()[rank] : nullptr;
 }
 
+bool is_about_values(std::string_view kind) {
+  const AnomalyKind* found = find_kind(kind);
+  return kind == "wrong-reply" || (found != nullptr && found->family == AnomalyFamily::inferred);
+}
+
 std::string identity_of(std::string_view kind, std::span<const std::string> commands) {
   std::string identity(kind);
   for (const std::string& command : commands) {

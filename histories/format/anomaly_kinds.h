@@ -31,7 +31,10 @@ const AnomalyKind* find_kind(std::string_view name);
 // Lower is worse. An unknown name comes last.
 std::size_t severity_rank(std::string_view kind);
 
-// Two anomalies are the same if this is, as in "torn-command MGET, MSET". Keys and values play no part.
+// Whether it says only that a value was wrong. One faulty write gives any of these, by what comes after it.
+bool is_about_values(std::string_view kind);
+
+// An anomaly's name, as in "torn-command MGET, MSET". Keys and values play no part.
 std::string identity_of(std::string_view kind, std::span<const std::string> commands);
 
 // The kinds that are found without explain().

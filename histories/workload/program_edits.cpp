@@ -68,27 +68,27 @@ void keep_effects_of_empty_pipelines(Program& program) {
   }
 }
 
-// For a command that only reads, the most common read of its first key, whose reply is easier to follow.
-std::optional<Command> plain_read_for(const CommandSpec& spec, Args args) {
-  const auto uses = key_uses(spec, args);
-  if (uses.empty() || spec.has(CommandSpec::writes)) return std::nullopt;
-  const std::string_view key = args[uses.front().position];
-  switch (spec.family) {
-    case Family::key:
-      return Command{"EXISTS", key};
-    case Family::string:
-    case Family::bit:
-      return Command{"GET", key};
-    case Family::list:
-      return Command{"LRANGE", key, "0", "-1"};
-    case Family::hash:
-      return Command{"HGETALL", key};
-    case Family::set:
-      return Command{"SMEMBERS", key};
-    case Family::sorted_set:
-      return Command{"ZRANGE", key, "0", "-1"};
-    default:
-      return std::nullopt;
+std::uint32_t phase_count(const Program& program) {
+  const Phases phases = phases_of(program);
+  return phases.empty() ? 0 : phases.rbegin()->first + 1;
+}
+
+// Leaves the connection as a run does between two rounds: closed if it is in a transaction or has selected a
+// database, and else with no watch.
+void end_round(std::vector<Pipeline>& pipelines) {
+  TransactionParser connection;
+  bool has_selected = false;
+  for (const auto& pipeline : pipelines) {
+    for (const auto& command : pipeline.commands) {
+      connection.next(command);
+      has_selected = has_selected || is_word(command[0], "SELECT");
+    }
+  }
+  if (pipelines.empty() || pipelines.back().cut != Cut::none) return;
+  if (connection.in_multi() || has_selected) {
+    pipelines.back().cut = Cut::after_reply;
+  } else if (connection.is_watching()) {
+    pipelines.push_back({.phase = pipelines.back().phase, .commands = {{"UNWATCH"}}});
   }
 }
 
@@ -114,6 +114,14 @@ std::vector<CommandPositions> units_of(const Program& program) {
   }
   std::ranges::stable_sort(units, {}, [&](const CommandPositions& unit) {
     return program.clients[unit[0].client][unit[0].pipeline].phase;
+  });
+  return units;
+}
+
+std::vector<CommandPositions> units_by_effect(const Program& program) {
+  std::vector<CommandPositions> units = units_of(program);
+  std::ranges::stable_sort(units, {}, [&](const CommandPositions& unit) {
+    return program.clients[unit.back().client][unit.back().pipeline].phase;
   });
   return units;
 }
@@ -167,6 +175,15 @@ Program replace_command(Program program, const Command& command, const std::vect
   return tidy(std::move(program));
 }
 
+Program with_replacements(Program program, std::vector<Replacement> replacements) {
+  std::ranges::sort(replacements, std::greater(), &Replacement::place);
+  for (const auto& [place, commands] : replacements) {
+    auto& sent = program.clients[place.client][place.pipeline].commands;
+    sent.insert(sent.erase(sent.begin() + place.index), commands.begin(), commands.end());
+  }
+  return program;
+}
+
 Program replace_argument(Program program, std::string_view argument, std::string_view replacement) {
   for_each_pipeline(program, [&](Pipeline& pipeline) {
     for (auto& command : pipeline.commands) {
@@ -203,6 +220,52 @@ Program in_fixed_order(const Program& program, std::uint32_t order) {
   return fixed;
 }
 
+Program ending_with(const Program& program, CommandPosition place, const std::vector<Command>& last) {
+  const auto units = units_by_effect(program);
+  const auto unit =
+      std::ranges::find_if(units, [&](const auto& each) { return std::ranges::count(each, place) > 0; });
+  // Nothing is tidied away, so that `place` stays where it is.
+  Program start = program;
+  for (const auto later : joined({unit + 1, units.end()}))
+    start.clients[later.client][later.pipeline].commands[later.index] = {};
+  for_each_pipeline(start, [](Pipeline& pipeline) { std::erase(pipeline.commands, Command()); });
+  for (auto& pipelines : start.clients) {
+    while (!pipelines.empty() && pipelines.back().commands.empty()) pipelines.pop_back();
+  }
+  start.clients[place.client].push_back({.phase = phase_count(program), .commands = last});
+  return start;
+}
+
+Program with_clients_merged(Program program, std::size_t from, std::size_t to) {
+  std::ranges::move(std::exchange(program.clients[from], {}), std::back_inserter(program.clients[to]));
+  std::ranges::stable_sort(program.clients[to], {}, &Pipeline::phase);
+  return tidy(std::move(program));
+}
+
+Program after(const Program& first, const Program& second, std::size_t shift) {
+  Program both{.clients = first.clients, .key_prefix = second.key_prefix};
+  std::ranges::for_each(both.clients, end_round);
+  both.clients.resize(std::max(first.clients.size(), second.clients.size()));
+  const std::uint32_t start = phase_count(first);
+  for (std::size_t client = 0; client < second.clients.size(); ++client) {
+    for (const Pipeline& pipeline : second.clients[client])
+      both.clients[(client + shift) % both.clients.size()].emplace_back(pipeline).phase += start;
+  }
+  return tidy(std::move(both));
+}
+
+Program before_last_phase(const Program& inner, const Program& outer) {
+  const std::uint32_t last = phase_count(outer) - 1;
+  const std::uint32_t inserted = phase_count(inner);
+  Program both = outer;
+  for_each_pipeline(both,
+                    [&](Pipeline& pipeline) { pipeline.phase += pipeline.phase == last ? inserted : 0; });
+  for (const auto& pipelines : inner.clients) {
+    for (Pipeline& pipeline : both.clients.emplace_back(pipelines)) pipeline.phase += last;
+  }
+  return tidy(std::move(both));
+}
+
 Program unpipelined(const Program& program) {
   Program result = program;
   for (auto& pipelines : result.clients) pipelines.clear();
@@ -231,8 +294,6 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
   const auto args = command.args();
   const auto* spec = find_command(args);
   if (spec == nullptr) return simpler;
-  if (const auto read = plain_read_for(*spec, args); read && !is_word(args[0], (*read)[0]))
-    simpler.push_back({*read});
   const auto name = to_upper(args[0]);
   // Drops 4, 2 or 1 adjacent arguments, as options, fields and members come alone or in pairs. Dropping none
   // only puts the name in upper case.

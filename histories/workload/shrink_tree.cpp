@@ -15,6 +15,7 @@
 
 #include "histories/workload/program_edits.h"
 #include "histories/workload/requirements.h"
+#include "protocol/command_table.h"
 
 namespace redlin {
 namespace shrinking {
@@ -91,10 +92,13 @@ Edits thin_out_race(const Program& program) {
 }
 
 // A pause is never shortened, as one that is just long enough here would be too short on a slower machine.
-// If a client blocks, pauses stay: they give it the time to block.
+// Pauses stay if a client blocks, or asks for a time to live: without them it would fail only now and then.
 Edits remove_pauses_and_cuts(const Program& program) {
-  const bool has_waiter = std::ranges::any_of(program.clients, [](const auto& pipelines) {
-    return std::ranges::any_of(pipelines, &Pipeline::detached);
+  const bool keeps_pauses = std::ranges::any_of(joined(units_of(program)), [&](CommandPosition place) {
+    const Pipeline& pipeline = program.clients[place.client][place.pipeline];
+    const CommandSpec* spec = find_command(command_at(program, place).args());
+    return pipeline.detached ||
+           (pipeline.pause_ms > 0 && spec != nullptr && spec->has(CommandSpec::reveals_deadline));
   });
   Edits edits;
   for (std::size_t client = 0; client < program.clients.size(); ++client) {
@@ -106,7 +110,7 @@ Edits remove_pauses_and_cuts(const Program& program) {
                            return edited;
                          }});
       };
-      if (!has_waiter) reset(&Pipeline::pause_ms);
+      if (!keeps_pauses) reset(&Pipeline::pause_ms);
       reset(&Pipeline::cut);
     }
   }
@@ -171,6 +175,25 @@ Edits simplify_arguments(const Program& program) {
   return edits;
 }
 
+// A watcher stays apart, as a write is easier to follow when it is another client's.
+Edits merge_clients(const Program& program) {
+  Edits edits;
+  if (has_concurrent_clients(program)) return edits;
+  std::vector<bool> stays(program.clients.size());
+  for (const CommandPosition place : joined(units_of(program))) {
+    if (is_word(command_at(program, place)[0], "WATCH") ||
+        program.clients[place.client][place.pipeline].detached)
+      stays[place.client] = true;
+  }
+  const auto to = static_cast<std::size_t>(std::find(stays.begin(), stays.end(), false) - stays.begin());
+  for (std::size_t from = to + 1; from < stays.size(); ++from) {
+    if (!stays[from])
+      edits.push_back(
+          {{0, from}, [=](Program edited) { return with_clients_merged(std::move(edited), from, to); }});
+  }
+  return edits;
+}
+
 Edits split_pipelines(const Program& /*program*/) { return {{{}, unpipelined}}; }
 
 // The kinds of one stage take turns until none of them applies. The later stages only make a case easier to
@@ -190,6 +213,7 @@ constexpr auto edit_kinds = std::to_array<EditKind>({
     {0, simplify_commands},
     {1, simplify_arguments},
     {1, remove_units},
+    {1, merge_clients},
     {2, split_pipelines},
 });
 

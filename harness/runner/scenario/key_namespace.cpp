@@ -5,6 +5,7 @@
 
 #include "histories/format/files.h"
 #include "histories/workload/key_prefix.h"
+#include "histories/workload/requirements.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
