@@ -1,5 +1,5 @@
-# Tests a Redis-compatible server with redlin on four machines, and merges the results.
-# Copy this file to .github/workflows/, set the two values under `env`, and add the steps that build your server.
+# Tests a Redis-compatible server with redlin on four machines, and fails on what the last good build does not do too.
+# Copy this file to .github/workflows/, and set the values under `env`.
 name: redlin
 
 on:
@@ -13,7 +13,12 @@ permissions:
 env:
   # Where you keep the package that `./dev package` builds. This one is in your repository.
   REDLIN_PACKAGE: ./ci/redlin.deb
-  SERVER: redis-server --bind 127.0.0.1 --port {port} --dir {dir}
+  # What your build needs, and the command that builds a checkout.
+  PACKAGES: build-essential pkg-config
+  BUILD: make -j4
+  # The commands that start this build and the last good one.
+  SERVER: new/src/redis-server --bind 127.0.0.1 --port {port} --dir {dir}
+  BASELINE: old/src/redis-server --bind 127.0.0.1 --port {port} --dir {dir}
 
 jobs:
   shard:
@@ -25,16 +30,26 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
-      - name: Install redlin and the server
-        run: apt-get update && apt-get install --yes "$REDLIN_PACKAGE" redis-server
+        with:
+          path: new
+      - uses: actions/checkout@v4
+        with:
+          # What a pull request merges into, or the branch before a push.
+          ref: ${{ github.event.pull_request.base.sha || github.event.before }}
+          path: old
+      - name: Install redlin
+        working-directory: new
+        run: apt-get update && echo "$PACKAGES" | xargs apt-get install --yes "$REDLIN_PACKAGE"
+      - name: Build both
+        run: (cd new && sh -c "$BUILD") && (cd old && sh -c "$BUILD")
       - name: Search
         # The merge gives the verdict, so that it lists each anomaly once.
         continue-on-error: true
         env:
           SHARD: ${{ matrix.shard }}
-        # To accept known deviations, commit an allow file and add `--allow redlin.allow`.
+        # To accept a new deviation, commit an allow file and add `--allow new/redlin.allow`.
         run: >
-          redlin run --spawn "$SERVER" --time 60s --keep-going
+          redlin run --spawn "$SERVER" --baseline "$BASELINE" --time 60s --keep-going
           --seed "$GITHUB_RUN_ID" --shard "$SHARD/4" --out "shard-$SHARD"
       - uses: actions/upload-artifact@v4
         with:

@@ -73,6 +73,13 @@ TEST(Manual, EachPagesCommandsGiveTheirExitCodes) {
   }
 }
 
+TEST(Manual, TheFirstGatePassesEqualBuilds) {
+  const Shell shell;
+  EXPECT_ENDED(
+      shell(boost::replace_all_copy(blocks_of("ci.md", "sh").at(0), "--time 60s", "--seed 1 --rounds 12")), 0,
+      "baseline");
+}
+
 TEST(Manual, TheScenarioFailsAsShownAndItsFixHolds) {
   const Shell shell;
   const auto lua = blocks_of("scenarios.md", "lua");

@@ -226,7 +226,7 @@ TEST(AllowFile, AcceptsItsEntriesAloneAndListsThoseNotSeen) {
   list.apply(report);
   EXPECT_EQ(report.outcome(), Outcome::pass);
   EXPECT_EQ(report.anomalies[0].allowed_because, "see: the tracker");
-  EXPECT_THAT(report.unmatched_allowances, ElementsAre("script-cache-wrong SCRIPT EXISTS, EVAL"));
+  EXPECT_THAT(report.unmatched_allowances, ElementsAre("script-cache-wrong EVAL, SCRIPT EXISTS"));
   report.add(bare_anomaly("torn-command", {"MGET", "MSET"}));
   list.apply(report);
   EXPECT_EQ(report.outcome(), Outcome::anomaly);
@@ -243,7 +243,7 @@ TEST(AllowFile, NamesTheLineOfAMistake) {
   }
 }
 
-TEST(AllowFile, WrittenFromARunWidensOnlyWidespreadKindsAndKeepsEdits) {
+TEST(AllowFile, WrittenFromARunNamesEachCauseAndKeepsEdits) {
   const TempDir folder;
   const std::string path = folder.write("allow", "stale-read *: replicas lag");
   Report report;
@@ -252,17 +252,23 @@ TEST(AllowFile, WrittenFromARunWidensOnlyWidespreadKindsAndKeepsEdits) {
   report.add(bare_anomaly("wrong-reply", {"LPOS"}));
   report.add(bare_anomaly("stale-read", {"GET"}));
   for (const char* name : {"COPY", "SORT", "ZADD"}) report.add(bare_anomaly("unexpected-error", {name}));
+  report.add(bare_anomaly("watch-misses-expiry", {}));
   extend_allow_file(report, path);
   const std::string written = read_file(path);
   EXPECT_THAT(written, testing::StartsWith("stale-read *: replicas lag\n"));
+  EXPECT_EQ(std::ranges::count(written, '*'), 1);
   extend_allow_file(report, path);
   EXPECT_EQ(read_file(path), written);
 
   const AllowList list = AllowList::read(path);
   using Names = std::vector<std::string>;
-  EXPECT_TRUE(list.allows("watch-aborts-on-noop", Names{"SREM"}));
+  EXPECT_TRUE(list.allows("watch-aborts-on-noop", Names{"SETNX"}));
+  EXPECT_FALSE(list.allows("watch-aborts-on-noop", Names{"SREM"}));
+  EXPECT_TRUE(list.allows("watch-misses-expiry", Names{}, true));
+  EXPECT_FALSE(list.allows("watch-misses-expiry", Names{"GETEX"}, true));
   EXPECT_TRUE(list.allows("wrong-reply", Names{"LPOS", "RPUSH"}));
-  EXPECT_TRUE(list.allows("unexpected-error", Names{"GET"}));
+  EXPECT_TRUE(list.allows("unexpected-error", Names{"ZADD"}));
+  EXPECT_FALSE(list.allows("unexpected-error", Names{"GET"}));
   EXPECT_FALSE(list.allows("wrong-reply", Names{"GET"}));
   EXPECT_TRUE(list.allows("watch-aborts-on-read", Names{"SORT"}));
   EXPECT_FALSE(list.allows("watch-aborts-on-read", Names{"GET"}));
@@ -296,6 +302,31 @@ TEST(Merge, GivesEachAnomalyOnceWithItsHistoryAndEvidence) {
   EXPECT_EQ(torn.history, folder.path("all of them/torn-exec.jsonl"));
   EXPECT_EQ(read_file(torn.history), "of shard 1");
   EXPECT_EQ(torn.replay, "redlin replay '" + torn.history + "'");
+}
+
+TEST(Merge, KeepsWhatIsKnownAndFixedApartFromWhatIsNew) {
+  const TempDir folder;
+  Anomaly known = bare_anomaly("wrong-reply", {"HLEN"});
+  known.known = true;
+  Report shard{.mode = "run"};
+  shard.baseline = "redis://old";
+  shard.add(known);
+  shard.fixed = {bare_anomaly("wrong-reply", {"LLEN"})};
+  write_report(shard, folder.path("one"));
+  write_report(shard, folder.path("two"));
+  const Report merged = merge_reports(std::vector{folder.path("one"), folder.path("two")}, "");
+  EXPECT_EQ(merged.outcome(), Outcome::pass);
+  EXPECT_EQ(merged.baseline, "redis://old");
+  ASSERT_EQ(merged.anomalies.size(), 1U);
+  EXPECT_TRUE(merged.anomalies[0].known);
+  EXPECT_EQ(merged.anomalies[0].occurrences, 2U);
+  ASSERT_EQ(merged.fixed.size(), 1U);
+  EXPECT_EQ(identity_of(merged.fixed[0]), "wrong-reply LLEN");
+
+  shard.anomalies = {bare_anomaly("wrong-reply", {"HLEN"})};
+  write_report(shard, folder.path("new"));
+  EXPECT_EQ(merge_reports(std::vector{folder.path("one"), folder.path("new")}, "").outcome(),
+            Outcome::anomaly);
 }
 
 TEST(Merge, DoesNotPassWithAShardMissing) {

@@ -1,61 +1,27 @@
 // A search that goes on after anomalies, on the model with faults painted onto its histories.
 #include <algorithm>
-#include <atomic>
 #include <filesystem>
 
 #include <gmock/gmock.h>
 
-#include "harness/runner/generated_rounds.h"
 #include "harness/triage/reproducer.h"
 #include "histories/format/history_file.h"
-#include "histories/workload/key_prefix.h"
-#include "protocol/text.h"
-#include "tests/support/support.h"
+#include "tests/harness/triage/faulty_target.h"
 
-namespace redlin {
+namespace redlin::test {
 namespace {
-
-class PaintedTarget final : public Target {
- public:
-  explicit PaintedTarget(std::function<void(Recording&)> paint) : paint_(std::move(paint)) {
-    info_.has_process = true;
-  }
-
-  [[nodiscard]] const TargetInfo& info() const override { return info_; }
-  std::string fresh_prefix() override { return model_->fresh_prefix(); }
-  [[nodiscard]] bool wants_alone(const Requirements&, std::uint64_t) const override { return false; }
-  Recording play(const Round& round) override {
-    Recording recording = model_->play(round);
-    paint_(recording);
-    return recording;
-  }
-
- private:
-  std::function<void(Recording&)> paint_;
-  std::unique_ptr<Target> model_ = open_target({.targets = {"model"}});
-  TargetInfo info_ = model_->info();
-};
-
-Report search_on(PaintedTarget& target, const test::TempDir& out, std::uint64_t rounds) {
-  return run_rounds(target, generated_rounds(target, {}, 1),
-                    {.seed = 1,
-                     .time = std::chrono::hours(1),
-                     .rounds = rounds,
-                     .keep_going = true,
-                     .shrink_budget = std::chrono::hours(1),
-                     .out_folder = out.path()});
-}
 
 TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
   const std::vector<std::string> faulty = {"HLEN", "LLEN", "SCARD", "STRLEN", "ZCARD"};
-  PaintedTarget target([&](Recording& recording) {
+  const auto miscount = [&](Recording& recording) {
     for (Operation& operation : recording.history.operations) {
       const bool counts = std::ranges::count(faulty, to_upper(operation.command[0])) > 0;
       if (counts && operation.reply && operation.reply->is<Integer>()) operation.reply = Integer{-7};
     }
-  });
-  const test::TempDir out;
-  const Report report = search_on(target, out, 600);
+  };
+  FaultyTarget target({.paints = {miscount}});
+  const TempDir out;
+  const Report report = search_on(target, going_on(out, 600));
   std::vector<std::string> listed;
   for (const Anomaly& anomaly : report.anomalies) {
     listed.push_back(identity_of(anomaly));
@@ -63,7 +29,7 @@ TEST(KeepGoing, ListsEachFaultyCommandWithOneSmallFile) {
   }
   EXPECT_THAT(listed, testing::ElementsAre("wrong-reply HLEN", "wrong-reply LLEN", "wrong-reply SCARD",
                                            "wrong-reply STRLEN", "wrong-reply ZCARD"));
-  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(out.path())), std::ssize(listed));
+  EXPECT_EQ(files_in(out), std::ssize(listed));
 }
 
 // A refused MSETNX sets its first key, as far as a GET of that key can tell.
@@ -79,19 +45,10 @@ void paint_failed_write(Recording& recording) {
 }
 
 // Two rounds in which one client sends these commands in turn.
-Report run_with_allow_file(const std::vector<Command>& commands, const std::function<void(Recording&)>& paint,
-                           std::string_view allow_file, const test::TempDir& out) {
-  Program program{.clients = {{}}, .key_prefix = "key:"};
-  for (const Command& command : commands)
-    program.clients[0].push_back(
-        {.phase = static_cast<std::uint32_t>(program.clients[0].size()), .commands = {command}});
-  PaintedTarget target(paint);
-  const RoundSource source{.plan = [&](std::uint64_t, std::uint64_t seed) {
-    return PlannedRound{.play = [&, seed] {
-      return RoundResult{play_program(target, with_key_prefix(program, target.fresh_prefix()), seed)};
-    }};
-  }};
-  return run_rounds(target, source,
+Report run_with_allow_file(const std::vector<Command>& commands, const Paint& paint,
+                           std::string_view allow_file, const TempDir& out) {
+  FaultyTarget target({.paints = {paint}});
+  return run_rounds(target, rounds_of(target, {in_turn(commands)}),
                     {.time = std::chrono::hours(1),
                      .rounds = 2,
                      .allow = AllowList::parse(allow_file, "allow"),
@@ -107,7 +64,7 @@ auto is_anomaly(const std::string& kind, const std::optional<std::string>& allow
 TEST(AllowedAnomaly, ExcusesNoKindThatItDoesNotName) {
   const std::vector<Command> commands{
       {"SET", "key:b", "1"}, {"MSETNX", "key:a", "2", "key:b", "2"}, {"GET", "key:a"}};
-  const test::TempDir out;
+  const TempDir out;
   for (const char* file : {"wrong-reply *: known", "wrong-reply MSETNX: known", "wrong-reply SORT: known"}) {
     const Report report = run_with_allow_file(commands, paint_failed_write, file, out);
     ASSERT_THAT(report.anomalies, testing::ElementsAre(is_anomaly("failed-write-applied"))) << file;
@@ -124,7 +81,7 @@ TEST(AllowedAnomaly, HidesNoLaterOneOfItsRound) {
       if (operation.reply == Reply(Integer{0})) operation.reply = Integer{-7};
     }
   };
-  const test::TempDir out;
+  const TempDir out;
   const Report report =
       run_with_allow_file({{"LLEN", "key:a"}, {"HLEN", "key:b"}}, miscount, "wrong-reply LLEN: known", out);
   EXPECT_EQ(report.outcome(), Outcome::anomaly);
@@ -133,12 +90,14 @@ TEST(AllowedAnomaly, HidesNoLaterOneOfItsRound) {
   EXPECT_EQ(read_history(report.anomalies[0].history).operations.size(), 1U);
 }
 
-// The shrinker tries GET in place of GETRANGE, which fails too, but for a fault of its own.
+// An experiment tries GET in place of GETRANGE, which fails too, but for a fault of its own.
 TEST(AllowedAnomaly, IsNotWhatANewOneShrinksTo) {
   const auto refuse = [](Recording& recording) {
-    for (Operation& operation : recording.history.operations) operation.reply = Error{"ERR no"};
+    for (Operation& operation : recording.history.operations) {
+      if (operation.command[0].starts_with("GET")) operation.reply = Error{"ERR no"};
+    }
   };
-  const test::TempDir out;
+  const TempDir out;
   const Report report =
       run_with_allow_file({{"GETRANGE", "key:a", "0", "1"}}, refuse, "unexpected-error GET: known", out);
   ASSERT_THAT(report.anomalies, testing::ElementsAre(is_anomaly("unexpected-error")));
@@ -155,7 +114,7 @@ TEST(AllowedAnomaly, HidesNoPlantedBugOfAKindThatIsNotAllowed) {
        {"applied-twice", "failed-write-applied", "half-applied-exec", "pipeline-reordered", "stale-read",
         "torn-exec", "watch-check-races-exec", "watch-outlives-transaction"}) {
     const auto target = open_target({.targets = {"engine"}, .bug = bug, .schedule = EngineSchedule::seeded});
-    const test::TempDir out;
+    const TempDir out;
     const Report report = run_rounds(*target, generated_rounds(*target, {}, 1),
                                      {.seed = 1,
                                       .time = std::chrono::hours(1),
@@ -175,31 +134,23 @@ TEST(Reproducer, GivesUpAGuessForTheRaceThatItsProgramMostlyShows) {
   const auto target =
       open_target({.targets = {"engine"}, .bug = "torn-command", .schedule = EngineSchedule::seeded});
   const AllowList allow;
-  Reproducer reproducer(*target, options, allow, [](const FailedRound&) { return false; });
-  const FailedRound shrunk = reproducer.shrunk(guess, std::chrono::hours(1)).value();
-  EXPECT_THAT(shrunk.kind, testing::StartsWith("torn-"));
-  EXPECT_THAT(shrunk.commands, testing::Contains("MSET"));
+  TrialServer server(*target, options, allow, std::chrono::seconds(10));
+  Trials trials(server, [] { return false; });
+  const FailedRound smaller = shrunk(trials, guess, std::chrono::hours(1)).value();
+  EXPECT_THAT(smaller.kind, testing::StartsWith("torn-"));
+  EXPECT_THAT(smaller.commands, testing::Contains("MSET"));
 }
 
 TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
-  std::atomic<int> hangs = 0;
-  PaintedTarget target([&](Recording& recording) {
-    auto& operations = recording.history.operations;
-    const auto fatal = std::ranges::find_if(operations, [](const Operation& operation) {
-      return is_word(operation.command[0], "HSET") && operation.reply == Reply(Integer{0});
-    });
-    if (fatal == operations.end()) return;
-    *fatal = {.client = fatal->client, .call_ns = fatal->call_ns, .command = fatal->command, .lost = true};
-    operations.erase(fatal + 1, operations.end());
-    recording.server_failure = {kinds::server_hang, "It was silent."};
-    ++hangs;
-  });
-  const test::TempDir out;
-  const Report report = search_on(target, out, 1000);
+  int hangs = 0;
+  const auto count = [&](Recording& recording) { hangs += recording.server_failure ? 1 : 0; };
+  FaultyTarget target({.paints = {breaking_at(kinds::server_hang, "HSET", Integer{0}), count}});
+  const TempDir out;
+  const Report report = search_on(target, going_on(out, 1000));
   ASSERT_EQ(report.anomalies.size(), 1U);
   EXPECT_EQ(identity_of(report.anomalies[0]), "server-hang HSET");
   EXPECT_LT(hangs, 20);
 }
 
 }  // namespace
-}  // namespace redlin
+}  // namespace redlin::test
