@@ -19,7 +19,7 @@ namespace redlin {
 namespace {
 
 using Address = asio::generic::stream_protocol::endpoint;
-using Cause = TransportFailure::Cause;
+using FailureCause = TransportFailure::Cause;
 
 asio::io_context& io_context() {
   static asio::io_context context;
@@ -100,7 +100,7 @@ void connect_to(const Endpoint& endpoint, TaskStream& stream) {
   if (error == EMFILE || error == ENFILE || error == EADDRNOTAVAIL || error == ENOBUFS || error == ENOMEM)
     throw TargetError(fmt::format("this machine cannot open a connection: {}", std::strerror(error)));
   if (error != 0) {
-    throw TransportFailure(error == ETIMEDOUT ? Cause::silent : Cause::closed,
+    throw TransportFailure(error == ETIMEDOUT ? FailureCause::silent : FailureCause::closed,
                            fmt::format("could not be reached ({})", std::strerror(error)));
   }
   std::error_code ignored;  // A unix socket has neither option.
@@ -118,12 +118,12 @@ std::string tls_error_text(const std::error_code& error) {
 // `if_silent` completes "the server ..." for an operation that timed out.
 void throw_if_failed(const std::error_code& error, const char* if_silent) {
   if (!error) return;
-  if (error == asio::error::would_block) throw TransportFailure(Cause::silent, if_silent);
+  if (error == asio::error::would_block) throw TransportFailure(FailureCause::silent, if_silent);
   if (error == asio::error::eof || error == asio::ssl::error::stream_truncated)
-    throw TransportFailure(Cause::closed, "closed the connection");
+    throw TransportFailure(FailureCause::closed, "closed the connection");
   const bool in_tls = error.category() == asio::error::get_ssl_category();
   throw TransportFailure(
-      Cause::closed,
+      FailureCause::closed,
       fmt::format("{} ({})", in_tls ? "broke off TLS" : "closed the connection", tls_error_text(error)));
 }
 

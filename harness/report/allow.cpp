@@ -101,7 +101,8 @@ bool AllowList::Entry::matches(std::string_view anomaly_kind, std::span<const st
   if (is_generalized &&
       Cause{kind, commands}.is_same_as({std::string(anomaly_kind), {involved.begin(), involved.end()}}))
     return true;
-  if (is_generalized && commands.empty() && !is_for_any) return false;
+  const bool says_little = find_kind(kind)->family == AnomalyFamily::symptom && !involved.empty();
+  if (commands.empty() && !is_for_any && (is_generalized || says_little)) return false;
   return kind == anomaly_kind && std::ranges::all_of(commands, [&](const std::string& command) {
            return std::ranges::count(involved, command) > 0;
          });

@@ -28,7 +28,7 @@ class AllowList {
 
     [[nodiscard]] bool matches(std::string_view anomaly_kind, std::span<const std::string> involved,
                                bool is_generalized) const;
-    [[nodiscard]] std::string name() const;  // As the file has it, without the reason.
+    [[nodiscard]] std::string name() const;  // Its line without the reason.
   };
 
   AllowList() = default;  // Allows nothing.
@@ -38,7 +38,8 @@ class AllowList {
   static AllowList parse(std::string_view text, const std::string& path);
 
   // These are safe to call from several threads at once. Only experiments can show that no command is to
-  // blame, so until an anomaly `is_generalized`, an entry without commands allows it by its kind.
+  // blame, so until an anomaly `is_generalized`, an entry without commands allows it by its kind,
+  // unless that is only a symptom.
   [[nodiscard]] std::optional<std::string> reason_for(std::string_view kind,
                                                       std::span<const std::string> commands,
                                                       bool is_generalized = false) const;

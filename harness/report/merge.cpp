@@ -130,6 +130,9 @@ Report merge_reports(std::span<const std::string> paths, const std::string& out_
     for (Anomaly& anomaly : shard.fixed) fixed.add(std::move(anomaly));
   }
   merged.fixed = std::move(fixed.anomalies);
+  std::erase_if(merged.fixed, [&](const Anomaly& each) {
+    return merged.find({each.kind, each.commands, true}) != nullptr;
+  });
   shards.describe(merged);
   for (Anomaly& anomaly : merged.anomalies) {
     adopt_file(anomaly.history, anomaly.replay, folder_of_example[key_of(anomaly)], out_folder);

@@ -50,6 +50,8 @@ void BaselineSearch::add_to(Report& report) {
   report.baseline = server.target.info().name;
   for (Anomaly& anomaly : triage.take_report().anomalies) {
     if (anomaly.known || !anomaly.on_baseline || anomaly.on_baseline->runs == 0) continue;
+    const auto is_same = [&](const Anomaly& each) { return identity_of(each) == identity_of(anomaly); };
+    if (std::ranges::any_of(report.anomalies, is_same)) continue;
     // The counts were taken from the baseline's side.
     std::swap(anomaly.reproduction, anomaly.on_baseline);
     anomaly.allowed_because.reset();

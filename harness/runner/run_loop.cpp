@@ -62,8 +62,7 @@ class RunLoop {
   Target& target_;
   const RoundSource& source_;
   const RunOptions& options_;
-  const std::int64_t start_ns_ = monotonic_ns();
-  const std::int64_t deadline_ns_ = start_ns_ + options_.time.count();
+  RunClock clock_{options_.time};
   WriterPriorityMutex server_mutex_;
   WriterPriorityMutex whole_server_;  // See TriageOptions. It is taken after server_mutex_.
   TrialServer server_;
@@ -99,7 +98,7 @@ RunLoop::RunLoop(Target& target, const RoundSource& source, const RunOptions& op
       triage_(server_, baseline_ ? &baseline_->server : nullptr, triage_options()) {}
 
 TriageOptions RunLoop::triage_options() {
-  return {options_.seed,       options_.keep_going,     options_.shrink_budget, deadline_ns_,
+  return {options_.seed,       options_.keep_going,     options_.shrink_budget, clock_,
           options_.out_folder, options_.replay_command, whole_server_,          source_.broke_server};
 }
 
@@ -108,7 +107,7 @@ bool RunLoop::should_stop() const {
   const std::int64_t kept_ns =
       triage_.has_failures() ? std::min(options_.time.count() / 20, 2 * second_ns) : 0;
   return stop_ || interrupted() || triage_.has_ended() || (baseline_ && baseline_->server.is_gone()) ||
-         (played_any_ && monotonic_ns() >= deadline_ns_ - kept_ns);
+         (played_any_ && clock_.left_ns() <= kept_ns);
 }
 
 Report RunLoop::run() {
@@ -156,7 +155,7 @@ Report RunLoop::conclude() {
   report.seed = options_.seed;
   report.shards = options_.shard.names();
   report.interrupted = interrupted();
-  report.seconds = static_cast<double>(monotonic_ns() - start_ns_) / second_ns;
+  report.seconds = static_cast<double>(clock_.elapsed_ns()) / second_ns;
   return report;
 }
 
@@ -165,7 +164,7 @@ void RunLoop::show_progress_until_done() {
   std::unique_lock lock(mutex_);
   while (!workers_changed_.wait_for(lock, std::chrono::milliseconds(200),
                                     [&] { return workers_running_ == 0; })) {
-    const std::int64_t elapsed_ms = (monotonic_ns() - start_ns_) / millisecond_ns;
+    const std::int64_t elapsed_ms = clock_.elapsed_ns() / millisecond_ns;
     const std::string line =
         fmt::format("seed {}: {} s, {} operations ({} a second), {} found{}", options_.seed,
                     elapsed_ms / 1000, with_commas(statistics_.operations),
@@ -233,7 +232,7 @@ void RunLoop::add_to_batch(PlannedRound round) {
   const std::scoped_lock lock(mutex_);
   batch_.push_back(std::move(round));
   const std::int64_t now_ns = monotonic_ns();
-  const std::int64_t age_ns = std::min({batch_age_ns_max, now_ns - start_ns_, (deadline_ns_ - now_ns) / 2});
+  const std::int64_t age_ns = std::min({batch_age_ns_max, clock_.elapsed_ns(), clock_.left_ns() / 2});
   make_batch_due_by(batch_.size() >= batch_rounds_max ? now_ns
                                                       : now_ns + std::max(age_ns, 20 * millisecond_ns));
 }

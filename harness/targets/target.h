@@ -90,7 +90,7 @@ class Target {
   // The first part of that alone, which rounds in flight do not notice.
   virtual void drop_connections() {}
   // Has the next recover() restart the server. False unless it is ours, and started empty.
-  virtual bool stop() { return false; }
+  virtual bool request_restart() { return false; }
 
   // An evicted key looks like a lost write, so play() asks a server about evictions after each round, which
   // takes 5% of a run's CPU time. Once they are deferred it asks seldom, and the caller must call

@@ -76,10 +76,15 @@ class EffectFinder {
     if (is_well_formed) {
       for (const KeyUse use : key_uses(*effect.spec, args)) {
         const std::string_view name = args[use.position];
-        if (std::ranges::count(effect.keys, name, &KeyOutcome::name) > 0) continue;
+        if (const auto named = std::ranges::find(effect.keys, name, &KeyOutcome::name);
+            named != effect.keys.end()) {
+          named->is_source = named->is_source || !use.may_write;
+          continue;
+        }
         effect.keys.push_back({.name = std::string(name),
                                .type_before = client_.type_of(name),
                                .may_write = use.may_write,
+                               .is_source = !use.may_write,
                                .touched = use.may_write && touches(client_, effect.command, name)});
       }
       if (effect.spec->family == Family::script) effect.calls = calls_of(*effect.spec, args);

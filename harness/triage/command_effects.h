@@ -21,7 +21,8 @@ struct KeyOutcome {
   std::vector<std::string> items;  // As the type's plainest write takes them.
   std::int64_t ttl_ms = -1;
   bool may_write = false;
-  bool touched = false;  // A watcher would abort.
+  bool is_source = false;  // It is named as a key that is only read, and perhaps as a written one too.
+  bool touched = false;    // A watcher would abort.
 };
 
 struct CommandEffect {

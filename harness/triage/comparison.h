@@ -13,14 +13,15 @@
 namespace redlin {
 
 struct Comparison {
-  enum class Finding : std::uint8_t { on_both, only_here, too_rare };
-  Finding finding = Finding::too_rare;
+  enum class Result : std::uint8_t { on_both, only_here, too_rare };
+  Result result = Result::too_rare;
   Reproduction here;
   Reproduction there;        // It counts only failures like the case's.
   bool passes_there = true;  // It did not fail there in another way either.
 };
 
-// Gives up once the case has not failed for `patience`.
+// Gives up once the case has not failed for `patience`. Each failure makes a new fault likelier, and adds as
+// much again.
 Comparison compare(const FailedRound& failure, Trials& here, Trials& there,
                    std::chrono::nanoseconds patience);
 

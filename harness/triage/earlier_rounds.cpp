@@ -130,4 +130,17 @@ EarlierRoundSearch find_earlier_round(Trials& trials, const FailedRound& failure
   return search;
 }
 
+bool fails_after_same_rounds(Trials& other, const FailedRound& failure, const std::vector<Program>& earlier,
+                             std::chrono::nanoseconds budget) {
+  constexpr std::size_t rounds_per_try = 8;
+  RoundFinder finder(other, failure, budget);
+  // The latest first, as the time may not last.
+  for (std::span rest = earlier; !rest.empty() && finder.has_time();) {
+    const std::size_t count = std::min(rounds_per_try, rest.size());
+    if (finder.fails_after(rest.last(count))) return true;
+    rest = rest.first(rest.size() - count);
+  }
+  return false;
+}
+
 }  // namespace redlin

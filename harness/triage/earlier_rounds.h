@@ -35,4 +35,8 @@ struct EarlierRoundSearch {
 EarlierRoundSearch find_earlier_round(Trials& trials, const FailedRound& failure,
                                       const std::vector<Program>& earlier, std::chrono::nanoseconds budget);
 
+// Whether another server fails as this case did, once it has been through the same rounds.
+bool fails_after_same_rounds(Trials& other, const FailedRound& failure, const std::vector<Program>& earlier,
+                             std::chrono::nanoseconds budget);
+
 }  // namespace redlin

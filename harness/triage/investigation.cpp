@@ -10,18 +10,19 @@
 namespace redlin {
 namespace {
 
-using Finding = Comparison::Finding;
+using Result = Comparison::Result;
 
 // How long a comparison waits for a race to show again.
 constexpr std::chrono::milliseconds comparison_patience{300};
+constexpr std::chrono::milliseconds same_rounds_budget{700};
 
 }  // namespace
 
-void record(const Comparison& comparison, FailedRound& failure) {
+void note_comparison(const Comparison& comparison, FailedRound& failure) {
   failure.on_baseline = comparison.there;
   failure.reproduction = comparison.here.runs > 0 ? std::optional(comparison.here) : std::nullopt;
-  failure.known = comparison.finding == Finding::on_both;
-  failure.is_too_rare = comparison.finding == Finding::too_rare;
+  failure.known = comparison.result == Result::on_both;
+  failure.is_too_rare = comparison.result == Result::too_rare;
 }
 
 // A server that is not ours is not crashed on purpose.
@@ -58,7 +59,11 @@ FailedRound Investigation::minimal(FailedRound failure) const {
   std::optional<FailedRound> smaller = shrunk(here, failure, budget);
   if (smaller) smaller = generalized(here, *std::move(smaller), budget);
   here.hurries_hangs = false;
-  if (!smaller) return failure.failed_reproductions > 0 ? with_earlier_round(std::move(failure)) : failure;
+  if (!smaller && failure.failed_reproductions == 0) return failure;
+  if (!smaller) {
+    std::optional<FailedRound> write = wrong_write_behind(here, failure);
+    return write ? minimal(*std::move(write)) : with_earlier_round(std::move(failure));
+  }
 
   const auto fails_again = [&] {
     const Program& program = *smaller->history().program;
@@ -86,40 +91,54 @@ FailedRound Investigation::cause_of(FailedRound failure) const {
   failure.log_path.clear();
   if (!failure.history().program) return failure;
   const std::vector<std::string> first_named = failure.commands;
+  bool passes_there = false;
   const auto finish = [&](FailedRound cause) {
+    // A fault that both builds have may need a state that only this server has been brought into.
+    const bool seems_new = passes_there && !cause.known && !cause.is_too_rare;
+    if (seems_new && !cause.races() && !cause.broke_server() &&
+        fails_after_same_rounds(*there, cause, earlier.all(), same_rounds_budget)) {
+      cause.known = true;
+      cause.on_baseline = {.runs = cause.on_baseline->runs + 1, .failures = 1};
+    }
     if (cause.is_generalized) add_also_through(cause.also_through, cause.commands, first_named);
     return cause;
   };
-  if (budget.count() > 0 || there != nullptr) failure = serialized(here, failure).value_or(failure);
+  if (budget.count() > 0 || there != nullptr) {
+    std::optional<FailedRound> likelier = serialized(here, failure);
+    if (!likelier) likelier = concentrated(here, failure);
+    if (likelier) failure = *std::move(likelier);
+  }
   if (there == nullptr) return finish(minimal(std::move(failure)));
 
   const Comparison first = compare(failure, here, *there, comparison_patience);
-  record(first, failure);
-  if (first.finding == Finding::on_both) {
+  note_comparison(first, failure);
+  passes_there = first.passes_there;
+  if (first.result == Result::on_both) {
     if (!wants_known_named()) return failure;
     FailedRound named = minimal(std::move(failure));
-    record(first, named);
+    note_comparison(first, named);
     return finish(std::move(named));
   }
   // Otherwise the shrinker could slip from the new fault to one that both builds have.
-  if (first.finding == Finding::only_here && first.passes_there) {
+  if (first.result == Result::only_here && first.passes_there) {
     here.guard = [&](const Program& program) {
       const Trials::TrialResult theirs = there->play(program, failure.seed());
       return theirs.judged && !theirs.failure;
     };
   }
-  FailedRound smaller = minimal(failure);
+  Investigation thorough = *this;
+  if (first.result == Result::only_here) thorough.budget = new_fault_budget;
+  FailedRound smaller = thorough.minimal(failure);
   const bool was_guarded = std::exchange(here.guard, {}) != nullptr;
   if (smaller.history().program == failure.history().program) {
-    record(first, smaller);
+    note_comparison(first, smaller);
     return finish(std::move(smaller));
   }
   const Comparison second = compare(smaller, here, *there, comparison_patience);
   // The first comparison is proof of a new fault, unless another fault of the baseline may have hidden it.
-  const bool stands =
-      first.finding == Finding::only_here && (was_guarded || second.finding == Finding::too_rare);
-  if (stands && second.finding == Finding::on_both) return failure;
-  record(stands && second.finding == Finding::too_rare ? first : second, smaller);
+  const bool stands = first.result == Result::only_here && (was_guarded || second.result == Result::too_rare);
+  if (stands && second.result == Result::on_both) return finish(std::move(failure));
+  note_comparison(stands && second.result == Result::too_rare ? first : second, smaller);
   return finish(std::move(smaller));
 }
 

@@ -16,6 +16,8 @@ struct Investigation {
   Trials* there = nullptr;  // On the build to compare with, if there is one.
   const EarlierRounds& earlier;
   std::chrono::nanoseconds budget;  // For shrinking. With none, a round keeps its program and its first name.
+  std::chrono::nanoseconds
+      new_fault_budget;  // In its place, once the other build is known to lack the fault.
   // Asked about a case that both builds have, which needs a good name only for the report.
   std::function<bool()> wants_known_named;
   // Asked about a finished case. A restart takes time, and shows whether an earlier round is part of the
@@ -32,6 +34,6 @@ struct Investigation {
 };
 
 // Notes the comparison in the failure.
-void record(const Comparison& comparison, FailedRound& failure);
+void note_comparison(const Comparison& comparison, FailedRound& failure);
 
 }  // namespace redlin

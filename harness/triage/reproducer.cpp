@@ -7,6 +7,7 @@
 #include "harness/triage/serialize.h"
 #include "harness/triage/shrink.h"
 #include "histories/workload/program_edits.h"
+#include "protocol/command_table.h"
 
 namespace redlin {
 namespace {
@@ -67,6 +68,35 @@ std::optional<FailedRound> serialized(Trials& trials, const FailedRound& failure
   return std::nullopt;
 }
 
+std::optional<FailedRound> concentrated(Trials& trials, const FailedRound& failure) {
+  constexpr std::uint32_t runs_max = 30;
+  const History& history = failure.history();
+  if (!failure.explanation || !failure.races() || !can_serialize(history) || history.clients.size() < 3)
+    return std::nullopt;
+  const Program race = dense_race(history, failure.explanation->operations);
+  if (!has_concurrent_clients(race)) return std::nullopt;
+  return trials.first_failure(race, failure, runs_max, std::bind_front(is_same_fault, std::cref(failure)));
+}
+
+std::optional<FailedRound> wrong_write_behind(Trials& trials, const FailedRound& failure) {
+  const History& history = failure.history();
+  if (!failure.explanation || !failure.races() || !can_serialize(history) ||
+      family_of(failure) == AnomalyFamily::specific)
+    return std::nullopt;
+  auto others = failure.explanation->operations;
+  std::erase_if(others, [&](OperationIndex index) {
+    return index >= failure.explanation->culprit &&
+           history.operations[index].client == history.operations[failure.explanation->culprit].client;
+  });
+  return trials.first_failure(
+      serial_program(history, others, Pipelining::none), failure, 1, [](const FailedRound& found) {
+        if (!found.explanation || found.commands.empty()) return false;
+        const CommandSpec* spec =
+            find_command(found.history().operations[found.explanation->wrong_command].command.args());
+        return spec != nullptr && (spec->has(CommandSpec::writes) || spec->has(CommandSpec::runs_script));
+      });
+}
+
 std::optional<FailedRound> shrunk(Trials& trials, FailedRound& failure, std::chrono::nanoseconds budget) {
   std::optional<FailedRound> smallest;
   Program previous;
@@ -78,7 +108,10 @@ std::optional<FailedRound> shrunk(Trials& trials, FailedRound& failure, std::chr
     if (attempt == 0) previous = candidate;
     auto found =
         trials.first_failure(candidate, best, 1, std::bind_front(is_same_fault, std::cref(best)), attempt);
-    if (!found) return false;
+    // A round may hold an allowed fault of the same kind too, which must not take the new one's place.
+    if (!found || (found->allowed && !best.allowed && found->kind == best.kind &&
+                   !std::ranges::includes(best.commands, found->commands)))
+      return false;
     smallest = std::move(found);
     attempt = 0;
     return true;

@@ -48,4 +48,20 @@ Program serial_program(const History& history, std::span<const OperationIndex> o
   return shrinking::tidy(std::move(program));
 }
 
+Program dense_race(const History& history, std::span<const OperationIndex> operations) {
+  constexpr int repeats = 24;
+  Program program = serial_program(history, operations, Pipelining::none);
+  const auto race_phase = static_cast<std::uint32_t>(operations.size() + 1);
+  for (auto& pipelines : program.clients) {
+    if (shrinking::ends_inside_transaction(pipelines)) continue;
+    Pipeline race{.phase = race_phase};
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+      for (const Pipeline& pipeline : pipelines)
+        std::ranges::copy(pipeline.commands, std::back_inserter(race.commands));
+    }
+    pipelines.push_back(std::move(race));
+  }
+  return shrinking::tidy(std::move(program));
+}
+
 }  // namespace redlin

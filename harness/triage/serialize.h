@@ -23,4 +23,7 @@ enum class Pipelining : bool { none, as_recorded };
 Program serial_program(const History& history, std::span<const OperationIndex> operations,
                        Pipelining pipelining);
 
+// Sends these operations once in turn, and then has each client repeat its own in a race.
+Program dense_race(const History& history, std::span<const OperationIndex> operations);
+
 }  // namespace redlin

@@ -33,8 +33,8 @@ constexpr FormPair deadline_reads{"PTTL K", "TTL K"};
 constexpr auto styles = std::to_array<PlainStyle>({
     {"string", "SET K N", "GET K"},
     {"string", "INCR K", "MGET K"},
-    {"list", "RPUSH K N", "LRANGE K 0 -1", "BLPOP K T"},
-    {"zset", "ZADD K N N", "ZRANGE K 0 -1", "BZPOPMIN K T"},
+    {"list", "RPUSH K N", "LRANGE K 0 -1", "BLPOP K T", "LPOP K 1000"},
+    {"zset", "ZADD K N N", "ZRANGE K 0 -1", "BZPOPMIN K T", "ZPOPMIN K 1000"},
 });
 
 // Each has one form for each of `styles`.
@@ -161,8 +161,23 @@ Command building(const KeyOutcome& key, std::string_view name) {
   return Command(Args(words));
 }
 
+std::vector<const KeyOutcome*> written_values(std::span<const CommandEffect> effects) {
+  std::vector<const KeyOutcome*> written;
+  for (const CommandEffect& effect : effects) {
+    for (const KeyOutcome& key : effect.keys) {
+      if (key.touched) written.push_back(&key);
+    }
+  }
+  return written;
+}
+
+auto first_equal(const std::vector<const KeyOutcome*>& written, const KeyOutcome& key) {
+  return std::ranges::find_if(
+      written, [&](const KeyOutcome* each) { return each->type == key.type && each->items == key.items; });
+}
+
 // Other ways to leave an empty collection, which is an absent key.
-std::vector<StandIn> emptying_writes(const CommandEffect& effect) {
+std::vector<StandIn> adding_and_removing(const CommandEffect& effect) {
   std::vector<StandIn> stand_ins;
   for (const auto& [add, remove] : emptying) {
     StandIn& stand_in = stand_ins.emplace_back();
@@ -177,7 +192,7 @@ std::vector<StandIn> emptying_writes(const CommandEffect& effect) {
 // The plainest commands that fill one key from another, for a command that fills a key in some other way.
 std::vector<Swap> copying_writes(const CommandEffect& effect, std::string_view spare_key) {
   std::vector<Swap> swaps;
-  const auto source = std::ranges::find(effect.keys, false, &KeyOutcome::may_write);
+  const auto source = std::ranges::find_if(effect.keys, &KeyOutcome::is_source);
   if (source != effect.keys.end() && effect.spec->name != "COPY")
     swaps.push_back({{{{"COPY", source->name, spare_key}}}, 1, true});
   const auto written =
@@ -259,6 +274,38 @@ std::optional<StandIn> plain_stand_in(const CommandEffect& effect, const PlainSt
   return stand_in;
 }
 
+bool restores_a_value(std::span<const CommandEffect> effects) {
+  const std::vector<const KeyOutcome*> written = written_values(effects);
+  return std::ranges::any_of(written, [&](const KeyOutcome* key) {
+    return key->type == "none" || *first_equal(written, *key) != key;
+  });
+}
+
+std::optional<StandIn> restoring_writes(const CommandEffect& effect, std::span<const CommandEffect> all,
+                                        const PlainStyle& style) {
+  const std::vector<const KeyOutcome*> written = written_values(all);
+  StandIn writes;
+  for (const KeyOutcome& key : effect.keys) {
+    if (!key.touched) continue;
+    if (key.type == "none" || &style != styles.data()) writes.push_back({"DEL", key.name});
+    const auto number = static_cast<std::size_t>(first_equal(written, key) - written.begin());
+    if (key.type != "none") writes.push_back(filled(style.write, key.name, number + 1));
+  }
+  return writes.empty() ? std::nullopt : std::optional(writes);
+}
+
+bool empties_a_key(std::span<const CommandEffect> effects) {
+  return std::ranges::count(written_values(effects), "none", &KeyOutcome::type) > 0;
+}
+
+std::optional<StandIn> emptying_write(const CommandEffect& effect, const PlainStyle& style) {
+  StandIn writes;
+  for (const KeyOutcome& key : effect.keys) {
+    if (key.touched && key.type == "none") writes.push_back(filled(style.empty, key.name));
+  }
+  return writes.empty() ? std::nullopt : std::optional(writes);
+}
+
 void join_string_commands(StandIn& stand_in) {
   const auto are_all = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::all_of(stand_in, [&](const Command& each) {
@@ -325,7 +372,7 @@ std::vector<Swap> swaps_for(const CommandEffect& effect, std::string_view spare_
   std::vector<Swap> swaps;
   const bool failed = effect.reply && effect.reply->is<Error>();
   if (const auto writes = rebuilding_writes(effect)) swaps.push_back({{*writes}, 1});
-  if (!failed && is_about_reply) swaps.push_back({emptying_writes(effect)});
+  if (!failed && is_about_reply) swaps.push_back({adding_and_removing(effect)});
   if (waits(effect)) {
     const FormPair& forms = forms_of(effect.spec->family == Family::list ? "list" : "zset").waits;
     swaps.push_back({{waiting_on_keys(effect, forms[0]), waiting_on_keys(effect, forms[1])}});

@@ -17,13 +17,24 @@ using StandIn = std::vector<Command>;
 struct PlainStyle {
   std::string_view type;
   // In these, K is a key, N a number that no other command has, and T a timeout.
-  std::string_view write, read, wait;
+  std::string_view write, read, wait, empty;
 };
 std::span<const PlainStyle> plain_styles();
 
 // Absent if the command has no role that the style can play, as FLUSHALL or SELECT. `number` is its N.
 std::optional<StandIn> plain_stand_in(const CommandEffect& effect, const PlainStyle& style,
                                       std::size_t number);
+
+// Whether a write leaves a key with a value that it had before, or absent.
+bool restores_a_value(std::span<const CommandEffect> effects);
+// Plain writes that give equal values wherever the commands of `all` did. Absent if it wrote nothing.
+std::optional<StandIn> restoring_writes(const CommandEffect& effect, std::span<const CommandEffect> all,
+                                        const PlainStyle& style);
+
+// Whether a write leaves a key absent.
+bool empties_a_key(std::span<const CommandEffect> effects);
+// For such a write, a plain one that takes out all of the key's elements.
+std::optional<StandIn> emptying_write(const CommandEffect& effect, const PlainStyle& style);
 
 // Makes one MSET of several SETs, and one MGET of several reads of strings. A race shows more often so.
 void join_string_commands(StandIn& stand_in);

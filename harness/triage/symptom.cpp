@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "checker/explain/formatter.h"
-#include "histories/workload/requirements.h"
+#include "histories/workload/program_edits.h"
 
 namespace redlin {
 namespace {
@@ -21,6 +21,16 @@ std::string letters_of(std::string_view error, std::string_view key_prefix) {
       error.substr(0, std::min(key_prefix.empty() ? length_max : error.find(key_prefix), length_max)));
   std::erase_if(letters, [](unsigned char each) { return std::isalpha(each) == 0; });
   return letters;
+}
+
+// A script counts twice, as taking a command out of one may uncover the cause too.
+std::size_t size_of(const FailedRound& failure) {
+  const Program& program = *failure.history().program;
+  const auto is_script = [&](shrinking::CommandPosition place) {
+    return explaining::identity_name(shrinking::command_at(program, place)) == "EVAL";
+  };
+  const auto places = shrinking::joined(shrinking::units_of(program));
+  return places.size() + static_cast<std::size_t>(std::ranges::count_if(places, is_script));
 }
 
 }  // namespace
@@ -66,12 +76,12 @@ bool is_same_fault(const FailedRound& original, const FailedRound& found) {
   if (!is_alike(after, before)) return false;
   // Removing a command may uncover the cause, but changing one just makes a different anomaly.
   return found.kind == original.kind || leaves_open(original, found.kind) || original.races() ||
-         command_count(*found.history().program) < command_count(*original.history().program);
+         size_of(found) < size_of(original);
 }
 
 bool is_same_failure(const FailedRound& original, const FailedRound& found) {
   if (is_alike(symptom_of(found), symptom_of(original)))
-    return original.races() || !original.explanation ||
+    return original.races() || !original.explanation || found.identity() == original.identity() ||
            found.explanation->wrong_command == original.explanation->wrong_command;
   return original.races() && found.kind == original.kind && family_of(found) != AnomalyFamily::symptom;
 }

@@ -23,6 +23,7 @@
 
 #include "harness/triage/findings.h"
 #include "harness/triage/investigation.h"
+#include "harness/triage/run_clock.h"
 
 namespace redlin {
 
@@ -31,7 +32,7 @@ struct TriageOptions {
   std::uint64_t seed;
   bool keep_going;
   std::chrono::milliseconds shrink_budget;
-  std::int64_t deadline_ns;  // Of the run.
+  RunClock& clock;
   const std::string& out_folder;
   const ReplayCommand& replay_command;
   // Held to have the servers to oneself. Slow cases are investigated beside the run, and share it.
@@ -86,14 +87,15 @@ class Triage {
   FailureGroup& group_of(const FailedRound& failure);
   void count(FailureGroup& group, const FailedRound& failure);
   [[nodiscard]] std::optional<Cause> torn_read_behind(const FailedRound& failure) const;
-  void start_beside(Job job);
+  void start_in_background(Job job);
 
   [[nodiscard]] bool has_time_to_spare() const;
-  [[nodiscard]] std::int64_t last_ns() const;
-  [[nodiscard]] std::chrono::nanoseconds budget_for(const FailedRound& failure) const;
-  void keep_one_server_failure(std::vector<Job>& jobs);
-  void work_beside();
-  void run(Job& job, bool is_beside);
+  [[nodiscard]] std::int64_t time_left_ns() const;
+  [[nodiscard]] std::chrono::nanoseconds budget_for(const FailedRound& failure, bool ends_run) const;
+  void keep_one_server_failure(std::vector<Job>& jobs, std::vector<FailedRound> suspects);
+  void work_in_background();
+  void run_or_start(std::vector<Job> jobs);
+  void run(Job& job, bool is_in_background);
   void conclude(FailedRound cause, const FailedRound& round);
   void settle_rare(FailedRound rare);
   void stop_workers();
@@ -102,7 +104,6 @@ class Triage {
   TrialServer* other_;
   TriageOptions options_;
   const bool is_gate_;  // Some anomalies may not fail the run.
-  const std::int64_t start_ns_;
   EarlierRounds earlier_;
   std::atomic<std::int64_t> spent_ns_{0};  // In investigate().
   std::atomic<bool> has_pending_{false};
@@ -116,7 +117,9 @@ class Triage {
   Findings findings_;
   std::vector<Job> pending_;
   std::map<std::string, FailureGroup> groups_;
-  std::vector<FailedRound> rare_;  // Too rare to compare, so far.
+  // By group, a case that the baseline has too. Its name can wait until there is time to spare.
+  std::map<std::string, FailedRound> unnamed_;
+  std::map<std::string, FailedRound> rare_;  // By name, a case that has been too rare to compare.
   unsigned restarts_ = 0;
   std::deque<Job> slow_jobs_;
   std::size_t slow_jobs_open_ = 0;

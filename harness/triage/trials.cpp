@@ -43,12 +43,12 @@ void TrialServer::recover() {
 void TrialServer::note(const FailedRound& failure) {
   if (!failure.races()) return;
   const std::scoped_lock lock(mutex_);
-  race_symptoms_.insert(symptom_of(failure));
+  race_failures_.emplace(failure.identity(), symptom_of(failure));
 }
 
-bool TrialServer::has_raced_into(const Symptom& symptom) const {
+bool TrialServer::has_failed_like(const FailedRound& race) const {
   const std::scoped_lock lock(mutex_);
-  return race_symptoms_.contains(symptom);
+  return race_failures_.contains({race.identity(), symptom_of(race)});
 }
 
 void TrialServer::add_suspect(FailedRound failure) {
@@ -69,7 +69,7 @@ std::vector<FailedRound> TrialServer::take_suspects() {
 bool Trials::is_over() const { return interrupted() || server_.is_gone() || is_cancelled_(); }
 
 bool Trials::restart() {
-  if (beside_ != nullptr || !server_.target.stop()) return false;
+  if (!has_whole_server || !server_.target.request_restart()) return false;
   server_.recover();
   return true;
 }
@@ -79,9 +79,8 @@ std::optional<RoundResult> Trials::record(const Program& program, std::uint64_t 
   Target& target = server_.target;
   Program fresh = with_key_prefix(program, target.fresh_prefix());
   Requirements requirements = requirements_of(fresh);
-  const bool is_playable = requirements.exclusive()
-                               ? target.info().capabilities.exclusive && beside_ == nullptr
-                               : !names_script_without_sending_it(fresh);
+  const bool is_playable = requirements.exclusive() ? target.info().capabilities.exclusive && has_whole_server
+                                                    : !names_script_without_sending_it(fresh);
   if (is_over() || fresh.clients.empty() || !is_playable) return std::nullopt;
   const bool hurries = hurries_hangs && expected == kinds::server_hang;
   requirements.patience_ms = static_cast<std::uint32_t>(std::max<std::int64_t>(
@@ -92,7 +91,7 @@ std::optional<RoundResult> Trials::record(const Program& program, std::uint64_t 
 
 void Trials::clear_up_after(const FailedRound& failure, std::string_view expected) {
   const bool is_surprise = failure.broke_server() && failure.kind != expected;
-  if (is_surprise && beside_ != nullptr) {
+  if (is_surprise && background_lock_ != nullptr) {
     server_.add_suspect(failure);
     throw ServerBroke();
   }
@@ -101,13 +100,13 @@ void Trials::clear_up_after(const FailedRound& failure, std::string_view expecte
   } else {
     server_.target.drop_connections();
   }
-  if (is_surprise && server_.is_gone()) server_.add_suspect(failure);
+  if (is_surprise && (failure.kind != kinds::server_hang || server_.is_gone())) server_.add_suspect(failure);
   runs_on_connections_ = 0;
 }
 
 Trials::TrialResult Trials::play(const Program& program, std::uint64_t seed, std::string_view expected) {
   std::shared_lock<WriterPriorityMutex> together;
-  if (beside_ != nullptr) together = std::shared_lock(*beside_);
+  if (background_lock_ != nullptr) together = std::shared_lock(*background_lock_);
   if (restarts_each_time && !is_over()) restart();
   std::optional<RoundResult> result = record(program, seed, expected);
   if (!result) return {};
@@ -128,7 +127,7 @@ Trials::TrialResult Trials::play(const Program& program, std::uint64_t seed, std
 
 std::optional<FailedRound> Trials::play_unjudged(const Program& program, std::string_view expected) {
   std::shared_lock<WriterPriorityMutex> together;
-  if (beside_ != nullptr) together = std::shared_lock(*beside_);
+  if (background_lock_ != nullptr) together = std::shared_lock(*background_lock_);
   std::optional<RoundResult> result = record(program, 0, expected);
   if (!result || !result->recording.server_failure) return std::nullopt;
   std::optional<FailedRound> failure = judge(*result, server_.check, server_.allow).failure;

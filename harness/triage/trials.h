@@ -32,7 +32,7 @@ class TrialServer {
 
   // Every failure in a race is noted, as a rare one may never come again.
   void note(const FailedRound& failure);
-  [[nodiscard]] bool has_raced_into(const Symptom& symptom) const;
+  [[nodiscard]] bool has_failed_like(const FailedRound& race) const;
 
   // A trial that broke the server, though it was not meant to, may be the cause of what other rounds saw.
   void add_suspect(FailedRound failure);
@@ -42,7 +42,7 @@ class TrialServer {
  private:
   std::atomic<bool> gone_{false};
   mutable std::mutex mutex_;
-  std::set<Symptom> race_symptoms_;
+  std::set<std::pair<std::string, Symptom>> race_failures_;  // With their names.
   std::vector<FailedRound> suspects_;
 };
 
@@ -58,9 +58,10 @@ class Trials {
     std::optional<FailedRound> failure;
   };
 
-  // With `beside`, other rounds go on meanwhile, and each trial holds that lock shared.
-  Trials(TrialServer& server, std::function<bool()> is_cancelled, WriterPriorityMutex* beside = nullptr)
-      : server_(server), is_cancelled_(std::move(is_cancelled)), beside_(beside) {}
+  // With a `background_lock`, other rounds go on meanwhile, and each trial holds that lock shared.
+  Trials(TrialServer& server, std::function<bool()> is_cancelled,
+         WriterPriorityMutex* background_lock = nullptr)
+      : server_(server), is_cancelled_(std::move(is_cancelled)), background_lock_(background_lock) {}
 
   // Plays it once. It may break the server on purpose if `expected` is the kind of such a failure.
   TrialResult play(const Program& program, std::uint64_t seed, std::string_view expected = {});
@@ -71,7 +72,7 @@ class Trials {
                                            std::uint32_t runs, const Accepts& accepts,
                                            std::uint32_t first_run = 0);
 
-  // Restarts a server of ours. False for any other, or beside other rounds.
+  // Restarts a server of ours. False for any other, or without `has_whole_server`.
   bool restart();
 
   [[nodiscard]] bool is_over() const;
@@ -79,6 +80,7 @@ class Trials {
 
   std::function<bool(const Program&)>
       guard;                        // Optional. A failure counts only for a program that it accepts.
+  bool has_whole_server = true;     // No other trial is under way, so it may flush or restart the server.
   bool restarts_each_time = false;  // For a fault that leaves its trace in the server.
   bool hurries_hangs = false;       // Waits less for a hang, at the risk of seeing one too many.
 
@@ -88,7 +90,7 @@ class Trials {
 
   TrialServer& server_;
   std::function<bool()> is_cancelled_;
-  WriterPriorityMutex* beside_;
+  WriterPriorityMutex* background_lock_;
   std::uint32_t runs_on_connections_ = 0;  // Of races.
 };
 

@@ -85,6 +85,8 @@ const AnomalyKind* find_kind(std::string_view name) {
 
 bool is_about_values(std::string_view kind) {
   const AnomalyKind* found = find_kind(kind);
+  // A write that should not have happened is another fault than one that goes wrong.
+  if (kind == "failed-write-applied") return false;
   return kind == "wrong-reply" || (found != nullptr && found->family == AnomalyFamily::inferred);
 }
 

@@ -47,7 +47,9 @@ class ServerTarget final : public Target {
   Recording play(const Round& round) override;
   bool recover() override;
   void drop_connections() override { deployment_.drop_connections(); }
-  bool stop() override { return info_.has_process && info_.capabilities.exclusive && (has_failed_ = true); }
+  bool request_restart() override {
+    return info_.has_process && info_.capabilities.exclusive && (has_failed_ = true);
+  }
   void defer_eviction_checks() override { may_skip_eviction_check_ = true; }
   void require_no_eviction() override {
     may_skip_eviction_check_ = false;

@@ -96,19 +96,18 @@ TEST(Baseline, IsFreeOfAFaultAfterSixteenFailuresOrFiveCertainOnes) {
   race.clients.push_back(race.clients[0]);
 
   const Comparison certain = compared(fixed_order, always, never);
-  EXPECT_EQ(certain.finding, Comparison::Finding::only_here);
+  EXPECT_EQ(certain.result, Comparison::Result::only_here);
   EXPECT_EQ(certain.there.runs, 5U);
   const Comparison raced = compared(race, always, never);
-  EXPECT_EQ(raced.finding, Comparison::Finding::only_here);
+  EXPECT_EQ(raced.result, Comparison::Result::only_here);
   EXPECT_EQ(raced.there.runs, 16U);
   const Comparison rare = compared(race, [](int play) { return play % 4 == 3; }, never);
-  EXPECT_EQ(rare.finding, Comparison::Finding::only_here);
+  EXPECT_EQ(rare.result, Comparison::Result::only_here);
   EXPECT_EQ(rare.there.runs, 64U);
 
-  EXPECT_EQ(compared(race, always, [](int play) { return play == 15; }).finding,
-            Comparison::Finding::on_both);
-  EXPECT_EQ(compared(race, [](int play) { return play < 15; }, never, {}).finding,
-            Comparison::Finding::too_rare);
+  EXPECT_EQ(compared(race, always, [](int play) { return play == 15; }).result, Comparison::Result::on_both);
+  EXPECT_EQ(compared(race, [](int play) { return play < 15; }, never, {}).result,
+            Comparison::Result::too_rare);
 }
 
 TEST(Baseline, LeavesUndecidedWhatNeverShowsAgain) {

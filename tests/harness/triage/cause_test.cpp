@@ -90,7 +90,7 @@ class TargetWithState final : public FaultyTarget {
   void drop_connections() override {
     if (is_on_connection_) spoiled_.clear();
   }
-  bool stop() override { return must_restart_ = true; }
+  bool request_restart() override { return must_restart_ = true; }
   bool recover() override {
     if (std::exchange(must_restart_, false) || is_on_connection_) spoiled_.clear();
     return true;
