@@ -158,6 +158,13 @@ Report run_allowing(const AddedFaults& faults, const Program& program, std::stri
   return run_rounds(target, rounds_of(target, {program}), options);
 }
 
+// The round has no GET, but the experiments put one in the place of its STRLEN.
+TEST(AllowedAnomaly, HidesNoCrashThatItsExperimentsMeet) {
+  const AddedFaults faults{{miscounting("STRLEN")}, {breaking_at(kinds::server_crash, "GET", Null{})}};
+  const Report report = run_allowing(faults, in_turn({{"STRLEN", "key:a"}}), "wrong-reply STRLEN: known");
+  EXPECT_THAT(identities_of(report.anomalies, true), ElementsAre("server-crash GET"));
+}
+
 TEST(OldAllowFile, IsToldTheLineThatReplacesAnEntry) {
   const Program program =
       in_turn({{"RPUSH", "key:l", "a"}, {"LSET", "key:l", "0", "b"}, {"LPOS", "key:l", "b"}});
