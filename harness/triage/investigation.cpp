@@ -10,7 +10,7 @@
 namespace redlin {
 namespace {
 
-using Result = Comparison::Result;
+using enum Comparison::Result;
 
 // How long a comparison waits for a race to show again.
 constexpr std::chrono::milliseconds comparison_patience{300};
@@ -21,8 +21,8 @@ constexpr std::chrono::milliseconds same_rounds_budget{700};
 void note_comparison(const Comparison& comparison, FailedRound& failure) {
   failure.on_baseline = comparison.there;
   failure.reproduction = comparison.here.runs > 0 ? std::optional(comparison.here) : std::nullopt;
-  failure.known = comparison.result == Result::on_both;
-  failure.is_too_rare = comparison.result == Result::too_rare;
+  failure.known = comparison.result == on_both;
+  failure.is_too_rare = comparison.result == too_rare;
 }
 
 // A server that is not ours is not crashed on purpose.
@@ -113,21 +113,21 @@ FailedRound Investigation::cause_of(FailedRound failure) const {
   const Comparison first = compare(failure, here, *there, comparison_patience);
   note_comparison(first, failure);
   passes_there = first.passes_there;
-  if (first.result == Result::on_both) {
+  if (first.result == on_both) {
     if (!wants_known_named()) return failure;
     FailedRound named = minimal(std::move(failure));
     note_comparison(first, named);
     return finish(std::move(named));
   }
   // Otherwise the shrinker could slip from the new fault to one that both builds have.
-  if (first.result == Result::only_here && first.passes_there) {
+  if (first.result == only_here && first.passes_there) {
     here.guard = [&](const Program& program) {
       const Trials::TrialResult theirs = there->play(program, failure.seed());
       return theirs.judged && !theirs.failure;
     };
   }
   Investigation thorough = *this;
-  if (first.result == Result::only_here) thorough.budget = new_fault_budget;
+  if (first.result == only_here) thorough.budget = new_fault_budget;
   FailedRound smaller = thorough.minimal(failure);
   const bool was_guarded = std::exchange(here.guard, {}) != nullptr;
   if (smaller.history().program == failure.history().program) {
@@ -136,9 +136,9 @@ FailedRound Investigation::cause_of(FailedRound failure) const {
   }
   const Comparison second = compare(smaller, here, *there, comparison_patience);
   // The first comparison is proof of a new fault, unless another fault of the baseline may have hidden it.
-  const bool stands = first.result == Result::only_here && (was_guarded || second.result == Result::too_rare);
-  if (stands && second.result == Result::on_both) return finish(std::move(failure));
-  note_comparison(stands && second.result == Result::too_rare ? first : second, smaller);
+  const bool stands = first.result == only_here && (was_guarded || second.result == too_rare);
+  if (stands && second.result == on_both) return finish(std::move(failure));
+  note_comparison(stands && second.result == too_rare ? first : second, smaller);
   return finish(std::move(smaller));
 }
 
