@@ -76,8 +76,12 @@ CommandNames blame_in_race(Experiments& experiments) {
     if (names.contains("EVAL") && experiments.fails_in_plain_styles({.joins_keys = is_script_alone}))
       return {"EVAL"};
   }
-  if (not_atomic.empty())
-    return current.explanation ? CommandNames(current.commands.begin(), current.commands.end()) : names;
+  if (not_atomic.empty() && current.explanation) return {current.commands.begin(), current.commands.end()};
+  if (not_atomic.empty()) {
+    // Later rounds avoid what is blamed for a breakdown, and they cannot do without the plain commands.
+    std::erase_if(names, is_plainest);
+    return names;
+  }
   CommandNames blamed;
   for (const std::string& name : not_atomic) blamed.insert(plainest_kin_in_race(experiments, name));
   // The experiments say more than the reply does.

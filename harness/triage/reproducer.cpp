@@ -128,24 +128,30 @@ std::optional<FailedRound> cause_of_server_failure(Trials& trials, std::span<con
   const auto breaks_server = [&](const FailedRound& suspect, const Program& program, std::uint32_t run) {
     return trials.first_failure(program, suspect, 1, std::bind_front(is_same_fault, std::cref(suspect)), run);
   };
-  for (const FailedRound& suspect : suspects) {
+  // In the order of the replies, so that what was never answered comes last.
+  const auto breaks_it_in_turn = [&](const FailedRound& suspect) -> std::optional<FailedRound> {
     const History& history = suspect.history();
-    if (!can_serialize(history)) continue;
-    auto found = breaks_server(
-        suspect, serial_program(history, first_operations(history.operations.size()), Pipelining::none), 0);
-    if (!found) continue;
+    if (!can_serialize(history)) return std::nullopt;
+    auto order = first_operations(history.operations.size());
+    std::ranges::stable_sort(order, {},
+                             [&](OperationIndex index) { return history.operations[index].return_ns; });
+    auto found = breaks_server(suspect, serial_program(history, order, Pipelining::none), 0);
+    if (!found) return std::nullopt;
     // What it never got to send is not needed.
-    const History& sent = found->history();
-    found->result.recording.history.program =
-        serial_program(sent, first_operations(sent.operations.size()), Pipelining::none);
+    History& sent = found->result.recording.history;
+    sent.program = serial_program(sent, first_operations(sent.operations.size()), Pipelining::none);
     return found;
+  };
+  for (const FailedRound& suspect : suspects) {
+    if (auto found = breaks_it_in_turn(suspect)) return found;
   }
   constexpr std::uint32_t race_runs_max = 40;
   for (std::uint32_t run = 0; run < race_runs_max; ++run) {
     for (const FailedRound& suspect : suspects) {
       const History& history = suspect.history();
       if (!history.program || history.operations.empty() || (run > 0 && !suspect.races())) continue;
-      if (auto found = breaks_server(suspect, *history.program, run)) return found;
+      if (auto found = breaks_server(suspect, *history.program, run))
+        return breaks_it_in_turn(*found).value_or(*found);
     }
   }
   return std::nullopt;
