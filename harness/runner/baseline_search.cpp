@@ -22,21 +22,18 @@ TriageOptions BaselineSearch::own_options(TriageOptions options) {
   return options;
 }
 
-bool BaselineSearch::can_run(const Program& program) {
-  const Capabilities& capabilities = server.target.info().capabilities;
+bool BaselineSearch::is_fatal(const Program& program) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::none_of(shrinking::joined(shrinking::units_of(program)), [&](auto place) {
-    const Command& command = shrinking::command_at(program, place);
-    // A script may take a command as its arguments.
-    const auto is_fatal = [&](std::string_view word) {
-      return !fatal_.empty() && fatal_.contains(to_upper(word));
-    };
-    return !capabilities.lacked_by(command).empty() || std::ranges::any_of(command.args(), is_fatal);
-  });
+  // Any word, as a script may take a command as its arguments.
+  const auto is_fatal_word = [&](std::string_view word) { return fatal_.contains(to_upper(word)); };
+  return !fatal_.empty() &&
+         std::ranges::any_of(shrinking::joined(shrinking::units_of(program)), [&](auto place) {
+           return std::ranges::any_of(shrinking::command_at(program, place).args(), is_fatal_word);
+         });
 }
 
 void BaselineSearch::play(const Program& program, std::uint64_t seed) {
-  if (server.is_gone() || !can_run(program)) return;
+  if (server.is_gone() || !server.can_run(program) || is_fatal(program)) return;
   Program fresh = with_key_prefix(program, server.target.fresh_prefix());
   Requirements requirements = requirements_of(fresh);
   // What it has is no failure of the run, so a hang of it is not worth the whole wait.

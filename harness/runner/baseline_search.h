@@ -25,7 +25,7 @@ class BaselineSearch {
 
  private:
   TriageOptions own_options(TriageOptions options);
-  bool can_run(const Program& program);
+  bool is_fatal(const Program& program);
 
   std::mutex mutex_;
   std::set<std::string> fatal_;  // Commands that crash or hang it.

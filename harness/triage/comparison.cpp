@@ -17,6 +17,7 @@ Comparison compare(const FailedRound& failure, Trials& here, Trials& there,
   const bool is_repeatable = !failure.stopped_server() || here.server().target.info().has_process;
   const std::uint32_t quiet_runs_max = runs_to_reproduce(program) * (failure.races() ? 20 : 2);
   Comparison comparison;
+  std::uint64_t other_failures = 0;
   std::int64_t until_ns = monotonic_ns() + patience.count();
   for (std::uint64_t run = 0, quiet_runs = 0; quiet_runs < quiet_runs_max && !there.is_over();
        ++run, ++quiet_runs) {
@@ -29,7 +30,8 @@ Comparison compare(const FailedRound& failure, Trials& here, Trials& there,
       comparison.result = Comparison::Result::on_both;
       break;
     }
-    comparison.passes_there = comparison.passes_there && !theirs.failure;
+    if (theirs.failure) ++other_failures;
+    comparison.passes_there = 2 * other_failures <= comparison.there.runs;
 
     ++comparison.here.runs;
     if (is_repeatable) {

@@ -17,7 +17,7 @@ struct Comparison {
   Result result = Result::too_rare;
   Reproduction here;
   Reproduction there;        // It counts only failures like the case's.
-  bool passes_there = true;  // It did not fail there in another way either.
+  bool passes_there = true;  // In most runs it did not fail there in another way either.
 };
 
 // Gives up once the case has not failed for `patience`. Each failure makes a new fault likelier, and adds as

@@ -66,10 +66,7 @@ void Experiments::adopt_and_shrink(FailedRound found) {
 }
 
 std::optional<FailedRound> Experiments::fails(const Program& variant, const Trials::Accepts& accepts) {
-  const Capabilities& capabilities = trials_.server().target.info().capabilities;
-  for (const auto place : shrinking::joined(shrinking::units_of(variant))) {
-    if (!capabilities.lacked_by(shrinking::command_at(variant, place)).empty()) return std::nullopt;
-  }
+  if (!trials_.server().can_run(variant)) return std::nullopt;
   const std::uint32_t runs =
       std::max(current.runs_per_failure > 1 ? failures_awaited * current.runs_per_failure : 1,
                current.races() ? race_runs_min : 1);

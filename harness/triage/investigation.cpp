@@ -86,60 +86,68 @@ FailedRound Investigation::minimal(FailedRound failure) const {
   return with_earlier_round(*std::move(smaller));
 }
 
-FailedRound Investigation::cause_of(FailedRound failure) const {
-  failure.path.clear();
-  failure.log_path.clear();
-  if (!failure.history().program) return failure;
-  const std::vector<std::string> first_named = failure.commands;
-  bool passes_there = false;
-  const auto finish = [&](FailedRound cause) {
-    // A fault that both builds have may need a state that only this server has been brought into.
-    const bool seems_new = passes_there && !cause.known && !cause.is_too_rare;
-    if (seems_new && !cause.races() && !cause.broke_server() &&
-        fails_after_same_rounds(*there, cause, earlier.all(), same_rounds_budget)) {
-      cause.known = true;
-      cause.on_baseline = {.runs = cause.on_baseline->runs + 1, .failures = 1};
-    }
-    if (cause.is_generalized) add_also_through(cause.also_through, cause.commands, first_named);
-    return cause;
-  };
-  if (budget.count() > 0 || there != nullptr) {
-    std::optional<FailedRound> likelier = serialized(here, failure);
-    if (!likelier) likelier = concentrated(here, failure);
-    if (likelier) failure = *std::move(likelier);
-  }
-  if (there == nullptr) return finish(minimal(std::move(failure)));
+// A fault that both builds have may need a state that only this server has been brought into.
+void Investigation::try_after_same_rounds(FailedRound& failure) const {
+  if (failure.known || failure.races() || failure.broke_server() ||
+      !fails_after_same_rounds(*there, failure, earlier.all(), same_rounds_budget))
+    return;
+  failure.known = true;
+  failure.is_too_rare = false;
+  failure.on_baseline = {.runs = failure.on_baseline.value_or(Reproduction()).runs + 1, .failures = 1};
+}
 
+FailedRound Investigation::compared_and_minimal(FailedRound failure) const {
   const Comparison first = compare(failure, here, *there, comparison_patience);
   note_comparison(first, failure);
-  passes_there = first.passes_there;
   if (first.result == on_both) {
     if (!wants_known_named()) return failure;
     FailedRound named = minimal(std::move(failure));
     note_comparison(first, named);
-    return finish(std::move(named));
+    return named;
   }
-  // Otherwise the shrinker could slip from the new fault to one that both builds have.
-  if (first.result == only_here && first.passes_there) {
+  // Where the other build fails in some other way, the shrinker must be free to remove what causes that.
+  const bool is_proved_new = first.result == only_here && first.passes_there;
+  Investigation thorough = *this;
+  if (is_proved_new) {
+    thorough.budget = new_fault_budget;
+    // Otherwise the shrinker could slip from the new fault to one that both builds have.
     here.guard = [&](const Program& program) {
       const Trials::TrialResult theirs = there->play(program, failure.seed());
       return theirs.judged && !theirs.failure;
     };
   }
-  Investigation thorough = *this;
-  if (first.result == only_here) thorough.budget = new_fault_budget;
   FailedRound smaller = thorough.minimal(failure);
-  const bool was_guarded = std::exchange(here.guard, {}) != nullptr;
-  if (smaller.history().program == failure.history().program) {
-    note_comparison(first, smaller);
-    return finish(std::move(smaller));
+  here.guard = {};
+  const bool has_shrunk = smaller.history().program != failure.history().program;
+  Comparison last = has_shrunk ? compare(smaller, here, *there, comparison_patience) : first;
+  if (is_proved_new && (last.result != only_here || !last.passes_there)) {
+    if (last.result == on_both) smaller = std::move(failure);
+    last = first;
   }
-  const Comparison second = compare(smaller, here, *there, comparison_patience);
-  // The first comparison is proof of a new fault, unless another fault of the baseline may have hidden it.
-  const bool stands = first.result == only_here && (was_guarded || second.result == too_rare);
-  if (stands && second.result == on_both) return finish(std::move(failure));
-  note_comparison(stands && second.result == too_rare ? first : second, smaller);
-  return finish(std::move(smaller));
+  // The smallest case fails on both builds, if not alike. That is new only if the other cannot run it at all.
+  if (last.result == only_here && !last.passes_there && there->server().can_run(*smaller.history().program)) {
+    last.result = on_both;
+    last.there.failures = last.there.runs;
+  }
+  note_comparison(last, smaller);
+  if (last.passes_there) try_after_same_rounds(smaller);
+  return smaller;
+}
+
+FailedRound Investigation::cause_of(FailedRound failure) const {
+  failure.path.clear();
+  failure.log_path.clear();
+  if (!failure.history().program) return failure;
+  const std::vector<std::string> first_named = failure.commands;
+  if (budget.count() > 0 || there != nullptr) {
+    std::optional<FailedRound> likelier = serialized(here, failure);
+    if (!likelier) likelier = concentrated(here, failure);
+    if (likelier) failure = *std::move(likelier);
+  }
+  FailedRound cause =
+      there != nullptr ? compared_and_minimal(std::move(failure)) : minimal(std::move(failure));
+  if (cause.is_generalized) add_also_through(cause.also_through, cause.commands, first_named);
+  return cause;
 }
 
 }  // namespace redlin

@@ -28,6 +28,8 @@ struct Investigation {
   [[nodiscard]] FailedRound cause_of(FailedRound failure) const;
 
  private:
+  [[nodiscard]] FailedRound compared_and_minimal(FailedRound failure) const;
+  void try_after_same_rounds(FailedRound& failure) const;
   [[nodiscard]] FailedRound minimal(FailedRound failure) const;
   [[nodiscard]] FailedRound with_earlier_round(FailedRound failure) const;
   [[nodiscard]] bool may_repeat(const FailedRound& failure) const;

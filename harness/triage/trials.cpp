@@ -40,15 +40,20 @@ void TrialServer::recover() {
   if (!gone_ && (interrupted() || !target.recover())) gone_ = true;
 }
 
-void TrialServer::note(const FailedRound& failure) {
-  if (!failure.races()) return;
-  const std::scoped_lock lock(mutex_);
-  race_failures_.emplace(failure.identity(), symptom_of(failure));
+bool TrialServer::can_run(const Program& program) const {
+  return std::ranges::all_of(shrinking::joined(shrinking::units_of(program)), [&](auto place) {
+    return target.info().capabilities.lacked_by(shrinking::command_at(program, place)).empty();
+  });
 }
 
-bool TrialServer::has_failed_like(const FailedRound& race) const {
+void TrialServer::note(const FailedRound& failure) {
   const std::scoped_lock lock(mutex_);
-  return race_failures_.contains({race.identity(), symptom_of(race)});
+  failures_.emplace(failure.identity(), symptom_of(failure));
+}
+
+bool TrialServer::has_failed_like(const FailedRound& rare) const {
+  const std::scoped_lock lock(mutex_);
+  return failures_.contains({rare.identity(), symptom_of(rare)});
 }
 
 void TrialServer::add_suspect(FailedRound failure) {

@@ -30,9 +30,12 @@ class TrialServer {
   void recover();
   [[nodiscard]] bool is_gone() const { return gone_; }
 
-  // Every failure in a race is noted, as a rare one may never come again.
+  // Whether it has all the commands.
+  [[nodiscard]] bool can_run(const Program& program) const;
+
+  // Every failure is noted, as a rare one may never come again.
   void note(const FailedRound& failure);
-  [[nodiscard]] bool has_failed_like(const FailedRound& race) const;
+  [[nodiscard]] bool has_failed_like(const FailedRound& rare) const;
 
   // A trial that broke the server, though it was not meant to, may be the cause of what other rounds saw.
   void add_suspect(FailedRound failure);
@@ -42,7 +45,7 @@ class TrialServer {
  private:
   std::atomic<bool> gone_{false};
   mutable std::mutex mutex_;
-  std::set<std::pair<std::string, Symptom>> race_failures_;  // With their names.
+  std::set<std::pair<std::string, Symptom>> failures_;  // With their names.
   std::vector<FailedRound> suspects_;
 };
 
