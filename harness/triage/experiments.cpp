@@ -55,8 +55,7 @@ Experiments::Experiments(Trials& trials, FailedRound failure, std::chrono::nanos
 void Experiments::adopt(FailedRound found) {
   found.runs_per_failure = std::max(found.runs_per_failure, current.runs_per_failure);
   current = std::move(found);
-  const Dialect* chosen = trials_.server().check.dialect;
-  effects = effects_of(program(), chosen != nullptr ? *chosen : dialect_of(current.history().header.server));
+  effects = effects_of(program(), trials_.server().dialect());
 }
 
 void Experiments::adopt_and_shrink(FailedRound found) {

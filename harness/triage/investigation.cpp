@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "harness/triage/generalize.h"
+#include "harness/triage/hidden_fault.h"
 #include "harness/triage/reproducer.h"
 
 namespace redlin {
@@ -61,8 +62,9 @@ FailedRound Investigation::minimal(FailedRound failure) const {
   here.hurries_hangs = false;
   if (!smaller && failure.failed_reproductions == 0) return failure;
   if (!smaller) {
-    std::optional<FailedRound> write = wrong_write_behind(here, failure);
-    return write ? minimal(*std::move(write)) : with_earlier_round(std::move(failure));
+    std::optional<FailedRound> write = hidden_fault_behind(here, failure);
+    if (write) smaller = shrunk(here, *write, budget);
+    return smaller ? generalized(here, *std::move(smaller), budget) : with_earlier_round(std::move(failure));
   }
 
   const auto fails_again = [&] {
@@ -97,7 +99,10 @@ void Investigation::try_after_same_rounds(FailedRound& failure) const {
 }
 
 FailedRound Investigation::compared_and_minimal(FailedRound failure) const {
-  const Comparison first = compare(failure, here, *there, comparison_patience);
+  Comparison first = compare(failure, here, *there, comparison_patience);
+  // Some fault may have left the other server in a state in which much fails.
+  if (first.result != on_both && !first.passes_there && there->restart())
+    first = compare(failure, here, *there, comparison_patience);
   note_comparison(first, failure);
   if (first.result == on_both) {
     if (!wants_known_named()) return failure;

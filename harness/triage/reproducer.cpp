@@ -7,7 +7,6 @@
 #include "harness/triage/serialize.h"
 #include "harness/triage/shrink.h"
 #include "histories/workload/program_edits.h"
-#include "protocol/command_table.h"
 
 namespace redlin {
 namespace {
@@ -50,12 +49,7 @@ std::optional<FailedRound> serialized(Trials& trials, const FailedRound& failure
   // The server's own order is likely near that of the replies, or of the calls.
   for (const auto time : {&Operation::return_ns, &Operation::call_ns}) {
     if (!raced) break;
-    auto order = first_operations(history.operations.size());
-    std::erase_if(order, [&](OperationIndex index) {
-      return history.operations[index].call_ns > history.operations[explanation.culprit].return_ns;
-    });
-    std::ranges::stable_sort(order, {},
-                             [&](OperationIndex index) { return history.operations[index].*time; });
+    const auto order = in_order_of(history, time, history.operations[explanation.culprit].return_ns);
     orders.push_back(serial_program(history, order, Pipelining::as_recorded));
   }
   for (std::uint32_t order = 0; raced && order < 4; ++order)
@@ -76,25 +70,6 @@ std::optional<FailedRound> concentrated(Trials& trials, const FailedRound& failu
   const Program race = dense_race(history, failure.explanation->operations);
   if (!has_concurrent_clients(race)) return std::nullopt;
   return trials.first_failure(race, failure, runs_max, std::bind_front(is_same_fault, std::cref(failure)));
-}
-
-std::optional<FailedRound> wrong_write_behind(Trials& trials, const FailedRound& failure) {
-  const History& history = failure.history();
-  if (!failure.explanation || !failure.races() || !can_serialize(history) ||
-      family_of(failure) == AnomalyFamily::specific)
-    return std::nullopt;
-  auto others = failure.explanation->operations;
-  std::erase_if(others, [&](OperationIndex index) {
-    return index >= failure.explanation->culprit &&
-           history.operations[index].client == history.operations[failure.explanation->culprit].client;
-  });
-  return trials.first_failure(
-      serial_program(history, others, Pipelining::none), failure, 1, [](const FailedRound& found) {
-        if (!found.explanation || found.commands.empty()) return false;
-        const CommandSpec* spec =
-            find_command(found.history().operations[found.explanation->wrong_command].command.args());
-        return spec != nullptr && (spec->has(CommandSpec::writes) || spec->has(CommandSpec::runs_script));
-      });
 }
 
 std::optional<FailedRound> shrunk(Trials& trials, FailedRound& failure, std::chrono::nanoseconds budget) {
@@ -132,9 +107,7 @@ std::optional<FailedRound> cause_of_server_failure(Trials& trials, std::span<con
   const auto breaks_it_in_turn = [&](const FailedRound& suspect) -> std::optional<FailedRound> {
     const History& history = suspect.history();
     if (!can_serialize(history)) return std::nullopt;
-    auto order = first_operations(history.operations.size());
-    std::ranges::stable_sort(order, {},
-                             [&](OperationIndex index) { return history.operations[index].return_ns; });
+    const auto order = in_order_of(history, &Operation::return_ns);
     auto found = breaks_server(suspect, serial_program(history, order, Pipelining::none), 0);
     if (!found) return std::nullopt;
     // What it never got to send is not needed.

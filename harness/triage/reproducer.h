@@ -17,10 +17,6 @@ std::optional<FailedRound> serialized(Trials& trials, const FailedRound& failure
 // explanation names send only the commands that it names, many times over.
 std::optional<FailedRound> concentrated(Trials& trials, const FailedRound& failure);
 
-// A read in a race may be wrong only because it saw a write that is always wrong. This plays the
-// explanation's other operations in turn, and looks for such a write.
-std::optional<FailedRound> wrong_write_behind(Trials& trials, const FailedRound& failure);
-
 // Runs the shrinker. Notes in `failure` if it never failed again.
 std::optional<FailedRound> shrunk(Trials& trials, FailedRound& failure, std::chrono::nanoseconds budget);
 

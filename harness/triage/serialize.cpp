@@ -28,6 +28,16 @@ std::vector<OperationIndex> leading_up_to(const History& history, std::span<cons
   return operations;
 }
 
+std::vector<OperationIndex> in_order_of(const History& history, std::int64_t Operation::* time,
+                                        std::int64_t until_ns) {
+  std::vector<OperationIndex> order;
+  for (OperationIndex index = 0; index < history.operations.size(); ++index) {
+    if (history.operations[index].call_ns <= until_ns) order.push_back(index);
+  }
+  std::ranges::stable_sort(order, {}, [&](OperationIndex index) { return history.operations[index].*time; });
+  return order;
+}
+
 Program serial_program(const History& history, std::span<const OperationIndex> operations,
                        Pipelining pipelining) {
   Program program{.clients = decltype(program.clients)(history.clients.size()),

@@ -17,6 +17,10 @@ bool can_serialize(const History& history);
 std::vector<OperationIndex> leading_up_to(const History& history, std::span<const OperationIndex> order,
                                           OperationIndex last);
 
+// The operations that were sent by `until_ns`, sorted by one of their times.
+std::vector<OperationIndex> in_order_of(const History& history, std::int64_t Operation::* time,
+                                        std::int64_t until_ns = never_ns);
+
 enum class Pipelining : bool { none, as_recorded };
 
 // Sends just these operations, in this order. A transaction that is left open gets an EXEC.

@@ -28,7 +28,8 @@ class Shrinker {
     const Clock::time_point deadline = Clock::now() + options_.budget;
     races_ = original_.races;
     deadline_ = deadline - (options_.budget / 2);
-    const RunCounts counts = run(best_, races_ ? confirmations : 2, 2 * runs_to_reproduce(best_));
+    const RunCounts counts =
+        run(best_, races_ || original_.wait_ms == 0 ? confirmations + 1 : 2, 2 * runs_to_reproduce(best_));
     if (counts.failures == 0) return {.program = std::move(best_), .runs = runs_};
     always_fails_ = counts.failures == counts.runs;
     patience_ = 2 * counts.runs / counts.failures;

@@ -14,6 +14,10 @@ bool leaves_open(const FailedRound& failure, std::string_view kind) {
   return std::ranges::count(failure.explanation->not_ruled_out, kind) > 0;
 }
 
+std::string_view as_clients_see(std::string_view kind) {
+  return kind == kinds::server_crash ? kinds::connection_closed : kind;
+}
+
 // The start is enough to tell two errors apart, and a script's error goes on with its SHA1.
 std::string letters_of(std::string_view error, std::string_view key_prefix) {
   constexpr std::size_t length_max = 40;
@@ -35,8 +39,12 @@ std::size_t size_of(const FailedRound& failure) {
 
 }  // namespace
 
+bool is_same_breakdown(std::string_view kind, std::string_view other) {
+  return as_clients_see(kind) == as_clients_see(other);
+}
+
 Symptom symptom_of(const FailedRound& failure) {
-  if (!failure.explanation) return {failure.kind};
+  if (!failure.explanation) return {std::string(as_clients_see(failure.kind))};
   const Explanation& explanation = *failure.explanation;
   const Operation& wrong = failure.history().operations[explanation.wrong_command];
   Symptom symptom{explaining::identity_name(wrong.command),
@@ -58,7 +66,7 @@ AnomalyFamily family_of(const FailedRound& failure) { return find_kind(failure.k
 
 // The kind of a wrong reply is only a guess, which gets better as the program shrinks, so it may change.
 bool is_same_fault(const FailedRound& original, const FailedRound& found) {
-  if (!original.explanation || !found.explanation) return found.kind == original.kind;
+  if (!original.explanation || !found.explanation) return is_same_breakdown(found.kind, original.kind);
   if (found.kind == original.kind && family_of(found) != AnomalyFamily::symptom) return true;
   // Of two histories that fit a specific kind, the one that shows it is the better example.
   if (leaves_open(found, original.kind)) return false;

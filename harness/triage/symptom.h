@@ -20,6 +20,9 @@ Symptom symptom_of(const FailedRound& failure);
 // Equal but for the wording of the error, which may depend on the arguments.
 bool is_alike(const Symptom& left, const Symptom& right);
 
+// A dying server may still seem to be up, so a crash may pass for a closed connection.
+bool is_same_breakdown(std::string_view kind, std::string_view other);
+
 AnomalyFamily family_of(const FailedRound& failure);
 
 // Whether a simpler program's failure may stand for the original's.

@@ -20,7 +20,7 @@ constexpr std::int64_t overtime_ns_min = second_ns / 2;
 constexpr std::int64_t overtime_ns_max = second_ns;
 // Where its cause decides the exit code, it gets this long.
 constexpr std::int64_t gate_overtime_ns = 10 * second_ns;
-constexpr std::chrono::seconds rare_patience{2};
+constexpr std::chrono::milliseconds rare_patience{2000};
 
 // The order in which to investigate: the worst kind first, then the shortest history. A crash or a hang shows
 // in every round in flight. Of those, one that sent nothing cannot be the cause, and a race is the likeliest.
@@ -127,12 +127,15 @@ std::int64_t Triage::time_left_ns() const {
 // Shrinking a race uses all the time that it is given, and a run that goes on has many cases to shrink.
 std::chrono::nanoseconds Triage::budget_for(const FailedRound& failure, bool ends_run) const {
   const std::chrono::nanoseconds whole = options_.shrink_budget;
-  const auto share = ends_run                   ? whole
-                     : failure.stopped_server() ? whole / 4
-                     : !failure.races()         ? whole / 2
-                                                : whole / (has_time_to_spare() ? 10 : 40);
+  std::chrono::nanoseconds share = whole;
+  if (!ends_run && failure.broke_server()) {
+    share /= 4;
+  } else if (!ends_run) {
+    share /= !failure.races() ? 2 : has_time_to_spare() ? 10 : 40;
+  }
   // Generalizing needs time too.
-  return std::min(share, std::chrono::nanoseconds(std::max<std::int64_t>(time_left_ns(), 2) / 2));
+  const std::int64_t left_ns = std::max<std::int64_t>(options_.clock.left_ns(), 0) + overtime_ns_min;
+  return std::min(share, std::chrono::nanoseconds(left_ns / 2));
 }
 
 void Triage::investigate() {
@@ -389,7 +392,9 @@ void Triage::settle_rare(FailedRound rare) {
   const auto is_cancelled = [this] { return time_left_ns() <= 0; };
   Trials here(server_, is_cancelled);
   Trials there(*other_, is_cancelled);
-  if (!fails_run_) note_comparison(compare(rare, here, there, rare_patience), rare);
+  // What the baseline has already shown spares most of the wait.
+  const auto patience = other_->has_failed_like(rare) ? rare_patience / 8 : rare_patience;
+  if (!fails_run_) note_comparison(compare(rare, here, there, patience), rare);
   if (rare.is_too_rare && other_->has_failed_like(rare)) {
     rare.is_too_rare = false;
     rare.known = true;

@@ -16,6 +16,8 @@ namespace {
 // A trial waits these fractions of --patience for a reply. A hang is first found with the whole of it.
 constexpr int patience_divisor = 10;
 constexpr int hurried_patience_divisor = 80;
+// A run that is hard to judge is worth less than the many others that would fit in its time.
+constexpr std::chrono::milliseconds check_time_max{200};
 constexpr std::size_t suspects_max = 32;
 
 // Such a program fails only on a server whose script cache an earlier round has filled, so it would not
@@ -95,7 +97,7 @@ std::optional<RoundResult> Trials::record(const Program& program, std::uint64_t 
 }
 
 void Trials::clear_up_after(const FailedRound& failure, std::string_view expected) {
-  const bool is_surprise = failure.broke_server() && failure.kind != expected;
+  const bool is_surprise = failure.broke_server() && !is_same_breakdown(failure.kind, expected);
   if (is_surprise && background_lock_ != nullptr) {
     server_.add_suspect(failure);
     throw ServerBroke();
@@ -116,7 +118,9 @@ Trials::TrialResult Trials::play(const Program& program, std::uint64_t seed, std
   std::optional<RoundResult> result = record(program, seed, expected);
   if (!result) return {};
   const bool is_void = !result->recording.void_because.empty();
-  RoundVerdict verdict = judge(*result, server_.check, server_.allow);
+  CheckOptions check = server_.check;
+  check.search.time = std::min<std::chrono::nanoseconds>(check.search.time, check_time_max);
+  RoundVerdict verdict = judge(*result, check, server_.allow);
   if (verdict.failure) {
     server_.note(*verdict.failure);
     clear_up_after(*verdict.failure, expected);

@@ -30,6 +30,9 @@ class TrialServer {
   void recover();
   [[nodiscard]] bool is_gone() const { return gone_; }
 
+  [[nodiscard]] const Dialect& dialect() const {
+    return check.dialect != nullptr ? *check.dialect : dialect_of(target.info().server);
+  }
   // Whether it has all the commands.
   [[nodiscard]] bool can_run(const Program& program) const;
 

@@ -132,7 +132,8 @@ ServerTarget::~ServerTarget() {
 
 std::string ServerTarget::next_prefix(bool tagged) {
   const std::uint64_t number = prefixes_++;
-  return tagged ? fmt::format("{}{{{:x}}}:", run_prefix_, number)
+  // A proxy's hash may put consecutive numbers on one shard, so the tag is scrambled. That keeps it unique.
+  return tagged ? fmt::format("{}{{{:x}}}:", run_prefix_, (number * 0x9e3779b97f) & 0xffffffffff)
                 : fmt::format("{}{:x}:", run_prefix_, number);
 }
 
