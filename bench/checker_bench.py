@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times `redlin check` on histories recorded from a real Redis, with the plain search beside the fast one.
 
-Figures are for the whole process. Each history is checked as recorded, and again with one stale read planted.
+Figures are for the whole process. The first table is of a mixed workload, checked as recorded and again with one
+stale read planted. The second is of the shapes of everyday applications, as recorded and with each corruption.
 """
 import argparse
 import json
@@ -10,8 +11,11 @@ import re
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
+
+from shapes import SHAPES
+from shapes_grid import print_grid
+from timed_check import UNDECIDED, Run, check
 
 HERE = Path(__file__).resolve().parent
 CASES = {
@@ -28,20 +32,6 @@ CASES = {
     "pipelined": "--clients 8 --pipeline 16",
     "ten-million": "--clients 16 --schedule live --ops 10000000",  # Only when it is named.
 }
-UNDECIDED = 3
-
-
-@dataclass
-class Run:
-    status: int
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    output: str
-
-    def __str__(self) -> str:
-        took = "gave up" if self.status == UNDECIDED else f"{self.seconds:.3f}"
-        return f"{took:>8} {self.cpu_seconds:7.2f} {self.megabytes:7.0f}"
 
 
 def record(folder: Path, case: str, seed: int, corrupt: bool) -> tuple[Path, str]:
@@ -57,18 +47,6 @@ def record(folder: Path, case: str, seed: int, corrupt: bool) -> tuple[Path, str
             sys.exit(recorder.stderr)
         notes.write_text(recorder.stderr)
     return path, "".join(re.findall(r"planted on line (\d+)", notes.read_text()))
-
-
-def check(redlin: str, history: Path, algorithm: str, limits: list[str]) -> Run:
-    start = time.perf_counter()
-    command = [redlin, "check", str(history), "--algorithm", algorithm, "--out", str(history.parent / "out"), *limits]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    return Run(process.returncode, time.perf_counter() - start, usage.ru_utime + usage.ru_stime,
-               usage.ru_maxrss * 1024 / 1e6, output)
 
 
 def median_run(redlin: str, history: Path, algorithm: str, limits: list[str]) -> Run:
@@ -93,7 +71,7 @@ def is_wrong(run: Run, planted_line: str) -> bool:
         return False
     if not planted_line:
         return run.status != 0
-    return run.status != 1 or not re.search(rf"\b{planted_line}\b", run.output)
+    return run.status != 1 or not run.shows([planted_line])
 
 
 def ratios(fast: Run, plain: Run) -> str:
@@ -104,26 +82,13 @@ def ratios(fast: Run, plain: Run) -> str:
     return f"{bound + format(times, '.1f'):>8} {bound + format(sizes, '.1f'):>7}"
 
 
-def main() -> int:
-    cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("cases", nargs="*", metavar="CASE", help="any of: " + ", ".join(CASES))
-    cli.add_argument("--seed", type=int, default=1)
-    cli.add_argument("--time", default="10s", help="the budget of each search")
-    cli.add_argument("--fast-only", action="store_true", help="leave out the plain search")
-    cli.add_argument("--folder", type=Path, default=HERE.parent / "build/bench/histories")
-    args = cli.parse_args()
-    if unknown := set(args.cases) - set(CASES):
-        cli.error("there is no case " + ", ".join(sorted(unknown)))
-    redlin = os.environ.get("REDLIN", str(HERE.parent / "build/redlin"))
-    args.folder.mkdir(parents=True, exist_ok=True)
-
-    easy, _ = record(args.folder, "easy", args.seed, False)
-    print(f"Python takes {yardstick(easy):.2f} s to parse the lines of the easy history.")
+def print_cases(redlin: str, cases: list[str], args: argparse.Namespace) -> bool:
+    """Tells whether every verdict was right."""
     columns = f"{'seconds':>8} {'CPU':>7} {'MB':>7}"
     print(f"{'':22} {'fast':^24} | {'plain':^24} | {'plain / fast':^16}")
     print(f"{'case':22} {columns} | {columns} | {'time':>8} {'memory':>7}")
-    wrong = False
-    for case in args.cases or list(CASES)[:-1]:
+    right = True
+    for case in cases:
         for corrupt in (False, True):
             history, planted_line = record(args.folder, case, args.seed, corrupt)
             runs = [median_run(redlin, history, algorithm, ["--time", args.time])
@@ -132,9 +97,36 @@ def main() -> int:
             print(f"{case:13} {'corrupt' if corrupt else 'valid':8} {' | '.join(cells)}", flush=True)
             for run in runs:
                 if is_wrong(run, planted_line):
-                    wrong = True
+                    right = False
                     print(f"WRONG VERDICT on {history}, exit code {run.status}:\n{run.output}", file=sys.stderr)
-    return int(wrong)
+    return right
+
+
+def main() -> int:
+    cli = argparse.ArgumentParser(description=__doc__)
+    cli.add_argument("names", nargs="*", metavar="NAME",
+                     help="`mixed` or `shapes` for one table, or any of: " + ", ".join([*CASES, *SHAPES]))
+    cli.add_argument("--seed", type=int, default=1)
+    cli.add_argument("--time", default="10s", help="the budget of each search")
+    cli.add_argument("--fast-only", action="store_true", help="leave out the plain search")
+    cli.add_argument("--ops", type=int, default=100_000, help="the length of each shape, such as 1000000")
+    cli.add_argument("--folder", type=Path, default=HERE.parent / "build/bench/histories")
+    args = cli.parse_args()
+    tables = {"mixed": list(CASES)[:-1], "shapes": list(SHAPES)}
+    names = [name for word in args.names or tables for name in tables.get(word, [word])]
+    if unknown := set(names) - set(CASES) - set(SHAPES):
+        cli.error("there is no case or shape " + ", ".join(sorted(unknown)))
+    redlin = os.environ.get("REDLIN", str(HERE.parent / "build/redlin"))
+    args.folder.mkdir(parents=True, exist_ok=True)
+
+    easy, _ = record(args.folder, "easy", args.seed, False)
+    print(f"Python takes {yardstick(easy):.2f} s to parse the lines of the easy history.")
+    right = True
+    if cases := [name for name in names if name in CASES]:
+        right &= print_cases(redlin, cases, args)
+    if shapes := [name for name in names if name in SHAPES]:
+        right &= print_grid(redlin, shapes, args)
+    return int(not right)
 
 
 if __name__ == "__main__":
