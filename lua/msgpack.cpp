@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "lua/libraries.h"
 #include "lua/runtime.h"

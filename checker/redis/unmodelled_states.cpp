@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "checker/redis/prefetch.h"
 #include "model/refusal.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <shared_mutex>
+#include <utility>
 
 #include "harness/client/interrupt.h"
 #include "histories/workload/key_prefix.h"

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -47,7 +46,7 @@ class JsonWriter {
       } else if (c == '\n') {
         text_ += "\\n";
       } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-        fmt::format_to(std::back_inserter(text_), "\\u{:04x}", static_cast<int>(c));
+        text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
       } else {
         text_ += c;
       }
