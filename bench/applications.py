@@ -271,7 +271,7 @@ def fixed_records(me: Actor) -> Program:
 
 def job_states(me: Actor) -> Program:
     while True:
-        if me.number < 4:
+        if me.number < 2:
             yield [["SADD", "pending", me.fresh()]]
             continue
         (job,) = yield [["SRANDMEMBER", "pending"]]

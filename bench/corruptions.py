@@ -82,7 +82,8 @@ def repeat(recording: Recording, at: int) -> Changes | None:
 def both_remove(recording: Recording, at: int) -> Changes | None:
     """A second client is told that it removed a member, which was added once."""
     op = recording.ops[at]
-    won = op.reply == 0 and any(old.command == op.command and old.reply == 1 for old in recording.before(at))
+    earlier = recording.ops[max(at - NEARBY, 0):at]
+    won = op.reply == 0 and any(old.command == op.command and old.reply == 1 for old in earlier)
     return {at: 1} if won else None
 
 

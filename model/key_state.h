@@ -1,4 +1,4 @@
-// All that the model knows of one key. A regular value; copying and hashing a collection take O(1).
+// All that the model knows of one key. A regular value; copying and hashing take O(1).
 #pragma once
 
 #include <cstdint>

@@ -25,7 +25,7 @@ class LongItemTally {
     if (bytes_ != 0) total_bytes_ -= bytes_;
   }
 
-  // Of all the sequences of the process.
+  // Of all the sequences and strings of the process.
   static std::size_t total_bytes() { return total_bytes_; }
 
  private:

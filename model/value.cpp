@@ -53,14 +53,7 @@ bool SortedSet::erase(std::string_view name) {
 }
 
 std::uint64_t hash(const Value& value) {
-  const auto of_contents = []<class Type>(const Type& contents) -> std::uint64_t {
-    if constexpr (std::is_same_v<Type, String>) {
-      return ItemHash{}(contents);
-    } else {
-      return contents.hash();
-    }
-  };
-  return mix(std::visit(of_contents, value), value.index());
+  return mix(std::visit([](const auto& contents) { return contents.hash(); }, value), value.index());
 }
 
 std::size_t content_bytes(const Value& value) {

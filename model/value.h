@@ -1,4 +1,4 @@
-// The kinds of value that a key can hold. All are regular values; collections are cheap to copy.
+// The kinds of value that a key can hold. All are regular values, and cheap to copy.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "model/sequence.h"
+#include "model/string_value.h"
 
 namespace redlin::model {
 
@@ -94,7 +95,6 @@ class Dictionary {
   Sequence<Item, ItemHash> items_;
 };
 
-using String = std::string;
 using List = Sequence<std::string, ItemHash>;
 using MemberSet = Dictionary<std::string>;
 using Hash = Dictionary<Field>;

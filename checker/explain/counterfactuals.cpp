@@ -18,7 +18,7 @@ constexpr int searches_given_up_max = 4;
 Command command_to_build(const std::string& key, const model::Value& value) {
   std::vector<std::string> words;
   model::match(
-      value, [&](const model::String& string) { words = {"SET", key, string}; },
+      value, [&](const model::String& string) { words = {"SET", key, string.bytes()}; },
       [&](const model::List& list) {
         words = {"RPUSH", key};
         std::ranges::move(list.items(), std::back_inserter(words));

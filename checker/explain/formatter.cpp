@@ -25,7 +25,7 @@ std::string excerpt(std::string_view text, std::size_t from, std::size_t width_m
 // All of a value, as the reply of a command that reads it whole.
 Reply contents_of(const model::Value& value) {
   Array items;
-  if (const auto* string = std::get_if<model::String>(&value)) return Bulk{*string};
+  if (const auto* string = std::get_if<model::String>(&value)) return Bulk{string->bytes()};
   if (const auto* list = std::get_if<model::List>(&value)) {
     for (const auto& item : list->slice(0, list->size())) items.emplace_back(Bulk{item});
   } else if (const auto* set = std::get_if<model::MemberSet>(&value)) {

@@ -45,7 +45,7 @@ class KeyStatePool {
     constexpr std::uint64_t path_bytes = 1024;
     if (!key_state.value) return key_state_bytes;
     const auto* string = std::get_if<model::String>(&*key_state.value);
-    return key_state_bytes + (string != nullptr ? string->size() : path_bytes);
+    return key_state_bytes + (string != nullptr ? string->unshared_bytes() : path_bytes);
   }
 
   checker::ValuePool<model::KeyState, Hash> key_states_;

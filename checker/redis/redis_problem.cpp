@@ -168,7 +168,7 @@ std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId i
   const auto* projection = plan_.traits.has_deadlines ? nullptr : projection_on(id, cell);
   auto string = projection != nullptr ? string_left_by(*projection) : std::nullopt;
   if (!string) return std::nullopt;
-  return key_states_.intern({.value = std::move(*string)});
+  return key_states_.intern({.value = model::String(*string)});
 }
 
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {

@@ -87,7 +87,7 @@ bool SymbolicElements::factor(std::span<const checker::ValueId> values, checker:
   for (std::size_t i = 0; i < versions.size(); ++i) {
     auto key_state = key_states_[values[i]];
     for (std::size_t symbol = 0; symbol < positions.size(); ++symbol) {
-      result.parts.push_back(key_states_.intern({.value = versions[i][positions[symbol]]}));
+      result.parts.push_back(key_states_.intern({.value = model::String(versions[i][positions[symbol]])}));
       std::get<model::List>(key_state.value.value())
           .replace(versions[i].index(positions[symbol]), marker_ + std::to_string(result.cells[symbol]));
     }
@@ -96,13 +96,12 @@ bool SymbolicElements::factor(std::span<const checker::ValueId> values, checker:
   return true;
 }
 
-const std::string& SymbolicElements::element_behind(const std::string& element, checker::Cells& state) const {
-  const auto* behind = &element;
-  while (is_token(*behind)) {
-    const auto cell = static_cast<checker::Cell>(std::stoul(behind->substr(marker_.size())));
-    behind = &std::get<model::String>(key_states_[state.read(cell)].value.value());
+std::string SymbolicElements::element_behind(std::string element, checker::Cells& state) const {
+  while (is_token(element)) {
+    const auto cell = static_cast<checker::Cell>(std::stoul(element.substr(marker_.size())));
+    element = std::get<model::String>(key_states_[state.read(cell)].value.value()).bytes();
   }
-  return *behind;
+  return element;
 }
 
 std::optional<model::KeyState> SymbolicElements::fill(const model::KeyState& key_state,

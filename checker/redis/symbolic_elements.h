@@ -37,7 +37,7 @@ class SymbolicElements {
   [[nodiscard]] bool is_token(const std::string& element) const {
     return any() && element.starts_with(marker_);
   }
-  const std::string& element_behind(const std::string& element, checker::Cells& state) const;
+  std::string element_behind(std::string element, checker::Cells& state) const;
   bool matches(const Reply& reply, Reply& observed, checker::Cells& state, bool& adopted) const;
 
   KeyCells& cells_;

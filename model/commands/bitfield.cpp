@@ -81,10 +81,7 @@ bool saturates_wrongly(Context& context, const BitField& field) {
 
 // Sets `changed` if the field gets another value.
 Reply apply_bit_field(Context& context, String& string, const BitField& field, bool& changed) {
-  Wide bits = 0;
-  for (std::size_t i = 0; i < field.width; ++i)
-    bits = (bits * 2) + (bit_at(string, field.offset + i) ? 1 : 0);
-  const Wide before = field.wrapped(bits);
+  const Wide before = field.wrapped(bits_at(string, field.offset, field.width));
   if (field.verb == BitField::Verb::get) return Integer{static_cast<std::int64_t>(before)};
 
   // An unsigned field takes a negative value for a huge one.
@@ -94,9 +91,7 @@ Reply apply_bit_field(Context& context, String& string, const BitField& field, b
   after = field.overflow == BitField::Overflow::wrap ? field.wrapped(after)
                                                      : std::clamp(after, field.least(), field.most());
   if (saturates_wrongly(context, field)) after = field.most();
-  for (std::size_t i = 0; i < field.width; ++i) {
-    put_bit(string, field.offset + i, ((after >> (field.width - 1 - i)) & 1) != 0);
-  }
+  put_bits(string, field.offset, field.width, static_cast<std::uint64_t>(after));
   changed |= after != before;
   return Integer{static_cast<std::int64_t>(field.verb == BitField::Verb::add ? after : before)};
 }

@@ -1,6 +1,7 @@
 #include "model/commands/bits.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "model/commands/common.h"
 
@@ -9,6 +10,15 @@ namespace {
 
 constexpr ErrorText bad_bit_offset{"ERR the bit offset is not an integer, or out of range"};
 constexpr ErrorText bad_bit{"ERR a bit must be 0 or 1"};
+
+bool bit_at(const String& string, std::size_t offset) { return bits_at(string, offset, 1) != 0; }
+
+std::size_t ones_in(const String& string, IndexSpan bits) {
+  return string.ones_before(bits.end) - string.ones_before(bits.begin);
+}
+
+// The bit's place within its byte.
+unsigned mask_of_bit(std::size_t offset) { return 0x80U >> (offset % 8); }
 
 Reply getbit(Context& context, Args args) {
   const auto offset = parse_bit_offset(context, args[2]);
@@ -26,7 +36,7 @@ Reply setbit(Context& context, Args args) {
   const bool old = bit_at(*string, *offset);
   String changed = *string;
   grow_to_bit(context, changed, *offset);
-  put_bit(changed, *offset, args[3] == "1");
+  put_bits(changed, *offset, 1, args[3] == "1" ? 1 : 0);
   if (changed != *string) context.keys.update(args[1], std::move(changed));
   return flag_reply(old);
 }
@@ -65,10 +75,7 @@ Reply bitcount(Context& context, Args args) {
   if (!range && (string.exists || context.holds(quirk::bit_range_checked_first))) return errors::syntax;
   if (string.wrong_type) return errors::wrong_type;
   if (!range || (range->start < 0 && range->start > range->stop)) return Integer{0};
-  const IndexSpan bits = range->bits_of(*string);
-  std::size_t count = 0;
-  for (std::size_t offset = bits.begin; offset < bits.end; ++offset) count += bit_at(*string, offset) ? 1 : 0;
-  return count_reply(count);
+  return count_reply(ones_in(*string, range->bits_of(*string)));
 }
 
 Reply bitpos(Context& context, Args args) {
@@ -80,9 +87,13 @@ Reply bitpos(Context& context, Args args) {
   if (string.wrong_type) return errors::wrong_type;
   if (!range || !string.exists) return Integer{wanted ? -1 : 0};
   const IndexSpan bits = range->bits_of(*string);
-  for (std::size_t offset = bits.begin; offset < bits.end; ++offset) {
-    if (bit_at(*string, offset) == wanted) return count_reply(offset);
-  }
+  const auto none_wanted_through = [&](std::size_t last) {
+    const IndexSpan passed{bits.begin, last + 1};
+    return ones_in(*string, passed) == (wanted ? 0 : passed.size());
+  };
+  const auto offsets = std::views::iota(bits.begin, bits.end);
+  const auto found = std::ranges::partition_point(offsets, none_wanted_through);
+  if (found != offsets.end()) return count_reply(*found);
   // Unless an end was given, the zeros after the string count.
   return !wanted && args.size() < 5 && bits.size() > 0 ? count_reply(bits.end) : Integer{-1};
 }
@@ -94,21 +105,21 @@ Reply bitop(Context& context, Args args) {
   }
   const bool joins = operation == "AND" || operation == "OR" || operation == "XOR";
   if (!joins && (operation != "NOT" || args.size() != 4)) return errors::syntax;
-  std::vector<String> sources;
+  std::vector<std::string> sources;
   std::size_t size = 0;
   for (const std::string_view name : args.subspan(3)) {
     const auto string = context.keys.find<String>(name);
     if (string.wrong_type) return errors::wrong_type;
     context.memory.hold(string->size());
-    size = std::max(size, sources.emplace_back(*string).size());
+    size = std::max(size, sources.emplace_back(string->bytes()).size());
   }
   const auto join = [both = operation == "AND", either = operation == "OR"](char left, char right) {
     if (both) return static_cast<char>(left & right);
     return static_cast<char>(either ? left | right : left ^ right);
   };
   context.memory.keep(size);
-  String result(size, operation == "AND" || operation == "NOT" ? '\xff' : '\0');
-  for (String& source : sources) {
+  std::string result(size, operation == "AND" || operation == "NOT" ? '\xff' : '\0');
+  for (std::string& source : sources) {
     context.memory.hold(size - source.size());
     source.resize(size);
     std::ranges::transform(result, source, result.begin(), join);
@@ -116,28 +127,32 @@ Reply bitop(Context& context, Args args) {
   if (size == 0) {
     context.keys.erase(args[2]);
   } else {
-    context.keys.replace(args[2], std::move(result));
+    context.keys.replace(args[2], String(result));
   }
   return count_reply(size);
 }
 
 }  // namespace
 
-bool bit_at(const String& string, std::size_t offset) {
-  return offset / 8 < string.size() &&
-         (static_cast<unsigned char>(string[offset / 8]) & (0x80U >> (offset % 8))) != 0;
+std::uint64_t bits_at(const String& string, std::size_t offset, std::size_t width) {
+  const std::string bytes = string.slice(offset / 8, (offset + width + 7) / 8);
+  std::uint64_t value = 0;
+  for (std::size_t bit = offset % 8; bit < (offset % 8) + width; ++bit)
+    value = (value * 2) + ((static_cast<unsigned char>(bytes[bit / 8]) & mask_of_bit(bit)) != 0 ? 1 : 0);
+  return value;
 }
 
-void put_bit(String& string, std::size_t offset, bool bit) {
-  if (bit_at(string, offset) == bit) return;
-  string[offset / 8] =
-      static_cast<char>(static_cast<unsigned char>(string[offset / 8]) ^ (0x80U >> (offset % 8)));
+void put_bits(String& string, std::size_t offset, std::size_t width, std::uint64_t value) {
+  std::string bytes = string.slice(offset / 8, (offset + width + 7) / 8);
+  for (std::size_t bit = (offset % 8) + width; bit-- > offset % 8; value /= 2) {
+    const unsigned others = static_cast<unsigned char>(bytes[bit / 8]) & ~mask_of_bit(bit);
+    bytes[bit / 8] = static_cast<char>(value % 2 == 1 ? others | mask_of_bit(bit) : others);
+  }
+  string.write(offset / 8, bytes);
 }
 
 void grow_to_bit(Context& context, String& string, std::size_t offset) {
-  if (offset / 8 < string.size()) return;
-  grow_to(context, string, (offset / 8) + 1);
-  string.resize((offset / 8) + 1);
+  if (offset / 8 >= string.size()) grow_to(context, string, (offset / 8) + 1);
 }
 
 std::optional<std::size_t> parse_bit_offset(Context& context, std::string_view text, std::size_t scale) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -9,9 +10,10 @@
 
 namespace redlin::model {
 
-bool bit_at(const String& string, std::size_t offset);
-// The string must reach that far.
-void put_bit(String& string, std::size_t offset, bool bit);
+// The `width` bits from `offset` on, at most 64, as a number.
+std::uint64_t bits_at(const String& string, std::size_t offset, std::size_t width);
+// Stores the lowest `width` bits of `value` there.
+void put_bits(String& string, std::size_t offset, std::size_t width, std::uint64_t value);
 void grow_to_bit(Context& context, String& string, std::size_t offset);
 
 // In units of `scale` bits. None past the longest string.

@@ -79,10 +79,11 @@ bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_vie
   return context.choose.fails_by_default();
 }
 
-void grow_to(Context& context, const String& string, std::uint64_t bytes) {
+void grow_to(Context& context, String& string, std::uint64_t bytes) {
   constexpr std::uint64_t model_bytes_max = std::uint64_t{32} << 20U;
   if (bytes > model_bytes_max) throw Unjudgeable{"a string grows past 32 MB, the most that the model builds"};
   if (bytes > string.size()) context.memory.keep(bytes - string.size());
+  string.grow(bytes);
 }
 
 Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size) {

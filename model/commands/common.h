@@ -68,8 +68,8 @@ std::optional<std::string> float_sum(const Context& context, long double before,
 // Whether this size is past the server's proto-max-bulk-len. `phrase` is in the error that says so.
 bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase);
 
-// Counts the bytes by which a string grows. Throws Unjudgeable if the model does not build one of this size.
-void grow_to(Context& context, const String& string, std::uint64_t bytes);
+// Adds zeros until the string has at least this size. Throws Unjudgeable if the model builds none so long.
+void grow_to(Context& context, String& string, std::uint64_t bytes);
 
 // What a STORE form does with its result, which has `size` items.
 Reply store_and_count(Context& context, std::string_view name, Value result, std::size_t size);

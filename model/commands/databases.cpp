@@ -57,7 +57,7 @@ Reply randomkey(Context& context, Args /*args*/) {
   };
   if (auto reply = context.choose.any_reply(is_live_key)) return *reply;
   MemberSet names;
-  for (const std::string_view name : context.choose.live_keys(present)) names.put(String(name));
+  for (const std::string_view name : context.choose.live_keys(present)) names.put(std::string(name));
   return names.empty() ? null_string : bulk(names.in_order()[context.choose.members(pool_of(names), {})[0]]);
 }
 

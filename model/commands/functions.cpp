@@ -48,7 +48,7 @@ Reply function_load(Context& context, Args args) {
       return ErrorText{"ERR the function already exists"};
   }
   if (context.choose.gives(is_error)) note_unknown_libraries(context);
-  libraries.put({library.name, String(args.back())});
+  libraries.put({library.name, std::string(args.back())});
   keep_libraries(context, libraries);
   return bulk(library.name);
 }

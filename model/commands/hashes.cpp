@@ -8,7 +8,7 @@ namespace {
 // Trips WATCH even if the field already has this value.
 void put_field(Context& context, std::string_view key, std::string_view name, std::string_view value) {
   Hash fields = *context.keys.find<Hash>(key);
-  fields.put({String(name), String(value)});
+  fields.put({std::string(name), std::string(value)});
   context.keys.update(key, std::move(fields));
 }
 
@@ -21,7 +21,7 @@ Reply hset(Context& context, Args args) {
   Hash fields = *found;
   std::size_t added = 0;
   for (std::size_t i = 2; i < args.size(); i += 2)
-    added += fields.put({String(args[i]), String(args[i + 1])}) ? 1 : 0;
+    added += fields.put({std::string(args[i]), std::string(args[i + 1])}) ? 1 : 0;
   context.keys.update(args[1], std::move(fields));
   return count_reply(added);
 }

@@ -76,15 +76,16 @@ Reply lcs(Context& context, Args args) {
   const std::uint64_t table_bytes = (first->size() + 1) * (second->size() + 1) * 4;
   if (exceeds_string_limit(context, table_bytes, errors::string_limit_phrase)) return errors::too_long;
 
-  const auto matches = common_subsequence(*first, *second);
+  const std::string first_bytes = first->bytes();
+  const auto matches = common_subsequence(first_bytes, second->bytes());
   if (wants_length) return count_reply(matches.size());
   if (wants_runs) {
     return Array{bulk("matches"), matching_runs(matches, length_min.value_or(0), with_lengths), bulk("len"),
                  count_reply(matches.size())};
   }
-  String common_bytes;
+  std::string common_bytes;
   for (auto match = matches.rbegin(); match != matches.rend(); ++match)
-    common_bytes += (*first)[match->first];
+    common_bytes += first_bytes[match->first];
   return Bulk{common_bytes};
 }
 

@@ -15,7 +15,7 @@ std::optional<End> parse_end(std::string_view text) {
 }
 
 void push_at(List& list, End end, std::string_view element) {
-  list.insert(end == End::left ? 0 : list.size(), String(element));
+  list.insert(end == End::left ? 0 : list.size(), std::string(element));
 }
 
 // A list that the command has already found. A store that tries out versions of a key, as an explanation's
@@ -27,9 +27,9 @@ const List& found_list(Context& context, std::string_view name) {
 }
 
 // Pops up to `count` elements of a list that exists.
-std::vector<String> pop_from(Context& context, std::string_view name, End end, std::size_t count) {
+std::vector<std::string> pop_from(Context& context, std::string_view name, End end, std::size_t count) {
   List list = found_list(context, name);
-  std::vector<String> popped;
+  std::vector<std::string> popped;
   while (popped.size() < count && !list.empty()) {
     const std::size_t index = end == End::left ? 0 : list.size() - 1;
     popped.push_back(list[index]);
@@ -143,7 +143,7 @@ Reply lset(Context& context, Args args) {
   const auto position = list_position(*index, *found);
   if (!position) return ErrorText{"ERR index out of range"};
   List list = *found;
-  list.replace(*position, String(args[3]));
+  list.replace(*position, std::string(args[3]));
   context.keys.update(args[1], std::move(list));
   return ok();
 }
@@ -157,7 +157,7 @@ Reply linsert(Context& context, Args args) {
   const auto pivots = positions_of(*found, args[3], End::left, found->size());
   if (pivots.empty()) return Integer{-1};
   List list = *found;
-  list.insert(pivots[0] + (after ? 1 : 0), String(args[4]));
+  list.insert(pivots[0] + (after ? 1 : 0), std::string(args[4]));
   context.keys.update(args[1], list);
   return count_reply(list.size());
 }
@@ -200,7 +200,7 @@ Reply move_element(Context& context, Args args, End from, End to) {
   }
   // The push comes first, so that a list of one that is rotated keeps its deadline.
   const List& before = found_list(context, *source);
-  const String element = before[from == End::left ? 0 : before.size() - 1];
+  const std::string element = before[from == End::left ? 0 : before.size() - 1];
   List destination = *context.keys.find<List>(args[2]);
   push_at(destination, to, element);
   context.keys.update(args[2], std::move(destination));

@@ -94,7 +94,7 @@ Reply scan(Context& context, Args args) {
   for (const std::string_view name : context.keys.names()) {
     const auto& value = context.keys.store().read({context.keys.database(), name}).value;
     if (value && scan_matches(*given, name) && (!given->type || given->type == type_name(*value))) {
-      candidates.put(String(name));
+      candidates.put(std::string(name));
     }
   }
   const auto allowed = [&](std::string_view name, const Reply& /*value*/) {
@@ -104,18 +104,20 @@ Reply scan(Context& context, Args args) {
     const auto count = count_page(reply, 1, allowed);
     if (!count || !is_whole_scan(*cursor, reply)) return count.has_value();
     // The keys on the page are by now known to be alive, and the others are dead if they can be.
-    const auto is_alive = [&](const String& name) { return context.keys.exists_preferring(name, false); };
+    const auto is_alive = [&](const std::string& name) {
+      return context.keys.exists_preferring(name, false);
+    };
     return std::cmp_greater_equal(*count, std::ranges::count_if(candidates.in_order().items(), is_alive));
   };
   if (auto page = context.choose.any_reply(is_page)) return *page;
   Array rows;
-  for (const String& name : candidates.in_order().items()) {
+  for (const std::string& name : candidates.in_order().items()) {
     if (context.keys.exists(name)) rows.push_back(bulk(name));
   }
   return whole_scan(context, std::move(rows), 1);
 }
 
-Reply scanned_value(Context& /*context*/, const String& member) { return bulk(member); }
+Reply scanned_value(Context& /*context*/, const std::string& member) { return bulk(member); }
 Reply scanned_value(Context& /*context*/, const Field& field) { return bulk(field.value); }
 Reply scanned_value(Context& context, const Scored& member) { return context.choose.score(member.score); }
 
@@ -124,7 +126,7 @@ bool is_scanned_value(const Scored& member, const Reply& value) {
   return value.is<Bulk>() && parse_double(std::get<Bulk>(value).bytes) == member.score;
 }
 bool is_scanned_value(const Field& field, const Reply& value) { return equivalent(bulk(field.value), value); }
-bool is_scanned_value(const String& /*member*/, const Reply& /*value*/) { return true; }
+bool is_scanned_value(const std::string& /*member*/, const Reply& /*value*/) { return true; }
 
 template <class Type>
 Reply scan_key(Context& context, Args args) {

@@ -15,9 +15,9 @@ constexpr std::string_view cached_mark = "cached";
 // Stored only if the server may hold scripts from before the history, so that no key means unknown.
 constexpr std::string_view flushed_mark = "flushed";
 
-std::string_view cache_mark(Context& context, std::string_view sha1) {
+std::string cache_mark(Context& context, std::string_view sha1) {
   const auto& value = context.keys.store().read({script_database, sha1}).value;
-  return value ? std::string_view(std::get<String>(*value)) : std::string_view();
+  return value ? std::get<String>(*value).bytes() : std::string();
 }
 
 // A server evicts a script only once it holds this many, which on a shared one may be anybody's.
@@ -47,7 +47,7 @@ bool is_cached(Context& context, std::string_view sha1, Choice choose) {
   for (const auto& [name, answer] : std::views::reverse(context.scripts_cached)) {
     if (std::ranges::equal(name, sha1)) return answer;
   }
-  const std::string_view mark = cache_mark(context, sha1);
+  const std::string mark = cache_mark(context, sha1);
   const bool open = mark == cached_mark ? may_evict(context)
                                         : mark.empty() && context.environment.script_cache_unknown &&
                                               !context.flushed_scripts;

@@ -10,7 +10,7 @@ Reply sadd(Context& context, Args args) {
   if (found.wrong_type) return errors::wrong_type;
   MemberSet members = *found;
   std::size_t added = 0;
-  for (const std::string_view member : args.subspan(2)) added += members.put(String(member)) ? 1 : 0;
+  for (const std::string_view member : args.subspan(2)) added += members.put(std::string(member)) ? 1 : 0;
   if (added > 0) context.keys.update(args[1], std::move(members));
   return count_reply(added);
 }
@@ -40,7 +40,7 @@ Reply smove(Context& context, Args args) {
   if (!from.erase(args[3])) return Integer{0};
   if (args[1] == args[2]) return Integer{1};
   context.keys.update(args[1], std::move(from));
-  if (to.put(String(args[3]))) context.keys.update(args[2], std::move(to));
+  if (to.put(std::string(args[3]))) context.keys.update(args[2], std::move(to));
   return Integer{1};
 }
 
@@ -73,9 +73,9 @@ std::optional<MemberSet> combine_sets(Context& context, Args names, SetOperation
     if (!result) {
       result = *operand;
     } else if (operation == SetOperation::unite) {
-      for (String& member : operand->in_order().items()) result->put(std::move(member));
+      for (std::string& member : operand->in_order().items()) result->put(std::move(member));
     } else {
-      for (const String& member : result->in_order().items()) {
+      for (const std::string& member : result->in_order().items()) {
         if (operand->contains(member) == (operation == SetOperation::subtract)) result->erase(member);
       }
     }

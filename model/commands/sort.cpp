@@ -47,31 +47,32 @@ std::optional<SortOptions> parse_sort_options(Args args, bool may_store) {
 }
 
 // What a pattern such as weight_* or object_*->field names for an element.
-std::optional<String> look_up_pattern(Context& context, std::string_view pattern, const String& element) {
+std::optional<std::string> look_up_pattern(Context& context, std::string_view pattern,
+                                           const std::string& element) {
   if (pattern == "#") return element;
   const auto star = pattern.find('*');
   if (star == std::string_view::npos) return std::nullopt;
   auto arrow = pattern.find("->", star);
   if (arrow == std::string_view::npos || arrow + 2 == pattern.size()) arrow = pattern.size();
-  const String name = String(pattern.substr(0, arrow)).replace(star, 1, element);
+  const std::string name = std::string(pattern.substr(0, arrow)).replace(star, 1, element);
   if (arrow == pattern.size()) {
     const auto string = context.keys.find<String>(name);
-    return string.exists ? std::optional(*string) : std::nullopt;
+    return string.exists ? std::optional(string->bytes()) : std::nullopt;
   }
   const Field* field = context.keys.find<Hash>(name)->find(pattern.substr(arrow + 2));
   return field != nullptr ? std::optional(field->value) : std::nullopt;
 }
 
-std::optional<std::vector<String>> sortable_elements(Context& context, std::string_view name) {
-  using Elements = std::optional<std::vector<String>>;
+std::optional<std::vector<std::string>> sortable_elements(Context& context, std::string_view name) {
+  using Elements = std::optional<std::vector<std::string>>;
   const auto& value = context.keys.key_state(name).value;
-  if (!value) return std::vector<String>();
+  if (!value) return std::vector<std::string>();
   return match(
       *value, [](const String&) { return Elements(); }, [](const Hash&) { return Elements(); },
       [](const List& list) { return Elements(list.items()); },
       [](const MemberSet& members) { return Elements(members.in_order().items()); },
       [](const SortedSet& members) {
-        std::vector<String> names;
+        std::vector<std::string> names;
         for (Scored& member : members.in_order().items()) names.push_back(std::move(member.name));
         return Elements(std::move(names));
       });
@@ -95,10 +96,11 @@ std::optional<double> parse_sort_weight(Context& context, std::string_view text)
 }
 
 // None if a weight is not a number.
-std::optional<std::vector<SortElement>> sort_elements(Context& context, const std::vector<String>& elements,
+std::optional<std::vector<SortElement>> sort_elements(Context& context,
+                                                      const std::vector<std::string>& elements,
                                                       const SortOptions& given) {
   std::vector<SortElement> weighed;
-  for (const String& element : elements) {
+  for (const std::string& element : elements) {
     auto weight = given.by ? look_up_pattern(context, *given.by, element) : element;
     const auto number = weight && !given.alphabetic ? parse_sort_weight(context, *weight) : 0;
     if (!number) return std::nullopt;
@@ -115,15 +117,15 @@ std::optional<std::vector<SortElement>> sort_elements(Context& context, const st
 }
 
 // A list or a sorted set keeps its order. A set has none, so all its members tie.
-std::vector<SortElement> unsorted_elements(std::vector<String> elements, bool is_set, bool descending) {
+std::vector<SortElement> unsorted_elements(std::vector<std::string> elements, bool is_set, bool descending) {
   if (descending && !is_set) std::ranges::reverse(elements);
   std::vector<SortElement> weighed;
-  for (String& element : elements)
+  for (std::string& element : elements)
     weighed.push_back({is_set ? 0 : static_cast<double>(weighed.size()), std::nullopt, std::move(element)});
   return weighed;
 }
 
-Array sort_row(Context& context, const String& element, const SortOptions& given) {
+Array sort_row(Context& context, const std::string& element, const SortOptions& given) {
   if (given.gets.empty()) return {bulk(element)};
   Array row;
   for (const std::string_view pattern : given.gets) {
@@ -156,7 +158,7 @@ Reply sort_key(Context& context, Args args) {
                 .is_stored = given->destination.has_value(),
                 .by_locale = given->alphabetic && !given->destination &&
                              context.environment.settings->collates_by_bytes != true,
-                .row_of = [&](const String& element) { return sort_row(context, element, *given); }});
+                .row_of = [&](const std::string& element) { return sort_row(context, element, *given); }});
   if (!given->destination) return rows;
   List stored;
   for (const Reply& value : rows) stored.push_back(value.is<Bulk>() ? std::get<Bulk>(value).bytes : "");

@@ -30,7 +30,7 @@ std::optional<SortedSet> as_sorted_set(Context& context, std::string_view name) 
   if (plain.wrong_type) return std::nullopt;
   context.memory.hold(content_bytes(*plain));
   SortedSet members;
-  for (String& member : plain->in_order().items()) members.put({1, std::move(member)});
+  for (std::string& member : plain->in_order().items()) members.put({1, std::move(member)});
   return members;
 }
 

@@ -31,7 +31,7 @@ std::optional<OrderPosition> parse_cut(Context& context, std::string_view text, 
   if (text == "-") return OrderPosition{OrderPosition::Place::before_all};
   if (text == "+") return OrderPosition{OrderPosition::Place::after_all};
   if (!exclusive && !text.starts_with('[')) return std::nullopt;
-  return OrderPosition{place, {0, String(text.substr(1))}};
+  return OrderPosition{place, {0, std::string(text.substr(1))}};
 }
 
 struct MemberRange {

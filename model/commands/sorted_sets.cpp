@@ -33,7 +33,7 @@ std::optional<AddOptions> parse_add_options(Context& context, Args args, bool in
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
     const auto score = parse_score(context, pairs[i]);
     if (!score) return std::nullopt;
-    given.members.push_back({*score, String(pairs[i + 1])});
+    given.members.push_back({*score, std::string(pairs[i + 1])});
   }
   return given;
 }

@@ -11,7 +11,7 @@ namespace {
 Reply get(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
-  return string.exists ? bulk(*string) : null_string;
+  return string.exists ? Reply(Bulk{string->bytes()}) : null_string;
 }
 
 // The options of SET and GETEX. Each may be repeated, but none may contradict another.
@@ -125,9 +125,9 @@ Reply getex(Context& context, Args args) {
   if (expiry && is_due(context, *expiry)) {
     context.keys.erase(args[1]);
   } else if (expiry) {
-    set_expiring(context, args[1], string->bytes, *expiry);
+    set_expiring(context, args[1], String(string->bytes), *expiry);
   } else if (given->bare_ttl_word && context.keys.key_state(args[1]).deadline) {
-    context.keys.replace(args[1], string->bytes);
+    context.keys.replace(args[1], String(string->bytes));
   }
   return value;
 }
@@ -137,7 +137,7 @@ Reply mget(Context& context, Args args) {
   values.reserve(args.size() - 1);
   for (const std::string_view name : args.subspan(1)) {
     const auto string = context.keys.find<String>(name);
-    values.push_back(context.memory.held(string.exists ? bulk(*string) : null_string));
+    values.push_back(context.memory.held(string.exists ? Reply(Bulk{string->bytes()}) : null_string));
   }
   return values;
 }
@@ -157,14 +157,22 @@ Reply msetnx(Context& context, Args args) {
   return Integer{1};
 }
 
+// APPEND and SETRANGE, which trip WATCH even if they change nothing.
+Reply write_at(Context& context, std::string_view name, String string, std::size_t offset,
+               std::string_view bytes) {
+  const std::size_t end = offset + bytes.size();
+  if (exceeds_string_limit(context, end, errors::string_limit_phrase)) return errors::too_long;
+  grow_to(context, string, end);
+  string.write(offset, bytes);
+  const std::size_t size = string.size();
+  context.keys.update(name, std::move(string));
+  return count_reply(size);
+}
+
 Reply append(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
-  const std::size_t size = string->size() + args[2].size();
-  if (exceeds_string_limit(context, size, errors::string_limit_phrase)) return errors::too_long;
-  grow_to(context, *string, size);
-  context.keys.update(args[1], *string + String(args[2]));  // Appending nothing trips WATCH too.
-  return count_reply(size);
+  return write_at(context, args[1], *string, string->size(), args[2]);
 }
 
 Reply getrange(Context& context, Args args) {
@@ -175,7 +183,7 @@ Reply getrange(Context& context, Args args) {
   if (string.wrong_type) return errors::wrong_type;
   if (*start < 0 && *start > *stop) return Bulk{};
   const IndexSpan span = byte_span(*start, *stop, string->size());
-  return Bulk{string->substr(span.begin, span.size())};
+  return Bulk{string->slice(span.begin, span.end)};
 }
 
 Reply setrange(Context& context, Args args) {
@@ -184,25 +192,17 @@ Reply setrange(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
   if (args[3].empty()) return count_reply(string->size());
-  const std::size_t end = *offset + args[3].size();
-  if (exceeds_string_limit(context, end, errors::string_limit_phrase)) return errors::too_long;
-  grow_to(context, *string, end);
-  String changed = *string;
-  const std::size_t size = std::max(changed.size(), end);
-  changed.resize(size);
-  changed.replace(*offset, args[3].size(), args[3]);
-  context.keys.update(args[1], std::move(changed));
-  return count_reply(size);
+  return write_at(context, args[1], *string, *offset, args[3]);
 }
 
 Reply add_to_string(Context& context, std::string_view name, std::int64_t delta) {
   const auto string = context.keys.find<String>(name);
   if (string.wrong_type) return errors::wrong_type;
-  const auto before = string.exists ? parse_integer(*string) : 0;
+  const auto before = string.exists ? parse_integer(string->bytes()) : 0;
   if (!before) return errors::not_an_integer;
   const auto after = checked_add(*before, delta);
   if (!after) return errors::overflow;
-  context.keys.update(name, std::to_string(*after));  // Adding 0 trips WATCH too.
+  context.keys.update(name, String(std::to_string(*after)));  // Adding 0 trips WATCH too.
   return Integer{*after};
 }
 
@@ -224,12 +224,12 @@ Reply decrby(Context& context, Args args) {
 Reply incrbyfloat(Context& context, Args args) {
   const auto string = context.keys.find<String>(args[1]);
   if (string.wrong_type) return errors::wrong_type;
-  const auto before = string.exists ? parse_long_double(*string) : 0;
+  const auto before = string.exists ? parse_long_double(string->bytes()) : 0;
   const auto delta = parse_long_double(args[2]);
   if (!before || !delta) return errors::not_a_float;
   const auto after = float_sum(context, *before, *delta);
   if (!after) return errors::not_finite;
-  context.keys.update(args[1], *after);
+  context.keys.update(args[1], String(*after));
   return Bulk{*after};
 }
 

@@ -43,8 +43,8 @@ struct Draw {
 
 struct SortElement {
   double number = 0;
-  std::optional<String> text;
-  String element;
+  std::optional<std::string> text;
+  std::string element;
 
   [[nodiscard]] auto weight() const { return std::tie(number, text); }
 };
@@ -54,7 +54,7 @@ struct SortOutput {
   std::size_t count = 0;
   bool is_stored = false;
   bool by_locale = false;  // The server's locale may order the texts in another way than their bytes do.
-  std::function<Array(const String& element)> row_of;
+  std::function<Array(const std::string& element)> row_of;
 };
 
 class Nondeterminism {

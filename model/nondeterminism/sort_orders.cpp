@@ -59,7 +59,7 @@ struct SortRows {
   const SortOutput& output;
 
   // Whether the recorded reply has this element's row after `rows`.
-  [[nodiscard]] bool is_observed_next(const String& element, const Array& rows) const {
+  [[nodiscard]] bool is_observed_next(const std::string& element, const Array& rows) const {
     const auto* seen = observed->as<Array>();
     const Array row = context.memory.briefly([&] { return output.row_of(element); });
     return seen != nullptr && rows.size() + row.size() <= seen->size() &&
@@ -67,9 +67,10 @@ struct SortRows {
   }
 
   // Which of the tied elements follows `rows`. `usual` is the one that does if nothing says otherwise.
-  [[nodiscard]] std::size_t next_of_tie(const std::vector<String>& tied, std::size_t usual,
+  [[nodiscard]] std::size_t next_of_tie(const std::vector<std::string>& tied, std::size_t usual,
                                         const Array& rows) const {
-    if (std::ranges::all_of(tied, [&](const String& element) { return element == tied[0]; })) return usual;
+    if (std::ranges::all_of(tied, [&](const std::string& element) { return element == tied[0]; }))
+      return usual;
     if (output.is_stored || tries_every_order) {
       if (context.affords(static_cast<double>(tied.size())))
         return (usual + context.choices.pick(tied.size())) % tied.size();
@@ -87,7 +88,7 @@ struct SortRows {
     std::size_t to_take = output.count;
     Array rows;
     for (auto next = sorted.begin(); next != sorted.end();) {
-      std::vector<String> tied;
+      std::vector<std::string> tied;
       for (const auto first = next; next != sorted.end() && next->weight() == first->weight(); ++next)
         tied.push_back(next->element);
       const std::size_t skipped = std::min(to_skip, tied.size());
@@ -107,9 +108,9 @@ struct SortRows {
     LocaleOrder order(sorted, skipped);
     Array rows;
     for (auto left = std::min(output.count, sorted.size() - skipped); left > 0; --left) {
-      std::vector<std::pair<const String*, LocaleOrder>> ways;
+      std::vector<std::pair<const std::string*, LocaleOrder>> ways;
       for (std::size_t i = 0; i < sorted.size(); ++i) {
-        const String& element = sorted[i].element;
+        const std::string& element = sorted[i].element;
         if (!order.is_unplaced(i) || (!ways.empty() && *ways.back().first == element)) continue;
         if (observed != nullptr && !is_observed_next(element, rows)) continue;
         if (auto next = order.then(i)) ways.emplace_back(&element, std::move(*next));
