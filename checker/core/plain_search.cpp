@@ -35,6 +35,7 @@ class PlainSearch {
     std::uint32_t successor = 0;
     while (unplaced_ > 0) {
       budget_.spend([&] { return cache_bytes_ + problem_.value_bytes(); });
+      if (entry == entries_[head].next) problem_.note_progress(due());
       if (entries_[entry].is_call) {
         entry = try_to_place(entry, successor) ? entries_[head].next : entries_[entry].next;
         successor = 0;
@@ -85,6 +86,13 @@ class PlainSearch {
   void relink(EntryId entry) {
     entries_[entries_[entry].previous].next = entry;
     entries_[entries_[entry].next].previous = entry;
+  }
+
+  // The first operation to return of those that are not placed.
+  [[nodiscard]] OperationId due() const {
+    EntryId entry = entries_[head].next;
+    while (entries_[entry].is_call) entry = entries_[entry].next;
+    return entries_[entry].operation;
   }
 
   static void flip(Configuration& configuration, OperationId operation) {

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "checker/redis/check_progress.h"
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
 #include "checker/redis/unmodelled_states.h"
@@ -59,7 +60,10 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
                          scripts,
                          give_up_at,
                          options.search.memory_bytes,
-                         options.search.steps};
+                         options.search.steps,
+                         options.progress};
+  if (options.progress != nullptr)
+    options.progress->note_uncovered(history, folded, dialect, profile.settings);
   {
     const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
     auto judgement = judge(input, hopeful, options.search);

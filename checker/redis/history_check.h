@@ -13,9 +13,12 @@
 
 namespace redlin {
 
+class CheckProgress;
+
 struct CheckOptions {
   checker::Options search;
-  const Dialect* dialect = nullptr;  // Null: the one that the history's header selects.
+  const Dialect* dialect = nullptr;   // Null: the one that the history's header selects.
+  CheckProgress* progress = nullptr;  // Unless null, it is kept up to date. See check_progress.h.
 };
 
 // An index into History::operations.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checker/core/budget.h"
+#include "checker/redis/check_progress.h"
 #include "checker/redis/prefetch.h"
 #include "protocol/text.h"
 
@@ -212,7 +213,16 @@ void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, co
   store_.begin(state, id);
 }
 
+void RedisProblem::note_progress(checker::OperationId due) {
+  if (input_.progress != nullptr && plan_.steps[due].kind < PlannedStep::Kind::snapshot)
+    input_.progress->reach({plan_.spans[due].end, operation_of(due)});
+}
+
 void RedisProblem::note_incompleteness(checker::OperationId id, const std::string& reason) {
+  // What folding could not judge is counted in one pass, by check_history().
+  if (input_.progress != nullptr &&
+      input_.folded.steps[plan_.steps[id].folded].role != FoldedStep::Role::unjudgeable)
+    input_.progress->note_unjudged(input_.history, operation_of(id), reason);
   if (incompleteness_) return;
   const auto& operation = input_.history.operations[operation_of(id)];
   const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);

@@ -26,6 +26,7 @@ struct CheckInput {
   std::chrono::steady_clock::time_point give_up_at;
   std::uint64_t memory_bytes = checker::Options().memory_bytes;
   std::uint64_t steps = checker::Options().steps;
+  CheckProgress* progress = nullptr;
 };
 
 class RedisProblem final : public checker::Problem {
@@ -49,6 +50,7 @@ class RedisProblem final : public checker::Problem {
   std::optional<std::string> take_incompleteness() override {
     return std::exchange(incompleteness_, std::nullopt);
   }
+  void note_progress(checker::OperationId due) override;
   [[nodiscard]] std::unique_ptr<Problem> clone() const override {
     return std::make_unique<RedisProblem>(input_, plan_);
   }

@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "checker/library/jepsen/check.h"
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
@@ -21,14 +19,15 @@ int check_command(const Arguments& arguments) {
   if (options.model != "redis" && !arguments.dialect.empty())
     throw std::invalid_argument("--dialect is for Redis histories only");
   if (!arguments.time.empty()) options.check.search.time = parse_duration("--time", arguments.time);
+  // A pipe may bring a history for as long as it is being recorded.
+  options.reading_is_timed = !arguments.time.empty();
   options.allow = allow_list(arguments);
   const Shard shard = parse_shard(arguments.shard);
   const InputList inputs = list_inputs(arguments.paths, history_extensions(options.model), shard);
-  CheckedFiles checked = check_files(inputs.files, options);
-  checked.report.left_out = inputs.skipped;
-  checked.report.shards = shard.names();
-  // Unlike a return, this does not free the histories.
-  std::exit(conclude(checked.report, options.allow, arguments));
+  Report report = check_files(inputs.files, options);
+  report.left_out = inputs.skipped;
+  report.shards = shard.names();
+  return conclude(report, options.allow, arguments);
 }
 
 }  // namespace redlin::cli

@@ -41,8 +41,7 @@ void add_judging_options(CLI::App& app, Arguments& arguments) {
   add_value(app, "--dialect", arguments.dialect, "NAME",
             "Judge as this server, such as redis-7.0, valkey or any [detected]");
   add_value(app, "--algorithm", arguments.algorithm, "NAME", "The search: fast or plain [fast]");
-  add_value(app, "--memory", arguments.memory, "SIZE",
-            "The most that the search of one history may use [4G]");
+  add_value(app, "--memory", arguments.memory, "SIZE", "The most that checking one history may use [4G]");
   add_value(app, "--shard", arguments.shard, "I/N", "Do only the Ith of N shares of the work");
 }
 
@@ -123,7 +122,7 @@ void define_check(CLI::App& app, Arguments& arguments) {
       ->required();
   add_value(app, "--model", arguments.model, "NAME",
             "redis, or for Jepsen files register, kv, mutex, set or queue [redis]");
-  add_value(app, "--time", arguments.time, "TIME", "How long to search each history [60s]");
+  add_value(app, "--time", arguments.time, "TIME", "The most that each file may take [60s after it is read]");
   app.add_flag("--draw", arguments.draw, "Draw passing histories in report.html too");
   add_judging_options(app, arguments);
   add_output_options(app, arguments);

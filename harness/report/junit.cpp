@@ -70,7 +70,7 @@ std::string to_junit(const Report& report) {
     // The anomaly is already a test case, which an allow file may have marked as skipped.
     if (input.outcome == Outcome::anomaly) continue;
     const pugi::xml_node test = add_case(suite, report.mode, input.path);
-    if (input.outcome != Outcome::pass) add_error(test, input.outcome, input.message);
+    if (input.outcome != Outcome::pass) add_error(test, input.outcome, message_of(input));
   }
   for (const Count& reason : report.undecided) {
     add_error(add_case(suite, "undecided", reason.name), Outcome::undecided, reason.name);

@@ -99,8 +99,8 @@ Anomaly* Report::find(const Cause& cause) {
 
 void Report::count(std::string_view name, std::uint64_t value) { add_count(exercised, name, value); }
 
-void Report::count_undecided(std::string_view reason, std::uint64_t histories) {
-  add_count(undecided, reason, histories);
+void Report::count_undecided(std::string_view reason, std::uint64_t times) {
+  add_count(undecided, reason, times);
 }
 
 Outcome Report::outcome() const {

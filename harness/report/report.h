@@ -81,6 +81,14 @@ Anomaly make_anomaly(const History& history, const Explanation& explanation,
 Anomaly make_anomaly(std::string_view kind, std::string sentence, const History& history = {},
                      std::optional<OperationIndex> culprit = {}, const std::vector<Reply>& expected = {});
 
+// Where the search of an undecided history got no further.
+struct StuckPoint {
+  std::uint32_t line = 0;  // The first reply that it could not add to a valid order.
+  std::string command;
+  std::vector<std::string> keys;         // That the command names, or its transaction. The first few.
+  std::uint32_t valid_through_line = 0;  // One valid order gives every reply up to this line. 0 if none does.
+};
+
 // One file of `check` or `replay`.
 struct Input {
   std::string path;
@@ -88,6 +96,7 @@ struct Input {
   std::string message;  // The anomaly's kind, why it is undecided, or why it could not be read.
   std::uint64_t operations = 0;
   std::optional<Reproduction> reproduction;
+  std::optional<StuckPoint> stuck;
 };
 
 struct Count {
@@ -120,7 +129,7 @@ struct Report {
   // For some of `left_out`: the reply to its probe, or another reason.
   std::map<std::string, std::string> left_out_because;
   std::vector<std::string> untested_features;  // Those that were missing or skipped whole, such as "scripts".
-  std::vector<Count> undecided;                // Each reason, and how many histories it left undecided.
+  std::vector<Count> undecided;                // Each reason, and how often it arose.
   std::vector<Input> inputs;
   std::vector<Anomaly> anomalies;  // Distinct, the worst first. Use add().
   std::vector<Anomaly> fixed;      // Those that only the baseline has.
@@ -135,7 +144,7 @@ struct Report {
   [[nodiscard]] const Anomaly* find(const Cause& cause) const;
   // These add to the count of that name.
   void count(std::string_view name, std::uint64_t value);
-  void count_undecided(std::string_view reason, std::uint64_t histories = 1);
+  void count_undecided(std::string_view reason, std::uint64_t times = 1);
 
   // The first that applies: error, an anomaly that is not allowed, undecided, pass.
   [[nodiscard]] Outcome outcome() const;

@@ -18,6 +18,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::error, "error"},
                                        {Outcome::undecided, "undecided"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproduction, runs, failures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, name, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StuckPoint, line, command, keys, valid_through_line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Drawing, title, timeline)
 
 namespace {
 
@@ -75,6 +77,7 @@ void input_fields(auto& input, auto field) {
   field("message", input.message);
   field("operations", input.operations);
   field("reproduction", input.reproduction);
+  field("stuck", input.stuck, may_be_absent);
 }
 
 auto writer_to(json& object) {
@@ -208,6 +211,32 @@ Report read_summary(const std::string& path) {
   } catch (const json::exception&) {
     throw InputError(reading, 0, "is not part of a whole report: a field is missing or has the wrong type");
   }
+}
+
+// CBOR, unlike JSON, keeps bytes that are not UTF-8.
+std::string pack_report(const Report& report) {
+  json object{{"drawings", report.drawings}, {"anomalies", json::array()}, {"inputs", json::array()}};
+  report_fields(report, writer_to(object));
+  for (const Anomaly& anomaly : report.anomalies)
+    anomaly_fields(anomaly,
+                   writer_to(object["anomalies"].emplace_back(json{{"timeline", anomaly.timeline}})));
+  for (const Input& input : report.inputs) input_fields(input, writer_to(object["inputs"].emplace_back()));
+  std::string bytes;
+  json::to_cbor(object, bytes);
+  return bytes;
+}
+
+Report unpack_report(std::string_view bytes) {
+  const json object = json::from_cbor(bytes);
+  Report report;
+  report_fields(report, reader_of(object));
+  object.at("drawings").get_to(report.drawings);
+  for (const json& each : object.at("anomalies")) {
+    anomaly_fields(report.anomalies.emplace_back(), reader_of(each));
+    each.at("timeline").get_to(report.anomalies.back().timeline);
+  }
+  for (const json& each : object.at("inputs")) input_fields(report.inputs.emplace_back(), reader_of(each));
+  return report;
 }
 
 void write_report(const Report& report, const std::string& folder) {

@@ -13,4 +13,8 @@ std::string timelines_json(const Report& report);
 // Reads a summary.json, and the timelines.json beside it if there is one. Throws InputError.
 Report read_summary(const std::string& path);
 
+// A report of `check`, timelines included, for another process of the same program.
+std::string pack_report(const Report& report);
+Report unpack_report(std::string_view bytes);
+
 }  // namespace redlin

@@ -59,6 +59,15 @@ void add_left_out(Details& facts, const Report& report) {
              fmt::format("{}{}{}", fmt::join(names, ", "), reason.empty() ? "" : ": ", reason));
 }
 
+std::string sentences_of(const StuckPoint& stuck) {
+  std::string text = fmt::format("The search got stuck at line {}, {}", stuck.line, stuck.command);
+  if (!stuck.keys.empty())
+    text += fmt::format(", on the key{} {}", stuck.keys.size() == 1 ? "" : "s", fmt::join(stuck.keys, ", "));
+  if (stuck.valid_through_line > 0)
+    text += fmt::format(". Every reply up to line {} has a valid order", stuck.valid_through_line);
+  return printable(text + '.');
+}
+
 std::string tally_inputs(const Report& report) {
   std::vector<std::string> parts;
   for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"),
@@ -195,9 +204,13 @@ std::string label_of(const Input& input) {
                                                                            : printable(input.path) + ": ";
 }
 
+std::string message_of(const Input& input) {
+  return printable(input.message) + (input.stuck ? ". " + sentences_of(*input.stuck) : "");
+}
+
 std::string result_of(const Input& input) {
   std::string result(name_of(input.outcome));
-  if (!input.message.empty()) result += ": " + printable(input.message);
+  if (!input.message.empty()) result += ": " + message_of(input);
   if (input.reproduction) result += fmt::format(" (failed {})", how_often(*input.reproduction));
   return result;
 }

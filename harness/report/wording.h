@@ -42,6 +42,8 @@ Details accepted_of(const Report& report);
 // Whether a fact is a path or a command, which must be shown so that it can be copied.
 bool is_verbatim(const checker::Detail& fact);
 
+// Its message, and where its search got stuck.
+std::string message_of(const Input& input);
 // "pass", or "anomaly: torn-exec (failed 3 of 50 runs)".
 std::string result_of(const Input& input);
 // What stands before result_of(): "a.jsonl: ", or nothing if its message names the file.

@@ -2,200 +2,128 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <filesystem>
-#include <thread>
+#include <cstring>
+#include <list>
 
 #include <fmt/core.h>
 
-#include "checker/library/jepsen/check.h"
 #include "harness/client/scheduler.h"
-#include "harness/export/reproducers.h"
-#include "harness/triage/past_allowed.h"
-#include "histories/format/history_file.h"
-#include "histories/format/input_file.h"
-#include "histories/workload/key_prefix.h"
-#include "histories/workload/recorded_program.h"
+#include "harness/report/progress_line.h"
+#include "harness/report/summary.h"
+#include "harness/report/wording.h"
+#include "harness/runner/judge_file.h"
+#include "harness/runner/worker_process.h"
 #include "protocol/cores.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
 constexpr std::size_t drawings_max = 8;
 
-struct FileResult {
-  Input input;
-  std::string server;
-  std::optional<Anomaly> anomaly;
-  std::vector<Anomaly> allowed;  // Those that came before it.
-  std::optional<Drawing> drawing;
+// One file, in a process of its own that is stopped at either limit, whatever it is doing then.
+class RunningCheck {
+ public:
+  RunningCheck(FileResult& result, const FileCheckOptions& options, bool draw)
+      : result_(result), options_(options), worker_([&](const WorkerProcess::Send& send) {
+          judge_file(result.input().path, options, draw, [&](const FileResult& so_far) {
+            send(static_cast<char>(so_far.stage) + pack_report(so_far.report));
+            // Freeing the history would take a tenth of the time of checking it.
+            if (so_far.stage == FileStage::done) std::_Exit(0);
+          });
+        }) {}
+
+  [[nodiscard]] const WorkerProcess& worker() const { return worker_; }
+
+  // True once its result is final.
+  bool follow() {
+    if (result_.stage == FileStage::reading && !options_.reading_is_timed) start_ns_ = monotonic_ns();
+    receive();
+    bytes_ = worker_.resident_bytes();
+    const bool out_of_time = time_left().count() <= 0;
+    if (!worker_.has_ended() && !out_of_time && bytes_ <= options_.check.search.memory_bytes) return false;
+    const bool died = worker_.has_ended();
+    const int signal = worker_.stop();
+    receive();
+    if (result_.stage == FileStage::done) return true;
+    if (died) {
+      const std::string& path = result_.input().path;
+      result_.input() = {path, Outcome::error,
+                         fmt::format("{}: its check ended early: {}", path, strsignal(signal))};
+    } else {
+      result_.cut_short(out_of_time ? FileLimit::time : FileLimit::memory);
+    }
+    return true;
+  }
+
+  // How long it can be left alone without passing a limit by much.
+  [[nodiscard]] std::chrono::microseconds slack() const {
+    using std::chrono::microseconds;
+    constexpr std::uint64_t bytes_per_microsecond_max = 10'000;  // About what the kernel can clear.
+    const microseconds to_fill((options_.check.search.memory_bytes - bytes_) / bytes_per_microsecond_max);
+    return std::clamp(std::min(to_fill, std::chrono::duration_cast<microseconds>(time_left())),
+                      microseconds(250), microseconds(100'000));
+  }
+
+  // searching at line 1,234, 120 MB: history.jsonl
+  [[nodiscard]] std::string status() const {
+    constexpr std::array stages{"reading", "searching", "explaining", "done"};
+    const Input& input = result_.input();
+    const std::string place = input.stuck
+                                  ? fmt::format(" {} operations, at line {}", with_commas(input.operations),
+                                                with_commas(input.stuck->line))
+                                  : "";
+    return fmt::format("{}{}, {} MB: {}", stages.at(static_cast<std::size_t>(result_.stage)), place,
+                       bytes_ >> 20U, printable(input.path));
+  }
+
+ private:
+  void receive() {
+    const auto message = worker_.receive();
+    if (!message) return;
+    result_.stage = static_cast<FileStage>(message->front());
+    result_.report = unpack_report(std::string_view(*message).substr(1));
+  }
+
+  [[nodiscard]] std::chrono::nanoseconds time_left() const {
+    return options_.check.search.time - std::chrono::nanoseconds(monotonic_ns() - start_ns_);
+  }
+
+  FileResult& result_;
+  const FileCheckOptions& options_;
+  std::int64_t start_ns_ = monotonic_ns();
+  std::uint64_t bytes_ = 0;
+  WorkerProcess worker_;
 };
 
-// A saved crash or hang has no wrong reply. The note that its run left is the evidence.
-std::optional<Anomaly> recorded_server_failure(const History& history) {
-  const std::string& kind = history.header.anomaly;
-  if (kind != kinds::server_crash && kind != kinds::connection_closed && kind != kinds::server_hang &&
-      kind != kinds::protocol_error && kind != kinds::engine_mismatch) {
-    return std::nullopt;
+void wait_for_news(const std::list<RunningCheck>& running) {
+  std::vector<const WorkerProcess*> workers;
+  auto timeout = std::chrono::microseconds::max();
+  for (const RunningCheck& check : running) {
+    workers.push_back(&check.worker());
+    timeout = std::min(timeout, check.slack());
   }
-  if (history.events.empty() || history.events.back().kind != Event::Kind::note) return std::nullopt;
-  return make_anomaly(kind, history.events.back().text, history);
-}
-
-// If the times look like dates in a coarser unit, the history is judged both ways, and keeps that unit.
-RedisVerdict check_in_each_possible_unit(const std::string& path, History& history,
-                                         const CheckOptions& options) {
-  RedisVerdict as_written = check_history(history, options);
-  const TimestampUnit* unit = suspected_time_unit(history);
-  if (unit == nullptr) return as_written;
-  reinterpret_times(history, *unit);
-  RedisVerdict as_dates = check_history(history, options);
-  if (as_dates.index() == as_written.index()) return as_dates;
-  throw missing_time_unit(path, *unit, "the verdict depends");
-}
-
-// Asks for the user's server, since with no target it would run on the engine and pass.
-std::string replay_command_of(const History& history, const std::string& path,
-                              const FileCheckOptions& options) {
-  // Finding what a longer recording needs would take as long as checking it.
-  constexpr std::size_t examined_operations_max = 10'000;
-  const bool needs_spawn = history.operations.size() <= examined_operations_max &&
-                           requirements_of(with_key_prefix(program_of(history), "fresh:")).exclusive();
-  return fmt::format("{} {} \"{}\"", options.replay_command.of(path), needs_spawn ? "--spawn" : "--target",
-                     needs_spawn ? spawn_variable : url_variable);
-}
-
-void report_violations(FileResult& result, const History& history, const RedisViolation& failed,
-                       const FileCheckOptions& options) {
-  Input& input = result.input;
-  const Violations found = explain_past_allowed(history, failed, options.allow, options.check);
-  const Explanation& shown = found.unlisted ? *found.unlisted : found.allowed.front();
-  input.outcome = Outcome::anomaly;
-  input.message = shown.kind + " at line " + std::to_string(history.operations[shown.culprit].line);
-  if (!found.unlisted && !found.undecided_because.empty()) {
-    input.outcome = Outcome::undecided;
-    input.message = found.undecided_because;
-  }
-  for (const Explanation& each : found.allowed)
-    result.allowed.push_back(make_anomaly(history, each, options.check));
-  // Set before the file is written, so that it is shown even if the disk is full.
-  result.anomaly =
-      found.unlisted ? make_anomaly(history, shown, options.check) : recorded_server_failure(history);
-  if (result.anomaly)
-    result.anomaly->steps = exporting::short_steps(history, found.unlisted ? &shown : nullptr, options.check);
-  const std::string path =
-      input.path != "-"
-          ? input.path
-          : write_new_file(options.out_folder + '/' + shown.kind + ".jsonl", format_history(history));
-  const auto link = [&](Anomaly& anomaly) {
-    anomaly.history = path;
-    anomaly.replay = replay_command_of(history, path, options);
-  };
-  std::ranges::for_each(result.allowed, link);
-  if (result.anomaly) link(*result.anomaly);
-}
-
-void check_redis_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
-  Input& input = result.input;
-  history = {};
-  history = read_history(input.path);
-  if (history.operations.empty())
-    throw InputError(input.path, 1, "the history is empty: it has only a program, which `replay` runs");
-  result.server = history.header.server;
-  const RedisVerdict judgement = check_in_each_possible_unit(input.path, history, options.check);
-  input.operations = history.operations.size();
-  if (const auto* unjudged = std::get_if<checker::Undecided>(&judgement)) {
-    input.outcome = Outcome::undecided;
-    input.message = unjudged->reason;
-  } else if (const auto* failed = std::get_if<RedisViolation>(&judgement)) {
-    report_violations(result, history, *failed, options);
-  } else if (std::optional<Anomaly> server_failure = recorded_server_failure(history)) {
-    server_failure->steps = exporting::short_steps(history, nullptr, options.check);
-    server_failure->history = input.path;
-    server_failure->replay = replay_command_of(history, input.path, options);
-    input.outcome = Outcome::anomaly;
-    input.message = server_failure->kind + ", as the file records";
-    result.anomaly = std::move(server_failure);
-  } else {
-    if (!history.header.anomaly.empty())
-      input.message = "no reply in it is wrong, though it was saved for " + history.header.anomaly;
-    if (draw)
-      result.drawing =
-          make_drawing(input.path, history, std::get<checker::Linearizable>(judgement), options.check);
-  }
-}
-
-void check_jepsen_file(FileResult& result, const FileCheckOptions& options, bool draw) {
-  Input& input = result.input;
-  const std::string text = InputFile(input.path).read_all();
-  jepsen::FileReport verdict = jepsen::check(text, input.path, options.model, options.check.search, draw);
-  input.operations = verdict.operations;
-  if (verdict.outcome == jepsen::FileOutcome::undecided) {
-    input.outcome = Outcome::undecided;
-    input.message = verdict.explanation;
-  } else if (verdict.outcome == jepsen::FileOutcome::violation) {
-    input.outcome = Outcome::anomaly;
-    input.message = std::string(kinds::not_linearizable) + " at line " + std::to_string(verdict.line);
-    result.anomaly = make_anomaly(kinds::not_linearizable, std::move(verdict.explanation));
-    result.anomaly->timeline = std::move(verdict.timeline);
-    const std::string name = input.path == "-" ? "history" : input.path.substr(input.path.rfind('/') + 1);
-    input.message += ", drawn in " + write_new_file(options.out_folder + '/' + name + ".html", verdict.html);
-    result.anomaly->history = input.path;
-  } else if (!verdict.timeline.operations.empty()) {
-    result.drawing = Drawing{input.path, std::move(verdict.timeline)};
-  }
-}
-
-// Only for a hint in an error message. A pipe cannot be read a second time.
-bool looks_like_jepsen(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  std::string start(std::size_t{1} << 16U, '\0');
-  try {
-    InputFile(path).read(start.data(), start.size());
-  } catch (const InputError&) {
-    return false;
-  }
-  return start.find(":invoke") != std::string::npos || start.find("\"invoke\"") != std::string::npos;
-}
-
-void check_file(FileResult& result, History& history, const FileCheckOptions& options, bool draw) {
-  try {
-    if (options.model == "redis") {
-      check_redis_file(result, history, options, draw);
-    } else {
-      check_jepsen_file(result, options, draw);
-    }
-  } catch (const std::bad_alloc&) {
-    result.input.outcome = Outcome::undecided;
-    result.input.message = "out of memory";
-  } catch (const std::exception& error) {
-    result.input.outcome = Outcome::error;
-    result.input.message = error.what();
-    if (options.model == "redis" && looks_like_jepsen(result.input.path))
-      result.input.message += "; a Jepsen history needs --model, such as --model register";
-  }
+  WorkerProcess::wait_for_any(workers, timeout);
 }
 
 Report gather(std::vector<FileResult>& results, const FileCheckOptions& options) {
   Report report;
   const auto has_first_server = [&](const FileResult& result) {
-    return result.server == results.front().server;
+    return result.report.server == results.front().report.server;
   };
-  if (options.model == "redis" && !results.empty() &&
-      std::all_of(results.begin(), results.end(), has_first_server)) {
-    report.server = results.front().server;
+  if (options.model == "redis" && !results.empty() && std::ranges::all_of(results, has_first_server)) {
+    report.server = results.front().report.server;
     report.dialect = dialect_of(report.server).name;
   }
-  if (results.size() == 1)
-    report.conclusion = results.front().input.outcome == Outcome::pass ? results.front().input.message : "";
+  if (results.size() == 1 && results.front().input().outcome == Outcome::pass)
+    report.conclusion = results.front().input().message;
   if (options.check.dialect != nullptr) report.dialect = options.check.dialect->name;
   for (FileResult& result : results) {
-    report.operations += result.input.operations;
-    report.inputs.push_back(std::move(result.input));
-    for (Anomaly& anomaly : result.allowed) report.add(std::move(anomaly));
-    if (result.anomaly) report.add(std::move(*result.anomaly));
-    if (result.drawing) report.drawings.push_back(std::move(*result.drawing));
+    report.operations += result.input().operations;
+    report.inputs.push_back(std::move(result.input()));
+    for (const Count& reason : result.report.undecided) report.count_undecided(reason.name, reason.value);
+    for (Anomaly& anomaly : result.report.anomalies) report.add(std::move(anomaly));
+    std::ranges::move(result.report.drawings, std::back_inserter(report.drawings));
   }
   return report;
 }
@@ -216,25 +144,24 @@ std::span<const std::string_view> history_extensions(std::string_view model) {
   return std::span(extensions).first(model == "redis" ? 2 : extensions.size());
 }
 
-CheckedFiles check_files(std::span<const std::string> paths, const FileCheckOptions& options) {
+Report check_files(std::span<const std::string> paths, const FileCheckOptions& options) {
   const std::int64_t start_ns = monotonic_ns();
-  std::vector<FileResult> results(paths.size());
-  std::vector<History> histories(std::clamp<std::size_t>(paths.size(), 1, usable_cores()));
-  std::atomic<std::size_t> next{0};
-  const auto work = [&](History& history) {
-    for (std::size_t i = next++; i < paths.size(); i = next++) {
-      results[i].input.path = paths[i];
-      check_file(results[i], history, options, options.draw && i < drawings_max);
+  std::vector<FileResult> results(paths.begin(), paths.end());
+  std::list<RunningCheck> running;
+  SlowWorkProgress progress;
+  for (std::size_t started = 0; started < paths.size() || !running.empty();) {
+    for (; started < paths.size() && running.size() < usable_cores(); ++started)
+      running.emplace_back(results[started], options, options.draw && started < drawings_max);
+    if (progress.is_due()) {
+      const std::string files = fmt::format("{} of {} files done, ", started - running.size(), paths.size());
+      progress.show((paths.size() > 1 ? files : "") + running.front().status());
     }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    for (History& history : std::span(histories).subspan(1)) helpers.emplace_back(work, std::ref(history));
-    work(histories.front());
+    wait_for_news(running);
+    running.remove_if([](RunningCheck& check) { return check.follow(); });
   }
-  CheckedFiles checked{gather(results, options), std::move(histories)};
-  checked.report.seconds = static_cast<double>(monotonic_ns() - start_ns) / second_ns;
-  return checked;
+  Report report = gather(results, options);
+  report.seconds = static_cast<double>(monotonic_ns() - start_ns) / second_ns;
+  return report;
 }
 
 }  // namespace redlin

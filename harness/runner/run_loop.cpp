@@ -292,7 +292,7 @@ void RunLoop::judge_and_count(RoundResult result) {
   } else if (interrupted()) {
     return;
   } else if (!verdict.undecided_because.empty()) {
-    return triage_.add_undecided(result.recording.history, verdict.undecided_because);
+    return triage_.add_undecided(result.recording.history, verdict.undecided_because, verdict.stuck);
   } else if (std::optional<Program>& program = result.recording.history.program) {
     const std::uint64_t seed = result.recording.history.header.seed.value_or(0);
     if (baseline_ && seed % rounds_per_baseline_round == 0) baseline_->play(*program, seed);

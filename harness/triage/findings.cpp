@@ -65,12 +65,14 @@ void Findings::count(const Cause& cause, std::uint64_t failures, std::span<const
   add_also_through(anomaly->also_through, anomaly->commands, commands);
 }
 
-void Findings::add_undecided(const History& history, const std::string& reason) {
+void Findings::add_undecided(const History& history, const std::string& reason,
+                             const std::optional<StuckPoint>& stuck) {
   report_.count_undecided(report_.undecided.size() < reasons_listed_max ? reason : "other reasons");
   if (folder_ == nullptr || undecided_saved_++ >= undecided_saved_max) return;
   try_to_write(report_, *folder_, [&] {
     const std::string path = write_new_file(*folder_ + "/undecided.jsonl", format_history(history));
-    report_.inputs.push_back({path, Outcome::undecided, reason, history.operations.size()});
+    report_.inputs.push_back(
+        {path, Outcome::undecided, reason, history.operations.size(), std::nullopt, stuck});
   });
 }
 

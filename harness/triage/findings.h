@@ -22,7 +22,8 @@ class Findings {
   void list(FailedRound cause, const FailedRound& round);
   // Adds failures that were not investigated, and the commands that they were first named by.
   void count(const Cause& cause, std::uint64_t failures, std::span<const std::string> commands);
-  void add_undecided(const History& history, const std::string& reason);
+  void add_undecided(const History& history, const std::string& reason,
+                     const std::optional<StuckPoint>& stuck = {});
 
   [[nodiscard]] const Report& report() const { return report_; }
   Report take_report();

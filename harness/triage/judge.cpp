@@ -7,6 +7,7 @@
 #include "harness/client/scheduler.h"
 #include "harness/export/reproducers.h"
 #include "harness/triage/past_allowed.h"
+#include "harness/triage/stuck_point.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/requirements.h"
 #include "protocol/stall.h"
@@ -44,7 +45,9 @@ RoundVerdict judge(RoundResult& result, const CheckOptions& options, const Allow
   FailedRound failure;
   // The checker goes first on a difference between engine and model, as it can say what the fault is.
   if (!recording.server_failure || recording.server_failure->kind == kinds::engine_mismatch) {
-    RedisVerdict verdict = check_despite_stalls(recording.history, options);
+    CheckProgress progress;
+    RedisVerdict verdict =
+        check_despite_stalls(recording.history, {options.search, options.dialect, &progress});
     if (auto* failed = std::get_if<RedisViolation>(&verdict)) {
       Violations found =
           explain_past_allowed(recording.history, *failed, allow, options, violations_per_round_max);
@@ -55,7 +58,9 @@ RoundVerdict judge(RoundResult& result, const CheckOptions& options, const Allow
       }
     } else if (!recording.server_failure && !result.assertion_failure) {
       const auto* undecided = std::get_if<checker::Undecided>(&verdict);
-      return {.undecided_because = undecided != nullptr ? undecided->reason : ""};
+      if (undecided == nullptr) return {};
+      return {.undecided_because = undecided->reason,
+              .stuck = StuckPointFinder(recording.history, progress).find()};
     }
   }
   if (failure.explanation) {

@@ -59,6 +59,7 @@ struct FailedRound {
 struct RoundVerdict {
   std::optional<FailedRound> failure;  // Holds the round's result, which is moved from.
   std::string undecided_because;
+  std::optional<StuckPoint> stuck;
 };
 
 // Checks the round, and explains its violation. The failure is an allowed one only if no other shows.

@@ -106,9 +106,10 @@ void Triage::add(FailedRound failure) {
   has_pending_ = true;
 }
 
-void Triage::add_undecided(const History& history, const std::string& reason) {
+void Triage::add_undecided(const History& history, const std::string& reason,
+                           const std::optional<StuckPoint>& stuck) {
   const std::scoped_lock lock(mutex_);
-  findings_.add_undecided(history, reason);
+  findings_.add_undecided(history, reason, stuck);
 }
 
 // Searching keeps most of the time.

@@ -52,7 +52,8 @@ class Triage {
   // These are safe to call from several threads at once.
   void add(FailedRound failure);
   void add_passed(Program program) { earlier_.add(std::move(program)); }
-  void add_undecided(const History& history, const std::string& reason);
+  void add_undecided(const History& history, const std::string& reason,
+                     const std::optional<StuckPoint>& stuck);
   [[nodiscard]] bool has_pending() const { return has_pending_; }
   // A pending failure will end the run, or has broken the server.
   [[nodiscard]] bool has_urgent() const { return has_urgent_ || server_.has_suspects(); }

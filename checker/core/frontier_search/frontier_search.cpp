@@ -24,6 +24,7 @@ class FrontierSearch {
       state_.budget.spend([&] { return expansion_.bytes(); });
       steps_.tidy_up([&] { return states_.values_from(first_cell_); });
       const auto operation = schedule_.by_end()[open_.ended_count()];
+      state_.problem.note_progress(operation);
       open_.advance_to(schedule_.span(operation).end);
       if (is_placed(operation) || expansion_.place(operation)) {
         open_.end(operation);

@@ -57,6 +57,7 @@ bool WitnessSearch::descend() {
   const auto stall_work = std::min(stall_work_max, stall_work_for_each_operation * schedule_.size());
   while (path_.due_index() < goal_) {
     budget_.spend([&] { return problem_.value_bytes() + path_.bytes() + steps_.bytes(); });
+    if (path_.due_index() == furthest_) problem_.note_progress(path_.due());
     if (const auto choice = selector_.choose()) {
       make(*choice);
       continue;

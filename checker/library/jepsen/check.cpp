@@ -156,9 +156,27 @@ checker::Page annotated(checker::Page page, const Transcript& transcript, std::s
   return page;
 }
 
+std::string scope_of(const checker::Result& result, std::span<const JepsenOperation* const> entries) {
+  constexpr std::size_t keys_named_max = 5;
+  std::vector<std::string> keys;
+  std::size_t passed = 0;
+  for (const auto& part : result.parts) {
+    const JepsenOperation& first = *entries[part.operations.front()];
+    if (!std::holds_alternative<checker::Undecided>(part.verdict)) {
+      ++passed;
+    } else if (!first.key.is_nil() && keys.size() < keys_named_max) {
+      keys.push_back(fmt::format("{} (from line {})", printable(canonical(first.key), 40), first.call_line));
+    }
+  }
+  if (keys.empty()) return {};
+  return fmt::format("{} of {} keys have a valid order, and it got stuck on {}{}", passed,
+                     result.parts.size(), fmt::join(keys, ", "),
+                     passed + keys.size() < result.parts.size() ? " and more" : "");
+}
+
 template <class M>
 FileReport judge_as(const Transcript& transcript, std::string_view file_name, const checker::Options& options,
-                    bool draw) {
+                    bool draw, const OnViolation& on_violation) {
   Translation<M> translation(file_name);
   for (const auto& entry : transcript.entries) translate(entry, translation);
   const typename Translation<M>::Keyed model;
@@ -171,6 +189,7 @@ FileReport judge_as(const Transcript& transcript, std::string_view file_name, co
   if (const auto* undecided = std::get_if<checker::Undecided>(&result.verdict)) {
     report.outcome = FileOutcome::undecided;
     report.explanation = undecided->reason;
+    report.scope = scope_of(result, translation.reads_from);
   } else if (const auto* violation = std::get_if<checker::Violation>(&result.verdict)) {
     const auto& culprit = *translation.reads_from[violation->culprit];
     if (culprit.maybe_cut) {
@@ -180,6 +199,7 @@ FileReport judge_as(const Transcript& transcript, std::string_view file_name, co
     }
     report.outcome = FileOutcome::violation;
     report.line = culprit.reply_line;
+    if (on_violation) on_violation(report.line);
     auto page = annotated(checker::draw(model, translation.history, result), transcript, file_name);
     report.html = checker::to_html(page);
     report.explanation = std::move(page.sections[0].text);
@@ -194,7 +214,7 @@ FileReport judge_as(const Transcript& transcript, std::string_view file_name, co
 
 struct ShippedModel {
   std::string_view name;
-  FileReport (*judge)(const Transcript&, std::string_view, const checker::Options&, bool);
+  FileReport (*judge)(const Transcript&, std::string_view, const checker::Options&, bool, const OnViolation&);
 };
 
 constexpr std::array<ShippedModel, 5> shipped_models = {{
@@ -215,9 +235,9 @@ std::vector<std::string> model_names() {
 }
 
 FileReport check(std::string_view text, std::string_view file_name, std::string_view model,
-                 const checker::Options& options, bool draw) {
+                 const checker::Options& options, bool draw, const OnViolation& on_violation) {
   for (const auto& [name, judge] : shipped_models) {
-    if (name == model) return judge(read_transcript(text, file_name), file_name, options, draw);
+    if (name == model) return judge(read_transcript(text, file_name), file_name, options, draw, on_violation);
   }
   throw std::invalid_argument(
       fmt::format("there is no model {}, only {}", show_word(model), fmt::join(model_names(), ", ")));

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,11 @@ struct FileReport {
   std::string html;
   // A sentence on the violation, or why the search gave up. Control characters are escaped.
   std::string explanation;
+  std::string scope;  // If the search gave up on some of several keys: on which, and how many passed.
 };
+
+// Is given the line of a violation as soon as that is proved, before it is drawn.
+using OnViolation = std::function<void(std::size_t line)>;
 
 // What `model` may be: register, kv, mutex, set, queue.
 std::vector<std::string> model_names();
@@ -33,6 +38,7 @@ std::vector<std::string> model_names();
 // `text` is a whole file, and `file_name` is for messages. Bad input throws a std::runtime_error that starts
 // with "file:line: ". With `draw`, a pass has a timeline too. Safe to call from several threads at once.
 FileReport check(std::string_view text, std::string_view file_name, std::string_view model,
-                 const checker::Options& options = {}, bool draw = false);
+                 const checker::Options& options = {}, bool draw = false,
+                 const OnViolation& on_violation = {});
 
 }  // namespace redlin::jepsen

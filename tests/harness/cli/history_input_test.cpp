@@ -1,5 +1,7 @@
 // Histories as other people's recorders write them: compressed, under other names, and in other units of
 // time.
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 

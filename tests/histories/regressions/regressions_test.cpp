@@ -41,7 +41,7 @@ void expect_all_to_pass(const TargetOptions& options, std::uint32_t runs) {
 TEST(Regressions, AreJudgedAnomaliesAsTheyWereRecorded) {
   const test::TempDir out;
   const auto paths = regression_files();
-  const auto inputs = check_files(paths, {.out_folder = out.path()}).report.inputs;
+  const auto inputs = check_files(paths, {.out_folder = out.path()}).inputs;
   ASSERT_EQ(inputs.size(), paths.size());
   for (const auto& input : inputs) EXPECT_EQ(input.outcome, Outcome::anomaly) << input.path;
 }

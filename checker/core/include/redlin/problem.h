@@ -121,6 +121,10 @@ class Problem {
   // is then no proof of a violation.
   virtual std::optional<std::string> take_incompleteness() { return std::nullopt; }
 
+  // Optional: is told, again and again as a search goes on, that it has ordered all that ends before this
+  // operation.
+  virtual void note_progress(OperationId /*due*/) {}
+
   // Optional: the same problem with values of its own, which another thread may use at the same time.
   [[nodiscard]] virtual std::unique_ptr<Problem> clone() const { return nullptr; }
 
