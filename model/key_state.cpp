@@ -44,7 +44,10 @@ std::uint64_t hash(const KeyState& key_state) {
 std::string describe(const KeyState& key_state) {
   if (!key_state.value) return key_state.lingers ? "expired" : "absent";
   const std::string text = match(
-      *key_state.value, [](const String& string) { return describe_item(string.bytes()); },
+      *key_state.value,
+      [](const String& string) {
+        return describe_item(string.slice(0, std::min(string.size(), String::page_size)));
+      },
       [](const List& list) { return "list [" + describe_items(list) + "]"; },
       [](const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; },
       [](const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; },

@@ -3,17 +3,41 @@
 #include <limits>
 
 #include "checker/explain/recheck.h"
-#include "checker/explain/slice.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
+
+struct Counterfactuals::Limits {
+  std::size_t earlier_requests = 0;
+  std::size_t later_requests = 0;
+  std::uint64_t steps = 0;  // Of one search.
+  int searches_given_up = 0;
+  std::size_t words = 0;  // Of all searches together. See words_in().
+
+  // A short history is a shrunk case, whose name is worth any effort. Of a long one, the user awaits the
+  // verdict, and these limits keep the experiments to a few tenths of a second.
+  static const Limits& of(const ParsedHistory& parsed) {
+    static constexpr Limits in_short{300, 80, 100'000, 4, std::numeric_limits<std::size_t>::max()};
+    static constexpr Limits in_long{100, 60, 10'000, 3, 60'000};
+    return parsed.is_short() ? in_short : in_long;
+  }
+};
+
 namespace {
 
-constexpr std::size_t earlier_requests_max = 300;
-constexpr std::size_t later_requests_max = 80;
 constexpr std::size_t suspects_max = 10;
-constexpr std::uint64_t check_steps_max = 100'000;
-constexpr int searches_given_up_max = 4;
+constexpr std::pair<std::int64_t, OperationIndex> no_reach{std::numeric_limits<std::int64_t>::min(), 0};
+
+// About how much work it is to run the commands once.
+std::size_t words_in(const History& history) {
+  constexpr std::size_t bytes_per_word = 1024;
+  std::size_t words = 0;
+  for (const Operation& operation : history.operations) {
+    for (const std::string_view word : operation.command.args()) words += 1 + (word.size() / bytes_per_word);
+    if (operation.reply) words += memory_bytes(*operation.reply) / bytes_per_word;
+  }
+  return words;
+}
 
 Command command_to_build(const std::string& key, const model::Value& value) {
   std::vector<std::string> words;
@@ -106,8 +130,13 @@ struct HistoryBuilder {
 }  // namespace
 
 Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicRequest& culprit,
-                                 std::span<const OperationIndex> order, const CheckOptions& options)
-    : parsed_(parsed), options_(options), violation_(culprit.return_ns, culprit.index) {
+                                 std::span<const OperationIndex> order, const TraceCheckpoint& checkpoint,
+                                 const CheckOptions& options)
+    : parsed_(parsed),
+      checkpoint_(checkpoint),
+      options_(options),
+      limits_(Limits::of(parsed)),
+      violation_(culprit.return_ns, culprit.index) {
   gather(culprit, order);
   for (std::size_t position = 0; position < subhistory_.size(); ++position) {
     if (!culprit.precedes(subhistory_[position])) nearest_.push_back(position);
@@ -123,7 +152,7 @@ Counterfactuals::Counterfactuals(const ParsedHistory& parsed, const AtomicReques
 // Takes the latest requests of the order, all that are concurrent with the culprit, and a few later ones.
 void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const OperationIndex> order) {
   const History& history = parsed_.history();
-  const auto earlier = order.first(order.size() - std::min(order.size(), earlier_requests_max));
+  const auto earlier = order.first(order.size() - std::min(order.size(), limits_.earlier_requests));
   std::vector<bool> is_earlier(history.operations.size());
   std::int64_t cut_ns = std::numeric_limits<std::int64_t>::min();
   for (const OperationIndex index : earlier) {
@@ -142,7 +171,7 @@ void Counterfactuals::gather(const AtomicRequest& culprit, std::span<const Opera
     }
   }
   const auto later_end =
-      later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), later_requests_max));
+      later.begin() + static_cast<std::ptrdiff_t>(std::min(later.size(), limits_.later_requests));
   std::ranges::nth_element(later, later_end);
   for (const auto& [call_ns, index] : std::span(later.begin(), later_end)) chosen.push_back(index);
   make_set(chosen);
@@ -175,7 +204,7 @@ void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
   }
   make_set(keys);
   Tracer tracer(parsed_.history(), options_);
-  for (AtomicRequest& request : slice(parsed_, earlier, keys)) tracer.run(std::move(request));
+  trace_slice_from(checkpoint_, parsed_, earlier, keys, tracer);
 
   setup_.clients.emplace_back();
   const auto add = [&](Command command) {
@@ -191,14 +220,25 @@ void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
       add({"PEXPIRE", key.name,
            std::to_string(key_state.deadline->window.earliest_ms - time_ns / 1'000'000)});
   }
+  setup_words_ = words_in(setup_);
+}
+
+// No experiment tells anything in fewer than three searches.
+bool Counterfactuals::is_spent() const {
+  return searches_given_up_ >= limits_.searches_given_up ||
+         std::max(words_checked_, 3 * setup_words_) > limits_.words;
+}
+
+Counterfactuals::ReturnPoint Counterfactuals::reach_of(const Subhistory& subhistory) {
+  return is_spent() ? no_reach : check(subhistory).reach;
 }
 
 Counterfactuals::Result Counterfactuals::check(const Subhistory& subhistory) {
-  Result result{.reach = {std::numeric_limits<std::int64_t>::min(), 0}};
-  if (searches_given_up_ >= searches_given_up_max) return result;
+  Result result{.reach = no_reach};
   HistoryBuilder builder{setup_};
   builder.add_all(parsed_, subhistory);
-  const RedisVerdict verdict = check_within(check_steps_max, builder.history, options_);
+  words_checked_ += words_in(builder.history);
+  const RedisVerdict verdict = check_within(limits_.steps, builder.history, options_);
   std::span<const OperationIndex> order;
   if (const auto* passed = std::get_if<checker::Linearizable>(&verdict)) {
     result.reach = {never_ns, std::numeric_limits<OperationIndex>::max()};
@@ -222,13 +262,14 @@ Counterfactuals::Result Counterfactuals::check(const Subhistory& subhistory) {
 
 bool Counterfactuals::supports(ReturnPoint reach, Support least) {
   if (reach <= violation_) return false;
-  if (!shows_violation_) shows_violation_ = check(subhistory_).reach == violation_;
+  if (!shows_violation_) shows_violation_ = reach_of(subhistory_) == violation_;
   if (!*shows_violation_ || least == Support::culprit) return *shows_violation_;
   if (!reach_without_culprit_) {
     Subhistory subhistory = subhistory_;
     forget_replies(subhistory[nearest_.front()]);
-    reach_without_culprit_ = check(subhistory).reach;
+    reach_without_culprit_ = reach_of(subhistory);
   }
+  if (is_spent() && reach_without_culprit_ == no_reach) return false;
   return least == Support::consistent ? reach >= *reach_without_culprit_ : reach > *reach_without_culprit_;
 }
 
@@ -236,6 +277,7 @@ const AtomicRequest* Counterfactuals::find(const std::function<bool(const Atomic
                                            const std::function<bool(Experiment&)>& succeeds) {
   std::size_t tried = 0;
   for (const std::size_t position : nearest_) {
+    if (is_spent()) break;
     if (!is_suspect(subhistory_[position])) continue;
     if (Experiment experiment{*this, subhistory_, position}; succeeds(experiment))
       return &subhistory_[position];
@@ -245,7 +287,7 @@ const AtomicRequest* Counterfactuals::find(const std::function<bool(const Atomic
 }
 
 bool Experiment::has(Support least) const {
-  const auto reach = counterfactuals.check(requests).reach;
+  const auto reach = counterfactuals.reach_of(requests);
   // A change that only moves the violation to the suspect's own reply explains nothing.
   return reach.second != requests[position].index && counterfactuals.supports(reach, least);
 }

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "checker/explain/trace.h"
+#include "checker/explain/slice.h"
 
 namespace redlin::explaining {
 
@@ -47,7 +47,8 @@ class Counterfactuals {
  public:
   // `order` is requests_in() the valid order that stops before the culprit.
   Counterfactuals(const ParsedHistory& parsed, const AtomicRequest& culprit,
-                  std::span<const OperationIndex> order, const CheckOptions& options);
+                  std::span<const OperationIndex> order, const TraceCheckpoint& checkpoint,
+                  const CheckOptions& options);
 
   // The latest requests before the violation and a few after it.
   [[nodiscard]] const Subhistory& subhistory() const { return subhistory_; }
@@ -60,6 +61,7 @@ class Counterfactuals {
 
  private:
   friend Experiment;
+  struct Limits;
   // A point in the order of returns: a request's return time, with its index to break ties.
   using ReturnPoint = std::pair<std::int64_t, OperationIndex>;
   struct Result {
@@ -71,11 +73,15 @@ class Counterfactuals {
 
   void gather(const AtomicRequest& culprit, std::span<const OperationIndex> order);
   void set_up(std::span<const OperationIndex> earlier);
+  [[nodiscard]] bool is_spent() const;
+  ReturnPoint reach_of(const Subhistory& subhistory);  // Gives up at once if the limits are spent.
   Result check(const Subhistory& subhistory);
   bool supports(ReturnPoint reach, Support least);
 
   const ParsedHistory& parsed_;
+  const TraceCheckpoint& checkpoint_;
   CheckOptions options_;
+  const Limits& limits_;
   ReturnPoint violation_;
   Subhistory subhistory_;
   std::vector<std::size_t> nearest_;
@@ -83,6 +89,8 @@ class Counterfactuals {
   std::optional<bool> shows_violation_;
   std::optional<ReturnPoint> reach_without_culprit_;
   int searches_given_up_ = 0;
+  std::size_t words_checked_ = 0;
+  std::size_t setup_words_ = 0;
 };
 
 // The request still takes effect, but any reply will do.

@@ -301,7 +301,9 @@ class TimelineBuilder {
     QualifiedKeys vital = parsed_.watched_keys(last);
     std::ranges::move(last.keys(), std::back_inserter(vital));
     make_set(vital);
-    KeyStates states(parsed_, {order.data(), std::to_address(begin)}, vital, options);
+    const TraceCheckpoint start;
+    KeyStates states(parsed_, {order.data(), std::to_address(begin)}, vital,
+                     highlights_.checkpoint != nullptr ? *highlights_.checkpoint : start, options);
     for (const OperationIndex index : std::span(begin, near.end())) {
       if (index != culprit) run(parsed_.request(index), states);
     }

@@ -9,10 +9,15 @@
 
 namespace redlin {
 
+namespace explaining {
+struct TraceCheckpoint;
+}
+
 struct Highlights {
   std::span<const OperationIndex> evidence;
   std::optional<OperationIndex> culprit;
   std::span<const Reply> allowed;
+  const explaining::TraceCheckpoint* checkpoint = nullptr;  // The explanation's, if there is one.
 };
 
 // With a valid order, and the keys' states along it. The window lies around the culprit, or at the start.

@@ -54,7 +54,8 @@ std::optional<QualifiedKey> key_that_may_be_older(const ViolationContext& contex
   const History& history = context.parsed.history();
   const bool on_fresh_keys = history.operations[context.culprit.index].line == 0 ||
                              (history.header.seed && !history.header.key_prefix.empty());
-  if (on_fresh_keys || context.wrong() == nullptr || context.failed.on_one_key) return std::nullopt;
+  if (on_fresh_keys || context.wrong() == nullptr || context.failed.on_one_key || context.lacks_early_steps)
+    return std::nullopt;
   for (const QualifiedKey& key : context.wrong_keys()) {
     const auto writes = [&](const CommandCall& call) {
       return call.may_write() && (call.names(key, true) || call.has(CommandSpec::whole_database));
@@ -79,7 +80,8 @@ Explanation conclude(const ViolationContext& context, const Diagnosis& diagnosis
                           .not_ruled_out = diagnosis.not_ruled_out,
                           .wrong_command = context.wrong_origin(),
                           .error = context.observed().is<Error>() ? context.observed().as<Error>()->text : "",
-                          .should_be_error = context.expected().is<Error>()};
+                          .should_be_error = context.expected().is<Error>(),
+                          .checkpoint = context.checkpoint};
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
   if (const auto key = key_that_may_be_older(context)) {
     explanation.sentence += context.say(

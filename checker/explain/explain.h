@@ -12,6 +12,7 @@
 // only the best fit.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,10 @@
 #include "histories/format/history.h"
 
 namespace redlin {
+
+namespace explaining {
+struct TraceCheckpoint;
+}
 
 struct Explanation {
   std::string kind;                   // A name from anomaly_kinds(), such as "torn-exec".
@@ -37,6 +42,7 @@ struct Explanation {
   OperationIndex wrong_command = 0;  // The culprit, or the queued command whose part of its reply is wrong.
   std::string error;                 // That reply, if it is an error.
   bool should_be_error = false;
+  std::shared_ptr<const explaining::TraceCheckpoint> checkpoint;  // In `order`, which speeds up the timeline.
 };
 
 // The culprit may be a later reply than `failed` names: a graver one behind a reply that is wrong only in its

@@ -1,7 +1,5 @@
 #include "checker/explain/key_states.h"
 
-#include "checker/explain/slice.h"
-
 namespace redlin::explaining {
 namespace {
 
@@ -25,11 +23,12 @@ std::optional<model::KeyState> given_away(const CommandCall& call, const Qualifi
 }  // namespace
 
 KeyStates::KeyStates(const ParsedHistory& parsed, std::span<const OperationIndex> past,
-                     const QualifiedKeys& vital, const CheckOptions& options)
+                     const QualifiedKeys& vital, const TraceCheckpoint& checkpoint,
+                     const CheckOptions& options)
     : tracer_(parsed.history(), options), knows_the_rest_(past.size() <= whole_past_max) {
   const auto run_up = past.last(knows_the_rest_ ? past.size() : run_up_requests);
-  for (AtomicRequest& request : slice(parsed, past.first(past.size() - run_up.size()), vital))
-    tracer_.run(std::move(request));
+  if (!knows_the_rest_)
+    trace_slice_from(checkpoint, parsed, past.first(past.size() - run_up.size()), vital, tracer_);
   for (const QualifiedKey& key : vital) known_[key] = true;
   for (const OperationIndex index : run_up) run(parsed.request(index));
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "checker/explain/trace.h"
+#include "checker/explain/slice.h"
 
 namespace redlin::explaining {
 
@@ -22,7 +22,7 @@ struct KeyChange {
 class KeyStates {
  public:
   KeyStates(const ParsedHistory& parsed, std::span<const OperationIndex> past, const QualifiedKeys& vital,
-            const CheckOptions& options);
+            const TraceCheckpoint& checkpoint, const CheckOptions& options);
 
   std::vector<KeyChange> run(AtomicRequest request);
   // Absent if it is not known.

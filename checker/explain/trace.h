@@ -81,6 +81,7 @@ class Tracer {
   [[nodiscard]] TracedRequest attempt(AtomicRequest request, const Substitute& substitute = {}) const;
   [[nodiscard]] TracedRequest attempt_on(AtomicRequest request, const KeyVersions& versions) const;
 
+  void start_from(model::MemoryStore store) { store_ = std::move(store); }
   void set(const QualifiedKey& key, model::KeyState state) {
     store_.write({key.database, key.name}, std::move(state));
   }

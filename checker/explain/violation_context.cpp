@@ -11,6 +11,10 @@ namespace redlin::explaining {
 namespace {
 
 constexpr std::size_t in_flight_max = 256;
+// Each holds versions of its keys, which for a big collection or a long string take a few kilobytes.
+constexpr std::size_t sliced_steps_kept = 2000;
+// Trying the culprit on an old state costs about as much as its reply is long.
+constexpr std::size_t retried_reply_bytes_max = std::size_t{32} << 20U;
 // A reply such as 0 or nil fits some old state by chance, so it is traced only a little way back.
 constexpr std::size_t trivial_reply_writes_max = 6;
 
@@ -59,10 +63,15 @@ void ViolationContext::trace_order(Lookback lookback) {
     for (const OperationIndex index : std::span(whole, order.end())) {
       std::ranges::move(parsed.request(index).keys(), std::back_inserter(needed));
     }
-    for (AtomicRequest& request : slice(parsed, {order.begin(), whole}, needed, lookback.writes)) {
-      TracedRequest step = tracer.run(std::move(request));
+    const auto kept = static_cast<std::ptrdiff_t>(std::max(lookback.writes, sliced_steps_kept));
+    const auto keep = [&](TracedRequest step) {
       if (step.uses(keys) || !culprit.watches.empty()) steps.push_back(std::move(step));
-    }
+      if (std::ssize(steps) < 2 * kept) return;
+      steps.erase(steps.begin(), steps.end() - kept);
+      lacks_early_steps = true;
+    };
+    checkpoint = std::make_shared<TraceCheckpoint>(
+        trace_slice(parsed, {order.begin(), whole}, needed, lookback.writes, tracer, keep));
   }
   for (const OperationIndex index : std::span(whole, order.end()))
     steps.push_back(tracer.run(parsed.request(index)));
@@ -164,7 +173,8 @@ bool ViolationContext::may_allow_others() const {
 }
 
 KeyStates ViolationContext::states_before(const AtomicRequest& request, std::size_t call) const {
-  KeyStates states(parsed, {order.begin(), std::ranges::find(order, request.index)}, keys, options);
+  KeyStates states(parsed, {order.begin(), std::ranges::find(order, request.index)}, keys, *checkpoint,
+                   options);
   AtomicRequest earlier = request;
   earlier.calls.erase(earlier.calls.begin() + static_cast<std::ptrdiff_t>(call), earlier.calls.end());
   if (call > 0) states.run(std::move(earlier));
@@ -202,6 +212,8 @@ std::optional<TracedEffect> ViolationContext::missed_write() const {
   if (modelled.fits) return std::nullopt;
   const bool trivial = is_trivial(observed());
   const QualifiedKeys concerned = wrong_keys();
+  const std::size_t writes_max =
+      std::max(retried_reply_bytes_max / memory_bytes(observed()), trivial_reply_writes_max);
   KeyVersions versions;
   std::size_t writes = 0;
   for (const TracedRequest& step : std::views::reverse(past())) {
@@ -211,8 +223,8 @@ std::optional<TracedEffect> ViolationContext::missed_write() const {
     if (fits(versions)) return step.write_to(concerned).value_or(*write);
     // A restart may undo any number of writes, so the search goes further back then. That needs a full trace:
     // before the first traced write, every key seems absent.
-    const bool unbounded = !trivial || (traced_in_full_ && !parsed.history().events.empty());
-    if (++writes > trivial_reply_writes_max && !unbounded) break;
+    const bool goes_far = !trivial || (traced_in_full_ && !parsed.history().events.empty());
+    if (++writes > (goes_far ? writes_max : trivial_reply_writes_max)) break;
   }
   return std::nullopt;
 }
@@ -248,7 +260,7 @@ bool ViolationContext::may_affect(const AtomicRequest& request) const {
 }
 
 Counterfactuals& ViolationContext::counterfactuals() {
-  if (!counterfactuals_) counterfactuals_.emplace(parsed, culprit, order, options);
+  if (!counterfactuals_) counterfactuals_.emplace(parsed, culprit, order, *checkpoint, options);
   return *counterfactuals_;
 }
 

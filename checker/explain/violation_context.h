@@ -2,6 +2,7 @@
 // it did to the keys in the model.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,10 +47,12 @@ struct ViolationContext {
   std::vector<bool> in_order;         // By operation.
   QualifiedKeys keys;                 // That the culprit uses.
   Tracer tracer;                      // At the end of the order.
-  Trace steps;                        // Along the order, then those that were concurrent with the culprit.
-  std::size_t placed = 0;             // How many of `steps` are of the order.
-  TracedRequest modelled;             // The culprit, at the end of the order.
-  std::size_t wrong_call = 0;  // The first of its calls whose reply is not the model's, or their count.
+  std::shared_ptr<const TraceCheckpoint> checkpoint = std::make_shared<TraceCheckpoint>();
+  Trace steps;                     // Along the order, then those that were concurrent with the culprit.
+  std::size_t placed = 0;          // How many of `steps` are of the order.
+  bool lacks_early_steps = false;  // Of a long order, only the latest are kept.
+  TracedRequest modelled;          // The culprit, at the end of the order.
+  std::size_t wrong_call = 0;      // The first of its calls whose reply is not the model's, or their count.
 
   [[nodiscard]] std::span<const TracedRequest> past() const { return std::span(steps).first(placed); }
 

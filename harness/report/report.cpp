@@ -27,12 +27,13 @@ auto example_cost(const Anomaly& anomaly) {
 }  // namespace
 
 Anomaly make_anomaly(const History& history, const Explanation& explanation, const CheckOptions& options) {
-  return {
-      .kind = explanation.kind,
-      .commands = explanation.commands,
-      .sentence = explanation.sentence,
-      .timeline = draw_history(history, explanation.order,
-                               {explanation.operations, explanation.culprit, explanation.allowed}, options)};
+  return {.kind = explanation.kind,
+          .commands = explanation.commands,
+          .sentence = explanation.sentence,
+          .timeline = draw_history(history, explanation.order,
+                                   {explanation.operations, explanation.culprit, explanation.allowed,
+                                    explanation.checkpoint.get()},
+                                   options)};
 }
 
 Anomaly make_anomaly(std::string_view kind, std::string sentence, const History& history,
