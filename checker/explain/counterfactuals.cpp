@@ -10,22 +10,22 @@ namespace redlin::explaining {
 struct Counterfactuals::Limits {
   std::size_t earlier_requests = 0;
   std::size_t later_requests = 0;
-  std::uint64_t steps = 0;  // Of one search.
+  std::size_t suspects = 0;  // Of one kind of fault.
+  std::uint64_t steps = 0;   // Of one search.
   int searches_given_up = 0;
   std::size_t words = 0;  // Of all searches together. See words_in().
 
   // A short history is a shrunk case, whose name is worth any effort. Of a long one, the user awaits the
   // verdict, and these limits keep the experiments to a few tenths of a second.
   static const Limits& of(const ParsedHistory& parsed) {
-    static constexpr Limits in_short{300, 80, 100'000, 4, std::numeric_limits<std::size_t>::max()};
-    static constexpr Limits in_long{100, 60, 10'000, 3, 60'000};
+    static constexpr Limits in_short{300, 80, 10, 100'000, 4, std::numeric_limits<std::size_t>::max()};
+    static constexpr Limits in_long{100, 60, 5, 4000, 2, 40'000};
     return parsed.is_short() ? in_short : in_long;
   }
 };
 
 namespace {
 
-constexpr std::size_t suspects_max = 10;
 constexpr std::pair<std::int64_t, OperationIndex> no_reach{std::numeric_limits<std::int64_t>::min(), 0};
 
 // About how much work it is to run the commands once.
@@ -281,7 +281,7 @@ const AtomicRequest* Counterfactuals::find(const std::function<bool(const Atomic
     if (!is_suspect(subhistory_[position])) continue;
     if (Experiment experiment{*this, subhistory_, position}; succeeds(experiment))
       return &subhistory_[position];
-    if (++tried == suspects_max) break;
+    if (++tried == limits_.suspects) break;
   }
   return nullptr;
 }

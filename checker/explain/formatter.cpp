@@ -22,22 +22,47 @@ std::string excerpt(std::string_view text, std::size_t from, std::size_t width_m
   return printable(text.substr(from), width_max);
 }
 
-// All of a value, as the reply of a command that reads it whole.
-Reply contents_of(const model::Value& value) {
-  Array items;
-  if (const auto* string = std::get_if<model::String>(&value)) return Bulk{string->bytes()};
-  if (const auto* list = std::get_if<model::List>(&value)) {
-    for (const auto& item : list->slice(0, list->size())) items.emplace_back(Bulk{item});
-  } else if (const auto* set = std::get_if<model::MemberSet>(&value)) {
-    for (const auto& item : set->in_order().slice(0, set->size())) items.emplace_back(Bulk{item});
-  } else if (const auto* hash = std::get_if<model::Hash>(&value)) {
-    for (const auto& field : hash->in_order().slice(0, hash->size()))
-      items.insert(items.end(), {Bulk{field.name}, Bulk{field.value}});
-  } else if (const auto* sorted = std::get_if<model::SortedSet>(&value)) {
-    for (const auto& member : sorted->in_order().slice(0, sorted->size()))
-      items.insert(items.end(), {Bulk{member.name}, Status{format_double(member.score, true)}});
+std::size_t common_length(const model::String& one, const model::String& other) {
+  return first_mismatch(one.bytes(), other.bytes());
+}
+template <class Item>
+std::size_t common_length(const model::Sequence<Item, model::ItemHash>& one,
+                          const model::Sequence<Item, model::ItemHash>& other) {
+  return one.common_length(0, other, 0, std::min(one.size(), other.size()));
+}
+
+// The start of a string or a sequence, and what surrounds its first difference from `other`.
+template <class Items>
+auto around_difference(const Items& items, const Items& other) {
+  constexpr std::size_t margin = 100;
+  const std::size_t at = common_length(items, other);
+  const std::size_t from = std::max(at, margin) - margin;
+  auto kept = items.slice(0, std::min(from, margin));
+  std::ranges::move(items.slice(from, std::min(at + margin, items.size())), std::back_inserter(kept));
+  return kept;
+}
+
+void add_to_reply(Array& reply, const std::string& item) { reply.emplace_back(Bulk{item}); }
+void add_to_reply(Array& reply, const model::Field& field) {
+  reply.insert(reply.end(), {Bulk{field.name}, Bulk{field.value}});
+}
+void add_to_reply(Array& reply, const model::Scored& member) {
+  reply.insert(reply.end(), {Bulk{member.name}, Status{format_double(member.score, true)}});
+}
+
+// A value as the reply of a command that reads it whole, but only as much as shows how it differs from
+// `other`.
+template <class Type>
+Reply contents_beside(const Type& value, const Type& other) {
+  if constexpr (std::is_same_v<Type, model::String>) {
+    return Bulk{around_difference(value, other)};
+  } else if constexpr (requires { value.in_order(); }) {
+    return contents_beside(value.in_order(), other.in_order());
+  } else {
+    Array reply;
+    for (const auto& item : around_difference(value, other)) add_to_reply(reply, item);
+    return reply;
   }
-  return items;
 }
 
 }  // namespace
@@ -115,9 +140,14 @@ std::string Formatter::difference(const Reply& got, const Reply& right) const {
 
 std::string Formatter::state_beside(const model::KeyState& key_state, const model::KeyState& other) const {
   std::string text = state(key_state);
-  if (!key_state.value || !other.value || key_state.value == other.value || text != state(other)) return text;
-  return fmt::format("{}\nwhere they differ: {}", text,
-                     reply_beside(contents_of(*key_state.value), contents_of(*other.value), show_width / 2));
+  if (!key_state.value || !other.value || key_state.value->index() != other.value->index() ||
+      key_state.value == other.value || text != state(other))
+    return text;
+  const auto difference = [&]<class Type>(const Type& ours) {
+    const Type& theirs = std::get<Type>(*other.value);
+    return reply_beside(contents_beside(ours, theirs), contents_beside(theirs, ours), show_width / 2);
+  };
+  return fmt::format("{}\nwhere they differ: {}", text, std::visit(difference, *key_state.value));
 }
 
 std::string Formatter::state(const model::KeyState& key_state) const {

@@ -13,10 +13,26 @@ namespace {
 constexpr std::size_t in_flight_max = 256;
 // Each holds versions of its keys, which for a big collection or a long string take a few kilobytes.
 constexpr std::size_t sliced_steps_kept = 2000;
-// Trying the culprit on an old state costs about as much as its reply is long.
-constexpr std::size_t retried_reply_bytes_max = std::size_t{32} << 20U;
+// How much work may go into trying the culprit on old states. See work_of().
+constexpr std::size_t retry_work_max = 50'000;
 // A reply such as 0 or nil fits some old state by chance, so it is traced only a little way back.
 constexpr std::size_t trivial_reply_writes_max = 6;
+
+// About as many microseconds as it takes: that grows with its replies, and with the elements that it adds or
+// removes.
+std::size_t work_of(const TracedRequest& step) {
+  constexpr std::size_t reply_bytes_per_unit = 512;
+  const auto elements = [](const model::KeyState& state) -> std::size_t {
+    if (!state.value || std::holds_alternative<model::String>(*state.value)) return 0;
+    return std::visit([](const auto& contents) { return contents.size(); }, *state.value);
+  };
+  std::size_t work = 0;
+  for (const Reply& reply : step.replies) work += 1 + (memory_bytes(reply) / reply_bytes_per_unit);
+  for (const KeyEffect& effect : step.effects)
+    work += std::max(elements(effect.before), elements(effect.after)) -
+            std::min(elements(effect.before), elements(effect.after));
+  return work;
+}
 
 }  // namespace
 
@@ -209,22 +225,23 @@ std::optional<TracedEffect> ViolationContext::last_write(std::span<const Qualifi
 }
 
 std::optional<TracedEffect> ViolationContext::missed_write() const {
-  if (modelled.fits) return std::nullopt;
+  if (modelled.fits || !culprit.ran()) return std::nullopt;
   const bool trivial = is_trivial(observed());
   const QualifiedKeys concerned = wrong_keys();
-  const std::size_t writes_max =
-      std::max(retried_reply_bytes_max / memory_bytes(observed()), trivial_reply_writes_max);
   KeyVersions versions;
   std::size_t writes = 0;
+  std::size_t work = 0;
   for (const TracedRequest& step : std::views::reverse(past())) {
     const auto write = step.write_to(keys);
     if (!write) continue;
     for (const KeyEffect& effect : std::views::reverse(step.effects)) versions[effect.key] = effect.before;
-    if (fits(versions)) return step.write_to(concerned).value_or(*write);
+    const TracedRequest retried = tracer.attempt_on(culprit, versions);
+    if (retried.fits) return step.write_to(concerned).value_or(*write);
     // A restart may undo any number of writes, so the search goes further back then. That needs a full trace:
     // before the first traced write, every key seems absent.
     const bool goes_far = !trivial || (traced_in_full_ && !parsed.history().events.empty());
-    if (++writes > (goes_far ? writes_max : trivial_reply_writes_max)) break;
+    work += work_of(retried);
+    if (++writes > trivial_reply_writes_max && (!goes_far || work > retry_work_max)) break;
   }
   return std::nullopt;
 }
