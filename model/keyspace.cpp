@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "protocol/text.h"
+
 namespace redlin::model {
 namespace {
 
@@ -43,6 +45,11 @@ bool Keyspace::exists_preferring(std::string_view name, bool alive) {
     }
   }
   return exists(name);
+}
+
+bool Keyspace::may_exist(std::string_view name) {
+  const KeyState& found = store_->read({database_, name});
+  return found.value && (!found.deadline || clock_->now().earliest_ms <= found.deadline->window.latest_ms);
 }
 
 void Keyspace::update(std::string_view name, Value value) {
@@ -151,13 +158,27 @@ void Keyspace::learn_deadline(std::string_view name, const Deadline& deadline) {
   store_->write(key, std::move(narrowed));
 }
 
-std::vector<std::string_view> Keyspace::names() {
-  std::vector<std::string_view> names;
+std::vector<std::string_view> Keyspace::names(std::string_view pattern) {
+  std::vector<std::string_view> names = store_->live_unlisted(database_, pattern);
+  for (const Key key : store_->keys()) {
+    if (key.database == database_ && (pattern == "*" || glob_matches(pattern, key.name)) &&
+        store_->read(key).value)
+      names.push_back(key.name);
+  }
+  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
+  return names;
+}
+
+KeyCount Keyspace::count() {
+  KeyCount count = store_->count_unlisted(database_);
   for (const Key key : store_->keys()) {
     if (key.database != database_) continue;
-    if (const KeyState& held = store_->read(key); held.value || held.lingers) names.push_back(key.name);
+    const KeyState& held = store_->read(key);
+    const bool may_have_passed =
+        held.deadline && clock_->later().latest_ms > held.deadline->window.earliest_ms;
+    if (held.value || held.lingers) ++(held.lingers || may_have_passed ? count.expired : count.alive);
   }
-  return names;
+  return count;
 }
 
 }  // namespace redlin::model

@@ -38,6 +38,8 @@ class Keyspace {
   bool exists(std::string_view name) { return key_state(name).value.has_value(); }
   // The same, but a key that may be either alive or dead is as `alive` says, so the step does not branch.
   bool exists_preferring(std::string_view name, bool alive);
+  // Unlike the others, it leaves open whether the key has expired.
+  bool may_exist(std::string_view name);
 
   template <class Type>
   Found<Type> find(std::string_view name) {
@@ -92,8 +94,10 @@ class Keyspace {
     return result;
   }
 
-  // The names in the selected database that the server may still hold, expired or not.
-  std::vector<std::string_view> names();
+  // The matching names in the selected database that may be alive, in order. Some may turn out to be dead.
+  std::vector<std::string_view> names(std::string_view pattern);
+  // The keys of the selected database that are surely alive, and the others that the server may still hold.
+  KeyCount count();
   Store& store() { return *store_; }
 
  private:

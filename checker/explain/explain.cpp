@@ -6,6 +6,7 @@
 #include "checker/explain/evidence.h"
 #include "checker/explain/recheck.h"
 #include "checker/explain/reply_forms.h"
+#include "checker/explain/wrong_survey.h"
 #include "checker/explain/wrong_write.h"
 
 namespace redlin::explaining {
@@ -122,6 +123,9 @@ Explanation explain_culprit(const ParsedHistory& parsed, const RedisViolation& f
 Explanation explain_root_cause(const History& history, const RedisViolation& failed,
                                const CheckOptions& options) {
   const ParsedHistory parsed(history);
+  // The classifiers would trace every key of a long history, and see nothing wrong with one page of a scan.
+  if (failed.survey_fault && (!parsed.is_short() || failed.survey_fault->first_page))
+    return explain_wrong_survey(parsed, failed);
   if (const auto cause =
           parsed.is_short() ? find_wrong_write(parsed, failed.culprit, options) : std::nullopt) {
     return explain_culprit(ParsedHistory(cause->history), cause->failed, options);

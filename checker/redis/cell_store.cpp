@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "checker/redis/surveys/presence_index.h"
+
 namespace redlin {
 namespace {
 
@@ -13,8 +15,13 @@ constexpr int snapshot_offset = 1000;
 
 void CellStore::begin(checker::Cells& state, checker::OperationId step) {
   constexpr std::size_t likely_cells_max = 4;
-  const auto accesses = plan_.footprint(step).accesses;
-  likely_cells_ = accesses.first(std::min(accesses.size(), likely_cells_max));
+  accesses_ = plan_.footprint(step).accesses;
+  likely_cells_ = accesses_.first(std::min(accesses_.size(), likely_cells_max));
+  surveying_ = plan_.surveying_step(step);
+  listed_ = surveying_ != nullptr && surveying_->is_narrowed ? std::optional(accesses_) : std::nullopt;
+  has_unlisted_ = listed_ && plan_.presence;
+  must_keep_to_footprint_ =
+      plan_.presence && plan_.traits.has_unproven_script && !plan_.steps[step].everything && !listed_;
   state_ = &state;
   span_ = plan_.spans[step];
   overtook_waiter_ = false;
@@ -23,7 +30,16 @@ void CellStore::begin(checker::Cells& state, checker::OperationId step) {
   written_.clear();
 }
 
+void CellStore::list_only(std::span<const checker::Access> cells) {
+  listed_ = cells;
+  has_unlisted_ = false;
+}
+
 void CellStore::flush() {
+  const auto is_unplanned = [&](checker::Cell cell) {
+    return cells_.key(cell).database >= 0 && std::ranges::count(accesses_, cell, &checker::Access::cell) == 0;
+  };
+  if (must_keep_to_footprint_ && std::ranges::any_of(written_, is_unplanned)) throw UnplannedWrite{};
   for (const auto cell : written_)
     state_->write(cell, plan_.waiters.empty() ? seen_[cell].value : with_taken_by(cell, seen_[cell]));
 }
@@ -102,7 +118,41 @@ void CellStore::write_cell(checker::Cell cell, model::KeyState&& key_state) {
 }
 
 std::vector<model::Key> CellStore::keys() {
-  return keys_in(model::function_database, model::database_count - 1);
+  // Only a flush takes an element from a waiter by going through the keys.
+  const bool only_looks =
+      surveying_ != nullptr && !surveying_->reads_other_keys && !surveying_->has(Survey::Kind::flush);
+  const bool overtook_before = overtook_waiter_;
+  auto keys = keys_in(model::function_database, model::database_count - 1);
+  if (only_looks) overtook_waiter_ = overtook_before;
+  return keys;
+}
+
+model::KeyCount CellStore::count_unlisted(int database) {
+  if (!listed_ || !has_unlisted_) return {};
+  std::vector<checker::Cell> listed;
+  for (const auto& access : *listed_) listed.push_back(access.cell);
+  return plan_.presence->count_without(listed, database, span_.call);
+}
+
+std::vector<std::string_view> CellStore::live_unlisted(int database, std::string_view pattern) {
+  if (!listed_ || !has_unlisted_) return {};
+  const auto lists_them = [&](const Survey& survey) {
+    return survey.database == database &&
+           (survey.kind == Survey::Kind::in_script ||
+            (survey.kind == Survey::Kind::listing && survey.pattern == pattern));
+  };
+  if (std::ranges::none_of(surveying_->surveys, lists_them)) return {};
+  std::vector<checker::Cell> alive;
+  plan_.presence->matching(database, pattern).alive.find({span_.call, span_.call}, alive);
+  // The run reads this in place of the key's value, so that it does not depend on the cell.
+  const auto stand_in = key_states_.intern({.value = model::String()});
+  std::vector<std::string_view> names;
+  for (const auto cell : alive) {
+    if (std::ranges::binary_search(*listed_, cell, {}, &checker::Access::cell)) continue;
+    seen(cell) = {run_, stand_in, false, stand_in};
+    names.push_back(cells_.key(cell).name);
+  }
+  return names;
 }
 
 std::vector<model::Key> CellStore::keys_in(int first_database, int last_database) {
@@ -112,10 +162,14 @@ std::vector<model::Key> CellStore::keys_in(int first_database, int last_database
     if (key.database >= first_database && key.database <= last_database && !read_cell(cell).empty())
       keys.push_back(key);
   };
-  for (checker::Cell cell = 0; cell < directory_; ++cell) add(cell);
-  if (const auto& names = read_cell(directory_).value) {
-    for (const auto& name : std::get<model::MemberSet>(*names).in_order().items())
-      add(static_cast<checker::Cell>(std::stoul(name)));
+  if (listed_) {
+    for (const auto& access : *listed_) add(access.cell);
+  } else {
+    for (checker::Cell cell = 0; cell < directory_; ++cell) add(cell);
+    if (const auto& names = read_cell(directory_).value) {
+      for (const auto& name : std::get<model::MemberSet>(*names).in_order().items())
+        add(static_cast<checker::Cell>(std::stoul(name)));
+    }
   }
   std::ranges::sort(keys);
   return keys;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "checker/redis/footprint.h"
@@ -12,6 +13,9 @@
 #include "model/store.h"
 
 namespace redlin {
+
+// A script that was assumed to keep to its keys has written another, so the plan's presence index is wrong.
+struct UnplannedWrite {};
 
 class CellStore final : public model::Store {
  public:
@@ -30,6 +34,10 @@ class CellStore final : public model::Store {
 
   // Starts a run of the model for a step. A step has one run for each combination of its free choices.
   void begin(checker::Cells& state, checker::OperationId step);
+  // After begin(), for a narrowed survey: keys() lists only these cells, and no other key exists.
+  void list_only(std::span<const checker::Access> cells);
+  // The same, but it lists every key, as a run needs that does not follow the recorded reply.
+  void list_everything() { listed_.reset(); }
   // False if the run has read a value that should have gone to a waiting client. See waiters.h.
   [[nodiscard]] bool keeps_to_waiters() const { return !overtook_waiter_; }
   // Hands the run's writes to the search.
@@ -38,6 +46,8 @@ class CellStore final : public model::Store {
   const model::KeyState& read(model::Key key) override;
   void write(model::Key key, model::KeyState key_state) override;
   std::vector<model::Key> keys() override;
+  model::KeyCount count_unlisted(int database) override;
+  std::vector<std::string_view> live_unlisted(int database, std::string_view pattern) override;
   std::optional<std::string_view> script_source(std::string_view sha1) override {
     return scripts_.source(sha1);
   }
@@ -77,6 +87,11 @@ class CellStore final : public model::Store {
   checker::Cell directory_;
 
   checker::Cells* state_ = nullptr;
+  std::span<const checker::Access> accesses_;
+  const SurveyingStep* surveying_ = nullptr;
+  std::optional<std::span<const checker::Access>> listed_;  // By cell. Nothing if keys() lists every key.
+  bool has_unlisted_ = false;                               // The presence index answers for the other keys.
+  bool must_keep_to_footprint_ = false;
   checker::Span span_;
   bool overtook_waiter_ = false;
   bool fills_symbols_ = false;

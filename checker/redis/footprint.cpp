@@ -76,8 +76,11 @@ class FootprintBuilder {
       add({database_, name},
           use.may_write && (written == nullptr || written->bytes == name) ? writing : KeyAccessKind::read);
     }
-    if (spec->has(CommandSpec::whole_database))
-      reach_all(spec->has(CommandSpec::writes) ? writing : KeyAccessKind::read);
+    if (spec->has(CommandSpec::whole_database)) {
+      reach_all(spec->has(CommandSpec::writes) ? writing : KeyAccessKind::read,
+                survey_of(*spec, args, reply, database_));
+      result_->swaps_databases |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
+    }
     if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && reply->is<Integer>() &&
         reply->as<Integer>()->value >= 0) {
       add({database_, args[1]}, KeyAccessKind::write);
@@ -118,7 +121,9 @@ class FootprintBuilder {
                             access == KeyAccessKind::overwrite && !is_first ? KeyAccessKind::write : access);
   }
 
-  void reach_all(KeyAccessKind access) {
+  void reach_all(KeyAccessKind access, std::optional<Survey> survey = std::nullopt) {
+    result_->beyond_surveys |= !survey;
+    if (survey) result_->surveys.push_back(std::move(*survey));
     result_->every_key = std::max(result_->every_key, access);
     forbid_overwrites();
   }

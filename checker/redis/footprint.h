@@ -10,6 +10,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "checker/redis/script_index.h"
+#include "checker/redis/surveys/survey.h"
 #include "model/action.h"
 #include "model/step.h"
 #include "model/store.h"
@@ -50,6 +51,9 @@ struct KeyFootprint {
   // It reaches keys that it does not name, through Store::keys() or a pattern: `read` for KEYS, DBSIZE, SCAN,
   // RANDOMKEY and SORT BY; `write` for FLUSHDB, FLUSHALL, SWAPDB and SCRIPT FLUSH.
   KeyAccessKind every_key = KeyAccessKind::none;
+  std::vector<Survey> surveys;
+  bool beyond_surveys = false;   // It also reaches them in a way that `surveys` does not describe,
+  bool swaps_databases = false;  // such as this one.
   // It runs a script that is not proven to keep to `keys`, and so may do all that these fields can say.
   bool unproven_script = false;
   bool gives_deadline = false;     // Even one that cannot fall within the history.

@@ -5,6 +5,7 @@
 #include "checker/redis/check_progress.h"
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
+#include "checker/redis/surveys/narrow_surveys.h"
 #include "checker/redis/unmodelled_states.h"
 
 namespace redlin {
@@ -12,7 +13,9 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-RedisVerdict judge(const CheckInput& input, const Plan& plan, checker::Options options) {
+RedisVerdict judge(const CheckInput& input, Plan& plan, checker::Options options) {
+  const bool is_plain = options.algorithm == checker::Algorithm::plain;
+  plan_surveys(input, plan, is_plain ? SurveyFootprints::whole : SurveyFootprints::narrowed);
   RedisProblem problem(input, plan);
   options.time = input.give_up_at - SteadyClock::now();
   auto verdict = checker::search(problem, options);
@@ -25,8 +28,20 @@ RedisVerdict judge(const CheckInput& input, const Plan& plan, checker::Options o
   if (auto state = find_unmodelled_state(input.history, input.dialect, input.profile,
                                          plan.traits.has_deadlines, culprit))
     return checker::Undecided{std::move(*state)};
+  const auto* surveying = plan.surveying_step(violation.culprit);
   return RedisViolation{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
-                        violation.on_one_cell};
+                        violation.on_one_cell, surveying != nullptr ? surveying->fault : std::nullopt};
+}
+
+// The verdict if each script keeps to its keys. Nothing if that is no proof.
+std::optional<RedisVerdict> judge_hopefully(const CheckInput& input, const checker::Options& options,
+                                            bool has_seen_unplanned_write) {
+  auto plan = make_plan(input.history, input.folded, input.scripts, Scripts::keep_to_their_keys);
+  plan.traits.writes_unnamed_keys |= has_seen_unplanned_write;
+  auto verdict = judge(input, plan, options);
+  if (plan.traits.has_unproven_script && !std::holds_alternative<checker::Linearizable>(verdict))
+    return std::nullopt;
+  return verdict;
 }
 
 }  // namespace
@@ -64,13 +79,15 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
                          options.progress};
   if (options.progress != nullptr)
     options.progress->note_uncovered(history, folded, dialect, profile.settings);
-  {
-    const auto hopeful = make_plan(history, folded, scripts, Scripts::keep_to_their_keys);
-    auto judgement = judge(input, hopeful, options.search);
-    if (std::holds_alternative<checker::Linearizable>(judgement) || !hopeful.traits.has_unproven_script)
-      return judgement;
+  std::optional<RedisVerdict> verdict;
+  try {
+    verdict = judge_hopefully(input, options.search, false);
+  } catch (const UnplannedWrite&) {
+    verdict = judge_hopefully(input, options.search, true);
   }
-  return judge(input, make_plan(history, folded, scripts, Scripts::reach_everything), options.search);
+  if (verdict) return std::move(*verdict);
+  auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
+  return judge(input, plan, options.search);
 }
 
 }  // namespace redlin

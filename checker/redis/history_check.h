@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "checker/redis/surveys/survey_fault.h"
 #include "histories/format/history.h"
 #include "protocol/dialect.h"
 #include "redlin/problem.h"
@@ -33,6 +34,7 @@ struct RedisViolation {
   // In a history too hard to search whole, the violation may be shown on one key alone. The culprit and the
   // order then speak of that key only.
   bool on_one_key = false;
+  std::optional<SurveyFault> survey_fault;  // If the times alone refute the culprit's KEYS, SCAN or DBSIZE.
 };
 using RedisVerdict = std::variant<checker::Linearizable, RedisViolation, checker::Undecided>;
 

@@ -63,6 +63,10 @@ class Planner {
       if (cell < later.uses_.size()) use_of(cells.back()) |= later.uses_[cell];
     }
     for (const auto mover : later.movers_) movers_.push_back(mover + plan_.steps.size());
+    for (auto step : later.plan_.surveying) {
+      step.id += plan_.steps.size();
+      plan_.surveying.push_back(std::move(step));
+    }
     for (auto step : later.plan_.steps) {
       step.first_access += plan_.accesses.size();
       plan_.steps.push_back(step);
@@ -109,6 +113,7 @@ class Planner {
     client_count_ = std::max(client_count_, operation.client + 1);
     if (step.role == FoldedStep::Role::wrong || step.role == FoldedStep::Role::unjudgeable) {
       open(index, PlannedStep::Kind::whole, span).everything = step.role == FoldedStep::Role::unjudgeable;
+      plan_.traits.writes_unnamed_keys |= step.role == FoldedStep::Role::unjudgeable;
       return;
     }
     const auto* action = step.detail != FoldedStep::none ? &folded_.actions[step.detail] : nullptr;
@@ -150,6 +155,12 @@ class Planner {
     traits.moves_any_deadline |= footprint.may_move_deadline && step.everything;
     if (footprint.may_move_deadline)
       movers_.push_back(static_cast<checker::OperationId>(plan_.steps.size() - 1));
+    traits.writes_unnamed_keys |= footprint.swaps_databases || (footprint.unproven_script && step.everything);
+    step.is_surveying = footprint.every_key != KeyAccessKind::none;
+    if (step.is_surveying) {
+      plan_.surveying.push_back({static_cast<checker::OperationId>(plan_.steps.size() - 1), footprint.surveys,
+                                 footprint.beyond_surveys || footprint.unproven_script});
+    }
 
     for (const auto& key : footprint.keys) {
       const auto cell = cells_.of(key.key);
@@ -180,6 +191,7 @@ class Planner {
     for (const auto* restart : restarts) {
       const auto end = std::max(restart->time_ns, restart->end_ns);
       if (history_.header.durability == Durability::snapshot) {
+        plan_.traits.writes_unnamed_keys = true;
         open(0, PlannedStep::Kind::snapshot, {since, end, client_count_, false}).everything = true;
       }
       open(0, PlannedStep::Kind::restart, {restart->time_ns, end, client_count_, false}).everything = true;

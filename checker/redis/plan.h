@@ -2,12 +2,16 @@
 // which cells it may touch.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "checker/redis/fold.h"
 #include "checker/redis/footprint.h"
 #include "checker/redis/key_cells.h"
+#include "checker/redis/surveys/survey_fault.h"
 #include "checker/redis/waiters.h"
 #include "redlin/problem.h"
 
@@ -34,9 +38,28 @@ struct PlannedStep {
   bool everything = false;
   bool eager = false;
   bool ignores_elements = true;
+  bool is_surveying = false;  // It is in Plan::surveying.
 
   [[nodiscard]] bool ends_wait() const { return kind == Kind::wake || kind == Kind::time_out; }
 };
+
+// A step that reaches keys which it does not name.
+struct SurveyingStep {
+  checker::OperationId id = 0;
+  std::vector<Survey> surveys;
+  bool reads_other_keys = false;  // In a way that `surveys` does not describe.
+  bool is_narrowed = false;       // It need see no key outside its footprint. See narrow_surveys.h.
+  std::optional<SurveyFault> fault;
+
+  [[nodiscard]] bool has(Survey::Kind kind) const {
+    return std::ranges::count(surveys, kind, &Survey::kind) > 0;
+  }
+  [[nodiscard]] bool has_only(Survey::Kind kind) const {
+    return std::ranges::count(surveys, kind, &Survey::kind) == std::ssize(surveys);
+  }
+};
+
+class PresenceIndex;
 
 // What is true of at least one step of the plan.
 struct PlanTraits {
@@ -45,6 +68,7 @@ struct PlanTraits {
   bool lists_keys = false;
   bool has_deadlines = false;  // Even one that falls after the history's end.
   bool moves_any_deadline = false;
+  bool writes_unnamed_keys = false;  // Other than by a flush.
 
   void operator|=(const PlanTraits& other) {
     has_unproven_script |= other.has_unproven_script;
@@ -52,6 +76,7 @@ struct PlanTraits {
     lists_keys |= other.lists_keys;
     has_deadlines |= other.has_deadlines;
     moves_any_deadline |= other.moves_any_deadline;
+    writes_unnamed_keys |= other.writes_unnamed_keys;
   }
 };
 
@@ -63,7 +88,14 @@ struct Plan {
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   PlanTraits traits;
   TimedOutWaiters waiters;
+  std::vector<SurveyingStep> surveying;           // By id.
+  std::shared_ptr<const PresenceIndex> presence;  // May be null.
 
+  // Null for any other step.
+  [[nodiscard]] const SurveyingStep* surveying_step(checker::OperationId id) const {
+    return steps[id].is_surveying ? &*std::ranges::lower_bound(surveying, id, {}, &SurveyingStep::id)
+                                  : nullptr;
+  }
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const {
     const auto end = id + 1 < steps.size() ? steps[id + 1].first_access : accesses.size();
     const auto& step = steps[id];

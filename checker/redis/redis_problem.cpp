@@ -46,17 +46,22 @@ class LoneCell final : public checker::Cells {
 
 }  // namespace
 
-RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan) : input_(input), plan_(plan) {
-  environment_.dialect = &input.dialect;
-  environment_.settings = &input.profile.settings;
-  environment_.epoch_ns = input.history.header.epoch_ns;
-  environment_.script_cache_unknown = input.history.header.script_cache_unknown;
-  environment_.scripts_sent = input.scripts.size();
-  environment_.json_may_be_configured = input.scripts.some_configures_json();
-  environment_.server_may_refuse = input.profile.may_refuse;
-  environment_.zero_may_be_negative = input.profile.may_hold_negative_zero;
-  environment_.keep_going = [until = input.give_up_at] { return std::chrono::steady_clock::now() <= until; };
+model::StepEnvironment environment_of(const CheckInput& input) {
+  model::StepEnvironment environment;
+  environment.dialect = &input.dialect;
+  environment.settings = &input.profile.settings;
+  environment.epoch_ns = input.history.header.epoch_ns;
+  environment.script_cache_unknown = input.history.header.script_cache_unknown;
+  environment.scripts_sent = input.scripts.size();
+  environment.json_may_be_configured = input.scripts.some_configures_json();
+  environment.server_may_refuse = input.profile.may_refuse;
+  environment.zero_may_be_negative = input.profile.may_hold_negative_zero;
+  environment.keep_going = [until = input.give_up_at] { return std::chrono::steady_clock::now() <= until; };
+  return environment;
 }
+
+RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan)
+    : input_(input), plan_(plan), environment_(environment_of(input)) {}
 
 void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   const auto& planned = plan_.steps[id];
@@ -67,7 +72,8 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   for (prefetched_ = std::max(prefetched_, planned.folded); prefetched_ < planned.folded + lead;
        ++prefetched_)
     prefetch_after(input_.history, input_.folded, prefetched_);
-  if (folded.role == FoldedStep::Role::wrong) return;
+  if (folded.role == FoldedStep::Role::wrong || (planned.is_surveying && plan_.surveying_step(id)->fault))
+    return;
   if (folded.role == FoldedStep::Role::unjudgeable)
     return note_incompleteness(id, input_.folded.reasons[folded.detail]);
   if (planned.kind == PlannedStep::Kind::wake) {
@@ -154,7 +160,7 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
 // Null if the step's effect on this cell cannot be told apart from the rest.
 const KeyProjection* RedisProblem::projection_on(checker::OperationId id, checker::Cell cell) {
   const auto& planned = plan_.steps[id];
-  if (planned.kind != PlannedStep::Kind::whole || planned.everything) return nullptr;
+  if (planned.kind != PlannedStep::Kind::whole || planned.everything || planned.is_surveying) return nullptr;
   const auto& folded = input_.folded.steps[planned.folded];
   const auto* observed = observed_reply(input_.history.operations[folded.operation]);
   const auto [projections, is_new] = projections_.try_emplace(id);
@@ -175,6 +181,7 @@ std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId i
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
   if (planned.everything || symbols_.may_be_in(key_states_[value])) return {};
+  if (planned.is_surveying) return survey_on(*plan_.surveying_step(id), cell, value);
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
   const auto* projection = alone ? nullptr : projection_on(id, cell);
@@ -205,12 +212,42 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
   return {alone || observed != nullptr || overwrites ? Kind::leaves : Kind::may_leave, state.after()};
 }
 
+checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Cell cell,
+                                          checker::ValueId value) {
+  using Kind = checker::CellStep::Kind;
+  const auto& folded = input_.folded.steps[plan_.steps[step.id].folded];
+  const auto& action = input_.folded.action(folded, input_.history, buffer_);
+  const auto* observed = observed_reply(input_.history.operations[folded.operation]);
+  const bool stands_alone = action.kind == model::Action::Kind::command && !step.has(Survey::Kind::in_script);
+  if (!stands_alone || observed == nullptr) return {};
+  if (step.has(Survey::Kind::count)) return {Kind::leaves, value};
+
+  // Any other survey treats each key by itself, so it can run as if there were no other.
+  const Reply own = reply_for_one_key(*observed, cells_.key(cell).name);
+  const auto access = checker::Access::write(cell);
+  LoneCell state(cell, value);
+  model::Choices choices;
+  begin_step(step.id, state, &own);
+  store_.list_only({&access, 1});
+  try {
+    const auto reply = model::apply(action, store_, choices, environment_);
+    if (choices.next()) return {};
+    if (!reply || !equivalent(*reply, own)) return {Kind::impossible};
+  } catch (const model::Unjudgeable&) {
+    return {};
+  }
+  store_.flush();
+  return {Kind::leaves, state.after()};
+}
+
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
   // A wait starts with the attempt before it.
   environment_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
   environment_.return_ns = std::min(plan_.spans[id].end, input_.folded.end_ns);
   environment_.observed = observed;
   store_.begin(state, id);
+  if (observed == nullptr && observed_reply(input_.history.operations[operation_of(id)]) != nullptr)
+    store_.list_everything();
 }
 
 void RedisProblem::note_progress(checker::OperationId due) {

@@ -29,6 +29,9 @@ struct CheckInput {
   CheckProgress* progress = nullptr;
 };
 
+// All but the times and the reply of a step.
+model::StepEnvironment environment_of(const CheckInput& input);
+
 class RedisProblem final : public checker::Problem {
  public:
   // Both must outlive it.
@@ -64,6 +67,7 @@ class RedisProblem final : public checker::Problem {
 
  private:
   const KeyProjection* projection_on(checker::OperationId id, checker::Cell cell);
+  checker::CellStep survey_on(const SurveyingStep& step, checker::Cell cell, checker::ValueId value);
   void step_of_server(checker::OperationId id, checker::Cells& state);
   void step_of_client(checker::OperationId id, checker::Cells& state);
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);

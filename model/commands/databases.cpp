@@ -31,25 +31,19 @@ Reply swapdb(Context& context, Args args) {
 
 // Counts the keys that have expired too, until the server gets round to removing them.
 Reply dbsize(Context& context, Args /*args*/) {
-  const auto names = context.keys.names();
-  const auto surely_alive = std::ranges::count_if(names, [&](std::string_view name) {
-    const KeyState& key_state = context.keys.store().read({context.keys.database(), name});
-    return key_state.value &&
-           (!key_state.deadline || context.clock.later().latest_ms <= key_state.deadline->window.earliest_ms);
-  });
-  return Integer{context.choose.number_between(surely_alive, std::ssize(names), "DBSIZE while keys expire")};
+  const auto [alive, expired] = context.keys.count();
+  return Integer{context.choose.number_between(alive, alive + expired, "DBSIZE while keys expire")};
 }
 
 Reply list_keys(Context& context, Args args) {
-  auto names = context.keys.names();
-  std::erase_if(names, [&](std::string_view name) { return args[1] != "*" && !glob_matches(args[1], name); });
   Array rows;
-  for (const std::string_view name : context.choose.live_keys(std::move(names))) rows.push_back(bulk(name));
+  for (const std::string_view name : context.choose.live_keys(context.keys.names(args[1])))
+    rows.push_back(bulk(name));
   return context.choose.any_order(std::move(rows));
 }
 
 Reply randomkey(Context& context, Args /*args*/) {
-  const auto present = context.keys.names();
+  const auto present = context.keys.names("*");
   const auto is_live_key = [&](const Reply& reply) {
     const auto* name = reply.as<Bulk>();
     return name != nullptr && std::ranges::binary_search(present, name->bytes) &&

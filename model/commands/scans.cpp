@@ -90,30 +90,24 @@ Reply scan(Context& context, Args args) {
   if (!cursor) return bad_cursor;
   const auto given = parse_scan_options(context, args, 2);
   if (!given) return errors::syntax;
-  MemberSet candidates;
-  for (const std::string_view name : context.keys.names()) {
-    const auto& value = context.keys.store().read({context.keys.database(), name}).value;
-    if (value && scan_matches(*given, name) && (!given->type || given->type == type_name(*value))) {
-      candidates.put(std::string(name));
-    }
-  }
+  auto candidates = context.keys.names(given->pattern);
+  std::erase_if(candidates, [&](std::string_view name) {
+    return given->type &&
+           given->type != type_name(*context.keys.store().read({context.keys.database(), name}).value);
+  });
   const auto allowed = [&](std::string_view name, const Reply& /*value*/) {
-    return candidates.contains(name) && context.keys.exists_preferring(name, true);
+    return std::ranges::binary_search(candidates, name) && context.keys.exists_preferring(name, true);
   };
   const auto is_page = [&](const Reply& reply) {
     const auto count = count_page(reply, 1, allowed);
     if (!count || !is_whole_scan(*cursor, reply)) return count.has_value();
     // The keys on the page are by now known to be alive, and the others are dead if they can be.
-    const auto is_alive = [&](const std::string& name) {
-      return context.keys.exists_preferring(name, false);
-    };
-    return std::cmp_greater_equal(*count, std::ranges::count_if(candidates.in_order().items(), is_alive));
+    const auto is_alive = [&](std::string_view name) { return context.keys.exists_preferring(name, false); };
+    return std::cmp_greater_equal(*count, std::ranges::count_if(candidates, is_alive));
   };
   if (auto page = context.choose.any_reply(is_page)) return *page;
   Array rows;
-  for (const std::string& name : candidates.in_order().items()) {
-    if (context.keys.exists(name)) rows.push_back(bulk(name));
-  }
+  for (const std::string_view name : context.choose.live_keys(candidates)) rows.push_back(bulk(name));
   return whole_scan(context, std::move(rows), 1);
 }
 

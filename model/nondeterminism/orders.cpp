@@ -110,9 +110,11 @@ std::vector<std::string_view> Nondeterminism::live_keys(std::vector<std::string_
       if (name.is<Bulk>()) listed.insert(std::get<Bulk>(name).bytes);
     }
   }
+  const bool is_seen = context_.caller == Caller::script || context_.environment.reply_is_used;
   std::erase_if(names, [&](std::string_view name) {
-    return !(observed_ != nullptr ? context_.keys.exists_preferring(name, listed.contains(name))
-                                  : context_.keys.exists(name));
+    if (observed_ != nullptr) return !context_.keys.exists_preferring(name, listed.contains(name));
+    // A list that nobody sees need not settle anything, as any later step can find a key expired by itself.
+    return !(is_seen ? context_.keys.exists(name) : context_.keys.may_exist(name));
   });
   return names;
 }
