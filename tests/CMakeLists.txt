@@ -31,7 +31,8 @@ function(redlin_test folder)
 endfunction()
 
 # Optimized, unlike test code, since the agreement test spends its time here.
-add_library(redlin_oracle STATIC checker/core/oracle/brute_force.cpp checker/core/oracle/random_history.cpp)
+add_library(redlin_oracle STATIC checker/core/oracle/brute_force.cpp checker/core/oracle/random_history.cpp
+                                checker/core/oracle/random_surveys.cpp)
 target_link_libraries(redlin_oracle PUBLIC redlin_judge)
 
 redlin_test(protocol)

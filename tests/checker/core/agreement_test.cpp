@@ -10,6 +10,7 @@
 #include "checker/core/projection.h"
 #include "checker/redis/history_check.h"
 #include "checker/redis/redis_problem.h"
+#include "checker/redis/surveys/narrow_surveys.h"
 #include "histories/format/history_file.h"
 #include "tests/checker/core/oracle/oracle.h"
 
@@ -49,7 +50,8 @@ bool fails_on_some_key(const History& history, std::uint64_t seed) {
   const auto folded = fold(history, dialect, profile.settings);
   const CheckInput input{history, folded,  dialect,
                          profile, scripts, std::chrono::steady_clock::time_point::max()};
-  const auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
+  auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
+  plan_surveys(input, plan, SurveyFootprints::narrowed);
   RedisProblem problem(input, plan);
   const checker::Options options;
   checker::Budget budget(options);
@@ -133,6 +135,14 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
 }
 
 TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 24'000, true); }
+
+TEST(Agreement, ThreeSearchesOnSurveysInSmallHistories) {
+  expect_agreement({3, 10, oracle::survey_command, oracle::spoil_survey}, 6'000, true);
+}
+
+TEST(Agreement, FastAndPlainOnLongerSurveys) {
+  expect_agreement({4, 28, oracle::survey_command, oracle::spoil_survey}, 3'000, false);
+}
 
 TEST(Agreement, FastAndPlainOnLongerHistories) { expect_agreement({7, 32}, 4'500, false); }
 

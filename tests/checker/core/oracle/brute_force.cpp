@@ -46,7 +46,8 @@ class BruteForce {
     // The model lets each step pick its own instant, so an idle WATCH with a long interval could find a key
     // dead sooner than it can be. Folding drops such a WATCH, and is the more exact for it.
     const auto sets_deadline = [](const Operation& operation) {
-      return operation.command[0] == "PEXPIRE" ||
+      return operation.command[0] == "PEXPIRE" || operation.command[0] == "PSETEX" ||
+             (operation.command[0] == "EVAL" && operation.command[1].find("PX") != std::string_view::npos) ||
              (operation.command[0] == "SET" && operation.command.size() > 3);
     };
     if (std::ranges::none_of(history.operations, sets_deadline)) return;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <random>
 
 #include "histories/format/history.h"
 
@@ -14,7 +15,13 @@ enum class Waiters : std::uint8_t { in_any_order, in_turn };
 struct Shape {
   std::uint32_t clients_max = 4;
   std::uint32_t commands_max = 12;
+  Command (*command)(std::minstd_rand&) = nullptr;       // If set, it gives every data command,
+  void (*spoil)(History&, std::minstd_rand&) = nullptr;  // and this spoils a history.
 };
+
+// Whole-database commands, among writes that create, remove and expire keys.
+Command survey_command(std::minstd_rand& random);
+void spoil_survey(History& history, std::minstd_rand& random);
 
 // A run of the model, with pipelining and lost replies. Every other one is then spoiled a little, which may
 // or may not leave it valid.

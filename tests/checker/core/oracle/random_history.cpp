@@ -34,7 +34,8 @@ constexpr std::uint32_t theme_count = 10;
 class Author {
  public:
   Author(std::uint64_t seed, const Shape& shape)
-      : random_(static_cast<std::uint32_t>((seed * 0x9E3779B97F4A7C15U) >> 33U) + 1),
+      : shape_(shape),
+        random_(static_cast<std::uint32_t>((seed * 0x9E3779B97F4A7C15U) >> 33U) + 1),
         server_(dialect_of(history_.header.server), seed),
         themes_{static_cast<Theme>(below(theme_count)), static_cast<Theme>(below(theme_count))},
         key_count_(1 + below(3)),
@@ -70,6 +71,7 @@ class Author {
   }
 
   Command data_command() {
+    if (shape_.command != nullptr) return shape_.command(random_);
     const auto k = key();
     const auto other = key();
     const auto v = value();
@@ -211,6 +213,7 @@ class Author {
   [[nodiscard]] std::uint32_t last_client() const { return static_cast<std::uint32_t>(clients_.size()); }
 
   void spoil() {
+    if (shape_.spoil != nullptr && !one_in(4)) return shape_.spoil(history_, random_);
     for (int tries = 0; tries < 8; ++tries) {
       auto& operation = history_.operations[below(history_.operations.size())];
       if (!operation.reply || (operation.reply->is<Status>() && !one_in(16))) continue;
@@ -238,6 +241,7 @@ class Author {
     }
   }
 
+  Shape shape_;
   std::minstd_rand random_;
   History history_{.header = {.server = "redis 7.0.15"}};
   model::Server server_;
