@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import applications as apps
+import survey_traffic as surveys
 from corruptions import (Spoil, any_write, both_remove, bytes_appended, elements_added, increments, lowest_score,
                          missing, never, newest, off_by_one, oldest, overcount, phantom, repeat, skipped, stale, swap,
                          undercount, write_to_member, write_to_place)
@@ -74,6 +75,15 @@ SHAPES: dict[str, Shape] = {
     "dbsize": Shape(16, partial(apps.cache, surveys=("DBSIZE",)), CACHED),
     "keys": Shape(16, partial(apps.cache, surveys=("KEYS",)), CACHED),
     "surveys-no-ttl": Shape(16, partial(apps.cache, surveys=("SCAN", "DBSIZE", "KEYS"), ttl=False), CACHED),
+    "sessions": Shape(16, surveys.sessions, {"overcount": ("DBSIZE", overcount), "phantom": ("KEYS", phantom)}),
+    "tenants": Shape(16, surveys.tenants, {"phantom": ("GET", phantom), "overcount": ("DBSIZE", overcount),
+                                           "random": ("RANDOMKEY", phantom)}),
+    "inventory": Shape(8, surveys.inventory,
+                       {"fewer": ("DBSIZE", surveys.count_of_keys(-1)), "more": ("DBSIZE", surveys.count_of_keys(1)),
+                        "missing": ("KEYS", surveys.lost_item), "deleted": ("KEYS", surveys.deleted_draft),
+                        "unscanned": ("SCAN", surveys.unscanned_item)}),
+    "inventory-script": Shape(8, partial(surveys.inventory, scripted=True),
+                              {"fewer": ("EVAL", surveys.count_of_keys(-1))}),
     "stack": Shape(8, partial(apps.add_and_take, add="LPUSH", take="LPOP", count="LLEN", adding=0.52),
                    pops("LPOP", "LLEN", swap(newest))),
     "queue-mixed": Shape(8, partial(apps.add_and_take, add="RPUSH", take="LPOP", count="LLEN", adding=0.51),
