@@ -1,5 +1,7 @@
 #include "checker/explain/key_states.h"
 
+#include <set>
+
 namespace redlin::explaining {
 namespace {
 
@@ -43,20 +45,26 @@ std::optional<model::KeyState> KeyStates::state_of(const QualifiedKey& key) cons
 }
 
 std::vector<KeyChange> KeyStates::run(AtomicRequest request) {
-  const TracedRequest step = tracer_.attempt(std::move(request));
+  const TracedRequest step = tracer_.preview(std::move(request));
   std::vector<KeyChange> changes;
+  std::set<QualifiedKey> listed;
   for (const KeyEffect& effect : step.effects) {
-    if (effect.key.database >= 0 && std::ranges::count(changes, effect.key, &KeyChange::key) == 0)
+    if (effect.key.database >= 0 && listed.insert(effect.key).second)
       changes.push_back({effect.key, state_of(effect.key)});
   }
   std::map<QualifiedKey, std::optional<model::KeyState>> doubted;
+  std::map<std::size_t, bool> sure_calls;
   for (const KeyEffect& effect : step.effects) {
     const CommandCall& call = step.request.calls[effect.call];
-    const bool on_known_keys = std::ranges::all_of(step.effects, [&](const KeyEffect& each) {
+    const auto is_known_or_unused = [&](const KeyEffect& each) {
       return each.call != effect.call || (is_known(each.key) && !doubted.contains(each.key));
-    });
-    const bool sure =
-        on_known_keys && (call.reply == nullptr || equivalent(*call.reply, step.replies[effect.call]));
+    };
+    const auto [place, is_new] = sure_calls.try_emplace(effect.call);
+    bool& sure = place->second;
+    if (is_new) {
+      sure = std::ranges::all_of(step.effects, is_known_or_unused) &&
+             (call.reply == nullptr || equivalent(*call.reply, step.replies[effect.call]));
+    }
     if (sure) tracer_.set(effect.key, effect.after);
     if (!sure && (call.may_write() || (!is_known(effect.key) && !doubted.contains(effect.key))))
       doubted[effect.key] = given_away(call, effect.key);

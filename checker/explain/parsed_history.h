@@ -42,6 +42,10 @@ struct CommandCall {
   [[nodiscard]] bool may_write() const;
   // Whether it depends on, or changes, more than the keys that it names, as FLUSHDB and SORT BY do.
   [[nodiscard]] bool reaches_far() const;
+  [[nodiscard]] bool reads_database() const { return has(CommandSpec::whole_database) && !may_write(); }
+  [[nodiscard]] bool flushes(int other) const {
+    return is("FLUSHALL") || (is("FLUSHDB") && database == other);
+  }
   [[nodiscard]] KeyUses keys() const;
   [[nodiscard]] bool names(const QualifiedKey& key, bool to_write = false) const;
 };

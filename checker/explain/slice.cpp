@@ -43,8 +43,10 @@ class Slicer {
 
  private:
   bool take(const CommandCall& call) {
-    if (call.reaches_far())
-      return needs_everything_ |= !call.has(CommandSpec::whole_database) || call.may_write();
+    if (call.reads_database()) return false;
+    // What a flush does to a key depends on no other.
+    if (call.flushes(call.database)) return true;
+    if (call.reaches_far()) return needs_everything_ = true;
     if (!call.may_write()) return false;
     const KeyUses uses = call.keys();
     // The name is the history's, which outlives the call.

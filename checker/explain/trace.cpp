@@ -129,12 +129,19 @@ bool TracedRequest::uses(std::span<const QualifiedKey> keys) const {
 }
 
 Tracer::Tracer(const History& history, const CheckOptions& options)
-    : environment_{
-          .dialect = options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
-          .settings = &history.header.settings,
-          .epoch_ns = history.header.epoch_ns} {}
+    : environment_{.dialect =
+                       options.dialect != nullptr ? options.dialect : &dialect_of(history.header.server),
+                   .settings = &history.header.settings,
+                   .epoch_ns = history.header.epoch_ns},
+      is_long_(history.operations.size() > short_history_max) {}
+
+TracedRequest Tracer::preview(AtomicRequest request) const { return trace(std::move(request), {}, is_long_); }
 
 TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitute) const {
+  return trace(std::move(request), substitute, false);
+}
+
+TracedRequest Tracer::trace(AtomicRequest request, const Substitute& substitute, bool trusts_surveys) const {
   TracedRequest step{.request = std::move(request)};
   if (step.request.fate != AtomicRequest::Fate::ran) return step;
   model::StepEnvironment environment = environment_;
@@ -151,8 +158,8 @@ TracedRequest Tracer::attempt(AtomicRequest request, const Substitute& substitut
       std::optional<Reply> reply;
       try {
         environment.observed = call.reply;
-        const bool uses_keys =
-            call.spec != nullptr && (call.reaches_far() || call.spec->family >= Family::script);
+        const bool uses_keys = call.spec != nullptr && !(trusts_surveys && call.reads_database()) &&
+                               (call.reaches_far() || call.spec->family >= Family::script);
         const model::Action action{.database = call.database, .command = call.command};
         if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, environment); });
         if (!uses_keys && call.reply != nullptr) reply = *call.reply;
@@ -183,7 +190,7 @@ TracedRequest Tracer::attempt_on(AtomicRequest request, const KeyVersions& versi
 }
 
 TracedRequest Tracer::run(AtomicRequest request) {
-  TracedRequest step = attempt(std::move(request));
+  TracedRequest step = preview(std::move(request));
   for (const KeyEffect& effect : step.effects) set(effect.key, effect.after);
   return step;
 }

@@ -77,7 +77,10 @@ class Tracer {
 
   // Changes nothing for a request that did not run.
   TracedRequest run(AtomicRequest request);
-  // What run() would give, without changing the keyspace.
+  // What run() would give, without changing the keyspace. In a long history, both take the recorded reply of
+  // a KEYS, SCAN, RANDOMKEY or DBSIZE on trust, since each would go through every key.
+  [[nodiscard]] TracedRequest preview(AtomicRequest request) const;
+  // The same, but it runs every command.
   [[nodiscard]] TracedRequest attempt(AtomicRequest request, const Substitute& substitute = {}) const;
   [[nodiscard]] TracedRequest attempt_on(AtomicRequest request, const KeyVersions& versions) const;
 
@@ -91,8 +94,12 @@ class Tracer {
   [[nodiscard]] const model::MemoryStore& store() const { return store_; }
 
  private:
+  [[nodiscard]] TracedRequest trace(AtomicRequest request, const Substitute& substitute,
+                                    bool trusts_surveys) const;
+
   model::MemoryStore store_;
   model::StepEnvironment environment_;
+  bool is_long_;
 };
 
 }  // namespace redlin::explaining

@@ -18,8 +18,7 @@ std::optional<OperationIndex> last_write_before(const ParsedHistory& parsed, con
       continue;
     const AtomicRequest request = parsed.request(index);
     const auto writes = [&](const CommandCall& call) {
-      const bool flushes = call.is("FLUSHALL") || (call.is("FLUSHDB") && call.database == key.database);
-      return call.may_write() && (flushes || call.names(key, true));
+      return call.flushes(key.database) || call.names(key, true);
     };
     if (request.ran() && std::ranges::any_of(request.calls, writes)) last = index;
   }
@@ -53,7 +52,7 @@ Explanation explain_wrong_survey(const ParsedHistory& parsed, const RedisViolati
   const Formatter formatter(parsed.history());
   const AtomicRequest culprit = parsed.request(failed.culprit);
   const auto survey = std::ranges::find_if(culprit.calls, [&](const CommandCall& call) {
-    return call.has(CommandSpec::whole_database) && !call.may_write() && call.database == fault.database &&
+    return call.reads_database() && call.database == fault.database &&
            call.is("DBSIZE") == fault.is_of_count();
   });
   const std::size_t call = survey != culprit.calls.end() ? survey - culprit.calls.begin() : 0;

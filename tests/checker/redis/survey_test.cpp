@@ -192,7 +192,7 @@ TEST(Survey, AScanOwesOnlyTheKeysThatOutlastIt) {
 }
 
 TEST(Survey, SeesKeysThatNoStepNames) {
-  const Exchange hidden_write{{"EVAL", "return _G.redis.call('SET', 'a', '1')", "0"}, done};
+  const Exchange hidden_write{{"EVAL", "return redis.call(ARGV[1], 'a', '1')", "0", "SET"}, done};
   EXPECT_TRUE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{1}}})));
   EXPECT_FALSE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{0}}})));
   const auto verdict =

@@ -8,7 +8,7 @@ constexpr std::string_view toggle_script =
 constexpr std::string_view counting_script = "return redis.call('DBSIZE')";
 constexpr std::string_view listing_script =
     "return #redis.call('KEYS', ARGV[1]) + redis.call('EXISTS', KEYS[1])";
-constexpr std::string_view hidden_write_script = "return _G.redis.call('SET', ARGV[1], '1')";
+constexpr std::string_view hidden_write_script = "return redis.call(ARGV[1], ARGV[2], '1')";
 
 template <class Item>
 Item one_of(std::minstd_rand& random, std::initializer_list<Item> items) {
@@ -58,7 +58,7 @@ Command rare_write(std::minstd_rand& random, std::string_view key, std::string_v
                                   {"BLPOP", key, "0.008"},
                                   {"RPUSH", key, "1"},
                                   {"EVAL", toggle_script, "1", key},
-                                  {"EVAL", hidden_write_script, "0", key}});
+                                  {"EVAL", hidden_write_script, "0", "SET", key}});
 }
 
 // Moves a count by one, or adds a key to a list or takes one from it. False for any other reply.
