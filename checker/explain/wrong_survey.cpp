@@ -74,6 +74,8 @@ Explanation explain_wrong_survey(const ParsedHistory& parsed, const RedisViolati
     if (const auto write = last_write_before(parsed, {fault.database, fault.key}, start)) {
       explanation.sentence += fmt::format(" The last write to it was {}.", formatter.operation(*write));
       explanation.operations.push_back(*write);
+      if (!fault.first_page && fault.kind != SurveyFault::Kind::shows_expired)
+        explanation.kind = "stale-read";
     } else if (fault.kind == SurveyFault::Kind::shows_absent) {
       explanation.sentence +=
           " Nothing in the history had written it, so it may not have started on an empty database.";

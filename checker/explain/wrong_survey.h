@@ -6,7 +6,7 @@
 
 namespace redlin::explaining {
 
-// The violation has a survey fault. Nothing is traced, so the kind says only what was seen.
+// The violation has a survey fault. Nothing is traced, so the kind is one of the plainest.
 Explanation explain_wrong_survey(const ParsedHistory& parsed, const RedisViolation& failed);
 
 }  // namespace redlin::explaining

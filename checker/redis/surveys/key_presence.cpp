@@ -93,11 +93,10 @@ class FlushEvents {
   AscendingRanges times_;
 };
 
-// The steps that may find a key expired without naming it.
+// The steps that may take a key for expired without naming it.
 AscendingRanges readers_of_any_key(const Plan& plan) {
   const auto may_find_expired = [](const Survey& survey) {
-    return survey.kind == Survey::Kind::listing || survey.kind == Survey::Kind::in_script ||
-           !survey.shown.empty();
+    return survey.kind == Survey::Kind::sample ? !survey.shown.empty() : survey.kind != Survey::Kind::flush;
   };
   std::vector<TimeRange> times;
   for (const SurveyingStep& step : plan.surveying) {

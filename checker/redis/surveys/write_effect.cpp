@@ -74,12 +74,14 @@ bool names_a_database(const Command& command) {
 WriteEffects write_effects(const model::Action& action, const Reply* observed, ScriptIndex& scripts) {
   const bool is_alone = action.kind == model::Action::Kind::command;
   const auto* replies = observed != nullptr ? observed->as<Array>() : nullptr;
-  const bool is_followed = !is_alone && replies != nullptr && replies->size() == action.queue.size() &&
+  const KeyFootprint footprint = key_footprint(action, observed, scripts);
+  const bool is_followed = !footprint.unproven_script && !is_alone && replies != nullptr &&
+                           replies->size() == action.queue.size() &&
                            std::ranges::none_of(action.queue, names_a_database);
   WriteEffects effects;
-  for (const auto& key : key_footprint(action, observed, scripts).keys) {
+  for (const auto& key : footprint.keys) {
     auto& effect = effects.emplace_back(key.key, WriteEffect()).second;
-    if (key.access < KeyAccessKind::write || is_followed) continue;
+    if ((key.access < KeyAccessKind::write && !footprint.unproven_script) || is_followed) continue;
     effect = is_alone && observed != nullptr ? effect_of_command(action.command.args(), *observed)
                                              : WriteEffect{EffectKind::unknown};
   }
