@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checker/core/projection.h"
+#include "checker/core/witness_search/pipeline_search.h"
 #include "checker/core/witness_search/witness_search.h"
 
 namespace redlin::checker {
@@ -46,6 +47,7 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
+    if (auto verdict = find_witness_of_whole_pipelines()) return std::move(*verdict);
     const auto strict = strict_schedule();
     if (auto verdict = find_witness(strict ? *strict : schedule_, 0)) return std::move(*verdict);
     auto verdict = frontier_search_with(modest_expansions);
@@ -61,6 +63,15 @@ class FastSearch {
   }
 
  private:
+  // Not for a long history, as this search frees no values and never skips back over a move.
+  std::optional<Verdict> find_witness_of_whole_pipelines() {
+    if (!reductions_.witness_search || schedule_.size() >= replayed_alongside_from) return std::nullopt;
+    auto order = order_whole_pipelines(problem_, schedule_, budget_);
+    if (!order) return std::nullopt;
+    WitnessReplay replay(problem_, schedule_, budget_);
+    return conclude({std::move(*order), std::nullopt}, replay);
+  }
+
   // A lost operation nearly always takes effect soon or never. Assuming so keeps hundreds of old ones from
   // being candidates at every step. An order found under the assumption is valid without it.
   [[nodiscard]] std::optional<Schedule> strict_schedule() const {

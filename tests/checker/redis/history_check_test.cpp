@@ -377,7 +377,8 @@ TEST(HardHistory, ManyWorkersThatAllTimeOut) {
 
 TEST(Budget, OneScriptCannotBuildPastIt) {
   Script script;
-  script.then(0, {"EVAL", "for i = 1, 1e6 do redis.call('SETRANGE', i, 1e6, i) end", "0"}, null_string);
+  script.then(0, {"EVAL", "for i = 1, 1e6 do redis.call('SET', i, ('x'):rep(1e6) .. i) end", "0"},
+              null_string);
   EXPECT_EQ(why_undecided(script.history, {{.memory_bytes = 20'000'000}}), "the search ran out of memory");
 }
 
