@@ -78,11 +78,12 @@ class BruteForce {
     for (std::uint32_t client = 0; client < sent_.size() && !finished; ++client) {
       if (world.clients[client].done == sent_[client].size()) continue;
       if (waiters_ == Waiters::in_turn && overtakes_waiter(world, client)) continue;
-      if (auto after = world; refuse_unseen(after, client) && can_finish(after)) return true;
+      if (auto after = world; try_step([&] { return refuse_unseen(after, client); }) && can_finish(after))
+        return true;
       model::Choices choices;
       for (bool more = true; more; more = choices.next()) {
         auto after = world;
-        if (try_step(after, client, choices) && can_finish(after)) return true;
+        if (try_step([&] { return step(after, client, choices); }) && can_finish(after)) return true;
       }
       uncertain_ |= !choices.sampled().empty();
     }
@@ -120,9 +121,10 @@ class BruteForce {
     return true;
   }
 
-  bool try_step(World& world, std::uint32_t number, model::Choices& choices) {
+  template <class Step>
+  bool try_step(Step take_step) {
     try {
-      return step(world, number, choices);
+      return take_step();
     } catch (const model::Unjudgeable&) {
       uncertain_ = true;
       return false;
