@@ -1,6 +1,7 @@
 // The fast search tries the cheapest method for each verdict first: the witness search for a pass, projection
 // onto one cell for a violation, and the complete frontier search for what is left.
 #include <algorithm>
+#include <utility>
 
 #include "checker/core/projection.h"
 #include "checker/core/witness_search/pipeline_search.h"
@@ -18,6 +19,8 @@ constexpr std::uint32_t effort_once_refuted = 1;
 // history with 1% of its replies lost takes over 15 times as long.
 constexpr std::size_t endless_count_max = 32;
 constexpr std::size_t lost_lifetime = 1000;
+// Each draft settles most of the guesses that were wrong in the one before.
+constexpr std::uint32_t drafts_max = 6;
 
 Verdict conclude(const SearchResult& result, WitnessReplay& replay) {
   auto state = replay.finish(result);
@@ -88,26 +91,57 @@ class FastSearch {
   // A pass, or a violation on one cell together with an order of all that returned before it.
   std::optional<Verdict> find_witness(const Schedule& schedule, std::uint32_t effort) {
     if (!reductions_.witness_search) return std::nullopt;
+    for (;;) {
+      const auto advised = times_advised_;
+      auto verdict = search_for_witness(schedule, effort);
+      if (verdict || times_advised_ == advised || advice_.empty()) return verdict;
+    }
+  }
+
+  // It ends as soon as it has new advice, which may concern moves that can no longer be taken back.
+  std::optional<Verdict> search_for_witness(const Schedule& schedule, std::uint32_t effort) {
     const auto clone = schedule_.size() >= replayed_alongside_from ? problem_.clone() : nullptr;
     Problem& searched = clone ? *clone : problem_;
+    const auto contents = searched.contents(schedule_, budget_);
     WitnessReplay replay(problem_, schedule_, budget_);
     WitnessSearch search(searched, schedule, budget_, clone ? &replay : nullptr);
+    search.follow(advice_, times_advised_ <= drafts_max ? contents.get() : nullptr);
     if (nearby_) search.stop_before(nearby_->culprit);
+    if (times_advised_ == 0 && contents) search.stop_if_slow();
     while (!search.advance()) {
-      if (reductions_.projection && refute_near_dead_end(search, searched)) {
+      if (search.is_slow()) {
+        if (times_advised_ == 0 && take_advice(*contents, {})) return std::nullopt;
+      } else if (reductions_.projection && refute_near_dead_end(search, searched, contents.get())) {
         search.stop_before(nearby_->culprit);
+      } else if (times_advised_ == 0 && contents && take_advice(*contents, {})) {
+        return std::nullopt;
       } else if (search.effort() < (nearby_ ? std::min(effort, effort_once_refuted) : effort)) {
         search.try_harder();
       } else {
         return std::nullopt;
       }
     }
-    return conclude({search.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt}, replay);
+    const SearchResult result{search.take_order(), nearby_ ? std::optional(nearby_->culprit) : std::nullopt};
+    auto verdict = conclude(result, replay);
+    if (std::holds_alternative<Undecided>(verdict) && search.has_reordered()) {
+      take_advice(*contents, result.order);
+      return std::nullopt;
+    }
+    if (auto* violation = std::get_if<Violation>(&verdict)) violation->evidence = nearby_->evidence;
+    return verdict;
+  }
+
+  // True if there is any. It is first asked for at a dead end, since an easy pass never needs it.
+  bool take_advice(CellContents& contents, std::span<const Placement> draft) {
+    advice_ = AdvisedOrder(contents.precedences(draft), schedule_.size());
+    ++times_advised_;
+    return !advice_.empty();
   }
 
   // True if that finds an earlier violation than the one known.
-  bool refute_near_dead_end(WitnessSearch& search, Problem& searched) {
+  bool refute_near_dead_end(WitnessSearch& search, Problem& searched, CellContents* contents) {
     const std::size_t reach = std::size_t{64} << (2 * search.effort());
+    const DeadEnd& dead_end = search.dead_end();
     bool found = false;
     const auto consider = [&](std::optional<Violation> refutation) {
       if (!refutation || (nearby_ && !schedule_.ends_before(refutation->culprit, nearby_->culprit))) return;
@@ -115,8 +149,12 @@ class FastSearch {
       found = true;
     };
     const auto held = search.release_values();
-    for (const auto cell : search.dead_end().cells)
-      consider(projections().refute_near(searched, cell, search.dead_end().time, reach, held));
+    if (contents != nullptr)
+      consider(contents->refute(dead_end, nearby_ ? schedule_.span(nearby_->culprit).end : never,
+                                search.effort()));
+    for (const auto cell : dead_end.cells) {
+      if (!found) consider(projections().refute_near(searched, cell, dead_end.time, reach, held));
+    }
     if (!found) consider(projections().refute_without_cells(searched));
     return found;
   }
@@ -148,6 +186,8 @@ class FastSearch {
   Budget budget_;
   const Schedule schedule_;
   std::optional<Projections> projections_;
+  AdvisedOrder advice_;
+  std::uint32_t times_advised_ = 0;
   std::optional<Violation> nearby_;  // A violation on one cell, near a dead end of the witness search.
 };
 

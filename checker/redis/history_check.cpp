@@ -29,8 +29,10 @@ RedisVerdict judge(const CheckInput& input, Plan& plan, checker::Options options
                                          plan.traits.has_deadlines, culprit))
     return checker::Undecided{std::move(*state)};
   const auto* surveying = plan.surveying_step(violation.culprit);
-  return RedisViolation{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
+  RedisViolation failed{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
                         violation.on_one_cell, surveying != nullptr ? surveying->fault : std::nullopt};
+  for (const auto step : violation.evidence) failed.evidence.push_back(problem.operation_of(step));
+  return failed;
 }
 
 // The verdict if each script keeps to its keys. Nothing if that is no proof.

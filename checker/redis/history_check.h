@@ -35,6 +35,7 @@ struct RedisViolation {
   // order then speak of that key only.
   bool on_one_key = false;
   std::optional<SurveyFault> survey_fault;  // If the times alone refute the culprit's KEYS, SCAN or DBSIZE.
+  std::vector<OperationIndex> evidence;     // A few others that the proof rests on, if it can name them.
 };
 using RedisVerdict = std::variant<checker::Linearizable, RedisViolation, checker::Undecided>;
 

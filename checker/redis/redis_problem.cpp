@@ -6,6 +6,7 @@
 
 #include "checker/core/budget.h"
 #include "checker/redis/check_progress.h"
+#include "checker/redis/collections/collections.h"
 #include "checker/redis/prefetch.h"
 #include "protocol/text.h"
 
@@ -238,6 +239,12 @@ checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Ce
   }
   store_.flush();
   return {Kind::leaves, state.after()};
+}
+
+std::shared_ptr<checker::CellContents> RedisProblem::contents(const checker::Schedule& schedule,
+                                                              checker::Budget& budget) {
+  return std::make_shared<collections::Collections>(
+      collections::PlannedHistory{input_.history, input_.folded, plan_, schedule}, key_states_, budget);
 }
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {

@@ -57,6 +57,8 @@ class RedisProblem final : public checker::Problem {
   [[nodiscard]] std::unique_ptr<Problem> clone() const override {
     return std::make_unique<RedisProblem>(input_, plan_);
   }
+  std::shared_ptr<checker::CellContents> contents(const checker::Schedule& schedule,
+                                                  checker::Budget& budget) override;
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
     return symbols_.factor(values, result);
   }

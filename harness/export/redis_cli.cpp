@@ -91,7 +91,8 @@ class StepWriter {
   static constexpr std::int64_t turn_ns = 100 * millisecond_ns;
 
   static std::string seconds(std::int64_t time_ns) {
-    return fmt::format("{:g}", static_cast<double>(time_ns / millisecond_ns) / 1000);
+    const std::int64_t whole_ms = time_ns / millisecond_ns;
+    return fmt::format("{:g}", static_cast<double>(whole_ms) / 1000);
   }
 
   // The shell's file descriptor for the pipe to its redis-cli. bash keeps 10 for itself.

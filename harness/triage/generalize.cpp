@@ -146,7 +146,7 @@ std::optional<FailedRound> FixedOrderBlame::seen_by_reads(const CommandEffect& w
 // If plain reads show one of these commands to be at fault, that becomes the case.
 std::optional<std::string> FixedOrderBlame::find_faulty_write(const std::vector<CommandEffect>& suspects) {
   for (const CommandEffect& write : suspects) {
-    const std::string name = identity_name(write.command);
+    std::string name = identity_name(write.command);
     if (!current.explanation || (write.place == effects.back().place && name == symptom_of(current).what))
       break;
     std::optional<FailedRound> found = seen_by_reads(write);

@@ -78,6 +78,12 @@ void ForwardCheck::order_entries(Scope& scope, std::int64_t horizon) {
       const bool precedes = later.client == span.client ? operation < other.operation : span.end < later.call;
       other.before |= precedes ? only(i) : 0;
     }
+    for (const auto advised : advice_.before(operation)) {
+      const auto earlier =
+          std::ranges::find(scope.entries, OperationId{advised.operation}, &Entry::operation);
+      if (advice_.is_binding(advised, operation) && earlier != scope.entries.end())
+        scope.entries[i].before |= only(earlier - scope.entries.begin());
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "checker/core/step_cache.h"
+#include "checker/core/witness_search/advised_order.h"
 #include "checker/core/witness_search/order_prefix.h"
 #include "checker/core/witness_search/ordering_heuristic.h"
 
@@ -16,8 +17,13 @@ namespace redlin::checker {
 class ForwardCheck {
  public:
   ForwardCheck(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
-               const OrderingHeuristic& heuristic, StepCache& steps)
-      : problem_(problem), schedule_(schedule), path_(path), heuristic_(heuristic), steps_(steps) {}
+               const OrderingHeuristic& heuristic, const AdvisedOrder& advice, StepCache& steps)
+      : problem_(problem),
+        schedule_(schedule),
+        path_(path),
+        heuristic_(heuristic),
+        advice_(advice),
+        steps_(steps) {}
 
   bool may_go_next(OperationId operation, Cell cell);
 
@@ -65,6 +71,7 @@ class ForwardCheck {
   const Schedule& schedule_;
   const OrderPrefix& path_;
   const OrderingHeuristic& heuristic_;
+  const AdvisedOrder& advice_;
   StepCache& steps_;
   std::int64_t limit_ = never;
   boost::unordered_flat_map<Cell, Scope> scopes_;

@@ -22,11 +22,13 @@ constexpr std::size_t soon = 4;
 }  // namespace
 
 MoveSelector::MoveSelector(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
-                           const OrderingHeuristic& heuristic, StepCache& steps, ForwardCheck& forward_check)
+                           const OrderingHeuristic& heuristic, const AdvisedOrder& advice, StepCache& steps,
+                           ForwardCheck& forward_check)
     : problem_(problem),
       schedule_(schedule),
       path_(path),
       heuristic_(heuristic),
+      advice_(advice),
       steps_(steps),
       forward_check_(forward_check),
       nogood_of_(schedule.size()),
@@ -34,6 +36,18 @@ MoveSelector::MoveSelector(const Problem& problem, const Schedule& schedule, con
       advanced_in_(schedule.client_count()) {}
 
 std::optional<MoveSelector::Choice> MoveSelector::choose() {
+  auto choice = advance_due(false);
+  if (!choice && reordered_at_.size() < reorderings_max_) choice = advance_due(true);
+  return choice;
+}
+
+void MoveSelector::allow_reordering(CellContents* contents, std::size_t count) {
+  contents_ = contents;
+  reorderings_max_ = count == 0 ? 0 : reordered_at_.size() + count;
+}
+
+std::optional<MoveSelector::Choice> MoveSelector::advance_due(bool may_reorder) {
+  may_reorder_ = may_reorder;
   ++round_;
   obstacles_ = 0;
   blocked_cells_.clear();
@@ -51,8 +65,15 @@ std::optional<MoveSelector::Choice> MoveSelector::advance(std::uint32_t client) 
   const auto operation = path_.next_of(client);
   if (schedule_.span(operation).call > path_.now()) return std::nullopt;
   const auto footprint = problem_.footprint(operation);
+  for (const auto earlier : advice_.before(operation)) {
+    if (!path_.is_settled(earlier.operation) && advice_.is_binding(earlier, operation))
+      return wait_for(earlier.operation, footprint);
+  }
   const auto outcome = step(operation);
-  if (outcome.successor_count == 0) return enable(operation, footprint, outcome);
+  if (outcome.successor_count == 0) {
+    auto choice = may_reorder_ ? place_reordered(operation, footprint) : std::nullopt;
+    return choice ? choice : enable(operation, footprint, outcome);
+  }
   if (footprint.eager && outcome.successor_count == 1) return Choice{{operation, 0}, outcome, false};
 
   const auto* nogood = nogood_in_force(operation, footprint);
@@ -106,6 +127,25 @@ std::optional<MoveSelector::Choice> MoveSelector::wait_on(OperationId operation,
   if (footprint.everything) add_every_client(operation);
   add_rivals(operation, Access::write(PendingByCell::everywhere));
   return advance_any(first);
+}
+
+std::optional<MoveSelector::Choice> MoveSelector::place_reordered(OperationId operation,
+                                                                  const Footprint& footprint) {
+  if (nogood_in_force(operation, footprint) != nullptr) return std::nullopt;
+  const auto read = [&](Cell cell) { return contents_->reordered_for(operation, cell, path_.value(cell)); };
+  const auto outcome = steps_.step(operation, read, true);
+  if (outcome.successor_count == 0) return std::nullopt;
+  reordered_at_.push_back(path_.length());
+  return Choice{{operation, 0}, outcome};
+}
+
+// The advice puts another operation before one with this footprint.
+std::optional<MoveSelector::Choice> MoveSelector::wait_for(OperationId earlier, const Footprint& footprint) {
+  for (const auto& access : footprint.accesses) add_obstacle(access.cell);
+  ++depth_;
+  auto choice = advance(schedule_.span(earlier).client);
+  --depth_;
+  return choice;
 }
 
 // The operation could be placed now. Returns a better move, if there is one: a conflicting read that fits now
@@ -181,7 +221,7 @@ void MoveSelector::add_obstacle(Cell cell) {
 
 // Whether the rival could be the next operation on the cell through which it was found.
 bool MoveSelector::is_plausible(const Rival& rival) {
-  if (rival.cell == PendingByCell::everywhere) return true;
+  if (rival.cell == PendingByCell::everywhere || may_reorder_) return true;
   if (checks_forward(rival.cell)) return forward_check_.may_go_next(rival.operation, rival.cell);
   if (path_.next_of(schedule_.span(rival.operation).client) == rival.operation) {
     if (step(rival.operation).successor_count > 0) return true;
@@ -216,22 +256,34 @@ void MoveSelector::add_nogood(Placement placement, CellSet obstacles) {
 }
 
 void MoveSelector::went_back() {
+  while (!reordered_at_.empty() && reordered_at_.back() >= path_.length()) reordered_at_.pop_back();
   for (; nogoods_.back().made_at > path_.length(); nogoods_.pop_back())
     nogood_of_[nogoods_.back().operation] = nogoods_.back().previous;
 }
 
-// The forward check costs less than frequent dead ends, so it stays on longer for a cell that soon causes
-// another.
 void MoveSelector::lift_nogoods() {
   for (; nogoods_.size() > 1; nogoods_.pop_back()) nogood_of_[nogoods_.back().operation] = 0;
 }
 
-// Forward check costs less than frequent dead ends do, so a cell that soon blocks again gets more of it.
+// Whether the advice orders any of the cell's next few operations.
+bool MoveSelector::is_advised(Cell cell) const {
+  bool found = false;
+  std::size_t seen = 0;
+  path_.pending().walk(cell, [&](const PendingByCell::Use& use) {
+    found = !advice_.before(use.operation).empty();
+    return !found && !advice_.empty() && ++seen < first_period;
+  });
+  return found;
+}
+
+// The forward check costs less than frequent dead ends, so it stays on longer for a cell that soon causes
+// another. Advice makes dead ends cheaper still.
 void MoveSelector::enable_forward_check(Cell cell, std::size_t length) {
   if (cell >= check_periods_.size()) return;
   auto& [until, period] = check_periods_[cell];
   if (length >= until)
-    period = length - until < soon * period ? std::min(4 * period, period_max) : first_period;
+    period =
+        length - until < soon * period && !is_advised(cell) ? std::min(4 * period, period_max) : first_period;
   until = std::max(until, length + period);
 }
 

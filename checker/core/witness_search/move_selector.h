@@ -23,7 +23,8 @@ class MoveSelector {
   };
 
   MoveSelector(const Problem& problem, const Schedule& schedule, const OrderPrefix& path,
-               const OrderingHeuristic& heuristic, StepCache& steps, ForwardCheck& forward_check);
+               const OrderingHeuristic& heuristic, const AdvisedOrder& advice, StepCache& steps,
+               ForwardCheck& forward_check);
 
   // Nothing at a dead end.
   std::optional<Choice> choose();
@@ -38,6 +39,10 @@ class MoveSelector {
   void lift_nogoods();
   // Turns the forward check on for this cell, until the order has grown a period beyond this length.
   void enable_forward_check(Cell cell, std::size_t length);
+
+  // From now on, so many more moves may rely on CellContents::reordered_for(), where no other is left.
+  void allow_reordering(CellContents* contents, std::size_t count);
+  [[nodiscard]] bool has_reordered() const { return !reordered_at_.empty(); }
 
   [[nodiscard]] std::uint64_t looks() const { return looks_; }
 
@@ -61,19 +66,25 @@ class MoveSelector {
     Cell cell = 0;
   };
 
+  std::optional<Choice> advance_due(bool may_reorder);
   // A move that brings the client nearer to placing its next operation.
   std::optional<Choice> advance(std::uint32_t client);
   std::optional<Choice> enable(OperationId operation, const Footprint& footprint, const StepResult& outcome);
   std::optional<Choice> wait_on(OperationId operation, const Footprint& footprint, CellSet cells);
+  std::optional<Choice> place_reordered(OperationId operation, const Footprint& footprint);
+  std::optional<Choice> wait_for(OperationId earlier, const Footprint& footprint);
   std::optional<Choice> better_first(OperationId operation, const Footprint& footprint);
   std::optional<Choice> advance_any(std::size_t first_rival);
 
   void add_rivals(OperationId operation, const Access& access);
   void add_every_client(OperationId operation);
   void add_obstacle(Cell cell);
+  [[nodiscard]] bool is_advised(Cell cell) const;
   bool is_plausible(const Rival& rival);
   [[nodiscard]] bool checks_forward(Cell cell) const {
-    return cell < check_periods_.size() && path_.length() < check_periods_[cell].until;
+    // It knows nothing of reordering.
+    return cell < check_periods_.size() && path_.length() < check_periods_[cell].until &&
+           reordered_at_.size() >= reorderings_max_;
   }
   [[nodiscard]] const Nogood* nogood_in_force(OperationId operation, const Footprint& footprint) const;
   StepResult step(OperationId operation);
@@ -82,6 +93,7 @@ class MoveSelector {
   const Schedule& schedule_;
   const OrderPrefix& path_;
   const OrderingHeuristic& heuristic_;
+  const AdvisedOrder& advice_;
   StepCache& steps_;
   ForwardCheck& forward_check_;
 
@@ -94,6 +106,10 @@ class MoveSelector {
   std::vector<Rival> rivals_;               // A stack, with a stretch for each advance() in progress.
   CellSet obstacles_ = 0;
   std::vector<Cell> blocked_cells_;
+  bool may_reorder_ = false;  // In this round.
+  CellContents* contents_ = nullptr;
+  std::vector<std::size_t> reordered_at_;  // The lengths of the order before such moves.
+  std::size_t reorderings_max_ = 0;
   std::uint32_t depth_ = 0;
   std::uint64_t looks_ = 0;
 };

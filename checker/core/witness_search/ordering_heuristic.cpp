@@ -1,9 +1,31 @@
 #include "checker/core/witness_search/ordering_heuristic.h"
 
+#include <algorithm>
+
 namespace redlin::checker {
 
 void OrderingHeuristic::change() {
-  kind_ = static_cast<Kind>((static_cast<std::uint32_t>(kind_) + 1) % kind_count);
+  take(static_cast<Kind>((static_cast<std::uint32_t>(kind_) + 1) % kind_count));
+}
+
+void OrderingHeuristic::review(double work_each) {
+  constexpr double cheap = 4;
+  // One hard stretch says little about a kind, so each review counts for this share, and for a limited cost.
+  constexpr double weight = 0.125;
+  constexpr double outlier = 4;
+  // The others are tried again now and then, since the traffic may have changed.
+  constexpr double fading = 0.995;
+  double& own = costs_.at(static_cast<std::size_t>(favoured_));
+  own = own == 0 ? work_each : own + (weight * (std::min(work_each, outlier * own) - own));
+  if (own > cheap) {
+    for (double& cost : costs_) cost *= &cost == &own ? 1 : fading;
+    favoured_ = static_cast<Kind>(std::ranges::min_element(costs_) - costs_.begin());
+  }
+  take(favoured_);
+}
+
+void OrderingHeuristic::take(Kind kind) {
+  kind_ = kind;
   if (kind_ == Kind::spread && spread_.empty()) spread_out();
 }
 

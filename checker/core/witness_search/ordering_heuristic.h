@@ -1,6 +1,7 @@
 // A guess at when each operation took effect. It only decides what the witness search tries first.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -20,18 +21,25 @@ class OrderingHeuristic {
   }
 
   static constexpr std::uint32_t kind_count = 4;
-  // Moves on to the next way of guessing, and after the last to the first.
+  // Moves on to the next way of guessing, and after the last to the first, until the next review().
   void change();
+  // Tells it how much work each operation has taken since the last review. It returns to the way that it
+  // favoured, or if that was costly takes the cheapest so far.
+  void review(double work_each);
 
  private:
   // A server usually runs a pipeline in one go, just before it answers or as soon as it is sent. A proxy may
   // spread it over its whole interval. A stalled server thread is overtaken by all that is sent later.
   enum class Kind : std::uint8_t { at_return, spread, at_call, overtaken };
 
+  void take(Kind kind);
   void spread_out();
 
   const Schedule& schedule_;
   Kind kind_ = Kind::at_return;
+  Kind favoured_ = Kind::at_return;
+  // The work for each operation under each kind, on average. `overtaken` suits only short stretches.
+  std::array<double, kind_count - 1> costs_{};
   std::vector<std::int64_t> spread_;
 };
 

@@ -1,6 +1,8 @@
 #include "checker/core/witness_search/witness_search.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace redlin::checker {
 namespace {
@@ -12,7 +14,29 @@ constexpr std::size_t reach_max = 8192;
 // allows four times as many.
 constexpr std::uint64_t stall_work_max = 10'000;
 constexpr std::uint64_t stall_work_for_each_operation = 16;
+// How many operations are placed between two reviews of the heuristic.
+constexpr std::uint32_t cost_period = 128;
+// Fifty clients on a few dozen keys take 3 to 6 steps of the model for each operation.
+constexpr std::uint64_t slow_work_each = 8;
+constexpr std::uint64_t slow_head_start = 1000;
 constexpr std::size_t cached_steps_max = 1U << 13U;
+
+// Advice that holds leaves little to search, so a stall soon counts against it. These come before the retries
+// with each heuristic, which ignore the advice.
+struct QuickRetry {
+  Doubt doubt = Doubt::none;
+  std::size_t distance = 0;  // How many moves are taken back.
+  std::uint64_t work_max = 0;
+  std::size_t reorderings_max = 0;  // See CellContents::reordered_for().
+};
+constexpr std::array quick_retries{
+    QuickRetry{Doubt::none, 0, 500},  // The first descent.
+    QuickRetry{Doubt::guesses, 8, 500},       QuickRetry{Doubt::guesses, 32, 1000},
+    QuickRetry{Doubt::guesses, 16, 1000, 1},  QuickRetry{Doubt::guesses, 32, 1000, 2},
+    QuickRetry{Doubt::guesses, 64, 2000, 16},
+};
+// The forward check finds a dead end up to this many operations before its cause.
+constexpr std::size_t doubted_ahead = 16;
 
 }  // namespace
 
@@ -25,54 +49,77 @@ WitnessSearch::WitnessSearch(Problem& problem, const Schedule& schedule, Budget&
       steps_(problem, schedule.size(), cached_steps_max),
       reach_(first_reach) {}
 
+void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents) {
+  advice_ = std::move(advice);
+  contents_ = contents;
+}
+
 bool WitnessSearch::advance() {
+  is_slow_ = false;
   while (!descend()) {
-    if (++heuristics_tried_ == OrderingHeuristic::kind_count) return false;
-    restart_with_next_heuristic();
+    if (is_slow_ || ++retries_ == quick_retry_count() + OrderingHeuristic::kind_count) return false;
+    retry();
   }
   return true;
 }
 
+std::size_t WitnessSearch::quick_retry_count() const {
+  return advice_.empty() || effort_ > 0 ? 0 : quick_retries.size();
+}
+
 void WitnessSearch::try_harder() {
   ++effort_;
-  heuristics_tried_ = 0;
-  restart_with_next_heuristic();
+  retries_ = 0;
+  retry();
 }
 
 void WitnessSearch::stop_before(OperationId operation) {
   goal_ =
       static_cast<std::size_t>(std::ranges::find(schedule_.by_end(), operation) - schedule_.by_end().begin());
   forward_check_.look_no_further_than(schedule_.span(operation).end);
-  heuristics_tried_ = effort_ = 0;
-  restart_with_next_heuristic();
+  retries_ = effort_ = 0;
+  retry();
 }
 
 std::vector<ValueId> WitnessSearch::release_values() {
   steps_.clear();
   forward_check_.forget();
-  return path_.live_values();
+  return live_values();
+}
+
+std::vector<ValueId> WitnessSearch::live_values() const {
+  auto live = path_.live_values();
+  live.insert(live.end(), dead_end_.values.begin(), dead_end_.values.end());
+  return live;
 }
 
 bool WitnessSearch::descend() {
-  const auto stall_work = std::min(stall_work_max, stall_work_for_each_operation * schedule_.size());
+  const auto stall_work = [&] {
+    if (retries_ < quick_retry_count()) return quick_retries.at(retries_).work_max;
+    return std::min(stall_work_max, stall_work_for_each_operation * schedule_.size()) << (2 * effort_);
+  };
   while (path_.due_index() < goal_) {
     budget_.spend([&] { return problem_.value_bytes() + path_.bytes() + steps_.bytes(); });
-    if (path_.due_index() == furthest_) problem_.note_progress(path_.due());
+    if (path_.due_index() == furthest_ && !selector_.has_reordered()) problem_.note_progress(path_.due());
     if (const auto choice = selector_.choose()) {
       make(*choice);
+      if (is_slow_) return false;
       continue;
     }
     if (path_.due_index() == furthest_ && std::exchange(dead_end_is_stale_, false)) note_dead_end();
-    if (work() - stall_work_from_ > stall_work << (2 * effort_) || !jump_back()) return false;
+    if (work() - stall_work_from_ > stall_work() || !jump_back()) return false;
   }
   return true;
 }
 
 void WitnessSearch::note_dead_end() {
+  dead_end_.due = path_.due();
   dead_end_.time = path_.now();
   dead_end_.cells = selector_.blocked_cells();
   std::ranges::sort(dead_end_.cells);
   dead_end_.cells.erase(std::ranges::unique(dead_end_.cells).begin(), dead_end_.cells.end());
+  dead_end_.values.clear();
+  for (const auto cell : dead_end_.cells) dead_end_.values.push_back(path_.value(cell));
 }
 
 void WitnessSearch::make(const MoveSelector::Choice& choice) {
@@ -86,10 +133,19 @@ void WitnessSearch::make(const MoveSelector::Choice& choice) {
   if (path_.due_index() > furthest_) {
     furthest_ = path_.due_index();
     stall_work_from_ = work();
-    heuristics_tried_ = effort_ = 0;
+    if (furthest_ >= costed_to_ + cost_period) note_cost();
+    if (retries_ > 0) selector_.allow_reordering(nullptr, 0);
+    retries_ = effort_ = 0;
     dead_end_is_stale_ = true;
   }
   tidy_up();
+}
+
+void WitnessSearch::note_cost() {
+  const auto spent = work() - std::exchange(costed_work_, work());
+  const auto work_each = static_cast<double>(spent) / (furthest_ - std::exchange(costed_to_, furthest_));
+  heuristic_.review(work_each);
+  is_slow_ = work() > slow_work_each * (furthest_ + slow_head_start) && std::exchange(stops_if_slow_, false);
 }
 
 bool WitnessSearch::jump_back() {
@@ -111,14 +167,29 @@ void WitnessSearch::went_back() {
   reach_ = std::clamp(4 * (longest_ - path_.length()), reach_, reach_max);
 }
 
-void WitnessSearch::restart_with_next_heuristic() {
-  const std::size_t distance = std::size_t{128} << effort_;
+void WitnessSearch::retry() {
+  const auto [doubt, distance, work_max, reorderings_max] =
+      retries_ < quick_retry_count() ? quick_retries.at(retries_)
+                                     : QuickRetry{Doubt::everything, std::size_t{128} << effort_};
   while (path_.length() > path_.fixed_count() && path_.length() + distance > longest_) path_.take_back();
   went_back();
   selector_.lift_nogoods();
-  heuristic_.change();
+  if (retries_ >= quick_retry_count()) heuristic_.change();
+  if (!advice_.empty()) cast_doubt(doubt);
+  selector_.allow_reordering(contents_, contents_ != nullptr ? reorderings_max : 0);
   forward_check_.forget();
   stall_work_from_ = work();
+}
+
+// On the operations of the dead end's cells that are to be placed again, or next.
+void WitnessSearch::cast_doubt(Doubt doubt) {
+  for (const auto cell : dead_end_.cells) {
+    std::size_t ahead = 0;
+    path_.pending().walk(cell, [&](const PendingByCell::Use& use) {
+      advice_.doubt(use.operation) = std::max(advice_.doubt(use.operation), doubt);
+      return schedule_.span(use.operation).call <= dead_end_.time || ++ahead < doubted_ahead;
+    });
+  }
 }
 
 void WitnessSearch::tidy_up() {
@@ -126,7 +197,7 @@ void WitnessSearch::tidy_up() {
     path_.fix_all_but(reach_);
     if (replay_ != nullptr) replay_->start_on(path_.fixed_order());
   }
-  if (steps_.tidy_up([&] { return path_.live_values(); })) forward_check_.forget();
+  if (steps_.tidy_up([&] { return live_values(); })) forward_check_.forget();
 }
 
 }  // namespace redlin::checker

@@ -15,11 +15,19 @@ class WitnessSearch {
   // `replay`, unless null, is given the order as its beginning becomes final.
   WitnessSearch(Problem& problem, const Schedule& schedule, Budget& budget, WitnessReplay* replay);
 
+  // Call it before the first advance(). With `contents`, the order may turn out a draft.
+  void follow(AdvisedOrder advice, CellContents* contents);
+  [[nodiscard]] bool has_reordered() const { return selector_.has_reordered(); }
+
+  // Makes advance() fail once, as soon as the search proves slow.
+  void stop_if_slow() { stops_if_slow_ = true; }
+
   // True once every operation is placed. False when no heuristic has got past the furthest dead end.
   bool advance();
   // Call it after advance() has failed. It raises the effort level, so that the next advance() goes further
   // back and tries for longer. The level drops to 0 once the search passes its furthest dead end.
   void try_harder();
+  [[nodiscard]] bool is_slow() const { return is_slow_; }
   [[nodiscard]] std::uint32_t effort() const { return effort_; }
 
   // From now on, advance() succeeds once it has placed all that ends before this operation.
@@ -30,20 +38,20 @@ class WitnessSearch {
   std::vector<Placement> take_order() { return path_.take_order(); }
 
   // The first dead end at the furthest point that the search has reached.
-  struct DeadEnd {
-    std::int64_t time = 0;
-    std::vector<Cell> cells;  // Each once.
-  };
   [[nodiscard]] const DeadEnd& dead_end() const { return dead_end_; }
 
  private:
   bool descend();
   void note_dead_end();
-  void restart_with_next_heuristic();
+  void retry();
+  void cast_doubt(Doubt doubt);
   void make(const MoveSelector::Choice& choice);
+  void note_cost();
   bool jump_back();
   void went_back();
   void tidy_up();
+  [[nodiscard]] std::size_t quick_retry_count() const;
+  [[nodiscard]] std::vector<ValueId> live_values() const;
   [[nodiscard]] std::uint64_t work() const { return selector_.looks() + forward_check_.tries(); }
 
   Problem& problem_;
@@ -53,15 +61,21 @@ class WitnessSearch {
   StepCache steps_;
   OrderPrefix path_{problem_, schedule_};
   OrderingHeuristic heuristic_{schedule_};
-  ForwardCheck forward_check_{problem_, schedule_, path_, heuristic_, steps_};
-  MoveSelector selector_{problem_, schedule_, path_, heuristic_, steps_, forward_check_};
+  AdvisedOrder advice_;
+  ForwardCheck forward_check_{problem_, schedule_, path_, heuristic_, advice_, steps_};
+  MoveSelector selector_{problem_, schedule_, path_, heuristic_, advice_, steps_, forward_check_};
 
   std::size_t goal_ = schedule_.by_end().size();  // An OrderPrefix::due_index().
   std::uint32_t furthest_ = 0;                    // The same.
   std::size_t longest_ = 0;                       // An OrderPrefix::length().
   std::uint64_t stall_work_from_ = 0;             // work() when the search last got further or restarted.
-  std::uint32_t heuristics_tried_ = 0;            // Since the search last got further, at this effort.
+  std::uint32_t retries_ = 0;                     // Since the search last got further, at this effort.
+  std::uint32_t costed_to_ = 0;                   // `furthest_` at the last note_cost(),
+  std::uint64_t costed_work_ = 0;                 // and work() then.
   std::uint32_t effort_ = 0;
+  CellContents* contents_ = nullptr;
+  bool stops_if_slow_ = false;
+  bool is_slow_ = false;
   std::size_t reach_;  // How many moves can be taken back.
   DeadEnd dead_end_;
   bool dead_end_is_stale_ = true;

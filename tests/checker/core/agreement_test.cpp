@@ -3,15 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <cstdlib>
+#include <functional>
 
 #include <rapidcheck.h>
 
 #include "checker/core/projection.h"
 #include "checker/redis/history_check.h"
-#include "checker/redis/redis_problem.h"
-#include "checker/redis/surveys/narrow_surveys.h"
 #include "histories/format/history_file.h"
+#include "tests/checker/core/agreement.h"
 #include "tests/checker/core/oracle/oracle.h"
 
 namespace redlin {
@@ -23,13 +22,6 @@ constexpr std::array switches{
     &Reductions::stubborn_sets, &Reductions::eager_placement, &Reductions::drop_early_writes,
     &Reductions::factoring,     &Reductions::hidden_writes,   &Reductions::step_cache,
     &Reductions::blame};
-
-std::pair<std::uint64_t, std::uint64_t> seeds(std::uint64_t default_count) {
-  const char* range = std::getenv("REDLIN_AGREEMENT_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  if (range == nullptr) return {1, default_count};
-  const std::string text = range;
-  return {std::stoull(text), std::stoull(text.substr(text.find('-') + 1))};
-}
 
 std::optional<bool> passes(const RedisVerdict& judgement) {
   if (std::holds_alternative<checker::Undecided>(judgement)) return std::nullopt;
@@ -43,23 +35,11 @@ std::string verdict_text(const RedisVerdict& judgement) {
 
 // These histories are too short for check_history() to cut a stretch out of one, or to look at every key.
 bool fails_on_some_key(const History& history, std::uint64_t seed) {
-  const auto& dialect = dialect_of(history.header.server);
-  ScriptIndex scripts;
-  for (const auto& operation : history.operations) scripts.learn(operation.command.args());
-  const auto profile = profile_of(history);
-  const auto folded = fold(history, dialect, profile.settings);
-  const CheckInput input{history, folded,  dialect,
-                         profile, scripts, std::chrono::steady_clock::time_point::max()};
-  auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
-  plan_surveys(input, plan, SurveyFootprints::narrowed);
-  RedisProblem problem(input, plan);
-  const checker::Options options;
-  checker::Budget budget(options);
-  const checker::Schedule schedule(problem.spans());
-  checker::Projections projections(problem, schedule, budget, options.reductions);
+  PosedHistory posed(history);
+  checker::Projections projections(posed.problem, posed.schedule, posed.budget, posed.options.reductions);
   const auto time = history.operations[seed % history.operations.size()].call_ns;
-  return projections.refute_near(problem, seed / 2 % 2, time, 1 + (seed % 5), {}) ||
-         projections.refute_any(problem);
+  return projections.refute_near(posed.problem, seed / 2 % 2, time, 1 + (seed % 5), {}) ||
+         projections.refute_any(posed.problem);
 }
 
 struct Agreement {
@@ -104,12 +84,13 @@ rc::Seq<History> with_fewer_operations(const History& history) {
   });
 }
 
-void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
-  const auto [first, last] = seeds(default_count);
+void expect_agreement(const std::function<oracle::Shape(std::uint64_t)>& shape_of,
+                      std::uint64_t default_count, bool with_brute_force) {
+  const auto [first, last] = agreement_seeds(default_count);
   std::array<std::uint64_t, 2> verdicts{};
   std::uint64_t shown_on_one_key = 0;
   for (auto seed = first; seed <= last; ++seed) {
-    const History history = oracle::random_history(seed, shape);
+    const History history = oracle::random_history(seed, shape_of(seed));
     const Agreement result = compare_searches(history, seed, with_brute_force);
     const auto smallest = [&] {
       const auto differs = [&](const History& part) {
@@ -132,6 +113,14 @@ void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, b
   EXPECT_GE(shown_on_one_key, verdicts[0] / 12);
   EXPECT_GE(verdicts[1], count / 5);
   EXPECT_GE(verdicts[0] + verdicts[1], count * 99 / 100);
+}
+
+void expect_agreement(const oracle::Shape& shape, std::uint64_t default_count, bool with_brute_force) {
+  expect_agreement([&](std::uint64_t /*seed*/) { return shape; }, default_count, with_brute_force);
+}
+
+TEST(Agreement, FastAndPlainOnCollections) {
+  expect_agreement([](std::uint64_t seed) { return oracle::collection_shape(seed, 7, 24); }, 3'000, false);
 }
 
 TEST(Agreement, ThreeSearchesOnSmallHistories) { expect_agreement({4, 10}, 24'000, true); }

@@ -222,18 +222,14 @@ TEST(Export, SaysWhyThereIsNoReproducer) {
       "\n";
   const std::string lost = R"({"client":2,"call":8,"return":9,"command":["GET","k"],"reply":null})"
                            "\n";
-  for (const auto& [lines, reason] :
-       {std::pair(set, "it shows no anomaly"),
-        {set +
-             R"({"event":"restart","time":4,"end":5})"
-             "\n" +
-             lost,
-         "kills or pauses the server"},
-        {set +
-             R"({"client":1,"call":3,"return":4,"command":["CONFIG","SET","hz","9"],"reply":{"status":"OK"}})"
-             "\n" +
-             lost,
-         "it sends CONFIG"}}) {
+  const auto between_them = [&](const std::string& line) { return set + line + "\n" + lost; };
+  for (
+      const auto& [lines, reason] :
+      {std::pair(set, "it shows no anomaly"),
+       {between_them(R"({"event":"restart","time":4,"end":5})"), "kills or pauses the server"},
+       {between_them(
+            R"({"client":1,"call":3,"return":4,"command":["CONFIG","SET","hz","9"],"reply":{"status":"OK"}})"),
+        "it sends CONFIG"}}) {
     const Shell shell;
     shell.folder().write("case.jsonl", lines);
     EXPECT_ENDED(export_script(shell, "case.jsonl"), 2, reason);

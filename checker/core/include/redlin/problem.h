@@ -90,6 +90,10 @@ struct CellStep {
   ValueId value = 0;
 };
 
+class Budget;
+class CellContents;
+class Schedule;
+
 class Problem {
  public:
   virtual ~Problem() = default;
@@ -128,6 +132,11 @@ class Problem {
   // Optional: the same problem with values of its own, which another thread may use at the same time.
   [[nodiscard]] virtual std::unique_ptr<Problem> clone() const { return nullptr; }
 
+  // Optional, and not for library models: reasoning about the parts inside its values.
+  virtual std::shared_ptr<CellContents> contents(const Schedule& /*schedule*/, Budget& /*budget*/) {
+    return nullptr;
+  }
+
   // Optional: splits several versions of one large value into a common part and the small parts in which they
   // differ, so that the search can track those independently. False when there is nothing to gain.
   virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
@@ -148,6 +157,7 @@ struct Violation {
   // A history too hard to search whole may fail on one cell alone. The culprit and the prefix then speak of
   // that cell only, and the state is empty unless it is all that the culprit sees.
   bool on_one_cell = false;
+  std::vector<OperationId> evidence;  // A few others that the proof rests on, if it can name them.
 };
 struct Undecided {
   std::string reason;

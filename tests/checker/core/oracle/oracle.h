@@ -23,6 +23,9 @@ struct Shape {
 Command survey_command(std::minstd_rand& random);
 void spoil_survey(History& history, std::minstd_rand& random);
 
+// Every command that proves facts about elements, on one type of collection, which the seed chooses.
+Shape collection_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max);
+
 // A run of the model, with pipelining and lost replies. Every other one is then spoiled a little, which may
 // or may not leave it valid.
 History random_history(std::uint64_t seed, const Shape& shape);

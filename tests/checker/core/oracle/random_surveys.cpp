@@ -1,4 +1,5 @@
 #include "tests/checker/core/oracle/oracle.h"
+#include "tests/checker/core/oracle/random_choice.h"
 
 namespace redlin::oracle {
 namespace {
@@ -9,13 +10,6 @@ constexpr std::string_view counting_script = "return redis.call('DBSIZE')";
 constexpr std::string_view listing_script =
     "return #redis.call('KEYS', ARGV[1]) + redis.call('EXISTS', KEYS[1])";
 constexpr std::string_view hidden_write_script = "return redis.call(ARGV[1], ARGV[2], '1')";
-
-template <class Item>
-Item one_of(std::minstd_rand& random, std::initializer_list<Item> items) {
-  return std::data(items)[(random() >> 8U) % items.size()];
-}
-
-bool once_in(std::minstd_rand& random, std::uint32_t count) { return (random() >> 8U) % count == 0; }
 
 std::string_view any_key(std::minstd_rand& random) {
   return one_of<std::string_view>(random, {"a", "a", "b", "ab"});

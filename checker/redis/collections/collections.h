@@ -1,0 +1,40 @@
+// The interface of checker/redis/collections, which reasons about the elements and sizes of a history's
+// lists, sets, hashes, sorted sets and bitmaps. docs/algorithm.md explains it.
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "checker/core/cell_contents.h"
+#include "checker/redis/collections/key_timeline.h"
+#include "checker/redis/key_state_pool.h"
+
+namespace redlin::collections {
+
+class Collections final : public checker::CellContents {
+ public:
+  // All must outlive it. `key_states` names the values of the dead ends.
+  Collections(const PlannedHistory& planned, KeyStatePool& key_states, checker::Budget& budget)
+      : planned_(planned), key_states_(key_states), budget_(budget) {}
+
+  std::optional<checker::Violation> refute(const checker::DeadEnd& dead_end, std::int64_t before,
+                                           std::uint32_t effort) override;
+  std::vector<checker::Precedence> precedences(std::span<const checker::Placement> draft) override;
+  checker::ValueId reordered_for(checker::OperationId step, checker::Cell cell,
+                                 checker::ValueId value) override;
+
+ private:
+  // The steps that use each cell as a collection, by call.
+  const std::map<checker::Cell, std::vector<checker::OperationId>>& users();
+  // Null unless the key is used as a collection around that time.
+  KeyTimeline* timeline_of(checker::Cell cell, std::int64_t time);
+
+  PlannedHistory planned_;
+  KeyStatePool& key_states_;
+  checker::Budget& budget_;
+  std::optional<std::map<checker::Cell, std::vector<checker::OperationId>>> users_;
+  std::map<std::pair<checker::Cell, Family>, KeyTimeline> timelines_;
+};
+
+}  // namespace redlin::collections

@@ -1,0 +1,67 @@
+// The facts that each step of a history proves about one key.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "checker/core/budget.h"
+#include "checker/core/schedule.h"
+#include "checker/redis/collections/facts.h"
+#include "checker/redis/plan.h"
+
+namespace redlin::collections {
+
+// A history as the search sees it.
+struct PlannedHistory {
+  const History& history;
+  const Folded& folded;
+  const Plan& plan;
+  const checker::Schedule& schedule;
+};
+
+// The commands of a step that ran, or may have. Empty for a step of the server's.
+std::span<const Command> commands_of(const PlannedHistory& planned, checker::OperationId step);
+
+// By call.
+std::vector<checker::OperationId> steps_that_may_use(const PlannedHistory& planned, checker::Cell cell);
+
+class KeyFacts {
+ public:
+  // `steps` use the key, and stand by call. What `planned` refers to must outlive it.
+  KeyFacts(const PlannedHistory& planned, checker::Cell cell, Family family,
+           std::vector<checker::OperationId> steps)
+      : planned_(planned), cell_(cell), family_(family), steps_(std::move(steps)) {}
+
+  [[nodiscard]] Family family() const { return family_; }
+  [[nodiscard]] std::span<const checker::OperationId> steps() const { return steps_; }
+  [[nodiscard]] const checker::Span& span(checker::OperationId step) const {
+    return planned_.schedule.span(step);
+  }
+
+  // Appends them. Without its reply, a step proves less.
+  void add_facts_of(checker::OperationId step, Facts& facts, bool with_reply = true) const;
+
+  // Calls `visit` with each step's index in steps(), and each of its facts.
+  template <class Visit>
+  void for_each_fact(checker::Budget& budget, Visit visit) const {
+    Facts facts;
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
+      budget.spend([] { return 0; });
+      facts.clear();
+      add_facts_of(steps_[index], facts);
+      for (const Fact& fact : facts) visit(index, fact);
+    }
+  }
+
+ protected:
+  PlannedHistory planned_;
+  // Once a key is rewritten, a client that waits for it may time out although it holds data.
+  bool may_wake_nobody_ = true;
+
+ private:
+  checker::Cell cell_;
+  Family family_;
+  std::vector<checker::OperationId> steps_;
+};
+
+}  // namespace redlin::collections
