@@ -89,6 +89,22 @@ std::vector<SurveyCase> survey_cases() {
        Integer{0},
        Integer{1},
        FaultKind::too_many},
+      {"DEL leaves an expired key",
+       {set_a, brief_b, {{"DEL", "a", "b"}, Integer{1}}},
+       dbsize,
+       Integer{1},
+       Integer{2},
+       FaultKind::too_many},
+      {"a stalled EXPIRE removes its key",
+       {set_b,
+        {{"MULTI"}, done},
+        {{"PEXPIRE", "b", "2"}, queued},
+        {{"EXISTS", "b"}, queued},
+        {{"EXEC"}, Array{Integer{1}, Integer{0}}}},
+       dbsize,
+       Integer{0},
+       Integer{1},
+       FaultKind::too_many},
       {"a set with a member left", {add_two, remove_x}, dbsize, Integer{1}, Integer{0}, FaultKind::too_few},
       {"an emptied set",
        {add_two, remove_x, {{"SREM", "b", "y"}, Integer{1}}},
@@ -189,6 +205,54 @@ TEST(Survey, AScanOwesOnlyTheKeysThatOutlastIt) {
   history.header.durability = Durability::acknowledged;
   history.events.push_back({Event::Kind::restart, 24'000'000, 25'000'000});
   EXPECT_TRUE(is_valid(history));
+}
+
+TEST(Survey, AllowsWhatTheModelAllowsOfAKeyInDoubt) {
+  const auto expect = [](bool valid, const History& history) {
+    EXPECT_EQ(is_valid(history), valid);
+    EXPECT_EQ(is_valid(history, {.search = {.algorithm = checker::Algorithm::plain}}), valid);
+  };
+  const Exchange set_a{{"SET", "a", "1"}, done};
+  const Exchange no_keys{{"KEYS", "*"}, names({})};
+  expect(true, in_turn({{{"SET", "a", "1", "PX", "12"}, done}, no_keys}));
+  expect(false, in_turn({{{"SET", "a", "1", "PX", "13"}, done}, no_keys}));
+
+  const Exchange copy{
+      {"EVAL", "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('SET', KEYS[2], 1) end", "2", "a", "b"},
+      null_string};
+  for (const std::int64_t count : {1, 2})
+    expect(count == 2, in_turn({set_a, copy, {{"DBSIZE"}, Integer{count}}}));
+
+  for (const std::int64_t count : {0, 1}) {
+    expect(count == 0, in_turn({{{"SET", "a", "1", "PX", "3"}, done},
+                                {{"FLUSHDB"}, done},
+                                {{"MULTI"}, done},
+                                {{"DBSIZE"}, queued},
+                                {set_a.command, queued},
+                                {{"EXEC"}, Array{Integer{count}, done}}}));
+  }
+
+  // KEYS stays open past the deadline, and may find the key expired before the commands that follow it.
+  for (const Exchange& write :
+       {Exchange{{"INCR", "a"}, Integer{1}}, Exchange{{"SET", "a", "1", "GET"}, null_string}}) {
+    History history = in_turn({{{"SET", "a", "5", "PX", "35"}, done},
+                               {no_keys.command, no_keys.reply, 1},
+                               write,
+                               {{"GET", "b"}, null_string},
+                               {{"GET", "b"}, null_string},
+                               {{"GET", "b"}, null_string},
+                               {{"KEYS", "*"}, names({"a"})}});
+    history.operations[1].return_ns = 50'000'000;
+    expect(true, history);
+  }
+}
+
+TEST(Survey, AFlushSettlesWhatALostOneLeftInDoubt) {
+  History history = in_turn(
+      {{{"SET", "a", "1"}, done}, {{"FLUSHDB"}, done, 1}, {{"FLUSHDB"}, done}, {{"DBSIZE"}, Integer{1}}});
+  history.operations[1].reply.reset();
+  history.operations[1].lost = true;
+  EXPECT_TRUE(std::get<RedisViolation>(check_history(history)).survey_fault);
 }
 
 TEST(Survey, SeesKeysThatNoStepNames) {
