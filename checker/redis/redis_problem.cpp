@@ -220,7 +220,14 @@ checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Ce
   const auto& action = input_.folded.action(folded, input_.history, buffer_);
   const auto* observed = observed_reply(input_.history.operations[folded.operation]);
   const bool stands_alone = action.kind == model::Action::Kind::command && !step.has(Survey::Kind::in_script);
-  if (!stands_alone || observed == nullptr) return {};
+  if (!stands_alone || observed == nullptr) {
+    // All that it can do to a key which it does not name is to flush it, or to find it expired.
+    const auto named = key_footprint(action, observed, input_.scripts).keys;
+    const bool may_change = step.has(Survey::Kind::flush) || key_states_[value].deadline ||
+                            cells_.key(cell).database < 0 ||
+                            std::ranges::count(named, cells_.key(cell), &KeyAccess::key) > 0;
+    return may_change ? checker::CellStep() : checker::CellStep{Kind::leaves, value};
+  }
   if (step.has(Survey::Kind::count)) return {Kind::leaves, value};
 
   // Any other survey treats each key by itself, so it can run as if there were no other.

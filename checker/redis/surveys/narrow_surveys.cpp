@@ -86,14 +86,13 @@ class SurveyNarrower {
       for (const auto name : survey.shown) cells.push_back(plan_.cells.of({survey.database, name}));
       return;
     }
-    const bool flushes = survey.kind == Survey::Kind::flush;
     for (int database = 0; database < model::database_count; ++database) {
       if (!survey.covers(database)) continue;
       const MatchingKeys& keys = plan_.presence->matching(database, survey.pattern);
+      // A flush itself puts in doubt each key that it may find.
       keys.in_doubt.find(time, cells);
       // The index does not know the types of keys.
-      if (flushes || !survey.takes_every_match) keys.alive.find(time, cells);
-      if (flushes) keys.expired.find(time, cells);
+      if (!survey.takes_every_match) keys.alive.find(time, cells);
     }
   }
 

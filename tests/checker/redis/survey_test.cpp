@@ -233,8 +233,8 @@ TEST(Survey, AllowsWhatTheModelAllowsOfAKeyInDoubt) {
   }
 
   // KEYS stays open past the deadline, and may find the key expired before the commands that follow it.
-  for (const Exchange& write :
-       {Exchange{{"INCR", "a"}, Integer{1}}, Exchange{{"SET", "a", "1", "GET"}, null_string}}) {
+  for (const Exchange& write : {Exchange{{"INCR", "a"}, Integer{1}},
+                                Exchange{{"EVAL", "redis.call('INCR', KEYS[1])", "1", "a"}, null_string}}) {
     History history = in_turn({{{"SET", "a", "5", "PX", "35"}, done},
                                {no_keys.command, no_keys.reply, 1},
                                write,
