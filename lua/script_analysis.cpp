@@ -1,23 +1,21 @@
-// Proves what it can of a script from its tokens. Every rule accepts a few plain shapes and nothing else.
+// Proves what it can of a script from its source. Every rule accepts a few plain shapes and nothing else.
 //
 // A command reaches the host only through the global `redis`. If that name appears only as redis.call('NAME',
 // ...) and its like, and nothing can reach a global by another way, then every call is visible in the source.
-// A key is declared if it is written KEYS[...], or is a variable that is only ever given such a value,
-// provided that nothing can change KEYS.
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
+#include "lua/clock_flow.h"
+#include "lua/name_templates.h"
 #include "lua/sandbox.h"
 #include "lua/shebang.h"
-#include "lua/tokens.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
+using lua::Expression;
 using lua::is_one_of;
-using lua::Token;
-using TokenKind = Token::Kind;
 
 // Whether a command keeps to the keys that it names, in the selected database.
 bool keeps_to_its_keys(const CommandSpec& spec) {
@@ -26,208 +24,178 @@ bool keeps_to_its_keys(const CommandSpec& spec) {
          !spec.has(CommandSpec::reaches_further);
 }
 
-class ScriptAnalysis : lua::TokenReader {
- public:
-  explicit ScriptAnalysis(std::vector<Token> tokens) : TokenReader(std::move(tokens)) {}
+bool hides_calls(std::string_view global) {
+  return is_one_of(global, {"_G", "getfenv", "setfenv", "load", "loadstring", "server"});
+}
 
-  ScriptFootprint run() {
-    mark_assigned_names();
-    for (std::size_t at = 0; at < token_count(); ++at) note_binding(at);
-    for (std::size_t at = 0; at < token_count(); ++at) {
-      // Other ways to the globals.
-      if (is_one_of(text(at), {"_G", "getfenv", "setfenv", "load", "loadstring", "server"}) && !is_field(at))
-        return {};
-      if (text(at) == "KEYS" && !only_reads_keys(at)) proved_.only_declared_keys = false;
-      if (text(at) == "redis" && !examine_redis(at)) return {};
+bool names_time(const lua::Token& token) {
+  return token.kind == lua::Token::Kind::string &&
+         is_word(token.text.substr(1, token.text.size() - 2), "TIME");
+}
+
+// One call of redis.call or redis.pcall.
+struct SourceCall {
+  const CommandSpec* spec = nullptr;
+  std::vector<const Expression*> arguments;
+  KnownWords words;  // Longer than `arguments` if the last of those may give many values.
+
+  explicit SourceCall(const Expression& call) : arguments(call.operands.begin() + 1, call.operands.end()) {
+    for (const Expression* argument : arguments) {
+      const bool is_literal =
+          argument->kind == Expression::Kind::string || argument->kind == Expression::Kind::number;
+      words.push_back(is_literal ? std::optional(argument->text) : std::nullopt);
     }
-    return proved_;
+    // Four more values are enough to tell whether any of them could be a key.
+    if (!arguments.empty() && lua::NameTemplates::may_give_many(*arguments.back()))
+      words.resize(words.size() + 4);
+  }
+
+  // Nothing if it cannot tell which arguments are keys.
+  [[nodiscard]] std::optional<KeyUses> keys() const {
+    const bool counts_keys = spec->keys.count_at != 0;
+    if (!keeps_to_its_keys(*spec) || (counts_keys && words.size() > arguments.size())) return std::nullopt;
+    std::vector<std::string_view> texts;
+    for (const auto& word : words) texts.push_back(word.value_or("?"));
+    KeyUses uses = key_uses(*spec, texts);
+    // A count that could not be read names no keys.
+    return counts_keys && uses.size() <= spec->keys.first ? std::nullopt : std::optional(std::move(uses));
+  }
+
+  [[nodiscard]] bool may_give_deadline() const {
+    if (spec->name == "SET") return words.size() > 4;
+    return spec->has(CommandSpec::sets_deadline) || spec->has(CommandSpec::moves_deadline);
+  }
+};
+
+struct ScriptProof {
+  bool writes_nothing = false;
+  bool sets_no_deadline = false;
+  ProvenReach reach;
+};
+
+ScriptProof proof_of_no_calls() { return {true, true, {std::vector<KeyTemplate>()}}; }
+
+class ScriptAnalysis {
+ public:
+  explicit ScriptAnalysis(const lua::SourceTree& syntax) : syntax_(syntax), templates_(syntax) {}
+
+  // Nothing if the source may hide a call.
+  std::optional<ScriptProof> run() && {
+    for (const lua::SourceVariable& variable : syntax_.variables) {
+      if (!variable.is_global) continue;
+      if (hides_calls(variable.name)) return std::nullopt;
+      const auto find = [&](const Expression* use) { return find_calls(*use); };
+      if (variable.name == "redis" && !std::ranges::all_of(variable.uses, find)) return std::nullopt;
+    }
+    if (!clock_calls_.empty()) follow_clock();
+    for (const SourceCall& call : calls_) {
+      if (call.spec->has(CommandSpec::writes) || is_container(*call.spec)) proof_.writes_nothing = false;
+      if (call.may_give_deadline()) proof_.sets_no_deadline = false;
+      const ValueScope stamps = stamps_of(call);
+      auto& keys = proof_.reach.keys;
+      if (keys && !add_keys(call, stamps, *keys)) keys.reset();
+    }
+    return std::move(proof_);
   }
 
  private:
-  // A part of a list, from its first token to the one after its last.
-  struct Range {
-    std::size_t begin = 0;
-    std::size_t end = 0;
-  };
-
-  [[nodiscard]] bool is_name(std::size_t at) const { return token(at).kind == TokenKind::name; }
-  [[nodiscard]] bool is_field(std::size_t at) const { return is_one_of(text(at - 1), {".", ":"}); }
-  [[nodiscard]] bool reads(std::size_t at, std::initializer_list<std::string_view> texts) const {
-    return std::ranges::all_of(texts, [&](auto expected) { return text(at++) == expected; });
-  }
-
-  // Finds the positions from which the tokens could be the rest of a list of variables, up to its "=".
-  void mark_assigned_names() {
-    leads_to_assignment_.assign(token_count() + 1, false);
-    for (auto at = token_count(); at-- > 0;) {
-      const bool in_list = is_one_of(text(at), {",", ".", ":", "(", "[", "{"}) ||
-                           token(at).kind == TokenKind::string ||
-                           (is_name(at) && is_one_of(text(at - 1), {",", ".", ":"}));
-      leads_to_assignment_[at] = text(at) == "=" || (in_list && leads_to_assignment_[token(at).after]);
-    }
-  }
-  // Whether the variable that ends before `at` might be assigned to.
-  [[nodiscard]] bool is_assigned_before(std::size_t at) const {
-    return is_one_of(text(at), {"=", ","}) && leads_to_assignment_[at];
-  }
-
-  void bind(std::size_t at, bool to_key) {
-    auto& always = always_a_key_.try_emplace(text(at), true).first->second;
-    always = always && to_key;
-    is_declared_[at] = true;
-  }
-
-  // The position after KEYS[...], or 0.
-  [[nodiscard]] std::size_t after_key_element(std::size_t at) const {
-    return reads(at, {"KEYS", "["}) ? token(at + 1).after : 0;
-  }
-
-  // Whether an expression that has come to `at` must end there.
-  [[nodiscard]] bool ends_expression(std::size_t at) const {
-    const auto kind = token(at).kind;
-    return kind == TokenKind::name || kind == TokenKind::end || is_one_of(text(at), {",", ";"}) ||
-           (kind == TokenKind::keyword && !is_one_of(text(at), {"and", "or"}));
-  }
-
-  // local a, b = KEYS[1], KEYS[2]. Keys count up to the first value that is something else.
-  void note_locals(std::size_t first) {
-    auto last = first;
-    while (text(last + 1) == ",") last += 2;
-    auto value = text(last + 1) == "=" ? last + 2 : 0;
-    for (auto at = first; at <= last && is_name(at); at += 2) {
-      const auto end = value == 0 ? 0 : after_key_element(value);
-      bind(at, end != 0 && ends_expression(end));
-      value = end != 0 && text(end) == "," ? end + 1 : 0;
-    }
-  }
-
-  void note_binding(std::size_t at) {
-    if (text(at) == "local") {
-      note_locals(at + 1);
-    } else if (text(at) == "for") {
-      for (auto name = at + 1; is_name(name); name += 2) {
-        bind(name, name == at + 3 && reads(name + 1, {"in", "ipairs", "(", "KEYS", ")", "do"}));
-        if (text(name + 1) != ",") break;
-      }
-    } else if (text(at) == "function") {
-      // Its name and its parameters.
-      while (is_name(++at) || is_one_of(text(at), {".", ":", "(", ",", "..."})) {
-        if (is_name(at)) bind(at, false);
-      }
-    } else if (is_name(at) && !is_declared_[at] && !is_field(at) && is_assigned_before(at + 1)) {
-      bind(at, false);
-    }
-  }
-
-  [[nodiscard]] bool is_builtin(std::size_t at) const {
-    return !is_field(at) && !always_a_key_.contains(text(at));
-  }
-
-  [[nodiscard]] bool unpacks_keys(std::size_t at) const {
-    return reads(at, {"unpack", "(", "KEYS"}) && is_one_of(text(at + 3), {")", ","}) && is_builtin(at);
-  }
-
-  [[nodiscard]] bool only_reads_keys(std::size_t at) const {
-    if (always_a_key_.contains("KEYS")) return false;
-    if (text(at + 1) == "[") return !is_assigned_before(after_key_element(at));
-    return text(at - 1) == "#" || unpacks_keys(at - 2) ||
-           (reads(at - 3, {"in", "ipairs", "(", "KEYS", ")", "do"}) && is_builtin(at - 2));
-  }
-
-  [[nodiscard]] bool is_declared_key(Range argument) const {
-    const auto [begin, end] = argument;
-    if (after_key_element(begin) == end) return true;
-    if (unpacks_keys(begin)) return token(begin + 1).after == end;
-    // Outside its scope the name is a global, and only one of those is a string. A method has a hidden
-    // `self`.
-    const auto found = always_a_key_.find(text(begin));
-    return end == begin + 1 && found != always_a_key_.end() && found->second &&
-           !is_one_of(text(begin), {"_VERSION", "self"});
-  }
-
-  // Nothing if one of them holds a function, whose own commas are not in brackets.
-  [[nodiscard]] std::optional<std::vector<Range>> split_arguments(std::size_t parenthesis) const {
-    std::vector<Range> arguments;
-    const auto close = token(parenthesis).after - 1;
-    auto begin = parenthesis + 1;
-    for (auto at = begin; at <= close; at = token(at).after) {
-      if (text(at) == "function") return std::nullopt;
-      if (text(at) == "," || at == close) arguments.push_back({std::exchange(begin, at + 1), at});
-    }
-    return arguments;
-  }
-
-  // The value of a plain string or number, or else "?".
-  [[nodiscard]] std::string_view literal(Range argument) const {
-    const auto written = text(argument.begin);
-    if (argument.end != argument.begin + 1) return "?";
-    if (token(argument.begin).kind == TokenKind::number) return written;
-    const bool plain = (written.starts_with('"') || written.starts_with('\'')) &&
-                       written.find('\\') == std::string_view::npos;
-    return plain ? written.substr(1, written.size() - 2) : "?";
-  }
-
-  // A call or "..." in the last place may give any number of values.
-  [[nodiscard]] bool may_give_many(Range last) const {
-    return !is_name(last.end - 1) &&
-           is_one_of(text(last.end - 1).substr(0, 1), {")", "}", ".", "'", "\"", "["}) &&
-           literal(last) == "?";
-  }
-
-  [[nodiscard]] bool may_give_deadline(const CommandSpec& spec, const std::vector<Range>& arguments) const {
-    if (spec.name == "SET") return arguments.size() > 4 || may_give_many(arguments.back());
-    return spec.has(CommandSpec::sets_deadline) || spec.has(CommandSpec::moves_deadline);
-  }
-
-  [[nodiscard]] bool names_only_declared_keys(const CommandSpec& spec, std::vector<Range> arguments) const {
-    // Four more values are enough to tell whether any of them could be a key.
-    const auto last = arguments.back();
-    if (may_give_many(last)) {
-      arguments.insert(arguments.end(), 4, last);
-      if (spec.keys.count_at != 0) return false;
-    }
-    std::vector<std::string_view> values;
-    values.reserve(arguments.size());
-    for (const auto argument : arguments) values.push_back(literal(argument));
-    const auto uses = key_uses(spec, values);
-    // A count that could not be read names no keys.
-    if (spec.keys.count_at != 0 && uses.size() <= spec.keys.first) return false;
-    return std::ranges::all_of(uses, [&](KeyUse use) { return is_declared_key(arguments[use.position]); });
-  }
-
   // False if this use of `redis` might hide a call.
-  bool examine_redis(std::size_t at) {
-    if (text(at + 1) != ".") return false;
-    if (!is_one_of(text(at + 2), {"call", "pcall"})) return true;
-    const auto arguments = text(at + 3) == "(" ? split_arguments(at + 3) : std::nullopt;
-    if (!arguments) return false;
-    const auto name = literal(arguments->front());
+  bool find_calls(const Expression& use) {
+    const Expression* field = use.parent;
+    if (field == nullptr || field->kind != Expression::Kind::index || field->is_assigned ||
+        field->operands[1]->kind != Expression::Kind::string)
+      return false;
+    if (!is_one_of(field->operands[1]->text, {"call", "pcall"})) return true;
+    const auto calls = templates_.calls_of(*field);
+    return calls && std::ranges::all_of(*calls, [&](const Expression* call) { return add_call(*call); });
+  }
+
+  bool add_call(const Expression& expression) {
+    SourceCall call(expression);
+    const std::string_view name = call.words.empty() ? "?" : call.words.front().value_or("?");
     const Args command(&name, 1);
-    const auto* spec = find_command(command);
+    call.spec = find_command(command);
     // A name that we do not know may be a module's.
-    if (spec == nullptr || is_unmodelled(command)) return false;
-    if (spec->has(CommandSpec::no_script) && !spec->has(CommandSpec::blocking)) return true;
-    if (spec->has(CommandSpec::writes) || is_container(*spec)) proved_.writes_nothing = false;
-    if (may_give_deadline(*spec, *arguments)) proved_.sets_no_deadline = false;
-    if (!keeps_to_its_keys(*spec) || !names_only_declared_keys(*spec, *arguments))
-      proved_.only_declared_keys = false;
+    if (call.spec == nullptr || is_unmodelled(command)) return false;
+    if (call.spec->name == "TIME") clock_calls_.push_back(&expression);
+    if (!call.spec->has(CommandSpec::no_script) || call.spec->has(CommandSpec::blocking))
+      calls_.push_back(std::move(call));
     return true;
   }
 
-  std::vector<bool> leads_to_assignment_;
-  std::vector<bool> is_declared_ = std::vector<bool>(token_count());
-  std::unordered_map<std::string_view, bool> always_a_key_;  // For each name that is ever bound.
-  ScriptFootprint proved_{.only_declared_keys = true, .writes_nothing = true, .sets_no_deadline = true};
+  void follow_clock() {
+    auto arguments = lua::arguments_from_clock(syntax_, templates_, clock_calls_);
+    proof_.reach.clock = arguments ? ClockUse::stamps : ClockUse::decides;
+    if (arguments) from_clock_ = std::move(*arguments);
+  }
+
+  ValueScope stamps_of(const SourceCall& call) {
+    ValueScope stamps;
+    for (std::size_t position = 0; position < call.arguments.size(); ++position) {
+      const auto form = from_clock_.find(call.arguments[position]);
+      if (form == from_clock_.end()) continue;
+      const ValueScope place = place_of_word(*call.spec, call.words, position);
+      if (place.empty() || (call.spec->name == "ZADD" && form->second != lua::ClockForm::number))
+        proof_.reach.clock = ClockUse::decides;
+      stamps.add(place);
+    }
+    return stamps;
+  }
+
+  // False if it cannot tell which keys the call names.
+  bool add_keys(const SourceCall& call, const ValueScope& stamps, std::vector<KeyTemplate>& keys) {
+    const auto uses = call.keys();
+    if (!uses) return false;
+    const ValueScope sees = values_seen_by(*call.spec, call.words);
+    for (const KeyUse use : *uses) {
+      for (NameTemplate& name : use.position < call.arguments.size()
+                                    ? templates_.of(*call.arguments[use.position])
+                                    : templates_.of_others(*call.arguments.back())) {
+        const auto known = std::ranges::find(keys, name, &KeyTemplate::name);
+        KeyTemplate& key = known != keys.end() ? *known : keys.emplace_back(KeyTemplate{std::move(name)});
+        // Which of a command's keys are written may depend on how many there are.
+        key.may_write |= call.spec->has(CommandSpec::writes);
+        key.sees.add(sees);
+        key.stamps.add(stamps);
+      }
+      constexpr std::size_t keys_max = 1024;
+      if (keys.size() > keys_max) return false;
+    }
+    return true;
+  }
+
+  const lua::SourceTree& syntax_;
+  lua::NameTemplates templates_;
+  std::vector<SourceCall> calls_;
+  std::vector<const Expression*> clock_calls_;
+  std::map<const Expression*, lua::ClockForm> from_clock_;
+  ScriptProof proof_ = proof_of_no_calls();
 };
+
+ScriptProof prove(std::string_view source) {
+  auto tokens = lua::tokenize(lua::after_shebang(source));
+  if (!tokens) return {};
+  const auto may_call = [](const lua::Token& token) {
+    return token.text == "redis" || hides_calls(token.text);
+  };
+  if (std::ranges::none_of(*tokens, may_call)) return proof_of_no_calls();
+  const ClockUse guess = std::ranges::any_of(*tokens, names_time) ? ClockUse::decides : ClockUse::none;
+  const auto syntax = lua::parse(std::move(*tokens));
+  auto proof = syntax ? ScriptAnalysis(*syntax).run() : std::nullopt;
+  return proof ? std::move(*proof) : ScriptProof{.reach = {.clock = guess}};
+}
 
 }  // namespace
 
 ScriptFootprint analyze_script(std::string_view source) {
-  auto tokens = lua::tokenize(lua::after_shebang(source));
-  auto footprint = tokens ? ScriptAnalysis(std::move(*tokens)).run() : ScriptFootprint();
+  const ScriptProof proof = prove(source);
+  const auto& keys = proof.reach.keys;
   Script header{.source = std::string(source.substr(0, source.find('\n') + 1))};
-  if (!lua::read_shebang(header) && header.flags.no_writes) footprint.writes_nothing = true;
-  return footprint;
+  return {.only_declared_keys = keys && std::ranges::all_of(*keys, &KeyTemplate::is_declared),
+          .writes_nothing = proof.writes_nothing || (!lua::read_shebang(header) && header.flags.no_writes),
+          .sets_no_deadline = proof.sets_no_deadline};
 }
+
+ProvenReach reach_of(std::string_view source) { return prove(source).reach; }
 
 }  // namespace redlin

@@ -34,6 +34,9 @@ struct StepEnvironment {
   bool server_may_refuse = false;        // The history shows a refusal, or a change that can lead to one.
   bool json_may_be_configured = false;   // Some script of the history changes a setting of cjson.
   bool zero_may_be_negative = false;     // Some command of the history may store a score of -0.
+  bool clock_reading_is_unseen = false;  // No reply of the history depends on what a script gets from TIME.
+  // The Unix time that a script gets from TIME. Others are possible too, so the step is only a sample.
+  std::optional<std::int64_t> clock_reading_us;
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
   // Where Redis is free, the model takes the choice that this reply shows, if it is allowed.

@@ -148,18 +148,16 @@ class FootprintBuilder {
     if (name == "EVAL" || name == "EVAL_RO") {
       const auto& script = scripts_->by_source(args[1]);
       add_code(Kind::load, {model::script_database, script.sha1});
-      add_run(spec, args, script.proved);
+      add_run(spec, args, reply, &script);
     } else if (name.starts_with("EVALSHA")) {
       const std::string_view sha1 = scripts_->key_name(args[1]);
       add_code(Kind::look_up, {model::script_database, sha1});
       const KnownScript* known = scripts_->by_sha1(sha1);
-      const bool missed = reply != nullptr && reply->is<Error>() && reply->as<Error>()->code() == "NOSCRIPT";
       // One that was loaded before the history began may do anything.
-      if (known != nullptr || !missed)
-        add_run(spec, args, known != nullptr ? known->proved : ScriptFootprint());
+      if (known != nullptr || !is_missing_script(reply)) add_run(spec, args, reply, known);
     } else if (name.starts_with("FCALL")) {
       add_code(Kind::look_up, model::libraries_key);
-      add_run(spec, args, {});
+      add_run(spec, args, reply, nullptr);
     } else if (name.starts_with("FUNCTION")) {
       add_code(spec.has(CommandSpec::writes) ? Kind::change : Kind::look_up, model::libraries_key);
     } else if (name == "SCRIPT LOAD") {
@@ -172,16 +170,36 @@ class FootprintBuilder {
     }
   }
 
-  void add_run(const CommandSpec& spec, Args args, const ScriptFootprint& proved) {
+  // `script` is null if its source is not known.
+  void add_run(const CommandSpec& spec, Args args, const Reply* reply, const KnownScript* script) {
+    const ScriptFootprint proved = script != nullptr ? script->proved : ScriptFootprint();
     const bool may_write = spec.has(CommandSpec::writes) && !proved.writes_nothing;
-    for (const KeyUse use : key_uses(spec, args)) {
+    const KeyUses declared = key_uses(spec, args);
+    for (const KeyUse use : declared) {
       add({database_, args[use.position]}, may_write ? KeyAccessKind::write : KeyAccessKind::read);
     }
     result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
     result_->ignores_elements = false;
-    result_->unproven_script |= !proved.only_declared_keys;
-    if (!proved.only_declared_keys) forbid_overwrites();
+    if (script == nullptr || !script->reach.keys) return reach_unknown_keys();
+
+    const Args keys = args.subspan(3, declared.size());
+    for (const KeyTemplate& key : *script->reach.keys) {
+      if (key.is_declared()) continue;
+      for (KeyBound& bound : fill_in(key.name, keys, args.subspan(3 + keys.size()), reply)) {
+        if (bound.is_prefix) {
+          reach_unknown_keys();
+        } else {
+          add({database_, scripts_->keep(std::move(bound.name))},
+              may_write && key.may_write ? KeyAccessKind::write : KeyAccessKind::read);
+        }
+      }
+    }
+  }
+
+  void reach_unknown_keys() {
+    result_->unproven_script = true;
+    forbid_overwrites();
   }
 
   KeyFootprint* result_;

@@ -1,5 +1,6 @@
 // What an action may touch in any state in which it gives its observed reply. In a state where it gives
-// another reply it reads no other keys, though it may write those that are listed as read.
+// another reply it may write the keys that are listed as read. It then reads no others, unless it is a script
+// that names a key by a value in its reply.
 //
 // Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead, and so
 // write it.

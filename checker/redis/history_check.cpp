@@ -3,9 +3,11 @@
 #include <future>
 
 #include "checker/redis/check_progress.h"
+#include "checker/redis/clock/clock_readings.h"
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
 #include "checker/redis/surveys/narrow_surveys.h"
+#include "checker/redis/uncertain_steps.h"
 #include "checker/redis/unmodelled_states.h"
 
 namespace redlin {
@@ -35,16 +37,113 @@ RedisVerdict judge(const CheckInput& input, Plan& plan, checker::Options options
   return failed;
 }
 
-// The verdict if each script keeps to its keys. Nothing if that is no proof.
-std::optional<RedisVerdict> judge_hopefully(const CheckInput& input, const checker::Options& options,
-                                            bool has_seen_unplanned_write) {
-  auto plan = make_plan(input.history, input.folded, input.scripts, Scripts::keep_to_their_keys);
-  plan.traits.writes_unnamed_keys |= has_seen_unplanned_write;
-  auto verdict = judge(input, plan, options);
-  if (plan.traits.has_unproven_script && !std::holds_alternative<checker::Linearizable>(verdict))
-    return std::nullopt;
-  return verdict;
-}
+// Decides in one search where every script is proven. Otherwise it looks for a pass under assumptions, which
+// is sound since an order is replayed, and for a violation with none.
+class HistoryJudge {
+ public:
+  HistoryJudge(const CheckInput& input, const checker::Options& options)
+      : input_(input),
+        options_(options),
+        unused_plan_(plan_of(input.folded, Scripts::keep_to_their_keys)),
+        traits_(unused_plan_->traits) {}
+
+  RedisVerdict run() {
+    if (input_.scripts.some_reads_clock()) {
+      if (std::ranges::count(uncertain().needs_clock, true) > 0) return run_with_clock();
+      input_.clock_readings_are_unseen = std::ranges::count(uncertain().is_uncertain, true) == 0;
+    }
+    return search_whole();
+  }
+
+ private:
+  [[nodiscard]] Plan plan_of(const Folded& folded, Scripts assumption) const {
+    return make_plan(input_.history, folded, input_.scripts, assumption);
+  }
+
+  const UncertainSteps& uncertain() {
+    if (!uncertain_) uncertain_ = find_uncertain_steps(input_.history, input_.folded, input_.scripts);
+    return *uncertain_;
+  }
+
+  // The verdict if each script keeps to its keys.
+  RedisVerdict judge_hopefully(const CheckInput& input) {
+    Plan plan = unused_plan_ ? std::move(*unused_plan_) : plan_of(input.folded, Scripts::keep_to_their_keys);
+    unused_plan_.reset();
+    try {
+      return judge(input, plan, options_);
+    } catch (const UnplannedWrite&) {
+      Plan wary = plan_of(input.folded, Scripts::keep_to_their_keys);
+      wary.traits.writes_unnamed_keys = true;
+      return judge(input, wary, options_);
+    }
+  }
+
+  RedisVerdict search_whole() {
+    auto hoped = judge_hopefully(input_);
+    if (std::holds_alternative<checker::Linearizable>(hoped) || !traits_.has_unproven_script) return hoped;
+    const auto* suspected = std::get_if<RedisViolation>(&hoped);
+    const auto& proved = refute_certain_part();
+    // The suspected one may come with an order of all that returned before it.
+    if (proved && suspected != nullptr && suspected->culprit == proved->culprit)
+      return suspected->on_one_key ? *proved : *suspected;
+    Plan plan = plan_of(input_.folded, Scripts::reach_everything);
+    auto verdict = judge(input_, plan, options_);
+    return proved && std::holds_alternative<checker::Undecided>(verdict) ? *proved : verdict;
+  }
+
+  RedisVerdict run_with_clock() {
+    const Plan& plan = unused_plan_.value();
+    const ClockReadings readings = find_clock_readings(input_, plan, uncertain().needs_clock);
+    input_.clock_readings_us = readings.unix_us;
+    if (readings.unexplained)
+      return refute_or_give_up(input_.folded.steps[plan.steps[*readings.unexplained].folded].operation);
+    CheckInput narrowed = input_;
+    narrowed.narrowed_spans = readings.spans;
+    auto verdict = judge_hopefully(narrowed);
+    if (std::holds_alternative<checker::Linearizable>(verdict)) return verdict;
+    const auto& proved = refute_certain_part();
+    return proved ? *proved : search_whole();
+  }
+
+  RedisVerdict refute_or_give_up(OperationIndex unexplained) {
+    if (const auto& proved = refute_certain_part()) return *proved;
+    // Another order may fit the readings, but seldom, so a long search would only delay the answer.
+    constexpr std::uint64_t steps_min = 20'000;
+    input_.steps = options_.steps =
+        std::min(options_.steps, steps_min + (3 * input_.folded.steps.size() / 2));
+    auto verdict = search_whole();
+    if (!std::holds_alternative<checker::Undecided>(verdict)) return verdict;
+    const std::string reason = "no readings of TIME were found that explain its reply";
+    if (input_.progress != nullptr) input_.progress->note_unjudged(input_.history, unexplained, reason);
+    return checker::Undecided{cannot_judge(input_.history.operations[unexplained], reason)};
+  }
+
+  const std::optional<RedisViolation>& refute_certain_part() {
+    if (std::exchange(has_searched_certain_part_, true)) return proved_;
+    const Folded folded = certain_part(input_.folded, uncertain());
+    if (folded.steps.empty()) return proved_;
+    Plan plan = plan_of(folded, Scripts::reach_everything);
+    plan.traits.has_deadlines |= traits_.has_deadlines;
+    CheckInput input{input_.history,      folded,         input_.dialect,
+                     input_.profile,      input_.scripts, input_.give_up_at,
+                     input_.memory_bytes, input_.steps};
+    input.clock_readings_are_unseen = true;
+    auto verdict = judge(input, plan, options_);
+    if (auto* violation = std::get_if<RedisViolation>(&verdict)) {
+      violation->on_one_key = true;
+      proved_ = std::move(*violation);
+    }
+    return proved_;
+  }
+
+  CheckInput input_;
+  checker::Options options_;
+  std::optional<Plan> unused_plan_;  // A search changes its plan, so each needs its own.
+  PlanTraits traits_;
+  std::optional<UncertainSteps> uncertain_;
+  bool has_searched_certain_part_ = false;
+  std::optional<RedisViolation> proved_;
+};
 
 }  // namespace
 
@@ -81,15 +180,11 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
                          options.progress};
   if (options.progress != nullptr)
     options.progress->note_uncovered(history, folded, dialect, profile.settings);
-  std::optional<RedisVerdict> verdict;
   try {
-    verdict = judge_hopefully(input, options.search, false);
-  } catch (const UnplannedWrite&) {
-    verdict = judge_hopefully(input, options.search, true);
+    return HistoryJudge(input, options.search).run();
+  } catch (checker::GiveUp& given_up) {
+    return checker::Undecided{std::move(given_up.reason)};
   }
-  if (verdict) return std::move(*verdict);
-  auto plan = make_plan(history, folded, scripts, Scripts::reach_everything);
-  return judge(input, plan, options.search);
 }
 
 }  // namespace redlin

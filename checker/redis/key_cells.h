@@ -46,6 +46,10 @@ class KeyCells {
   [[nodiscard]] model::Key key(checker::Cell cell) const {
     return cell < first_keys_.size() ? first_keys_[cell] : keys_[cell - first_keys_.size()];
   }
+  [[nodiscard]] bool holds_code(checker::Cell cell) const {
+    return cell < size() &&
+           (key(cell).database == model::script_database || key(cell) == model::libraries_key);
+  }
 
  private:
   // A slot keeps its hash, so that growing the table does not read a million names in random order.

@@ -57,8 +57,15 @@ model::StepEnvironment environment_of(const CheckInput& input) {
   environment.json_may_be_configured = input.scripts.some_configures_json();
   environment.server_may_refuse = input.profile.may_refuse;
   environment.zero_may_be_negative = input.profile.may_hold_negative_zero;
+  environment.clock_reading_is_unseen = input.clock_readings_are_unseen;
   environment.keep_going = [until = input.give_up_at] { return std::chrono::steady_clock::now() <= until; };
   return environment;
+}
+
+std::string cannot_judge(const Operation& operation, const std::string& reason) {
+  const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);
+  return fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()),
+                     printable(reason));
 }
 
 RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan)
@@ -85,6 +92,24 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
     }
   }
   step_of_client(id, state);
+}
+
+StepTrial RedisProblem::try_step(checker::OperationId id, checker::Cells& state,
+                                 std::int64_t clock_reading_us) {
+  environment_.clock_reading_us = clock_reading_us;
+  trial_.emplace();
+  step(id, state);
+  return std::exchange(trial_, std::nullopt).value();
+}
+
+void RedisProblem::load_code(checker::OperationId id, checker::Cells& state) {
+  model::Choices choices;
+  try {
+    run_model(id, state, choices, nullptr);
+  } catch (const model::Unjudgeable&) {
+    return;
+  }
+  store_.flush();
 }
 
 void RedisProblem::step_of_server(checker::OperationId id, checker::Cells& state) {
@@ -134,7 +159,10 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
       reply = run_model(id, state, choices, observed);
     }
   }
-  if (reply ? !fits() : planned.kind != PlannedStep::Kind::attempt) return;
+  if (reply ? !fits() : planned.kind != PlannedStep::Kind::attempt) {
+    if (trial_ && !trial_->wrong_reply) trial_->wrong_reply = std::move(reply);
+    return;
+  }
   if (!store_.keeps_to_waiters()) return;
   store_.flush();
   if (!reply) waited_.insert(id);
@@ -259,6 +287,7 @@ void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, co
   environment_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
   environment_.return_ns = std::min(plan_.spans[id].end, input_.folded.end_ns);
   environment_.observed = observed;
+  if (!input_.clock_readings_us.empty()) environment_.clock_reading_us = input_.clock_readings_us[id];
   store_.begin(state, id);
   if (observed == nullptr && observed_reply(input_.history.operations[operation_of(id)]) != nullptr)
     store_.list_everything();
@@ -270,15 +299,14 @@ void RedisProblem::note_progress(checker::OperationId due) {
 }
 
 void RedisProblem::note_incompleteness(checker::OperationId id, const std::string& reason) {
-  // What folding could not judge is counted in one pass, by check_history().
-  if (input_.progress != nullptr &&
+  // What folding could not judge is counted in one pass, by check_history(). Scripts whose readings of the
+  // clock were found are not counted.
+  if (input_.progress != nullptr && input_.clock_readings_us.empty() &&
       input_.folded.steps[plan_.steps[id].folded].role != FoldedStep::Role::unjudgeable)
     input_.progress->note_unjudged(input_.history, operation_of(id), reason);
+  if (trial_) trial_->is_sample = true;
   if (incompleteness_) return;
-  const auto& operation = input_.history.operations[operation_of(id)];
-  const auto place = operation.line == 0 ? std::string() : fmt::format("line {}: ", operation.line);
-  incompleteness_ =
-      fmt::format("{}cannot judge {}: {}", place, show_command(operation.command.args()), printable(reason));
+  incompleteness_ = cannot_judge(input_.history.operations[operation_of(id)], reason);
 }
 
 OperationIndex RedisProblem::operation_of(checker::OperationId id) const {

@@ -27,6 +27,19 @@ struct CheckInput {
   std::uint64_t memory_bytes = checker::Options().memory_bytes;
   std::uint64_t steps = checker::Options().steps;
   CheckProgress* progress = nullptr;
+  // What scripts get from TIME, and the spans to search in place of the plan's. Both are indexed like the
+  // plan's steps, or empty.
+  std::span<const std::int64_t> clock_readings_us;
+  std::span<const checker::Span> narrowed_spans;
+  bool clock_readings_are_unseen = false;
+};
+
+// The reason of an undecided verdict.
+std::string cannot_judge(const Operation& operation, const std::string& reason);
+
+struct StepTrial {
+  bool is_sample = false;            // As when a script reads the clock.
+  std::optional<Reply> wrong_reply;  // Of the first path that did not fit.
 };
 
 // All but the times and the reply of a step.
@@ -37,7 +50,9 @@ class RedisProblem final : public checker::Problem {
   // Both must outlive it.
   RedisProblem(const CheckInput& input, const Plan& plan);
 
-  [[nodiscard]] std::span<const checker::Span> spans() const override { return plan_.spans; }
+  [[nodiscard]] std::span<const checker::Span> spans() const override {
+    return input_.narrowed_spans.empty() ? plan_.spans : input_.narrowed_spans;
+  }
   [[nodiscard]] checker::Footprint footprint(checker::OperationId id) const override {
     return plan_.footprint(id);
   }
@@ -62,6 +77,11 @@ class RedisProblem final : public checker::Problem {
   bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
     return symbols_.factor(values, result);
   }
+
+  // step(), with this clock reading.
+  StepTrial try_step(checker::OperationId id, checker::Cells& state, std::int64_t clock_reading_us);
+  // Writes what the step does on its first path, whatever it answers.
+  void load_code(checker::OperationId id, checker::Cells& state);
 
   [[nodiscard]] OperationIndex operation_of(checker::OperationId id) const;
   [[nodiscard]] std::vector<OperationIndex> operations_of(std::span<const checker::OperationId> order) const;
@@ -89,6 +109,7 @@ class RedisProblem final : public checker::Problem {
   WorkMeter work_;
   std::uint32_t prefetched_ = 0;  // An index into the folded steps.
   std::optional<std::string> incompleteness_;
+  std::optional<StepTrial> trial_;  // While try_step() runs.
   boost::unordered_flat_map<checker::OperationId, std::vector<KeyProjection>>
       projections_;  // Of recent operations.
   // The attempts of blocking pops that found nothing when they last ran. After the replay, those that waited.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
-#include <set>
+#include <unordered_set>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -22,8 +22,8 @@ std::shared_ptr<const KnownScript> analyzed(std::string_view source) {
   constexpr std::size_t kept_bytes_max = 4096;
   thread_local KnownScripts known;
   if (const auto found = known.find(source); found != known.end()) return found->second;
-  auto script = std::make_shared<const KnownScript>(
-      KnownScript{std::string(source), sha1_hex(source), analyze_script(source), features_of(source)});
+  auto script = std::make_shared<const KnownScript>(KnownScript{
+      std::string(source), sha1_hex(source), analyze_script(source), features_of(source), reach_of(source)});
   if (known.size() == kept_count_max) known.clear();
   if (source.size() <= kept_bytes_max) known.emplace(script->source, script);
   return script;
@@ -34,8 +34,9 @@ std::shared_ptr<const KnownScript> analyzed(std::string_view source) {
 struct ScriptIndex::Contents {
   KnownScripts by_source;
   KnownScripts by_sha1;
+  bool some_function_reads_clock = false;
   std::mutex names_mutex;
-  std::set<std::string> other_names;
+  std::unordered_set<std::string> other_names;
 };
 
 ScriptIndex::ScriptIndex() : contents_(std::make_unique<Contents>()) {}
@@ -45,6 +46,8 @@ void ScriptIndex::learn(Args command) {
   if (command.size() < 3) return;
   if (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")) by_source(command[1]);
   if (is_word(command[0], "SCRIPT") && is_word(command[1], "LOAD")) by_source(command[2]);
+  if (is_word(command[0], "FUNCTION") && is_word(command[1], "LOAD"))
+    contents_->some_function_reads_clock |= reach_of(command.back()).clock != ClockUse::none;
 }
 
 const KnownScript& ScriptIndex::by_source(std::string_view source) {
@@ -61,10 +64,19 @@ const KnownScript* ScriptIndex::by_sha1(std::string_view sha1) const {
   return found == contents_->by_sha1.end() ? nullptr : found->second.get();
 }
 
+const KnownScript* ScriptIndex::script_run_by(const CommandSpec& spec, Args args) {
+  if (spec.name.starts_with("EVALSHA")) return by_sha1(key_name(args[1]));
+  return spec.name.starts_with("EVAL") ? &by_source(args[1]) : nullptr;
+}
+
 std::string_view ScriptIndex::key_name(std::string_view sha1) {
   if (const KnownScript* script = by_sha1(sha1)) return script->sha1;
+  return keep(to_lower(sha1));
+}
+
+std::string_view ScriptIndex::keep(std::string name) {
   const std::scoped_lock lock(contents_->names_mutex);
-  return *contents_->other_names.insert(to_lower(sha1)).first;
+  return *contents_->other_names.insert(std::move(name)).first;
 }
 
 std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const {
@@ -74,6 +86,14 @@ std::optional<std::string_view> ScriptIndex::source(std::string_view sha1) const
 }
 
 std::size_t ScriptIndex::size() const { return contents_->by_source.size(); }
+
+bool ScriptIndex::some_function_reads_clock() const { return contents_->some_function_reads_clock; }
+
+bool ScriptIndex::some_reads_clock() const {
+  return some_function_reads_clock() || std::ranges::any_of(contents_->by_source, [](const auto& each) {
+           return each.second->reach.clock != ClockUse::none;
+         });
+}
 
 bool ScriptIndex::some_configures_json() const {
   return std::ranges::any_of(contents_->by_source,

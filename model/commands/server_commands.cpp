@@ -104,7 +104,9 @@ bool is_time(const Reply& reply) {
 
 Reply server_time(Context& context, Args args) {
   const TimeWindow unix_ms = context.clock.now() + context.clock.epoch();
-  return any_such(context, args, context.choose.time_in(unix_ms), is_time);
+  Array time = context.choose.time_in(unix_ms);
+  if (context.caller == Caller::script && context.environment.clock_reading_is_unseen) return time;
+  return any_such(context, args, time, is_time);
 }
 
 // Subscribers are not in the history, so there may be any number of them.

@@ -55,6 +55,8 @@ std::int64_t Nondeterminism::subscriber_count() {
 }
 
 Array Nondeterminism::time_in(TimeWindow unix_ms) const {
+  if (const auto us = context_.environment.clock_reading_us)
+    return {Bulk{std::to_string(*us / 1'000'000)}, Bulk{std::to_string(*us % 1'000'000)}};
   std::int64_t seconds = unix_ms.earliest_ms / 1000;
   std::int64_t microseconds = unix_ms.earliest_ms % 1000 * 1000;
   // A script that returns the time shows what it was.

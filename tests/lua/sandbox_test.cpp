@@ -360,7 +360,7 @@ TEST(ScriptAnalysis, ProvesOnlyWhatHolds) {
       {"local a = KEYS[1] a = 'x' redis.call('get', a)", false, true},
       {"local a = KEYS[1] .. 'x' redis.call('get', a)", false, true},
       {"local a = KEYS[9] or 'x' redis.call('get', a)", false, true},
-      {"local a = KEYS[1] local function f(a) redis.call('get', a) end", false, true},
+      {"local a = KEYS[1] local function f(a) redis.call('get', a) end f('x')", false, true},
       {"local a = KEYS[1] for _, a in ipairs(ARGV) do redis.call('get', a) end", false, true},
       {"local call = redis.call call('del', 'x')", false, false},
       {"local r = redis r.call('del', 'x')", false, false},

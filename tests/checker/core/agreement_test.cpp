@@ -129,6 +129,10 @@ TEST(Agreement, ThreeSearchesOnSurveysInSmallHistories) {
   expect_agreement({3, 10, oracle::survey_command, oracle::spoil_survey}, 6'000, true);
 }
 
+TEST(Agreement, ThreeSearchesOnScriptsInSmallHistories) {
+  expect_agreement({3, 10, oracle::script_command}, 4'000, true);
+}
+
 TEST(Agreement, FastAndPlainOnLongerSurveys) {
   expect_agreement({4, 28, oracle::survey_command, oracle::spoil_survey}, 3'000, false);
 }

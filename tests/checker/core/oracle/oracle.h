@@ -19,6 +19,9 @@ struct Shape {
   void (*spoil)(History&, std::minstd_rand&) = nullptr;  // and this spoils a history.
 };
 
+// Scripts that build the names of their keys, among commands on those keys and on others.
+Command script_command(std::minstd_rand& random);
+
 // Whole-database commands, among writes that create, remove and expire keys.
 Command survey_command(std::minstd_rand& random);
 void spoil_survey(History& history, std::minstd_rand& random);
