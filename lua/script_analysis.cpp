@@ -61,6 +61,15 @@ struct SourceCall {
     return counts_keys && uses.size() <= spec->keys.first ? std::nullopt : std::optional(std::move(uses));
   }
 
+  // Whether it learns no more than which keys exist.
+  [[nodiscard]] bool only_lists_keys() const {
+    if (spec->name != "SCAN") return is_one_of(spec->name, {"KEYS", "DBSIZE", "RANDOMKEY"});
+    for (std::size_t option = 2; option < words.size(); option += 2) {
+      if (!words[option] || is_word(*words[option], "TYPE")) return false;
+    }
+    return true;
+  }
+
   [[nodiscard]] bool may_give_deadline() const {
     if (spec->name == "SET") return words.size() > 4;
     return spec->has(CommandSpec::sets_deadline) || spec->has(CommandSpec::moves_deadline);
@@ -144,6 +153,7 @@ class ScriptAnalysis {
 
   // False if it cannot tell which keys the call names.
   bool add_keys(const SourceCall& call, const ValueScope& stamps, std::vector<KeyTemplate>& keys) {
+    if (call.only_lists_keys()) return proof_.reach.lists_keys = true;
     const auto uses = call.keys();
     if (!uses) return false;
     const ValueScope sees = values_seen_by(*call.spec, call.words);
@@ -191,7 +201,8 @@ ScriptFootprint analyze_script(std::string_view source) {
   const ScriptProof proof = prove(source);
   const auto& keys = proof.reach.keys;
   Script header{.source = std::string(source.substr(0, source.find('\n') + 1))};
-  return {.only_declared_keys = keys && std::ranges::all_of(*keys, &KeyTemplate::is_declared),
+  return {.only_declared_keys =
+              keys && !proof.reach.lists_keys && std::ranges::all_of(*keys, &KeyTemplate::is_declared),
           .writes_nothing = proof.writes_nothing || (!lua::read_shebang(header) && header.flags.no_writes),
           .sets_no_deadline = proof.sets_no_deadline};
 }

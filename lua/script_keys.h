@@ -51,10 +51,11 @@ enum class ClockUse : std::uint8_t {
 };
 
 struct ProvenReach {
-  // Every key that it touches fits one of these. Nothing if it may reach keys without naming them, or call a
-  // command that the source does not show. Then `clock` is only a guess.
+  // Every key that it touches fits one of these. Nothing if it may reach keys without naming them, but as
+  // `lists_keys` says, or call a command that the source does not show. Then `clock` is only a guess.
   std::optional<std::vector<KeyTemplate>> keys;
   ClockUse clock = ClockUse::none;
+  bool lists_keys = false;  // It may list or count the keys of its database.
 };
 
 ProvenReach reach_of(std::string_view source);

@@ -182,6 +182,7 @@ class FootprintBuilder {
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
     result_->ignores_elements = false;
     if (script == nullptr || !script->reach.keys) return reach_unknown_keys();
+    if (script->reach.lists_keys) reach_all(KeyAccessKind::read, Survey{Survey::Kind::in_script, database_});
 
     const Args keys = args.subspan(3, declared.size());
     for (const KeyTemplate& key : *script->reach.keys) {

@@ -255,6 +255,24 @@ TEST(Survey, AFlushSettlesWhatALostOneLeftInDoubt) {
   EXPECT_TRUE(std::get<RedisViolation>(check_history(history)).survey_fault);
 }
 
+TEST(Survey, AScriptSeesTheKeysThatAreLeftOutOfItsFootprint) {
+  const Exchanges before{
+      {{"SET", "a", "1"}, done}, {{"SADD", "ab", "x"}, Integer{1}}, {{"SET", "b", "7"}, done}};
+  for (const auto& [source, right] : std::vector<std::pair<std::string, std::int64_t>>{
+           {"return redis.call('DBSIZE')", 3},
+           {"return #redis.call('KEYS', 'a*')", 2},
+           {"redis.call('DEL', 'a') return redis.call('DBSIZE')", 2},
+           {"return #redis.call('KEYS', '*') + redis.call('GET', 'b')", 10},
+           {"return 0 + redis.call('GET', redis.call('KEYS', 'b*')[1])", 7},
+       }) {
+    for (const std::int64_t reply : {right, right + 1}) {
+      Exchanges exchanges = before;
+      exchanges.push_back({{"EVAL", source, "0"}, Integer{reply}});
+      EXPECT_EQ(is_valid(in_turn(exchanges)), reply == right) << source;
+    }
+  }
+}
+
 TEST(Survey, SeesKeysThatNoStepNames) {
   const Exchange hidden_write{{"EVAL", "return redis.call(ARGV[1], 'a', '1')", "0", "SET"}, done};
   EXPECT_TRUE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{1}}})));
