@@ -37,6 +37,9 @@ class CellContents {
   virtual std::optional<Violation> refute(const DeadEnd& dead_end, std::int64_t before,
                                           std::uint32_t effort) = 0;
 
+  // The same for any reply, as far as that can be found in about linear time.
+  virtual std::optional<Violation> refute_anywhere() = 0;
+
   // Advice for the witness search, which may be wrong. Its guesses follow `draft`, as far as that goes.
   virtual std::vector<Precedence> precedences(std::span<const Placement> draft) = 0;
 

@@ -118,4 +118,15 @@ std::optional<State> WitnessReplay::finish(const SearchResult& result) {
   return runner.take_state();
 }
 
+Verdict verdict_after_replay(const SearchResult& result, WitnessReplay& replay) {
+  auto state = replay.finish(result);
+  if (!state)
+    return Undecided{"the order found did not replay: the model's footprints are wrong, or its steps vary"};
+  std::vector<OperationId> order;
+  order.reserve(result.order.size());
+  for (const auto& placement : result.order) order.push_back(placement.operation);
+  if (result.culprit) return Violation{*result.culprit, std::move(order), std::move(*state)};
+  return Linearizable{std::move(order)};
+}
+
 }  // namespace redlin::checker

@@ -18,6 +18,9 @@ struct SearchResult {
   std::optional<OperationId> culprit;  // Absent when the history is linearizable.
 };
 
+// A shorter history is replayed in less time than a thread takes to start.
+inline constexpr std::size_t replayed_alongside_from = 8000;
+
 class WitnessReplay {
  public:
   WitnessReplay(Problem& problem, const Schedule& schedule, const Budget& budget);
@@ -42,5 +45,8 @@ class WitnessReplay {
   const Budget& budget_;
   std::unique_ptr<Follower> follower_;
 };
+
+// Undecided if the order does not replay.
+Verdict verdict_after_replay(const SearchResult& result, WitnessReplay& replay);
 
 }  // namespace redlin::checker

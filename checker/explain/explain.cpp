@@ -4,6 +4,7 @@
 
 #include "checker/explain/classifiers/classifiers.h"
 #include "checker/explain/evidence.h"
+#include "checker/explain/likelier_culprit.h"
 #include "checker/explain/recheck.h"
 #include "checker/explain/reply_forms.h"
 #include "checker/explain/wrong_survey.h"
@@ -34,6 +35,12 @@ MaybeDiagnosis blame_untraced_reply(const ViolationContext& context) {
   constexpr std::size_t writes_shown_max = 3;
   if (!context.failed.on_one_key) return std::nullopt;
   const ParsedHistory& parsed = context.parsed;
+  if (const auto& proof = context.failed.evidence; !proof.empty() && parsed[context.culprit.index].reply) {
+    return Diagnosis{"wrong-reply",
+                     {context.culprit.index},
+                     context.say("{} answered {}, and no order explains that together with the reply to {}.",
+                                 context.culprit.index, *parsed[context.culprit.index].reply, proof.back())};
+  }
   std::vector<OperationIndex> writes;
   for (OperationIndex index = parsed.size(); index-- > 0 && writes.size() < writes_shown_max;) {
     if (context.in_order[index] || parsed[index].lost || !parsed.ends_request(index)) continue;
@@ -117,6 +124,7 @@ Explanation explain_culprit(const ParsedHistory& parsed, const RedisViolation& f
     return *std::move(explanation);
   if (!diagnosis) diagnosis = blame_reply(context);
   if (context.are_experiments_cheap()) add_observers(context, *diagnosis);
+  if (!parsed.is_short() && failed.evidence.empty()) add_likelier_culprit(context, *diagnosis);
   return conclude(context, *diagnosis);
 }
 

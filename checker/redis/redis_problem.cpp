@@ -222,10 +222,14 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
 
   LoneCell state(cell, value);
   model::Choices choices;
+  if (work_.steps() > input_.steps) checker::give_up_out_of_steps();
   try {
     if (!alone) begin_step(id, state, observed);
-    const auto reply = alone ? run_model(id, state, choices, observed)
-                             : model::apply(projection->action, store_, choices, environment_);
+    std::optional<Reply> reply;
+    work_.measure(1, [&] {
+      reply = alone ? run_model(id, state, choices, observed)
+                    : model::apply(projection->action, store_, choices, environment_);
+    });
     if (choices.next() || !choices.sampled().empty()) return {};
     const bool fits = reply ? observed == nullptr || equivalent(*reply, *observed)
                             : planned.kind == PlannedStep::Kind::attempt;

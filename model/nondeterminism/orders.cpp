@@ -1,6 +1,10 @@
 // Free choices of which members a reply holds, and of their order.
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "model/context.h"
 
@@ -46,7 +50,7 @@ Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
 Indexes Nondeterminism::members_named_in(const Reply* reply, std::size_t width, const Pool& pool,
                                          const Draw& wanted) {
   Indexes drawn;
-  std::set<std::size_t> taken;
+  boost::unordered_flat_set<std::size_t> taken(wanted.repeats ? 0 : wanted.count);
   const auto take = [&](std::size_t index) {
     if (drawn.size() < wanted.count && (wanted.repeats || taken.insert(index).second)) drawn.push_back(index);
   };
@@ -89,14 +93,18 @@ Reply Nondeterminism::any_order(Array rows, std::size_t width) {
     const auto* seen = observed_->as<Array>();
     if (seen == nullptr || seen->size() != rows.size() || *seen == rows) return rows;
   }
-  std::multimap<std::string_view, std::size_t> unused;
-  for (std::size_t i = 0; i < size; ++i) unused.emplace(std::get<Bulk>(rows[i * width]).bytes, i);
+  // For each name, its first row that is not taken, and for each row the next with its name.
+  boost::unordered_flat_map<std::string_view, std::size_t, ItemHash> unused(size);
+  Indexes next(size);
+  for (auto i = size; i-- > 0;)
+    next[i] = std::exchange(unused.try_emplace(std::get<Bulk>(rows[i * width]).bytes, size).first->second, i);
   const auto index_of = [&](std::string_view name) -> std::optional<std::size_t> {
     const auto found = unused.find(name);
-    if (found == unused.end()) return std::nullopt;
-    return unused.extract(found).mapped();
+    if (found == unused.end() || found->second == size) return std::nullopt;
+    return std::exchange(found->second, next[found->second]);
   };
   Array ordered;
+  ordered.reserve(rows.size());
   for (const std::size_t index : members({size, index_of}, {.count = size, .width = width})) {
     for (std::size_t i = 0; i < width; ++i) ordered.push_back(std::move(rows[(index * width) + i]));
   }

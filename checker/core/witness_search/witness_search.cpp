@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 namespace redlin::checker {
@@ -54,13 +55,13 @@ void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents) {
   contents_ = contents;
 }
 
-bool WitnessSearch::advance() {
-  is_slow_ = false;
-  while (!descend()) {
-    if (is_slow_ || ++retries_ == quick_retry_count() + OrderingHeuristic::kind_count) return false;
+WitnessSearch::Halt WitnessSearch::advance() {
+  for (;;) {
+    if (const auto halt = descend(); halt != Halt::stalled) return halt;
+    if (++retries_ == quick_retry_count() + OrderingHeuristic::kind_count) return Halt::exhausted;
     retry();
+    if (retries_ == std::max<std::size_t>(quick_retry_count(), 1)) return Halt::stalled;
   }
-  return true;
 }
 
 std::size_t WitnessSearch::quick_retry_count() const {
@@ -78,7 +79,37 @@ void WitnessSearch::stop_before(OperationId operation) {
       static_cast<std::size_t>(std::ranges::find(schedule_.by_end(), operation) - schedule_.by_end().begin());
   forward_check_.look_no_further_than(schedule_.span(operation).end);
   retries_ = effort_ = 0;
-  retry();
+  return_to_dead_end();
+}
+
+// That order has got furthest, and may have been hard to find.
+void WitnessSearch::return_to_dead_end() {
+  if (dead_end_is_stale_ || way_starts_at_ < path_.fixed_count()) return;
+  while (path_.length() > way_starts_at_) path_.take_back();
+  went_back();
+  selector_.lift_nogoods();
+  for (const auto& placement : std::views::reverse(way_to_dead_end_)) {
+    if (placement.successor == OrderPrefix::left_out) {
+      path_.leave_out(placement.operation);
+      continue;
+    }
+    const auto outcome = steps_.step(placement.operation, [&](Cell cell) { return path_.value(cell); }, true);
+    // It relied on a reordered value.
+    if (placement.successor >= outcome.successor_count) break;
+    path_.place(placement, steps_.writes(outcome, placement.successor), true);
+  }
+  way_to_dead_end_.clear();
+  way_starts_at_ = path_.length();
+  stall_work_from_ = work();
+}
+
+OrderPrefix::Move WitnessSearch::take_back() {
+  const auto move = path_.take_back();
+  if (!dead_end_is_stale_ && path_.length() < way_starts_at_) {
+    way_to_dead_end_.push_back(move.placement);
+    way_starts_at_ = path_.length();
+  }
+  return move;
 }
 
 std::vector<ValueId> WitnessSearch::release_values() {
@@ -93,7 +124,7 @@ std::vector<ValueId> WitnessSearch::live_values() const {
   return live;
 }
 
-bool WitnessSearch::descend() {
+WitnessSearch::Halt WitnessSearch::descend() {
   const auto stall_work = [&] {
     if (retries_ < quick_retry_count()) return quick_retries.at(retries_).work_max;
     return std::min(stall_work_max, stall_work_for_each_operation * schedule_.size()) << (2 * effort_);
@@ -103,16 +134,18 @@ bool WitnessSearch::descend() {
     if (path_.due_index() == furthest_ && !selector_.has_reordered()) problem_.note_progress(path_.due());
     if (const auto choice = selector_.choose()) {
       make(*choice);
-      if (is_slow_) return false;
+      if (is_slow_ && !std::exchange(has_told_slow_, true)) return Halt::slow;
       continue;
     }
     if (path_.due_index() == furthest_ && std::exchange(dead_end_is_stale_, false)) note_dead_end();
-    if (work() - stall_work_from_ > stall_work() || !jump_back()) return false;
+    if (work() - stall_work_from_ > stall_work() || !jump_back()) return Halt::stalled;
   }
-  return true;
+  return Halt::complete;
 }
 
 void WitnessSearch::note_dead_end() {
+  way_to_dead_end_.clear();
+  way_starts_at_ = path_.length();
   dead_end_.due = path_.due();
   dead_end_.time = path_.now();
   dead_end_.cells = selector_.blocked_cells();
@@ -145,13 +178,13 @@ void WitnessSearch::note_cost() {
   const auto spent = work() - std::exchange(costed_work_, work());
   const auto work_each = static_cast<double>(spent) / (furthest_ - std::exchange(costed_to_, furthest_));
   heuristic_.review(work_each);
-  is_slow_ = work() > slow_work_each * (furthest_ + slow_head_start) && std::exchange(stops_if_slow_, false);
+  is_slow_ = work() > slow_work_each * (furthest_ + slow_head_start);
 }
 
 bool WitnessSearch::jump_back() {
   for (const auto cell : selector_.blocked_cells()) selector_.enable_forward_check(cell, longest_);
   while (path_.length() > path_.fixed_count()) {
-    const auto move = path_.take_back();
+    const auto move = take_back();
     if ((move.may_change & selector_.obstacles()) == 0) continue;
     went_back();
     selector_.add_nogood(move.placement, selector_.obstacles());
@@ -171,7 +204,7 @@ void WitnessSearch::retry() {
   const auto [doubt, distance, work_max, reorderings_max] =
       retries_ < quick_retry_count() ? quick_retries.at(retries_)
                                      : QuickRetry{Doubt::everything, std::size_t{128} << effort_};
-  while (path_.length() > path_.fixed_count() && path_.length() + distance > longest_) path_.take_back();
+  while (path_.length() > path_.fixed_count() && path_.length() + distance > longest_) take_back();
   went_back();
   selector_.lift_nogoods();
   if (retries_ >= quick_retry_count()) heuristic_.change();

@@ -19,15 +19,17 @@ class WitnessSearch {
   void follow(AdvisedOrder advice, CellContents* contents);
   [[nodiscard]] bool has_reordered() const { return selector_.has_reordered(); }
 
-  // Makes advance() fail once, as soon as the search proves slow.
-  void stop_if_slow() { stops_if_slow_ = true; }
-
-  // True once every operation is placed. False when no heuristic has got past the furthest dead end.
-  bool advance();
-  // Call it after advance() has failed. It raises the effort level, so that the next advance() goes further
+  enum class Halt : std::uint8_t {
+    complete,   // Every operation is placed.
+    slow,       // It takes many steps for each operation. This is told once.
+    stalled,    // One heuristic has not got past the furthest dead end,
+    exhausted,  // or none has.
+  };
+  // Unless the search is complete or exhausted, the next call goes on.
+  Halt advance();
+  // Call it once the search is exhausted. It raises the effort level, so that the next advance() goes further
   // back and tries for longer. The level drops to 0 once the search passes its furthest dead end.
   void try_harder();
-  [[nodiscard]] bool is_slow() const { return is_slow_; }
   [[nodiscard]] std::uint32_t effort() const { return effort_; }
 
   // From now on, advance() succeeds once it has placed all that ends before this operation.
@@ -41,8 +43,10 @@ class WitnessSearch {
   [[nodiscard]] const DeadEnd& dead_end() const { return dead_end_; }
 
  private:
-  bool descend();
+  Halt descend();
   void note_dead_end();
+  OrderPrefix::Move take_back();
+  void return_to_dead_end();
   void retry();
   void cast_doubt(Doubt doubt);
   void make(const MoveSelector::Choice& choice);
@@ -74,11 +78,15 @@ class WitnessSearch {
   std::uint64_t costed_work_ = 0;                 // and work() then.
   std::uint32_t effort_ = 0;
   CellContents* contents_ = nullptr;
-  bool stops_if_slow_ = false;
   bool is_slow_ = false;
+  bool has_told_slow_ = false;
   std::size_t reach_;  // How many moves can be taken back.
   DeadEnd dead_end_;
   bool dead_end_is_stale_ = true;
+  // The moves that led to it and have been taken back, the last first, and the length of the order before
+  // them.
+  std::vector<Placement> way_to_dead_end_;
+  std::size_t way_starts_at_ = 0;
 };
 
 }  // namespace redlin::checker

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "checker/redis/collections/element_projection.h"
 #include "checker/redis/collections/element_search.h"
 #include "checker/redis/collections/size_bounds.h"
 #include "checker/redis/collections/step_order.h"
+#include "checker/redis/collections/suspect_scan.h"
 
 namespace redlin::collections {
 namespace {
@@ -80,6 +82,30 @@ std::optional<checker::Violation> Collections::refute(const checker::DeadEnd& de
                               budget_));
   }
   return earliest;
+}
+
+std::optional<checker::Violation> Collections::refute_anywhere() {
+  // A script's writes, which have no facts, can make every element of a valid history a suspect.
+  constexpr std::size_t suspects_each_max = 256;
+  constexpr std::size_t suspected_keys_max = 16;
+  std::size_t suspected_keys = 0;
+  for (const auto& [cell, steps] : users()) {
+    const auto family = family_in(planned_, cell, steps);
+    if (!family) continue;
+    const auto suspicions = scan_for_suspects(KeyFacts(planned_, cell, *family, steps), budget_);
+    if (!suspicions.empty() && ++suspected_keys > suspected_keys_max) break;
+    for (const auto& [step, elements] : suspicions | std::views::take(suspects_each_max)) {
+      const auto end = planned_.schedule.span(step).end;
+      KeyTimeline* timeline = timeline_of(cell, end);
+      if (timeline == nullptr) break;
+      const ElementQuery query{elements, step, {&step, 1}, end};
+      if (auto violation = refute_by_elements(*timeline, query, budget_)) {
+        violation->evidence = evidence_by_elements(*timeline, query, violation->culprit, budget_);
+        return violation;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<checker::Precedence> Collections::precedences(std::span<const checker::Placement> draft) {

@@ -20,6 +20,7 @@ class Collections final : public checker::CellContents {
 
   std::optional<checker::Violation> refute(const checker::DeadEnd& dead_end, std::int64_t before,
                                            std::uint32_t effort) override;
+  std::optional<checker::Violation> refute_anywhere() override;
   std::vector<checker::Precedence> precedences(std::span<const checker::Placement> draft) override;
   checker::ValueId reordered_for(checker::OperationId step, checker::Cell cell,
                                  checker::ValueId value) override;

@@ -12,12 +12,14 @@
 
 namespace redlin::collections {
 
+inline constexpr std::size_t usual_reach = 48;
+
 struct ElementQuery {
   ChosenElements elements;
   checker::OperationId suspect = 0;            // The step whose reply may be impossible.
   std::span<const checker::OperationId> near;  // The steps whose reads are included, whatever they name.
   std::int64_t to = checker::never;            // A culprit must end by this time.
-  std::size_t reach = 0;                       // How many steps that name an element are included.
+  std::size_t reach = usual_reach;             // How many steps that name an element are included.
 };
 
 std::optional<checker::Violation> refute_by_elements(KeyTimeline& timeline, const ElementQuery& query,

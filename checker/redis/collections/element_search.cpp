@@ -11,11 +11,9 @@ namespace {
 
 using checker::OperationId;
 
-// At effort 0: how many projections are tried, how many of them for one reply, and how many steps that name
-// an element each includes.
+// At effort 0: how many projections are tried, and how many of them for one reply.
 constexpr std::size_t projections_max = 400;
 constexpr std::size_t projections_each_max = 64;
-constexpr std::size_t mentions_max = 48;
 
 // The elements to try for one step.
 struct SuspectReply {
@@ -82,7 +80,7 @@ class ElementSearch {
       // No reply before the dead end is impossible.
       if (to_ < now() || tried_.size() == projections_max * scale) return;
       if (!tried_.insert(std::minmax(elements.front(), elements.back())).second) continue;
-      const ElementQuery query{elements, suspect, scope_.near, to_, mentions_max * scale};
+      const ElementQuery query{elements, suspect, scope_.near, to_, usual_reach * scale};
       if (auto violation = refute_by_elements(timeline_, query, budget_)) {
         to_ = timeline_.span(violation->culprit).end - 1;
         found_ = std::move(violation);

@@ -16,7 +16,6 @@ class PushOrder {
       : key_(key), draft_(draft), order_(order) {}
 
   void add_push(OperationId step, const Fact& fact) {
-    may_vanish_ |= std::holds_alternative<fact::Disturbs>(fact);
     const auto* puts = std::get_if<fact::Puts>(&fact);
     if (puts == nullptr || !puts->certain) return;
     const auto index = static_cast<std::uint32_t>(pushes_.size());
@@ -130,7 +129,7 @@ class PushOrder {
     if (taken.taken_from == Side::anywhere) return compare_runs(taken, other);
     const auto& pop = key_.span(taken.taker.value());
     if (taken.taken_from == taken.side && key_.span(other.step).end >= pop.call) return;
-    if (!other.taker) return stands_nearer(taken, other, taken.taken_from, may_vanish_);
+    if (!other.taker) return stands_nearer(taken, other, taken.taken_from, true);
     const auto& other_pop = key_.span(*other.taker);
     if (pop.client == other_pop.client ? *taken.taker < *other.taker : pop.end < other_pop.call) {
       stands_nearer(taken, other, taken.taken_from, false);
@@ -154,7 +153,6 @@ class PushOrder {
   std::vector<Push> pushes_;  // By call.
   std::vector<Run> runs_;
   boost::unordered_flat_map<std::string_view, Copies, model::ItemHash> by_element_;
-  bool may_vanish_ = false;  // An item may go without a reply that names it.
 };
 
 }  // namespace

@@ -1,0 +1,138 @@
+#include "checker/core/guided_search.h"
+
+#include <algorithm>
+#include <cstdio>  // DBG
+#include <utility>
+
+namespace redlin::checker {
+namespace {
+
+// With a violation in hand, all that the witness search can add is the order before it.
+constexpr std::uint32_t effort_once_refuted = 1;
+// Up to this size, that order and the very first impossible reply are worth a complete search.
+constexpr std::size_t short_size_max = 2000;
+// Each draft settles most of the guesses that were wrong in the one before.
+constexpr std::uint32_t drafts_max = 6;
+void DBG(const char* what, long due, long nearby) {
+  static auto t0 = std::chrono::steady_clock::now();
+  static bool on = getenv("DBG");
+  if (on)
+    fprintf(stderr, "%.3f %s @@ %ld nearby %ld\n",
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), what, due, nearby);
+}  // DBG
+
+}  // namespace
+
+std::optional<Verdict> GuidedSearch::find_witness(const Schedule& searched, std::uint32_t effort) {
+  if (!reductions_.witness_search) return std::nullopt;
+  for (;;) {
+    const auto advised = times_advised_;
+    if (auto verdict = search_once(searched, effort)) return verdict;
+    const bool has_new_advice = times_advised_ != advised && !advice_.empty();
+    if (refutation_ && is_long() && !(has_new_advice && advised == 0)) return refutation_;
+    if (!has_new_advice) return std::nullopt;
+  }
+}
+
+// It ends as soon as it has new advice, which may concern moves that can no longer be taken back.
+std::optional<Verdict> GuidedSearch::search_once(const Schedule& searched, std::uint32_t effort) {
+  using enum WitnessSearch::Halt;
+  const auto clone = schedule_.size() >= replayed_alongside_from ? problem_.clone() : nullptr;
+  Problem& problem = clone ? *clone : problem_;
+  const auto contents = problem.contents(schedule_, budget_);
+  WitnessReplay replay(problem_, schedule_, budget_);
+  WitnessSearch search(problem, searched, budget_, clone ? &replay : nullptr);
+  search.follow(advice_, times_advised_ <= drafts_max ? contents.get() : nullptr);
+  if (refutation_) search.stop_before(refutation_->culprit);
+  for (auto halt = search.advance(); halt != complete; halt = search.advance()) {
+    DBG(halt == slow      ? "slow"
+        : halt == stalled ? "stalled"
+                          : "exhausted",
+        search.dead_end().due, refutation_ ? (long)refutation_->culprit : -1);
+    const bool has_enough = refutation_ && is_long();
+    if (halt == stalled && refute_near_dead_end(search, problem, contents.get())) {
+      search.stop_before(refutation_->culprit);
+    } else if (halt != stalled) {
+      if (has_enough || consult(contents.get())) return std::nullopt;
+      if (halt == slow) continue;
+      if (search.effort() >= (refutation_ ? std::min(effort, effort_once_refuted) : effort))
+        return std::nullopt;
+      search.try_harder();
+    }
+  }
+  DBG("done", search.dead_end().due, refutation_ ? (long)refutation_->culprit : -1);
+  return finish(search, replay, contents.get());
+}
+
+std::optional<Verdict> GuidedSearch::finish(WitnessSearch& search, WitnessReplay& replay,
+                                            CellContents* contents) {
+  const SearchResult result{search.take_order(),
+                            refutation_ ? std::optional(refutation_->culprit) : std::nullopt};
+  if (search.has_reordered()) {
+    if (!refutation_ || !is_long()) take_advice(*contents, result.order);
+    return std::nullopt;
+  }
+  auto verdict = verdict_after_replay(result, replay);
+  if (auto* violation = std::get_if<Violation>(&verdict)) violation->evidence = refutation_->evidence;
+  return verdict;
+}
+
+// Looks at the contents of all cells, once, and only when stuck, since an easy history never needs that. True
+// if the search should start again.
+bool GuidedSearch::consult(CellContents* contents) {
+  if (contents == nullptr || times_advised_ > 0) return false;
+  take_advice(*contents, {});
+  const bool refuted = reductions_.projection && is_long() && keep_if_earlier(contents->refute_anywhere());
+  DBG("consulted", 0, refutation_ ? (long)refutation_->culprit : -1);
+  return refuted || !advice_.empty();
+}
+
+void GuidedSearch::take_advice(CellContents& contents, std::span<const Placement> draft) {
+  advice_ = AdvisedOrder(contents.precedences(draft), schedule_.size());
+  ++times_advised_;
+}
+
+// True if that finds an earlier violation than the one known.
+bool GuidedSearch::refute_near_dead_end(WitnessSearch& search, Problem& searched, CellContents* contents) {
+  if (!reductions_.projection) return false;
+  const std::size_t reach = std::size_t{64} << (2 * search.effort());
+  const DeadEnd& dead_end = search.dead_end();
+  const auto held = search.release_values();
+  if (contents != nullptr && keep_if_earlier(contents->refute(dead_end, refuted_at(), search.effort())))
+    return true;
+  bool found = false;
+  for (const auto cell : dead_end.cells)
+    found |= keep_if_earlier(projections().refute_near(searched, cell, dead_end.time, reach, held));
+  return found || keep_if_earlier(projections().refute_without_cells(searched));
+}
+
+std::optional<Violation> GuidedSearch::refute_any_cell() {
+  if (!reductions_.projection) return std::nullopt;
+  auto refutation = projections().refute_any(problem_);
+  const bool is_later =
+      !refutation || (refutation_ && schedule_.ends_before(refutation_->culprit, refutation->culprit));
+  return is_later ? refutation_ : refutation;
+}
+
+bool GuidedSearch::keep_if_earlier(std::optional<Violation> refutation) {
+  if (!refutation || (refutation_ && !schedule_.ends_before(refutation->culprit, refutation_->culprit)))
+    return false;
+  refutation_ = std::move(refutation);
+  // The values that it names are dropped as the search goes on.
+  refutation_->state.clear();
+  return true;
+}
+
+bool GuidedSearch::is_long() const { return schedule_.size() > short_size_max; }
+
+std::int64_t GuidedSearch::refuted_at() const {
+  return refutation_ ? schedule_.span(refutation_->culprit).end : never;
+}
+
+// Built on first use, since an easy pass never needs them.
+Projections& GuidedSearch::projections() {
+  if (!projections_) projections_.emplace(problem_, schedule_, budget_, reductions_);
+  return *projections_;
+}
+
+}  // namespace redlin::checker
