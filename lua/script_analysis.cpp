@@ -82,7 +82,9 @@ struct ScriptProof {
   ProvenReach reach;
 };
 
-ScriptProof proof_of_no_calls() { return {true, true, {std::vector<KeyTemplate>()}}; }
+ScriptProof proof_of_no_calls() {
+  return {true, true, {.keys = std::vector<KeyTemplate>(), .sees_key_order = false}};
+}
 
 class ScriptAnalysis {
  public:
@@ -126,6 +128,10 @@ class ScriptAnalysis {
     call.spec = find_command(command);
     // A name that we do not know may be a module's.
     if (call.spec == nullptr || is_unmodelled(command)) return false;
+    const Expression* user = expression.parent;
+    const bool is_measured =
+        user != nullptr && user->kind == Expression::Kind::operation && user->text == "#";
+    proof_.reach.sees_key_order |= call.spec->name == "KEYS" && !is_measured;
     if (call.spec->name == "TIME") clock_calls_.push_back(&expression);
     if (!call.spec->has(CommandSpec::no_script) || call.spec->has(CommandSpec::blocking))
       calls_.push_back(std::move(call));

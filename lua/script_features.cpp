@@ -1,7 +1,10 @@
 #include "lua/script_features.h"
 
+#include <algorithm>
+
 #include <utility>
 
+#include "lua/script_keys.h"
 #include "lua/shebang.h"
 #include "lua/tokens.h"
 #include "protocol/text.h"
@@ -68,7 +71,14 @@ class FeatureFinder : lua::TokenReader {
 
 ScriptFeatures features_of(std::string_view source) {
   auto tokens = lua::tokenize(lua::after_shebang(source));
-  return tokens ? FeatureFinder(std::move(*tokens)).run() : ScriptFeatures();
+  if (!tokens) return {};
+  const bool may_call_keys = std::ranges::any_of(*tokens, [](const lua::Token& token) {
+    return token.kind == lua::Token::Kind::string &&
+           is_word(token.text.substr(1, token.text.size() - 2), "KEYS");
+  });
+  ScriptFeatures features = FeatureFinder(std::move(*tokens)).run();
+  features.only_counts_keys = may_call_keys && !reach_of(source).sees_key_order;
+  return features;
 }
 
 }  // namespace redlin

@@ -13,6 +13,7 @@ struct ScriptFeatures {
   bool uses_json = false;
   bool configures_json = false;
   bool inspects_runtime = false;  // Its globals and libraries, which differ between releases.
+  bool only_counts_keys = false;  // It calls KEYS, and uses only the length of each reply.
 };
 
 ScriptFeatures features_of(std::string_view source);

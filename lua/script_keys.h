@@ -55,7 +55,8 @@ struct ProvenReach {
   // `lists_keys` says, or call a command that the source does not show. Then `clock` is only a guess.
   std::optional<std::vector<KeyTemplate>> keys;
   ClockUse clock = ClockUse::none;
-  bool lists_keys = false;  // It may list or count the keys of its database.
+  bool lists_keys = false;     // It may list or count the keys of its database.
+  bool sees_key_order = true;  // False if it takes nothing from KEYS replies but their length.
 };
 
 ProvenReach reach_of(std::string_view source);

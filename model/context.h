@@ -61,6 +61,7 @@ class Context {
   Clock clock;
   Keyspace keys;
   MemoryBudget memory;
+  bool only_counts_keys = false;  // The running script cannot tell the order of a reply to KEYS.
   Nondeterminism choose;
 
   Caller caller = Caller::client;

@@ -39,6 +39,7 @@ Reply list_keys(Context& context, Args args) {
   Array rows;
   for (const std::string_view name : context.choose.live_keys(context.keys.names(args[1])))
     rows.push_back(bulk(name));
+  if (context.only_counts_keys) return rows;
   return context.choose.any_order(std::move(rows));
 }
 

@@ -75,6 +75,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
   if (const Error* refusal = context.choose.refusal_of_script(flags)) return *refusal;
   const int database = context.keys.database();
   const Caller caller = std::exchange(context.caller, Caller::script);
+  context.only_counts_keys = features.only_counts_keys;
   ModelHost host(context, features, flags);
   const bool may_not_write = invocation.read_only || (flags != nullptr && flags->no_writes);
   if (may_not_write && context.choose.lasting_refusal() != nullptr &&
@@ -88,6 +89,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
   Reply reply = context.choose.in_script(
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
   context.caller = caller;
+  context.only_counts_keys = false;
   context.keys.select(database);  // A script's SELECT ends with it.
   return reply;
 }

@@ -273,6 +273,18 @@ TEST(Survey, AScriptSeesTheKeysThatAreLeftOutOfItsFootprint) {
   }
 }
 
+TEST(Survey, AScriptThatOnlyCountsKeysNeedsNoOrderOfThem) {
+  Exchanges exchanges;
+  for (int count = 0; count < 30; ++count) exchanges.push_back({{"SET", std::to_string(count), "1"}, done});
+  exchanges.push_back({{"EVAL", "return #redis.call('KEYS', '*')", "0"}, Integer{29}});
+  EXPECT_TRUE(std::holds_alternative<RedisViolation>(check_history(in_turn(exchanges))));
+  for (const std::int64_t length : {1, 2}) {
+    exchanges.back() = {{"EVAL", "return #redis.call('KEYS', '9*')[1] * #redis.call('KEYS', '*9')[1]", "0"},
+                        Integer{length}};
+    EXPECT_TRUE(is_valid(in_turn(exchanges)));
+  }
+}
+
 TEST(Survey, SeesKeysThatNoStepNames) {
   const Exchange hidden_write{{"EVAL", "return redis.call(ARGV[1], 'a', '1')", "0", "SET"}, done};
   EXPECT_TRUE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{1}}})));
