@@ -51,7 +51,8 @@ def plant(ops: list[Op], victim: str, spoil: Spoil) -> Changes:
     """Spoils the first `victim` command past 60% of the history that allows it."""
     recording = Recording(ops)
     for at in range(len(ops) * 6 // 10, len(ops)):
-        if ops[at].command[0] == victim and (changes := spoil(recording, at)):
+        has_run = ops[at].reply != {"status": "QUEUED"}
+        if ops[at].command[0] == victim and has_run and (changes := spoil(recording, at)):
             return changes
     raise LookupError(f"no {victim} can be spoiled: ask for more operations")
 

@@ -53,7 +53,8 @@ def tenants(me: Actor) -> Program:
         elif roll < 0.01:
             yield from any_survey(me, "page:1?")
         elif roll < 0.6:
-            yield [["SET", key, me.fresh(), *me.rng.choice([[], ["PX", "2"], ["PX", "30"]])]]
+            life = me.rng.choice(["", "2", "30"])
+            yield [["SET", key, me.fresh(), *(["PX", life] if life else [])]]
         else:
             yield [["GET" if roll < 0.9 else "DEL", key]]
 
