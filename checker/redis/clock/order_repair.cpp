@@ -16,6 +16,7 @@ constexpr std::array<std::int64_t, 3> slacks_us{0, 400, (model::clock_slack_ms +
 constexpr std::array<std::int64_t, 2> earnings{1, 4};
 // What one kind of edit may take. Most repairs of a limiter take a tenth of it.
 constexpr std::uint64_t usual_work = 5000;
+constexpr std::size_t usual_depth = 3;
 
 bool gives_up() { return false; }
 
@@ -32,9 +33,7 @@ bool OrderRepair::advance() {
   std::size_t level = 0;
   while (!has_credit(level)) ++level;
   order_.set_slack(slacks_us.at(level));
-  if (order_.advance_to(position + 1) ||
-      or_take_back([&] { return try_others_first(position, false, gives_up); }))
-    return true;
+  if (order_.advance_to(position + 1) || try_deferring(position)) return true;
   // Only a step that reads the clock can tell whether earlier readings are in order.
   pushes_ = order_.steps()[position].reads_clock;
   for (; level < slacks_us.size(); ++level) {
@@ -46,24 +45,31 @@ bool OrderRepair::advance() {
     if (level < credits_.size()) credits_.at(level) -= static_cast<std::int64_t>(order_.work() - work_before);
     if (repaired) return true;
   }
-  return within(4 * usual_work, [&] { return try_afresh(position); }) ||
-         within(4 * usual_work, [&] { return repair({position, 5}); }) ||
-         within(8 * usual_work, [&] { return try_retiming(position, SIZE_MAX); });
+  const auto long_chain = [&] {
+    return within(4 * usual_work, [&] { return repair({position, 2 * usual_depth}); });
+  };
+  return within(4 * usual_work, [&] { return try_afresh(position); }) || the_other_way(long_chain) ||
+         long_chain() || within(8 * usual_work, [&] { return try_retiming(position, SIZE_MAX); });
+}
+
+// Pushes readings where it would not, and the reverse.
+bool OrderRepair::the_other_way(const Attempt& attempt) {
+  pushes_ = !pushes_;
+  const bool succeeded = attempt();
+  pushes_ = !pushes_;
+  return succeeded;
 }
 
 bool OrderRepair::try_usual_edits(std::size_t position, std::uint64_t work) {
   const auto retimes_the_other_way = [&] {
-    pushes_ = !pushes_;
-    const bool repaired = try_retiming(position, few_rounds);
-    pushes_ = !pushes_;
-    return repaired;
+    return the_other_way([&] { return try_retiming(position, few_rounds); });
   };
   if (order_.steps()[position].is_off_by_rounding &&
       within(12 * usual_work, [&] { return try_nearby_readings(position); }))
     return true;
   return within(work, [&] { return repair({position, 0}); }) || within(work / 2, retimes_the_other_way) ||
          within(work, [&] { return try_retiming(position, many_rounds); }) ||
-         within(work, [&] { return repair({position, 3}); });
+         within(work, [&] { return repair({position, usual_depth}); });
 }
 
 bool OrderRepair::within(std::uint64_t work, const Attempt& attempt) {
@@ -83,6 +89,8 @@ bool OrderRepair::or_take_back(const Attempt& attempt) {
 // The cheapest edits come first, and those that break nothing before those that do.
 bool OrderRepair::repair(Target target) {
   const std::size_t position = target.position;
+  // Where an edit has many steps to run again, the work would end before the chains are tried.
+  if (target.depth > usual_depth && (try_deferring(position) || try_retiming_in_chain(target))) return true;
   const auto advances = [&](std::size_t /*place*/) { return order_.advance_to(position + 1); };
   const auto retimes_there = [&](std::size_t place) {
     return !order_.advance_to(place + 1) && order_.cursor() == place && try_retiming(place, 1) &&
@@ -91,9 +99,8 @@ bool OrderRepair::repair(Target target) {
   const auto retimes_deferred = [&] {
     return order_.cursor() != position && try_retiming(order_.cursor(), few_rounds);
   };
-  if (or_take_back([&] { return try_others_first(position, false, gives_up); }) ||
-      try_earlier_places(position, advances) || try_retiming(position, few_rounds) ||
-      try_own_reading(position) || try_other_last_writer(position) ||
+  if (try_deferring(position) || try_earlier_places(position, advances) ||
+      try_retiming(position, few_rounds) || try_own_reading(position) || try_other_last_writer(position) ||
       or_take_back([&] { return try_others_first(position, false, retimes_deferred); }) ||
       within(usual_work / 10, [&] { return try_others_first(position, true, gives_up); }) ||
       try_delaying_others({position, 0}) || try_earlier_places(position, retimes_there) ||
@@ -112,6 +119,15 @@ bool OrderRepair::reach(std::size_t goal, std::size_t depth) {
     if (is_out_of_work() || !repair({order_.cursor(), depth})) return false;
   }
   return true;
+}
+
+// A step that fits at its likely reading is a better guess for the next than one that needs another.
+bool OrderRepair::try_deferring(std::size_t position) {
+  const auto defer = [&] { return try_others_first(position, false, gives_up); };
+  const std::int64_t slack_us = order_.set_slack(TrialOrder::keeps_readings);
+  const bool repaired = or_take_back(defer);
+  order_.set_slack(slack_us);
+  return repaired || or_take_back(defer);
 }
 
 // Lets later steps that fit go first, until the one at this position fits too. Where none is left, it ends
@@ -188,10 +204,11 @@ bool OrderRepair::try_afresh(std::size_t position) {
     const std::size_t end = std::min(order_.steps().size(), position + (move_distance_max / 2));
     const auto guess_and_repair = [&] {
       for (std::size_t at = first; at < end; ++at) {
-        // All at the start, in the middle or at the end, and each by itself, in turn.
-        const std::int64_t percent = tried % 2 == 0 ? static_cast<std::int64_t>(tried % 6 * 25)
-                                                    : static_cast<std::int64_t>(random() % 101);
         const ClockRange interval = order_.interval_of(at);
+        // In turn: each by itself, and all that stalled at their start, in the middle or at their end.
+        const bool has_stalled = interval.latest_us - interval.earliest_us > 1000;
+        const std::size_t shared_percent = has_stalled ? tried % 6 * 25 : 50;
+        const auto percent = static_cast<std::int64_t>(tried % 2 == 0 ? shared_percent : random() % 101);
         const std::int64_t reading_us =
             interval.earliest_us + ((interval.latest_us - interval.earliest_us) * percent / 100);
         std::size_t place = at;

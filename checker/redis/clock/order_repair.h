@@ -40,12 +40,14 @@ class OrderRepair {
   static constexpr std::size_t many_rounds = 24;
 
   bool within(std::uint64_t work, const Attempt& attempt);
+  bool the_other_way(const Attempt& attempt);
   bool or_take_back(const Attempt& attempt);
   [[nodiscard]] bool is_out_of_work() const { return order_.work() > work_end_; }
 
   bool try_usual_edits(std::size_t position, std::uint64_t work);
   bool repair(Target target);
   bool reach(std::size_t goal, std::size_t depth);
+  bool try_deferring(std::size_t position);
   bool try_others_first(std::size_t position, bool backtracks, const Attempt& otherwise);
   bool try_earlier_places(std::size_t position, const std::function<bool(std::size_t)>& then);
   bool try_delaying_others(Target target);

@@ -39,7 +39,8 @@ ReplyGap gap_between_elements(const Reply& given, const Reply& recorded, std::ui
     gap.given = static_cast<double>(std::get<Integer>(given).value);
     gap.distance = static_cast<double>(std::get<Integer>(recorded).value) - gap.given;
   }
-  gap.texts = {hash_of_text(given), hash_of_text(recorded)};
+  // A Unix time is no name.
+  if (gap.given < 1e9) gap.texts = {hash_of_text(given), hash_of_text(recorded)};
   return gap;
 }
 

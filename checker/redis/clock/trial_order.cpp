@@ -124,13 +124,14 @@ void TrialOrder::run_and_fit(TrialStep& step) {
   if (!std::exchange(step.has_reading, true)) {
     step.reading_us = likely_reading_us();
   } else if (is_overtaken(step)) {
-    step.reading_us = std::max(step.reading_us, std::min(previous_us(), range.latest_us));
+    step.reading_us = std::max(step.reading_us, std::min(previous_us() + 1, range.latest_us));
     step.has_run = false;
   }
   step.previous_us = previous_us();
   if (!step.has_run || is_stale(step)) run(step);
   step.slack_us = slack_us_;
-  if (!step.gap.is_closed() && step.reads_clock && !step.is_retimed) find_own_reading(step);
+  if (!step.gap.is_closed() && step.reads_clock && !step.is_retimed && slack_us_ != keeps_readings)
+    find_own_reading(step);
 }
 
 void TrialOrder::find_own_reading(TrialStep& step) {
@@ -151,7 +152,8 @@ void TrialOrder::find_own_reading(TrialStep& step) {
     return tried.gap;
   };
   const ClockRange range = readings_for(cursor_);
-  const ClockRange in_order{std::clamp(previous_us(), range.earliest_us, range.latest_us), range.latest_us};
+  const ClockRange in_order{std::clamp(previous_us() + 1, range.earliest_us, range.latest_us),
+                            range.latest_us};
   const double scaled_us = static_cast<double>(start.reading_us) + (start.gap.distance * us_per_unit_);
   const bool may_scale = us_per_unit_ != 0 && scaled_us >= static_cast<double>(in_order.earliest_us) &&
                          scaled_us <= static_cast<double>(in_order.latest_us);
@@ -169,9 +171,10 @@ std::int64_t TrialOrder::previous_us() const {
   return cursor_ > 0 ? steps_[cursor_ - 1].reading_us : std::numeric_limits<std::int64_t>::min();
 }
 
-// Whether the step before it has been given a later reading since it ran.
+// Whether the step before it has been given as late a reading since it ran. Equal readings are avoided, as no
+// later one could tell their stored values apart.
 bool TrialOrder::is_overtaken(const TrialStep& step) const {
-  return !step.is_retimed && previous_us() > std::max(step.reading_us, step.previous_us);
+  return !step.is_retimed && previous_us() >= step.reading_us && previous_us() > step.previous_us;
 }
 
 bool TrialOrder::is_stale(const TrialStep& step) const {
@@ -258,10 +261,10 @@ void TrialOrder::retime(std::size_t position, std::int64_t reading_us, bool push
   step.reading_us = reading_us;
   step.has_reading = step.is_retimed = has_retimed_ = true;
   step.has_run = false;
-  while (pushes && position > 0 && steps_[position - 1].reading_us > reading_us &&
+  while (pushes && position > 0 && steps_[position - 1].reading_us >= reading_us &&
          !steps_[position - 1].is_retimed) {
     TrialStep& earlier = edit(--position);
-    reading_us = std::min(earlier.reading_us, std::max(reading_us, readings_for(position).earliest_us));
+    reading_us = std::min(earlier.reading_us, std::max(reading_us - 1, readings_for(position).earliest_us));
     earlier.reading_us = reading_us;
     earlier.has_run = false;
   }

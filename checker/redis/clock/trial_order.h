@@ -7,6 +7,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "checker/core/successors.h"
@@ -71,8 +72,9 @@ class TrialOrder {
   // Runs of the model, and a little for each step that the cursor passed without one.
   [[nodiscard]] std::uint64_t work() const;
 
-  // How far a new reading may lie outside its step's interval.
-  void set_slack(std::int64_t slack_us) { slack_us_ = slack_us; }
+  // How far a new reading may lie outside its step's interval. Returns the old value.
+  std::int64_t set_slack(std::int64_t slack_us) { return std::exchange(slack_us_, slack_us); }
+  static constexpr std::int64_t keeps_readings = -1;  // In place of a slack: no step tries other readings.
   [[nodiscard]] ClockRange interval_of(std::size_t position) const;
   [[nodiscard]] ClockRange readings_for(std::size_t position) const;
 
