@@ -139,8 +139,7 @@ class UncertaintyFinder {
       if (uses) users_.emplace_back(number_of(key), step_);
       if (writes) writes_.emplace_back(step_, number_of(key));
     };
-    for (const KeyAccess& key : footprint.keys)
-      add(key.key, true, key.watched || key.access >= KeyAccessKind::write);
+    for (const KeyAccess& key : footprint.keys) add(key.key, true, key.access >= KeyAccessKind::write);
     for (const CodeAccess& code : footprint.code)
       add(code.key, code.kind != CodeAccess::Kind::load, code.kind != CodeAccess::Kind::look_up);
   }

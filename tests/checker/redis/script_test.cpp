@@ -154,6 +154,20 @@ TEST(ScriptClock, AReplyThatCannotDependOnTheClockIsJudged) {
             "undecided");
 }
 
+// A ZADD trips a watch only if it changes the score.
+TEST(ScriptClock, AWatchSeesAStoredTime) {
+  const Command stamp = timed(in_us, "return redis.call('ZADD', KEYS[1], now % 2, 'm')", "k");
+  const Reply ok = Status{"OK"};
+  for (const Reply& outcome : {Reply(Array()), Reply(null_array)}) {
+    const History history = in_turn({{stamp, Integer{1}},
+                                     {{"WATCH", "k"}, ok},
+                                     {stamp, Integer{0}},
+                                     {{"MULTI"}, ok},
+                                     {{"EXEC"}, outcome}});
+    EXPECT_NE(verdict_of(history), "wrong at 4");
+  }
+}
+
 constexpr std::string_view window_body =
     "redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - 20 * ms) local n = redis.call('ZCARD', KEYS[1]) "
     "if n < 5 then redis.call('ZADD', KEYS[1], now, ARGV[1]) redis.call('PEXPIRE', KEYS[1], 900) end return "
