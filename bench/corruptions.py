@@ -68,7 +68,9 @@ def phantom(recording: Recording, at: int) -> Changes | None:
 def overcount(recording: Recording, at: int) -> Changes | None:
     """A count larger than the whole history could reach. Of a transaction, it is the third reply."""
     reply = recording.ops[at].reply
-    return {at: reply + 10**9 if isinstance(reply, int) else [*reply[:2], reply[2] + 10**9, *reply[3:]]}
+    if isinstance(reply, list):
+        return {at: [*reply[:2], reply[2] + 10**9, *reply[3:]]}
+    return {at: reply + 10**9} if isinstance(reply, int) else None
 
 
 def repeat(recording: Recording, at: int) -> Changes | None:

@@ -59,3 +59,7 @@ redlin_test(harness/cli redlin_harness)
 
 add_test(NAME Layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout_test.py)
 set_tests_properties(Layout PROPERTIES LABELS layout)
+
+add_test(NAME Shapes COMMAND ${CMAKE_COMMAND} -E env REDLIN=$<TARGET_FILE:redlin>
+                             ${CMAKE_CURRENT_SOURCE_DIR}/shapes_test.py)
+set_tests_properties(Shapes PROPERTIES LABELS shapes)
