@@ -53,7 +53,7 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"MSETNX str value [str value]"},
     {"APPEND str value"},
     {"(GETRANGE|SUBSTR) str start stop"},
-    {"SETRANGE str offset (patch|value)", Form::hides_order},
+    {"SETRANGE str offset (patch|value)"},
     {"(INCRBY|DECRBY) str int"},
     {"INCRBYFLOAT str float"},
     {"LCS str str [LEN|IDX [MINMATCHLEN count] [WITHMATCHLEN]]"},
@@ -62,7 +62,7 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"SETBIT str position bit"},
     {"BITCOUNT str [start stop [BYTE|BIT]]"},
     {"BITPOS str bit [start [stop [BYTE|BIT]]]"},
-    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str)", Form::hides_order},
+    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str)"},
     {"BITFIELD str (GET width position|[OVERFLOW (WRAP|SAT|FAIL)] (SET|INCRBY) width position int)"},
     {"BITFIELD_RO str GET width position"},
 
@@ -73,10 +73,10 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"LINDEX list index"},
     {"LRANGE list start stop", Form::common},
     {"LPOS list member [RANK signed] [COUNT count] [MAXLEN count]"},
-    {"LSET list index value", Form::hides_order},
-    {"LINSERT list (BEFORE|AFTER) member value", Form::hides_order},
+    {"LSET list index value"},
+    {"LINSERT list (BEFORE|AFTER) member value"},
     {"LREM list signed member"},
-    {"LTRIM list start stop", Form::hides_order},
+    {"LTRIM list start stop"},
     {"LMOVE list list (LEFT|RIGHT) (RIGHT|LEFT)"},
     {"RPOPLPUSH list list"},
     {"(LMPOP|BLMPOP timeout) (1 list|2 list list) (LEFT|RIGHT) [COUNT count]"},
@@ -133,7 +133,7 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"ZDIFF 2 zset zset [WITHSCORES]"},
     {"ZINTERCARD 2 zset zset [LIMIT count]"},
     {"(ZUNIONSTORE|ZINTERSTORE) zset (1 zset|2 zset zset [WEIGHTS weight weight] [AGGREGATE (SUM|MIN|MAX)])",
-     Form::mixes_scores | Form::hides_order},
+     Form::mixes_scores},
     {"ZDIFFSTORE zset (1 zset|2 zset zset)", Form::mixes_scores},
 });
 
@@ -210,7 +210,6 @@ std::span<const Form> all_forms() {
       const auto& pattern = script_patterns.emplace_back(
           fmt::format("{} source {}", script.writes ? "EVAL" : "(EVAL|EVAL_RO)", script.arguments));
       Form::Traits traits = Form::script;
-      if (script.hides_order) traits |= Form::hides_order;
       if (script.source.find("call('") == script.source.rfind("call('")) traits |= Form::one_call;
       add_forms(result, {pattern, traits}, &script);
     }

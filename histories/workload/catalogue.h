@@ -28,9 +28,8 @@ struct Form {
     exclusive = 1U << 8U,        // It affects a whole database or server.
     equal_scores = 1U << 9U,     // Redis defines it only where a sorted set's scores are all equal.
     mixes_scores = 1U << 10U,    // It can make scores differ, whatever its arguments.
-    hides_order = 1U << 11U,     // The value depends on the order of writes, which no reply shows.
-    writes_several = 1U << 12U,  // It writes each of its keys, as a move does.
-    one_call = 1U << 13U,        // A script of one call, which no race can tear.
+    writes_several = 1U << 11U,  // It writes each of its keys, as a move does.
+    one_call = 1U << 12U,        // A script of one call, which no race can tear.
   };
   using Traits = std::uint16_t;
 

@@ -70,6 +70,7 @@ std::string_view CommandGenerator::value() {
 }
 
 std::string_view CommandGenerator::member() {
+  if (swarm_.width > 0 && random_.percent(85)) return unique_value(random_.below(swarm_.width));
   return alphabets.at(static_cast<std::size_t>(swarm_.alphabet)).at(random_.below(swarm_.letters));
 }
 
@@ -134,10 +135,6 @@ Command CommandGenerator::generate(const Form& form, const Variant& variant) {
   for (const auto& token : variant)
     args_.push_back(token.placeholder != nullptr ? fill_placeholder(form, *token.placeholder) : token.word);
   if (form.has(Form::writes)) note_writes(form);
-  // A move from a list to itself keeps its length, so the reply to a racing push does not show their order.
-  const bool rotates = form.has(Form::writes_several) && form.types == bit_of(Type::list) &&
-                       named_.size() == 2 && named_[0] == named_[1];
-  if (form.has(Form::hides_order) || rotates) ++hidden_orders_;
   if (!plainly_ && random_.percent(swarm_.odd_argument_percent)) {
     const auto position = random_.below(variant.size());
     if (position > 0 && variant[position].is_keyword() && variant[position].word != "STRING")
@@ -166,7 +163,8 @@ Command CommandGenerator::fill_as(TypedKey key, Type type) {
   static constexpr std::array commands{"SET"sv, "RPUSH"sv, "HSET"sv, "SADD"sv, "ZADD"sv};
   static_assert(commands.size() == type_count);
   args_.assign({commands.at(static_cast<std::size_t>(type)), name(key)});
-  const std::uint32_t elements = type == Type::string ? 1 : random_.between(1, 3);
+  const std::uint32_t elements =
+      type == Type::string ? 1 : random_.between(1, std::max(3U, swarm_.width / 4));
   for (std::uint32_t i = 0; i < elements; ++i) {
     if (type == Type::sorted_set) args_.push_back(swarm_.equal_scores ? "0" : random_.one_of({"1"sv, "2"sv}));
     args_.push_back(member());

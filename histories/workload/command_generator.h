@@ -45,9 +45,6 @@ class CommandGenerator {
   Command generate(const Form& form, const Variant& variant);
   // The keys that the latest generate() named, in order.
   [[nodiscard]] const std::vector<TypedKey>& named_keys() const { return named_; }
-  // How many commands so far were of a form that hides order. The checker's work doubles with each that
-  // races.
-  [[nodiscard]] std::uint32_t hidden_orders() const { return hidden_orders_; }
   // With no odd argument, so that it succeeds on keys that fill() has just made.
   Command generate_plainly(const Form& form, const Variant& variant);
 
@@ -83,7 +80,6 @@ class CommandGenerator {
   std::uint32_t key_count_ = 2;
   std::array<std::array<KeyState, keys_per_type_max>, type_count> keys_;
   std::uint32_t values_drawn_ = 0;
-  std::uint32_t hidden_orders_ = 0;
   bool plainly_ = false;
   std::vector<TypedKey> named_;
   std::vector<std::string_view> args_;

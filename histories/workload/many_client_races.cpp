@@ -1,7 +1,5 @@
-// Races of many clients. They are kept small enough for the checker to decide at once: the more clients, the
-// shorter the pipelines and the more keys.
+// Races of many clients on a few keys.
 #include <algorithm>
-#include <array>
 #include <functional>
 
 #include "histories/workload/test_patterns.h"
@@ -9,26 +7,26 @@
 namespace redlin::workload {
 namespace {
 
-std::uint32_t racing_clients(RoundBuilder& round) {
+std::uint32_t racing_clients(RoundBuilder& round, std::uint32_t multiple = 1) {
   const GeneratorSettings& settings = round.settings();
-  return std::min(settings.clients != 0 ? settings.clients : round.swarm().clients,
+  return std::min(settings.clients != 0 ? settings.clients : round.swarm().clients * multiple,
                   settings.capabilities.clients_max);
 }
 
-std::uint32_t racing_keys(RoundBuilder& round, std::uint32_t least) {
-  return std::max({least, round.swarm().keys_per_type, racing_clients(round) / 3});
+std::uint32_t racing_keys(RoundBuilder& round, std::uint32_t clients, std::uint32_t least) {
+  return std::max({least, round.swarm().keys_per_type, clients / 3});
 }
 
-// With a pipeline from each client in flight, the search may visit (depth + 1) ^ clients positions.
-std::uint32_t depth_for(std::uint32_t clients) {
-  constexpr auto depths = std::to_array<std::uint32_t>({16, 16, 16, 6, 3, 2, 1});
-  return depths.at(std::min<std::size_t>(clients, depths.size() - 1));
+// The pipelines that are in flight together may have run in any order, and replies do not always tell which.
+// Of 8 pipelines a checker can try every order, and of 16 it cannot. Single commands commute far more often.
+std::uint32_t racing_depth(RoundBuilder& round, std::uint32_t clients) {
+  constexpr std::uint32_t pipelining_clients_max = 8;
+  return clients <= pipelining_clients_max ? round.swarm().pipeline_depth : 1;
 }
 
 // Each client repeats `act` until it has sent its share.
-void run_race(RoundBuilder& round, const std::function<Commands()>& act) {
-  constexpr std::uint32_t commands_in_all = 128;
-  const auto clients = racing_clients(round);
+void run_race(RoundBuilder& round, std::uint32_t clients, const std::function<Commands()>& act) {
+  const std::uint32_t commands_in_all = 128 * round.swarm().race_length;
   const auto share = std::max(commands_in_all / clients, 6U);
   std::vector<Commands> per_client(clients);
   for (std::uint32_t length = 1; length <= share; ++length) {
@@ -37,7 +35,7 @@ void run_race(RoundBuilder& round, const std::function<Commands()>& act) {
       if (commands_of_client.size() < length) extend(commands_of_client, act());
     }
   }
-  round.race(std::move(per_client), std::min(depth_for(clients), round.swarm().pipeline_depth));
+  round.race(std::move(per_client), racing_depth(round, clients));
 }
 
 // The few forms that one race draws from, so that the same ones meet again and again.
@@ -48,7 +46,7 @@ class CommandSubset {
     auto& generator = round.generator();
     Types types = bit_of(random.percent(40) ? Type::string : generator.some_type(all_types));
     if (random.percent(30)) types |= bit_of(generator.some_type(all_types));
-    generator.focus(types, racing_keys(round, 1));
+    generator.focus(types, racing_keys(round, racing_clients(round), 1));
     round.reset_keys(70);
     Wanted wanted{.needs_key = true};
     for (auto count = random.between(2, 8); count > 0; --count) forms_.push_back(&round.form(wanted));
@@ -87,10 +85,7 @@ class CommandSubset {
   Command read() { return round_.generator().read(round_.generator().some_key()); }
 
   Command one_of(const std::vector<const Form*>& forms) {
-    constexpr std::uint32_t hidden_orders_max = 5;
-    const auto& form = *round_.random().pick(forms);
-    if (form.has(Form::hides_order) && round_.generator().hidden_orders() >= hidden_orders_max) return read();
-    return round_.generator().generate(form);
+    return round_.generator().generate(*round_.random().pick(forms));
   }
 
   RoundBuilder& round_;
@@ -104,7 +99,7 @@ struct Shares {
 
 void subset_race(RoundBuilder& round, Shares shares) {
   CommandSubset subset(round);
-  run_race(round, [&]() -> Commands {
+  run_race(round, racing_clients(round), [&]() -> Commands {
     const auto roll = round.random().below(100);
     if (roll < shares.watch_cycles) return subset.watch_cycle();
     if (roll < shares.watch_cycles + shares.transactions) return subset.whole_transaction();
@@ -113,10 +108,12 @@ void subset_race(RoundBuilder& round, Shares shares) {
   });
 }
 
+std::uint32_t counting_clients(RoundBuilder& round) { return racing_clients(round, round.swarm().crowd); }
+
 // Counters that all start at one value. Returns the command that reads them all.
 Command open_counters(RoundBuilder& round, std::uint32_t least, std::string_view value) {
   auto& generator = round.generator();
-  generator.focus(bit_of(Type::string), racing_keys(round, least));
+  generator.focus(bit_of(Type::string), racing_keys(round, counting_clients(round), least));
   Commands opening;
   std::vector<std::string_view> audit = {"MGET"};
   for (const auto key : generator.keys_in_focus())
@@ -147,11 +144,29 @@ void script_race(RoundBuilder& round) {
   subset_race(round, {.watch_cycles = 5, .transactions = 5, .scripts = 55});
 }
 
+// Pushes outnumber pops, so the lists grow, and the order of two pushes may show only much later.
+void queue_race(RoundBuilder& round) {
+  auto& random = round.random();
+  auto& generator = round.generator();
+  round.use_unique_values();
+  generator.focus(bit_of(Type::list), random.between(1, 2));
+  const auto push = random.one_of<std::string_view>({"LPUSH", "RPUSH"});
+  const auto pop = random.one_of<std::string_view>({"LPOP", "RPOP"});
+  const Form& other = round.form({.needs_key = true});
+  run_race(round, racing_clients(round), [&]() -> Commands {
+    const auto list = generator.name(generator.some_key());
+    const auto roll = random.below(20);
+    if (roll < 11) return {{push, list, generator.value()}};
+    if (roll < 19) return {{pop, list}};
+    return {generator.generate(other)};
+  });
+}
+
 void bank_race(RoundBuilder& round) {
   auto& generator = round.generator();
   const auto audit = open_counters(round, 2, "100");
   const bool has_lua = round.may_use("EVAL");
-  run_race(round, [&]() -> Commands {
+  run_race(round, counting_clients(round), [&]() -> Commands {
     const auto from = generator.name(generator.some_key());
     const auto to = generator.name(generator.some_key());
     const auto amount = some_amount(round);
@@ -171,7 +186,7 @@ void stock_race(RoundBuilder& round) {
   auto& generator = round.generator();
   open_counters(round, 1, "20");
   const bool has_lua = round.may_use("EVAL");
-  run_race(round, [&]() -> Commands {
+  run_race(round, counting_clients(round), [&]() -> Commands {
     const auto item = generator.some_key();
     const auto stock = generator.name(item);
     const auto amount = some_amount(round);

@@ -36,7 +36,7 @@ constexpr auto stock = std::to_array<StockScript>({
     {"local v=redis.call('LPOP',KEYS[1]) if v then redis.call('RPUSH',KEYS[2],v) end return v",
      "2 list list"},
     {"redis.call('LPUSH',KEYS[1],ARGV[1]) redis.call('LTRIM',KEYS[1],0,2) return redis.call('LLEN',KEYS[1])",
-     "1 list value", true, "", true},
+     "1 list value"},
     {"return {redis.call('HINCRBY',KEYS[1],ARGV[1],-1),redis.call('HINCRBY',KEYS[2],ARGV[1],1)}",
      "2 hash hash member"},
     {"if redis.call('SREM',KEYS[1],ARGV[1])==0 then return 0 end return redis.call('SADD',KEYS[2],ARGV[1])",
@@ -47,7 +47,7 @@ constexpr auto stock = std::to_array<StockScript>({
     // These fail, most of them after a write that must stay.
     {"redis.call('INCR',KEYS[1]) return redis.call('LPUSH',KEYS[1],'x')", "1 str"},
     {"redis.call('SET',KEYS[1],ARGV[1]) error('halfway') redis.call('DEL',KEYS[1])", "1 str value"},
-    {"redis.call('RPUSH',KEYS[1],ARGV[1]) return nil+1", "1 list value", true, "", true},
+    {"redis.call('RPUSH',KEYS[1],ARGV[1]) return nil+1", "1 list value"},
     {"redis.call('SADD',KEYS[1],ARGV[1]) return redis.error_reply('REFUSED too late')", "1 set member"},
     {"redis.call('HSET',KEYS[1],ARGV[1],1) redis.call('WATCH',KEYS[1]) return 1", "1 hash member"},
     {"redis.call('INCR',KEYS[1]) redis.call('MULTI') return redis.call('INCR',KEYS[1])", "1 str"},

@@ -18,7 +18,6 @@ struct StockScript {
   std::string_view arguments;  // The pattern of what follows the source.
   bool writes = true;
   std::string_view feature;  // What a target may lack that it needs, as a probe names it.
-  bool hides_order = false;  // As Form::hides_order.
 };
 std::span<const StockScript> stock_scripts();
 

@@ -11,6 +11,7 @@ struct Swarm {
 
   Alphabet alphabet = Alphabet::digits;
   std::uint32_t letters = 3;   // How many are used. With few, writes repeat, undo and change nothing.
+  std::uint32_t width = 0;     // How many more members there are, for wide collections.
   bool unique_values = false;  // Each write has its own value, which shows their order.
   bool equal_scores = false;
   bool lower_case = false;  // The names of commands.
@@ -18,8 +19,10 @@ struct Swarm {
   std::uint32_t wrong_type_percent = 0;
   std::uint32_t keys_per_type = 2;
   std::uint32_t clients = 2;
+  std::uint32_t crowd = 1;  // Multiplies the clients where every write's reply shows its place in the order.
   std::uint32_t transaction_length_max = 3;
   std::uint32_t pipeline_depth = 1;
+  std::uint32_t race_length = 1;  // As a multiple of the shortest race of its pattern.
 };
 
 Swarm draw_swarm(std::uint64_t seed);

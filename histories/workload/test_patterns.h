@@ -38,6 +38,7 @@ void mixed_race(RoundBuilder& round);
 void watch_race(RoundBuilder& round);
 void transaction_race(RoundBuilder& round);
 void script_race(RoundBuilder& round);
+void queue_race(RoundBuilder& round);
 void bank_race(RoundBuilder& round);
 void stock_race(RoundBuilder& round);
 void long_transaction(RoundBuilder& round);

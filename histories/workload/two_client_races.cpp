@@ -10,9 +10,6 @@ namespace {
 
 constexpr std::uint32_t pair_race_depth = 24;
 constexpr std::uint32_t pair_race_pipelines = 2;
-// Two writers leave a different collection after many of their orders, and the checker must follow each.
-constexpr std::uint32_t collection_pair_race_depth = 14;
-constexpr std::uint32_t hidden_order_pair_race_depth = 6;
 
 // One turn of a client's loop. It is called anew for each turn, so that written values can differ.
 using Turn = std::function<Commands()>;
@@ -122,25 +119,9 @@ Turn atomically(Turn turn) {
   };
 }
 
-bool has_write(const Commands& commands) {
-  return std::ranges::any_of(commands, [](const Command& command) {
-    const auto* spec = find_command(command.args());
-    const auto is_source = [&](const StockScript& script) {
-      return command.size() > 1 && command[1] == script.source;
-    };
-    const auto script = std::ranges::find_if(stock_scripts(), is_source);
-    return script != stock_scripts().end() ? script->writes
-                                           : spec != nullptr && spec->has(CommandSpec::writes);
-  });
-}
-
 void race_turns(RoundBuilder& round, const Turn& one, const Turn& other) {
   std::vector<Commands> per_client = {one(), other()};
-  std::uint32_t length = pair_race_depth * pair_race_pipelines;
-  if (has_write(per_client[0]) && has_write(per_client[1])) {
-    if (round.generator().types() != bit_of(Type::string)) length = collection_pair_race_depth;
-    if (round.generator().hidden_orders() > 0) length = hidden_order_pair_race_depth;
-  }
+  const std::uint32_t length = pair_race_depth * pair_race_pipelines * round.swarm().race_length;
   while (per_client[0].size() < length) extend(per_client[0], one());
   while (per_client[1].size() < length) extend(per_client[1], other());
   // Whoever is sent first has a head start.

@@ -66,6 +66,7 @@ constexpr auto patterns = std::to_array<PatternRow>({
     {watch_race,                  1, Needs::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
     {transaction_race,            1, Needs::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
     {script_race,                 1, Needs::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
+    {queue_race,                  1, Needs::nothing,    { 10,   0,    0,    0,    0,    0,   0,   0}},
     {bank_race,                   1, Needs::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
     {stock_race,                  1, Needs::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
     {long_transaction,            1, Needs::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},

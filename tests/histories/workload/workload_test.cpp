@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "f98e30bd4d2bfc4dffd057a7f4dd388c64f473a6");
+  EXPECT_EQ(sha1_hex(text), "082ac56674ac40df4f50a0367aaa562e1f20435c");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
@@ -158,6 +158,37 @@ TEST(Workload, GivesEachMoveManyRacesWithEachReadOfBothKeys) {
   }
   for (const auto& [pair, count] : pair_races)
     EXPECT_GE(count, 20) << pair.first << " against " << pair.second;
+}
+
+TEST(Workload, ReachesLongDuelsGrowingListsWideCollectionsAndManyClients) {
+  const Workload workload({.seed = 1});
+  std::map<std::string, int> rounds;
+  for (std::uint64_t round = 0; round < 20'000; ++round) {
+    const Program program = workload.program(round, "p:");
+    std::map<std::string, std::size_t> sent;
+    std::set<std::string> members;
+    std::size_t deep_writers = 0;
+    for (const auto& pipelines : program.clients) {
+      std::size_t writes = 0;
+      for (const Pipeline& pipeline : pipelines) {
+        for (const Command& command : pipeline.commands) {
+          ++sent[std::string(command[0])];
+          const CommandSpec* spec = find_command(command.args());
+          writes +=
+              spec != nullptr && spec->has(CommandSpec::writes) && pipeline.commands.size() >= 16 ? 1 : 0;
+          if (command[0] == "HSET" && command.size() == 4) members.emplace(command[2]);
+        }
+      }
+      deep_writers += writes >= 24 ? 1 : 0;
+    }
+    for (const char* name : {"LSET", "LINSERT"})
+      rounds[name] += deep_writers == 2 && sent[name] >= 24 ? 1 : 0;
+    rounds["growing list"] += program.clients.size() > 2 && sent["LPUSH"] > 200 && sent["RPOP"] > 100 ? 1 : 0;
+    rounds["wide hash"] += members.size() >= 20 ? 1 : 0;
+    rounds["32 clients"] += program.clients.size() >= 32 ? 1 : 0;
+    rounds["deep pipelines of many clients"] += deep_writers >= 6 ? 1 : 0;
+  }
+  for (const auto& [name, count] : rounds) EXPECT_GT(count, 0) << name;
 }
 
 TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
