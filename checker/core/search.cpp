@@ -46,6 +46,12 @@ class FastSearch {
     return verdict ? std::move(*verdict) : frontier_search_with(unlimited_expansions).value();
   }
 
+  // For a run() that gave up. It may have proved a violation, and failed only to order what came before.
+  std::optional<Violation> take_violation() {
+    if (nearby_) nearby_->state.clear();
+    return std::move(nearby_);
+  }
+
  private:
   // Not for a long history, as this search frees no values and never skips back over a move.
   std::optional<Verdict> find_witness_of_whole_pipelines() {
@@ -95,9 +101,11 @@ Verdict search_with(const Strategy& strategy, Problem& problem, const Options& o
 
 Verdict search(Problem& problem, const Options& options) {
   if (options.algorithm == Algorithm::plain) return search_with(search_plainly, problem, options);
+  FastSearch fast(problem, options);
   try {
-    return FastSearch(problem, options).run();
+    return fast.run();
   } catch (GiveUp& given_up) {
+    if (auto violation = fast.take_violation()) return std::move(*violation);
     return Undecided{std::move(given_up.reason)};
   }
 }
