@@ -21,6 +21,7 @@ class GuidedSearch {
 
   // The violation that shows earliest on any one cell.
   std::optional<Violation> refute_any_cell();
+  [[nodiscard]] const std::optional<Violation>& refutation() const { return refutation_; }
 
  private:
   std::optional<Verdict> search_once(const Schedule& searched, std::uint32_t effort);

@@ -13,6 +13,13 @@ constexpr std::uint32_t effort_max = 3;
 // history with 1% of its replies lost takes over 15 times as long.
 constexpr std::size_t endless_count_max = 32;
 constexpr std::size_t lost_lifetime = 1000;
+// The search that keeps pipelines whole runs first, unless the history is so short that any search settles
+// it. It gets a longer turn, with or without pipelines, once the others have proved slow. Both are tries for
+// each operation.
+constexpr std::size_t pipelines_first_from = 32;
+constexpr std::uint64_t first_pipeline_tries = 200;
+constexpr std::uint64_t last_pipeline_tries = 5000;
+constexpr std::size_t pipeline_tries_grow_to = 256;  // Operations.
 
 // Finding no order proves nothing if some step could not list all its outcomes.
 Verdict search_completely(const Strategy& strategy, Problem& problem, const Schedule& schedule,
@@ -31,14 +38,17 @@ class FastSearch {
       : problem_(problem), reductions_(options.reductions), budget_(options), schedule_(problem.spans()) {}
 
   Verdict run() {
-    if (auto verdict = find_witness_of_whole_pipelines()) return std::move(*verdict);
+    if (schedule_.size() >= pipelines_first_from && has_pipelines(schedule_)) {
+      if (auto verdict = find_witness_of_whole_pipelines(first_pipeline_tries)) return std::move(*verdict);
+    }
     const auto strict = strict_schedule();
     if (auto verdict = guided_.find_witness(strict ? *strict : schedule_, 0)) return std::move(*verdict);
     auto verdict = frontier_search_with(modest_expansions);
     if (verdict && !std::holds_alternative<Undecided>(*verdict)) return std::move(*verdict);
     // A frontier search that finished has tried every order that the witness search could.
     if (!verdict) {
-      auto searched = strict ? guided_.find_witness(*strict, effort_max) : std::nullopt;
+      auto searched = refutation() ? std::nullopt : find_witness_of_whole_pipelines(last_pipeline_tries);
+      if (!searched && strict) searched = guided_.find_witness(*strict, effort_max);
       if (!searched) searched = guided_.find_witness(schedule_, effort_max);
       if (searched) return std::move(*searched);
     }
@@ -46,17 +56,14 @@ class FastSearch {
     return verdict ? std::move(*verdict) : frontier_search_with(unlimited_expansions).value();
   }
 
-  // For a run() that gave up. It may have proved a violation, and failed only to order what came before.
-  std::optional<Violation> take_violation() {
-    if (nearby_) nearby_->state.clear();
-    return std::move(nearby_);
-  }
+  // A run() that gave up may have proved a violation, and failed only to order what came before it.
+  [[nodiscard]] const std::optional<Violation>& refutation() const { return guided_.refutation(); }
 
  private:
-  // Not for a long history, as this search frees no values and never skips back over a move.
-  std::optional<Verdict> find_witness_of_whole_pipelines() {
+  std::optional<Verdict> find_witness_of_whole_pipelines(std::uint64_t tries_for_each_operation) {
     if (!reductions_.witness_search || schedule_.size() >= replayed_alongside_from) return std::nullopt;
-    auto order = order_whole_pipelines(problem_, schedule_, budget_);
+    const auto tries = tries_for_each_operation * std::min(schedule_.size(), pipeline_tries_grow_to);
+    auto order = order_whole_pipelines(problem_, schedule_, budget_, tries);
     if (!order) return std::nullopt;
     WitnessReplay replay(problem_, schedule_, budget_);
     return verdict_after_replay({std::move(*order), std::nullopt}, replay);
@@ -101,11 +108,11 @@ Verdict search_with(const Strategy& strategy, Problem& problem, const Options& o
 
 Verdict search(Problem& problem, const Options& options) {
   if (options.algorithm == Algorithm::plain) return search_with(search_plainly, problem, options);
-  FastSearch fast(problem, options);
+  std::optional<FastSearch> fast;
   try {
-    return fast.run();
+    return fast.emplace(problem, options).run();
   } catch (GiveUp& given_up) {
-    if (auto violation = fast.take_violation()) return std::move(*violation);
+    if (fast && fast->refutation()) return *fast->refutation();
     return Undecided{std::move(given_up.reason)};
   }
 }

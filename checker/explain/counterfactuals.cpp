@@ -15,12 +15,16 @@ struct Counterfactuals::Limits {
   int searches_given_up = 0;
   std::size_t words = 0;  // Of all searches together. See words_in().
 
-  // A short history is a shrunk case, whose name is worth any effort. Of a long one, the user awaits the
-  // verdict, and these limits keep the experiments to a few tenths of a second.
+  // The name of a shrunk case is worth any effort. A whole round is explained again at each step of
+  // shrinking. Of a long history the user awaits the verdict, and these limits keep the experiments to a few
+  // tenths of a second.
   static const Limits& of(const ParsedHistory& parsed) {
-    static constexpr Limits in_short{300, 80, 10, 100'000, 4, std::numeric_limits<std::size_t>::max()};
+    static constexpr Limits in_case{300, 80, 10, 100'000, 4, std::numeric_limits<std::size_t>::max()};
+    static constexpr Limits in_round{300, 80, 10, 10'000, 2, std::numeric_limits<std::size_t>::max()};
     static constexpr Limits in_long{100, 60, 5, 4000, 2, 40'000};
-    return parsed.is_short() ? in_short : in_long;
+    constexpr std::size_t case_operations_max = 40;
+    if (parsed.size() <= case_operations_max) return in_case;
+    return parsed.is_short() ? in_round : in_long;
   }
 };
 

@@ -153,7 +153,9 @@ void queue_race(RoundBuilder& round) {
   const auto push = random.one_of<std::string_view>({"LPUSH", "RPUSH"});
   const auto pop = random.one_of<std::string_view>({"LPOP", "RPOP"});
   const Form& other = round.form({.needs_key = true});
-  run_race(round, racing_clients(round), [&]() -> Commands {
+  // With 12 clients, such a round is now and then undecided.
+  const std::uint32_t clients = std::min(racing_clients(round), std::max(round.settings().clients, 8U));
+  run_race(round, clients, [&]() -> Commands {
     const auto list = generator.name(generator.some_key());
     const auto roll = random.below(20);
     if (roll < 11) return {{push, list, generator.value()}};

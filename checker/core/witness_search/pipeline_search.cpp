@@ -11,11 +11,6 @@
 namespace redlin::checker {
 namespace {
 
-// Tries are steps of the model, or look-ups of their results. No value is freed, so their number bounds the
-// memory.
-constexpr std::uint64_t tries_for_each_operation = 200;
-constexpr std::uint64_t tries_max = 200'000;
-
 bool continues_pipeline(const Schedule& schedule, OperationId operation) {
   const auto& span = schedule.span(operation);
   const Position position = schedule.position(operation);
@@ -29,14 +24,13 @@ class PipelineSearch {
   PipelineSearch(Problem& problem, const Schedule& schedule, const Budget& budget)
       : problem_(problem), schedule_(schedule), budget_(budget) {}
 
-  std::optional<std::vector<Placement>> run() {
-    const std::uint64_t limit = std::min(tries_for_each_operation * schedule_.size(), tries_max);
+  std::optional<std::vector<Placement>> run(std::uint64_t tries_max) {
     std::optional<Placement> tried;  // The last move that was tried from here.
     while (!path_.is_complete()) {
       budget_.spend([&] { return problem_.value_bytes() + path_.bytes() + steps_.bytes(); });
       if (move_after(tried)) {
         tried = seen_.insert(hashes_.back()).second ? std::nullopt : std::optional(take_back());
-      } else if (path_.length() > 0 && tries_ < limit) {
+      } else if (path_.length() > 0 && tries_ < tries_max) {
         tried = take_back();
       } else {
         return std::nullopt;
@@ -110,13 +104,16 @@ class PipelineSearch {
 
 }  // namespace
 
+bool has_pipelines(const Schedule& schedule) {
+  return std::ranges::any_of(schedule.by_call(),
+                             [&](OperationId operation) { return continues_pipeline(schedule, operation); });
+}
+
 std::optional<std::vector<Placement>> order_whole_pipelines(Problem& problem, const Schedule& schedule,
-                                                            const Budget& budget) {
-  const auto continues = [&](OperationId operation) { return continues_pipeline(schedule, operation); };
-  if (std::ranges::none_of(schedule.by_call(), continues)) return std::nullopt;
+                                                            const Budget& budget, std::uint64_t tries_max) {
   const auto clone = problem.clone();
   try {
-    return PipelineSearch(clone ? *clone : problem, schedule, budget).run();
+    return PipelineSearch(clone ? *clone : problem, schedule, budget).run(tries_max);
   } catch (const GiveUp&) {
     return std::nullopt;
   }

@@ -12,9 +12,12 @@
 
 namespace redlin::checker {
 
-// A pipeline is a run of one client's answered operations with one call time. Nothing if the history has
-// none, or if no such order is found soon. For short histories.
+// A pipeline is a run of one client's answered operations with one call time.
+bool has_pipelines(const Schedule& schedule);
+
+// Nothing if it finds no order in so many tries. A try is a step of the model, or a look-up of one. It frees
+// no value, so it is for short histories.
 std::optional<std::vector<Placement>> order_whole_pipelines(Problem& problem, const Schedule& schedule,
-                                                            const Budget& budget);
+                                                            const Budget& budget, std::uint64_t tries_max);
 
 }  // namespace redlin::checker

@@ -8,6 +8,7 @@
 #include <deque>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include "histories/format/history_file.h"
 #include "model/server.h"
@@ -380,6 +381,20 @@ TEST(Budget, OneScriptCannotBuildPastIt) {
   script.then(0, {"EVAL", "for i = 1, 1e6 do redis.call('SET', i, ('x'):rep(1e6) .. i) end", "0"},
               null_string);
   EXPECT_EQ(why_undecided(script.history, {{.memory_bytes = 20'000'000}}), "the search ran out of memory");
+}
+
+TEST(Budget, KeepsAViolationThatWasProvedBeforeItEnded) {
+  Script script;
+  for (int value = 0; value < 300; ++value) script.then(0, {"SET", "k", std::to_string(value)}, Status{"OK"});
+  script.then(1, {"GET", "k"}, Bulk{"298"});
+  std::set<bool> on_one_key;
+  for (std::uint64_t steps = 0; steps < 20'000; steps += 100) {
+    const auto verdict = check_history(script.history, {{.steps = steps}});
+    if (std::holds_alternative<checker::Undecided>(verdict)) continue;
+    EXPECT_EQ(std::get<RedisViolation>(verdict).culprit, 300U);
+    on_one_key.insert(std::get<RedisViolation>(verdict).on_one_key);
+  }
+  EXPECT_EQ(on_one_key.size(), 2U) << "with few steps, the order before the violation is not found";
 }
 
 TEST(Budget, EachLimitEndsTheSearchUndecided) {
