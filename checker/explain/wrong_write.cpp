@@ -45,8 +45,13 @@ std::optional<WrongWrite> find_wrong_write(const ParsedHistory& parsed, Operatio
       if (still != nullptr ? still->culprit != culprit
                            : std::holds_alternative<checker::Linearizable>(without))
         return WrongWrite{std::move(without_read_replies), std::move(*wrong)};
+      forget_reply(without_read_replies.operations[wrong->culprit]);
+    } else {
+      // The rest of the culprit's own pipeline would fail in turn, and it may be long.
+      for (const OperationIndex index : writes) {
+        if (!is_racing(index)) forget_reply(without_read_replies.operations[index]);
+      }
     }
-    forget_reply(without_read_replies.operations[wrong->culprit]);
   }
   return std::nullopt;
 }

@@ -434,6 +434,15 @@ TEST(Explain, BlamesAWrongWriteRatherThanTheReadThatSawIt) {
   EXPECT_EQ(identity_of(explanation_of(history)), "wrong-reply APPEND");
 }
 
+TEST(Explain, BlamesARacersWrongReplyBehindADeepPipelineThatNeedsIt) {
+  History history{.header = {.server = "redis 7.0.15"}, .clients = {"1", "2"}};
+  history.operations.push_back({0, 0, 10, 50, {"RPUSH", "l", "a"}, Integer{1}});
+  for (std::int64_t length = 1; length <= 12; ++length)
+    history.operations.push_back({0, 0, 10, 50, {"RPUSH", "l", "b"}, Integer{length}});
+  history.operations.push_back({1, 0, 20, 60, {"LPOP", "l"}, Bulk{"a!"}});
+  EXPECT_EQ(explanation_of(history).culprit, 13U);
+}
+
 TEST(Explain, ProvesAStaleReadInALongHistoryByTwoWrites) {
   constexpr int rounds = 3000;
   for (const int writes_back : {1, 2000}) {
