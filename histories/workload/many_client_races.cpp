@@ -7,6 +7,10 @@
 namespace redlin::workload {
 namespace {
 
+// In a race that is long, or whose lists grow, a wrong guess at an order may show only many commands later.
+// With 8 clients, one round in 100,000 of a whole run was undecided for that.
+constexpr std::uint32_t growing_race_clients_max = 4;
+
 std::uint32_t racing_clients(RoundBuilder& round, std::uint32_t multiple = 1) {
   const GeneratorSettings& settings = round.settings();
   return std::min(settings.clients != 0 ? settings.clients : round.swarm().clients * multiple,
@@ -26,7 +30,8 @@ std::uint32_t racing_depth(RoundBuilder& round, std::uint32_t clients) {
 
 // Each client repeats `act` until it has sent its share.
 void run_race(RoundBuilder& round, std::uint32_t clients, const std::function<Commands()>& act) {
-  const std::uint32_t commands_in_all = 128 * round.swarm().race_length;
+  const std::uint32_t commands_in_all =
+      128 * (clients <= growing_race_clients_max ? round.swarm().race_length : 1);
   const auto share = std::max(commands_in_all / clients, 6U);
   std::vector<Commands> per_client(clients);
   for (std::uint32_t length = 1; length <= share; ++length) {
@@ -153,8 +158,8 @@ void queue_race(RoundBuilder& round) {
   const auto push = random.one_of<std::string_view>({"LPUSH", "RPUSH"});
   const auto pop = random.one_of<std::string_view>({"LPOP", "RPOP"});
   const Form& other = round.form({.needs_key = true});
-  // With 12 clients, such a round is now and then undecided.
-  const std::uint32_t clients = std::min(racing_clients(round), std::max(round.settings().clients, 8U));
+  const std::uint32_t clients =
+      std::min(racing_clients(round), std::max(round.settings().clients, growing_race_clients_max));
   run_race(round, clients, [&]() -> Commands {
     const auto list = generator.name(generator.some_key());
     const auto roll = random.below(20);

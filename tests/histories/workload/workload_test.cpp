@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "6afd2df09cc64f89502aac4f0d88bc49922c9aee");
+  EXPECT_EQ(sha1_hex(text), "f5a302a3eb1ba5fe1b0abc2f24a2e3f7d7b8b4c7");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
