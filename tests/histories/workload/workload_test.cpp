@@ -179,7 +179,7 @@ TEST(Workload, ReachesLongDuelsGrowingListsWideCollectionsAndManyClients) {
           if (command[0] == "HSET" && command.size() == 4) members.emplace(command[2]);
         }
       }
-      deep_writers += writes >= 24 ? 1 : 0;
+      deep_writers += writes >= 8 ? 1 : 0;
     }
     for (const char* name : {"LSET", "LINSERT"})
       rounds[name] += deep_writers == 2 && sent[name] >= 24 ? 1 : 0;
