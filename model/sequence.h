@@ -3,11 +3,14 @@
 // alike, whatever updates led to them. Copies may be used from different threads.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
+#include <boost/container/small_vector.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -76,16 +79,11 @@ class Sequence {
     return count;
   }
 
-  // For how many items, up to `limit`, this from `index` and the other from `other_index` agree, going by
-  // hashes.
-  [[nodiscard]] std::size_t common_length(std::size_t index, const Sequence& other, std::size_t other_index,
-                                          std::size_t limit) const {
-    // The hash of a stretch is that of the prefix which it ends, less the shifted hash of the prefix before
-    // it.
-    const std::uint64_t gap = hash_of_first(index) - other.hash_of_first(other_index);
+  // For how many of their first items the two agree, going by hashes.
+  [[nodiscard]] std::size_t common_length(const Sequence& other) const {
+    const std::size_t limit = std::min(size(), other.size());
     const auto agree = [&](std::size_t length) {
-      return hash_of_first(index + length) - other.hash_of_first(other_index + length) ==
-             gap * base_to_the(length);
+      return hash_of_first(length) == other.hash_of_first(length);
     };
     if (agree(limit)) return limit;
     std::size_t length = 0;
@@ -107,32 +105,39 @@ class Sequence {
 
  private:
   struct Node;
-  using Tree = std::shared_ptr<const Node>;
+  using Tree = boost::intrusive_ptr<const Node>;
   struct Entry {
     Item item;
     std::uint64_t hash = 0;
   };
   // A weight-balanced tree. Its hash is a polynomial in `base` over the items, so ignores its shape.
-  struct Node {
+  // A node is copied for each level of each update, so it is kept small enough for the allocator's quick
+  // lists.
+  struct Node : boost::intrusive_ref_counter<Node> {
+    Node(Tree&& before, Entry&& own, Tree&& after)
+        : size(size_of(before) + 1 + size_of(after)),
+          left(std::move(before)),
+          right(std::move(after)),
+          entry(std::move(own)),
+          hash((left ? left->hash * base : 0) + entry.hash),
+          power((left ? left->power : 1) * base),
+          tally(bytes_of(entry.item)) {
+      if (!right) return;
+      hash = hash * right->power + right->hash;
+      power *= right->power;
+    }
+
+    std::uint32_t size;
     Tree left;
-    Entry entry;
     Tree right;
-    std::size_t size = 1;
-    std::uint64_t hash = 0;
-    std::uint64_t power = 1;  // base to the power of size.
+    Entry entry;
+    std::uint64_t hash;
+    std::uint64_t power;  // base to the power of size.
     LongItemTally tally;
   };
   static constexpr std::uint64_t base = 0x9e3779b97f4a7c15U;
 
   static std::size_t size_of(const Tree& tree) { return tree ? tree->size : 0; }
-
-  static std::uint64_t base_to_the(std::size_t exponent) {
-    std::uint64_t result = 1;
-    for (std::uint64_t square = base; exponent > 0; exponent /= 2, square *= square) {
-      if (exponent % 2 == 1) result *= square;
-    }
-    return result;
-  }
 
   [[nodiscard]] std::uint64_t hash_of_first(std::size_t count) const {
     std::uint64_t hash = 0;
@@ -154,18 +159,13 @@ class Sequence {
     return {std::move(item), hash};
   }
 
+  static std::size_t bytes_of(const Item& item) {
+    if constexpr (requires { Hasher::bytes_of(item); }) return Hasher::bytes_of(item);
+    return 0;
+  }
+
   static Tree join(Tree left, Entry entry, Tree right) {
-    std::uint64_t hash = (left ? left->hash * base : 0) + entry.hash;
-    std::uint64_t power = (left ? left->power : 1) * base;
-    if (right) {
-      hash = hash * right->power + right->hash;
-      power *= right->power;
-    }
-    const std::size_t size = size_of(left) + 1 + size_of(right);
-    std::size_t bytes = 0;
-    if constexpr (requires { Hasher::bytes_of(entry.item); }) bytes = Hasher::bytes_of(entry.item);
-    return std::make_shared<const Node>(
-        Node{std::move(left), std::move(entry), std::move(right), size, hash, power, LongItemTally(bytes)});
+    return Tree(new Node(std::move(left), std::move(entry), std::move(right)));
   }
 
   // Joins sides that are at most one update out of balance. The ratios 3 and 2 are Hirai and Yamamoto's.
@@ -230,7 +230,9 @@ class Sequence {
     [[nodiscard]] std::size_t weight() const { return whole ? node->size : 0; }
   };
 
-  static void open_last(std::vector<Piece>& pieces) {
+  using Pieces = boost::container::small_vector<Piece, 64>;
+
+  static void open_last(Pieces& pieces) {
     const Node* node = pieces.back().node;
     pieces.pop_back();
     if (node->right) pieces.push_back({node->right.get(), true});
@@ -241,8 +243,8 @@ class Sequence {
   // Compares trees of one size, and skips the subtrees that they share.
   static bool same_items(const Tree& first, const Tree& second) {
     if (first->size == 1) return first->entry.item == second->entry.item;
-    std::vector<Piece> ours{{first.get(), true}};
-    std::vector<Piece> theirs{{second.get(), true}};
+    Pieces ours{{first.get(), true}};
+    Pieces theirs{{second.get(), true}};
     while (!ours.empty()) {
       const Piece our = ours.back();
       const Piece their = theirs.back();

@@ -82,21 +82,20 @@ struct CommandSpec {
     sets_deadline = 1U << 10U,    // Given certain arguments, at least.
     reaches_further = 1U << 11U,  // Its arguments can name another database, or keys by a pattern.
 
-    // The checker is unsound for a command that does one of these three things and lacks the flag.
-    moves_deadline = 1U << 12U,     // To another key.
-    reveals_deadline = 1U << 13U,   // Its reply narrows what is known of one.
-    compares_elements = 1U << 14U,  // Of a list, or duplicates a list that it does not return.
+    // The checker is unsound for a command that does one of these two things and lacks the flag.
+    moves_deadline = 1U << 12U,    // To another key.
+    reveals_deadline = 1U << 13U,  // Its reply narrows what is known of one.
 
     // These four only make checking faster.
-    idle_if_zero = 1U << 15U,  // A reply of 0 or less proves that it wrote nothing.
-    idle_if_null = 1U << 16U,  // So does a null or an empty array.
-    names_source = 1U << 17U,  // It writes only the key that its reply starts with.
-    overwrites = 1U << 18U,    // In its plain form, it does not look at what its keys held.
+    idle_if_zero = 1U << 14U,  // A reply of 0 or less proves that it wrote nothing.
+    idle_if_null = 1U << 15U,  // So does a null or an empty array.
+    names_source = 1U << 16U,  // It writes only the key that its reply starts with.
+    overwrites = 1U << 17U,    // In its plain form, it does not look at what its keys held.
 
     // These three say which refusals it can get, on any release.
-    needs_memory = 1U << 19U,       // OOM, outside MULTI.
-    runs_without_data = 1U << 20U,  // Never LOADING or MASTERDOWN.
-    runs_while_busy = 1U << 21U,    // Never BUSY.
+    needs_memory = 1U << 18U,       // OOM, outside MULTI.
+    runs_without_data = 1U << 19U,  // Never LOADING or MASTERDOWN.
+    runs_while_busy = 1U << 20U,    // Never BUSY.
   };
 
   std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".

@@ -32,6 +32,9 @@ class CellContents {
  public:
   virtual ~CellContents() = default;
 
+  // Whether it can tell anything of this cell.
+  virtual bool knows(Cell cell) = 0;
+
   // A proof that no order explains a reply near the dead end, with a culprit that ends before `before`. Each
   // level of effort allows four times the work.
   virtual std::optional<Violation> refute(const DeadEnd& dead_end, std::int64_t before,

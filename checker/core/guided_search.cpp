@@ -1,7 +1,6 @@
 #include "checker/core/guided_search.h"
 
 #include <algorithm>
-#include <cstdio>  // DBG
 #include <utility>
 
 namespace redlin::checker {
@@ -12,14 +11,26 @@ constexpr std::uint32_t effort_once_refuted = 1;
 // Up to this size, that order and the very first impossible reply are worth a complete search.
 constexpr std::size_t short_size_max = 2000;
 // Each draft settles most of the guesses that were wrong in the one before.
-constexpr std::uint32_t drafts_max = 6;
+constexpr std::uint32_t drafts_max = 8;
 void DBG(const char* what, long due, long nearby) {
   static auto t0 = std::chrono::steady_clock::now();
   static bool on = getenv("DBG");
   if (on)
     fprintf(stderr, "%.3f %s @@ %ld nearby %ld\n",
             std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), what, due, nearby);
-}  // DBG
+
+  // Advice is no use to a search whose trouble lies with other cells.
+  bool may_help(CellContents & contents, const WitnessSearch& search, WitnessSearch::Halt halt) {
+    if (halt != WitnessSearch::Halt::slow)
+      return std::ranges::any_of(search.dead_end().cells, [&](Cell cell) { return contents.knows(cell); });
+    std::uint64_t known = 0;
+    std::uint64_t other = 0;
+    for (Cell cell = 0; cell < search.times_blocked().size(); ++cell) {
+      if (const auto times = search.times_blocked()[cell]; times > 0)
+        (contents.knows(cell) ? known : other) += times;
+    }
+    return known > 3 * other;
+  }
 
 }  // namespace
 
@@ -30,7 +41,13 @@ std::optional<Verdict> GuidedSearch::find_witness(const Schedule& searched, std:
     if (auto verdict = search_once(searched, effort)) return verdict;
     const bool has_new_advice = times_advised_ != advised && !advice_.empty();
     if (refutation_ && is_long() && !(has_new_advice && advised == 0)) return refutation_;
-    if (!has_new_advice) return std::nullopt;
+    if (has_new_advice) continue;
+    // Wrong advice must not stop a search that was only slow.
+    if (!std::exchange(was_only_slow_, false) || advice_.empty()) return std::nullopt;
+    auto advice = std::exchange(advice_, {});
+    auto verdict = search_once(searched, effort);
+    advice_ = std::move(advice);
+    return verdict;
   }
 }
 
@@ -42,25 +59,26 @@ std::optional<Verdict> GuidedSearch::search_once(const Schedule& searched, std::
   const auto contents = problem.contents(schedule_, budget_);
   WitnessReplay replay(problem_, schedule_, budget_);
   WitnessSearch search(problem, searched, budget_, clone ? &replay : nullptr);
-  search.follow(advice_, times_advised_ <= drafts_max ? contents.get() : nullptr);
+  search.follow(advice_, times_advised_ <= drafts_max ? contents.get() : nullptr,
+                times_advised_ - std::min(times_advised_, 1U));
   if (refutation_) search.stop_before(refutation_->culprit);
   for (auto halt = search.advance(); halt != complete; halt = search.advance()) {
-    DBG(halt == slow      ? "slow"
         : halt == stalled ? "stalled"
                           : "exhausted",
         search.dead_end().due, refutation_ ? (long)refutation_->culprit : -1);
-    const bool has_enough = refutation_ && is_long();
-    if (halt == stalled && refute_near_dead_end(search, problem, contents.get())) {
-      search.stop_before(refutation_->culprit);
-    } else if (halt != stalled) {
-      if (has_enough || consult(contents.get())) return std::nullopt;
-      if (halt == slow) continue;
-      if (search.effort() >= (refutation_ ? std::min(effort, effort_once_refuted) : effort))
-        return std::nullopt;
-      search.try_harder();
-    }
+        const bool has_enough = refutation_ && is_long();
+        if (halt == stalled && refute_near_dead_end(search, problem, contents.get())) {
+          search.stop_before(refutation_->culprit);
+        } else if (halt != stalled) {
+          if (times_advised_ == 0) was_only_slow_ = halt == slow;
+          if (has_enough || (contents && may_help(*contents, search, halt) && consult(*contents)))
+            return std::nullopt;
+          if (halt == slow) continue;
+          if (search.effort() >= (refutation_ ? std::min(effort, effort_once_refuted) : effort))
+            return std::nullopt;
+          search.try_harder();
+        }
   }
-  DBG("done", search.dead_end().due, refutation_ ? (long)refutation_->culprit : -1);
   return finish(search, replay, contents.get());
 }
 
@@ -79,16 +97,15 @@ std::optional<Verdict> GuidedSearch::finish(WitnessSearch& search, WitnessReplay
 
 // Looks at the contents of all cells, once, and only when stuck, since an easy history never needs that. True
 // if the search should start again.
-bool GuidedSearch::consult(CellContents* contents) {
-  if (contents == nullptr || times_advised_ > 0) return false;
-  take_advice(*contents, {});
-  const bool refuted = reductions_.projection && is_long() && keep_if_earlier(contents->refute_anywhere());
-  DBG("consulted", 0, refutation_ ? (long)refutation_->culprit : -1);
+bool GuidedSearch::consult(CellContents& contents) {
+  if (times_advised_ > 0) return false;
+  take_advice(contents, {});
+  const bool refuted = reductions_.projection && is_long() && keep_if_earlier(contents.refute_anywhere());
   return refuted || !advice_.empty();
 }
 
 void GuidedSearch::take_advice(CellContents& contents, std::span<const Placement> draft) {
-  advice_ = AdvisedOrder(contents.precedences(draft), schedule_.size());
+  advice_ = AdvisedOrder(contents.precedences(draft), problem_);
   ++times_advised_;
 }
 

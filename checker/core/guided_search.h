@@ -26,7 +26,7 @@ class GuidedSearch {
  private:
   std::optional<Verdict> search_once(const Schedule& searched, std::uint32_t effort);
   std::optional<Verdict> finish(WitnessSearch& search, WitnessReplay& replay, CellContents* contents);
-  bool consult(CellContents* contents);
+  bool consult(CellContents& contents);
   void take_advice(CellContents& contents, std::span<const Placement> draft);
   bool refute_near_dead_end(WitnessSearch& search, Problem& searched, CellContents* contents);
   bool keep_if_earlier(std::optional<Violation> refutation);
@@ -41,6 +41,7 @@ class GuidedSearch {
   std::optional<Projections> projections_;
   AdvisedOrder advice_;
   std::uint32_t times_advised_ = 0;
+  bool was_only_slow_ = false;           // When it first took advice.
   std::optional<Violation> refutation_;  // The earliest violation on one cell so far. It has no state.
 };
 

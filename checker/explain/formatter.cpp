@@ -28,7 +28,7 @@ std::size_t common_length(const model::String& one, const model::String& other) 
 template <class Item>
 std::size_t common_length(const model::Sequence<Item, model::ItemHash>& one,
                           const model::Sequence<Item, model::ItemHash>& other) {
-  return one.common_length(0, other, 0, std::min(one.size(), other.size()));
+  return one.common_length(other);
 }
 
 // The start of a string or a sequence, and what surrounds its first difference from `other`.

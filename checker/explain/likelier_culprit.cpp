@@ -7,11 +7,12 @@ namespace {
 
 constexpr std::size_t requests_max = 96;
 
-using Requests = std::vector<const AtomicRequest*>;
+using PendingRequests = std::vector<const AtomicRequest*>;
 
 // Runs the requests, each as soon as it fits, and `excused` when no other does. Returns how many it ran, or 0
 // unless it got past both that one and the culprit.
-std::size_t run_all_but(const ViolationContext& context, Requests pending, const AtomicRequest* excused) {
+std::size_t run_all_but(const ViolationContext& context, PendingRequests pending,
+                        const AtomicRequest* excused) {
   Tracer tracer = context.tracer;
   const auto total = pending.size();
   const auto is_next = [&](const AtomicRequest* request) {
@@ -52,7 +53,7 @@ void add_likelier_culprit(ViolationContext& context, Diagnosis& diagnosis) {
     const auto keys = request.keys();
     return std::ranges::find_first_of(keys, context.keys) != keys.end();
   };
-  Requests pending;
+  PendingRequests pending;
   for (const AtomicRequest& request : requests) {
     if (!context.in_order[request.index] && !request.lost && request.ran() && shares_key(request))
       pending.push_back(&request);

@@ -25,7 +25,6 @@ void CellStore::begin(checker::Cells& state, checker::OperationId step) {
   state_ = &state;
   span_ = plan_.spans[step];
   overtook_waiter_ = false;
-  fills_symbols_ = symbols_.any() && !plan_.steps[step].ignores_elements;
   ++run_;
   written_.clear();
 }
@@ -82,11 +81,7 @@ const model::KeyState& CellStore::read(model::Key key) {
 
 const model::KeyState& CellStore::read_cell(checker::Cell cell) {
   if (seen(cell).run != run_) {
-    auto value = cell < plan_.unseen.size() && plan_.unseen[cell] ? 0 : state_->read(cell);
-    if (fills_symbols_) {
-      if (auto filled = symbols_.fill(key_states_[value], *state_))
-        value = key_states_.intern(std::move(*filled));
-    }
+    const auto value = cell < plan_.unseen.size() && plan_.unseen[cell] ? 0 : state_->read(cell);
     seen_[cell] = {run_, value, false, value};
     if (!plan_.waiters.empty()) {
       const model::KeyState& found = key_states_[value];

@@ -9,7 +9,6 @@
 #include "checker/redis/key_cells.h"
 #include "checker/redis/key_state_pool.h"
 #include "checker/redis/plan.h"
-#include "checker/redis/symbolic_elements.h"
 #include "model/store.h"
 
 namespace redlin {
@@ -20,14 +19,8 @@ struct UnplannedWrite {};
 class CellStore final : public model::Store {
  public:
   // Every key that the plan names has its cell by now.
-  CellStore(const Plan& plan, KeyCells& cells, KeyStatePool& key_states, const SymbolicElements& symbols,
-            const ScriptIndex& scripts)
-      : plan_(plan),
-        cells_(cells),
-        key_states_(key_states),
-        symbols_(symbols),
-        scripts_(scripts),
-        directory_(cells.fresh()) {}
+  CellStore(const Plan& plan, KeyCells& cells, KeyStatePool& key_states, const ScriptIndex& scripts)
+      : plan_(plan), cells_(cells), key_states_(key_states), scripts_(scripts), directory_(cells.fresh()) {}
   CellStore(const CellStore&) = delete;
   CellStore& operator=(const CellStore&) = delete;
   ~CellStore() = default;
@@ -79,7 +72,6 @@ class CellStore final : public model::Store {
   const Plan& plan_;
   KeyCells& cells_;
   KeyStatePool& key_states_;
-  const SymbolicElements& symbols_;
   const ScriptIndex& scripts_;
   // Keys that no footprint names, such as a script's undeclared ones, get cells after this one. This cell
   // holds the set of those that exist, so that KEYS depends on the state alone, and not on which cells the
@@ -94,7 +86,6 @@ class CellStore final : public model::Store {
   bool must_keep_to_footprint_ = false;
   checker::Span span_;
   bool overtook_waiter_ = false;
-  bool fills_symbols_ = false;
   std::uint64_t run_ = 0;
   std::vector<Seen> seen_;
   std::vector<checker::Cell> written_;

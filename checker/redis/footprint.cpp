@@ -93,7 +93,6 @@ class FootprintBuilder {
     }
     result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
     result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
-    result_->ignores_elements &= !spec->has(CommandSpec::compares_elements);
   }
 
   // The commands from here on may not run, or may follow one that reads any key.
@@ -180,7 +179,6 @@ class FootprintBuilder {
     }
     result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
-    result_->ignores_elements = false;
     if (script == nullptr || !script->reach.keys) return reach_unknown_keys();
     if (script->reach.lists_keys) reach_all(KeyAccessKind::read, Survey{Survey::Kind::in_script, database_});
 

@@ -61,8 +61,6 @@ struct KeyFootprint {
   bool may_set_deadline = false;   // On the keys that it writes.
   bool may_move_deadline = false;  // Between its keys, or between all keys when it reaches them all.
   bool may_block = false;          // apply() may give no reply, and then resume() follows.
-  // It never looks inside or compares the elements of a list: it only adds, moves, drops or returns them.
-  bool ignores_elements = true;
 };
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest

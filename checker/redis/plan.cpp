@@ -149,7 +149,6 @@ class Planner {
     traits.has_unproven_script |= footprint.unproven_script;
     step.everything = unbounded || footprint.every_key != KeyAccessKind::none;
     traits.lists_keys |= step.everything || footprint.unproven_script;
-    step.ignores_elements = footprint.ignores_elements && !footprint.unproven_script;
     if (unbounded || footprint.every_key >= KeyAccessKind::write) step.eager = false;
     traits.has_deadlines |= footprint.gives_deadline || footprint.unproven_script;
     traits.moves_any_deadline |= footprint.may_move_deadline && step.everything;

@@ -37,7 +37,6 @@ struct PlannedStep {
   Kind kind = Kind::whole;
   bool everything = false;
   bool eager = false;
-  bool ignores_elements = true;
   bool is_surveying = false;  // It is in Plan::surveying.
 
   [[nodiscard]] bool ends_wait() const { return kind == Kind::wake || kind == Kind::time_out; }

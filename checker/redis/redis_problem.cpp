@@ -149,17 +149,8 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
   const auto& planned = plan_.steps[id];
   const auto* observed = observed_reply(input_.history.operations[operation_of(id)]);
   auto reply = run_model(id, state, choices, observed);
-  const auto fits = [&] { return observed == nullptr || equivalent(*reply, *observed); };
-  Reply with_symbols;
-  if (symbols_.any() && reply && !fits()) {
-    with_symbols = *observed;
-    observed = &with_symbols;
-    while (reply && symbols_.adopt(*reply, with_symbols, state) && !fits()) {
-      choices.rewind();
-      reply = run_model(id, state, choices, observed);
-    }
-  }
-  if (reply ? !fits() : planned.kind != PlannedStep::Kind::attempt) {
+  if (reply ? observed != nullptr && !equivalent(*reply, *observed)
+            : planned.kind != PlannedStep::Kind::attempt) {
     if (trial_ && !trial_->wrong_reply) trial_->wrong_reply = std::move(reply);
     return;
   }
@@ -209,7 +200,7 @@ std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId i
 
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
-  if (planned.everything || symbols_.may_be_in(key_states_[value])) return {};
+  if (planned.everything) return {};
   if (planned.is_surveying) return survey_on(*plan_.surveying_step(id), cell, value);
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;

@@ -74,9 +74,6 @@ class RedisProblem final : public checker::Problem {
   }
   std::shared_ptr<checker::CellContents> contents(const checker::Schedule& schedule,
                                                   checker::Budget& budget) override;
-  bool factor(std::span<const checker::ValueId> values, checker::Factored& result) override {
-    return symbols_.factor(values, result);
-  }
 
   // step(), with this clock reading.
   StepTrial try_step(checker::OperationId id, checker::Cells& state, std::int64_t clock_reading_us);
@@ -102,8 +99,7 @@ class RedisProblem final : public checker::Problem {
   const Plan& plan_;
   KeyCells cells_{&plan_.cells};
   KeyStatePool key_states_{input_.memory_bytes};
-  SymbolicElements symbols_{cells_, key_states_};
-  CellStore store_{plan_, cells_, key_states_, symbols_, input_.scripts};
+  CellStore store_{plan_, cells_, key_states_, input_.scripts};
   model::StepEnvironment environment_;
   model::Action buffer_;
   WorkMeter work_;

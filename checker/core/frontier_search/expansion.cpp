@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "checker/core/frontier_search/value_parts.h"
-
 namespace redlin::checker {
 namespace {
 
@@ -40,7 +38,6 @@ bool Expansion::place(OperationId target) {
     state_.pointers.choose(any_row);
     return false;
   }
-  if (reductions_.factoring) factor_values(state_.problem, state_.first_cell, table_);
   state_.states.settle(table_);
   return true;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -21,17 +20,10 @@ class AdvisedOrder {
   };
 
   AdvisedOrder() = default;
-  AdvisedOrder(std::span<const Precedence> precedences, std::size_t operation_count)
-      : starts_(precedences.empty() ? 0 : operation_count + 1),
-        predecessors_(precedences.size()),
-        doubts_(starts_.size()) {
-    for (const auto& precedence : precedences) ++starts_[precedence.later];
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    for (const auto& [earlier, later, is_guess] : precedences)
-      predecessors_[--starts_[later]] = {earlier, is_guess};
-  }
+  AdvisedOrder(std::span<const Precedence> precedences, const Problem& problem);
 
   [[nodiscard]] bool empty() const { return predecessors_.empty(); }
+  [[nodiscard]] bool concerns(Cell cell) const { return cell < cells_.size() && cells_[cell]; }
   [[nodiscard]] std::span<const Predecessor> before(OperationId operation) const {
     if (empty() || doubts_[operation] == Doubt::everything) return {};
     return {predecessors_.data() + starts_[operation], predecessors_.data() + starts_[operation + 1]};
@@ -47,6 +39,7 @@ class AdvisedOrder {
   std::vector<std::uint32_t> starts_;
   std::vector<Predecessor> predecessors_;
   std::vector<Doubt> doubts_;
+  std::vector<bool> cells_;  // Those that an advised operation uses.
 };
 
 }  // namespace redlin::checker

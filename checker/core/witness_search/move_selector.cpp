@@ -265,25 +265,14 @@ void MoveSelector::lift_nogoods() {
   for (; nogoods_.size() > 1; nogoods_.pop_back()) nogood_of_[nogoods_.back().operation] = 0;
 }
 
-// Whether the advice orders any of the cell's next few operations.
-bool MoveSelector::is_advised(Cell cell) const {
-  bool found = false;
-  std::size_t seen = 0;
-  path_.pending().walk(cell, [&](const PendingByCell::Use& use) {
-    found = !advice_.before(use.operation).empty();
-    return !found && !advice_.empty() && ++seen < first_period;
-  });
-  return found;
-}
-
 // The forward check costs less than frequent dead ends, so it stays on longer for a cell that soon causes
 // another. Advice makes dead ends cheaper still.
 void MoveSelector::enable_forward_check(Cell cell, std::size_t length) {
   if (cell >= check_periods_.size()) return;
   auto& [until, period] = check_periods_[cell];
   if (length >= until)
-    period =
-        length - until < soon * period && !is_advised(cell) ? std::min(4 * period, period_max) : first_period;
+    period = length - until < soon * period && !advice_.concerns(cell) ? std::min(4 * period, period_max)
+                                                                       : first_period;
   until = std::max(until, length + period);
 }
 

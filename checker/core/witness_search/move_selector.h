@@ -79,7 +79,6 @@ class MoveSelector {
   void add_rivals(OperationId operation, const Access& access);
   void add_every_client(OperationId operation);
   void add_obstacle(Cell cell);
-  [[nodiscard]] bool is_advised(Cell cell) const;
   bool is_plausible(const Rival& rival);
   [[nodiscard]] bool checks_forward(Cell cell) const {
     // It knows nothing of reordering.

@@ -17,24 +17,24 @@ constexpr std::uint64_t stall_work_max = 10'000;
 constexpr std::uint64_t stall_work_for_each_operation = 16;
 // How many operations are placed between two reviews of the heuristic.
 constexpr std::uint32_t cost_period = 128;
-// Fifty clients on a few dozen keys take 3 to 6 steps of the model for each operation.
-constexpr std::uint64_t slow_work_each = 8;
-constexpr std::uint64_t slow_head_start = 1000;
+// 128 commands in flight on a few dozen keys take about 10 steps of the model for each operation.
+constexpr std::uint64_t slow_work_each = 16;
+constexpr std::uint64_t slow_head_start = 500;
 constexpr std::size_t cached_steps_max = 1U << 13U;
 
 // Advice that holds leaves little to search, so a stall soon counts against it. These come before the retries
 // with each heuristic, which ignore the advice.
 struct QuickRetry {
   Doubt doubt = Doubt::none;
-  std::size_t distance = 0;  // How many moves are taken back.
+  std::size_t distance = 0;  // How many moves are taken back at first, and at most, for each open operation.
   std::uint64_t work_max = 0;
   std::size_t reorderings_max = 0;  // See CellContents::reordered_for().
 };
 constexpr std::array quick_retries{
-    QuickRetry{Doubt::none, 0, 500},  // The first descent.
-    QuickRetry{Doubt::guesses, 8, 500},       QuickRetry{Doubt::guesses, 32, 1000},
-    QuickRetry{Doubt::guesses, 16, 1000, 1},  QuickRetry{Doubt::guesses, 32, 1000, 2},
-    QuickRetry{Doubt::guesses, 64, 2000, 16},
+    QuickRetry{Doubt::none, 2, 500},  // The first descent.
+    QuickRetry{Doubt::guesses, 2, 500},      QuickRetry{Doubt::guesses, 2, 500, 1},
+    QuickRetry{Doubt::guesses, 4, 1000},     QuickRetry{Doubt::guesses, 4, 1000, 2},
+    QuickRetry{Doubt::guesses, 8, 2000, 16},
 };
 // The forward check finds a dead end up to this many operations before its cause.
 constexpr std::size_t doubted_ahead = 16;
@@ -50,7 +50,8 @@ WitnessSearch::WitnessSearch(Problem& problem, const Schedule& schedule, Budget&
       steps_(problem, schedule.size(), cached_steps_max),
       reach_(first_reach) {}
 
-void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents) {
+void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents, std::uint32_t draft_count) {
+  draft_count_ = draft_count;
   advice_ = std::move(advice);
   contents_ = contents;
 }
@@ -65,7 +66,7 @@ WitnessSearch::Halt WitnessSearch::advance() {
 }
 
 std::size_t WitnessSearch::quick_retry_count() const {
-  return advice_.empty() || effort_ > 0 ? 0 : quick_retries.size();
+  return !advised_obstacles_.empty() && effort_ == 0 ? quick_retries.size() : 0;
 }
 
 void WitnessSearch::try_harder() {
@@ -126,7 +127,8 @@ std::vector<ValueId> WitnessSearch::live_values() const {
 
 WitnessSearch::Halt WitnessSearch::descend() {
   const auto stall_work = [&] {
-    if (retries_ < quick_retry_count()) return quick_retries.at(retries_).work_max;
+    if (retries_ < quick_retry_count())
+      return quick_retries.at(retries_).work_max * std::max<std::size_t>(open_count_ * open_count_ / 400, 1);
     return std::min(stall_work_max, stall_work_for_each_operation * schedule_.size()) << (2 * effort_);
   };
   while (path_.due_index() < goal_) {
@@ -139,6 +141,9 @@ WitnessSearch::Halt WitnessSearch::descend() {
     }
     if (path_.due_index() == furthest_ && std::exchange(dead_end_is_stale_, false)) note_dead_end();
     if (work() - stall_work_from_ > stall_work() || !jump_back()) return Halt::stalled;
+    if (retries_ < quick_retry_count() &&
+        path_.length() + (quick_retries.at(retries_).distance * open_count_) < longest_)
+      return Halt::stalled;
   }
   return Halt::complete;
 }
@@ -152,6 +157,14 @@ void WitnessSearch::note_dead_end() {
   std::ranges::sort(dead_end_.cells);
   dead_end_.cells.erase(std::ranges::unique(dead_end_.cells).begin(), dead_end_.cells.end());
   dead_end_.values.clear();
+  advised_obstacles_.clear();
+  if (!advice_.empty()) {
+    const auto call_of = [&](OperationId operation) { return schedule_.span(operation).call; };
+    const std::size_t called =
+        std::ranges::upper_bound(schedule_.by_call(), path_.now(), {}, call_of) - schedule_.by_call().begin();
+    open_count_ = std::max({called - std::min(called, path_.length()),
+                            std::min<std::size_t>(schedule_.client_count(), 32), std::size_t{4}});
+  }
   for (const auto cell : dead_end_.cells) dead_end_.values.push_back(path_.value(cell));
 }
 
@@ -182,7 +195,13 @@ void WitnessSearch::note_cost() {
 }
 
 bool WitnessSearch::jump_back() {
-  for (const auto cell : selector_.blocked_cells()) selector_.enable_forward_check(cell, longest_);
+  for (const auto cell : selector_.blocked_cells()) {
+    selector_.enable_forward_check(cell, longest_);
+    if (cell < times_blocked_.size()) ++times_blocked_[cell];
+    // The kind of retries is settled by the first descent.
+    if (advice_.concerns(cell) && (retries_ == 0 || !advised_obstacles_.empty()))
+      advised_obstacles_.insert(cell);
+  }
   while (path_.length() > path_.fixed_count()) {
     const auto move = take_back();
     if ((move.may_change & selector_.obstacles()) == 0) continue;
@@ -201,22 +220,25 @@ void WitnessSearch::went_back() {
 }
 
 void WitnessSearch::retry() {
-  const auto [doubt, distance, work_max, reorderings_max] =
-      retries_ < quick_retry_count() ? quick_retries.at(retries_)
-                                     : QuickRetry{Doubt::everything, std::size_t{128} << effort_};
+  const bool is_quick = retries_ < quick_retry_count();
+  const auto [doubt, distance_each, work_max, reorderings_max] =
+      is_quick ? quick_retries.at(retries_) : QuickRetry{Doubt::everything};
+  const auto distance = is_quick ? distance_each * open_count_ : std::size_t{128} << effort_;
   while (path_.length() > path_.fixed_count() && path_.length() + distance > longest_) take_back();
   went_back();
   selector_.lift_nogoods();
-  if (retries_ >= quick_retry_count()) heuristic_.change();
-  if (!advice_.empty()) cast_doubt(doubt);
+  if (!is_quick) heuristic_.change();
+  // One draft's way out of a dead end may lead the next draft into the same one.
+  for (auto turns = reorderings_max > 0 ? draft_count_ : 0; turns > 2; --turns) heuristic_.change();
+  cast_doubt(doubt);
   selector_.allow_reordering(contents_, contents_ != nullptr ? reorderings_max : 0);
   forward_check_.forget();
   stall_work_from_ = work();
 }
 
-// On the operations of the dead end's cells that are to be placed again, or next.
+// On the operations that are to be placed again, or next.
 void WitnessSearch::cast_doubt(Doubt doubt) {
-  for (const auto cell : dead_end_.cells) {
+  for (const auto cell : advised_obstacles_) {
     std::size_t ahead = 0;
     path_.pending().walk(cell, [&](const PendingByCell::Use& use) {
       advice_.doubt(use.operation) = std::max(advice_.doubt(use.operation), doubt);

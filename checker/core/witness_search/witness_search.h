@@ -2,6 +2,7 @@
 // never fail one.
 #pragma once
 
+#include <boost/container/flat_set.hpp>
 #include <cstdint>
 #include <vector>
 
@@ -15,8 +16,9 @@ class WitnessSearch {
   // `replay`, unless null, is given the order as its beginning becomes final.
   WitnessSearch(Problem& problem, const Schedule& schedule, Budget& budget, WitnessReplay* replay);
 
-  // Call it before the first advance(). With `contents`, the order may turn out a draft.
-  void follow(AdvisedOrder advice, CellContents* contents);
+  // Call it before the first advance(). With `contents`, the order may turn out a draft. `draft_count` tells
+  // how many came before it.
+  void follow(AdvisedOrder advice, CellContents* contents, std::uint32_t draft_count);
   [[nodiscard]] bool has_reordered() const { return selector_.has_reordered(); }
 
   enum class Halt : std::uint8_t {
@@ -41,6 +43,8 @@ class WitnessSearch {
 
   // The first dead end at the furthest point that the search has reached.
   [[nodiscard]] const DeadEnd& dead_end() const { return dead_end_; }
+  // For each cell, how many dead ends it has caused.
+  [[nodiscard]] std::span<const std::uint32_t> times_blocked() const { return times_blocked_; }
 
  private:
   Halt descend();
@@ -80,6 +84,11 @@ class WitnessSearch {
   CellContents* contents_ = nullptr;
   bool is_slow_ = false;
   bool has_told_slow_ = false;
+  boost::container::flat_set<Cell>
+      advised_obstacles_;       // The cells with advice that have stood in the way since.
+  std::size_t open_count_ = 0;  // About how many operations overlap at the dead end, if there is advice.
+  std::vector<std::uint32_t> times_blocked_ = std::vector<std::uint32_t>(path_.pending().cell_count());
+  std::uint32_t draft_count_ = 0;
   std::size_t reach_;  // How many moves can be taken back.
   DeadEnd dead_end_;
   bool dead_end_is_stale_ = true;

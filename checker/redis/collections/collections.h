@@ -18,6 +18,7 @@ class Collections final : public checker::CellContents {
   Collections(const PlannedHistory& planned, KeyStatePool& key_states, checker::Budget& budget)
       : planned_(planned), key_states_(key_states), budget_(budget) {}
 
+  bool knows(checker::Cell cell) override { return users().contains(cell); }
   std::optional<checker::Violation> refute(const checker::DeadEnd& dead_end, std::int64_t before,
                                            std::uint32_t effort) override;
   std::optional<checker::Violation> refute_anywhere() override;

@@ -27,7 +27,7 @@ class PushOrder {
   // Copies of one item are assumed to leave in the order in which they came.
   void add_sighting(OperationId step, const Fact& fact) {
     if (const auto* shows = std::get_if<fact::Shows>(&fact); shows != nullptr && shows->rows.size() > 1)
-      return add_listing(*shows);
+      return add_listing(step, *shows);
     const auto* removes = std::get_if<fact::Removes>(&fact);
     const auto found = removes != nullptr ? by_element_.find(removes->element) : by_element_.end();
     if (found == by_element_.end() || found->second.next_taken == no_push) return;
@@ -64,6 +64,8 @@ class PushOrder {
     std::optional<OperationId> taker;
     std::uint32_t next_copy = no_push;
     std::uint32_t seen_before = no_push;  // The item on its right in the last listing.
+    // The call of the last listing that had it outermost. No other push ended before that and came after it.
+    std::int64_t newest_at = std::numeric_limits<std::int64_t>::min();
     bool has_left_neighbour = false;
     std::uint32_t run = no_push;
   };
@@ -88,7 +90,7 @@ class PushOrder {
                                                                                    : no_push;
   }
 
-  void add_listing(const fact::Shows& shows) {
+  void add_listing(OperationId step, const fact::Shows& shows) {
     auto left = no_push;
     for (const auto& row : shows.rows) {
       const auto right = only_push_of(row.element);
@@ -97,6 +99,10 @@ class PushOrder {
       if (left != no_push && std::exchange(pushes_[left].seen_before, right) != right &&
           race(pushes_[left], pushes_[right]))
         stands_nearer(pushes_[left], pushes_[right], Side::left, false);
+      const bool is_newest = pushes_[right].side == Side::left
+                                 ? shows.none_before && &row == &shows.rows.front()
+                                 : shows.none_after && &row == &shows.rows.back();
+      if (is_newest) pushes_[right].newest_at = key_.span(step).call;
       left = right;
     }
   }
@@ -109,7 +115,7 @@ class PushOrder {
       for (auto at = index; at != no_push && pushes_[at].run == no_push; at = pushes_[at].seen_before) {
         pushes_[at].run = runs_.size() - 1;
         run.first_end = std::min(run.first_end, key_.span(pushes_[at].step).end);
-        run.last_call = std::max(run.last_call, key_.span(pushes_[at].step).call);
+        run.last_call = std::max({run.last_call, key_.span(pushes_[at].step).call, pushes_[at].newest_at});
       }
     }
   }

@@ -340,7 +340,7 @@ TEST(HardHistory, OrderHiddenInAGrowingList) {
     if (random() % 4 != 0) return Command{"PING"};
     return random() % 5 < 3 ? Command{"RPUSH", "queue", "job" + fresh} : Command{"LPOP", "queue"};
   });
-  expect_pass_until_spoiled(history, "LPOP", never_written);
+  expect_pass_until_spoiled(history, "LPOP", never_written, {CheckOptions{}});
 }
 
 // No reply before the last shows that all the pushes came first, and each order leaves another list.

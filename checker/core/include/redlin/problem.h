@@ -71,13 +71,6 @@ class Cells {
   ~Cells() = default;
 };
 
-// Values that differ in small parts, rewritten so that they refer to new cells for those parts.
-struct Factored {
-  std::vector<ValueId> wholes;  // What each of the given values becomes.
-  std::vector<Cell> cells;      // Fresh cells, which no operation writes.
-  std::vector<ValueId> parts;   // For each of the given values in turn, what each new cell holds.
-};
-
 // What follows from one cell's value alone.
 struct CellStep {
   enum class Kind : std::uint8_t {
@@ -136,10 +129,6 @@ class Problem {
   virtual std::shared_ptr<CellContents> contents(const Schedule& /*schedule*/, Budget& /*budget*/) {
     return nullptr;
   }
-
-  // Optional: splits several versions of one large value into a common part and the small parts in which they
-  // differ, so that the search can track those independently. False when there is nothing to gain.
-  virtual bool factor(std::span<const ValueId> /*values*/, Factored& /*result*/) { return false; }
 };
 
 // Ends a search undecided.
