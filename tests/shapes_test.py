@@ -29,4 +29,4 @@ class Shapes(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(warnings="ignore")  # The recorder leaves its sockets to the garbage collector.

@@ -21,10 +21,11 @@ Swarm draw_swarm(std::uint64_t seed) {
       set(&Swarm::odd_argument_percent, number({{6, 0}, {3, 4}, {1, 20}})),
       set(&Swarm::wrong_type_percent, number({{6, 0}, {3, 5}, {1, 25}})),
       set(&Swarm::keys_per_type, number({{1, 1}, {4, 2}, {2, 3}, {1, 4}})),
-      set(&Swarm::clients, number({{6, 2}, {6, 3}, {6, 4}, {4, 6}, {3, 8}, {2, 12}})),
+      set(&Swarm::clients, number({{6, 2}, {6, 3}, {6, 4}, {4, 6}, {4, 8}})),
       set(&Swarm::transaction_length_max, number({{2, 2}, {3, 3}, {1, 6}})),
       set(&Swarm::pipeline_depth, number({{2, 1}, {2, 4}, {4, 8}, {2, 16}})),
-      set(&Swarm::crowd, number({{5, 1}, {1, 4}})), set(&Swarm::width, number({{14, 0}, {1, 24}, {1, 160}})),
+      set(&Swarm::crowd, number({{4, 1}, {1, 2}, {1, 6}})),
+      set(&Swarm::width, number({{14, 0}, {1, 24}, {1, 160}})),
       set(&Swarm::race_length, number({{15, 1}, {1, 4}})));
   return swarms(rc::Random(seed)).value();
 }

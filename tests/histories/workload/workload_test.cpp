@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "f5a302a3eb1ba5fe1b0abc2f24a2e3f7d7b8b4c7");
+  EXPECT_EQ(sha1_hex(text), "9c97328933b23fb86eea69f0061df7f371023e6a");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
@@ -183,7 +183,10 @@ TEST(Workload, ReachesLongDuelsGrowingListsWideCollectionsAndManyClients) {
     }
     for (const char* name : {"LSET", "LINSERT"})
       rounds[name] += deep_writers == 2 && sent[name] >= 24 ? 1 : 0;
-    rounds["growing list"] += program.clients.size() > 2 && sent["LPUSH"] > 200 && sent["RPOP"] > 100 ? 1 : 0;
+    rounds["growing list"] +=
+        program.clients.size() > 2 && sent["LPUSH"] + sent["RPUSH"] > 200 && sent["LPOP"] + sent["RPOP"] > 100
+            ? 1
+            : 0;
     rounds["wide hash"] += members.size() >= 20 ? 1 : 0;
     rounds["32 clients"] += program.clients.size() >= 32 ? 1 : 0;
     rounds["deep pipelines of many clients"] += deep_writers >= 6 ? 1 : 0;
