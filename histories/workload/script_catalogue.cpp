@@ -47,7 +47,8 @@ constexpr auto stock = std::to_array<StockScript>({
     // These fail, most of them after a write that must stay.
     {"redis.call('INCR',KEYS[1]) return redis.call('LPUSH',KEYS[1],'x')", "1 str"},
     {"redis.call('SET',KEYS[1],ARGV[1]) error('halfway') redis.call('DEL',KEYS[1])", "1 str value"},
-    {"redis.call('RPUSH',KEYS[1],ARGV[1]) return nil+1", "1 list value"},
+    // No reply shows the order of these pushes, so without the trim a race would have too many states.
+    {"redis.call('RPUSH',KEYS[1],ARGV[1]) redis.call('LTRIM',KEYS[1],-3,-1) return nil+1", "1 list value"},
     {"redis.call('SADD',KEYS[1],ARGV[1]) return redis.error_reply('REFUSED too late')", "1 set member"},
     {"redis.call('HSET',KEYS[1],ARGV[1],1) redis.call('WATCH',KEYS[1]) return 1", "1 hash member"},
     {"redis.call('INCR',KEYS[1]) redis.call('MULTI') return redis.call('INCR',KEYS[1])", "1 str"},
