@@ -28,6 +28,17 @@ struct Precedence {
   bool is_guess = false;  // The replies allow the other order too.
 };
 
+// Replaces a violation by one that shows a little sooner. One wrong reply is likely behind both, and the
+// later one may be that reply, so it stays in the evidence.
+inline void supersede(std::optional<Violation>& known, Violation earlier) {
+  if (known) {
+    const auto last = known->evidence.end() - (known->evidence.empty() ? 0 : 1);
+    earlier.evidence.insert(earlier.evidence.begin(), last, known->evidence.end());
+    earlier.evidence.insert(earlier.evidence.begin(), known->culprit);
+  }
+  known = std::move(earlier);
+}
+
 class CellContents {
  public:
   virtual ~CellContents() = default;

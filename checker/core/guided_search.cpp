@@ -12,25 +12,21 @@ constexpr std::uint32_t effort_once_refuted = 1;
 constexpr std::size_t short_size_max = 2000;
 // Each draft settles most of the guesses that were wrong in the one before.
 constexpr std::uint32_t drafts_max = 8;
-void DBG(const char* what, long due, long nearby) {
-  static auto t0 = std::chrono::steady_clock::now();
-  static bool on = getenv("DBG");
-  if (on)
-    fprintf(stderr, "%.3f %s @@ %ld nearby %ld\n",
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), what, due, nearby);
+// Violations further apart than this are taken for different faults.
+constexpr OperationId nearby_operations = 256;
 
-  // Advice is no use to a search whose trouble lies with other cells.
-  bool may_help(CellContents & contents, const WitnessSearch& search, WitnessSearch::Halt halt) {
-    if (halt != WitnessSearch::Halt::slow)
-      return std::ranges::any_of(search.dead_end().cells, [&](Cell cell) { return contents.knows(cell); });
-    std::uint64_t known = 0;
-    std::uint64_t other = 0;
-    for (Cell cell = 0; cell < search.times_blocked().size(); ++cell) {
-      if (const auto times = search.times_blocked()[cell]; times > 0)
-        (contents.knows(cell) ? known : other) += times;
-    }
-    return known > 3 * other;
+// Advice is no use to a search whose trouble lies with other cells.
+bool may_help(CellContents& contents, const WitnessSearch& search, WitnessSearch::Halt halt) {
+  if (halt == WitnessSearch::Halt::exhausted)
+    return std::ranges::any_of(search.dead_end().cells, [&](Cell cell) { return contents.knows(cell); });
+  std::uint64_t known = 0;
+  std::uint64_t other = 0;
+  for (Cell cell = 0; cell < search.times_blocked().size(); ++cell) {
+    if (const auto times = search.times_blocked()[cell]; times > 0)
+      (contents.knows(cell) ? known : other) += times;
   }
+  return known > 3 * other;
+}
 
 }  // namespace
 
@@ -42,8 +38,8 @@ std::optional<Verdict> GuidedSearch::find_witness(const Schedule& searched, std:
     const bool has_new_advice = times_advised_ != advised && !advice_.empty();
     if (refutation_ && is_long() && !(has_new_advice && advised == 0)) return refutation_;
     if (has_new_advice) continue;
-    // Wrong advice must not stop a search that was only slow.
-    if (!std::exchange(was_only_slow_, false) || advice_.empty()) return std::nullopt;
+    // Wrong advice must not stop a search that could have gone on without it.
+    if (!std::exchange(could_go_on_, false) || advice_.empty()) return std::nullopt;
     auto advice = std::exchange(advice_, {});
     auto verdict = search_once(searched, effort);
     advice_ = std::move(advice);
@@ -63,21 +59,20 @@ std::optional<Verdict> GuidedSearch::search_once(const Schedule& searched, std::
                 times_advised_ - std::min(times_advised_, 1U));
   if (refutation_) search.stop_before(refutation_->culprit);
   for (auto halt = search.advance(); halt != complete; halt = search.advance()) {
-        : halt == stalled ? "stalled"
-                          : "exhausted",
-        search.dead_end().due, refutation_ ? (long)refutation_->culprit : -1);
-        const bool has_enough = refutation_ && is_long();
-        if (halt == stalled && refute_near_dead_end(search, problem, contents.get())) {
-          search.stop_before(refutation_->culprit);
-        } else if (halt != stalled) {
-          if (times_advised_ == 0) was_only_slow_ = halt == slow;
-          if (has_enough || (contents && may_help(*contents, search, halt) && consult(*contents)))
-            return std::nullopt;
-          if (halt == slow) continue;
-          if (search.effort() >= (refutation_ ? std::min(effort, effort_once_refuted) : effort))
-            return std::nullopt;
-          search.try_harder();
-        }
+    if (halt == stalled && refute_near_dead_end(search, problem, contents.get())) {
+      search.stop_before(refutation_->culprit);
+      continue;
+    }
+    if (refutation_ && is_long()) {
+      if (halt != stalled) return std::nullopt;
+    } else if (contents && times_advised_ == 0 && may_help(*contents, search, halt)) {
+      could_go_on_ = halt != exhausted;
+      if (consult(*contents)) return std::nullopt;
+    }
+    if (halt != exhausted) continue;
+    if (search.effort() >= (refutation_ ? std::min(effort, effort_once_refuted) : effort))
+      return std::nullopt;
+    search.try_harder();
   }
   return finish(search, replay, contents.get());
 }
@@ -98,7 +93,6 @@ std::optional<Verdict> GuidedSearch::finish(WitnessSearch& search, WitnessReplay
 // Looks at the contents of all cells, once, and only when stuck, since an easy history never needs that. True
 // if the search should start again.
 bool GuidedSearch::consult(CellContents& contents) {
-  if (times_advised_ > 0) return false;
   take_advice(contents, {});
   const bool refuted = reductions_.projection && is_long() && keep_if_earlier(contents.refute_anywhere());
   return refuted || !advice_.empty();
@@ -134,7 +128,11 @@ std::optional<Violation> GuidedSearch::refute_any_cell() {
 bool GuidedSearch::keep_if_earlier(std::optional<Violation> refutation) {
   if (!refutation || (refutation_ && !schedule_.ends_before(refutation->culprit, refutation_->culprit)))
     return false;
-  refutation_ = std::move(refutation);
+  const auto nearby = [&](OperationId one, OperationId other) {
+    return std::max(one, other) - std::min(one, other) <= nearby_operations;
+  };
+  if (refutation_ && !nearby(refutation_->culprit, refutation->culprit)) refutation_.reset();
+  supersede(refutation_, std::move(*refutation));
   // The values that it names are dropped as the search goes on.
   refutation_->state.clear();
   return true;

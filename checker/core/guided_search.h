@@ -41,7 +41,7 @@ class GuidedSearch {
   std::optional<Projections> projections_;
   AdvisedOrder advice_;
   std::uint32_t times_advised_ = 0;
-  bool was_only_slow_ = false;           // When it first took advice.
+  bool could_go_on_ = false;             // When it first took advice.
   std::optional<Violation> refutation_;  // The earliest violation on one cell so far. It has no state.
 };
 

@@ -107,9 +107,8 @@ std::vector<OperationIndex> complete_evidence(const ViolationContext& context, c
   std::vector<OperationIndex> evidence = diagnosis.evidence;
   std::ranges::copy(diagnosis.commands, std::back_inserter(evidence));
   // In a short history, experiments find the few replies that matter.
-  const std::span proof(context.failed.evidence);
   if (!context.parsed.is_short() || context.failed.on_one_key)
-    std::ranges::copy(proof.last(std::min(proof.size(), observers_max)), std::back_inserter(evidence));
+    std::ranges::copy(context.failed.evidence, std::back_inserter(evidence));
   evidence.insert(evidence.end(), {context.culprit.index, context.wrong_origin()});
   // A tear names its own racers, and needs the state from which the race started.
   const bool torn = diagnosis.kind == "torn-command" || diagnosis.kind == "torn-script";

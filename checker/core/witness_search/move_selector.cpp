@@ -266,13 +266,12 @@ void MoveSelector::lift_nogoods() {
 }
 
 // The forward check costs less than frequent dead ends, so it stays on longer for a cell that soon causes
-// another. Advice makes dead ends cheaper still.
-void MoveSelector::enable_forward_check(Cell cell, std::size_t length) {
+// another.
+void MoveSelector::enable_forward_check(Cell cell, std::size_t length, bool may_last) {
   if (cell >= check_periods_.size()) return;
   auto& [until, period] = check_periods_[cell];
   if (length >= until)
-    period = length - until < soon * period && !advice_.concerns(cell) ? std::min(4 * period, period_max)
-                                                                       : first_period;
+    period = length - until < soon * period && may_last ? std::min(4 * period, period_max) : first_period;
   until = std::max(until, length + period);
 }
 

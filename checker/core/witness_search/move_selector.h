@@ -38,7 +38,7 @@ class MoveSelector {
   void went_back();
   void lift_nogoods();
   // Turns the forward check on for this cell, until the order has grown a period beyond this length.
-  void enable_forward_check(Cell cell, std::size_t length);
+  void enable_forward_check(Cell cell, std::size_t length, bool may_last);
 
   // From now on, so many more moves may rely on CellContents::reordered_for(), where no other is left.
   void allow_reordering(CellContents* contents, std::size_t count);

@@ -23,7 +23,7 @@ constexpr std::uint64_t slow_head_start = 500;
 constexpr std::size_t cached_steps_max = 1U << 13U;
 
 // Advice that holds leaves little to search, so a stall soon counts against it. These come before the retries
-// with each heuristic, which ignore the advice.
+// with each heuristic, of which only the last ignores more than the guesses.
 struct QuickRetry {
   Doubt doubt = Doubt::none;
   std::size_t distance = 0;  // How many moves are taken back at first, and at most, for each open operation.
@@ -196,7 +196,9 @@ void WitnessSearch::note_cost() {
 
 bool WitnessSearch::jump_back() {
   for (const auto cell : selector_.blocked_cells()) {
-    selector_.enable_forward_check(cell, longest_);
+    // Advice makes dead ends cheaper than a lasting forward check.
+    const bool is_advised = advice_.concerns(cell) && effort_ == 0 && retries_ < quick_retries.size();
+    selector_.enable_forward_check(cell, longest_, !is_advised);
     if (cell < times_blocked_.size()) ++times_blocked_[cell];
     // The kind of retries is settled by the first descent.
     if (advice_.concerns(cell) && (retries_ == 0 || !advised_obstacles_.empty()))
@@ -221,8 +223,9 @@ void WitnessSearch::went_back() {
 
 void WitnessSearch::retry() {
   const bool is_quick = retries_ < quick_retry_count();
+  const bool is_last = retries_ + 1 == quick_retry_count() + OrderingHeuristic::kind_count;
   const auto [doubt, distance_each, work_max, reorderings_max] =
-      is_quick ? quick_retries.at(retries_) : QuickRetry{Doubt::everything};
+      is_quick ? quick_retries.at(retries_) : QuickRetry{is_last ? Doubt::everything : Doubt::guesses};
   const auto distance = is_quick ? distance_each * open_count_ : std::size_t{128} << effort_;
   while (path_.length() > path_.fixed_count() && path_.length() + distance > longest_) take_back();
   went_back();
@@ -241,7 +244,7 @@ void WitnessSearch::cast_doubt(Doubt doubt) {
   for (const auto cell : advised_obstacles_) {
     std::size_t ahead = 0;
     path_.pending().walk(cell, [&](const PendingByCell::Use& use) {
-      advice_.doubt(use.operation) = std::max(advice_.doubt(use.operation), doubt);
+      advice_.doubt(use.operation) = doubt;
       return schedule_.span(use.operation).call <= dead_end_.time || ++ahead < doubted_ahead;
     });
   }

@@ -68,7 +68,7 @@ std::optional<checker::Violation> Collections::refute(const checker::DeadEnd& de
   const auto consider = [&](std::optional<checker::Violation> violation) {
     if (!violation) return;
     before = planned_.schedule.span(violation->culprit).end;
-    earliest = std::move(violation);
+    checker::supersede(earliest, std::move(*violation));
   };
   for (std::size_t index = 0; index < dead_end.cells.size() && before > dead_end.time; ++index) {
     KeyTimeline* timeline = timeline_of(dead_end.cells[index], dead_end.time);

@@ -205,7 +205,8 @@ std::vector<OperationId> evidence_by_elements(KeyTimeline& timeline, const Eleme
     step = with_reply;
     needed.push_back(step.id);
   }
-  return needed;
+  constexpr std::ptrdiff_t needed_max = 3;
+  return {needed.end() - std::min(std::ssize(needed), needed_max), needed.end()};
 }
 
 }  // namespace redlin::collections

@@ -25,7 +25,7 @@ struct ElementQuery {
 std::optional<checker::Violation> refute_by_elements(KeyTimeline& timeline, const ElementQuery& query,
                                                      checker::Budget& budget);
 
-// The few other steps that such a violation needs, in the order of their calls.
+// The last few of the other steps whose replies such a violation needs, by call.
 std::vector<checker::OperationId> evidence_by_elements(KeyTimeline& timeline, const ElementQuery& query,
                                                        checker::OperationId culprit, checker::Budget& budget);
 

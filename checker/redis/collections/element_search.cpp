@@ -42,7 +42,6 @@ class ElementSearch {
         }
       }
     }
-    if (found_) found_->evidence = evidence_by_elements(timeline_, found_by_, found_->culprit, budget_);
     return std::move(found_);
   }
 
@@ -83,8 +82,8 @@ class ElementSearch {
       const ElementQuery query{elements, suspect, scope_.near, to_, usual_reach * scale};
       if (auto violation = refute_by_elements(timeline_, query, budget_)) {
         to_ = timeline_.span(violation->culprit).end - 1;
-        found_ = std::move(violation);
-        found_by_ = query;
+        violation->evidence = evidence_by_elements(timeline_, query, violation->culprit, budget_);
+        checker::supersede(found_, std::move(*violation));
       }
     }
   }
@@ -96,7 +95,6 @@ class ElementSearch {
   std::vector<std::string_view> written_;
   std::set<std::pair<std::string_view, std::string_view>> tried_;
   std::optional<checker::Violation> found_;
-  ElementQuery found_by_;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ class PushOrder {
 
   void add_push(OperationId step, const Fact& fact) {
     const auto* puts = std::get_if<fact::Puts>(&fact);
-    if (puts == nullptr || !puts->certain) return;
+    if (puts == nullptr || key_.span(step).lost) return;
     const auto index = static_cast<std::uint32_t>(pushes_.size());
     pushes_.push_back({step, puts->side});
     const auto [known, is_new] = by_element_.try_emplace(puts->element, Copies{index, index, index});

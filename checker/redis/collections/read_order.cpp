@@ -115,21 +115,23 @@ class ReadOrder {
     const auto& read = key_.span(step);
     recent_.clear();
     auto since = checker::never;
-    for (auto at = known->second.last_called; at != none && recent_.size() < overlapping_max;
-         at = writes_[at].previous) {
-      if (since != checker::never && span_of(at).end < since) break;
+    auto at = known->second.last_called;
+    for (std::size_t count = 0; at != none && count < overlapping_max; ++count, at = writes_[at].previous) {
+      // It was surely overwritten.
+      if (since != checker::never && span_of(at).end < since) continue;
       recent_.push_back(at);
-      if (span_of(at).end < read.call) since = std::min(since, span_of(at).call);
+      if (since == checker::never && span_of(at).end < read.call) since = span_of(at).call;
     }
-    const auto is_seen = [&](std::uint32_t at) {
-      return writes_[at].value && are_equal(*writes_[at].value, value);
+    const auto is_seen = [&](std::uint32_t write) {
+      return writes_[write].value && are_equal(*writes_[write].value, value);
     };
     if (recent_.size() < 2 || std::ranges::count_if(recent_, is_seen) != 1) return;
     const auto seen = *std::ranges::find_if(recent_, is_seen);
     const auto advised_by = std::exchange(writes_[seen].seen_at, read.call);
-    for (const auto at : recent_) {
-      if (span_of(at).end >= advised_by && span_of(at).end < read.call && overlap(span_of(at), span_of(seen)))
-        order_.push_back({writes_[at].step, writes_[seen].step, true});
+    for (const auto other : recent_) {
+      if (span_of(other).end >= advised_by && span_of(other).end < read.call &&
+          overlap(span_of(other), span_of(seen)))
+        order_.push_back({writes_[other].step, writes_[seen].step, !is_exact_});
     }
   }
 

@@ -89,7 +89,11 @@ class SuspectScan {
     }
   }
 
-  std::vector<Suspicion> take() { return std::move(suspicions_); }
+  std::vector<Suspicion> take() {
+    std::ranges::stable_sort(suspicions_, {},
+                             [&](const Suspicion& each) { return key_.span(each.step).end; });
+    return std::move(suspicions_);
+  }
 
  private:
   const KeyFacts& key_;

@@ -13,7 +13,7 @@ struct Suspicion {
   ChosenElements elements;
 };
 
-// Takes about linear time. A valid history gives few, and the likeliest come first.
+// Takes about linear time. A valid history gives few. They stand by the end of their steps.
 std::vector<Suspicion> scan_for_suspects(const KeyFacts& key, checker::Budget& budget);
 
 }  // namespace redlin::collections
