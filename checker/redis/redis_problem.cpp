@@ -274,7 +274,8 @@ checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Ce
 std::shared_ptr<checker::CellContents> RedisProblem::contents(const checker::Schedule& schedule,
                                                               checker::Budget& budget) {
   return std::make_shared<collections::Collections>(
-      collections::PlannedHistory{input_.history, input_.folded, plan_, schedule}, key_states_, budget);
+      collections::PlannedHistory{input_.history, input_.folded, plan_, schedule}, key_states_,
+      collections::ScriptProbe(input_.scripts, environment_of(input_)), budget);
 }
 
 void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {

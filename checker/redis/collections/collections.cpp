@@ -41,7 +41,12 @@ const std::map<checker::Cell, std::vector<OperationId>>& Collections::users() {
   for (const auto step : planned_.schedule.by_call()) {
     if (std::ranges::none_of(commands_of(planned_, step), is_for_collection)) continue;
     for (const auto& access : planned_.plan.footprint(step).accesses) {
-      if (planned_.plan.cells.key(access.cell).database >= 0) users[access.cell].push_back(step);
+      if (planned_.plan.cells.key(access.cell).database >= 0) users.try_emplace(access.cell);
+    }
+  }
+  for (const auto step : planned_.schedule.by_call()) {
+    for (const auto& access : planned_.plan.footprint(step).accesses) {
+      if (const auto known = users.find(access.cell); known != users.end()) known->second.push_back(step);
     }
   }
   return users;
@@ -118,7 +123,8 @@ std::vector<checker::Precedence> Collections::precedences(std::span<const checke
   for (const auto& [cell, steps] : users()) {
     const auto family = steps.size() >= 3 ? family_in(planned_, cell, steps) : std::nullopt;
     if (!family) continue;
-    const KeyFacts key(planned_, cell, *family, steps);
+    KeyFacts key(planned_, cell, *family, steps);
+    if (family == Family::list) key.guess_with(probe_);
     add_read_order(key, budget_, order);
     if (family == Family::list) add_push_order(key, guess, budget_, order);
   }

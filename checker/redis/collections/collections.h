@@ -15,8 +15,9 @@ namespace redlin::collections {
 class Collections final : public checker::CellContents {
  public:
   // All must outlive it. `key_states` names the values of the dead ends.
-  Collections(const PlannedHistory& planned, KeyStatePool& key_states, checker::Budget& budget)
-      : planned_(planned), key_states_(key_states), budget_(budget) {}
+  Collections(const PlannedHistory& planned, KeyStatePool& key_states, ScriptProbe probe,
+              checker::Budget& budget)
+      : planned_(planned), key_states_(key_states), probe_(std::move(probe)), budget_(budget) {}
 
   bool knows(checker::Cell cell) override { return users().contains(cell); }
   std::optional<checker::Violation> refute(const checker::DeadEnd& dead_end, std::int64_t before,
@@ -27,13 +28,14 @@ class Collections final : public checker::CellContents {
                                  checker::ValueId value) override;
 
  private:
-  // The steps that use each cell as a collection, by call.
+  // For each cell that is used as a collection, the steps that name it, by call.
   const std::map<checker::Cell, std::vector<checker::OperationId>>& users();
   // Null unless the key is used as a collection around that time.
   KeyTimeline* timeline_of(checker::Cell cell, std::int64_t time);
 
   PlannedHistory planned_;
   KeyStatePool& key_states_;
+  ScriptProbe probe_;
   checker::Budget& budget_;
   std::optional<std::map<checker::Cell, std::vector<checker::OperationId>>> users_;
   std::map<std::pair<checker::Cell, Family>, KeyTimeline> timelines_;

@@ -206,7 +206,17 @@ std::vector<OperationId> evidence_by_elements(KeyTimeline& timeline, const Eleme
     needed.push_back(step.id);
   }
   constexpr std::ptrdiff_t needed_max = 3;
-  return {needed.end() - std::min(std::ssize(needed), needed_max), needed.end()};
+  needed.erase(needed.begin(), needed.end() - std::min(std::ssize(needed), needed_max));
+  // Of two pops in the wrong order, the second is still to come.
+  for (const auto element : query.elements | std::views::drop(1)) {
+    const auto mentions = timeline.mentions_of(element);
+    const auto is_late_removal = [&](const auto& mention) {
+      return mention.writes && !mention.adds && timeline.span(timeline.steps()[mention.index]).call > to;
+    };
+    if (const auto late = std::ranges::find_if(mentions, is_late_removal); late != mentions.end())
+      needed.insert(needed.begin(), timeline.steps()[late->index]);
+  }
+  return needed;
 }
 
 }  // namespace redlin::collections

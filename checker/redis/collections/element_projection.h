@@ -25,7 +25,8 @@ struct ElementQuery {
 std::optional<checker::Violation> refute_by_elements(KeyTimeline& timeline, const ElementQuery& query,
                                                      checker::Budget& budget);
 
-// The last few of the other steps whose replies such a violation needs, by call.
+// The last few of the other steps whose replies such a violation needs, by call. Before them stands the
+// second element's next removal, if any.
 std::vector<checker::OperationId> evidence_by_elements(KeyTimeline& timeline, const ElementQuery& query,
                                                        checker::OperationId culprit, checker::Budget& budget);
 

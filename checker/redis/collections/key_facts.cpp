@@ -64,8 +64,10 @@ void KeyFacts::add_facts_of(OperationId step, Facts& facts, bool with_reply) con
     command.reply = replies != nullptr ? replies + index : nullptr;
     // Only the footprint knows whether a script may write.
     if (collection_family(command.args) || (footprint.everything && !footprint.eager) ||
-        std::ranges::any_of(footprint.accesses, is_change))
+        std::ranges::any_of(footprint.accesses, is_change)) {
       add_facts(command, family_, facts);
+      if (probe_ != nullptr) probe_->add_likely_facts(command, facts);
+    }
   }
 }
 

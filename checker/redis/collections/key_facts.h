@@ -6,7 +6,7 @@
 
 #include "checker/core/budget.h"
 #include "checker/core/schedule.h"
-#include "checker/redis/collections/facts.h"
+#include "checker/redis/collections/script_probe.h"
 #include "checker/redis/plan.h"
 
 namespace redlin::collections {
@@ -31,6 +31,9 @@ class KeyFacts {
   KeyFacts(const PlannedHistory& planned, checker::Cell cell, Family family,
            std::vector<checker::OperationId> steps)
       : planned_(planned), cell_(cell), family_(family), steps_(std::move(steps)) {}
+
+  // From now on, a script's facts include the probe's guesses.
+  void guess_with(ScriptProbe& probe) { probe_ = &probe; }
 
   [[nodiscard]] Family family() const { return family_; }
   [[nodiscard]] std::span<const checker::OperationId> steps() const { return steps_; }
@@ -61,6 +64,7 @@ class KeyFacts {
  private:
   checker::Cell cell_;
   Family family_;
+  ScriptProbe* probe_ = nullptr;
   std::vector<checker::OperationId> steps_;
 };
 

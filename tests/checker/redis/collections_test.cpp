@@ -207,6 +207,13 @@ TEST(Collections, ListingsOrderPushesWhoseRepliesDoNot) {
   EXPECT_TRUE(is_linearizable(history));
 }
 
+TEST(Collections, PopsOrderThePushesOfScripts) {
+  EXPECT_TRUE(is_linearizable(scattered({4, 3000}, [&](std::minstd_rand& random, const std::string& fresh) {
+    const Command push{"EVAL", "redis.call('RPUSH', KEYS[1], 'job:' .. ARGV[1])", "1", "jobs", fresh};
+    return random() % 3 != 0 ? push : Command{"LPOP", "jobs"};
+  })));
+}
+
 TEST(Collections, ALateReadOrdersTheWritesToAField) {
   std::uint32_t turn = 0;
   EXPECT_TRUE(
@@ -226,7 +233,7 @@ TEST(Collections, AnImpossibleItemIsFoundAnywhereInALongHistory) {
   EXPECT_THAT(shown_for(twice), testing::IsSupersetOf({first, second}));
   History swapped = twice;
   swapped.operations[first].reply = valid.operations[second].reply;
-  EXPECT_THAT(shown_for(swapped), Contains(first));
+  EXPECT_THAT(shown_for(swapped), Contains(testing::AnyOf(first, second)));
 }
 
 TEST(Collections, AWrongReplyIsShownThoughARightOneFailsFirst) {

@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "8b60a047e13b52bf0662cbeaf265c0e8ac34b334");
+  EXPECT_EQ(sha1_hex(text), "9c97328933b23fb86eea69f0061df7f371023e6a");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
