@@ -3,6 +3,7 @@
 
 #include <array>
 #include <limits>
+#include <set>
 
 #include "checker/redis/collections/element_projection.h"
 #include "checker/redis/collections/size_bounds.h"
@@ -98,6 +99,14 @@ TEST(Agreement, ElementsAndSizesOfCollections) {
   EXPECT_GE(refuted[0], invalid / 5);
   EXPECT_GE(refuted[1], invalid / 50);
   EXPECT_GE(refuted[2], invalid / 10);
+}
+
+TEST(Facts, AWriteWithNoReplyMayHaveDoneNothing) {
+  const History history{
+      .header = {.server = "redis 7.0.15"},
+      .operations = {{0, 0, 0, 5, {"LPUSHX", "a", "1"}}, {0, 0, 10, 15, {"LLEN", "a"}, Integer{0}}}};
+  for (std::uint64_t seed = 1; seed <= 16; ++seed)
+    EXPECT_EQ(refute_collections(history, seed).by_one, checker::never);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ Reply page(const std::string& cursor, std::initializer_list<std::string> keys) {
 }
 
 // One exchange in each 10 ms, none overlapping another.
-History in_turn(const Exchanges& exchanges) {
+History one_after_another(const Exchanges& exchanges) {
   History history{.header = {.server = "redis 7.0.15"}, .clients = {"0", "1"}};
   std::int64_t now_ns = 0;
   for (const auto& [command, reply, client] : exchanges) {
@@ -172,14 +172,15 @@ TEST(Survey, IsRefutedByTheTimesOfTheWrites) {
   for (auto [name, exchanges, survey, accepted, rejected, fault] : survey_cases()) {
     SCOPED_TRACE(name);
     exchanges.push_back({survey, accepted});
-    EXPECT_TRUE(is_valid(in_turn(exchanges)));
+    EXPECT_TRUE(is_valid(one_after_another(exchanges)));
     exchanges.back().reply = rejected;
-    const auto verdict = check_history(in_turn(exchanges));
+    const auto verdict = check_history(one_after_another(exchanges));
     const auto* failed = std::get_if<RedisViolation>(&verdict);
     ASSERT_TRUE(failed != nullptr && failed->survey_fault);
     EXPECT_EQ(failed->culprit, exchanges.size() - 1);
     EXPECT_EQ(failed->survey_fault->kind, fault);
-    EXPECT_FALSE(is_valid(in_turn(exchanges), {.search = {.algorithm = checker::Algorithm::plain}}));
+    EXPECT_FALSE(
+        is_valid(one_after_another(exchanges), {.search = {.algorithm = checker::Algorithm::plain}}));
   }
 }
 
@@ -198,9 +199,9 @@ TEST(Survey, AScanOwesOnlyTheKeysThatOutlastIt) {
             {{"SCAN", "0", "TYPE", "set"}, page("5", {})},
             {{"SCAN", "5", "TYPE", "set"}, page("0", {})}},
        }) {
-    EXPECT_TRUE(is_valid(in_turn(exchanges)));
+    EXPECT_TRUE(is_valid(one_after_another(exchanges)));
   }
-  History history = in_turn({set_b, first, last});
+  History history = one_after_another({set_b, first, last});
   EXPECT_FALSE(is_valid(history));
   history.header.durability = Durability::acknowledged;
   history.events.push_back({Event::Kind::restart, 24'000'000, 25'000'000});
@@ -214,41 +215,41 @@ TEST(Survey, AllowsWhatTheModelAllowsOfAKeyInDoubt) {
   };
   const Exchange set_a{{"SET", "a", "1"}, done};
   const Exchange no_keys{{"KEYS", "*"}, names({})};
-  expect(true, in_turn({{{"SET", "a", "1", "PX", "12"}, done}, no_keys}));
-  expect(false, in_turn({{{"SET", "a", "1", "PX", "13"}, done}, no_keys}));
+  expect(true, one_after_another({{{"SET", "a", "1", "PX", "12"}, done}, no_keys}));
+  expect(false, one_after_another({{{"SET", "a", "1", "PX", "13"}, done}, no_keys}));
 
   const Exchange copy{
       {"EVAL", "if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('SET', KEYS[2], 1) end", "2", "a", "b"},
       null_string};
   for (const std::int64_t count : {1, 2})
-    expect(count == 2, in_turn({set_a, copy, {{"DBSIZE"}, Integer{count}}}));
+    expect(count == 2, one_after_another({set_a, copy, {{"DBSIZE"}, Integer{count}}}));
 
   for (const std::int64_t count : {0, 1}) {
-    expect(count == 0, in_turn({{{"SET", "a", "1", "PX", "3"}, done},
-                                {{"FLUSHDB"}, done},
-                                {{"MULTI"}, done},
-                                {{"DBSIZE"}, queued},
-                                {set_a.command, queued},
-                                {{"EXEC"}, Array{Integer{count}, done}}}));
+    expect(count == 0, one_after_another({{{"SET", "a", "1", "PX", "3"}, done},
+                                          {{"FLUSHDB"}, done},
+                                          {{"MULTI"}, done},
+                                          {{"DBSIZE"}, queued},
+                                          {set_a.command, queued},
+                                          {{"EXEC"}, Array{Integer{count}, done}}}));
   }
 
   // KEYS stays open past the deadline, and may find the key expired before the commands that follow it.
   for (const Exchange& write : {Exchange{{"INCR", "a"}, Integer{1}},
                                 Exchange{{"EVAL", "redis.call('INCR', KEYS[1])", "1", "a"}, null_string}}) {
-    History history = in_turn({{{"SET", "a", "5", "PX", "35"}, done},
-                               {no_keys.command, no_keys.reply, 1},
-                               write,
-                               {{"GET", "b"}, null_string},
-                               {{"GET", "b"}, null_string},
-                               {{"GET", "b"}, null_string},
-                               {{"KEYS", "*"}, names({"a"})}});
+    History history = one_after_another({{{"SET", "a", "5", "PX", "35"}, done},
+                                         {no_keys.command, no_keys.reply, 1},
+                                         write,
+                                         {{"GET", "b"}, null_string},
+                                         {{"GET", "b"}, null_string},
+                                         {{"GET", "b"}, null_string},
+                                         {{"KEYS", "*"}, names({"a"})}});
     history.operations[1].return_ns = 50'000'000;
     expect(true, history);
   }
 }
 
 TEST(Survey, AFlushSettlesWhatALostOneLeftInDoubt) {
-  History history = in_turn(
+  History history = one_after_another(
       {{{"SET", "a", "1"}, done}, {{"FLUSHDB"}, done, 1}, {{"FLUSHDB"}, done}, {{"DBSIZE"}, Integer{1}}});
   history.operations[1].reply.reset();
   history.operations[1].lost = true;
@@ -268,7 +269,7 @@ TEST(Survey, AScriptSeesTheKeysThatAreLeftOutOfItsFootprint) {
     for (const std::int64_t reply : {right, right + 1}) {
       Exchanges exchanges = before;
       exchanges.push_back({{"EVAL", source, "0"}, Integer{reply}});
-      EXPECT_EQ(is_valid(in_turn(exchanges)), reply == right) << source;
+      EXPECT_EQ(is_valid(one_after_another(exchanges)), reply == right) << source;
     }
   }
 }
@@ -277,20 +278,20 @@ TEST(Survey, AScriptThatOnlyCountsKeysNeedsNoOrderOfThem) {
   Exchanges exchanges;
   for (int count = 0; count < 30; ++count) exchanges.push_back({{"SET", std::to_string(count), "1"}, done});
   exchanges.push_back({{"EVAL", "return #redis.call('KEYS', '*')", "0"}, Integer{29}});
-  EXPECT_TRUE(std::holds_alternative<RedisViolation>(check_history(in_turn(exchanges))));
+  EXPECT_TRUE(std::holds_alternative<RedisViolation>(check_history(one_after_another(exchanges))));
   for (const std::int64_t length : {1, 2}) {
     exchanges.back() = {{"EVAL", "return #redis.call('KEYS', '9*')[1] * #redis.call('KEYS', '*9')[1]", "0"},
                         Integer{length}};
-    EXPECT_TRUE(is_valid(in_turn(exchanges)));
+    EXPECT_TRUE(is_valid(one_after_another(exchanges)));
   }
 }
 
 TEST(Survey, SeesKeysThatNoStepNames) {
   const Exchange hidden_write{{"EVAL", "return redis.call(ARGV[1], 'a', '1')", "0", "SET"}, done};
-  EXPECT_TRUE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{1}}})));
-  EXPECT_FALSE(is_valid(in_turn({hidden_write, {{"DBSIZE"}, Integer{0}}})));
+  EXPECT_TRUE(is_valid(one_after_another({hidden_write, {{"DBSIZE"}, Integer{1}}})));
+  EXPECT_FALSE(is_valid(one_after_another({hidden_write, {{"DBSIZE"}, Integer{0}}})));
   const auto verdict =
-      check_history(in_turn({{{"PFADD", "a", "x"}, Integer{1}, 1}, {{"DBSIZE"}, Integer{1}}}));
+      check_history(one_after_another({{{"PFADD", "a", "x"}, Integer{1}, 1}, {{"DBSIZE"}, Integer{1}}}));
   EXPECT_TRUE(std::holds_alternative<checker::Undecided>(verdict));
 }
 
@@ -312,13 +313,13 @@ TEST(Survey, AWrongOneInALongHistoryIsExplained) {
     so_far.push_back({{"KEYS", "key:7"}, queued});
     so_far.push_back({{"EXEC"}, Array{Integer{count}, names({"key:7"})}});
   });
-  EXPECT_TRUE(is_valid(in_turn(exchanges)));
+  EXPECT_TRUE(is_valid(one_after_another(exchanges)));
   for (const auto& [reply, sentence] : std::vector<std::pair<Reply, std::string>>{
            {Array{Integer{2999}, names({"key:7"})}, "counted too few keys: database 0 held at least 3000"},
            {Array{Integer{3000}, names({})},
             "left out key:7, which existed throughout. The last write to it was client 0's SET key:7"},
        }) {
-    History history = in_turn(exchanges);
+    History history = one_after_another(exchanges);
     history.operations.back().reply = reply;
     const Explanation explanation = explain(history, std::get<RedisViolation>(check_history(history)));
     EXPECT_EQ(explanation.culprit, exchanges.size() - 1);
