@@ -36,7 +36,7 @@ std::optional<Verdict> GuidedSearch::find_witness(const Schedule& searched, std:
     const auto advised = times_advised_;
     if (auto verdict = search_once(searched, effort)) return verdict;
     const bool has_new_advice = times_advised_ != advised && !advice_.empty();
-    if (refutation_ && is_long() && !(has_new_advice && advised == 0)) return refutation_;
+    if (has_enough() && !(has_new_advice && advised == 0)) return refutation_;
     if (has_new_advice) continue;
     // Wrong advice must not stop a search that could have gone on without it.
     if (!std::exchange(could_go_on_, false) || advice_.empty()) return std::nullopt;
@@ -63,7 +63,7 @@ std::optional<Verdict> GuidedSearch::search_once(const Schedule& searched, std::
       search.stop_before(refutation_->culprit);
       continue;
     }
-    if (refutation_ && is_long()) {
+    if (has_enough()) {
       if (halt != stalled) return std::nullopt;
     } else if (contents && times_advised_ == 0 && may_help(*contents, search, halt)) {
       could_go_on_ = halt != exhausted;
@@ -82,7 +82,7 @@ std::optional<Verdict> GuidedSearch::finish(WitnessSearch& search, WitnessReplay
   const SearchResult result{search.take_order(),
                             refutation_ ? std::optional(refutation_->culprit) : std::nullopt};
   if (search.has_reordered()) {
-    if (!refutation_ || !is_long()) take_advice(*contents, result.order);
+    if (!has_enough()) take_advice(*contents, result.order);
     return std::nullopt;
   }
   auto verdict = verdict_after_replay(result, replay);
@@ -95,6 +95,7 @@ std::optional<Verdict> GuidedSearch::finish(WitnessSearch& search, WitnessReplay
 bool GuidedSearch::consult(CellContents& contents) {
   take_advice(contents, {});
   const bool refuted = reductions_.projection && is_long() && keep_if_earlier(contents.refute_anywhere());
+  is_refuted_by_contents_ |= refuted;
   return refuted || !advice_.empty();
 }
 
@@ -110,7 +111,7 @@ bool GuidedSearch::refute_near_dead_end(WitnessSearch& search, Problem& searched
   const DeadEnd& dead_end = search.dead_end();
   const auto held = search.release_values();
   if (contents != nullptr && keep_if_earlier(contents->refute(dead_end, refuted_at(), search.effort())))
-    return true;
+    return is_refuted_by_contents_ = true;
   bool found = false;
   for (const auto cell : dead_end.cells)
     found |= keep_if_earlier(projections().refute_near(searched, cell, dead_end.time, reach, held));
@@ -137,6 +138,9 @@ bool GuidedSearch::keep_if_earlier(std::optional<Violation> refutation) {
   refutation_->state.clear();
   return true;
 }
+
+// A key that had to be taken apart is too hard for the frontier search, so it would only waste time.
+bool GuidedSearch::has_enough() const { return is_refuted_by_contents_ && is_long(); }
 
 bool GuidedSearch::is_long() const { return schedule_.size() > short_size_max; }
 

@@ -30,6 +30,7 @@ class GuidedSearch {
   void take_advice(CellContents& contents, std::span<const Placement> draft);
   bool refute_near_dead_end(WitnessSearch& search, Problem& searched, CellContents* contents);
   bool keep_if_earlier(std::optional<Violation> refutation);
+  [[nodiscard]] bool has_enough() const;
   [[nodiscard]] bool is_long() const;
   [[nodiscard]] std::int64_t refuted_at() const;
   Projections& projections();
@@ -43,6 +44,7 @@ class GuidedSearch {
   std::uint32_t times_advised_ = 0;
   bool could_go_on_ = false;             // When it first took advice.
   std::optional<Violation> refutation_;  // The earliest violation on one cell so far. It has no state.
+  bool is_refuted_by_contents_ = false;
 };
 
 }  // namespace redlin::checker

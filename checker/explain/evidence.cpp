@@ -39,6 +39,11 @@ void add_selection(const ParsedHistory& parsed, OperationIndex index, std::vecto
   if (at) evidence.push_back(*at);
 }
 
+// Whether to show the replies that the checker's proof names. A fault that has a name has its own evidence.
+bool rests_on_proof(const ViolationContext& context, const Diagnosis& diagnosis) {
+  return !context.failed.evidence.empty() && (!context.parsed.is_short() || diagnosis.kind == "wrong-reply");
+}
+
 }  // namespace
 
 std::vector<TracedEffect> writes_behind(const ViolationContext& context, bool with_racers) {
@@ -76,6 +81,7 @@ std::vector<TracedEffect> writes_behind(const ViolationContext& context, bool wi
 }
 
 void add_observers(ViolationContext& context, Diagnosis& diagnosis) {
+  if (rests_on_proof(context, diagnosis)) return;
   Counterfactuals& counterfactuals = context.counterfactuals();
   const std::vector<OperationIndex> shown = complete_evidence(context, diagnosis);
   std::vector<std::size_t> doubted;
@@ -106,8 +112,7 @@ void add_observers(ViolationContext& context, Diagnosis& diagnosis) {
 std::vector<OperationIndex> complete_evidence(const ViolationContext& context, const Diagnosis& diagnosis) {
   std::vector<OperationIndex> evidence = diagnosis.evidence;
   std::ranges::copy(diagnosis.commands, std::back_inserter(evidence));
-  // In a short history, experiments find the few replies that matter.
-  if (!context.parsed.is_short() || context.failed.on_one_key)
+  if (rests_on_proof(context, diagnosis))
     std::ranges::copy(context.failed.evidence, std::back_inserter(evidence));
   evidence.insert(evidence.end(), {context.culprit.index, context.wrong_origin()});
   // A tear names its own racers, and needs the state from which the race started.

@@ -1,5 +1,6 @@
 // Races of many clients on a few keys.
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "histories/workload/test_patterns.h"
@@ -21,17 +22,17 @@ std::uint32_t racing_keys(RoundBuilder& round, std::uint32_t clients, std::uint3
   return std::max({least, round.swarm().keys_per_type, clients / 3});
 }
 
-// The pipelines that are in flight together may have run in any order, and replies do not always tell which.
-// Of 8 pipelines a checker can try every order, and of 16 it cannot. Single commands commute far more often.
+// A proxy or a threaded server interleaves pipelines, so the search may visit (depth + 1) ^ clients
+// positions.
 std::uint32_t racing_depth(RoundBuilder& round, std::uint32_t clients) {
-  constexpr std::uint32_t pipelining_clients_max = 8;
-  return clients <= pipelining_clients_max ? round.swarm().pipeline_depth : 1;
+  constexpr auto depths = std::to_array<std::uint32_t>({16, 16, 16, 6, 3, 2, 1});
+  return std::min(round.swarm().pipeline_depth, depths.at(std::min<std::size_t>(clients, depths.size() - 1)));
 }
 
 // Each client repeats `act` until it has sent its share.
 void run_race(RoundBuilder& round, std::uint32_t clients, const std::function<Commands()>& act) {
-  const std::uint32_t commands_in_all =
-      128 * (clients <= growing_race_clients_max ? round.swarm().race_length : 1);
+  const bool is_long = clients <= growing_race_clients_max && round.swarm().race_length > 1;
+  const std::uint32_t commands_in_all = 128 * (is_long ? round.swarm().race_length : 1);
   const auto share = std::max(commands_in_all / clients, 6U);
   std::vector<Commands> per_client(clients);
   for (std::uint32_t length = 1; length <= share; ++length) {
@@ -40,7 +41,7 @@ void run_race(RoundBuilder& round, std::uint32_t clients, const std::function<Co
       if (commands_of_client.size() < length) extend(commands_of_client, act());
     }
   }
-  round.race(std::move(per_client), racing_depth(round, clients));
+  round.race(std::move(per_client), is_long && clients > 2 ? 1 : racing_depth(round, clients));
 }
 
 // The few forms that one race draws from, so that the same ones meet again and again.

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::uint32_t pair_race_depth = 24;
 constexpr std::uint32_t pair_race_pipelines = 2;
+constexpr std::size_t commands_between_looks = 5;
 
 // One turn of a client's loop. It is called anew for each turn, so that written values can differ.
 using Turn = std::function<Commands()>;
@@ -119,11 +120,34 @@ Turn atomically(Turn turn) {
   };
 }
 
+bool has_write(const Commands& commands) {
+  return std::ranges::any_of(commands, [](const Command& command) {
+    const auto* spec = find_command(command.args());
+    const auto is_source = [&](const StockScript& script) {
+      return command.size() > 1 && command[1] == script.source;
+    };
+    const auto script = std::ranges::find_if(stock_scripts(), is_source);
+    return script != stock_scripts().end() ? script->writes
+                                           : spec != nullptr && spec->has(CommandSpec::writes);
+  });
+}
+
 void race_turns(RoundBuilder& round, const Turn& one, const Turn& other) {
+  auto& generator = round.generator();
   std::vector<Commands> per_client = {one(), other()};
   const std::uint32_t length = pair_race_depth * pair_race_pipelines * round.swarm().race_length;
-  while (per_client[0].size() < length) extend(per_client[0], one());
-  while (per_client[1].size() < length) extend(per_client[1], other());
+  // Two writers look at their keys now and then. Otherwise a later write could cover up a tear, and only the
+  // end of the round would tell which of their many orders it was.
+  const bool both_write = has_write(per_client[0]) && has_write(per_client[1]);
+  const auto fill = [&](Commands& commands, const Turn& turn) {
+    for (std::size_t looked_at = 0; commands.size() < length; extend(commands, turn())) {
+      if (!both_write || commands.size() < looked_at + commands_between_looks) continue;
+      for (const auto key : generator.keys_in_focus()) commands.push_back(generator.read(key));
+      looked_at = commands.size();
+    }
+  };
+  fill(per_client[0], one);
+  fill(per_client[1], other);
   // Whoever is sent first has a head start.
   if (round.random().percent(50)) std::swap(per_client[0], per_client[1]);
   round.race(std::move(per_client), pair_race_depth + 4);

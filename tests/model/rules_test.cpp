@@ -581,7 +581,7 @@ TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
            "XADD s * f v > $",
            "JSON.GET k > $",
            "HELLO 3 > $",
-           "EVAL return~redis.call('TIME')[2]..'x' 0 > $",
+           "EVAL return~redis.call('TIME')[2]..'y' 0 > $",
            "EVAL return~redis.call('XLEN','s') 0 > $",
            "SETRANGE k 400000000 x > $",
        }) {

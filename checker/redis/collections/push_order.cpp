@@ -33,6 +33,7 @@ class PushOrder {
     if (found == by_element_.end() || found->second.next_taken == no_push) return;
     Push& push = pushes_[found->second.next_taken];
     found->second.next_taken = push.next_copy;
+    found->second.taken_by = std::max(found->second.taken_by, key_.span(step).end);
     push.taker = step;
     push.taken_from = removes->is_pop ? removes->side : Side::anywhere;
   }
@@ -77,6 +78,8 @@ class PushOrder {
     std::uint32_t first = 0;
     std::uint32_t last = 0;
     std::uint32_t next_taken = 0;
+    std::int64_t taken_by =
+        std::numeric_limits<std::int64_t>::min();  // When the earlier ones were surely gone.
   };
 
   [[nodiscard]] bool race(const Push& one, const Push& other) const {
@@ -84,16 +87,21 @@ class PushOrder {
            overlap(key_.span(one.step), key_.span(other.step));
   }
 
-  [[nodiscard]] std::uint32_t only_push_of(std::string_view element) const {
+  // The push of the copy that a read saw, if only one can have been there.
+  [[nodiscard]] std::uint32_t push_seen_by(const checker::Span& read, std::string_view element) const {
     const auto found = by_element_.find(element);
-    return found != by_element_.end() && found->second.first == found->second.last ? found->second.first
-                                                                                   : no_push;
+    if (found == by_element_.end()) return no_push;
+    const auto& [first, last, next_taken, taken_by] = found->second;
+    if (first == last) return first;
+    if (next_taken == no_push || taken_by >= read.call) return no_push;
+    const auto later = pushes_[next_taken].next_copy;
+    return later == no_push || key_.span(pushes_[later].step).call > read.end ? next_taken : no_push;
   }
 
   void add_listing(OperationId step, const fact::Shows& shows) {
     auto left = no_push;
     for (const auto& row : shows.rows) {
-      const auto right = only_push_of(row.element);
+      const auto right = push_seen_by(key_.span(step), row.element);
       if (right == no_push) continue;
       pushes_[right].has_left_neighbour |= left != no_push;
       if (left != no_push && std::exchange(pushes_[left].seen_before, right) != right &&

@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "9c97328933b23fb86eea69f0061df7f371023e6a");
+  EXPECT_EQ(sha1_hex(text), "69b8f21d2e3bf300c55ba8f317df3d0717df0c9b");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
