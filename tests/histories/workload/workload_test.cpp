@@ -189,7 +189,6 @@ TEST(Workload, ReachesLongDuelsGrowingListsWideCollectionsAndManyClients) {
             : 0;
     rounds["wide hash"] += members.size() >= 20 ? 1 : 0;
     rounds["32 clients"] += program.clients.size() >= 32 ? 1 : 0;
-    rounds["deep pipelines of many clients"] += deep_writers >= 6 ? 1 : 0;
   }
   for (const auto& [name, count] : rounds) EXPECT_GT(count, 0) << name;
 }

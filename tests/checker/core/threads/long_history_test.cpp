@@ -28,12 +28,16 @@ TEST(LongHistory, IsJudgedAsTheShortOneInsideIt) {
   for (std::uint64_t seed = 1; seed <= 150; ++seed) {
     const auto history = oracle::random_history(seed, shape);
     const auto expected = check_history(history);
-    const auto judgement = check_history(made_long(history));
+    const auto longer = made_long(history);
+    const auto judgement = check_history(longer);
     ASSERT_EQ(judgement.index(), expected.index()) << format_history(history);
     if (const auto* failed = std::get_if<RedisViolation>(&expected)) {
       const auto shift = failed->culprit < history.operations.size() / 2 ? 0 : idle_count;
-      ASSERT_EQ(std::get<RedisViolation>(judgement).culprit, failed->culprit + shift)
-          << format_history(history);
+      const auto& found = std::get<RedisViolation>(judgement);
+      // A long history that is refuted on a collection is not searched for an earlier violation.
+      const bool may_be_later = found.on_one_key && longer.operations[found.culprit].return_ns >=
+                                                        history.operations[failed->culprit].return_ns;
+      ASSERT_TRUE(found.culprit == failed->culprit + shift || may_be_later) << format_history(history);
     }
   }
 }
