@@ -59,7 +59,7 @@ void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents, std::uin
 WitnessSearch::Halt WitnessSearch::advance() {
   for (;;) {
     if (const auto halt = descend(); halt != Halt::stalled) return halt;
-    if (++retries_ == quick_retry_count() + OrderingHeuristic::kind_count) return Halt::exhausted;
+    if (++retries_ >= quick_retry_count() + OrderingHeuristic::kind_count) return Halt::exhausted;
     retry();
     if (retries_ == std::max<std::size_t>(quick_retry_count(), 1)) return Halt::stalled;
   }
