@@ -114,7 +114,8 @@ class Interpreter::Implementation final : ScriptHost {
   bool used_random = false;
 
  private:
-  Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { std::abort(); }  // We replace redis.call.
+  // We replace redis.call.
+  Reply call(const CommandSpec* /*spec*/, Args /*args*/, Protocol /*protocol*/) override { std::abort(); }
   void undetermined(std::string_view what) override { used_random |= what == "math.random"; }
 
   template <int (Implementation::*Method)(lua_State*)>

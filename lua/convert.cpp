@@ -36,8 +36,9 @@ class ReplyBuilder {
       case LUA_TSTRING:
         return Bulk{std::string(counted(to_view(lua_, index)))};
       case LUA_TBOOLEAN:
-        if (lua_toboolean(lua_, index) != 0) return Integer{1};
-        return runtime_.current().speaks_resp3 ? Reply(Integer{0}) : Reply(null_string);
+        if (runtime_.current().protocol == Protocol::resp3)
+          return {ReplyType::boolean, Integer{lua_toboolean(lua_, index)}};
+        return lua_toboolean(lua_, index) != 0 ? Reply(Integer{1}) : Reply(null_string);
       case LUA_TTABLE:
         return build_table(index, depth + 1);
       default:
@@ -94,15 +95,18 @@ class ReplyBuilder {
     if (push_field(table, "err", LUA_TSTRING)) return Error{to_one_line(counted(to_view(lua_, -1)))};
     if (push_field(table, "ok", LUA_TSTRING)) return Status{to_one_line(counted(to_view(lua_, -1)))};
     if (push_field(table, "double", LUA_TNUMBER))
-      return Bulk{number_text(lua_, lua_tonumber(lua_, -1), false)};
+      return Reply(ReplyType::real, Bulk{number_text(lua_, lua_tonumber(lua_, -1), false)});
     if (push_field(table, "big_number", LUA_TSTRING) && runtime_.behaves_like(lua_, release::since_7_0)) {
-      return Bulk{to_one_line(counted(to_view(lua_, -1)))};
+      return Reply(ReplyType::big_number, Bulk{to_one_line(counted(to_view(lua_, -1)))});
     }
     if (push_field(table, "verbatim_string", LUA_TTABLE)) {
       const int parts = lua_gettop(lua_);
       if (push_field(parts, "format", LUA_TSTRING) && push_field(parts, "string", LUA_TSTRING) &&
           runtime_.behaves_like(lua_, release::since_7_0)) {
-        return build(-1, depth);
+        const std::string_view given = to_view(lua_, -2);
+        std::string format(given.substr(0, given.find('\0')));
+        format.resize(3, ' ');
+        return Reply(ReplyType::verbatim, Bulk{format + ':' + std::string(counted(to_view(lua_, -1)))});
       }
     }
     const bool is_map = push_field(table, "map", LUA_TTABLE);
@@ -113,13 +117,56 @@ class ReplyBuilder {
       add(items, entries + 1, depth);
       if (is_map) add(items, entries + 2, depth);
     }
-    return items;
+    return Reply(is_map ? ReplyType::map : ReplyType::set, std::move(items));
   }
 
   lua_State* lua_;
   Runtime& runtime_;
   std::size_t bytes_ = 0;
 };
+
+// Turns the value on top of the stack into {field = value}.
+void wrap_in_field(lua_State* lua, const char* field) {
+  lua_createtable(lua, 0, 1);
+  lua_insert(lua, -2);
+  lua_setfield(lua, -2, field);
+}
+
+void push_string(lua_State* lua, ReplyType type, std::string_view bytes) {
+  if (type == ReplyType::real) {
+    lua_pushnumber(lua, parse_double(bytes).value_or(0));
+    wrap_in_field(lua, "double");
+  } else if (type == ReplyType::big_number) {
+    push_field_table(lua, "big_number", bytes);
+  } else if (type == ReplyType::verbatim) {
+    push_field_table(lua, "string", bytes.substr(4));
+    push(lua, bytes.substr(0, 3));
+    lua_setfield(lua, -2, "format");
+    wrap_in_field(lua, "verbatim_string");
+  } else {
+    push(lua, bytes);
+  }
+}
+
+void push_array(lua_State* lua, ReplyType type, const Array& items) {
+  luaL_checkstack(lua, 5, "nested too deeply");
+  const bool is_map = type == ReplyType::map;
+  if (!is_map && type != ReplyType::set) {
+    lua_createtable(lua, static_cast<int>(items.size()), 0);
+    for (int index = 0; const auto& item : items) {
+      push_reply(lua, item);
+      lua_rawseti(lua, -2, ++index);
+    }
+    return;
+  }
+  lua_newtable(lua);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    push_reply(lua, items[i]);
+    is_map ? push_reply(lua, items.at(++i)) : lua_pushboolean(lua, 1);
+    lua_rawset(lua, -3);
+  }
+  wrap_in_field(lua, is_map ? "map" : "set");
+}
 
 }  // namespace
 
@@ -153,20 +200,18 @@ void push_field_table(lua_State* lua, const char* field, std::string_view text) 
 
 void push_reply(lua_State* lua, const Reply& reply) {
   if (const auto* integer = reply.as<Integer>()) {
+    if (reply.type == ReplyType::boolean) return lua_pushboolean(lua, static_cast<int>(integer->value));
     lua_pushnumber(lua, static_cast<double>(integer->value));
   } else if (const auto* bulk = reply.as<Bulk>()) {
-    push(lua, bulk->bytes);
+    push_string(lua, reply.type, bulk->bytes);
   } else if (const auto* status = reply.as<Status>()) {
     push_field_table(lua, "ok", status->text);
   } else if (const auto* error = reply.as<Error>()) {
     push_field_table(lua, "err", error->text);
   } else if (const auto* items = reply.as<Array>()) {
-    luaL_checkstack(lua, 3, "nested too deeply");
-    lua_createtable(lua, static_cast<int>(items->size()), 0);
-    for (int index = 0; const auto& item : *items) {
-      push_reply(lua, item);
-      lua_rawseti(lua, -2, ++index);
-    }
+    push_array(lua, reply.type, *items);
+  } else if (*reply.as<Null>() == null_resp3) {
+    lua_pushnil(lua);
   } else {
     lua_pushboolean(lua, 0);
   }

@@ -15,15 +15,13 @@ namespace redlin::lua {
 // stack. It is empty if the stack is, or holds a value of another type.
 Args to_command(lua_State* lua);
 
-// As redis.pcall returns it.
+// As redis.pcall returns it. Takes a reply that is in_protocol().
 void push_reply(lua_State* lua, const Reply& reply);
-// The same after redis.setresp(3), when the command decides whether an array is a map or a set.
-void push_resp3_reply(lua_State* lua, const Reply& reply, Args command);
 
 // Pushes {field = text}, as for "ok" and "err".
 void push_field_table(lua_State* lua, const char* field, std::string_view text);
 
-// The value on top of the stack, as a script's reply to a RESP2 client.
+// The value on top of the stack, as a script's reply, with RESP3's types.
 Reply to_reply(lua_State* lua);
 
 // A status or an error as Redis sends it: up to a zero byte, with spaces for line breaks.

@@ -63,7 +63,7 @@ const CallError* find_refusal(lua_State* lua, Args args, const CommandSpec* spec
     return &not_in_scripts;
   }
   const bool refused =
-      runtime.current().read_only && (spec->has(CommandSpec::writes) || spec->name == "PUBLISH");
+      runtime.current().read_only && (spec->has(CommandSpec::writes) || spec->has(CommandSpec::publishes));
   return refused ? &read_only_script : nullptr;
 }
 
@@ -100,12 +100,8 @@ int call_command(lua_State* lua, bool raises) {
   constexpr std::uint64_t command_instructions = 25;
   runtime.charge(lua, command_instructions);
   if (spec != nullptr && spec->has(CommandSpec::writes)) runtime.count_written(lua, args);
-  const auto reply = runtime.guarded(lua, [&] { return run.host->call(spec, args); });
-  if (run.speaks_resp3) {
-    push_resp3_reply(lua, reply, args);
-  } else {
-    push_reply(lua, reply);
-  }
+  const auto reply = runtime.guarded(lua, [&] { return run.host->call(spec, args, run.protocol); });
+  push_reply(lua, reply);
   if (error_is_visible && reply.is<Error>()) mark_as_counted(lua);
   if (!raises || !reply.is<Error>()) return 1;
   if (run.catchers > 0) raise_error_table(lua);
@@ -119,7 +115,7 @@ int redis_setresp(lua_State* lua) {
   if (lua_gettop(lua) != 1) raise_redis_error(lua, "redis.setresp() requires one argument.");
   const auto version = lua_tointeger(lua, 1);
   if (version != 2 && version != 3) raise_redis_error(lua, "RESP version must be 2 or 3.");
-  Runtime::of(lua).current().speaks_resp3 = version == 3;
+  Runtime::of(lua).current().protocol = version == 3 ? Protocol::resp3 : Protocol::resp2;
   return 0;
 }
 

@@ -37,8 +37,8 @@ struct Run {
   bool read_only = false;
   int random_seed = 0;  // Until the script sets its own.
 
-  bool speaks_resp3 = false;
-  int catchers = 0;  // Calls of pcall and its like that are in progress.
+  Protocol protocol = Protocol::resp2;  // Of the replies to its calls.
+  int catchers = 0;                     // Calls of pcall and its like that are in progress.
   std::optional<std::uint64_t> random_state;
   std::size_t written_bytes = 0;
 };

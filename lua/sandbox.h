@@ -42,8 +42,9 @@ class ScriptHost {
  public:
   // Runs a command for redis.call or redis.pcall. The sandbox has already refused an unknown name or
   // subcommand, a wrong count of arguments, a no_script command, and a write by a read-only script.
-  // `spec` is null for a command that is_unmodelled(). `args` is valid during the call.
-  virtual Reply call(const CommandSpec* spec, Args args) = 0;
+  // `spec` is null for a command that is_unmodelled(). `args` is valid during the call. The reply must be
+  // in_protocol().
+  virtual Reply call(const CommandSpec* spec, Args args, Protocol protocol) = 0;
 
   // The run has come to a point that the dialect leaves open, and the two ways differ. True means yes.
   virtual bool choose() { return true; }
@@ -134,9 +135,9 @@ class Sandbox {
   const Script& compile(std::string_view source);
   const Library& load(std::string_view source);
 
-  // The reply of EVAL or FCALL. A script's own failure is an Error reply, and so is `script.error`, and an
-  // _RO command on a function or a shebang script that lacks no-writes. Throws ScriptLimitReached, and
-  // whatever the host throws.
+  // The reply of EVAL or FCALL, which is not yet in_protocol(). A script's own failure is an Error reply, and
+  // so is `script.error`, and an _RO command on a function or a shebang script that lacks no-writes. Throws
+  // ScriptLimitReached, and whatever the host throws.
   Reply run(const Script& script, const Invocation& invocation, ScriptHost& host);
   Reply run(const Library& library, const LibraryFunction& function, const Invocation& invocation,
             ScriptHost& host);

@@ -19,7 +19,8 @@ using lua::is_one_of;
 
 // Whether a command keeps to the keys that it names, in the selected database.
 bool keeps_to_its_keys(const CommandSpec& spec) {
-  if (spec.family == Family::server) return is_one_of(spec.name, {"TIME", "PUBLISH"});
+  if (spec.family == Family::server) return spec.name == "TIME";
+  if (spec.family == Family::pubsub) return spec.has(CommandSpec::publishes);
   return !spec.has(CommandSpec::whole_database) && !is_container(spec) &&
          !spec.has(CommandSpec::reaches_further);
 }

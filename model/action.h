@@ -37,7 +37,8 @@ struct Action {
   Kind kind = Kind::command;
   // It may not have run: its reply is lost, and may have been a refusal, or on some dialects an EXECABORT.
   bool may_be_discarded = false;
-  int database = 0;  // Selected when the action starts.
+  Protocol protocol = Protocol::resp2;  // That the client speaks when the action starts.
+  int database = 0;                     // Selected when the action starts.
   WatchId watch = 0;
   Command command;
   std::vector<Command> queue;

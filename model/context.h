@@ -64,6 +64,7 @@ class Context {
   bool only_counts_keys = false;  // The running script cannot tell the order of a reply to KEYS.
   Nondeterminism choose;
 
+  Protocol protocol = Protocol::resp2;  // That the client speaks.
   Caller caller = Caller::client;
   std::span<const Command> queue;  // Of the transaction that is running.
 

@@ -19,7 +19,8 @@ Reply execute(Context& context, Args args) {
     return errors::wrong_count;
   if (const Error* refusal = context.choose.refusal_of_command(*spec, args)) return *refusal;
   try {
-    return run_command(context, *spec, args);
+    Reply reply = run_command(context, *spec, args);
+    return in_protocol(std::move(reply), context.protocol);
   } catch (const ScriptLimitReached& limit) {
     throw Unjudgeable{limit.what()};
   }
@@ -56,6 +57,7 @@ std::optional<Reply> run_alone(Context& context, Args args) {
 std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
                            const StepEnvironment& environment) {
   Context context(store, choices, environment, action.database);
+  context.protocol = action.protocol;
   switch (action.kind) {
     case Action::Kind::watch:
       for (const WatchedKey& key : action.watched) context.keys.watch(key_of(key), action.watch);
@@ -81,6 +83,7 @@ std::optional<Reply> apply(const Command& command, Store& store, Choices& choice
 std::optional<Reply> resume(const Action& action, Store& store, Choices& choices,
                             const StepEnvironment& environment) {
   Context context(store, choices, environment, action.database);
+  context.protocol = action.protocol;
   context.caller = Caller::woken_client;
   Reply reply = execute(context, action.command.args());
   if (!reply.is<Null>()) return reply;

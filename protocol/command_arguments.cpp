@@ -1,5 +1,7 @@
 #include "protocol/command_arguments.h"
 
+#include "protocol/text.h"
+
 namespace redlin {
 
 std::optional<TimeUnit> expiry_option_unit(std::string_view word) {
@@ -20,8 +22,19 @@ boost::container::small_vector<ExpiryArgument, 1> expiry_arguments(const Command
   return found;
 }
 
+bool waits(const CommandSpec& spec, Args args) {
+  return spec.arguments.has_block_option ? find_stream_option(args, "BLOCK") != 0
+                                         : spec.has(CommandSpec::blocking);
+}
+
 std::string_view timeout_argument(const CommandSpec& spec, Args args) {
+  if (spec.arguments.has_block_option) return args[find_stream_option(args, "BLOCK") + 1];
   return spec.arguments.timeout_at < 0 ? args.back() : args[spec.arguments.timeout_at];
+}
+
+std::optional<double> timeout_seconds(const CommandSpec& spec, Args args) {
+  const auto amount = parse_double(timeout_argument(spec, args));
+  return amount && spec.arguments.has_block_option ? *amount / 1000 : amount;
 }
 
 ArgumentValues database_arguments(const CommandSpec& spec, Args args) {

@@ -24,8 +24,13 @@ std::optional<TimeUnit> expiry_option_unit(std::string_view word);
 // There are several if the option is repeated.
 boost::container::small_vector<ExpiryArgument, 1> expiry_arguments(const CommandSpec& spec, Args args);
 
-// The timeout of a blocking command, in seconds.
+// Whether the command, sent by itself, waits if it finds no data.
+bool waits(const CommandSpec& spec, Args args);
+
+// The timeout of a command that waits: in milliseconds after BLOCK, and otherwise in seconds.
 std::string_view timeout_argument(const CommandSpec& spec, Args args);
+// The same as a number. None if it is not one.
+std::optional<double> timeout_seconds(const CommandSpec& spec, Args args);
 
 // The indexes of the databases that the command names.
 ArgumentValues database_arguments(const CommandSpec& spec, Args args);

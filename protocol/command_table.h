@@ -27,18 +27,23 @@ enum class Family : std::uint8_t {
   list,
   hash,
   set,
-  sorted_set
+  sorted_set,
+  stream,
+  pubsub
 };
 
 // Where a command's keys are: a range of arguments, then perhaps a list whose length is an argument.
 struct KeyLayout {
   enum class Written : std::uint8_t { all, first, last };
 
-  std::uint8_t first = 0;  // Zero for no range.
-  std::int8_t last = 0;    // Negative: counted from the end.
-  std::uint8_t step = 1;
+  std::uint8_t first = 0;          // Zero for no range.
+  std::int8_t last = 0;            // Negative: counted from the end.
+  std::uint8_t step = 1;           // Of the range and of the list.
   std::uint8_t count_at = 0;       // Zero for no list.
   Written written = Written::all;  // If the command writes.
+  bool follows_streams = false;    // They are the first half of what follows the option STREAMS.
+
+  [[nodiscard]] constexpr bool has_any() const { return first != 0 || count_at != 0 || follows_streams; }
 };
 
 struct TimeUnit {
@@ -60,6 +65,7 @@ struct ArgumentLayout {
   std::uint8_t expiry_at = 0;
   std::uint8_t expiry_option_from = 0;    // EX, PX, EXAT or PXAT may stand here or later.
   std::int8_t timeout_at = 0;             // -1 for the last argument.
+  bool has_block_option = false;          // It waits only if given BLOCK.
   std::uint8_t databases_from = 0;        // Each argument from here on is a database.
   std::uint8_t database_option_from = 0;  // DB may stand here or later.
   std::uint8_t patterns_from = 0;         // BY and GET may stand here or later.
@@ -78,8 +84,8 @@ struct CommandSpec {
     basic = 1U << 8U,           // So simple in every form that a report does not suspect it of a wrong reply.
 
     // These three follow from the row's ArgumentLayout, and are not written in the row.
-    blocking = 1U << 9U,          // May wait for data.
-    sets_deadline = 1U << 10U,    // Given certain arguments, at least.
+    blocking = 1U << 9U,          // May wait for data: see waits().
+    sets_deadline = 1U << 10U,    // Given certain arguments, at least. A hash command's is of fields.
     reaches_further = 1U << 11U,  // Its arguments can name another database, or keys by a pattern.
 
     // The checker is unsound for a command that does one of these two things and lacks the flag.
@@ -96,6 +102,10 @@ struct CommandSpec {
     needs_memory = 1U << 18U,       // OOM, outside MULTI.
     runs_without_data = 1U << 19U,  // Never LOADING or MASTERDOWN.
     runs_while_busy = 1U << 20U,    // Never BUSY.
+
+    publishes = 1U << 21U,
+    changes_subscriptions = 1U << 22U,  // It answers once for each channel or pattern.
+    uses_clock = 1U << 23U,             // It may store or return the time, apart from any deadline.
   };
 
   std::string_view name;  // Upper case. A subcommand is "SCRIPT LOAD".
@@ -124,7 +134,7 @@ const CommandSpec* find_command(Args args);
 // True for a row that has subcommands, such as SCRIPT.
 bool is_container(const CommandSpec& spec);
 
-// True for a command or subcommand that some Redis or Valkey has but the table does not, such as XADD.
+// True for a command or subcommand that some Redis or Valkey has but the table does not, such as GEOADD.
 // Its replies cannot be judged, whereas a name that no server has must be refused.
 bool is_unmodelled(Args args);
 
@@ -140,5 +150,8 @@ using KeyUses = boost::container::small_vector<KeyUse, 4>;
 // The keys that a command of valid arity names. Malformed arguments give the keys that can be told.
 // A command that reaches_further may use other keys too.
 KeyUses key_uses(const CommandSpec& spec, Args args);
+
+// The position of an option, such as BLOCK or STREAMS, in a command whose keys follow STREAMS. Zero for none.
+std::size_t find_stream_option(Args args, std::string_view option);
 
 }  // namespace redlin

@@ -126,8 +126,8 @@ void append_header(std::string& out, char type, std::int64_t number) {
   out.append(header.data(), static_cast<std::size_t>(end - header.data()));
 }
 
-void append_bulk(std::string& out, std::string_view bytes) {
-  append_header(out, '$', static_cast<std::int64_t>(bytes.size()));
+void append_bulk(std::string& out, std::string_view bytes, char type = '$') {
+  append_header(out, type, static_cast<std::int64_t>(bytes.size()));
   out += bytes;
   out += '\r';
   out += '\n';
@@ -137,6 +137,56 @@ void append_line(std::string& out, char type, std::string_view text) {
   out += type;
   for (const char letter : text) out += letter == '\r' || letter == '\n' ? ' ' : letter;
   out += line_end;
+}
+
+// A reply that is one line, of which `text` is all but the first byte and the line end.
+Reply line_reply(char type, std::string_view text) {
+  if (type == '+') return Status{std::string(text)};
+  if (type == '-') return Error{std::string(text)};
+  if (type == '_' && text.empty()) return null_resp3;
+  if (type == '#' && (text == "t" || text == "f")) return {ReplyType::boolean, Integer{text == "t" ? 1 : 0}};
+  if (type == ',') return {ReplyType::real, Bulk{std::string(text)}};
+  if (type == '(') return {ReplyType::big_number, Bulk{std::string(text)}};
+  refuse_input("invalid null or boolean", text);
+}
+
+Reply payload_reply(char type, std::string_view payload) {
+  if (type == '$') return Bulk{std::string(payload)};
+  if (type == '!') return Error{std::string(payload)};
+  if (payload.size() < 4 || payload[3] != ':') refuse_input("a verbatim string has no format", payload);
+  return {ReplyType::verbatim, Bulk{std::string(payload)}};
+}
+
+// Nothing for attributes, which only annotate the reply after them.
+std::optional<Reply> array_reply(char type, Array items) {
+  switch (type) {
+    case '|':
+      return std::nullopt;
+    case '%':
+      return Reply(ReplyType::map, std::move(items));
+    case '~':
+      return Reply(ReplyType::set, std::move(items));
+    case '>':
+      return Reply(ReplyType::push, std::move(items));
+    default:
+      return Reply(std::move(items));
+  }
+}
+
+void append_array(std::string& out, ReplyType type, const Array& items) {
+  const auto size = static_cast<std::int64_t>(items.size());
+  if (type == ReplyType::map) {
+    append_header(out, '%', size / 2);
+  } else if (type != ReplyType::several) {
+    append_header(out, type == ReplyType::set ? '~' : (type == ReplyType::push ? '>' : '*'), size);
+  }
+  for (const auto& item : items) append_reply(out, item);
+}
+
+void append_string(std::string& out, ReplyType type, std::string_view bytes) {
+  if (type == ReplyType::real) return append_line(out, ',', bytes);
+  if (type == ReplyType::big_number) return append_line(out, '(', bytes);
+  append_bulk(out, bytes, type == ReplyType::verbatim ? '=' : '$');
 }
 
 }  // namespace
@@ -211,7 +261,7 @@ std::optional<Reply> ReplyParser::parse(std::string_view& input) {
       array.items.push_back(std::move(*element));
       element.reset();
       if (array.items.size() < array.size) break;
-      element.emplace(std::move(array.items));
+      element = array_reply(array.type, std::move(array.items));
       open_.pop_back();
     }
     if (element) {
@@ -225,39 +275,48 @@ std::optional<Reply> ReplyParser::parse(std::string_view& input) {
 // False if the element is incomplete. The header of an array opens it, and leaves `element` empty.
 bool ReplyParser::parse_element(std::string_view& input, std::optional<Reply>& element) {
   const char type = input[0];
+  const auto is_one_of = [&](std::string_view types) {
+    return std::ranges::find(types, type) != types.end();
+  };
   std::size_t at = 0;
-  if (type == '+' || type == '-') {
+  if (is_one_of("+-_#,(")) {
     at = find_line_feed(input, scanned_);
     if (at == std::string_view::npos) return false;
     if (input[at - 1] != '\r') refuse_input("a line ends without a carriage return", input.substr(0, ++at));
-    std::string text(input.substr(1, at++ - 2));
-    element = type == '+' ? Reply(Status{std::move(text)}) : Reply(Error{std::move(text)});
-  } else if (type != ':' && type != '$' && type != '*') {
-    refuse_input("not a RESP2 reply", input);
+    element = line_reply(type, input.substr(1, at++ - 2));
+  } else if (!is_one_of("$:*%~>=!|")) {
+    refuse_input("not a RESP reply", input);
   } else if (const auto number = read_header(input, at); !number) {
     return false;
   } else if (type == ':') {
     element.emplace(Integer{*number});
-  } else if (*number == -1) {
+  } else if (*number == -1 && is_one_of("$*")) {
     element.emplace(type == '$' ? null_string : null_array);
-  } else if (type == '$') {
+  } else if (is_one_of("$=!")) {
     const auto payload = read_payload(input, at, *number);
     if (!payload) return false;
-    element.emplace(Bulk{std::string(*payload)});
-  } else if (*number == 0) {
-    element.emplace(Array());
+    element = payload_reply(type, *payload);
   } else {
     if (*number < 0) refuse_input("invalid array length", input.substr(0, at));
-    const auto size = static_cast<std::size_t>(*number);
-    require_within(elements_ += size, resp_elements_max, "elements in a reply");
-    require_within(open_.size() + 1, resp_depth_max, "nested arrays in a reply");
-    constexpr std::size_t trusted_size = 256;  // A header alone must not cost much memory.
-    open_.push_back({.size = size});
-    open_.back().items.reserve(std::min(size, trusted_size));
+    open_array(type, *number, element);
   }
   require_within(bytes_ += at, resp_message_bytes_max, "bytes in a reply");
   input.remove_prefix(at);
   return true;
+}
+
+void ReplyParser::open_array(char type, std::int64_t count, std::optional<Reply>& element) {
+  if (count == 0) {
+    element = array_reply(type, {});
+    return;
+  }
+  require_within(static_cast<std::size_t>(count), resp_elements_max, "elements in a reply");
+  const std::size_t size = static_cast<std::size_t>(count) * (type == '%' || type == '|' ? 2 : 1);
+  require_within(elements_ += size, resp_elements_max, "elements in a reply");
+  require_within(open_.size() + 1, resp_depth_max, "nested arrays in a reply");
+  constexpr std::size_t trusted_size = 256;  // A header alone must not cost much memory.
+  open_.push_back({.size = size, .type = type});
+  open_.back().items.reserve(std::min(size, trusted_size));
 }
 
 void append_request(std::string& out, Args args) {
@@ -267,19 +326,19 @@ void append_request(std::string& out, Args args) {
 
 void append_reply(std::string& out, const Reply& reply) {
   if (const auto* null = reply.as<Null>()) {
-    append_header(out, null->shape == Null::Shape::array ? '*' : '$', -1);
+    if (*null == null_resp3) return append_line(out, '_', "");
+    append_header(out, *null == null_array ? '*' : '$', -1);
   } else if (const auto* integer = reply.as<Integer>()) {
+    if (reply.type == ReplyType::boolean) return append_line(out, '#', integer->value != 0 ? "t" : "f");
     append_header(out, ':', integer->value);
   } else if (const auto* bulk = reply.as<Bulk>()) {
-    append_bulk(out, bulk->bytes);
+    append_string(out, reply.type, bulk->bytes);
   } else if (const auto* status = reply.as<Status>()) {
     append_line(out, '+', status->text);
   } else if (const auto* error = reply.as<Error>()) {
     append_line(out, '-', error->text);
   } else {
-    const auto& items = *reply.as<Array>();
-    append_header(out, '*', static_cast<std::int64_t>(items.size()));
-    for (const auto& item : items) append_reply(out, item);
+    append_array(out, reply.type, *reply.as<Array>());
   }
 }
 

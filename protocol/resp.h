@@ -1,8 +1,9 @@
-// RESP2 on the wire, for both ends. The parsers resume where they stopped, so input that arrives a byte
-// at a time costs no more than input that arrives whole.
+// RESP2 and RESP3 on the wire, for both ends. The parsers resume where they stopped, so input that arrives a
+// byte at a time costs no more than input that arrives whole.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -20,13 +21,13 @@ inline constexpr std::size_t resp_line_bytes_max = std::size_t{64} << 10U;  // A
 inline constexpr std::size_t resp_elements_max = std::size_t{1} << 24U;     // In a whole request or reply.
 inline constexpr std::size_t resp_depth_max = 256;
 
-// The bytes are not RESP2, or pass a limit. The message is safe to print. The parser is of no further use.
+// The bytes are not RESP, or pass a limit. The message is safe to print. The parser is of no further use.
 class ProtocolError : public std::runtime_error {
  public:
   using runtime_error::runtime_error;
 };
 
-// The bytes may well be RESP2, but are more than we take.
+// The bytes may well be RESP, but are more than we take.
 class MessageTooLarge : public ProtocolError {
  public:
   using ProtocolError::ProtocolError;
@@ -53,7 +54,7 @@ class RequestParser {
   std::size_t args_ahead_ = 0;  // and how many arguments follow them.
 };
 
-// The client's end.
+// The client's end. It takes both protocols at any time, and drops RESP3's attributes.
 class ReplyParser {
  public:
   // Consumes bytes from the front of `input`, up to the end of one reply. With no reply yet, call again with
@@ -67,8 +68,10 @@ class ReplyParser {
   struct OpenArray {
     Array items;
     std::size_t size = 0;
+    char type = '*';
   };
   bool parse_element(std::string_view& input, std::optional<Reply>& element);
+  void open_array(char type, std::int64_t count, std::optional<Reply>& element);
 
   std::vector<OpenArray> open_;
   std::size_t scanned_ = 0;  // The bytes of an incomplete line that hold no line end.
@@ -78,7 +81,8 @@ class ReplyParser {
 
 void append_request(std::string& out, Args args);
 
-// A line break in a status or an error becomes a space. An unrecorded null is a null string.
+// Takes a reply that is in_protocol(). A line break in a status or an error becomes a space. An unrecorded
+// null is a null string.
 void append_reply(std::string& out, const Reply& reply);
 
 }  // namespace redlin

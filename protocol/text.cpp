@@ -65,30 +65,54 @@ std::size_t width_left(std::size_t width_max, const std::string& line) {
   return std::max(width_max - std::min(width_max, line.size()), readable_width);
 }
 
+std::string_view type_label(ReplyType type) {
+  switch (type) {
+    case ReplyType::real:
+      return "(double) ";
+    case ReplyType::big_number:
+      return "(big number) ";
+    case ReplyType::verbatim:
+      return "(verbatim) ";
+    case ReplyType::set:
+      return "(set) ";
+    case ReplyType::push:
+      return "(push) ";
+    case ReplyType::several:
+      return "(in turn) ";
+    default:
+      return "";
+  }
+}
+
 void show_into(std::string& line, const Reply& reply, bool nested, std::size_t width_max) {
   const auto width = width_left(width_max, line);
+  line += type_label(reply.type);
   if (const auto* null = reply.as<Null>()) {
-    line += null->shape == Null::Shape::array ? "(nil array)" : "(nil)";
+    line += *null == null_array ? "(nil array)" : (*null == null_resp3 ? "(null)" : "(nil)");
+  } else if (reply.type == ReplyType::boolean) {
+    line += reply.as<Integer>()->value != 0 ? "(true)" : "(false)";
   } else if (const auto* integer = reply.as<Integer>()) {
     line += fmt::format("{}{}", nested ? "" : "(integer) ", integer->value);
   } else if (const auto* bulk = reply.as<Bulk>()) {
-    line += show_bytes(bulk->bytes, width);
+    const bool is_number = reply.type == ReplyType::real || reply.type == ReplyType::big_number;
+    line += is_number ? printable(bulk->bytes, width) : show_bytes(bulk->bytes, width);
   } else if (const auto* status = reply.as<Status>()) {
     line += printable(status->text, width);
   } else if (const auto* error = reply.as<Error>()) {
     line += "(error) " + printable(error->text, width);
   } else {
     const auto& items = *reply.as<Array>();
-    line += '[';
+    const bool is_map = reply.type == ReplyType::map;
+    line += is_map ? '{' : '[';
     for (std::size_t i = 0; i < items.size(); ++i) {
-      if (i > 0) line += ", ";
+      if (i > 0) line += is_map && i % 2 == 1 ? ": " : ", ";
       if (line.size() >= width_max) {
         line += fmt::format("... {} more", items.size() - i);
         break;
       }
       show_into(line, items[i], true, width_max);
     }
-    line += ']';
+    line += is_map ? '}' : ']';
   }
 }
 

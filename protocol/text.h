@@ -26,7 +26,8 @@ std::string show_bytes(std::string_view bytes, std::size_t width_max = show_widt
 std::string show_word(std::string_view bytes, std::size_t width_max = show_width);
 // As typed into redis-cli: SET k "two words". Passwords are hidden.
 std::string show_command(Args args, std::size_t width_max = show_width);
-// OK, "text", (integer) 3, (nil), (nil array), (error) ERR ..., or [OK, 3, "text"].
+// OK, "text", (integer) 3, (nil), (nil array), (error) ERR ..., or [OK, 3, "text"]. In RESP3 also
+// (null), (true), (double) 1.5, (set) ["a"] or {"field": "value"}.
 std::string show_reply(const Reply& reply, std::size_t width_max = show_width);
 
 std::string to_upper(std::string_view text);

@@ -11,7 +11,8 @@ inline constexpr int version = 1;
 
 inline constexpr auto durabilities = std::to_array<std::string_view>({"acknowledged", "snapshot"});
 inline constexpr auto events = std::to_array<std::string_view>({"restart", "cut", "pause", "note"});
-inline constexpr auto null_shapes = std::to_array<std::string_view>({"string", "array", "unrecorded"});
+inline constexpr auto null_shapes =
+    std::to_array<std::string_view>({"string", "array", "resp3", "unrecorded"});
 inline constexpr auto cuts =
     std::to_array<std::string_view>({"none", "mid-command", "before-reply", "after-reply"});
 inline constexpr auto faults = std::to_array<std::string_view>({"kill", "pause"});

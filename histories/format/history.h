@@ -26,7 +26,15 @@ struct Operation {
   // Absent when lost. Absent too when forgotten: the command took effect, but any reply will do.
   std::optional<Reply> reply;
   bool lost = false;  // No reply came, so it may never have taken effect.
+  // The server sent `reply` unasked, as it does a subscription's message. The command is then push_command(),
+  // which is never sent, and `call_ns` is that of the client's operation before.
+  bool is_push = false;
 };
+
+inline const Command& push_command() {
+  static const Command command{"(push)"};
+  return command;
+}
 
 // Something that happened to the system under test, rather than a command.
 struct Event {

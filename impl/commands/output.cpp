@@ -43,6 +43,11 @@ void Output::text(std::string_view text) {
 }
 
 void Output::reply(const Reply& reply) {
+  if (reply.type != ReplyType::plain) {
+    std::string bytes;
+    append_reply(bytes, reply);
+    return raw(bytes);
+  }
   if (const auto* number = reply.as<Integer>()) return integer(number->value);
   if (const auto* string = reply.as<Bulk>()) return bulk(string->bytes);
   if (const auto* word = reply.as<Status>()) return status(word->text);

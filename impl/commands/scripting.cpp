@@ -86,7 +86,7 @@ void ScriptRun::answer(const Run& run) {
   }
   if (undoes_failure) reply.is<Error>() ? keys.roll_back() : keys.commit();
   if (!keys.store.has(Bug::wrong_database)) keys.selected = selected;
-  call_.out.reply(reply);
+  call_.out.reply(in_protocol(std::move(reply), call_.out.resp3 ? Protocol::resp3 : Protocol::resp2));
 }
 
 void ScriptRun::run(const Script& script, const Invocation& invocation) {
@@ -97,15 +97,17 @@ void ScriptRun::run(const Library& library, const LibraryFunction& function, con
   answer([&] { return sandbox_->run(library, function, invocation, *this); });
 }
 
-Reply ScriptRun::call(const CommandSpec* spec, Args args) {
+Reply ScriptRun::call(const CommandSpec* spec, Args args, Protocol protocol) {
   if (spec == nullptr) return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
   Output& replies = call_.client.script_replies;
   replies.clear();
+  replies.resp3 = protocol == Protocol::resp3;
   replies.begin_reply();
   call_.client.run_inside({spec, args}, replies, /*in_script=*/true);
   replies.end_reply();
   std::string_view bytes = replies.bytes();
-  if (bytes.size() < resp_bulk_bytes_max && bytes.front() != '*') return simple_reply(bytes);
+  if (!replies.resp3 && bytes.size() < resp_bulk_bytes_max && bytes.front() != '*')
+    return simple_reply(bytes);
   try {
     return parser_.parse(bytes).value();
   } catch (const ProtocolError& error) {

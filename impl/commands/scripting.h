@@ -28,7 +28,7 @@ class ScriptRun final : private ScriptHost {
   void run(const Library& library, const LibraryFunction& function, const Invocation& invocation);
 
  private:
-  Reply call(const CommandSpec* spec, Args args) override;
+  Reply call(const CommandSpec* spec, Args args, Protocol protocol) override;
   [[nodiscard]] bool refused() const;
   template <class Run>
   void answer(const Run& run);

@@ -10,7 +10,7 @@ class ModelHost final : public ScriptHost {
   ModelHost(Context& context, const ScriptFeatures& features, const ScriptFlags* flags)
       : context_(&context), features_(features), flags_(flags) {}
 
-  Reply call(const CommandSpec* spec, Args args) override {
+  Reply call(const CommandSpec* spec, Args args, Protocol protocol) override {
     if (spec == nullptr)
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
     if (const Error* refusal = context_->choose.refusal_of_call(*spec, flags_, has_written_)) return *refusal;
@@ -19,7 +19,7 @@ class ModelHost final : public ScriptHost {
     if (published_ && spec->has(CommandSpec::writes)) {
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
     }
-    published_ |= spec->family == Family::server && spec->name == "PUBLISH";
+    published_ |= spec->has(CommandSpec::publishes);
     if (published_ && features_.uses_subscriber_count && !context_->environment.reply_is_used)
       undetermined("the number of subscribers");
     if (features_.catches_errors && context_->environment.server_may_refuse)
@@ -28,7 +28,7 @@ class ModelHost final : public ScriptHost {
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
     if (features_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
       undetermined("the wording of an error");
-    return reply;
+    return in_protocol(std::move(reply), protocol);
   }
 
   // The same point comes up again and again in a loop, and a server does not change its mind within a script.

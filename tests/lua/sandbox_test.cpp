@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds short_time_limit{300};
 // Passes commands to a real server if it has one. Otherwise it answers OK, throws at the key "throw", and
 // sleeps through a short time limit at the key "stall".
 struct TestHost final : ScriptHost {
-  Reply call(const CommandSpec* /*spec*/, Args args) override {
+  Reply call(const CommandSpec* /*spec*/, Args args, Protocol /*protocol*/) override {
     calls.push_back(show_command(args));
     if (server != nullptr) return server->call(Command(args));
     if (args.back() == "throw") throw HostFailure();
