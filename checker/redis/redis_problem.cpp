@@ -243,22 +243,41 @@ checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Ce
   const auto& action = input_.folded.action(folded, input_.history, buffer_);
   const auto* observed = observed_reply(input_.history.operations[folded.operation]);
   const bool stands_alone = action.kind == model::Action::Kind::command && !step.has(Survey::Kind::in_script);
-  if (!stands_alone || observed == nullptr) {
-    // All that it can do to a key which it does not name is to flush it, or to find it expired.
-    const auto named = key_footprint(action, observed, input_.scripts).keys;
-    const bool may_change = step.has(Survey::Kind::flush) || key_states_[value].deadline ||
-                            cells_.key(cell).database < 0 ||
-                            std::ranges::count(named, cells_.key(cell), &KeyAccess::key) > 0;
-    return may_change ? checker::CellStep() : checker::CellStep{Kind::leaves, value};
-  }
-  if (step.has(Survey::Kind::count)) return {Kind::leaves, value};
+  if (stands_alone && observed != nullptr)
+    return step.has(Survey::Kind::count) ? checker::CellStep{Kind::leaves, value}
+                                         : lone_survey_on(step.id, action, *observed, cell, value);
 
-  // Any other survey treats each key by itself, so it can run as if there were no other.
-  const Reply own = reply_for_one_key(*observed, cells_.key(cell).name);
+  // All that it can do to a key which it does not name is to flush it, or to find it expired.
+  const auto named = key_footprint(action, observed, input_.scripts).keys;
+  if (step.has(Survey::Kind::flush) || cells_.key(cell).database < 0 ||
+      std::ranges::count(named, cells_.key(cell), &KeyAccess::key) > 0)
+    return {};
+  // So each survey of a transaction sees that key as the transaction found it.
+  const auto* replies = observed != nullptr && !step.reads_other_keys ? observed->as<Array>() : nullptr;
+  for (std::size_t i = 0; replies != nullptr && i < std::min(replies->size(), action.queue.size()); ++i) {
+    const Args args = action.queue[i].args();
+    const CommandSpec* spec = find_command(args);
+    if (spec == nullptr || is_word(args[0], "SELECT")) break;
+    const auto survey = survey_of(*spec, args, &(*replies)[i], action.database);
+    if (!survey || survey->kind == Survey::Kind::count || (*replies)[i].is<Error>()) continue;
+    const model::Action alone{
+        .protocol = action.protocol, .database = action.database, .command = action.queue[i]};
+    if (lone_survey_on(step.id, alone, (*replies)[i], cell, value).kind == Kind::impossible)
+      return {Kind::impossible};
+  }
+  return key_states_[value].deadline ? checker::CellStep() : checker::CellStep{Kind::leaves, value};
+}
+
+// Any survey but a count treats each key by itself, so it can run as if there were no other.
+checker::CellStep RedisProblem::lone_survey_on(checker::OperationId id, const model::Action& action,
+                                               const Reply& observed, checker::Cell cell,
+                                               checker::ValueId value) {
+  using Kind = checker::CellStep::Kind;
+  const Reply own = reply_for_one_key(observed, cells_.key(cell).name);
   const auto access = checker::Access::write(cell);
   LoneCell state(cell, value);
   model::Choices choices;
-  begin_step(step.id, state, &own);
+  begin_step(id, state, &own);
   store_.list_only({&access, 1});
   try {
     const auto reply = model::apply(action, store_, choices, environment_);

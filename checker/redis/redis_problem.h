@@ -87,6 +87,8 @@ class RedisProblem final : public checker::Problem {
  private:
   const KeyProjection* projection_on(checker::OperationId id, checker::Cell cell);
   checker::CellStep survey_on(const SurveyingStep& step, checker::Cell cell, checker::ValueId value);
+  checker::CellStep lone_survey_on(checker::OperationId id, const model::Action& action,
+                                   const Reply& observed, checker::Cell cell, checker::ValueId value);
   void step_of_server(checker::OperationId id, checker::Cells& state);
   void step_of_client(checker::OperationId id, checker::Cells& state);
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);

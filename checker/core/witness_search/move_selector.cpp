@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t open_on_cell_max = 96;
 // Only this many cells of one footprint are looked at, since more would cost more than they save.
 constexpr std::size_t cells_asked_max = 16;
+// An operation that does not fit has each cell asked whether it is to blame, if it read no more than this.
+constexpr std::size_t cells_blamed_max = 256;
 // Bounds the recursion, whatever the number of clients.
 constexpr std::uint32_t depth_max = 200;
 // How many moves the forward check stays on for a cell. The period grows if the cell causes another dead end
@@ -95,7 +97,8 @@ std::optional<MoveSelector::Choice> MoveSelector::enable(OperationId operation, 
                                                          const StepResult& outcome) {
   // If one cell alone rules it out, only that one matters. With 50 clients this saves a fifth of the time.
   auto reads = steps_.reads(outcome);
-  for (auto count = reads.size(); reads.size() > 1 && reads.size() <= cells_asked_max && count > 0; --count) {
+  for (auto count = reads.size(); reads.size() > 1 && reads.size() <= cells_blamed_max && count > 0;
+       --count) {
     const auto read = reads[count - 1];
     const bool to_blame = steps_.step_on(operation, read.cell, read.value).kind == CellStep::Kind::impossible;
     if (to_blame) reads = reads.subspan(count - 1, 1);

@@ -306,6 +306,28 @@ Exchanges many_keys(AddSurvey add_survey) {
   return exchanges;
 }
 
+// Expired keys leave DBSIZE room for any of the SETs, so only KEYS shows that the DEL came last.
+TEST(Survey, OneKeyIsBlamedWhenATransactionOfSurveysDoesNotFit) {
+  constexpr std::uint32_t writer_count = 30;
+  Exchanges before{{{"SET", "lock", "1"}, done}};
+  for (std::uint32_t key = 0; key < writer_count; ++key)
+    before.push_back({{"SET", fmt::format("brief:{}", key), "1", "PX", "1"}, done});
+  before.push_back({{"MULTI"}, done});
+  for (const Command& command : {Command{"INCR", "n"}, Command{"DBSIZE"}, Command{"KEYS", "lock"}})
+    before.push_back({command, queued});
+  History history = one_after_another(before);
+  const auto add = [&](std::uint32_t client, std::int64_t turn, const Command& command, const Reply& reply) {
+    history.operations.push_back({client, 0, 1'000'000'000 + turn, 1'000'001'000 + turn, command, reply});
+  };
+  add(1, 0, {"DEL", "lock"}, Integer{1});
+  for (std::uint32_t client = 2; client < 2 + writer_count; ++client) {
+    history.clients.push_back(std::to_string(client));
+    add(client, client, {"SET", fmt::format("new:{}", client), "1"}, done);
+  }
+  add(0, 100, {"EXEC"}, Array{Integer{1}, Integer{writer_count + 2}, names({"lock"})});
+  EXPECT_TRUE(is_valid(history, {.search = {.steps = 20'000}}));
+}
+
 TEST(Survey, AWrongOneInALongHistoryIsExplained) {
   const Exchanges exchanges = many_keys([](Exchanges& so_far, std::int64_t count) {
     so_far.push_back({{"MULTI"}, done});
