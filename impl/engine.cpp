@@ -27,6 +27,7 @@ bool Engine::reclaim_expired() {
     keys.locks.acquire();
     keys.begin_step();
     reclaimed += keys.erase_expired(stripe);
+    Waiter::serve_ready(keys);
     if (reclaimed >= reclaimed_keys_max) return true;
   }
   return false;

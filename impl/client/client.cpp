@@ -29,7 +29,10 @@ bool needs_all_locks(const CommandSpec& spec, Args args) {
 }  // namespace
 
 Client::Client(Shared& engine, std::function<void()> on_served)
-    : shared(engine), id(++engine.last_client_id), keys_(engine.store, id), waiter_(std::move(on_served)) {
+    : shared(engine),
+      id(++engine.last_client_id),
+      keys_(engine.store, id),
+      waiter_(*this, std::move(on_served)) {
   const std::scoped_lock lock(shared.mutex);
   shared.client_names[id];
 }
@@ -64,6 +67,7 @@ void Client::execute(const ParsedRequest& request) {
 }
 
 bool Client::try_unblock() {
+  if (blocked()) waiter_.retry_if_due(keys_);
   if (blocked() && waiter_.due(keys_.store)) {
     out.begin_reply();
     waiter_.end(keys_, out);
@@ -109,8 +113,10 @@ void Client::run_alone(const ParsedRequest& request) {
   const LockSet::Scope scope(keys_.locks);
   std::optional<WaitRequest> wait;
   const HandlerCall call{*request.spec, request.args, keys_, out, *this, &wait};
-  atomically({&request, 1}, [&] { run(request, call); });
-  if (wait) waiter_.begin(call, *wait);
+  atomically({&request, 1}, [&] {
+    run(request, call);
+    if (wait) waiter_.begin(call, *wait);
+  });
 }
 
 void Client::run_inside(const ParsedRequest& request, Output& reply, bool in_script) {
@@ -119,7 +125,9 @@ void Client::run_inside(const ParsedRequest& request, Output& reply, bool in_scr
   const StripedStore& store = keys_.store;
   if (store.has(in_script ? Bug::torn_script : Bug::torn_exec)) keys_.let_others_in();
   if (store.has(Bug::blocked_client_not_woken) && in_script) keys_.ready.clear();
-  if (store.has(Bug::blocked_client_served_early)) Waiter::serve_ready(keys_, *this);
+  if (store.has(Bug::blocked_client_served_early)) Waiter::serve_ready(keys_);
+  if (store.has(Bug::reader_served_early) && request.spec->family == Family::stream)
+    Waiter::serve_ready(keys_);
   if (store.has(Bug::expiry_inside_transaction)) {
     store.race_window();
     keys_.begin_step();

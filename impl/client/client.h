@@ -112,7 +112,7 @@ void Client::atomically(Requests requests, const Body& body) {
       body();
     }
   }
-  if (!keys_.ready.empty()) Waiter::serve_ready(keys_, *this);
+  if (!keys_.ready.empty()) Waiter::serve_ready(keys_);
 }
 
 }  // namespace redlin::impl

@@ -46,6 +46,7 @@ void Client::watch(const HandlerCall& call) {
   lock_for({&request, 1});
   if (keys_.store.has(Bug::shared_connection) && watches_.empty()) exec_count_at_watch_ = shared.exec_count;
   for (const std::string_view name : call.args.subspan(1)) watches_.add(name);
+  Waiter::serve_ready(keys_);
   out.ok();
 }
 

@@ -34,11 +34,14 @@ inline constexpr std::string_view not_finite = "ERR increment would produce NaN 
 inline constexpr std::int64_t integer_min = std::numeric_limits<std::int64_t>::min();
 inline constexpr std::int64_t integer_max = std::numeric_limits<std::int64_t>::max();
 
-// What a blocking pop that found nothing is waiting for.
+// What a blocking command that found nothing is waiting for.
 struct WaitRequest {
   Args keys;
   Kind kind = Kind::list;
   std::optional<std::int64_t> deadline_ms;
+  bool needs_keys = false;               // So it also runs again when one is deleted or replaced.
+  std::optional<std::int64_t> retry_ms;  // When to run it again though nobody has written.
+  std::optional<Command> rewritten;      // What to run again, if not the command as it was sent.
 };
 
 class Client;
@@ -49,7 +52,7 @@ struct HandlerCall {
   LockedKeys& keys;
   Output& out;
   Client& client;
-  // Where a blocking pop leaves its request instead of a reply. Null inside a transaction or a script.
+  // Where a blocking command leaves its request instead of a reply. Null inside a transaction or a script.
   std::optional<WaitRequest>* wait = nullptr;
   bool in_script = false;
 

@@ -49,7 +49,7 @@ void expire(const HandlerCall& call) {
   KeyHandle key = call.keys.open(call.args[1]);
   if (!key.exists() || !conditions->allow(key.deadline_ms(), *deadline_ms)) return call.out.boolean(false);
   *deadline_ms <= call.keys.now_ms() ? key.erase() : key.set_deadline(deadline_ms);
-  key.changed();
+  key.exists() ? key.alert_watchers() : key.changed();
   call.out.boolean(true);
 }
 
@@ -57,7 +57,7 @@ void persist_key(const HandlerCall& call) {
   KeyHandle key = call.keys.open(call.args[1]);
   const bool had_deadline = key.deadline_ms().has_value();
   if (had_deadline) key.set_deadline(std::nullopt);
-  key.changed_if(had_deadline);
+  had_deadline ? key.alert_watchers() : key.changed_if(false);
   call.out.boolean(had_deadline);
 }
 

@@ -22,6 +22,8 @@ std::string_view kind_name(Kind kind) {
       return "set";
     case Kind::sorted_set:
       return "zset";
+    case Kind::stream:
+      return "stream";
   }
   std::abort();
 }

@@ -11,7 +11,7 @@
 
 namespace redlin::impl {
 
-enum class Kind : std::uint8_t { string, list, hash, set, sorted_set };
+enum class Kind : std::uint8_t { string, list, hash, set, sorted_set, stream };
 
 // As TYPE spells it.
 std::string_view kind_name(Kind kind);
@@ -19,7 +19,8 @@ std::string_view kind_name(Kind kind);
 // Any value but a string.
 class Collection {
  public:
-  // A hash gives a field and its value, a sorted set a member and the bytes of its score.
+  // A hash gives a field and its value, a sorted set a member and the bytes of its score. A stream
+  // gives the fields and values of all its entries.
   using Visitor = std::function<void(std::string_view element, std::string_view value)>;
 
   Collection() = default;
@@ -30,7 +31,7 @@ class Collection {
   [[nodiscard]] virtual Kind kind() const = 0;
   [[nodiscard]] virtual std::size_t size() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Collection> clone() const = 0;
-  // In order, for a list or a sorted set.
+  // In order, for a list, a sorted set or a stream.
   virtual void for_each(const Visitor& visit) const = 0;
 };
 

@@ -14,7 +14,8 @@ constexpr std::size_t saved_bytes_max = 4096;
 bool is_cheap_to_copy(const Entry& entry) {
   const Collection* collection = entry.collection();
   if (collection == nullptr) return entry.string().size() <= saved_bytes_max;
-  if (collection->size() > saved_elements_max) return false;
+  // The size of a stream says nothing of its groups.
+  if (collection->size() > saved_elements_max || collection->kind() == Kind::stream) return false;
   std::size_t bytes = 0;
   collection->for_each(
       [&](std::string_view element, std::string_view value) { bytes += element.size() + value.size(); });
@@ -51,14 +52,20 @@ void KeyHandle::erase() {
 }
 
 void KeyHandle::changed() {
-  if (exists() && entry_->collection() != nullptr) {
-    if (element_count() == 0) {
-      erase();
-      if (keys_->store.has(Bug::watch_misses_write)) return;
-    } else if (keys_->store.stripes[stripe_of(hash_)].awaited.find(name_, hash_) != nullptr) {
-      keys_->ready.push_back({database_, std::string(name_)});
-    }
+  if (exists() && entry_->collection() != nullptr && element_count() == 0 && entry_->kind() != Kind::stream) {
+    erase();
+    if (keys_->store.has(Bug::watch_misses_write)) return;
   }
+  wake_waiters();
+  alert_watchers();
+}
+
+void KeyHandle::wake_waiters() {
+  if (keys_->store.stripes[stripe_of(hash_)].awaited.find(name_, hash_) != nullptr)
+    keys_->ready.push_back({database_, std::string(name_)});
+}
+
+void KeyHandle::alert_watchers() {
   if (LockedKeys::Saved* saved = keys_->tentative_ ? keys_->find_saved(database_, name_) : nullptr) {
     saved->alert_due = true;
   } else {
@@ -87,6 +94,7 @@ KeyHandle LockedKeys::open(std::size_t database, std::string_view name) {
   if (const auto deadline_ms = key.deadline_ms(); deadline_ms && *deadline_ms < now_ms()) {
     if (store.has(Bug::expired_key_served) && !writing) return key;
     if (!store.has(Bug::watch_misses_expiry)) alert_watchers(database, name, key.hash_);
+    key.wake_waiters();
     key.erase();
   }
   return key;
@@ -127,10 +135,16 @@ void LockedKeys::alert_database(std::size_t database, std::size_t replacement) {
   }
 }
 
+void LockedKeys::wake_database(std::size_t database) {
+  for (const Stripe* stripe : store.tracking_stripes())
+    stripe->awaited.for_each([&](const AwaitedName& topic) { ready.push_back({database, topic.name}); });
+}
+
 void LockedKeys::flush(std::size_t database, bool free_later) {
   if (!locks.covers_all()) throw NeedsAllLocks();
   if (!store.in_use(database) || store.database(database).key_count() == 0) return;
   alert_database(database, database);
+  wake_database(database);
   std::unique_ptr<Database> flushed = store.take_database(database);
   if (free_later) store.discard(std::move(flushed));
 }
@@ -141,12 +155,8 @@ void LockedKeys::swap(std::size_t first, std::size_t second) {
   alert_database(first, second);
   alert_database(second, first);
   store.swap_databases(first, second);
-  for (const Stripe* stripe : store.tracking_stripes()) {
-    stripe->awaited.for_each([&](const AwaitedName& topic) {
-      ready.push_back({first, topic.name});
-      ready.push_back({second, topic.name});
-    });
-  }
+  wake_database(first);
+  wake_database(second);
 }
 
 void LockedKeys::let_others_in() {

@@ -60,9 +60,11 @@ class KeyHandle {
   void set_deadline(std::optional<std::int64_t> unix_ms);
   void erase();
 
-  // Ends a write: erases an emptied collection, alerts watchers, and notes that waiters may be served.
+  // Ends a write: erases an emptied collection other than a stream, and then does both of the things below.
   void changed();
   void changed_if(bool did_change);
+  void alert_watchers();
+  void wake_waiters();  // Their commands run again when the step ends.
 
   // What a STORE command does with its result, the alert included.
   void store(std::unique_ptr<Collection> value);
@@ -83,6 +85,7 @@ class KeyHandle {
 struct DatabaseKey {
   std::size_t database = 0;
   std::string name;
+  auto operator<=>(const DatabaseKey&) const = default;
 };
 
 class LockedKeys {
@@ -140,6 +143,7 @@ class LockedKeys {
 
   void alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash);
   void alert_database(std::size_t database, std::size_t replacement);
+  void wake_database(std::size_t database);
   Saved* find_saved(std::size_t database, std::string_view name);
 
   std::optional<std::int64_t> now_ms_;
