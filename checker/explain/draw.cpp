@@ -275,7 +275,7 @@ class TimelineBuilder {
 
   void add_events(const History& history) {
     const auto [first, last] = std::ranges::minmax(timeline_.operations, {}, &Timeline::Operation::call);
-    constexpr std::array names{"restart", "cut", "pause", "note"};
+    constexpr std::array names{"restart", "cut", "pause", "note", "gap"};
     for (const Event& event : history.events) {
       const std::int64_t end_ns = std::max(event.time_ns, event.end_ns);
       const bool outside =

@@ -29,6 +29,9 @@ struct Operation {
   // The server sent `reply` unasked, as it does a subscription's message. The command is then push_command(),
   // which is never sent, and `call_ns` is that of the client's operation before.
   bool is_push = false;
+  // Nobody sent it. It helps to build the state in which the history starts, so it precedes every operation
+  // that was sent. It has no reply, and its client sends nothing else.
+  bool is_start = false;
 };
 
 inline const Command& push_command() {
@@ -39,7 +42,8 @@ inline const Command& push_command() {
 // Something that happened to the system under test, rather than a command.
 struct Event {
   // At a restart the server was killed at `time_ns` and served again from `end_ns`.
-  enum class Kind : std::uint8_t { restart, cut, pause, note };
+  // From a gap on, the history may lack something that happened, for the reason in `text`.
+  enum class Kind : std::uint8_t { restart, cut, pause, note, gap };
   Kind kind = Kind::note;
   std::int64_t time_ns = 0;
   std::int64_t end_ns = 0;
@@ -52,7 +56,17 @@ enum class Durability : std::uint8_t {
   snapshot,      // A restart may lose the latest writes, but never part of a transaction or script.
 };
 
+// One of several servers that each hold their own keys and scripts, as in a cluster.
+struct ServerNode {
+  std::string name;
+  std::string role = "primary";      // A history with any other role cannot be judged.
+  std::vector<std::string> clients;  // The names of those that it served.
+};
+
 struct Header {
+  // In version 1, a connection that speaks RESP3 or subscribes cannot be judged, as the file has neither the
+  // types of its replies nor its pushes.
+  int version = 2;
   std::string title;
   std::string server;      // Such as "redis 7.0.15". Selects the dialect.
   std::string key_prefix;  // What every key starts with.
@@ -64,6 +78,14 @@ struct Header {
   std::string bug;      // In a regression, the engine's planted bug that it exposes.
   Settings settings;
   bool time_unit_assumed = false;  // Its file names no unit, so the times were taken for nanoseconds.
+  // No client outside the history subscribes to its channels, so PUBLISH's count can be judged exactly.
+  bool no_other_subscribers = false;
+  // If there are any, then nothing is known of a key that matches none of these patterns.
+  std::vector<std::string> known_keys;
+
+  // These two have lines of their own in a file, since a recorder learns them as it goes.
+  std::vector<std::string> scripts;  // The texts of scripts that it runs by their digests but never sends.
+  std::vector<ServerNode> nodes;     // Empty for one server.
 };
 
 struct History {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -42,6 +43,15 @@ void Assembler::add(Operation&& operation) {
     throw InputError(file_, operation.line,
                      fmt::format("client {} {}", show_word(history_.clients[operation.client]), cause));
   };
+  if (std::exchange(sent.builds_start, operation.is_start) == !operation.is_start)
+    refuse("both builds the starting state and sends commands");
+  if (operation.is_start) {
+    ++start_count_;
+    if (operation.call_ns == unstated_ns) return history_.operations.push_back(std::move(operation));
+  }
+  if (operation.is_push && operation.call_ns == unstated_ns)
+    operation.call_ns =
+        sent.latest_call_line != 0 ? std::min(sent.latest_call_ns, operation.return_ns) : operation.return_ns;
   if (sent.lost_line != 0 && !operation.lost) {
     refuse(fmt::format("is answered after its unanswered command on line {}; a reconnect is a new client",
                        sent.lost_line));
@@ -67,6 +77,8 @@ void Assembler::add(OtherLine&& content, std::uint32_t line) {
     if (has_header_) throw InputError(file_, line, "a second header; each history needs a file of its own");
     if (header->time_unit_ns != 1 && !(history_.operations.empty() && history_.events.empty()))
       throw InputError(file_, line, R"(a header with a "time_unit" must be the first line)");
+    if (header->header.version >= 2 && !(history_.operations.empty() && history_.events.empty()))
+      throw InputError(file_, line, "a header of version 2 must be the first line");
     has_header_ = true;
     time_unit_ns_ = header->time_unit_ns;
     history_.header = std::move(header->header);
@@ -79,8 +91,56 @@ void Assembler::add(OtherLine&& content, std::uint32_t line) {
     add_pipeline(std::move(*pipeline), line);
   } else if (const auto* fault = std::get_if<ServerFault>(&content)) {
     program().faults.push_back(*fault);
+  } else if (auto* script = std::get_if<ScriptLine>(&content)) {
+    history_.header.scripts.push_back(std::move(script->source));
+  } else if (auto* node = std::get_if<ServerNode>(&content)) {
+    add_node(std::move(*node), line);
   } else {
     ended_ = true;
+  }
+}
+
+void Assembler::add_node(ServerNode&& node, std::uint32_t line) {
+  for (const std::string& name : node.clients) {
+    if (!clients_on_nodes_.insert(name).second)
+      throw InputError(file_, line, fmt::format("client {} already has a node", show_word(name)));
+  }
+  auto& nodes = history_.header.nodes;
+  const auto [place, is_new] = nodes_.try_emplace(node.name, nodes.size());
+  if (is_new) return nodes.push_back(std::move(node));
+  ServerNode& known = nodes[place->second];
+  if (node.role != ServerNode().role) known.role = std::move(node.role);
+  std::ranges::move(node.clients, std::back_inserter(known.clients));
+}
+
+void Assembler::require_nodes() const {
+  for (const Operation& operation : history_.operations) {
+    const std::string& name = history_.clients[operation.client];
+    if (!clients_on_nodes_.contains(name))
+      throw InputError(file_, operation.line, fmt::format("no node lists client {}", show_word(name)));
+  }
+}
+
+// A command of the starting state that has no times runs straight after the one before it. The first runs
+// just before all else.
+void Assembler::place_start() {
+  std::int64_t first_call_ns = never_ns;
+  std::int64_t first_sent_ns = never_ns;
+  for (const Operation& operation : history_.operations) {
+    if (operation.call_ns != unstated_ns) first_call_ns = std::min(first_call_ns, operation.call_ns);
+    if (!operation.is_start) first_sent_ns = std::min(first_sent_ns, operation.call_ns);
+  }
+  // One whole unit earlier, so that widening its interval to a tick keeps it before the others.
+  std::vector<std::int64_t> latest_ns(
+      sent_.size(), first_call_ns == never_ns
+                        ? 0
+                        : std::max(first_call_ns, unstated_ns + time_unit_ns_ + 1) - time_unit_ns_);
+  for (Operation& start : history_.operations) {
+    if (!start.is_start) continue;
+    if (start.call_ns == unstated_ns) start.call_ns = start.return_ns = latest_ns[start.client];
+    latest_ns[start.client] = start.return_ns;
+    if (start.return_ns >= first_sent_ns)
+      throw InputError(file_, start.line, "the starting state must be complete before the first call");
   }
 }
 
@@ -108,7 +168,9 @@ History Assembler::finish(std::uint32_t last_line) && {
   if (history_.operations.empty() && !history_.program) {
     throw InputError(file_, std::max(last_line, 1U), "the history is empty: it has no operation");
   }
-  if (!has_header_) history_.header.time_unit_assumed = true;
+  if (!has_header_) history_.header = {.version = 1, .time_unit_assumed = true};
+  if (start_count_ > 0) place_start();
+  if (!history_.header.nodes.empty()) require_nodes();
   widen_to_whole_ticks(history_, time_unit_ns_);
   return std::move(history_);
 }

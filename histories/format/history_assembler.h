@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "histories/format/history.h"
@@ -29,16 +31,23 @@ class Assembler {
     std::int64_t latest_call_ns = std::numeric_limits<std::int64_t>::min();
     std::uint32_t latest_call_line = 0;
     std::uint32_t lost_line = 0;
+    std::optional<bool> builds_start;
   };
 
   void begin_line(std::uint32_t line);
   void add_pipeline(PipelineLine&& content, std::uint32_t line);
+  void add_node(ServerNode&& node, std::uint32_t line);
+  void require_nodes() const;
+  void place_start();
   Program& program();
 
   std::string file_;
   History history_;
   std::unordered_map<std::string, std::uint32_t> clients_;
   std::vector<Sent> sent_;  // By client.
+  std::unordered_map<std::string, std::size_t> nodes_;
+  std::unordered_set<std::string> clients_on_nodes_;
+  std::size_t start_count_ = 0;
   std::int64_t time_unit_ns_ = 1;
   bool has_header_ = false;
   bool promises_end_marker_ = false;

@@ -27,4 +27,14 @@ History parse_history(std::string_view text, std::string_view name = "history");
 // write_new_file().
 std::string format_history(const History& history);
 
+// Its lines one by one, for a recorder that writes as it goes. `client` is a name.
+void append_header_line(std::string& text, const Header& header);
+void append_operation_line(std::string& text, std::string_view client, const Operation& operation);
+void append_event_line(std::string& text, std::string_view client, const Event& event);
+void append_script_line(std::string& text, std::string_view source);
+void append_end_line(std::string& text);
+
+// The client of the commands that build the starting state, unless their lines name another.
+inline constexpr std::string_view start_client = "start";
+
 }  // namespace redlin

@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include "histories/format/enum_names.h"
+#include "histories/format/history_file.h"
 #include "histories/format/line_parser.h"
 #include "protocol/text.h"
 
@@ -39,23 +41,75 @@ std::string decode_base64(JsonElement value) {
   return decoded;
 }
 
-Reply tagged_reply(JsonElement value) {
+Reply reply_at_depth(JsonElement value, bool typed, std::size_t depth);
+
+// {"map":[...]} and its like.
+std::optional<Reply> typed_reply(std::string_view tag, JsonElement content, std::size_t depth) {
+  const auto& names = enum_names::reply_types;
+  const auto* name = std::ranges::find_if(names, [&](auto word) { return same_word(tag, word); });
+  if (name == names.end() || tag.empty()) return std::nullopt;
+  const auto type = static_cast<ReplyType>(name - names.begin());
+  if (type >= ReplyType::map) {
+    if (array(content, tag).size() % 2 != 0 && type == ReplyType::map)
+      refuse(content, tag, "each key and then its value");
+    return Reply(type, std::get<Array>(reply_at_depth(content, true, depth)));
+  }
+  const bool is_number = type != ReplyType::verbatim && content.is_number();
+  std::string text = is_number ? simdjson::minify(content) : bytes(content, tag);
+  if (type == ReplyType::verbatim && (text.size() < 4 || text[3] != ':'))
+    refuse(content, tag, R"(a string that starts with its format, such as "txt:")");
+  return Reply(type, Bulk{std::move(text)});
+}
+
+Reply tagged_reply(JsonElement value, bool typed, std::size_t depth) {
   std::optional<Reply> found;
   for (const auto [tag, content] : Object(value)) {
-    const bool is_status = same_word(tag, "status");
-    const bool is_error = !is_status && same_word(tag, "error");
-    if ((!is_status && !is_error && !same_word(tag, "base64")) || content.is_null()) continue;
-    if (found) refuse(value, "reply", "only one of status, error and base64");
-    if (is_status) {
-      found.emplace(Status{bytes(content, tag)});
-    } else if (is_error) {
-      found.emplace(Error{bytes(content, tag)});
-    } else {
-      found.emplace(Bulk{decode_base64(content)});
+    if (content.is_null()) continue;
+    std::optional<Reply> next;
+    if (same_word(tag, "status")) {
+      next.emplace(Status{bytes(content, tag)});
+    } else if (same_word(tag, "error")) {
+      next.emplace(Error{bytes(content, tag)});
+    } else if (same_word(tag, "base64")) {
+      next.emplace(Bulk{decode_base64(content)});
+    } else if (typed) {
+      next = typed_reply(tag, content, depth);
     }
+    if (found && next) refuse(value, "reply", "only one of status, error and base64");
+    if (next) found = std::move(next);
   }
-  if (!found) refuse(value, "reply", R"({"status":...}, {"error":...} or {"base64":...} if it is an object)");
+  if (!found) {
+    refuse(value, "reply",
+           typed ? R"(tagged with its type, as {"status":...} and {"map":...} are, if it is an object)"
+                 : R"({"status":...}, {"error":...} or {"base64":...} if it is an object in version 1)");
+  }
   return *std::move(found);
+}
+
+Reply reply_at_depth(JsonElement value, bool typed, std::size_t depth) {
+  switch (value.type()) {
+    case JsonType::STRING:
+      return Bulk{std::string(std::string_view(value))};
+    case JsonType::NULL_VALUE:
+      return Null{Null::Shape::unrecorded};
+    case JsonType::OBJECT:
+      return tagged_reply(value, typed, depth);
+    case JsonType::ARRAY: {
+      if (depth > history_reply_depth_max)
+        throw BadLine(fmt::format("a value is nested more than {} deep", history_reply_depth_max));
+      const simdjson::dom::array elements(value);
+      Array replies;
+      replies.reserve(elements.size());
+      for (const auto element : elements) replies.push_back(reply_at_depth(element, typed, depth + 1));
+      return replies;
+    }
+    case JsonType::BOOL:
+      if (!typed)
+        refuse(value, "reply", R"(as RESP2 has it, such as 1 or 0, unless the header has "version":2)");
+      return {ReplyType::boolean, Integer{static_cast<bool>(value) ? 1 : 0}};
+    default:
+      return Integer{integer(value, "reply")};
+  }
 }
 
 }  // namespace
@@ -158,27 +212,12 @@ std::string bytes(JsonElement value, std::string_view field) {
   refuse(value, field, R"(a string or {"base64":...})");
 }
 
-// The parser has bounded the depth.
-Reply reply(JsonElement value) {
-  switch (value.type()) {
-    case JsonType::STRING:
-      return Bulk{std::string(std::string_view(value))};
-    case JsonType::NULL_VALUE:
-      return Null{Null::Shape::unrecorded};
-    case JsonType::OBJECT:
-      return tagged_reply(value);
-    case JsonType::ARRAY: {
-      const simdjson::dom::array elements(value);
-      Array replies;
-      replies.reserve(elements.size());
-      for (const auto element : elements) replies.push_back(reply(element));
-      return replies;
-    }
-    case JsonType::BOOL:
-      refuse(value, "reply", "as RESP2 has it, such as 1 or 0");
-    default:
-      return Integer{integer(value, "reply")};
-  }
+std::vector<std::string> list_of_bytes(JsonElement value, std::string_view field) {
+  std::vector<std::string> items;
+  for (const JsonElement item : array(value, field)) items.push_back(bytes(item, field));
+  return items;
 }
+
+Reply reply(JsonElement value, bool typed) { return reply_at_depth(value, typed, 0); }
 
 }  // namespace redlin::json

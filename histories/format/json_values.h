@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <simdjson.h>
 
@@ -37,7 +38,9 @@ std::size_t one_of(JsonElement value, std::string_view field, std::span<const st
 // A string, or {"base64":"..."}.
 std::string bytes(JsonElement value, std::string_view field);
 
-// Its nulls are of unrecorded shape.
-Reply reply(JsonElement value);
+std::vector<std::string> list_of_bytes(JsonElement value, std::string_view field);
+
+// Its nulls are of unrecorded shape. Only a `typed` one may have RESP3's types.
+Reply reply(JsonElement value, bool typed);
 
 }  // namespace redlin::json

@@ -10,9 +10,9 @@
 
 #include "histories/format/encoding.h"
 #include "histories/format/enum_names.h"
+#include "histories/format/header_parser.h"
 #include "histories/format/history_file.h"
 #include "histories/format/json_values.h"
-#include "histories/format/time_units.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -102,8 +102,10 @@ void shape_nulls(Reply& reply, simdjson::dom::array shapes) {
   }
 }
 
-void read_outcome(const OperationFields& fields, std::int64_t unit_ns, Operation& operation) {
+void read_outcome(const OperationFields& fields, std::optional<json::JsonElement> pushed, LineSyntax syntax,
+                  Operation& operation) {
   using enum OperationFields::Name;
+  const std::int64_t unit_ns = syntax.time_unit_ns;
   operation.lost = fields[returned].is_null();
   if (operation.lost) {
     if (fields.has_value(reply)) throw BadLine(R"(the operation has a "reply", but its "return" is null)");
@@ -111,7 +113,7 @@ void read_outcome(const OperationFields& fields, std::int64_t unit_ns, Operation
   } else {
     operation.return_ns = json::time_ns(fields[returned], "return", unit_ns);
     if (!fields.has_value(forgotten) || !json::boolean(fields[forgotten], "forgotten")) {
-      operation.reply = json::reply(fields[reply]);
+      operation.reply = json::reply(pushed ? *pushed : fields[reply], syntax.version >= 2);
       if (fields.has_value(nulls)) shape_nulls(*operation.reply, json::array(fields[nulls], "nulls"));
     }
   }
@@ -120,83 +122,6 @@ void read_outcome(const OperationFields& fields, std::int64_t unit_ns, Operation
                               simdjson::minify(fields[operation.lost ? until : returned]),
                               simdjson::minify(fields[call])));
   }
-}
-
-std::uint64_t read_seed(json::JsonElement seed) {
-  return seed.is_uint64() ? static_cast<std::uint64_t>(seed)
-                          : static_cast<std::uint64_t>(json::integer(seed, "seed"));
-}
-
-Settings read_settings(json::JsonElement value) {
-  json::Object fields;
-  if (value.get(fields) != simdjson::SUCCESS) throw BadLine("\"settings\" must be an object");
-  const auto number = [&](std::string_view name, std::int64_t least) -> std::optional<std::int64_t> {
-    const auto field = json::find(fields, name);
-    if (!field) return std::nullopt;
-    const std::int64_t found = json::integer(*field, name);
-    if (found < least) throw BadLine(fmt::format("\"{}\" must be at least {}", name, least));
-    return found;
-  };
-  const auto flag = [&](std::string_view name) -> std::optional<bool> {
-    const auto field = json::find(fields, name);
-    return field ? std::optional(json::boolean(*field, name)) : std::nullopt;
-  };
-  Settings settings{.databases = number("databases", 1),
-                    .proto_max_bulk_len = number("proto-max-bulk-len", 1),
-                    .lua_time_limit_ms = number("lua-time-limit", 0),
-                    .collates_by_bytes = flag("collates-by-bytes"),
-                    .writable_replica = flag("writable-replica").value_or(false),
-                    .import_mode = flag("import-mode").value_or(false)};
-  if (const auto field = json::find(fields, "missing-commands")) {
-    auto& names = settings.missing_commands.emplace();
-    for (const json::JsonElement name : json::array(*field, "missing-commands"))
-      names.push_back(to_upper(json::bytes(name, "missing-commands")));
-  }
-  return settings;
-}
-
-std::int64_t read_time_unit_ns(json::JsonElement value) {
-  std::array<std::string_view, time_units.size()> unit_words;
-  std::ranges::transform(time_units, unit_words.begin(), &TimestampUnit::word);
-  return time_units.at(json::one_of(value, "time_unit", unit_words)).ns;
-}
-
-HeaderLine read_header(json::Object line, json::JsonElement format) {
-  if (!json::same_word(json::text(format, "format"), enum_names::format)) {
-    throw BadLine(fmt::format("the format is {}, not \"{}\"", show_bytes(std::string_view(format)),
-                              enum_names::format));
-  }
-  if (const auto field = json::find(line, "version")) {
-    if (const auto version = json::integer(*field, "version"); version != enum_names::version) {
-      throw BadLine(fmt::format("the file is of format version {}, and this redlin reads version {}", version,
-                                enum_names::version));
-    }
-  }
-  const auto text = [&](std::string_view name) {
-    const auto field = json::find(line, name);
-    return field ? json::bytes(*field, name) : std::string();
-  };
-  const auto flag = [&](std::string_view name) {
-    const auto field = json::find(line, name);
-    return field && json::boolean(*field, name);
-  };
-  Header header{.title = text("title"),
-                .server = to_lower(text("server")),
-                .key_prefix = text("key_prefix"),
-                .script_cache_unknown = flag("script_cache_unknown"),
-                .anomaly = text("anomaly"),
-                .bug = text("bug")};
-  if (const auto field = json::find(line, "seed")) header.seed = read_seed(*field);
-  if (const auto field = json::find(line, "epoch_ns")) header.epoch_ns = json::integer(*field, "epoch_ns");
-  if (const auto field = json::find(line, "durability")) {
-    header.durability = static_cast<Durability>(json::one_of(*field, "durability", enum_names::durabilities));
-  }
-  if (const auto field = json::find(line, "settings")) header.settings = read_settings(*field);
-  const auto unit = json::find(line, "time_unit");
-  header.time_unit_assumed = !unit;
-  return {.header = std::move(header),
-          .promises_end_marker = flag("end_marker"),
-          .time_unit_ns = unit ? read_time_unit_ns(*unit) : 1};
 }
 
 std::uint32_t count_or_zero(json::Object object, std::string_view name) {
@@ -208,9 +133,10 @@ std::uint32_t count_or_zero(json::Object object, std::string_view name) {
 
 class LineParser::State {
  public:
-  explicit State(std::int64_t time_unit_ns) : unit_ns_(time_unit_ns) {
-    // The line itself and a tagged value take a level each.
-    if (parser_.allocate(4096, history_reply_depth_max + 3) != simdjson::SUCCESS) throw std::bad_alloc();
+  explicit State(LineSyntax syntax) : syntax_(syntax) {
+    // The line itself and each tag take a level too.
+    if (parser_.allocate(4096, (2 * history_reply_depth_max) + 5) != simdjson::SUCCESS)
+      throw std::bad_alloc();
   }
 
   bool parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other) {
@@ -222,32 +148,85 @@ class LineParser::State {
     line_ = line;
     const OperationFields fields{json::Object(root)};
     if (!fields.has_value(OperationFields::command)) {
+      if (auto unsent = syntax_.version >= 2 ? read_unsent(json::Object(root), fields) : std::nullopt) {
+        operations.push_back(std::move(*unsent));
+        return true;
+      }
       other = read_other(json::Object(root), fields);
       return false;
     }
     Operation operation{.client = client(fields[OperationFields::client]),
-                        .call_ns = json::time_ns(fields[OperationFields::call], "call", unit_ns_),
+                        .call_ns = json::time_ns(fields[OperationFields::call], "call", syntax_.time_unit_ns),
                         .command = command(fields[OperationFields::command])};
-    read_outcome(fields, unit_ns_, operation);
+    read_outcome(fields, std::nullopt, syntax_, operation);
     operations.push_back(std::move(operation));
     return true;
   }
 
   [[nodiscard]] const std::vector<std::string>& client_names() const { return client_names_; }
-  [[nodiscard]] std::int64_t time_unit_ns() const { return unit_ns_; }
+  [[nodiscard]] LineSyntax syntax() const { return syntax_; }
 
  private:
+  // A push, or a command of the starting state. The Assembler supplies the times that are left out.
+  std::optional<Operation> read_unsent(json::Object line, const OperationFields& fields) {
+    using enum OperationFields::Name;
+    const auto time = [&](OperationFields::Name field, std::string_view name) {
+      return fields.has_value(field) ? json::time_ns(fields[field], name, syntax_.time_unit_ns) : unstated_ns;
+    };
+    if (const auto words = json::find(line, "start")) {
+      const Operation start{.client = fields.has_value(client) ? this->client(fields[client])
+                                                               : client_named(std::string(start_client)),
+                            .call_ns = time(call, "call"),
+                            .return_ns = time(returned, "return"),
+                            .command = this->command(*words, true),
+                            .is_start = true};
+      if ((start.call_ns == unstated_ns) != (start.return_ns == unstated_ns) ||
+          start.return_ns < start.call_ns)
+        throw BadLine(R"(a "start" has no times, or else a "call" and a "return" that is not before it)");
+      return start;
+    }
+    for (const auto [name, value] : line) {
+      if (!json::same_word(name, "pushed")) continue;
+      Operation push{.client = this->client(fields[client]),
+                     .call_ns = time(call, "call"),
+                     .command = push_command(),
+                     .is_push = true};
+      if (!fields.has_value(returned)) throw BadLine(R"(the push has no "return")");
+      read_outcome(fields, value, syntax_, push);
+      return push;
+    }
+    return std::nullopt;
+  }
+
+  static ServerNode read_node(json::Object line, json::JsonElement name) {
+    ServerNode node{.name = name.is_number() ? simdjson::minify(name) : json::bytes(name, "node")};
+    if (const auto role = json::find(line, "role")) node.role = to_lower(json::text(*role, "role"));
+    if (const auto clients = json::find(line, "clients")) {
+      for (const auto each : json::array(*clients, "clients")) {
+        node.clients.push_back(each.is_string() ? std::string(std::string_view(each))
+                                                : std::to_string(json::integer(each, "clients")));
+      }
+    }
+    return node;
+  }
+
   OtherLine read_other(json::Object line, const OperationFields& fields) {
     if (const auto kind = json::find(line, "event")) return read_event(line, *kind);
     if (const auto format = json::find(line, "format")) {
       HeaderLine header = read_header(line, *format);
-      unit_ns_ = header.time_unit_ns;
+      syntax_ = {header.header.version, header.time_unit_ns};
       return header;
     }
     if (const auto part = json::find(line, "program")) return read_program_part(*part);
     using enum OperationFields::Name;
     if (fields.has(call) || fields.has(returned) || fields.has(reply) || fields.has(command)) {
+      if (json::find(line, "pushed") || json::find(line, "start"))
+        throw BadLine(R"(this line needs a header with "version":2)");
       throw BadLine("the operation has no \"command\"");
+    }
+    if (syntax_.version >= 2) {
+      if (const auto source = json::find(line, "script")) return ScriptLine{json::bytes(*source, "script")};
+      if (const auto name = json::find(line, "node")) return read_node(line, *name);
     }
     if (json::find(line, "time_unit"))
       throw BadLine(R"("time_unit" belongs in the header, beside "format":"redlin-history")");
@@ -261,11 +240,12 @@ class LineParser::State {
         std::ranges::find_if(enum_names::events, [&](auto word) { return json::same_word(name, word); });
     if (known == enum_names::events.end()) return {};
     Event event{.kind = static_cast<Event::Kind>(known - enum_names::events.begin())};
+    if (event.kind == Event::Kind::gap && syntax_.version < 2) return {};
     const auto time = json::find(line, "time");
     if (!time && event.kind != Event::Kind::note) throw BadLine("the event has no \"time\"");
-    if (time) event.time_ns = json::time_ns(*time, "time", unit_ns_);
+    if (time) event.time_ns = json::time_ns(*time, "time", syntax_.time_unit_ns);
     const auto end = json::find(line, "end");
-    event.end_ns = end ? json::time_ns(*end, "end", unit_ns_) : event.time_ns;
+    event.end_ns = end ? json::time_ns(*end, "end", syntax_.time_unit_ns) : event.time_ns;
     if (event.end_ns < event.time_ns) throw BadLine(R"(the event's "end" is before its "time")");
     if (const auto field = json::find(line, "client")) event.client = client(*field);
     if (const auto field = json::find(line, "text")) event.text = json::bytes(*field, "text");
@@ -342,7 +322,7 @@ class LineParser::State {
     std::vector<std::string> spellings;
     for (const auto word : words) {
       if (word.type() == simdjson::dom::element_type::DOUBLE) {
-        if (in_program) throw BadLine("a fraction in a program must be quoted");
+        if (in_program) throw BadLine("a fraction in a program or a starting state must be quoted");
         if (spellings.empty()) spellings = argument_spellings();
         args.push_back(spellings.at(args.size()));
       } else {
@@ -372,7 +352,7 @@ class LineParser::State {
     Command command;
   };
 
-  std::int64_t unit_ns_;
+  LineSyntax syntax_;
   simdjson::dom::parser parser_;
   simdjson::ondemand::parser spelling_parser_;
   std::string_view line_;
@@ -383,7 +363,7 @@ class LineParser::State {
   boost::unordered_flat_map<std::int64_t, std::uint32_t> numbered_clients_;
 };
 
-LineParser::LineParser(std::int64_t time_unit_ns) : state_(std::make_unique<State>(time_unit_ns)) {}
+LineParser::LineParser(LineSyntax syntax) : state_(std::make_unique<State>(syntax)) {}
 LineParser::~LineParser() = default;
 
 bool LineParser::parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other) {
@@ -392,6 +372,6 @@ bool LineParser::parse(std::string_view line, std::vector<Operation>& operations
 
 const std::vector<std::string>& LineParser::client_names() const { return state_->client_names(); }
 
-std::int64_t LineParser::time_unit_ns() const { return state_->time_unit_ns(); }
+LineSyntax LineParser::syntax() const { return state_->syntax(); }
 
 }  // namespace redlin

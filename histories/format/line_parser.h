@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -20,12 +21,24 @@ class BadLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// What a header says about the lines after it.
+struct LineSyntax {
+  int version = 1;
+  std::int64_t time_unit_ns = 1;
+};
+
+// Stands for a time that a line leaves out.
+inline constexpr std::int64_t unstated_ns = std::numeric_limits<std::int64_t>::min();
+
 struct HeaderLine {
   Header header;
   bool promises_end_marker = false;
   std::int64_t time_unit_ns = 1;
 };
 struct EndLine {};
+struct ScriptLine {
+  std::string source;
+};
 struct ProgramLine {
   std::string key_prefix;
 };
@@ -34,8 +47,8 @@ struct PipelineLine {
   Pipeline pipeline;
 };
 // std::monostate stands for a line that says nothing to this version.
-using OtherLine =
-    std::variant<std::monostate, HeaderLine, Event, EndLine, ProgramLine, PipelineLine, ServerFault>;
+using OtherLine = std::variant<std::monostate, HeaderLine, Event, EndLine, ProgramLine, PipelineLine,
+                               ServerFault, ScriptLine, ServerNode>;
 
 // Belongs to one thread. The clients in its results are indexes into its own client_names().
 class LineParser {
@@ -43,8 +56,8 @@ class LineParser {
   // This many bytes after each line must be readable, whatever they hold.
   static constexpr std::size_t padding_bytes = 64;
 
-  // A header that it parses replaces the unit.
-  explicit LineParser(std::int64_t time_unit_ns);
+  // A header that it parses replaces the syntax.
+  explicit LineParser(LineSyntax syntax);
   ~LineParser();
   LineParser(const LineParser&) = delete;
   LineParser& operator=(const LineParser&) = delete;
@@ -53,7 +66,7 @@ class LineParser {
   bool parse(std::string_view line, std::vector<Operation>& operations, OtherLine& other);
 
   [[nodiscard]] const std::vector<std::string>& client_names() const;
-  [[nodiscard]] std::int64_t time_unit_ns() const;
+  [[nodiscard]] LineSyntax syntax() const;
 
  private:
   class State;

@@ -84,7 +84,7 @@ class Reader {
       : name_(name), read_(std::move(read)), size_hint_bytes_(size_hint_bytes), assembler_(name) {}
 
   History run() && {
-    work(0, 1);
+    work(0, {});
     helpers_.clear();
     if (failure_) std::rethrow_exception(failure_);
     return std::move(assembler_).finish(lines_);
@@ -93,18 +93,18 @@ class Reader {
  private:
   // A block that is parsed early is left in `parsed_`. Waiting for its turn would be slower, since the kernel
   // tends to move a thread that it wakes to the waker's core.
-  void work(unsigned thread, std::int64_t time_unit_ns) {
+  void work(unsigned thread, LineSyntax syntax) {
     try {
-      LineParser parser(time_unit_ns);
+      LineParser parser(syntax);
       std::vector<Operation> spare;
       for (LineBlock text; take(text);) {
         const auto known_clients = std::ssize(parser.client_names());
         Block block{.bytes = text.lines.size(), .operations = std::move(spare), .thread = thread};
         block.operations.clear();
         parse_lines(text.lines, parser, block);
-        // The header's unit of time stands before the first operation, and the other threads need it.
+        // The header stands before the first operation, and the other threads need what it says.
         if (thread == 0 && helpers_.empty() && !block.operations.empty() && !text.is_last)
-          start_helpers(parser.time_unit_ns());
+          start_helpers(parser.syntax());
         block.new_clients.assign(parser.client_names().begin() + known_clients, parser.client_names().end());
 
         const std::scoped_lock lock(output_mutex_);
@@ -123,10 +123,9 @@ class Reader {
     }
   }
 
-  void start_helpers(std::int64_t time_unit_ns) {
+  void start_helpers(LineSyntax syntax) {
     const auto threads = std::min(usable_cores(), reader_threads_max);
-    for (unsigned i = 1; i < threads; ++i)
-      helpers_.emplace_back([this, i, time_unit_ns] { work(i, time_unit_ns); });
+    for (unsigned i = 1; i < threads; ++i) helpers_.emplace_back([this, i, syntax] { work(i, syntax); });
   }
 
   bool take(LineBlock& text) {

@@ -1,73 +1,23 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-#include <openssl/evp.h>
-#include <simdjson.h>
-
 #include "histories/format/enum_names.h"
 #include "histories/format/history_file.h"
+#include "histories/format/json_writer.h"
 #include "protocol/passwords.h"
 #include "protocol/text.h"
 
 namespace redlin {
 namespace {
 
-// Appends compact JSON, and puts the commas in by itself.
-class JsonWriter {
- public:
-  JsonWriter& open(char bracket) { return raw({&bracket, 1}); }
-  JsonWriter& close(char bracket) {
-    text_ += bracket;
-    return *this;
-  }
-  JsonWriter& field(std::string_view name) {
-    raw("\"").text_.append(name).append("\":");
-    return *this;
-  }
-  JsonWriter& raw(std::string_view token) {
-    if (!text_.empty() && std::string_view("{[:\n").find(text_.back()) == std::string_view::npos)
-      text_ += ',';
-    text_ += token;
-    return *this;
-  }
-  JsonWriter& number(std::integral auto value) { return raw(std::to_string(value)); }
-  JsonWriter& bytes(std::string_view value) {
-    return simdjson::validate_utf8(value) ? string(value) : base64(value);
-  }
-  void end_line() { text_ += "}\n"; }
-  std::string take() && { return std::move(text_); }
-
- private:
-  JsonWriter& string(std::string_view value) {
-    raw("\"");
-    for (const char c : value) {
-      if (c == '"' || c == '\\') {
-        text_.append(1, '\\').append(1, c);
-      } else if (c == '\n') {
-        text_ += "\\n";
-      } else if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
-        text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-      } else {
-        text_ += c;
-      }
-    }
-    return close('"');
-  }
-
-  JsonWriter& base64(std::string_view value) {
-    std::string code(((value.size() + 2) / 3 * 4) + 1, '\0');
-    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(code.data()),
-                    reinterpret_cast<const unsigned char*>(value.data()), static_cast<int>(value.size()));
-    code.pop_back();
-    return open('{').field("base64").string(code).close('}');
-  }
-
-  std::string text_;
-};
-
 template <class Enum, std::size_t Size>
 std::string_view word_for(Enum value, const std::array<std::string_view, Size>& words) {
   return words.at(static_cast<std::size_t>(value));
+}
+
+void write_list(JsonWriter& out, std::span<const std::string> items) {
+  out.open('[');
+  for (const std::string& item : items) out.bytes(item);
+  out.close(']');
 }
 
 void write_settings(JsonWriter& out, const Settings& settings) {
@@ -82,16 +32,12 @@ void write_settings(JsonWriter& out, const Settings& settings) {
     out.field("collates-by-bytes").raw(*settings.collates_by_bytes ? "true" : "false");
   if (settings.writable_replica) out.field("writable-replica").raw("true");
   if (settings.import_mode) out.field("import-mode").raw("true");
-  if (settings.missing_commands) {
-    out.field("missing-commands").open('[');
-    for (const std::string& name : *settings.missing_commands) out.bytes(name);
-    out.close(']');
-  }
+  if (settings.missing_commands) write_list(out.field("missing-commands"), *settings.missing_commands);
   out.close('}');
 }
 
 void write_header(JsonWriter& out, const Header& header) {
-  out.open('{').field("format").bytes(enum_names::format).field("version").number(enum_names::version);
+  out.open('{').field("format").bytes(enum_names::format).field("version").number(header.version);
   const auto text = [&](std::string_view name, std::string_view value) {
     if (!value.empty()) out.field(name).bytes(value);
   };
@@ -104,21 +50,17 @@ void write_header(JsonWriter& out, const Header& header) {
   text("time_unit", "ns");
   if (header.epoch_ns) out.field("epoch_ns").number(*header.epoch_ns);
   if (header.script_cache_unknown) out.field("script_cache_unknown").raw("true");
+  if (header.no_other_subscribers) out.field("no_other_subscribers").raw("true");
+  if (!header.known_keys.empty()) write_list(out.field("known_keys"), header.known_keys);
   if (header.durability != Durability::acknowledged)
     text("durability", word_for(header.durability, enum_names::durabilities));
   if (header.settings != Settings()) write_settings(out, header.settings);
   out.field("end_marker").raw("true").end_line();
 }
 
-void write_client(JsonWriter& out, const History& history, std::uint32_t client) {
+void write_client(JsonWriter& out, std::string_view name) {
   out.field("client");
-  if (client >= history.clients.size()) {
-    out.number(client);
-  } else if (const auto& name = history.clients[client]; parse_integer(name)) {
-    out.raw(name);
-  } else {
-    out.bytes(name);
-  }
+  parse_integer(name) ? out.raw(name) : out.bytes(name);
 }
 
 void write_command(JsonWriter& out, const Command& command) {
@@ -128,12 +70,15 @@ void write_command(JsonWriter& out, const Command& command) {
   out.close(']');
 }
 
-void write_reply(JsonWriter& out, const Reply& reply, std::vector<Null::Shape>& nulls) {
+void write_value(JsonWriter& out, const Reply& reply, std::vector<Null::Shape>& nulls) {
+  const std::string_view tag = word_for(reply.type, enum_names::reply_types);
+  if (!tag.empty()) out.open('{').field(tag);
   if (const auto* null = reply.as<Null>()) {
     nulls.push_back(null->shape);
     out.raw("null");
   } else if (const auto* integer = reply.as<Integer>()) {
-    out.number(integer->value);
+    reply.type == ReplyType::boolean ? out.raw(integer->value != 0 ? "true" : "false")
+                                     : out.number(integer->value);
   } else if (const auto* bulk = reply.as<Bulk>()) {
     out.bytes(bulk->bytes);
   } else if (const auto* status = reply.as<Status>()) {
@@ -142,38 +87,24 @@ void write_reply(JsonWriter& out, const Reply& reply, std::vector<Null::Shape>& 
     out.open('{').field("error").bytes(error->text).close('}');
   } else {
     out.open('[');
-    for (const auto& element : std::get<Array>(reply)) write_reply(out, element, nulls);
+    for (const auto& element : std::get<Array>(reply)) write_value(out, element, nulls);
     out.close(']');
   }
+  if (!tag.empty()) out.close('}');
 }
 
-void write_operation(JsonWriter& out, const History& history, const Operation& operation) {
-  write_client(out.open('{'), history, operation.client);
-  out.field("call").number(operation.call_ns).field("return");
-  if (operation.lost) out.raw("null");
-  if (operation.lost && operation.return_ns != never_ns) out.field("until");
-  if (!operation.lost || operation.return_ns != never_ns) out.number(operation.return_ns);
-  write_command(out.field("command"), operation.command);
+void write_reply(JsonWriter& out, const Reply& reply) {
   std::vector<Null::Shape> nulls;
-  if (!operation.lost && operation.reply) write_reply(out.field("reply"), *operation.reply, nulls);
-  if (!operation.lost && !operation.reply) out.field("forgotten").raw("true");
-  if (std::ranges::any_of(nulls, [](auto shape) { return shape != Null::Shape::unrecorded; })) {
-    out.field("nulls").open('[');
-    for (const auto shape : nulls) out.bytes(word_for(shape, enum_names::null_shapes));
-    out.close(']');
-  }
-  out.end_line();
+  write_value(out, reply, nulls);
+  if (std::ranges::all_of(nulls, [](auto shape) { return shape == Null::Shape::unrecorded; })) return;
+  out.field("nulls").open('[');
+  for (const auto shape : nulls) out.bytes(word_for(shape, enum_names::null_shapes));
+  out.close(']');
 }
 
-void write_event(JsonWriter& out, const History& history, const Event& event) {
-  out.open('{')
-      .field("event")
-      .bytes(word_for(event.kind, enum_names::events))
-      .field("time")
-      .number(event.time_ns);
-  if (event.end_ns > event.time_ns) out.field("end").number(event.end_ns);
-  if (event.client) write_client(out, history, *event.client);
-  if (!event.text.empty()) out.field("text").bytes(event.text);
+void write_node(JsonWriter& out, const ServerNode& node) {
+  out.open('{').field("node").bytes(node.name).field("role").bytes(node.role);
+  write_list(out.field("clients"), node.clients);
   out.end_line();
 }
 
@@ -214,14 +145,60 @@ void write_program(JsonWriter& out, const Program& program) {
 
 }  // namespace
 
+void append_header_line(std::string& text, const Header& header) {
+  JsonWriter out(text);
+  write_header(out, header);
+}
+
+void append_operation_line(std::string& text, std::string_view client, const Operation& operation) {
+  JsonWriter out(text);
+  out.open('{');
+  if (!operation.is_start || client != start_client) write_client(out, client);
+  out.field("call").number(operation.call_ns).field("return");
+  if (operation.lost) out.raw("null");
+  if (operation.lost && operation.return_ns != never_ns) out.field("until");
+  if (!operation.lost || operation.return_ns != never_ns) out.number(operation.return_ns);
+  if (!operation.is_push)
+    write_command(out.field(operation.is_start ? "start" : "command"), operation.command);
+  if (!operation.lost && !operation.is_start) {
+    if (operation.reply) write_reply(out.field(operation.is_push ? "pushed" : "reply"), *operation.reply);
+    if (!operation.reply && operation.is_push) out.field("pushed").raw("null");
+    if (!operation.reply) out.field("forgotten").raw("true");
+  }
+  out.end_line();
+}
+
+void append_event_line(std::string& text, std::string_view client, const Event& event) {
+  JsonWriter out(text);
+  out.open('{').field("event").bytes(word_for(event.kind, enum_names::events));
+  out.field("time").number(event.time_ns);
+  if (event.end_ns > event.time_ns) out.field("end").number(event.end_ns);
+  if (event.client) write_client(out, client);
+  if (!event.text.empty()) out.field("text").bytes(event.text);
+  out.end_line();
+}
+
+void append_script_line(std::string& text, std::string_view source) {
+  JsonWriter(text).open('{').field("script").bytes(source).end_line();
+}
+
+void append_end_line(std::string& text) { JsonWriter(text).open('{').field("event").bytes("end").end_line(); }
+
 std::string format_history(const History& history) {
-  JsonWriter out;
+  const auto name_of = [&](std::uint32_t client) {
+    return client < history.clients.size() ? history.clients[client] : std::to_string(client);
+  };
+  std::string text;
+  JsonWriter out(text);
   write_header(out, history.header);
-  for (const auto& operation : history.operations) write_operation(out, history, operation);
-  for (const auto& event : history.events) write_event(out, history, event);
+  for (const auto& operation : history.operations)
+    append_operation_line(text, name_of(operation.client), operation);
+  for (const auto& event : history.events) append_event_line(text, name_of(event.client.value_or(0)), event);
+  for (const auto& source : history.header.scripts) append_script_line(text, source);
+  for (const auto& node : history.header.nodes) write_node(out, node);
   if (history.program) write_program(out, *history.program);
-  out.open('{').field("event").bytes("end").end_line();
-  return std::move(out).take();
+  append_end_line(text);
+  return text;
 }
 
 }  // namespace redlin

@@ -23,11 +23,13 @@ std::vector<RecordedPipeline> recorded_pipelines(const History& history) {
   std::vector<RecordedPipeline> pipelines;
   std::vector<std::size_t> latest;  // By client.
   for (const auto& operation : history.operations) {
+    if (operation.is_push) continue;
     if (latest.size() <= operation.client) latest.resize(operation.client + 1, none);
     auto& index = latest[operation.client];
-    const bool joins = index != none && (operation.call_ns < pipelines[index].return_ns ||
-                                         operation.call_ns <= pipelines[index].call_ns ||
-                                         pipelines[index].pipeline.cut != Cut::none);
+    const bool joins =
+        index != none &&
+        (operation.is_start || operation.call_ns < pipelines[index].return_ns ||
+         operation.call_ns <= pipelines[index].call_ns || pipelines[index].pipeline.cut != Cut::none);
     if (!joins) {
       index = pipelines.size();
       pipelines.push_back(
@@ -42,6 +44,14 @@ std::vector<RecordedPipeline> recorded_pipelines(const History& history) {
   }
   std::ranges::stable_sort(pipelines, {}, &RecordedPipeline::call_ns);
   return pipelines;
+}
+
+// One more client loads the scripts that the recorded server already held.
+RecordedPipeline script_loading(const History& history, std::int64_t time_ns) {
+  RecordedPipeline loading{static_cast<std::uint32_t>(history.clients.size()), time_ns, time_ns};
+  for (const std::string& source : history.header.scripts)
+    loading.pipeline.commands.push_back({"SCRIPT", "LOAD", source});
+  return loading;
 }
 
 // Starts a new phase wherever a pipeline was sent after another client's had been answered.
@@ -102,6 +112,8 @@ std::vector<ServerFault> recorded_faults(const History& history,
 Program program_of(const History& history) {
   if (history.program) return *history.program;
   auto pipelines = recorded_pipelines(history);
+  if (!history.header.scripts.empty() && !pipelines.empty())
+    pipelines.insert(pipelines.begin(), script_loading(history, pipelines.front().call_ns - 1));
   assign_phases(pipelines);
   Program program{.key_prefix = history.header.key_prefix, .faults = recorded_faults(history, pipelines)};
   for (auto& recorded : pipelines) {

@@ -123,7 +123,7 @@ TEST(BrokenHistory, GetsExitCode2AndItsFileAndLineOnStandardError) {
       {"", ":1: the history is empty"},
       {fmt::format("{}\n{}", write_line, write_line.substr(0, 30)), ":2: the file is cut short"},
       {fmt::format("{}\n{}\n", marked_header, write_line), ":2: the file is cut short"},
-      {R"({"format":"redlin-history","version":2})", ":1: the file is of format version 2"},
+      {R"({"format":"redlin-history","version":3})", ":1: the file is of format version 3"},
       {fmt::format("{}\n\n{}\n", write_line,
                    R"({"client":2,"call":9,"return":8,"command":["PING"],"reply":1})"),
        R"(:3: "return" (8) is before "call" (9))"}};

@@ -176,7 +176,7 @@ TEST(HistoryFile, NamesTheLineAndTheCauseOfBadInput) {
       {R"({"format":"redlin-history"})"
        "\n\n",
        ":2: the history is empty"},
-      {R"({"format":"redlin-history","version":2})", ":1: the file is of format version 2"},
+      {R"({"format":"redlin-history","version":3})", ":1: the file is of format version 3"},
       {R"({"format":"other"})", ":1: the format is \"other\""},
       {header + header, ":2: a second header"},
       {header + std::string(clean_line), ":2: the file is cut short"},
