@@ -49,18 +49,19 @@ std::size_t Engine::key_count() {
 
 // Replies take the same path as the server's, as bytes, so testing a session tests the server's code too.
 struct Session::State {
-  State(Shared& shared, std::function<void()> on_served) : client(shared, std::move(on_served)) {
-    client.allows_resp3 = false;  // A Reply is a RESP2 value.
-  }
+  State(Shared& shared, std::function<void()> on_served) : client(shared, std::move(on_served)) {}
 
   void deliver(std::vector<Reply>& replies) {
     client.end_pipeline();
+    client.collect_messages();
     for (std::string_view bytes = client.out.bytes(); !bytes.empty();)
       replies.push_back(parser.parse(bytes).value());
     client.out.clear();
   }
 
-  [[nodiscard]] bool can_run() const { return !client.blocked() && client.out.size() < backlog_bytes_max; }
+  [[nodiscard]] bool can_run() const {
+    return !client.blocked() && !client.subscriber.dropped() && client.out.size() < backlog_bytes_max;
+  }
 
   Client client;
   ReplyParser parser;
@@ -96,10 +97,12 @@ std::optional<Reply> Session::execute(const Command& command) {
 
 bool Session::blocked() const { return state_->client.blocked(); }
 
+bool Session::closed() const { return state_->client.quitting || state_->client.subscriber.dropped(); }
+
 std::optional<std::int64_t> Session::deadline_ms() const { return state_->client.deadline_ms(); }
 
 void Session::resume(std::vector<Reply>& replies) {
-  if (!state_->client.try_unblock()) return;
+  state_->client.try_unblock();
   for (auto& held_back = state_->held_back; !held_back.empty() && state_->can_run(); held_back.pop_front()) {
     state_->client.execute(held_back.front().args());
   }

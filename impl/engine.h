@@ -23,7 +23,7 @@
 namespace redlin::impl {
 
 // The server whose dialect the engine follows, as a history's header names it.
-inline constexpr std::string_view server_name = "redis 7.4.0 (redlin)";
+inline constexpr std::string_view server_name = "redis 8.8.0 (redlin)";
 inline constexpr std::string_view redis_version = server_name.substr(6, 5);
 
 enum class Yield : std::uint8_t {
@@ -65,12 +65,15 @@ class Engine {
 };
 
 // One client's connection, for use by one thread at a time. Destroying it closes the connection: watches and
-// queued commands are dropped, and a waiting pop is withdrawn. That takes locks, so it may call the yield
-// hook.
+// queued commands are dropped, subscriptions end, and a waiting pop is withdrawn. That takes locks, so it may
+// call the yield hook.
+//
+// It gives what a socket would, with one Reply for each value on the wire. So it speaks RESP3 after HELLO 3,
+// a SUBSCRIBE has one Reply for each channel, and a message is a Reply in its place among the others.
 class Session {
  public:
-  // `on_served` is called when another client's push has served this one's waiting pop, on the pusher's
-  // thread and under its locks. It should only wake whoever will call resume().
+  // `on_served` is called when another client has served this one's waiting pop or sent it a message, on that
+  // client's thread and under its locks. It should only wake whoever will call resume().
   explicit Session(Engine& engine, std::function<void()> on_served = {});
   ~Session();
   Session(const Session&) = delete;
@@ -81,16 +84,19 @@ class Session {
   // commands after 64 MiB of replies are left for resume() too.
   void execute(std::span<const Command> pipeline, std::vector<Reply>& replies);
 
-  // Runs one command. Empty when it is left unanswered.
+  // Runs one command, and gives the first value that comes. Empty when it is left unanswered.
   std::optional<Reply> execute(const Command& command);
 
   [[nodiscard]] bool blocked() const;
 
+  // Whether a server would close the connection: after QUIT, or too many unread messages.
+  [[nodiscard]] bool closed() const;
+
   // When the waiting pop times out, on the engine's clock. Empty if it waits for ever, or nothing waits.
   [[nodiscard]] std::optional<std::int64_t> deadline_ms() const;
 
-  // Carries on with the commands that were left unanswered, and appends their replies. It does nothing while
-  // a pop is neither served nor timed out, so it may be polled.
+  // Appends the messages that have come, and carries on with the commands that were left unanswered, unless a
+  // pop is neither served nor timed out. It may be polled.
   void resume(std::vector<Reply>& replies);
 
  private:

@@ -10,7 +10,7 @@
 namespace redlin {
 namespace {
 
-constexpr std::string_view model_server_name = "redis 7.4.0 (model)";
+constexpr std::string_view model_server_name = "redis 8.8.0 (model)";
 constexpr std::size_t large_reply_bytes = std::size_t{64} << 10U;
 
 class ModelTransportFactory final : public TransportFactory {

@@ -6,6 +6,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "protocol/command_arguments.h"
+#include "protocol/text.h"
 
 namespace redlin::impl {
 namespace {
@@ -20,30 +21,81 @@ std::string unknown_command_error(Args args) {
 
 // These change what every client reads under any one lock, or reach keys that they do not name.
 bool needs_all_locks(const CommandSpec& spec, Args args) {
-  if (spec.has(CommandSpec::whole_database)) return true;
+  if (spec.has(CommandSpec::whole_database) || spec.has(CommandSpec::changes_subscriptions)) return true;
+  if (spec.family == Family::connection) return spec.has(CommandSpec::server_wide);
   if (spec.family == Family::server) return spec.name == "INFO";
   if (spec.family == Family::script) return !spec.has(CommandSpec::runs_script);
   return spec.has(CommandSpec::reaches_further) && !key_patterns(spec, args).empty();
 }
 
+bool is_for_listeners(const CommandSpec& spec) {
+  return spec.has(CommandSpec::changes_subscriptions) || spec.name == "PING" || spec.name == "QUIT" ||
+         spec.name == "RESET";
+}
+
 }  // namespace
 
-Client::Client(Shared& engine, std::function<void()> on_served)
+Client::Client(Shared& engine, std::function<void()> wake, ClientDetails known)
     : shared(engine),
       id(++engine.last_client_id),
+      subscriber(engine.channels, out, std::move(wake)),
+      details(std::move(known)),
       keys_(engine.store, id),
-      waiter_(*this, std::move(on_served)) {
+      waiter_(*this, [this] { on_served(); }) {
+  details.connected_ms = engine.store.clock_ms();
   const std::scoped_lock lock(shared.mutex);
-  shared.client_names[id];
+  shared.clients[id] = this;
 }
 
 Client::~Client() {
+  if (is_orphan_) return;
   end_pipeline();
   if (keys_.store.has(Bug::half_applied_exec) && in_multi_) exec();
+  if (keys_.store.has(Bug::blocked_client_outlives_connection) && blocked()) leave_orphan();
   if (blocked()) waiter_.end(keys_, out);
   forget_watches();
+  forget_subscriptions();
   const std::scoped_lock lock(shared.mutex);
-  shared.client_names.erase(id);
+  shared.clients.erase(id);
+}
+
+void Client::quit() {
+  forget_subscriptions();
+  quitting = true;
+  out.ok();
+}
+
+void Client::forget_subscriptions() {
+  if (!subscriber.subscribed()) return;
+  const LockSet::Scope scope(keys_.locks);
+  keys_.locks.add_all();
+  keys_.locks.acquire();
+  subscriber.collect();
+  subscriber.unsubscribe_from_all();
+}
+
+void Client::lock_and_collect() {
+  const LockSet::Scope scope(keys_.locks);
+  keys_.locks.add(mail_stripe);
+  keys_.locks.acquire();
+  subscriber.collect();
+}
+
+// A subscriber's reply must follow the messages of every earlier step, and precede those of every later one.
+void Client::begin_step() {
+  keys_.begin_step();
+  if (!subscriber.subscribed()) return;
+  keys_.locks.extend_to_mail();
+  subscriber.collect();
+}
+
+// For the same reason, the reply to a subscriber's waiting command takes its place among the mail.
+void Client::on_served() {
+  if (Output& reply = waiter_.reply(); subscriber.subscribed() && reply.size() > 0) {
+    subscriber.post(reply.bytes());
+    reply.clear();
+  }
+  subscriber.wake();
 }
 
 void Client::prefetch(Requests requests) {
@@ -61,6 +113,7 @@ void Client::prefetch(Requests requests) {
 
 void Client::execute(const ParsedRequest& request) {
   stopped_a_script = false;
+  collect_messages();
   out.begin_reply();
   if (keys_.store.has(Bug::none) || !take_faulty_shortcut(request.args)) dispatch(request);
   out.end_reply();
@@ -68,7 +121,9 @@ void Client::execute(const ParsedRequest& request) {
 
 bool Client::try_unblock() {
   if (blocked()) waiter_.retry_if_due(keys_);
-  if (blocked() && waiter_.due(keys_.store)) {
+  const bool due = blocked() && waiter_.due(keys_.store);
+  collect_messages();
+  if (due) {
     out.begin_reply();
     waiter_.end(keys_, out);
   }
@@ -82,7 +137,14 @@ void Client::dispatch(const ParsedRequest& request) {
   const Binding& binding = bindings_[command_index(*spec)];
   if (binding.handler == nullptr ||
       (spec->family == Family::server && spec->name == "COMMAND" && args.size() > 1)) {
+    if (!is_container(*spec)) return refuse(spec, unknown_command_error(args));
     return refuse(spec, "ERR unknown subcommand '" + excerpt(args[1]) + "' of " + std::string(spec->name));
+  }
+  if (only_listens() && !in_multi_ && !is_for_listeners(*spec)) {
+    return refuse(
+        spec,
+        "ERR Can't execute '" + to_lower(spec->name) +
+            "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context");
   }
   if (binding.controls_connection) {
     std::optional<WaitRequest> no_wait;
@@ -158,7 +220,7 @@ ScriptReach Client::lock_for(Requests requests) {
       (reach == ScriptReach::everything || ((flags & CommandSpec::writes) != 0 && locks.has_waiters()))) {
     locks.trade_for_all();
   }
-  keys_.begin_step();
+  begin_step();
   return locks.covers_all() ? ScriptReach::everything : reach;
 }
 
@@ -183,7 +245,7 @@ void Client::run_tentatively(Requests requests, const std::function<void()>& bod
   keys_.selected = selected;
   keys_.writing = true;
   keys_.locks.trade_for_all();
-  keys_.begin_step();
+  begin_step();
   body();
 }
 

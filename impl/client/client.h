@@ -21,10 +21,21 @@
 
 namespace redlin::impl {
 
+// What CLIENT LIST shows. It changes only within a step.
+struct ClientDetails {
+  std::string address;
+  std::string local_address;
+  std::string name;
+  std::string library_name;
+  std::string library_version;
+  std::int64_t connected_ms = 0;
+};
+
 // For use by one thread at a time.
 class Client {
  public:
-  Client(Shared& engine, std::function<void()> on_served);
+  // `wake` is called, on any thread, when try_unblock() has something to do or the client has been dropped.
+  Client(Shared& engine, std::function<void()> wake, ClientDetails known = {});
   ~Client();
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
@@ -39,8 +50,18 @@ class Client {
 
   [[nodiscard]] bool blocked() const { return waiter_.waiting(); }
   [[nodiscard]] std::optional<std::int64_t> deadline_ms() const { return waiter_.deadline_ms(); }
-  // Answers the waiting pop if it was served or has timed out. False while one still waits.
+  // Appends any messages, and answers the waiting command if it was served or has timed out. False while one
+  // still waits.
   bool try_unblock();
+  // Appends the messages that have come.
+  void collect_messages() {
+    if (subscriber.has_mail()) lock_and_collect();
+  }
+  // A subscriber cannot tell replies from messages in RESP2, so it may send hardly anything.
+  [[nodiscard]] bool only_listens() const { return subscriber.subscribed() && !out.resp3; }
+
+  // For another client, which holds every stripe.
+  [[nodiscard]] std::size_t database() const { return keys_.selected; }
 
   // Runs a command within the current step: the next of an EXEC, or one that a script calls.
   void run_inside(const ParsedRequest& request, Output& reply, bool in_script);
@@ -52,12 +73,14 @@ class Client {
   void watch(const HandlerCall& call);
   void unwatch(const HandlerCall& call);
   void reset();
+  void quit();
 
   Shared& shared;
   const std::uint64_t id;
   Output out;
   Output script_replies;  // What redis.call is answered.
-  bool allows_resp3 = true;
+  Subscriber subscriber;
+  ClientDetails details;
   bool quitting = false;
   bool stopped_a_script = false;  // In the latest command, at one of the limits.
 
@@ -69,9 +92,12 @@ class Client {
   void run(const ParsedRequest& request, const HandlerCall& call);
   void run_alone(const ParsedRequest& request);
   void run_queue(Requests requests);
-  void answer_reads_early(Requests requests);
   void end_transaction();
   void forget_watches();
+  void forget_subscriptions();
+  void lock_and_collect();
+  void begin_step();
+  void on_served();
   bool watches_intact();
 
   // The caller has a LockSet::Scope open.
@@ -85,6 +111,11 @@ class Client {
   bool defer_write(Args args);
   bool read_through_cache(Args args);
   bool reply_through_shared_buffer(Args args);
+  bool mishandle_queueing(const ParsedRequest& request);
+  void answer_reads_early(Requests requests);
+  void answer_in_resp2(Requests requests);
+  void publish_regardless(Requests requests);
+  void leave_orphan();
 
   std::span<const Binding> bindings_ = bindings_by_row();
   LockedKeys keys_;
@@ -95,6 +126,7 @@ class Client {
   bool queue_refused_ = false;
 
   // Only for planted bugs.
+  bool is_orphan_ = false;
   std::uint64_t exec_count_at_watch_ = 0;
   Command remembered_command_;
   std::string remembered_reply_;
@@ -102,8 +134,9 @@ class Client {
 
 template <class Body>
 void Client::atomically(Requests requests, const Body& body) {
+  const ScriptReach reach = lock_for(requests);
   const std::size_t reply_start = out.size();
-  lock_for(requests) == ScriptReach::unknown ? run_tentatively(requests, body) : body();
+  reach == ScriptReach::unknown ? run_tentatively(requests, body) : body();
   if (keys_.store.has(Bug::applied_twice)) {
     keys_.store.race_window();
     if (keys_.locks.met_contention() && out.size() > reply_start) {

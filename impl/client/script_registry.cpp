@@ -7,7 +7,7 @@
 namespace redlin::impl {
 namespace {
 
-// Like Redis 7.4, which keeps 500, the cache forgets scripts that only EVAL has sent.
+// Like Redis, which keeps 500, the cache forgets scripts that only EVAL has sent.
 constexpr std::size_t evictable_scripts_max = 10'000;
 
 template <class Map>

@@ -1,6 +1,5 @@
 // WATCH, MULTI and EXEC.
 #include <string>
-#include <vector>
 
 #include "impl/client/client.h"
 
@@ -18,6 +17,7 @@ void Client::refuse(const CommandSpec* spec, std::string_view error) {
 }
 
 void Client::enqueue(const ParsedRequest& request) {
+  if (!keys_.store.has(Bug::none) && mishandle_queueing(request)) return;
   // A transaction that is already doomed need not be kept.
   if (!queue_refused_ && !queue_.push(*request.spec, request.args)) {
     return refuse(request.spec, "ERR the transaction is larger than 1 GiB, or has too many arguments");
@@ -111,31 +111,24 @@ void Client::exec() {
 }
 
 void Client::run_queue(Requests requests) {
-  if (!watches_intact()) return keys_.store.has(Bug::abort_reply_shape) ? out.null() : out.null_array();
+  if (!watches_intact()) {
+    if (keys_.store.has(Bug::message_escapes_transaction)) publish_regardless(requests);
+    return keys_.store.has(Bug::abort_reply_shape) ? out.null() : out.null_array();
+  }
   out.array(requests.size());
   if (keys_.store.has(Bug::own_writes_unseen)) return answer_reads_early(requests);
+  if (keys_.store.has(Bug::resp2_inside_exec)) return answer_in_resp2(requests);
   for (const ParsedRequest& request : requests) run_inside(request, out, /*in_script=*/false);
-}
-
-// Bug::own_writes_unseen.
-void Client::answer_reads_early(Requests requests) {
-  std::vector<Output> replies(requests.size());
-  for (const bool early : {true, false}) {
-    for (std::size_t i = 0; i < requests.size(); ++i) {
-      const CommandSpec& spec = *requests[i].spec;
-      const bool reads_keys = spec.family >= Family::key && !spec.has(CommandSpec::writes);
-      if (reads_keys == early) run_inside(requests[i], replies[i], /*in_script=*/false);
-    }
-  }
-  for (const Output& reply : replies) out.raw(reply.bytes());
 }
 
 void Client::reset() {
   end_transaction();
+  forget_subscriptions();
+  const LockSet::Scope scope(keys_.locks);
+  keys_.locks.acquire();
   keys_.selected = 0;
   out.resp3 = false;
-  const std::scoped_lock lock(shared.mutex);
-  shared.client_names[id].clear();
+  details.name.clear();
   out.status("RESET");
 }
 

@@ -21,6 +21,7 @@ void Waiter::begin(const HandlerCall& call, const WaitRequest& request) {
   command_ = request.rewritten ? *request.rewritten : Command(call.args);
   kind_ = request.kind;
   needs_keys_ = request.needs_keys;
+  timeout_reply_ = request.timeout_reply;
   deadline_ms_ = request.deadline_ms.value_or(never);
   retry_ms_ = request.retry_ms.value_or(never);
   reply_.resp3 = call.out.resp3;
@@ -48,7 +49,8 @@ void Waiter::end(LockedKeys& keys, Output& out) {
   for (const std::size_t stripe : stripes_) keys.locks.add(stripe);
   keys.locks.acquire();
   withdraw(keys.store);
-  served_.exchange(false) ? out.raw(reply_.bytes()) : out.null_array();
+  const auto answer_timeout = [&] { timeout_reply_.empty() ? out.null_array() : out.raw(timeout_reply_); };
+  served_.exchange(false) ? out.raw(reply_.bytes()) : answer_timeout();
   reply_.clear();
   stripes_.clear();
   command_ = {};
@@ -78,7 +80,7 @@ void Waiter::run_again(LockedKeys& keys) {
     reply_.end_reply();
     served_ = true;
   }
-  if (on_served_) on_served_();
+  on_served_();
 }
 
 void Waiter::serve_key(LockedKeys& keys, const DatabaseKey& key) {
@@ -89,6 +91,7 @@ void Waiter::serve_key(LockedKeys& keys, const DatabaseKey& key) {
   for (const auto& [waiter, database] : awaited->queue) {
     if (database == key.database) waiters.push_back(waiter);
   }
+  if (keys.store.has(Bug::newest_waiter_first)) std::ranges::reverse(waiters);
   keys.selected = key.database;
   KeyHandle value = keys.open(key.name);
   for (Waiter* waiter : waiters) {

@@ -26,12 +26,14 @@ class Waiter {
   [[nodiscard]] bool waiting() const { return spec_ != nullptr; }
   [[nodiscard]] std::optional<std::int64_t> deadline_ms() const;  // Of the timeout or the next retry.
   [[nodiscard]] bool due(const StripedStore& store) const;        // Served, or timed out.
+  [[nodiscard]] const Command& command() const { return command_; }
   void begin(const HandlerCall& call, const WaitRequest& request);
   void retry_if_due(LockedKeys& keys);
   void end(LockedKeys& keys, Output& out);
 
   // The writer's side: serves whoever waits on `keys.ready`.
   static void serve_ready(LockedKeys& keys);
+  Output& reply() { return reply_; }  // For `on_served`, which may take it.
 
  private:
   struct QueuePlace {
@@ -50,6 +52,7 @@ class Waiter {
   Command command_;
   Kind kind_ = Kind::list;
   bool needs_keys_ = false;
+  std::string_view timeout_reply_;
   std::int64_t deadline_ms_ = never;
   std::vector<std::size_t> stripes_;
 

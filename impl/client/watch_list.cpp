@@ -24,6 +24,7 @@ void WatchList::add_stripes() const {
 
 void WatchList::add(std::string_view name) {
   StripedStore& store = keys_.store;
+  if (store.has(Bug::watch_forgets_many_keys) && watches_.size() >= 32) return;
   // A key that has already expired goes now, so that its removal cannot count as a later write.
   if (!store.has(Bug::watch_aborts_on_stale_key)) keys_.open(name);
 

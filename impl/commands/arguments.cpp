@@ -36,21 +36,34 @@ std::optional<double> parse_lax_double(std::string_view text) {
   return value;
 }
 
+bool is_client_name(std::string_view name) {
+  return std::ranges::all_of(name, [](char letter) { return letter > ' ' && letter <= '~'; });
+}
+
 bool has_flush_mode(const HandlerCall& call, std::size_t index) {
   if (call.args.size() != index + 1) return call.args.size() == index;
   return call.is(index, "SYNC") || call.is(index, "ASYNC");
 }
 
 std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeUnit unit,
-                                              std::int64_t min) {
+                                              std::int64_t min, std::int64_t unix_ms_max) {
   const auto amount = call.integer(index);
   if (!amount) return std::nullopt;
   std::int64_t unix_ms = 0;
   if (*amount < min || __builtin_mul_overflow(*amount, unit.ms, &unix_ms) ||
-      (!unit.is_date && __builtin_add_overflow(unix_ms, call.keys.now_ms(), &unix_ms))) {
+      (!unit.is_date && __builtin_add_overflow(unix_ms, call.keys.now_ms(), &unix_ms)) ||
+      unix_ms > unix_ms_max) {
     return call.fail("ERR invalid expire time in '" + to_lower(call.spec.name) + "' command");
   }
   return unix_ms;
+}
+
+bool ExpireFlags::add(std::string_view word) {
+  if (is_word(word, "NX")) return nx = true;
+  if (is_word(word, "XX")) return xx = true;
+  if (is_word(word, "GT")) return gt = true;
+  if (is_word(word, "LT")) return lt = true;
+  return false;
 }
 
 std::optional<std::int64_t> add_integer(const HandlerCall& call, std::string_view stored, std::int64_t delta,

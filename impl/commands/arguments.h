@@ -32,12 +32,30 @@ std::optional<IndexRange> index_range(const HandlerCall& call, std::size_t index
 // spaces. Never NaN.
 std::optional<double> parse_lax_double(std::string_view text);
 
+bool is_client_name(std::string_view name);
+
 // True if the arguments from `index` on are nothing, SYNC or ASYNC.
 bool has_flush_mode(const HandlerCall& call, std::size_t index);
 
 // The Unix time in milliseconds that an argument means.
 std::optional<std::int64_t> deadline_argument(const HandlerCall& call, std::size_t index, TimeUnit unit,
-                                              std::int64_t min);
+                                              std::int64_t min, std::int64_t unix_ms_max = integer_max);
+
+// The conditions of EXPIRE and HEXPIRE.
+struct ExpireFlags {
+  bool nx = false;
+  bool xx = false;
+  bool gt = false;
+  bool lt = false;
+
+  bool add(std::string_view word);  // False if it names none.
+  [[nodiscard]] int count() const { return (nx ? 1 : 0) + (xx ? 1 : 0) + (gt ? 1 : 0) + (lt ? 1 : 0); }
+  // No deadline counts as an infinitely late one.
+  [[nodiscard]] bool allow(std::optional<std::int64_t> present_ms, std::int64_t wanted_ms) const {
+    if (!present_ms) return !xx && !gt;
+    return !nx && (!gt || wanted_ms > *present_ms) && (!lt || wanted_ms < *present_ms);
+  }
+};
 
 // INCRBY and HINCRBY, and their float forms: the sum, if `stored` is a number and the sum is one too.
 std::optional<std::int64_t> add_integer(const HandlerCall& call, std::string_view stored, std::int64_t delta,

@@ -83,12 +83,39 @@ void bitpos(const HandlerCall& call) {
   padded ? call.out.count(bits.end) : call.out.integer(-1);
 }
 
+std::string combined_bits(std::span<const std::string_view> operands, std::size_t size,
+                          BitOperation operation) {
+  std::string result(operands.front());
+  result.resize(size);
+  for (const std::string_view operand : operands.subspan(1)) combine_bits(result, operand, operation);
+  return result;
+}
+
+std::string bitop_result(const HandlerCall& call, std::span<const std::string_view> operands,
+                         std::size_t size) {
+  using enum BitOperation;
+  if (call.is(1, "AND")) return combined_bits(operands, size, both);
+  if (call.is(1, "OR")) return combined_bits(operands, size, either);
+  if (call.is(1, "XOR")) return combined_bits(operands, size, one);
+  if (call.is(1, "DIFF")) return combined_bits(operands, size, only_result);
+  if (call.is(1, "ONE")) return bits_set_once(operands, size);
+  // The rest take the first operand out of a mask, or keep it within one.
+  std::string mask =
+      call.is(1, "NOT") ? std::string(size, '\xff') : combined_bits(operands.subspan(1), size, either);
+  combine_bits(mask, operands.front(), call.is(1, "ANDOR") ? both : only_result);
+  return mask;
+}
+
 void bitop(const HandlerCall& call) {
-  const bool negate = call.is(1, "NOT");
-  if (!negate && !call.is(1, "AND") && !call.is(1, "OR") && !call.is(1, "XOR"))
+  if (call.is(1, "NOT")) {
+    if (call.args.size() != 4)
+      return call.out.error("ERR BITOP NOT must be called with a single source key.");
+  } else if (call.is_any(1, {"DIFF", "DIFF1", "ANDOR"})) {
+    if (call.args.size() == 4)
+      return call.out.error("ERR this BITOP must be called with at least two source keys.");
+  } else if (!call.is_any(1, {"AND", "OR", "XOR", "ONE"})) {
     return call.out.error(errors::syntax);
-  if (negate && call.args.size() != 4)
-    return call.out.error("ERR BITOP NOT must be called with a single source key.");
+  }
   std::vector<std::string_view> operands;
   std::size_t size = 0;
   for (std::size_t i = 3; i < call.args.size(); ++i) {
@@ -96,12 +123,7 @@ void bitop(const HandlerCall& call) {
     if (!key) return;
     size = std::max(size, operands.emplace_back(key->string()).size());
   }
-  BitOperation operation = call.is(1, "AND") ? BitOperation::both : BitOperation::one;
-  if (call.is(1, "OR")) operation = BitOperation::either;
-  std::string result = negate ? std::string(size, '\xff') : std::string(operands.back());
-  if (!negate) operands.pop_back();
-  result.resize(size);
-  for (const std::string_view operand : operands) combine_bits(result, operand, operation);
+  std::string result = bitop_result(call, operands, size);
   KeyHandle destination = call.keys.open(call.args[2]);
   const bool existed = destination.exists();
   destination.erase();

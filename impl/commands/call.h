@@ -3,8 +3,10 @@
 // A handler writes exactly one reply. A helper that returns nothing, or false, has written the error.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 #include <optional>
 #include <span>
@@ -29,6 +31,8 @@ inline constexpr std::string_view not_float = "ERR value is not a valid float";
 inline constexpr std::string_view no_such_key = "ERR no such key";
 inline constexpr std::string_view overflow = "ERR increment or decrement would overflow";
 inline constexpr std::string_view not_finite = "ERR increment would produce NaN or Infinity";
+inline constexpr std::string_view bad_client_name =
+    "ERR Client names cannot contain spaces, newlines or special characters.";
 }  // namespace errors
 
 inline constexpr std::int64_t integer_min = std::numeric_limits<std::int64_t>::min();
@@ -42,6 +46,7 @@ struct WaitRequest {
   bool needs_keys = false;               // So it also runs again when one is deleted or replaced.
   std::optional<std::int64_t> retry_ms;  // When to run it again though nobody has written.
   std::optional<Command> rewritten;      // What to run again, if not the command as it was sent.
+  std::string_view timeout_reply;        // Its bytes, which must be a constant. Empty: a null array.
 };
 
 class Client;
@@ -58,6 +63,10 @@ struct HandlerCall {
 
   [[nodiscard]] bool is(std::size_t index, std::string_view upper_case) const {
     return is_word(args[index], upper_case);
+  }
+
+  [[nodiscard]] bool is_any(std::size_t index, std::initializer_list<std::string_view> upper_case) const {
+    return std::ranges::any_of(upper_case, [&](std::string_view word) { return is(index, word); });
   }
 
   std::nullopt_t fail(std::string_view error) const {
@@ -91,15 +100,20 @@ using Bindings = std::vector<Binding>;
 
 Bindings bit_commands();
 Bindings bitfield_commands();
+Bindings client_commands();
+Bindings conditional_string_commands();
 Bindings connection_commands();
 Bindings database_commands();
 Bindings expiry_commands();
+Bindings field_expiry_commands();
 Bindings function_commands();
 Bindings hash_commands();
+Bindings increx_commands();
 Bindings key_commands();
 Bindings lcs_commands();
 Bindings list_commands();
 Bindings pop_commands();
+Bindings pubsub_commands();
 Bindings sampling_commands();
 Bindings scan_commands();
 Bindings script_commands();
@@ -112,8 +126,12 @@ Bindings sorted_set_range_commands();
 Bindings string_commands();
 Bindings transaction_commands();
 
-// One for each row of the command table. A mere container, such as SCRIPT, has no handler.
+// One for each row of the command table. A mere container, such as SCRIPT, has no handler, and nor has a
+// command that only Valkey has.
 std::span<const Binding> bindings_by_row();
+
+// Whether the release that the engine follows has this command.
+inline bool is_served(const CommandSpec& spec) { return (spec.releases & release::redis_8_8) != 0; }
 
 // The start of an argument, for an error message.
 std::string excerpt(std::string_view argument);

@@ -11,12 +11,15 @@ namespace {
 void matching_keys(const HandlerCall& call) {
   const std::string_view pattern = call.args[1];
   std::vector<std::string_view> names;
+  std::vector<const Entry*> due;
   for (const DatabaseShard& shard : call.keys.whole(call.keys.selected).shards) {
     shard.entries.for_each([&](const Entry& entry) {
-      const auto deadline_ms = shard.deadline_ms(entry);
-      if (deadline_ms && *deadline_ms < call.keys.now_ms()) return;
-      if (pattern == "*" || glob_matches(pattern, entry.key())) names.push_back(entry.key());
+      if (pattern != "*" && !glob_matches(pattern, entry.key())) return;
+      shard.due_ms(entry) < call.keys.now_ms() ? due.push_back(&entry) : names.push_back(entry.key());
     });
+  }
+  for (const Entry* entry : due) {
+    if (call.keys.survives(*entry)) names.push_back(entry->key());
   }
   call.out.array(names.size());
   for (const std::string_view name : names) call.out.bulk(name);

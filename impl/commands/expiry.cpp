@@ -5,33 +5,10 @@
 namespace redlin::impl {
 namespace {
 
-struct ExpireFlags {
-  bool nx = false;
-  bool xx = false;
-  bool gt = false;
-  bool lt = false;
-
-  // No deadline counts as an infinitely late one.
-  [[nodiscard]] bool allow(std::optional<std::int64_t> present_ms, std::int64_t wanted_ms) const {
-    if (!present_ms) return !xx && !gt;
-    return !nx && (!gt || wanted_ms > *present_ms) && (!lt || wanted_ms < *present_ms);
-  }
-};
-
 std::optional<ExpireFlags> expire_conditions(const HandlerCall& call) {
   ExpireFlags conditions;
   for (const std::string_view word : call.args.subspan(3)) {
-    if (is_word(word, "NX")) {
-      conditions.nx = true;
-    } else if (is_word(word, "XX")) {
-      conditions.xx = true;
-    } else if (is_word(word, "GT")) {
-      conditions.gt = true;
-    } else if (is_word(word, "LT")) {
-      conditions.lt = true;
-    } else {
-      return call.fail("ERR Unsupported option " + excerpt(word));
-    }
+    if (!conditions.add(word)) return call.fail("ERR Unsupported option " + excerpt(word));
   }
   if (conditions.nx && (conditions.xx || conditions.gt || conditions.lt)) {
     return call.fail("ERR NX and XX, GT or LT options at the same time are not compatible");

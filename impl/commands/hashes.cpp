@@ -17,7 +17,13 @@ void hset(const HandlerCall& call) {
   if (!key) return;
   FieldTable& hash = key->ensure<FieldTable>();
   const std::size_t before = hash.size();
-  for (std::size_t i = 2; i < call.args.size(); i += 2) hash.set(call.args[i], call.args[i + 1]);
+  const bool keeps_deadlines = call.keys.store.has(Bug::field_deadline_survives_write);
+  for (std::size_t i = 2; i < call.args.size(); i += 2)
+    keeps_deadlines ? void(hash.update(call.args[i], call.args[i + 1]))
+                    : hash.set(call.args[i], call.args[i + 1]);
+  if (call.keys.store.has(Bug::conversion_loses_element) && before <= packed_elements_max &&
+      hash.size() > packed_elements_max)
+    hash.erase(call.args[call.args.size() - 2]);
   key->changed();
   answers_count ? call.out.count(hash.size() - before) : call.out.ok();
 }
@@ -64,7 +70,7 @@ void hincrby(const HandlerCall& call) {
   const auto sum =
       add_integer(call, field_or_zero(*key, call.args[2]), *delta, "ERR hash value is not an integer");
   if (!sum) return;
-  key->ensure<FieldTable>().set(call.args[2], Digits(*sum).view());
+  key->ensure<FieldTable>().update(call.args[2], Digits(*sum).view());
   key->changed();
   call.out.integer(*sum);
 }
@@ -78,7 +84,7 @@ void hincrbyfloat(const HandlerCall& call) {
   const auto sum =
       add_float(call, field_or_zero(*key, call.args[2]), *delta, "ERR hash value is not a float");
   if (!sum) return;
-  key->ensure<FieldTable>().set(call.args[2], *sum);
+  key->ensure<FieldTable>().update(call.args[2], *sum);
   key->changed();
   call.out.bulk(*sum);
 }

@@ -43,7 +43,7 @@ std::string server_info(const HandlerCall& /*call*/) {
 
 std::string clients_info(const HandlerCall& call) {
   const std::scoped_lock lock(call.client.shared.mutex);
-  return info_field("connected_clients", call.client.shared.client_names.size());
+  return info_field("connected_clients", call.client.shared.clients.size());
 }
 
 // Of the whole process. The allocator's own figures take time in proportion to its free blocks.
@@ -68,7 +68,7 @@ std::string keyspace_info(const HandlerCall& call) {
     const Database& database = call.keys.whole(index);
     if (database.key_count() == 0) continue;
     std::size_t deadlines = 0;
-    for (const DatabaseShard& shard : database.shards) deadlines += shard.deadline_count();
+    for (const DatabaseShard& shard : database.shards) deadlines += shard.key_deadline_count();
     lines += info_field("db" + std::to_string(index), "keys=" + std::to_string(database.key_count()) +
                                                           ",expires=" + std::to_string(deadlines));
   }
@@ -103,19 +103,20 @@ void info(const HandlerCall& call) {
 std::vector<const CommandSpec*> top_level_commands() {
   std::vector<const CommandSpec*> specs;
   for (const CommandSpec& spec : command_table()) {
-    if (spec.name.find(' ') == std::string_view::npos) specs.push_back(&spec);
+    if (spec.name.find(' ') == std::string_view::npos && is_served(spec)) specs.push_back(&spec);
   }
   return specs;
 }
 
 void describe_command(Output& out, const CommandSpec* spec) {
-  if (spec == nullptr) return out.null();
+  if (spec == nullptr || !is_served(*spec)) return out.null();
   std::vector<std::string_view> flags;
   if (spec->has(CommandSpec::writes)) flags.emplace_back("write");
-  if (!spec->has(CommandSpec::writes) && spec->family >= Family::key) flags.emplace_back("readonly");
+  if (!spec->has(CommandSpec::writes) && spec->keys.has_any()) flags.emplace_back("readonly");
   if (spec->has(CommandSpec::no_script)) flags.emplace_back("noscript");
   if (spec->has(CommandSpec::blocking)) flags.emplace_back("blocking");
-  if (spec->keys.count_at != 0) flags.emplace_back("movablekeys");
+  if (spec->family == Family::pubsub) flags.emplace_back("pubsub");
+  if (spec->keys.count_at != 0 || spec->keys.follows_streams) flags.emplace_back("movablekeys");
   out.array(10);
   out.bulk(to_lower(spec->name));
   out.integer(spec->arity);
@@ -180,8 +181,6 @@ void config_get(const HandlerCall& call) {
 Bindings server_commands() {
   return {
       {"TIME", server_time},
-      // Nobody can subscribe, so nobody receives it.
-      {"PUBLISH", [](const HandlerCall& call) { call.out.integer(0); }},
       {"INFO", info},
       {"COMMAND", command_info},
       {"COMMAND INFO", command_info},

@@ -28,10 +28,7 @@ void Output::line(char type, std::string_view text) {
   finish(put_line_end(std::ranges::replace_copy_if(text, at, breaks_line, ' ').out));
 }
 
-void Output::score(double value) {
-  const std::string digits = format_double(value, /*shortest=*/true);
-  resp3 ? line(',', digits) : bulk(digits);
-}
+void Output::score(double value) { real(format_double(value, /*shortest=*/true)); }
 
 void Output::text(std::string_view text) {
   if (!resp3) return bulk(text);

@@ -51,6 +51,7 @@ class Output {
   void null() { raw(resp3 ? "_\r\n" : "$-1\r\n"); }
   void null_array() { raw(resp3 ? "_\r\n" : "*-1\r\n"); }
   void score(double value);
+  void real(std::string_view digits) { resp3 ? line(',', digits) : bulk(digits); }
   void text(std::string_view text);  // Prose, as INFO gives.
   void reply(const Reply& reply);
 
@@ -62,6 +63,7 @@ class Output {
 
   void array(std::size_t size) { header('*', size); }
   void set(std::size_t size) { header(resp3 ? '~' : '*', size); }
+  void push(std::size_t size) { header(resp3 ? '>' : '*', size); }
   void map(std::size_t size) { resp3 ? header('%', size) : array(2 * size); }
   // A list of pairs, which RESP2 flattens. Call pair() before each.
   void pairs(std::size_t size) { array(resp3 ? size : 2 * size); }

@@ -20,7 +20,8 @@ Error stopped(Client& client, const ScriptLimitReached& limit) {
   return {std::string("ERR stopped, as ") + limit.what()};
 }
 
-// One of our own replies that is not an array, so it needs none of a parser's checks.
+// One of our own replies that is a status, an error, an integer or a string, so it needs none of a parser's
+// checks.
 Reply simple_reply(std::string_view bytes) {
   std::string_view body = bytes.substr(1, bytes.size() - 3);
   if (bytes.front() == '+') return Status{std::string(body)};
@@ -86,6 +87,8 @@ void ScriptRun::answer(const Run& run) {
   }
   if (undoes_failure) reply.is<Error>() ? keys.roll_back() : keys.commit();
   if (!keys.store.has(Bug::wrong_database)) keys.selected = selected;
+  if (auto* string = std::get_if<Bulk>(&reply); keys.store.has(Bug::script_string_cut) && string != nullptr)
+    string->bytes.resize(std::min(string->bytes.size(), string->bytes.find('\0')));
   call_.out.reply(in_protocol(std::move(reply), call_.out.resp3 ? Protocol::resp3 : Protocol::resp2));
 }
 
@@ -98,15 +101,20 @@ void ScriptRun::run(const Library& library, const LibraryFunction& function, con
 }
 
 Reply ScriptRun::call(const CommandSpec* spec, Args args, Protocol protocol) {
-  if (spec == nullptr) return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
+  if (spec == nullptr || !is_served(*spec))
+    return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
+  const StripedStore& store = call_.keys.store;
   Output& replies = call_.client.script_replies;
   replies.clear();
-  replies.resp3 = protocol == Protocol::resp3;
+  replies.resp3 = protocol == Protocol::resp3 && !store.has(Bug::resp2_inside_script);
   replies.begin_reply();
   call_.client.run_inside({spec, args}, replies, /*in_script=*/true);
   replies.end_reply();
   std::string_view bytes = replies.bytes();
-  if (!replies.resp3 && bytes.size() < resp_bulk_bytes_max && bytes.front() != '*')
+  if (store.has(Bug::script_number_changed) && bytes.front() == ':')
+    return Integer{static_cast<std::int32_t>(simple_reply(bytes).as<Integer>()->value)};
+  if (bytes.size() < resp_bulk_bytes_max &&
+      std::string_view("+-:$").find(bytes.front()) != std::string_view::npos)
     return simple_reply(bytes);
   try {
     return parser_.parse(bytes).value();

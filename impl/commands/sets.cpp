@@ -17,6 +17,9 @@ void sadd(const HandlerCall& call) {
   MemberTable& members = key->ensure<MemberTable>();
   std::size_t added = 0;
   for (const std::string_view member : call.args.subspan(2)) added += members.add(member) ? 1 : 0;
+  if (call.keys.store.has(Bug::conversion_loses_element) && members.size() > packed_elements_max &&
+      members.size() - added <= packed_elements_max)
+    members.erase(call.args.back());
   key->changed_if(added > 0);
   call.out.count(added);
 }

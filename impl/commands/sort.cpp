@@ -85,7 +85,7 @@ bool weigh_items(LockedKeys& keys, const SortArguments& options, std::vector<Sor
     if (options.as_text || !item.weight) continue;
     errno = 0;
     const auto number = parse_lax_double(*item.weight);
-    if (!number || errno == ERANGE) return false;
+    if (!number || errno == ERANGE || item.weight->empty()) return false;
     item.number = *number;
   }
   return true;

@@ -21,9 +21,10 @@ double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 struct WeightedOperand {
   const EntryTable* members = nullptr;
   double weight = 1;
+  bool ignores_scores = false;  // For AGGREGATE COUNT, which sums the weights.
 
   [[nodiscard]] double score(const Entry& member) const {
-    return weight * (members->kind() == Kind::sorted_set ? RankedSet::score(member) : 1);
+    return weight * (!ignores_scores && members->kind() == Kind::sorted_set ? RankedSet::score(member) : 1);
   }
 };
 
@@ -71,7 +72,9 @@ std::optional<WeightedCombination> combination_options(const HandlerCall& call, 
     } else if (weighs && i + 1 < call.args.size() && call.is(i, "AGGREGATE")) {
       combination.aggregate = call.is(++i, "MIN") ? min : sum;
       if (call.is(i, "MAX")) combination.aggregate = max;
-      if (combination.aggregate == sum && !call.is(i, "SUM")) return call.fail(errors::syntax);
+      const bool counts = call.is(i, "COUNT");
+      if (combination.aggregate == sum && !counts && !call.is(i, "SUM")) return call.fail(errors::syntax);
+      for (WeightedOperand& operand : combination.operands) operand.ignores_scores = counts;
     } else if (!call.spec.has(CommandSpec::writes) && call.is(i, "WITHSCORES")) {
       combination.with_scores = true;
     } else {

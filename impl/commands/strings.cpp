@@ -4,6 +4,7 @@
 
 #include "impl/commands/arguments.h"
 #include "impl/commands/call.h"
+#include "impl/commands/string_options.h"
 #include "protocol/resp.h"
 #include "protocol/text.h"
 
@@ -12,89 +13,8 @@ namespace {
 
 constexpr std::string_view string_too_long = "ERR string exceeds maximum allowed size (proto-max-bulk-len)";
 
-void reply_string(const HandlerCall& call, const KeyHandle& key) {
-  key.exists() ? call.out.bulk(key.string()) : call.out.null();
-}
-
-void overwrite(KeyHandle key, std::string_view value,
-               std::optional<std::int64_t> deadline_ms = std::nullopt) {
-  key.set_string(value);
-  key.set_deadline(deadline_ms);
-  key.changed();
-}
-
-// The options of SET and GETEX. Each may be repeated, but none may contradict another.
-struct StringOptions {
-  enum class Expiry : std::uint8_t { none, ex, px, exat, pxat, keepttl, persist };
-  Expiry expiry = Expiry::none;
-  std::size_t time_index = 0;  // Of the argument after EX and its like; 0 if there is none.
-  bool nx = false;
-  bool xx = false;
-  bool get = false;
-
-  [[nodiscard]] std::optional<std::int64_t> deadline_ms(const HandlerCall& call) const {
-    const bool seconds = expiry == Expiry::ex || expiry == Expiry::exat;
-    const bool relative = expiry == Expiry::ex || expiry == Expiry::px;
-    return deadline_argument(call, time_index, {static_cast<std::int16_t>(seconds ? 1000 : 1), !relative}, 1);
-  }
-};
-
-StringOptions::Expiry expiry_option(std::string_view word, bool for_set) {
-  using enum StringOptions::Expiry;
-  if (is_word(word, "EX")) return ex;
-  if (is_word(word, "PX")) return px;
-  if (is_word(word, "EXAT")) return exat;
-  if (is_word(word, "PXAT")) return pxat;
-  if (for_set) return is_word(word, "KEEPTTL") ? keepttl : none;
-  return is_word(word, "PERSIST") ? persist : none;
-}
-
-std::optional<StringOptions> string_options(const HandlerCall& call, bool for_set) {
-  using enum StringOptions::Expiry;
-  StringOptions options;
-  for (std::size_t i = for_set ? 3 : 2; i < call.args.size(); ++i) {
-    if (for_set && !options.xx && call.is(i, "NX")) {
-      options.nx = true;
-    } else if (for_set && !options.nx && call.is(i, "XX")) {
-      options.xx = true;
-    } else if (for_set && call.is(i, "GET")) {
-      options.get = true;
-    } else {
-      const auto expiry = expiry_option(call.args[i], for_set);
-      if (expiry == none || (options.expiry != none && options.expiry != expiry))
-        return call.fail(errors::syntax);
-      options.expiry = expiry;
-      if (expiry == keepttl || expiry == persist) continue;
-      if (++i == call.args.size()) return call.fail(errors::syntax);
-      options.time_index = i;
-    }
-  }
-  return options;
-}
-
 void get(const HandlerCall& call) {
   if (const auto key = call.open(1, Kind::string)) reply_string(call, *key);
-}
-
-void set(const HandlerCall& call) {
-  const auto options = string_options(call, /*for_set=*/true);
-  if (!options) return;
-  std::optional<std::int64_t> deadline_ms;
-  if (options->time_index != 0) {
-    deadline_ms = options->deadline_ms(call);
-    if (!deadline_ms) return;
-  }
-  KeyHandle key = call.keys.open(call.args[1]);
-  const bool refused = key.exists() ? options->nx : options->xx;
-  if (options->get) {
-    if (key.holds_other_than(Kind::string)) return call.out.error(errors::wrong_type);
-    reply_string(call, key);
-  } else {
-    refused ? call.out.null() : call.out.ok();
-  }
-  if (refused) return;
-  overwrite(key, call.args[2],
-            options->expiry == StringOptions::Expiry::keepttl ? key.deadline_ms() : deadline_ms);
 }
 
 void setnx(const HandlerCall& call) {
@@ -125,23 +45,6 @@ void getdel(const HandlerCall& call) {
   reply_string(call, *key);
   if (!key->exists()) return;
   key->erase();
-  key->changed();
-}
-
-void getex(const HandlerCall& call) {
-  using enum StringOptions::Expiry;
-  const auto options = string_options(call, /*for_set=*/false);
-  auto key = options ? call.open(1, Kind::string) : std::nullopt;
-  if (!key) return;
-  if (!key->exists()) return call.out.null();
-  std::optional<std::int64_t> deadline_ms;
-  if (options->time_index != 0) {
-    deadline_ms = options->deadline_ms(call);
-    if (!deadline_ms) return;
-  }
-  call.out.bulk(key->string());
-  if (!deadline_ms && (options->expiry != persist || !key->deadline_ms())) return;
-  deadline_ms && *deadline_ms <= call.keys.now_ms() ? key->erase() : key->set_deadline(deadline_ms);
   key->changed();
 }
 
@@ -247,13 +150,11 @@ void incrbyfloat(const HandlerCall& call) {
 Bindings string_commands() {
   return {
       {"GET", get},
-      {"SET", set},
       {"SETNX", setnx},
       {"SETEX", setex},
       {"PSETEX", setex},
       {"GETSET", getset},
       {"GETDEL", getdel},
-      {"GETEX", getex},
       {"MGET", mget},
       {"MSET", mset},
       {"MSETNX", msetnx},

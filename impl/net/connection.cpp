@@ -1,9 +1,36 @@
 #include "impl/net/connection.h"
 
+#include <netdb.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <string>
+
 namespace redlin::impl {
+namespace {
+
+// Of one end, as "127.0.0.1:6379" or "[::1]:6379". Empty if the peer has already gone.
+std::string address_text(int socket, decltype(&getsockname) get_address) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (get_address(socket, address, &size) != 0 ||
+      getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                  NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+    return {};
+  const std::string name = host.data();
+  return (address->sa_family == AF_INET6 ? "[" + name + "]" : name) + ":" + port.data();
+}
+
+}  // namespace
+
+SocketConnection::SocketConnection(Descriptor socket, Shared& shared, std::function<void()> wake)
+    : socket_(std::move(socket)),
+      client_(shared, std::move(wake),
+              {address_text(socket_.get(), getpeername), address_text(socket_.get(), getsockname)}) {}
 
 bool SocketConnection::reading() const {
   return !input_ended_ && !client_.quitting && !(stalled() && input_.size() - consumed_ >= backlog_bytes_max);
@@ -26,6 +53,8 @@ bool SocketConnection::serve(std::uint32_t events, std::span<char> scratch) {
 
 bool SocketConnection::answer() {
   for (;;) {
+    client_.collect_messages();
+    if (client_.subscriber.dropped()) return false;
     const bool was_full = unsent() >= backlog_bytes_max;
     if (!send_replies()) return false;
     if (!was_full || stalled()) break;

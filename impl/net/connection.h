@@ -20,16 +20,15 @@ namespace redlin::impl {
 
 class SocketConnection {
  public:
-  SocketConnection(Descriptor socket, Shared& shared, std::function<void()> on_served)
-      : socket_(std::move(socket)), client_(shared, std::move(on_served)) {}
+  SocketConnection(Descriptor socket, Shared& shared, std::function<void()> wake);
 
   [[nodiscard]] int socket() const { return socket_.get(); }
   [[nodiscard]] const Client& client() const { return client_; }
 
   // A turn is serve(), and then answer(). Each is false when the connection is finished.
   //
-  // Reads and runs all that `events` from epoll allow; with none, checks on a waiting pop. `scratch` is room
-  // to read into.
+  // Reads and runs all that `events` from epoll allow; with none, checks for messages and on a waiting pop.
+  // `scratch` is room to read into.
   bool serve(std::uint32_t events, std::span<char> scratch);
   bool answer();
 
@@ -43,7 +42,9 @@ class SocketConnection {
   [[nodiscard]] bool stalled() const {
     return client_.blocked() || yields_turn() || unsent() >= backlog_bytes_max;
   }
-  [[nodiscard]] bool running() const { return !stalled() && !client_.quitting; }
+  [[nodiscard]] bool running() const {
+    return !stalled() && !client_.quitting && !client_.subscriber.dropped();
+  }
   [[nodiscard]] bool reading() const;
 
   std::string_view receive(std::span<char> scratch);

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t read_bytes_max = std::size_t{64} << 10U;
 
+thread_local const Worker* running_worker = nullptr;
+
 void ask_for_events(const Descriptor& epoll, int operation, int descriptor, std::uint32_t events) {
   epoll_event event{.events = events, .data = {.fd = descriptor}};
   checked(epoll_ctl(epoll.get(), operation, descriptor, &event), "epoll_ctl");
@@ -38,10 +40,13 @@ void Worker::adopt(Descriptor socket) {
 }
 
 void Worker::run(const std::stop_token& stop) {
+  running_worker = this;
   const std::stop_callback on_stop(stop, [this] { wake_event_.notify(); });
   std::array<epoll_event, 256> events{};
   while (!stop.stop_requested()) {
-    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), end_overdue_waits());
+    const int timeout_ms = end_overdue_waits();
+    const int count =
+        epoll_wait(epoll_.get(), events.data(), events.size(), woken_here_.empty() ? timeout_ms : 0);
     const auto ready = std::span(events).first(std::max(count, 0));
     bool has_mail = false;
     for (const epoll_event& event : ready) {
@@ -49,6 +54,7 @@ void Worker::run(const std::stop_token& stop) {
     }
     // Waking a client costs more than most commands. Replies that leave together often wake it only once.
     for (const epoll_event& event : ready) answer(event.data.fd);
+    serve_woken(std::exchange(woken_here_, {}));
     // After the events, so that none can reach a new connection that has taken an old one's number.
     if (has_mail) read_inbox();
   }
@@ -61,23 +67,30 @@ void Worker::read_inbox() {
   std::vector<Descriptor> sockets = std::exchange(new_sockets_, {});
   const std::vector<int> woken = std::exchange(woken_sockets_, {});
   lock.unlock();
-  for (const int socket : woken) {
+  serve_woken(woken);
+  for (Descriptor& socket : sockets) open(std::move(socket));
+}
+
+void Worker::wake(int socket) {
+  if (running_worker == this) return woken_here_.push_back(socket);
+  const std::scoped_lock lock(inbox_mutex_);
+  if (woken_sockets_.empty()) wake_event_.notify();
+  woken_sockets_.push_back(socket);
+}
+
+void Worker::serve_woken(const std::vector<int>& sockets) {
+  for (const int socket : sockets) {
     serve(socket, 0);
     answer(socket);
   }
-  for (Descriptor& socket : sockets) open(std::move(socket));
 }
 
 void Worker::open(Descriptor socket) {
   const int number = socket.get();
-  const auto on_served = [this, number] {
-    const std::scoped_lock lock(inbox_mutex_);
-    woken_sockets_.push_back(number);
-    wake_event_.notify();
-  };
+  const auto on_woken = [this, number] { wake(number); };
   try {
     ask_for_events(epoll_, EPOLL_CTL_ADD, number, EPOLLIN);
-    connections_[number] = {std::make_unique<SocketConnection>(std::move(socket), shared_, on_served),
+    connections_[number] = {std::make_unique<SocketConnection>(std::move(socket), shared_, on_woken),
                             EPOLLIN};
   } catch (const std::exception& error) {
     report_dropped_client(error);

@@ -32,7 +32,9 @@ class Worker {
   };
 
   void run(const std::stop_token& stop);
+  void wake(int socket);
   void read_inbox();
+  void serve_woken(const std::vector<int>& sockets);
   void open(Descriptor socket);
   void serve(int socket, std::uint32_t events);
   void answer(int socket);
@@ -49,6 +51,7 @@ class Worker {
   std::vector<Descriptor> new_sockets_;
   std::vector<int> woken_sockets_;
 
+  std::vector<int> woken_here_;  // By this thread itself, which needs no lock and no system call.
   std::unordered_map<int, Served> connections_;
   std::set<std::pair<std::int64_t, int>> deadlines_;
   std::vector<char> scratch_;

@@ -80,6 +80,13 @@ void combine_with(std::string& result, std::string_view operand, Operation opera
   for (; byte < operand.size(); ++byte) target[byte] = static_cast<char>(operation(own[byte], operand[byte]));
 }
 
+// Of fewer bytes than a block has, padded with zeros.
+Block last_block(std::string_view bytes) {
+  Block block{};
+  std::memcpy(&block, bytes.data(), bytes.size());
+  return block;
+}
+
 }  // namespace
 
 std::uint64_t word_at(std::string_view bytes, std::size_t bit) {
@@ -128,8 +135,32 @@ std::size_t find_bit(std::string_view bytes, Ranks bits, bool wanted) {
 void combine_bits(std::string& result, std::string_view operand, BitOperation operation) {
   if (operation == BitOperation::either) return combine_with(result, operand, std::bit_or());
   if (operation == BitOperation::one) return combine_with(result, operand, std::bit_xor());
+  if (operation == BitOperation::only_result)
+    return combine_with(result, operand, [](auto own, auto other) { return own & ~other; });
   combine_with(result, operand, std::bit_and());
   std::fill(result.begin() + static_cast<std::ptrdiff_t>(operand.size()), result.end(), '\0');
+}
+
+std::string bits_set_once(std::span<const std::string_view> operands, std::size_t size) {
+  std::string result(size, '\0');
+  for (std::size_t byte = 0; byte < size; byte += sizeof(Block)) {
+    Block seen{};
+    Block repeated{};
+    for (const std::string_view operand : operands) {
+      Block block{};
+      if (byte + sizeof block <= operand.size()) {
+        block = block_at(operand, byte);
+      } else if (byte < operand.size()) {
+        block = last_block(operand.substr(byte));
+      }
+      repeated |= seen & block;
+      seen |= block;
+    }
+    const Block once = seen & ~repeated;
+    byte + sizeof once <= size ? std::memcpy(&result[byte], &once, sizeof once)
+                               : std::memcpy(&result[byte], &once, size - byte);
+  }
+  return result;
 }
 
 }  // namespace redlin::impl

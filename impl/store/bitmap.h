@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -31,9 +32,11 @@ void flip_bits(std::string& bytes, std::size_t bit, std::uint64_t mask);
 std::size_t count_ones(std::string_view bytes, Ranks bits);
 std::size_t find_bit(std::string_view bytes, Ranks bits, bool wanted);  // `bits.end` if there is none.
 
-enum class BitOperation : std::uint8_t { both, either, one };
+enum class BitOperation : std::uint8_t { both, either, one, only_result };
 
 // The operand counts as padded with zeros to the size of the result, which must not be smaller.
 void combine_bits(std::string& result, std::string_view operand, BitOperation operation);
+// The bits that are set in exactly one operand. None may be longer than `size`.
+std::string bits_set_once(std::span<const std::string_view> operands, std::size_t size);
 
 }  // namespace redlin::impl

@@ -12,6 +12,8 @@ namespace redlin::impl {
 
 inline constexpr unsigned stripe_bits = 10;
 inline constexpr std::size_t stripe_count = std::size_t{1} << stripe_bits;
+// One more stripe has no keys. It guards the messages that wait for subscribers, and is locked last.
+inline constexpr std::size_t mail_stripe = stripe_count;
 inline constexpr std::size_t database_count = 16;
 
 // The high bits, since the low ones pick a bucket.

@@ -51,10 +51,19 @@ std::unique_ptr<Collection> MemberTable::clone() const { return clone_as<MemberT
 
 std::unique_ptr<Collection> FieldTable::clone() const { return clone_as<FieldTable>(); }
 
-bool FieldTable::set(std::string_view field, std::string_view value) {
+Entry& FieldTable::update(std::string_view field, std::string_view value) {
   const auto [entry, added] = try_emplace(field, value);
   if (!added) entry->assign(value);
-  return added;
+  return *entry;
+}
+
+bool FieldTable::erase(std::string_view name) {
+  const std::uint64_t hash = hash_bytes(name);
+  Entry* field = table().find(name, hash);
+  if (field == nullptr) return false;
+  if (field->deadline_slot() != 0) clear_deadline(*field);
+  EntryTable::erase(*field, hash);
+  return true;
 }
 
 }  // namespace redlin::impl

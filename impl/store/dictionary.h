@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -39,6 +41,8 @@ class EntryTable : public Collection {
   // The entry of that name, and whether it is new. Only a new one is given `value`.
   std::pair<Entry*, bool> try_emplace(std::string_view name, std::string_view value);
   bool erase(std::string_view name);
+  void erase(const Entry& entry, std::uint64_t hash) { table_.erase(&entry, hash); }
+  void swap_entries(EntryTable& other) { table_.swap(other.table_); }
 
  private:
   HashTable<Entry> table_;
@@ -54,14 +58,24 @@ class MemberTable final : public EntryTable {
   using EntryTable::erase;
 };
 
-class FieldTable final : public EntryTable {
+// Its fields have no deadlines, unless it is an ExpiringFieldTable.
+class FieldTable : public EntryTable {
  public:
-  [[nodiscard]] Kind kind() const override { return Kind::hash; }
+  [[nodiscard]] Kind kind() const final { return Kind::hash; }
   [[nodiscard]] std::unique_ptr<Collection> clone() const override;
 
-  // True if the field is new.
-  bool set(std::string_view field, std::string_view value);
-  using EntryTable::erase;
+  [[nodiscard]] virtual bool allows_deadlines() const { return false; }
+  [[nodiscard]] virtual std::optional<std::int64_t> deadline_ms(const Entry& /*field*/) const {
+    return std::nullopt;
+  }
+  virtual void clear_deadline(Entry& /*field*/) {}
+
+  // Both add the field if it is absent. Only update() keeps its deadline.
+  Entry& update(std::string_view field, std::string_view value);
+  void set(std::string_view field, std::string_view value) {
+    if (Entry& entry = update(field, value); entry.deadline_slot() != 0) clear_deadline(entry);
+  }
+  bool erase(std::string_view name);
 };
 
 }  // namespace redlin::impl

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ enum class Kind : std::uint8_t { string, list, hash, set, sorted_set, stream };
 
 // As TYPE spells it.
 std::string_view kind_name(Kind kind);
+
+inline constexpr std::int64_t no_deadline_ms = std::numeric_limits<std::int64_t>::max();
 
 // Any value but a string.
 class Collection {
@@ -33,6 +36,10 @@ class Collection {
   [[nodiscard]] virtual std::unique_ptr<Collection> clone() const = 0;
   // In order, for a list, a sorted set or a stream.
   virtual void for_each(const Visitor& visit) const = 0;
+
+  // Only the fields of a hash can have deadlines. The second is true if it erased any.
+  [[nodiscard]] virtual std::int64_t earliest_deadline_ms() const { return no_deadline_ms; }
+  virtual bool erase_expired(std::int64_t /*now_ms*/) { return false; }
 };
 
 // Sixteen bytes of header, the name, and then either a short string or a pointer to any other value. An
@@ -69,7 +76,8 @@ class Entry {
   void copy_value(const Entry& source);
   void move_value(Entry& source);  // Leaves it an empty string.
 
-  // One more than its position among its shard's deadlines; 0 if it has none.
+  // One more than its position among the deadlines of its shard, or of its hash; 0 if it is not there.
+  static constexpr std::size_t deadline_slot_max = (std::size_t{1} << 25U) - 1;
   [[nodiscard]] std::size_t deadline_slot() const { return deadline_slot_; }
   void set_deadline_slot(std::size_t slot) { deadline_slot_ = slot; }
 

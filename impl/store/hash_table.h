@@ -66,6 +66,12 @@ class HashTable {
     return erased;
   }
 
+  void swap(HashTable& other) noexcept {
+    std::swap(buckets_, other.buckets_);
+    std::swap(bucket_count_, other.bucket_count_);
+    std::swap(size_, other.size_);
+  }
+
   void clear() {
     for_each([](const Node& node) { delete &node; });
     buckets_.reset();

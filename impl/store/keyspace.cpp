@@ -40,13 +40,9 @@ Entry& KeyHandle::ensure(std::string_view initial) {
   return *entry_;
 }
 
-void KeyHandle::set_deadline(std::optional<std::int64_t> unix_ms) {
-  unix_ms ? shard_->set_deadline(*entry_, *unix_ms) : shard_->clear_deadline(*entry_);
-}
-
 void KeyHandle::erase() {
   if (!exists()) return;
-  shard_->clear_deadline(*entry_);
+  shard_->forget(*entry_);
   shard_->entries.erase(std::exchange(entry_, nullptr), hash_);
   home_->count_keys(-1);
 }
@@ -91,13 +87,25 @@ LockedKeys::LockedKeys(StripedStore& shared_store, std::uint64_t client_id)
 
 KeyHandle LockedKeys::open(std::size_t database, std::string_view name) {
   KeyHandle key(*this, database, name);
-  if (const auto deadline_ms = key.deadline_ms(); deadline_ms && *deadline_ms < now_ms()) {
-    if (store.has(Bug::expired_key_served) && !writing) return key;
-    if (!store.has(Bug::watch_misses_expiry)) alert_watchers(database, name, key.hash_);
-    key.wake_waiters();
-    key.erase();
-  }
+  if (key.exists() && key.entry_->deadline_slot() != 0 && key.shard_->due_ms(*key.entry_) < now_ms())
+    expire(key);
   return key;
+}
+
+// The key's name may be its entry's own, so the erasing comes last.
+void LockedKeys::expire(KeyHandle& key) {
+  if (const auto deadline_ms = key.deadline_ms(); deadline_ms && *deadline_ms < now_ms()) {
+    if (store.has(Bug::expired_key_served) && !writing) return;
+    if (!store.has(Bug::watch_misses_expiry)) alert_watchers(key.database_, key.name_, key.hash_);
+    key.wake_waiters();
+    return key.erase();
+  }
+  if (store.has(Bug::expired_field_served) && !writing) return;
+  Collection* fields = key.entry_->collection();
+  const bool erased = fields != nullptr && fields->erase_expired(now_ms());
+  if (erased && !store.has(Bug::watch_misses_field_expiry))
+    alert_watchers(key.database_, key.name_, key.hash_);
+  erased && fields->size() == 0 ? key.erase() : key.note_field_deadlines();
 }
 
 void LockedKeys::alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash) {
@@ -110,7 +118,7 @@ std::size_t LockedKeys::erase_expired(std::size_t stripe) {
   for (std::size_t database = 0; database < database_count; ++database) {
     if (!store.in_use(database)) continue;
     DatabaseShard& shard = store.database(database).shards[stripe];
-    if (shard.deadline_count() == 0) continue;
+    if (!shard.has_deadlines()) continue;
     const std::vector<const Entry*> expired = shard.collect_expired(now_ms());
     for (const Entry* entry : expired) open(database, entry->key());
     erased += expired.size();

@@ -1,7 +1,7 @@
 // One client's view of the store during an atomic step. Everything here needs the client's locks held.
 //
-// Time stands still within a step. An expired key is erased when it is first reached, which alerts its
-// watchers like any other write.
+// Time stands still within a step. An expired key or field is erased when the key is first reached, which
+// alerts its watchers like any other write.
 #pragma once
 
 #include <cstddef>
@@ -57,7 +57,9 @@ class KeyHandle {
   // Keeps the deadline.
   void set_string(std::string_view value) { exists() ? entry_->assign(value) : void(ensure(value)); }
   // The key must exist. Empty: no deadline.
-  void set_deadline(std::optional<std::int64_t> unix_ms);
+  void set_deadline(std::optional<std::int64_t> unix_ms) { shard_->set_deadline(*entry_, unix_ms); }
+  // Must follow the setting of a field's deadline.
+  void note_field_deadlines() { set_deadline(deadline_ms()); }
   void erase();
 
   // Ends a write: erases an emptied collection other than a stream, and then does both of the things below.
@@ -105,7 +107,7 @@ class LockedKeys {
 
   // For a key that was found by walking the selected database. False if it has expired, and is now erased.
   bool survives(const Entry& entry) { return entry.deadline_slot() == 0 || open(entry.key()).exists(); }
-  // Erases the expired keys on a stripe that is held, in every database, and says how many there were.
+  // Erases what has expired on a stripe that is held, in every database, and says in how many keys.
   std::size_t erase_expired(std::size_t stripe);
 
   // Whole databases. These throw NeedsAllLocks.
@@ -141,6 +143,7 @@ class LockedKeys {
     bool alert_due;
   };
 
+  void expire(KeyHandle& key);
   void alert_watchers(std::size_t database, std::string_view name, std::uint64_t hash);
   void alert_database(std::size_t database, std::size_t replacement);
   void wake_database(std::size_t database);

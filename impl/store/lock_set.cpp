@@ -68,6 +68,12 @@ void LockSet::trade_for_all() {
   acquire();
 }
 
+void LockSet::extend_to_mail() {
+  if (covers(mail_stripe)) return;
+  add(mail_stripe);
+  take(store_.stripes[mail_stripe].lock);
+}
+
 bool LockSet::has_waiters() const {
   return std::ranges::any_of(stripes_,
                              [&](std::size_t stripe) { return !store_.stripes[stripe].awaited.empty(); });

@@ -39,6 +39,8 @@ class LockSet {
   void release();
   // Others may run in between.
   void trade_for_all();
+  // Takes `mail_stripe` too, and lets nothing go.
+  void extend_to_mail();
 
   [[nodiscard]] bool covers(std::size_t stripe) const { return members_[stripe] || all_; }
   [[nodiscard]] bool covers_all() const { return all_; }
@@ -57,7 +59,7 @@ class LockSet {
   StripedStore& store_;
   std::atomic<int>* inside_ = nullptr;  // From the gate.
   std::vector<std::size_t> stripes_;
-  std::bitset<stripe_count> members_;
+  std::bitset<mail_stripe + 1> members_;
   bool all_ = false;
   bool held_ = false;
   bool met_contention_ = false;

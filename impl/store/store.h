@@ -57,7 +57,7 @@ class StripedStore {
   void discard(std::shared_ptr<void> garbage);
   void free_discarded();
 
-  std::array<Stripe, stripe_count> stripes;
+  std::array<Stripe, mail_stripe + 1> stripes;
   const EngineOptions options;
 
   Gate gate;
