@@ -48,6 +48,14 @@ std::string refusal_text(lua_State* lua, const CallError& refusal, bool visible)
   return fmt::format("ERR {}", valkey ? refusal.valkey : refusal.redis);
 }
 
+// Later releases let scripts call the commands that wait, which then answer at once.
+bool is_allowed_in_scripts_now(lua_State* lua, const CommandSpec& spec) {
+  auto& runtime = Runtime::of(lua);
+  if (spec.name == "WAITAOF") return runtime.behaves_like(lua, release::since_7_4);
+  return (spec.has(CommandSpec::blocking) || spec.name == "WAIT") &&
+         runtime.behaves_like(lua, release::since_7_2);
+}
+
 const CallError* find_refusal(lua_State* lua, Args args, const CommandSpec* spec) {
   if (args.empty()) return lua_gettop(lua) == 0 ? &no_command : &bad_argument;
   auto& runtime = Runtime::of(lua);
@@ -58,10 +66,7 @@ const CallError* find_refusal(lua_State* lua, Args args, const CommandSpec* spec
     return &unknown_command;
   }
   if (!spec->accepts_count(args.size())) return &wrong_count;
-  if (spec->has(CommandSpec::no_script) &&
-      !(spec->has(CommandSpec::blocking) && runtime.behaves_like(lua, release::since_7_2))) {
-    return &not_in_scripts;
-  }
+  if (spec->has(CommandSpec::no_script) && !is_allowed_in_scripts_now(lua, *spec)) return &not_in_scripts;
   const bool refused =
       runtime.current().read_only && (spec->has(CommandSpec::writes) || spec->has(CommandSpec::publishes));
   return refused ? &read_only_script : nullptr;

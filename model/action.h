@@ -43,6 +43,8 @@ struct Action {
   Command command;
   std::vector<Command> queue;
   std::vector<WatchedKey> watched;
+  // For an action that asks for the client's name: empty if it has no name, and none if that is not known.
+  std::optional<std::string> client_name;
 
   bool operator==(const Action&) const = default;
 };

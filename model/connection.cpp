@@ -64,6 +64,10 @@ Reply select_reply(Args args, const Settings& settings, const Reply* observed) {
   return find_database(args[1], settings, was_refused) ? ok() : errors::no_such_database;
 }
 
+bool asks_for_name(const Command& command) {
+  return command.size() == 2 && is_word(command[0], "CLIENT") && is_word(command[1], "GETNAME");
+}
+
 std::uint64_t hash_of_command(const Command& command) {
   std::uint64_t result = command.size();
   for (const std::string_view argument : command.args()) result = mix(result, ItemHash{}(argument));
@@ -93,10 +97,10 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
       in_multi_ = true;
       return {ok()};
     }
-    if (name == "HELLO" && args.size() > 1 && args[1] == "3" && !failed)
-      throw Unjudgeable{"the model does not cover RESP3"};
     if (name == "RESET" || name == "QUIT") {
       database_ = 0;
+      protocol_ = Protocol::resp2;
+      name_ = "";
       return end_transaction(name == "QUIT" ? ok() : Status{"RESET"});
     }
   }
@@ -153,6 +157,8 @@ Dispatch Connection::exec(const Reply* observed) {
   }
   Action action = take_watch(Action::Kind::transaction);
   action.database = database();
+  action.protocol = protocol();
+  if (name_ && std::ranges::any_of(queue_, asks_for_name)) action.client_name = name_;
   action.may_be_discarded = doomed_ == Tristate::either && observed == nullptr;
   action.queue = std::exchange(queue_, {});
   in_multi_ = false;
@@ -171,7 +177,21 @@ Dispatch Connection::run_now(const Command& command, const Settings& settings, c
     if (!reply.is<Error>()) database_ = parse_database(args[1]);
     return {std::move(reply)};
   }
-  return {std::nullopt, Action{.database = database(), .command = command}};
+  Action action{.protocol = protocol(), .database = database(), .command = command};
+  if (asks_for_name(command)) action.client_name = name_;
+  follow_introduction(args, observed, true);
+  return {std::nullopt, std::move(action)};
+}
+
+// Does nothing unless the command is HELLO or CLIENT SETNAME. `reply` is null when it is not known.
+void Connection::follow_introduction(Args args, const Reply* reply, bool surely_ran) {
+  const auto given = parse_introduction(args);
+  if (!given) return;
+  const bool failed = given->error || (reply != nullptr && reply->is<Error>());
+  // Before Redis 7.2, a HELLO that fails may already have set the name.
+  if (given->name) name_ = surely_ran && !failed ? std::optional<std::string>(given->name) : std::nullopt;
+  if (given->protocol && !failed)
+    protocol_ = surely_ran || protocol_ == given->protocol ? given->protocol : std::nullopt;
 }
 
 void Connection::on_exec_reply(const Action& action, const Reply* reply) {
@@ -179,6 +199,8 @@ void Connection::on_exec_reply(const Action& action, const Reply* reply) {
   const bool surely_ran = action.watched.empty() && !action.may_be_discarded;
   for (std::size_t i = 0; i < action.queue.size(); ++i) {
     const Command& command = action.queue[i];
+    if (reply == nullptr) follow_introduction(command.args(), nullptr, surely_ran);
+    if (replies != nullptr && i < replies->size()) follow_introduction(command.args(), &(*replies)[i], true);
     if (!is_word(command[0], "SELECT") || parse_integer(command[1]).value_or(-1) < 0) continue;
     // None for a database beyond the model's 16, which the server may have.
     const auto selected = parse_database(command[1]);
@@ -207,6 +229,11 @@ Action Connection::take_watch(Action::Kind kind) {
 int Connection::database() const {
   if (!database_) throw Unjudgeable{"a transaction with no known reply may or may not have run its SELECT"};
   return *database_;
+}
+
+Protocol Connection::protocol() const {
+  if (!protocol_) throw Unjudgeable{"a transaction with no known reply may or may not have run its HELLO"};
+  return *protocol_;
 }
 
 std::uint64_t hash(const Connection& connection) {

@@ -1,5 +1,5 @@
-// The state machine of one client: its database, its watch and its MULTI queue. It never sees the keyspace:
-// it answers a command by itself, or turns it into one atomic Action. A regular value.
+// The state machine of one client: its database, protocol and name, its watch and its MULTI queue. It never
+// sees the keyspace: it answers a command by itself, or turns it into one atomic Action. A regular value.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/action.h"
+#include "model/introduction.h"
 #include "model/refusal.h"
 #include "model/step.h"
 #include "protocol/dialect.h"
@@ -31,12 +32,15 @@ class Connection {
   Dispatch receive(const Command& command, const Dialect& dialect, const Reply* observed = nullptr,
                    const Settings& settings = unconfigured_server);
 
-  // Must follow each transaction action before the next command, since a SELECT in the queue counts only
-  // if it ran. `reply` is null when it is not known. Does nothing for other actions.
+  // Must follow each transaction action before the next command, since a SELECT or a HELLO in the queue
+  // counts only if it ran. `reply` is null when it is not known. Does nothing for other actions.
   void on_exec_reply(const Action& action, const Reply* reply);
 
   // The client is gone. Gives the action that ends its watch, if it has one.
   std::optional<Action> close();
+
+  // Throws Unjudgeable if it is not known.
+  [[nodiscard]] Protocol protocol() const;
 
   bool operator==(const Connection&) const = default;
   friend std::uint64_t hash(const Connection& connection);
@@ -50,10 +54,14 @@ class Connection {
   Dispatch run_now(const Command& command, const Settings& settings, const Reply* observed);
   [[nodiscard]] bool was_refused(const CommandSpec* spec, Args args, const Dialect& dialect,
                                  const Reply& observed) const;
+  void follow_introduction(Args args, const Reply* reply, bool surely_ran);
   Action take_watch(Action::Kind kind);
   [[nodiscard]] int database() const;
 
   std::optional<int> database_ = 0;  // Unknown after a transaction that may or may not have run a SELECT.
+  std::optional<Protocol> protocol_ = Protocol::resp2;  // The same for a HELLO.
+  std::optional<std::string>
+      name_;  // Unknown at first, as a history may leave out how its clients connected.
   WatchId watch_ = 0;
   std::vector<WatchedKey> watched_;
   bool in_multi_ = false;

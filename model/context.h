@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include <boost/container/small_vector.hpp>
@@ -64,7 +66,8 @@ class Context {
   bool only_counts_keys = false;  // The running script cannot tell the order of a reply to KEYS.
   Nondeterminism choose;
 
-  Protocol protocol = Protocol::resp2;  // That the client speaks.
+  Protocol protocol = Protocol::resp2;          // That the caller speaks: the client, or a running script.
+  std::optional<std::string_view> client_name;  // As in Action.
   Caller caller = Caller::client;
   std::span<const Command> queue;  // Of the transaction that is running.
 

@@ -139,7 +139,7 @@ void Server::advance_to(std::int64_t now_ns) {
   now_ns_ = std::max(now_ns_, now_ns);
   std::erase_if(waiters_, [&](const Waiter& waiter) {
     const bool due = waiter.timeout_at_ns && *waiter.timeout_at_ns <= now_ns_;
-    if (due) deliveries_.push_back({waiter.client, null_array});
+    if (due) deliveries_.push_back({waiter.client, in_protocol(null_array, waiter.action.protocol)});
     return due;
   });
 }

@@ -33,7 +33,7 @@ Reply run_transaction(Context& context, const Action& action) {
   for (const WatchedKey& key : action.watched) context.keys.unwatch(key_of(key), action.watch);
   if (action.may_be_discarded && context.choices.pick(2) == 1)
     return ErrorText{"EXECABORT a command was refused"};
-  if (!untouched) return null_array;
+  if (!untouched) return in_protocol(null_array, context.protocol);
 
   context.caller = Caller::transaction;
   context.queue = action.queue;
@@ -58,6 +58,7 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
                            const StepEnvironment& environment) {
   Context context(store, choices, environment, action.database);
   context.protocol = action.protocol;
+  context.client_name = action.client_name;
   switch (action.kind) {
     case Action::Kind::watch:
       for (const WatchedKey& key : action.watched) context.keys.watch(key_of(key), action.watch);
@@ -75,8 +76,9 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
 }
 
 std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
-                           const StepEnvironment& environment) {
+                           const StepEnvironment& environment, Protocol protocol) {
   Context context(store, choices, environment, 0);
+  context.protocol = protocol;
   return run_alone(context, command.args());
 }
 
@@ -91,7 +93,7 @@ std::optional<Reply> resume(const Action& action, Store& store, Choices& choices
   const TimeWindow waited = Clock(environment, choices).now();
   const bool times_out =
       context.choose.times_out() && timeout > 0 && waited.latest_ms - waited.earliest_ms >= timeout;
-  return times_out ? std::optional<Reply>(null_array) : std::nullopt;
+  return times_out ? std::optional(in_protocol(null_array, action.protocol)) : std::nullopt;
 }
 
 std::int64_t least_wait_ns(Args pop) {

@@ -53,7 +53,7 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
 
 // The same for an action that runs this command in database 0.
 std::optional<Reply> apply(const Command& command, Store& store, Choices& choices,
-                           const StepEnvironment& environment);
+                           const StepEnvironment& environment, Protocol protocol = Protocol::resp2);
 
 // The second step of a blocking pop that waits: it is served, or it times out on keys that hold nothing for
 // it. It times out only if that is the observed reply and the interval is long enough. Returns no reply if it

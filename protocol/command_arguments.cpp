@@ -37,6 +37,13 @@ std::optional<double> timeout_seconds(const CommandSpec& spec, Args args) {
   return amount && spec.arguments.has_block_option ? *amount / 1000 : amount;
 }
 
+std::optional<Protocol> protocol_chosen_by(Args args) {
+  if (args.size() == 1 && is_word(args[0], "RESET")) return Protocol::resp2;
+  if (args.size() < 2 || !is_word(args[0], "HELLO") || (args[1] != "2" && args[1] != "3"))
+    return std::nullopt;
+  return args[1] == "2" ? Protocol::resp2 : Protocol::resp3;
+}
+
 ArgumentValues database_arguments(const CommandSpec& spec, Args args) {
   const ArgumentLayout& layout = spec.arguments;
   ArgumentValues found;

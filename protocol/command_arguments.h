@@ -8,6 +8,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include "protocol/command_table.h"
+#include "protocol/reply.h"
 
 namespace redlin {
 
@@ -31,6 +32,9 @@ bool waits(const CommandSpec& spec, Args args);
 std::string_view timeout_argument(const CommandSpec& spec, Args args);
 // The same as a number. None if it is not one.
 std::optional<double> timeout_seconds(const CommandSpec& spec, Args args);
+
+// The protocol that a HELLO or a RESET switches to, unless it fails. None for any other command.
+std::optional<Protocol> protocol_chosen_by(Args args);
 
 // The indexes of the databases that the command names.
 ArgumentValues database_arguments(const CommandSpec& spec, Args args);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "checker/explain/recheck.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -84,6 +85,7 @@ struct HistoryBuilder {
   std::map<OperationIndex, std::size_t> positions;  // Of each operation's request, but for a WATCH.
   std::map<std::uint32_t, std::uint32_t> numbers;   // Clients are numbered afresh, as they may be many.
   std::map<std::uint32_t, int> databases;           // -1 if it is not known.
+  std::map<std::uint32_t, Protocol> protocols;
 
   void add(const AtomicRequest& request, std::optional<std::size_t> position) {
     const auto number = numbers.try_emplace(request.client, history.clients.size());
@@ -98,6 +100,14 @@ struct HistoryBuilder {
     if (databases[request.client] != database) send({"SELECT", std::to_string(database)}, Status{"OK"});
     const auto selects = [](const CommandCall& call) { return call.is("SELECT"); };
     databases[request.client] = std::ranges::any_of(request.calls, selects) ? -1 : database;
+    Protocol& spoken = protocols.try_emplace(request.client, Protocol::resp2).first->second;
+    if (!request.calls.empty() && spoken != request.calls.front().protocol) {
+      spoken = request.calls.front().protocol;
+      send({"HELLO", spoken == Protocol::resp2 ? "2" : "3"}, std::nullopt);
+    }
+    for (const CommandCall& call : request.calls) {
+      if (request.ran() && !call.failed()) spoken = protocol_chosen_by(call.command.args()).value_or(spoken);
+    }
     if (!request.multi) {
       const CommandCall& call = request.calls.front();
       return send(call.command, call.reply != nullptr ? std::optional(*call.reply) : std::nullopt);
@@ -110,7 +120,7 @@ struct HistoryBuilder {
       if (call.reply == nullptr) replies.reset();
       if (replies) std::get<Array>(*replies).push_back(*call.reply);
     }
-    send({"EXEC"}, request.ran() ? std::move(replies) : Reply(null_array));
+    send({"EXEC"}, request.ran() ? std::move(replies) : in_protocol(null_array, spoken));
   }
 
   void add_all(const ParsedHistory& parsed, const Subhistory& subhistory) {

@@ -83,14 +83,14 @@ std::string Formatter::unprefixed(std::string_view text) const {
 }
 
 Reply Formatter::unprefixed(const Reply& reply) const {
-  if (const Bulk* bulk = reply.as<Bulk>()) return Bulk{unprefixed(bulk->bytes)};
+  if (const Bulk* bulk = reply.as<Bulk>()) return {reply.type, Bulk{unprefixed(bulk->bytes)}};
   // A server that does not know a command repeats its arguments, which may be a password.
   if (const Error* error = reply.as<Error>())
     return Error{error->text.substr(0, error->text.find(", with args"))};
   if (!reply.is<Array>()) return reply;
   Array items;
   for (const Reply& item : *reply.as<Array>()) items.push_back(unprefixed(item));
-  return items;
+  return {reply.type, std::move(items)};
 }
 
 std::string Formatter::key(const QualifiedKey& key) const {
@@ -105,7 +105,8 @@ std::string Formatter::command(const Command& command, std::size_t width_max) co
 }
 
 std::string Formatter::reply(const Reply& reply, std::size_t width_max) const {
-  if (const Integer* integer = reply.as<Integer>()) return std::to_string(integer->value);
+  if (const Integer* integer = reply.as<Integer>(); integer != nullptr && reply.type == ReplyType::plain)
+    return std::to_string(integer->value);
   return show_reply(unprefixed(reply), width_max);
 }
 

@@ -1,6 +1,7 @@
 #include "checker/explain/parsed_history.h"
 
 #include "model/refusal.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -20,22 +21,30 @@ AtomicRequest::Fate fate_of_transaction(const Operation& last, bool abandoned) {
   return last.reply && last.reply->is<Null>() ? AtomicRequest::Fate::aborted : AtomicRequest::Fate::ran;
 }
 
+// What a command leaves for the later ones of its connection.
+struct ConnectionChoices {
+  int database = 0;
+  Protocol protocol = Protocol::resp2;
+
+  void follow(const Command& command) {
+    database = is_word(command[0], "RESET") ? 0 : selected_by(command).value_or(database);
+    protocol = protocol_chosen_by(command.args()).value_or(protocol);
+  }
+};
+
 struct ParsedConnection {
   TransactionParser parser;
   std::optional<OperationIndex> last;
-  int database = 0;
-  int database_after_queue = 0;
+  ConnectionChoices chosen;
+  ConnectionChoices chosen_after_queue;
 
   TransactionRole follow(const Operation& operation) {
     const auto role = parser.next(operation.command, operation.reply ? &*operation.reply : nullptr);
     if (answered_error(operation)) return role;
-    const auto selected = selected_by(operation.command);
-    if (role == TransactionRole::command) database = selected.value_or(database);
-    if (role == TransactionRole::multi) database_after_queue = database;
-    if (role == TransactionRole::queued) database_after_queue = selected.value_or(database_after_queue);
+    if (role == TransactionRole::multi) chosen_after_queue = chosen;
+    (role == TransactionRole::queued ? chosen_after_queue : chosen).follow(operation.command);
     if (role == TransactionRole::ending && operation.reply && operation.reply->is<Array>())
-      database = database_after_queue;
-    if (is_word(operation.command[0], "RESET")) database = 0;
+      chosen = chosen_after_queue;
     return role;
   }
 };
@@ -86,7 +95,8 @@ ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
     const auto index = static_cast<OperationIndex>(entries_.size());
     ParsedConnection& client = clients.at(operation.client);
     ParsedOperation entry{.previous = client.last.value_or(index),
-                          .database = static_cast<std::uint8_t>(client.database),
+                          .database = static_cast<std::uint8_t>(client.chosen.database),
+                          .protocol = client.chosen.protocol,
                           .watching = client.parser.is_watching()};
     entry.role = client.follow(operation);
     entries_.push_back(entry);
@@ -114,7 +124,7 @@ bool ParsedHistory::ends_request(OperationIndex index) const {
 }
 
 CommandCall ParsedHistory::call(OperationIndex index, int database, const Reply* reply) const {
-  CommandCall call{(*this)[index].command, nullptr, database, reply, index};
+  CommandCall call{(*this)[index].command, nullptr, database, reply, index, protocol(index)};
   const CommandSpec* spec = find_command(call.command.args());
   if (spec == nullptr || !spec->accepts_count(call.command.size())) return call;
   call.spec = spec;
@@ -148,11 +158,13 @@ void ParsedHistory::add_queue(AtomicRequest& request) const {
   request.multi = at;
   const Operation& last = (*this)[request.index];
   const Array* replies = last.reply ? last.reply->as<Array>() : nullptr;
-  int selected = database(at);
+  ConnectionChoices chosen{database(at), protocol(at)};
   for (const OperationIndex index : queue) {
     const bool known = replies != nullptr && replies->size() == queue.size();
-    request.calls.push_back(call(index, selected, known ? &(*replies)[request.calls.size()] : nullptr));
-    selected = selected_by((*this)[index].command).value_or(selected);
+    request.calls.push_back(
+        call(index, chosen.database, known ? &(*replies)[request.calls.size()] : nullptr));
+    request.calls.back().protocol = chosen.protocol;
+    chosen.follow((*this)[index].command);
   }
 }
 

@@ -34,6 +34,7 @@ struct CommandCall {
   int database = 0;
   const Reply* reply = nullptr;  // Its part of the recorded reply. Null when any will do.
   OperationIndex origin = 0;
+  Protocol protocol = Protocol::resp2;  // That its client speaks when it starts.
 
   [[nodiscard]] bool has(CommandSpec::Flag flag) const { return spec != nullptr && spec->has(flag); }
   [[nodiscard]] bool is(std::string_view name) const { return spec != nullptr && spec->name == name; }
@@ -102,6 +103,7 @@ class ParsedHistory {
   // It is the last command that a client queued before it fell silent.
   [[nodiscard]] bool is_abandoned(OperationIndex index) const { return entries_[index].abandoned; }
   [[nodiscard]] int database(OperationIndex index) const { return entries_[index].database; }
+  [[nodiscard]] Protocol protocol(OperationIndex index) const { return entries_[index].protocol; }
   // The operation that the same client sent before it.
   [[nodiscard]] std::optional<OperationIndex> previous(OperationIndex index) const;
   // The EXEC, DISCARD or RESET of the transaction that it is in, or else the last command of its client.
@@ -120,6 +122,7 @@ class ParsedHistory {
     OperationIndex previous = 0;  // Its own index for a client's first.
     TransactionRole role = TransactionRole::command;
     std::uint8_t database = 0;
+    Protocol protocol = Protocol::resp2;
     bool watching = false;  // When it is sent.
     bool abandoned = false;
   };

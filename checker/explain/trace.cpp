@@ -160,14 +160,16 @@ TracedRequest Tracer::trace(AtomicRequest request, const Substitute& substitute,
         environment.observed = call.reply;
         const bool uses_keys = call.spec != nullptr && !(trusts_surveys && call.reads_database()) &&
                                (call.reaches_far() || call.spec->family >= Family::script);
-        const model::Action action{.database = call.database, .command = call.command};
+        const model::Action action{
+            .protocol = call.protocol, .database = call.database, .command = call.command};
         if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, environment); });
         if (!uses_keys && call.reply != nullptr) reply = *call.reply;
       } catch (const model::Unjudgeable&) {
         path.fits = false;
       }
       overlay.end_call(path.replies.size(), path.effects);
-      path.replies.push_back(std::move(reply).value_or(null_array));  // A blocking pop that finds nothing.
+      // A blocking pop that finds nothing has no reply.
+      path.replies.push_back(std::move(reply).value_or(in_protocol(null_array, call.protocol)));
       path.fits = path.fits && (call.reply == nullptr || equivalent(*call.reply, path.replies.back()));
     }
     if (paths > 0 && !path.fits) continue;

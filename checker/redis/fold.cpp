@@ -67,8 +67,8 @@ class Folder {
       return check(index, std::move(*reply));
     }
     using Kind = model::Action::Kind;
-    if (action->kind == Kind::command && action->database == 0 && !operation.lost) {
-      folded_.steps.push_back({index});
+    if (action->kind == Kind::command && action->database == 0 && !action->client_name && !operation.lost) {
+      folded_.steps.push_back({.operation = index, .protocol = action->protocol});
       return;
     }
     if (action->kind == Kind::watch) {

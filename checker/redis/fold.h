@@ -25,6 +25,7 @@ struct FoldedStep {
   // database 0 has none, since most steps are such and the operation says it all.
   std::uint32_t detail = none;
   Role role = Role::action;
+  Protocol protocol = Protocol::resp2;  // Of a step with no detail.
 
   static constexpr std::uint32_t none = ~std::uint32_t{0};
 };
@@ -42,6 +43,7 @@ struct Folded {
   const model::Action& action(const FoldedStep& step, const History& history, model::Action& buffer) const {
     if (step.detail != FoldedStep::none) return actions[step.detail];
     buffer.command = history.operations[step.operation].command;
+    buffer.protocol = step.protocol;
     return buffer;
   }
 };

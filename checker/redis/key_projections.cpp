@@ -32,7 +32,7 @@ class KeyProjector {
     static const Reply none;
     const Reply& reply = observed != nullptr ? *observed : none;
     // A projection runs as a transaction, inside which most refusals are not allowed.
-    if (is_word(command[0], "SELECT") || footprint.unproven_script ||
+    if (is_word(command[0], "SELECT") || protocol_chosen_by(command.args()) || footprint.unproven_script ||
         footprint.every_key >= KeyAccessKind::write || model::is_refusal(reply)) {
       return false;
     }
@@ -69,9 +69,11 @@ class KeyProjector {
   std::size_t index_of(model::Key key) {
     const auto [place, is_new] = indexes_.try_emplace(key, projections_.size());
     if (is_new) {
-      projections_.push_back(
-          {key,
-           {.kind = model::Action::Kind::transaction, .database = action_.database, .watch = action_.watch}});
+      projections_.push_back({key,
+                              {.kind = model::Action::Kind::transaction,
+                               .protocol = action_.protocol,
+                               .database = action_.database,
+                               .watch = action_.watch}});
       if (answered_) projections_.back().reply = Array();
       scripts_before_.push_back(0);
     }

@@ -174,7 +174,8 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
                          environment_);
   if (folded.detail != FoldedStep::none)
     return model::apply(input_.folded.actions[folded.detail], store_, choices, environment_);
-  return model::apply(input_.history.operations[folded.operation].command, store_, choices, environment_);
+  return model::apply(input_.history.operations[folded.operation].command, store_, choices, environment_,
+                      folded.protocol);
 }
 
 // Null if the step's effect on this cell cannot be told apart from the rest.
@@ -353,7 +354,9 @@ std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& viola
     for (bool more = true; more && replies.size() < allowed_replies_max && ++paths < paths_max;
          more = choices.next()) {
       // A blocking pop that finds nothing can only time out.
-      auto reply = run_model(violation.culprit, state, choices, nullptr).value_or(null_array);
+      auto reply = run_model(violation.culprit, state, choices, nullptr)
+                       .value_or(in_protocol(null_array,
+                                             input_.folded.action(folded, input_.history, buffer_).protocol));
       if (std::ranges::find(replies, reply) == replies.end()) replies.push_back(std::move(reply));
     }
   } catch (const model::Unjudgeable&) {

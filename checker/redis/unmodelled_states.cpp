@@ -63,12 +63,12 @@ class UnmodelledStateFinder {
       if (const auto name = changed_setting(args))
         return fmt::format("CONFIG SET changes {}, which the model cannot follow", show_word(*name));
     }
-    // The checker takes these three to have run if anything after them did.
+    // The checker takes these to have run if anything after them did.
     if (operation.lost && profile_.may_refuse) {
       if (!client.unanswered.empty())
         return fmt::format("the {} before it got no reply, and may have been refused", client.unanswered);
-      if (spec->name == "SELECT" || role == TransactionRole::watch ||
-          (role == TransactionRole::multi && denies_multi()))
+      if (spec->name == "SELECT" || spec->name == "HELLO" || spec->name == "CLIENT SETNAME" ||
+          role == TransactionRole::watch || (role == TransactionRole::multi && denies_multi()))
         client.unanswered = spec->name;
     }
     const bool is_script = spec->has(CommandSpec::runs_script);

@@ -16,11 +16,17 @@ using CommandFunction = Reply (*)(Context&, Args);
 std::vector<CommandFunction> list_functions() {
   const auto specs = command_table();
   std::vector<CommandFunction> functions(specs.size());
-  for (const auto family :
-       {string_commands, lcs_commands, bit_commands, bitfield_commands, list_commands, hash_commands,
-        set_commands, sorted_set_commands, sorted_range_commands, sorted_algebra_commands, key_commands,
-        expiry_commands, database_commands, random_member_commands, scan_commands, sort_commands,
-        script_commands, function_commands, server_commands}) {
+  for (const auto family : {string_commands,       lcs_commands,
+                            bit_commands,          bitfield_commands,
+                            list_commands,         hash_commands,
+                            set_commands,          sorted_set_commands,
+                            sorted_range_commands, sorted_algebra_commands,
+                            key_commands,          expiry_commands,
+                            database_commands,     random_member_commands,
+                            scan_commands,         sort_commands,
+                            script_commands,       function_commands,
+                            server_commands,       client_commands,
+                            key_detail_commands}) {
     for (const auto& [name, run] : family()) {
       const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
       if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));
@@ -51,6 +57,8 @@ Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args)
     if (spec.name == "ZRANK" || spec.name == "ZREVRANK")
       return dialect.holds_on(quirk::rank_takes_withscore.holding);
   }
+  if (args.size() == 3 && spec.name.starts_with("COMMAND GETKEYS"))
+    return dialect.holds_on(release::since_7_2);
   return dialect.holds_on(spec.releases);
 }
 

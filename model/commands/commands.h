@@ -40,6 +40,8 @@ Definitions sort_commands();
 Definitions script_commands();
 Definitions function_commands();
 Definitions server_commands();
+Definitions client_commands();
+Definitions key_detail_commands();
 
 // Whether the dialect has the command in this form. One that it lacks is refused even before it is queued.
 Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args);

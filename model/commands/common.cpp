@@ -22,13 +22,18 @@ Array bulks(std::vector<std::string> strings) {
   return array;
 }
 
-Array scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores) {
+bool is_untyped(const Reply& reply) {
+  const auto* items = reply.as<Array>();
+  return reply.type == ReplyType::plain && (items == nullptr || std::ranges::all_of(*items, is_untyped));
+}
+
+Reply scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores) {
   Array rows;
   for (const Scored& member : members) {
     rows.push_back(bulk(member.name));
     if (with_scores) rows.push_back(context.choose.score(member.score, member.name));
   }
-  return rows;
+  return {with_scores ? ReplyType::pairs : ReplyType::plain, std::move(rows)};
 }
 
 std::optional<std::int64_t> checked_add(std::int64_t left, std::int64_t right) {

@@ -46,7 +46,9 @@ inline auto like(Reply model) {
   return [model = std::move(model)](const Reply& reply) { return equivalent(reply, model); };
 }
 Array bulks(std::vector<std::string> strings);
-Array scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores);
+// Whether no part of it has one of the types that RESP3 adds.
+bool is_untyped(const Reply& reply);
+Reply scored_rows(Context& context, const std::vector<Scored>& members, bool with_scores);
 
 std::optional<std::int64_t> checked_add(std::int64_t left, std::int64_t right);
 std::optional<std::size_t> parse_count(std::string_view text, std::size_t least = 0);

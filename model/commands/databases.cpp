@@ -47,7 +47,7 @@ Reply randomkey(Context& context, Args /*args*/) {
   const auto present = context.keys.names("*");
   const auto is_live_key = [&](const Reply& reply) {
     const auto* name = reply.as<Bulk>();
-    return name != nullptr && std::ranges::binary_search(present, name->bytes) &&
+    return name != nullptr && is_untyped(reply) && std::ranges::binary_search(present, name->bytes) &&
            context.keys.exists_preferring(name->bytes, true);
   };
   if (auto reply = context.choose.any_reply(is_live_key)) return *reply;

@@ -85,13 +85,13 @@ Reply describe_library(const Library& library, bool with_code) {
     Array flags;
     for (const std::string& flag : function.flags.names) flags.emplace_back(Status{flag});
     const Reply description = function.description ? bulk(*function.description) : null_string;
-    functions.emplace_back(
-        Array{bulk("name"), bulk(function.name), bulk("description"), description, bulk("flags"), flags});
+    functions.emplace_back(ReplyType::map, Array{bulk("name"), bulk(function.name), bulk("description"),
+                                                 description, bulk("flags"), Reply(ReplyType::set, flags)});
   }
   Array row{bulk("library_name"), bulk(library.name), bulk("engine"),
             bulk("LUA"),          bulk("functions"),  functions};
   if (with_code) row.insert(row.end(), {bulk("library_code"), bulk(library.source)});
-  return row;
+  return {ReplyType::map, std::move(row)};
 }
 
 Reply function_list(Context& context, Args args) {
@@ -111,6 +111,7 @@ Reply function_list(Context& context, Args args) {
     if (!glob_matches(pattern.value_or("*"), to_lower(entry.name))) continue;
     std::get<Array>(listing).push_back(describe_library(sandbox().load(entry.value), with_code));
   }
+  listing = in_protocol(std::move(listing), context.protocol);
   const auto is_same_listing = [&](Reply reply) {
     if (!reply.is<Array>()) return false;
     normalize_listing(reply);

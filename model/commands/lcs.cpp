@@ -80,8 +80,9 @@ Reply lcs(Context& context, Args args) {
   const auto matches = common_subsequence(first_bytes, second->bytes());
   if (wants_length) return count_reply(matches.size());
   if (wants_runs) {
-    return Array{bulk("matches"), matching_runs(matches, length_min.value_or(0), with_lengths), bulk("len"),
-                 count_reply(matches.size())};
+    return {ReplyType::map,
+            Array{bulk("matches"), matching_runs(matches, length_min.value_or(0), with_lengths), bulk("len"),
+                  count_reply(matches.size())}};
   }
   std::string common_bytes;
   for (auto match = matches.rbegin(); match != matches.rend(); ++match)

@@ -38,7 +38,8 @@ Reply random_members(Context& context, Args args) {
     if constexpr (is_hash) rows.push_back(context.memory.held(bulk(item.value)));
     if constexpr (is_sorted) rows.push_back(context.choose.score(item.score, item.name));
   }
-  return counted ? Reply(std::move(rows)) : std::move(rows[0]);
+  if (!counted) return std::move(rows[0]);
+  return {with_values ? ReplyType::pairs : ReplyType::plain, std::move(rows)};
 }
 
 }  // namespace

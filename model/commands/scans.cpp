@@ -59,7 +59,8 @@ std::optional<std::size_t> count_page(
     const Reply& reply, std::size_t width,
     const std::function<bool(std::string_view name, const Reply& value)>& allowed) {
   const auto* page = reply.as<Array>();
-  if (page == nullptr || page->size() != 2 || !(*page)[0].is<Bulk>() || !(*page)[1].is<Array>())
+  if (page == nullptr || page->size() != 2 || !(*page)[0].is<Bulk>() || !(*page)[1].is<Array>() ||
+      !is_untyped(reply))
     return std::nullopt;
   const auto& rows = std::get<Array>((*page)[1]);
   std::set<std::string_view> names;
@@ -113,7 +114,9 @@ Reply scan(Context& context, Args args) {
 
 Reply scanned_value(Context& /*context*/, const std::string& member) { return bulk(member); }
 Reply scanned_value(Context& /*context*/, const Field& field) { return bulk(field.value); }
-Reply scanned_value(Context& context, const Scored& member) { return context.choose.score(member.score); }
+Reply scanned_value(Context& context, const Scored& member) {
+  return std::get<Bulk>(context.choose.score(member.score));
+}
 
 // ZSCAN prints a score in a way that depends on how the key is stored.
 bool is_scanned_value(const Scored& member, const Reply& value) {

@@ -24,6 +24,7 @@ class ModelHost final : public ScriptHost {
       undetermined("the number of subscribers");
     if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
+    context_->protocol = protocol;
     // From here on the reply counts against the script's own memory.
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
     if (features_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
@@ -74,6 +75,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
                  const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run) {
   if (const Error* refusal = context.choose.refusal_of_script(flags)) return *refusal;
   const int database = context.keys.database();
+  const Protocol protocol = context.protocol;
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.only_counts_keys = features.only_counts_keys;
   ModelHost host(context, features, flags);
@@ -89,6 +91,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
   Reply reply = context.choose.in_script(
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
   context.caller = caller;
+  context.protocol = protocol;
   context.only_counts_keys = false;
   context.keys.select(database);  // A script's SELECT ends with it.
   return reply;

@@ -1,112 +1,107 @@
-// The commands that touch no key. What they answer depends on things that a history does not show, so only
-// its shape is checked.
+// The commands that ask about the server, or configure it.
 #include <algorithm>
 
-#include "model/commands/common.h"
+#include "model/commands/shapes.h"
 
 namespace redlin::model {
 namespace {
 
-Reply ping_command(Context& /*context*/, Args args) { return ping(args); }
-Reply echo(Context& /*context*/, Args args) { return bulk(args[1]); }
-
-// Inside MULTI, where it comes too late to matter.
-Reply queued_unwatch(Context& /*context*/, Args /*args*/) { return ok(); }
-
 Reply unknown_subcommand(Context& /*context*/, Args /*args*/) { return ErrorText{"ERR unknown subcommand"}; }
 
-// Any reply that has the shape, of which `example` is one.
-template <class Shape>
-Reply any_such(Context& context, Args args, const Reply& example, Shape has_shape) {
-  if (context.caller == Caller::script) context.choices.note_sampled("a script calls " + to_upper(args[0]));
-  // Only Redis and Valkey are known to have all of these commands, with all their options.
-  const bool may_lack_it = context.dialect.releases == release::all;
-  const auto is_allowed = [&](const Reply& reply) {
-    return has_shape(reply) || (may_lack_it && equivalent(reply, errors::syntax));
+Reply help(Context& context, Args args) {
+  return any_such(context, args, {Array{Status{"HELP"}}, each_item(&Reply::is<Status>)});
+}
+
+// `fixed` counts the arguments that cannot be wrong. With more, the command may fail.
+ReplyTest error_if_longer(Args args, std::size_t fixed) {
+  return args.size() > fixed ? error_with_code() : ReplyTest();
+}
+
+Reply info(Context& context, Args args) {
+  return any_such(context, args, {empty_text(), {}, error_if_longer(args, 2)});
+}
+
+template <std::size_t Fixed>
+Reply any_array(Context& context, Args args) {
+  return any_such(context, args, {Array{}, {}, error_if_longer(args, Fixed)});
+}
+
+Reply any_map(Context& context, Args args) {
+  return any_such(context, args, {empty_map(), has_named_values});
+}
+
+template <std::int64_t Least>
+Reply any_number(Context& context, Args args) {
+  return any_such(context, args, {Integer{Least}, integer_from(Least)});
+}
+
+Reply command_info(Context& context, Args args) {
+  const std::size_t named = args.size() - 2;
+  const auto has_row_for_each = [&](const Reply& reply) {
+    return named == 0 || reply.as<Array>()->size() == named;
   };
-  return context.choose.any_reply(is_allowed).value_or(example);
+  return any_such(context, args, {Array(named, null_string), has_row_for_each});
 }
 
-bool has_code(const Reply& reply, std::initializer_list<std::string_view> codes = {"ERR"}) {
-  return reply.is<Error>() && std::ranges::find(codes, reply.as<Error>()->code()) != codes.end();
-}
-
-// Names and values in turn.
-bool is_map(const Reply& reply) {
-  const auto* items = reply.as<Array>();
-  if (items == nullptr || items->size() % 2 != 0) return false;
-  for (std::size_t i = 0; i < items->size(); i += 2) {
-    if (!(*items)[i].is<Bulk>()) return false;
-  }
-  return true;
-}
-
-// `Fixed` counts the arguments that cannot be wrong. With more, the command may fail.
-template <class Kind, std::size_t Fixed = SIZE_MAX>
-Reply any_of_kind(Context& context, Args args) {
-  return any_such(context, args, Kind{}, [&](const Reply& reply) {
-    return reply.is<Kind>() || (args.size() > Fixed && has_code(reply));
-  });
-}
-
-Reply positive_number(Context& context, Args args) {
-  return any_such(context, args, Integer{1},
-                  [](const Reply& reply) { return reply.is<Integer>() && reply.as<Integer>()->value > 0; });
-}
-
-Reply always_ok(Context& context, Args args) {
-  return any_such(context, args, ok(), [](const Reply&) { return false; });
-}
-
-Reply ok_or_error(Context& context, Args args) {
-  return any_such(context, args, ok(), [](const Reply& reply) { return has_code(reply); });
-}
-
-Reply auth(Context& context, Args args) {
-  return any_such(context, args, ok(),
-                  [](const Reply& reply) { return has_code(reply, {"ERR", "WRONGPASS"}); });
-}
-
-// HELLO 3 never gets here, unless it failed.
-Reply hello(Context& context, Args args) {
-  return any_such(context, args, Array{}, [&](const Reply& reply) {
-    return is_map(reply) || (args.size() > 1 && has_code(reply, {"ERR", "NOPROTO", "WRONGPASS"}));
-  });
-}
-
-Reply client_getname(Context& context, Args args) {
-  return any_such(context, args, null_string, [](const Reply& reply) { return reply.is<Bulk>(); });
-}
-
-Reply client_setname(Context& context, Args args) {
-  const bool is_valid =
-      std::ranges::all_of(args[2], [](char letter) { return letter >= '!' && letter <= '~'; });
-  return is_valid ? always_ok(context, args)
-                  : ErrorText{"ERR a name holds only printable ASCII, and no space"};
+Reply command_getkeys(Context& context, Args args) {
+  const auto is_argument = [&](const Reply& key) {
+    return key.is<Bulk>() && std::ranges::count(args.subspan(3), key.as<Bulk>()->bytes) > 0;
+  };
+  return any_such(context, args, {Array{}, each_item(is_argument), error_with_code()});
 }
 
 Reply config_get(Context& context, Args args) {
-  // Redis 6.2 takes only one pattern.
-  return any_such(context, args, Array{}, [&](const Reply& reply) {
-    return is_map(reply) ||
-           (args.size() > 3 && has_code(reply) && context.dialect.has_redis_7_options != Tristate::yes);
-  });
+  const bool takes_one_pattern = context.dialect.has_redis_7_options != Tristate::yes;
+  return any_such(
+      context, args,
+      {empty_map(), has_named_values, takes_one_pattern ? error_if_longer(args, 3) : ReplyTest()});
+}
+
+Reply config_change(Context& context, Args args) {
+  return any_such(context, args, {ok(), {}, error_if_longer(args, 2)});
+}
+
+Reply acl_whoami(Context& context, Args args) { return any_such(context, args, {bulk("default")}); }
+
+Reply role(Context& context, Args args) {
+  const auto is_role = [](const Reply& reply) {
+    const auto& parts = std::get<Array>(reply);
+    if (parts.size() == 3)
+      return parts[0] == bulk("master") && integer_from(0)(parts[1]) && parts[2].is<Array>();
+    return parts.size() == 5 && parts[0] == bulk("slave");
+  };
+  return any_such(context, args, {Array{bulk("master"), Integer{0}, Array{}}, is_role});
+}
+
+// A server that is in no cluster refuses every subcommand of CLUSTER.
+template <auto Example>
+Reply about_cluster(Context& context, Args args) {
+  return any_such(context, args, {Example(), {}, error_with_code()});
+}
+
+Reply empty_array() { return Array{}; }
+Reply empty_bulk() { return Bulk{}; }
+
+Reply cluster_keyslot(Context& context, Args args) {
+  constexpr std::int64_t slot_count = 16384;
+  return any_such(context, args, {Integer{0}, integer_from(0, slot_count - 1), error_with_code()});
 }
 
 bool is_time(const Reply& reply) {
-  const auto* parts = reply.as<Array>();
-  if (parts == nullptr || parts->size() != 2) return false;
+  const auto& parts = std::get<Array>(reply);
+  if (parts.size() != 2 || !is_untyped(reply)) return false;
   const auto number = [](const Reply& part) {
     return part.is<Bulk>() ? parse_integer(part.as<Bulk>()->bytes).value_or(-1) : -1;
   };
-  return number(parts->front()) >= 0 && number(parts->back()) >= 0 && number(parts->back()) < 1'000'000;
+  return number(parts.front()) >= 0 && number(parts.back()) >= 0 && number(parts.back()) < 1'000'000;
 }
 
 Reply server_time(Context& context, Args args) {
   const TimeWindow unix_ms = context.clock.now() + context.clock.epoch();
   Array time = context.choose.time_in(unix_ms);
-  if (context.caller == Caller::script && context.environment.clock_reading_is_unseen) return time;
-  return any_such(context, args, time, is_time);
+  if (context.caller != Caller::script) return any_such(context, args, {std::move(time), is_time});
+  if (!context.environment.clock_reading_is_unseen) context.choices.note_sampled("a script calls TIME");
+  return time;
 }
 
 // Subscribers are not in the history, so there may be any number of them.
@@ -114,41 +109,40 @@ Reply publish(Context& context, Args /*args*/) { return Integer{context.choose.s
 
 }  // namespace
 
-Reply ping(Args args) {
-  if (args.size() > 2) return errors::wrong_count;
-  return args.size() == 2 ? bulk(args[1]) : Status{"PONG"};
-}
-
 Definitions server_commands() {
-  return {
-      {"PING", ping_command},
-      {"ECHO", echo},
-      {"UNWATCH", queued_unwatch},
+  Definitions definitions{
       {"TIME", server_time},
       {"PUBLISH", publish},
-      {"HELLO", hello},
-      {"AUTH", auth},
-      {"INFO", any_of_kind<Bulk, 2>},
-      {"CLIENT", unknown_subcommand},
-      {"CLIENT ID", positive_number},
-      {"CLIENT GETNAME", client_getname},
-      {"CLIENT SETNAME", client_setname},
-      {"CLIENT SETINFO", ok_or_error},
-      {"CLIENT INFO", any_of_kind<Bulk>},
-      {"CLIENT LIST", any_of_kind<Bulk, 2>},
-      {"COMMAND", any_of_kind<Array, 1>},
-      {"COMMAND COUNT", positive_number},
-      {"COMMAND DOCS", any_of_kind<Array>},
-      {"COMMAND INFO", any_of_kind<Array>},
-      {"COMMAND LIST", any_of_kind<Array, 2>},
-      {"COMMAND GETKEYS", any_of_kind<Array, 2>},
-      {"CONFIG", unknown_subcommand},
+      {"INFO", info},
+      {"ROLE", role},
+      {"LASTSAVE", any_number<0>},
+      {"COMMAND", any_array<1>},
+      {"COMMAND COUNT", any_number<1>},
+      {"COMMAND DOCS", any_map},
+      {"COMMAND INFO", command_info},
+      {"COMMAND LIST", any_array<2>},
+      {"COMMAND GETKEYS", command_getkeys},
+      {"COMMAND GETKEYSANDFLAGS", any_array<2>},
       {"CONFIG GET", config_get},
-      {"CONFIG SET", ok_or_error},
-      {"CONFIG RESETSTAT", always_ok},
-      {"SCRIPT", unknown_subcommand},
-      {"FUNCTION", unknown_subcommand},
+      {"CONFIG SET", config_change},
+      {"CONFIG RESETSTAT", config_change},
+      {"ACL WHOAMI", acl_whoami},
+      {"MEMORY STATS", any_map},
+      {"SLOWLOG GET", any_array<2>},
+      {"SLOWLOG LEN", any_number<0>},
+      {"MODULE LIST", any_array<2>},
+      {"CLUSTER INFO", about_cluster<empty_text>},
+      {"CLUSTER NODES", about_cluster<empty_text>},
+      {"CLUSTER SLOTS", about_cluster<empty_array>},
+      {"CLUSTER SHARDS", about_cluster<empty_array>},
+      {"CLUSTER MYID", about_cluster<empty_bulk>},
+      {"CLUSTER KEYSLOT", cluster_keyslot},
   };
+  for (const CommandSpec& spec : command_table()) {
+    if (spec.name.ends_with(" HELP")) definitions.push_back({spec.name, help});
+    if (is_container(spec) && !spec.accepts_count(1)) definitions.push_back({spec.name, unknown_subcommand});
+  }
+  return definitions;
 }
 
 }  // namespace redlin::model

@@ -58,7 +58,7 @@ Reply spop(Context& context, Args args) {
     kept.erase(found->in_order()[index]);
   }
   if (!popped.empty()) context.keys.update(args[1], std::move(kept));
-  if (args.size() == 3) return popped;
+  if (args.size() == 3) return {ReplyType::set, std::move(popped)};
   return popped.empty() ? null_string : popped[0];
 }
 
@@ -86,7 +86,8 @@ std::optional<MemberSet> combine_sets(Context& context, Args names, SetOperation
 template <SetOperation Operation>
 Reply combined_members(Context& context, Args args) {
   const auto result = combine_sets(context, args.subspan(1), Operation);
-  return result ? context.choose.any_order(bulks(result->in_order().items())) : errors::wrong_type;
+  if (!result) return errors::wrong_type;
+  return {ReplyType::set, context.choose.any_order(bulks(result->in_order().items()))};
 }
 
 template <SetOperation Operation>

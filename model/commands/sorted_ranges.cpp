@@ -153,7 +153,7 @@ Reply read_range(Context& context, Args args, const std::optional<MemberRange>& 
   if (members.wrong_type) return errors::wrong_type;
   // Where the range is unspecified, any members will do.
   const auto is_unspecified_range = [&](const Reply& reply) {
-    return reply.is<Array>() && is_unspecified(*members, *range) &&
+    return reply.is<Array>() && is_untyped(reply) && is_unspecified(*members, *range) &&
            std::ranges::all_of(*reply.as<Array>(), [&](const Reply& name) {
              return name.is<Bulk>() && members->find(name.as<Bulk>()->bytes) != nullptr;
            });

@@ -121,7 +121,7 @@ Reply zpop(Context& context, Args args) {
   for (const Array& pair : pop_scored(context, args[1], Lowest, static_cast<std::size_t>(*count))) {
     flat.insert(flat.end(), pair.begin(), pair.end());
   }
-  return flat;
+  return {args.size() == 3 ? ReplyType::pairs : ReplyType::plain, std::move(flat)};
 }
 
 template <std::size_t CountAt>

@@ -72,6 +72,8 @@ class Nondeterminism {
   std::optional<Reply> any_reply(Test is_allowed) const {
     return gives(is_allowed) ? std::optional(*observed_) : std::nullopt;
   }
+  // The same for a script's call, which has no recorded reply: a part of what the script returned.
+  std::optional<Reply> any_returned_by_script(const std::function<bool(const Reply&)>& is_allowed);
   // The same, for a command that only needs to know whether it does.
   template <class Test>
   [[nodiscard]] bool gives(Test is_allowed) const {
@@ -105,7 +107,7 @@ class Nondeterminism {
   // Any items of the pool, in the order of the reply.
   std::vector<std::size_t> members(const Pool& pool, const Draw& wanted);
   // The rows of `width` elements, in any order. Each starts with a bulk string.
-  Reply any_order(Array rows, std::size_t width = 1);
+  Array any_order(Array rows, std::size_t width = 1);
   // The names whose keys are alive, for a reply that lists them. A key near its deadline may be either.
   std::vector<std::string_view> live_keys(std::vector<std::string_view> names);
   // SORT's rows. Elements of equal weight may come in any order.
@@ -123,8 +125,8 @@ class Nondeterminism {
   [[nodiscard]] Array time_in(TimeWindow unix_ms) const;
   // The text of a number whose last digits may be off by up to `rounding`.
   [[nodiscard]] std::string digits_of(long double value, long double rounding) const;
-  // A score. Its digits depend on the dialect, and the sign of a zero on how the server stores the key.
-  // `member` is its name, if that stands just before it in the reply.
+  // A score, as a double. Its digits depend on the dialect, and the sign of a zero on how the server stores
+  // the key. `member` is its name, if that stands just before it in the reply.
   Reply score(double value, std::optional<std::string_view> member = {});
 
  private:
@@ -147,7 +149,7 @@ class Nondeterminism {
     return observed_ != nullptr ? observed_ : script_reply_;
   }
   const Zeros& zeros();
-  Reply zero(std::optional<std::string_view> member);
+  Bulk zero(std::optional<std::string_view> member);
 
   Context& context_;
   const Reply* step_reply_;

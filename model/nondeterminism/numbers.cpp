@@ -93,7 +93,7 @@ const Nondeterminism::Zeros& Nondeterminism::zeros() {
 }
 
 // Its sign is whichever the reply shows.
-Reply Nondeterminism::zero(std::optional<std::string_view> member) {
+Bulk Nondeterminism::zero(std::optional<std::string_view> member) {
   const bool is_scripted = context_.caller == Caller::script;
   const Zeros& seen = zeros();
   if (seen.before_negative.empty()) {
@@ -114,11 +114,12 @@ Reply Nondeterminism::zero(std::optional<std::string_view> member) {
 }
 
 Reply Nondeterminism::score(double value, std::optional<std::string_view> member) {
-  if (value == 0) return zero(member);
+  if (value == 0) return {ReplyType::real, zero(member)};
   std::string shortest = format_double(value, true);
-  if (context_.dialect.shortest_doubles == Tristate::yes) return Bulk{std::move(shortest)};
+  if (context_.dialect.shortest_doubles == Tristate::yes) return {ReplyType::real, Bulk{std::move(shortest)}};
   std::string longest = format_double(value, false);
-  return Bulk{shortest == longest || context_.holds(context_.dialect.shortest_doubles) ? shortest : longest};
+  const bool is_shortest = shortest == longest || context_.holds(context_.dialect.shortest_doubles);
+  return {ReplyType::real, Bulk{is_shortest ? shortest : longest}};
 }
 
 }  // namespace redlin::model

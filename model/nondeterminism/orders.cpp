@@ -86,7 +86,7 @@ Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
   return members_named_in(script_reply_, whole_rows ? 1 : wanted.width, pool, wanted);
 }
 
-Reply Nondeterminism::any_order(Array rows, std::size_t width) {
+Array Nondeterminism::any_order(Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;
   if (size < 2 || (observed_ == nullptr && !order_matters())) return rows;
   if (observed_ != nullptr) {

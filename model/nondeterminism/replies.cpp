@@ -16,7 +16,24 @@ const Error* find_refusal(const Reply* reply, bool lasting) {
   });
 }
 
+void collect_parts(const Reply& reply, const std::function<bool(const Reply&)>& test,
+                   std::vector<const Reply*>& parts) {
+  if (test(reply)) return parts.push_back(&reply);
+  if (const auto* items = reply.as<Array>()) {
+    for (const Reply& item : *items) collect_parts(item, test, parts);
+  }
+}
+
 }  // namespace
+
+std::optional<Reply> Nondeterminism::any_returned_by_script(
+    const std::function<bool(const Reply&)>& is_allowed) {
+  std::vector<const Reply*> parts;
+  if (script_reply_ != nullptr) collect_parts(*script_reply_, is_allowed, parts);
+  if (parts.empty() || !context_.affords(static_cast<double>(parts.size() + 1))) return std::nullopt;
+  const std::size_t way = context_.choices.pick(parts.size() + 1);
+  return way < parts.size() ? std::optional(*parts[way]) : std::nullopt;
+}
 
 bool Nondeterminism::fails_with(const Reply& error) {
   return observed_ != nullptr ? equivalent(*observed_, error) : context_.choices.pick(2) == 1;

@@ -69,7 +69,17 @@ const std::string odd_forms =
     "SORT|SORT_RO k BY,nosort|BY,*|BY,*->x? LIMIT,n,n? GET,#|GET,*? DESC? ALPHA? STORE,k?;"
     "EXPIRE|PEXPIRE k t NX|XX? GT|LT?;PEXPIREAT k u NX|XX|GT|LT?;EXPIREAT k 1|4102444800;SELECT d;SWAPDB d d;"
     "FLUSHDB|FLUSHALL ASYNC?;PING v?;ECHO v;PUBLISH k v;SCRIPT NOSUCH|FLUSH|LOAD|EXISTS;NOSUCH k;"
-    "MULTI|EXEC|DISCARD|UNWATCH|RESET;WATCH k";
+    "MULTI|EXEC|DISCARD|UNWATCH|RESET;WATCH k;"
+    "HELLO 2|3|4? AUTH,default,v|AUTH,v,v? SETNAME,v?;CLIENT GETNAME|ID|INFO|GETREDIR|TRACKINGINFO|HELP;"
+    "CLIENT "
+    "SETNAME,v|SETINFO,LIB-VER,v|NO-EVICT,ON|NO-TOUCH,OFF|CAPA,v|TRACKING,OFF|CACHING,YES|MAINT_"
+    "NOTIFICATIONS,ON;"
+    "OBJECT ENCODING|REFCOUNT|IDLETIME|FREQ k;MEMORY USAGE k SAMPLES,n?;WAIT 0 n;WAITAOF n 0 n;"
+    "ROLE|LASTSAVE|READONLY|READWRITE|ASKING|TIME|INFO,CPU|ACL,WHOAMI|MODULE,LIST|MEMORY,STATS|SLOWLOG,LEN|"
+    "SLOWLOG,GET,0;"
+    "ACL|CONFIG|COMMAND|FUNCTION|MEMORY|MODULE|OBJECT|PUBSUB|SCRIPT|SLOWLOG|XGROUP|XINFO HELP;"
+    "COMMAND COUNT|DOCS,GET|INFO,GET,v|GETKEYS,GET|GETKEYS,SET,k,v|GETKEYSANDFLAGS,GET,k;CONFIG GET hz;"
+    "CLUSTER INFO|NODES|SLOTS|SHARDS|MYID|KEYSLOT,k";
 
 const std::string odd_setups =
     "DEL;SET v;SET v;RPUSH m m? m? m?;SADD m m? m?;HSET m v m,v?;ZADD f m f,m? f,m?;ZADD 0 m 0,m 0,m;RPUSH i "
@@ -115,7 +125,7 @@ void OddCommands::garble(std::vector<std::string>& args) {
 
 Command OddCommands::next() {
   auto args = expand(any_of(odd_forms, ';'));
-  const bool blocks = std::ranges::count(args, odd_values.at("w")) > 0;
+  const bool blocks = std::ranges::count(args, odd_values.at("w")) > 0 || args[0].starts_with("WAIT");
   const bool expires = std::ranges::any_of(
       args, [](const std::string& word) { return word.find("EX") != word.npos || word.starts_with("PX"); });
   if (!blocks && !expires && one_in(5)) garble(args);

@@ -1,5 +1,5 @@
-// Odd commands on a real server, plain, in transactions and in scripts, with a watcher on each key.
-// REDLIN_TEST_SERVER names another server, and REDLIN_TEST_ROUNDS asks for a longer run.
+// Odd commands on a real server, in both protocols: plain, in transactions and in scripts, with a watcher on
+// each key. REDLIN_TEST_SERVER names another server, and REDLIN_TEST_ROUNDS asks for a longer run.
 #include <chrono>
 #include <cstdlib>
 #include <deque>
@@ -30,9 +30,12 @@ class RoundRecorder {
   }
 
   History record(std::uint32_t seed) {
-    call(0, {{"RESET"}, {"FLUSHALL"}, {"SCRIPT", "FLUSH"}});
+    for (std::uint32_t client = 0; client < clients_.size(); ++client) call(client, {{"RESET"}});
+    call(0, {{"FLUSHALL"}, {"SCRIPT", "FLUSH"}});
     history_ = {.clients = {"actor", "a", "b", "c"}};
     OddCommands odd(seed);
+    for (std::uint32_t client = 0; client < clients_.size(); ++client)
+      call(client, {{"HELLO", odd.one_in(2) ? "2" : "3"}});
     call(0, odd.setup());
     for (int i = 0; i < 4; ++i) {
       for (std::uint32_t key = 1; key < 4; ++key) call(key, {{"WATCH", history_.clients[key]}});
@@ -40,7 +43,7 @@ class RoundRecorder {
       if (odd.one_in(5)) {
         call(0, {{"MULTI"}, command, odd.next(), {"EXEC"}});
       } else {
-        call(0, {odd.one_in(5) ? in_script(command) : command});
+        call(0, {odd.one_in(5) ? in_script(command, odd.one_in(2)) : command});
       }
       for (std::uint32_t key = 1; key < 4; ++key) call(key, {{"MULTI"}, {"EXEC"}});
     }
@@ -59,8 +62,11 @@ class RoundRecorder {
  private:
   static std::int64_t now_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
-  static Command in_script(const Command& command) {
-    std::vector<std::string_view> args{"EVAL", "return redis.pcall(unpack(ARGV))", "0"};
+  static Command in_script(const Command& command, bool in_resp3) {
+    std::vector<std::string_view> args{
+        "EVAL",
+        in_resp3 ? "redis.setresp(3) return redis.pcall(unpack(ARGV))" : "return redis.pcall(unpack(ARGV))",
+        "0"};
     args.insert(args.end(), command.args().begin(), command.args().end());
     return Command(args);
   }

@@ -274,7 +274,8 @@ void expect_known_command(const Array& entry) {
     return std::ranges::count(*entry.at(2).as<Array>(), Reply(Status{flag})) > 0;
   };
   const auto arity = entry.at(1).as<Integer>()->value;
-  EXPECT_EQ(spec->arity, name.ends_with("rank") && arity == 3 ? -3 : arity) << name;
+  const bool takes_more_now = (name.ends_with("rank") && arity == 3) || name.starts_with("command|getkeys");
+  EXPECT_EQ(spec->arity, takes_more_now ? -3 : arity) << name;
   EXPECT_EQ(spec->has(CommandSpec::no_script), has_flag("noscript")) << name;
   EXPECT_TRUE(spec->has(CommandSpec::runs_script) || spec->has(CommandSpec::writes) == has_flag("write"))
       << name;
