@@ -7,13 +7,13 @@
 namespace redlin::model {
 namespace {
 
-struct Encoding {
+struct StoredForm {
   std::string_view type;
   std::string_view name;
 };
 
 // Each type's first can hold any value.
-constexpr auto encodings = std::to_array<Encoding>({
+constexpr auto encodings = std::to_array<StoredForm>({
     {"string", "raw"},
     {"string", "embstr"},
     {"string", "int"},
@@ -32,7 +32,7 @@ constexpr auto encodings = std::to_array<Encoding>({
     {"stream", "stream"},
 });
 
-bool can_encode(const Encoding& encoding, const Value& value) {
+bool can_encode(const StoredForm& encoding, const Value& value) {
   const auto is_integer = [](std::string_view text) { return parse_integer(text).has_value(); };
   if (encoding.type != type_name(value)) return false;
   if (encoding.name == "int") return is_integer(std::get<String>(value).bytes());
@@ -45,11 +45,11 @@ Reply object_encoding(Context& context, Args args) {
   if (!value) return any_such(context, args, {null_string});
   const auto is_encoding = [&](const Reply& reply) {
     return context.dialect.releases == release::all ||
-           std::ranges::any_of(encodings, [&](const Encoding& each) {
+           std::ranges::any_of(encodings, [&](const StoredForm& each) {
              return reply == bulk(each.name) && can_encode(each, *value);
            });
   };
-  const Encoding& usual = *std::ranges::find(encodings, type_name(*value), &Encoding::type);
+  const StoredForm& usual = *std::ranges::find(encodings, type_name(*value), &StoredForm::type);
   return any_such(context, args, {bulk(usual.name), is_encoding});
 }
 
