@@ -57,6 +57,12 @@ class CellContents {
   // Advice for the witness search, which may be wrong. Its guesses follow `draft`, as far as that goes.
   virtual std::vector<Precedence> precedences(std::span<const Placement> draft) = 0;
 
+  // Advice too: the operation fits this value, but would leave one that cannot lead to some later reply.
+  virtual bool contradicts_later_reply(OperationId operation, Cell cell, ValueId value) = 0;
+
+  // The operations that wrote the parts which are likely to be in the way, however long ago.
+  virtual std::vector<OperationId> origins_of(const DeadEnd& dead_end) = 0;
+
   // The value that the cell would hold if overlapping writes had come in the order that this operation needs.
   // An order that relies on it is only a *draft*, which shows what to guess next time.
   virtual ValueId reordered_for(OperationId operation, Cell cell, ValueId value) = 0;

@@ -55,7 +55,7 @@ std::optional<Verdict> GuidedSearch::search_once(const Schedule& searched, std::
   const auto contents = problem.contents(schedule_, budget_);
   WitnessReplay replay(problem_, schedule_, budget_);
   WitnessSearch search(problem, searched, budget_, clone ? &replay : nullptr);
-  search.follow(advice_, times_advised_ <= drafts_max ? contents.get() : nullptr,
+  search.follow(advice_, contents.get(), times_advised_ <= drafts_max,
                 times_advised_ - std::min(times_advised_, 1U));
   if (refutation_) search.stop_before(refutation_->culprit);
   for (auto halt = search.advance(); halt != complete; halt = search.advance()) {

@@ -88,6 +88,11 @@ std::optional<MoveSelector::Choice> MoveSelector::advance(std::uint32_t client) 
         !forward_check_.may_go_next(operation, access.cell))
       return wait_on(operation, footprint, set_of(access.cell));
   }
+  if (adviser_ != nullptr && footprint.accesses.size() == 1) {
+    const auto cell = footprint.accesses[0].cell;
+    if (adviser_->contradicts_later_reply(operation, cell, path_.value(cell)))
+      return wait_on(operation, footprint, set_of(cell));
+  }
   if (auto choice = better_first(operation, footprint)) return choice;
   return Choice{{operation, nogood != nullptr ? nogood->next_successor : 0}, outcome};
 }

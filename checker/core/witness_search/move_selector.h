@@ -42,6 +42,8 @@ class MoveSelector {
 
   // From now on, so many more moves may rely on CellContents::reordered_for(), where no other is left.
   void allow_reordering(CellContents* contents, std::size_t count);
+  // From now on, it makes no move that the adviser says contradicts a later reply.
+  void ask(CellContents* adviser) { adviser_ = adviser; }
   [[nodiscard]] bool has_reordered() const { return !reordered_at_.empty(); }
 
   [[nodiscard]] std::uint64_t looks() const { return looks_; }
@@ -106,6 +108,7 @@ class MoveSelector {
   CellSet obstacles_ = 0;
   std::vector<Cell> blocked_cells_;
   bool may_reorder_ = false;  // In this round.
+  CellContents* adviser_ = nullptr;
   CellContents* contents_ = nullptr;
   std::vector<std::size_t> reordered_at_;  // The lengths of the order before such moves.
   std::size_t reorderings_max_ = 0;

@@ -24,6 +24,22 @@ void OrderingHeuristic::review(double work_each) {
   take(favoured_);
 }
 
+void OrderingHeuristic::shuffle_around(OperationId origin) {
+  take(favoured_);
+  drawn_.resize(schedule_.size());
+  const auto& own = schedule_.span(origin);
+  const auto call_of = [&](OperationId operation) { return schedule_.span(operation).call; };
+  const auto by_call = schedule_.by_call();
+  const auto later = std::ranges::upper_bound(by_call, own.end, {}, call_of);
+  const auto reach =
+      std::min<std::ptrdiff_t>(later - by_call.begin(), 4 * std::ptrdiff_t{schedule_.client_count()});
+  for (const auto operation : std::span(later - reach, later)) {
+    const auto& span = schedule_.span(operation);
+    if (span.end >= own.call && !span.lost)
+      drawn_[operation] = std::uniform_int_distribution(span.call, span.end)(random_);
+  }
+}
+
 void OrderingHeuristic::take(Kind kind) {
   kind_ = kind;
   if (kind_ == Kind::spread && spread_.empty()) spread_out();

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <random>
 #include <vector>
 
 #include "checker/core/schedule.h"
@@ -16,6 +18,7 @@ class OrderingHeuristic {
   [[nodiscard]] std::int64_t time_of(OperationId operation) const {
     const auto& span = schedule_.span(operation);
     if (kind_ == Kind::overtaken) return ~span.call;
+    if (operation < drawn_.size() && drawn_[operation]) return *drawn_[operation];
     if (span.lost || kind_ == Kind::at_return) return span.end;
     return kind_ == Kind::at_call ? span.call : spread_[operation];
   }
@@ -26,6 +29,9 @@ class OrderingHeuristic {
   // Tells it how much work each operation has taken since the last review. It returns to the way that it
   // favoured, or if that was costly takes the cheapest so far.
   void review(double work_each);
+  // Returns to the favoured way, but from now on guesses a random time for each operation that overlaps this
+  // one.
+  void shuffle_around(OperationId origin);
 
  private:
   // A server usually runs a pipeline in one go, just before it answers or as soon as it is sent. A proxy may
@@ -41,6 +47,8 @@ class OrderingHeuristic {
   // The work for each operation under each kind, on average. `overtaken` suits only short stretches.
   std::array<double, kind_count - 1> costs_{};
   std::vector<std::int64_t> spread_;
+  std::vector<std::optional<std::int64_t>> drawn_;
+  std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a check must repeat exactly.
 };
 
 }  // namespace redlin::checker

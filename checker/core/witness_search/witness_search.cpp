@@ -36,6 +36,7 @@ constexpr std::array quick_retries{
     QuickRetry{Doubt::guesses, 4, 1000},     QuickRetry{Doubt::guesses, 4, 1000, 2},
     QuickRetry{Doubt::guesses, 8, 2000, 16},
 };
+constexpr std::size_t retries_from_origins = 16;
 // The forward check finds a dead end up to this many operations before its cause.
 constexpr std::size_t doubted_ahead = 16;
 
@@ -50,17 +51,22 @@ WitnessSearch::WitnessSearch(Problem& problem, const Schedule& schedule, Budget&
       steps_(problem, schedule.size(), cached_steps_max),
       reach_(first_reach) {}
 
-void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents, std::uint32_t draft_count) {
+void WitnessSearch::follow(AdvisedOrder advice, CellContents* contents, bool may_draft,
+                           std::uint32_t draft_count) {
+  may_draft_ = may_draft;
   draft_count_ = draft_count;
   advice_ = std::move(advice);
   contents_ = contents;
+  if (!advice_.empty()) selector_.ask(contents);
 }
 
 WitnessSearch::Halt WitnessSearch::advance() {
   for (;;) {
     if (const auto halt = descend(); halt != Halt::stalled) return halt;
-    if (++retries_ >= quick_retry_count() + OrderingHeuristic::kind_count) return Halt::exhausted;
-    retry();
+    const bool knows_origins = effort_ > 0 && contents_ != nullptr && !advised_obstacles_.empty();
+    if (++retries_ >= usual_retry_count() + (knows_origins ? retries_from_origins : 0))
+      return Halt::exhausted;
+    retries_ < usual_retry_count() ? retry() : retry_from_origins();
     if (retries_ == std::max<std::size_t>(quick_retry_count(), 1)) return Halt::stalled;
   }
 }
@@ -129,7 +135,8 @@ WitnessSearch::Halt WitnessSearch::descend() {
   const auto stall_work = [&] {
     if (retries_ < quick_retry_count())
       return quick_retries.at(retries_).work_max * std::max<std::size_t>(open_count_ * open_count_ / 400, 1);
-    return std::min(stall_work_max, stall_work_for_each_operation * schedule_.size()) << (2 * effort_);
+    return std::min(stall_work_max, stall_work_for_each_operation * schedule_.size())
+           << (retries_ < usual_retry_count() ? 2 * effort_ : 0);
   };
   while (path_.due_index() < goal_) {
     budget_.spend([&] { return problem_.value_bytes() + path_.bytes() + steps_.bytes(); });
@@ -223,7 +230,7 @@ void WitnessSearch::went_back() {
 
 void WitnessSearch::retry() {
   const bool is_quick = retries_ < quick_retry_count();
-  const bool is_last = retries_ + 1 == quick_retry_count() + OrderingHeuristic::kind_count;
+  const bool is_last = retries_ + 1 == usual_retry_count();
   const auto [doubt, distance_each, work_max, reorderings_max] =
       is_quick ? quick_retries.at(retries_) : QuickRetry{is_last ? Doubt::everything : Doubt::guesses};
   const auto distance = is_quick ? distance_each * open_count_ : std::size_t{128} << effort_;
@@ -234,7 +241,21 @@ void WitnessSearch::retry() {
   // One draft's way out of a dead end may lead the next draft into the same one.
   for (auto turns = reorderings_max > 0 ? draft_count_ : 0; turns > 2; --turns) heuristic_.change();
   cast_doubt(doubt);
-  selector_.allow_reordering(contents_, contents_ != nullptr ? reorderings_max : 0);
+  selector_.allow_reordering(contents_, contents_ != nullptr && may_draft_ ? reorderings_max : 0);
+  forward_check_.forget();
+  stall_work_from_ = work();
+}
+
+// A wrong order of two pushes shows only when their items come out. Going back one move at a time would first
+// try every order of all that lies between.
+void WitnessSearch::retry_from_origins() {
+  for (const auto origin : contents_->origins_of(dead_end_)) {
+    heuristic_.shuffle_around(origin);
+    while (path_.length() > path_.fixed_count() && path_.now() >= schedule_.span(origin).call) take_back();
+  }
+  went_back();
+  selector_.lift_nogoods();
+  cast_doubt(Doubt::guesses);
   forward_check_.forget();
   stall_work_from_ = work();
 }

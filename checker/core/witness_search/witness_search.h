@@ -16,9 +16,9 @@ class WitnessSearch {
   // `replay`, unless null, is given the order as its beginning becomes final.
   WitnessSearch(Problem& problem, const Schedule& schedule, Budget& budget, WitnessReplay* replay);
 
-  // Call it before the first advance(). With `contents`, the order may turn out a draft. `draft_count` tells
+  // Call it before the first advance(). If `may_draft`, the order may turn out a draft. `draft_count` tells
   // how many came before it.
-  void follow(AdvisedOrder advice, CellContents* contents, std::uint32_t draft_count);
+  void follow(AdvisedOrder advice, CellContents* contents, bool may_draft, std::uint32_t draft_count);
   [[nodiscard]] bool has_reordered() const { return selector_.has_reordered(); }
 
   enum class Halt : std::uint8_t {
@@ -52,6 +52,7 @@ class WitnessSearch {
   OrderPrefix::Move take_back();
   void return_to_dead_end();
   void retry();
+  void retry_from_origins();
   void cast_doubt(Doubt doubt);
   void make(const MoveSelector::Choice& choice);
   void note_cost();
@@ -59,6 +60,9 @@ class WitnessSearch {
   void went_back();
   void tidy_up();
   [[nodiscard]] std::size_t quick_retry_count() const;
+  [[nodiscard]] std::size_t usual_retry_count() const {
+    return quick_retry_count() + OrderingHeuristic::kind_count;
+  }
   [[nodiscard]] std::vector<ValueId> live_values() const;
   [[nodiscard]] std::uint64_t work() const { return selector_.looks() + forward_check_.tries(); }
 
@@ -82,6 +86,7 @@ class WitnessSearch {
   std::uint64_t costed_work_ = 0;                 // and work() then.
   std::uint32_t effort_ = 0;
   CellContents* contents_ = nullptr;
+  bool may_draft_ = false;
   bool is_slow_ = false;
   bool has_told_slow_ = false;
   boost::container::flat_set<Cell>

@@ -133,8 +133,9 @@ void reads_size(FactWriter& writer) {
   if (size) writer.has_size(*size, *size);
 }
 
-void removes_named(FactWriter& writer) {
-  const Args elements = writer.args.subspan(2);
+void removes_named(FactWriter& writer) { removes_each(writer, writer.args.subspan(2)); }
+
+void removes_each(FactWriter& writer, Args elements) {
   const auto removed = writer.count();
   for (const auto element : elements) {
     if (removed == std::ssize(elements)) writer.holds(element, is_present);

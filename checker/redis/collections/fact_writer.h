@@ -63,11 +63,15 @@ struct FactRule {
 std::span<const FactRule> list_rules();
 std::span<const FactRule> member_rules();
 std::span<const FactRule> sorted_set_rules();
+void add_stream_facts(const KeyCommand& command, const CommandSpec& spec, const CollectionView& view,
+                      Facts& facts);
 
 // LLEN, SCARD, HLEN and ZCARD.
 void reads_size(FactWriter& writer);
 // SREM, HDEL and ZREM.
 void removes_named(FactWriter& writer);
+// The reply counts those of the elements that were there.
+void removes_each(FactWriter& writer, Args elements);
 // SRANDMEMBER, HRANDFIELD and ZRANDMEMBER.
 void picks_at_random(FactWriter& writer);
 // The element went from some number, or from nothing, to `sum`.

@@ -47,10 +47,22 @@ void sets_deadline(FactWriter& writer, const CommandSpec& spec) {
 
 std::optional<Family> collection_family(Args args) {
   const CommandSpec* spec = find_command(args);
-  return spec != nullptr && rule_for(*spec) != nullptr ? std::optional(spec->family) : std::nullopt;
+  const bool has_facts = spec != nullptr && (rule_for(*spec) != nullptr || spec->family == Family::stream);
+  return has_facts ? std::optional(spec->family) : std::nullopt;
 }
 
-void add_facts(const KeyCommand& command, Family family, Facts& facts) {
+std::vector<CollectionView> views_of(Args args) {
+  const auto family = collection_family(args);
+  if (!family) return {};
+  if (family != Family::stream) return {{*family}};
+  const CollectionView entries{Family::list, StreamPart::entries};
+  const auto group_at = is_word(args[0], "XREADGROUP") ? find_stream_option(args, "GROUP") : 0;
+  if (group_at == 0) return {entries};
+  const auto group = args[group_at + 1];
+  return {{Family::list, StreamPart::unread, group}, {Family::set, StreamPart::pending, group}, entries};
+}
+
+void add_facts(const KeyCommand& command, const CollectionView& view, Facts& facts) {
   const Args args = command.args;
   const CommandSpec* spec = find_command(args);
   if (spec == nullptr || !spec->accepts_count(args.size())) return;
@@ -58,10 +70,13 @@ void add_facts(const KeyCommand& command, Family family, Facts& facts) {
   if (spec->has(CommandSpec::runs_script) && spec->has(CommandSpec::writes)) return add_rewrite(facts);
   if (command.reply != nullptr && command.reply->is<Error>()) return;
 
+  const bool is_stream = view.part != StreamPart::none;
+  if (spec->family == Family::stream)
+    return is_stream ? add_stream_facts(command, *spec, view, facts) : void();
   FactWriter writer(command, facts);
   if (const FactRule* rule = rule_for(*spec)) {
     const bool applies = command.in_same_database && (!rule->has_one_key || args[1] == command.key);
-    if (applies && spec->family == family) rule->write(writer);
+    if (applies && spec->family == view.family && !is_stream) rule->write(writer);
     return;
   }
   if (!spec->has(CommandSpec::writes)) return;

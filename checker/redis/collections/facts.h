@@ -1,8 +1,9 @@
 // What a command and its reply prove about one collection, element by element, whatever else it holds.
 //
-// An *element* is a list's item, a set's or a sorted set's member, a hash's field, or a bit that is set. A
-// command's facts hold in turn, in every state in which the model gives its recorded reply. They may say less
-// than the model does, never more. A key of another type counts as an empty collection.
+// An *element* is a list's item, a set's or a sorted set's member, a hash's field, a bit that is set, or the
+// ID of a stream's entry. A command's facts hold in turn, in every state in which the model gives its
+// recorded reply. They may say less than the model does, never more. A key of another type counts as an empty
+// collection.
 #pragma once
 
 #include <cstdint>
@@ -134,13 +135,33 @@ struct KeyCommand {
   std::string_view key;
   bool in_same_database = true;
   PopPhase phase = PopPhase::whole;
+  bool may_be_rewritten = true;  // Some step of the history may rewrite the collection.
+};
+
+// A stream counts as several collections.
+enum class StreamPart : std::uint8_t {
+  none,
+  entries,  // A list.
+  unread,   // The list of the entries that a group has yet to read. With no such group, all of them.
+  pending,  // The set of those that a group has read and not acknowledged.
+};
+
+// The collection that facts speak of.
+struct CollectionView {
+  Family family = Family::list;  // That its elements behave as.
+  StreamPart part = StreamPart::none;
+  std::string_view group;
+  auto operator<=>(const CollectionView&) const = default;
 };
 
 // The family of a command whose facts can tell its elements apart.
 std::optional<Family> collection_family(Args args);
 
-// For a collection of this family. The facts borrow from the command and its reply.
-void add_facts(const KeyCommand& command, Family family, Facts& facts);
+// The collections that such a command uses. They borrow from it.
+std::vector<CollectionView> views_of(Args args);
+
+// The facts borrow from the command and its reply.
+void add_facts(const KeyCommand& command, const CollectionView& view, Facts& facts);
 
 // For a step that may do anything to the key.
 void add_rewrite(Facts& facts);

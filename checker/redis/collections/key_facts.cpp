@@ -34,10 +34,30 @@ std::vector<OperationId> steps_that_may_use(const PlannedHistory& planned, check
   return steps;
 }
 
+std::vector<CollectionView> views_in(const PlannedHistory& planned, checker::Cell cell,
+                                     std::span<const OperationId> steps) {
+  // Each costs a pass over the steps.
+  constexpr std::size_t views_max = 17;
+  const auto name = planned.plan.cells.key(cell).name;
+  std::vector<CollectionView> views;
+  for (const OperationId step : steps) {
+    for (const Command& command : commands_of(planned, step)) {
+      if (std::ranges::count(command.args().subspan(1), name) == 0) continue;
+      for (const auto& view : views_of(command.args())) {
+        if (view.part == StreamPart::none && views.empty()) return {view};
+        if (view.part != StreamPart::none && std::ranges::count(views, view) == 0) views.push_back(view);
+        if (views.size() == views_max) return views;
+      }
+    }
+  }
+  return views;
+}
+
 void KeyFacts::add_facts_of(OperationId step, Facts& facts, bool with_reply) const {
   using Kind = PlannedStep::Kind;
   const PlannedStep& planned = planned_.plan.steps[step];
-  if (planned.kind == Kind::snapshot || (planned.kind == Kind::time_out && may_wake_nobody_)) return;
+  // Once a key is rewritten, a client that waits for it may time out although it holds data.
+  if (planned.kind == Kind::snapshot || (planned.kind == Kind::time_out && may_be_rewritten_)) return;
   if (planned.kind == Kind::restart) return add_rewrite(facts);
   const FoldedStep& folded = planned_.folded.steps[planned.folded];
   const auto commands = commands_of(planned_, step);
@@ -58,14 +78,15 @@ void KeyFacts::add_facts_of(OperationId step, Facts& facts, bool with_reply) con
                      .in_same_database = key.database == (action != nullptr ? action->database : 0),
                      .phase = planned.kind == Kind::attempt ? PopPhase::attempt
                               : planned.ends_wait()         ? PopPhase::end
-                                                            : PopPhase::whole};
+                                                            : PopPhase::whole,
+                     .may_be_rewritten = may_be_rewritten_};
   for (std::size_t index = 0; index < commands.size(); ++index) {
     command.args = commands[index].args();
     command.reply = replies != nullptr ? replies + index : nullptr;
     // Only the footprint knows whether a script may write.
     if (collection_family(command.args) || (footprint.everything && !footprint.eager) ||
         std::ranges::any_of(footprint.accesses, is_change)) {
-      add_facts(command, family_, facts);
+      add_facts(command, view_, facts);
       if (probe_ != nullptr) probe_->add_likely_facts(command, facts);
     }
   }

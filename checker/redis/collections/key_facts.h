@@ -25,17 +25,22 @@ std::span<const Command> commands_of(const PlannedHistory& planned, checker::Ope
 // By call.
 std::vector<checker::OperationId> steps_that_may_use(const PlannedHistory& planned, checker::Cell cell);
 
+// The collections that these steps use the key as: that of the first to do so, or all the parts of a stream.
+std::vector<CollectionView> views_in(const PlannedHistory& planned, checker::Cell cell,
+                                     std::span<const checker::OperationId> steps);
+
 class KeyFacts {
  public:
   // `steps` use the key, and stand by call. What `planned` refers to must outlive it.
-  KeyFacts(const PlannedHistory& planned, checker::Cell cell, Family family,
+  KeyFacts(const PlannedHistory& planned, checker::Cell cell, const CollectionView& view,
            std::vector<checker::OperationId> steps)
-      : planned_(planned), cell_(cell), family_(family), steps_(std::move(steps)) {}
+      : planned_(planned), cell_(cell), view_(view), steps_(std::move(steps)) {}
 
   // From now on, a script's facts include the probe's guesses.
   void guess_with(ScriptProbe& probe) { probe_ = &probe; }
 
-  [[nodiscard]] Family family() const { return family_; }
+  [[nodiscard]] const CollectionView& view() const { return view_; }
+  [[nodiscard]] Family family() const { return view_.family; }
   [[nodiscard]] std::span<const checker::OperationId> steps() const { return steps_; }
   [[nodiscard]] const checker::Span& span(checker::OperationId step) const {
     return planned_.schedule.span(step);
@@ -58,12 +63,11 @@ class KeyFacts {
 
  protected:
   PlannedHistory planned_;
-  // Once a key is rewritten, a client that waits for it may time out although it holds data.
-  bool may_wake_nobody_ = true;
+  bool may_be_rewritten_ = true;
 
  private:
   checker::Cell cell_;
-  Family family_;
+  CollectionView view_;
   ScriptProbe* probe_ = nullptr;
   std::vector<checker::OperationId> steps_;
 };

@@ -33,7 +33,7 @@ class LeastFrom {
 KeyTimeline::KeyTimeline(KeyFacts facts, checker::Budget& budget) : KeyFacts(std::move(facts)) {
   std::vector<DeadlineSetter> setters;
   for_each_fact(budget, [&](std::uint32_t position, const Fact& fact) { index(position, fact, setters); });
-  may_wake_nobody_ = !disturbances_[fact::Disturbs::rewrites].empty();
+  may_be_rewritten_ = !disturbances_[fact::Disturbs::rewrites].empty();
   if (planned_.plan.traits.has_deadlines) add_expiries(setters);
 
   std::ranges::sort(mentions_);

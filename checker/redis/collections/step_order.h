@@ -36,4 +36,7 @@ void add_push_order(const KeyFacts& key, const DraftOrder& draft, checker::Budge
 std::optional<model::List> reordered_for_pops(KeyTimeline& timeline, checker::OperationId step,
                                               model::List list);
 
+// A stream's entries are added, and read by a group, in the order of their IDs.
+void add_id_order(const KeyFacts& key, checker::Budget& budget, std::vector<checker::Precedence>& order);
+
 }  // namespace redlin::collections

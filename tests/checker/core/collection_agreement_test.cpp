@@ -22,10 +22,10 @@ struct EarliestRefuted {
 };
 
 // It tries every element and pair, each on a random part of the history, which a short one would not need.
-void refute_key(PosedHistory& posed, checker::Cell cell, Family family, std::minstd_rand& random,
+void refute_key(PosedHistory& posed, checker::Cell cell, const CollectionView& view, std::minstd_rand& random,
                 EarliestRefuted& earliest) {
   const PlannedHistory planned{posed.history, posed.folded, posed.plan, posed.schedule};
-  KeyTimeline timeline(KeyFacts(planned, cell, family, steps_that_may_use(planned, cell)), posed.budget);
+  KeyTimeline timeline(KeyFacts(planned, cell, view, steps_that_may_use(planned, cell)), posed.budget);
   if (timeline.steps().empty()) return;
   const auto below = [&](std::size_t count) { return (random() >> 8U) % count; };
   const auto any_step = [&] { return timeline.steps()[below(timeline.steps().size())]; };
@@ -33,7 +33,9 @@ void refute_key(PosedHistory& posed, checker::Cell cell, Family family, std::min
   const auto note = [&](std::int64_t& time, const std::optional<checker::Violation>& violation) {
     if (violation) time = std::min(time, timeline.span(violation->culprit).end);
   };
-  constexpr std::array<std::string_view, 4> names{"1", "2", "3", "4"};
+  using Names = std::array<std::string_view, 4>;
+  const auto names =
+      view.part == StreamPart::none ? Names{"1", "2", "3", "4"} : Names{"1-0", "1-1", "1-2", "1-3"};
   for (const auto one : names) {
     for (const auto other : names) {
       if (other < one) continue;
@@ -53,14 +55,14 @@ void refute_key(PosedHistory& posed, checker::Cell cell, Family family, std::min
 EarliestRefuted refute_collections(const History& history, std::uint64_t seed) {
   PosedHistory posed(history);
   std::minstd_rand random(seed);
-  std::set<Family> families;
+  std::set<CollectionView> views;
   for (const auto& operation : history.operations) {
-    if (const auto family = collection_family(operation.command.args())) families.insert(*family);
+    for (const auto& view : views_of(operation.command.args())) views.insert(view);
   }
   EarliestRefuted earliest;
   for (checker::Cell cell = 0; cell < posed.plan.cells.size(); ++cell) {
     if (posed.plan.cells.key(cell).database < 0) continue;
-    for (const auto family : families) refute_key(posed, cell, family, random, earliest);
+    for (const auto& view : views) refute_key(posed, cell, view, random, earliest);
   }
   return earliest;
 }

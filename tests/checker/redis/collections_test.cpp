@@ -214,6 +214,23 @@ TEST(Collections, PopsOrderThePushesOfScripts) {
   })));
 }
 
+TEST(Collections, PopsShowWhichItemsWereReplaced) {
+  const auto push_pop_or_replace = [](std::minstd_rand& random, const std::string& fresh) {
+    const auto choice = random() % 8;
+    if (choice < 6) return choice < 4 ? Command{"LPUSH", "jobs", fresh} : Command{"RPOP", "jobs"};
+    return Command{"LSET", "jobs", std::to_string(random() % 2), fresh};
+  };
+  constexpr std::uint32_t seeds = 10;
+  std::uint32_t decided = 0;
+  for (std::uint32_t seed = 0; seed < seeds; ++seed) {
+    const auto verdict =
+        check_history(scattered({4, 600, 1, seed}, push_pop_or_replace), {.search = {.steps = 50'000}});
+    EXPECT_FALSE(std::holds_alternative<RedisViolation>(verdict)) << seed;
+    decided += std::holds_alternative<checker::Linearizable>(verdict) ? 1 : 0;
+  }
+  EXPECT_GE(decided, 7) << "none is decided by trying orders alone";
+}
+
 TEST(Collections, ALateReadOrdersTheWritesToAField) {
   std::uint32_t turn = 0;
   EXPECT_TRUE(
