@@ -46,6 +46,7 @@ std::span<const Binding> bindings_by_row() {
                               bitfield_commands,
                               client_commands,
                               conditional_string_commands,
+                              command_description_commands,
                               connection_commands,
                               database_commands,
                               expiry_commands,
@@ -54,6 +55,7 @@ std::span<const Binding> bindings_by_row() {
                               hash_commands,
                               increx_commands,
                               key_commands,
+                              key_detail_commands,
                               lcs_commands,
                               list_commands,
                               pop_commands,
@@ -67,6 +69,7 @@ std::span<const Binding> bindings_by_row() {
                               sorted_set_commands,
                               sorted_set_algebra_commands,
                               sorted_set_range_commands,
+                              standalone_commands,
                               string_commands,
                               transaction_commands}) {
       for (const Binding& binding : family()) {

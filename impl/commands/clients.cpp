@@ -34,6 +34,29 @@ void client_setinfo(const HandlerCall& call) {
   call.out.ok();
 }
 
+// Nothing is evicted, so NO-EVICT and NO-TOUCH have nothing to change.
+void accept_switch(const HandlerCall& call) {
+  call.is_any(2, {"ON", "OFF"}) ? call.out.ok() : call.out.error(errors::syntax);
+}
+
+// A client that caches keys would never hear of their changes, so tracking cannot be turned on.
+void client_tracking(const HandlerCall& call) {
+  if (call.is(2, "ON")) return call.out.error("ERR this server has no client-side caching");
+  call.is(2, "OFF") ? call.out.ok() : call.out.error(errors::syntax);
+}
+
+void client_trackinginfo(const HandlerCall& call) {
+  Output& out = call.out;
+  out.map(3);
+  out.bulk("flags");
+  out.set(1);
+  out.bulk("off");
+  out.bulk("redirect");
+  out.integer(-1);
+  out.bulk("prefixes");
+  out.array(0);
+}
+
 std::string client_line(const Client& client, std::int64_t now_ms) {
   using enum ChannelFamily;
   const ClientDetails& details = client.details;
@@ -101,6 +124,13 @@ Bindings client_commands() {
       {"CLIENT INFO",
        [](const HandlerCall& call) { call.out.text(client_line(call.client, call.keys.now_ms())); }},
       {"CLIENT LIST", client_list},
+      {"CLIENT NO-EVICT", accept_switch},
+      {"CLIENT NO-TOUCH", accept_switch},
+      {"CLIENT TRACKING", client_tracking},
+      {"CLIENT TRACKINGINFO", client_trackinginfo},
+      {"CLIENT CACHING",
+       [](const HandlerCall& call) { call.out.error("ERR the client is not in tracking mode"); }},
+      {"CLIENT GETREDIR", [](const HandlerCall& call) { call.out.integer(-1); }},
   };
 }
 

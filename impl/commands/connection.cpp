@@ -81,6 +81,7 @@ Bindings connection_commands() {
       {"SELECT", select_database},
       {"QUIT", [](const HandlerCall& call) { call.client.quit(); }, /*controls_connection=*/true},
       {"AUTH", auth},
+      {"ACL WHOAMI", [](const HandlerCall& call) { call.out.bulk("default"); }},
       {"HELLO", hello},
   };
 }

@@ -1,4 +1,4 @@
-// What the server says about itself: INFO, COMMAND and CONFIG.
+// What the server says about itself: INFO, CONFIG and their like.
 #include <unistd.h>
 
 #include <algorithm>
@@ -100,63 +100,6 @@ void info(const HandlerCall& call) {
   call.out.text(text);
 }
 
-std::vector<const CommandSpec*> top_level_commands() {
-  std::vector<const CommandSpec*> specs;
-  for (const CommandSpec& spec : command_table()) {
-    if (spec.name.find(' ') == std::string_view::npos && is_served(spec)) specs.push_back(&spec);
-  }
-  return specs;
-}
-
-void describe_command(Output& out, const CommandSpec* spec) {
-  if (spec == nullptr || !is_served(*spec)) return out.null();
-  std::vector<std::string_view> flags;
-  if (spec->has(CommandSpec::writes)) flags.emplace_back("write");
-  if (!spec->has(CommandSpec::writes) && spec->keys.has_any()) flags.emplace_back("readonly");
-  if (spec->has(CommandSpec::no_script)) flags.emplace_back("noscript");
-  if (spec->has(CommandSpec::blocking)) flags.emplace_back("blocking");
-  if (spec->family == Family::pubsub) flags.emplace_back("pubsub");
-  if (spec->keys.count_at != 0 || spec->keys.follows_streams) flags.emplace_back("movablekeys");
-  out.array(10);
-  out.bulk(to_lower(spec->name));
-  out.integer(spec->arity);
-  out.set(flags.size());
-  for (const std::string_view flag : flags) out.status(flag);
-  out.integer(spec->keys.first);
-  out.integer(spec->keys.last);
-  out.integer(spec->keys.first == 0 ? 0 : spec->keys.step);
-  // No ACL categories, tips, key specifications or subcommands.
-  for (int i = 0; i < 4; ++i) out.array(0);
-}
-
-// COMMAND, and COMMAND INFO.
-void command_info(const HandlerCall& call) {
-  auto specs = call.args.size() > 2 ? std::vector<const CommandSpec*>() : top_level_commands();
-  for (std::size_t i = 2; i < call.args.size(); ++i) specs.push_back(find_command(call.args.subspan(i, 1)));
-  call.out.array(specs.size());
-  for (const CommandSpec* spec : specs) describe_command(call.out, spec);
-}
-
-void command_list(const HandlerCall& call) {
-  if (call.args.size() > 2) return call.out.error("ERR COMMAND LIST takes no filter here");
-  const auto specs = top_level_commands();
-  call.out.array(specs.size());
-  for (const CommandSpec* spec : specs) call.out.bulk(to_lower(spec->name));
-}
-
-void command_getkeys(const HandlerCall& call) {
-  const Args args = call.args.subspan(2);
-  const CommandSpec* spec = find_command(args);
-  if (spec == nullptr) return call.out.error("ERR Invalid command specified");
-  if (!spec->accepts_count(args.size()))
-    return call.out.error("ERR Invalid number of arguments specified for command");
-  const KeyUses uses = key_uses(*spec, args);
-  if (uses.empty() && !spec->has(CommandSpec::runs_script))
-    return call.out.error("ERR The command has no key arguments");
-  call.out.array(uses.size());
-  for (const KeyUse use : uses) call.out.bulk(args[use.position]);
-}
-
 // The settings that tools ask about. None can be changed.
 void config_get(const HandlerCall& call) {
   using Setting = std::pair<std::string_view, std::string_view>;
@@ -176,20 +119,28 @@ void config_get(const HandlerCall& call) {
   }
 }
 
+void memory_stats(const HandlerCall& call) {
+  call.out.map(1);
+  call.out.bulk("total.allocated");
+  call.out.count(resident_bytes());
+}
+
+// Commands are not timed, so the log is empty, as in a Redis that has it turned off.
+void slowlog_get(const HandlerCall& call) {
+  if (call.args.size() > 3) return call.fail_arity();
+  if (call.args.size() == 2 || call.integer(2, -1)) call.out.array(0);
+}
+
 }  // namespace
 
 Bindings server_commands() {
   return {
       {"TIME", server_time},
       {"INFO", info},
-      {"COMMAND", command_info},
-      {"COMMAND INFO", command_info},
-      {"COMMAND COUNT", [](const HandlerCall& call) { call.out.count(top_level_commands().size()); }},
-      {"COMMAND LIST", command_list},
-      {"COMMAND GETKEYS", command_getkeys},
-      // On this error redis-cli falls back to its own help.
-      {"COMMAND DOCS",
-       [](const HandlerCall& call) { call.out.error("ERR this server has no command documentation"); }},
+      {"MEMORY STATS", memory_stats},
+      {"SLOWLOG GET", slowlog_get},
+      {"SLOWLOG LEN", [](const HandlerCall& call) { call.out.integer(0); }},
+      {"MODULE LIST", [](const HandlerCall& call) { call.out.array(0); }},
       {"CONFIG GET", config_get},
       {"CONFIG SET",
        [](const HandlerCall& call) { call.out.error("ERR this server's settings cannot be changed"); }},

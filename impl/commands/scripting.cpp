@@ -101,7 +101,7 @@ void ScriptRun::run(const Library& library, const LibraryFunction& function, con
 }
 
 Reply ScriptRun::call(const CommandSpec* spec, Args args, Protocol protocol) {
-  if (spec == nullptr || !is_served(*spec))
+  if (spec == nullptr || bindings_by_row()[command_index(*spec)].handler == nullptr)
     return Error{"ERR unknown command '" + excerpt(args[0]) + "' called from script"};
   const StripedStore& store = call_.keys.store;
   Output& replies = call_.client.script_replies;
