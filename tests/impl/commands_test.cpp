@@ -1,6 +1,8 @@
 // The engine on one thread.
 #include <gtest/gtest.h>
 
+#include <filesystem>
+#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -20,14 +22,20 @@ struct Conversation {
   std::string transcript;
 };
 
+// They are in the form that transcript.h describes, with the replies of Redis 8.8. A title may name, in
+// brackets, the planted bug that must break its conversation.
 std::vector<Conversation> conversations() {
   std::vector<Conversation> all;
-  std::istringstream lines(read_file(REDLIN_SOURCE_DIR "/tests/impl/conversations.txt"));
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("# ")) {
-      all.push_back({line});
-    } else if (!all.empty()) {
-      all.back().transcript += line + "\n";
+  for (const auto& file :
+       std::filesystem::directory_iterator(REDLIN_SOURCE_DIR "/tests/impl/conversations")) {
+    const std::string text = read_file(file.path());
+    std::istringstream lines(text.substr(text.find("\n# ") + 1));
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("# ")) {
+        all.push_back({line});
+      } else {
+        all.back().transcript += line + "\n";
+      }
     }
   }
   return all;
@@ -39,8 +47,9 @@ TEST(Engine, AnswersAsRedisDoes) {
 }
 
 TEST(Engine, EachPlantedBugBreaksItsConversation) {
-  std::set<Bug> shown{Bug::applied_twice, Bug::reply_misrouted,       Bug::torn_command, Bug::torn_exec,
-                      Bug::torn_script,   Bug::watch_check_races_exec};  // These have races of their own.
+  // These have races of their own.
+  std::set<Bug> shown{Bug::applied_twice, Bug::reply_misrouted, Bug::torn_command,          Bug::torn_exec,
+                      Bug::torn_msetex,   Bug::torn_script,     Bug::watch_check_races_exec};
   for (const auto& [title, transcript] : conversations()) {
     if (!title.ends_with(']')) continue;
     const std::size_t name = title.find('[') + 1;
@@ -48,15 +57,15 @@ TEST(Engine, EachPlantedBugBreaksItsConversation) {
     EXPECT_NE(first_difference(transcript, bug), "") << title;
     shown.insert(bug);
   }
-  EXPECT_EQ(shown.size(), impl::planted_bugs().size());
+  for (const impl::BugInfo& planted : impl::planted_bugs())
+    EXPECT_TRUE(shown.contains(planted.bug)) << planted.name;
 }
 
-TEST(Engine, HandlesEveryCommandOfTheTable) {
-  const auto table = command_table();
-  for (std::size_t row = 0; row < table.size(); ++row) {
-    const bool container =
-        row + 1 < table.size() && table[row + 1].name.starts_with(std::string(table[row].name) + " ");
-    EXPECT_TRUE(container || impl::bindings_by_row()[row].handler != nullptr) << table[row].name;
+TEST(Engine, HandlesExactlyTheCommandsOfItsRelease) {
+  for (const CommandSpec& spec : command_table()) {
+    if (is_container(spec)) continue;
+    EXPECT_EQ(impl::bindings_by_row()[command_index(spec)].handler != nullptr, impl::is_served(spec))
+        << spec.name;
   }
 }
 
@@ -114,6 +123,39 @@ TEST(Engine, ReclaimsExpiredKeysThatNobodyReads) {
   EXPECT_TRUE(engine.reclaim_expired());
   EXPECT_FALSE(engine.reclaim_expired());
   EXPECT_NE(ask(session, "INFO keyspace").find("keys=10,"), std::string::npos);
+}
+
+TEST(Engine, ReclaimsAHashWhoseFieldsExpireUnread) {
+  std::int64_t now_ms = 1000;
+  impl::Engine engine({.clock_ms = [&] { return now_ms; }});
+  impl::Session session(engine);
+  ask(session, "HSETEX h PX 10 FIELDS 1 a 1; HSETEX h PX 20 FIELDS 1 b 2");
+  for (const std::string_view keys : {"db0:keys=1,expires=0", "Keyspace\\r\\n\""}) {
+    now_ms += 11;
+    engine.reclaim_expired();
+    EXPECT_NE(ask(session, "INFO keyspace").find(keys), std::string::npos) << now_ms;
+  }
+}
+
+TEST(Engine, ExpiresManyFieldsEachAtItsOwnDeadline) {
+  std::int64_t now_ms = 1000;
+  impl::Engine engine({.clock_ms = [&] { return now_ms; }});
+  impl::Session session(engine);
+  impl::Random random(1);
+  std::map<std::string, std::int64_t> deadlines;
+  for (int turn = 0; turn < 5000; ++turn, ++now_ms) {
+    std::erase_if(deadlines, [&](const auto& field) { return field.second < now_ms; });
+    ASSERT_EQ(session.execute({"HLEN", "h"}), Reply(Integer{std::ssize(deadlines)})) << turn;
+    const std::string field = std::to_string(random.below(300));
+    if (turn % 100 == 99) ask(session, "COPY h copy; RENAME copy h");
+    if (random.below(5) == 0) {
+      session.execute({"HDEL", "h", field});
+      deadlines.erase(field);
+    } else {
+      deadlines[field] = now_ms + 1 + static_cast<std::int64_t>(random.below(400));
+      session.execute({"HSETEX", "h", "PXAT", std::to_string(deadlines[field]), "FIELDS", "1", field, "v"});
+    }
+  }
 }
 
 TEST(Engine, RandomKeyReachesEveryLiveKeyAndNoOther) {

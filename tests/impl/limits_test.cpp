@@ -49,6 +49,20 @@ TEST(Session, LeavesTheCommandsBehindALargeBacklogForLater) {
   EXPECT_EQ(replies, (std::vector<Reply>{Integer{1}, Integer{2}}));
 }
 
+TEST(Session, ClosesWhenTooManyMessagesAreUnread) {
+  impl::Engine engine;
+  impl::Session idle(engine);
+  impl::Session publisher(engine);
+  ask(idle, "SUBSCRIBE c");
+  const Command publish{"PUBLISH", "c", std::string(std::size_t{33} << 20U, 'x')};
+  publisher.execute(publish);
+  EXPECT_FALSE(idle.closed());
+  publisher.execute(publish);
+  EXPECT_TRUE(idle.closed());
+  EXPECT_EQ(ask(idle, "PING"), "...");
+  EXPECT_EQ(ask(publisher, "PUBLISH c m"), "0");
+}
+
 TEST_F(GibibyteLimit, ALargerTransactionIsDiscarded) {
   const Command set{"SET", "big", piece_};
   client_.call({"MULTI"});

@@ -67,6 +67,14 @@ TEST(Race, MsetIsAtomic) {
   });
 }
 
+TEST(Race, MsetexIsAtomic) {
+  expect_only_bug_breaks(Bug::torn_msetex, [](Session& session, int, int turn) {
+    const std::string value = std::to_string(turn);
+    session.execute({"MSETEX", "2", "x", value, "y", value, "EX", "1000"});
+    return x_equals_y(session);
+  });
+}
+
 // Fresh scripts keep coming, so each path is taken again and again: a first run under all locks, declared
 // keys alone, and a tentative run that is undone.
 TEST(Race, ScriptsAreAtomicWhateverKeysTheyReach) {
@@ -113,6 +121,49 @@ TEST(Race, WholeDatabaseCommandsSeeNoHalfStep) {
     if (racer == 1) ask(session, "WATCH x1 y2; MULTI; SELECT 1; SELECT 0; EXEC");
     return session.execute({"DBSIZE"})->as<Integer>()->value % 2 == 0;
   }));
+}
+
+// The transactions share no key, so only the messages themselves can keep them apart.
+TEST(Race, TheMessagesOfTwoTransactionsNeverMix) {
+  EXPECT_TRUE(invariant_holds(Bug::none, 1000, [](Session& session, int racer, int turn) {
+    if (turn == 0) ask(session, "HELLO 3");
+    const std::string transaction = fmt::format("MULTI; PUBLISH c {0}; INCR {0}; PUBLISH c {0}; EXEC", racer);
+    std::vector<Reply> values;
+    session.execute(pipeline(turn % 10 == 0 ? "UNSUBSCRIBE c; SUBSCRIBE c; CLIENT LIST" : transaction),
+                    values);
+    std::erase_if(values, [](const Reply& value) {
+      return value.type != ReplyType::push || value.as<Array>()->front() != Reply(Bulk{"message"});
+    });
+    for (std::size_t i = 0; i + 1 < values.size(); i += 2) {
+      if (values[i] != values[i + 1]) return false;
+    }
+    return values.size() % 2 == 0;
+  }));
+}
+
+// Each increment is published in its own step, so a read must follow just the messages that it counts.
+TEST(Race, ASubscribersReplyKeepsItsPlaceAmongMessages) {
+  impl::Engine engine;
+  Session subscriber(engine);
+  ask(subscriber, "HELLO 3; SUBSCRIBE c");
+  const auto publish = [&] {
+    Session session(engine);
+    for (int turn = 0; turn < 1000; ++turn)
+      session.execute({"EVAL", "return redis.call('PUBLISH', 'c', redis.call('INCR', KEYS[1]))", "1", "n"});
+  };
+  const std::jthread first(publish);
+  const std::jthread second(publish);
+  for (std::int64_t heard = 0; heard < 2000;) {
+    std::vector<Reply> values;
+    subscriber.execute(pipeline("INCRBY n 0"), values);
+    for (const Reply& value : values) {
+      if (value.type == ReplyType::push) {
+        ASSERT_EQ(value.as<Array>()->back(), Reply(Bulk{std::to_string(++heard)}));
+      } else {
+        ASSERT_EQ(value, Reply(Integer{heard}));
+      }
+    }
+  }
 }
 
 TEST(Race, ReclaimingRunsBesideClients) {

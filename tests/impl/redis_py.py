@@ -31,6 +31,11 @@ def main() -> None:
 
     with client.lock("lock", timeout=60):
         assert not client.lock("lock").acquire(blocking=False)
+    with client.pubsub(ignore_subscribe_messages=True) as subscriber:
+        subscriber.psubscribe("news.*")
+        while client.publish("news.today", "text") == 0:
+            pass
+        assert next(subscriber.listen())["data"] == b"text"
     assert sorted(client.scan_iter(count=1)) == [b"counter", b"hash"]
 
 

@@ -104,6 +104,37 @@ TEST_F(Server, WakesAWaiterOnAnotherThread) {
             R"(["l", "x"]; (nil array); PONG)");
 }
 
+TEST_F(Server, SendsAMessageToSubscribersOnEveryThread) {
+  Client first(port_);
+  Client second(port_);
+  Client publisher(port_);
+  call(first, "SUBSCRIBE news");
+  call(second, "PSUBSCRIBE n*");
+  EXPECT_EQ(call(publisher, "PUBLISH news m"), "2");
+  EXPECT_EQ(shown({first.receive(), second.receive()}),
+            R"(["message", "news", "m"]; ["pmessage", "n*", "news", "m"])");
+}
+
+TEST_F(Server, DropsASubscriberThatDoesNotRead) {
+  Client idle(port_);
+  call(idle, "SUBSCRIBE c");
+  Client publisher(port_);
+  const Command publish{"PUBLISH", "c", std::string(std::size_t{1} << 20U, 'x')};
+  int megabytes = 0;
+  while (megabytes < 200 && publisher.call(publish) == Reply(Integer{1})) ++megabytes;
+  EXPECT_GE(megabytes, 63);
+  ASSERT_LT(megabytes, 200);
+  wait_until("INFO clients", "connected_clients:2\\r");
+}
+
+TEST_F(Server, ListsEachClientWithItsAddress) {
+  Client worker(port_);
+  call(worker, "CLIENT SETNAME worker");
+  worker.send_bytes("BLPOP l 0\r\n");
+  wait_until("CLIENT LIST", fmt::format("laddr=127.0.0.1:{} name=worker age=", port_));
+  wait_until("CLIENT LIST TYPE normal", "flags=b");
+}
+
 TEST_F(Server, ForgetsAClientThatHangsUp) {
   Client(port_).send_bytes("MULTI\r\nSET k v\r\n");
   Client(port_).send_bytes("WATCH l\r\nINCR asked\r\nBLPOP l 0\r\n");

@@ -2,7 +2,8 @@
 //
 // Each line is "CLIENT: COMMAND => REPLY", with the command as redis-cli takes it and the reply as
 // show_reply() gives it, but with errors cut to their code. A command that waits answers "...", and a later
-// line with no command collects what has come since. "CLIENT: cut" closes a client, and "+N" lets N ms pass.
+// line with no command collects what has come since. "CLIENT: cut" closes a client, "CLIENT: RESP3" has it
+// say HELLO 3, and "+N" lets N ms pass.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +31,8 @@ inline Reply with_codes_only(Reply reply) {
   if (auto* items = std::get_if<Array>(&reply)) {
     for (Reply& item : *items) item = with_codes_only(item);
   }
-  if (const auto* integer = reply.as<Integer>()) return Status{std::to_string(integer->value)};
+  if (const auto* integer = reply.as<Integer>(); integer != nullptr && reply.type == ReplyType::plain)
+    return Status{std::to_string(integer->value)};
   return reply;
 }
 
@@ -75,6 +77,8 @@ inline std::string first_difference(std::string_view transcript, impl::Bug bug =
       now_ms += std::stoll(line);
     } else if (line.ends_with(": cut")) {
       sessions.erase(line[0]);
+    } else if (line.ends_with(": RESP3")) {
+      sessions.try_emplace(line[0], engine).first->second.execute({"HELLO", "3"});
     } else {
       const std::size_t arrow = line.rfind(" => ");
       const std::string commands = arrow > 2 ? line.substr(3, arrow - 3) : "";
