@@ -18,7 +18,7 @@ struct ParsedRequest {
   template <class Visitor>
   void for_each_key(const Visitor& visit) const {
     const KeyLayout& layout = spec->keys;
-    if (layout.count_at == 0 && layout.first == 0) return;
+    if (!layout.has_any()) return;
     const bool has_one = args.size() == 2 || (layout.last == 1 && spec->family != Family::key);
     if (layout.count_at == 0 && layout.first == 1 && has_one) return visit(args[1]);
     for (const KeyUse use : key_uses(*spec, args)) visit(args[use.position]);

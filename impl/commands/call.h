@@ -126,6 +126,13 @@ Bindings sorted_set_commands();
 Bindings sorted_set_algebra_commands();
 Bindings sorted_set_range_commands();
 Bindings standalone_commands();
+Bindings stream_append_commands();
+Bindings stream_claim_commands();
+Bindings stream_commands();
+Bindings stream_group_commands();
+Bindings stream_info_commands();
+Bindings stream_pending_commands();
+Bindings stream_read_commands();
 Bindings string_commands();
 Bindings transaction_commands();
 
