@@ -70,7 +70,14 @@ std::span<const Binding> bindings_by_row() {
                               sorted_set_algebra_commands,
                               sorted_set_range_commands,
                               standalone_commands,
-                              stream_append_commands, stream_claim_commands, stream_commands, stream_group_commands, stream_info_commands, stream_pending_commands, stream_read_commands, string_commands,
+                              stream_append_commands,
+                              stream_claim_commands,
+                              stream_commands,
+                              stream_group_commands,
+                              stream_info_commands,
+                              stream_pending_commands,
+                              stream_read_commands,
+                              string_commands,
                               transaction_commands}) {
       for (const Binding& binding : family()) {
         const auto row = std::ranges::find(table, binding.name, &CommandSpec::name);
