@@ -59,7 +59,7 @@ void reply_entries(Output& out, const LoggedEntries& entries);
 
 // The pending entries in a range that are `wanted`: one consumer's, or with a null one the whole group's.
 template <class Wanted>
-auto select_pending(const ReaderGroup& group, const GroupReader* reader, EntryIdRange range,
+auto select_pending(const ReaderGroup& group, const GroupMember* reader, EntryIdRange range,
                     std::size_t count_max, const Wanted& wanted) {
   boost::container::small_vector<const Unacknowledged*, 16> found;
   const auto take = [&](const Unacknowledged& entry) {

@@ -57,7 +57,7 @@ class Claimant {
   const HandlerCall& call_;
   OpenGroup opened_;
   ClaimOptions options_;
-  GroupReader& reader_;
+  GroupMember& reader_;
 };
 
 std::optional<ClaimOptions> claim_defaults(const HandlerCall& call) {

@@ -22,7 +22,7 @@ void reply_progress(Output& out, const LogStream& stream, const ReaderGroup& gro
 }
 
 // One consumer's, or with a null one the whole group's.
-void reply_deliveries(Output& out, const ReaderGroup& group, const GroupReader* reader, std::size_t count) {
+void reply_deliveries(Output& out, const ReaderGroup& group, const GroupMember* reader, std::size_t count) {
   const auto found = select_pending(group, reader, {}, count, any_pending);
   item(out, "pending").array(found.size());
   for (const Unacknowledged* entry : found) {

@@ -90,7 +90,7 @@ void list_pending(const HandlerCall& call) {
   const auto opened = range ? open_group(call, 1, call.args[2]) : std::nullopt;
   if (!opened) return;
   const bool names_reader = start_at + 3 < call.args.size();
-  const GroupReader* reader = names_reader ? opened->group.find_reader(call.args[start_at + 3]) : nullptr;
+  const GroupMember* reader = names_reader ? opened->group.find_reader(call.args[start_at + 3]) : nullptr;
   if (*count <= 0 || (names_reader && reader == nullptr)) return call.out.array(0);
   const std::int64_t now_ms = call.keys.now_ms();
   const auto found =

@@ -105,7 +105,7 @@ LoggedEntries entries_after(const LogStream& stream, EntryId id, std::size_t cou
 }
 
 // A consumer's own pending entries. One that is no longer in the stream comes without fields.
-void read_history(ReadSource& source, GroupReader& reader, std::size_t count, std::int64_t now_ms) {
+void read_history(ReadSource& source, GroupMember& reader, std::size_t count, std::int64_t now_ms) {
   source.answers = true;
   for (const Unacknowledged* pending :
        select_pending(*source.group, &reader, {*source.after.next()}, count, any_pending)) {
@@ -115,7 +115,7 @@ void read_history(ReadSource& source, GroupReader& reader, std::size_t count, st
   }
 }
 
-void claim_while_reading(ReadSource& source, GroupReader& reader, const ReadOptions& options,
+void claim_while_reading(ReadSource& source, GroupMember& reader, const ReadOptions& options,
                          std::int64_t now_ms) {
   for (const Unacknowledged& pending : source.group->by_time()) {
     if (source.entries.size() == options.count || now_ms - pending.delivered_ms < *options.claim_idle_ms)
@@ -133,7 +133,7 @@ void claim_while_reading(ReadSource& source, GroupReader& reader, const ReadOpti
 void read_in_group(const HandlerCall& call, const ReadOptions& options, ReadSource& source) {
   const std::int64_t now_ms = call.keys.now_ms();
   ReaderGroup& group = *source.group;
-  GroupReader& reader = group.see_reader(call.args[options.group_at + 1], now_ms);
+  GroupMember& reader = group.see_reader(call.args[options.group_at + 1], now_ms);
   if (source.after != greatest_id) return read_history(source, reader, options.count, now_ms);
   if (source.may_claim) claim_while_reading(source, reader, options, now_ms);
   for (const LoggedEntry& entry :

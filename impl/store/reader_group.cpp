@@ -7,18 +7,18 @@ ReaderGroup::ReaderGroup(const ReaderGroup& other)
   for (const auto& [name, reader] : other.readers_)
     see_reader(name, reader.seen_ms).active_ms = reader.active_ms;
   for (const Unacknowledged& entry : other.by_time_) {
-    GroupReader* owner = entry.owner == nullptr ? nullptr : find_reader(entry.owner->name);
+    GroupMember* owner = entry.owner == nullptr ? nullptr : find_reader(entry.owner->name);
     assign(entry.id, owner, entry.delivered_ms).deliveries = entry.deliveries;
   }
 }
 
-GroupReader* ReaderGroup::find_reader(std::string_view name) {
+GroupMember* ReaderGroup::find_reader(std::string_view name) {
   const auto found = readers_.find(name);
   return found == readers_.end() ? nullptr : &found->second;
 }
 
-GroupReader& ReaderGroup::see_reader(std::string_view name, std::int64_t now_ms) {
-  GroupReader* reader = find_reader(name);
+GroupMember& ReaderGroup::see_reader(std::string_view name, std::int64_t now_ms) {
+  GroupMember* reader = find_reader(name);
   if (reader == nullptr) {
     auto& [stored_name, added] = *readers_.try_emplace(std::string(name)).first;
     added.name = stored_name;
@@ -49,7 +49,7 @@ void ReaderGroup::unlink(Unacknowledged& entry) {
 }
 
 // A new entry nearly always belongs at the end of all three indexes.
-Unacknowledged& ReaderGroup::assign(EntryId id, GroupReader* owner, std::int64_t delivered_ms) {
+Unacknowledged& ReaderGroup::assign(EntryId id, GroupMember* owner, std::int64_t delivered_ms) {
   const std::size_t size_before = pending_.size();
   Unacknowledged& entry = pending_.try_emplace(pending_.end(), id)->second;
   if (pending_.size() == size_before) unlink(entry);

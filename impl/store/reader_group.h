@@ -19,7 +19,7 @@
 
 namespace redlin::impl {
 
-struct GroupReader;
+struct GroupMember;
 
 // Only its ReaderGroup changes `owner` and `delivered_ms`, since they order the indexes.
 struct Unacknowledged {
@@ -28,7 +28,7 @@ struct Unacknowledged {
   static constexpr std::int64_t deliveries_max = std::numeric_limits<std::int64_t>::max();
 
   EntryId id;
-  GroupReader* owner = nullptr;  // Null once it is released, and its time is then zero.
+  GroupMember* owner = nullptr;  // Null once it is released, and its time is then zero.
   std::int64_t delivered_ms = 0;
   std::int64_t deliveries = 0;
   Hook owner_hook;
@@ -55,7 +55,7 @@ struct Unacknowledged {
                                  boost::intrusive::key_of_value<Order>>;
 };
 
-struct GroupReader {
+struct GroupMember {
   std::string_view name;
   std::int64_t seen_ms = 0;     // When it last tried to read or claim.
   std::int64_t active_ms = -1;  // When it last succeeded.
@@ -64,7 +64,7 @@ struct GroupReader {
 
 class ReaderGroup {
  public:
-  using Readers = std::map<std::string, GroupReader, std::less<>>;
+  using Readers = std::map<std::string, GroupMember, std::less<>>;
   using ByTime = Unacknowledged::Index<&Unacknowledged::time_hook, Unacknowledged::DeliveryOrder>;
 
   ReaderGroup() = default;
@@ -73,8 +73,8 @@ class ReaderGroup {
   ReaderGroup& operator=(const ReaderGroup&) = delete;
 
   [[nodiscard]] const Readers& readers() const { return readers_; }
-  GroupReader* find_reader(std::string_view name);
-  GroupReader& see_reader(std::string_view name, std::int64_t now_ms);  // Adds it if it is new.
+  GroupMember* find_reader(std::string_view name);
+  GroupMember& see_reader(std::string_view name, std::int64_t now_ms);  // Adds it if it is new.
   std::size_t erase_reader(std::string_view name);                      // Returns how many entries it held.
 
   [[nodiscard]] const std::map<EntryId, Unacknowledged>& pending() const { return pending_; }
@@ -83,7 +83,7 @@ class ReaderGroup {
   Unacknowledged* find(EntryId id);
 
   // Makes an entry pending if it is not, and moves it to an owner. Its count of deliveries stays.
-  Unacknowledged& assign(EntryId id, GroupReader* owner, std::int64_t delivered_ms);
+  Unacknowledged& assign(EntryId id, GroupMember* owner, std::int64_t delivered_ms);
   bool acknowledge(EntryId id);
 
   EntryId last_delivered;
