@@ -48,8 +48,9 @@ TEST(Engine, AnswersAsRedisDoes) {
 
 TEST(Engine, EachPlantedBugBreaksItsConversation) {
   // These have races of their own.
-  std::set<Bug> shown{Bug::applied_twice, Bug::reply_misrouted, Bug::torn_command,          Bug::torn_exec,
-                      Bug::torn_msetex,   Bug::torn_script,     Bug::watch_check_races_exec};
+  std::set<Bug> shown{
+      Bug::applied_twice, Bug::entry_delivered_twice, Bug::reply_misrouted, Bug::torn_command,
+      Bug::torn_exec,     Bug::torn_msetex,           Bug::torn_script,     Bug::watch_check_races_exec};
   for (const auto& [title, transcript] : conversations()) {
     if (!title.ends_with(']')) continue;
     const std::size_t name = title.find('[') + 1;

@@ -113,6 +113,18 @@ TEST(Race, AReplyGoesToItsOwnClient) {
   });
 }
 
+// Each racer adds an entry before it reads, so there is always one for it, and nobody else acknowledges that.
+TEST(Race, AGroupDeliversEachEntryOnce) {
+  expect_only_bug_breaks(Bug::entry_delivered_twice, [](Session& session, int racer, int) {
+    ask(session, "XGROUP CREATE s g 0 MKSTREAM; XADD s * f v");
+    const Reply read =
+        *session.execute(typed(fmt::format("XREADGROUP GROUP g {} COUNT 1 STREAMS s >", racer)));
+    const Reply& entries = read.as<Array>()->at(0).as<Array>()->at(1);
+    const std::string& id = entries.as<Array>()->at(0).as<Array>()->at(0).as<Bulk>()->bytes;
+    return session.execute({"XACK", "s", "g", id}) == Reply(Integer{1});
+  });
+}
+
 TEST(Race, WholeDatabaseCommandsSeeNoHalfStep) {
   EXPECT_TRUE(invariant_holds(Bug::none, 1000, [](Session& session, int racer, int turn) {
     const std::string number = std::to_string(turn % 50);

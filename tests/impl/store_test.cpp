@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "impl/store/bitmap.h"
+#include "impl/store/entry_log.h"
 #include "impl/store/list.h"
 #include "impl/store/sorted_set.h"
 
@@ -150,6 +151,49 @@ TEST(StripedStore, BitsAreCountedFoundAndCombinedAsOneByOne) {
     EXPECT_TRUE(combined == bytes + std::string(20, '\0'));
     impl::combine_bits(combined, bytes, impl::BitOperation::one);
     EXPECT_TRUE(combined == std::string(combined.size(), '\0'));
+  }
+}
+
+using PlainEntries = std::vector<std::pair<impl::EntryId, std::string>>;
+
+PlainEntries plain_entries(const impl::LoggedEntries& entries) {
+  PlainEntries plain;
+  for (const impl::LoggedEntry& entry : entries) {
+    std::string& joined = plain.emplace_back(entry.id, "").second;
+    entry.for_each_word([&](std::string_view word) { joined += word; });
+  }
+  return plain;
+}
+
+TEST(EntryLog, AgreesWithAVector) {
+  Random random(1);
+  impl::EntryLog log;
+  PlainEntries plain;
+  for (std::uint64_t step = 1; step <= 3000; ++step) {
+    const std::string value(random.below(step % 50 == 0 ? 20'000 : 40), static_cast<char>(step));
+    log.append({step, 0}, Command{"f", value}.args());
+    plain.emplace_back(impl::EntryId{step, 0}, "f" + value);
+
+    const impl::EntryId id{step - random.below(std::min<std::uint64_t>(step, 400)), 0};
+    const bool found = log.find(id).has_value();
+    ASSERT_EQ(log.erase(id), found);
+    ASSERT_EQ(std::erase_if(plain, [&](const auto& entry) { return entry.first == id; }), found ? 1 : 0);
+    if (step % 500 == 0) {
+      ASSERT_EQ(log.trim({.id_min = id}, nullptr),
+                std::erase_if(plain, [&](const auto& entry) { return entry.first < id; }));
+    }
+
+    const impl::EntryIdRange range{{id.ms - 1, random.below(2)}, {id.ms + random.below(200), 0}};
+    const std::size_t count = random.below(60);
+    const bool backwards = step % 2 == 0;
+    PlainEntries expected;
+    for (const auto& entry : plain) {
+      if (entry.first >= range.first && entry.first <= range.last) expected.push_back(entry);
+    }
+    if (backwards) std::ranges::reverse(expected);
+    expected.resize(std::min(count, expected.size()));
+    ASSERT_EQ(plain_entries(log.read(range, count, backwards)), expected);
+    ASSERT_EQ(log.size(), plain.size());
   }
 }
 
