@@ -2,14 +2,18 @@
 """Server CPU for each command family, on small values and on collections of a million: the engine beside Redis.
 
 First come the memory of small keys, and the time to reclaim expired keys that nobody reads. Then redis-benchmark
-sends the commands, 32 deep. A ratio above 1 means that the engine is cheaper than the best of its rivals.
+sends the commands, 32 deep. Ten clients subscribe to `news` and to `alerts:*`. A ratio above 1 means that the engine
+is cheaper than the best of its rivals. A rival that refuses a command shows a dash.
 """
 import argparse
+import math
 import re
+import socket
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 from servers import Server, add_rivals_option, contenders, encode, resident_bytes, running
 
@@ -42,7 +46,22 @@ CASES = [
     (QUICK, "ZRANGE zset ? +inf BYSCORE LIMIT 0 10"), (QUICK, "ZADD zset ? ?"), (QUICK, "ZINTER 2 zset small-zset"),
     (WHOLE, "ZUNIONSTORE zset-union 2 zset small-zset"), (WHOLE, "COPY zset zset-copy"),
     (WHOLE, "ZREMRANGEBYRANK zset-copy 1 -2"), (QUICK, "ZPOPMIN zset"), (QUICK, "ZREM zset ?"),
+    (QUICK, "SET key:? value IFEQ value"), (QUICK, "SET key:? value IFDNE 0123456789abcdef"), (QUICK, "DIGEST key:?"),
+    (SOME, "DIGEST bits"), (QUICK, "MSETEX 2 key:? a key:? b EX 9999"), (QUICK, "DELEX key:? IFNE a"),
+    (QUICK, "INCREX counter:? UBOUND 9 EX 9999 ENX"), (QUICK, "INCREX float BYFLOAT 0.5"),
+    (SOME, "BITOP DIFF copy bits bits bits"), (SOME, "BITOP DIFF1 copy bits bits bits"),
+    (SOME, "BITOP ANDOR copy bits bits bits"), (SOME, "BITOP ONE copy bits bits bits"),
+    (QUICK, "HSETEX new-hash:? EX 9999 FIELDS 1 a b"), (QUICK, "HEXPIRE small-hash 9999 FIELDS 1 000000000005"),
+    (QUICK, "HEXPIRE hash 9999 FIELDS 1 ?"), (QUICK, "HSETEX hash EX 8888 FIELDS 1 ? v"),
+    (QUICK, "HGETEX hash EX 7777 FIELDS 1 ?"), (QUICK, "HTTL hash FIELDS 2 ? ?"), (QUICK, "HPERSIST hash FIELDS 1 ?"),
+    (QUICK, "HGETDEL hash FIELDS 1 ?"),
+    (QUICK, "PUBLISH unheard text"), (QUICK, "PUBLISH news text"), (QUICK, "PUBLISH alerts:? text"),
+    (QUICK, "SPUBLISH news text"), (QUICK, "PUBSUB NUMSUB news"), (QUICK, "SUBSCRIBE channel:?"),
+    (QUICK, "UNSUBSCRIBE channel:?"),
+    (QUICK, "WAIT 0 0"), (QUICK, "ROLE"), (QUICK, "CLIENT SETNAME name"), (SOME, "CLIENT LIST"),
+    (QUICK, "OBJECT ENCODING key:?"), (QUICK, "MEMORY USAGE small-hash"), (QUICK, "MEMORY USAGE hash"),
 ]
+SUBSCRIBERS = 10
 
 
 def numbers(first: int, count: int) -> list[str]:
@@ -85,19 +104,46 @@ def reclaim_ms(server: Server) -> float:
     return (time.time() - deadline) * 1000
 
 
+@contextmanager
+def subscribed(server: Server) -> Iterator[None]:
+    subscriptions = [["SUBSCRIBE", "news"], ["SSUBSCRIBE", "news"], ["PSUBSCRIBE", "alerts:*"]]
+
+    def listen(connection: socket.socket) -> None:
+        while connection.recv(1 << 16):
+            pass
+
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(SUBSCRIBERS))
+        for _ in range(SUBSCRIBERS):
+            connection = stack.enter_context(server.connect())
+            connection.settimeout(None)
+            connection.sendall(encode(subscriptions))
+            pool.submit(listen, connection)
+            stack.callback(connection.shutdown, socket.SHUT_RDWR)
+        yield
+
+
 def microseconds(server: Server, count: int, command: str) -> float:
+    """Infinite if the server refuses the command."""
     before = server.cpu_seconds()
-    subprocess.run(["redis-benchmark", "-h", "127.0.0.1", "-p", str(server.port), "-c", "1", "-P", str(min(count, 32)),
-                    "-n", str(count), "-r", str(MILLION), *command.replace("?", "__rand_int__").split()],
-                   check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(
+        ["redis-benchmark", "-h", "127.0.0.1", "-p", str(server.port), "-c", "1", "-P", str(min(count, 32)),
+         "-n", str(count), "-r", str(MILLION), *command.replace("?", "__rand_int__").split()],
+        capture_output=True, text=True)
+    if "Error from server" in done.stderr:
+        return math.inf
+    done.check_returncode()
     if count == WHOLE:
         time.sleep(0.2)  # What a server frees in the background counts too.
     return (server.cpu_seconds() - before) / count * 1e6
 
 
 def print_row(name: str, costs: Sequence[float]) -> float:
+    if math.isinf(costs[0]):
+        raise SystemExit(f"the engine refused {name}")
     ratio = min(costs[1:]) / costs[0]
-    print(f"{name:<44}", *(f"{cost:>12,.2f}" for cost in costs), f"{ratio:>8.2f}x", flush=True)
+    print(f"{name:<46}", *(f"{cost:>12,.2f}" if cost < math.inf else f"{'-':>12}" for cost in costs),
+          f"{ratio:>8.2f}x" if ratio < math.inf else "", flush=True)
     return ratio
 
 
@@ -107,13 +153,16 @@ def main() -> None:
     args = cli.parse_args()
     with ExitStack() as stack:
         servers = [stack.enter_context(running(command)) for command in contenders(args.against)]
-        print(f"{'':<44}", *(f"{server.name():>12}" for server in servers), "  to best")
+        print(f"{'':<46}", *(f"{server.name():>12}" for server in servers), "  to best")
         print_row("bytes for each of a million small keys", add_keys(servers))
         print_row("milliseconds to reclaim 100,000 expired keys", [reclaim_ms(server) for server in servers])
         add_collections(servers)
+        for server in servers:
+            stack.enter_context(subscribed(server))
         print("microseconds of CPU for one:")
         ratios = sorted((print_row(command, [microseconds(server, count, command) for server in servers]), command)
                         for count, command in CASES)
+    ratios = [(ratio, command) for ratio, command in ratios if ratio < math.inf]
     print(f"median {ratios[len(ratios) // 2][0]:.2f}x; lowest",
           ", ".join(f"{ratio:.2f}x {command.split()[0]}" for ratio, command in ratios[:3]))
 

@@ -2,33 +2,36 @@
 
 namespace redlin::impl {
 
-std::optional<std::string> Subscriber::any_name(ChannelFamily family) const {
-  if (places(family).empty()) return std::nullopt;
-  return std::string(places(family).begin()->first);
+std::vector<std::string> Subscriber::names(ChannelFamily family) const {
+  std::vector<std::string> found;
+  places(family).for_each([&](const Subscription& subscription) { found.emplace_back(subscription.key()); });
+  return found;
 }
 
 void Subscriber::subscribe(ChannelFamily family, std::string_view name) {
-  SubscribedName& channel = find_or_add(channels_[family], name, hash_bytes(name));
-  const auto [subscription, added] = places(family).try_emplace(channel.name);
-  if (!added) return;
-  subscription->second = {&channel, channel.subscribers.insert(channel.subscribers.end(), this)};
+  const std::uint64_t hash = hash_bytes(name);
+  SubscribedName& channel = find_or_add(channels_[family], name, hash);
+  if (!channel.subscribers.empty() && places(family).find(name, hash) != nullptr) return;
+  const auto place = channel.subscribers.insert(channel.subscribers.end(), this);
+  places(family).insert(std::make_unique<Subscription>(Subscription{&channel, place}), hash);
   ++total_;
 }
 
 void Subscriber::unsubscribe(ChannelFamily family, std::string_view name, bool still_counted) {
-  const auto found = places(family).find(name);
-  if (found == places(family).end()) return;
-  const auto [channel, place] = found->second;
-  places(family).erase(found);
+  const std::uint64_t hash = hash_bytes(name);
+  const Subscription* found = places(family).find(name, hash);
+  if (found == nullptr) return;
+  const auto subscription = places(family).erase(found, hash);
+  SubscribedName* channel = subscription->channel;
   --total_;
-  channel->subscribers.erase(place);
+  channel->subscribers.erase(subscription->place);
   if (still_counted) ++channel->departed;
-  if (channel->subscribers.empty() && channel->departed == 0) channels_[family].erase(channel, channel->hash);
+  if (channel->subscribers.empty() && channel->departed == 0) channels_[family].erase(channel, hash);
 }
 
 void Subscriber::unsubscribe_from_all() {
   for (const ChannelFamily family : {ChannelFamily::plain, ChannelFamily::pattern, ChannelFamily::shard}) {
-    while (const auto name = any_name(family)) unsubscribe(family, *name);
+    for (const std::string& name : names(family)) unsubscribe(family, name);
   }
 }
 

@@ -10,11 +10,10 @@
 #include <cstdint>
 #include <functional>
 #include <list>
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "impl/commands/output.h"
 #include "impl/store/buffer.h"
@@ -53,7 +52,7 @@ class Subscriber {
 
   [[nodiscard]] bool subscribed() const { return total_ != 0; }
   [[nodiscard]] std::size_t count(ChannelFamily family) const { return places(family).size(); }
-  [[nodiscard]] std::optional<std::string> any_name(ChannelFamily family) const;
+  [[nodiscard]] std::vector<std::string> names(ChannelFamily family) const;
 
   // These need every stripe.
   void subscribe(ChannelFamily family, std::string_view name);
@@ -77,8 +76,10 @@ class Subscriber {
   struct Subscription {
     SubscribedName* channel;
     std::list<Subscriber*>::iterator place;
+    Subscription* next = nullptr;
+    [[nodiscard]] std::string_view key() const { return channel->name; }
   };
-  using Places = std::map<std::string_view, Subscription>;  // The names are the channels' own.
+  using Places = HashTable<Subscription>;
 
   [[nodiscard]] const Places& places(ChannelFamily family) const {
     return places_[static_cast<std::size_t>(family)];

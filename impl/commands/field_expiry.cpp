@@ -113,6 +113,7 @@ void hsetex(const HandlerCall& call) {
   bool allowed = true;
   for (std::size_t i = 0; allowed && request->conditions.count() > 0 && i < pairs.size(); i += 2)
     allowed = (find_field(*key, pairs[i]) != nullptr) == request->conditions.xx;
+  if (allowed && request->deadline_ms && !key->exists()) key->ensure<ExpiringFieldTable>();
   for (std::size_t i = 0; allowed && i < pairs.size(); i += 2) {
     Entry& field = key->ensure<FieldTable>().update(pairs[i], pairs[i + 1]);
     if (request->deadline_ms) {

@@ -1,5 +1,10 @@
 // How a key is stored: OBJECT and MEMORY USAGE.
+#include <algorithm>
+
 #include "impl/commands/call.h"
+#include "impl/store/dictionary.h"
+#include "impl/store/list.h"
+#include "impl/store/log_stream.h"
 
 namespace redlin::impl {
 namespace {
@@ -34,16 +39,35 @@ void refuse_access_figures(Output& out, const Entry& /*entry*/) {
   out.error("ERR this server evicts nothing, so it does not track the use of keys");
 }
 
+// The mean length of a few elements. The collection must not be empty.
+std::size_t typical_element_bytes(const Collection& collection) {
+  constexpr std::size_t samples_max = 5;
+  const std::size_t samples = std::min(samples_max, collection.size());
+  std::size_t bytes = 0;
+  if (collection.kind() == Kind::list) {
+    for (std::size_t i = 0; i < samples; ++i)
+      bytes += static_cast<const RingList&>(collection).at(ListEnd::left, i).size();
+  } else if (collection.kind() == Kind::stream) {
+    for (const LoggedEntry& entry : static_cast<const LogStream&>(collection).log.read({}, samples))
+      entry.for_each_word([&](std::string_view word) { bytes += word.size(); });
+  } else {
+    Random random(0);
+    for (std::size_t i = 0; i < samples; ++i) {
+      const Entry& entry = static_cast<const EntryTable&>(collection).table().sample(random);
+      bytes += entry.key().size() + entry.string().size();
+    }
+  }
+  return bytes / samples;
+}
+
 // An estimate: the bytes stored, and a header and a pointer for the key and each element.
 void answer_memory(Output& out, const Entry& entry) {
   constexpr std::size_t overhead_bytes = sizeof(Entry) + sizeof(void*);
   std::size_t bytes = overhead_bytes + entry.key().size();
-  if (const Collection* collection = entry.collection()) {
-    collection->for_each([&](std::string_view element, std::string_view value) {
-      bytes += overhead_bytes + element.size() + value.size();
-    });
-  } else {
+  if (const Collection* collection = entry.collection(); collection == nullptr) {
     bytes += entry.string().size();
+  } else if (collection->size() > 0) {
+    bytes += collection->size() * (overhead_bytes + typical_element_bytes(*collection));
   }
   out.count(bytes);
 }

@@ -42,7 +42,7 @@ void unsubscribe(const HandlerCall& call) {
   };
   if (call.args.size() > 1) return void(std::ranges::for_each(call.args.subspan(1), leave));
   if (subscriber.count(family) == 0) return confirm(call, family, std::nullopt);
-  while (const auto name = subscriber.any_name(family)) leave(*name);
+  std::ranges::for_each(subscriber.names(family), leave);
 }
 
 // Gives the number of receivers.

@@ -80,11 +80,50 @@ void combine_with(std::string& result, std::string_view operand, Operation opera
   for (; byte < operand.size(); ++byte) target[byte] = static_cast<char>(operation(own[byte], operand[byte]));
 }
 
-// Of fewer bytes than a block has, padded with zeros.
-Block last_block(std::string_view bytes) {
-  Block block{};
-  std::memcpy(&block, bytes.data(), bytes.size());
-  return block;
+// Runs a loop on vectors of 32 bytes. Without AVX2 the compiler splits each in two.
+#ifdef __x86_64__
+template <class Loop>
+[[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(const Loop& loop) {
+  loop();
+}
+template <class Loop>
+void run_wide(const Loop& loop) {
+  __builtin_cpu_supports("avx2") ? run_with_avx2(loop) : loop();
+}
+#else
+template <class Loop>
+void run_wide(const Loop& loop) {
+  loop();
+}
+#endif
+
+using WideBlock [[gnu::vector_size(32)]] = std::uint64_t;
+// Several blocks at a time, so that going from one operand to the next costs little.
+constexpr std::size_t row_blocks = 4;
+constexpr std::size_t row_bytes = row_blocks * sizeof(WideBlock);
+
+// Writes a row of the bits that are set in exactly one operand. `row_of` gives an operand's part of the row.
+template <class RowOf>
+[[gnu::always_inline]] inline void write_bits_set_once(char* target,
+                                                       std::span<const std::string_view> operands,
+                                                       const RowOf& row_of) {
+  WideBlock seen[row_blocks]{};
+  WideBlock repeated[row_blocks]{};
+  for (const std::string_view operand : operands) {
+    const char* const row = row_of(operand);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < row_blocks; ++i) {
+      WideBlock block;
+      std::memcpy(&block, row + (i * sizeof block), sizeof block);
+      repeated[i] |= seen[i] & block;
+      seen[i] |= block;
+    }
+  }
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < row_blocks; ++i) {
+    const WideBlock once = seen[i] & ~repeated[i];
+    std::memcpy(target + (i * sizeof once), &once, sizeof once);
+  }
 }
 
 }  // namespace
@@ -142,24 +181,23 @@ void combine_bits(std::string& result, std::string_view operand, BitOperation op
 }
 
 std::string bits_set_once(std::span<const std::string_view> operands, std::size_t size) {
-  std::string result(size, '\0');
-  for (std::size_t byte = 0; byte < size; byte += sizeof(Block)) {
-    Block seen{};
-    Block repeated{};
-    for (const std::string_view operand : operands) {
-      Block block{};
-      if (byte + sizeof block <= operand.size()) {
-        block = block_at(operand, byte);
-      } else if (byte < operand.size()) {
-        block = last_block(operand.substr(byte));
-      }
-      repeated |= seen & block;
-      seen |= block;
-    }
-    const Block once = seen & ~repeated;
-    byte + sizeof once <= size ? std::memcpy(&result[byte], &once, sizeof once)
-                               : std::memcpy(&result[byte], &once, size - byte);
+  const std::size_t shortest = std::ranges::min(operands, {}, &std::string_view::size).size();
+  std::string result(size + row_bytes, '\0');
+  const std::size_t common_bytes = shortest - (shortest % row_bytes);
+  run_wide([=, target = result.data()] {
+    for (std::size_t byte = 0; byte < common_bytes; byte += row_bytes)
+      write_bits_set_once(target + byte, operands, [&](std::string_view operand) { return &operand[byte]; });
+  });
+  std::array<char, row_bytes> padded{};
+  for (std::size_t byte = common_bytes; byte < size; byte += row_bytes) {
+    write_bits_set_once(&result[byte], operands, [&](std::string_view operand) -> const char* {
+      if (byte + row_bytes <= operand.size()) return &operand[byte];
+      padded = {};
+      if (byte < operand.size()) operand.copy(padded.data(), row_bytes, byte);
+      return padded.data();
+    });
   }
+  result.resize(size);
   return result;
 }
 

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 #include "impl/store/dictionary.h"
 
@@ -38,7 +39,8 @@ class ExpiringFieldTable final : public FieldTable {
 
   void settle(std::size_t index, FieldDeadline moved);
 
-  std::vector<FieldDeadline> heap_;  // Earliest first. A field's deadline_slot() says where it is.
+  // Earliest first. A field's deadline_slot() says where it is.
+  boost::container::small_vector<FieldDeadline, 1> heap_;
 };
 
 }  // namespace redlin::impl

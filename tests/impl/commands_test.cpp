@@ -1,4 +1,5 @@
 // The engine on one thread.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -156,6 +157,16 @@ TEST(Engine, ExpiresManyFieldsEachAtItsOwnDeadline) {
       deadlines[field] = now_ms + 1 + static_cast<std::int64_t>(random.below(400));
       session.execute({"HSETEX", "h", "PXAT", std::to_string(deadlines[field]), "FIELDS", "1", field, "v"});
     }
+  }
+}
+
+TEST(Engine, EstimatesTheMemoryOfEachKindFromItsElements) {
+  for (const std::string_view add :
+       {"APPEND k {}", "RPUSH k {}", "SADD k {}", "HSET k {} v", "ZADD k 1 {}", "XADD k * f {}"}) {
+    impl::Engine engine;
+    impl::Session session(engine);
+    for (int i = 0; i < 100; ++i) ask(session, fmt::format(fmt::runtime(add), fmt::format("{:01000}", i)));
+    EXPECT_NEAR(std::stod(ask(session, "MEMORY USAGE k")), 100'000, 5000) << add;
   }
 }
 

@@ -197,5 +197,28 @@ TEST(EntryLog, AgreesWithAVector) {
   }
 }
 
+TEST(StripedStore, BitsSetOnceAreFoundInOperandsOfAnyLengths) {
+  Random random(1);
+  for (int trial = 0; trial < 40; ++trial) {
+    std::vector<std::string> operands(1 + random.below(4));
+    std::size_t size = 0;
+    for (std::string& operand : operands) {
+      operand.resize(random.below(600));
+      for (char& byte : operand) byte = static_cast<char>(random.next());
+      size = std::max(size, operand.size());
+    }
+    std::string expected(size, '\0');
+    for (std::size_t bit = 0; bit < 8 * size; ++bit) {
+      const auto has_bit = [&](std::string_view operand) {
+        return bit < 8 * operand.size() && impl::bit_at(operand, bit);
+      };
+      impl::put_bit(expected, bit, std::ranges::count_if(operands, has_bit) == 1);
+    }
+    EXPECT_TRUE(impl::bits_set_once(std::vector<std::string_view>(operands.begin(), operands.end()), size) ==
+                expected)
+        << trial;
+  }
+}
+
 }  // namespace
 }  // namespace redlin::test
