@@ -12,7 +12,8 @@ BASE = {"protocol", "lua"}
 JUDGING = {"checker/core", "checker/library", "checker/redis", "checker/explain"}
 HISTORIES = {"histories/format", "histories/workload"}
 BELOW_HARNESS = BASE | JUDGING | HISTORIES | {"model", "impl", "explore"}
-HARNESS = {f"harness/{name}" for name in ("client", "targets", "report", "export", "triage", "runner", "cli")}
+HARNESS = {f"harness/{name}"
+           for name in ("client", "targets", "report", "export", "triage", "runner", "record", "cli")}
 
 # What each folder may include, besides itself and its subfolders.
 MAY_INCLUDE: dict[str, set[str]] = {

@@ -4,11 +4,13 @@
 
 #include "checker/redis/check_progress.h"
 #include "checker/redis/clock/clock_readings.h"
+#include "checker/redis/nodes.h"
 #include "checker/redis/prefetch.h"
 #include "checker/redis/redis_problem.h"
 #include "checker/redis/surveys/narrow_surveys.h"
 #include "checker/redis/uncertain_steps.h"
 #include "checker/redis/unmodelled_states.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
@@ -145,13 +147,12 @@ class HistoryJudge {
   std::optional<RedisViolation> proved_;
 };
 
-}  // namespace
-
-RedisVerdict check_history(const History& history, const CheckOptions& options) {
+RedisVerdict check_one_server(const History& history, const CheckOptions& options) {
   const auto now = SteadyClock::now();
   const auto give_up_at = now + std::min(options.search.time, SteadyClock::time_point::max() - now);
   const auto& dialect = options.dialect != nullptr ? *options.dialect : dialect_of(history.header.server);
   ScriptIndex scripts;
+  for (const std::string& source : history.header.scripts) scripts.by_source(source);
   const auto read_profile = [&] {
     for (std::size_t index = 0; index < history.operations.size(); ++index) {
       prefetch_after(history, index);
@@ -185,6 +186,19 @@ RedisVerdict check_history(const History& history, const CheckOptions& options) 
   } catch (checker::GiveUp& given_up) {
     return checker::Undecided{std::move(given_up.reason)};
   }
+}
+
+}  // namespace
+
+RedisVerdict check_history(const History& history, const CheckOptions& options) {
+  RedisVerdict verdict = check_nodes(history, options, check_one_server);
+  const auto* failed = std::get_if<RedisViolation>(&verdict);
+  for (const Event& event : history.events) {
+    if (event.kind == Event::Kind::gap &&
+        (failed == nullptr || history.operations[failed->culprit].return_ns >= event.time_ns))
+      return checker::Undecided{"the history is not complete: " + printable(event.text, show_width)};
+  }
+  return verdict;
 }
 
 }  // namespace redlin

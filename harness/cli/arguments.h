@@ -63,9 +63,14 @@ struct Arguments {
   std::string commands;
   std::string stall;
 
+  // Recording.
+  std::vector<std::string> command;
+  std::vector<std::string> key_patterns;
+  bool cold_scripts = false;
+
   std::string runs;  // replay
   std::string form;  // export
-  std::string port;  // serve
+  std::string port;  // serve, and record's --listen
   std::string bind;
   std::string threads;
 };
@@ -73,6 +78,7 @@ struct Arguments {
 // Each subcommand returns its exit code, and throws std::exception for what ends in exit code 2.
 int run_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int record_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
 int explore_command(const Arguments& arguments);

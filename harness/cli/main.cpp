@@ -42,7 +42,17 @@ void add_judging_options(CLI::App& app, Arguments& arguments) {
             "Judge as this server, such as redis-7.0, valkey or any [detected]");
   add_value(app, "--algorithm", arguments.algorithm, "NAME", "The search: fast or plain [fast]");
   add_value(app, "--memory", arguments.memory, "SIZE", "The most that checking one history may use [4G]");
-  add_value(app, "--shard", arguments.shard, "I/N", "Do only the Ith of N shares of the work");
+  if (app.get_name() != "record")
+    add_value(app, "--shard", arguments.shard, "I/N", "Do only the Ith of N shares of the work");
+}
+
+void add_tls_options(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
+  add_value(app, "--tls-cert", arguments.tls_cert, "FILE", "Present this client certificate");
+  add_value(app, "--tls-key", arguments.tls_key, "FILE", "The client certificate's key");
+  add_value(app, "--tls-name", arguments.tls_name, "NAME",
+            "The name that the server's certificate must bear [the host]");
+  app.add_flag("--tls-insecure", arguments.tls_insecure, "Do not check the server's certificate");
 }
 
 void add_target_options(CLI::App& app, Arguments& arguments) {
@@ -65,12 +75,7 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
   add_value(app, "--skip", arguments.skip, "LIST",
             "Never send these commands or features, such as LMPOP,expiry")
       ->allow_extra_args(false);
-  add_value(app, "--tls-ca", arguments.tls_ca, "FILE", "Trust this authority, in place of the system's");
-  add_value(app, "--tls-cert", arguments.tls_cert, "FILE", "Present this client certificate");
-  add_value(app, "--tls-key", arguments.tls_key, "FILE", "The client certificate's key");
-  add_value(app, "--tls-name", arguments.tls_name, "NAME",
-            "The name that the server's certificate must bear [the host]");
-  app.add_flag("--tls-insecure", arguments.tls_insecure, "Do not check the server's certificate");
+  add_tls_options(app, arguments);
 }
 
 void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
@@ -130,6 +135,35 @@ void define_check(CLI::App& app, Arguments& arguments) {
   redlin check history.jsonl
   redlin check recordings/ --dialect valkey --json
   redlin check etcd.edn --model register)");
+}
+
+void define_record(CLI::App& app, Arguments& arguments) {
+  add_value(app, "--listen", arguments.port, "PORT", "Where clients connect, on 127.0.0.1 [any free port]");
+  add_value(app, "--keys", arguments.key_patterns, "PATTERN",
+            "Read only these keys first, and know nothing of the others; repeatable [all]")
+      ->allow_extra_args(false);
+  app.add_flag("--cold-scripts", arguments.cold_scripts,
+               "Hide the scripts that the server already holds, so that clients send their text");
+  begin_group(app, "Target");
+  add_value(app, "--target", arguments.targets, "TARGET", "engine or a URL [engine]")
+      ->allow_extra_args(false);
+  add_value(app, "--spawn", arguments.spawn, "COMMAND",
+            "Start the server with this command, filling in {port} and {dir}");
+  add_value(app, "--bug", arguments.bug, "NAME", "Plant this bug in the engine; `--bug list` names them");
+  add_value(app, "--patience", arguments.patience, "TIME",
+            "How long to wait for the server's answers to redlin itself [10s]");
+  add_tls_options(app, arguments);
+  add_judging_options(app, arguments);
+  add_value(app, "--time", arguments.time, "TIME", "The most that judging may take [60s]");
+  add_output_options(app, arguments);
+  app.get_option("--out")->description("Write the history and the reports here [redlin-out]");
+  app.add_flag("--draw", arguments.draw, "Draw a passing history in report.html too");
+  app.footer(R"(After --, a command to run. It finds the proxy in REDIS_URL, REDIS_HOST and REDIS_PORT.
+Without one, the recording lasts until Ctrl-C.
+
+Examples:
+  redlin record --spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}' -- npm test
+  redlin record --target redis://localhost:6379 --keys 'jobs:*' --listen 7000)");
 }
 
 void define_replay(CLI::App& app, Arguments& arguments) {
@@ -201,6 +235,8 @@ constexpr Subcommand subcommands[] = {
     {"run", "Generate concurrent transactions, run them on a target, and judge what comes back", define_run,
      run_command},
     {"check", "Judge recorded histories", define_check, check_command},
+    {"record", "Record a program's traffic through a proxy, and judge the server's replies", define_record,
+     record_command},
     {"replay", "Run saved programs again, and judge them anew", define_replay, replay_command},
     {"export", "Print a reproducer of an anomaly that needs no redlin", define_export, export_command},
     {"explore", "Try every interleaving of a scenario's clients on the model", define_explore,
@@ -216,6 +252,7 @@ std::string describe_stray_word(const CLI::App& app, const Arguments& arguments)
   const char* hint = "";
   if (word.find("://") != std::string::npos) hint = "; a URL goes after --target";
   if (!arguments.spawn.empty()) hint = "; is the --spawn command in quotes?";
+  if (app.got_subcommand("record") && *hint == '\0') hint = "; the command to record goes after --";
   if (word == "-a" || word.starts_with("--pass"))
     hint = "; a password goes in the URL, or in REDLIN_PASSWORD";
   return fmt::format("{} was not expected{}", word.starts_with('-') ? word.substr(0, word.find('=')) : word,
@@ -249,7 +286,14 @@ Examples:
   try {
     std::vector<const char*> given(words, words + count);
     if (count > 1 && given[1] == std::string_view("help")) given[1] = "--help";
-    app.parse(count, given.data());
+    // What follows is another program's.
+    const auto dashes = std::ranges::find(given, std::string_view("--"));
+    if (dashes != given.end() && given[1] == std::string_view("record")) {
+      arguments.command.assign(dashes + 1, given.end());
+      if (arguments.command.empty()) throw bad_usage("a command must follow --");
+      given.erase(dashes, given.end());
+    }
+    app.parse(static_cast<int>(given.size()), given.data());
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -30,6 +30,13 @@ void catch_interrupts() {
   }
 }
 
+void stop_catching_interrupts() {
+  if (interrupted()) return;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, SIG_DFL) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
 const std::atomic<bool>& interrupt_flag() { return interrupt_requested; }
 
 }  // namespace redlin

@@ -7,6 +7,8 @@ namespace redlin {
 
 // From now on the first SIGINT, SIGTERM or SIGHUP only sets the flag. A later Ctrl-C ends the process.
 void catch_interrupts();
+// From now on they end the process again, unless one has come already.
+void stop_catching_interrupts();
 
 const std::atomic<bool>& interrupt_flag();
 

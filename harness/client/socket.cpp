@@ -3,9 +3,11 @@
 #include "harness/client/socket.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include <asio/generic/stream_protocol.hpp>
 #include <asio/io_context.hpp>
@@ -39,14 +41,27 @@ struct TaskStream {
   std::size_t read_some(const auto& buffers, std::error_code& error) {
     std::size_t count = 0;
     error = asio::error::would_block;
+    if (scheduler == nullptr) return std::exchange(may_read, false) ? socket.read_some(buffers, error) : 0;
     while (error == asio::error::would_block && wait(POLLIN)) count = socket.read_some(buffers, error);
     return count;
   }
 
   std::size_t write_some(const auto& buffers, std::error_code& error) {
+    // TLS cannot take up a write that was left halfway.
+    if (scheduler == nullptr)
+      return write_or_keep({static_cast<const char*>(buffers.data()), buffers.size()}, error);
     std::size_t count = socket.write_some(buffers, error);
     while (error == asio::error::would_block && wait(POLLOUT)) count = socket.write_some(buffers, error);
     return count;
+  }
+
+  std::size_t write_or_keep(std::string_view bytes, std::error_code& error) {
+    const bool was_behind = !unsent.empty();
+    const std::string_view all = was_behind ? unsent.append(bytes) : bytes;
+    const std::size_t count = socket.write_some(asio::buffer(all), error);
+    if (error == asio::error::would_block) error.clear();
+    was_behind ? unsent.erase(0, count) : unsent.assign(bytes.substr(count));
+    return bytes.size();
   }
 
   // Returns an errno, or 0. Asio's own connect() blocks the thread, and a spawned server would inherit a
@@ -71,9 +86,11 @@ struct TaskStream {
     return error;
   }
 
-  Scheduler* scheduler;
+  Scheduler* scheduler;  // Null if it never waits.
   std::int64_t patience_ns;
   lowest_layer_type socket{io_context()};
+  std::string unsent;
+  bool may_read = false;
 };
 
 std::vector<Address> addresses_of(const Endpoint& endpoint) {
@@ -182,6 +199,14 @@ Socket::Socket(const Endpoint& endpoint, TlsContext* tls, Scheduler& scheduler, 
   throw_if_failed(error, "did not answer the TLS handshake");
 }
 
+Socket::Socket(int descriptor) : streams_(new Streams{{nullptr, 0}}) {
+  auto& socket = streams_->plain.socket;
+  socket.assign(asio::ip::tcp::v4(), descriptor);
+  socket.non_blocking(true);
+  std::error_code ignored;  // The other end may be gone already.
+  socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+}
+
 // Asio's destructor would turn the linger option off first.
 Socket::~Socket() {
   std::error_code ignored;
@@ -214,6 +239,25 @@ std::size_t Socket::read(std::span<char> buffer, std::int64_t patience_ns) {
 void Socket::stop_writing() {
   std::error_code ignored;
   streams_->plain.socket.shutdown(asio::socket_base::shutdown_send, ignored);
+}
+
+void Socket::stop_waiting() { streams_->plain.scheduler = nullptr; }
+
+int Socket::descriptor() const { return streams_->plain.socket.native_handle(); }
+
+void Socket::send(std::string_view bytes) {
+  if (!bytes.empty()) return write(bytes, 0);
+  std::error_code error;
+  if (unsent_bytes() > 0) streams_->plain.write_or_keep({}, error);
+  throw_if_failed(error, "");
+}
+
+std::size_t Socket::unsent_bytes() const { return streams_->plain.unsent.size(); }
+
+void Socket::receive(std::span<char> buffer, const std::function<void(std::string_view)>& take) {
+  streams_->plain.may_read = true;
+  // One read may bring several records of TLS.
+  while (const std::size_t count = read(buffer, 0)) take({buffer.data(), count});
 }
 
 }  // namespace redlin

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -22,6 +23,8 @@ class Socket {
   // `tls` is needed if the endpoint has TLS. Throws TargetError too, as for a certificate that is not
   // trusted.
   Socket(const Endpoint& endpoint, TlsContext* tls, Scheduler& scheduler, std::int64_t patience_ns);
+  // Takes over a TCP connection that was accepted. It never waits.
+  explicit Socket(int descriptor);
   ~Socket();
 
   void use_scheduler(Scheduler& scheduler);
@@ -31,6 +34,15 @@ class Socket {
   std::size_t read(std::span<char> buffer, std::int64_t patience_ns);
   // The server sees the end of the stream, and can still answer.
   void stop_writing();
+
+  // For an event loop, in place of write() and read().
+  void stop_waiting();
+  [[nodiscard]] int descriptor() const;
+  // Keeps what the system does not take yet, and sends that first at the next call.
+  void send(std::string_view bytes);
+  [[nodiscard]] std::size_t unsent_bytes() const;
+  // Reads once from the system, into `buffer`, and hands what came to `take`.
+  void receive(std::span<char> buffer, const std::function<void(std::string_view)>& take);
 
  private:
   struct Streams;

@@ -16,21 +16,9 @@
 namespace redlin {
 namespace {
 
-[[noreturn]] void fail_to_write(const std::string& path, int error) {
-  throw OutputError(fmt::format("cannot write {}: {}", path, std::generic_category().message(error)));
-}
-
 // Returns errno, or 0.
 int write_and_close(int descriptor, std::string_view contents) {
-  int error = 0;
-  while (error == 0 && !contents.empty()) {
-    const auto written = ::write(descriptor, contents.data(), contents.size());
-    if (written >= 0) {
-      contents.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno != EINTR) {
-      error = errno;
-    }
-  }
+  int error = write_all(descriptor, contents);
   // Some file systems report a full disk only when the data is flushed.
   if (error == 0 && ::fsync(descriptor) != 0) error = errno;
   if (::close(descriptor) != 0 && error == 0) error = errno;
@@ -44,18 +32,18 @@ class TemporaryFile {
     const auto folder = std::filesystem::path(path).parent_path();
     std::error_code error;
     if (!folder.empty()) std::filesystem::create_directories(folder, error);
-    if (error) fail_to_write(path, error.value());
+    if (error) throw OutputError(path, error.value());
 
     static std::atomic<unsigned> serial;
     int descriptor = -1;
     while (descriptor < 0) {
       name_ = folder / fmt::format(".redlin-{}-{}.tmp", ::getpid(), serial++);
       descriptor = ::open(name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-      if (descriptor < 0 && errno != EEXIST) fail_to_write(path, errno);
+      if (descriptor < 0 && errno != EEXIST) throw OutputError(path, errno);
     }
     if (const int failure = write_and_close(descriptor, contents)) {
       ::unlink(name_.c_str());
-      fail_to_write(path, failure);
+      throw OutputError(path, failure);
     }
   }
   TemporaryFile(const TemporaryFile&) = delete;
@@ -82,6 +70,18 @@ InputError::InputError(std::string_view file, std::uint64_t line, std::string_vi
                                      line == 0 ? "" : fmt::format(":{}", line), cause)),
       line_(line) {}
 
+OutputError::OutputError(std::string_view file, int error)
+    : std::runtime_error(fmt::format("cannot write {}: {}", file, std::generic_category().message(error))) {}
+
+int write_all(int descriptor, std::string_view contents) {
+  while (!contents.empty()) {
+    const auto written = ::write(descriptor, contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) contents.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
 std::string read_whole_file(const std::string& path) {
   return InputFile(path, InputFile::Gzip::keep).read_all();
 }
@@ -94,7 +94,7 @@ std::string write_new_file(const std::string& path, std::string_view contents) {
     std::string name = attempt == 1 ? path : fmt::format("{}-{}{}", stem, attempt, extension);
     const int error = rename_unless_taken(temporary.name(), name.c_str());
     if (error == 0) return name;
-    if (error != EEXIST) fail_to_write(name, error);
+    if (error != EEXIST) throw OutputError(name, error);
   }
 }
 
@@ -108,7 +108,7 @@ void replace_file(const std::string& path, std::string_view contents) {
   const std::string target = fs::exists(old) && fs::is_symlink(path) ? fs::canonical(path).string() : path;
   const TemporaryFile temporary(target, contents);
   if (fs::exists(old)) fs::permissions(temporary.name(), old.permissions(), ignored);
-  if (std::rename(temporary.name(), target.c_str()) != 0) fail_to_write(path, errno);
+  if (std::rename(temporary.name(), target.c_str()) != 0) throw OutputError(path, errno);
 }
 
 void require_writable_folder(const std::string& folder) { const TemporaryFile probe(folder + '/', "redlin"); }

@@ -22,7 +22,11 @@ class InputError : public std::runtime_error {
 class OutputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  OutputError(std::string_view file, int error);  // From an errno.
 };
+
+// Returns errno, or 0.
+int write_all(int descriptor, std::string_view contents);
 
 // For small files. "-" is standard input. Throws InputError, also for one of more than 256 MiB.
 std::string read_whole_file(const std::string& path);

@@ -165,7 +165,7 @@ History Assembler::finish(std::uint32_t last_line) && {
                      "the file is cut short: its header promises an end marker, and none came");
   }
   // A server that died at once leaves a program and no operation.
-  if (history_.operations.empty() && !history_.program) {
+  if (history_.operations.size() == start_count_ && !history_.program) {
     throw InputError(file_, std::max(last_line, 1U), "the history is empty: it has no operation");
   }
   if (!has_header_) history_.header = {.version = 1, .time_unit_assumed = true};

@@ -36,6 +36,8 @@ class Deployment {
   [[nodiscard]] const std::vector<ConnectionPool*>& entries() const { return entries_; }
   // The entries, and the nodes of a cluster that redirections have named.
   std::vector<ConnectionPool*> nodes();
+  // Null unless some URL has TLS.
+  [[nodiscard]] TlsContext* tls() const { return tls_.get(); }
   [[nodiscard]] std::int64_t patience_ns() const { return patience_ns_; }
 
   // Follows MOVED and ASK from the first URL to the node that holds this key. Throws TransportFailure, and

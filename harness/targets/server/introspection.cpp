@@ -27,6 +27,21 @@ bool lists_keys(std::string_view keyspace) {
   return false;
 }
 
+bool clock_agrees_once(ConnectionPool& node) {
+  const std::int64_t before_ns = unix_ns_at(monotonic_ns());
+  const Reply reply = call_or_error(node, {"TIME"});
+  const std::int64_t after_ns = unix_ns_at(monotonic_ns());
+  const Array* parts = reply.as<Array>();
+  if (parts == nullptr || parts->size() != 2) return false;
+  const std::int64_t seconds = parse_integer(bulk_text((*parts)[0])).value_or(0);
+  const std::int64_t micros = parse_integer(bulk_text((*parts)[1])).value_or(0);
+  if (seconds < before_ns / second_ns || seconds > after_ns / second_ns || micros < 0 || micros > 999'999)
+    return false;
+  const std::int64_t server_ns = seconds * second_ns + micros * microsecond_ns;
+  return before_ns - microsecond_ns <= server_ns && server_ns <= after_ns &&
+         after_ns - before_ns < millisecond_ns;
+}
+
 }  // namespace
 
 Reply call_or_error(ConnectionPool& node, const Command& command) {
@@ -47,6 +62,14 @@ bool error_mentions(const Reply& reply, std::string_view phrase) {
 }
 
 std::string bulk_text(const Reply& reply) { return reply.is<Bulk>() ? reply.as<Bulk>()->bytes : ""; }
+
+std::optional<std::int64_t> integer_of(const Reply& reply) {
+  return reply.is<Integer>() ? std::optional(reply.as<Integer>()->value) : std::nullopt;
+}
+
+std::span<const Reply> items_of(const Reply& reply) {
+  return reply.is<Array>() ? std::span<const Reply>(*reply.as<Array>()) : std::span<const Reply>();
+}
 
 const Reply* value_named(const Reply& pairs, std::string_view name) {
   const Array* items = pairs.as<Array>();
@@ -74,6 +97,14 @@ ServerInfo ask_info(ConnectionPool& node, std::string_view section) {
 
 ServerInfo ask_shard_info(ConnectionPool& node, std::string_view key, std::string_view section) {
   return {bulk_text(call_or_error(node, {"EVAL", "return redis.call('INFO',ARGV[1])", "1", key, section}))};
+}
+
+bool shares_our_clock(ConnectionPool& node) {
+  // A slow round trip proves nothing, so it is tried several times.
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    if (clock_agrees_once(node)) return true;
+  }
+  return false;
 }
 
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name) {

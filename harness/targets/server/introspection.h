@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,8 @@ Reply call_or_error(ConnectionPool& node, const Command& command);
 bool error_mentions(const Reply& reply, std::string_view phrase);  // In any letter case.
 std::string_view error_code_of(const Reply& reply);
 std::string bulk_text(const Reply& reply);
+std::optional<std::int64_t> integer_of(const Reply& reply);
+std::span<const Reply> items_of(const Reply& reply);
 
 // The value that follows `name` in an array of names and values, such as HELLO's. Null if there is none.
 const Reply* value_named(const Reply& pairs, std::string_view name);
@@ -32,6 +35,9 @@ struct ServerInfo {
 ServerInfo ask_info(ConnectionPool& node, std::string_view section = {});
 // For a proxy that refuses INFO: a script asks the shard that holds `key`, which it does not touch.
 ServerInfo ask_shard_info(ConnectionPool& node, std::string_view key, std::string_view section);
+
+// Whether its TIME agrees with this machine's.
+bool shares_our_clock(ConnectionPool& node);
 
 // Nothing if CONFIG GET is refused, and an empty string if the server has no such setting.
 std::optional<std::string> ask_config(ConnectionPool& node, std::string_view name);

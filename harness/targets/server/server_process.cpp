@@ -21,6 +21,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "harness/client/process_end.h"
 #include "harness/targets/target.h"
 
 namespace redlin {
@@ -106,14 +107,6 @@ void kill_adopted_daemons() {
   }
 }
 
-std::string describe_end(const siginfo_t& end) {
-  // The shell reports its command's death by a signal as a status above 128.
-  const bool by_signal = end.si_code != CLD_EXITED || (end.si_status > 128 && end.si_status < 160);
-  if (!by_signal) return fmt::format("exited with status {}", end.si_status);
-  const int number = end.si_status % 128;
-  return fmt::format("was killed by signal {} ({})", number, strsignal(number));
-}
-
 }  // namespace
 
 ServerProcess::ServerProcess(std::string command)
@@ -170,11 +163,8 @@ void ServerProcess::tell_watchdog(pid_t group) const {
 
 std::optional<std::string> ServerProcess::exit_reason() {
   // Not reaped until kill(), so that no other process can be given the group's number.
-  siginfo_t end{};
-  if (!exit_reason_ && group_ > 0 && waitid(P_PID, group_, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-      end.si_pid != 0) {
-    exit_reason_ = describe_end(end);
-  }
+  if (const auto end = !exit_reason_ && group_ > 0 ? end_of_child(group_) : std::nullopt)
+    exit_reason_ = end->description;
   return exit_reason_;
 }
 

@@ -61,17 +61,26 @@ Command harmless_call(const CommandSpec& spec) {
 
 }  // namespace
 
+Settings read_settings(ConnectionPool& node) {
+  const auto lua_time_limit = ask_config(node, "lua-time-limit");
+  if (!lua_time_limit) return {};
+  const auto configured = [&](std::string_view name) { return ask_config(node, name).value_or(""); };
+  Settings settings{.proto_max_bulk_len = parse_integer(configured("proto-max-bulk-len")),
+                    .lua_time_limit_ms = parse_integer(*lua_time_limit),
+                    .writable_replica = configured("replica-read-only") == "no" &&
+                                        ask_info(node, "replication").field("role") == "slave",
+                    .import_mode = configured("import-mode") == "yes"};
+  if (configured("cluster-enabled") != "yes") settings.databases = parse_integer(configured("databases"));
+  return settings;
+}
+
 Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities) {
   const auto& lacks = capabilities.lacks;
-  Settings settings{.collates_by_bytes = probe_collation(node, key, capabilities)};
-  const auto lua_time_limit = ask_config(node, "lua-time-limit");
-  const auto configured = [&](std::string_view name) {
-    return lua_time_limit ? ask_config(node, name).value_or("") : "";
-  };
-  settings.lua_time_limit_ms = parse_integer(lua_time_limit.value_or(""));
-  if (!capabilities.cluster) settings.databases = parse_integer(configured("databases"));
+  Settings settings = read_settings(node);
+  settings.collates_by_bytes = probe_collation(node, key, capabilities);
+  const bool has_config = ask_config(node, "lua-time-limit").has_value();
+  if (capabilities.cluster) settings.databases.reset();
   if (!settings.databases && capabilities.has_databases()) settings.databases = probe_databases(node);
-  settings.proto_max_bulk_len = parse_integer(configured("proto-max-bulk-len"));
   if (!settings.proto_max_bulk_len && !lacks.contains("GETBIT"))
     settings.proto_max_bulk_len = probe_bulk_limit(node, key);
 
@@ -83,10 +92,9 @@ Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities
   };
   const bool is_replica =
       hello_says("role", "replica") || ask_info(node, "replication").field("role") == "slave";
-  settings.import_mode = configured("import-mode") == "yes";
   if (is_replica) {
     settings.writable_replica = !call_or_error(node, {"DEL", key}).is<Error>();
-  } else if (!lua_time_limit && hello_says("server", "valkey") && !lacks.contains("PEXPIRE")) {
+  } else if (!has_config && hello_says("server", "valkey") && !lacks.contains("PEXPIRE")) {
     // In import mode a key outlasts a deadline in the past.
     const std::vector<Command> commands{{"SET", key, "1"}, {"PEXPIRE", key, "-1"}, {"DEL", key}};
     const std::vector<Reply> replies = node.call_all(commands);
@@ -97,7 +105,7 @@ Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities
   const auto leave_out = [&](std::string_view name, const char* reason) {
     capabilities.add_lack(name, {Lack::Cause::unsafe, reason});
   };
-  if (!lua_time_limit || (limit_ms > 0 && limit_ms < safe_lua_time_limit_ms))
+  if (!has_config || (limit_ms > 0 && limit_ms < safe_lua_time_limit_ms))
     leave_out(features::slow_scripts, "lua-time-limit is unknown, or under 1 s");
   if (settings.writable_replica || settings.import_mode)
     leave_out(features::expiry, "keys do not expire on a writable replica, or in import mode");

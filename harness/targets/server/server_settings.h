@@ -16,6 +16,9 @@ namespace redlin {
 // Does not fill in `missing_commands`. Throws TransportFailure.
 Settings ask_settings(ConnectionPool& node, const std::string& key, Capabilities& capabilities);
 
+// Those that CONFIG GET and INFO tell, for a server that must only be read. Throws TransportFailure.
+Settings read_settings(ConnectionPool& node);
+
 // The settings to assume when clients are spread over both servers. One that differs becomes unknown.
 Settings common_settings(Settings first, const Settings& second);
 
