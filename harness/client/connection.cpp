@@ -63,6 +63,10 @@ void ClientConnection::log_in(const Endpoint& endpoint, const Command& ping) {
     if (const auto* error = reply.as<Error>())
       refuse("refused the login", login_error_text(*error, endpoint.password));
   }
+  if (endpoint.needs_hello) {
+    const Reply reply = call({"HELLO", "3"});
+    if (const auto* error = reply.as<Error>()) refuse("refused RESP3", printable(error->text, show_width));
+  }
   if (endpoint.database != 0) {
     const Reply reply = call({"SELECT", std::to_string(endpoint.database)});
     if (const auto* error = reply.as<Error>())
@@ -72,6 +76,7 @@ void ClientConnection::log_in(const Endpoint& endpoint, const Command& ping) {
 
 void ClientConnection::queue(const Command& command, bool hidden) {
   append_request(unsent_, command.args());
+  conversation_.sent(command);
   wanted_.push_back(!hidden);
 }
 
@@ -86,44 +91,54 @@ void ClientConnection::flush() {
   unsent_.clear();
 }
 
-bool ClientConnection::receive(std::vector<Reply>& replies, std::int64_t patience_ns) {
+bool ClientConnection::receive(std::vector<Answer>& answers, std::int64_t patience_ns) {
   std::array<char, 16384> buffer;
   std::int64_t reads = 0;
   const std::int64_t start_ns = monotonic_ns();
-  for (const std::size_t before = replies.size(); replies.size() == before;) {
+  for (const std::size_t before = answers.size(); answers.size() == before;) {
     const std::size_t count = socket_.read(buffer, patience_ns);
     if (count == 0) return false;
-    take_replies({buffer.data(), count}, replies);
+    take_answers({buffer.data(), count}, answers);
     // A reply that trickles in for ever is a hang too. Counting reads keeps a stall of this process from
     // looking like one.
-    if (++reads > 8 && replies.size() == before && monotonic_ns() - start_ns > 3 * patience_ns) return false;
+    if (++reads > 8 && answers.size() == before && monotonic_ns() - start_ns > 3 * patience_ns) return false;
   }
   return true;
 }
 
-void ClientConnection::take_replies(std::string_view bytes, std::vector<Reply>& replies) {
+void ClientConnection::drop_hidden(std::vector<Answer>& answers, std::size_t first) {
+  for (auto answer = answers.begin() + static_cast<std::ptrdiff_t>(first); answer != answers.end();) {
+    const bool is_hidden = !answer->is_push && !wanted_.front();
+    if (!answer->is_push) wanted_.pop_front();
+    if (!is_hidden) {
+      ++answer;
+      continue;
+    }
+    const std::optional<Reply> reply = std::move(answer->reply);
+    answer = answers.erase(answer);
+    if (const Error* error = reply ? reply->as<Error>() : nullptr) {
+      throw TransportFailure(
+          TransportFailure::Cause::moved,
+          "refused to prepare a connection for its next client: " + printable(error->text, 80));
+    }
+  }
+}
+
+void ClientConnection::take_answers(std::string_view bytes, std::vector<Answer>& answers) {
   const bool buffered = !unread_.empty();
   if (buffered) bytes = unread_.append(bytes);
   try {
-    while (std::optional<Reply> reply = bytes.empty() ? std::nullopt : parser_.parse(bytes)) {
-      if (wanted_.empty()) throw ProtocolError("a reply that nobody asked for: " + show_reply(*reply));
-      if (wanted_[answered_]) {
-        replies.push_back(std::move(*reply));
-      } else if (const Error* error = reply->as<Error>()) {
-        throw TransportFailure(
-            TransportFailure::Cause::moved,
-            "refused to prepare a connection for its next client: " + printable(error->text, 80));
-      }
-      if (++answered_ < wanted_.size()) continue;
-      wanted_.clear();
-      answered_ = 0;
+    while (std::optional<Reply> value = bytes.empty() ? std::nullopt : parser_.parse(bytes)) {
+      const std::size_t first = answers.size();
+      take_value(conversation_, std::move(*value), answers);
+      drop_hidden(answers, first);
     }
   } catch (const MessageTooLarge& error) {
     // A correct server may send such a reply, so it is no anomaly.
     throw TargetError(fmt::format("the server sent {}, the most that redlin reads", error.what()));
   } catch (const ProtocolError& error) {
     throw TransportFailure(TransportFailure::Cause::garbage,
-                           fmt::format("answered something other than RESP2 ({})", error.what()));
+                           fmt::format("answered something other than RESP ({})", error.what()));
   }
   if (buffered) {
     unread_.erase(0, unread_.size() - bytes.size());
@@ -139,13 +154,20 @@ std::vector<Reply> ClientConnection::call_all(std::span<const Command> commands)
     if (!skips(command)) queue(*sent.emplace_back(&command));
   }
   if (!sent.empty()) flush();
+  const std::int64_t start_ns = monotonic_ns();
   std::vector<Reply> replies;
-  while (replies.size() < sent.size()) {
-    if (receive(replies, patience_ns_)) continue;
-    throw TransportFailure(
-        TransportFailure::Cause::silent,
-        fmt::format("did not answer {} in {:g} s", printable((*sent[replies.size()])[0], 40),
-                    static_cast<double>(patience_ns_) / second_ns));
+  for (std::vector<Answer> answers; replies.size() < sent.size(); answers.clear()) {
+    const std::int64_t left_ns = patience_ns_ - (monotonic_ns() - start_ns);
+    if (!receive(answers, patience_ns_) || (answers.front().is_push && left_ns < 0)) {
+      throw TransportFailure(
+          TransportFailure::Cause::silent,
+          fmt::format("did not answer {} in {:g} s", printable((*sent[replies.size()])[0], 40),
+                      static_cast<double>(patience_ns_) / second_ns));
+    }
+    for (Answer& answer : answers) {
+      if (!answer.is_push)
+        replies.push_back(in_protocol(std::move(answer.reply).value_or(Reply()), Protocol::resp2));
+    }
   }
   for (std::size_t i = 0; replies.size() < commands.size(); ++i) {
     if (skips(commands[i])) replies.insert(replies.begin() + i, Error{"ERR skipped with --skip"});
@@ -157,7 +179,7 @@ bool ClientConnection::close_gracefully(bool close_ends_commands) {
   socket_.stop_writing();
   try {
     // A proxy may keep its end open for ever, as nutcracker does after half a command.
-    std::vector<Reply> dropped;
+    std::vector<Answer> dropped;
     while ((close_ends_commands || !wanted_.empty()) && receive(dropped, patience_ns_)) dropped.clear();
   } catch (const TransportFailure& failure) {
     if (close_ends_commands && failure.cause == TransportFailure::Cause::closed) return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -35,10 +36,11 @@ class ClientConnection {
   void queue_first_half(const Command& command);
   void flush();
 
-  // Appends the replies that have come, at least one. False if none came in time.
-  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns);
+  // Appends the replies and pushes that have come, at least one. False if none came in time.
+  bool receive(std::vector<Answer>& answers, std::int64_t patience_ns);
 
-  // A skipped command is not sent, and gets an error as if the server lacked it.
+  // One reply for each command, with RESP2's types. A skipped command is not sent, and gets an error as if
+  // the server lacked it.
   std::vector<Reply> call_all(std::span<const Command> commands);
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
 
@@ -52,7 +54,8 @@ class ClientConnection {
 
  private:
   void log_in(const Endpoint& endpoint, const Command& ping);
-  void take_replies(std::string_view bytes, std::vector<Reply>& replies);
+  void take_answers(std::string_view bytes, std::vector<Answer>& answers);
+  void drop_hidden(std::vector<Answer>& answers, std::size_t first);
 
   Socket socket_;
   std::int64_t patience_ns_;
@@ -60,8 +63,8 @@ class ClientConnection {
   std::string unsent_;
   std::string unread_;
   ReplyParser parser_;
-  std::vector<bool> wanted_;  // For each command in flight: whether its reply is returned.
-  std::size_t answered_ = 0;
+  Conversation conversation_;
+  std::deque<bool> wanted_;  // For each command in flight: whether its reply is returned.
 };
 
 // The idle connections to one endpoint. Safe to use from several threads at once.
@@ -81,6 +84,12 @@ class ConnectionPool {
   // pool.
   [[nodiscard]] const Command& ping() const { return ping_; }
   void set_ping(Command command) { ping_ = std::move(command); }
+
+  // Has every connection start with HELLO 3. Call it before threads share the pool.
+  void speak_only_resp3() {
+    endpoint_.needs_hello = true;
+    clear();
+  }
 
   // For a server near its limit, which may not have noticed yet that an earlier connection was closed. Call
   // it before threads share the pool.

@@ -15,6 +15,7 @@ struct Endpoint {
   std::string user;
   std::string password;
   std::uint32_t database = 0;
+  bool needs_hello = false;  // It speaks only RESP3.
 
   // Its URL, without the user and the password.
   [[nodiscard]] std::string url() const;

@@ -12,15 +12,14 @@
 namespace redlin {
 namespace {
 
-// The client gives up on a blocking pop after this long, which is no anomaly.
+// The client gives up on a blocking command after this long, which is no anomaly.
 constexpr std::int64_t longest_pop_ns = 5 * second_ns;
 
 // 0 for a command that does not block, and never_ns if its timeout is endless or too long to wait for.
 std::int64_t blocking_timeout_ns(const Command& command) {
-  if (command.size() < 3 || (command[0].front() | 0x20) != 'b') return 0;
   const CommandSpec* spec = find_command(command.args());
-  if (spec == nullptr || !spec->has(CommandSpec::blocking)) return 0;
-  const double seconds = parse_double(timeout_argument(*spec, command.args())).value_or(-1);
+  if (spec == nullptr || !spec->accepts_count(command.size()) || !waits(*spec, command.args())) return 0;
+  const double seconds = timeout_seconds(*spec, command.args()).value_or(-1);
   if (seconds < 0) return 0;
   return seconds == 0 || seconds * second_ns > longest_pop_ns
              ? never_ns
@@ -44,6 +43,7 @@ void RecordingClient::run() noexcept {
     executor_.round().clients[participant_](*this);
     executor_.leave(participant_);
     collect();
+    stay_subscribed();
     if (transport_ && !server_was_killed()) transport_->release(operations().subspan(first_on_transport_));
   } catch (...) {
     executor_.abort(std::current_exception());
@@ -51,6 +51,15 @@ void RecordingClient::run() noexcept {
   }
   // Not left to the destructor: closing a session of the engine may switch tasks, so it must run in one.
   hang_up(never_ns);
+}
+
+// A subscriber that left early would change what PUBLISH counts, at a moment that the program does not fix.
+void RecordingClient::stay_subscribed() {
+  const auto subscribes = [](const Operation& operation) {
+    const CommandSpec* spec = find_command(operation.command.args());
+    return spec != nullptr && spec->has(CommandSpec::changes_subscriptions);
+  };
+  if (std::ranges::any_of(operations().subspan(first_on_transport_), subscribes)) await_phase(UINT32_MAX);
 }
 
 std::span<const Operation> RecordingClient::send(const Pipeline& pipeline) {
@@ -62,6 +71,10 @@ std::span<const Operation> RecordingClient::send(const Pipeline& pipeline) {
   if (pipeline.pause_ms > 0) sleep_ms(pipeline.pause_ms);
   while (!executor_.over() && (!transport_ || server_was_killed())) connect();
   if (executor_.over() || pipeline.commands.empty()) return {};
+  if (executor_.transports().needs_hello && operations_.size() == first_on_transport_) {
+    const Command hello{"HELLO", "3"};
+    transmit({&hello, 1}, Cut::none, false);
+  }
   const std::size_t first = operations_.size();
   const std::size_t depth = pipeline.detached ? SIZE_MAX : executor_.transports().depth_max;
   std::span<const Command> rest = pipeline.commands;
@@ -92,7 +105,7 @@ bool RecordingClient::attempt(const Step& step) {
   } catch (const TransportFailure& failure) {
     if (!server_was_killed()) executor_.fail(failure, circumstance());
   }
-  record_replies();
+  record_answers();
   hang_up(server_was_killed() ? executor_.outage.killed_ns : never_ns);
   return false;
 }
@@ -129,10 +142,6 @@ void RecordingClient::collect() {
     bool replied = false;
     const bool alive = attempt([&] {
       replied = transport_->receive(arrived_, limit.duration_ns);
-      if (arrived_.size() > operations_.size() - answered_) {
-        throw TransportFailure(TransportFailure::Cause::garbage,
-                               "sent a reply that nobody asked for: " + show_reply(arrived_.back()));
-      }
       if (!replied && limit.is_hang) {
         throw TransportFailure(
             TransportFailure::Cause::silent,
@@ -141,15 +150,21 @@ void RecordingClient::collect() {
     });
     if (!alive) return;
     if (!replied) return cut("timed out");
-    executor_.count_replies(arrived_);
-    record_replies();
+    executor_.count_answers(arrived_);
+    record_answers();
     if (answered_ == operations_.size() && is_word(operations_.back().command[0], "QUIT")) hang_up(never_ns);
   }
 }
 
-void RecordingClient::record_replies() {
+void RecordingClient::record_answers() {
   const std::int64_t return_ns = scheduler_.now_ns();
-  for (Reply& reply : arrived_) {
+  for (auto& [reply, is_push] : arrived_) {
+    if (is_push) {
+      const Operation& before = operations_[std::max(answered_, first_on_transport_ + 1) - 1];
+      operations_.insert(
+          operations_.begin() + static_cast<std::ptrdiff_t>(answered_),
+          {.client = client_, .call_ns = before.call_ns, .command = push_command(), .is_push = true});
+    }
     if (answered_ == operations_.size()) break;
     Operation& operation = operations_[answered_++];
     operation.return_ns = return_ns;
@@ -188,7 +203,8 @@ void RecordingClient::hang_up(std::int64_t until_ns) {
 
 std::string RecordingClient::circumstance() const {
   if (answered_ == operations_.size()) return fmt::format("When client {} connected", participant_ + 1);
-  const std::size_t awaited = std::min(answered_ + arrived_.size(), operations_.size() - 1);
+  const auto replies = static_cast<std::size_t>(std::ranges::count(arrived_, false, &Answer::is_push));
+  const std::size_t awaited = std::min(answered_ + replies, operations_.size() - 1);
   std::vector<std::string> words;
   for (const std::string_view word : operations_[awaited].command.args())
     words.push_back(boost::erase_all_copy(std::string(word), executor_.round().key_prefix));

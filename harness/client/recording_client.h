@@ -36,7 +36,8 @@ class RecordingClient final : public ClientSession {
   void connect();
   void transmit(std::span<const Command> commands, Cut cut_at, bool detached);
   void collect();
-  void record_replies();
+  void record_answers();
+  void stay_subscribed();
   [[nodiscard]] ReplyTimeout patience() const;
   void cut(std::string_view why);
   void hang_up(std::int64_t until_ns);
@@ -56,7 +57,7 @@ class RecordingClient final : public ClientSession {
   std::vector<Operation> operations_;
   std::size_t first_on_transport_ = 0;
   std::size_t answered_ = 0;  // Those before this one are answered or lost.
-  std::vector<Reply> arrived_;
+  std::vector<Answer> arrived_;
 };
 
 }  // namespace redlin

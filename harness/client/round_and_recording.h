@@ -21,10 +21,11 @@ namespace redlin {
 // One client's connection, which records all that passes over it. Its calls block, while other clients run.
 class ClientSession {
  public:
-  // Waits for the pipeline's phase and pause, sends it, and returns its operations, which are valid until the
-  // next send. After a cut or a kill they are marked `lost`, and the next send reconnects. The result is
-  // empty once the round has been ended early, as by a crash of the server, and the client should then
-  // return. A detached pipeline returns as soon as it is sent, and the next call fills in its replies.
+  // Waits for the pipeline's phase and pause, sends it, and returns its operations, with any pushes among
+  // them. They are valid until the next send. After a cut or a kill they are marked `lost`, and the next send
+  // reconnects. The result is empty once the round has been ended early, as by a crash of the server, and the
+  // client should then return. A detached pipeline returns as soon as it is sent, and the next call fills in
+  // its replies.
   virtual std::span<const Operation> send(const Pipeline& pipeline) = 0;
 
   // Phases are barriers. This waits until every other client has reached `phase` or returned.

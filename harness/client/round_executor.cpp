@@ -83,13 +83,15 @@ void RoundExecutor::note(Event event) {
   recording_.history.events.push_back(std::move(event));
 }
 
-void RoundExecutor::count_replies(std::span<const Reply> replies) {
+void RoundExecutor::count_answers(std::span<const Answer> answers) {
   // Small replies cost little more than their commands did, and counting them would make threads contend.
   constexpr std::size_t counted_bytes_min = 4096;
+  constexpr std::size_t push_bytes_min = 256;
   constexpr std::size_t reply_bytes_max = std::size_t{256} << 20U;
-  for (const Reply& reply : replies) {
-    const std::size_t bytes = memory_bytes(reply);
-    if (bytes >= counted_bytes_min && (reply_bytes_ += bytes) > reply_bytes_max)
+  for (const auto& [reply, is_push] : answers) {
+    // No command pays for a push.
+    const std::size_t bytes = std::max(reply ? memory_bytes(*reply) : 0, is_push ? push_bytes_min : 0);
+    if ((is_push || bytes >= counted_bytes_min) && (reply_bytes_ += bytes) > reply_bytes_max)
       throw TargetError("the replies of one round take more than 256 MB, the most that redlin records");
   }
 }

@@ -46,7 +46,7 @@ class RoundExecutor {
   std::uint32_t name_connection(std::string name);
   void note(Event event);
   // Throws TargetError once the round has recorded more than it may hold in memory.
-  void count_replies(std::span<const Reply> replies);
+  void count_answers(std::span<const Answer> answers);
 
   // Each of these ends the round early. Only the first failure and the first exception are kept.
   void fail(const TransportFailure& failure, std::string_view circumstance);

@@ -11,7 +11,7 @@
 
 #include "harness/client/scheduler.h"
 #include "protocol/command.h"
-#include "protocol/reply.h"
+#include "protocol/conversation.h"
 
 namespace redlin {
 
@@ -28,6 +28,9 @@ class TransportFailure : public std::runtime_error {
   Cause cause;
 };
 
+// Passes a value from the server to the conversation. Throws TransportFailure if it fits no command.
+void take_value(Conversation& conversation, Reply value, std::vector<Answer>& answers);
+
 // Call close_now() or release() at the end, unless it has failed.
 class Transport {
  public:
@@ -36,8 +39,9 @@ class Transport {
   // Sends in one write. If `torn`, only the first half of the last command goes. Throws TransportFailure.
   virtual void send(std::span<const Command> commands, bool torn) = 0;
 
-  // Appends the replies that have come, at least one. False if none came in time. Throws TransportFailure.
-  virtual bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) = 0;
+  // Appends the replies and pushes that have come, at least one. False if none came in time. Throws
+  // TransportFailure.
+  virtual bool receive(std::vector<Answer>& answers, std::int64_t patience_ns) = 0;
 
   // Closes it, whatever is in flight. True if nothing that was sent can take effect from now on.
   virtual bool close_now() = 0;
@@ -54,6 +58,8 @@ class TransportFactory {
   // A longer pipeline is sent in pieces, each answered before the next. In process, where a round trip is
   // free, this gives narrower intervals, which allow fewer orders and are quicker to check.
   std::size_t depth_max = SIZE_MAX;
+  // For a target that speaks only RESP3. Each connection then starts with HELLO 3, in the history too.
+  bool needs_hello = false;
 
  protected:
   ~TransportFactory() = default;

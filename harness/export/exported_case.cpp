@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "histories/workload/capabilities.h"
+#include "histories/workload/generated_ids.h"
 #include "histories/workload/key_prefix.h"
 #include "histories/workload/recorded_program.h"
 #include "histories/workload/script_catalogue.h"
@@ -41,20 +42,30 @@ bool mentions(const History& history, std::initializer_list<std::string_view> wo
 
 bool depends_on_time(const History& history) {
   return std::ranges::count(waiting_operations(history), true) > 0 ||
-         mentions(history, {"EXPIRE", "SETEX ", " EX ", " PX ", "XAT ", " TIME "});
+         mentions(history, {"EXPIRE", "SETEX ", " EX ", " PX ", "XAT ", " TIME ", " XCLAIM ", " XAUTOCLAIM ",
+                            " CLAIM ", " XPENDING ", " XINFO "});
 }
 
-// What a client library sends as it connects. A reproducer does that for itself, from its URL.
-bool is_handshake(const Command& command) {
+// A reproducer logs in for itself, from its URL.
+bool logs_in(const Command& command) {
   return command.size() > 0 &&
-         (is_word(command[0], "AUTH") || is_word(command[0], "HELLO") ||
-          (command.size() > 1 && is_word(command[0], "CLIENT") && is_word(command[1], "SETINFO")));
+         (is_word(command[0], "AUTH") || (is_word(command[0], "HELLO") && command.size() > 2));
+}
+
+// What a client library sends as it connects, unless it chooses the protocol.
+bool is_handshake(const Operation& operation) {
+  const Command& command = operation.command;
+  if (command.size() == 0 || operation.reply == Reply(Status{"QUEUED"})) return false;
+  if (is_word(command[0], "HELLO"))
+    return !protocol_chosen_by(command.args()) || (operation.reply && operation.reply->is<Error>());
+  return is_word(command[0], "AUTH") ||
+         (command.size() > 1 && is_word(command[0], "CLIENT") && is_word(command[1], "SETINFO"));
 }
 
 // Such commands could change a server's settings, reach other hosts, or rightly close the connection.
 void refuse_unknown(const Command& command) {
   if (command.size() == 0) throw NotExportable("it has an empty command");
-  if (is_unmodelled(command.args()) || is_handshake(command) || is_word(command[0], "QUIT") ||
+  if (is_unmodelled(command.args()) || logs_in(command) || is_word(command[0], "QUIT") ||
       is_word(command[0], "CONFIG") ||
       (find_command(command.args()) == nullptr && may_be_extension(command[0]))) {
     throw NotExportable(
@@ -78,11 +89,26 @@ void take_operations(ExportedCase& exported, const History& history, const Expla
     const Operation& operation = history.operations[index];
     if (index == explanation.culprit) {
       exported.culprit = exported.history.operations.size();
-    } else if (operation.call_ns > end_ns || is_handshake(operation.command)) {
+    } else if (operation.call_ns > end_ns || is_handshake(operation)) {
       continue;
     }
-    exported.history.operations.push_back(operation);
+    Operation& taken = exported.history.operations.emplace_back(operation);
+    // Without its login and its name. Its reply has the connection's number, which is another in each run.
+    if (index == explanation.culprit || !is_word(taken.command[0], "HELLO")) continue;
+    taken.command = Command(taken.command.args().first(std::min<std::size_t>(taken.command.size(), 2)));
+    if (taken.reply && taken.reply->is<Array>()) taken.reply.reset();
   }
+  exported.history = with_generated_ids_pinned(std::move(exported.history));
+}
+
+std::vector<bool> listeners_in(const History& history) {
+  std::vector<bool> listeners(history.clients.size());
+  for (const Operation& operation : history.operations) {
+    const CommandSpec* spec = find_command(operation.command.args());
+    if (operation.is_push || (spec != nullptr && spec->has(CommandSpec::changes_subscriptions)))
+      listeners[operation.client] = true;
+  }
+  return listeners;
 }
 
 // Sends each transaction in one write. Round trips for its queue would let the race's moment pass.
@@ -131,21 +157,29 @@ std::vector<Leeway> leeways_for(const ExportedCase& exported) {
 void prove(ExportedCase& exported, const CheckOptions& options) {
   Header& header = exported.history.header;
   header.epoch_ns.reset();
+  // A client that subscribes to every channel, as a monitor might, adds to what PUBLISH counts.
+  const bool had_no_other_subscribers = std::exchange(header.no_other_subscribers, false);
   header.settings.collates_by_bytes.reset();
   exported.history.events.clear();
   exported.proof = options;
   const Dialect* recorded = options.dialect != nullptr ? options.dialect : &dialect_of(header.server);
-  for (const Dialect* dialect : {find_dialect("any"), recorded}) {
-    exported.proof.dialect = dialect;
-    for (const bool cache_unknown : {true, false}) {
-      header.script_cache_unknown = cache_unknown;
-      for (const Leeway& leeway : leeways_for(exported)) {
-        set_times(exported.schedule, exported.history, leeway);
-        if (is_refuted(exported.history, exported.proof)) return;
+  const auto is_proved = [&] {
+    for (const Dialect* dialect : {find_dialect("any"), recorded}) {
+      exported.proof.dialect = dialect;
+      exported.one_release = dialect != find_dialect("any");
+      for (const bool cache_unknown : {true, false}) {
+        header.script_cache_unknown = cache_unknown;
+        for (const Leeway& leeway : leeways_for(exported)) {
+          set_times(exported.schedule, exported.history, leeway);
+          if (is_refuted(exported.history, exported.proof)) return true;
+        }
       }
     }
-    exported.one_release = true;
-  }
+    return false;
+  };
+  if (is_proved()) return;
+  header.no_other_subscribers = had_no_other_subscribers;
+  if (had_no_other_subscribers && is_proved()) return;
   throw NotExportable(
       "its replies are proved wrong only for the recorded times or date, which a reproducer cannot "
       "promise to meet; `redlin replay` judges each run by its own times");
@@ -155,8 +189,9 @@ void find_requirements(ExportedCase& exported) {
   const History& history = exported.history;
   Program program{.clients = decltype(program.clients)(history.clients.size()),
                   .key_prefix = history.header.key_prefix};
-  for (const Operation& operation : history.operations)
-    program.clients[operation.client].push_back({.commands = {operation.command}});
+  for (const Operation& operation : history.operations) {
+    if (!operation.is_push) program.clients[operation.client].push_back({.commands = {operation.command}});
+  }
   exported.requirements = requirements_of(with_key_prefix(program, "fresh:"));
   if (exported.culprit && !history.header.script_cache_unknown && !exported.requirements.exclusive())
     exported.requirements.exclusive_because = "an empty script cache";
@@ -172,8 +207,11 @@ bool is_breakdown(std::string_view kind) {
          kind == kinds::protocol_error;
 }
 
-History with_only(History history, const WrongReplies& replies) {
-  for (Operation& operation : history.operations) operation.reply.reset();
+History with_only(const ExportedCase& exported, const WrongReplies& replies) {
+  History history = exported.history;
+  for (Operation& operation : history.operations) {
+    if (!exported.listeners[operation.client]) operation.reply.reset();
+  }
   for (const auto& [index, reply] : replies) history.operations[index].reply = reply;
   return history;
 }
@@ -219,7 +257,10 @@ ExportedCase make_case(const History& history, const Explanation* explanation, c
     throw NotExportable(fmt::format("it needs {} commands, and a reproducer takes up to {}",
                                     exported.history.operations.size(), exported_operations_max));
   }
-  for (const Operation& operation : exported.history.operations) refuse_unknown(operation.command);
+  for (const Operation& operation : exported.history.operations) {
+    if (!operation.is_push) refuse_unknown(operation.command);
+  }
+  exported.listeners = listeners_in(exported.history);
 
   exported.timed = exported.culprit && depends_on_time(exported.history);
   const bool with_pauses =
@@ -229,7 +270,7 @@ ExportedCase make_case(const History& history, const Explanation* explanation, c
   if (!exported.culprit) {
     set_times(exported.schedule, exported.history, {});
   } else {
-    if (exported.races && history.program) {
+    if (exported.races && history.program && std::ranges::count(exported.listeners, true) == 0) {
       pipeline_transactions(exported.history);
       exported.schedule = schedule_of(exported.history, with_pauses);
     }
@@ -259,7 +300,7 @@ std::vector<WrongReplies> wrong_replies_of(const ExportedCase& exported) {
   options.search.steps = steps_per_proof;
   std::size_t proofs = 0;
   const auto suffice = [&](const WrongReplies& replies) {
-    return ++proofs <= proofs_max && is_refuted(with_only(exported.history, replies), options);
+    return ++proofs <= proofs_max && is_refuted(with_only(exported, replies), options);
   };
 
   // The culprit is first, and stays. The others are left out in ever smaller groups.

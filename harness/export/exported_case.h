@@ -36,7 +36,10 @@ struct ExportedCase {
   bool names_databases = false;  // So it must start in database 0.
   bool uses_functions = false;   // So the server must have none of its own.
   bool one_release = false;      // The replies are wrong for the recorded server's release, but not for all.
-  CheckOptions proof;            // How the schedule was judged.
+  // By client: whether it gets pushes. Which of its values answers which command then depends on those
+  // before, so a run counts only if this client gets all that it did in the history.
+  std::vector<bool> listeners;
+  CheckOptions proof;  // How the schedule was judged.
 
   // The part of an argument after the key prefix, if it is one that moves to fresh keys.
   [[nodiscard]] std::optional<std::string> key_at(const Command& command, std::size_t position) const;

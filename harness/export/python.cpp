@@ -3,6 +3,7 @@
 #include "harness/export/reproducer_source.h"
 #include "harness/export/reproducers.h"
 #include "harness/report/columns.h"
+#include "protocol/resp.h"
 #include "protocol/text.h"
 
 namespace redlin::exporting {
@@ -18,18 +19,50 @@ std::string bytes_literal(std::string_view bytes) {
   return text + '"';
 }
 
-std::string reply_literal(const Reply& reply) {
+std::string reply_literal(const Reply& reply);
+
+std::string list_literal(const Array& replies) {
+  std::vector<std::string> elements;
+  for (const Reply& element : replies) elements.push_back(reply_literal(element));
+  return fmt::format("[{}]", fmt::join(elements, ", "));
+}
+
+std::string contents_literal(const Reply& reply) {
   if (const auto* integer = reply.as<Integer>()) return std::to_string(integer->value);
   if (const auto* bulk = reply.as<Bulk>()) return bytes_literal(bulk->bytes);
   if (const auto* status = reply.as<Status>()) return fmt::format("Status({})", bytes_literal(status->text));
   if (const auto* error = reply.as<Error>()) return fmt::format("Error({})", bytes_literal(error->text));
   if (const auto* null = reply.as<Null>()) {
     if (null->shape == Null::Shape::unrecorded) return "Null.EITHER";
+    if (*null == null_resp3) return "Null.RESP3";
     return null->shape == Null::Shape::array ? "Null.ARRAY" : "Null.STRING";
   }
-  std::vector<std::string> elements;
-  for (const Reply& element : *reply.as<Array>()) elements.push_back(reply_literal(element));
-  return fmt::format("[{}]", fmt::join(elements, ", "));
+  return list_literal(*reply.as<Array>());
+}
+
+std::string reply_literal(const Reply& reply) {
+  if (reply.type == ReplyType::plain) return contents_literal(reply);
+  std::string wire;
+  append_reply(wire, reply);
+  return fmt::format("Typed(b\"{}\", {})", wire.front(), contents_literal(reply));
+}
+
+// What came for these operations, value by value, as a client reads it that does not know the commands.
+std::string values_literal(const History& history, std::span<const OperationIndex> operations) {
+  std::vector<std::string> values;
+  for (const OperationIndex index : operations) {
+    const std::optional<Reply>& reply = history.operations[index].reply;
+    if (!reply) {
+      values.emplace_back("None");
+      continue;
+    }
+    std::string wire;
+    append_reply(wire, *reply);
+    ReplyParser parser;
+    for (std::string_view rest = wire; const auto value = rest.empty() ? std::nullopt : parser.parse(rest);)
+      values.push_back(reply_literal(*value));
+  }
+  return fmt::format("[{}]", fmt::join(values, ", "));
 }
 
 std::string command_literal(const ExportedCase& exported, const Command& command) {
@@ -48,8 +81,10 @@ std::string step_lines(const ExportedCase& exported, const ReproducerStep& step,
   const double time_ms = static_cast<double>(step.time_ns) / millisecond_ns;
   if (step.kind == ReproducerStep::Kind::close) return fmt::format("    Close(client={}),\n", client);
   if (step.kind == ReproducerStep::Kind::read) {
-    return fmt::format("    Read(client={}, up_to={}{}),\n", client, numbers[step.operations.back()],
-                       exported.timed ? fmt::format(", by_ms={}", time_ms) : "");
+    const bool expects = exported.culprit && exported.listeners[step.client];
+    return fmt::format("    Read(client={}, up_to={}{}{}),\n", client, numbers[step.operations.back()],
+                       exported.timed ? fmt::format(", by_ms={}", time_ms) : "",
+                       expects ? ", values=" + values_literal(exported.history, step.operations) : "");
   }
   const bool waits = exported.timed ? step.time_ns > 0 : step.pause_ns > 0;
   std::string text = fmt::format("    Send(client={}{}, commands={{\n", client,
@@ -73,6 +108,12 @@ std::string case_lines(const ExportedCase& exported) {
     if (step.kind != ReproducerStep::Kind::send) continue;
     for (const OperationIndex index : step.operations) numbers[index] = ++sent;
   }
+  // A push goes by the number of its client's command before.
+  std::vector<std::size_t> latest(exported.history.clients.size());
+  for (std::size_t index = 0; index < numbers.size(); ++index) {
+    std::size_t& number = latest[exported.history.operations[index].client];
+    numbers[index] = number = std::max(number, numbers[index]);
+  }
   std::string text =
       python_comment(exported.title) + python_comment(exported.sentence) + "STEPS: list[Step] = [\n";
   for (const ReproducerStep& step : exported.schedule) text += step_lines(exported, step, numbers);
@@ -81,6 +122,8 @@ std::string case_lines(const ExportedCase& exported) {
     text +=
         "# No correct server gives all the replies of one of these sets to the commands with these "
         "numbers.\n";
+    if (std::ranges::count(exported.listeners, true) > 0)
+      text += "# That is, in a run that gives all the `values` above.\n";
     for (const Reply& reply : exported.allowed)
       text += python_comment(
           fmt::format("Redis may answer command {} with {}", numbers[*exported.culprit], show_reply(reply)));
@@ -92,8 +135,10 @@ std::string case_lines(const ExportedCase& exported) {
   text += "WRONG: list[dict[int, Reply]] = [\n";
   for (const WrongReplies& replies : wrong_replies_of(exported)) {
     std::vector<std::string> entries;
-    for (const auto& [index, reply] : replies)
-      entries.push_back(fmt::format("{}: {}", numbers[index], reply_literal(reply)));
+    for (const auto& [index, reply] : replies) {
+      if (!exported.listeners[exported.history.operations[index].client])
+        entries.push_back(fmt::format("{}: {}", numbers[index], reply_literal(reply)));
+    }
     text += fmt::format("    {{{}}},\n", fmt::join(entries, ", "));
   }
   const Header& header = exported.history.header;
@@ -105,6 +150,7 @@ std::string case_lines(const ExportedCase& exported) {
   if (needs.exclusive())
     text += fmt::format("    needs_empty_server={},\n", bytes_literal(needs.exclusive_because));
   if (exported.culprit && !header.script_cache_unknown) text += "    needs_empty_script_cache=True,\n";
+  if (exported.culprit && header.no_other_subscribers) text += "    needs_no_subscribers=True,\n";
   if (exported.uses_functions) text += "    uses_functions=True,\n";
   if (exported.one_release) text += fmt::format("    only_on={},\n", bytes_literal(header.server));
   if (needs.wait_ms > 0) text += fmt::format("    blocking_ms={},\n", needs.wait_ms);

@@ -30,7 +30,10 @@ void refuse_what_it_cannot_show(const ExportedCase& exported) {
   if (exported.races) refuse("it is a race, so there is no fixed order of steps");
   if (exported.title.starts_with("pipeline-reordered"))
     refuse("it needs a pipeline, which redis-cli does not send");
+  if (std::ranges::count(exported.listeners, true) > 0)
+    refuse("redis-cli takes no more commands once it has subscribed");
   if (!exported.culprit) return;
+  if (exported.history.header.no_other_subscribers) refuse("it needs a server with no other subscribers");
   const auto& wrong = exported.history.operations[*exported.culprit].reply;
   for (const Reply& reply : exported.allowed) {
     if (wrong && without_null_shapes(reply) == without_null_shapes(*wrong))

@@ -35,7 +35,15 @@ class Error:
     text: bytes
 
 
+@dataclass
+class Typed:
+    """A value of a type that only RESP3 has. A map holds each key and then its value."""
+    kind: bytes  # Its first byte on the wire.
+    contents: Reply
+
+
 class Null(enum.Enum):
+    RESP3 = "(null)"
     STRING = "(nil)"
     ARRAY = "(nil array)"
     EITHER = "(nil of either kind)"
@@ -55,6 +63,8 @@ class Read:
     client: int
     up_to: int
     by_ms: float | None = None
+    # For a subscriber: its replies and messages, with None for any. The run ends if others come.
+    values: list[Reply | None] | None = None
 
 
 @dataclass
@@ -69,12 +79,13 @@ class Case:
     databases: list[int] = field(default_factory=list)  # Empty if it stays in the URL's.
     needs_empty_server: bytes = b""  # The reason.
     needs_empty_script_cache: bool = False
+    needs_no_subscribers: bool = False
     uses_functions: bool = False
     only_on: bytes = b""  # A server and version, if the replies are right on some other release.
     blocking_ms: int = 0
 
 
-Reply = Union[int, bytes, Status, Error, Null, Sequence["Reply"]]
+Reply = Union[int, bytes, Status, Error, Null, Typed, Sequence["Reply"]]
 Step = Union[Send, Read, Close]
 
 # ---- The case ----
@@ -87,7 +98,7 @@ PATIENCE_S = 10  # A server that is silent for this long has hung.
 RUNS_PER_CONNECTION = 4  # A server may keep two connections on one thread, where they never race.
 # A correct server may turn a command down like this, and the steps then mean something else.
 REFUSAL = re.compile(rb"\b(NOAUTH|NOPERM|OOM|READONLY|BUSY|LOADING|MISCONF|MASTERDOWN|NOREPLICAS|MOVED|ASK|TRYAGAIN|"
-                     rb"CROSSSLOT|CLUSTERDOWN)\b|unknown (redis |sub)?command(?! .?NOSUCH)|DB index|cluster mode|"
+                     rb"NOPROTO|CROSSSLOT|CLUSTERDOWN)\b|unknown (redis |sub)?command(?! .?NOSUCH)|DB index|cluster mode|"
                      rb"can't run this|ACL failure", re.IGNORECASE)
 
 
@@ -141,21 +152,32 @@ class Connection:
                 raise Breakdown("the server closed the connection")
             if line.endswith(b"\r\n") and kind in (b"+", b"-"):
                 return Status(text) if kind == b"+" else Error(text)
-            if not re.fullmatch(rb"(:[+-]?\d{1,20}|[$*](-1|\d{1,10}))\r\n", line):
+            if line == b"_\r\n":
+                return Null.RESP3
+            if line in (b"#t\r\n", b"#f\r\n"):
+                return Typed(kind, int(text == b"t"))
+            if line.endswith(b"\r\n") and kind in (b",", b"("):
+                return Typed(kind, text)
+            if not re.fullmatch(rb"(:[+-]?\d{1,20}|[$*]-1|[$*=!%~>|]\d{1,10})\r\n", line):
                 raise Breakdown(f"the server sent {line[:80]!r}, which is not a reply")
-            number = int(text)
-            if kind == b":":
-                return number
-            if number < 0:
-                return Null.STRING if kind == b"$" else Null.ARRAY
-            if kind == b"*":
-                return [self.read() for _ in range(number)]
-            data = self.reader.read(number + 2)
-            if data[number:] != b"\r\n":
-                raise Breakdown("the server sent a string of another length than it announced")
-            return data[:number]
+            return int(text) if kind == b":" else self.read_contents(kind, int(text))
         except socket.timeout:
             raise Silence("the server did not answer") from None
+
+    def read_contents(self, kind: bytes, size: int) -> Reply:
+        if size < 0:
+            return Null.STRING if kind == b"$" else Null.ARRAY
+        if kind in b"*%~>|":
+            items = [self.read() for _ in range(size * 2 if kind in b"%|" else size)]
+            if kind == b"|":  # Attributes, which come before the reply itself.
+                return self.read()
+            return items if kind == b"*" else Typed(kind, items)
+        data = self.reader.read(size + 2)
+        if data[size:] != b"\r\n":
+            raise Breakdown("the server sent a string of another length than it announced")
+        if kind == b"!":
+            return Error(data[:size])
+        return data[:size] if kind == b"$" else Typed(kind, data[:size])
 
     def call(self, *command: bytes) -> Reply:
         self.socket.sendall(encode([command], b""))
@@ -181,6 +203,8 @@ def encode(commands: Sequence[Sequence[bytes]], prefix: bytes) -> bytes:
 def matches(reply: Reply, wrong: Reply, prefix: bytes) -> bool:
     if isinstance(reply, list) and isinstance(wrong, list):
         return len(reply) == len(wrong) and all(matches(*pair, prefix) for pair in zip(reply, wrong))
+    if isinstance(reply, Typed) and isinstance(wrong, Typed):
+        return reply.kind == wrong.kind and matches(reply.contents, wrong.contents, prefix)
     if isinstance(reply, Error) and isinstance(wrong, Error):
         return reply.text.split(b" ")[0] == wrong.text.split(b" ")[0]  # The rest differs between versions.
     if isinstance(reply, bytes):
@@ -216,6 +240,9 @@ class Reproducer:
         self.prefix = b""
         self.replies: dict[int, Reply] = {}
         self.late = False
+        self.received: list[Reply] = []  # By subscribers.
+        self.names = {command[0].upper() for command in self.commands.values()}
+        self.subscribes = any(name.endswith(b"SUBSCRIBE") for name in self.names)
 
     def check_server(self) -> None:
         if CASE.databases and self.control.database != 0:
@@ -225,6 +252,8 @@ class Reproducer:
             if (not isinstance(keyspace, bytes) or re.search(rb"keys=[1-9]", keyspace)
                     or self.control.demand(b"KEYS", b"*") != []):
                 raise Trouble(f"this case needs a server that holds no keys ({CASE.needs_empty_server.decode()})")
+        if CASE.needs_no_subscribers and self.control.demand(b"PUBSUB", b"NUMPAT") != 0:
+            raise Trouble("this case needs a server on which nobody subscribes to a pattern")
         if CASE.uses_functions and self.control.demand(b"FUNCTION", b"LIST") != []:
             raise Trouble("this case needs a server that holds no functions")
 
@@ -240,7 +269,7 @@ class Reproducer:
     def play(self) -> None:
         """Takes the steps once, on fresh keys."""
         self.prefix = b"redlin-case:{%b}:" % os.urandom(8).hex().encode()
-        self.replies, self.late = {}, False
+        self.replies, self.late, self.received = {}, False, []
         if CASE.needs_empty_script_cache:
             self.control.demand(b"SCRIPT", b"FLUSH")
         for number in sorted({step.client for step in STEPS} - set(self.clients)):
@@ -265,21 +294,36 @@ class Reproducer:
                 return
 
     def read_replies(self, client: Connection, step: Read, start: float) -> bool:
-        if step.by_ms is not None:
-            client.socket.settimeout(step.by_ms / 1000 + 1)
+        may_be_silent = step.by_ms is not None or step.values is not None
+        if may_be_silent:
+            client.socket.settimeout((step.by_ms or 0) / 1000 + 1)
         try:
-            while step.up_to not in self.replies:
+            if step.values is not None and not self.read_values(client, step.up_to, step.values):
+                return False
+            while client.unread and client.unread[0] <= step.up_to:
                 self.replies[client.unread[0]] = client.read()
                 client.unread.pop(0)
         except Silence:
-            if step.by_ms is None:
+            if not may_be_silent:
                 raise
-            return False  # A correct server may leave a client blocked where the faulty one served it.
+            return False  # A correct server may leave a client waiting where the faulty one served it.
         self.late |= step.by_ms is not None and time.perf_counter() - start > step.by_ms / 1000
         return True
 
+    def read_values(self, client: Connection, up_to: int, values: list[Reply | None]) -> bool:
+        for expected in values:
+            value = client.read()
+            refusal = refusal_in(value)
+            if refusal and not refusal_in(expected):
+                raise Trouble(f"the server refused a subscriber's command with {refusal.text!r}")
+            if expected is not None and not matches(value, expected, self.prefix):
+                return False
+            self.received.append(value)
+        client.unread = [number for number in client.unread if number > up_to]
+        return True
+
     def look_for_extra_replies(self) -> None:
-        for client in self.clients.values():
+        for client in [] if self.subscribes else self.clients.values():
             reply = self.prefix if client.unread else client.call(b"ECHO", self.prefix)
             if reply not in (self.prefix, Status(b"QUEUED")) and not refusal_in(reply):
                 raise Breakdown(f"the server sent one reply too many: {reply!r:.200}")
@@ -290,6 +334,8 @@ class Reproducer:
             refusal = refusal_in(reply)
             if refusal and not any(refusal_in(wrong.get(number)) for wrong in WRONG):
                 raise Trouble(f"the server refused command {number} with {refusal.text!r}")
+        if len(self.received) < sum(len(step.values or []) for step in STEPS if isinstance(step, Read)):
+            return None
         return next((wrong for wrong in WRONG if all(
             number in self.replies and matches(self.replies[number], reply, self.prefix)
             for number, reply in wrong.items())), None)
@@ -297,8 +343,8 @@ class Reproducer:
     def clean(self, reconnect: bool) -> None:
         """Removes the run's keys, and every connection that it may have left in some state."""
         unsettled = any(isinstance(step, Close) for step in STEPS) or any(c.unread for c in self.clients.values())
-        names = {command[0].upper() for command in self.commands.values()}
-        if reconnect or unsettled or CASE.databases or names & {b"WATCH", b"MULTI"}:
+        changed = self.subscribes or CASE.databases or self.names & {b"WATCH", b"MULTI", b"HELLO", b"CLIENT"}
+        if reconnect or unsettled or changed:
             while self.clients:
                 self.clients.popitem()[1].close()
         if unsettled:
@@ -313,8 +359,9 @@ class Reproducer:
                     self.control.demand(b"DEL", *(self.prefix + key for key in self.keys))
 
     def describe(self, wrong: dict[int, Reply]) -> str:
-        return "".join(f"\n  command {number}: {self.commands[number]!r:.300}"
+        text = "".join(f"\n  command {number}: {self.commands[number]!r:.300}"
                        f"\n    answered {self.replies[number]!r:.300}" for number in wrong if number in self.replies)
+        return text + "".join(f"\n  a subscriber got {value!r:.300}" for value in self.received)
 
     def search(self, seconds: float) -> str | None:
         """Plays again and again. Returns how the fault showed, if it did."""

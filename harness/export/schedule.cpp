@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "protocol/command_arguments.h"
-#include "protocol/text.h"
 #include "protocol/transaction_parser.h"
 
 namespace redlin::exporting {
@@ -23,7 +22,7 @@ StepSequence single_steps(const History& history) {
     const Operation& operation = history.operations[index];
     auto& [call_ns, return_ns] = latest[operation.client];
     call_ns = std::max(call_ns, operation.call_ns);
-    steps.push_back({StepKind::send, operation.client, {index}, call_ns});
+    if (!operation.is_push) steps.push_back({StepKind::send, operation.client, {index}, call_ns});
     if (operation.lost) continue;
     return_ns = std::max({return_ns, call_ns, operation.return_ns});
     steps.push_back({StepKind::read, operation.client, {index}, return_ns});
@@ -41,8 +40,8 @@ StepSequence single_steps(const History& history) {
 
 const CommandSpec* blocking_spec(const Command& command) {
   const CommandSpec* spec = find_command(command.args());
-  return spec != nullptr && spec->has(CommandSpec::blocking) && spec->accepts_count(command.size()) ? spec
-                                                                                                    : nullptr;
+  return spec != nullptr && spec->accepts_count(command.size()) && waits(*spec, command.args()) ? spec
+                                                                                                : nullptr;
 }
 
 }  // namespace
@@ -101,6 +100,11 @@ void set_times(StepSequence& schedule, History& history, const Leeway& leeway) {
       }
     }
   }
+  std::vector<std::int64_t> latest_call_ns(history.clients.size());
+  for (Operation& operation : history.operations) {
+    if (operation.is_push) operation.call_ns = latest_call_ns[operation.client];
+    latest_call_ns[operation.client] = operation.call_ns;
+  }
 }
 
 std::vector<bool> waiting_operations(const History& history) {
@@ -119,7 +123,8 @@ bool has_race(const StepSequence& schedule, const History& history) {
   std::vector<bool> blocked(history.clients.size());
   for (const ReproducerStep& step : schedule) {
     if (step.kind == StepKind::read) {
-      unread[step.client] -= step.operations.size();
+      for (const OperationIndex index : step.operations)
+        unread[step.client] -= history.operations[index].is_push ? 0 : 1;
       if (unread[step.client] == 0) blocked[step.client] = false;
     } else if (step.kind == StepKind::close) {
       if (std::exchange(unread[step.client], 0) > 0 && !blocked[step.client]) return true;
@@ -174,9 +179,9 @@ History planned_run(const Program& program) {
   for (OperationIndex index = 0; index < waiting.size(); ++index) {
     Operation& operation = history.operations[index];
     if (waiting[index]) {
-      const auto timeout = timeout_argument(*blocking_spec(operation.command), operation.command.args());
+      const auto timeout = timeout_seconds(*blocking_spec(operation.command), operation.command.args());
       // Less than a millisecond rounds to no timeout on some releases.
-      if (const double seconds = parse_double(timeout).value_or(0); seconds < 0.001 || seconds > 60)
+      if (const double seconds = timeout.value_or(0); seconds < 0.001 || seconds > 60)
         stuck[operation.client] = true;
     }
     operation.lost = operation.lost || stuck[operation.client];

@@ -61,7 +61,6 @@ std::string why_too_large(double bytes, const TargetInfo& target) {
 std::string why_not_sendable(const Command& command, const TargetInfo& target) {
   // Not even to a spawned server: CONFIG, MODULE or MIGRATE could reach files and other hosts.
   if (is_unmodelled(command.args())) return "the model does not know " + show_word(to_upper(command[0]), 40);
-  if (uses_feature(command.args(), "HELLO 3")) return "redlin speaks RESP2 only";
   // If the URL names a database, even a move to database 0 leaves the run's own.
   if (!target.capabilities.has_databases() &&
       (uses_feature(command.args(), "MOVE") || uses_feature(command.args(), "COPY DB"))) {

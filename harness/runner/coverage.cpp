@@ -49,9 +49,7 @@ std::vector<Anomaly> lost_features(const Capabilities& target, const Capabilitie
     const auto earlier = why_untested(reported, name);
     if (!is_lost(name) || (earlier && earlier->cause == Lack::Cause::skipped)) return;
     lost.push_back(name);
-    const Feature* feature = find_feature(name);
-    for (const std::string& member : feature != nullptr ? feature->members : std::vector{name})
-      reported.add_lack(member, {Lack::Cause::skipped});
+    add_lacking(reported, name, {Lack::Cause::skipped});
   };
   for (const Feature& feature : all_features()) report(feature.name);
   for (const std::string& name : target.lacks) {

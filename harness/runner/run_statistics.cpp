@@ -12,7 +12,7 @@ namespace redlin {
 namespace {
 
 constexpr std::array<std::string_view, RunStatistics::kind_count> count_names{
-    "rounds", "commits", "aborts", "discarded transactions", "runtime errors", "scripts",
+    "rounds", "commits", "aborts", "discarded transactions", "runtime errors", "scripts",         "messages",
     "cuts",   "kills",   "pauses", "lost replies",           "refusals",       "rounds set aside"};
 
 void count_exec(RunStatistics& statistics, const Reply& reply) {
@@ -97,6 +97,7 @@ RunStatistics RunStatistics::of(const Recording& recording) {
   statistics.counts[rounds] = 1;
   for (const Operation& operation : history.operations) {
     statistics.counts[lost_replies] += operation.lost ? 1 : 0;
+    statistics.counts[messages] += operation.is_push ? 1 : 0;
     if (operation.reply) count_answered(statistics, operation.command, *operation.reply);
   }
   if (statistics.counts[commits] > 0 && statistics.counts[aborts] == 0)

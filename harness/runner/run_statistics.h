@@ -18,6 +18,7 @@ struct RunStatistics {
     discards,
     runtime_errors,
     scripts,
+    messages,
     cuts,
     kills,
     pauses,

@@ -16,6 +16,7 @@ Command read_whole(std::string_view key, const Reply& type) {
   if (name == "hash") return {"HGETALL", key};
   if (name == "set") return {"SMEMBERS", key};
   if (name == "zset") return {"ZRANGE", key, "0", "-1", "WITHSCORES"};
+  if (name == "stream") return {"XINFO", "STREAM", key, "FULL"};
   return {"GET", key};
 }
 
@@ -41,20 +42,24 @@ DifferentialOracle::DifferentialOracle(std::string_view server_name)
     : model_(dialect_of(server_name), 0, virtual_epoch_ns) {}
 
 void DifferentialOracle::follow(std::uint32_t connection, std::span<const Command> commands,
-                                std::span<const Reply> replies) {
+                                std::span<const Answer> answers) {
+  std::vector<const Reply*> replies;
+  for (const Answer& answer : answers) {
+    if (!answer.is_push && answer.reply) replies.push_back(&*answer.reply);
+  }
   // Once a command blocks or the model cannot say, the rest of the round is left to the checker.
   if (commands.size() != replies.size()) following_ = false;
   for (std::size_t i = 0; following_ && i < commands.size(); ++i) {
     std::optional<Reply> expected;
     try {
-      expected = model_.execute(connection, commands[i], &replies[i]);
+      expected = model_.execute(connection, commands[i], replies[i]);
     } catch (const model::Unjudgeable&) {
       expected.reset();
     }
-    following_ = expected && equivalent(*expected, replies[i]);
+    following_ = expected && equivalent(*expected, *replies[i]);
     if (following_ || !expected) continue;
     mismatch_ = fmt::format("To {}, the engine answered {} and the model {}.",
-                            show_command(commands[i].args()), show_reply(replies[i]), show_reply(*expected));
+                            show_command(commands[i].args()), show_reply(*replies[i]), show_reply(*expected));
   }
 }
 

@@ -8,15 +8,16 @@
 
 #include "harness/client/round_and_recording.h"
 #include "model/server.h"
+#include "protocol/conversation.h"
 
 namespace redlin {
 
-// For a round in which no time passes and pipelines do not interleave.
+// For a round in which no time passes and pipelines do not interleave. Pushes are left to the checker.
 class DifferentialOracle {
  public:
   explicit DifferentialOracle(std::string_view server_name);
 
-  void follow(std::uint32_t connection, std::span<const Command> commands, std::span<const Reply> replies);
+  void follow(std::uint32_t connection, std::span<const Command> commands, std::span<const Answer> answers);
   void disconnect(std::uint32_t connection) { model_.disconnect(connection); }
 
   // Describes the first difference. Empty if there is none.

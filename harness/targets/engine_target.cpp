@@ -11,7 +11,6 @@
 #include "harness/targets/target_factories.h"
 #include "harness/targets/thread_pool.h"
 #include "histories/format/anomaly_kinds.h"
-#include "histories/workload/coverage_names.h"
 #include "impl/engine.h"
 #include "protocol/cores.h"
 #include "protocol/text.h"
@@ -22,13 +21,17 @@ namespace {
 constexpr std::int64_t engine_patience_ns = 10 * second_ns;
 constexpr std::uint32_t failed_lock_attempts_max = 10'000'000;
 
+// What is the same for the engines of all rounds.
+struct EngineSetup {
+  impl::Bug bug = impl::Bug::none;
+  bool needs_hello = false;
+};
+
 // The engine holds no lock between two commands, so sending them one by one hides no race.
 std::size_t engine_depth(const Round& round) { return round.requirements.races ? 1 : SIZE_MAX; }
 
 Recording finish_on_engine(RoundExecutor& executor, const EngineTransportFactory& transports) {
   Recording recording = executor.finish();
-  recording.history.header.server = impl::server_name;
-  recording.history.header.settings = default_settings();
   recording.history.header.epoch_ns = transports.epoch_ns;
   return recording;
 }
@@ -40,7 +43,7 @@ Recording play_on_one_thread(const Round& round, EngineTransportFactory& transpo
   return finish_on_engine(executor, transports);
 }
 
-Recording play_seeded(const Round& round, impl::Bug bug) {
+Recording play_seeded(const Round& round, const EngineSetup& setup) {
   RandomSource random(round.seed, 1);
   // With a coarse clock step, keys expire in the middle of commands. With rare switches, one client gets far
   // ahead.
@@ -58,18 +61,20 @@ Recording play_seeded(const Round& round, impl::Bug bug) {
     if (reason == impl::Yield::contended || random.one_in(boundaries_per_switch)) scheduler.yield();
   };
   const auto clock_ms = [&] { return (virtual_epoch_ns + scheduler.now_ns()) / millisecond_ns; };
-  EngineTransportFactory transports({bug, round.seed, clock_ms, yield}, virtual_epoch_ns);
+  EngineTransportFactory transports({setup.bug, round.seed, clock_ms, yield}, virtual_epoch_ns);
   transports.depth_max = engine_depth(round);
+  transports.needs_hello = setup.needs_hello;
   return play_on_one_thread(round, transports, scheduler);
 }
 
-Recording play_in_lockstep(Round round, impl::Bug bug) {
+Recording play_in_lockstep(Round round, const EngineSetup& setup) {
   round.clients.push_back(final_state_reader(round.requirements.databases));
   Scheduler scheduler(SchedulerMode::simulated, round.seed, 1);
   DifferentialOracle oracle(impl::server_name);
-  EngineTransportFactory transports({bug, round.seed, [] { return virtual_epoch_ns / millisecond_ns; }},
+  EngineTransportFactory transports({setup.bug, round.seed, [] { return virtual_epoch_ns / millisecond_ns; }},
                                     virtual_epoch_ns);
   transports.oracle = &oracle;
+  transports.needs_hello = setup.needs_hello;
   Recording recording = play_on_one_thread(round, transports, scheduler);
   if (!recording.server_failure && !oracle.mismatch().empty()) {
     recording.server_failure = {kinds::engine_mismatch, oracle.mismatch()};
@@ -77,12 +82,13 @@ Recording play_in_lockstep(Round round, impl::Bug bug) {
   return recording;
 }
 
-Recording play_on_threads(const Round& round, impl::Bug bug, ThreadPool& pool) {
+Recording play_on_threads(const Round& round, const EngineSetup& setup, ThreadPool& pool) {
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
   const auto clock_ms = [=] { return (epoch_ns + monotonic_ns() - origin_ns) / millisecond_ns; };
-  EngineTransportFactory transports({bug, round.seed, clock_ms}, epoch_ns);
+  EngineTransportFactory transports({setup.bug, round.seed, clock_ms}, epoch_ns);
   transports.depth_max = engine_depth(round);
+  transports.needs_hello = setup.needs_hello;
   RoundExecutor executor(round, transports, engine_patience_ns);
   pool.run([&](unsigned member) {
     Scheduler scheduler(SchedulerMode::threads, round.seed + member, origin_ns);
@@ -95,13 +101,10 @@ Recording play_on_threads(const Round& round, impl::Bug bug, ThreadPool& pool) {
 class EngineTarget final : public Target {
  public:
   explicit EngineTarget(const TargetOptions& options)
-      : bug_(bug_named(options.bug)),
-        bug_name_(options.bug),
+      : bug_name_(options.bug),
         schedule_(options.schedule),
-        info_{.name = "engine",
-              .server = std::string(impl::server_name),
-              .capabilities = with_skipped({.exclusive = true}, options.skip),
-              .workers = usable_cores()} {}
+        info_(in_process_info("engine", impl::server_name, options)),
+        setup_{bug_named(options.bug), info_.capabilities.lacks.contains(features::resp2)} {}
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
 
@@ -112,6 +115,7 @@ class EngineTarget final : public Target {
   Recording play(const Round& round) override {
     refuse_faults(round);
     Recording recording = play_on_schedule(round);
+    describe_in_process(recording.history.header, info_);
     recording.history.header.bug = bug_name_;
     return recording;
   }
@@ -120,11 +124,11 @@ class EngineTarget final : public Target {
   Recording play_on_schedule(const Round& round) {
     switch (schedule_of(round.requirements, round.seed)) {
       case EngineSchedule::threads:
-        return play_on_threads(round, bug_, pool_);
+        return play_on_threads(round, setup_, pool_);
       case EngineSchedule::lockstep:
-        return play_in_lockstep(round, bug_);
+        return play_in_lockstep(round, setup_);
       default:
-        return play_seeded(round, bug_);
+        return play_seeded(round, setup_);
     }
   }
 
@@ -138,10 +142,10 @@ class EngineTarget final : public Target {
     return random.one_in(requirements.races ? 16 : 8) ? EngineSchedule::lockstep : EngineSchedule::seeded;
   }
 
-  impl::Bug bug_;
   std::string bug_name_;
   EngineSchedule schedule_;
   TargetInfo info_;
+  EngineSetup setup_;
   ThreadPool pool_{std::clamp(usable_cores(), 2U, 4U)};
 };
 

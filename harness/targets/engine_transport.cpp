@@ -18,15 +18,17 @@ class EngineTransport final : public Transport {
 
   void send(std::span<const Command> commands, bool torn) override {
     if (torn) commands = commands.first(commands.size() - 1);
-    session_->execute(commands, replies_);
-    if (transports_.oracle != nullptr) transports_.oracle->follow(id_, commands, replies_);
+    for (const Command& command : commands) conversation_.sent(command);
+    session_->execute(commands, values_);
+    take_values();
+    if (transports_.oracle != nullptr) transports_.oracle->follow(id_, commands, answers_);
   }
 
-  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
-    if (replies_.empty()) wait_for_pop(scheduler_.now_ns() + patience_ns);
-    if (replies_.empty()) return false;
-    std::move(replies_.begin(), replies_.end(), std::back_inserter(replies));
-    replies_.clear();
+  bool receive(std::vector<Answer>& answers, std::int64_t patience_ns) override {
+    if (answers_.empty()) wait_for_answer(scheduler_.now_ns() + patience_ns);
+    if (answers_.empty()) return false;
+    std::ranges::move(answers_, std::back_inserter(answers));
+    answers_.clear();
     return true;
   }
 
@@ -36,8 +38,16 @@ class EngineTransport final : public Transport {
   }
 
  private:
-  void wait_for_pop(std::int64_t give_up_ns) {
-    for (session_->resume(replies_); replies_.empty(); session_->resume(replies_)) {
+  void take_values() {
+    for (Reply& value : values_) take_value(conversation_, std::move(value), answers_);
+    values_.clear();
+  }
+
+  void wait_for_answer(std::int64_t give_up_ns) {
+    while (true) {
+      session_->resume(values_);
+      take_values();
+      if (!answers_.empty()) return;
       const std::int64_t now_ns = scheduler_.now_ns();
       if (now_ns >= give_up_ns) return;
       std::int64_t wake_ns = give_up_ns;
@@ -60,7 +70,9 @@ class EngineTransport final : public Transport {
   std::uint32_t id_;
   std::atomic<bool> served_{false};
   std::optional<impl::Session> session_;
-  std::vector<Reply> replies_;
+  Conversation conversation_;
+  std::vector<Reply> values_;
+  std::vector<Answer> answers_;
 };
 
 }  // namespace

@@ -3,9 +3,7 @@
 
 #include "harness/client/round_executor.h"
 #include "harness/targets/target_factories.h"
-#include "histories/workload/coverage_names.h"
 #include "model/server.h"
-#include "protocol/cores.h"
 
 namespace redlin {
 namespace {
@@ -20,15 +18,15 @@ class ModelTransportFactory final : public TransportFactory {
 
   std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) override;
 
-  // Advances the model's clock, and delivers the replies of blocking pops that were served or timed out.
+  // Advances the model's clock, and delivers messages and the replies of clients that were blocked.
   void catch_up(Scheduler& scheduler) {
     server.advance_to(scheduler.now_ns());
     for (auto& delivery : server.take_deliveries())
-      inboxes[delivery.client].push_back(std::move(delivery.reply));
+      inboxes[delivery.client].push_back({std::move(delivery.reply), delivery.reply.type == ReplyType::push});
   }
 
   model::Server server;
-  std::deque<std::vector<Reply>> inboxes;  // One for each connection.
+  std::deque<std::vector<Answer>> inboxes;  // One for each connection.
 };
 
 class ModelTransport final : public Transport {
@@ -45,14 +43,14 @@ class ModelTransport final : public Transport {
     work();
   }
 
-  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
+  bool receive(std::vector<Answer>& answers, std::int64_t patience_ns) override {
     const std::int64_t give_up_ns = scheduler_.now_ns() + patience_ns;
     for (work(); inbox_.empty(); work()) {
       if (scheduler_.now_ns() >= give_up_ns) return false;
       scheduler_.wait([&] { return !inbox_.empty(); },
                       std::min(give_up_ns, transports_.server.next_timeout_ns().value_or(never_ns)));
     }
-    std::move(inbox_.begin(), inbox_.end(), std::back_inserter(replies));
+    std::move(inbox_.begin(), inbox_.end(), std::back_inserter(answers));
     inbox_.clear();
     return true;
   }
@@ -66,11 +64,14 @@ class ModelTransport final : public Transport {
   void work() {
     transports_.catch_up(scheduler_);
     // Stop at a large reply, so that the round can enforce its memory limit before more are made.
-    const auto is_full = [&] { return !inbox_.empty() && memory_bytes(inbox_.back()) > large_reply_bytes; };
+    const auto is_full = [&] {
+      return !inbox_.empty() && memory_bytes(*inbox_.back().reply) > large_reply_bytes;
+    };
     for (; !backlog_.empty() && !transports_.server.is_blocked(id_) && !is_full(); backlog_.pop_front()) {
       scheduler_.yield();
       transports_.catch_up(scheduler_);
-      if (auto reply = transports_.server.execute(id_, backlog_.front())) inbox_.push_back(std::move(*reply));
+      if (auto reply = transports_.server.execute(id_, backlog_.front()))
+        inbox_.push_back({std::move(reply)});
       transports_.catch_up(scheduler_);
     }
   }
@@ -78,7 +79,7 @@ class ModelTransport final : public Transport {
   ModelTransportFactory& transports_;
   Scheduler& scheduler_;
   model::Server::ClientId id_;
-  std::vector<Reply>& inbox_;
+  std::vector<Answer>& inbox_;
   std::deque<Command> backlog_;
 };
 
@@ -89,24 +90,21 @@ std::unique_ptr<Transport> ModelTransportFactory::connect(std::size_t /*client*/
 class ModelTarget final : public Target {
  public:
   explicit ModelTarget(const TargetOptions& options)
-      : info_{.name = "model",
-              .server = std::string(model_server_name),
-              .capabilities = with_skipped({.exclusive = true}, options.skip),
-              .workers = usable_cores()} {}
+      : info_(in_process_info("model", model_server_name, options)) {}
 
   [[nodiscard]] const TargetInfo& info() const override { return info_; }
 
   Recording play(const Round& round) override {
     refuse_faults(round);
     ModelTransportFactory transports(round.seed);
+    transports.needs_hello = info_.capabilities.lacks.contains(features::resp2);
     Scheduler scheduler(SchedulerMode::simulated, round.seed, microsecond_ns);
     RoundExecutor executor(round, transports, second_ns);
     executor.add_clients(scheduler);
     scheduler.run();
     try {
       Recording recording = executor.finish();
-      recording.history.header.server = info_.server;
-      recording.history.header.settings = info_.settings;
+      describe_in_process(recording.history.header, info_);
       recording.history.header.epoch_ns = virtual_epoch_ns;
       return recording;
     } catch (const model::Unjudgeable& unjudgeable) {

@@ -1,11 +1,32 @@
 #include "harness/targets/target.h"
 
 #include "harness/targets/target_factories.h"
+#include "histories/workload/coverage_names.h"
+#include "protocol/command_table.h"
+#include "protocol/cores.h"
 
 namespace redlin {
 
 void refuse_faults(const Round& round) {
   if (!round.faults.empty()) throw TargetError("only a server started with --spawn can be killed or paused");
+}
+
+TargetInfo in_process_info(std::string name, std::string_view server, const TargetOptions& options) {
+  Capabilities capabilities = with_skipped({.exclusive = true}, options.skip);
+  for (const CommandSpec& spec : command_table()) {
+    if (dialect_of(server).holds_on(spec.releases) == Tristate::no)
+      capabilities.add_lack(spec.name, {Lack::Cause::refused, "unknown command", std::string(spec.name)});
+  }
+  return {.name = std::move(name),
+          .server = std::string(server),
+          .capabilities = std::move(capabilities),
+          .workers = usable_cores()};
+}
+
+void describe_in_process(Header& header, const TargetInfo& target) {
+  header.server = target.server;
+  header.settings = target.settings;
+  header.no_other_subscribers = true;
 }
 
 std::unique_ptr<Target> open_target(const TargetOptions& options) {

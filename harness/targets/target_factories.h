@@ -14,6 +14,11 @@ inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
 // For a target that was not spawned. Throws TargetError if the round would kill or pause it.
 void refuse_faults(const Round& round);
 
+// Of the engine or the model, which has the commands of one release.
+TargetInfo in_process_info(std::string name, std::string_view server, const TargetOptions& options);
+// Completes the header of a round that such a target played.
+void describe_in_process(Header& header, const TargetInfo& target);
+
 // `none` for an empty name. Throws TargetError for an unknown one.
 impl::Bug bug_named(const std::string& name);
 

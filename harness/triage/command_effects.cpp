@@ -40,6 +40,15 @@ struct ModelClient {
   Reply ask(const Command& command) { return server.execute(id, command).value_or(null_string); }
   std::string type_of(std::string_view key) { return ask({"TYPE", key}).as<Status>()->text; }
 
+  bool has_field_deadline(const KeyOutcome& hash) {
+    std::vector<std::string> words{"HTTL", hash.name, "FIELDS", std::to_string(hash.items.size() / 2)};
+    for (std::size_t i = 0; i < hash.items.size(); i += 2) words.push_back(hash.items[i]);
+    const Reply times = ask(Command(words));
+    return times.is<Array>() && std::ranges::any_of(*times.as<Array>(), [](const Reply& each) {
+             return each != Reply(Integer{-1});
+           });
+  }
+
   void read_into(KeyOutcome& key) {
     key.type = type_of(key.name);
     key.ttl_ms = ask({"PTTL", key.name}).as<Integer>()->value;
@@ -47,6 +56,8 @@ struct ModelClient {
     if (key.type == "list") key.items = strings_of(ask({"LRANGE", key.name, "0", "-1"}));
     if (key.type == "hash") key.items = strings_of(ask({"HGETALL", key.name}));
     if (key.type == "set") key.items = strings_of(ask({"SMEMBERS", key.name}));
+    if (key.type == "stream") key.items = strings_of(ask({"XRANGE", key.name, "-", "+"}));
+    key.has_more = key.type == "stream" || (key.type == "hash" && has_field_deadline(key));
     if (key.type != "zset") return;
     // Reversed, each score comes before its member.
     key.items = strings_of(ask({"ZRANGE", key.name, "0", "-1", "WITHSCORES"}));
@@ -145,7 +156,10 @@ std::vector<CommandEffect> effects_of(const Program& program, const Dialect& dia
       const bool is_control = controls_transaction(to_upper(effect.command[0]));
       if (is_control && !effect.script) continue;
       try {
-        if (!is_control) finder.run(effect);
+        // These would change the replies to the finder's own questions.
+        const bool changes_replies =
+            effect.has(CommandSpec::changes_subscriptions) || is_word(effect.command[0], "HELLO");
+        if (!is_control && !changes_replies) finder.run(effect);
       } catch (const model::Unjudgeable&) {
         effect.keys.clear();
       } catch (const ScriptLimitReached&) {

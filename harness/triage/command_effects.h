@@ -20,6 +20,7 @@ struct KeyOutcome {
   std::string type;
   std::vector<std::string> items;  // As the type's plainest write takes them.
   std::int64_t ttl_ms = -1;
+  bool has_more = false;  // It holds what no one write gives it: entries, groups, or deadlines of fields.
   bool may_write = false;
   bool is_source = false;  // It is named as a key that is only read, and perhaps as a written one too.
   bool touched = false;    // A watcher would abort.

@@ -173,6 +173,10 @@ CommandNames FixedOrderBlame::blame() {
     if (!std::ranges::all_of(needed, is_other)) std::erase_if(needed, is_other);
   }
 
+  // HELLO only chooses the protocol in which some other command is wrong.
+  const auto is_hello = [](const CommandEffect& each) { return is_word(each.command[0], "HELLO"); };
+  const bool needs_hello = std::erase_if(needed, is_hello) > 0;
+
   // Plain commands only set keys up, or look at them, unless nothing else is left to blame.
   const std::string wrong = symptom_of(current).what;
   const auto keep_if_any = [&](const auto& keeps) {
@@ -189,6 +193,7 @@ CommandNames FixedOrderBlame::blame() {
   CommandNames blamed;
   std::ranges::copy_if(current.commands, std::inserter(blamed, blamed.end()), controls_transaction);
   for (const CommandEffect& effect : needed) blamed.insert(identity_name(effect.command));
+  if (needs_hello) blamed.insert("HELLO");
   if (std::ranges::any_of(effects, [](const CommandEffect& each) { return each.script.has_value(); }))
     blamed.insert("EVAL");
   return blamed;

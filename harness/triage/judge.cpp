@@ -10,6 +10,7 @@
 #include "harness/triage/stuck_point.h"
 #include "histories/format/history_file.h"
 #include "histories/workload/requirements.h"
+#include "protocol/command_table.h"
 #include "protocol/stall.h"
 
 namespace redlin {
@@ -136,6 +137,12 @@ void introduce(const TargetInfo& target, const CheckOptions& options, Report& re
   report.server = target.server;
   report.dialect = (options.dialect != nullptr ? *options.dialect : dialect_of(target.server)).name;
   report.left_out = left_out(target.capabilities);
+  // A command that this release never had is no gap in the test.
+  std::erase_if(report.left_out, [&](std::string_view name) {
+    const auto spec = std::ranges::find(command_table(), name, &CommandSpec::name);
+    return spec != command_table().end() &&
+           dialect_of(target.server).holds_on(spec->releases) == Tristate::no;
+  });
   if (target.capabilities.cluster) report.left_out.emplace_back("other databases (a cluster has one)");
   if (target.capabilities.exclusive) return;
   report.left_out.emplace_back(target.has_process

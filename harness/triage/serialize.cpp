@@ -24,7 +24,14 @@ std::vector<OperationIndex> leading_up_to(const History& history, std::span<cons
     }
   };
   std::ranges::for_each(order, add);
-  add(last);
+  // A push is read only before a later reply.
+  const auto is_later_reply = [&](const Operation& each) {
+    return each.client == history.operations[last].client && !each.is_push;
+  };
+  const auto reply =
+      std::find_if(history.operations.begin() + last, history.operations.end(), is_later_reply);
+  add(reply == history.operations.end() ? last
+                                        : static_cast<OperationIndex>(reply - history.operations.begin()));
   return operations;
 }
 
@@ -46,6 +53,7 @@ Program serial_program(const History& history, std::span<const OperationIndex> o
   const Operation* previous = nullptr;
   for (const OperationIndex index : operations) {
     const Operation& operation = history.operations[index];
+    if (operation.is_push) continue;
     const bool joins = pipelining == Pipelining::as_recorded && previous != nullptr &&
                        previous->client == operation.client && previous->call_ns == operation.call_ns;
     auto& pipelines = program.clients[operation.client];

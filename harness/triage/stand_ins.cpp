@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
 #include <boost/algorithm/string/split.hpp>
 
 #include "histories/workload/capabilities.h"
@@ -27,6 +28,7 @@ constexpr auto type_forms = std::to_array<TypeForms>({
      {"ZADD K N N", "ZINCRBY K 1 N"},
      {"ZRANGE K 0 -1 WITHSCORES", "ZREVRANGE K 0 -1 WITHSCORES"},
      {"BZPOPMIN K T", "BZPOPMAX K T"}},
+    {"stream", {"XADD K 900-* N N", "XTRIM K MAXLEN 0"}, {"XRANGE K - +", "XREVRANGE K + -"}},
 });
 constexpr FormPair deadline_reads{"PTTL K", "TTL K"};
 
@@ -84,6 +86,12 @@ constexpr auto kin = std::to_array<Kin>({
     {"BLMOVE", "LMOVE $1-"},
     {"RPOPLPUSH BRPOPLPUSH", "LMOVE $1 $2 RIGHT LEFT"},
     {"HMSET", "HSET $1*"},
+    {"HEXPIRE", "HPEXPIRE $1*"},
+    {"HEXPIREAT", "HPEXPIREAT $1*"},
+    {"HTTL HEXPIRETIME HPEXPIRETIME", "HPTTL $1*"},
+    {"HGETDEL", "HDEL $1 $4*"},
+    {"DELIFEQ", "DELEX $1 IFEQ $2"},
+    {"XREVRANGE", "XRANGE $1 $3 $2 $4*"},
     {"SINTER SDIFF", "SUNION $1*"},
     {"SINTERSTORE SDIFFSTORE", "SUNIONSTORE $1*"},
     {"SUNIONSTORE SINTERCARD", "SUNION $2*"},
@@ -129,13 +137,13 @@ Command filled(std::string_view form, std::string_view key, std::size_t number =
 }
 
 // A stand-in may never be served, so it does not wait for ever.
-std::string_view timeout_of(const CommandEffect& effect) {
-  const std::string_view timeout = timeout_argument(*effect.spec, effect.command.args());
-  return timeout == "0" ? "1" : timeout;
+std::string timeout_of(const CommandEffect& effect) {
+  const double seconds = timeout_seconds(*effect.spec, effect.command.args()).value_or(0);
+  return seconds > 0 ? fmt::format("{}", seconds) : "1";
 }
 
-bool waits(const CommandEffect& effect) {
-  return effect.has(CommandSpec::blocking) && !effect.keys.empty() &&
+bool is_left_waiting(const CommandEffect& effect) {
+  return effect.spec != nullptr && !effect.keys.empty() && waits(*effect.spec, effect.command.args()) &&
          (!effect.reply || effect.reply->is<Null>());
 }
 
@@ -146,7 +154,8 @@ StandIn waiting_on_keys(const CommandEffect& effect, std::string_view form) {
   std::vector<std::string_view> words{name_of_form(form)};
   for (const KeyOutcome& key : effect.keys) words.push_back(key.name);
   if (effect.spec->keys.last == 2) words.resize(2);
-  words.push_back(timeout_of(effect));
+  const std::string timeout = timeout_of(effect);
+  words.push_back(timeout);
   return {Command(Args(words))};
 }
 
@@ -195,8 +204,8 @@ std::vector<Swap> copying_writes(const CommandEffect& effect, std::string_view s
   const auto source = std::ranges::find_if(effect.keys, &KeyOutcome::is_source);
   if (source != effect.keys.end() && effect.spec->name != "COPY")
     swaps.push_back({{{{"COPY", source->name, spare_key}}}, 1, true});
-  const auto written =
-      std::ranges::find_if(effect.keys, [](const auto& key) { return key.touched && key.type != "none"; });
+  const auto written = std::ranges::find_if(
+      effect.keys, [](const auto& key) { return key.touched && key.type != "none" && !key.has_more; });
   if (written != effect.keys.end() && effect.spec->name != "RENAME" && !is_plainest(effect.spec->name)) {
     const Command build = building(*written, spare_key);
     swaps.push_back({.stand_ins = {{build, {"RENAME", spare_key, written->name}},
@@ -257,7 +266,7 @@ std::optional<StandIn> plain_stand_in(const CommandEffect& effect, const PlainSt
   if (effect.has(CommandSpec::runs_script)) return std::nullopt;
   if (effect.reply && effect.reply->is<Error>()) return plain_refusal(effect, style_index);
   if (effect.keys.empty()) return std::nullopt;
-  if (waits(effect) && !effect.queued && !effect.script && !style.wait.empty())
+  if (is_left_waiting(effect) && !effect.queued && !effect.script && !style.wait.empty())
     return waiting_on_keys(effect, style.wait);
   StandIn stand_in;
   for (const KeyOutcome& key : effect.keys) {
@@ -347,6 +356,7 @@ std::optional<StandIn> rebuilding_writes(const CommandEffect& effect) {
   StandIn writes;
   for (const KeyOutcome& key : effect.keys) {
     if (!key.touched) continue;
+    if (key.has_more) return std::nullopt;
     const std::string_view name = name_of_form(forms_of(key.type).writes[0]);
     const bool has_options = name == "SET" && effect.command.size() > 3;
     if (effect.spec->name == name && !has_options) return std::nullopt;
@@ -373,7 +383,7 @@ std::vector<Swap> swaps_for(const CommandEffect& effect, std::string_view spare_
   const bool failed = effect.reply && effect.reply->is<Error>();
   if (const auto writes = rebuilding_writes(effect)) swaps.push_back({{*writes}, 1});
   if (!failed && is_about_reply) swaps.push_back({adding_and_removing(effect)});
-  if (waits(effect)) {
+  if (is_left_waiting(effect) && effect.spec->family != Family::stream) {
     const FormPair& forms = forms_of(effect.spec->family == Family::list ? "list" : "zset").waits;
     swaps.push_back({{waiting_on_keys(effect, forms[0]), waiting_on_keys(effect, forms[1])}});
   }

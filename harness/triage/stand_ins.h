@@ -55,7 +55,8 @@ std::vector<Swap> swaps_for(const CommandEffect& effect, std::string_view spare_
 // Plainer commands that take its arguments, as INCRBY for DECRBY, and ZUNION for ZUNIONSTORE.
 std::vector<Command> plainer_kin(const Command& command);
 
-// Plain writes that leave the command's keys as it does. Absent if it wrote none, or is such a write itself.
+// Plain writes that leave the command's keys as it does. Absent if it wrote none, if there are none, or if it
+// is one itself.
 std::optional<StandIn> rebuilding_writes(const CommandEffect& effect);
 
 // Reads of all that the command wrote. `which` is 0 or 1, and the two share no command.

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "histories/workload/script_catalogue.h"
+#include "histories/workload/catalogue.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
@@ -20,19 +20,31 @@ std::string normalized_source(std::string_view source) {
   return text;
 }
 
+// The first of `lacks` that starts with a command's name, and of which `is_used` holds.
+std::string_view lacked_under(std::string_view name, const Capabilities& capabilities, const auto& is_used) {
+  const auto& lacks = capabilities.lacks;
+  for (auto each = lacks.lower_bound(name); each != lacks.end() && each->starts_with(name); ++each) {
+    if (is_used(*each)) return *each;
+  }
+  return {};
+}
+
 std::string_view lacked_by_script(std::string_view source, const Capabilities& capabilities) {
   const auto stock = std::ranges::find(workload::stock_scripts(), source, &workload::StockScript::source);
   if (stock != workload::stock_scripts().end() && capabilities.lacks.contains(stock->feature))
     return stock->feature;
   const std::string text = normalized_source(source);
-  const auto calls = [&](std::string_view name) {
-    return text.find(fmt::format("CALL('{}'", name)) != text.npos;
-  };
   const auto spells = [&](std::string_view word) {
     return text.find(fmt::format("'{}'", word)) != text.npos;
   };
-  for (const std::string& feature : capabilities.lacks) {
-    if (matches_feature(feature, 0, calls, spells)) return feature;
+  constexpr std::string_view call = "CALL('";
+  for (auto at = text.find(call); at != text.npos; at = text.find(call, at + 1)) {
+    const std::string_view rest = std::string_view(text).substr(at + call.size());
+    const std::string_view name = rest.substr(0, rest.find('\''));
+    const std::string_view lacked = lacked_under(name, capabilities, [&](std::string_view feature) {
+      return matches_feature(feature, 0, [&](std::string_view word) { return word == name; }, spells);
+    });
+    if (!lacked.empty()) return lacked;
   }
   return {};
 }
@@ -55,6 +67,8 @@ bool uses_feature(Args args, std::string_view feature) {
     const auto delay_ms = deadline_delay_ms(args);
     return delay_ms && *delay_ms < near_deadline_ms;
   }
+  if (feature == features::resp2) return protocol_chosen_by(args) == Protocol::resp2;
+  if (feature == features::resp3) return protocol_chosen_by(args) == Protocol::resp3;
   if (feature == features::malformed) return is_malformed(args);
   if (feature == features::keyless_scripts)
     return args.size() > 2 && is_word(args[0].substr(0, 4), "EVAL") && args[2] == "0";
@@ -81,6 +95,12 @@ void Capabilities::add_lack(std::string_view name, const Lack& lack) {
     for (const std::string_view other : {"MULTI", "EXEC", "DISCARD", "WATCH", "UNWATCH"})
       add_lack(other, lack);
   }
+  // A subscription that cannot be ended would silence its client for the rest of the round.
+  for (const workload::SubscriptionKind& kind : workload::subscription_kinds) {
+    if (name == kind.unsubscribe) add_lack(kind.subscribe, lack);
+  }
+  if (name == "HELLO") add_lack(features::resp3, lack);
+  if (name == features::resp2) add_lack("RESET", lack);
   // A library that one round loads would still be there in the next.
   if (name == "FUNCTION FLUSH") add_lack("FUNCTION LOAD", lack);
 }
@@ -91,14 +111,19 @@ Lack Capabilities::why_lacked(std::string_view name) const {
 }
 
 std::string_view Capabilities::lacked_by(const Command& command) const {
-  if (lacks.empty()) return {};
-  for (const std::string& feature : lacks) {
-    if (uses_feature(command.args(), feature)) return feature;
+  if (lacks.empty() || command.size() == 0) return {};
+  const auto is_used = [&](std::string_view feature) { return uses_feature(command.args(), feature); };
+  if (const auto lacked = lacked_under(to_upper(command[0]), *this, is_used); !lacked.empty()) return lacked;
+  using namespace features;
+  for (const std::string_view feature : {expiry, malformed, keyless_scripts, resp2, resp3}) {
+    if (lacks.contains(feature) && is_used(feature)) return feature;
   }
   if (const auto pass_through = workload::PassThroughScript::from(command)) {
     if (!pass_through->declares_keys && lacks.contains(features::undeclared_keys) &&
         std::ranges::any_of(pass_through->commands, names_a_key))
       return features::undeclared_keys;
+    if (pass_through->kind == workload::PassThroughScript::Kind::resp3 && lacks.contains(lua_resp3))
+      return lua_resp3;
     for (const Command& inner : pass_through->commands) {
       if (const std::string_view feature = lacked_by(inner); !feature.empty()) return feature;
     }

@@ -26,6 +26,9 @@ inline constexpr std::string_view slow_scripts = "slow scripts";
 inline constexpr std::string_view malformed = "malformed commands";
 inline constexpr std::string_view undeclared_keys = "Lua undeclared keys";
 inline constexpr std::string_view keyless_scripts = "Lua without keys";
+inline constexpr std::string_view lua_resp3 = "Lua setresp";
+inline constexpr std::string_view resp2 = "RESP2";
+inline constexpr std::string_view resp3 = "RESP3";
 }  // namespace features
 
 // Why a target is not sent something.
@@ -84,12 +87,13 @@ std::optional<double> deadline_delay_ms(Args args);
 std::vector<std::string> left_out(const Capabilities& capabilities);
 
 // A few commands for one connection, which may go in one write. They leave no key behind, and the
-// connection as it was, but for RESET's. No probe blocks.
+// connection as it was, unless `changes_connection`. No probe blocks.
 struct Probe {
   std::string name;
   std::vector<Command> commands;
   std::size_t decisive = 0;       // The target lacks the feature if this command's reply is an error,
   std::optional<Reply> expected;  // or is not this one.
+  bool changes_connection = false;
 
   // Takes one reply for each command.
   [[nodiscard]] bool passed(std::span<const Reply> replies) const {

@@ -21,7 +21,9 @@ class ProbeList {
   void add(std::string name, Commands commands, std::size_t decisive = 0,
            std::optional<Reply> expected = {}) {
     if (known_.lacks.contains(name) || !names_.insert(name).second) return;
-    probes_.push_back({std::move(name), std::move(commands), decisive, std::move(expected)});
+    const bool changes_connection = name == "RESET" || name.starts_with("CLIENT") || name == features::resp3;
+    probes_.push_back(
+        {std::move(name), std::move(commands), decisive, std::move(expected), changes_connection});
   }
 
   // One probe for the command, and one for each option, in the shortest variant that has it.
@@ -34,7 +36,9 @@ class ProbeList {
     for (const auto& variant : form.variants) {
       const auto options = options_of(variant);
       add(std::string(form.spec->name), form, variant);
-      for (const auto option : options) add(fmt::format("{} {}", form.spec->name, option), form, variant);
+      const bool is_subcommand = form.spec->name != variant[0].word;
+      for (const auto option : std::span(options).subspan(is_subcommand ? 1 : 0))
+        add(fmt::format("{} {}", form.spec->name, option), form, variant);
       // A proxy that hangs up on what it cannot parse may know only the command's shorter forms.
       if (known_.lacks.contains(features::malformed) && options.empty() &&
           variant.size() > form.variants[0].size()) {
@@ -57,11 +61,13 @@ class ProbeList {
         bit_of(generator_.some_type(form.types == all_types ? bit_of(Type::string) : form.types)), 2);
     const auto command = generator_.generate_plainly(form, variant);
     const auto keys = generator_.keys_in_focus();
-    Commands commands = {generator_.fill(keys[0]), generator_.fill(keys[1]), command,
-                         generator_.remove(keys)};
+    Commands commands = generator_.populate_plainly(keys[0]);
+    extend(commands, generator_.populate_plainly(keys[1]));
+    const std::size_t decisive = commands.size();
+    extend(commands, {command, generator_.remove(keys)});
     if (form.has(Form::databases))
       extend(commands, {control().select_second, commands.back(), control().select_first});
-    add(std::move(name), std::move(commands), 2);
+    add(std::move(name), std::move(commands), decisive);
   }
 
   const Capabilities& known_;
@@ -102,6 +108,14 @@ void add_script_probes(ProbeList& probes, const Capabilities& known) {
   with_library("FCALL_RO", {"FCALL_RO", "relay_ro", "1", key, "GET", key});
 }
 
+void add_subscription_probes(ProbeList& probes) {
+  for (const SubscriptionKind& kind : subscription_kinds) {
+    probes.add(std::string(kind.unsubscribe), {{kind.unsubscribe, probes.key()}});
+    probes.add(std::string(kind.subscribe),
+               {{kind.subscribe, probes.key()}, {kind.unsubscribe, probes.key()}});
+  }
+}
+
 }  // namespace
 }  // namespace workload
 
@@ -126,6 +140,8 @@ std::vector<Probe> capability_probes(std::string_view key_prefix, const Capabili
   probes.add("EVAL", {{"EVAL", scripts::get_both, "2", key, key}});
   for (const auto& form : forms_for(known)) probes.add(form);
   add_script_probes(probes, known);
+  add_subscription_probes(probes);
+  probes.add(std::string(features::resp3), {is.hello_3, is.hello_2});
   probes.add("RESET", {is.reset});
   return std::move(probes).take();
 }

@@ -19,10 +19,19 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"PING [value]"},
     {"ECHO value"},
     {"TIME"},
-    {"PUBLISH channel value"},
+    {"(PUBLISH|SPUBLISH) channel value"},
+    {"PUBSUB NUMPAT"},
     {"DBSIZE"},
     {"(FLUSHDB|FLUSHALL) [ASYNC|SYNC]"},
     {"SWAPDB db db"},
+
+    {"PUBSUB ((NUMSUB|SHARDNUMSUB) channel|(CHANNELS|SHARDCHANNELS) channelglob)", Form::side},
+    {"CLIENT (ID|GETNAME|INFO|GETREDIR|TRACKINGINFO|SETNAME name|SETINFO LIB-NAME name)", Form::side},
+    {"CLIENT (NO-EVICT|NO-TOUCH) (OFF|ON)", Form::side},
+    // No timeout is reached, as no replica is asked for.
+    {"(WAIT 0|WAITAOF 0 0) blockms", Form::side},
+    {"(ROLE|LASTSAVE|INFO CLUSTER|COMMAND COUNT|ACL WHOAMI|SLOWLOG LEN)", Form::side},
+    {"(OBJECT (ENCODING|REFCOUNT|IDLETIME)|MEMORY USAGE) key", Form::side},
 
     {"DEL key [key]", Form::common},
     {"EXISTS key [key]", Form::common},
@@ -44,6 +53,15 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"(GET|INCR) str", Form::common},
     {"SET str value", Form::common},
     {"SET str value [NX|XX] [GET] [KEEPTTL|EX seconds|PX millis|EXAT unix|PXAT unixms]"},
+    {"SET str value (IFEQ member|IFNE member|IFDEQ digest|IFDNE digest) [GET]"},
+    {"SET str value (IFEQ|IFNE) member [GET] (KEEPTTL|EX seconds|PXAT unixms)"},
+    {"DELEX str [IFEQ member|IFNE member|IFDEQ digest|IFDNE digest]"},
+    {"DELIFEQ str member"},
+    {"DIGEST str"},
+    {"MSETEX 2 str value str value [NX|XX] [KEEPTTL]", Form::writes_several},
+    {"MSETEX (one str value|2 str value str value) [NX|XX] (EX seconds|PX millis|EXAT unix|PXAT unixms)"},
+    {"INCREX str [BYINT int|BYFLOAT float] [SATURATE] [LBOUND low] [UBOUND high]"},
+    {"INCREX str [BYINT int] [UBOUND high] (PERSIST|(EX seconds|PX millis|EXAT unix|PXAT unixms) [ENX])"},
     {"(SETNX|GETSET) str value"},
     {"(SETEX str seconds|PSETEX str millis) value"},
     {"(GETDEL|STRLEN|DECR) str"},
@@ -62,7 +80,7 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"SETBIT str position bit"},
     {"BITCOUNT str [start stop [BYTE|BIT]]"},
     {"BITPOS str bit [start [stop [BYTE|BIT]]]"},
-    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str)"},
+    {"BITOP ((AND|OR|XOR) str str [str]|NOT str str|(DIFF|DIFF1|ANDOR|ONE) str str str)"},
     {"BITFIELD str (GET width position|[OVERFLOW (WRAP|SAT|FAIL)] (SET|INCRBY) width position int)"},
     {"BITFIELD_RO str GET width position"},
 
@@ -95,6 +113,16 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"HINCRBYFLOAT hash member float"},
     {"HRANDFIELD hash [signed [WITHVALUES]]"},
     {"(HSCAN hash|SSCAN set|ZSCAN zset) 0 [MATCH glob] [COUNT 100]"},
+    {"(HEXPIRE hash seconds|HPEXPIRE hash millis|HEXPIREAT hash unix|HPEXPIREAT hash unixms) [NX|XX|GT|LT] "
+     "FIELDS (one member|2 member member)"},
+    {"HPERSIST hash FIELDS (one member|2 member member)", Form::deadline},
+    {"(HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME) hash FIELDS (one member|2 member member)",
+     Form::deadline | Form::free_reply},
+    {"HGETDEL hash FIELDS (one member|2 member member)"},
+    {"HGETEX hash [PERSIST|EX seconds|PX millis|EXAT unix|PXAT unixms] FIELDS (one member|2 member member)"},
+    {"HSETEX hash [NX|XX] [FNX|FXX] [KEEPTTL] FIELDS (one member value|2 member value member value)"},
+    {"HSETEX hash [FNX|FXX] (EX seconds|PX millis|EXAT unix|PXAT unixms) FIELDS (one member value|2 member "
+     "value member value)"},
 
     {"(SADD|SREM) set member [member]", Form::common},
     {"SMEMBERS set", Form::common},
@@ -129,29 +157,64 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"(ZMPOP|BZMPOP timeout) (1 zset|2 zset zset) (MIN|MAX) [COUNT count]"},
     {"(BZPOPMIN|BZPOPMAX) zset [zset] timeout"},
     {"ZRANDMEMBER zset [signed [WITHSCORES]]"},
-    {"(ZUNION|ZINTER) 2 zset zset [WEIGHTS weight weight] [AGGREGATE (SUM|MIN|MAX)] [WITHSCORES]"},
+    {"(ZUNION|ZINTER) 2 zset zset [WEIGHTS weight weight] [AGGREGATE (SUM|MIN|MAX|COUNT)] [WITHSCORES]"},
     {"ZDIFF 2 zset zset [WITHSCORES]"},
     {"ZINTERCARD 2 zset zset [LIMIT count]"},
-    {"(ZUNIONSTORE|ZINTERSTORE) zset (1 zset|2 zset zset [WEIGHTS weight weight] [AGGREGATE (SUM|MIN|MAX)])",
+    {"(ZUNIONSTORE|ZINTERSTORE) zset (1 zset|2 zset zset [WEIGHTS weight weight] [AGGREGATE "
+     "(SUM|MIN|MAX|COUNT)])",
      Form::mixes_scores},
     {"ZDIFFSTORE zset (1 zset|2 zset zset)", Form::mixes_scores},
+
+    {"XADD stream [NOMKSTREAM] newid member value [member value]", Form::common},
+    {"XADD stream [KEEPREF|DELREF|ACKED] (MAXLEN [=|~] count|MINID [=|~] id|MAXLEN ~ count LIMIT count) "
+     "newid member value"},
+    {"XADD stream (IDMPAUTO consumer|IDMP consumer member) * member value"},
+    {"XTRIM stream (MAXLEN [=|~] count|MINID [=|~] id|(MAXLEN ~ count|MINID ~ id) LIMIT count) "
+     "[KEEPREF|DELREF|ACKED]"},
+    {"XDEL stream id [id]"},
+    {"(XDELEX stream|XACKDEL stream group) [KEEPREF|DELREF|ACKED] IDS (one id|2 id id)"},
+    {"XSETID stream lastid [ENTRIESADDED total] [MAXDELETEDID id]"},
+    {"XCFGSET stream (IDMP-DURATION 1000|IDMP-MAXSIZE amount)"},
+    {"XIDMPRECORD stream consumer member id"},
+    {"XLEN stream"},
+    {"(XRANGE stream from to|XREVRANGE stream to from) [COUNT count]"},
+    {"XREAD [COUNT count] [BLOCK blockms] STREAMS (stream after|stream stream after after)"},
+    {"XREADGROUP GROUP group consumer [COUNT count] [BLOCK blockms] [NOACK] STREAMS (stream unread|stream "
+     "stream unread unread)",
+     Form::common},
+    {"XREADGROUP GROUP group consumer [COUNT count] CLAIM idle [NOACK] STREAMS stream unread",
+     Form::free_reply},
+    {"XACK stream group id [id]", Form::common},
+    {"XNACK stream group (SILENT|FAIL|FATAL) IDS (one id|2 id id) [RETRYCOUNT total] [FORCE]"},
+    {"XPENDING stream group"},
+    {"XPENDING stream group [IDLE idle] from to count [consumer]", Form::free_reply},
+    {"XCLAIM stream group consumer idle id [id] [IDLE 2000000|TIME 1000] [RETRYCOUNT total] [FORCE] [JUSTID] "
+     "[LASTID id]"},
+    {"XAUTOCLAIM stream group consumer idle from [COUNT count] [JUSTID]"},
+    {"XGROUP CREATE stream newgroup after [MKSTREAM] [ENTRIESREAD total]"},
+    {"XGROUP SETID stream group after [ENTRIESREAD total]"},
+    {"XGROUP (DESTROY stream group|(CREATECONSUMER|DELCONSUMER) stream group consumer)"},
+    {"XINFO (STREAM stream [FULL [COUNT count]]|CONSUMERS stream group)", Form::free_reply},
+    {"XINFO GROUPS stream"},
 });
 
 // Variants that differ in these go to different rounds, so they make separate forms.
-constexpr Form::Traits dividing_traits = Form::databases | Form::equal_scores;
+constexpr Form::Traits dividing_traits = Form::databases | Form::equal_scores | Form::blocks;
 
 Form::Traits traits_of(const CommandSpec& spec) {
   Form::Traits traits = 0;
   if (spec.has(CommandSpec::writes)) traits |= Form::writes;
-  if (spec.has(CommandSpec::blocking)) traits |= Form::blocks;
+  if (spec.arguments.timeout_at != 0) traits |= Form::blocks;
   if (spec.has(CommandSpec::server_wide)) traits |= Form::exclusive;
-  if (spec.has(CommandSpec::random) || spec.has(CommandSpec::unordered)) traits |= Form::free_reply;
+  if (spec.has(CommandSpec::random) || spec.has(CommandSpec::unordered) || spec.has(CommandSpec::unspecified))
+    traits |= Form::free_reply;
   return traits;
 }
 
 Form::Traits traits_of(const Variant& variant) {
   Form::Traits traits = std::ranges::count_if(variant, &SyntaxToken::is_key) > 1 ? Form::several_keys : 0;
   for (const auto& [word, placeholder] : variant) {
+    if (word == "BLOCK") traits |= Form::blocks;
     if (word == "db") traits |= Form::databases;
     if (word == "lexmin") traits |= Form::equal_scores;
     if (word == "seconds" || word == "millis" || word.starts_with("unix")) traits |= Form::deadline;
@@ -167,7 +230,8 @@ Types types_of(const Variant& variant) {
 void add_forms(std::vector<Form>& forms, const CatalogueRow& entry, const StockScript* script = nullptr) {
   const auto first = static_cast<std::ptrdiff_t>(forms.size());
   for (auto& variant : expand(entry.pattern)) {
-    const auto* spec = find_command({&variant[0].word, 1});
+    const std::array name{variant[0].word, variant.size() > 1 ? variant[1].word : ""};
+    const auto* spec = find_command(name);
     assert(spec != nullptr);
     Form::Traits traits = entry.traits | traits_of(*spec) | traits_of(variant);
     if (script != nullptr && !script->writes) traits &= ~Form::writes;
@@ -231,6 +295,7 @@ std::vector<Form> forms_for(const Capabilities& capabilities) {
   std::vector<Form> forms;
   for (Form form : all_forms()) {
     if (form.has(Form::exclusive) && !capabilities.exclusive) continue;
+    if (form.types == bit_of(Type::stream) && capabilities.lacks.contains("XADD")) continue;
     if (form.has(Form::databases) && !capabilities.has_databases()) continue;
     if (form.stock_script != nullptr && lacks_script(capabilities, *form.stock_script)) continue;
     std::erase_if(form.variants,

@@ -2,6 +2,7 @@
 // variants of its options. MULTI, WATCH, SCRIPT, FUNCTION and the like are spelled out in test_patterns.h.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -30,6 +31,7 @@ struct Form {
     mixes_scores = 1U << 10U,    // It can make scores differ, whatever its arguments.
     writes_several = 1U << 11U,  // It writes each of its keys, as a move does.
     one_call = 1U << 12U,        // A script of one call, which no race can tear.
+    side = 1U << 13U,  // It is about the connection or the server, so it is drawn only when asked for.
   };
   using Traits = std::uint16_t;
 
@@ -44,7 +46,16 @@ struct Form {
 
 std::span<const Form> all_forms();
 
-// The words of a variant that a server may not know, such as NX, or the count of LPOP.
+struct SubscriptionKind {
+  std::string_view subscribe, unsubscribe, publish;
+  bool is_pattern = false;
+};
+inline constexpr std::array<SubscriptionKind, 3> subscription_kinds{
+    {{"SUBSCRIBE", "UNSUBSCRIBE", "PUBLISH"},
+     {"PSUBSCRIBE", "PUNSUBSCRIBE", "PUBLISH", true},
+     {"SSUBSCRIBE", "SUNSUBSCRIBE", "SPUBLISH"}}};
+
+// The words of a variant that a server may not know, such as NX, the count of LPOP, or a subcommand.
 std::vector<std::string_view> options_of(const Variant& variant);
 
 // The forms, and of those the variants, that a target can be sent.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 
 #include "protocol/text.h"
 
@@ -10,12 +11,31 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// By Swarm::Alphabet. The long member makes Redis leave its compact encodings.
-constexpr std::array<std::array<std::string_view, 4>, 3> alphabets = {{
+// Every byte, and more of them than one byte can count.
+constexpr auto all_bytes = [] {
+  std::array<char, 300> bytes{};
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes.at(i) = static_cast<char>(i);
+  return bytes;
+}();
+
+// By Swarm::Alphabet. A long member makes Redis leave its compact encodings, and the last row's numbers each
+// need a wider integer than the one before.
+constexpr std::array<std::array<std::string_view, 4>, 5> alphabets = {{
     {"1", "2", "3", "0"},
     {"a", "b", "c", "1"},
     {"", "\xff\r\n"sv, "a-member-that-is-longer-than-the-64-bytes-of-any-compact-encoding", "-0"},
+    {"a\0b"sv, {all_bytes.data(), all_bytes.size()}, "a\0c"sv, "a"},
+    {"32767", "-32769", "2147483648", "9223372036854775807"},
 }};
+
+std::string_view small_number(std::uint32_t number) {
+  static const auto numbers = [] {
+    std::vector<std::string> all;
+    for (int i = 0; i < 1024; ++i) all.push_back(std::to_string(i));
+    return all;
+  }();
+  return numbers.at(number);
+}
 
 std::string_view unique_value(std::uint32_t serial) {
   // Far enough apart that increments seldom turn one into another.
@@ -28,6 +48,8 @@ std::string_view unique_value(std::uint32_t serial) {
 }
 
 }  // namespace
+
+void extend(Commands& commands, Commands more) { std::ranges::move(more, std::back_inserter(commands)); }
 
 void CommandGenerator::focus(Types types, std::uint32_t count) {
   types_ = types;
@@ -45,6 +67,7 @@ std::vector<TypedKey> CommandGenerator::keys_in_focus() const {
 
 Type CommandGenerator::some_type(Types among) {
   unsigned bits = among == 0 ? all_types : among;
+  if ((bits & swarm_.types) != 0) bits &= swarm_.types;
   if (!std::has_single_bit(bits)) {
     for (auto skipped = random_.below(static_cast<std::size_t>(std::popcount(bits))); skipped > 0; --skipped)
       bits &= bits - 1;
@@ -58,7 +81,7 @@ std::string_view CommandGenerator::name(TypedKey key) {
   auto& known = state(key);
   if (known.name.empty()) {
     known.name.append(key_prefix_)
-        .append(1, "slhuz"[static_cast<int>(key.type)])
+        .append(1, "slhuzx"[static_cast<int>(key.type)])
         .append(std::to_string(key.number));
     known.may_hold = bit_of(key.type);
   }
@@ -70,6 +93,7 @@ std::string_view CommandGenerator::value() {
 }
 
 std::string_view CommandGenerator::member() {
+  if (extent_ > 0 && random_.percent(60)) return small_number(random_.below(extent_));
   if (swarm_.width > 0 && random_.percent(85)) return unique_value(random_.below(swarm_.width));
   return alphabets.at(static_cast<std::size_t>(swarm_.alphabet)).at(random_.below(swarm_.letters));
 }
@@ -98,6 +122,12 @@ std::string_view CommandGenerator::fill_placeholder(const Form& form, const Plac
       return prefixed_.assign(key_prefix_).append(random_.pick(placeholder.usual));
     case Placeholder::Kind::score:
       if (swarm_.equal_scores) return "0";
+      break;
+    case Placeholder::Kind::new_id:
+      if (plainly_ || random_.percent(70)) return generated_id();
+      break;
+    case Placeholder::Kind::place:
+      if (extent_ > 0 && random_.percent(50)) return small_number(random_.below(extent_));
       break;
     case Placeholder::Kind::listed:
       break;
@@ -137,7 +167,9 @@ Command CommandGenerator::generate(const Form& form, const Variant& variant) {
   if (form.has(Form::writes)) note_writes(form);
   if (!plainly_ && random_.percent(swarm_.odd_argument_percent)) {
     const auto position = random_.below(variant.size());
-    if (position > 0 && variant[position].is_keyword() && variant[position].word != "STRING")
+    const bool is_name = position == 0 || (position == 1 && form.spec->name != variant[0].word);
+    if (!is_name && !form.has(Form::side) && variant[position].is_keyword() &&
+        variant[position].word != "STRING")
       args_[position] = "BOGUS";
   }
   std::string lower_case;
@@ -160,17 +192,53 @@ Commands CommandGenerator::give_wrong_type(TypedKey key) {
 }
 
 Command CommandGenerator::fill_as(TypedKey key, Type type) {
-  static constexpr std::array commands{"SET"sv, "RPUSH"sv, "HSET"sv, "SADD"sv, "ZADD"sv};
+  static constexpr std::array commands{"SET"sv, "RPUSH"sv, "HSET"sv, "SADD"sv, "ZADD"sv, "XADD"sv};
   static_assert(commands.size() == type_count);
   args_.assign({commands.at(static_cast<std::size_t>(type)), name(key)});
+  if (type == Type::stream) args_.push_back(generated_id());
   const std::uint32_t elements =
-      type == Type::string ? 1 : random_.between(1, std::max(3U, swarm_.width / 4));
+      type == Type::string || type == Type::stream ? 1 : random_.between(1, std::max(3U, swarm_.width / 4));
   for (std::uint32_t i = 0; i < elements; ++i) {
     if (type == Type::sorted_set) args_.push_back(swarm_.equal_scores ? "0" : random_.one_of({"1"sv, "2"sv}));
     args_.push_back(member());
-    if (type == Type::hash) args_.push_back(member());
+    if (type == Type::hash || type == Type::stream) args_.push_back(member());
   }
   return Command(Args(args_));
+}
+
+Commands CommandGenerator::populate(TypedKey key) {
+  if (key.type != Type::stream) return {fill(key)};
+  const auto chance = [&](std::uint32_t percent) { return plainly_ || random_.percent(percent); };
+  Commands commands;
+  for (const std::string_view id : {"1-0", "2-0", "2-1", "3-0"}) {
+    if (chance(75)) commands.push_back({"XADD", name(key), id, member(), value()});
+  }
+  if (!chance(85)) return commands;
+  commands.push_back({"XGROUP", "CREATE", name(key), "g1", "0", "MKSTREAM"});
+  if (chance(75))
+    commands.push_back({"XREADGROUP", "GROUP", "g1", "ann", "COUNT", "2", "STREAMS", name(key), ">"});
+  if (!chance(80)) commands.push_back({"XGROUP", "CREATE", name(key), "g2", "1-0"});
+  return commands;
+}
+
+Commands CommandGenerator::populate_plainly(TypedKey key) {
+  plainly_ = true;
+  auto commands = populate(key);
+  plainly_ = false;
+  return commands;
+}
+
+// Ends the command with the first `count` members of the alphabet, as its fields.
+Command CommandGenerator::on_fields(std::vector<std::string_view> start, std::uint32_t count) {
+  const auto& alphabet = alphabets.at(static_cast<std::size_t>(swarm_.alphabet));
+  start.insert(start.end(), {"FIELDS", small_number(count)});
+  start.insert(start.end(), alphabet.begin(), alphabet.begin() + count);
+  return Command(Args(start));
+}
+
+Command CommandGenerator::expire_fields(TypedKey key, std::string_view after_ms) {
+  state(key).may_expire = true;
+  return on_fields({"HPEXPIRE", name(key), after_ms}, random_.between(1, swarm_.letters));
 }
 
 Command CommandGenerator::change(TypedKey key) {
@@ -186,6 +254,8 @@ Command CommandGenerator::change(TypedKey key) {
       return {"SADD", name(key), fresh};
     case Type::sorted_set:
       return {"ZADD", name(key), "0", fresh};
+    case Type::stream:
+      return {"XADD", name(key), generated_id(), member(), fresh};
   }
   std::abort();
 }
@@ -202,8 +272,20 @@ Command CommandGenerator::read_as(TypedKey key, Type type) {
       return {"SMEMBERS", name(key)};
     case Type::sorted_set:
       return {"ZRANGE", name(key), "0", "-1", "WITHSCORES"};
+    case Type::stream:
+      return {"XRANGE", name(key), "-", "+"};
   }
   std::abort();
+}
+
+Commands CommandGenerator::inspect_as(TypedKey key, Type type) {
+  Commands reads = {read_as(key, type)};
+  if (type == Type::hash && state(key).may_expire)
+    reads.push_back(on_fields({"HTTL", name(key)}, swarm_.letters));
+  if (type != Type::stream) return reads;
+  reads.push_back({"XPENDING", name(key), "g1", "-", "+", "1000"});
+  reads.push_back({"XINFO", random_.percent(70) ? "GROUPS" : "STREAM", name(key)});
+  return reads;
 }
 
 Command CommandGenerator::remove(const std::vector<TypedKey>& keys) {
@@ -217,7 +299,7 @@ Commands CommandGenerator::read_everything() {
   for (std::uint32_t index = 0; index < type_count * keys_per_type_max; ++index) {
     const TypedKey key{static_cast<Type>(index / keys_per_type_max), index % keys_per_type_max};
     for (unsigned types = state(key).may_hold; types != 0; types &= types - 1) {
-      reads.push_back(read_as(key, static_cast<Type>(std::countr_zero(types))));
+      extend(reads, inspect_as(key, static_cast<Type>(std::countr_zero(types))));
     }
     if (state(key).may_expire) reads.push_back({"TTL", name(key)});
   }

@@ -14,6 +14,7 @@
 namespace redlin::workload {
 
 using Commands = std::vector<Command>;
+void extend(Commands& commands, Commands more);
 
 // Each key has a type of its own, though commands of other types may be aimed at it.
 struct TypedKey {
@@ -38,6 +39,13 @@ class CommandGenerator {
   // Valid for as long as this generator is.
   std::string_view name(TypedKey key);
 
+  // A name under the key prefix that is no typed key, as for a channel.
+  [[nodiscard]] std::string prefixed(std::string_view name) const {
+    return std::string(key_prefix_).append(name);
+  }
+  // Later commands reach into values of this many elements, which are the numbers from 0.
+  void set_extent(std::uint32_t elements) { extent_ = elements; }
+
   std::string_view value();
   std::string_view member();
 
@@ -50,11 +58,18 @@ class CommandGenerator {
 
   // Gives the key a value of its type, or adds to the one that it has.
   Command fill(TypedKey key) { return fill_as(key, key.type); }
+  // The same for an absent key. A stream gets several entries, and mostly a group that has read some.
+  Commands populate(TypedKey key);
+  Commands populate_plainly(TypedKey key);
+  // Gives some fields of a hash a deadline.
+  Command expire_fields(TypedKey key, std::string_view after_ms);
   // Replaces its value with one of another type.
   Commands give_wrong_type(TypedKey key);
   // Changes the key unless it holds another type.
   Command change(TypedKey key);
   Command read(TypedKey key) { return read_as(key, key.type); }
+  // That read, and those of what it leaves out: a stream's groups, and the deadlines of a hash's fields.
+  Commands inspect(TypedKey key) { return inspect_as(key, key.type); }
   Command remove(const std::vector<TypedKey>& keys);
   // Reads of every key named so far, as each type that it may hold.
   Commands read_everything();
@@ -72,6 +87,9 @@ class CommandGenerator {
   void note_writes(const Form& form);
   Command fill_as(TypedKey key, Type type);
   Command read_as(TypedKey key, Type type);
+  Commands inspect_as(TypedKey key, Type type);
+  Command on_fields(std::vector<std::string_view> start, std::uint32_t count);
+  [[nodiscard]] std::string_view generated_id() const { return swarm_.clock_ids ? "*" : "900-*"; }
 
   RandomSource& random_;
   const Swarm& swarm_;
@@ -80,6 +98,7 @@ class CommandGenerator {
   std::uint32_t key_count_ = 2;
   std::array<std::array<KeyState, keys_per_type_max>, type_count> keys_;
   std::uint32_t values_drawn_ = 0;
+  std::uint32_t extent_ = 0;
   bool plainly_ = false;
   std::vector<TypedKey> named_;
   std::vector<std::string_view> args_;

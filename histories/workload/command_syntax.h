@@ -12,8 +12,8 @@
 
 namespace redlin::workload {
 
-enum class Type : std::uint8_t { string, list, hash, set, sorted_set };
-inline constexpr unsigned type_count = 5;
+enum class Type : std::uint8_t { string, list, hash, set, sorted_set, stream };
+inline constexpr unsigned type_count = 6;
 
 using Types = std::uint8_t;
 constexpr Types bit_of(Type type) { return static_cast<Types>(1U << static_cast<unsigned>(type)); }
@@ -27,6 +27,8 @@ struct Placeholder {
     score,     // Listed, but 0 in a round of equal scores.
     prefixed,  // Listed, after the key prefix.
     source,    // The script that the form runs.
+    new_id,    // Listed, or the one by which this round has the server choose a stream's next ID.
+    place,     // Listed, or in a round of large values any number up to their size.
     listed,
   };
 

@@ -34,7 +34,7 @@ const NameSet& testable_names() {
 
 bool needs_own_server(std::string_view name) {
   static const NameSet on_shared_server = probe_names(false);
-  return testable_names().contains(name) && !on_shared_server.contains(name);
+  return testable_names().contains(name) && name != features::resp2 && !on_shared_server.contains(name);
 }
 
 // Whether to lack `lacked` is to lack `name` too, as with "SET NX" and "SET NX GET".
@@ -56,6 +56,19 @@ std::optional<Lack> why_command_untested(const Capabilities& capabilities, std::
   return std::nullopt;
 }
 
+// The commands of the table, without their subcommands, of which this holds.
+std::vector<std::string> commands_where(const auto& holds, std::vector<std::string> more = {}) {
+  for (const CommandSpec& spec : command_table()) {
+    if (holds(spec) && spec.name.find(' ') == std::string_view::npos) more.emplace_back(spec.name);
+  }
+  return more;
+}
+
+bool is_about_field_deadlines(const CommandSpec& spec) {
+  return spec.family == Family::hash && (spec.has(CommandSpec::sets_deadline) ||
+                                         spec.has(CommandSpec::reveals_deadline) || spec.name == "HPERSIST");
+}
+
 }  // namespace
 
 std::span<const Feature> all_features() {
@@ -68,16 +81,43 @@ std::span<const Feature> all_features() {
        {},
        {"EVAL"}},
       {"expiry",
-       {"EXPIRE", "PEXPIRE", "EXPIREAT", "PEXPIREAT", "PERSIST", "TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME",
-        "SETEX", "PSETEX", "GETEX", "SET EX", "SET PX", "SET EXAT", "SET PXAT", "SET KEEPTTL", passing},
+       commands_where(is_about_field_deadlines,
+                      {"EXPIRE",     "PEXPIRE",     "EXPIREAT",    "PEXPIREAT", "PERSIST", "TTL",    "PTTL",
+                       "EXPIRETIME", "PEXPIRETIME", "SETEX",       "PSETEX",    "GETEX",   "SET EX", "SET PX",
+                       "SET EXAT",   "SET PXAT",    "SET KEEPTTL", "MSETEX",    "INCREX",  passing}),
        {"PEXPIRE"},
        {passing}},
       {"blocking",
-       {"BLPOP", "BRPOP", "BLMOVE", "BRPOPLPUSH", "BLMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP"},
+       {"BLPOP", "BRPOP", "BLMOVE", "BRPOPLPUSH", "BLMPOP", "BZPOPMIN", "BZPOPMAX", "BZMPOP", "XREAD BLOCK",
+        "XREADGROUP BLOCK"},
        {},
        {"BLPOP", "BZPOPMIN"}},
       {"databases", {"SELECT", "MOVE", "SWAPDB", "COPY DB"}, {}, {"SELECT"}, false},
       {"functions", {"FUNCTION", "FCALL", "FCALL_RO"}, {"FUNCTION LOAD"}, {"FCALL"}, false},
+      {"streams",
+       commands_where([](const CommandSpec& spec) { return spec.family == Family::stream; }),
+       {"XRANGE"},
+       {"XADD"},
+       false},
+      {"consumer groups",
+       {"XGROUP", "XREADGROUP", "XACK", "XACKDEL", "XNACK", "XPENDING", "XCLAIM", "XAUTOCLAIM",
+        "XINFO GROUPS", "XINFO CONSUMERS"},
+       {"XADD", "XGROUP CREATE"},
+       {"XREADGROUP"},
+       false},
+      {"field expiry", commands_where(is_about_field_deadlines), {}, {"HPEXPIRE"}, false},
+      {"conditional writes",
+       {"SET IFEQ", "SET IFNE", "SET IFDEQ", "SET IFDNE", "DELEX", "DELIFEQ"},
+       {},
+       {"SET IFEQ"},
+       false},
+      {"subscriptions",
+       commands_where([](const CommandSpec& spec) { return spec.has(CommandSpec::changes_subscriptions); }),
+       {"PUBLISH"},
+       {"SUBSCRIBE"},
+       false},
+      {"RESP2", {"RESP2"}, {"RESP2"}, {"GET"}, false},
+      {"RESP3", {"RESP3"}, {}, {"RESP3"}, false},
   };
   return all;
 }
@@ -110,14 +150,20 @@ std::string coverage_name(std::string_view text) {
 
 bool is_testable(std::string_view name) { return testable_names().contains(name); }
 
+void add_lacking(Capabilities& capabilities, const std::string& name, const Lack& lack) {
+  const Feature* feature = find_feature(name);
+  for (const std::string& member : feature != nullptr ? feature->members : std::vector{name})
+    capabilities.add_lack(member, lack);
+}
+
 Capabilities with_skipped(Capabilities capabilities, std::span<const std::string> names) {
   for (const std::string& name : names) {
     if (covers("GET", name) || name == "SET" || covers("DEL", name))
       throw std::invalid_argument(name + " cannot be skipped: every run needs GET, SET and DEL");
-    const Feature* feature = find_feature(name);
-    for (const std::string& member : feature != nullptr ? feature->members : std::vector{name})
-      capabilities.add_lack(member, {Lack::Cause::skipped, "skipped with --skip"});
+    add_lacking(capabilities, name, {Lack::Cause::skipped, "skipped with --skip"});
   }
+  if (capabilities.lacks.contains(features::resp2) && capabilities.lacks.contains(features::resp3))
+    throw std::invalid_argument("RESP2 cannot be skipped together with RESP3 or HELLO");
   return capabilities;
 }
 

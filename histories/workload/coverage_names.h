@@ -31,6 +31,9 @@ std::string coverage_name(std::string_view text);
 // Whether generated rounds can exercise it on some target. INFO, for one, can only be skipped.
 bool is_testable(std::string_view name);
 
+// Has the target lack a command, or all that make up a feature.
+void add_lacking(Capabilities& capabilities, const std::string& name, const Lack& lack);
+
 // `capabilities` with these names lacked, as the user wants. Throws std::invalid_argument for one that every
 // run needs.
 Capabilities with_skipped(Capabilities capabilities, std::span<const std::string> names);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "histories/workload/requirements.h"
-#include "protocol/command_table.h"
 
 namespace redlin {
 namespace {
@@ -20,12 +19,19 @@ Command replace_prefix(const Command& command, std::string_view old_prefix, std:
 
 }  // namespace
 
+Args channel_arguments(const CommandSpec& spec, Args args) {
+  if (spec.family != Family::pubsub || args.size() < 2) return {};
+  if (spec.has(CommandSpec::publishes)) return args.subspan(1, 1);
+  return args.subspan(spec.has(CommandSpec::changes_subscriptions) ? 1 : 2);
+}
+
 Command with_key_prefix(const Command& command, std::string_view prefix) {
   const auto* spec = find_command(command.args());
   if (spec == nullptr) return command;
   std::vector<std::string> args(command.args().begin(), command.args().end());
   for (const auto use : key_uses(*spec, command.args())) args[use.position].insert(0, prefix);
-  if (spec->name == "PUBLISH" && args.size() > 1) args[1].insert(0, prefix);
+  for (const auto& channel : channel_arguments(*spec, command.args()))
+    args[&channel - command.args().data()].insert(0, prefix);
   return Command(args);
 }
 

@@ -4,10 +4,14 @@
 #include <string_view>
 
 #include "histories/format/program.h"
+#include "protocol/command_table.h"
 
 namespace redlin {
 
-// The command with `prefix` before each key that it names, and before the channel of a PUBLISH.
+// The part of a command's arguments that names channels, or patterns of them.
+Args channel_arguments(const CommandSpec& spec, Args args);
+
+// The command with `prefix` before each key and channel that it names.
 Command with_key_prefix(const Command& command, std::string_view prefix);
 
 // The same program on other keys. With no prefix of its own, `key_prefix` goes in front of each key that it

@@ -29,6 +29,10 @@ std::uint32_t racing_depth(RoundBuilder& round, std::uint32_t clients) {
   return std::min(round.swarm().pipeline_depth, depths.at(std::min<std::size_t>(clients, depths.size() - 1)));
 }
 
+std::uint32_t queue_clients(RoundBuilder& round) {
+  return std::min(racing_clients(round), std::max(round.settings().clients, growing_race_clients_max));
+}
+
 // Each client repeats `act` until it has sent its share.
 void run_race(RoundBuilder& round, std::uint32_t clients, const std::function<Commands()>& act) {
   const bool is_long = clients <= growing_race_clients_max && round.swarm().race_length > 1;
@@ -159,13 +163,35 @@ void queue_race(RoundBuilder& round) {
   const auto push = random.one_of<std::string_view>({"LPUSH", "RPUSH"});
   const auto pop = random.one_of<std::string_view>({"LPOP", "RPOP"});
   const Form& other = round.form({.needs_key = true});
-  const std::uint32_t clients =
-      std::min(racing_clients(round), std::max(round.settings().clients, growing_race_clients_max));
-  run_race(round, clients, [&]() -> Commands {
+  run_race(round, queue_clients(round), [&]() -> Commands {
     const auto list = generator.name(generator.some_key());
     const auto roll = random.below(20);
     if (roll < 11) return {{push, list, generator.value()}};
     if (roll < 19) return {{pop, list}};
+    return {generator.generate(other)};
+  });
+}
+
+// Producers and the consumers of one group, which must get each entry once between them.
+void consumer_group_race(RoundBuilder& round) {
+  auto& random = round.random();
+  auto& generator = round.generator();
+  round.use_unique_values();
+  generator.focus(bit_of(Type::stream), 1);
+  const TypedKey key{Type::stream, 0};
+  const auto name = generator.name(key);
+  round.pipeline(other_client, generator.populate_plainly(key));
+  const Form& other = round.form({.needs_key = true, .evenly = true});
+  run_race(round, queue_clients(round), [&]() -> Commands {
+    const auto consumer = random.one_of<std::string_view>({"ann", "bob"});
+    const Command read{"XREADGROUP", "GROUP", "g1", consumer, "COUNT", random.percent(70) ? "1" : "3",
+                       "STREAMS",    name,    ">"};
+    const auto roll = random.below(20);
+    if (roll < 8) return {generator.change(key)};
+    if (roll < 14) return {read};
+    if (roll < 15) return transaction({generator.change(key), read});
+    if (roll < 16) return {{"XAUTOCLAIM", name, "g1", consumer, "0", "0", "COUNT", "2"}};
+    if (roll < 17) return {{"XPENDING", name, "g1"}};
     return {generator.generate(other)};
   });
 }

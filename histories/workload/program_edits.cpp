@@ -1,12 +1,14 @@
 #include "histories/workload/program_edits.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <map>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "histories/workload/generated_ids.h"
 #include "histories/workload/random_source.h"
 #include "histories/workload/script_catalogue.h"
 #include "protocol/command_table.h"
@@ -73,19 +75,21 @@ std::uint32_t phase_count(const Program& program) {
   return phases.empty() ? 0 : phases.rbegin()->first + 1;
 }
 
-// Leaves the connection as a run does between two rounds: closed if it is in a transaction or has selected a
-// database, and else with no watch.
+// Leaves the connection as a run does between two rounds: closed if it is in a transaction, or has chosen a
+// database, a protocol or a subscription, and else with no watch.
 void end_round(std::vector<Pipeline>& pipelines) {
   TransactionParser connection;
-  bool has_selected = false;
+  bool has_chosen = false;
   for (const auto& pipeline : pipelines) {
     for (const auto& command : pipeline.commands) {
       connection.next(command);
-      has_selected = has_selected || is_word(command[0], "SELECT");
+      const CommandSpec* spec = find_command(command.args());
+      has_chosen = has_chosen || is_word(command[0], "SELECT") || is_word(command[0], "HELLO") ||
+                   (spec != nullptr && spec->has(CommandSpec::changes_subscriptions));
     }
   }
   if (pipelines.empty() || pipelines.back().cut != Cut::none) return;
-  if (connection.in_multi() || has_selected) {
+  if (connection.in_multi() || has_chosen) {
     pipelines.back().cut = Cut::after_reply;
   } else if (connection.is_watching()) {
     pipelines.push_back({.phase = pipelines.back().phase, .commands = {{"UNWATCH"}}});
@@ -294,7 +298,14 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
   const auto args = command.args();
   const auto* spec = find_command(args);
   if (spec == nullptr) return simpler;
+  constexpr std::size_t ends_tried = 8;
   const auto name = to_upper(args[0]);
+  // So that the case is the same in each run.
+  if (const auto numbered = with_entry_id(command, "900-*")) simpler.push_back({*numbered});
+  // The end of a long command goes in ever smaller pieces.
+  for (std::size_t dropped = std::bit_floor(args.size() / 2);
+       dropped > 4 && !spec->has(CommandSpec::runs_script); dropped /= 2)
+    simpler.push_back({Command(args.first(args.size() - dropped))});
   // Drops 4, 2 or 1 adjacent arguments, as options, fields and members come alone or in pairs. Dropping none
   // only puts the name in upper case.
   for (const std::size_t dropped : {4U, 2U, 1U, 0U}) {
@@ -302,6 +313,8 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
     if (dropped > 0 && (spec->has(CommandSpec::runs_script) || !spec->accepts_count(args.size() - dropped)))
       continue;
     for (auto start = args.size() - dropped; start >= (dropped == 0 ? args.size() : 1); --start) {
+      // In a long command the middle is like the ends, and to try it all would use up the time.
+      if (start > ends_tried && start + dropped + ends_tried < args.size()) continue;
       std::vector<std::string_view> rest(args.begin(), args.end());
       rest[0] = name;
       const auto first = rest.begin() + static_cast<std::ptrdiff_t>(start);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "protocol/command_table.h"
+#include "histories/workload/generated_ids.h"
+#include "protocol/command_arguments.h"
 
 namespace redlin {
 namespace {
@@ -40,7 +41,7 @@ std::vector<RecordedPipeline> recorded_pipelines(const History& history) {
     if (operation.lost) recorded.pipeline.cut = Cut::before_reply;
     if (!operation.lost) recorded.return_ns = std::max(recorded.return_ns, operation.return_ns);
     const auto* spec = find_command(operation.command.args());
-    recorded.may_block = recorded.may_block || (spec != nullptr && spec->has(CommandSpec::blocking));
+    recorded.may_block = recorded.may_block || (spec != nullptr && waits(*spec, operation.command.args()));
   }
   std::ranges::stable_sort(pipelines, {}, &RecordedPipeline::call_ns);
   return pipelines;
@@ -111,7 +112,8 @@ std::vector<ServerFault> recorded_faults(const History& history,
 
 Program program_of(const History& history) {
   if (history.program) return *history.program;
-  auto pipelines = recorded_pipelines(history);
+  auto pipelines = names_generated_ids(history) ? recorded_pipelines(with_generated_ids_pinned(history))
+                                                : recorded_pipelines(history);
   if (!history.header.scripts.empty() && !pipelines.empty())
     pipelines.insert(pipelines.begin(), script_loading(history, pipelines.front().call_ns - 1));
   assign_phases(pipelines);

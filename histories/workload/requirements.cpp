@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "histories/workload/capabilities.h"
+#include "histories/workload/key_prefix.h"
 #include "histories/workload/lua_state_changes.h"
 #include "histories/workload/requirements.h"
 #include "histories/workload/script_catalogue.h"
@@ -84,7 +85,7 @@ class RequirementFinder {
       return;
     }
     if (spec->has(CommandSpec::server_wide)) needs_own_server(spec->name);
-    const bool may_be_container = spec->keys.first == 0 && spec->keys.count_at == 0 && args.size() > 1;
+    const bool may_be_container = !spec->keys.has_any() && args.size() > 1;
     if (may_be_container && is_unmodelled(args)) needs_own_server(show_command(args.first(2)));
     for (const auto use : key_uses(*spec, args)) {
       if (keys_.insert(args[use.position]).second) check_prefix(args[use.position]);
@@ -101,11 +102,13 @@ class RequirementFinder {
     const auto name = spec.name;
     const double delay_ms = deadline_delay_ms(args).value_or(0);
     requirements_.timed = requirements_.timed || (delay_ms > 0 && delay_ms < near_deadline_ms);
-    if (spec.has(CommandSpec::blocking) && may_wait_) {
+    if (may_wait_ && waits(spec, args)) {
       requirements_.timed = true;
-      wait(1000 * std::max(parse_double(timeout_argument(spec, args)).value_or(0), 0.0));
+      wait(1000 * std::max(timeout_seconds(spec, args).value_or(0), 0.0));
     }
-    if (name == "PUBLISH") check_prefix(args[1]);
+    const Args channels = channel_arguments(spec, args);
+    for (const auto channel : channels) check_prefix(channel);
+    if (name.ends_with("CHANNELS") && channels.empty()) needs_own_server(name);
     for (const auto index : database_arguments(spec, args)) use_database(index);
     for (const auto pattern : key_patterns(spec, args)) check_prefix(pattern);
   }

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "protocol/command_arguments.h"
 #include "protocol/transaction_parser.h"
 
 namespace redlin::workload {
@@ -20,7 +21,7 @@ void drop_what_is_lacking(std::vector<Pipeline>& pipelines, const Capabilities& 
       // Without the transaction around it, a blocking pop would wait for a push that never comes.
       if (!has_transactions && connection.next(command) == TransactionRole::queued) {
         const CommandSpec* spec = find_command(command.args());
-        if (spec != nullptr && spec->has(CommandSpec::blocking)) return true;
+        if (spec != nullptr && waits(*spec, command.args())) return true;
       }
       return !capabilities.lacked_by(command).empty();
     });
@@ -43,8 +44,6 @@ Commands transaction(Commands body) {
   return body;
 }
 
-void extend(Commands& commands, Commands more) { std::ranges::move(more, std::back_inserter(commands)); }
-
 RoundBuilder::RoundBuilder(const GeneratorSettings& settings, const Swarm& swarm, std::uint64_t seed,
                            std::string_view key_prefix)
     : settings_(settings), swarm_(swarm), random_(seed), generator_(random_, swarm_, key_prefix) {
@@ -54,8 +53,9 @@ RoundBuilder::RoundBuilder(const GeneratorSettings& settings, const Swarm& swarm
 bool RoundBuilder::fits(const Form& form, const Wanted& wanted) const {
   const Form::Traits undefined = swarm_.equal_scores ? Form::mixes_scores : Form::equal_scores;
   if ((form.traits & wanted.with) != wanted.with || form.has(wanted.without | undefined)) return false;
+  if (form.has(Form::side) && (wanted.with & Form::side) == 0) return false;
   if (form.types == 0) return !wanted.needs_key;
-  return wanted.any_type || (form.types & generator_.types()) != 0;
+  return (form.types & (wanted.any_type ? swarm_.types : generator_.types())) != 0;
 }
 
 const Form& RoundBuilder::form(const Wanted& wanted) {
@@ -130,7 +130,9 @@ void RoundBuilder::reset_keys(std::uint32_t filled_percent, const Form* next) {
   if (phase_ > 0) commands.push_back(generator_.remove(keys));
   for (const auto key : keys) {
     if (!random_.percent(filled_percent)) continue;
-    commands.push_back(generator_.fill(key));
+    extend(commands, generator_.populate(key));
+    if (key.type == Type::hash && may_use("HPEXPIRE") && random_.percent(deadline_matters ? 60 : 25))
+      commands.push_back(generator_.expire_fields(key, "2000000"));
     if (random_.percent(deadline_matters ? 55 : 10) && may_use("EXPIRE"))
       commands.push_back({"EXPIRE", generator_.name(key), "2000"});
   }
@@ -182,7 +184,11 @@ Program RoundBuilder::finish() && {
   if (!reads.empty()) pipeline(0, std::move(reads));
   if (program_.clients.size() > settings_.capabilities.clients_max)
     program_.clients.resize(settings_.capabilities.clients_max);
-  for (auto& pipelines : program_.clients) drop_what_is_lacking(pipelines, settings_.capabilities);
+  for (auto& pipelines : program_.clients) {
+    if (!pipelines.empty() && may_use(features::resp2) && random_.percent(swarm_.resp3_percent))
+      pipelines.front().commands.insert(pipelines.front().commands.begin(), control().hello_3);
+    drop_what_is_lacking(pipelines, settings_.capabilities);
+  }
   return std::move(program_);
 }
 

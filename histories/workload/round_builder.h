@@ -72,7 +72,8 @@ class RoundBuilder {
   void use_unique_values();
   void note_second_database() { used_second_database_ = true; }
   [[nodiscard]] bool is_empty() const { return phase_ == 0; }
-  // Ends with a read of every key. The program holds nothing that the target lacks.
+  // Starts some clients with HELLO 3, and ends with a read of every key. The program holds nothing that the
+  // target lacks.
   Program finish() &&;
 
  private:
@@ -93,10 +94,10 @@ class RoundBuilder {
 struct Control {
   Command multi{"MULTI"}, exec{"EXEC"}, discard{"DISCARD"}, unwatch{"UNWATCH"}, reset{"RESET"}, ping{"PING"};
   Command select_first{"SELECT", "0"}, select_second{"SELECT", "1"};
+  Command hello_2{"HELLO", "2"}, hello_3{"HELLO", "3"};
 };
 const Control& control();
 
 Commands transaction(Commands body);
-void extend(Commands& commands, Commands more);
 
 }  // namespace redlin::workload

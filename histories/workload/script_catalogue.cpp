@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "histories/workload/capabilities.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
@@ -43,6 +44,36 @@ constexpr auto stock = std::to_array<StockScript>({
      "2 set set member"},
     {"local m=redis.call('ZRANGE',KEYS[1],0,0)[1] if m then redis.call('ZREM',KEYS[1],m) end return m",
      "1 zset"},
+    {"local id=redis.call('XADD',KEYS[1],ARGV[1],'n',ARGV[2]) return {id,redis.call('XRANGE',KEYS[1],id,id)}",
+     "1 stream newid value"},
+    {"local r=redis.call('XREADGROUP','GROUP','g1',ARGV[1],'COUNT',1,'STREAMS',KEYS[1],'>') "
+     "return r and {r[1][2][1],redis.call('XACK',KEYS[1],'g1',r[1][2][1][1])}",
+     "1 stream consumer"},
+    {"return {redis.call('XLEN',KEYS[1]),redis.call('XPENDING',KEYS[1],'g1')}", "1 stream", reads},
+    {"redis.call('HSET',KEYS[1],ARGV[1],ARGV[2]) return "
+     "redis.call('HEXPIRE',KEYS[1],1000,'FIELDS',1,ARGV[1])",
+     "1 hash member value"},
+
+    // Values that may change as they cross between Lua and Redis.
+    {"local n=tonumber(ARGV[1]) return {n,{-n,{redis.call('EXISTS',KEYS[1])}}}", "1 key number", reads},
+    {"redis.call('SET',KEYS[1],tonumber(ARGV[1])) return redis.call('GET',KEYS[1])", "1 str number"},
+    {"redis.call('SET',KEYS[1],ARGV[1]) local n=redis.call('INCR',KEYS[1]) return {n,type(n),tostring(n)}",
+     "1 str bigint"},
+    {"redis.call('SET',KEYS[1],ARGV[1]..'\\0\\255') local v=redis.call('GET',KEYS[1]) return "
+     "{v,#v,{ARGV[1]}}",
+     "1 str bytes"},
+    {"local r=redis.call('MGET',KEYS[1],KEYS[2]) return "
+     "{#r,type(r[1]),r[2],{r,{}},redis.call('TYPE',KEYS[1])}",
+     "2 str str", reads},
+    {"redis.setresp(3) local h=redis.call('HGETALL',KEYS[1]) return {type(h.map),(h.map or h)[ARGV[1]]}",
+     "1 hash member", reads, features::lua_resp3},
+    {"redis.setresp(3) local s=redis.call('SMEMBERS',KEYS[1]) return {type(s.set),(s.set or s)[ARGV[1]]}",
+     "1 set member", reads, features::lua_resp3},
+    {"redis.setresp(3) local s=redis.call('ZSCORE',KEYS[1],ARGV[1]) return {type(s),s}", "1 zset member",
+     reads, features::lua_resp3},
+    {"redis.setresp(3) return "
+     "{true,false,{double=1.5},{map={a=redis.call('EXISTS',KEYS[1])}},{set={b=true}}}",
+     "1 key", reads, features::lua_resp3},
 
     // These fail, most of them after a write that must stay.
     {"redis.call('INCR',KEYS[1]) return redis.call('LPUSH',KEYS[1],'x')", "1 str"},
@@ -78,6 +109,7 @@ constexpr auto pass_through_sources = std::to_array<std::string_view>({
     "return redis.pcall(unpack(ARGV))",
     "redis.call(unpack(ARGV)) error('halfway')",
     "return {redis.call(unpack(ARGV,2,ARGV[1]+1)),redis.call(unpack(ARGV,ARGV[1]+2))}",
+    "redis.setresp(3) return redis.call(unpack(ARGV))",
 });
 
 std::vector<std::string_view> keys_named_by(const std::vector<Command>& commands) {

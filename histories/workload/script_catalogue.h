@@ -55,7 +55,7 @@ inline constexpr std::string_view other_library =
 
 // A script that runs the commands spelled out in its ARGV, so that any command can be tried from Lua.
 struct PassThroughScript {
-  enum class Kind : std::uint8_t { call, pcall, then_fail, pair };
+  enum class Kind : std::uint8_t { call, pcall, then_fail, pair, resp3 };
 
   Kind kind = Kind::call;
   std::vector<Command> commands;  // Two for a pair, else one.

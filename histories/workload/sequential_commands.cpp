@@ -7,7 +7,7 @@ namespace {
 
 Commands reads_of(RoundBuilder& round, const std::vector<TypedKey>& keys) {
   Commands reads;
-  for (const auto key : keys) reads.push_back(round.generator().read(key));
+  for (const auto key : keys) extend(reads, round.generator().inspect(key));
   return reads;
 }
 
@@ -50,7 +50,8 @@ Command pass_through(RoundBuilder& round, Command command) {
   // A cluster routes a script by its declared keys.
   const bool must_declare =
       round.settings().capabilities.cluster || !round.may_use(features::undeclared_keys);
-  return PassThroughScript{.kind = random.one_of({call, call, pcall, then_fail}),
+  return PassThroughScript{.kind = random.one_of({call, call, pcall, then_fail,
+                                                  round.may_use(features::lua_resp3) ? resp3 : call}),
                            .commands = {std::move(command)},
                            .declares_keys = random.percent(70) || must_declare,
                            .name = random.percent(10) && round.may_use("EVAL_RO") ? "EVAL_RO" : "EVAL"}
@@ -141,12 +142,36 @@ void transaction_with_errors(RoundBuilder& round) {
   send_between_reads(round, std::move(commands));
 }
 
+// It must be queued like any other command, and leave the transaction and its watch as they were.
+void side_command_in_transaction(RoundBuilder& round) {
+  auto& random = round.random();
+  auto& generator = round.generator();
+  generator.focus(bit_of(generator.some_type(all_types)), 2);
+  round.reset_keys(60);
+  const auto side_command = [&]() -> Command {
+    const auto roll = random.below(20);
+    if (roll < 2) return random.percent(50) ? control().hello_3 : control().hello_2;
+    if (roll < 4) return {"TIME"};
+    if (roll == 4) return {"SCRIPT", "LOAD", scripts::get_both};
+    if (roll == 5) return {"SCRIPT", "EXISTS", scripts::unknown_sha1};
+    return round.command({.with = Form::side, .evenly = true});
+  };
+  const TypedKey key = generator.some_key();
+  if (random.percent(50)) round.send(watcher, {{"WATCH", generator.name(key)}, side_command()});
+  if (random.percent(25))
+    round.send(other_client, {random.percent(50) ? side_command() : generator.change(key)});
+  Commands commands = transaction({generator.change(key), side_command(), generator.read(key)});
+  if (random.percent(20)) commands.back() = control().discard;
+  if (random.percent(10)) commands.insert(commands.end() - 1, round.malformed());
+  extend(commands, {side_command(), generator.read(key)});
+  round.send(watcher, std::move(commands));
+}
+
 void script_between_reads(RoundBuilder& round) {
   auto& random = round.random();
   const auto& form = some_script(round);
   auto script = round.generator().generate(form);
   if (random.percent(25)) {
-    // The checker cannot follow a script that writes after a PUBLISH.
     const Wanted fit{.without = Wanted().without | unfit_for_pass_through, .needs_key = true};
     script = PassThroughScript{.kind = PassThroughScript::Kind::pair,
                                .commands = {round.command(fit), round.command(fit)}}

@@ -1,34 +1,61 @@
-// Sequential patterns in which time passes. A slow machine makes them prove less, but never fail.
+// Sequential patterns in which a client is blocked. A slow machine makes them prove less, but never fail.
+#include <optional>
 #include <string>
+
+#include <fmt/core.h>
 
 #include "histories/workload/test_patterns.h"
 
 namespace redlin::workload {
 namespace {
 
-// Long enough for the next few commands to arrive while the key lives.
-constexpr std::uint32_t lifetime_ms = 12;
-// More than the model's tolerance for clocks, yet so short that a server's background expiry has seldom run.
-constexpr std::uint32_t margin_ms = 6;
-// Lua takes about 3 ms over this many.
-constexpr std::string_view spin_turns = "600000";
 // Ample for a push to arrive, yet each run that loses a wake-up takes this long.
-constexpr std::string_view wait_seconds = "0.1";
+constexpr std::uint32_t wait_ms = 100;
 
-// Every way to give a key a value and a deadline.
-Commands write_with_deadline(RoundBuilder& round, TypedKey key, std::uint32_t after_ms) {
-  auto& generator = round.generator();
-  const auto name = generator.name(key);
-  const auto delay = std::to_string(after_ms);
-  const auto roll = key.type == Type::string ? round.random().below(5) : 0;
-  if (roll == 1 && round.may_use("PSETEX")) return {{"PSETEX", name, delay, generator.value()}};
-  if (roll == 2 && round.may_use("GETEX")) return {generator.fill(key), {"GETEX", name, "PX", delay}};
-  if (roll >= 3 && round.may_use("SET PX")) return {{"SET", name, generator.value(), "PX", delay}};
-  return {generator.fill(key), {"PEXPIRE", name, delay}};
+// A type that the target can block on, if the one that is drawn is such.
+std::optional<Type> type_to_wait_for(RoundBuilder& round) {
+  using enum Type;
+  auto type = round.random().one_of({list, list, list, sorted_set, sorted_set, stream, stream});
+  if (round.swarm().types == bit_of(stream)) type = stream;
+  if (type == stream && (round.swarm().types & bit_of(stream)) == 0) type = list;
+  const bool can_wait = round.may_use(type == list ? "BLPOP" : type == stream ? "XREAD" : "BZPOPMIN");
+  return can_wait ? std::optional(type) : std::nullopt;
 }
 
-Command blocking_pop(RoundBuilder& round, Type type, std::string_view first, std::string_view second,
-                     std::string_view timeout) {
+// Lets a reader of these keys be one of a group, which takes entries as a pop does.
+void create_groups(RoundBuilder& round) {
+  Commands commands;
+  for (const TypedKey key : round.generator().keys_in_focus()) {
+    if (key.type == Type::stream)
+      commands.push_back({"XGROUP", "CREATE", round.generator().name(key), "g1", "$", "MKSTREAM"});
+  }
+  round.send(watcher, std::move(commands));
+}
+
+Command blocking_read(RoundBuilder& round, bool in_group, std::string_view first, std::string_view second,
+                      std::uint32_t timeout_ms) {
+  auto& random = round.random();
+  const std::string timeout = std::to_string(timeout_ms);
+  std::vector<std::string_view> words = {"XREAD"};
+  if (in_group) words = {"XREADGROUP", "GROUP", "g1", random.one_of<std::string_view>({"ann", "bob"})};
+  if (random.percent(50)) words.insert(words.end(), {"COUNT", "1"});
+  if (in_group && random.percent(35)) words.emplace_back("NOACK");
+  words.insert(words.end(), {"BLOCK", timeout, "STREAMS"});
+  const std::string_view id = in_group ? ">" : random.one_of<std::string_view>({"0", "$"});
+  if (random.percent(30)) {
+    words.insert(words.end(), {second, first, id, id});
+  } else {
+    words.insert(words.end(), {first, id});
+  }
+  return Command(Args(words));
+}
+
+// Waits for the first key of the type, and perhaps for the second too.
+Command blocking_pop(RoundBuilder& round, Type type, std::uint32_t timeout_ms, bool in_group = true) {
+  const auto first = round.generator().name({type, 0});
+  const auto second = round.generator().name({type, 1});
+  if (type == Type::stream) return blocking_read(round, in_group, first, second, timeout_ms);
+  const std::string timeout = fmt::format("{}", timeout_ms / 1000.0);
   const auto roll = round.random().below(8);
   const auto unless_lacking = [&](Command command) {
     return round.may_use(command[0]) ? command
@@ -56,7 +83,7 @@ Commands fill_absent_key(RoundBuilder& round, TypedKey key, TypedKey source) {
                   {"LMOVE", from, to, "LEFT", "RIGHT"},
                   {"RPOPLPUSH", from, to},
                   {"SORT", from, "ALPHA", "STORE", to}});
-  } else {
+  } else if (key.type == Type::sorted_set) {
     extend(ways, {{"ZINCRBY", to, "1", generator.member()},
                   {"ZRANGESTORE", to, from, "0", "-1"},
                   {round.random().one_of<std::string_view>({"ZUNIONSTORE", "ZINTERSTORE", "ZDIFFSTORE"}), to,
@@ -81,7 +108,7 @@ Commands atomic_push(RoundBuilder& round, TypedKey key) {
   auto& generator = round.generator();
   const TypedKey other{key.type, 1 - key.number};
   Commands steps = {generator.change(key)};
-  switch (round.random().below(6)) {
+  switch (round.random().below(key.type == Type::stream ? 10 : 6)) {
     case 0:
       return steps;
     case 1:
@@ -90,8 +117,20 @@ Commands atomic_push(RoundBuilder& round, TypedKey key) {
     case 2:
       steps.push_back(generator.change(other));
       break;
-    default:
+    case 3:
+    case 4:
+    case 5:
       steps.push_back(generator.read(key));
+      break;
+    case 6:
+      // Such as a trim, or the end of the reader's group.
+      steps.push_back(round.command({.with = Form::writes,
+                                     .without = Wanted().without | Form::free_reply,
+                                     .needs_key = true,
+                                     .evenly = true}));
+      break;
+    default:
+      steps.push_back(generator.change(key));
   }
   if (round.random().percent(35) && round.may_use("EVAL"))
     return {PassThroughScript{.kind = PassThroughScript::Kind::pair, .commands = steps}.command()};
@@ -100,99 +139,19 @@ Commands atomic_push(RoundBuilder& round, TypedKey key) {
 
 }  // namespace
 
-void deadline_against_watcher(RoundBuilder& round) {
-  auto& random = round.random();
-  auto& generator = round.generator();
-  // Each watcher has a key of its own, so that one wait serves them all.
-  constexpr std::uint32_t watchers = 3;
-  const auto type = random.percent(50) ? Type::string : generator.some_type(all_types);
-  generator.focus(bit_of(type), watchers);
-  std::vector<std::uint32_t> late_watchers;
-  for (std::uint32_t client = 0; client < watchers; ++client) {
-    const TypedKey key{type, client};
-    auto commands = write_with_deadline(round, key, lifetime_ms);
-    if (random.percent(15) && round.may_use("PERSIST")) commands.push_back({"PERSIST", generator.name(key)});
-    if (random.percent(55)) {
-      commands.push_back({"WATCH", generator.name(key)});
-    } else {
-      late_watchers.push_back(client);
-    }
-    round.pipeline(client, std::move(commands));
-  }
-  round.pause(lifetime_ms + margin_ms);
-  for (const auto client : late_watchers) round.send(client, {{"WATCH", generator.name({type, client})}});
-  for (std::uint32_t client = 0; client < watchers; ++client) {
-    const TypedKey key{type, client};
-    // A read, or a DEL that finds nothing, makes a server remove the dead key.
-    if (random.percent(35))
-      round.send((client + 1) % watchers,
-                 {random.percent(70) ? generator.read(key) : generator.remove({key})});
-    round.send(client, transaction({generator.read(key)}));
-  }
-}
-
-void deadline_against_command(RoundBuilder& round) {
-  auto& random = round.random();
-  auto& generator = round.generator();
-  generator.focus(bit_of(generator.some_type(all_types)) | bit_of(Type::string), 2);
-  Commands commands;
-  for (const auto key : generator.keys_in_focus()) {
-    extend(commands,
-           random.percent(80) ? write_with_deadline(round, key, lifetime_ms) : Commands{generator.fill(key)});
-  }
-  // Some writes keep a deadline, some clear it and some carry it to another key.
-  for (auto count = random.below(3); count > 0; --count) {
-    commands.push_back(round.command({.with = Form::writes, .needs_key = true, .evenly = true}));
-  }
-  round.pipeline(other_client, std::move(commands));
-  round.pause(lifetime_ms + margin_ms);
-  for (auto count = random.between(2, 5); count > 0; --count) {
-    const auto& form = round.form({.needs_key = true, .evenly = true});
-    round.send(watcher, wrap_at_random(round, form, generator.generate(form)));
-  }
-}
-
-void deadline_inside_atomic_step(RoundBuilder& round) {
-  auto& generator = round.generator();
-  generator.focus(bit_of(Type::string), 1);
-  const TypedKey key;
-  if (!round.may_use("EVAL") || !round.may_use(features::slow_scripts) || round.random().percent(45)) {
-    // With no script to slow it down, a transaction needs many commands to last until the deadline.
-    auto commands = write_with_deadline(round, key, round.random().between(1, 2));
-    const Commands reads(round.random().one_of({16U, 60U}), generator.read(key));
-    const bool set_inside = round.random().percent(70);
-    extend(commands, set_inside ? reads : transaction(reads));
-    round.pipeline(watcher, set_inside ? transaction(std::move(commands)) : std::move(commands));
-    return;
-  }
-  const auto name = generator.name(key);
-  const Command spin{"EVAL", scripts::spin, "0", spin_turns};
-  const auto roll = round.random().below(4);
-  auto commands = write_with_deadline(round, key, roll == 0 ? 1 : 2);
-  if (roll == 0) {
-    extend(commands, {spin, generator.read(key)});
-    commands = transaction(std::move(commands));
-  } else if (roll == 1) {
-    extend(commands, transaction({generator.read(key), spin, generator.read(key)}));
-  } else {
-    commands.push_back(
-        {"EVAL", roll == 2 ? scripts::slow_reads : scripts::slow_lease, "1", name, spin_turns});
-  }
-  round.pipeline(watcher, std::move(commands));
-}
-
 void blocked_pop(RoundBuilder& round) {
   auto& random = round.random();
   auto& generator = round.generator();
-  const auto type = random.percent(70) ? Type::list : Type::sorted_set;
-  if (!round.may_use(type == Type::list ? "BLPOP" : "BZPOPMIN")) return;
+  const auto drawn = type_to_wait_for(round);
+  if (!drawn) return;
+  const Type type = *drawn;
   generator.focus(bit_of(type), 2);
+  create_groups(round);
   const TypedKey key{type, 0};
   const auto waiters = random.between(1, 2);
   const bool times_out = random.percent(8);
   for (std::uint32_t i = 0; i < waiters; ++i) {
-    const auto pop = blocking_pop(round, type, generator.name(key), generator.name({type, 1}),
-                                  times_out ? "0.01" : wait_seconds);
+    const auto pop = blocking_pop(round, type, times_out ? 10 : wait_ms, random.percent(70));
     round.pipeline(other_client + i, {pop}).detached = true;
     round.pause(2);
   }
@@ -209,11 +168,12 @@ void blocked_pop(RoundBuilder& round) {
 // Nothing else feeds the waiter, so it times out unless this one write wakes it.
 void woken_pop(RoundBuilder& round) {
   auto& generator = round.generator();
-  const auto type = round.random().percent(55) ? Type::list : Type::sorted_set;
-  if (!round.may_use(type == Type::list ? "BLPOP" : "BZPOPMIN")) return;
+  const auto drawn = type_to_wait_for(round);
+  if (!drawn) return;
+  const Type type = *drawn;
   generator.focus(bit_of(type), 3);
   const TypedKey key{type, 0};
-  const auto pop = blocking_pop(round, type, generator.name(key), generator.name({type, 1}), wait_seconds);
+  const auto pop = blocking_pop(round, type, wait_ms, false);
   round.pipeline(other_client, {pop}).detached = true;
   round.pause(2);
   const bool swaps = round.settings().capabilities.exclusive &&
@@ -228,6 +188,30 @@ void woken_pop(RoundBuilder& round) {
   }
   round.send(other_client,
              {round.may_use("EXISTS") ? Command{"EXISTS", generator.name(key)} : control().ping});
+}
+
+// One element for two waiters. If the older is passed over, its timeout proves that it had come first.
+void waiters_in_turn(RoundBuilder& round) {
+  const auto type = type_to_wait_for(round);
+  if (!type) return;
+  round.generator().focus(bit_of(*type), 2);
+  create_groups(round);
+  for (const std::uint32_t client : {other_client, other_client + 1}) {
+    round.pipeline(client, {blocking_pop(round, *type, 40)}).detached = true;
+    round.pause(client == other_client ? 12 : 2);
+  }
+  round.send(watcher, {round.generator().change({*type, 0})});
+  for (const std::uint32_t client : {other_client, other_client + 1}) round.send(client, {control().ping});
+}
+
+// A client that leaves while it is blocked must take nothing that comes later.
+void departed_waiter(RoundBuilder& round) {
+  const auto type = type_to_wait_for(round);
+  if (!type) return;
+  round.generator().focus(bit_of(*type), 2);
+  create_groups(round);
+  round.pipeline(other_client, {blocking_pop(round, *type, wait_ms)}).cut = Cut::before_reply;
+  round.send(watcher, atomic_push(round, {*type, 0}));
 }
 
 }  // namespace redlin::workload

@@ -92,13 +92,15 @@ Edits thin_out_race(const Program& program) {
 }
 
 // A pause is never shortened, as one that is just long enough here would be too short on a slower machine.
-// Pauses stay if a client blocks, or asks for a time to live: without them it would fail only now and then.
+// Pauses stay if a client blocks, or asks for a time to live or an idle time: without them it would fail only
+// now and then.
 Edits remove_pauses_and_cuts(const Program& program) {
   const bool keeps_pauses = std::ranges::any_of(joined(units_of(program)), [&](CommandPosition place) {
     const Pipeline& pipeline = program.clients[place.client][place.pipeline];
     const CommandSpec* spec = find_command(command_at(program, place).args());
     return pipeline.detached ||
-           (pipeline.pause_ms > 0 && spec != nullptr && spec->has(CommandSpec::reveals_deadline));
+           (pipeline.pause_ms > 0 && spec != nullptr &&
+            (spec->has(CommandSpec::reveals_deadline) || spec->has(CommandSpec::uses_clock)));
   });
   Edits edits;
   for (std::size_t client = 0; client < program.clients.size(); ++client) {
@@ -157,7 +159,9 @@ Edits simplify_arguments(const Program& program) {
         {{0, edits.size()}, [=](Program edited) { return replace_argument(std::move(edited), from, to); }});
   };
   const auto keys = requirements_of(program).keys;
-  for (std::size_t i = 1; i < keys.size(); ++i) replace(keys[i], keys[0]);
+  // So many keys are left only if their number matters.
+  constexpr std::size_t keys_max = 24;
+  for (std::size_t i = 1; i < keys.size() && keys.size() <= keys_max; ++i) replace(keys[i], keys[0]);
 
   std::set<std::string> values;
   for (const CommandPosition place : joined(units_of(program))) {
@@ -169,19 +173,22 @@ Edits simplify_arguments(const Program& program) {
   for (const std::string& value : values) {
     const bool is_keyword = std::ranges::all_of(value, [](char c) { return c >= 'A' && c <= 'Z'; });
     const bool is_script = value.find(' ') != std::string::npos;
-    if (value.size() > 2 && unused < 100 && !is_keyword && !is_script && std::ranges::count(keys, value) == 0)
+    const bool is_name = std::ranges::count(keys, value) > 0 ||
+                         (!program.key_prefix.empty() && value.starts_with(program.key_prefix));
+    if (value.size() > 2 && unused < 100 && !is_keyword && !is_script && !is_name)
       replace(value, std::to_string(unused));
   }
   return edits;
 }
 
-// A watcher stays apart, as a write is easier to follow when it is another client's.
+// A watcher or a subscriber stays apart, as a write is easier to follow when it is another client's.
 Edits merge_clients(const Program& program) {
   Edits edits;
   if (has_concurrent_clients(program)) return edits;
   std::vector<bool> stays(program.clients.size());
   for (const CommandPosition place : joined(units_of(program))) {
-    if (is_word(command_at(program, place)[0], "WATCH") ||
+    const CommandSpec* spec = find_command(command_at(program, place).args());
+    if ((spec != nullptr && (spec->name == "WATCH" || spec->has(CommandSpec::changes_subscriptions))) ||
         program.clients[place.client][place.pipeline].detached)
       stays[place.client] = true;
   }

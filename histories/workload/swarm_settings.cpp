@@ -14,10 +14,11 @@ Swarm draw_swarm(std::uint64_t seed) {
     return rc::gen::weightedElement<bool>({{rounds - 1, false}, {1, true}});
   };
   static const auto swarms = rc::gen::build<Swarm>(
-      set(&Swarm::alphabet,
-          rc::gen::weightedElement<Swarm::Alphabet>({{14, digits}, {5, letters}, {1, awkward}})),
+      set(&Swarm::alphabet, rc::gen::weightedElement<Swarm::Alphabet>(
+                                {{28, digits}, {10, letters}, {2, awkward}, {1, binary}, {1, boundaries}})),
       set(&Swarm::letters, number({{1, 1}, {3, 2}, {3, 3}, {1, 4}})), set(&Swarm::unique_values, once_in(2)),
       set(&Swarm::equal_scores, once_in(4)), set(&Swarm::lower_case, once_in(20)),
+      set(&Swarm::clock_ids, once_in(2)), set(&Swarm::resp3_percent, number({{5, 0}, {3, 50}, {1, 100}})),
       set(&Swarm::odd_argument_percent, number({{6, 0}, {3, 4}, {1, 20}})),
       set(&Swarm::wrong_type_percent, number({{6, 0}, {3, 5}, {1, 25}})),
       set(&Swarm::keys_per_type, number({{1, 1}, {4, 2}, {2, 3}, {1, 4}})),

@@ -1,5 +1,5 @@
 // The pieces that rounds are made of. Each adds its phases to the round, and leaves every connection as it
-// found it: on the first database, outside MULTI and watching nothing.
+// found it: on the first database, outside MULTI, and with no watch or subscription.
 #pragma once
 
 #include "histories/workload/round_builder.h"
@@ -16,6 +16,9 @@ void command_on_wrong_type(RoundBuilder& round);
 void commands_in_turn(RoundBuilder& round);
 void two_databases(RoundBuilder& round);
 void commands_on_large_values(RoundBuilder& round);
+void many_watched_keys(RoundBuilder& round);
+void side_command_in_transaction(RoundBuilder& round);
+void subscriber_against_publisher(RoundBuilder& round);
 
 // Sequential patterns that need Lua.
 void script_between_reads(RoundBuilder& round);
@@ -27,6 +30,9 @@ void deadline_against_command(RoundBuilder& round);
 void deadline_inside_atomic_step(RoundBuilder& round);
 void blocked_pop(RoundBuilder& round);
 void woken_pop(RoundBuilder& round);
+void waiters_in_turn(RoundBuilder& round);
+void departed_waiter(RoundBuilder& round);
+void claim_by_idle_time(RoundBuilder& round);
 
 // Sequential patterns that need the server to themselves.
 void whole_database_command(RoundBuilder& round);
@@ -39,6 +45,8 @@ void watch_race(RoundBuilder& round);
 void transaction_race(RoundBuilder& round);
 void script_race(RoundBuilder& round);
 void queue_race(RoundBuilder& round);
+void consumer_group_race(RoundBuilder& round);
+void publish_race(RoundBuilder& round);
 void bank_race(RoundBuilder& round);
 void stock_race(RoundBuilder& round);
 void long_transaction(RoundBuilder& round);

@@ -56,7 +56,7 @@ void prepare(RoundBuilder& round, const Form& form) {
   round.generator().focus(bit_of(round.generator().some_type(form.types)), keys);
   // With one key empty, a move has somewhere new to go.
   if (form.has(Form::writes_several) && round.random().percent(50)) {
-    round.pipeline(other_client, {round.generator().fill(round.generator().some_key())});
+    round.pipeline(other_client, round.generator().populate_plainly(round.generator().some_key()));
   } else {
     round.reset_keys(85);
   }

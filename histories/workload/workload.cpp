@@ -25,11 +25,23 @@ constexpr auto names = std::to_array<WorkloadName>({
     {"expiry", "deadlines against watchers, commands, transactions and scripts"},
     {"bank", "transfers between accounts, and audits of their total"},
     {"stock", "buyers taking from a stock by WATCH and by Lua"},
+    {"streams", "streams and their consumer groups: watched, in transactions, blocked on and raced for"},
+    {"pubsub", "subscribers beside transactions and scripts that publish and subscribe"},
 });
 
 }  // namespace
 
-enum class Needs : std::uint8_t { nothing, lua, databases, time, expiry, own_server };
+enum class Needs : std::uint8_t {
+  nothing,
+  lua,
+  databases,
+  time,
+  expiry,
+  own_server,
+  groups,
+  idle_time,
+  subscriptions
+};
 
 struct PatternRow {
   void (*add_to)(RoundBuilder&);
@@ -42,39 +54,47 @@ namespace {
 
 // clang-format off
 constexpr auto patterns = std::to_array<PatternRow>({
-    //                                                  mixed watch multi errors lua expiry bank stock
-    {command_against_watcher,     6, Needs::nothing,    {180,  45,    0,    5,    0,    0,   0,   0}},
-    {life_of_a_watch,             4, Needs::nothing,    { 50,  20,    0,    0,    0,    0,   0,   0}},
-    {stray_control_commands,      2, Needs::nothing,    { 30,   5,   15,   25,    0,    0,   0,   0}},
-    {transaction_with_errors,     4, Needs::nothing,    { 40,   0,   15,   50,    0,    0,   0,   0}},
-    {command_between_reads,       6, Needs::nothing,    { 70,   0,    0,    5,    0,    0,   0,   0}},
-    {command_on_wrong_type,       6, Needs::nothing,    { 20,   0,    0,   10,    0,    0,   0,   0}},
-    {commands_in_turn,            3, Needs::nothing,    { 60,   0,   10,    0,    0,    0,   0,   0}},
-    {commands_on_large_values,    1, Needs::nothing,    {  8,   0,    0,    0,    0,    0,   0,   0}},
-    {two_databases,               2, Needs::databases,  { 20,   3,    3,    0,    3,    0,   0,   0}},
-    {script_between_reads,        5, Needs::lua,        { 30,   0,    0,   15,   35,    0,   0,   0}},
-    {script_cache,                4, Needs::lua,        { 10,   0,    0,    0,   10,    0,   0,   0}},
-    {deadline_against_watcher,    1, Needs::expiry,     { 12,   1,    0,    0,    0,   40,   0,   0}},
-    {deadline_against_command,    1, Needs::expiry,     {  6,   0,    0,    0,    0,   45,   0,   0}},
-    {deadline_inside_atomic_step, 1, Needs::expiry,     { 18,   0,    0,    0,    1,   15,   0,   0}},
-    {blocked_pop,                 1, Needs::time,       {  8,   0,    2,    0,    0,    0,   0,   0}},
-    {woken_pop,                   1, Needs::time,       { 10,   0,    0,    0,    0,    0,   0,   0}},
-    {whole_database_command,      4, Needs::own_server, { 14,   1,    0,    0,    0,    0,   0,   0}},
-    {flushed_script_cache,        1, Needs::own_server, {  5,   0,    0,    0,    1,    0,   0,   0}},
-    {function_library,            2, Needs::own_server, {  3,   0,    0,    0,    1,    0,   0,   0}},
-    {mixed_race,                  1, Needs::nothing,    { 80,   0,    0,    5,    0,    0,   0,   0}},
-    {watch_race,                  1, Needs::nothing,    { 20,  15,    0,    0,    0,    0,   0,   0}},
-    {transaction_race,            1, Needs::nothing,    { 20,   0,   30,    0,    0,    0,   0,   0}},
-    {script_race,                 1, Needs::lua,        { 15,   0,    0,    0,   25,    0,   0,   0}},
-    {queue_race,                  1, Needs::nothing,    { 10,   0,    0,    0,    0,    0,   0,   0}},
-    {bank_race,                   1, Needs::nothing,    { 15,   0,    0,    0,    0,    0,   1,   0}},
-    {stock_race,                  1, Needs::nothing,    { 10,   0,    0,    0,    0,    0,   0,   1}},
-    {long_transaction,            1, Needs::nothing,    {  4,   0,    1,    0,    0,    0,   0,   0}},
-    {command_pair_race,           1, Needs::nothing,    {140,   0,    0,    0,    0,    0,   0,   0}},
-    {two_key_pair_race,           1, Needs::nothing,    {200,   0,    0,    0,    0,    0,   0,   0}},
-    {transaction_pair_race,       1, Needs::nothing,    { 40,   0,   25,    0,    0,    0,   0,   0}},
-    {script_pair_race,            1, Needs::lua,        { 50,   0,    0,    0,   25,    0,   0,   0}},
-    {watch_pair_race,             1, Needs::nothing,    { 30,  10,    0,    0,    0,    0,   0,   0}},
+    // The weights are in the order of `names`.
+    {command_against_watcher,      6, Needs::nothing,       {200,  45,   0,   5,   0,   0,   0,   0,  25,   0}},
+    {life_of_a_watch,              4, Needs::nothing,       { 50,  20,   0,   0,   0,   0,   0,   0,   0,   0}},
+    {many_watched_keys,            1, Needs::nothing,       {  4,   1,   0,   0,   0,   0,   0,   0,   0,   0}},
+    {stray_control_commands,       2, Needs::nothing,       { 30,   5,  15,  25,   0,   0,   0,   0,   0,   0}},
+    {transaction_with_errors,      4, Needs::nothing,       { 40,   0,  15,  50,   0,   0,   0,   0,   3,   0}},
+    {side_command_in_transaction,  3, Needs::nothing,       { 10,   0,   3,   0,   0,   0,   0,   0,   0,   0}},
+    {command_between_reads,        6, Needs::nothing,       { 80,   0,   0,   5,   0,   0,   0,   0,  15,   0}},
+    {command_on_wrong_type,        6, Needs::nothing,       { 20,   0,   0,  10,   0,   0,   0,   0,   2,   0}},
+    {commands_in_turn,             3, Needs::nothing,       { 60,   0,  10,   0,   0,   0,   0,   0,  20,   0}},
+    {commands_on_large_values,     1, Needs::nothing,       {  8,   0,   0,   0,   0,   0,   0,   0,   2,   0}},
+    {two_databases,                2, Needs::databases,     { 20,   3,   3,   0,   3,   0,   0,   0,   0,   0}},
+    {subscriber_against_publisher, 1, Needs::subscriptions, { 25,   0,   0,   0,   0,   0,   0,   0,   0,   3}},
+    {script_between_reads,         5, Needs::lua,           { 40,   0,   0,  15,  35,   0,   0,   0,   3,   0}},
+    {script_cache,                 4, Needs::lua,           { 10,   0,   0,   0,  10,   0,   0,   0,   0,   0}},
+    {deadline_against_watcher,     1, Needs::expiry,        { 18,   1,   0,   0,   0,  40,   0,   0,   0,   0}},
+    {deadline_against_command,     1, Needs::expiry,        {  9,   0,   0,   0,   0,  45,   0,   0,   0,   0}},
+    {deadline_inside_atomic_step,  1, Needs::expiry,        { 22,   0,   0,   0,   1,  15,   0,   0,   0,   0}},
+    {claim_by_idle_time,           1, Needs::idle_time,     {  3,   0,   0,   0,   0,   0,   0,   0,   2,   0}},
+    {blocked_pop,                  1, Needs::time,          { 14,   0,   2,   0,   0,   0,   0,   0,   4,   0}},
+    {woken_pop,                    1, Needs::time,          { 14,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
+    {waiters_in_turn,              1, Needs::time,          {  3,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
+    {departed_waiter,              1, Needs::time,          {  3,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
+    {whole_database_command,       4, Needs::own_server,    { 16,   1,   0,   0,   0,   0,   0,   0,   0,   0}},
+    {flushed_script_cache,         1, Needs::own_server,    {  5,   0,   0,   0,   1,   0,   0,   0,   0,   0}},
+    {function_library,             2, Needs::own_server,    {  3,   0,   0,   0,   1,   0,   0,   0,   0,   0}},
+    {mixed_race,                   1, Needs::nothing,       { 80,   0,   0,   5,   0,   0,   0,   0,   5,   0}},
+    {watch_race,                   1, Needs::nothing,       { 20,  15,   0,   0,   0,   0,   0,   0,   0,   0}},
+    {transaction_race,             1, Needs::nothing,       { 20,   0,  30,   0,   0,   0,   0,   0,   0,   0}},
+    {script_race,                  1, Needs::lua,           { 15,   0,   0,   0,  25,   0,   0,   0,   0,   0}},
+    {queue_race,                   1, Needs::nothing,       { 10,   0,   0,   0,   0,   0,   0,   0,   0,   0}},
+    {consumer_group_race,          1, Needs::groups,        {  8,   0,   0,   0,   0,   0,   0,   0,  10,   0}},
+    {publish_race,                 1, Needs::subscriptions, {  6,   0,   0,   0,   0,   0,   0,   0,   0,   1}},
+    {bank_race,                    1, Needs::nothing,       { 15,   0,   0,   0,   0,   0,   1,   0,   0,   0}},
+    {stock_race,                   1, Needs::nothing,       { 10,   0,   0,   0,   0,   0,   0,   1,   0,   0}},
+    {long_transaction,             1, Needs::nothing,       {  4,   0,   1,   0,   0,   0,   0,   0,   0,   0}},
+    {command_pair_race,            1, Needs::nothing,       {140,   0,   0,   0,   0,   0,   0,   0,   8,   0}},
+    {two_key_pair_race,            1, Needs::nothing,       {200,   0,   0,   0,   0,   0,   0,   0,   2,   0}},
+    {transaction_pair_race,        1, Needs::nothing,       { 40,   0,  25,   0,   0,   0,   0,   0,   3,   0}},
+    {script_pair_race,             1, Needs::lua,           { 50,   0,   0,   0,  25,   0,   0,   0,   2,   0}},
+    {watch_pair_race,              1, Needs::nothing,       { 30,  10,   0,   0,   0,   0,   0,   0,   0,   0}},
 });
 // clang-format on
 
@@ -90,6 +110,12 @@ bool is_met(Needs need, const WorkloadOptions& options) {
     case Needs::expiry:
       return options.timed && !capabilities.lacks.contains("PEXPIRE") &&
              !capabilities.lacks.contains(features::expiry);
+    case Needs::groups:
+    case Needs::idle_time:
+      return !capabilities.lacks.contains("XADD") && !capabilities.lacks.contains("XREADGROUP") &&
+             (options.timed || need == Needs::groups);
+    case Needs::subscriptions:
+      return !capabilities.lacks.contains("SUBSCRIBE");
     case Needs::own_server:
       return capabilities.exclusive;
     default:
@@ -107,6 +133,8 @@ bool is_pair_race(const PatternRow* row) {
 const char* subject_of(std::string_view workload) {
   if (workload == "lua") return "EVAL";
   if (workload == "watch") return "WATCH";
+  if (workload == "streams") return "XADD";
+  if (workload == "pubsub") return "SUBSCRIBE";
   return workload == "multi" ? "MULTI" : "GET";
 }
 
@@ -166,6 +194,8 @@ Program Workload::draw(const workload::PatternRow& row, RandomSource& random,
     swarm.odd_argument_percent = std::max(swarm.odd_argument_percent, 10U);
     swarm.wrong_type_percent = std::max(swarm.wrong_type_percent, 10U);
   }
+  if (name_ == "streams") swarm.types = bit_of(Type::stream);
+  if (settings_.capabilities.lacks.contains("XADD")) swarm.types &= ~bit_of(Type::stream);
   RoundBuilder round(settings_, swarm, random.next(), key_prefix);
   for (std::uint32_t i = 0; i < row.repeats; ++i) row.add_to(round);
   // A pattern does nothing if the target lacks its commands.

@@ -185,7 +185,8 @@ class InterpreterPool::ScenarioRound {
     const auto operations = session.send(pipeline);
     if (pipeline.cut != Cut::none) return lost_reply();
     if (pipeline.detached) session.await_phase(collect_phase);
-    if (!operations.empty() && operations[0].reply) return without_prefix(*operations[0].reply, prefix);
+    const auto sent = std::ranges::find(operations, false, &Operation::is_push);
+    if (sent != operations.end() && sent->reply) return without_prefix(*sent->reply, prefix);
     give_up("a command got no reply");
     return std::nullopt;
   }

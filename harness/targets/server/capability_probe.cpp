@@ -25,7 +25,7 @@ std::optional<std::vector<Reply>> send_probe(const Route& route, const Probe& pr
   try {
     std::vector<Reply> replies = route.node->call_all(probe.commands);
     // The connection may now be in any state.
-    if (probe.name == "RESET" || !probe.passed(replies) || std::ranges::any_of(replies, &Reply::is<Error>))
+    if (probe.changes_connection || !probe.passed(replies) || std::ranges::any_of(replies, &Reply::is<Error>))
       route.node->clear();
     return replies;
   } catch (const TransportFailure& failure) {
@@ -197,6 +197,12 @@ ProbeResult probe_server(Deployment& deployment, const TargetOptions& options,
       capabilities.add_lack("RESET", {Lack::Cause::unsafe, "it would undo the URL's login or database"});
     if (endpoint.database != 0)
       capabilities.add_lack("SELECT", {Lack::Cause::unsafe, "the URL names a database"});
+    if (endpoint.needs_hello)
+      capabilities.add_lack(features::resp2, {Lack::Cause::refused, "it speaks only RESP3", "HELLO 2"});
+    if (entry != &first) {
+      add_lacking(capabilities, "subscriptions",
+                  {Lack::Cause::unsafe, "a message reaches another node only after a while"});
+    }
     const ServerInfo own = entry == &first ? info : ask_info(*entry);
     if (server_name_from_info(own.text) != found.info.server) found.info.server = "unknown";
     found.is_direct &=

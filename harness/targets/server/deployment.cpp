@@ -66,6 +66,12 @@ SkipTest skip_test(const TargetOptions& options) {
 // For a server that refuses PING.
 Command ping_by_reading() { return {"GET", "redlin:"}; }
 
+bool speaks_only_resp3(ConnectionPool& node) {
+  if (node.skips({"HELLO", "3"})) return false;
+  if (node.skips({"HELLO", "2"})) return true;
+  return call_or_error(node, {"HELLO", "2"}).is<Error>() && !call_or_error(node, {"HELLO", "3"}).is<Error>();
+}
+
 }  // namespace
 
 bool is_redirection(const Reply& reply) {
@@ -101,6 +107,7 @@ Deployment::Deployment(const TargetOptions& options)
   for (ConnectionPool* entry : entries_) {
     wait_until_serving(*entry);
     try {
+      if (speaks_only_resp3(*entry)) entry->speak_only_resp3();
       memory_.require_room(*entry);
     } catch (const TransportFailure& failure) {
       throw TargetError(fmt::format("{} {}", printable(entry->endpoint().url()), failure.what()));

@@ -159,6 +159,8 @@ Recording ServerTarget::play(const Round& round) {
   Recording recording = flush_and_execute(round);
   recording.history.header.server = info_.server;
   recording.history.header.settings = info_.settings;
+  // On a shared server, somebody may subscribe to every channel.
+  recording.history.header.no_other_subscribers = info_.capabilities.exclusive;
   recording.history.header.durability = durability_of(round);
   if (recording.server_failure) diagnose(*recording.server_failure);
   if (has_failed_) {
@@ -201,6 +203,7 @@ bool ServerTarget::flush_server() {
 Recording ServerTarget::execute(const Round& round) {
   ServerTransportFactory transports;
   transports.close_ends_commands = is_direct_;
+  transports.needs_hello = info_.capabilities.lacks.contains(features::resp2);
   transports.has_unwatch = !info_.capabilities.lacks.contains("UNWATCH");
   if (info_.capabilities.cluster) {
     transports.routes.push_back(deployment_.locate(round.key_prefix));

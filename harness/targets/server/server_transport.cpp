@@ -16,9 +16,15 @@ struct ConnectionChanges {
   bool may_be_in_multi = false;
   bool watched = false;
   bool selected = false;
-  bool other = false;  // Such as a name, a login or a subscription.
+  bool chose_protocol = false;
+  bool subscribed = false;
+  bool other = false;  // Such as a name or a login.
 
   void add(const Operation& operation) {
+    if (operation.is_push || !operation.reply) {
+      other = true;
+      return;
+    }
     const Command& command = operation.command;
     const CommandSpec* spec = find_command(command.args());
     const TransactionRole role = parser.next(command, &*operation.reply);
@@ -42,6 +48,10 @@ struct ConnectionChanges {
       watched = true;
     } else if (spec->name == "SELECT") {
       selected = true;
+    } else if (spec->has(CommandSpec::changes_subscriptions)) {
+      subscribed = true;
+    } else if (spec->name == "HELLO" && command.size() <= 2) {
+      chose_protocol = true;
     } else if (spec->family == Family::connection) {
       other |= spec->name != "PING" && spec->name != "ECHO";
     }
@@ -65,10 +75,12 @@ class ServerTransport final : public Transport {
     connection_->flush();
   }
 
-  bool receive(std::vector<Reply>& replies, std::int64_t patience_ns) override {
-    const std::size_t before = replies.size();
-    if (!connection_->receive(replies, patience_ns)) return false;
-    for (const Reply& reply : std::span(replies).subspan(before)) {
+  bool receive(std::vector<Answer>& answers, std::int64_t patience_ns) override {
+    const std::size_t before = answers.size();
+    if (!connection_->receive(answers, patience_ns)) return false;
+    for (const Answer& answer : std::span(answers).subspan(before)) {
+      if (!answer.reply) continue;
+      const Reply& reply = *answer.reply;
       if (const Array* parts = reply.as<Array>())
         transports_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
       if (is_redirection(reply) && !transports_.saw_partial_redirection)
@@ -83,12 +95,18 @@ class ServerTransport final : public Transport {
   void release(std::span<const Operation> operations) override {
     ConnectionChanges changes;
     for (const Operation& operation : operations) changes.add(operation);
+    if (changes.subscribed) {
+      // Once the server has closed its end too, no later round can count this subscriber.
+      close_now();
+      return;
+    }
     if (changes.may_be_in_multi || changes.other || route_.asking ||
         (!operations.empty() && !connection_->settled()))
       return;
     if (changes.watched && !transports_.has_unwatch) return;
     // These go out with the next borrower's first pipeline, so they cost no round trip.
     if (changes.watched) connection_->queue({"UNWATCH"}, true);
+    if (changes.chose_protocol && !transports_.needs_hello) connection_->queue({"HELLO", "2"}, true);
     if (changes.selected)
       connection_->queue({"SELECT", std::to_string(route_.node->endpoint().database)}, true);
     route_.node->give_back(std::move(connection_));
