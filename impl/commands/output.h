@@ -48,8 +48,8 @@ class Output {
   void integer(std::int64_t value) { header(':', value); }
   void count(std::size_t value) { header(':', value); }
   void boolean(bool value) { raw(value ? ":1\r\n" : ":0\r\n"); }
-  void null() { raw(resp3 ? "_\r\n" : "$-1\r\n"); }
-  void null_array() { raw(resp3 ? "_\r\n" : "*-1\r\n"); }
+  void null() { resp3 ? raw("_\r\n") : raw("$-1\r\n"); }
+  void null_array() { resp3 ? raw("_\r\n") : raw("*-1\r\n"); }
   void score(double value);
   void real(std::string_view digits) { resp3 ? line(',', digits) : bulk(digits); }
   void text(std::string_view text);  // Prose, as INFO gives.

@@ -15,6 +15,9 @@ bool read_string_option(const HandlerCall& call, std::size_t& index, StringOptio
   using enum StringOptions::Of;
   const std::string_view word = call.args[index];
   const bool has_argument = index + 1 < call.args.size();
+  // Redis 8.8 takes these two after a comparison, though not before one.
+  if (command != getex && is_word(word, "NX")) return options.nx = !options.xx;
+  if (command != getex && is_word(word, "XX")) return options.xx = !options.nx;
   if (const auto unit = expiry_option_unit(word)) {
     if (options.keepttl || options.persist || (options.time_index != 0 && options.unit != unit)) return false;
     options.unit = *unit;
@@ -23,9 +26,6 @@ bool read_string_option(const HandlerCall& call, std::size_t& index, StringOptio
   }
   if (command == getex) return options.persist = is_word(word, "PERSIST") && options.time_index == 0;
   if (is_word(word, "KEEPTTL")) return options.keepttl = options.time_index == 0;
-  // Redis 8.8 takes these two after a comparison, though not before one.
-  if (is_word(word, "NX")) return options.nx = !options.xx;
-  if (is_word(word, "XX")) return options.xx = !options.nx;
   if (command != set) return false;
   if (is_word(word, "GET")) return options.get = true;
   const auto comparison = ValueComparison::named(word);

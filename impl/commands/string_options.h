@@ -55,7 +55,7 @@ inline void reply_string(const HandlerCall& call, const KeyHandle& key) {
 inline void overwrite(KeyHandle key, std::string_view value,
                       std::optional<std::int64_t> deadline_ms = std::nullopt) {
   key.set_string(value);
-  key.set_deadline(deadline_ms);
+  if (deadline_ms || key.entry().deadline_slot() != 0) key.set_deadline(deadline_ms);
   key.changed();
 }
 
