@@ -28,8 +28,8 @@ struct IndexRange {
 
 std::optional<IndexRange> index_range(const HandlerCall& call, std::size_t index);
 
-// A number as a score bound or SORT reads it, which is laxer than a score: it may be empty, or begin with
-// spaces. Never NaN.
+// The bound of a range of scores, which is laxer than a score: it may be empty, or begin with spaces.
+// Never NaN.
 std::optional<double> parse_lax_double(std::string_view text);
 
 bool is_client_name(std::string_view name);

@@ -93,9 +93,8 @@ Bindings command_description_commands() {
       {"COMMAND LIST", command_list},
       {"COMMAND GETKEYS", command_getkeys<false>},
       {"COMMAND GETKEYSANDFLAGS", command_getkeys<true>},
-      // On this error redis-cli falls back to its own help.
-      {"COMMAND DOCS",
-       [](const HandlerCall& call) { call.out.error("ERR this server has no command documentation"); }},
+      // No command is documented. Redis never refuses this, and redis-cli sends it unasked.
+      {"COMMAND DOCS", [](const HandlerCall& call) { call.out.map(0); }},
   };
   for (const CommandSpec& spec : command_table()) {
     if (spec.name.ends_with(" HELP")) bindings.push_back({spec.name, container_help});

@@ -1,6 +1,5 @@
 // SORT and SORT_RO. BY and GET patterns reach keys that the command does not name, so they need every lock.
 #include <algorithm>
-#include <cerrno>
 #include <memory>
 #include <string>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "impl/store/list.h"
 #include "impl/store/sorted_set.h"
 #include "protocol/resp.h"
+#include "protocol/text.h"
 
 namespace redlin::impl {
 namespace {
@@ -83,9 +83,8 @@ bool weigh_items(LockedKeys& keys, const SortArguments& options, std::vector<Sor
   for (SortItem& item : items) {
     item.weight = follow_pattern(keys, options.by.value_or("#"), item.element);
     if (options.as_text || !item.weight) continue;
-    errno = 0;
-    const auto number = parse_lax_double(*item.weight);
-    if (!number || errno == ERANGE || item.weight->empty()) return false;
+    const auto number = parse_double(*item.weight);
+    if (!number) return false;
     item.number = *number;
   }
   return true;
