@@ -173,6 +173,13 @@ std::shared_ptr<TlsContext> load_tls_context(const TlsOptions& options) {
   return tls;
 }
 
+void raise_file_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 struct Socket::Streams {
   TaskStream plain;
   std::optional<asio::ssl::stream<TaskStream&>> tls;

@@ -17,6 +17,9 @@ namespace redlin {
 struct TlsContext;
 std::shared_ptr<TlsContext> load_tls_context(const TlsOptions& options);
 
+// Lets this process have as many connections as the system allows, up to 65,536.
+void raise_file_limit();
+
 // Its functions throw TransportFailure. Each waits for `patience_ns` at most without progress.
 class Socket {
  public:

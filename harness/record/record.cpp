@@ -66,8 +66,9 @@ RecordResult record_server(Deployment& deployment, const RecordOptions& options)
 }  // namespace
 
 RecordResult record(const RecordOptions& options) {
+  raise_file_limit();
   TargetOptions target = options.target;
-  target.assume_room = true;
+  target.adds_no_keys = true;
   Deployment deployment(target);
   try {
     return record_server(deployment, options);

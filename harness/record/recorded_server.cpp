@@ -4,7 +4,6 @@
 
 #include "harness/targets/server/capability_probe.h"
 #include "harness/targets/server/server_settings.h"
-#include "protocol/dialect.h"
 
 namespace redlin {
 
@@ -26,11 +25,7 @@ bool RecordedServer::has_subscribers() const {
          info_.number("pubsubshard_channels") > 0 || info_.field("cluster_enabled") == "1";
 }
 
-bool RecordedServer::is_direct() const {
-  const Endpoint& endpoint = server_.endpoint();
-  return dialect_of(server_name_from_info(info_.text)).name != "any" &&
-         (!endpoint.path.empty() || info_.number("tcp_port") == endpoint.port);
-}
+bool RecordedServer::is_direct() const { return is_reached_directly(server_.endpoint(), info_); }
 
 std::vector<std::string> RecordedServer::warnings() const {
   std::vector<std::string> warnings;

@@ -46,6 +46,7 @@ struct TargetOptions {
   TlsOptions tls;
   std::chrono::milliseconds patience{10'000};  // A server that is silent for this long has hung.
   bool assume_room = false;       // Run even on a server with keys that does not tell its memory limit.
+  bool adds_no_keys = false;      // So its memory limit does not matter.
   std::vector<std::string> skip;  // Never sent. As coverage_name() spells them.
   bool hash_tag = false;          // Keep each round's keys on one shard of a proxy.
   std::uint32_t clients = 0;      // If not 0, a round may have so many.

@@ -112,21 +112,6 @@ std::set<std::string, std::less<>> run_probes(const Route& route, const std::str
   return passed;
 }
 
-bool clock_agrees(ConnectionPool& node) {
-  const std::int64_t before_ns = unix_ns_at(monotonic_ns());
-  const Reply reply = call_or_error(node, {"TIME"});
-  const std::int64_t after_ns = unix_ns_at(monotonic_ns());
-  const Array* parts = reply.as<Array>();
-  if (parts == nullptr || parts->size() != 2) return false;
-  const std::int64_t seconds = parse_integer(bulk_text((*parts)[0])).value_or(0);
-  const std::int64_t micros = parse_integer(bulk_text((*parts)[1])).value_or(0);
-  if (seconds < before_ns / second_ns || seconds > after_ns / second_ns || micros < 0 || micros > 999'999)
-    return false;
-  const std::int64_t server_ns = seconds * second_ns + micros * microsecond_ns;
-  return before_ns - microsecond_ns <= server_ns && server_ns <= after_ns &&
-         after_ns - before_ns < millisecond_ns;
-}
-
 // A spawned server may have loaded data that somebody wants, or be a proxy in front of such data.
 bool may_be_flushed(ConnectionPool& node) {
   return holds_nothing(node) && !call_or_error(node, {"FLUSHALL"}).is<Error>();
@@ -180,12 +165,17 @@ std::string server_name_from_info(std::string_view text) {
   return named(is_redis ? "redis" : "unknown, claiming", *claimed);
 }
 
+bool is_reached_directly(const Endpoint& endpoint, const ServerInfo& info) {
+  return dialect_of(server_name_from_info(info.text)).name != "any" &&
+         (!endpoint.path.empty() || info.number("tcp_port") == endpoint.port);
+}
+
 ProbeResult probe_server(Deployment& deployment, const TargetOptions& options,
                          const std::string& key_prefix) {
   ConnectionPool& first = *deployment.entries().front();
   const ServerInfo info = ask_info(first);
-  ProbeResult found{.info = {.server = server_name_from_info(info.text)}, .shares_our_clock = true};
-  found.is_direct = dialect_of(found.info.server).name != "any";
+  ProbeResult found{
+      .info = {.server = server_name_from_info(info.text)}, .shares_our_clock = true, .is_direct = true};
   Capabilities& capabilities = found.info.capabilities;
   capabilities = with_skipped({.hash_tag = options.hash_tag}, options.skip);
   if (options.hash_tag)
@@ -205,11 +195,8 @@ ProbeResult probe_server(Deployment& deployment, const TargetOptions& options,
     }
     const ServerInfo own = entry == &first ? info : ask_info(*entry);
     if (server_name_from_info(own.text) != found.info.server) found.info.server = "unknown";
-    found.is_direct &=
-        found.info.server != "unknown" && (!endpoint.path.empty() || own.number("tcp_port") == endpoint.port);
-    bool agrees = false;  // A slow round trip proves nothing, so it is tried several times.
-    for (int attempt = 0; attempt < 20 && !agrees; ++attempt) agrees = clock_agrees(*entry);
-    found.shares_our_clock &= agrees;
+    found.is_direct &= found.info.server != "unknown" && is_reached_directly(endpoint, own);
+    found.shares_our_clock &= shares_our_clock(*entry);
   }
   // An ACL may hide INFO, but only a cluster objects to two slots in one command.
   const Reply across = call_or_error(first, {"DEL", key_prefix, in_other_slot(key_prefix)});

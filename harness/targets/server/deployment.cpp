@@ -108,7 +108,7 @@ Deployment::Deployment(const TargetOptions& options)
     wait_until_serving(*entry);
     try {
       if (speaks_only_resp3(*entry)) entry->speak_only_resp3();
-      memory_.require_room(*entry);
+      if (!options.adds_no_keys) memory_.require_room(*entry);
     } catch (const TransportFailure& failure) {
       throw TargetError(fmt::format("{} {}", printable(entry->endpoint().url()), failure.what()));
     }

@@ -1,6 +1,5 @@
 // Any RESP server as a target, over real connections.
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -23,14 +22,6 @@ namespace {
 
 // The most memory that a user's program may ask of a shared server.
 constexpr std::int64_t shared_request_bytes_max = std::int64_t{256} << 20U;
-
-// Dozens of sleeping rounds may be open at once, with several connections each.
-void raise_file_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 class ServerTarget final : public Target {
  public:
@@ -297,7 +288,7 @@ bool ServerTarget::recover() {
 }  // namespace
 
 std::unique_ptr<Target> open_server(const TargetOptions& options) {
-  raise_file_limit();
+  raise_file_limit();  // Dozens of sleeping rounds may be open at once, with several connections each.
   return std::make_unique<ServerTarget>(options);
 }
 
