@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "lua/libraries.h"
 #include "lua/runtime.h"
@@ -134,7 +135,8 @@ void wrap_in_field(lua_State* lua, const char* field) {
 
 void push_string(lua_State* lua, ReplyType type, std::string_view bytes) {
   if (type == ReplyType::real) {
-    lua_pushnumber(lua, parse_double(bytes).value_or(0));
+    // INCREX can answer with more than a double holds, which becomes infinite.
+    lua_pushnumber(lua, std::strtod(std::string(bytes).c_str(), nullptr));
     wrap_in_field(lua, "double");
   } else if (type == ReplyType::big_number) {
     push_field_table(lua, "big_number", bytes);
