@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "harness/cli/command_line_rendering.h"
@@ -18,7 +19,8 @@ namespace {
 // The proxy needs a socket, so the engine runs as `redlin serve`.
 TargetOptions recorded_target(const Arguments& arguments) {
   TargetOptions target = target_options(arguments);
-  if (target.targets.size() > 1) throw std::invalid_argument("record takes one --target");
+  if (target.targets.size() > 1 || std::ranges::count(target.targets, "model") > 0)
+    throw std::invalid_argument("record takes one --target, which is engine or a URL");
   const bool is_engine = target.spawn.empty() && (target.targets.empty() || target.targets[0] == "engine");
   if (!is_engine && !target.bug.empty()) throw std::invalid_argument("--bug is for the engine only");
   if (!is_engine) return target;

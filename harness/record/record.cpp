@@ -55,7 +55,12 @@ RecordResult record_server(Deployment& deployment, const RecordOptions& options)
     throw;
   }
   program ? serve_program(*proxy, *program, deployment.patience_ns()) : proxy->run(interrupted);
-  server.note_losses(history, proxy->first_drop_ns());
+  if (const auto reason =
+          deployment.process() != nullptr ? deployment.process()->exit_reason() : std::nullopt) {
+    history.add_gap(proxy->first_drop_ns().value_or(history.now_ns()), "the server " + *reason);
+  } else {
+    server.note_losses(history, proxy->first_drop_ns());
+  }
   history.finish();
   return {.path = history.path(),
           .program_end = program ? program->end() : std::nullopt,

@@ -45,6 +45,14 @@ class StreamBuilder {
                                    bulk_text(part_named(stream_, "max-deleted-entry-id"))});
     }
     steps_.push_back({Command(set_id)});
+    // Only now, as Redis 8 lets no group have read more entries than were added.
+    for (const Reply& group : items_of(part_named(stream_, "groups"))) {
+      if (const auto read = integer_of(part_named(group, "entries-read"))) {
+        steps_.push_back(
+            {{"XGROUP", "SETID", key_, bulk_text(part_named(group, "name")),
+              bulk_text(part_named(group, "last-delivered-id")), "ENTRIESREAD", std::to_string(*read)}});
+      }
+    }
     return std::move(steps_);
   }
 
@@ -73,11 +81,7 @@ class StreamBuilder {
   // False if some pending entry belongs to no consumer.
   bool add_group(const Reply& group) {
     const std::string name = bulk_text(part_named(group, "name"));
-    std::vector<std::string> create{"XGROUP", "CREATE", key_, name,
-                                    bulk_text(part_named(group, "last-delivered-id"))};
-    if (const Reply* read = value_named(group, "entries-read"))
-      create.insert(create.end(), {"ENTRIESREAD", number_text(*read)});
-    steps_.push_back({Command(create)});
+    steps_.push_back({{"XGROUP", "CREATE", key_, name, bulk_text(part_named(group, "last-delivered-id"))}});
     const auto consumers = items_of(part_named(group, "consumers"));
     for (const Reply& consumer : consumers) add_consumer(name, consumer);
     std::size_t owned = 0;
