@@ -33,6 +33,11 @@ TimeWindow common(TimeWindow left, TimeWindow right) {
   return {std::max(left.earliest_ms, right.earliest_ms), std::min(left.latest_ms, right.latest_ms)};
 }
 
+Tristate may_be_less(TimeWindow left, TimeWindow right) {
+  if (left.latest_ms < right.earliest_ms) return Tristate::yes;
+  return left.earliest_ms >= right.latest_ms ? Tristate::no : Tristate::either;
+}
+
 Clock::Clock(const StepEnvironment& environment, Choices& choices)
     : environment_(&environment),
       choices_(&choices),
@@ -51,18 +56,21 @@ TimeWindow Clock::epoch() const {
 }
 
 bool Clock::is_less(TimeWindow left, TimeWindow right) {
-  if (left.latest_ms < right.earliest_ms) return true;
-  if (left.earliest_ms >= right.latest_ms) return false;
-  return choices_->pick(2) == 1;
+  const Tristate known = may_be_less(left, right);
+  return known == Tristate::either ? choices_->pick(2) == 1 : known == Tristate::yes;
 }
 
-bool Clock::has_passed(TimeWindow deadline) {
-  const bool passed = is_less(deadline, now_);
-  if (passed) {
+void Clock::learn(TimeWindow deadline, bool is_past) {
+  if (is_past) {
     now_.earliest_ms = std::max(now_.earliest_ms, deadline.earliest_ms + 1);
   } else {
     now_.latest_ms = std::min(now_.latest_ms, deadline.latest_ms);
   }
+}
+
+bool Clock::has_passed(TimeWindow deadline) {
+  const bool passed = is_less(deadline, now_);
+  learn(deadline, passed);
   return passed;
 }
 

@@ -20,6 +20,8 @@ TimeWindow operator+(TimeWindow left, TimeWindow right);
 TimeWindow operator-(TimeWindow left, TimeWindow right);
 // The members of both: none if earliest_ms is past latest_ms.
 TimeWindow common(TimeWindow left, TimeWindow right);
+// Whether a member of `left` is less than one of `right`.
+Tristate may_be_less(TimeWindow left, TimeWindow right);
 constexpr TimeWindow exactly(std::int64_t ms) { return {ms, ms}; }
 
 class Clock {
@@ -33,7 +35,11 @@ class Clock {
   // The Unix time at which the history's clock read zero.
   [[nodiscard]] TimeWindow epoch() const;
 
-  // Decides whether now is past the deadline.
+  // Whether now is past the deadline.
+  [[nodiscard]] Tristate is_past(TimeWindow deadline) const { return may_be_less(deadline, now_); }
+  // Narrows now to the instants of which that is true, or false.
+  void learn(TimeWindow deadline, bool is_past);
+  // Decides it, and learns that.
   bool has_passed(TimeWindow deadline);
   // Decides whether a member of `left` is less than one of `right`.
   bool is_less(TimeWindow left, TimeWindow right);

@@ -28,7 +28,7 @@ class Context {
         dialect(*step_environment.dialect),
         choices(step_choices),
         clock(step_environment, step_choices),
-        keys(store, clock, database),
+        keys(store, clock, step_choices, database),
         memory(step_environment.observed),
         choose(*this, step_environment.observed) {}
   Context(const Context&) = delete;

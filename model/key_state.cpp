@@ -43,7 +43,7 @@ std::uint64_t hash(const KeyState& key_state) {
 
 std::string describe(const KeyState& key_state) {
   if (!key_state.value) return key_state.lingers ? "expired" : "absent";
-  const std::string text = match(
+  std::string text = match(
       *key_state.value,
       [](const String& string) {
         return describe_item(string.slice(0, std::min(string.size(), String::page_size)));
@@ -52,6 +52,7 @@ std::string describe(const KeyState& key_state) {
       [](const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; },
       [](const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; },
       [](const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; });
+  if (key_state.expiring_fields() != nullptr) text += " with field deadlines";
   return key_state.deadline ? text + " with a deadline" : text;
 }
 

@@ -13,20 +13,6 @@
 
 namespace redlin::model {
 
-// Some millisecond of the history's clock, between two bounds that it may equal.
-struct TimeWindow {
-  std::int64_t earliest_ms = 0;
-  std::int64_t latest_ms = 0;
-  bool operator==(const TimeWindow&) const = default;
-};
-
-// The last millisecond of a key's life.
-struct Deadline {
-  TimeWindow window;
-  std::int64_t unix_ms = 0;  // What PEXPIRETIME answers, or 0 while that is not known exactly.
-  bool operator==(const Deadline&) const = default;
-};
-
 struct KeyState {
   std::optional<Value> value;
   std::optional<Deadline> deadline;  // Only beside a value.
@@ -38,10 +24,17 @@ struct KeyState {
   // The value was stored over one of another type. Every release then fails to wake the clients that wait for
   // the key, and goes on so until the key is removed.
   bool wakes_nobody = false;
+  // The key had expired fields when one of its watches began, so their removal may or may not have come after.
+  bool watches_in_doubt = false;
   // For the owner of the Store to use. The model never reads it, and a write may keep it or reset it.
   std::int64_t annotation = std::numeric_limits<std::int64_t>::max();
 
   [[nodiscard]] bool empty() const { return !value && watchers.empty() && !lingers; }
+  // Null unless it holds a hash in which some field has a deadline.
+  [[nodiscard]] const Hash* expiring_fields() const {
+    const Hash* fields = value ? std::get_if<Hash>(&*value) : nullptr;
+    return fields != nullptr && fields->has_deadlines() ? fields : nullptr;
+  }
   bool operator==(const KeyState&) const = default;
 };
 

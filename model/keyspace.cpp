@@ -9,6 +9,7 @@ namespace redlin::model {
 namespace {
 
 bool is_empty_collection(const Value& value) {
+  if (const auto* fields = std::get_if<Hash>(&value)) return !fields->holds_any();
   return !std::holds_alternative<String>(value) &&
          std::visit([](const auto& contents) { return contents.empty(); }, value);
 }
@@ -23,15 +24,22 @@ KeyState dead_key_state() {
 
 const KeyState& Keyspace::key_state(Key key) {
   const KeyState& found = store_->read(key);
-  if (!found.deadline || clock_->now().latest_ms <= found.deadline->window.earliest_ms) return found;
-  Name name(key.database, key.name);
-  if (alive_.contains(name)) return found;
-  if (!clock_->has_passed(found.deadline->window)) {
-    alive_.emplace(std::move(name), std::nullopt);
-    return found;
-  }
-  store_->write(key, dead_key_state());
+  if (!found.deadline && found.expiring_fields() == nullptr) return found;
+  remove_if_expired(key);
+  remove_if_fields_expired(key);
   return store_->read(key);
+}
+
+void Keyspace::remove_if_expired(Key key) {
+  const auto deadline = store_->read(key).deadline;
+  if (!deadline || clock_->is_past(deadline->window) == Tristate::no) return;
+  Name name(key.database, key.name);
+  if (alive_.contains(name)) return;
+  if (clock_->has_passed(deadline->window)) {
+    store_->write(key, dead_key_state());
+  } else {
+    alive_.emplace(std::move(name), std::nullopt);
+  }
 }
 
 bool Keyspace::exists_preferring(std::string_view name, bool alive) {
@@ -44,6 +52,7 @@ bool Keyspace::exists_preferring(std::string_view name, bool alive) {
       store_->write(key, dead_key_state());
     }
   }
+  remove_if_fields_expired(key, !alive);
   return exists(name);
 }
 
@@ -56,17 +65,28 @@ void Keyspace::update(std::string_view name, Value value) {
   const Key key{database_, name};
   if (is_empty_collection(value)) return store_->write(key, {});
   const KeyState& old = store_->read(key);
+  if (old.expiring_fields() != nullptr) fields_seen_[Name(database_, name)].is_held = false;
   store_->write(key, {.value = std::move(value), .deadline = old.deadline, .wakes_nobody = old.wakes_nobody});
 }
 
 void Keyspace::update_unnoticed(std::string_view name, Value value) {
-  const KeyState& old = key_state(name);
-  store_->write({database_, name}, {std::move(value), old.deadline, old.watchers});
+  KeyState changed = key_state(name);
+  changed.value = std::move(value);
+  changed.lingers = false;
+  store_->write({database_, name}, std::move(changed));
 }
 
 void Keyspace::replace(Key key, Value value, std::optional<Deadline> deadline) {
   if (deadline) alive_[Name(key.database, key.name)] = std::nullopt;
   store_->write(key, {std::move(value), deadline});
+}
+
+void Keyspace::copy(std::string_view source, Key destination) {
+  const KeyState copied = key_state(source);
+  if (!copied.value) return;
+  replace(destination, *copied.value, copied.deadline);
+  if (copied.expiring_fields() != nullptr)
+    fields_seen_[Name(destination.database, destination.name)] = FieldsSeen(fields_seen_[Name(database_, source)]);
 }
 
 void Keyspace::store_result(std::string_view name, Value value) {
@@ -120,15 +140,20 @@ void Keyspace::swap(int first, int second) {
     if (store_->read(right_key) != left) store_->write(right_key, std::move(left));
     if (store_->read(left_key) != right) store_->write(left_key, std::move(right));
   }
-  for (auto& [name, left] : std::exchange(alive_, {})) {
-    const int other = name.first == first ? second : first;
-    alive_.emplace(Name(name.first == first || name.first == second ? other : name.first, name.second), left);
-  }
+  const auto swap_names = [&](auto& by_name) {
+    for (auto& [name, seen] : std::exchange(by_name, {})) {
+      const int other = name.first == first ? second : first;
+      by_name.emplace(Name(name.first == first || name.first == second ? other : name.first, name.second), seen);
+    }
+  };
+  swap_names(alive_);
+  swap_names(fields_seen_);
 }
 
 void Keyspace::watch(Key key, WatchId watch) {
   // A key that is already dead is removed first, so that its expiry trips nothing.
   KeyState watched = key_state(key);
+  watched.watches_in_doubt = (watched.watches_in_doubt && !watched.watchers.empty()) || may_lose_fields(watched);
   watched.watchers.insert(std::ranges::lower_bound(watched.watchers, watch), watch);
   store_->write(key, std::move(watched));
 }
@@ -138,12 +163,15 @@ void Keyspace::unwatch(Key key, WatchId watch) {
   if (!std::ranges::binary_search(watched.watchers, watch)) return;
   KeyState released = watched;
   released.watchers.erase(std::ranges::lower_bound(released.watchers, watch));
+  if (released.watchers.empty()) released.watches_in_doubt = false;
   store_->write(key, std::move(released));
 }
 
 bool Keyspace::is_untouched(Key key, WatchId watch) {
   const KeyState& watched = store_->read(key);
-  return std::ranges::binary_search(watched.watchers, watch) && (!watched.deadline || key_state(key).value);
+  if (!std::ranges::binary_search(watched.watchers, watch)) return false;
+  if ((watched.watches_in_doubt || may_lose_fields(watched)) && choices_->pick(2) == 0) return false;
+  return !watched.deadline || key_state(key).value;
 }
 
 std::optional<TimeWindow>& Keyspace::time_left(std::string_view name) {
@@ -175,7 +203,7 @@ KeyCount Keyspace::count() {
     if (key.database != database_) continue;
     const KeyState& held = store_->read(key);
     const bool may_have_passed =
-        held.deadline && clock_->later().latest_ms > held.deadline->window.earliest_ms;
+        (held.deadline && clock_->later().latest_ms > held.deadline->window.earliest_ms) || may_have_no_fields(held);
     if (held.value || held.lingers) ++(held.lingers || may_have_passed ? count.expired : count.alive);
   }
   return count;

@@ -26,7 +26,7 @@ struct Found {
 
 class Keyspace {
  public:
-  Keyspace(Store& store, Clock& clock, int database) : store_(&store), clock_(&clock), database_(database) {}
+  Keyspace(Store& store, Clock& clock, Choices& choices, int database) : store_(&store), clock_(&clock), choices_(&choices), database_(database) {}
 
   [[nodiscard]] int database() const { return database_; }
   void select(int database) { database_ = database; }
@@ -60,6 +60,8 @@ class Keyspace {
   void replace(std::string_view name, Value value, std::optional<Deadline> deadline = std::nullopt) {
     replace(Key{database_, name}, std::move(value), deadline);
   }
+  // The source must exist. Its deadline goes with it.
+  void copy(std::string_view source, Key destination);
   // Stores a result. An empty one removes the key, and so changes nothing if there is none.
   void store_result(std::string_view name, Value value);
   // False, and no change, if there is no such key.
@@ -94,6 +96,19 @@ class Keyspace {
     return result;
   }
 
+  // The fields of a hash: keyspace_fields.cpp. Finding that one has expired trips no watcher, but its removal does.
+
+  // `no` also for a field that is not there, and for one that this step has seen alive.
+  Tristate has_expired(std::string_view name, std::string_view field);
+  // The fields that may have expired, but are not yet among the hash's expired().
+  std::vector<std::string> overdue_fields(std::string_view name);
+  // Learns whether a field has expired. has_expired() must allow it.
+  void settle_field(std::string_view name, std::string_view field, bool expired);
+  // The server has by now removed one of the hash's expired(), or all of them.
+  void remove_expired_fields(std::string_view name, std::optional<std::string_view> only = std::nullopt);
+  // As for a key. The field is alive for the rest of the step.
+  std::optional<TimeWindow>& time_left(std::string_view name, std::string_view field);
+
   // The matching names in the selected database that may be alive, in order. Some may turn out to be dead.
   std::vector<std::string_view> names(std::string_view pattern);
   // The keys of the selected database that are surely alive, and the others that the server may still hold.
@@ -103,11 +118,23 @@ class Keyspace {
  private:
   using Name = std::pair<int, std::string>;
 
+  struct FieldsSeen {
+    std::map<std::string, std::optional<TimeWindow>, std::less<>> alive;  // As in `alive_`.
+    bool is_held = false;  // The server has not removed the key, though all its fields may have expired.
+  };
+
+  void remove_if_expired(Key key);
+  void remove_if_fields_expired(Key key, std::optional<bool> preferred = std::nullopt);
+  [[nodiscard]] bool may_have_no_fields(const KeyState& key_state) const;
+  [[nodiscard]] bool may_lose_fields(const KeyState& key_state) const;
+
   Store* store_;
   Clock* clock_;
+  Choices* choices_;
   int database_;
   // The keys with deadlines that this step has seen alive, which therefore cannot die in it.
   std::map<Name, std::optional<TimeWindow>> alive_;
+  std::map<Name, FieldsSeen> fields_seen_;
 };
 
 }  // namespace redlin::model

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <tuple>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -32,6 +33,54 @@ std::uint64_t ItemHash::operator()(const Field& field) const {
 
 std::uint64_t ItemHash::operator()(const Scored& member) const {
   return mix((*this)(member.name), std::bit_cast<std::uint64_t>(member.score));
+}
+
+std::uint64_t ItemHash::operator()(const FieldDeadline& field) const {
+  const auto [earliest_ms, latest_ms] = field.deadline.window;
+  return mix(mix((*this)(field.name), static_cast<std::uint64_t>(earliest_ms)), static_cast<std::uint64_t>(latest_ms));
+}
+
+bool Hash::put(Field field) {
+  if (expired_.contains(field.name)) erase(field.name);
+  return fields_.put(std::move(field));
+}
+
+bool Hash::erase(std::string_view name) {
+  drop_deadline(name);
+  expired_.erase(name);
+  return fields_.erase(name);
+}
+
+std::optional<Deadline> Hash::deadline_of(std::string_view name) const {
+  const FieldDeadline* found = deadlines_.find(name);
+  return found != nullptr ? std::optional(found->deadline) : std::nullopt;
+}
+
+void Hash::set_deadline(std::string_view name, std::optional<Deadline> deadline) {
+  if (const Field* revived = expired_.find(name)) put(*revived);
+  drop_deadline(name);
+  if (!deadline) return;
+  FieldDeadline entry{std::string(name), *deadline};
+  by_deadline_.insert(rank(entry), entry);
+  deadlines_.put(std::move(entry));
+}
+
+void Hash::expire(std::string_view name) {
+  by_deadline_.erase(rank(*deadlines_.find(name)));
+  expired_.put(*fields_.find(name));
+  fields_.erase(name);
+}
+
+std::size_t Hash::rank(const FieldDeadline& field) const {
+  const auto order = [](const FieldDeadline& each) { return std::tie(each.deadline.window.earliest_ms, each.name); };
+  return by_deadline_.count_before([&](const FieldDeadline& other) { return order(other) < order(field); });
+}
+
+void Hash::drop_deadline(std::string_view name) {
+  const FieldDeadline* old = deadlines_.find(name);
+  if (old == nullptr) return;
+  if (!expired_.contains(name)) by_deadline_.erase(rank(*old));
+  deadlines_.erase(name);
 }
 
 std::size_t SortedSet::rank(const Scored& member) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <variant>
 
+#include "model/deadline.h"
 #include "model/sequence.h"
 #include "model/string_value.h"
 
@@ -16,6 +17,12 @@ struct Field {
   std::string name;
   std::string value;
   bool operator==(const Field&) const = default;
+};
+
+struct FieldDeadline {
+  std::string name;
+  Deadline deadline;
+  bool operator==(const FieldDeadline&) const = default;
 };
 
 struct Scored {
@@ -32,15 +39,18 @@ constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t more) {
 struct ItemHash {
   std::uint64_t operator()(std::string_view bytes) const;
   std::uint64_t operator()(const Field& field) const;
+  std::uint64_t operator()(const FieldDeadline& field) const;
   std::uint64_t operator()(const Scored& member) const;
 
   static std::size_t bytes_of(std::string_view bytes) { return bytes.size(); }
   static std::size_t bytes_of(const Field& field) { return field.name.size() + field.value.size(); }
+  static std::size_t bytes_of(const FieldDeadline& field) { return field.name.size(); }
   static std::size_t bytes_of(const Scored& member) { return member.name.size(); }
 };
 
 inline std::string_view name_of(const std::string& member) { return member; }
 inline std::string_view name_of(const Field& field) { return field.name; }
+inline std::string_view name_of(const FieldDeadline& field) { return field.name; }
 inline std::string_view name_of(const Scored& member) { return member.name; }
 
 // Items with distinct names, in the order of their names.
@@ -97,7 +107,46 @@ class Dictionary {
 
 using List = Sequence<std::string, ItemHash>;
 using MemberSet = Dictionary<std::string>;
-using Hash = Dictionary<Field>;
+
+// A field that has been found expired is kept apart, since the server may still hold it. Only expired(),
+// holds_any(), erase() and the methods for deadlines see such a field.
+class Hash {
+ public:
+  [[nodiscard]] const Dictionary<Field>& by_name() const { return fields_; }
+  [[nodiscard]] const Sequence<Field, ItemHash>& in_order() const { return fields_.in_order(); }
+  [[nodiscard]] std::size_t size() const { return fields_.size(); }
+  [[nodiscard]] bool empty() const { return fields_.empty(); }
+  [[nodiscard]] std::uint64_t hash() const { return fields_.hash() + (3 * deadlines_.hash()); }
+
+  [[nodiscard]] const Field* find(std::string_view name) const { return fields_.find(name); }
+  [[nodiscard]] bool contains(std::string_view name) const { return fields_.contains(name); }
+  // Adds a field, or replaces its value and keeps its deadline. True when the name is new.
+  bool put(Field field);
+  // True when the name was there, and had not been found expired.
+  bool erase(std::string_view name);
+
+  [[nodiscard]] bool has_deadlines() const { return !deadlines_.empty(); }
+  [[nodiscard]] std::optional<Deadline> deadline_of(std::string_view name) const;
+  // Of the fields that are not known to have expired, by the start of their windows.
+  [[nodiscard]] const Sequence<FieldDeadline, ItemHash>& by_deadline() const { return by_deadline_; }
+  // The field must be held. If it had expired, it is alive again.
+  void set_deadline(std::string_view name, std::optional<Deadline> deadline);
+
+  void expire(std::string_view name);
+  [[nodiscard]] const Dictionary<Field>& expired() const { return expired_; }
+  [[nodiscard]] bool holds_any() const { return !fields_.empty() || !expired_.empty(); }
+
+  bool operator==(const Hash& other) const { return fields_ == other.fields_ && deadlines_ == other.deadlines_ && expired_ == other.expired_; }
+
+ private:
+  [[nodiscard]] std::size_t rank(const FieldDeadline& field) const;
+  void drop_deadline(std::string_view name);
+
+  Dictionary<Field> fields_;
+  Dictionary<Field> expired_;
+  Dictionary<FieldDeadline> deadlines_;  // Of both.
+  Sequence<FieldDeadline, ItemHash> by_deadline_;
+};
 
 class SortedSet {
  public:

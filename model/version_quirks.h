@@ -27,8 +27,12 @@ inline constexpr VersionQuirk scan_checks_type_name{release::valkey_9_1};
 inline constexpr VersionQuirk scores_take_hex{release::all & ~release::valkey_9_1};
 // EXPIRE lets a huge count of seconds wrap round, and refuses it only if that changes its sign.
 inline constexpr VersionQuirk expire_wraps{release::redis_6_2};
-// Options that the model does not cover, such as SET IFEQ and BITOP DIFF.
-inline constexpr VersionQuirk has_later_options{release::redis_8_8 | release::valkey_9_1};
+inline constexpr VersionQuirk set_takes_ifeq{release::redis_8_8 | release::valkey_9_1};
+// Also IFNE, IFDEQ and IFDNE. One may be repeated, and NX or XX may follow it, but not come before.
+inline constexpr VersionQuirk set_takes_all_comparisons{release::redis_8_8};
+// DIFF, DIFF1, ANDOR and ONE.
+inline constexpr VersionQuirk bitop_takes_differences{release::redis_8_8};
+inline constexpr VersionQuirk aggregate_takes_count{release::redis_8_8};
 
 // Which refusal comes first.
 // BITCOUNT and BITPOS check their range before they look at the key.
@@ -47,6 +51,32 @@ inline constexpr VersionQuirk refuses_forbidden_write{release::valkey_9_1};
 inline constexpr VersionQuirk counted_pop_gives_null{release::redis_6_2};
 // ZPOPMIN with a negative count gives an empty array.
 inline constexpr VersionQuirk zpop_takes_negative_count{release::redis_6_2};
+
+// The fields of a hash.
+inline constexpr Releases redis_with_fields = release::redis_7_4 | release::redis_8_8;
+// HGET and its like remove an expired field that they look up, and HRANDFIELD all of them.
+inline constexpr VersionQuirk reads_remove_expired_fields{redis_with_fields};
+// Until an expired field is removed, HSET and HDEL count it, HSETEX KEEPTTL keeps its deadline, and HEXPIRE
+// brings it back to life.
+inline constexpr VersionQuirk writes_find_expired_fields{redis_with_fields};
+// HSETEX of a missing field, with a deadline in the past, trips WATCH.
+inline constexpr VersionQuirk dead_field_set_touches{redis_with_fields};
+inline constexpr VersionQuirk field_ttl_rounds_up{redis_with_fields};
+inline constexpr VersionQuirk field_ttl_ends_early{redis_with_fields};
+inline constexpr VersionQuirk field_deadlines_have_46_bits{redis_with_fields};
+inline constexpr VersionQuirk options_may_follow_fields{release::redis_8_8};
+// HEXPIRE takes NX NX.
+inline constexpr VersionQuirk field_conditions_repeat{release::redis_8_8 | release::valkey_9_1};
+// HEXPIRE takes XX with GT or LT.
+inline constexpr VersionQuirk field_conditions_combine{release::valkey_9_1};
+// HGETEX and HSETEX take an option twice.
+inline constexpr VersionQuirk field_options_repeat{release::valkey_9_1};
+// HTTL, HPERSIST and HGETDEL take any word for FIELDS.
+inline constexpr VersionQuirk skips_the_word_fields{release::valkey_9_1};
+inline constexpr VersionQuirk hsetex_takes_key_conditions{release::valkey_9_1};
+// Wrong arguments are refused before a key of the wrong type.
+inline constexpr VersionQuirk field_arguments_checked_first{release::valkey_9_1};
+inline constexpr VersionQuirk hsetex_checks_expiry_last{release::valkey_9_1};
 
 }  // namespace quirk
 }  // namespace redlin::model

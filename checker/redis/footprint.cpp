@@ -19,6 +19,12 @@ bool proves_no_write(const CommandSpec& spec, const Reply* reply) {
   return reply->is<Error>() || (spec.has(CommandSpec::idle_if_null) && nothing);
 }
 
+// Of TTL or HTTL, and their like.
+bool shows_deadline(const Reply& reply) {
+  if (const auto* items = reply.as<Array>()) return std::ranges::any_of(*items, shows_deadline);
+  return reply.is<Integer>() && reply.as<Integer>()->value >= 0;
+}
+
 bool has_option(Args options, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(options, [&](std::string_view option) {
     return std::ranges::any_of(words, [&](std::string_view word) { return is_word(option, word); });
@@ -81,8 +87,7 @@ class FootprintBuilder {
                 survey_of(*spec, args, reply, database_));
       result_->swaps_databases |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
     }
-    if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && reply->is<Integer>() &&
-        reply->as<Integer>()->value >= 0) {
+    if (spec->has(CommandSpec::reveals_deadline) && reply != nullptr && shows_deadline(*reply)) {
       add({database_, args[1]}, KeyAccessKind::write);
     }
     if (spec->has(CommandSpec::sets_deadline) && writing != KeyAccessKind::read) {

@@ -1,6 +1,7 @@
 #include "model/commands/bits.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "model/commands/common.h"
@@ -98,13 +99,46 @@ Reply bitpos(Context& context, Args args) {
   return !wanted && args.size() < 5 && bits.size() > 0 ? count_reply(bits.end) : Integer{-1};
 }
 
-Reply bitop(Context& context, Args args) {
-  const std::string operation = to_upper(args[1]);
-  if (operation == "DIFF" || operation == "DIFF1" || operation == "ANDOR" || operation == "ONE") {
-    require_no_later_option(context, operation);
+// For eight bits at a time: whether the first source has them, and how many of the other sources do.
+struct BitTally {
+  unsigned first = 0;
+  unsigned any = 0;
+  unsigned all = 0xff;
+  unsigned odd = 0;
+  unsigned several = 0;
+
+  void add(unsigned other) {
+    several |= any & other;
+    any |= other;
+    all &= other;
+    odd ^= other;
   }
-  const bool joins = operation == "AND" || operation == "OR" || operation == "XOR";
-  if (!joins && (operation != "NOT" || args.size() != 4)) return errors::syntax;
+};
+
+struct BitOperation {
+  std::string_view name;
+  unsigned (*result)(const BitTally&);
+  std::size_t sources_min = 1;
+  std::size_t sources_max = SIZE_MAX;
+  bool is_in_every_release = false;
+};
+
+constexpr auto bit_operations = std::to_array<BitOperation>({
+    {.name = "AND", .result = [](const BitTally& bits) { return bits.first & bits.all; }, .is_in_every_release = true},
+    {.name = "OR", .result = [](const BitTally& bits) { return bits.first | bits.any; }, .is_in_every_release = true},
+    {.name = "XOR", .result = [](const BitTally& bits) { return bits.first ^ bits.odd; }, .is_in_every_release = true},
+    {"NOT", [](const BitTally& bits) { return ~bits.first; }, 1, 1, true},
+    {"DIFF", [](const BitTally& bits) { return bits.first & ~bits.any; }, 2},
+    {"DIFF1", [](const BitTally& bits) { return ~bits.first & bits.any; }, 2},
+    {"ANDOR", [](const BitTally& bits) { return bits.first & bits.any; }, 2},
+    {"ONE", [](const BitTally& bits) { return (bits.first ^ bits.any) & ~bits.several; }},
+});
+
+Reply bitop(Context& context, Args args) {
+  const auto* operation = std::ranges::find(bit_operations, to_upper(args[1]), &BitOperation::name);
+  if (operation == bit_operations.end() || args.size() - 3 < operation->sources_min || args.size() - 3 > operation->sources_max ||
+      (!operation->is_in_every_release && !context.holds(quirk::bitop_takes_differences)))
+    return errors::syntax;
   std::vector<std::string> sources;
   std::size_t size = 0;
   for (const std::string_view name : args.subspan(3)) {
@@ -113,16 +147,16 @@ Reply bitop(Context& context, Args args) {
     context.memory.hold(string->size());
     size = std::max(size, sources.emplace_back(string->bytes()).size());
   }
-  const auto join = [both = operation == "AND", either = operation == "OR"](char left, char right) {
-    if (both) return static_cast<char>(left & right);
-    return static_cast<char>(either ? left | right : left ^ right);
-  };
   context.memory.keep(size);
-  std::string result(size, operation == "AND" || operation == "NOT" ? '\xff' : '\0');
   for (std::string& source : sources) {
     context.memory.hold(size - source.size());
     source.resize(size);
-    std::ranges::transform(result, source, result.begin(), join);
+  }
+  std::string result(size, '\0');
+  for (std::size_t i = 0; i < size; ++i) {
+    BitTally bits{.first = static_cast<unsigned char>(sources[0][i])};
+    for (const std::string& source : std::span(sources).subspan(1)) bits.add(static_cast<unsigned char>(source[i]));
+    result[i] = static_cast<char>(operation->result(bits));
   }
   if (size == 0) {
     context.keys.erase(args[2]);

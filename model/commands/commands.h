@@ -42,6 +42,9 @@ Definitions function_commands();
 Definitions server_commands();
 Definitions client_commands();
 Definitions key_detail_commands();
+Definitions field_expiry_commands();
+Definitions comparison_commands();
+Definitions increx_commands();
 
 // Whether the dialect has the command in this form. One that it lacks is refused even before it is queued.
 Tristate has_command(const Dialect& dialect, const CommandSpec& spec, Args args);

@@ -60,18 +60,15 @@ std::optional<double> parse_loose_double(Context& context, std::string_view text
   return unless_refused_as_odd(context, text, value);
 }
 
-void require_no_later_option(Context& context, std::string_view option) {
-  if (context.dialect.holds_on(quirk::has_later_options.holding) == Tristate::no) return;
-  if (context.choose.gives(like(errors::syntax))) return;
-  throw Unjudgeable{"the model does not cover the option " + show_word(option)};
+std::string float_text(const Context& context, long double value, long double magnitude) {
+  // A long double is wider on some processors than on others. The narrowest that Redis uses has 64 bits of
+  // precision, and the text has 17 decimals.
+  return context.choose.digits_of(value, (0x1p-62L * magnitude) + 1e-17L);
 }
 
 std::optional<std::string> float_sum(const Context& context, long double before, long double delta) {
   if (!std::isfinite(before + delta)) return std::nullopt;
-  // A long double is wider on some processors than on others. The narrowest that Redis uses has 64 bits of
-  // precision, and the text has 17 decimals.
-  const long double rounding = (0x1p-62L * std::max(std::abs(before), std::abs(delta))) + 1e-17L;
-  return context.choose.digits_of(before + delta, rounding);
+  return float_text(context, before + delta, std::max(std::abs(before), std::abs(delta)));
 }
 
 bool exceeds_string_limit(Context& context, std::uint64_t bytes, std::string_view phrase) {

@@ -61,9 +61,8 @@ inline bool is_flush_mode(Args rest) {
   return rest.empty() || (rest.size() == 1 && (is_word(rest[0], "SYNC") || is_word(rest[0], "ASYNC")));
 }
 
-// Throws Unjudgeable unless the server cannot have `option`, or answers with a syntax error.
-void require_no_later_option(Context& context, std::string_view option);
-
+// The text of a number that was worked out from others no larger than `magnitude`.
+std::string float_text(const Context& context, long double value, long double magnitude);
 // The text of the sum of INCRBYFLOAT or HINCRBYFLOAT, or none if that is not finite.
 std::optional<std::string> float_sum(const Context& context, long double before, long double delta);
 
@@ -87,14 +86,14 @@ IndexSpan index_span(std::int64_t start, std::int64_t stop, std::size_t size);
 // The same for bytes and bits, where a `stop` before the beginning means the first one.
 IndexSpan byte_span(std::int64_t start, std::int64_t stop, std::size_t size);
 
-// STRLEN, LLEN, SCARD, HLEN and ZCARD.
+// STRLEN, LLEN, SCARD and ZCARD.
 template <class Type>
 Reply size_of(Context& context, Args args) {
   const auto found = context.keys.find<Type>(args[1]);
   return found.wrong_type ? errors::wrong_type : count_reply(found->size());
 }
 
-// SREM, HDEL and ZREM, which trip WATCH only if they remove something.
+// SREM and ZREM, which trip WATCH only if they remove something.
 template <class Type>
 Reply remove_named(Context& context, Args args) {
   const auto found = context.keys.find<Type>(args[1]);

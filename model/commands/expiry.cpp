@@ -17,31 +17,9 @@ TimeWindow present(const Context& context) {
   return clock_is_frozen(context) ? context.clock.now() : context.clock.later();
 }
 
-Deadline deadline_of(const Context& context, Expiry expiry) {
-  if (!expiry.is_absolute) return {present(context) + exactly(expiry.ms)};
-  return {exactly(expiry.ms) - context.clock.epoch(), expiry.ms};
-}
-
-bool is_earlier(Context& context, const Deadline& left, const Deadline& right) {
-  if (left.unix_ms != 0 && right.unix_ms != 0) return left.unix_ms < right.unix_ms;
-  return context.clock.is_less(left.window, right.window);
-}
-
-struct ExpireConditions {
-  bool nx = false;
-  bool xx = false;
-  bool gt = false;
-  bool lt = false;
-};
-
-std::optional<ExpireConditions> parse_expire_conditions(Args args) {
-  ExpireConditions only;
-  for (OptionReader options(args, 3); !options.done();) {
-    if (!options.take_flag({{"NX", &only.nx}, {"XX", &only.xx}, {"GT", &only.gt}, {"LT", &only.lt}}))
-      return std::nullopt;
-  }
-  if ((only.nx && (only.xx || only.gt || only.lt)) || (only.gt && only.lt)) return std::nullopt;
-  return only;
+Tristate is_earlier(const Deadline& left, const Deadline& right) {
+  if (left.unix_ms != 0 && right.unix_ms != 0) return may_be_less(exactly(left.unix_ms), exactly(right.unix_ms));
+  return may_be_less(left.window, right.window);
 }
 
 // Before Redis 7.2, EXPIRE reads the clock a second time to see whether the deadline has passed, and a stall
@@ -65,7 +43,7 @@ std::optional<Expiry> parse_wrapping_seconds(Context& context, std::string_view 
 
 template <TimeUnit Unit>
 Reply expire(Context& context, Args args) {
-  const auto only = parse_expire_conditions(args);
+  const auto only = parse_expire_conditions(args.subspan(3));
   if (!only) return errors::syntax;
   auto expiry = parse_expiry(context, args[2], Unit);
   if (!expiry && Unit.ms == 1000) expiry = parse_wrapping_seconds(context, args[2], Unit);
@@ -73,11 +51,8 @@ Reply expire(Context& context, Args args) {
   const KeyState& key_state = context.keys.key_state(args[1]);
   if (!key_state.value) return Integer{0};
 
-  // A key without a deadline counts as one that lives for ever.
-  const Deadline wanted = deadline_of(context, *expiry);
-  if (key_state.deadline ? only->nx : only->xx || only->gt) return Integer{0};
-  if (key_state.deadline && only->gt && !is_earlier(context, *key_state.deadline, wanted)) return Integer{0};
-  if (key_state.deadline && only->lt && !is_earlier(context, wanted, *key_state.deadline)) return Integer{0};
+  const auto shown = context.choose.shows(like(Integer{1}));
+  if (!context.choose.decide(only->allow(key_state.deadline, deadline_of(context, *expiry)), shown)) return Integer{0};
 
   if (is_due(context, *expiry) || stalls_past(context, *expiry)) {
     context.keys.erase(args[1]);
@@ -94,54 +69,76 @@ Reply persist(Context& context, Args args) {
   return Integer{1};
 }
 
-// Answers with a member of `ms`, rounded to the unit, and narrows `ms` to the members that round to it.
-template <std::int64_t UnitMs>
-std::int64_t read_rounded(Context& context, TimeWindow& ms, std::string_view what) {
-  const TimeWindow shifted = ms + exactly(UnitMs / 2);
-  const std::int64_t answer =
-      context.choose.number_between(shifted.earliest_ms / UnitMs, shifted.latest_ms / UnitMs, what);
-  ms = common(ms, exactly(answer * UnitMs) + TimeWindow{-(UnitMs / 2), (UnitMs - 1) / 2});
+// Answers with a member of `ms` in units, after adding `added_ms` to round it. Narrows `ms` to the members that
+// give the answer.
+std::int64_t read_rounded(Context& context, TimeWindow& ms, std::int64_t unit_ms, std::int64_t added_ms, std::string_view what) {
+  const auto rounded = [&](std::int64_t time) { return (time / unit_ms) + (((time % unit_ms) + added_ms) / unit_ms); };
+  const std::int64_t answer = context.choose.number_between(rounded(ms.earliest_ms), rounded(ms.latest_ms), what);
+  ms = common(ms, exactly((answer - 1) * unit_ms) + TimeWindow{unit_ms - added_ms, (2 * unit_ms) - 1 - added_ms});
   return answer;
 }
 
-template <std::int64_t UnitMs>
-Reply time_to_live(Context& context, Args args) {
-  const KeyState& key_state = context.keys.key_state(args[1]);
-  if (!key_state.deadline) return Integer{key_state.value ? -1 : -2};
-  Deadline deadline = *key_state.deadline;
+std::int64_t read_time_left(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier, std::int64_t unit_ms, std::int64_t added_ms) {
   TimeWindow left = deadline.window - present(context);
-  auto& left_earlier = context.keys.time_left(args[1]);
   if (left_earlier && clock_is_frozen(context)) left = *left_earlier;
   if (left_earlier) left.latest_ms = std::min(left.latest_ms, left_earlier->latest_ms);
   left.latest_ms = std::max<std::int64_t>(left.latest_ms, 0);
   left.earliest_ms = std::clamp<std::int64_t>(left.earliest_ms, 0, left.latest_ms);
 
-  const std::int64_t answer = read_rounded<UnitMs>(context, left, "a time to live");
+  const std::int64_t answer = read_rounded(context, left, unit_ms, added_ms, "a time to live");
   if (context.choose.follows_recording() || context.caller == Caller::script) left_earlier = left;
   if (context.choose.follows_recording()) {
     // A key that is alive by the step's clock may be overdue by a fresh one, which reads as 0.
     const TimeWindow from = left.earliest_ms == 0 ? context.clock.later() : present(context);
     const TimeWindow narrowed = common(deadline.window, from + left);
     if (narrowed.earliest_ms <= narrowed.latest_ms) deadline.window = narrowed;
-    context.keys.learn_deadline(args[1], deadline);
   }
-  return Integer{answer};
+  return answer;
 }
 
-template <std::int64_t UnitMs>
-Reply expire_time(Context& context, Args args) {
+template <TimeUnit Unit>
+Reply time_to_live(Context& context, Args args) {
   const KeyState& key_state = context.keys.key_state(args[1]);
   if (!key_state.deadline) return Integer{key_state.value ? -1 : -2};
-  const Deadline deadline = *key_state.deadline;
-  TimeWindow unix_ms =
-      deadline.unix_ms != 0 ? exactly(deadline.unix_ms) : deadline.window + context.clock.epoch();
-  const std::int64_t answer = read_rounded<UnitMs>(context, unix_ms, "the Unix time of a deadline");
-  if (UnitMs == 1 && context.choose.follows_recording())
-    context.keys.learn_deadline(args[1], {deadline.window, answer});
+  Deadline deadline = *key_state.deadline;
+  const std::int64_t answer = read_deadline(context, deadline, context.keys.time_left(args[1]), Unit);
+  context.keys.learn_deadline(args[1], deadline);
   return Integer{answer};
 }
 
 }  // namespace
+
+Deadline deadline_of(const Context& context, Expiry expiry) {
+  if (!expiry.is_absolute) return {present(context) + exactly(expiry.ms)};
+  return {exactly(expiry.ms) - context.clock.epoch(), expiry.ms};
+}
+
+// To have no deadline counts as living for ever.
+Tristate ExpireConditions::allow(const std::optional<Deadline>& current, const Deadline& wanted) const {
+  if (current ? nx : xx || gt) return Tristate::no;
+  if (!current || (!gt && !lt)) return Tristate::yes;
+  return gt ? is_earlier(*current, wanted) : is_earlier(wanted, *current);
+}
+
+std::optional<ExpireConditions> parse_expire_conditions(Args words) {
+  ExpireConditions only;
+  for (OptionReader options(words, 0); !options.done();) {
+    if (!options.take_flag({{"NX", &only.nx}, {"XX", &only.xx}, {"GT", &only.gt}, {"LT", &only.lt}}))
+      return std::nullopt;
+  }
+  if ((only.nx && (only.xx || only.gt || only.lt)) || (only.gt && only.lt)) return std::nullopt;
+  return only;
+}
+
+std::int64_t read_deadline(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier, TimeUnit unit, bool rounds_up) {
+  const std::int64_t added_ms = rounds_up ? unit.ms - 1 : unit.ms / 2;
+  if (!unit.is_date) return read_time_left(context, deadline, left_earlier, unit.ms, added_ms);
+  TimeWindow unix_ms =
+      deadline.unix_ms != 0 ? exactly(deadline.unix_ms) : deadline.window + context.clock.epoch();
+  const std::int64_t answer = read_rounded(context, unix_ms, unit.ms, added_ms, "the Unix time of a deadline");
+  if (unit.ms == 1 && context.choose.follows_recording()) deadline.unix_ms = answer;
+  return answer;
+}
 
 std::optional<Expiry> parse_expiry(Context& context, std::string_view text, TimeUnit unit) {
   const auto amount = parse_integer(text);
@@ -151,6 +148,11 @@ std::optional<Expiry> parse_expiry(Context& context, std::string_view text, Time
   const TimeWindow unix_now = context.clock.now() + context.clock.epoch();
   if (context.clock.is_less(exactly(forever_ms - expiry.ms), unix_now)) return std::nullopt;
   return expiry;
+}
+
+std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, TimeUnit unit) {
+  const auto expiry = parse_expiry(context, text, unit);
+  return expiry && expiry->ms > 0 ? expiry : std::nullopt;
 }
 
 bool is_due(Context& context, Expiry expiry) {
@@ -170,10 +172,10 @@ Definitions expiry_commands() {
       {"EXPIREAT", expire<time_unit::unix_seconds>},
       {"PEXPIREAT", expire<time_unit::unix_milliseconds>},
       {"PERSIST", persist},
-      {"TTL", time_to_live<1000>},
-      {"PTTL", time_to_live<1>},
-      {"EXPIRETIME", expire_time<1000>},
-      {"PEXPIRETIME", expire_time<1>},
+      {"TTL", time_to_live<time_unit::seconds>},
+      {"PTTL", time_to_live<time_unit::milliseconds>},
+      {"EXPIRETIME", time_to_live<time_unit::unix_seconds>},
+      {"PEXPIRETIME", time_to_live<time_unit::unix_milliseconds>},
   };
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
+#include <set>
 
-#include "model/commands/common.h"
+#include "model/commands/fields.h"
 
 namespace redlin::model {
 namespace {
@@ -12,7 +13,11 @@ void put_field(Context& context, std::string_view key, std::string_view name, st
   context.keys.update(key, std::move(fields));
 }
 
-Reply value_or_null(const Field* field) { return field != nullptr ? bulk(field->value) : null_string; }
+// Whether HSET or HDEL finds that a field, which has a deadline, is gone.
+Tristate is_gone_for_write(Context& context, std::string_view key, std::string_view name) {
+  const Tristate expired = context.keys.has_expired(key, name);
+  return expired == Tristate::yes && context.holds(quirk::writes_find_expired_fields) ? Tristate::either : expired;
+}
 
 Reply hset(Context& context, Args args) {
   if (args.size() % 2 != 0) return errors::wrong_count;
@@ -20,10 +25,20 @@ Reply hset(Context& context, Args args) {
   if (found.wrong_type) return errors::wrong_type;
   Hash fields = *found;
   std::size_t added = 0;
-  for (std::size_t i = 2; i < args.size(); i += 2)
-    added += fields.put({std::string(args[i]), std::string(args[i + 1])}) ? 1 : 0;
+  std::size_t in_doubt = 0;
+  for (std::size_t i = 2; i < args.size(); i += 2) {
+    const bool has_deadline = fields.deadline_of(args[i]).has_value();
+    const Tristate is_gone = has_deadline ? is_gone_for_write(context, args[1], args[i]) : Tristate::no;
+    const bool is_new = fields.put({std::string(args[i]), std::string(args[i + 1])});
+    if (has_deadline) fields.set_deadline(args[i], std::nullopt);
+    if (is_gone == Tristate::either) {
+      ++in_doubt;
+    } else if (is_new || is_gone == Tristate::yes) {
+      ++added;
+    }
+  }
   context.keys.update(args[1], std::move(fields));
-  return count_reply(added);
+  return count_reply(is_word(args[0], "HSET") ? context.choose.count_between(added, added + in_doubt) : added);
 }
 
 Reply hmset(Context& context, Args args) {
@@ -32,45 +47,84 @@ Reply hmset(Context& context, Args args) {
 }
 
 Reply hsetnx(Context& context, Args args) {
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
-  if (fields->contains(args[2])) return Integer{0};
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  if (look_up_field(context, args[1], args[2]) != nullptr) return Integer{0};
   put_field(context, args[1], args[2], args[3]);
   return Integer{1};
 }
 
 Reply hget(Context& context, Args args) {
-  const auto fields = context.keys.find<Hash>(args[1]);
-  return fields.wrong_type ? errors::wrong_type : value_or_null(fields->find(args[2]));
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  return field_value(context, args[1], args[2]);
 }
 
 Reply hmget(Context& context, Args args) {
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
-  Array values;
-  for (const std::string_view name : args.subspan(2))
-    values.push_back(context.memory.held(value_or_null(fields->find(name))));
-  return values;
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  return context.choose.each_element(args.size() - 2, [&](std::size_t i) { return field_value(context, args[1], args[2 + i]); });
 }
 
 Reply hexists(Context& context, Args args) {
-  const auto fields = context.keys.find<Hash>(args[1]);
-  return fields.wrong_type ? errors::wrong_type : flag_reply(fields->contains(args[2]));
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  return flag_reply(look_up_field(context, args[1], args[2]) != nullptr);
 }
 
 Reply hstrlen(Context& context, Args args) {
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  const Field* field = look_up_field(context, args[1], args[2]);
+  return count_reply(field != nullptr ? field->value.size() : 0);
+}
+
+// Trips WATCH only if it removes something.
+Reply hdel(Context& context, Args args) {
+  const std::string_view key = args[1];
+  const auto found = context.keys.find<Hash>(key);
+  if (found.wrong_type) return errors::wrong_type;
+  Hash rest = *found;
+  std::size_t alive = 0;
+  std::set<std::string_view> in_doubt;
+  for (const std::string_view name : args.subspan(2)) {
+    const Tristate is_gone = rest.deadline_of(name) ? is_gone_for_write(context, key, name) : Tristate::no;
+    if (is_gone == Tristate::either) in_doubt.insert(name);
+    if (is_gone == Tristate::no && rest.erase(name)) ++alive;
+  }
+  const std::size_t removed = context.choose.count_between(alive, alive + in_doubt.size());
+  for (const std::string_view name : in_doubt) {
+    const bool goes = removed == alive + in_doubt.size() || context.holds(quirk::writes_find_expired_fields);
+    if (goes) {
+      rest.erase(name);
+    } else {
+      rest.expire(name);  // The reply may not say which had expired, so the server may still hold each.
+    }
+    if (removed > alive) continue;
+    context.keys.settle_field(key, name, true);
+    if (goes) context.keys.remove_expired_fields(key, name);
+  }
+  if (removed > 0) context.keys.update(key, std::move(rest));
+  return count_reply(removed);
+}
+
+// It counts the expired fields that the server has not yet removed.
+Reply hlen(Context& context, Args args) {
   const auto fields = context.keys.find<Hash>(args[1]);
   if (fields.wrong_type) return errors::wrong_type;
-  const Field* field = fields->find(args[2]);
-  return count_reply(field != nullptr ? field->value.size() : 0);
+  if (!fields->has_deadlines()) return count_reply(fields->size());
+  const std::size_t most = fields->size() + fields->expired().size();
+  const auto overdue = context.keys.overdue_fields(args[1]);
+  const std::size_t least = fields->size() - overdue.size();
+  const std::size_t size = context.choose.count_between(std::max<std::size_t>(least, 1), most);
+  for (const std::string& name : overdue) {
+    if (size == least || context.keys.has_expired(args[1], name) == Tristate::yes) context.keys.settle_field(args[1], name, true);
+  }
+  if (size == least) context.keys.remove_expired_fields(args[1]);
+  return count_reply(size);
 }
 
 template <bool Names, bool Values>
 Reply list_fields(Context& context, Args args) {
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  context.choose.live_fields(args[1], {.width = Names && Values ? 2 : 1, .of_values = !Names});
   Array rows;
-  for (const Field& field : fields->in_order().items()) {
+  for (const Field& field : context.keys.find<Hash>(args[1])->in_order().items()) {
     if (Names) rows.push_back(bulk(field.name));
     if (Values) rows.push_back(bulk(field.value));
   }
@@ -81,9 +135,8 @@ Reply list_fields(Context& context, Args args) {
 Reply hincrby(Context& context, Args args) {
   const auto delta = parse_integer(args[3]);
   if (!delta) return errors::not_an_integer;
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
-  const Field* field = fields->find(args[2]);
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  const Field* field = look_up_field(context, args[1], args[2]);
   const auto before = field != nullptr ? parse_integer(field->value) : 0;
   if (!before) return errors::not_an_integer;
   const auto after = checked_add(*before, *delta);
@@ -96,9 +149,8 @@ Reply hincrbyfloat(Context& context, Args args) {
   const auto delta = parse_long_double(args[3]);
   if (!delta) return errors::not_a_float;
   if (!std::isfinite(*delta) && context.holds(quirk::infinity_checked_first)) return errors::not_finite;
-  const auto fields = context.keys.find<Hash>(args[1]);
-  if (fields.wrong_type) return errors::wrong_type;
-  const Field* field = fields->find(args[2]);
+  if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
+  const Field* field = look_up_field(context, args[1], args[2]);
   const auto before = field != nullptr ? parse_long_double(field->value) : 0;
   if (!before) return errors::not_a_float;
   const auto after = float_sum(context, *before, *delta);
@@ -109,6 +161,19 @@ Reply hincrbyfloat(Context& context, Args args) {
 
 }  // namespace
 
+const Field* look_up_field(Context& context, std::string_view key, std::string_view name, std::optional<bool> shown) {
+  const auto fields = context.keys.find<Hash>(key);
+  if (!fields->deadline_of(name)) return fields->find(name);
+  if (context.choose.is_alive(key, name, shown)) return context.keys.find<Hash>(key)->find(name);
+  if (context.holds(quirk::reads_remove_expired_fields)) context.keys.remove_expired_fields(key, name);
+  return nullptr;
+}
+
+Reply field_value(Context& context, std::string_view key, std::string_view name) {
+  const Field* field = look_up_field(context, key, name, context.choose.shows(std::mem_fn(&Reply::is<Bulk>)));
+  return context.memory.held(field != nullptr ? bulk(field->value) : null_string);
+}
+
 Definitions hash_commands() {
   return {
       {"HSET", hset},
@@ -116,9 +181,9 @@ Definitions hash_commands() {
       {"HSETNX", hsetnx},
       {"HGET", hget},
       {"HMGET", hmget},
-      {"HDEL", remove_named<Hash>},
+      {"HDEL", hdel},
       {"HEXISTS", hexists},
-      {"HLEN", size_of<Hash>},
+      {"HLEN", hlen},
       {"HSTRLEN", hstrlen},
       {"HKEYS", list_fields<true, false>},
       {"HVALS", list_fields<false, true>},

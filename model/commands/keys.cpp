@@ -8,12 +8,6 @@ namespace {
 
 constexpr ErrorText same_key{"ERR the source and the destination are the same"};
 
-// Copies a key that exists, with its deadline.
-void copy_key(Context& context, std::string_view source, Key destination) {
-  const KeyState key_state = context.keys.key_state(source);
-  if (key_state.value) context.keys.replace(destination, *key_state.value, key_state.deadline);
-}
-
 Reply del(Context& context, Args args) {
   return Integer{std::ranges::count_if(args.subspan(1), [&](auto name) { return context.keys.erase(name); })};
 }
@@ -33,7 +27,7 @@ Reply rename_key(Context& context, Args args) {
   if (!context.keys.exists(args[1])) return errors::no_such_key;
   if (KeepsDestination && context.keys.exists(args[2])) return Integer{0};
   if (args[1] != args[2]) {
-    copy_key(context, args[1], {context.keys.database(), args[2]});
+    context.keys.copy(args[1], {context.keys.database(), args[2]});
     context.keys.erase(args[1]);
   }
   return KeepsDestination ? Integer{1} : ok();
@@ -56,7 +50,7 @@ Reply copy(Context& context, Args args) {
   if (!context.keys.exists(args[1]) || (!replaces && context.keys.key_state(destination).value))
     return Integer{0};
   if (const auto& value = context.keys.key_state(args[1]).value) context.memory.keep(content_bytes(*value));
-  copy_key(context, args[1], destination);
+  context.keys.copy(args[1], destination);
   return Integer{1};
 }
 
@@ -66,7 +60,7 @@ Reply move_key(Context& context, Args args) {
   if (*database == context.keys.database()) return same_key;
   const Key destination{*database, args[1]};
   if (!context.keys.exists(args[1]) || context.keys.key_state(destination).value) return Integer{0};
-  copy_key(context, args[1], destination);
+  context.keys.copy(args[1], destination);
   context.keys.erase(args[1]);
   return Integer{1};
 }

@@ -7,6 +7,7 @@ namespace redlin::model {
 namespace {
 
 const auto& by_name(const auto& items) { return items; }
+const Dictionary<Field>& by_name(const Hash& fields) { return fields.by_name(); }
 const Dictionary<Scored>& by_name(const SortedSet& members) { return members.by_name(); }
 
 template <class Type>
@@ -20,12 +21,17 @@ Reply random_members(Context& context, Args args) {
       (is_hash && options.take("WITHVALUES")) || (is_sorted && options.take("WITHSCORES"));
   const std::int64_t count_max = INT64_MAX / (with_values ? 2 : 1);
   if (!count || *count < -count_max || *count > count_max || !options.done()) return errors::syntax;
-  const auto found = context.keys.find<Type>(args[1]);
-  if (found.wrong_type) return errors::wrong_type;
-  if (!found.exists) return counted ? Reply(Array{}) : null_string;
-
   const bool repeats = *count < 0;
   const auto wanted = static_cast<std::size_t>(std::abs(*count));
+  if constexpr (is_hash) {
+    context.choose.live_fields(args[1], {.width = with_values ? 2U : 1U, .rows_max = wanted});
+    if (!context.keys.find<Hash>(args[1])->expired().empty() && context.holds(quirk::reads_remove_expired_fields))
+      context.keys.remove_expired_fields(args[1]);
+  }
+  const auto found = context.keys.find<Type>(args[1]);
+  if (found.wrong_type) return errors::wrong_type;
+  if (found->empty()) return counted ? Reply(Array{}) : null_string;
+
   if (repeats && wanted > 1'000'000) throw Unjudgeable{"a command asks for over a million random members"};
   const Draw draw{.count = repeats ? wanted : std::min(wanted, found->size()),
                   .repeats = repeats,

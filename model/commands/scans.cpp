@@ -129,12 +129,19 @@ template <class Type>
 Reply scan_key(Context& context, Args args) {
   const auto cursor = parse_cursor(context, args[2]);
   if (!cursor) return bad_cursor;
-  const auto found = context.keys.find<Type>(args[1]);
+  auto found = context.keys.find<Type>(args[1]);
   if (found.wrong_type) return errors::wrong_type;
   if (!found.exists) return Array{bulk("0"), Array{}};
   const auto given = parse_scan_options(context, args, 3);
   if (!given) return errors::syntax;
   const std::size_t width = std::is_same_v<Type, MemberSet> || given->names_only ? 1 : 2;
+  if constexpr (std::is_same_v<Type, Hash>) {
+    const auto is_whole = [&](const Reply& page) {
+      return page.is<Array>() && !page.as<Array>()->empty() && is_whole_scan(*cursor, page);
+    };
+    context.choose.live_fields(args[1], {.width = width, .skipped = 1, .rows_max = context.choose.gives(is_whole) ? SIZE_MAX : 0, .pattern = given->pattern});
+    found = context.keys.find<Hash>(args[1]);
+  }
 
   const auto allowed = [&](std::string_view name, const Reply& value) {
     const auto* item = found->find(name);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/commands/common.h"
+#include "model/commands/fields.h"
 
 namespace redlin::model {
 namespace {
@@ -59,7 +59,7 @@ std::optional<std::string> look_up_pattern(Context& context, std::string_view pa
     const auto string = context.keys.find<String>(name);
     return string.exists ? std::optional(string->bytes()) : std::nullopt;
   }
-  const Field* field = context.keys.find<Hash>(name)->find(pattern.substr(arrow + 2));
+  const Field* field = look_up_field(context, name, pattern.substr(arrow + 2));
   return field != nullptr ? std::optional(field->value) : std::nullopt;
 }
 

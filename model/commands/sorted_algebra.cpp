@@ -9,7 +9,7 @@ namespace {
 
 enum class Algebra : std::uint8_t { unite, intersect, subtract };
 enum class AlgebraReply : std::uint8_t { members, stored, count };
-enum class Aggregate : std::uint8_t { sum, min, max };
+enum class Aggregate : std::uint8_t { sum, min, max, count };
 
 struct Operand {
   SortedSet members;
@@ -38,7 +38,7 @@ std::optional<Aggregate> parse_aggregate(Context& context, std::string_view text
   if (is_word(text, "SUM")) return Aggregate::sum;
   if (is_word(text, "MIN")) return Aggregate::min;
   if (is_word(text, "MAX")) return Aggregate::max;
-  if (is_word(text, "COUNT")) require_no_later_option(context, "AGGREGATE COUNT");
+  if (is_word(text, "COUNT") && context.holds(quirk::aggregate_takes_count)) return Aggregate::count;
   return std::nullopt;
 }
 
@@ -71,7 +71,7 @@ bool parse_combination(Context& context, OptionReader options, bool weighs, Alge
 double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 
 double aggregated(double total, double score, Aggregate aggregate) {
-  if (aggregate == Aggregate::sum) return zero_if_nan(total + score);
+  if (aggregate == Aggregate::sum || aggregate == Aggregate::count) return zero_if_nan(total + score);
   return aggregate == Aggregate::min ? std::min(total, score) : std::max(total, score);
 }
 
@@ -91,8 +91,8 @@ SortedSet combine_sorted(Combination given, Algebra algebra) {
     const SortedSet so_far = starts ? result : std::exchange(result, {});
     for (const Scored& member : operand.members.in_order().items()) {
       // Infinity times zero counts as zero, except in the later operands of an intersection.
-      const double score =
-          starts ? zero_if_nan(member.score * operand.weight) : member.score * operand.weight;
+      const double weighted = (given.aggregate == Aggregate::count ? 1 : member.score) * operand.weight;
+      const double score = starts ? zero_if_nan(weighted) : weighted;
       if (const Scored* total = so_far.find(member.name)) {
         result.put({aggregated(total->score, score, given.aggregate), member.name});
       } else if (starts) {

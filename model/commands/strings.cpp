@@ -2,8 +2,7 @@
 #include <limits>
 
 #include "model/commands/common.h"
-#include "model/commands/expiry.h"
-#include "protocol/command_arguments.h"
+#include "model/commands/comparisons.h"
 
 namespace redlin::model {
 namespace {
@@ -14,42 +13,39 @@ Reply get(Context& context, Args args) {
   return string.exists ? Reply(Bulk{string->bytes()}) : null_string;
 }
 
-// The options of SET and GETEX. Each may be repeated, but none may contradict another.
-struct SetOptions {
-  bool nx = false;
-  bool xx = false;
-  bool get = false;
-  bool bare_ttl_word = false;  // KEEPTTL for SET, PERSIST for GETEX.
-  std::optional<TimeUnit> unit;
-  std::string_view amount;
-};
-
-std::optional<SetOptions> parse_set_options(Context& context, OptionReader options, bool for_set) {
-  SetOptions given;
-  while (!options.done()) {
-    if (for_set && options.take_flag({{"NX", &given.nx}, {"XX", &given.xx}, {"GET", &given.get}})) continue;
-    if (options.take_flag({{for_set ? "KEEPTTL" : "PERSIST", &given.bare_ttl_word}})) continue;
-    const auto unit = options.rest().size() > 1 ? expiry_option_unit(options.rest()[0]) : std::nullopt;
-    if (unit) {
-      if (given.unit.value_or(*unit) != *unit) return std::nullopt;
-      options.next();
-      given.unit = unit;
-      given.amount = options.next();
-    } else {
-      for (const std::string_view later : {"IFEQ", "IFNE", "IFDEQ", "IFDNE"}) {
-        if (for_set && options.take(later, 1)) require_no_later_option(context, later);
-      }
-      return std::nullopt;
-    }
-  }
-  if ((given.nx && given.xx) || (given.bare_ttl_word && given.unit)) return std::nullopt;
-  if (given.nx && given.get && !context.holds(context.dialect.has_redis_7_options)) return std::nullopt;
-  return given;
+// Whether the dialect takes this mix of options for SET.
+bool is_valid_for_set(Context& context, const GivenOptions& given) {
+  if (given.mixes({"NX", "XX"}) || given.mixes({"IFEQ", "IFNE", "IFDEQ", "IFDNE"})) return false;
+  if (given.has("NX") && given.has("GET") && !context.holds(context.dialect.has_redis_7_options)) return false;
+  const GivenOption* comparison = given.last_of({"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
+  if (comparison == nullptr) return true;
+  const GivenOption* condition = given.first_of({"NX", "XX"});
+  if (condition == nullptr && comparison == given.first_of({"IFEQ"})) return context.holds(quirk::set_takes_ifeq);
+  return (condition == nullptr || condition > comparison) && context.holds(quirk::set_takes_all_comparisons);
 }
 
-std::optional<Expiry> parse_positive_expiry(Context& context, std::string_view text, TimeUnit unit) {
-  const auto expiry = parse_expiry(context, text, unit);
-  return expiry && expiry->ms > 0 ? expiry : std::nullopt;
+// The reply of a SET that its conditions stop, where `refused` is the usual one.
+std::optional<Reply> refusal_of_set(Context& context, std::string_view name, const GivenOptions& given, const Reply& refused) {
+  const GivenOption* comparison = given.last_of({"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
+  const bool needs_key = given.last_of({"XX", "IFEQ", "IFDEQ"}) != nullptr;
+  if (comparison == nullptr && !needs_key && !given.has("NX")) return std::nullopt;
+  const bool exists = context.keys.exists(name);
+  if (exists ? given.has("NX") : needs_key) return refused;
+  if (comparison == nullptr || !exists) return std::nullopt;
+  const auto string = context.keys.find<String>(name);
+  if (string.wrong_type) return errors::wrong_type;
+  const auto holds = compares(*comparison, *string);
+  if (!holds) return errors::syntax;
+  return *holds ? std::nullopt : std::optional(refused);
+}
+
+// Trips WATCH even if the value is the same.
+void set_lasting(Context& context, std::string_view name, std::string_view value, bool keeps_deadline) {
+  if (keeps_deadline && context.keys.exists(name)) {
+    context.keys.update(name, String(value));
+  } else {
+    context.keys.replace(name, String(value));
+  }
 }
 
 void set_with_expiry(Context& context, std::string_view name, std::string_view value, Expiry expiry) {
@@ -63,23 +59,18 @@ void set_with_expiry(Context& context, std::string_view name, std::string_view v
 }
 
 Reply set(Context& context, Args args) {
-  const auto given = parse_set_options(context, OptionReader(args, 3), true);
-  if (!given) return errors::syntax;
-  const auto expiry =
-      given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
-  if (given->unit && !expiry) return errors::bad_expiry;
-  Reply reply = given->get ? get(context, args) : ok();
+  const auto given = GivenOptions::parse(args.subspan(3), {"NX", "XX", "GET", "KEEPTTL"}, {"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
+  if (!given || !is_valid_for_set(context, *given)) return errors::syntax;
+  const auto expiry = given->expiry(context, parse_positive_expiry);
+  if (given->has_expiry() && !expiry) return errors::bad_expiry;
+  Reply reply = given->has("GET") ? get(context, args) : ok();
   if (reply.is<Error>()) return reply;
-  if ((given->nx || given->xx) && context.keys.exists(args[1]) == given->nx) {
-    return given->get ? reply : null_string;
-  }
+  if (auto refusal = refusal_of_set(context, args[1], *given, given->has("GET") ? reply : null_string)) return *refusal;
 
   if (expiry) {
     set_with_expiry(context, args[1], args[2], *expiry);
-  } else if (given->bare_ttl_word && context.keys.exists(args[1])) {
-    context.keys.update(args[1], String(args[2]));
   } else {
-    context.keys.replace(args[1], String(args[2]));  // Trips WATCH even if the value is the same.
+    set_lasting(context, args[1], args[2], given->has("KEEPTTL"));
   }
   return reply;
 }
@@ -111,12 +102,11 @@ Reply getdel(Context& context, Args args) {
 }
 
 Reply getex(Context& context, Args args) {
-  const auto given = parse_set_options(context, OptionReader(args, 2), false);
+  const auto given = GivenOptions::parse(args.subspan(2), {"PERSIST"});
   if (!given) return errors::syntax;
-  const auto expiry =
-      given->unit ? parse_positive_expiry(context, given->amount, *given->unit) : std::nullopt;
+  const auto expiry = given->expiry(context, parse_positive_expiry);
   Reply value = get(context, args);
-  if (given->unit && !expiry && (value.is<Bulk>() || context.holds(quirk::getex_checks_expiry_first))) {
+  if (given->has_expiry() && !expiry && (value.is<Bulk>() || context.holds(quirk::getex_checks_expiry_first))) {
     return errors::bad_expiry;
   }
   const auto* string = value.as<Bulk>();
@@ -126,7 +116,7 @@ Reply getex(Context& context, Args args) {
     context.keys.erase(args[1]);
   } else if (expiry) {
     set_expiring(context, args[1], String(string->bytes), *expiry);
-  } else if (given->bare_ttl_word && context.keys.key_state(args[1]).deadline) {
+  } else if (given->has("PERSIST") && context.keys.key_state(args[1]).deadline) {
     context.keys.replace(args[1], String(string->bytes));
   }
   return value;
@@ -154,6 +144,31 @@ Reply msetnx(Context& context, Args args) {
     if (context.keys.exists(args[i])) return Integer{0};
   }
   mset(context, args);
+  return Integer{1};
+}
+
+Reply msetex(Context& context, Args args) {
+  const auto count = parse_count(args[1], 1);
+  if (!count || *count > (args.size() - 2) / 2) return errors::syntax;
+  const Args pairs = args.subspan(2, 2 * *count);
+  const auto given = GivenOptions::parse(args.subspan(2 + pairs.size()), {"NX", "XX", "KEEPTTL"});
+  if (!given || given->mixes({"NX", "XX"})) return errors::syntax;
+  const auto expiry = given->expiry(context, parse_positive_expiry);
+  if (given->has_expiry() && !expiry) return errors::bad_expiry;
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    if (auto refusal = refusal_of_set(context, pairs[i], *given, Integer{0})) return *refusal;
+  }
+
+  const bool is_dead = expiry && is_due(context, *expiry);
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    if (is_dead) {
+      context.keys.replace_by_dead(pairs[i]);
+    } else if (expiry) {
+      set_expiring(context, pairs[i], String(pairs[i + 1]), *expiry);
+    } else {
+      set_lasting(context, pairs[i], pairs[i + 1], given->has("KEEPTTL"));
+    }
+  }
   return Integer{1};
 }
 
@@ -248,6 +263,7 @@ Definitions string_commands() {
       {"MGET", mget},
       {"MSET", mset},
       {"MSETNX", msetnx},
+      {"MSETEX", msetex},
       {"APPEND", append},
       {"STRLEN", size_of<String>},
       {"GETRANGE", getrange},

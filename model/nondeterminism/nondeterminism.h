@@ -41,6 +41,15 @@ struct Draw {
   std::size_t width = 1;  // How many elements of the reply each item takes. Its name is the first.
 };
 
+// A reply that lists fields of a hash.
+struct FieldListing {
+  std::size_t width = 1;    // How many elements each field takes.
+  bool of_values = false;   // The first of them is its value, and not its name.
+  std::size_t skipped = 0;  // The elements before the first field.
+  std::size_t rows_max = SIZE_MAX;  // A reply with fewer rows lists every field that matches the pattern.
+  std::string_view pattern = "*";
+};
+
 struct SortElement {
   double number = 0;
   std::optional<std::string> text;
@@ -79,6 +88,13 @@ class Nondeterminism {
   [[nodiscard]] bool gives(Test is_allowed) const {
     return observed_ != nullptr && is_allowed(*observed_);
   }
+  // The same, but none if the reply is not known.
+  template <class Test>
+  [[nodiscard]] std::optional<bool> shows(Test test) const {
+    return observed_ != nullptr ? std::optional(test(*observed_)) : std::nullopt;
+  }
+  // Settles what may go either way: as the reply has `shown`, or else each way in turn.
+  bool decide(Tristate known, std::optional<bool> shown = std::nullopt);
   // It may fail with this error or go on. If the reply is not known, it does each.
   bool fails_with(const Reply& error);
   // It may fail with an error that holds this phrase, depending on a setting that is not known.
@@ -99,6 +115,8 @@ class Nondeterminism {
   // Runs a transaction's commands. Stops after the first reply that differs from the recorded one, so that
   // a wrong path reads no more keys than it must.
   Array in_transaction(const std::function<Reply(const Command&)>& run);
+  // Builds an array. While `element` runs, the recorded reply is the element at that index.
+  Array each_element(std::size_t count, const std::function<Reply(std::size_t)>& element);
   // Runs a script. Its calls have no recorded replies, so the script's own reply only guides their choices.
   Reply in_script(const std::function<Reply()>& run);
 
@@ -113,8 +131,17 @@ class Nondeterminism {
   // SORT's rows. Elements of equal weight may come in any order.
   Array sort_order(const std::vector<SortElement>& sorted, const SortOutput& output);
 
+  // The fields of a hash: fields.cpp.
+
+  // Whether the field is there and alive. One near its deadline may be either.
+  bool is_alive(std::string_view key, std::string_view field, std::optional<bool> shown = std::nullopt);
+  // Settles that for each field that such a reply tells of.
+  void live_fields(std::string_view key, const FieldListing& listing);
+
   // Numbers: numbers.cpp.
 
+  // A count from `least` to `most`, where the state depends on whether it is at either end or between them.
+  std::size_t count_between(std::size_t least, std::size_t most);
   // Any number from `least` to `most`. `what` completes "a script reads ...".
   std::int64_t number_between(std::int64_t least, std::int64_t most, std::string_view what);
   // The element at `index` of an array of flags may be 0 or 1.
@@ -158,6 +185,7 @@ class Nondeterminism {
   std::optional<const Error*> lasting_refusal_;
   const Error* call_refusal_ = nullptr;  // The script's reply shows that some call got this, but not which.
   bool call_was_refused_ = false;
+  bool last_decided_ = false;
   Zeros zeros_;
 };
 

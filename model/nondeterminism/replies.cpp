@@ -35,6 +35,14 @@ std::optional<Reply> Nondeterminism::any_returned_by_script(
   return way < parts.size() ? std::optional(*parts[way]) : std::nullopt;
 }
 
+bool Nondeterminism::decide(Tristate known, std::optional<bool> shown) {
+  if (known != Tristate::either) return known == Tristate::yes;
+  if (shown) return *shown;
+  if (context_.affords(2)) return last_decided_ = context_.choices.pick(2) == 1;
+  context_.choices.note_sampled("many deadlines may each have passed, and no reply shows which");
+  return last_decided_;
+}
+
 bool Nondeterminism::fails_with(const Reply& error) {
   return observed_ != nullptr ? equivalent(*observed_, error) : context_.choices.pick(2) == 1;
 }
@@ -110,6 +118,19 @@ Array Nondeterminism::in_transaction(const std::function<Reply(const Command&)>&
     }
   }
   return replies;
+}
+
+Array Nondeterminism::each_element(std::size_t count, const std::function<Reply(std::size_t)>& element) {
+  const Reply* whole = observed_;
+  const auto* seen = whole != nullptr ? whole->as<Array>() : nullptr;
+  Array elements;
+  elements.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (seen != nullptr && i < seen->size()) observed_ = &(*seen)[i];
+    elements.push_back(element(i));
+  }
+  observed_ = whole;
+  return elements;
 }
 
 Reply Nondeterminism::in_script(const std::function<Reply()>& run) {

@@ -25,10 +25,38 @@ const std::map<std::string, std::string> odd_values{
     {"y", "u1 u4 u8 i5 i8 i64 u63 u64"},
     {"p", "* x* ? [a-b] \\x"},
     {"w", "0.002"},
+    {"e", "0 1 2 100000 200000 -1 70368744177664"},
+    {"g", "65cd25028f98f158 65CD25028F98F158 2d06800538d394c2 zzzzzzzzzzzzzzzz"},
     {"j", "junk \"\" 1.5 -1 0 1 a NX COUNT LIMIT WITHSCORES"},
 };
 
-const std::string odd_forms =
+// clang-format off
+const std::string odd_field_forms =
+    "HEXPIRE|HPEXPIRE k e NX|XX? GT|LT? FIELDS 1,m|2,m,m|3,x,y,z NX?;"
+    "HEXPIREAT|HPEXPIREAT k u NX|XX|GT|LT? FIELDS 1,m|2,m,m;"
+    "HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,y,z|2,m;"
+    "HPERSIST|HGETDEL k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,y,z|0,m;"
+    "HGETEX k EX,e|PX,e|PXAT,u|PERSIST? PX,e? FIELDS 1,m|2,m,m|3,x,y,z|2,m PERSIST?;"
+    "HSETEX k NX|XX? FNX|FXX? EX,e|PX,e|PXAT,u|KEEPTTL|KEEPTTL? FIELDS 1,m,v|2,m,v,m,v|2,x,v,y,v|2,m,v FXX?;"
+    "HSETEX k FNX|FXX? PX,e|KEEPTTL FIELDS 1,m,v|2,x,v,y,v";
+
+// The other commands that can meet an expired field.
+const std::string forms_beside_fields =
+    "HSET|HMSET k x,v|m,v y,v?;HSETNX k x|y v;HGET|HEXISTS|HSTRLEN k x|y;HMGET|HDEL k x|m y?;"
+    "HLEN|HKEYS|HVALS|HGETALL k;HINCRBY|HINCRBYFLOAT k x|y n;HRANDFIELD k n? WITHVALUES?;"
+    "HSCAN k 0 MATCH,p? NOVALUES?;EXISTS|TYPE|TTL|DEL|HLEN k;RENAME|RENAMENX k k;KEYS,*|DBSIZE|SCAN,0;"
+    "SORT c BY,nosort GET,*->x;SETNX|LPUSH k v";
+
+const std::string odd_conditional_forms =
+    "SET k v NX|XX? IFEQ,v|IFNE,v|IFDEQ,g|IFDNE,g IFEQ,v|NX|XX? GET? EX,t|KEEPTTL|PXAT,u?;SET k v IFDEQ|IFDNE v;"
+    "DELEX k IFEQ,v|IFNE,v|IFDEQ,g|IFDNE,g|IFDNE,v|IFEQ|NX,v?;DELIFEQ k v;DIGEST k;"
+    "MSETEX 1,k,v|2,k,v,k,v|n,k,v NX|XX? EX,t|PXAT,u|KEEPTTL? NX|GET|EX,t?;"
+    "INCREX k BYINT,v? LBOUND,v? UBOUND,v? SATURATE? EX,t|PXAT,u|PERSIST? ENX?;"
+    "INCREX k BYFLOAT f LBOUND,f? UBOUND,f? SATURATE? EX,t?;BITOP DIFF|DIFF1|ANDOR|ONE k k k? k?;"
+    "ZUNION|ZINTER 2 k k WEIGHTS,f,f? AGGREGATE COUNT WITHSCORES";
+// clang-format on
+
+const std::string odd_forms = odd_field_forms + ";" + odd_conditional_forms + ";" +
     "GET k;SET k v;SET k v NX|XX? GET? EX,t|PX,t|KEEPTTL|PXAT,u?;SETNX k v;SETEX|PSETEX k t v;GETSET k "
     "v;GETDEL k;"
     "GETEX k EX,t|PX,t|PXAT,u|PERSIST?;MGET k k?;MSET|MSETNX k v k,v?;APPEND k v;STRLEN k;GETRANGE|SUBSTR k "
@@ -128,8 +156,24 @@ Command OddCommands::next() {
   const bool blocks = std::ranges::count(args, odd_values.at("w")) > 0 || args[0].starts_with("WAIT");
   const bool expires = std::ranges::any_of(
       args, [](const std::string& word) { return word.find("EX") != word.npos || word.starts_with("PX"); });
-  if (!blocks && !expires && one_in(5)) garble(args);
+  // Redis 8.8 answers SET twice if it has GET and a malformed digest.
+  const bool has_digest = std::ranges::any_of(args, [](const std::string& word) { return word.starts_with("IFD"); });
+  if (!blocks && !expires && !has_digest && one_in(5)) garble(args);
   return Command(args);
+}
+
+Command OddCommands::next_on_fields() {
+  return Command(expand(any_of(one_in(2) ? odd_field_forms : forms_beside_fields, ';')));
+}
+
+std::vector<Command> OddCommands::setup_fields() {
+  std::vector<Command> commands{{"RPUSH", "c", "a", "b"}};
+  for (const std::string key : {"a", "b"}) {
+    commands.emplace_back(expand("HSET " + key + " x v y,v? z,v?"));
+    commands.emplace_back(expand("HPEXPIRE " + key + " 1|1|5|100000 FIELDS 1,x|2,x,y|3,x,y,z"));
+    if (one_in(2)) commands.push_back({"EXPIRE", key, "150000"});
+  }
+  return commands;
 }
 
 std::vector<Command> OddCommands::setup() {

@@ -16,6 +16,9 @@ class OddCommands {
   explicit OddCommands(std::uint32_t seed) : random_(seed) {}
 
   Command next();
+  // The same two, for hashes whose fields expire within milliseconds.
+  std::vector<Command> setup_fields();
+  Command next_on_fields();
   // Commands that give the three keys values of random types.
   std::vector<Command> setup();
   bool one_in(std::size_t count) { return random_() % count == 0; }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <deque>
 #include <set>
+#include <thread>
 
 #include <gtest/gtest.h>
 
@@ -29,19 +30,22 @@ class RoundRecorder {
     }
   }
 
-  History record(std::uint32_t seed) {
+  History record(std::uint32_t seed, bool on_fields) {
     for (std::uint32_t client = 0; client < clients_.size(); ++client) call(client, {{"RESET"}});
     call(0, {{"FLUSHALL"}, {"SCRIPT", "FLUSH"}});
+    if (on_fields) call(0, {{"DEBUG", "SET-ACTIVE-EXPIRE", seed % 3 == 0 ? "1" : "0"}});
     history_ = {.clients = {"actor", "a", "b", "c"}};
     OddCommands odd(seed);
     for (std::uint32_t client = 0; client < clients_.size(); ++client)
       call(client, {{"HELLO", odd.one_in(2) ? "2" : "3"}});
-    call(0, odd.setup());
+    call(0, on_fields ? odd.setup_fields() : odd.setup());
+    const auto next = [&] { return on_fields ? odd.next_on_fields() : odd.next(); };
     for (int i = 0; i < 4; ++i) {
       for (std::uint32_t key = 1; key < 4; ++key) call(key, {{"WATCH", history_.clients[key]}});
-      const Command command = odd.next();
+      if (on_fields && odd.one_in(3)) std::this_thread::sleep_for(std::chrono::milliseconds(6));
+      const Command command = next();
       if (odd.one_in(5)) {
-        call(0, {{"MULTI"}, command, odd.next(), {"EXEC"}});
+        call(0, {{"MULTI"}, command, next(), {"EXEC"}});
       } else {
         call(0, {odd.one_in(5) ? in_script(command, odd.one_in(2)) : command});
       }
@@ -55,6 +59,7 @@ class RoundRecorder {
                {"HGETALL", key},
                {"ZRANGE", key, "0", "-1", "WITHSCORES"},
                {"TTL", key}});
+      if (on_fields) call(0, {{"HLEN", key}, {"HPTTL", key, "FIELDS", "3", "x", "y", "z"}});
     }
     return history_;
   }
@@ -86,29 +91,38 @@ std::string server_name(RedisServer& server) {
 std::string transcript_of(const History& history) {
   std::string text;
   for (const Operation& operation : history.operations) {
-    if (operation.client != 0 || is_word(operation.command[0], "DEL") ||
-        &operation > &history.operations.back() - 19)
-      continue;
-    text +=
-        "\n  " + show_command(operation.command.args()) + " -> " + show_reply(operation.reply.value(), 60);
+    const Reply& reply = operation.reply.value();
+    const bool is_routine = operation.client != 0 ? !reply.is<Null>() : is_word(operation.command[0], "DEL");
+    if (!is_routine) text += "\n  " + show_command(operation.command.args()) + " -> " + show_reply(reply, 60);
   }
   return text;
 }
 
-TEST(RealServer, AnswersOddCommandsAsItsDialectSays) {
-  RedisServer server({"--hz", "500"});  // So that blocking pops time out promptly.
+void expect_rounds_to_pass(RedisServer& server, bool on_fields) {
   const Dialect& dialect = dialect_of(server_name(server));
   RoundRecorder recorder(server.port());
   const char* asked = std::getenv("REDLIN_TEST_ROUNDS");  // NOLINT(concurrency-mt-unsafe)
   const auto rounds = static_cast<std::uint32_t>(asked != nullptr ? parse_integer(asked).value() : 800);
   std::uint32_t passed = 0;
   for (std::uint32_t seed = 0; seed < rounds; ++seed) {
-    const History history = recorder.record(seed);
+    const History history = recorder.record(seed, on_fields);
     const std::string verdict = verdict_of(history, seed % 4 == 0 ? find_dialect("any") : &dialect);
     EXPECT_FALSE(verdict.starts_with("fail")) << "seed " << seed << ": " << verdict << transcript_of(history);
     passed += verdict == "pass" ? 1 : 0;
   }
   EXPECT_GE(passed, rounds * 0.99);  // A few leave the outcome to the server, such as a scan in a script.
+}
+
+TEST(RealServer, AnswersOddCommandsAsItsDialectSays) {
+  RedisServer server({"--hz", "500"});  // So that blocking pops time out promptly.
+  expect_rounds_to_pass(server, false);
+}
+
+TEST(RealServer, ExpiresFieldsAsItsDialectSays) {
+  if (RedisServer plain; dialect_of(server_name(plain)).holds_on(release::since_7_4) != Tristate::yes)
+    GTEST_SKIP() << "the server has no field expiry";
+  RedisServer server({"--hz", "500", "--enable-debug-command", "local"});
+  expect_rounds_to_pass(server, true);
 }
 
 }  // namespace

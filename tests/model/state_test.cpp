@@ -131,8 +131,8 @@ void check_footprint(const Action& action, MemoryStore& store, const Reply& repl
   for (MemoryStore* start : {&store, &blanked}) {
     FootprintGuard guard(*start, expected);
     Choices choices;
-    const auto again =
-        apply(action, guard, choices, {.dialect = find_dialect("redis-7.4"), .observed = &reply});
+    const auto again = apply(action, guard, choices,
+                             {.dialect = find_dialect("redis-8"), .observed = reply_is_known ? &reply : nullptr});
     EXPECT_TRUE(again && equivalent(*again, reply));
   }
   EXPECT_TRUE(store == blanked);
@@ -152,7 +152,7 @@ TEST(Step, GivesUpWhenItsCallerSaysSo) {
 }
 
 TEST(KeyFootprint, CoversAllThatAStepReadsAndWrites) {
-  const Dialect& dialect = *find_dialect("redis-7.4");
+  const Dialect& dialect = *find_dialect("redis-8");
   for (std::uint32_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
     test::OddCommands odd(seed);
     std::vector<Command> commands = odd.setup();
