@@ -24,7 +24,8 @@ struct KeyState {
   // The value was stored over one of another type. Every release then fails to wake the clients that wait for
   // the key, and goes on so until the key is removed.
   bool wakes_nobody = false;
-  // The key had expired fields when one of its watches began, so their removal may or may not have come after.
+  // The key had expired fields when one of its watches began, so their removal may or may not have come
+  // after.
   bool watches_in_doubt = false;
   // For the owner of the Store to use. The model never reads it, and a write may keep it or reset it.
   std::int64_t annotation = std::numeric_limits<std::int64_t>::max();

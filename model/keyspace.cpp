@@ -86,7 +86,8 @@ void Keyspace::copy(std::string_view source, Key destination) {
   if (!copied.value) return;
   replace(destination, *copied.value, copied.deadline);
   if (copied.expiring_fields() != nullptr)
-    fields_seen_[Name(destination.database, destination.name)] = FieldsSeen(fields_seen_[Name(database_, source)]);
+    fields_seen_[Name(destination.database, destination.name)] =
+        FieldsSeen(fields_seen_[Name(database_, source)]);
 }
 
 void Keyspace::store_result(std::string_view name, Value value) {
@@ -143,7 +144,8 @@ void Keyspace::swap(int first, int second) {
   const auto swap_names = [&](auto& by_name) {
     for (auto& [name, seen] : std::exchange(by_name, {})) {
       const int other = name.first == first ? second : first;
-      by_name.emplace(Name(name.first == first || name.first == second ? other : name.first, name.second), seen);
+      by_name.emplace(Name(name.first == first || name.first == second ? other : name.first, name.second),
+                      seen);
     }
   };
   swap_names(alive_);
@@ -153,7 +155,8 @@ void Keyspace::swap(int first, int second) {
 void Keyspace::watch(Key key, WatchId watch) {
   // A key that is already dead is removed first, so that its expiry trips nothing.
   KeyState watched = key_state(key);
-  watched.watches_in_doubt = (watched.watches_in_doubt && !watched.watchers.empty()) || may_lose_fields(watched);
+  watched.watches_in_doubt =
+      (watched.watches_in_doubt && !watched.watchers.empty()) || may_lose_fields(watched);
   watched.watchers.insert(std::ranges::lower_bound(watched.watchers, watch), watch);
   store_->write(key, std::move(watched));
 }
@@ -203,7 +206,8 @@ KeyCount Keyspace::count() {
     if (key.database != database_) continue;
     const KeyState& held = store_->read(key);
     const bool may_have_passed =
-        (held.deadline && clock_->later().latest_ms > held.deadline->window.earliest_ms) || may_have_no_fields(held);
+        (held.deadline && clock_->later().latest_ms > held.deadline->window.earliest_ms) ||
+        may_have_no_fields(held);
     if (held.value || held.lingers) ++(held.lingers || may_have_passed ? count.expired : count.alive);
   }
   return count;

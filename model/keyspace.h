@@ -26,7 +26,8 @@ struct Found {
 
 class Keyspace {
  public:
-  Keyspace(Store& store, Clock& clock, Choices& choices, int database) : store_(&store), clock_(&clock), choices_(&choices), database_(database) {}
+  Keyspace(Store& store, Clock& clock, Choices& choices, int database)
+      : store_(&store), clock_(&clock), choices_(&choices), database_(database) {}
 
   [[nodiscard]] int database() const { return database_; }
   void select(int database) { database_ = database; }
@@ -96,7 +97,8 @@ class Keyspace {
     return result;
   }
 
-  // The fields of a hash: keyspace_fields.cpp. Finding that one has expired trips no watcher, but its removal does.
+  // The fields of a hash: keyspace_fields.cpp. Finding that one has expired trips no watcher, but its removal
+  // does.
 
   // `no` also for a field that is not there, and for one that this step has seen alive.
   Tristate has_expired(std::string_view name, std::string_view field);

@@ -44,7 +44,8 @@ Tristate Keyspace::has_expired(std::string_view name, std::string_view field) {
   if (!deadline) return Tristate::no;
   if (!fields->contains(field)) return Tristate::yes;
   const Tristate is_past = clock_->is_past(deadline->window);
-  return is_past == Tristate::no || fields_seen_[Name(database_, name)].alive.contains(field) ? Tristate::no : is_past;
+  return is_past == Tristate::no || fields_seen_[Name(database_, name)].alive.contains(field) ? Tristate::no
+                                                                                              : is_past;
 }
 
 std::vector<std::string> Keyspace::overdue_fields(std::string_view name) {
@@ -63,7 +64,8 @@ void Keyspace::settle_field(std::string_view name, std::string_view field, bool 
   const auto deadline = fields.deadline_of(field);
   if (!deadline || !fields.contains(field)) return;
   if (!expired) {
-    if (fields_seen_[Name(database_, name)].alive.emplace(field, std::nullopt).second) clock_->learn(deadline->window, false);
+    if (fields_seen_[Name(database_, name)].alive.emplace(field, std::nullopt).second)
+      clock_->learn(deadline->window, false);
     return;
   }
   clock_->learn(deadline->window, true);

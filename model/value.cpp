@@ -37,7 +37,8 @@ std::uint64_t ItemHash::operator()(const Scored& member) const {
 
 std::uint64_t ItemHash::operator()(const FieldDeadline& field) const {
   const auto [earliest_ms, latest_ms] = field.deadline.window;
-  return mix(mix((*this)(field.name), static_cast<std::uint64_t>(earliest_ms)), static_cast<std::uint64_t>(latest_ms));
+  return mix(mix((*this)(field.name), static_cast<std::uint64_t>(earliest_ms)),
+             static_cast<std::uint64_t>(latest_ms));
 }
 
 bool Hash::put(Field field) {
@@ -72,7 +73,9 @@ void Hash::expire(std::string_view name) {
 }
 
 std::size_t Hash::rank(const FieldDeadline& field) const {
-  const auto order = [](const FieldDeadline& each) { return std::tie(each.deadline.window.earliest_ms, each.name); };
+  const auto order = [](const FieldDeadline& each) {
+    return std::tie(each.deadline.window.earliest_ms, each.name);
+  };
   return by_deadline_.count_before([&](const FieldDeadline& other) { return order(other) < order(field); });
 }
 

@@ -136,7 +136,9 @@ class Hash {
   [[nodiscard]] const Dictionary<Field>& expired() const { return expired_; }
   [[nodiscard]] bool holds_any() const { return !fields_.empty() || !expired_.empty(); }
 
-  bool operator==(const Hash& other) const { return fields_ == other.fields_ && deadlines_ == other.deadlines_ && expired_ == other.expired_; }
+  bool operator==(const Hash& other) const {
+    return fields_ == other.fields_ && deadlines_ == other.deadlines_ && expired_ == other.expired_;
+  }
 
  private:
   [[nodiscard]] std::size_t rank(const FieldDeadline& field) const;

@@ -124,9 +124,15 @@ struct BitOperation {
 };
 
 constexpr auto bit_operations = std::to_array<BitOperation>({
-    {.name = "AND", .result = [](const BitTally& bits) { return bits.first & bits.all; }, .is_in_every_release = true},
-    {.name = "OR", .result = [](const BitTally& bits) { return bits.first | bits.any; }, .is_in_every_release = true},
-    {.name = "XOR", .result = [](const BitTally& bits) { return bits.first ^ bits.odd; }, .is_in_every_release = true},
+    {.name = "AND",
+     .result = [](const BitTally& bits) { return bits.first & bits.all; },
+     .is_in_every_release = true},
+    {.name = "OR",
+     .result = [](const BitTally& bits) { return bits.first | bits.any; },
+     .is_in_every_release = true},
+    {.name = "XOR",
+     .result = [](const BitTally& bits) { return bits.first ^ bits.odd; },
+     .is_in_every_release = true},
     {"NOT", [](const BitTally& bits) { return ~bits.first; }, 1, 1, true},
     {"DIFF", [](const BitTally& bits) { return bits.first & ~bits.any; }, 2},
     {"DIFF1", [](const BitTally& bits) { return ~bits.first & bits.any; }, 2},
@@ -136,7 +142,8 @@ constexpr auto bit_operations = std::to_array<BitOperation>({
 
 Reply bitop(Context& context, Args args) {
   const auto* operation = std::ranges::find(bit_operations, to_upper(args[1]), &BitOperation::name);
-  if (operation == bit_operations.end() || args.size() - 3 < operation->sources_min || args.size() - 3 > operation->sources_max ||
+  if (operation == bit_operations.end() || args.size() - 3 < operation->sources_min ||
+      args.size() - 3 > operation->sources_max ||
       (!operation->is_in_every_release && !context.holds(quirk::bitop_takes_differences)))
     return errors::syntax;
   std::vector<std::string> sources;
@@ -155,7 +162,8 @@ Reply bitop(Context& context, Args args) {
   std::string result(size, '\0');
   for (std::size_t i = 0; i < size; ++i) {
     BitTally bits{.first = static_cast<unsigned char>(sources[0][i])};
-    for (const std::string& source : std::span(sources).subspan(1)) bits.add(static_cast<unsigned char>(source[i]));
+    for (const std::string& source : std::span(sources).subspan(1))
+      bits.add(static_cast<unsigned char>(source[i]));
     result[i] = static_cast<char>(operation->result(bits));
   }
   if (size == 0) {

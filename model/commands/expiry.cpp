@@ -18,7 +18,8 @@ TimeWindow present(const Context& context) {
 }
 
 Tristate is_earlier(const Deadline& left, const Deadline& right) {
-  if (left.unix_ms != 0 && right.unix_ms != 0) return may_be_less(exactly(left.unix_ms), exactly(right.unix_ms));
+  if (left.unix_ms != 0 && right.unix_ms != 0)
+    return may_be_less(exactly(left.unix_ms), exactly(right.unix_ms));
   return may_be_less(left.window, right.window);
 }
 
@@ -52,7 +53,8 @@ Reply expire(Context& context, Args args) {
   if (!key_state.value) return Integer{0};
 
   const auto shown = context.choose.shows(like(Integer{1}));
-  if (!context.choose.decide(only->allow(key_state.deadline, deadline_of(context, *expiry)), shown)) return Integer{0};
+  if (!context.choose.decide(only->allow(key_state.deadline, deadline_of(context, *expiry)), shown))
+    return Integer{0};
 
   if (is_due(context, *expiry) || stalls_past(context, *expiry)) {
     context.keys.erase(args[1]);
@@ -69,16 +71,22 @@ Reply persist(Context& context, Args args) {
   return Integer{1};
 }
 
-// Answers with a member of `ms` in units, after adding `added_ms` to round it. Narrows `ms` to the members that
-// give the answer.
-std::int64_t read_rounded(Context& context, TimeWindow& ms, std::int64_t unit_ms, std::int64_t added_ms, std::string_view what) {
-  const auto rounded = [&](std::int64_t time) { return (time / unit_ms) + (((time % unit_ms) + added_ms) / unit_ms); };
-  const std::int64_t answer = context.choose.number_between(rounded(ms.earliest_ms), rounded(ms.latest_ms), what);
-  ms = common(ms, exactly((answer - 1) * unit_ms) + TimeWindow{unit_ms - added_ms, (2 * unit_ms) - 1 - added_ms});
+// Answers with a member of `ms` in units, after adding `added_ms` to round it. Narrows `ms` to the members
+// that give the answer.
+std::int64_t read_rounded(Context& context, TimeWindow& ms, std::int64_t unit_ms, std::int64_t added_ms,
+                          std::string_view what) {
+  const auto rounded = [&](std::int64_t time) {
+    return (time / unit_ms) + (((time % unit_ms) + added_ms) / unit_ms);
+  };
+  const std::int64_t answer =
+      context.choose.number_between(rounded(ms.earliest_ms), rounded(ms.latest_ms), what);
+  ms = common(ms,
+              exactly((answer - 1) * unit_ms) + TimeWindow{unit_ms - added_ms, (2 * unit_ms) - 1 - added_ms});
   return answer;
 }
 
-std::int64_t read_time_left(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier, std::int64_t unit_ms, std::int64_t added_ms) {
+std::int64_t read_time_left(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier,
+                            std::int64_t unit_ms, std::int64_t added_ms) {
   TimeWindow left = deadline.window - present(context);
   if (left_earlier && clock_is_frozen(context)) left = *left_earlier;
   if (left_earlier) left.latest_ms = std::min(left.latest_ms, left_earlier->latest_ms);
@@ -130,12 +138,14 @@ std::optional<ExpireConditions> parse_expire_conditions(Args words) {
   return only;
 }
 
-std::int64_t read_deadline(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier, TimeUnit unit, bool rounds_up) {
+std::int64_t read_deadline(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier,
+                           TimeUnit unit, bool rounds_up) {
   const std::int64_t added_ms = rounds_up ? unit.ms - 1 : unit.ms / 2;
   if (!unit.is_date) return read_time_left(context, deadline, left_earlier, unit.ms, added_ms);
   TimeWindow unix_ms =
       deadline.unix_ms != 0 ? exactly(deadline.unix_ms) : deadline.window + context.clock.epoch();
-  const std::int64_t answer = read_rounded(context, unix_ms, unit.ms, added_ms, "the Unix time of a deadline");
+  const std::int64_t answer =
+      read_rounded(context, unix_ms, unit.ms, added_ms, "the Unix time of a deadline");
   if (unit.ms == 1 && context.choose.follows_recording()) deadline.unix_ms = answer;
   return answer;
 }

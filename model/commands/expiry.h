@@ -34,10 +34,11 @@ struct ExpireConditions {
 };
 std::optional<ExpireConditions> parse_expire_conditions(Args words);
 
-// What TTL and its like answer, in this unit, for something that is alive. Narrows `deadline` and `left_earlier`,
-// which is from Keyspace::time_left(), to what the answer shows. It rounds to the nearest, unless `rounds_up`.
-std::int64_t read_deadline(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier, TimeUnit unit,
-                           bool rounds_up = false);
+// What TTL and its like answer, in this unit, for something that is alive. Narrows `deadline` and
+// `left_earlier`, which is from Keyspace::time_left(), to what the answer shows. It rounds to the nearest,
+// unless `rounds_up`.
+std::int64_t read_deadline(Context& context, Deadline& deadline, std::optional<TimeWindow>& left_earlier,
+                           TimeUnit unit, bool rounds_up = false);
 
 // Whether a key given this expiry is gone at once.
 bool is_due(Context& context, Expiry expiry);

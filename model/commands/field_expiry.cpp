@@ -52,7 +52,8 @@ Reply refuse_arguments(Context& context, std::string_view key) {
 template <class Answer>
 Reply for_each_field(Context& context, std::string_view key, Args fields, Answer answer) {
   if (context.keys.find<Hash>(key).wrong_type) return errors::wrong_type;
-  return context.choose.each_element(fields.size(), [&](std::size_t i) -> Reply { return answer(fields[i]); });
+  return context.choose.each_element(fields.size(),
+                                     [&](std::size_t i) -> Reply { return answer(fields[i]); });
 }
 
 std::optional<bool> shows_field(const Context& context) {
@@ -63,13 +64,17 @@ std::optional<Expiry> parse_field_expiry(Context& context, std::string_view text
   const auto expiry = parse_expiry(context, text, unit);
   if (!expiry || expiry->ms < 0) return std::nullopt;
   constexpr std::int64_t unix_ms_max = (std::int64_t{1} << 46U) - 1;
-  const TimeWindow unix_ms = exactly(expiry->ms) + (expiry->is_absolute ? TimeWindow{} : context.clock.now() + context.clock.epoch());
-  const bool is_too_late = context.clock.is_less(exactly(unix_ms_max), unix_ms) && context.holds(quirk::field_deadlines_have_46_bits);
+  const TimeWindow unix_ms =
+      exactly(expiry->ms) +
+      (expiry->is_absolute ? TimeWindow{} : context.clock.now() + context.clock.epoch());
+  const bool is_too_late = context.clock.is_less(exactly(unix_ms_max), unix_ms) &&
+                           context.holds(quirk::field_deadlines_have_46_bits);
   return is_too_late ? std::nullopt : expiry;
 }
 
 // Gives a field of `fields`, which is to be stored at `key`, an expiry that is not due.
-void give_deadline(Context& context, std::string_view key, Hash& fields, std::string_view field, Expiry expiry) {
+void give_deadline(Context& context, std::string_view key, Hash& fields, std::string_view field,
+                   Expiry expiry) {
   fields.set_deadline(field, deadline_of(context, expiry));
   context.keys.time_left(key, field) = expiry.is_absolute ? std::nullopt : std::optional(exactly(expiry.ms));
 }
@@ -97,7 +102,8 @@ bool persist_field(Context& context, std::string_view key, std::string_view fiel
 
 // Whether a write that does not look at the field's deadline finds the field.
 bool is_writable(Context& context, std::string_view key, std::string_view field, std::optional<bool> shown) {
-  if (context.keys.has_expired(key, field) == Tristate::no || !context.holds(quirk::writes_find_expired_fields))
+  if (context.keys.has_expired(key, field) == Tristate::no ||
+      !context.holds(quirk::writes_find_expired_fields))
     return context.choose.is_alive(key, field, shown);
   if (context.choose.decide(Tristate::either, shown)) return true;
   context.keys.settle_field(key, field, true);
@@ -109,7 +115,9 @@ std::optional<ExpireConditions> parse_field_conditions(Context& context, Args op
   const auto only = parse_expire_conditions(options);
   if (!only || options.size() < 2) return only;
   const bool are_two = only->xx && (only->gt || only->lt);
-  return context.holds(are_two ? quirk::field_conditions_combine : quirk::field_conditions_repeat) ? only : std::nullopt;
+  return context.holds(are_two ? quirk::field_conditions_combine : quirk::field_conditions_repeat)
+             ? only
+             : std::nullopt;
 }
 
 template <TimeUnit Unit>
@@ -123,8 +131,10 @@ Reply hexpire(Context& context, Args args) {
   return for_each_field(context, key, given->fields, [&](std::string_view field) {
     if (!is_writable(context, key, field, shows_field(context))) return field_reply::missing;
     const auto deadline = context.keys.find<Hash>(key)->deadline_of(field);
-    const auto shown = context.choose.shows([](const Reply& reply) { return reply != Reply(field_reply::refused); });
-    if (!context.choose.decide(only->allow(deadline, deadline_of(context, *expiry)), shown)) return field_reply::refused;
+    const auto shown =
+        context.choose.shows([](const Reply& reply) { return reply != Reply(field_reply::refused); });
+    if (!context.choose.decide(only->allow(deadline, deadline_of(context, *expiry)), shown))
+      return field_reply::refused;
     removes ? erase_field(context, key, field) : set_field_expiring(context, key, field, *expiry);
     return removes ? field_reply::removed : field_reply::changed;
   });
@@ -137,7 +147,8 @@ bool is_hidden_early(Context& context, std::string_view key, std::string_view fi
       deadline->window.latest_ms < context.clock.now().earliest_ms || shows_field(context) == true)
     return false;
   // A field that this step has seen alive may be known to have more time.
-  if (context.keys.has_expired(key, field) == Tristate::no && context.keys.time_left(key, field).value_or(TimeWindow{}).earliest_ms > 0)
+  if (context.keys.has_expired(key, field) == Tristate::no &&
+      context.keys.time_left(key, field).value_or(TimeWindow{}).earliest_ms > 0)
     return false;
   return context.holds(quirk::field_ttl_ends_early) &&
          context.choose.decide(Tristate::either, context.choose.shows(like(field_reply::missing)));
@@ -155,7 +166,8 @@ Reply httl(Context& context, Args args) {
     if (!before) return field_reply::has_no_deadline;
     const bool rounds_up = Unit.ms > 1 && context.holds(quirk::field_ttl_rounds_up);
     Deadline deadline = *before;
-    const std::int64_t answer = read_deadline(context, deadline, context.keys.time_left(key, field), Unit, rounds_up);
+    const std::int64_t answer =
+        read_deadline(context, deadline, context.keys.time_left(key, field), Unit, rounds_up);
     fields.set_deadline(field, deadline);
     if (deadline != *before) context.keys.update_unnoticed(key, std::move(fields));
     return Integer{answer};
@@ -223,14 +235,16 @@ void remove_instead_of_setting(Context& context, std::string_view key, Args pair
   }
 }
 
-void set_fields(Context& context, std::string_view key, Args pairs, const GivenOptions& options, std::optional<Expiry> expiry) {
+void set_fields(Context& context, std::string_view key, Args pairs, const GivenOptions& options,
+                std::optional<Expiry> expiry) {
   Hash fields = *context.keys.find<Hash>(key);
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
     const std::string_view field = pairs[i];
     auto kept = options.has("KEEPTTL") && !options.has("FNX") ? fields.deadline_of(field) : std::nullopt;
     if (kept && context.keys.has_expired(key, field) != Tristate::no) {
-      const bool is_found = context.holds(quirk::writes_find_expired_fields) ? context.choose.decide(Tristate::either)
-                                                                             : context.choose.is_alive(key, field);
+      const bool is_found = context.holds(quirk::writes_find_expired_fields)
+                                ? context.choose.decide(Tristate::either)
+                                : context.choose.is_alive(key, field);
       if (!is_found) kept.reset();
     }
     fields.put({std::string(field), std::string(pairs[i + 1])});
@@ -244,7 +258,8 @@ Reply hsetex(Context& context, Args args) {
   const std::string_view key = args[1];
   const auto given = split_at_fields(context, args.subspan(2), 2);
   const auto options = parse_field_options(context, given, {"NX", "XX", "FNX", "FXX", "KEEPTTL"});
-  if (!given || !options || options->mixes({"NX", "XX"}) || options->mixes({"FNX", "FXX"})) return errors::syntax;
+  if (!given || !options || options->mixes({"NX", "XX"}) || options->mixes({"FNX", "FXX"}))
+    return errors::syntax;
   const GivenOption* on_key = options->last_of({"NX", "XX"});
   if (on_key != nullptr && !context.holds(quirk::hsetex_takes_key_conditions)) return errors::syntax;
   const auto expiry = options->expiry(context, parse_field_expiry);
@@ -254,7 +269,8 @@ Reply hsetex(Context& context, Args args) {
   if (on_key != nullptr && context.keys.exists(key) == (on_key->word == "NX")) return Integer{0};
   if (has_bad_expiry) return errors::bad_expiry;
   const GivenOption* on_fields = options->last_of({"FNX", "FXX"});
-  if (on_fields != nullptr && !are_all(context, key, given->fields, on_fields->word == "FXX")) return Integer{0};
+  if (on_fields != nullptr && !are_all(context, key, given->fields, on_fields->word == "FXX"))
+    return Integer{0};
 
   if (expiry && is_due(context, *expiry)) {
     remove_instead_of_setting(context, key, given->fields);

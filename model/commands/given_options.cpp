@@ -18,7 +18,8 @@ std::optional<GivenOptions> GivenOptions::parse(Args options, Words flags, Words
     });
   };
   while (!reader.done()) {
-    if (!take_any(flags, 0) && !take_any({"EX", "PX", "EXAT", "PXAT"}, 1) && !take_any(with_value, 1)) return std::nullopt;
+    if (!take_any(flags, 0) && !take_any({"EX", "PX", "EXAT", "PXAT"}, 1) && !take_any(with_value, 1))
+      return std::nullopt;
   }
   if (parsed.mixes({"EX", "PX", "EXAT", "PXAT", "KEEPTTL", "PERSIST"})) return std::nullopt;
   return parsed;
@@ -38,11 +39,13 @@ const GivenOption* GivenOptions::last_of(Words words) const {
 }
 
 bool GivenOptions::mixes(Words words) const {
-  return given_.size() > 1 && std::ranges::count_if(words, [&](std::string_view word) { return has(word); }) > 1;
+  return given_.size() > 1 &&
+         std::ranges::count_if(words, [&](std::string_view word) { return has(word); }) > 1;
 }
 
 bool GivenOptions::repeats_any() const {
-  return std::ranges::any_of(given_, [&](const GivenOption& option) { return first_of({option.word}) != &option; });
+  return std::ranges::any_of(given_,
+                             [&](const GivenOption& option) { return first_of({option.word}) != &option; });
 }
 
 std::optional<Expiry> GivenOptions::expiry(Context& context, ExpiryParser parser) const {

@@ -21,8 +21,8 @@ class GivenOptions {
  public:
   using Words = std::initializer_list<std::string_view>;
 
-  // Each command takes EX, PX, EXAT and PXAT beside its own `flags`, and its own options with a value. None if
-  // there is another word, or a value is missing, or there are two ways to treat the deadline.
+  // Each command takes EX, PX, EXAT and PXAT beside its own `flags`, and its own options with a value. None
+  // if there is another word, or a value is missing, or there are two ways to treat the deadline.
   static std::optional<GivenOptions> parse(Args options, Words flags, Words with_value = {});
 
   [[nodiscard]] bool has(std::string_view word) const { return last_of({word}) != nullptr; }

@@ -16,7 +16,8 @@ void put_field(Context& context, std::string_view key, std::string_view name, st
 // Whether HSET or HDEL finds that a field, which has a deadline, is gone.
 Tristate is_gone_for_write(Context& context, std::string_view key, std::string_view name) {
   const Tristate expired = context.keys.has_expired(key, name);
-  return expired == Tristate::yes && context.holds(quirk::writes_find_expired_fields) ? Tristate::either : expired;
+  return expired == Tristate::yes && context.holds(quirk::writes_find_expired_fields) ? Tristate::either
+                                                                                      : expired;
 }
 
 Reply hset(Context& context, Args args) {
@@ -38,7 +39,8 @@ Reply hset(Context& context, Args args) {
     }
   }
   context.keys.update(args[1], std::move(fields));
-  return count_reply(is_word(args[0], "HSET") ? context.choose.count_between(added, added + in_doubt) : added);
+  return count_reply(is_word(args[0], "HSET") ? context.choose.count_between(added, added + in_doubt)
+                                              : added);
 }
 
 Reply hmset(Context& context, Args args) {
@@ -60,7 +62,8 @@ Reply hget(Context& context, Args args) {
 
 Reply hmget(Context& context, Args args) {
   if (context.keys.find<Hash>(args[1]).wrong_type) return errors::wrong_type;
-  return context.choose.each_element(args.size() - 2, [&](std::size_t i) { return field_value(context, args[1], args[2 + i]); });
+  return context.choose.each_element(
+      args.size() - 2, [&](std::size_t i) { return field_value(context, args[1], args[2 + i]); });
 }
 
 Reply hexists(Context& context, Args args) {
@@ -113,7 +116,8 @@ Reply hlen(Context& context, Args args) {
   const std::size_t least = fields->size() - overdue.size();
   const std::size_t size = context.choose.count_between(std::max<std::size_t>(least, 1), most);
   for (const std::string& name : overdue) {
-    if (size == least || context.keys.has_expired(args[1], name) == Tristate::yes) context.keys.settle_field(args[1], name, true);
+    if (size == least || context.keys.has_expired(args[1], name) == Tristate::yes)
+      context.keys.settle_field(args[1], name, true);
   }
   if (size == least) context.keys.remove_expired_fields(args[1]);
   return count_reply(size);
@@ -161,7 +165,8 @@ Reply hincrbyfloat(Context& context, Args args) {
 
 }  // namespace
 
-const Field* look_up_field(Context& context, std::string_view key, std::string_view name, std::optional<bool> shown) {
+const Field* look_up_field(Context& context, std::string_view key, std::string_view name,
+                           std::optional<bool> shown) {
   const auto fields = context.keys.find<Hash>(key);
   if (!fields->deadline_of(name)) return fields->find(name);
   if (context.choose.is_alive(key, name, shown)) return context.keys.find<Hash>(key)->find(name);

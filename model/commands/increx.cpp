@@ -39,8 +39,8 @@ std::optional<BoundedIncrement> parse_increment(const GivenOptions& options) {
   return BoundedIncrement{is_float, *by, *least, *most};
 }
 
-void store_counter(Context& context, std::string_view name, const std::string& text, const GivenOptions& options,
-                   std::optional<Expiry> expiry) {
+void store_counter(Context& context, std::string_view name, const std::string& text,
+                   const GivenOptions& options, std::optional<Expiry> expiry) {
   if (options.has("ENX") && context.keys.key_state(name).deadline) expiry.reset();
   if (expiry && is_due(context, *expiry)) {
     context.keys.erase(name);
@@ -55,7 +55,8 @@ void store_counter(Context& context, std::string_view name, const std::string& t
 
 // Answers with the new value, and with the increment that it applied.
 Reply increx(Context& context, Args args) {
-  const auto options = GivenOptions::parse(args.subspan(2), {"SATURATE", "PERSIST", "ENX"}, {"BYINT", "BYFLOAT", "LBOUND", "UBOUND"});
+  const auto options = GivenOptions::parse(args.subspan(2), {"SATURATE", "PERSIST", "ENX"},
+                                           {"BYINT", "BYFLOAT", "LBOUND", "UBOUND"});
   if (!options || options->repeats_any() || options->mixes({"BYINT", "BYFLOAT"})) return errors::syntax;
   const auto given = parse_increment(*options);
   if (!given) return errors::syntax;
@@ -71,13 +72,15 @@ Reply increx(Context& context, Args args) {
   const bool writes = fits || options->has("SATURATE");
   const WideNumber after = writes ? std::clamp(sum, given->least, given->most) : *before;
   const WideNumber applied = after - *before;
-  if (given->is_float ? !std::isfinite(applied) : applied < INT64_MIN || applied > INT64_MAX) return errors::overflow;
+  if (given->is_float ? !std::isfinite(applied) : applied < INT64_MIN || applied > INT64_MAX)
+    return errors::overflow;
   const Array reply = context.choose.each_element(2, [&](std::size_t i) -> Reply {
     const WideNumber number = i == 0 ? after : applied;
     if (!given->is_float) return Integer{static_cast<std::int64_t>(number)};
     return {ReplyType::real, Bulk{float_text(context, number, std::max(std::abs(*before), std::abs(after)))}};
   });
-  const std::string text = given->is_float ? std::get<Bulk>(reply[0]).bytes : std::to_string(std::get<Integer>(reply[0]).value);
+  const std::string text =
+      given->is_float ? std::get<Bulk>(reply[0]).bytes : std::to_string(std::get<Integer>(reply[0]).value);
   if (writes) store_counter(context, args[1], text, *options, expiry);
   return reply;
 }

@@ -25,7 +25,8 @@ Reply random_members(Context& context, Args args) {
   const auto wanted = static_cast<std::size_t>(std::abs(*count));
   if constexpr (is_hash) {
     context.choose.live_fields(args[1], {.width = with_values ? 2U : 1U, .rows_max = wanted});
-    if (!context.keys.find<Hash>(args[1])->expired().empty() && context.holds(quirk::reads_remove_expired_fields))
+    if (!context.keys.find<Hash>(args[1])->expired().empty() &&
+        context.holds(quirk::reads_remove_expired_fields))
       context.keys.remove_expired_fields(args[1]);
   }
   const auto found = context.keys.find<Type>(args[1]);

@@ -139,7 +139,10 @@ Reply scan_key(Context& context, Args args) {
     const auto is_whole = [&](const Reply& page) {
       return page.is<Array>() && !page.as<Array>()->empty() && is_whole_scan(*cursor, page);
     };
-    context.choose.live_fields(args[1], {.width = width, .skipped = 1, .rows_max = context.choose.gives(is_whole) ? SIZE_MAX : 0, .pattern = given->pattern});
+    context.choose.live_fields(args[1], {.width = width,
+                                         .skipped = 1,
+                                         .rows_max = context.choose.gives(is_whole) ? SIZE_MAX : 0,
+                                         .pattern = given->pattern});
     found = context.keys.find<Hash>(args[1]);
   }
 

@@ -16,16 +16,19 @@ Reply get(Context& context, Args args) {
 // Whether the dialect takes this mix of options for SET.
 bool is_valid_for_set(Context& context, const GivenOptions& given) {
   if (given.mixes({"NX", "XX"}) || given.mixes({"IFEQ", "IFNE", "IFDEQ", "IFDNE"})) return false;
-  if (given.has("NX") && given.has("GET") && !context.holds(context.dialect.has_redis_7_options)) return false;
+  if (given.has("NX") && given.has("GET") && !context.holds(context.dialect.has_redis_7_options))
+    return false;
   const GivenOption* comparison = given.last_of({"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
   if (comparison == nullptr) return true;
   const GivenOption* condition = given.first_of({"NX", "XX"});
-  if (condition == nullptr && comparison == given.first_of({"IFEQ"})) return context.holds(quirk::set_takes_ifeq);
+  if (condition == nullptr && comparison == given.first_of({"IFEQ"}))
+    return context.holds(quirk::set_takes_ifeq);
   return (condition == nullptr || condition > comparison) && context.holds(quirk::set_takes_all_comparisons);
 }
 
 // The reply of a SET that its conditions stop, where `refused` is the usual one.
-std::optional<Reply> refusal_of_set(Context& context, std::string_view name, const GivenOptions& given, const Reply& refused) {
+std::optional<Reply> refusal_of_set(Context& context, std::string_view name, const GivenOptions& given,
+                                    const Reply& refused) {
   const GivenOption* comparison = given.last_of({"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
   const bool needs_key = given.last_of({"XX", "IFEQ", "IFDEQ"}) != nullptr;
   if (comparison == nullptr && !needs_key && !given.has("NX")) return std::nullopt;
@@ -59,13 +62,15 @@ void set_with_expiry(Context& context, std::string_view name, std::string_view v
 }
 
 Reply set(Context& context, Args args) {
-  const auto given = GivenOptions::parse(args.subspan(3), {"NX", "XX", "GET", "KEEPTTL"}, {"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
+  const auto given = GivenOptions::parse(args.subspan(3), {"NX", "XX", "GET", "KEEPTTL"},
+                                         {"IFEQ", "IFNE", "IFDEQ", "IFDNE"});
   if (!given || !is_valid_for_set(context, *given)) return errors::syntax;
   const auto expiry = given->expiry(context, parse_positive_expiry);
   if (given->has_expiry() && !expiry) return errors::bad_expiry;
   Reply reply = given->has("GET") ? get(context, args) : ok();
   if (reply.is<Error>()) return reply;
-  if (auto refusal = refusal_of_set(context, args[1], *given, given->has("GET") ? reply : null_string)) return *refusal;
+  if (auto refusal = refusal_of_set(context, args[1], *given, given->has("GET") ? reply : null_string))
+    return *refusal;
 
   if (expiry) {
     set_with_expiry(context, args[1], args[2], *expiry);
@@ -106,7 +111,8 @@ Reply getex(Context& context, Args args) {
   if (!given) return errors::syntax;
   const auto expiry = given->expiry(context, parse_positive_expiry);
   Reply value = get(context, args);
-  if (given->has_expiry() && !expiry && (value.is<Bulk>() || context.holds(quirk::getex_checks_expiry_first))) {
+  if (given->has_expiry() && !expiry &&
+      (value.is<Bulk>() || context.holds(quirk::getex_checks_expiry_first))) {
     return errors::bad_expiry;
   }
   const auto* string = value.as<Bulk>();

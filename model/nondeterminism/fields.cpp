@@ -19,13 +19,17 @@ void Nondeterminism::live_fields(std::string_view key, const FieldListing& listi
   const std::vector<std::string> overdue = keys.overdue_fields(key);
   if (overdue.empty()) return;
   const Hash fields = *keys.find<Hash>(key);
-  const auto text_of = [&](const Field& field) -> std::string_view { return listing.of_values ? field.value : field.name; };
+  const auto text_of = [&](const Field& field) -> std::string_view {
+    return listing.of_values ? field.value : field.name;
+  };
 
   std::map<std::string_view, std::size_t> times_shown;
   std::size_t position = 0;
   std::size_t rows = 0;
   for_each_leaf(observed_, [&](const Reply& leaf) {
-    if (position++ < listing.skipped || (position - 1 - listing.skipped) % listing.width != 0 || !leaf.is<Bulk>()) return;
+    if (position++ < listing.skipped || (position - 1 - listing.skipped) % listing.width != 0 ||
+        !leaf.is<Bulk>())
+      return;
     ++times_shown[leaf.as<Bulk>()->bytes];
     ++rows;
   });
@@ -38,7 +42,8 @@ void Nondeterminism::live_fields(std::string_view key, const FieldListing& listi
   for (const std::string& name : overdue) {
     const std::string_view text = text_of(*fields.find(name));
     const std::size_t shown = times_shown[text];
-    const bool is_due = rows < listing.rows_max && (listing.pattern == "*" || glob_matches(listing.pattern, name));
+    const bool is_due =
+        rows < listing.rows_max && (listing.pattern == "*" || glob_matches(listing.pattern, name));
     if (observed_ != nullptr && (shown > 0 || is_due)) {
       // Fields may have equal values, so a value may not tell which of them is left.
       is_alive(key, name, shown > 0 && shown < times_held[text] ? std::nullopt : std::optional(shown > 0));

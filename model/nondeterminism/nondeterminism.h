@@ -43,9 +43,9 @@ struct Draw {
 
 // A reply that lists fields of a hash.
 struct FieldListing {
-  std::size_t width = 1;    // How many elements each field takes.
-  bool of_values = false;   // The first of them is its value, and not its name.
-  std::size_t skipped = 0;  // The elements before the first field.
+  std::size_t width = 1;            // How many elements each field takes.
+  bool of_values = false;           // The first of them is its value, and not its name.
+  std::size_t skipped = 0;          // The elements before the first field.
   std::size_t rows_max = SIZE_MAX;  // A reply with fewer rows lists every field that matches the pattern.
   std::string_view pattern = "*";
 };

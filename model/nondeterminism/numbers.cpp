@@ -39,7 +39,9 @@ std::int64_t Nondeterminism::number_between(std::int64_t least, std::int64_t mos
 
 std::size_t Nondeterminism::count_between(std::size_t least, std::size_t most) {
   if (observed_ != nullptr || context_.caller == Caller::script) {
-    return static_cast<std::size_t>(number_between(static_cast<std::int64_t>(least), static_cast<std::int64_t>(most), "a count of fields that may have expired"));
+    return static_cast<std::size_t>(number_between(static_cast<std::int64_t>(least),
+                                                   static_cast<std::int64_t>(most),
+                                                   "a count of fields that may have expired"));
   }
   const std::size_t way = context_.choices.pick(std::min<std::size_t>(most - least + 1, 3));
   return way == 2 ? most : least + way;

@@ -56,7 +56,8 @@ const std::string odd_conditional_forms =
     "ZUNION|ZINTER 2 k k WEIGHTS,f,f? AGGREGATE COUNT WITHSCORES";
 // clang-format on
 
-const std::string odd_forms = odd_field_forms + ";" + odd_conditional_forms + ";" +
+const std::string odd_forms =
+    odd_field_forms + ";" + odd_conditional_forms + ";" +
     "GET k;SET k v;SET k v NX|XX? GET? EX,t|PX,t|KEEPTTL|PXAT,u?;SETNX k v;SETEX|PSETEX k t v;GETSET k "
     "v;GETDEL k;"
     "GETEX k EX,t|PX,t|PXAT,u|PERSIST?;MGET k k?;MSET|MSETNX k v k,v?;APPEND k v;STRLEN k;GETRANGE|SUBSTR k "
@@ -157,7 +158,8 @@ Command OddCommands::next() {
   const bool expires = std::ranges::any_of(
       args, [](const std::string& word) { return word.find("EX") != word.npos || word.starts_with("PX"); });
   // Redis 8.8 answers SET twice if it has GET and a malformed digest.
-  const bool has_digest = std::ranges::any_of(args, [](const std::string& word) { return word.starts_with("IFD"); });
+  const bool has_digest =
+      std::ranges::any_of(args, [](const std::string& word) { return word.starts_with("IFD"); });
   if (!blocks && !expires && !has_digest && one_in(5)) garble(args);
   return Command(args);
 }

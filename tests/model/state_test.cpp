@@ -131,8 +131,9 @@ void check_footprint(const Action& action, MemoryStore& store, const Reply& repl
   for (MemoryStore* start : {&store, &blanked}) {
     FootprintGuard guard(*start, expected);
     Choices choices;
-    const auto again = apply(action, guard, choices,
-                             {.dialect = find_dialect("redis-8"), .observed = reply_is_known ? &reply : nullptr});
+    const auto again =
+        apply(action, guard, choices,
+              {.dialect = find_dialect("redis-8"), .observed = reply_is_known ? &reply : nullptr});
     EXPECT_TRUE(again && equivalent(*again, reply));
   }
   EXPECT_TRUE(store == blanked);
