@@ -115,7 +115,7 @@ struct BitTally {
   }
 };
 
-struct BitOperation {
+struct BitFormula {
   std::string_view name;
   unsigned (*result)(const BitTally&);
   std::size_t sources_min = 1;
@@ -123,7 +123,7 @@ struct BitOperation {
   bool is_in_every_release = false;
 };
 
-constexpr auto bit_operations = std::to_array<BitOperation>({
+constexpr auto bit_formulas = std::to_array<BitFormula>({
     {.name = "AND",
      .result = [](const BitTally& bits) { return bits.first & bits.all; },
      .is_in_every_release = true},
@@ -141,8 +141,8 @@ constexpr auto bit_operations = std::to_array<BitOperation>({
 });
 
 Reply bitop(Context& context, Args args) {
-  const auto* operation = std::ranges::find(bit_operations, to_upper(args[1]), &BitOperation::name);
-  if (operation == bit_operations.end() || args.size() - 3 < operation->sources_min ||
+  const auto* operation = std::ranges::find(bit_formulas, to_upper(args[1]), &BitFormula::name);
+  if (operation == bit_formulas.end() || args.size() - 3 < operation->sources_min ||
       args.size() - 3 > operation->sources_max ||
       (!operation->is_in_every_release && !context.holds(quirk::bitop_takes_differences)))
     return errors::syntax;
