@@ -92,8 +92,10 @@ std::vector<ServerTransition>& ServerStates::effects(ServerId id, Cause cause, s
 
 ServerTransition ServerStates::effect_of(model::Server server) {
   ServerTransition effect;
-  for (const auto& [client, reply] : server.take_deliveries())
+  for (const auto& [client, reply, is_push] : server.take_deliveries()) {
+    if (is_push) throw model::Unjudgeable{"a client of a scenario cannot receive messages"};
     effect.deliveries.push_back({client, client_states_.id_of(reply)});
+  }
   effect.server = id_of(std::move(server));
   return effect;
 }

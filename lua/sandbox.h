@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -66,12 +67,19 @@ struct ScriptFlags {
   std::vector<std::string> names;  // All of them, such as "no-writes" and "allow-oom".
 };
 
+// What a script does with the replies of a command. Each value covers those before it.
+enum class ReplyUse : std::uint8_t { ignored, returned, examined };
+
 // What the source alone proves, whatever the arguments and replies. False means not proved.
 struct ScriptFootprint {
   // It touches no key but those in KEYS, in the caller's database, and no other state of the server.
   bool only_declared_keys = false;
   bool writes_nothing = false;
   bool sets_no_deadline = false;  // Nor moves one to another key.
+  std::map<std::string, ReplyUse, std::less<>>
+      reply_uses;  // By the first word of the command, in upper case.
+
+  [[nodiscard]] ReplyUse use_of_reply(std::string_view command) const;
 };
 ScriptFootprint analyze_script(std::string_view source);
 

@@ -20,7 +20,7 @@ using lua::is_one_of;
 // Whether a command keeps to the keys that it names, in the selected database.
 bool keeps_to_its_keys(const CommandSpec& spec) {
   if (spec.family == Family::server) return spec.name == "TIME";
-  if (spec.family == Family::pubsub) return spec.has(CommandSpec::publishes);
+  if (spec.family == Family::pubsub) return true;
   return !spec.has(CommandSpec::whole_database) && !is_container(spec) &&
          !spec.has(CommandSpec::reaches_further);
 }
@@ -81,10 +81,11 @@ struct ScriptProof {
   bool writes_nothing = false;
   bool sets_no_deadline = false;
   ProvenReach reach;
+  std::map<std::string, ReplyUse, std::less<>> reply_uses;
 };
 
 ScriptProof proof_of_no_calls() {
-  return {true, true, {.keys = std::vector<KeyTemplate>(), .sees_key_order = false}};
+  return {true, true, {.keys = std::vector<KeyTemplate>(), .uses_channels = false, .sees_key_order = false}};
 }
 
 class ScriptAnalysis {
@@ -101,7 +102,10 @@ class ScriptAnalysis {
     }
     if (!clock_calls_.empty()) follow_clock();
     for (const SourceCall& call : calls_) {
-      if (call.spec->has(CommandSpec::writes) || is_container(*call.spec)) proof_.writes_nothing = false;
+      const bool uses_channels = call.spec->family == Family::pubsub;
+      proof_.reach.uses_channels |= uses_channels;
+      if (call.spec->has(CommandSpec::writes) || (is_container(*call.spec) && !uses_channels))
+        proof_.writes_nothing = false;
       if (call.may_give_deadline()) proof_.sets_no_deadline = false;
       const ValueScope stamps = stamps_of(call);
       auto& keys = proof_.reach.keys;
@@ -129,6 +133,8 @@ class ScriptAnalysis {
     call.spec = find_command(command);
     // A name that we do not know may be a module's.
     if (call.spec == nullptr || is_unmodelled(command)) return false;
+    ReplyUse& use = proof_.reply_uses[to_upper(name)];
+    use = std::max(use, use_of(expression));
     const Expression* user = expression.parent;
     const bool is_measured =
         user != nullptr && user->kind == Expression::Kind::operation && user->text == "#";
@@ -137,6 +143,12 @@ class ScriptAnalysis {
     if (!call.spec->has(CommandSpec::no_script) || call.spec->has(CommandSpec::blocking))
       calls_.push_back(std::move(call));
     return true;
+  }
+
+  [[nodiscard]] ReplyUse use_of(const Expression& call) const {
+    if (call.is_statement) return ReplyUse::ignored;
+    const bool is_returned = std::ranges::count(syntax_.returns, &call, &lua::ScriptReturn::value) > 0;
+    return is_returned ? ReplyUse::returned : ReplyUse::examined;
   }
 
   void follow_clock() {
@@ -211,7 +223,13 @@ ScriptFootprint analyze_script(std::string_view source) {
   return {.only_declared_keys =
               keys && !proof.reach.lists_keys && std::ranges::all_of(*keys, &KeyTemplate::is_declared),
           .writes_nothing = proof.writes_nothing || (!lua::read_shebang(header) && header.flags.no_writes),
-          .sets_no_deadline = proof.sets_no_deadline};
+          .sets_no_deadline = proof.sets_no_deadline,
+          .reply_uses = proof.reply_uses};
+}
+
+ReplyUse ScriptFootprint::use_of_reply(std::string_view command) const {
+  const auto found = reply_uses.find(to_upper(command));
+  return found != reply_uses.end() ? found->second : ReplyUse::examined;
 }
 
 ProvenReach reach_of(std::string_view source) { return prove(source).reach; }

@@ -24,7 +24,8 @@ class FeatureFinder : lua::TokenReader {
       features.catches_errors |= is(at, {"pcall", "xpcall", "resume"});
       features.reads_error_text |= reads_error_field(at) || keeps_caught_message(at);
       looks_into_tables |= is(at, {"cjson", "cmsgpack", "pairs", "next", "foreach"});
-      features.uses_subscriber_count |= is_string(at, "PUBLISH") && is_used(at - 4);
+      features.uses_subscriber_count |=
+          (is_string(at, "PUBLISH") || is_string(at, "SPUBLISH")) && is_used(at - 4);
       features.uses_json |= word == "cjson";
       features.configures_json |=
           is(at - 1, {"."}) && (word.starts_with("encode_") || word.starts_with("decode_"));

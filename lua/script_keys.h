@@ -56,6 +56,7 @@ struct ProvenReach {
   std::optional<std::vector<KeyTemplate>> keys;
   ClockUse clock = ClockUse::none;
   bool lists_keys = false;     // It may list or count the keys of its database.
+  bool uses_channels = true;   // It may publish, or ask who has subscribed.
   bool sees_key_order = true;  // False if it takes nothing from KEYS replies but their length.
 };
 

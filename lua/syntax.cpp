@@ -177,7 +177,8 @@ class SyntaxParser : TokenReader {
       });
     }
     Expressions targets{suffixed()};
-    if (targets.front()->kind == Kind::call) return;
+    targets.front()->is_statement = targets.front()->kind == Kind::call;
+    if (targets.front()->is_statement) return;
     while (accept(",")) targets.push_back(suffixed());
     expect("=");
     const auto values = expressions();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/subscriptions.h"
 #include "protocol/text.h"
 
 namespace redlin::model {
@@ -45,6 +46,7 @@ struct Action {
   std::vector<WatchedKey> watched;
   // For an action that asks for the client's name: empty if it has no name, and none if that is not known.
   std::optional<std::string> client_name;
+  Subscriptions subscriptions;  // At the start of a transaction, or of a command that changes them.
 
   bool operator==(const Action&) const = default;
 };

@@ -64,6 +64,11 @@ Reply select_reply(Args args, const Settings& settings, const Reply* observed) {
   return find_database(args[1], settings, was_refused) ? ok() : errors::no_such_database;
 }
 
+bool runs_in_subscribed_mode(const CommandSpec* spec) {
+  return spec != nullptr && (spec->has(CommandSpec::changes_subscriptions) || spec->name == "PING" ||
+                             spec->name == "RESET" || spec->name == "QUIT");
+}
+
 bool asks_for_name(const Command& command) {
   return command.size() == 2 && is_word(command[0], "CLIENT") && is_word(command[1], "GETNAME");
 }
@@ -82,6 +87,11 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
   const CommandSpec* spec = find_command(args);
   const bool failed = observed != nullptr && observed->is<Error>();
   if (failed && was_refused(spec, args, dialect, *observed)) return reject(command, *observed);
+  if (!runs_in_subscribed_mode(spec) && in_subscribed_mode()) {
+    const bool is_exec = spec != nullptr && spec->name == "EXEC";
+    return reject(command,
+                  ErrorText{is_exec ? "EXECABORT the client is subscribed" : "ERR the client is subscribed"});
+  }
   if (auto error = admission_error(spec, args, dialect, settings, observed))
     return reject(command, std::move(*error));
 
@@ -100,6 +110,7 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
     if (name == "RESET" || name == "QUIT") {
       database_ = 0;
       protocol_ = Protocol::resp2;
+      subscriptions_.emplace();
       name_ = "";
       return end_transaction(name == "QUIT" ? ok() : Status{"RESET"});
     }
@@ -158,6 +169,7 @@ Dispatch Connection::exec(const Reply* observed) {
   Action action = take_watch(Action::Kind::transaction);
   action.database = database();
   action.protocol = protocol();
+  action.subscriptions = subscriptions();
   if (name_ && std::ranges::any_of(queue_, asks_for_name)) action.client_name = name_;
   action.may_be_discarded = doomed_ == Tristate::either && observed == nullptr;
   action.queue = std::exchange(queue_, {});
@@ -171,7 +183,7 @@ Dispatch Connection::end_transaction(Reply reply) { return {std::move(reply), cl
 Dispatch Connection::run_now(const Command& command, const Settings& settings, const Reply* observed) {
   const Args args = command.args();
   if (is_word(args[0], "UNWATCH")) return end_transaction(ok());
-  if (is_word(args[0], "PING")) return {ping(args)};
+  if (is_word(args[0], "PING")) return {ping(args, in_subscribed_mode())};
   if (is_word(args[0], "SELECT")) {
     Reply reply = select_reply(args, settings, observed);
     if (!reply.is<Error>()) database_ = parse_database(args[1]);
@@ -180,6 +192,10 @@ Dispatch Connection::run_now(const Command& command, const Settings& settings, c
   Action action{.protocol = protocol(), .database = database(), .command = command};
   if (asks_for_name(command)) action.client_name = name_;
   follow_introduction(args, observed, true);
+  if (parse_subscription_change(args)) {
+    action.subscriptions = subscriptions();
+    if (observed == nullptr || !observed->is<Error>()) follow_subscription(args, true);
+  }
   return {std::nullopt, std::move(action)};
 }
 
@@ -194,6 +210,15 @@ void Connection::follow_introduction(Args args, const Reply* reply, bool surely_
     protocol_ = surely_ran || protocol_ == given->protocol ? given->protocol : std::nullopt;
 }
 
+// Does nothing unless the command is SUBSCRIBE or one of its kin.
+void Connection::follow_subscription(Args args, bool surely_ran) {
+  const auto change = parse_subscription_change(args);
+  if (!change || !subscriptions_) return;
+  Subscriptions after = *subscriptions_;
+  after.follow(*change);
+  subscriptions_ = surely_ran || after == subscriptions_ ? std::optional(std::move(after)) : std::nullopt;
+}
+
 void Connection::on_exec_reply(const Action& action, const Reply* reply) {
   const auto* replies = reply != nullptr ? reply->as<Array>() : nullptr;
   const bool surely_ran = action.watched.empty() && !action.may_be_discarded;
@@ -201,12 +226,15 @@ void Connection::on_exec_reply(const Action& action, const Reply* reply) {
     const Command& command = action.queue[i];
     if (reply == nullptr) follow_introduction(command.args(), nullptr, surely_ran);
     if (replies != nullptr && i < replies->size()) follow_introduction(command.args(), &(*replies)[i], true);
+    const bool succeeded = replies != nullptr && i < replies->size() && !(*replies)[i].is<Error>();
+    if ((reply == nullptr || succeeded) && !is_word(command[0], "SSUBSCRIBE"))
+      follow_subscription(command.args(), succeeded || surely_ran);
     if (!is_word(command[0], "SELECT") || parse_integer(command[1]).value_or(-1) < 0) continue;
     // None for a database beyond the model's 16, which the server may have.
     const auto selected = parse_database(command[1]);
     if (reply == nullptr) {
       database_ = surely_ran || database_ == selected ? selected : std::nullopt;
-    } else if (replies != nullptr && i < replies->size() && !(*replies)[i].is<Error>()) {
+    } else if (succeeded) {
       database_ = selected;
     }
   }
@@ -234,6 +262,17 @@ int Connection::database() const {
 Protocol Connection::protocol() const {
   if (!protocol_) throw Unjudgeable{"a transaction with no known reply may or may not have run its HELLO"};
   return *protocol_;
+}
+
+const Subscriptions& Connection::subscriptions() const {
+  if (!subscriptions_)
+    throw Unjudgeable{"a transaction with no known reply may or may not have changed its subscriptions"};
+  return *subscriptions_;
+}
+
+// RESP2 cannot tell a message from a reply, so it lets a subscriber send only a few commands.
+bool Connection::in_subscribed_mode() const {
+  return protocol_ != Protocol::resp3 && !subscriptions().empty() && protocol() == Protocol::resp2;
 }
 
 std::uint64_t hash(const Connection& connection) {

@@ -1,5 +1,6 @@
-// The state machine of one client: its database, protocol and name, its watch and its MULTI queue. It never
-// sees the keyspace: it answers a command by itself, or turns it into one atomic Action. A regular value.
+// The state machine of one client: its database, protocol, name and subscriptions, its watch and its MULTI
+// queue. It never sees the keyspace: it answers a command by itself, or turns it into one atomic Action. A
+// regular value.
 #pragma once
 
 #include <cstdint>
@@ -39,8 +40,9 @@ class Connection {
   // The client is gone. Gives the action that ends its watch, if it has one.
   std::optional<Action> close();
 
-  // Throws Unjudgeable if it is not known.
+  // These throw Unjudgeable if it is not known.
   [[nodiscard]] Protocol protocol() const;
+  [[nodiscard]] const Subscriptions& subscriptions() const;
 
   bool operator==(const Connection&) const = default;
   friend std::uint64_t hash(const Connection& connection);
@@ -55,13 +57,16 @@ class Connection {
   [[nodiscard]] bool was_refused(const CommandSpec* spec, Args args, const Dialect& dialect,
                                  const Reply& observed) const;
   void follow_introduction(Args args, const Reply* reply, bool surely_ran);
+  void follow_subscription(Args args, bool surely_ran);
+  [[nodiscard]] bool in_subscribed_mode() const;
   Action take_watch(Action::Kind kind);
   [[nodiscard]] int database() const;
 
   std::optional<int> database_ = 0;  // Unknown after a transaction that may or may not have run a SELECT.
-  std::optional<Protocol> protocol_ = Protocol::resp2;  // The same for a HELLO.
-  std::optional<std::string>
-      name_;  // Unknown at first, as a history may leave out how its clients connected.
+  std::optional<Protocol> protocol_ = Protocol::resp2;            // The same for a HELLO.
+  std::optional<Subscriptions> subscriptions_ = Subscriptions();  // And for a SUBSCRIBE.
+  // Unknown at first, as a history may leave out how its clients connected.
+  std::optional<std::string> name_;
   WatchId watch_ = 0;
   std::vector<WatchedKey> watched_;
   bool in_multi_ = false;

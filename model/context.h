@@ -63,11 +63,14 @@ class Context {
   Clock clock;
   Keyspace keys;
   MemoryBudget memory;
-  bool only_counts_keys = false;  // The running script cannot tell the order of a reply to KEYS.
+  bool only_counts_keys = false;         // The running script cannot tell the order of a reply to KEYS.
+  bool is_reply_unused = false;          // The running script drops the reply of its call.
+  bool has_guessed_subscribers = false;  // The running script got a reply that unknown subscribers affect.
   Nondeterminism choose;
 
   Protocol protocol = Protocol::resp2;          // That the caller speaks: the client, or a running script.
   std::optional<std::string_view> client_name;  // As in Action.
+  Subscriptions subscriptions;  // Of the client. Known only to a transaction, or a command that changes them.
   Caller caller = Caller::client;
   std::span<const Command> queue;  // Of the transaction that is running.
 

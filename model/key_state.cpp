@@ -38,7 +38,7 @@ std::uint64_t hash(const KeyState& key_state) {
     result = mix(result, static_cast<std::uint64_t>(key_state.deadline->window.latest_ms));
   }
   for (const WatchId watch : key_state.watchers) result = mix(result, watch + 1);
-  return result;
+  return mix(result, static_cast<std::uint64_t>(key_state.annotation));
 }
 
 std::string describe(const KeyState& key_state) {

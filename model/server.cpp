@@ -45,9 +45,50 @@ class UndoableStore final : public Store {
   std::map<std::pair<int, std::string>, KeyState> before_;
 };
 
+// Collects the messages of one client's action.
+class ConnectionBroker final : public Broker {
+ public:
+  ConnectionBroker(const std::map<Server::ClientId, Connection>& connections, Server::ClientId client)
+      : connections_(&connections), client_(client) {}
+
+  void set_subscriptions(const Subscriptions& subscriptions) override { own_ = subscriptions; }
+  std::int64_t publish(const ChannelMessage& published) override {
+    const auto before = std::ssize(messages_);
+    for (const auto& [client, connection] : *connections_) {
+      for (const ChannelMessage& message : subscriptions_of(client, connection).messages_for(published))
+        messages_.push_back({client, push_of(message), true});
+    }
+    return std::ssize(messages_) - before;
+  }
+  std::vector<Subscriptions> subscribers() override {
+    std::vector<Subscriptions> all;
+    for (const auto& [client, connection] : *connections_)
+      all.push_back(subscriptions_of(client, connection));
+    return all;
+  }
+  [[nodiscard]] bool knows_all_subscribers(std::string_view /*name*/) const override { return true; }
+
+  // It can then serve another try at the action.
+  std::vector<Server::Delivery> take_messages() {
+    own_.reset();
+    return std::exchange(messages_, {});
+  }
+
+ private:
+  [[nodiscard]] const Subscriptions& subscriptions_of(Server::ClientId client,
+                                                      const Connection& connection) const {
+    return client == client_ && own_ ? *own_ : connection.subscriptions();
+  }
+
+  const std::map<Server::ClientId, Connection>* connections_;
+  Server::ClientId client_;
+  std::optional<Subscriptions> own_;  // Its connection learns of a transaction's changes only at the end.
+  std::vector<Server::Delivery> messages_;
+};
+
 // Applies the action along the first path that gives `expected`. If none does, changes nothing.
-std::optional<Reply> apply_as_expected(const Action& action, MemoryStore& store, StepEnvironment environment,
-                                       const Reply& expected) {
+std::optional<Reply> apply_as_expected(const Action& action, MemoryStore& store, ConnectionBroker& broker,
+                                       StepEnvironment environment, const Reply& expected) {
   environment.observed = &expected;
   UndoableStore attempt(store);
   Choices choices;
@@ -55,6 +96,7 @@ std::optional<Reply> apply_as_expected(const Action& action, MemoryStore& store,
     auto reply = apply(action, attempt, choices, environment);
     if (reply && equivalent(*reply, expected)) return reply;
     attempt.undo();
+    broker.take_messages();
   } while (choices.next());
   return std::nullopt;
 }
@@ -94,9 +136,12 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
   if (!action) return reply;
   store_.sweep();
 
+  ConnectionBroker broker(connections_, client);
+  StepEnvironment now = environment();
+  now.broker = &broker;
   std::optional<Reply> outcome;
-  if (expected != nullptr && !reply) outcome = apply_as_expected(*action, store_, environment(), *expected);
-  if (!outcome) outcome = apply(*action, store_, choices, environment());
+  if (expected != nullptr && !reply) outcome = apply_as_expected(*action, store_, broker, now, *expected);
+  if (!outcome) outcome = apply(*action, store_, choices, now);
   if (reply) return reply;
   if (!outcome) {
     const std::int64_t timeout = timeout_ms(command.args()).value_or(0);
@@ -104,6 +149,10 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
     return std::nullopt;
   }
   connection.on_exec_reply(*action, &*outcome);
+  for (Delivery& message : broker.take_messages()) {
+    message.reply = in_protocol(std::move(message.reply), connections_.at(message.client).protocol());
+    deliveries_.push_back(std::move(message));
+  }
   serve_waiters(choices);
   return outcome;
 }

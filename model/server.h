@@ -21,6 +21,7 @@ class Server {
   struct Delivery {
     ClientId client = 0;
     Reply reply;
+    bool is_push = false;  // It is a message, and no reply.
     bool operator==(const Delivery&) const = default;
   };
 
@@ -34,11 +35,13 @@ class Server {
   // The same along one path of `choices`, for visiting every outcome on copies of the server.
   std::optional<Reply> execute(ClientId client, const Command& command, Choices& choices);
 
-  // The replies to blocked clients that were served or timed out since the last call, oldest first.
+  // The messages, and the replies to blocked clients that were served or timed out, since the last call,
+  // oldest first. What a client publishes to itself follows the reply of its command.
   std::vector<Delivery> take_deliveries();
   [[nodiscard]] bool is_blocked(ClientId client) const;
 
-  // Drops the client's queue, watch and wait. Its number may then be used for a new connection.
+  // Drops the client's queue, watch, wait and subscriptions. Its number may then be used for a new
+  // connection.
   void disconnect(ClientId client);
 
   // The clock stands still until it is moved, and never moves back. Times out the waits that are due.

@@ -59,6 +59,7 @@ std::optional<Reply> apply(const Action& action, Store& store, Choices& choices,
   Context context(store, choices, environment, action.database);
   context.protocol = action.protocol;
   context.client_name = action.client_name;
+  context.subscriptions = action.subscriptions;
   switch (action.kind) {
     case Action::Kind::watch:
       for (const WatchedKey& key : action.watched) context.keys.watch(key_of(key), action.watch);

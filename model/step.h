@@ -1,8 +1,8 @@
 // The model is the specification of Redis. A Connection (connection.h) turns each command into a reply or an
 // atomic Action, and apply() runs an Action on a Store and gives its reply. Server (server.h) joins the two.
 //
-// The model touches nothing but the Store that it is given: it has no locks, clocks, I/O or randomness. It
-// depends on protocol/ and lua/ only, and shares no command logic with the engine in impl/.
+// The model touches nothing but the Store and the Broker that it is given: it has no locks, clocks, I/O or
+// randomness. It depends on protocol/ and lua/ only, and shares no command logic with the engine in impl/.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "model/action.h"
+#include "model/broker.h"
 #include "model/choices.h"
 #include "model/nondeterminism/recorded_reply.h"
 #include "model/store.h"
@@ -39,6 +40,7 @@ struct StepEnvironment {
   std::optional<std::int64_t> clock_reading_us;
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
+  Broker* broker = nullptr;  // Without one, nothing is known of subscribers.
   // Where Redis is free, the model takes the choice that this reply shows, if it is allowed.
   RecordedReply observed;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.

@@ -14,6 +14,9 @@ class Folder {
   Folder(const History& history, const Dialect& dialect, const Settings& settings)
       : history_(history), dialect_(dialect), settings_(settings) {
     folded_.steps.reserve(history.operations.size());
+    for (const Event& event : history.events) {
+      if (event.kind == Event::Kind::gap) gap_ns_ = std::min(gap_ns_, event.time_ns);
+    }
   }
 
   Folded run() && {
@@ -26,6 +29,7 @@ class Folder {
         clients_.push_back({model::Connection(static_cast<std::uint32_t>(clients_.size())), {}, {}});
       }
       auto& client = clients_[number];
+      if (operation.is_push && client.abandoned) continue;
       // Its next command may have run although this one was refused.
       if (client.unanswered != nullptr) std::exchange(client.unanswered, nullptr)->may_be_discarded = true;
       if (client.abandoned) {
@@ -34,7 +38,7 @@ class Folder {
         continue;
       }
       try {
-        receive(client, index);
+        operation.is_push ? receive_push(client, index) : receive(client, index);
       } catch (model::Unjudgeable& unjudgeable) {
         add(index, FoldedStep::Role::unjudgeable, folded_.reasons, std::move(unjudgeable.reason));
         client.abandoned = folded_.steps.back().detail;
@@ -42,6 +46,7 @@ class Folder {
     }
     for (auto& client : clients_) drop_watch(client);
     std::erase_if(folded_.steps, [](const FoldedStep& step) { return step.operation == dropped; });
+    add_subscribers();
     return std::move(folded_);
   }
 
@@ -51,6 +56,8 @@ class Folder {
     std::vector<std::size_t> watch_steps;
     std::optional<std::uint32_t> abandoned;  // The reason, once the model cannot follow it.
     model::Action* unanswered = nullptr;     // Its latest command or transaction, if that got no reply.
+    std::optional<SubscriberReader> subscriber;
+    bool changed_protocol_in_exec = false;  // With its latest command.
   };
   static constexpr OperationIndex dropped = ~OperationIndex{0};
 
@@ -62,12 +69,17 @@ class Folder {
         may_be_extension(operation.command[0]))
       throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
     auto [reply, action] = client.connection.receive(operation.command, dialect_, observed, settings_);
+    const bool resets = reply == Reply(Status{"RESET"});
+    const bool is_among_messages = follow_subscriptions(client, index, reply ? nullptr : &*action, resets);
+    if (is_among_messages && (reply || action->kind == model::Action::Kind::watch))
+      folded_.steps.push_back({.operation = index, .role = FoldedStep::Role::turn});
     if (reply) {
       if (action) drop_watch(client);
       return check(index, std::move(*reply));
     }
     using Kind = model::Action::Kind;
-    if (action->kind == Kind::command && action->database == 0 && !action->client_name && !operation.lost) {
+    if (action->kind == Kind::command && action->database == 0 && !action->client_name &&
+        action->subscriptions.empty() && !operation.lost) {
       folded_.steps.push_back({.operation = index, .protocol = action->protocol});
       return;
     }
@@ -85,6 +97,58 @@ class Folder {
     add(index, FoldedStep::Role::action, folded_.actions, std::move(*action));
     if (operation.lost && folded_.actions.back().kind != Kind::watch)
       client.unanswered = &folded_.actions.back();
+  }
+
+  SubscriberReader& subscriber_of(Client& client, const Operation& operation) {
+    return client.subscriber ? *client.subscriber
+                             : client.subscriber.emplace(history_, operation.client, gap_ns_);
+  }
+
+  // True if messages may have come just before or after its reply.
+  bool follow_subscriptions(Client& client, OperationIndex index, const model::Action* action, bool resets) {
+    const auto& operation = history_.operations[index];
+    std::vector<model::SubscriptionChange> changes;
+    client.changed_protocol_in_exec = false;
+    const auto add = [&](const Command& command, const Reply* reply) {
+      const auto change = model::parse_subscription_change(command.args());
+      if (change && (reply == nullptr || !reply->is<Error>())) changes.push_back(*change);
+      client.changed_protocol_in_exec |= !action->queue.empty() && is_word(command[0], "HELLO");
+    };
+    if (action != nullptr) for_each_sent_command(*action, observed_reply(operation), add);
+    if (!changes.empty() && history_.header.version == 1)
+      throw model::Unjudgeable{"a file of version 1 has no messages of subscriptions"};
+    return (client.subscriber || !changes.empty()) &&
+           subscriber_of(client, operation).add_command(index, changes, resets);
+  }
+
+  void receive_push(Client& client, OperationIndex index) {
+    const auto& push = history_.operations[index];
+    if (!subscriber_of(client, push).add_push(index) || !push.reply || client.changed_protocol_in_exec)
+      return;
+    if (const auto message = model::message_in(*push.reply))
+      check(index, in_protocol(model::push_of(*message), client.connection.protocol()));
+  }
+
+  void add_subscribers() {
+    const auto first = std::ssize(folded_.steps);
+    for (auto& client : clients_) {
+      if (!client.subscriber) continue;
+      const Subscriber& subscriber = folded_.subscribers.emplace_back(std::move(*client.subscriber).finish());
+      for (std::uint32_t before = 0; const ReceivedMessage& message : subscriber.messages)
+        folded_.steps.push_back({message.push, before++, FoldedStep::Role::message});
+    }
+    std::stable_sort(folded_.steps.begin() + first, folded_.steps.end(),
+                     [&](const auto& left, const auto& right) {
+                       return history_.operations[left.operation].return_ns <
+                              history_.operations[right.operation].return_ns;
+                     });
+    // Where others may subscribe too, no count can show whether a connection has left.
+    if (!history_.header.no_other_subscribers) return;
+    for (std::uint32_t before = 0; const Subscriber& subscriber : folded_.subscribers) {
+      if (!subscriber.may_stay_subscribed) continue;
+      const auto last = std::ranges::find(subscriber.commands, true, &SubscriberCommand::is_last);
+      folded_.steps.push_back({last->operation, before++, FoldedStep::Role::leaving});
+    }
   }
 
   void check(OperationIndex index, Reply right) {
@@ -108,6 +172,7 @@ class Folder {
   const History& history_;
   const Dialect& dialect_;
   const Settings& settings_;
+  std::int64_t gap_ns_ = never_ns;  // The first.
   std::vector<Client> clients_;
   Folded folded_;
 };

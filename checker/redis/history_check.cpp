@@ -35,6 +35,7 @@ RedisVerdict judge(const CheckInput& input, Plan& plan, checker::Options options
   const auto* surveying = plan.surveying_step(violation.culprit);
   RedisViolation failed{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
                         violation.on_one_cell, surveying != nullptr ? surveying->fault : std::nullopt};
+  failed.message_fault = problem.message_fault(violation);
   for (const auto step : violation.evidence) failed.evidence.push_back(problem.operation_of(step));
   return failed;
 }
@@ -170,6 +171,7 @@ RedisVerdict check_one_server(const History& history, const CheckOptions& option
   auto folded = fold(history, dialect, assumed);
   const ServerProfile profile = reading.get();
   if (profile.settings != assumed) folded = fold(history, dialect, profile.settings);
+  if (!options.judges_messages) folded.forget_subscribers();
   const CheckInput input{history,
                          folded,
                          dialect,

@@ -20,10 +20,18 @@ struct CheckOptions {
   checker::Options search;
   const Dialect* dialect = nullptr;   // Null: the one that the history's header selects.
   CheckProgress* progress = nullptr;  // Unless null, it is kept up to date. See check_progress.h.
+  bool judges_messages = true;        // If not, any messages and any counts of subscribers will do.
 };
 
 // An index into History::operations.
 using OperationIndex = std::uint32_t;
+
+// A subscriber did not get what the model sends it.
+struct MessageFault {
+  std::uint32_t client = 0;
+  std::optional<Reply> due;    // The message that should have come next, if any.
+  OperationIndex instead = 0;  // The message or the reply that it got.
+};
 
 // Orders, here and in a checker::Linearizable, list the operations that reach the keyspace. An EXEC stands
 // for its whole transaction.
@@ -34,8 +42,9 @@ struct RedisViolation {
   // In a history too hard to search whole, the violation may be shown on one key alone. The culprit and the
   // order then speak of that key only.
   bool on_one_key = false;
-  std::optional<SurveyFault> survey_fault;  // If the times alone refute the culprit's KEYS, SCAN or DBSIZE.
-  std::vector<OperationIndex> evidence;     // A few others that the proof rests on, if it can name them.
+  std::optional<SurveyFault> survey_fault;    // If the times alone refute the culprit's KEYS, SCAN or DBSIZE.
+  std::vector<OperationIndex> evidence;       // A few others that the proof rests on, if it can name them.
+  std::optional<MessageFault> message_fault;  // If the culprit meets one at the end of the order.
 };
 using RedisVerdict = std::variant<checker::Linearizable, RedisViolation, checker::Undecided>;
 

@@ -4,6 +4,7 @@
 #include <future>
 #include <limits>
 
+#include "checker/redis/channels/channel_plan.h"
 #include "checker/redis/prefetch.h"
 #include "protocol/command_table.h"
 
@@ -83,6 +84,7 @@ class Planner {
   Plan finish() && {
     add_restarts();
     add_timed_out_waiters();
+    plan_channels(history_, folded_, scripts_, plan_);
     uses_.resize(cells_.size());
     spread_deadlines();
     finish_accesses();
@@ -105,12 +107,23 @@ class Planner {
         PlannedStep{folded, static_cast<std::uint32_t>(plan_.accesses.size()), kind, false, eager});
   }
 
+  // All messages are one more client, and so is each connection's leaving. Their own clients' orders would
+  // say too much: a message may come before the reply of the very command that publishes it.
+  [[nodiscard]] checker::Span span_of(const FoldedStep& step, const Operation& operation) const {
+    const auto clients = static_cast<std::uint32_t>(history_.clients.size());
+    if (step.role == FoldedStep::Role::message) return {operation.return_ns, operation.return_ns, clients};
+    if (step.role == FoldedStep::Role::leaving)
+      return {operation.call_ns, checker::never, clients + 1 + step.detail, true};
+    return {operation.call_ns, operation.return_ns, operation.client, operation.lost};
+  }
+
   void add_step(std::uint32_t index) {
     prefetch_after(history_, folded_, index);
     const auto& step = folded_.steps[index];
     const auto& operation = history_.operations[step.operation];
-    const checker::Span span{operation.call_ns, operation.return_ns, operation.client, operation.lost};
-    client_count_ = std::max(client_count_, operation.client + 1);
+    const checker::Span span = span_of(step, operation);
+    client_count_ = std::max(client_count_, span.client + 1);
+    if (step.is_of_subscriber()) return static_cast<void>(open(index, PlannedStep::Kind::whole, span, true));
     if (step.role == FoldedStep::Role::wrong || step.role == FoldedStep::Role::unjudgeable) {
       open(index, PlannedStep::Kind::whole, span).everything = step.role == FoldedStep::Role::unjudgeable;
       plan_.traits.writes_unnamed_keys |= step.role == FoldedStep::Role::unjudgeable;
@@ -233,6 +246,7 @@ class Planner {
     for (std::size_t i = 0; i < reached.size(); ++i) {
       for (const auto mover : movers_of[reached[i]]) {
         for (const auto& access : plan_.footprint(mover).accesses) {
+          if (plan_.subscribers.has(access.cell)) continue;
           if ((uses_[access.cell] & may_expire) == 0) reached.push_back(access.cell);
           uses_[access.cell] |= may_expire;
         }

@@ -58,6 +58,16 @@ struct SurveyingStep {
   }
 };
 
+// One cell for each of Folded::subscribers, in order.
+struct SubscriberCells {
+  checker::Cell first = 0;
+  checker::Cell count = 0;
+  // A step that is called later may count subscribers that the plan does not follow.
+  std::int64_t counts_exact_until_ns = 0;
+
+  [[nodiscard]] bool has(checker::Cell cell) const { return cell >= first && cell - first < count; }
+};
+
 class PresenceIndex;
 
 // What is true of at least one step of the plan.
@@ -87,6 +97,7 @@ struct Plan {
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   PlanTraits traits;
   TimedOutWaiters waiters;
+  SubscriberCells subscribers;
   std::vector<SurveyingStep> surveying;           // By id.
   std::shared_ptr<const PresenceIndex> presence;  // May be null.
 

@@ -32,7 +32,7 @@ inline void prefetch_after(const History& history, const Folded& folded, std::si
   constexpr std::size_t lead = 6;
   if (index + (3 * lead) >= folded.steps.size()) return;
   const auto action_of = [&](const FoldedStep& step) {
-    const bool has_action = step.detail != FoldedStep::none && step.role <= FoldedStep::Role::aborted_watch;
+    const bool has_action = step.detail != FoldedStep::none && step.has_action();
     return has_action ? &folded.actions[step.detail] : nullptr;
   };
   const auto& far = folded.steps[index + (3 * lead)];

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "checker/core/budget.h"
+#include "checker/redis/channels/channel_plan.h"
 #include "checker/redis/check_progress.h"
 #include "checker/redis/collections/collections.h"
 #include "checker/redis/prefetch.h"
@@ -84,6 +85,11 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
     return;
   if (folded.role == FoldedStep::Role::unjudgeable)
     return note_incompleteness(id, input_.folded.reasons[folded.detail]);
+  if (folded.is_of_subscriber()) {
+    begin_step(id, state, nullptr, true);
+    if (flush_if_fitting(true)) state.accept();
+    return;
+  }
   if (planned.kind == PlannedStep::Kind::wake) {
     const auto served = plan_.accesses[planned.first_access].cell;
     if (state.read(served) != 0) {
@@ -154,8 +160,7 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
     if (trial_ && !trial_->wrong_reply) trial_->wrong_reply = std::move(reply);
     return;
   }
-  if (!store_.keeps_to_waiters()) return;
-  store_.flush();
+  if (!flush_if_fitting(reply.has_value())) return;
   if (!reply) waited_.insert(id);
   if (reply && planned.kind == PlannedStep::Kind::attempt) {
     waited_.erase(id);
@@ -164,11 +169,19 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
   state.accept();
 }
 
+bool RedisProblem::flush_if_fitting(bool has_replied) {
+  const bool has_broker = environment_.broker != nullptr;
+  if (!store_.keeps_to_waiters() || (has_broker && !broker_.finish(has_replied))) return false;
+  store_.flush();
+  if (has_broker) broker_.flush();
+  return true;
+}
+
 std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::Cells& state,
                                              model::Choices& choices, const Reply* observed) {
   const auto& planned = plan_.steps[id];
   const auto& folded = input_.folded.steps[planned.folded];
-  begin_step(id, state, observed);
+  begin_step(id, state, observed, true);
   if (planned.ends_wait())
     return model::resume(input_.folded.action(folded, input_.history, buffer_), store_, choices,
                          environment_);
@@ -183,6 +196,7 @@ const KeyProjection* RedisProblem::projection_on(checker::OperationId id, checke
   const auto& planned = plan_.steps[id];
   if (planned.kind != PlannedStep::Kind::whole || planned.everything || planned.is_surveying) return nullptr;
   const auto& folded = input_.folded.steps[planned.folded];
+  if (!folded.has_action()) return nullptr;
   const auto* observed = observed_reply(input_.history.operations[folded.operation]);
   const auto [projections, is_new] = projections_.try_emplace(id);
   if (is_new)
@@ -202,6 +216,7 @@ std::optional<checker::ValueId> RedisProblem::value_after(checker::OperationId i
 checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell cell, checker::ValueId value) {
   const auto& planned = plan_.steps[id];
   if (planned.everything) return {};
+  if (plan_.subscribers.has(cell)) return step_on_subscriber(id, cell, value);
   if (planned.is_surveying) return survey_on(*plan_.surveying_step(id), cell, value);
   const auto accesses = plan_.footprint(id).accesses;
   const bool alone = accesses.size() == 1 && accesses[0].cell == cell;
@@ -235,6 +250,46 @@ checker::CellStep RedisProblem::step_on(checker::OperationId id, checker::Cell c
       accesses, [&](const auto& access) { return access.cell == cell && access.overwrites; });
   using Kind = checker::CellStep::Kind;
   return {alone || observed != nullptr || overwrites ? Kind::leaves : Kind::may_leave, state.after()};
+}
+
+// What the step publishes and subscribes to shows in its commands, unless a script does so.
+checker::CellStep RedisProblem::step_on_subscriber(checker::OperationId id, checker::Cell cell,
+                                                   checker::ValueId value) {
+  using Kind = checker::CellStep::Kind;
+  const auto& folded = input_.folded.steps[plan_.steps[id].folded];
+  const Operation& operation = input_.history.operations[folded.operation];
+  if (plan_.steps[id].kind != PlannedStep::Kind::whole) {
+    // A blocking command can change its own cell only by being its connection's last.
+    const SubscriberCommand* command =
+        input_.folded.subscriber_of(operation.client)->command_at(folded.operation);
+    return command->is_last ? checker::CellStep() : checker::CellStep{Kind::leaves, value};
+  }
+  LoneCell state(cell, value);
+  broker_.begin(state, id, cell);
+  bool is_known = true;
+  bool counts_too_few = false;
+  if (folded.has_action()) {
+    const model::Action& action = input_.folded.action(folded, input_.history, buffer_);
+    model::Subscriptions subscriptions = action.subscriptions;
+    const auto follow = [&](const CommandSpec& spec, Args args, const Reply* reply) {
+      is_known &= !script_may_use_channels(spec, args, reply, input_.scripts) &&
+                  (reply != nullptr || spec.name != "SSUBSCRIBE");
+      if (reply != nullptr && reply->is<Error>()) return;
+      if (const auto change = model::parse_subscription_change(args)) {
+        subscriptions.follow(*change);
+        broker_.set_subscriptions(subscriptions);
+      } else if (spec.has(CommandSpec::publishes)) {
+        const std::int64_t count = broker_.publish(model::message_sent_by(args));
+        counts_too_few |= reply != nullptr && reply->is<Integer>() && reply->as<Integer>()->value < count;
+      }
+    };
+    for_each_command_run(action, observed_reply(operation), follow);
+    is_known &= operation.reply || (action.watched.empty() && !action.may_be_discarded);
+  }
+  if (!is_known) return {};
+  if (counts_too_few || !broker_.finish(true)) return {Kind::impossible};
+  broker_.flush();
+  return {Kind::leaves, state.after()};
 }
 
 checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Cell cell,
@@ -298,12 +353,16 @@ std::shared_ptr<checker::CellContents> RedisProblem::contents(const checker::Sch
       collections::ScriptProbe(input_.scripts, environment_of(input_)), budget);
 }
 
-void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed) {
+void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed,
+                              bool is_whole) {
   // A wait starts with the attempt before it.
   environment_.call_ns = plan_.spans[plan_.steps[id].ends_wait() ? id - 1 : id].call;
   environment_.return_ns = std::min(plan_.spans[id].end, input_.folded.end_ns);
   environment_.observed = observed;
   if (!input_.clock_readings_us.empty()) environment_.clock_reading_us = input_.clock_readings_us[id];
+  environment_.broker =
+      is_whole && input_.follows_subscribers && input_.folded.judges_messages ? &broker_ : nullptr;
+  if (environment_.broker != nullptr) broker_.begin(state, id);
   store_.begin(state, id);
   if (observed == nullptr && observed_reply(input_.history.operations[operation_of(id)]) != nullptr)
     store_.list_everything();
@@ -337,7 +396,8 @@ std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker:
     const bool took_effect = kind == PlannedStep::Kind::attempt ? !waited_.contains(id)
                              : plan_.steps[id].ends_wait()      ? waited_.contains(id - 1)
                                                                 : kind == PlannedStep::Kind::whole;
-    if (took_effect) operations.push_back(operation_of(id));
+    if (took_effect && !input_.folded.steps[plan_.steps[id].folded].is_of_subscriber())
+      operations.push_back(operation_of(id));
   }
   return operations;
 }
@@ -345,7 +405,7 @@ std::vector<OperationIndex> RedisProblem::operations_of(std::span<const checker:
 std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& violation) {
   const auto& folded = input_.folded.steps[plan_.steps[violation.culprit].folded];
   if (folded.role == FoldedStep::Role::wrong) return {input_.folded.right_replies[folded.detail]};
-  if (violation.on_one_cell && violation.state.empty()) return {};
+  if (folded.is_of_subscriber() || (violation.on_one_cell && violation.state.empty())) return {};
   FixedState state(violation.state);
   model::Choices choices;
   std::vector<Reply> replies;
@@ -364,6 +424,47 @@ std::vector<Reply> RedisProblem::allowed_replies(const checker::Violation& viola
     return replies;
   }
   return replies;
+}
+
+std::optional<MessageFault> RedisProblem::message_fault(const checker::Violation& violation) {
+  const checker::OperationId id = violation.culprit;
+  const auto& folded = input_.folded.steps[plan_.steps[id].folded];
+  if (plan_.subscribers.count == 0 || folded.role == FoldedStep::Role::wrong) return std::nullopt;
+  if (violation.on_one_cell) return message_fault_on_one_cell(violation);
+  FixedState state(violation.state);
+  model::Choices choices;
+  bool has_replied = true;
+  try {
+    if (folded.has_action()) {
+      has_replied = run_model(id, state, choices, observed_reply(input_.history.operations[folded.operation]))
+                        .has_value();
+    } else {
+      begin_step(id, state, nullptr, true);
+    }
+  } catch (const model::Unjudgeable&) {
+    return std::nullopt;
+  }
+  broker_.finish(has_replied);
+  return broker_.fault();
+}
+
+// The order is that of one cell, which may be any subscriber's that the culprit reaches.
+std::optional<MessageFault> RedisProblem::message_fault_on_one_cell(const checker::Violation& violation) {
+  using Kind = checker::CellStep::Kind;
+  for (const checker::Access& access : plan_.footprint(violation.culprit).accesses) {
+    if (!plan_.subscribers.has(access.cell)) continue;
+    checker::CellStep last{Kind::leaves, 0};
+    for (const checker::OperationId id : violation.prefix) {
+      const bool uses_cell =
+          std::ranges::count(plan_.footprint(id).accesses, access.cell, &checker::Access::cell) > 0;
+      if (last.kind == Kind::leaves)
+        last = uses_cell ? step_on(id, access.cell, last.value) : checker::CellStep();
+    }
+    if (last.kind == Kind::leaves &&
+        step_on(violation.culprit, access.cell, last.value).kind == Kind::impossible)
+      return broker_.fault();
+  }
+  return std::nullopt;
 }
 
 }  // namespace redlin

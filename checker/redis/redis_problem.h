@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "checker/redis/cell_store.h"
+#include "checker/redis/channels/cell_broker.h"
 #include "checker/redis/key_projections.h"
 #include "checker/redis/plan.h"
 #include "checker/redis/server_profile.h"
@@ -32,6 +33,7 @@ struct CheckInput {
   std::span<const std::int64_t> clock_readings_us;
   std::span<const checker::Span> narrowed_spans;
   bool clock_readings_are_unseen = false;
+  bool follows_subscribers = true;
 };
 
 // The reason of an undecided verdict.
@@ -83,8 +85,13 @@ class RedisProblem final : public checker::Problem {
   [[nodiscard]] OperationIndex operation_of(checker::OperationId id) const;
   [[nodiscard]] std::vector<OperationIndex> operations_of(std::span<const checker::OperationId> order) const;
   std::vector<Reply> allowed_replies(const checker::Violation& violation);
+  std::optional<MessageFault> message_fault(const checker::Violation& violation);
 
  private:
+  checker::CellStep step_on_subscriber(checker::OperationId id, checker::Cell cell, checker::ValueId value);
+  std::optional<MessageFault> message_fault_on_one_cell(const checker::Violation& violation);
+  // Ends a run. False, and nothing is written, if it does not fit the waiters or the subscribers.
+  bool flush_if_fitting(bool has_replied);
   const KeyProjection* projection_on(checker::OperationId id, checker::Cell cell);
   checker::CellStep survey_on(const SurveyingStep& step, checker::Cell cell, checker::ValueId value);
   checker::CellStep lone_survey_on(checker::OperationId id, const model::Action& action,
@@ -94,7 +101,9 @@ class RedisProblem final : public checker::Problem {
   void follow_path(checker::OperationId id, checker::Cells& state, model::Choices& choices);
   std::optional<Reply> run_model(checker::OperationId id, checker::Cells& state, model::Choices& choices,
                                  const Reply* observed);
-  void begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed);
+  // Only the whole of a step reaches subscribers, and not its part on one key.
+  void begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed,
+                  bool is_whole = false);
   void note_incompleteness(checker::OperationId id, const std::string& reason);
 
   const CheckInput& input_;
@@ -102,6 +111,7 @@ class RedisProblem final : public checker::Problem {
   KeyCells cells_{&plan_.cells};
   KeyStatePool key_states_{input_.memory_bytes};
   CellStore store_{plan_, cells_, key_states_, input_.scripts};
+  CellBroker broker_{input_.history, input_.folded, plan_, key_states_};
   model::StepEnvironment environment_;
   model::Action buffer_;
   WorkMeter work_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checker/redis/channels/channel_plan.h"
 #include "checker/redis/footprint.h"
 #include "checker/redis/key_cells.h"
 #include "protocol/command_arguments.h"
@@ -21,7 +22,7 @@ class UncertaintyFinder {
 
   UncertainSteps run() && {
     for_each_step([&](const model::Action& action, const Reply* reply) {
-      for_each_command(action, reply, [&](const CommandSpec& spec, Args args, const Reply* own_reply) {
+      for_each_command_run(action, reply, [&](const CommandSpec& spec, Args args, const Reply* own_reply) {
         if (spec.name.starts_with("EVAL") || spec.name.starts_with("FCALL"))
           add_script(spec, args, own_reply);
       });
@@ -34,6 +35,7 @@ class UncertaintyFinder {
     for (std::size_t step = 0; step < reads_clock_.size(); ++step)
       found_.needs_clock[step] =
           found_.needs_clock[step] || (reads_clock_[step] && found_.is_uncertain[step]);
+    if (!folded_.subscribers.empty()) find_uncertain_messages();
     return std::move(found_);
   }
 
@@ -51,23 +53,9 @@ class UncertaintyFinder {
     model::Action buffer;
     for (step_ = 0; step_ < folded_.steps.size(); ++step_) {
       const FoldedStep& step = folded_.steps[step_];
-      if (step.role != FoldedStep::Role::wrong && step.role != FoldedStep::Role::unjudgeable)
+      if (step.has_action())
         visit(folded_.action(step, history_, buffer), observed_reply(history_.operations[step.operation]));
     }
-  }
-
-  template <class Visit>
-  static void for_each_command(const model::Action& action, const Reply* reply, Visit visit) {
-    const auto visit_valid = [&](Args args, const Reply* own_reply) {
-      const CommandSpec* spec = find_command(args);
-      if (spec != nullptr && spec->accepts_count(args.size())) visit(*spec, args, own_reply);
-    };
-    if (action.kind == model::Action::Kind::command) return visit_valid(action.command.args(), reply);
-    const auto* replies = reply != nullptr ? reply->as<Array>() : nullptr;
-    if (reply != nullptr && replies == nullptr) return;
-    for (std::size_t i = 0; i < action.queue.size(); ++i)
-      visit_valid(action.queue[i].args(),
-                  replies != nullptr && i < replies->size() ? &(*replies)[i] : nullptr);
   }
 
   // Keys of one name count as one, whatever their database, so SELECT and SWAPDB need no care.
@@ -106,6 +94,18 @@ class UncertaintyFinder {
     }
   }
 
+  void find_uncertain_messages() {
+    for_each_step([&](const model::Action& action, const Reply* reply) {
+      if (!found_.is_uncertain[step_]) return;
+      found_.spoils_messages |=
+          folded_.subscriber_of(history_.operations[folded_.steps[step_].operation].client) != nullptr;
+      for_each_command_run(action, reply, [&](const CommandSpec& spec, Args args, const Reply* own_reply) {
+        found_.spoils_messages |=
+            spec.family == Family::pubsub || script_may_use_channels(spec, args, own_reply, scripts_);
+      });
+    });
+  }
+
   void find_readers_of_stamps() {
     const auto mark = [&](StepIndex step) { found_.is_uncertain[step] = found_.needs_clock[step] = true; };
     for (const ScriptRead& read : script_reads_) {
@@ -116,7 +116,7 @@ class UncertaintyFinder {
       for (const model::WatchedKey& key : action.watched) {
         if (!stamps_in(number_of({0, key.name})).empty()) mark(step_);
       }
-      for_each_command(action, reply, [&](const CommandSpec& spec, Args args, const Reply* /*reply*/) {
+      for_each_command_run(action, reply, [&](const CommandSpec& spec, Args args, const Reply* /*reply*/) {
         if (spec.family != Family::script && sees_stamp(spec, args)) mark(step_);
       });
     });
@@ -205,6 +205,7 @@ Folded certain_part(const Folded& folded, const UncertainSteps& steps) {
   for (std::size_t index = 0; index < folded.steps.size(); ++index) {
     if (!steps.is_uncertain[index]) part.steps.push_back(folded.steps[index]);
   }
+  if (steps.spoils_messages) part.forget_subscribers();
   return part;
 }
 

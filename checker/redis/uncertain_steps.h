@@ -12,12 +12,13 @@
 
 namespace redlin {
 
-// Both are indexed like Folded::steps.
+// Both vectors are indexed like Folded::steps.
 struct UncertainSteps {
   std::vector<bool> is_uncertain;
   // It is uncertain, and reads the clock or a stored reading of it. A certain script may store its reading,
   // but no certain step ever looks at that.
   std::vector<bool> needs_clock;
+  bool spoils_messages = false;  // An uncertain step may publish, or is a subscriber's.
 };
 
 UncertainSteps find_uncertain_steps(const History& history, const Folded& folded, ScriptIndex& scripts);

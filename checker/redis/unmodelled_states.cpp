@@ -68,7 +68,8 @@ class UnmodelledStateFinder {
       if (!client.unanswered.empty())
         return fmt::format("the {} before it got no reply, and may have been refused", client.unanswered);
       if (spec->name == "SELECT" || spec->name == "HELLO" || spec->name == "CLIENT SETNAME" ||
-          role == TransactionRole::watch || (role == TransactionRole::multi && denies_multi()))
+          role == TransactionRole::watch || spec->has(CommandSpec::changes_subscriptions) ||
+          (role == TransactionRole::multi && denies_multi()))
         client.unanswered = spec->name;
     }
     const bool is_script = spec->has(CommandSpec::runs_script);

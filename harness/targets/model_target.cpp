@@ -22,7 +22,7 @@ class ModelTransportFactory final : public TransportFactory {
   void catch_up(Scheduler& scheduler) {
     server.advance_to(scheduler.now_ns());
     for (auto& delivery : server.take_deliveries())
-      inboxes[delivery.client].push_back({std::move(delivery.reply), delivery.reply.type == ReplyType::push});
+      inboxes[delivery.client].push_back({std::move(delivery.reply), delivery.is_push});
   }
 
   model::Server server;

@@ -5,7 +5,11 @@
 namespace redlin::model {
 namespace {
 
-Reply ping_command(Context& /*context*/, Args args) { return ping(args); }
+Reply ping_command(Context& context, Args args) {
+  return ping(args, context.caller != Caller::script && context.protocol == Protocol::resp2 &&
+                        !context.subscriptions.empty());
+}
+
 Reply echo(Context& /*context*/, Args args) { return bulk(args[1]); }
 
 // Inside MULTI, where it comes too late to matter.
@@ -137,8 +141,9 @@ Reply wait_for_files(Context& context, Args args) {
 
 }  // namespace
 
-Reply ping(Args args) {
+Reply ping(Args args, bool in_subscribed_mode) {
   if (args.size() > 2) return errors::wrong_count;
+  if (in_subscribed_mode) return Array{bulk("pong"), bulk(args.size() == 2 ? args[1] : "")};
   return args.size() == 2 ? bulk(args[1]) : Status{"PONG"};
 }
 

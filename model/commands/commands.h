@@ -40,6 +40,7 @@ Definitions sort_commands();
 Definitions script_commands();
 Definitions function_commands();
 Definitions server_commands();
+Definitions channel_commands();
 Definitions client_commands();
 Definitions key_detail_commands();
 Definitions field_expiry_commands();
@@ -59,7 +60,7 @@ Reply run_command(Context& context, const CommandSpec& spec, Args args);
 std::optional<std::int64_t> timeout_ms(Args args);
 
 // It needs no keyspace, so a connection can answer it by itself.
-Reply ping(Args args);
+Reply ping(Args args, bool in_subscribed_mode);
 
 // None if the server has no such database. Where the settings do not say, `is_refused` decides.
 std::optional<int> find_database(std::string_view text, const Settings& settings,

@@ -7,26 +7,31 @@ namespace {
 
 class ModelHost final : public ScriptHost {
  public:
-  ModelHost(Context& context, const ScriptFeatures& features, const ScriptFlags* flags)
-      : context_(&context), features_(features), flags_(flags) {}
+  ModelHost(Context& context, const ScriptFeatures& features, const ScriptFootprint& proved,
+            const ScriptFlags* flags)
+      : context_(&context), features_(features), proved_(&proved), flags_(flags) {}
 
   Reply call(const CommandSpec* spec, Args args, Protocol protocol) override {
     if (spec == nullptr)
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
     if (const Error* refusal = context_->choose.refusal_of_call(*spec, flags_, has_written_)) return *refusal;
     has_written_ |= spec->has(CommandSpec::writes);
-    // PUBLISH offers only a few counts of subscribers. Another count might have led to another write.
-    if (published_ && spec->has(CommandSpec::writes)) {
+    // Only a few counts of unknown subscribers are offered. Another count might have led to another write.
+    if (context_->has_guessed_subscribers &&
+        (spec->has(CommandSpec::writes) ||
+         (spec->has(CommandSpec::publishes) && context_->environment.broker != nullptr)))
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
-    }
-    published_ |= spec->has(CommandSpec::publishes);
-    if (published_ && features_.uses_subscriber_count && !context_->environment.reply_is_used)
-      undetermined("the number of subscribers");
+    const bool uses_channels = spec->family == Family::pubsub;
+    context_->is_reply_unused = uses_channels && proved_->use_of_reply(args[0]) == ReplyUse::ignored;
     if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
     context_->protocol = protocol;
     // From here on the reply counts against the script's own memory.
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
+    if (uses_channels && context_->has_guessed_subscribers && !context_->environment.reply_is_used &&
+        (spec->has(CommandSpec::publishes) ? features_.uses_subscriber_count
+                                           : proved_->use_of_reply(args[0]) == ReplyUse::examined))
+      undetermined("the number of subscribers");
     if (features_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
       undetermined("the wording of an error");
     return in_protocol(std::move(reply), protocol);
@@ -48,9 +53,9 @@ class ModelHost final : public ScriptHost {
  private:
   Context* context_;
   ScriptFeatures features_;
+  const ScriptFootprint* proved_;
   const ScriptFlags* flags_;
   bool has_written_ = false;
-  bool published_ = false;
   bool last_choice_ = true;
 };
 
@@ -71,14 +76,15 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args) {
                     .collates_by_bytes = context.environment.settings->collates_by_bytes == true};
 }
 
-Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFlags* flags,
-                 const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run) {
+Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFootprint& proved,
+                 const ScriptFlags* flags, const Invocation& invocation,
+                 const std::function<Reply(ScriptHost&)>& run) {
   if (const Error* refusal = context.choose.refusal_of_script(flags)) return *refusal;
   const int database = context.keys.database();
   const Protocol protocol = context.protocol;
   const Caller caller = std::exchange(context.caller, Caller::script);
   context.only_counts_keys = features.only_counts_keys;
-  ModelHost host(context, features, flags);
+  ModelHost host(context, features, proved, flags);
   const bool may_not_write = invocation.read_only || (flags != nullptr && flags->no_writes);
   if (may_not_write && context.choose.lasting_refusal() != nullptr &&
       context.holds(quirk::refuses_forbidden_write))
@@ -92,7 +98,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
   context.caller = caller;
   context.protocol = protocol;
-  context.only_counts_keys = false;
+  context.only_counts_keys = context.is_reply_unused = context.has_guessed_subscribers = false;
   context.keys.select(database);  // A script's SELECT ends with it.
   return reply;
 }

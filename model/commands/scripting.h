@@ -17,7 +17,8 @@ std::optional<Invocation> parse_invocation(const Context& context, Args args);
 
 // Gives `run` a host whose calls reach the keyspace. Whatever they write stays, even if the script then
 // fails. `flags` is null for a script with no shebang.
-Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFlags* flags,
-                 const Invocation& invocation, const std::function<Reply(ScriptHost&)>& run);
+Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptFootprint& proved,
+                 const ScriptFlags* flags, const Invocation& invocation,
+                 const std::function<Reply(ScriptHost&)>& run);
 
 }  // namespace redlin::model

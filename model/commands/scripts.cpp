@@ -75,7 +75,7 @@ void cache(Context& context, const Script& script) {
 }
 
 Reply run_script(Context& context, const Script& script, const Invocation& invocation) {
-  return run_hosted(context, script.features, declared_flags(script), invocation,
+  return run_hosted(context, script.features, script.footprint, declared_flags(script), invocation,
                     [&](ScriptHost& host) { return sandbox().run(script, invocation, host); });
 }
 

@@ -104,15 +104,11 @@ Reply server_time(Context& context, Args args) {
   return time;
 }
 
-// Subscribers are not in the history, so there may be any number of them.
-Reply publish(Context& context, Args /*args*/) { return Integer{context.choose.subscriber_count()}; }
-
 }  // namespace
 
 Definitions server_commands() {
   Definitions definitions{
       {"TIME", server_time},
-      {"PUBLISH", publish},
       {"INFO", info},
       {"ROLE", role},
       {"LASTSAVE", any_number<0>},

@@ -146,8 +146,6 @@ class Nondeterminism {
   std::int64_t number_between(std::int64_t least, std::int64_t most, std::string_view what);
   // The element at `index` of an array of flags may be 0 or 1.
   [[nodiscard]] bool flag_at(std::size_t index) const;
-  // Any number from 0 up.
-  std::int64_t subscriber_count();
   // The seconds and microseconds of any instant in the window.
   [[nodiscard]] Array time_in(TimeWindow unix_ms) const;
   // The text of a number whose last digits may be off by up to `rounding`.
@@ -155,6 +153,15 @@ class Nondeterminism {
   // A score, as a double. Its digits depend on the dialect, and the sign of a zero on how the server stores
   // the key. `member` is its name, if that stands just before it in the reply.
   Reply score(double value, std::optional<std::string_view> member = {});
+
+  // Subscriptions: subscribers.cpp.
+
+  // Any number from `least` up. It is the reply, or the item at `index` of the reply.
+  std::int64_t subscriber_count(std::int64_t least, std::optional<std::size_t> index = {});
+  // The names that the reply lists, which may be of channels that only unknown clients have subscribed to.
+  std::vector<std::string_view> listed_channels();
+  // The topics in any order, for a command that confirms each.
+  [[nodiscard]] std::vector<std::string_view> confirmation_order(std::vector<std::string_view> sorted) const;
 
  private:
   // The strings that stand before each "0" and "-0" of a reply, found once for all of its scores.

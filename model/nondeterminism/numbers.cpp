@@ -52,18 +52,6 @@ bool Nondeterminism::flag_at(std::size_t index) const {
   return seen != nullptr && index < seen->size() && equivalent((*seen)[index], Integer{1});
 }
 
-std::int64_t Nondeterminism::subscriber_count() {
-  if (context_.caller != Caller::script) return number_between(0, INT64_MAX, "");
-  if (context_.environment.reply_is_used && script_reply_ == nullptr) return 0;
-  auto counts = integers_in_script_reply();
-  std::erase_if(counts, [](std::int64_t count) { return count < 2; });
-  counts.insert(counts.begin(), {0, 1});
-  if (context_.affords(static_cast<double>(counts.size())))
-    return counts[context_.choices.pick(counts.size())];
-  context_.choices.note_sampled("a script publishes many messages, each to any number of subscribers");
-  return 0;
-}
-
 Array Nondeterminism::time_in(TimeWindow unix_ms) const {
   if (const auto us = context_.environment.clock_reading_us)
     return {Bulk{std::to_string(*us / 1'000'000)}, Bulk{std::to_string(*us % 1'000'000)}};

@@ -30,6 +30,7 @@ class GroupReader {
   GroupReader(const CheckInput& input, const Plan& plan, const StepGroup& loaders)
       : input_(input), problem_(input_, plan), order_(problem_, plan, input_) {
     input_.progress = nullptr;
+    input_.follows_subscribers = false;
     for (const checker::OperationId id : loaders) order_.load_code(id);
   }
 

@@ -72,7 +72,7 @@ class StepGrouper {
   checker::Cell join_keys(checker::OperationId id) {
     std::optional<checker::Cell> leader;
     for (const checker::Access& access : plan_.footprint(id).accesses) {
-      if (plan_.cells.holds_code(access.cell)) continue;
+      if (plan_.cells.holds_code(access.cell) || plan_.subscribers.has(access.cell)) continue;
       const checker::Cell own = leader_of(access.cell);
       leader = leaders_[own] = leader.value_or(own);
     }

@@ -34,7 +34,9 @@ class EventsByCell {
       const auto* observed =
           plan.spans[id].lost ? nullptr : observed_reply(input.history.operations[folded.operation]);
       const auto effects =
-          write_effects(input.folded.action(folded, input.history, buffer), observed, input.scripts);
+          folded.has_action()
+              ? write_effects(input.folded.action(folded, input.history, buffer), observed, input.scripts)
+              : WriteEffects();
       for (const auto& access : accesses) {
         const auto key = plan.cells.key(access.cell);
         const auto found = std::ranges::lower_bound(effects, key, {}, &WriteEffects::value_type::first);
