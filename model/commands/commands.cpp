@@ -25,8 +25,10 @@ std::vector<CommandFunction> list_functions() {
                             database_commands,     random_member_commands,
                             scan_commands,         sort_commands,
                             script_commands,       function_commands,
-server_commands, channel_commands, client_commands, key_detail_commands, field_expiry_commands,
-comparison_commands,   increx_commands}) {
+                            server_commands,       channel_commands,
+                            client_commands,       key_detail_commands,
+                            field_expiry_commands, comparison_commands,
+                            increx_commands}) {
     for (const auto& [name, run] : family()) {
       const auto spec = std::ranges::find(specs, name, &CommandSpec::name);
       if (spec == specs.end()) throw std::logic_error("not in the command table: " + std::string(name));
