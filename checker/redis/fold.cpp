@@ -133,7 +133,8 @@ class Folder {
     const auto first = std::ssize(folded_.steps);
     for (auto& client : clients_) {
       if (!client.subscriber) continue;
-      const Subscriber& subscriber = folded_.subscribers.emplace_back(std::move(*client.subscriber).finish());
+      const RecordedSubscriber& subscriber =
+          folded_.subscribers.emplace_back(std::move(*client.subscriber).finish());
       for (std::uint32_t before = 0; const ReceivedMessage& message : subscriber.messages)
         folded_.steps.push_back({message.push, before++, FoldedStep::Role::message});
     }
@@ -144,7 +145,7 @@ class Folder {
                      });
     // Where others may subscribe too, no count can show whether a connection has left.
     if (!history_.header.no_other_subscribers) return;
-    for (std::uint32_t before = 0; const Subscriber& subscriber : folded_.subscribers) {
+    for (std::uint32_t before = 0; const RecordedSubscriber& subscriber : folded_.subscribers) {
       if (!subscriber.may_stay_subscribed) continue;
       const auto last = std::ranges::find(subscriber.commands, true, &SubscriberCommand::is_last);
       folded_.steps.push_back({last->operation, before++, FoldedStep::Role::leaving});

@@ -47,14 +47,14 @@ struct Folded {
   std::deque<model::Action> actions;
   std::vector<Reply> right_replies;
   std::vector<std::string> reasons;
-  std::vector<Subscriber> subscribers;  // By client.
-  bool judges_messages = true;          // If not, it has no subscribers, and any count of them will do.
+  std::vector<RecordedSubscriber> subscribers;  // By client.
+  bool judges_messages = true;  // If not, it has no subscribers, and any count of them will do.
   // The time of the last reply or call. Nobody sees what a lost operation does after it.
   std::int64_t end_ns = std::numeric_limits<std::int64_t>::min();
 
   // Null for a client that never subscribes.
-  [[nodiscard]] const Subscriber* subscriber_of(std::uint32_t client) const {
-    const auto found = std::ranges::lower_bound(subscribers, client, {}, &Subscriber::client);
+  [[nodiscard]] const RecordedSubscriber* subscriber_of(std::uint32_t client) const {
+    const auto found = std::ranges::lower_bound(subscribers, client, {}, &RecordedSubscriber::client);
     return found != subscribers.end() && found->client == client ? &*found : nullptr;
   }
   void forget_subscribers() {

@@ -48,7 +48,7 @@ void CellBroker::flush() {
 }
 
 void CellBroker::begin_own(const FoldedStep& step) {
-  const Subscriber* subscriber = folded_.subscriber_of(history_.operations[step.operation].client);
+  const RecordedSubscriber* subscriber = folded_.subscriber_of(history_.operations[step.operation].client);
   const auto own = std::ranges::find(mailboxes_, subscriber, &Mailbox::subscriber);
   if (own == mailboxes_.end()) return;
   if (step.role == FoldedStep::Role::message) {
@@ -120,7 +120,7 @@ void CellBroker::deliver(Mailbox& mailbox, std::vector<model::ChannelMessage> me
 void CellBroker::fail(const Mailbox& mailbox, const model::ChannelMessage* due) {
   fits_ = false;
   if (fault_) return;
-  const Subscriber& subscriber = *mailbox.subscriber;
+  const RecordedSubscriber& subscriber = *mailbox.subscriber;
   fault_ = {subscriber.client, due != nullptr ? std::optional(model::push_of(*due)) : std::nullopt};
   if (mailbox.published < subscriber.messages.size()) {
     fault_->instead = subscriber.messages[mailbox.published].push;

@@ -42,7 +42,7 @@ class CellBroker final : public model::Broker {
     enum class Stage : std::uint8_t { open, may_close, gone };
 
     checker::Cell cell = 0;
-    const Subscriber* subscriber = nullptr;
+    const RecordedSubscriber* subscriber = nullptr;
     model::Subscriptions subscriptions;
     std::uint32_t published = 0;  // How many of its messages.
     Stage stage = Stage::open;

@@ -15,7 +15,7 @@ constexpr std::size_t closed_subscribers_max = 64;
 std::int64_t counts_exact_until(const History& history, const Folded& folded) {
   if (!history.header.no_other_subscribers) return TimeRange::always;
   std::vector<std::int64_t> closed_ns;
-  for (const Subscriber& subscriber : folded.subscribers) {
+  for (const RecordedSubscriber& subscriber : folded.subscribers) {
     if (subscriber.may_stay_subscribed) closed_ns.push_back(subscriber.last_heard_ns);
   }
   std::ranges::sort(closed_ns);
@@ -26,7 +26,7 @@ std::int64_t counts_exact_until(const History& history, const Folded& folded) {
 class SubscriberIndex {
  public:
   SubscriberIndex(const Folded& folded, const SubscriberCells& cells) {
-    for (checker::Cell cell = cells.first; const Subscriber& subscriber : folded.subscribers) {
+    for (checker::Cell cell = cells.first; const RecordedSubscriber& subscriber : folded.subscribers) {
       std::optional<TimeRange> whole;
       for (SubscriptionSpan span : subscriber.spans) {
         if (span.time.to_ns == checker::never)
@@ -104,7 +104,7 @@ class ChannelPlanner {
   void find_cells(const FoldedStep& step, TimeRange time) {
     if (step.role == FoldedStep::Role::wrong || step.role == FoldedStep::Role::unjudgeable) return;
     const Operation& operation = history_.operations[step.operation];
-    if (const Subscriber* subscriber = folded_.subscriber_of(operation.client)) {
+    if (const RecordedSubscriber* subscriber = folded_.subscriber_of(operation.client)) {
       const checker::Cell cell = plan_.subscribers.first + (subscriber - folded_.subscribers.data());
       const SubscriberCommand* command = subscriber->command_at(step.operation);
       if (step.role == FoldedStep::Role::message) read_.push_back(cell);

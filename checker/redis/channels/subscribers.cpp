@@ -34,7 +34,7 @@ bool is_channel_of_server(std::string_view channel) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return channel.starts_with(prefix); });
 }
 
-const SubscriberCommand* Subscriber::command_at(OperationIndex operation) const {
+const SubscriberCommand* RecordedSubscriber::command_at(OperationIndex operation) const {
   const auto found = std::ranges::lower_bound(commands, operation, {}, &SubscriberCommand::operation);
   return found != commands.end() && found->operation == operation ? &*found : nullptr;
 }
@@ -91,7 +91,7 @@ void SubscriberReader::close(OpenSpans::iterator first, OpenSpans::iterator past
   open_.erase(first, past);
 }
 
-Subscriber SubscriberReader::finish() && {
+RecordedSubscriber SubscriberReader::finish() && {
   for (SubscriberCommand& command : std::views::reverse(subscriber_.commands)) {
     command.is_last = true;
     if (command.messages_before) break;

@@ -39,7 +39,7 @@ struct SubscriptionSpan {
 };
 
 // Borrows from the history.
-struct Subscriber {
+struct RecordedSubscriber {
   std::uint32_t client = 0;
   std::vector<ReceivedMessage> messages;
   std::vector<SubscriberCommand> commands;  // In order.
@@ -65,7 +65,7 @@ class SubscriberReader {
   bool add_push(OperationIndex index);
   // `changes` are those that it may have made. False if no message can have come near its reply.
   bool add_command(OperationIndex index, std::span<const model::SubscriptionChange> changes, bool resets);
-  Subscriber finish() &&;
+  RecordedSubscriber finish() &&;
 
  private:
   using Topic = std::pair<model::TopicKind, std::string_view>;
@@ -79,7 +79,7 @@ class SubscriberReader {
 
   const History* history_;
   std::int64_t gap_ns_;
-  Subscriber subscriber_;
+  RecordedSubscriber subscriber_;
   OpenSpans open_;  // Indexes into its spans.
   // What a transaction publishes to its own client may come after its reply, although it has unsubscribed.
   bool has_just_changed_ = false;
