@@ -60,6 +60,21 @@ CASES = [
     (QUICK, "UNSUBSCRIBE channel:?"),
     (QUICK, "WAIT 0 0"), (QUICK, "ROLE"), (QUICK, "CLIENT SETNAME name"), (SOME, "CLIENT LIST"),
     (QUICK, "OBJECT ENCODING key:?"), (QUICK, "MEMORY USAGE small-hash"), (QUICK, "MEMORY USAGE hash"),
+    (QUICK, "XADD stream * field value"), (QUICK, "XADD new-stream:? * field value"),
+    (QUICK, "XADD capped MAXLEN 1000 * field value"), (QUICK, "XADD capped MAXLEN ~ 1000 * field value"),
+    (QUICK, "XADD capped IDMP producer ? * field value"), (QUICK, "XADD capped IDMPAUTO producer * field ?"),
+    (QUICK, "XLEN stream"), (QUICK, "XRANGE stream ? + COUNT 10"), (QUICK, "XREVRANGE stream + - COUNT 1"),
+    (QUICK, "XREAD COUNT 10 STREAMS stream ?"), (WHOLE, "XRANGE stream - +"),
+    (QUICK, "XREADGROUP GROUP fresh worker COUNT 1 STREAMS stream >"),
+    (QUICK, "XREADGROUP GROUP fresh worker COUNT 10 NOACK STREAMS stream >"),
+    (QUICK, "XREADGROUP GROUP busy worker COUNT 10 STREAMS stream ?"),
+    (QUICK, "XREADGROUP GROUP busy other COUNT 1 CLAIM 0 STREAMS stream >"),
+    (QUICK, "XPENDING stream busy"), (QUICK, "XPENDING stream busy ? + 10"), (QUICK, "XCLAIM stream busy other 0 ?"),
+    (QUICK, "XAUTOCLAIM stream busy other 0 ? COUNT 10"), (QUICK, "XNACK stream busy FAIL IDS 1 ?"),
+    (QUICK, "XACK stream busy ?"), (QUICK, "XACKDEL stream busy ACKED IDS 1 ?"), (QUICK, "XDEL stream ?"),
+    (QUICK, "XDELEX stream DELREF IDS 1 ?"), (QUICK, "XINFO STREAM stream"), (QUICK, "XINFO GROUPS stream"),
+    (QUICK, "XGROUP CREATECONSUMER stream fresh ?"), (QUICK, "XGROUP SETID stream fresh ?"),
+    (WHOLE, "COPY stream stream-copy"), (WHOLE, "XTRIM stream-copy MAXLEN 0 DELREF"), (WHOLE, "XTRIM stream MAXLEN 0"),
 ]
 SUBSCRIBERS = 10
 
@@ -92,6 +107,14 @@ def add_collections(servers: Sequence[Server]) -> None:
     send_to_all(servers, collections("small-", numbers(0, 10)))
     for first in range(0, MILLION, STEP):
         send_to_all(servers, collections("", numbers(first, STEP)))
+
+
+def add_stream(servers: Sequence[Server]) -> None:
+    """A million entries, all of them pending in the group `busy` and none yet read by the group `fresh`."""
+    send_to_all(servers, [["XGROUP", "CREATE", "stream", group, "0", "MKSTREAM"] for group in ("busy", "fresh")])
+    for first in range(1, MILLION, STEP):
+        send_to_all(servers, [["XADD", "stream", number, "field", "value"] for number in numbers(first, STEP)]
+                    + [["XREADGROUP", "GROUP", "busy", "worker", "STREAMS", "stream", ">"]])
 
 
 def reclaim_ms(server: Server) -> float:
@@ -157,6 +180,7 @@ def main() -> None:
         print_row("bytes for each of a million small keys", add_keys(servers))
         print_row("milliseconds to reclaim 100,000 expired keys", [reclaim_ms(server) for server in servers])
         add_collections(servers)
+        add_stream(servers)
         for server in servers:
             stack.enter_context(subscribed(server))
         print("microseconds of CPU for one:")

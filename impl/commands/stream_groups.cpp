@@ -86,9 +86,9 @@ void xgroup_destroy(const HandlerCall& call) {
 void xgroup_createconsumer(const HandlerCall& call) {
   const auto opened = named_group(call);
   if (!opened) return;
-  const bool is_new = opened->group.find_reader(call.args[4]) == nullptr;
-  if (is_new) opened->group.see_reader(call.args[4], call.keys.now_ms());
-  call.out.boolean(is_new);
+  const std::size_t count_before = opened->group.readers().size();
+  opened->group.ensure_reader(call.args[4], call.keys.now_ms());
+  call.out.boolean(opened->group.readers().size() > count_before);
 }
 
 void xgroup_delconsumer(const HandlerCall& call) {

@@ -1,5 +1,8 @@
 #include "impl/store/reader_group.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace redlin::impl {
 
 ReaderGroup::ReaderGroup(const ReaderGroup& other)
@@ -17,15 +20,20 @@ GroupMember* ReaderGroup::find_reader(std::string_view name) {
   return found == readers_.end() ? nullptr : &found->second;
 }
 
-GroupMember& ReaderGroup::see_reader(std::string_view name, std::int64_t now_ms) {
-  GroupMember* reader = find_reader(name);
-  if (reader == nullptr) {
-    auto& [stored_name, added] = *readers_.try_emplace(std::string(name)).first;
-    added.name = stored_name;
-    reader = &added;
+GroupMember& ReaderGroup::ensure_reader(std::string_view name, std::int64_t now_ms) {
+  auto at = readers_.lower_bound(name);
+  if (at == readers_.end() || at->first != name) {
+    at = readers_.try_emplace(at, std::string(name));
+    at->second.name = at->first;
+    at->second.seen_ms = now_ms;
   }
-  reader->seen_ms = now_ms;
-  return *reader;
+  return at->second;
+}
+
+GroupMember& ReaderGroup::see_reader(std::string_view name, std::int64_t now_ms) {
+  GroupMember& reader = ensure_reader(name, now_ms);
+  reader.seen_ms = now_ms;
+  return reader;
 }
 
 std::size_t ReaderGroup::erase_reader(std::string_view name) {
@@ -43,12 +51,25 @@ Unacknowledged* ReaderGroup::find(EntryId id) {
   return found == pending_.end() ? nullptr : &found->second;
 }
 
-void ReaderGroup::unlink(Unacknowledged& entry) {
-  if (entry.owner != nullptr) entry.owner->pending.erase(entry.owner->pending.iterator_to(entry));
-  by_time_.erase(by_time_.iterator_to(entry));
+// A delivery nearly always belongs at the end of both indexes, so the search for its place starts there.
+void ReaderGroup::link(Unacknowledged& entry) {
+  if (entry.owner == nullptr) {
+    by_time_.insert(last_released_ == nullptr ? by_time_.begin() : std::next(by_time_.iterator_to(*last_released_)), entry);
+    last_released_ = &entry;
+    return;
+  }
+  entry.owner->pending.insert(entry.owner->pending.end(), entry);
+  const auto not_later = [&](const Unacknowledged& other) { return other.delivered_ms <= entry.delivered_ms; };
+  by_time_.insert(std::find_if(by_time_.rbegin(), by_time_.rend(), not_later).base(), entry);
 }
 
-// A new entry nearly always belongs at the end of all three indexes.
+void ReaderGroup::unlink(Unacknowledged& entry) {
+  const auto place = by_time_.iterator_to(entry);
+  if (entry.owner != nullptr) entry.owner->pending.erase(entry.owner->pending.iterator_to(entry));
+  if (&entry == last_released_) last_released_ = place == by_time_.begin() ? nullptr : &*std::prev(place);
+  by_time_.erase(place);
+}
+
 Unacknowledged& ReaderGroup::assign(EntryId id, GroupMember* owner, std::int64_t delivered_ms) {
   const std::size_t size_before = pending_.size();
   Unacknowledged& entry = pending_.try_emplace(pending_.end(), id)->second;
@@ -56,8 +77,7 @@ Unacknowledged& ReaderGroup::assign(EntryId id, GroupMember* owner, std::int64_t
   entry.id = id;
   entry.owner = owner;
   entry.delivered_ms = delivered_ms;
-  if (owner != nullptr) owner->pending.insert(owner->pending.end(), entry);
-  by_time_.insert(by_time_.end(), entry);
+  link(entry);
   return entry;
 }
 

@@ -11,8 +11,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
+#include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 
 #include "impl/store/entry_id.h"
@@ -23,16 +23,17 @@ struct GroupMember;
 
 // Only its ReaderGroup changes `owner` and `delivered_ms`, since they order the indexes.
 struct Unacknowledged {
-  using Hook = boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
-                                                 boost::intrusive::optimize_size<true>>;
+  using Unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
+  using OwnerHook = boost::intrusive::set_member_hook<Unchecked, boost::intrusive::optimize_size<true>>;
+  using TimeHook = boost::intrusive::list_member_hook<Unchecked>;
   static constexpr std::int64_t deliveries_max = std::numeric_limits<std::int64_t>::max();
 
   EntryId id;
   GroupMember* owner = nullptr;  // Null once it is released, and its time is then zero.
   std::int64_t delivered_ms = 0;
   std::int64_t deliveries = 0;
-  Hook owner_hook;
-  Hook time_hook;
+  OwnerHook owner_hook;
+  TimeHook time_hook;
 
   void count_delivery() { deliveries += deliveries < deliveries_max ? 1 : 0; }
   [[nodiscard]] bool idle_for(std::int64_t idle_ms, std::int64_t now_ms) const {
@@ -43,29 +44,20 @@ struct Unacknowledged {
     using type = EntryId;
     const EntryId& operator()(const Unacknowledged& entry) const { return entry.id; }
   };
-  struct DeliveryOrder {
-    using type = std::int64_t;
-    type operator()(const Unacknowledged& entry) const {
-      return entry.owner == nullptr ? -1 : entry.delivered_ms;
-    }
-  };
-  template <Hook Unacknowledged::* hook, class Order>
-  using Index =
-      boost::intrusive::multiset<Unacknowledged, boost::intrusive::member_hook<Unacknowledged, Hook, hook>,
-                                 boost::intrusive::key_of_value<Order>>;
+  using ById = boost::intrusive::multiset<Unacknowledged, boost::intrusive::member_hook<Unacknowledged, OwnerHook, &Unacknowledged::owner_hook>, boost::intrusive::key_of_value<IdOrder>>;
+  using ByTime = boost::intrusive::list<Unacknowledged, boost::intrusive::member_hook<Unacknowledged, TimeHook, &Unacknowledged::time_hook>>;
 };
 
 struct GroupMember {
   std::string_view name;
   std::int64_t seen_ms = 0;     // When it last tried to read or claim.
   std::int64_t active_ms = -1;  // When it last succeeded.
-  Unacknowledged::Index<&Unacknowledged::owner_hook, Unacknowledged::IdOrder> pending;
+  Unacknowledged::ById pending;
 };
 
 class ReaderGroup {
  public:
   using Readers = std::map<std::string, GroupMember, std::less<>>;
-  using ByTime = Unacknowledged::Index<&Unacknowledged::time_hook, Unacknowledged::DeliveryOrder>;
 
   ReaderGroup() = default;
   ~ReaderGroup() = default;
@@ -74,12 +66,14 @@ class ReaderGroup {
 
   [[nodiscard]] const Readers& readers() const { return readers_; }
   GroupMember* find_reader(std::string_view name);
-  GroupMember& see_reader(std::string_view name, std::int64_t now_ms);  // Adds it if it is new.
+  // Both add a consumer that is new. The second also notes the time for one that is not.
+  GroupMember& ensure_reader(std::string_view name, std::int64_t now_ms);
+  GroupMember& see_reader(std::string_view name, std::int64_t now_ms);
   std::size_t erase_reader(std::string_view name);                      // Returns how many entries it held.
 
   [[nodiscard]] const std::map<EntryId, Unacknowledged>& pending() const { return pending_; }
   // Released entries first, then the longest idle. Ties are in order of arrival.
-  [[nodiscard]] const ByTime& by_time() const { return by_time_; }
+  [[nodiscard]] const Unacknowledged::ByTime& by_time() const { return by_time_; }
   Unacknowledged* find(EntryId id);
 
   // Makes an entry pending if it is not, and moves it to an owner. Its count of deliveries stays.
@@ -90,11 +84,13 @@ class ReaderGroup {
   std::optional<std::int64_t> entries_read;  // Empty where deletions have made it unknown.
 
  private:
+  void link(Unacknowledged& entry);
   void unlink(Unacknowledged& entry);
 
   Readers readers_;
   std::map<EntryId, Unacknowledged> pending_;
-  ByTime by_time_;
+  Unacknowledged::ByTime by_time_;
+  Unacknowledged* last_released_ = nullptr;
 };
 
 }  // namespace redlin::impl
