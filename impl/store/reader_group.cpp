@@ -54,12 +54,16 @@ Unacknowledged* ReaderGroup::find(EntryId id) {
 // A delivery nearly always belongs at the end of both indexes, so the search for its place starts there.
 void ReaderGroup::link(Unacknowledged& entry) {
   if (entry.owner == nullptr) {
-    by_time_.insert(last_released_ == nullptr ? by_time_.begin() : std::next(by_time_.iterator_to(*last_released_)), entry);
+    by_time_.insert(
+        last_released_ == nullptr ? by_time_.begin() : std::next(by_time_.iterator_to(*last_released_)),
+        entry);
     last_released_ = &entry;
     return;
   }
   entry.owner->pending.insert(entry.owner->pending.end(), entry);
-  const auto not_later = [&](const Unacknowledged& other) { return other.delivered_ms <= entry.delivered_ms; };
+  const auto not_later = [&](const Unacknowledged& other) {
+    return other.delivered_ms <= entry.delivered_ms;
+  };
   by_time_.insert(std::find_if(by_time_.rbegin(), by_time_.rend(), not_later).base(), entry);
 }
 

@@ -44,8 +44,11 @@ struct Unacknowledged {
     using type = EntryId;
     const EntryId& operator()(const Unacknowledged& entry) const { return entry.id; }
   };
-  using ById = boost::intrusive::multiset<Unacknowledged, boost::intrusive::member_hook<Unacknowledged, OwnerHook, &Unacknowledged::owner_hook>, boost::intrusive::key_of_value<IdOrder>>;
-  using ByTime = boost::intrusive::list<Unacknowledged, boost::intrusive::member_hook<Unacknowledged, TimeHook, &Unacknowledged::time_hook>>;
+  using ById = boost::intrusive::multiset<
+      Unacknowledged, boost::intrusive::member_hook<Unacknowledged, OwnerHook, &Unacknowledged::owner_hook>,
+      boost::intrusive::key_of_value<IdOrder>>;
+  using ByTime = boost::intrusive::list<
+      Unacknowledged, boost::intrusive::member_hook<Unacknowledged, TimeHook, &Unacknowledged::time_hook>>;
 };
 
 struct GroupMember {
@@ -69,7 +72,7 @@ class ReaderGroup {
   // Both add a consumer that is new. The second also notes the time for one that is not.
   GroupMember& ensure_reader(std::string_view name, std::int64_t now_ms);
   GroupMember& see_reader(std::string_view name, std::int64_t now_ms);
-  std::size_t erase_reader(std::string_view name);                      // Returns how many entries it held.
+  std::size_t erase_reader(std::string_view name);  // Returns how many entries it held.
 
   [[nodiscard]] const std::map<EntryId, Unacknowledged>& pending() const { return pending_; }
   // Released entries first, then the longest idle. Ties are in order of arrival.
