@@ -18,8 +18,10 @@ constexpr std::int64_t longest_pop_ns = 5 * second_ns;
 // 0 for a command that does not block, and never_ns if its timeout is endless or too long to wait for.
 std::int64_t blocking_timeout_ns(const Command& command) {
   const CommandSpec* spec = find_command(command.args());
-  if (spec == nullptr || !spec->accepts_count(command.size()) || !waits(*spec, command.args())) return 0;
-  const double seconds = timeout_seconds(*spec, command.args()).value_or(-1);
+  if (spec == nullptr || !spec->accepts_count(command.size())) return 0;
+  double seconds = waits(*spec, command.args()) ? timeout_seconds(*spec, command.args()).value_or(-1) : -1;
+  // These wait for replicas, which the target need not have.
+  if (spec->name.starts_with("WAIT")) seconds = parse_double(command.args().back()).value_or(-1) / 1000;
   if (seconds < 0) return 0;
   return seconds == 0 || seconds * second_ns > longest_pop_ns
              ? never_ns

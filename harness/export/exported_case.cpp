@@ -163,6 +163,9 @@ void prove(ExportedCase& exported, const CheckOptions& options) {
   exported.history.events.clear();
   exported.proof = options;
   const Dialect* recorded = options.dialect != nullptr ? options.dialect : &dialect_of(header.server);
+  // While the history still has its recorded times.
+  StepSequence waiting_at_closes = exported.schedule;
+  const bool can_wait = recorded->name != "any" && wait_at_closes(waiting_at_closes, exported.history);
   const auto is_proved = [&] {
     for (const Dialect* dialect : {find_dialect("any"), recorded}) {
       exported.proof.dialect = dialect;
@@ -180,6 +183,10 @@ void prove(ExportedCase& exported, const CheckOptions& options) {
   if (is_proved()) return;
   header.no_other_subscribers = had_no_other_subscribers;
   if (had_no_other_subscribers && is_proved()) return;
+  header.no_other_subscribers = false;
+  exported.schedule = std::move(waiting_at_closes);
+  exported.needs_direct = true;
+  if (can_wait && is_proved()) return;
   throw NotExportable(
       "its replies are proved wrong only for the recorded times or date, which a reproducer cannot "
       "promise to meet; `redlin replay` judges each run by its own times");

@@ -79,11 +79,13 @@ std::string step_lines(const ExportedCase& exported, const ReproducerStep& step,
                        const std::vector<std::size_t>& numbers) {
   const std::uint32_t client = step.client + 1;
   const double time_ms = static_cast<double>(step.time_ns) / millisecond_ns;
-  if (step.kind == ReproducerStep::Kind::close) return fmt::format("    Close(client={}),\n", client);
+  const std::string by_ms = exported.timed ? fmt::format(", by_ms={}", time_ms) : "";
+  if (step.kind == ReproducerStep::Kind::close)
+    return fmt::format("    Close(client={}{}),\n", client,
+                       step.operations.empty() ? "" : ", waits=True" + by_ms);
   if (step.kind == ReproducerStep::Kind::read) {
     const bool expects = exported.culprit && exported.listeners[step.client];
-    return fmt::format("    Read(client={}, up_to={}{}{}),\n", client, numbers[step.operations.back()],
-                       exported.timed ? fmt::format(", by_ms={}", time_ms) : "",
+    return fmt::format("    Read(client={}, up_to={}{}{}),\n", client, numbers[step.operations.back()], by_ms,
                        expects ? ", values=" + values_literal(exported.history, step.operations) : "");
   }
   const bool waits = exported.timed ? step.time_ns > 0 : step.pause_ns > 0;
@@ -152,7 +154,9 @@ std::string case_lines(const ExportedCase& exported) {
   if (exported.culprit && !header.script_cache_unknown) text += "    needs_empty_script_cache=True,\n";
   if (exported.culprit && header.no_other_subscribers) text += "    needs_no_subscribers=True,\n";
   if (exported.uses_functions) text += "    uses_functions=True,\n";
-  if (exported.one_release) text += fmt::format("    only_on={},\n", bytes_literal(header.server));
+  if (exported.needs_direct) text += "    needs_direct=True,\n";
+  if (exported.one_release || exported.needs_direct)
+    text += fmt::format("    only_on={},\n", bytes_literal(header.server));
   if (needs.wait_ms > 0) text += fmt::format("    blocking_ms={},\n", needs.wait_ms);
   return text + ")\n";
 }

@@ -32,6 +32,7 @@ void refuse_what_it_cannot_show(const ExportedCase& exported) {
     refuse("it needs a pipeline, which redis-cli does not send");
   if (std::ranges::count(exported.listeners, true) > 0)
     refuse("redis-cli takes no more commands once it has subscribed");
+  if (exported.needs_direct) refuse("redis-cli cannot leave while it waits for a reply");
   if (!exported.culprit) return;
   if (exported.history.header.no_other_subscribers) refuse("it needs a server with no other subscribers");
   const auto& wrong = exported.history.operations[*exported.culprit].reply;

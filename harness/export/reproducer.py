@@ -70,6 +70,8 @@ class Read:
 @dataclass
 class Close:
     client: int
+    waits: bool = False  # For the server to close its end too.
+    by_ms: float | None = None
 
 
 @dataclass
@@ -80,6 +82,7 @@ class Case:
     needs_empty_server: bytes = b""  # The reason.
     needs_empty_script_cache: bool = False
     needs_no_subscribers: bool = False
+    needs_direct: bool = False  # A proxy may pass a command on after it has closed its connection.
     uses_functions: bool = False
     only_on: bytes = b""  # A server and version, if the replies are right on some other release.
     blocking_ms: int = 0
@@ -140,7 +143,11 @@ class Connection:
             self.demand(b"SELECT", b"%d" % self.database)
         self.demand(b"PING")
 
-    def close(self) -> None:
+    def close(self, waits: bool = False) -> None:
+        if waits:
+            socket.socket.shutdown(self.socket, socket.SHUT_WR)  # The plain socket's, as TLS has no half-close.
+            while socket.socket.recv(self.socket, 65536):
+                pass
         self.reader.close()
         self.socket.close()
 
@@ -262,6 +269,10 @@ class Reproducer:
             return
         info = self.control.demand(b"INFO", b"server")
         versions = dict(re.findall(rb"(valkey|redis)_version:(\d+\.\d+\.)", info if isinstance(info, bytes) else b""))
+        url = urlsplit(self.address)
+        own_port = b"tcp_port:%d\r" % (url.port or 6379)
+        if CASE.needs_direct and url.scheme != "unix" and not (isinstance(info, bytes) and own_port in info):
+            raise Trouble("the replies came, but are proved wrong only with no proxy before the server")
         name = b"valkey" if b"valkey" in versions else b"redis"
         if not CASE.only_on.startswith(name + b" " + versions.get(name, b"?")):
             raise Trouble(f"the replies came, but are proved wrong only for the release of {CASE.only_on!r}")
@@ -289,7 +300,8 @@ class Reproducer:
                 client.socket.sendall(data)
                 client.unread += step.commands
             elif isinstance(step, Close):
-                self.clients.pop(step.client).close()
+                self.clients.pop(step.client).close(step.waits)
+                self.note_time(step, start)
             elif not self.read_replies(client, step, start):
                 return
 
@@ -307,8 +319,11 @@ class Reproducer:
             if not may_be_silent:
                 raise
             return False  # A correct server may leave a client waiting where the faulty one served it.
-        self.late |= step.by_ms is not None and time.perf_counter() - start > step.by_ms / 1000
+        self.note_time(step, start)
         return True
+
+    def note_time(self, step: Read | Close, start: float) -> None:
+        self.late |= step.by_ms is not None and time.perf_counter() - start > step.by_ms / 1000
 
     def read_values(self, client: Connection, up_to: int, values: list[Reply | None]) -> bool:
         for expected in values:

@@ -68,6 +68,20 @@ StepSequence schedule_of(const History& history, bool with_pauses) {
   return schedule;
 }
 
+bool wait_at_closes(StepSequence& schedule, const History& history) {
+  bool found = false;
+  for (ReproducerStep& step : schedule) {
+    for (OperationIndex index = 0; step.kind == StepKind::close && index < history.operations.size();
+         ++index) {
+      const Operation& operation = history.operations[index];
+      if (operation.client != step.client || !operation.lost || operation.return_ns == never_ns) continue;
+      step.operations.push_back(index);
+      found = true;
+    }
+  }
+  return found;
+}
+
 void set_times(StepSequence& schedule, History& history, const Leeway& leeway) {
   constexpr std::int64_t slow_ns = 10 * millisecond_ns;
   std::int64_t now_ns = 0;
@@ -78,7 +92,7 @@ void set_times(StepSequence& schedule, History& history, const Leeway& leeway) {
     alone = alone && step.client == anchor->client;
     const std::int64_t as_recorded_ns =
         anchor == nullptr ? 0 : anchor->time_ns + (step.recorded_ns - anchor->recorded_ns);
-    if (step.kind == StepKind::read) {
+    if (step.kind != StepKind::send && !step.operations.empty()) {
       const bool slow = &step == &schedule.back() || as_recorded_ns - now_ns >= slow_ns;
       step.time_ns = now_ns = std::max(now_ns + (leeway.read_ns / 8),
                                        as_recorded_ns + (slow ? leeway.slow_read_ns : leeway.read_ns));

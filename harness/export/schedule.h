@@ -17,7 +17,9 @@ struct ReproducerStep {
   enum class Kind : std::uint8_t { send, read, close };
   Kind kind = Kind::send;
   std::uint32_t client = 0;
-  std::vector<OperationIndex> operations;  // Those that it sends, or whose replies it reads.
+  // Those that it sends, or whose replies it reads. A close that has any waits for the server to close its
+  // end too, after which they cannot take effect.
+  std::vector<OperationIndex> operations;
   std::int64_t recorded_ns = 0;
   std::int64_t pause_ns = 0;  // Before a send: for how long nothing had happened.
   // Set by set_times(). A send comes no sooner than this, and a read ends no later.
@@ -27,6 +29,10 @@ using StepSequence = std::vector<ReproducerStep>;
 
 // Without `with_pauses`, time plays no part and every pause is left out.
 StepSequence schedule_of(const History& history, bool with_pauses);
+
+// Has each close wait for the server, where the history knows when its lost operations were over. False if
+// there is no such close.
+bool wait_at_closes(StepSequence& schedule, const History& history);
 
 // How much longer than in the recording a run may take.
 struct Leeway {

@@ -37,7 +37,10 @@ std::vector<RecordedPipeline> recorded_pipelines(const History& history) {
           {.client = operation.client, .call_ns = operation.call_ns, .return_ns = operation.call_ns});
     }
     auto& recorded = pipelines[index];
-    recorded.pipeline.commands.push_back(operation.command);
+    // A replay logs in from its URL, and a recorded login has lost its password.
+    const Args args = operation.command.args();
+    const bool is_hello_with_login = args.size() > 2 && protocol_chosen_by(args) && is_word(args[2], "AUTH");
+    recorded.pipeline.commands.push_back(is_hello_with_login ? Command(args.first(2)) : operation.command);
     if (operation.lost) recorded.pipeline.cut = Cut::before_reply;
     if (!operation.lost) recorded.return_ns = std::max(recorded.return_ns, operation.return_ns);
     const auto* spec = find_command(operation.command.args());

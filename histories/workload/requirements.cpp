@@ -108,7 +108,8 @@ class RequirementFinder {
     }
     const Args channels = channel_arguments(spec, args);
     for (const auto channel : channels) check_prefix(channel);
-    if (name.ends_with("CHANNELS") && channels.empty()) needs_own_server(name);
+    // These would hear of other clients' channels and keys, or send messages to those clients.
+    if ((name.ends_with("CHANNELS") && channels.empty()) || name == "CLIENT TRACKING") needs_own_server(name);
     for (const auto index : database_arguments(spec, args)) use_database(index);
     for (const auto pattern : key_patterns(spec, args)) check_prefix(pattern);
   }

@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "protocol/command_table.h"
 #include "protocol/resp.h"
 #include "tests/support/support.h"
 
@@ -63,7 +64,12 @@ class Proxy {
       received.append(chunk.data(), static_cast<std::size_t>(count));
       std::string replies;
       for (std::size_t length = 0; (length = parser.parse(received)) > 0; received.erase(0, length)) {
-        const std::optional<Reply> reply = handler(Command(parser.args()), server);
+        const Command command(parser.args());
+        const CommandSpec* spec = find_command(command.args());
+        // It reads one reply for each command, so it cannot pass on messages.
+        const bool subscribes = spec != nullptr && spec->has(CommandSpec::changes_subscriptions);
+        const std::optional<Reply> reply =
+            subscribes ? Error{"ERR not through this proxy"} : handler(command, server);
         if (!reply) return;
         append_reply(replies, *reply);
       }

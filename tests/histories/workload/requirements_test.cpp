@@ -27,6 +27,13 @@ TEST(Requirements, TellWhatStaysUnderThePrefix) {
       {{{"NOSUCHCOMMAND", "p:a"}}, {{"JSON.DEL", "p:a"}}},
       {{{"SELECT", "1"}}, {{"FLUSHDB"}}},
       {{{"PUBLISH", "p:news", "x"}}, {{"PUBLISH", "news", "x"}}},
+      {{{"SPUBLISH", "p:news", "x"}}, {{"SPUBLISH", "news", "x"}}},
+      {{{"SUBSCRIBE", "p:a", "p:b"}, {"UNSUBSCRIBE"}}, {{"SUBSCRIBE", "p:a", "news"}}},
+      {{{"PSUBSCRIBE", "p:*"}}, {{"PSUBSCRIBE", "*"}}},
+      {{{"PUBSUB", "CHANNELS", "p:*"}}, {{"PUBSUB", "CHANNELS"}}},
+      {{{"CLIENT", "GETNAME"}}, {{"CLIENT", "TRACKING", "ON", "REDIRECT", "5"}}},
+      {{{"XREAD", "STREAMS", "p:x", "0"}}, {{"XREAD", "STREAMS", "p:x", "jobs", "0", "0"}}},
+      {{{"XGROUP", "DESTROY", "p:x", "g"}}, {{"XGROUP", "DESTROY", "jobs", "g"}}},
       {{{"SORT", "p:l", "BY", "p:*"}}, {{"SORT", "p:l", "GET", "users:*"}}},
       {{{"SORT", "p:l", "STORE", "p:m"}}, {{"SORT", "p:l", "STORE", "users"}}},
       {{{"EVAL", declared, "1", "p:a"}}, {{"EVAL", undeclared, "1", "p:a"}}},
@@ -63,12 +70,19 @@ TEST(Requirements, TellWhetherTimePasses) {
   EXPECT_TRUE(requirements_of(sending({{"SET", "p:a", "1", "px", "20"}})).timed);
   EXPECT_EQ(requirements_of(sending({{"BLPOP", "p:l", "2"}, {"BLMPOP", "0.5", "1", "p:l", "LEFT"}})).wait_ms,
             2500U);
+  EXPECT_FALSE(requirements_of(sending({{"XREAD", "STREAMS", "p:x", "0"}})).timed);
+  EXPECT_EQ(requirements_of(sending({{"XREAD", "BLOCK", "30", "STREAMS", "p:x", "0"}})).wait_ms, 30U);
 }
 
 TEST(KeyPrefix, IsReplacedOrAdded) {
   const auto moved = sending({{"MSET", "q:a", "a", "q:b", "x:p:"}}, "q:");
   EXPECT_TRUE(with_key_prefix(sending({{"MSET", "p:a", "a", "p:b", "x:p:"}}), "q:") == moved);
   EXPECT_TRUE(with_key_prefix(sending({{"MSET", "a", "a", "b", "x:p:"}}, ""), "q:") == moved);
+}
+
+TEST(KeyPrefix, IsAddedToChannelsButNotToMessages) {
+  EXPECT_TRUE(with_key_prefix(sending({{"PSUBSCRIBE", "a*", "b"}, {"SPUBLISH", "a", "b"}}, ""), "q:") ==
+              sending({{"PSUBSCRIBE", "q:a*", "q:b"}, {"SPUBLISH", "q:a", "b"}}, "q:"));
 }
 
 TEST(KeyPrefix, IsNotAddedWhereAScriptSpellsAKey) {
@@ -98,6 +112,24 @@ TEST(ProgramOfHistory, KeepsOrderPipelinesPausesRacesAndCuts) {
                                       {.phase = 4, .commands = {ping}, .cut = Cut::before_reply}}}};
   EXPECT_TRUE(program_of(history) == expected);
   EXPECT_TRUE(requirements_of(expected).races);
+}
+
+TEST(ProgramOfHistory, PinsGeneratedIdsOnlyIfACommandNamesOne) {
+  const auto replayed = [](const Command& last) {
+    const std::vector<std::pair<Command, Reply>> sent{
+        {{"XADD", "x", "MAXLEN", "~", "5", "*", "*", "*"}, Bulk{"71-0"}},
+        {{"MULTI"}, Status{"OK"}},
+        {{"XADD", "x", "*", "f", "v"}, Status{"QUEUED"}},
+        {{"EXEC"}, Array{Bulk{"72-0"}}},
+        {last, Integer{1}}};
+    History history;
+    for (const auto& [command, reply] : sent)
+      history.operations.push_back({.call_ns = 1, .return_ns = 2, .command = command, .reply = reply});
+    const std::vector<Command> commands = program_of(history).clients.at(0).at(0).commands;
+    return std::vector{show_command(commands.at(0).args()), show_command(commands.at(2).args())};
+  };
+  EXPECT_THAT(replayed({"XDEL", "x", "72-0"}), ElementsAre("XADD x MAXLEN ~ 5 71-0 * *", "XADD x 72-0 f v"));
+  EXPECT_THAT(replayed({"XDEL", "x", "73-0"}), ElementsAre("XADD x MAXLEN ~ 5 * * *", "XADD x * f v"));
 }
 
 }  // namespace

@@ -193,6 +193,29 @@ TEST(Workload, ReachesLongDuelsGrowingListsWideCollectionsAndManyClients) {
   for (const auto& [name, count] : rounds) EXPECT_GT(count, 0) << name;
 }
 
+TEST(Workload, MixesProtocolsAndReachesTheSizesAtWhichServersChangeTheirWays) {
+  const Workload workload({.seed = 1});
+  std::map<std::string, int> rounds;
+  for (std::uint64_t round = 0; round < 6000; ++round) {
+    const Program program = workload.program(round, "p:");
+    const std::vector<Command> commands = commands_in(program);
+    const auto note = [&](const char* what, const auto& holds) {
+      rounds[what] += std::ranges::any_of(commands, holds) ? 1 : 0;
+    };
+    const auto hellos = std::ranges::count(commands, Command{"HELLO", "3"});
+    rounds["both protocols"] += hellos > 0 && hellos < std::ssize(program.clients) ? 1 : 0;
+    rounds["stream of three nodes"] += count_named(commands, "XADD") > 200 ? 1 : 0;
+    note("many watches", [](const Command& each) { return each[0] == "WATCH" && each.size() > 128; });
+    note("hundreds of members", [](const Command& each) { return each[0] == "SADD" && each.size() > 512; });
+    note("long binary element", [](const Command& each) {
+      return each[0] != "SET" && std::ranges::any_of(each.args(), [](std::string_view arg) {
+               return arg.size() > 8192 && arg.find('\0') != arg.npos;
+             });
+    });
+  }
+  for (const auto& [name, count] : rounds) EXPECT_GT(count, 0) << name;
+}
+
 TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
   test::RedisServer server({"--rename-command", "LMPOP", ""});
   Capabilities capabilities{.exclusive = true};
@@ -204,8 +227,17 @@ TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
     ASSERT_THAT(keyspace.as<Bulk>()->bytes, testing::Not(testing::HasSubstr("keys="))) << probe.name;
   }
   auto missing = left_out(capabilities);
-  std::erase_if(missing,
-                [](const std::string& name) { return name.ends_with("RANK WITHSCORE"); });  // Redis 7.2.
+  const Dialect& dialect = dialect_of(test::name_and_version(server));
+  const Names newer_options = {"WITHSCORE", "IFEQ",  "IFNE",  "IFDEQ",    "IFDNE",
+                               "DIFF",      "DIFF1", "ANDOR", "ONE",      "KEEPREF",
+                               "DELREF",    "ACKED", "IDMP",  "IDMPAUTO", "CLAIM"};
+  std::erase_if(missing, [&](const std::string& name) {
+    const auto spec = std::ranges::find(command_table(), name, &CommandSpec::name);
+    if (spec != command_table().end()) return dialect.holds_on(spec->releases) == Tristate::no;
+    const std::string option = name.substr(name.find(' ') + 1);
+    return newer_options.contains(option) || (name[0] == 'Z' && option == "COUNT") ||
+           (name.starts_with("HSETEX") && option.size() == 2);
+  });
   EXPECT_THAT(missing, testing::ElementsAre("LMPOP"));
 }
 
@@ -214,8 +246,8 @@ class OutcomeCensus {
  public:
   enum Outcome : std::uint8_t { sent, write, no_op, error };
 
-  void play(const Program& program) {
-    model::Server server(*find_dialect("redis-7.4"));
+  void play(const Program& program, const Dialect& dialect) {
+    model::Server server(dialect);
     std::map<std::uint32_t, std::set<std::string>> watched;
     for (const auto& [client, command] : in_order(program)) {
       if (server.is_blocked(client)) return;
@@ -266,25 +298,30 @@ class OutcomeCensus {
 
 std::vector<std::string> unreached(const OutcomeCensus& census) {
   // They concern the connection or the server's administration, and no transaction's data.
-  const Names never_sent = {"QUIT",    "HELLO",  "AUTH",     "CLIENT",     "INFO",
-                            "COMMAND", "CONFIG", "FUNCTION", "SCRIPT KILL"};
-  const Names always_write = {"SETEX", "PSETEX", "GETSET", "MSET",        "APPEND",      "INCR",
-                              "DECR",  "INCRBY", "DECRBY", "INCRBYFLOAT", "LPUSH",       "RPUSH",
-                              "LSET",  "HSET",   "HMSET",  "HINCRBY",     "HINCRBYFLOAT"};
-  const Names never_fail = {"WATCH", "DEL",        "UNLINK",      "EXISTS", "TOUCH", "TYPE", "PERSIST", "TTL",
-                            "PTTL",  "EXPIRETIME", "PEXPIRETIME", "SETNX",  "MGET",  "MSET", "MSETNX"};
+  const Names never_sent = {"QUIT", "AUTH", "SCRIPT KILL", "READONLY", "READWRITE", "ASKING", "OBJECT FREQ"};
+  const Names administrative = {"CLIENT", "COMMAND", "CONFIG", "ACL",
+                                "MEMORY", "SLOWLOG", "MODULE", "CLUSTER"};
+  const Names always_write = {"SETEX",   "PSETEX",       "GETSET", "MSET",          "APPEND",
+                              "INCR",    "DECR",         "INCRBY", "DECRBY",        "INCRBYFLOAT",
+                              "LPUSH",   "RPUSH",        "LSET",   "HSET",          "HMSET",
+                              "HINCRBY", "HINCRBYFLOAT", "XSETID", "XGROUP CREATE", "XGROUP SETID"};
+  const Names never_fail = {
+      "WATCH",   "DEL",  "UNLINK", "EXISTS",          "TOUCH",           "TYPE",
+      "PERSIST", "TTL",  "PTTL",   "EXPIRETIME",      "PEXPIRETIME",     "SETNX",
+      "MGET",    "MSET", "MSETNX", "OBJECT ENCODING", "OBJECT REFCOUNT", "OBJECT IDLETIME"};
 
   std::vector<std::string> missing;
   for (const auto& spec : command_table()) {
     const auto family_name = spec.name.substr(0, spec.name.find(' '));
-    if (never_sent.contains(spec.name) || (family_name != "FUNCTION" && never_sent.contains(family_name)))
+    if (never_sent.contains(spec.name) || administrative.contains(family_name) || is_container(spec) ||
+        spec.name.ends_with(" HELP"))
       continue;
     const auto expect = [&](OutcomeCensus::Outcome outcome, std::string_view what) {
       if (!census.saw(spec.name, outcome))
         missing.push_back(std::string(spec.name).append(": ").append(what));
     };
     expect(OutcomeCensus::sent, "sent");
-    const bool names_keys = spec.keys.first != 0 || spec.keys.count_at != 0;
+    const bool names_keys = spec.keys.has_any();
     if (spec.family == Family::transaction) continue;
     if (!names_keys && !(spec.has(CommandSpec::whole_database) && spec.has(CommandSpec::writes))) continue;
     if (spec.has(CommandSpec::writes)) expect(OutcomeCensus::write, "write");
@@ -299,7 +336,8 @@ TEST(Workload, ReachesEveryCommandAndEachOfItsOutcomesUnderWatch) {
   const Workload workload({.seed = 1, .capabilities = {.exclusive = true}});
   for (std::uint64_t round = 1; round < 200'000; ++round) {
     const auto program = workload.program(round, "p:");
-    if (!requirements_of(program).races) census.play(program);
+    if (!requirements_of(program).races)
+      census.play(program, *find_dialect(round % 4 == 0 ? "valkey" : "redis-8"));
     if (round % 1000 == 0 && unreached(census).empty()) break;
   }
   EXPECT_THAT(unreached(census), IsEmpty()) << fmt::to_string(fmt::join(unreached(census), "\n"));
