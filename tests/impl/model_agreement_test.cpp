@@ -33,7 +33,8 @@ struct EngineUnderTest {
   // The blocked clients that the model has answered since the last step must get the same replies.
   void expect_deliveries(model::Server& model) {
     std::array<Array, machine_clients> expected;
-    for (auto& [client, reply] : model.take_deliveries()) expected.at(client).push_back(std::move(reply));
+    for (auto& delivery : model.take_deliveries())
+      expected.at(delivery.client).push_back(std::move(delivery.reply));
     for (std::uint32_t client = 0; client < machine_clients; ++client) {
       Array replies;
       sessions.at(client).resume(replies);
