@@ -8,7 +8,7 @@ namespace redlin::collections {
 namespace {
 
 // On each side of a new item.
-constexpr std::int64_t neighbours_max = 8;
+constexpr std::int64_t sighted_neighbours_max = 8;
 
 }  // namespace
 
@@ -98,8 +98,8 @@ bool ItemSightings::contradict(Args command, std::int64_t end, const model::List
   }
   const auto* own = sighting_of(item);
   if (own == nullptr) return false;
-  for (auto at = std::max<std::int64_t>(place - neighbours_max, 0);
-       at < std::min(place + neighbours_max + 1, size); ++at) {
+  for (auto at = std::max<std::int64_t>(place - sighted_neighbours_max, 0);
+       at < std::min(place + sighted_neighbours_max + 1, size); ++at) {
     const auto* other = at != place ? sighting_of(list[at]) : nullptr;
     if (other != nullptr &&
         !(at < place ? may_stand(*other, *own, place - at) : may_stand(*own, *other, at - place)))
