@@ -105,7 +105,7 @@ class Explorer {
     for (std::uint64_t seed = 0; seed < probes && !system_.met_endless_task() && may_go_on(); ++seed)
       random_path(system_, start, seed);
 
-    const auto ttl_step_ms = system_.observed_ttl_step_ms();
+    const auto wait_rules = system_.wait_rules();
     std::vector<Edge> edges;
     for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
       if (number == level_end) {
@@ -118,7 +118,7 @@ class Explorer {
       for (const Edge& edge : edges) {
         if (table.add(edge.state, number) && fails(edge.state, table)) return;
       }
-      if (system_.observed_ttl_step_ms() != ttl_step_ms) {  // Earlier states lack some wait edges.
+      if (system_.wait_rules() != wait_rules) {  // Earlier states lack some wait edges.
         result_ = {};
         return search();
       }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "model/stream/stream_state.h"
 #include "protocol/command_table.h"
 
 namespace redlin::scenario {
@@ -13,11 +14,29 @@ namespace {
 // A century. Later deadlines never come, as the clock would overflow.
 constexpr std::int64_t timer_ms_max = std::int64_t{100} * 365 * 24 * 3600 * 1000;
 
-// How long until each key expires and the first blocked client times out, in order.
-std::vector<std::int64_t> timers_ms(const model::Server& server) {
+using IdleLimits = std::set<std::int64_t>;
+
+void add_idle_timers(const model::KeyState& key_state, const IdleLimits& limits_ms, std::int64_t now_ms,
+                     std::vector<std::int64_t>& timers) {
+  const auto* stream = key_state.value ? std::get_if<model::Stream>(&*key_state.value) : nullptr;
+  if (stream == nullptr || limits_ms.empty()) return;
+  for (const model::ConsumerGroup& group : stream->state().groups.in_order().items()) {
+    for (const model::PendingEntry& entry : group.pending.items()) {
+      const auto idle_ms = now_ms - entry.delivered.window.latest_ms;
+      for (const auto limit_ms : limits_ms) {
+        if (idle_ms < limit_ms && limit_ms <= timer_ms_max) timers.push_back(limit_ms - idle_ms);
+      }
+    }
+  }
+}
+
+// How long until each key expires, each pending entry reaches each idle limit, and the first blocked client
+// times out, in order.
+std::vector<std::int64_t> timers_ms(const model::Server& server, const IdleLimits& limits_ms) {
   std::vector<std::int64_t> timers;
   const auto now_ms = server.now_ns() / ns_per_ms;
   for (const auto key : server.store().keys()) {
+    add_idle_timers(server.store().at(key), limits_ms, now_ms, timers);
     const auto& deadline = server.store().at(key).deadline;
     if (!deadline || deadline->window.latest_ms < now_ms || deadline->window.latest_ms > timer_ms_max)
       continue;
@@ -31,12 +50,13 @@ std::vector<std::int64_t> timers_ms(const model::Server& server) {
 // Time otherwise jumps from one timer to the next, so a new short timer would always end before a long one
 // that is already running. These waits give the other orders. Each aims at the middle of the gap between two
 // timers, which leaves room for later timers on both sides.
-std::vector<std::int64_t> reordering_waits_ms(const model::Server& before, const model::Server& after) {
+std::vector<std::int64_t> reordering_waits_ms(const model::Server& before, const model::Server& after,
+                                              const IdleLimits& limits_ms) {
   std::vector<std::int64_t> waits;
-  const auto running = timers_ms(before);
+  const auto running = timers_ms(before, limits_ms);
   if (running.empty()) return waits;
   std::vector<std::int64_t> started;
-  std::ranges::set_difference(timers_ms(after), running, std::back_inserter(started));
+  std::ranges::set_difference(timers_ms(after, limits_ms), running, std::back_inserter(started));
   for (const auto length : started) {
     for (auto other = std::ranges::lower_bound(running, length); other != running.end(); ++other) {
       const auto next = other + 1 == running.end() ? INT64_MAX : other[1] - length;
@@ -77,9 +97,20 @@ ServerId ServerStates::id_of(model::Server server) {
   for (auto [each, end] = ids_by_hash_.equal_range(key); each != end; ++each) {
     if (entries_[each->second].server == server) return each->second;
   }
-  const auto timers = timers_ms(server);
-  entries_.push_back({std::move(server), timers.empty() ? std::nullopt : std::optional(timers.front())});
+  set_next_timer(entries_.emplace_back(Entry{std::move(server)}));
   return ids_by_hash_.emplace(key, entries_.size() - 1)->second;
+}
+
+void ServerStates::set_next_timer(Entry& entry) const {
+  const auto timers = timers_ms(entry.server, idle_limits_ms_);
+  entry.next_timer_ms = timers.empty() ? std::nullopt : std::optional(timers.front());
+}
+
+void ServerStates::learn_idle_limits(const model::Choices& choices) {
+  if (std::ranges::includes(idle_limits_ms_, choices.idle_limits_ms())) return;
+  idle_limits_ms_.insert(choices.idle_limits_ms().begin(), choices.idle_limits_ms().end());
+  for (Entry& entry : entries_) set_next_timer(entry);
+  known_effects_.clear();
 }
 
 std::vector<ServerTransition>& ServerStates::effects(ServerId id, Cause cause, std::uint32_t client,
@@ -113,10 +144,11 @@ const std::vector<ServerTransition>& ServerStates::after_command(ServerId id, st
     if (reply) effect.reply = client_states_.id_of(*reply);
     effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
     if (next_timer_ms(id))
-      effect.reordering_waits_ms = reordering_waits_ms((*this)[id], (*this)[effect.server]);
+      effect.reordering_waits_ms = reordering_waits_ms((*this)[id], (*this)[effect.server], idle_limits_ms_);
   } while (choices.next());
   if (!choices.sampled().empty())
     incompleteness_.insert(incompleteness_of(sender.request, choices.sampled()));
+  learn_idle_limits(choices);
   return known = std::move(found);
 }
 

@@ -44,7 +44,7 @@ class ServerStates {
   ServerId id_of(model::Server server);
   const model::Server& operator[](ServerId id) const { return entries_[id].server; }
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  // Until the next key expires or the next blocked client times out.
+  // Until the next key expires, pending entry becomes idle, or blocked client times out.
   [[nodiscard]] std::optional<std::int64_t> next_timer_ms(ServerId id) const {
     return entries_[id].next_timer_ms;
   }
@@ -53,6 +53,11 @@ class ServerStates {
   const std::vector<ServerTransition>& after_command(ServerId id, std::uint32_t client, const Node& sender);
   const ServerTransition& after_wait(ServerId id, std::int64_t wait_ms);
   ServerId after_disconnect(ServerId id, std::uint32_t client);
+
+  // The idle times that commands have asked about. Each new one adds timers to the states that have pending
+  // entries.
+  void learn_idle_limits(const model::Choices& choices);
+  [[nodiscard]] std::size_t idle_limit_count() const { return idle_limits_ms_.size(); }
 
   // Why some transitions may be missing.
   [[nodiscard]] const std::set<std::string>& incompleteness() const { return incompleteness_; }
@@ -68,6 +73,7 @@ class ServerStates {
   std::vector<ServerTransition>& effects(ServerId id, Cause cause, std::uint32_t client,
                                          std::uint64_t detail);
   ServerTransition effect_of(model::Server server);
+  void set_next_timer(Entry& entry) const;
 
   ClientStateTree& client_states_;
   std::deque<Entry> entries_;
@@ -76,6 +82,7 @@ class ServerStates {
   boost::unordered_flat_map<std::pair<std::uint64_t, std::uint64_t>, std::vector<ServerTransition>*>
       known_effects_;
   std::set<std::string> incompleteness_;
+  std::set<std::int64_t> idle_limits_ms_;
 };
 
 }  // namespace redlin::scenario

@@ -65,6 +65,7 @@ std::optional<AssertionFailure> TransitionSystem::observe(Observer observer, mod
   };
   auto assertion_failure = interpreter_.observe(observer, respond, endings);
   server.disconnect(observer_client);
+  servers_.learn_idle_limits(choices);
   return assertion_failure;
 }
 

@@ -109,8 +109,10 @@ class TransitionSystem {
   // Why even a run on a real server would test too little. `is_complete` says that the whole graph has been
   // seen.
   [[nodiscard]] std::set<std::string> untested(bool is_complete) const;
-  // How often the TTLs change that observers have read. When this drops, every state gains wait edges.
-  [[nodiscard]] std::int64_t observed_ttl_step_ms() const { return observed_ttl_step_ms_; }
+  // Changes when states gain wait edges: an observer has read a finer TTL, or a command a new idle limit.
+  [[nodiscard]] auto wait_rules() const {
+    return std::pair(observed_ttl_step_ms_, servers_.idle_limit_count());
+  }
   [[nodiscard]] bool met_endless_task() const { return met_endless_task_; }
   [[nodiscard]] bool time_has_passed() const { return time_has_passed_; }
 

@@ -67,8 +67,8 @@ struct ScriptFlags {
   std::vector<std::string> names;  // All of them, such as "no-writes" and "allow-oom".
 };
 
-// What a script does with the replies of a command. Each value covers those before it.
-enum class ReplyUse : std::uint8_t { ignored, returned, examined };
+// What a script does with the replies of a command. `returned` is as the whole of its own reply.
+enum class ReplyUse : std::uint8_t { ignored, returned, ignored_or_returned, examined };
 
 // What the source alone proves, whatever the arguments and replies. False means not proved.
 struct ScriptFootprint {
@@ -78,8 +78,13 @@ struct ScriptFootprint {
   bool sets_no_deadline = false;  // Nor moves one to another key.
   std::map<std::string, ReplyUse, std::less<>>
       reply_uses;  // By the first word of the command, in upper case.
+  // Of the calls that may be of any command. None if the source names the command of each.
+  std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
 
   [[nodiscard]] ReplyUse use_of_reply(std::string_view command) const;
+  [[nodiscard]] bool may_call(std::string_view name) const {
+    return computed_reply_use || reply_uses.contains(name);
+  }
 };
 ScriptFootprint analyze_script(std::string_view source);
 

@@ -3,6 +3,7 @@
 // A command reaches the host only through the global `redis`. If that name appears only as redis.call('NAME',
 // ...) and its like, and nothing can reach a global by another way, then every call is visible in the source.
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "lua/clock_flow.h"
@@ -53,7 +54,7 @@ struct SourceCall {
 
   // Nothing if it cannot tell which arguments are keys.
   [[nodiscard]] std::optional<KeyUses> keys() const {
-    const bool counts_keys = spec->keys.count_at != 0;
+    const bool counts_keys = spec->keys.count_at != 0 || spec->keys.follows_streams;
     if (!keeps_to_its_keys(*spec) || (counts_keys && words.size() > arguments.size())) return std::nullopt;
     std::vector<std::string_view> texts;
     for (const auto& word : words) texts.push_back(word.value_or("?"));
@@ -82,24 +83,38 @@ struct ScriptProof {
   bool sets_no_deadline = false;
   ProvenReach reach;
   std::map<std::string, ReplyUse, std::less<>> reply_uses;
+  std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
 };
 
+ReplyUse either_use(std::optional<ReplyUse> first, ReplyUse second) {
+  return first.value_or(second) == second ? second
+                                          : std::max({*first, second, ReplyUse::ignored_or_returned});
+}
+
 ScriptProof proof_of_no_calls() {
-  return {true, true, {.keys = std::vector<KeyTemplate>(), .uses_channels = false, .sees_key_order = false}};
+  return {true,
+          true,
+          {.keys = std::vector<KeyTemplate>(), .uses_channels = false, .sees_key_order = false},
+          {},
+          std::nullopt};
 }
 
 class ScriptAnalysis {
  public:
   explicit ScriptAnalysis(const lua::SourceTree& syntax) : syntax_(syntax), templates_(syntax) {}
 
-  // Nothing if the source may hide a call.
-  std::optional<ScriptProof> run() && {
+  // Nothing if the source may hide a call. If it computes the name of a command, only the uses of replies.
+  std::optional<ScriptProof> run(ClockUse clock_guess) && {
     for (const lua::SourceVariable& variable : syntax_.variables) {
       if (!variable.is_global) continue;
       if (hides_calls(variable.name)) return std::nullopt;
       const auto find = [&](const Expression* use) { return find_calls(*use); };
       if (variable.name == "redis" && !std::ranges::all_of(variable.uses, find)) return std::nullopt;
     }
+    if (proof_.computed_reply_use)
+      return ScriptProof{.reach = {.clock = clock_guess},
+                         .reply_uses = proof_.reply_uses,
+                         .computed_reply_use = proof_.computed_reply_use};
     if (!clock_calls_.empty()) follow_clock();
     for (const SourceCall& call : calls_) {
       const bool uses_channels = call.spec->family == Family::pubsub;
@@ -132,9 +147,14 @@ class ScriptAnalysis {
     const Args command(&name, 1);
     call.spec = find_command(command);
     // A name that we do not know may be a module's.
-    if (call.spec == nullptr || is_unmodelled(command)) return false;
-    ReplyUse& use = proof_.reply_uses[to_upper(name)];
-    use = std::max(use, use_of(expression));
+    if (call.spec == nullptr || is_unmodelled(command)) {
+      proof_.computed_reply_use = either_use(proof_.computed_reply_use, use_of(expression));
+      return true;
+    }
+    ReplyUse& use = proof_.reply_uses.try_emplace(to_upper(name), use_of(expression)).first->second;
+    use = either_use(use, use_of(expression));
+    if (call.spec->family == Family::stream && call.words.size() > 1)
+      call.spec = find_command(std::array{name, call.words[1].value_or("?")});
     const Expression* user = expression.parent;
     const bool is_measured =
         user != nullptr && user->kind == Expression::Kind::operation && user->text == "#";
@@ -210,7 +230,7 @@ ScriptProof prove(std::string_view source) {
   if (std::ranges::none_of(*tokens, may_call)) return proof_of_no_calls();
   const ClockUse guess = std::ranges::any_of(*tokens, names_time) ? ClockUse::decides : ClockUse::none;
   const auto syntax = lua::parse(std::move(*tokens));
-  auto proof = syntax ? ScriptAnalysis(*syntax).run() : std::nullopt;
+  auto proof = syntax ? ScriptAnalysis(*syntax).run(guess) : std::nullopt;
   return proof ? std::move(*proof) : ScriptProof{.reach = {.clock = guess}};
 }
 
@@ -224,12 +244,14 @@ ScriptFootprint analyze_script(std::string_view source) {
               keys && !proof.reach.lists_keys && std::ranges::all_of(*keys, &KeyTemplate::is_declared),
           .writes_nothing = proof.writes_nothing || (!lua::read_shebang(header) && header.flags.no_writes),
           .sets_no_deadline = proof.sets_no_deadline,
-          .reply_uses = proof.reply_uses};
+          .reply_uses = proof.reply_uses,
+          .computed_reply_use = proof.computed_reply_use};
 }
 
 ReplyUse ScriptFootprint::use_of_reply(std::string_view command) const {
   const auto found = reply_uses.find(to_upper(command));
-  return found != reply_uses.end() ? found->second : ReplyUse::examined;
+  return found != reply_uses.end() ? either_use(computed_reply_use, found->second)
+                                   : computed_reply_use.value_or(ReplyUse::examined);
 }
 
 ProvenReach reach_of(std::string_view source) { return prove(source).reach; }

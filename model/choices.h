@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -45,6 +46,10 @@ class Choices {
   void note_sampled(std::string reason) { sampled_ = std::move(reason); }
   [[nodiscard]] const std::string& sampled() const { return sampled_; }
 
+  // The step asked whether a pending entry has been idle this long, so it may go another way once that is so.
+  void note_idle_limit(std::int64_t ms) { idle_limits_ms_.insert(ms); }
+  [[nodiscard]] const std::set<std::int64_t>& idle_limits_ms() const { return idle_limits_ms_; }
+
  private:
   struct Fork {
     std::size_t taken = 0;
@@ -60,6 +65,7 @@ class Choices {
   std::vector<Fork> path_;
   std::size_t depth_ = 0;
   std::string sampled_;
+  std::set<std::int64_t> idle_limits_ms_;
 };
 
 }  // namespace redlin::model

@@ -10,6 +10,7 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "lua/sandbox.h"
 #include "model/clock.h"
 #include "model/keyspace.h"
 #include "model/memory_budget.h"
@@ -63,9 +64,9 @@ class Context {
   Clock clock;
   Keyspace keys;
   MemoryBudget memory;
-  bool only_counts_keys = false;         // The running script cannot tell the order of a reply to KEYS.
-  bool is_reply_unused = false;          // The running script drops the reply of its call.
-  bool has_guessed_subscribers = false;  // The running script got a reply that unknown subscribers affect.
+  bool only_counts_keys = false;            // The running script cannot tell the order of a reply to KEYS.
+  ReplyUse reply_use = ReplyUse::examined;  // By the running script, for a call on channels or streams.
+  bool has_guessed_subscribers = false;     // The running script got a reply that unknown subscribers affect.
   Nondeterminism choose;
 
   Protocol protocol = Protocol::resp2;          // That the caller speaks: the client, or a running script.

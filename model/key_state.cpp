@@ -51,7 +51,8 @@ std::string describe(const KeyState& key_state) {
       [](const List& list) { return "list [" + describe_items(list) + "]"; },
       [](const MemberSet& set) { return "set {" + describe_items(set.in_order()) + "}"; },
       [](const Hash& fields) { return "hash {" + describe_items(fields.in_order()) + "}"; },
-      [](const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; });
+      [](const SortedSet& set) { return "zset {" + describe_items(set.in_order()) + "}"; },
+      [](const Stream& stream) { return "stream " + stream.summary(); });
   if (key_state.expiring_fields() != nullptr) text += " with field deadlines";
   return key_state.deadline ? text + " with a deadline" : text;
 }

@@ -10,7 +10,7 @@ namespace {
 
 bool is_empty_collection(const Value& value) {
   if (const auto* fields = std::get_if<Hash>(&value)) return !fields->holds_any();
-  return !std::holds_alternative<String>(value) &&
+  return !std::holds_alternative<String>(value) && !std::holds_alternative<Stream>(value) &&
          std::visit([](const auto& contents) { return contents.empty(); }, value);
 }
 

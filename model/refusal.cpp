@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 #include <string_view>
+#include "protocol/command_arguments.h"
 
 namespace redlin::model {
 namespace {
@@ -137,7 +138,7 @@ bool may_refuse_on_receipt(Refusal refusal, bool in_multi, const CommandSpec& sp
     case Refusal::cross_slot:  // Some releases compare a queued command with those before it.
       return count_hash_tags(spec, args) > (in_multi ? 0 : 1);
     case Refusal::unblocked:
-      return !in_multi && spec.has(CommandSpec::blocking);
+      return !in_multi && waits(spec, args);
     case Refusal::too_many_clients:
       return !in_multi;
     case Refusal::not_in_cluster:

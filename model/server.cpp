@@ -139,13 +139,16 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
   ConnectionBroker broker(connections_, client);
   StepEnvironment now = environment();
   now.broker = &broker;
+  std::string wait_note;
+  now.wait_note = &wait_note;
   std::optional<Reply> outcome;
   if (expected != nullptr && !reply) outcome = apply_as_expected(*action, store_, broker, now, *expected);
   if (!outcome) outcome = apply(*action, store_, choices, now);
   if (reply) return reply;
   if (!outcome) {
     const std::int64_t timeout = timeout_ms(command.args()).value_or(0);
-    waiters_.push_back({client, std::move(*action), timeout > 0 ? ms_after(now_ns_, timeout) : std::nullopt});
+    waiters_.push_back({client, std::move(*action), timeout > 0 ? ms_after(now_ns_, timeout) : std::nullopt,
+                        std::move(wait_note)});
     return std::nullopt;
   }
   connection.on_exec_reply(*action, &*outcome);
@@ -160,7 +163,9 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
 // Serving one waiter may feed an earlier one, as BLMOVE does, so each success starts the round again.
 void Server::serve_waiters(Choices& choices) {
   for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
-    if (auto reply = resume(waiter->action, store_, choices, environment())) {
+    StepEnvironment woken = environment();
+    woken.wait_note = &waiter->note;
+    if (auto reply = resume(waiter->action, store_, choices, woken)) {
       deliveries_.push_back({waiter->client, std::move(*reply)});
       waiters_.erase(waiter);
       waiter = waiters_.begin();
@@ -191,6 +196,8 @@ void Server::advance_to(std::int64_t now_ns) {
     if (due) deliveries_.push_back({waiter.client, in_protocol(null_array, waiter.action.protocol)});
     return due;
   });
+  // A stream may have expired, or a pending entry may have become idle.
+  serve_waiters(seeded_);
 }
 
 std::optional<std::int64_t> Server::next_timeout_ns() const {

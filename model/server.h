@@ -62,6 +62,7 @@ class Server {
     ClientId client = 0;
     Action action;
     std::optional<std::int64_t> timeout_at_ns;
+    std::string note;
     bool operator==(const Waiter&) const = default;
   };
 

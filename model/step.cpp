@@ -5,6 +5,7 @@
 
 #include "lua/sandbox.h"
 #include "model/commands/commands.h"
+#include "protocol/command_arguments.h"
 
 namespace redlin::model {
 namespace {
@@ -48,7 +49,7 @@ Reply run_transaction(Context& context, const Action& action) {
 
 std::optional<Reply> run_alone(Context& context, Args args) {
   std::optional<Reply> reply = execute(context, args);
-  if (reply->is<Null>() && find_command(args)->has(CommandSpec::blocking)) reply.reset();
+  if (reply->is<Null>() && waits(*find_command(args), args)) reply.reset();
   return reply;
 }
 

@@ -8,6 +8,9 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "model/action.h"
 #include "model/broker.h"
@@ -43,6 +46,11 @@ struct StepEnvironment {
   Broker* broker = nullptr;  // Without one, nothing is known of subscribers.
   // Where Redis is free, the model takes the choice that this reply shows, if it is allowed.
   RecordedReply observed;
+  // For a command that may wait. apply() writes here what resume() needs to know of that moment, if anything.
+  std::string* wait_note = nullptr;
+  // If set, gives the consumers of a group whose XREADGROUP may be waiting during this step.
+  std::function<std::vector<std::string_view>(std::string_view key, std::string_view group)>
+      waiting_consumers;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
   std::function<bool()> keep_going;
 };

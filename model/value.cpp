@@ -11,6 +11,7 @@ namespace redlin::model {
 namespace {
 
 std::size_t bytes_in(const String& string) { return string.size(); }
+std::size_t bytes_in(const Stream& stream) { return stream.content_bytes(); }
 
 template <class Item>
 std::size_t bytes_in(const Sequence<Item, ItemHash>& items) {
@@ -113,7 +114,8 @@ std::size_t content_bytes(const Value& value) {
 }
 
 std::string_view type_name(const Value& value) {
-  static constexpr auto names = std::to_array<std::string_view>({"string", "list", "set", "hash", "zset"});
+  static constexpr auto names =
+      std::to_array<std::string_view>({"string", "list", "set", "hash", "zset", "stream"});
   static_assert(names.size() == std::variant_size_v<Value>);
   return names[value.index()];
 }

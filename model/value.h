@@ -9,6 +9,7 @@
 
 #include "model/deadline.h"
 #include "model/sequence.h"
+#include "model/stream/stream.h"
 #include "model/string_value.h"
 
 namespace redlin::model {
@@ -36,11 +37,15 @@ constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t more) {
   return (product ^ (product >> 32U)) + 1;
 }
 
+template <class Item>
+concept HasHash = requires(const Item& item) { item.hash(); };
+
 struct ItemHash {
   std::uint64_t operator()(std::string_view bytes) const;
   std::uint64_t operator()(const Field& field) const;
   std::uint64_t operator()(const FieldDeadline& field) const;
   std::uint64_t operator()(const Scored& member) const;
+  std::uint64_t operator()(const HasHash auto& item) const { return item.hash(); }
 
   static std::size_t bytes_of(std::string_view bytes) { return bytes.size(); }
   static std::size_t bytes_of(const Field& field) { return field.name.size() + field.value.size(); }
@@ -171,8 +176,8 @@ class SortedSet {
   Sequence<Scored, ItemHash> by_score_;
 };
 
-// A collection that a key holds is never empty.
-using Value = std::variant<String, List, MemberSet, Hash, SortedSet>;
+// A collection that a key holds is never empty, unless it is a stream.
+using Value = std::variant<String, List, MemberSet, Hash, SortedSet, Stream>;
 
 // Calls the one of `cases` that takes the value's type. It fails to compile if a type has no case.
 template <class... Cases>

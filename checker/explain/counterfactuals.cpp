@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "checker/explain/recheck.h"
+#include "checker/explain/stream_setup.h"
 #include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
@@ -44,10 +45,12 @@ std::size_t words_in(const History& history) {
   return words;
 }
 
-Command command_to_build(const std::string& key, const model::Value& value) {
+std::vector<Command> commands_to_rebuild(const std::string& key, const model::Value& value) {
+  std::vector<Command> commands;
   std::vector<std::string> words;
   model::match(
-      value, [&](const model::String& string) { words = {"SET", key, string.bytes()}; },
+      value, [&](const model::Stream& stream) { commands = commands_to_build(key, stream); },
+      [&](const model::String& string) { words = {"SET", key, string.bytes()}; },
       [&](const model::List& list) {
         words = {"RPUSH", key};
         std::ranges::move(list.items(), std::back_inserter(words));
@@ -65,7 +68,8 @@ Command command_to_build(const std::string& key, const model::Value& value) {
         for (const auto& [score, member] : set.in_order().items())
           words.insert(words.end(), {format_double(score, false), member});
       });
-  return Command(std::span<const std::string>(words));
+  if (!words.empty()) commands.emplace_back(std::span<const std::string>(words));
+  return commands;
 }
 
 // The script cache is left out of an experiment, since each script that ran is given by its source.
@@ -229,7 +233,8 @@ void Counterfactuals::set_up(std::span<const OperationIndex> earlier) {
     if (key.database < 0 || !key_state.value) continue;
     add({"SELECT", std::to_string(key.database)});
     setup_.operations.back().reply = Status{"OK"};
-    add(command_to_build(std::string(key.name), *key_state.value));
+    for (Command& command : commands_to_rebuild(std::string(key.name), *key_state.value))
+      add(std::move(command));
     if (key_state.deadline)
       add({"PEXPIRE", key.name,
            std::to_string(key_state.deadline->window.earliest_ms - time_ns / 1'000'000)});

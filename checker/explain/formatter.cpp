@@ -50,12 +50,20 @@ void add_to_reply(Array& reply, const model::Scored& member) {
   reply.insert(reply.end(), {Bulk{member.name}, Status{format_double(member.score, true)}});
 }
 
+model::List lines_of(const model::Stream& stream) {
+  model::List lines;
+  for (std::string& line : stream.details()) lines.push_back(std::move(line));
+  return lines;
+}
+
 // A value as the reply of a command that reads it whole, but only as much as shows how it differs from
 // `other`.
 template <class Type>
 Reply contents_beside(const Type& value, const Type& other) {
   if constexpr (std::is_same_v<Type, model::String>) {
     return Bulk{around_difference(value, other)};
+  } else if constexpr (std::is_same_v<Type, model::Stream>) {
+    return contents_beside(lines_of(value), lines_of(other));
   } else if constexpr (requires { value.in_order(); }) {
     return contents_beside(value.in_order(), other.in_order());
   } else {
@@ -146,9 +154,11 @@ std::string Formatter::state_beside(const model::KeyState& key_state, const mode
     return text;
   const auto difference = [&]<class Type>(const Type& ours) {
     const Type& theirs = std::get<Type>(*other.value);
-    return reply_beside(contents_beside(ours, theirs), contents_beside(theirs, ours), show_width / 2);
+    return std::pair(contents_beside(ours, theirs), contents_beside(theirs, ours));
   };
-  return fmt::format("{}\nwhere they differ: {}", text, std::visit(difference, *key_state.value));
+  const auto [ours, theirs] = std::visit(difference, *key_state.value);
+  if (ours == theirs) return text;  // They differ only in times.
+  return fmt::format("{}\nwhere they differ: {}", text, reply_beside(ours, theirs, show_width / 2));
 }
 
 std::string Formatter::state(const model::KeyState& key_state) const {

@@ -15,6 +15,7 @@
 #include "checker/redis/footprint.h"
 #include "checker/redis/history_check.h"
 #include "histories/format/history.h"
+#include "protocol/command_arguments.h"
 #include "protocol/command_table.h"
 #include "protocol/transaction_parser.h"
 
@@ -75,7 +76,10 @@ struct AtomicRequest {
   [[nodiscard]] bool reaches_far() const { return std::ranges::any_of(calls, &CommandCall::reaches_far); }
   [[nodiscard]] bool runs_script() const { return std::ranges::any_of(calls, &CommandCall::is_script); }
   // It is a blocking command outside a transaction.
-  [[nodiscard]] bool may_wait() const { return !multi && calls.front().has(CommandSpec::blocking); }
+  [[nodiscard]] bool may_wait() const {
+    return !multi && calls.front().has(CommandSpec::blocking) &&
+           waits(*calls.front().spec, calls.front().command.args());
+  }
   // The same request with just one of its calls.
   [[nodiscard]] AtomicRequest only(std::size_t call) const;
   // By real time, or by their client's own order.

@@ -44,14 +44,13 @@ void CellStore::flush() {
 }
 
 // Updates the key's annotation, a time that the waiters which timed out on it prove: every command that finds
-// this value was sent by then. It lasts while the key holds a value of one type. A step that leaves the value
+// this value was sent by then. It lasts while the key holds something for them. A step that leaves the value
 // alone, as WATCH does, must not change it, or the step would no longer commute with reads.
 checker::ValueId CellStore::with_taken_by(checker::Cell cell, const Seen& entry) {
   const model::KeyState& before = key_states_[entry.before];
   const model::KeyState& after = key_states_[entry.value];
-  const bool goes_on = before.value && after.value && before.value->index() == after.value->index();
-  std::int64_t taken_by_ns = goes_on && !after.wakes_nobody ? before.annotation : checker::never;
-  if (!goes_on || before.value != after.value)
+  std::int64_t taken_by_ns = still_feeds_waiters(before, after) ? before.annotation : checker::never;
+  if (before.value != after.value)
     taken_by_ns = std::min(taken_by_ns, plan_.waiters.taken_by_ns(cell, after, span_.end));
   if (taken_by_ns == after.annotation) return entry.value;
   model::KeyState bounded = after;

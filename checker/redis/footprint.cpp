@@ -70,6 +70,9 @@ class FootprintBuilder {
     if (spec == nullptr || !spec->accepts_count(args.size())) return;
     if (spec->family == Family::script) return add_scripting(*spec, args, reply);
     KeyAccessKind writing = proves_no_write(*spec, reply) ? KeyAccessKind::read : KeyAccessKind::write;
+    const bool may_block = !in_transaction_ && waits(*spec, args);
+    // An XREADGROUP may create its consumer before it waits, whatever it answers in the end.
+    if (may_block && spec->family == Family::stream) writing = KeyAccessKind::write;
     if (spec->has(CommandSpec::overwrites) && writing == KeyAccessKind::write)
       writing = overwriting_access(spec->name, args, reply);
     if (spec->has(CommandSpec::reaches_further)) add_further_keys(*spec, args, reply, writing);
@@ -96,7 +99,9 @@ class FootprintBuilder {
         result_->may_set_deadline |= may_fall_in(rest_, expiry);
       }
     }
-    result_->may_block |= !in_transaction_ && spec->has(CommandSpec::blocking);
+    result_->may_block |= may_block;
+    if (spec->name == "XADD" || spec->name == "XTRIM")
+      result_->may_leave_unknowns |= reply == nullptr || has_option(args, {"~"});
     result_->may_move_deadline |= spec->has(CommandSpec::moves_deadline) && writing != KeyAccessKind::read;
   }
 
@@ -184,6 +189,7 @@ class FootprintBuilder {
     }
     result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
+    result_->may_leave_unknowns |= may_write && (proved.may_call("XADD") || proved.may_call("XTRIM"));
     if (script == nullptr || !script->reach.keys) return reach_unknown_keys();
     if (script->reach.lists_keys) reach_all(KeyAccessKind::read, Survey{Survey::Kind::in_script, database_});
 

@@ -3,7 +3,7 @@
 // that names a key by a value in its reply.
 //
 // Expiry is left out: any access to a key that has a deadline, but an overwrite, may find it dead, and so
-// write it.
+// write it. So is what a read learns of a stream: see may_leave_unknowns.
 #pragma once
 
 #include <cstdint>
@@ -60,7 +60,10 @@ struct KeyFootprint {
   bool gives_deadline = false;     // Even one that cannot fall within the history.
   bool may_set_deadline = false;   // On the keys that it writes.
   bool may_move_deadline = false;  // Between its keys, or between all keys when it reaches them all.
-  bool may_block = false;          // apply() may give no reply, and then resume() follows.
+  // A stream that it writes may then have IDs or a length that no reply has shown, which a later read
+  // narrows.
+  bool may_leave_unknowns = false;
+  bool may_block = false;  // apply() may give no reply, and then resume() follows.
 };
 
 // `observed` is null when the reply is not known. `rest`, if given, runs from the action's call to the latest

@@ -7,6 +7,7 @@
 #include "checker/redis/channels/channel_plan.h"
 #include "checker/redis/prefetch.h"
 #include "protocol/command_table.h"
+#include "protocol/text.h"
 
 namespace redlin {
 namespace {
@@ -34,12 +35,32 @@ checker::Access access_to(checker::Cell cell, CodeAccess::Kind kind) {
   return kind == CodeAccess::Kind::change ? checker::Access::write(cell) : checker::Access::read(cell);
 }
 
-// Such a blocking pop needs only one step, as it does what it would have done if it had been sent when it was
-// served.
-bool is_served_from_only_source(const Operation& pop) {
-  if (!pop.reply || pop.reply->is<Null>() || pop.reply->is<Error>()) return false;
-  const CommandSpec& spec = *find_command(pop.command.args());
-  return !spec.has(CommandSpec::names_source) || key_uses(spec, pop.command.args()).size() == 1;
+bool waits_after_last_id(const Command& read) {
+  return find_command(read.args())->keys.follows_streams &&
+         std::ranges::find(read.args(), "$") != read.args().end();
+}
+
+// Before Redis 7.2, a woken read gives from none to this many entries.
+bool is_like_fresh_read(const Reply& reply) {
+  constexpr std::size_t woken_entries_max = 1000;
+  const Array* part = reply.as<Array>();
+  if (part != nullptr && part->size() == 1) part = part->front().as<Array>();
+  const Array* entries = part != nullptr && part->size() == 2 ? part->back().as<Array>() : nullptr;
+  return entries != nullptr && !entries->empty() && entries->size() != woken_entries_max;
+}
+
+bool may_show_consumers(const History& history) {
+  return std::ranges::any_of(history.operations, [](const Operation& operation) {
+    const CommandSpec* spec = find_command(operation.command.args());
+    return spec != nullptr && (spec->has(CommandSpec::runs_script) || spec->name.starts_with("XINFO") ||
+                               spec->name == "XGROUP CREATECONSUMER");
+  });
+}
+
+// The group and the consumer of an XREADGROUP. Empty for any other command.
+Args reader_of(const Command& command) {
+  const std::size_t at = is_word(command[0], "XREADGROUP") ? find_stream_option(command.args(), "GROUP") : 0;
+  return at != 0 && at + 2 < command.size() ? command.args().subspan(at + 1, 2) : Args();
 }
 
 class Planner {
@@ -83,7 +104,7 @@ class Planner {
 
   Plan finish() && {
     add_restarts();
-    add_timed_out_waiters();
+    add_waiters();
     plan_channels(history_, folded_, scripts_, plan_);
     uses_.resize(cells_.size());
     spread_deadlines();
@@ -117,6 +138,19 @@ class Planner {
     return {operation.call_ns, operation.return_ns, operation.client, operation.lost};
   }
 
+  // A blocking command that was served from its only source does what it would have done if it had been sent
+  // just then. But `$` means something else by then, and XREADGROUP has created its consumer earlier.
+  bool needs_only_one_step(const Operation& pop) {
+    if (!pop.reply || pop.reply->is<Null>() || pop.reply->is<Error>()) return false;
+    const CommandSpec& spec = *find_command(pop.command.args());
+    const bool has_one_key = key_uses(spec, pop.command.args()).size() == 1;
+    if (spec.family != Family::stream) return !spec.has(CommandSpec::names_source) || has_one_key;
+    if (!has_one_key || waits_after_last_id(pop.command) || !is_like_fresh_read(*pop.reply)) return false;
+    if (!spec.has(CommandSpec::writes)) return true;
+    if (!shows_consumers_) shows_consumers_ = may_show_consumers(history_);
+    return !*shows_consumers_;
+  }
+
   void add_step(std::uint32_t index) {
     prefetch_after(history_, folded_, index);
     const auto& step = folded_.steps[index];
@@ -135,25 +169,35 @@ class Planner {
     const auto* observed = observed_reply(operation);
     const auto footprint = action != nullptr ? key_footprint(*action, observed, scripts_, &rest)
                                              : key_footprint(operation.command, observed, scripts_, &rest);
-    if (!footprint.may_block || is_served_from_only_source(operation)) {
+    if (!footprint.may_block || needs_only_one_step(operation)) {
       // The WATCH of an aborted EXEC is best placed early, where it sees the most writes. Any other may need
       // to be placed late.
       const bool eager = action == nullptr || action->kind != model::Action::Kind::watch ||
                          step.role == FoldedStep::Role::aborted_watch;
       return add_accesses(open(index, PlannedStep::Kind::whole, span, eager), footprint);
     }
-    if (observed != nullptr && observed->is<Null>()) {
-      add_accesses(open(index, PlannedStep::Kind::attempt, span, true), footprint);
-      checker::Span end = span;
-      end.call = wait_of(operation).lasted_until_ns;
-      return add_accesses(open(index, PlannedStep::Kind::time_out, end, true), footprint);
-    }
-    const auto served = cells_.fresh();
-    for (const auto kind : {PlannedStep::Kind::attempt, PlannedStep::Kind::wake}) {
-      auto& planned = open(index, kind, span);
-      plan_.accesses.push_back(checker::Access::write(served));
+    add_wait(index, span, footprint);
+  }
+
+  void add_wait(std::uint32_t index, checker::Span span, const KeyFootprint& footprint) {
+    const auto& operation = history_.operations[folded_.steps[index].operation];
+    const auto* observed = observed_reply(operation);
+    const bool timed_out = observed != nullptr && observed->is<Null>();
+    const bool has_cell = !timed_out || waits_after_last_id(operation.command);
+    const auto cell = has_cell ? cells_.fresh() : 0;
+    const auto add = [&](PlannedStep::Kind kind, checker::Span own) {
+      auto& planned = open(index, kind, own, timed_out);
+      planned.has_wait_cell = has_cell;
+      if (has_cell) plan_.accesses.push_back(checker::Access::write(cell));
       add_accesses(planned, footprint);
-    }
+    };
+    checker::Span start = span;
+    checker::Span end = span;
+    if (timed_out) end.call = wait_of(operation).lasted_until_ns;
+    // Or `$` could always be read so late that no entry comes after it.
+    if (timed_out && has_cell) start.end = wait_of(operation).arrived_by_ns;
+    add(PlannedStep::Kind::attempt, start);
+    add(timed_out ? PlannedStep::Kind::time_out : PlannedStep::Kind::wake, end);
   }
 
   void add_accesses(PlannedStep& step, const KeyFootprint& footprint) {
@@ -177,7 +221,8 @@ class Planner {
     for (const auto& key : footprint.keys) {
       const auto cell = cells_.of(key.key);
       plan_.accesses.push_back(access_to(cell, key));
-      if (footprint.may_set_deadline && key.access >= KeyAccessKind::write) use_of(cell) |= may_expire;
+      if ((footprint.may_set_deadline || footprint.may_leave_unknowns) && key.access >= KeyAccessKind::write)
+        use_of(cell) |= may_expire;
     }
     for (const auto& code : footprint.code) {
       traits.looks_up_scripts |= code.kind != CodeAccess::Kind::load;
@@ -212,21 +257,30 @@ class Planner {
     }
   }
 
-  void add_timed_out_waiters() {
+  void add_waiters() {
     model::Action buffer;
-    for (const PlannedStep& step : plan_.steps) {
-      if (step.kind != PlannedStep::Kind::time_out) continue;
+    for (checker::OperationId id = 0; id < plan_.steps.size(); ++id) {
+      const PlannedStep& step = plan_.steps[id];
+      if (!step.ends_wait()) continue;
       const FoldedStep& folded = folded_.steps[step.folded];
-      const model::Action& pop = folded_.action(folded, history_, buffer);
+      const Operation& pop = history_.operations[folded.operation];
       const CommandSpec& spec = *find_command(pop.command.args());
-      // BLMOVE waits only for the first of its two keys.
+      const Args reader = reader_of(pop.command);
+      // An XREAD takes nothing from others.
+      if (spec.family == Family::stream && reader.empty()) continue;
       for (const KeyUse use : key_uses(spec, pop.command.args())) {
-        if (!spec.has(CommandSpec::names_source) && use.position != 1) continue;
-        plan_.waiters.add(cells_.of({pop.database, pop.command[use.position]}), spec.family,
-                          wait_of(history_.operations[folded.operation]));
+        const std::string_view key = pop.command[use.position];
+        if (!reader.empty())
+          plan_.group_waits.add(key, reader[0], {reader[1], pop.call_ns, plan_.spans[id].end});
+        // BLMOVE waits only for the first of its two keys.
+        const bool is_awaited = spec.has(CommandSpec::names_source) || !reader.empty() || use.position == 1;
+        if (step.kind != PlannedStep::Kind::time_out || !is_awaited) continue;
+        plan_.waiters.add(cells_.of({folded_.action(folded, history_, buffer).database, key}), spec.family,
+                          reader.empty() ? "" : reader[0], wait_of(pop));
       }
     }
     plan_.waiters.finish();
+    plan_.group_waits.finish();
   }
 
   void spread_deadlines() {
@@ -255,7 +309,7 @@ class Planner {
   }
 
   // Drops the accesses to scripts that nobody looks up. Turns each read of a key that may expire into a
-  // write, since finding the key dead removes it.
+  // write, since finding the key dead removes it. A stream with unknowns counts as such a key.
   void finish_accesses() {
     for (const auto& use : uses_) plan_.unseen.push_back((use & (loaded | looked_up)) == loaded);
     std::uint32_t kept = 0;
@@ -285,6 +339,7 @@ class Planner {
   std::uint32_t client_count_ = 0;
   std::vector<CellUse> uses_;
   std::vector<checker::OperationId> movers_;
+  std::optional<bool> shows_consumers_;
   bool some_may_expire_ = false;
   bool all_may_expire_ = false;
 };

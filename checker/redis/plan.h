@@ -37,6 +37,9 @@ struct PlannedStep {
   Kind kind = Kind::whole;
   bool everything = false;
   bool eager = false;
+  // Its first access is to a cell that both steps of its wait share. That holds the wait's note, or else an
+  // empty string if the attempt was served.
+  bool has_wait_cell = false;
   bool is_surveying = false;  // It is in Plan::surveying.
 
   [[nodiscard]] bool ends_wait() const { return kind == Kind::wake || kind == Kind::time_out; }
@@ -97,6 +100,7 @@ struct Plan {
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
   PlanTraits traits;
   TimedOutWaiters waiters;
+  GroupWaits group_waits;
   SubscriberCells subscribers;
   std::vector<SurveyingStep> surveying;           // By id.
   std::shared_ptr<const PresenceIndex> presence;  // May be null.

@@ -19,6 +19,10 @@ namespace {
 constexpr std::size_t paths_max = 1U << 14U;
 constexpr std::size_t allowed_replies_max = 4;
 
+std::string wait_note_in(const model::KeyState& wait_cell) {
+  return wait_cell.value ? std::get<model::String>(*wait_cell.value).bytes() : std::string();
+}
+
 class FixedState final : public checker::Cells {
  public:
   explicit FixedState(std::span<const checker::ValueId> values) : values_(values) {}
@@ -70,7 +74,12 @@ std::string cannot_judge(const Operation& operation, const std::string& reason) 
 }
 
 RedisProblem::RedisProblem(const CheckInput& input, const Plan& plan)
-    : input_(input), plan_(plan), environment_(environment_of(input)) {}
+    : input_(input), plan_(plan), environment_(environment_of(input)) {
+  environment_.wait_note = &wait_note_;
+  environment_.waiting_consumers = [this](std::string_view key, std::string_view group) {
+    return plan_.group_waits.during(key, group, environment_.call_ns, environment_.return_ns);
+  };
+}
 
 void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   const auto& planned = plan_.steps[id];
@@ -92,7 +101,7 @@ void RedisProblem::step(checker::OperationId id, checker::Cells& state) {
   }
   if (planned.kind == PlannedStep::Kind::wake) {
     const auto served = plan_.accesses[planned.first_access].cell;
-    if (state.read(served) != 0) {
+    if (state.read(served) != 0 && wait_note_in(key_states_[state.read(served)]).empty()) {
       state.write(served, 0);
       return state.accept();
     }
@@ -164,7 +173,12 @@ void RedisProblem::follow_path(checker::OperationId id, checker::Cells& state, m
   if (!reply) waited_.insert(id);
   if (reply && planned.kind == PlannedStep::Kind::attempt) {
     waited_.erase(id);
-    state.write(plan_.accesses[planned.first_access].cell, key_states_.intern({.value = model::String()}));
+    wait_note_.clear();
+  }
+  if (planned.has_wait_cell) {
+    const bool is_kept = planned.kind == PlannedStep::Kind::attempt && (reply || !wait_note_.empty());
+    state.write(plan_.accesses[planned.first_access].cell,
+                is_kept ? key_states_.intern({.value = model::String(wait_note_)}) : 0);
   }
   state.accept();
 }
@@ -182,6 +196,9 @@ std::optional<Reply> RedisProblem::run_model(checker::OperationId id, checker::C
   const auto& planned = plan_.steps[id];
   const auto& folded = input_.folded.steps[planned.folded];
   begin_step(id, state, observed, true);
+  wait_note_.clear();
+  if (planned.ends_wait() && planned.has_wait_cell)
+    wait_note_ = wait_note_in(key_states_[state.read(plan_.accesses[planned.first_access].cell)]);
   if (planned.ends_wait())
     return model::resume(input_.folded.action(folded, input_.history, buffer_), store_, choices,
                          environment_);

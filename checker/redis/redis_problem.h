@@ -114,6 +114,7 @@ class RedisProblem final : public checker::Problem {
   CellBroker broker_{input_.history, input_.folded, plan_, key_states_};
   model::StepEnvironment environment_;
   model::Action buffer_;
+  std::string wait_note_;
   WorkMeter work_;
   std::uint32_t prefetched_ = 0;  // An index into the folded steps.
   std::optional<std::string> incompleteness_;

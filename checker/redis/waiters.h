@@ -4,12 +4,15 @@
 // waiting at C + T. It got nothing. So whatever its key held for it up to C + T was taken either before it
 // arrived, or by a client that had waited longer. Either way, by commands that were sent by R - T.
 //
+// The same holds for an XREADGROUP, and the entries that its group has yet to deliver.
+//
 // No other reply shows when a request reached the server, so no other order of waiters can be proved.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <utility>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "histories/format/history.h"
@@ -28,8 +31,10 @@ TimedOutWait wait_of(const Operation& timed_out_pop);
 
 class TimedOutWaiters {
  public:
-  // `family` is that of the pop: Family::list or Family::sorted_set.
-  void add(checker::Cell key, Family family, TimedOutWait wait) { waits_[{key, family}].push_back(wait); }
+  // `family` is that of the pop. Only a stream has a `group`.
+  void add(checker::Cell key, Family family, std::string_view group, TimedOutWait wait) {
+    waits_[{key, family, group}].push_back(wait);
+  }
   // Call it once, after the last add().
   void finish();
 
@@ -41,8 +46,37 @@ class TimedOutWaiters {
                                          std::int64_t time_ns) const;
 
  private:
+  using Awaited = std::tuple<checker::Cell, Family, std::string_view>;
+
+  [[nodiscard]] std::int64_t arrived_by_ns(const Awaited& awaited, std::int64_t time_ns) const;
+
   // Sorted by lasted_until_ns, with each arrived_by_ns lowered to the least from there on.
-  std::map<std::pair<checker::Cell, Family>, std::vector<TimedOutWait>> waits_;
+  std::map<Awaited, std::vector<TimedOutWait>> waits_;
+};
+
+// Whether all that waiters could take from the key before a change is still there for them after it.
+bool still_feeds_waiters(const model::KeyState& before, const model::KeyState& after);
+
+// When each XREADGROUP may have been waiting, for StepEnvironment::waiting_consumers.
+class GroupWaits {
+ public:
+  struct Wait {
+    std::string_view consumer;
+    std::int64_t call_ns = 0;
+    std::int64_t end_ns = 0;
+    std::int64_t latest_end_ns = 0;  // Of it and of all that were sent before it.
+  };
+
+  void add(std::string_view key, std::string_view group, Wait wait) { waits_[{key, group}].push_back(wait); }
+  // Call it once, after the last add().
+  void finish();
+
+  // Each consumer once, whatever the key's database.
+  [[nodiscard]] std::vector<std::string_view> during(std::string_view key, std::string_view group,
+                                                     std::int64_t from_ns, std::int64_t until_ns) const;
+
+ private:
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Wait>> waits_;  // By call.
 };
 
 }  // namespace redlin

@@ -21,6 +21,9 @@ std::vector<CommandFunction> list_functions() {
                             list_commands,         hash_commands,
                             set_commands,          sorted_set_commands,
                             sorted_range_commands, sorted_algebra_commands,
+                            stream_entry_commands, stream_producer_commands,
+                            stream_read_commands,  stream_group_commands,
+                            stream_claim_commands, stream_info_commands,
                             key_commands,          expiry_commands,
                             database_commands,     random_member_commands,
                             scan_commands,         sort_commands,
@@ -76,14 +79,19 @@ Reply run_command(Context& context, const CommandSpec& spec, Args args) {
   const auto run = functions[command_index(spec)];
   if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
   if (!lacks_command(context, spec, args))
-    return spec.has(CommandSpec::blocking) && !timeout_ms(args) ? errors::bad_timeout : run(context, args);
+    return waits(spec, args) && !timeout_ms(args) ? errors::bad_timeout : run(context, args);
   const bool has_code =
       context.caller != Caller::script || context.holds(context.dialect.call_errors_keep_code);
   return has_code ? errors::unknown_command : ErrorText{"@user_script: 1: unknown command"};
 }
 
 std::optional<std::int64_t> timeout_ms(Args args) {
-  const auto seconds = parse_long_double(timeout_argument(*find_command(args), args));
+  const CommandSpec& spec = *find_command(args);
+  if (spec.arguments.has_block_option) {
+    const auto ms = parse_integer(timeout_argument(spec, args));
+    return ms >= 0 ? ms : std::nullopt;
+  }
+  const auto seconds = parse_long_double(timeout_argument(spec, args));
   if (!seconds) return std::nullopt;
   const long double ms = std::ceil(*seconds * 1000);
   if (ms < 0 || ms >= 0x1p63L) return std::nullopt;

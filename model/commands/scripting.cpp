@@ -22,7 +22,8 @@ class ModelHost final : public ScriptHost {
          (spec->has(CommandSpec::publishes) && context_->environment.broker != nullptr)))
       context_->choices.note_sampled("a script writes after it learns how many subscribers there are");
     const bool uses_channels = spec->family == Family::pubsub;
-    context_->is_reply_unused = uses_channels && proved_->use_of_reply(args[0]) == ReplyUse::ignored;
+    context_->reply_use =
+        uses_channels || spec->family == Family::stream ? proved_->use_of_reply(args[0]) : ReplyUse::examined;
     if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
     context_->protocol = protocol;
@@ -30,7 +31,7 @@ class ModelHost final : public ScriptHost {
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
     if (uses_channels && context_->has_guessed_subscribers && !context_->environment.reply_is_used &&
         (spec->has(CommandSpec::publishes) ? features_.uses_subscriber_count
-                                           : proved_->use_of_reply(args[0]) == ReplyUse::examined))
+                                           : context_->reply_use == ReplyUse::examined))
       undetermined("the number of subscribers");
     if (features_.reads_error_text && reply.is<Error>() && !equivalent(reply, errors::wrong_type))
       undetermined("the wording of an error");
@@ -98,7 +99,8 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
   context.caller = caller;
   context.protocol = protocol;
-  context.only_counts_keys = context.is_reply_unused = context.has_guessed_subscribers = false;
+  context.only_counts_keys = context.has_guessed_subscribers = false;
+  context.reply_use = ReplyUse::examined;
   context.keys.select(database);  // A script's SELECT ends with it.
   return reply;
 }

@@ -69,7 +69,7 @@ std::optional<std::vector<std::string>> sortable_elements(Context& context, std:
   if (!value) return std::vector<std::string>();
   return match(
       *value, [](const String&) { return Elements(); }, [](const Hash&) { return Elements(); },
-      [](const List& list) { return Elements(list.items()); },
+      [](const Stream&) { return Elements(); }, [](const List& list) { return Elements(list.items()); },
       [](const MemberSet& members) { return Elements(members.in_order().items()); },
       [](const SortedSet& members) {
         std::vector<std::string> names;

@@ -164,6 +164,8 @@ class Nondeterminism {
   [[nodiscard]] std::vector<std::string_view> confirmation_order(std::vector<std::string_view> sorted) const;
 
  private:
+  friend class StreamCall;  // It makes the choices of streams.
+
   // The strings that stand before each "0" and "-0" of a reply, found once for all of its scores.
   struct Zeros {
     const Reply* reply = nullptr;

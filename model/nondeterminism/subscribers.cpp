@@ -12,7 +12,8 @@ std::int64_t Nondeterminism::subscriber_count(std::int64_t least, std::optional<
       seen = *index < items->size() ? &(*items)[*index] : nullptr;
     return seen != nullptr && seen->is<Integer>() ? std::max(least, seen->as<Integer>()->value) : least;
   }
-  if (context_.is_reply_unused || (context_.environment.reply_is_used && script_reply_ == nullptr))
+  if (context_.reply_use == ReplyUse::ignored ||
+      (context_.environment.reply_is_used && script_reply_ == nullptr))
     return least;
   context_.has_guessed_subscribers = true;
   auto counts = integers_in_script_reply();

@@ -24,6 +24,7 @@ const std::vector<Example>& examples() {
       {"script_watch", {"script_watch"}, "a seat is gone"},
       {"shared_connection", {"shared_connection"}, "sold the last item twice"},
       {"lock", {"lock"}, "another client released my lock"},
+      {"reclaim", {"reclaim"}, "the job was done twice"},
       {"rate_limiter", {"rate_limiter"}, "the counter never expires", "--crashes 1"},
       {"retry", {"retry"}, "counted twice", "--crashes 1"}};
   return table;
@@ -57,7 +58,7 @@ TEST_F(Scenarios, EachBrokenExampleFailsAndEachFixIsProved) {
     }
   }
   // Redis did nothing wrong in any of them.
-  EXPECT_ENDED(shell("redlin check redlin-out/*.jsonl"), 0, "9 pass");
+  EXPECT_ENDED(shell("redlin check redlin-out/*.jsonl"), 0, "10 pass");
 }
 
 TEST_F(Scenarios, EachExampleDoesTheSameOnRealRedisAndLeavesTheOwnersKeysAlone) {

@@ -18,7 +18,7 @@ HeldElements::HeldElements(const model::KeyState& key_state) {
   const auto none = [](const std::string& /*element*/) { return ElementValue(); };
   if (!key_state.value) return;
   model::match(
-      *key_state.value, [](const model::String& /*bits*/) {},
+      *key_state.value, [](const model::String& /*bits*/) {}, [](const model::Stream& /*stream*/) {},
       [&](const model::List& list) { add(list, none); },
       [&](const model::MemberSet& set) { add(set.in_order(), none); },
       [&](const model::Hash& hash) {
