@@ -13,13 +13,6 @@ bool is_secret_setting(std::string_view name) {
   return std::ranges::any_of(settings, [&](std::string_view setting) { return is_word(name, setting); });
 }
 
-bool has_password(Args args) {
-  for (std::size_t position = 1; position < args.size(); ++position) {
-    if (is_password(args, position)) return true;
-  }
-  return false;
-}
-
 // ACL shows a password as its SHA-256, in hex.
 bool has_digest(std::string_view text) {
   constexpr std::size_t digest_size = 64;
@@ -41,6 +34,13 @@ bool is_password(Args args, std::size_t position) {
   // The rules that add or remove a password, or its digest.
   if (is_word(args[0], "ACL")) return args[position].find_first_of("><#!") == 0;
   return is_word(args[0], "CONFIG") && is_secret_setting(args[position - 1]);
+}
+
+bool has_password(Args args) {
+  for (std::size_t position = 1; position < args.size(); ++position) {
+    if (is_password(args, position)) return true;
+  }
+  return false;
 }
 
 bool may_reveal_password(Args args) {

@@ -12,6 +12,7 @@ namespace redlin {
 inline constexpr std::string_view hidden_password = "(hidden)";
 
 bool is_password(Args args, std::size_t position);
+bool has_password(Args args);
 
 // Whether its reply can show a password or its digest, as that of CONFIG GET does, or an error that quotes
 // it.

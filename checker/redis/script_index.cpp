@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "model/value.h"
+#include "protocol/script_commands.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -44,8 +45,7 @@ ScriptIndex::~ScriptIndex() = default;
 
 void ScriptIndex::learn(Args command) {
   if (command.size() < 3) return;
-  if (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")) by_source(command[1]);
-  if (is_word(command[0], "SCRIPT") && is_word(command[1], "LOAD")) by_source(command[2]);
+  if (const auto source = script_sent_by(command)) by_source(*source);
   if (is_word(command[0], "FUNCTION") && is_word(command[1], "LOAD"))
     contents_->some_function_reads_clock |= reach_of(command.back()).clock != ClockUse::none;
 }

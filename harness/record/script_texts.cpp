@@ -3,21 +3,20 @@
 #include <vector>
 
 #include "harness/targets/server/introspection.h"
+#include "histories/workload/script_catalogue.h"
+#include "protocol/script_commands.h"
 #include "protocol/text.h"
 
 namespace redlin {
 
 Command ScriptTexts::follow(Command command) {
   if (!is_warm_ || command.size() < 3) return command;
-  const auto is_script = [&](std::string_view word) {
-    return is_word(command[0], "SCRIPT") && is_word(command[1], word);
-  };
-  if (is_word(command[0], "EVAL") || is_word(command[0], "EVAL_RO")) learn(command[1]);
-  if (is_script("LOAD")) learn(command[2]);
-  const bool runs = is_word(command[0], "EVALSHA") || is_word(command[0], "EVALSHA_RO");
-  if (!runs && !(looks_cold_ && is_script("EXISTS"))) return command;
+  if (const auto source = script_sent_by(command.args())) learn(*source);
+  const bool runs = runs_by_digest(command.args());
+  if (!runs && !(looks_cold_ && is_word(command[0], "SCRIPT") && is_word(command[1], "EXISTS")))
+    return command;
 
-  constexpr std::string_view no_digest = "0000000000000000000000000000000000000000";
+  constexpr std::string_view no_digest = workload::scripts::unknown_sha1;
   std::vector<std::string_view> args(command.args().begin(), command.args().end());
   for (std::string_view& digest : runs ? std::span(args).subspan(1, 1) : std::span(args).subspan(2)) {
     if (digest.size() == no_digest.size() && !find_text(to_lower(digest))) digest = no_digest;

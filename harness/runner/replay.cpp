@@ -9,6 +9,7 @@
 #include "harness/report/progress_line.h"
 #include "harness/runner/check_files.h"
 #include "harness/runner/command_guard.h"
+#include "harness/runner/replayed_recording.h"
 #include "harness/runner/run_statistics.h"
 #include "harness/triage/judge.h"
 #include "harness/triage/saving.h"
@@ -66,6 +67,7 @@ class Replayer {
   const ReplayOptions& options_;
   Report report_;
   RunStatistics statistics_;
+  std::set<std::string> left_out_;
   bool target_gone_ = false;
 };
 
@@ -76,7 +78,15 @@ Input Replayer::replay_file(const std::string& path) {
     return input;
   }
   try {
-    const History saved = read_history(path);
+    History saved = read_history(path);
+    if (saved.header.version >= 2 && !saved.program) {
+      RecordingChanges changes = adapt_for_replay(saved, target_.info());
+      if (!changes.lacking_digest.empty()) {
+        input.message += "it lacks the text of the script " + show_word(changes.lacking_digest, 40);
+        return input;
+      }
+      left_out_.merge(changes.left_out);
+    }
     // Without a saved program, the pauses come from the file's times.
     if (const TimestampUnit* unit = saved.program ? nullptr : suspected_time_unit(saved))
       throw missing_time_unit(path, *unit, "the pauses of a replay depend");
@@ -171,7 +181,7 @@ void Replayer::keep(FailedRound& failure, const Reproduction& reproduction) {
 
 Report Replayer::finish() {
   introduce(target_.info(), options_.check, report_);
-  report_.left_out.clear();
+  report_.left_out.assign(left_out_.begin(), left_out_.end());
   statistics_.add_to(report_);
   report_.interrupted = interrupted();
   return std::move(report_);

@@ -5,6 +5,7 @@
 
 #include "histories/workload/generated_ids.h"
 #include "protocol/command_arguments.h"
+#include "protocol/passwords.h"
 
 namespace redlin {
 namespace {
@@ -39,7 +40,7 @@ std::vector<RecordedPipeline> recorded_pipelines(const History& history) {
     auto& recorded = pipelines[index];
     // A replay logs in from its URL, and a recorded login has lost its password.
     const Args args = operation.command.args();
-    const bool is_hello_with_login = args.size() > 2 && protocol_chosen_by(args) && is_word(args[2], "AUTH");
+    const bool is_hello_with_login = protocol_chosen_by(args) && has_password(args);
     recorded.pipeline.commands.push_back(is_hello_with_login ? Command(args.first(2)) : operation.command);
     if (operation.lost) recorded.pipeline.cut = Cut::before_reply;
     if (!operation.lost) recorded.return_ns = std::max(recorded.return_ns, operation.return_ns);

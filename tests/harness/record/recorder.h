@@ -22,6 +22,13 @@ inline Ended record_lines(const Shell& shell, const std::string& options, std::s
                R"( -- sh -c 'redis-cli --no-auth-warning -u "$REDIS_URL" <lines')");
 }
 
+inline constexpr std::string_view spawn_redis =
+    "--spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}'";
+
+inline Ended replay_recording(const Shell& shell, std::string_view options) {
+  return shell(fmt::format("redlin replay redlin-out/recording.jsonl --runs 1 {}", options));
+}
+
 // A recording that lasts until it is stopped.
 class RunningRecorder {
  public:
