@@ -4,13 +4,6 @@
 #include "model/keyspace.h"
 
 namespace redlin::model {
-namespace {
-
-TimeWindow last_window_of(const Hash& fields) {
-  return fields.by_deadline()[fields.by_deadline().size() - 1].deadline.window;
-}
-
-}  // namespace
 
 // A field's deadline alone changes nothing. The server removes the field at any later time, and the key with
 // its last one, so a hash with no field that is surely alive may be there or not.
@@ -22,14 +15,14 @@ void Keyspace::remove_if_fields_expired(Key key, std::optional<bool> preferred) 
   if (seen.is_held || std::ranges::any_of(seen.alive, is_alive)) return;
   seen.is_held = preferred ? !*preferred : choices_->pick(2) == 1;
   if (seen.is_held) return;
-  if (!fields->empty()) clock_->learn(last_window_of(*fields), true);
+  if (!fields->empty()) clock_->learn(fields->last_window(), true);
   store_->write(key, {});
 }
 
 bool Keyspace::may_have_no_fields(const KeyState& key_state) const {
   const Hash* fields = key_state.expiring_fields();
-  return fields != nullptr && fields->by_deadline().size() == fields->size() &&
-         (fields->empty() || clock_->is_past(last_window_of(*fields)) != Tristate::no);
+  return fields != nullptr && fields->all_have_deadlines() &&
+         (fields->empty() || clock_->is_past(fields->last_window()) != Tristate::no);
 }
 
 bool Keyspace::may_lose_fields(const KeyState& key_state) const {

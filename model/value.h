@@ -134,6 +134,11 @@ class Hash {
   [[nodiscard]] std::optional<Deadline> deadline_of(std::string_view name) const;
   // Of the fields that are not known to have expired, by the start of their windows.
   [[nodiscard]] const Sequence<FieldDeadline, ItemHash>& by_deadline() const { return by_deadline_; }
+  [[nodiscard]] bool all_have_deadlines() const { return by_deadline_.size() == size(); }
+  // The last of by_deadline(), which must not be empty.
+  [[nodiscard]] TimeWindow last_window() const {
+    return by_deadline_[by_deadline_.size() - 1].deadline.window;
+  }
   // The field must be held. If it had expired, it is alive again.
   void set_deadline(std::string_view name, std::optional<Deadline> deadline);
 

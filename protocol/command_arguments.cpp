@@ -1,5 +1,8 @@
 #include "protocol/command_arguments.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "protocol/text.h"
 
 namespace redlin {
@@ -35,6 +38,14 @@ std::string_view timeout_argument(const CommandSpec& spec, Args args) {
 std::optional<double> timeout_seconds(const CommandSpec& spec, Args args) {
   const auto amount = parse_double(timeout_argument(spec, args));
   return amount && spec.arguments.has_block_option ? *amount / 1000 : amount;
+}
+
+Args listed_fields(Args options, std::size_t width) {
+  const Args list(std::ranges::find_if(options, [](auto word) { return is_word(word, "FIELDS"); }),
+                  options.end());
+  const std::int64_t count = list.size() > 2 ? parse_integer(list[1]).value_or(0) : 0;
+  if (count < 1 || std::cmp_greater(count, (list.size() - 2) / width)) return {};
+  return list.subspan(2, static_cast<std::size_t>(count) * width);
 }
 
 std::optional<Protocol> protocol_chosen_by(Args args) {

@@ -33,6 +33,10 @@ std::string_view timeout_argument(const CommandSpec& spec, Args args);
 // The same as a number. None if it is not one.
 std::optional<double> timeout_seconds(const CommandSpec& spec, Args args);
 
+// The arguments that "FIELDS count" introduces among `options`, where each field takes `width` of them. Empty
+// if there is no such list.
+Args listed_fields(Args options, std::size_t width = 1);
+
 // The protocol that a HELLO or a RESET switches to, unless it fails. None for any other command.
 std::optional<Protocol> protocol_chosen_by(Args args);
 

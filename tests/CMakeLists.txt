@@ -33,7 +33,7 @@ endfunction()
 # Optimized, unlike test code, since the agreement test spends its time here.
 add_library(redlin_oracle STATIC checker/core/oracle/brute_force.cpp checker/core/oracle/random_history.cpp
                                 checker/core/oracle/random_surveys.cpp checker/core/oracle/random_collections.cpp
-                                checker/core/oracle/random_scripts.cpp)
+                                checker/core/oracle/random_scripts.cpp checker/core/oracle/random_fields.cpp)
 target_link_libraries(redlin_oracle PUBLIC redlin_judge)
 
 redlin_test(protocol)

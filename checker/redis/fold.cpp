@@ -3,7 +3,7 @@
 #include "checker/redis/prefetch.h"
 #include "model/choices.h"
 #include "model/connection.h"
-#include "protocol/command_table.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -69,6 +69,7 @@ class Folder {
         may_be_extension(operation.command[0]))
       throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
     auto [reply, action] = client.connection.receive(operation.command, dialect_, observed, settings_);
+    if (action && !reply && history_.header.version == 1) refuse_resp3(*action, observed);
     const bool resets = reply == Reply(Status{"RESET"});
     const bool is_among_messages = follow_subscriptions(client, index, reply ? nullptr : &*action, resets);
     if (is_among_messages && (reply || action->kind == model::Action::Kind::watch))
@@ -97,6 +98,13 @@ class Folder {
     add(index, FoldedStep::Role::action, folded_.actions, std::move(*action));
     if (operation.lost && folded_.actions.back().kind != Kind::watch)
       client.unanswered = &folded_.actions.back();
+  }
+
+  static void refuse_resp3(const model::Action& action, const Reply* observed) {
+    for_each_sent_command(action, observed, [](const Command& command, const Reply* reply) {
+      if (protocol_chosen_by(command.args()) == Protocol::resp3 && (reply == nullptr || !reply->is<Error>()))
+        throw model::Unjudgeable{"a file of version 1 has no types for the replies of RESP3"};
+    });
   }
 
   SubscriberReader& subscriber_of(Client& client, const Operation& operation) {

@@ -43,6 +43,16 @@ bool may_fall_in(const model::StepEnvironment* rest, const ExpiryArgument& expir
   return deadline.earliest_ms < clock.now().latest_ms && deadline.latest_ms > clock.now().earliest_ms;
 }
 
+// Moving a hash moves the deadlines of its fields.
+bool may_give_field_deadline(const ScriptFootprint& script) {
+  return script.computed_reply_use || std::ranges::any_of(script.reply_uses, [](const auto& call) {
+           const std::string_view name = call.first;
+           const CommandSpec& spec = *find_command({&name, 1});
+           return spec.has(CommandSpec::moves_deadline) ||
+                  (spec.has(CommandSpec::sets_deadline) && spec.family == Family::hash);
+         });
+}
+
 // How a command that `overwrites` writes its keys, unless it failed.
 KeyAccessKind overwriting_access(std::string_view name, Args args, const Reply* reply) {
   const bool answered_ok = reply != nullptr && reply->is<Status>();
@@ -96,7 +106,9 @@ class FootprintBuilder {
     if (spec->has(CommandSpec::sets_deadline) && writing != KeyAccessKind::read) {
       for (const ExpiryArgument& expiry : expiry_arguments(*spec, args)) {
         result_->gives_deadline = true;
-        result_->may_set_deadline |= may_fall_in(rest_, expiry);
+        const bool may_fall = may_fall_in(rest_, expiry);
+        result_->may_set_deadline |= may_fall;
+        result_->may_expire_fields |= may_fall && spec->family == Family::hash;
       }
     }
     result_->may_block |= may_block;
@@ -181,7 +193,8 @@ class FootprintBuilder {
 
   // `script` is null if its source is not known.
   void add_run(const CommandSpec& spec, Args args, const Reply* reply, const KnownScript* script) {
-    const ScriptFootprint proved = script != nullptr ? script->proved : ScriptFootprint();
+    static const ScriptFootprint unproved;
+    const ScriptFootprint& proved = script != nullptr ? script->proved : unproved;
     const bool may_write = spec.has(CommandSpec::writes) && !proved.writes_nothing;
     const KeyUses declared = key_uses(spec, args);
     for (const KeyUse use : declared) {
@@ -189,6 +202,7 @@ class FootprintBuilder {
     }
     result_->gives_deadline |= may_write && !proved.sets_no_deadline;
     result_->may_set_deadline |= may_write && !proved.sets_no_deadline;
+    result_->may_expire_fields |= may_write && !proved.sets_no_deadline && may_give_field_deadline(proved);
     result_->may_leave_unknowns |= may_write && (proved.may_call("XADD") || proved.may_call("XTRIM"));
     if (script == nullptr || !script->reach.keys) return reach_unknown_keys();
     if (script->reach.lists_keys) reach_all(KeyAccessKind::read, Survey{Survey::Kind::in_script, database_});

@@ -59,6 +59,7 @@ struct KeyFootprint {
   bool unproven_script = false;
   bool gives_deadline = false;     // Even one that cannot fall within the history.
   bool may_set_deadline = false;   // On the keys that it writes.
+  bool may_expire_fields = false;  // The same, for the fields of a hash.
   bool may_move_deadline = false;  // Between its keys, or between all keys when it reaches them all.
   // A stream that it writes may then have IDs or a length that no reply has shown, which a later read
   // narrows.

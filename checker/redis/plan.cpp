@@ -115,7 +115,7 @@ class Planner {
  private:
   // How the steps use a cell, as bits.
   using CellUse = std::uint8_t;
-  enum : CellUse { may_expire = 1, loaded = 2, looked_up = 4 };
+  enum : CellUse { may_expire = 1, loaded = 2, looked_up = 4, fields_expire = 8 };
 
   CellUse& use_of(checker::Cell cell) {
     if (cell >= uses_.size()) uses_.resize(cell + 1);
@@ -223,6 +223,7 @@ class Planner {
       plan_.accesses.push_back(access_to(cell, key));
       if ((footprint.may_set_deadline || footprint.may_leave_unknowns) && key.access >= KeyAccessKind::write)
         use_of(cell) |= may_expire;
+      if (footprint.may_expire_fields && key.access >= KeyAccessKind::write) use_of(cell) |= fields_expire;
     }
     for (const auto& code : footprint.code) {
       traits.looks_up_scripts |= code.kind != CodeAccess::Kind::load;
@@ -284,14 +285,22 @@ class Planner {
   }
 
   void spread_deadlines() {
+    const bool has_free_script = plan_.traits.has_unproven_script && assumption_ == Scripts::reach_everything;
+    some_may_expire_ = spread_by_movers(may_expire) || has_free_script;
+    all_may_expire_ = has_free_script || (plan_.traits.moves_any_deadline && some_may_expire_);
+    const bool all_fields =
+        (spread_by_movers(fields_expire) && plan_.traits.moves_any_deadline) || has_free_script;
+    for (const CellUse use : uses_)
+      plan_.fields_may_expire.push_back(all_fields || (use & fields_expire) != 0);
+  }
+
+  // Gives this use to each cell that a deadline can move to from one that has it. False if none has it.
+  bool spread_by_movers(CellUse use) {
     std::vector<checker::Cell> reached;
     for (checker::Cell cell = 0; cell < uses_.size(); ++cell) {
-      if ((uses_[cell] & may_expire) != 0) reached.push_back(cell);
+      if ((uses_[cell] & use) != 0) reached.push_back(cell);
     }
-    all_may_expire_ = plan_.traits.has_unproven_script && assumption_ == Scripts::reach_everything;
-    some_may_expire_ = all_may_expire_ || !reached.empty();
-    all_may_expire_ |= plan_.traits.moves_any_deadline && some_may_expire_;
-    if (all_may_expire_ || reached.empty() || movers_.empty()) return;
+    if (reached.empty() || movers_.empty()) return !reached.empty();
 
     std::vector<std::vector<checker::OperationId>> movers_of(uses_.size());
     for (const auto mover : movers_) {
@@ -301,11 +310,12 @@ class Planner {
       for (const auto mover : movers_of[reached[i]]) {
         for (const auto& access : plan_.footprint(mover).accesses) {
           if (plan_.subscribers.has(access.cell)) continue;
-          if ((uses_[access.cell] & may_expire) == 0) reached.push_back(access.cell);
-          uses_[access.cell] |= may_expire;
+          if ((uses_[access.cell] & use) == 0) reached.push_back(access.cell);
+          uses_[access.cell] |= use;
         }
       }
     }
+    return true;
   }
 
   // Drops the accesses to scripts that nobody looks up. Turns each read of a key that may expire into a

@@ -98,6 +98,7 @@ struct Plan {
   std::vector<checker::Span> spans;
   std::vector<checker::Access> accesses;  // Step after step.
   std::vector<bool> unseen;               // For each cell: nothing ever looks at it, so it need not be kept.
+  std::vector<bool> fields_may_expire;    // For each cell: a field of its hash may expire during the history.
   PlanTraits traits;
   TimedOutWaiters waiters;
   GroupWaits group_waits;

@@ -5,6 +5,7 @@
 
 #include "model/commands/fields.h"
 #include "model/commands/given_options.h"
+#include "protocol/command_arguments.h"
 
 namespace redlin::model {
 namespace {
@@ -25,12 +26,10 @@ struct FieldArguments {
 
 // For "options FIELDS count fields", where each field takes `width` arguments.
 std::optional<FieldArguments> split_at_fields(Context& context, Args rest, std::size_t width = 1) {
-  const auto word = std::ranges::find_if(rest, [](std::string_view text) { return is_word(text, "FIELDS"); });
-  const Args after(word, rest.end());
-  const auto count = after.size() > 2 ? parse_count(after[1], 1) : std::nullopt;
-  if (!count || *count > (after.size() - 2) / width) return std::nullopt;
-  FieldArguments given{{rest.begin(), word}, after.subspan(2, *count * width)};
-  const Args trailing = after.subspan(2 + given.fields.size());
+  const Args fields = listed_fields(rest, width);
+  if (fields.empty()) return std::nullopt;
+  FieldArguments given{{rest.data(), fields.data() - 2}, fields};
+  const Args trailing(fields.data() + fields.size(), rest.data() + rest.size());
   if (!trailing.empty() && !context.holds(quirk::options_may_follow_fields)) return std::nullopt;
   given.options.insert(given.options.end(), trailing.begin(), trailing.end());
   return given;

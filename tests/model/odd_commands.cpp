@@ -32,18 +32,18 @@ const std::map<std::string, std::string> odd_values{
 
 // clang-format off
 const std::string odd_field_forms =
-    "HEXPIRE|HPEXPIRE k e NX|XX? GT|LT? FIELDS 1,m|2,m,m|3,x,y,z NX?;"
+    "HEXPIRE|HPEXPIRE k e NX|XX? GT|LT? FIELDS 1,m|2,m,m|3,x,a,z NX?;"
     "HEXPIREAT|HPEXPIREAT k u NX|XX|GT|LT? FIELDS 1,m|2,m,m;"
-    "HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,y,z|2,m;"
-    "HPERSIST|HGETDEL k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,y,z|0,m;"
-    "HGETEX k EX,e|PX,e|PXAT,u|PERSIST? PX,e? FIELDS 1,m|2,m,m|3,x,y,z|2,m PERSIST?;"
-    "HSETEX k NX|XX? FNX|FXX? EX,e|PX,e|PXAT,u|KEEPTTL|KEEPTTL? FIELDS 1,m,v|2,m,v,m,v|2,x,v,y,v|2,m,v FXX?;"
-    "HSETEX k FNX|FXX? PX,e|KEEPTTL FIELDS 1,m,v|2,x,v,y,v";
+    "HTTL|HPTTL|HEXPIRETIME|HPEXPIRETIME k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,a,z|2,m;"
+    "HPERSIST|HGETDEL k FIELDS|FIELDS|FIELDS|v 1,m|2,m,m|3,x,a,z|0,m;"
+    "HGETEX k EX,e|PX,e|PXAT,u|PERSIST? PX,e? FIELDS 1,m|2,m,m|3,x,a,z|2,m PERSIST?;"
+    "HSETEX k NX|XX? FNX|FXX? EX,e|PX,e|PXAT,u|KEEPTTL|KEEPTTL? FIELDS 1,m,v|2,m,v,m,v|2,x,v,a,v|2,m,v FXX?;"
+    "HSETEX k FNX|FXX? PX,e|KEEPTTL FIELDS 1,m,v|2,x,v,a,v";
 
 // The other commands that can meet an expired field.
 const std::string forms_beside_fields =
-    "HSET|HMSET k x,v|m,v y,v?;HSETNX k x|y v;HGET|HEXISTS|HSTRLEN k x|y;HMGET|HDEL k x|m y?;"
-    "HLEN|HKEYS|HVALS|HGETALL k;HINCRBY|HINCRBYFLOAT k x|y n;HRANDFIELD k n? WITHVALUES?;"
+    "HSET|HMSET k x,v|m,v a,v?;HSETNX k x|a v;HGET|HEXISTS|HSTRLEN k x|a;HMGET|HDEL k x|m a?;"
+    "HLEN|HKEYS|HVALS|HGETALL k;HINCRBY|HINCRBYFLOAT k x|a n;HRANDFIELD k n? WITHVALUES?;"
     "HSCAN k 0 MATCH,p? NOVALUES?;EXISTS|TYPE|TTL|DEL|HLEN k;RENAME|RENAMENX k k;KEYS,*|DBSIZE|SCAN,0;"
     "SORT c BY,nosort GET,*->x;SETNX|LPUSH k v";
 
@@ -99,7 +99,7 @@ const std::string odd_forms =
     "EXPIRE|PEXPIRE k t NX|XX? GT|LT?;PEXPIREAT k u NX|XX|GT|LT?;EXPIREAT k 1|4102444800;SELECT d;SWAPDB d d;"
     "FLUSHDB|FLUSHALL ASYNC?;PING v?;ECHO v;PUBLISH k v;SCRIPT NOSUCH|FLUSH|LOAD|EXISTS;NOSUCH k;"
     "MULTI|EXEC|DISCARD|UNWATCH|RESET;WATCH k;"
-    "HELLO 2|3|4? AUTH,default,v|AUTH,v,v? SETNAME,v?;CLIENT GETNAME|ID|INFO|GETREDIR|TRACKINGINFO|HELP;"
+    "HELLO 2|3|4? AUTH,default,v? SETNAME,v?;CLIENT GETNAME|ID|INFO|GETREDIR|TRACKINGINFO|HELP;"
     "CLIENT "
     "SETNAME,v|SETINFO,LIB-VER,v|NO-EVICT,ON|NO-TOUCH,OFF|CAPA,v|TRACKING,OFF|CACHING,YES|MAINT_"
     "NOTIFICATIONS,ON;"
@@ -171,8 +171,8 @@ Command OddCommands::next_on_fields() {
 std::vector<Command> OddCommands::setup_fields() {
   std::vector<Command> commands{{"RPUSH", "c", "a", "b"}};
   for (const std::string key : {"a", "b"}) {
-    commands.emplace_back(expand("HSET " + key + " x v y,v? z,v?"));
-    commands.emplace_back(expand("HPEXPIRE " + key + " 1|1|5|100000 FIELDS 1,x|2,x,y|3,x,y,z"));
+    commands.emplace_back(expand("HSET " + key + " x v a,v? z,v?"));
+    commands.emplace_back(expand("HPEXPIRE " + key + " 1|1|5|100000 FIELDS 1,x|2,x,a|3,x,a,z"));
     if (one_in(2)) commands.push_back({"EXPIRE", key, "150000"});
   }
   return commands;

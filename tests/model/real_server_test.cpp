@@ -59,7 +59,7 @@ class RoundRecorder {
                {"HGETALL", key},
                {"ZRANGE", key, "0", "-1", "WITHSCORES"},
                {"TTL", key}});
-      if (on_fields) call(0, {{"HLEN", key}, {"HPTTL", key, "FIELDS", "3", "x", "y", "z"}});
+      if (on_fields) call(0, {{"HLEN", key}, {"HPTTL", key, "FIELDS", "3", "x", "a", "z"}});
     }
     return history_;
   }

@@ -110,7 +110,7 @@ TEST(Resp, BadRepliesAreRefused) {
   std::string nested;
   for (std::size_t i = 0; i <= resp_depth_max; ++i) nested += "*1\r\n";
   for (const auto& wire :
-       {"HTTP/1.1 400 Bad Request\r\n"s, "%1\r\n"s, "+OK\n"s, ":1.5\r\n"s, ":\r\n"s, "$-2\r\n"s,
+       {"HTTP/1.1 400 Bad Request\r\n"s, "@1\r\n"s, "+OK\n"s, ":1.5\r\n"s, ":\r\n"s, "$-2\r\n"s,
         ":9223372036854775808\r\n"s, "*-2\r\n"s, "$1\r\nabc"s, "$536870913\r\n"s, "*16777217\r\n"s, nested,
         '+' + std::string(resp_line_bytes_max, 'a')}) {
     EXPECT_THROW(parse_replies(wire, wire.size()), ProtocolError) << show_bytes(wire);

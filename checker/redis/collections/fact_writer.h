@@ -62,6 +62,7 @@ struct FactRule {
 };
 std::span<const FactRule> list_rules();
 std::span<const FactRule> member_rules();
+std::span<const FactRule> field_rules();
 std::span<const FactRule> sorted_set_rules();
 void add_stream_facts(const KeyCommand& command, const CommandSpec& spec, const CollectionView& view,
                       Facts& facts);

@@ -13,7 +13,7 @@ namespace {
 const FactRule* rule_for(const CommandSpec& spec) {
   static const auto rules = [] {
     std::vector<const FactRule*> by_row(command_table().size());
-    for (const auto family : {list_rules(), member_rules(), sorted_set_rules()}) {
+    for (const auto family : {list_rules(), member_rules(), field_rules(), sorted_set_rules()}) {
       for (const FactRule& rule : family) by_row[command_index(*find_command({&rule.command, 1}))] = &rule;
     }
     return by_row;

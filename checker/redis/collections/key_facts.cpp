@@ -56,6 +56,8 @@ std::vector<CollectionView> views_in(const PlannedHistory& planned, checker::Cel
 void KeyFacts::add_facts_of(OperationId step, Facts& facts, bool with_reply) const {
   using Kind = PlannedStep::Kind;
   const PlannedStep& planned = planned_.plan.steps[step];
+  // An expired field is gone for some commands and there for others, which no fact can say.
+  if (view_.family == Family::hash && planned_.plan.fields_may_expire[cell_]) return add_rewrite(facts);
   // Once a key is rewritten, a client that waits for it may time out although it holds data.
   if (planned.kind == Kind::snapshot || (planned.kind == Kind::time_out && may_be_rewritten_)) return;
   if (planned.kind == Kind::restart) return add_rewrite(facts);

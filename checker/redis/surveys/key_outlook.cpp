@@ -84,7 +84,14 @@ KeyOutlook OutlookRules::expiring_in(model::TimeWindow deadline) const {
 
 KeyOutlook OutlookRules::of_state(const model::KeyState& key_state) const {
   if (!key_state.value) return key_state.lingers ? expired_key : no_key;
-  return key_state.deadline ? expiring_in(key_state.deadline->window) : lasting_key;
+  KeyOutlook outlook = key_state.deadline ? expiring_in(key_state.deadline->window) : lasting_key;
+  // A hash may go at any time after its last field has expired.
+  if (const auto* fields = key_state.expiring_fields(); fields != nullptr && fields->all_have_deadlines()) {
+    const auto from_ns =
+        fields->empty() ? TimeRange::always : expiring_in(fields->last_window()).expiry.from_ns;
+    outlook.expiry.from_ns = std::min(outlook.expiry.from_ns, from_ns);
+  }
+  return outlook;
 }
 
 // What a write leaves, if it finds one of the states `before`.
@@ -108,7 +115,8 @@ KeyOutlook OutlookRules::left_by(const KeyEvent& write, const KeyOutlook& before
       const auto now =
           model::Clock({.call_ns = write.time.from_ns, .return_ns = write.time.to_ns}, unused).now();
       left = expiring_in(now + model::exactly(write.effect.life_ms));
-      left.may_be_absent = write.effect.may_stall && now.latest_ms - now.earliest_ms >= write.effect.life_ms;
+      left.may_be_absent =
+          write.effect.keeps_value && now.latest_ms - now.earliest_ms >= write.effect.life_ms;
       return left;
     }
     case WriteEffect::Kind::extends:

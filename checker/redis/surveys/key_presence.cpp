@@ -41,8 +41,10 @@ class EventsByCell {
         const auto key = plan.cells.key(access.cell);
         const auto found = std::ranges::lower_bound(effects, key, {}, &WriteEffects::value_type::first);
         const bool is_named = found != effects.end() && found->first == key;
-        events_[next[access.cell]++] = {TimeRange::of(plan.spans[id]), id,
-                                        is_named ? found->second : WriteEffect()};
+        WriteEffect effect = is_named ? found->second : WriteEffect();
+        // Such a hash need not last until the deadline that EXPIRE gives it.
+        if (effect.keeps_value && plan.fields_may_expire[access.cell]) effect = {WriteEffect::Kind::unknown};
+        events_[next[access.cell]++] = {TimeRange::of(plan.spans[id]), id, effect};
       }
     }
   }

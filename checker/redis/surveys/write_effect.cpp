@@ -38,7 +38,9 @@ WriteEffect effect_of_command(Args args, const Reply& reply) {
   };
   const std::int64_t count = reply.is<Integer>() ? reply.as<Integer>()->value : 0;
   if (spec.name == "SET") {
-    if (!reply.is<Status>()) return {EffectKind::unknown};
+    // The value that it compares with may look like an option.
+    const bool compares = has_word(3, "IFEQ") || has_word(3, "IFNE");
+    if (!reply.is<Status>() || (compares && has_word(3, "KEEPTTL"))) return {EffectKind::unknown};
     return has_word(3, "KEEPTTL") ? WriteEffect{EffectKind::extends} : effect_of_storing(spec, args);
   }
   if (is_any({"INCR", "INCRBY", "DECR", "DECRBY", "INCRBYFLOAT", "APPEND", "SETBIT", "HSET", "HMSET",

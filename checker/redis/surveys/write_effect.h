@@ -22,7 +22,9 @@ struct WriteEffect {
     unknown,
   };
   Kind kind = Kind::keeps;
-  bool may_stall = false;     // If the deadline passes during the step, the key may be removed outright.
+  // It only sets the deadline, as EXPIRE does. If that passes during the step, the key may be removed
+  // outright.
+  bool keeps_value = false;
   std::uint32_t life_ms = 0;  // 0 for no deadline.
 };
 

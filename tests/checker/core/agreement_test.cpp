@@ -133,6 +133,14 @@ TEST(Agreement, ThreeSearchesOnScriptsInSmallHistories) {
   expect_agreement({3, 10, oracle::script_command}, 4'000, true);
 }
 
+TEST(Agreement, ThreeSearchesOnExpiringFieldsInSmallHistories) {
+  expect_agreement([](std::uint64_t seed) { return oracle::field_shape(seed, 3, 10); }, 2'000, true);
+}
+
+TEST(Agreement, FastAndPlainOnExpiringFields) {
+  expect_agreement([](std::uint64_t seed) { return oracle::field_shape(seed, 5, 24); }, 800, false);
+}
+
 TEST(Agreement, FastAndPlainOnLongerSurveys) {
   expect_agreement({4, 28, oracle::survey_command, oracle::spoil_survey}, 3'000, false);
 }

@@ -82,7 +82,9 @@ TEST(Agreement, ElementsAndSizesOfCollections) {
   std::array<std::uint64_t, 3> refuted{};
   std::uint64_t invalid = 0;
   for (auto seed = first; seed <= last; ++seed) {
-    const History history = oracle::random_history(seed, oracle::collection_shape(seed, 8, 24));
+    const auto shape =
+        seed % 11 == 0 ? oracle::field_shape(seed, 4, 20) : oracle::collection_shape(seed, 8, 24);
+    const History history = oracle::random_history(seed, shape);
     const auto expected = first_impossible(history);
     if (!expected) continue;
     const auto [by_one, by_two, by_size] = refute_collections(history, seed);

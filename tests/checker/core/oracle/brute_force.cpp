@@ -46,7 +46,10 @@ class BruteForce {
     // The model lets each step pick its own instant, so an idle WATCH with a long interval could find a key
     // dead sooner than it can be. Folding drops such a WATCH, and is the more exact for it.
     const auto sets_deadline = [](const Operation& operation) {
-      return operation.command[0] == "PEXPIRE" || operation.command[0] == "PSETEX" ||
+      return operation.command[0].find("EXPIRE") != std::string_view::npos ||
+             operation.command[0].ends_with("ETEX") ||
+             (operation.command[0] == "EVAL" &&
+              operation.command[1].find("EXPIRE") != std::string_view::npos) ||
              (operation.command[0] == "EVAL" && operation.command[1].find("PX") != std::string_view::npos) ||
              (operation.command[0] == "SET" && operation.command.size() > 3);
     };

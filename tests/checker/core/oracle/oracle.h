@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <random>
+#include <string_view>
 
 #include "histories/format/history.h"
 
@@ -17,6 +18,7 @@ struct Shape {
   std::uint32_t commands_max = 12;
   Command (*command)(std::minstd_rand&) = nullptr;       // If set, it gives every data command,
   void (*spoil)(History&, std::minstd_rand&) = nullptr;  // and this spoils a history.
+  std::string_view server = "redis 7.0.15";
 };
 
 // Scripts that build the names of their keys, among commands on those keys and on others.
@@ -29,8 +31,11 @@ void spoil_survey(History& history, std::minstd_rand& random);
 // Every command that proves facts about elements, on one type of collection, which the seed chooses.
 Shape collection_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max);
 
-// A run of the model, with pipelining and lost replies. Every other one is then spoiled a little, which may
-// or may not leave it valid.
+// Hashes whose fields expire, among surveys and commands on whole keys. The seed chooses the server.
+Shape field_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max);
+
+// A run of the model, with pipelining and lost replies, and at times in RESP3. Every other one is then
+// spoiled a little, which may or may not leave it valid.
 History random_history(std::uint64_t seed, const Shape& shape);
 
 // Tries every order of the commands as they were sent, with no folding, footprints or cells. Nothing if the

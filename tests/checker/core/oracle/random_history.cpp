@@ -40,13 +40,16 @@ class Author {
         themes_{static_cast<Theme>(below(theme_count)), static_cast<Theme>(below(theme_count))},
         key_count_(1 + below(3)),
         clients_(2 + below(shape.clients_max - 1)),
-        command_count_(3 + below(shape.commands_max - 2)) {
+        command_count_(3 + below(shape.commands_max - 2)),
+        mixes_protocols_(seed % 5 == 0) {
     if (one_in(2)) themes_[1] = themes_[0];
     for (std::size_t client = 0; client <= clients_.size(); ++client)
       history_.clients.push_back(std::to_string(client));
   }
 
   History write() && {
+    for (std::uint32_t client = 0; mixes_protocols_ && client < clients_.size(); client += 2)
+      execute(client, {"HELLO", "3"});
     if (themes_[0] == Theme::long_lists) fill_list();
     for (std::uint32_t sent = 0; sent < command_count_; ++sent) send(below(clients_.size()));
     for (std::uint32_t client = 0; client < clients_.size(); ++client) widen(client);
@@ -243,12 +246,13 @@ class Author {
 
   Shape shape_;
   std::minstd_rand random_;
-  History history_{.header = {.server = "redis 7.0.15"}};
+  History history_{.header = {.server = std::string(shape_.server)}};
   model::Server server_;
   std::array<Theme, 2> themes_;
   std::uint32_t key_count_;
   std::vector<Client> clients_;
   std::uint32_t command_count_;
+  bool mixes_protocols_;
   std::int64_t now_ns_ = 0;
   std::int64_t end_ns_ = 0;
 };
