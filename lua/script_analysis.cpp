@@ -11,6 +11,7 @@
 #include "lua/sandbox.h"
 #include "lua/shebang.h"
 #include "protocol/text.h"
+#include "protocol/unmodelled.h"
 
 namespace redlin {
 namespace {
@@ -112,7 +113,7 @@ class ScriptAnalysis {
       if (variable.name == "redis" && !std::ranges::all_of(variable.uses, find)) return std::nullopt;
     }
     if (proof_.computed_reply_use)
-      return ScriptProof{.reach = {.clock = clock_guess},
+      return ScriptProof{.reach = {.clock = clock_guess, .keys_with_unmodelled = keys_with_unmodelled()},
                          .reply_uses = proof_.reply_uses,
                          .computed_reply_use = proof_.computed_reply_use};
     if (!clock_calls_.empty()) follow_clock();
@@ -149,6 +150,7 @@ class ScriptAnalysis {
     // A name that we do not know may be a module's.
     if (call.spec == nullptr || is_unmodelled(command)) {
       proof_.computed_reply_use = either_use(proof_.computed_reply_use, use_of(expression));
+      other_calls_.push_back(std::move(call));
       return true;
     }
     ReplyUse& use = proof_.reply_uses.try_emplace(to_upper(name), use_of(expression)).first->second;
@@ -195,27 +197,52 @@ class ScriptAnalysis {
     if (call.only_lists_keys()) return proof_.reach.lists_keys = true;
     const auto uses = call.keys();
     if (!uses) return false;
-    const ValueScope sees = values_seen_by(*call.spec, call.words);
-    for (const KeyUse use : *uses) {
-      for (NameTemplate& name : use.position < call.arguments.size()
-                                    ? templates_.of(*call.arguments[use.position])
-                                    : templates_.of_others(*call.arguments.back())) {
-        const auto known = std::ranges::find(keys, name, &KeyTemplate::name);
-        KeyTemplate& key = known != keys.end() ? *known : keys.emplace_back(KeyTemplate{std::move(name)});
-        // Which of a command's keys are written may depend on how many there are.
-        key.may_write |= call.spec->has(CommandSpec::writes);
-        key.sees.add(sees);
-        key.stamps.add(stamps);
-      }
-      constexpr std::size_t keys_max = 1024;
-      if (keys.size() > keys_max) return false;
+    // Which of a command's keys are written may depend on how many there are.
+    const KeyTemplate usage{
+        {}, call.spec->has(CommandSpec::writes), values_seen_by(*call.spec, call.words), stamps};
+    return std::ranges::all_of(*uses, [&](KeyUse use) { return add_key(call, use.position, usage, keys); });
+  }
+
+  // False if there are too many.
+  bool add_key(const SourceCall& call, std::size_t position, const KeyTemplate& usage,
+               std::vector<KeyTemplate>& keys) {
+    for (NameTemplate& name : position < call.arguments.size()
+                                  ? templates_.of(*call.arguments[position])
+                                  : templates_.of_others(*call.arguments.back())) {
+      const auto known = std::ranges::find(keys, name, &KeyTemplate::name);
+      KeyTemplate& key = known != keys.end() ? *known : keys.emplace_back(KeyTemplate{std::move(name)});
+      key.may_write |= usage.may_write;
+      key.sees.add(usage.sees);
+      key.stamps.add(usage.stamps);
     }
-    return true;
+    constexpr std::size_t keys_max = 1024;
+    return keys.size() <= keys_max;
+  }
+
+  std::optional<std::vector<KeyTemplate>> keys_with_unmodelled() {
+    std::vector<KeyTemplate> keys;
+    for (const SourceCall& call : other_calls_) {
+      if (call.words.empty()) return std::nullopt;
+      // A word that the source does not show may be the option that names a key.
+      std::vector<std::string_view> texts;
+      for (const auto& word : call.words) texts.push_back(word.value_or("STORE"));
+      const UnmodelledWrites writes = unmodelled_writes(texts);
+      if (writes.reach != UnmodelledWrites::Reach::keys) return std::nullopt;
+      for (const std::string_view& key : writes.keys) {
+        if (!add_key(call, static_cast<std::size_t>(&key - texts.data()), {.may_write = true}, keys))
+          return std::nullopt;
+      }
+    }
+    for (const SourceCall& call : calls_) {
+      if (call.only_lists_keys() || !add_keys(call, {}, keys)) return std::nullopt;
+    }
+    return keys;
   }
 
   const lua::SourceTree& syntax_;
   lua::NameTemplates templates_;
   std::vector<SourceCall> calls_;
+  std::vector<SourceCall> other_calls_;  // Of a command that is computed, or not in the table.
   std::vector<const Expression*> clock_calls_;
   std::map<const Expression*, lua::ClockForm> from_clock_;
   ScriptProof proof_ = proof_of_no_calls();

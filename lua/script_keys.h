@@ -58,6 +58,9 @@ struct ProvenReach {
   bool lists_keys = false;     // It may list or count the keys of its database.
   bool uses_channels = true;   // It may publish, or ask who has subscribed.
   bool sees_key_order = true;  // False if it takes nothing from KEYS replies but their length.
+  // In place of `keys`, if all that hides them is a call of a command that the model lacks, such as PFADD. It
+  // leaves out what those commands only read.
+  std::optional<std::vector<KeyTemplate>> keys_with_unmodelled;
 };
 
 ProvenReach reach_of(std::string_view source);

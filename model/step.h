@@ -51,6 +51,8 @@ struct StepEnvironment {
   // If set, gives the consumers of a group whose XREADGROUP may be waiting during this step.
   std::function<std::vector<std::string_view>(std::string_view key, std::string_view group)>
       waiting_consumers;
+  // If set, it sees each call of a script before it runs, and may throw Unjudgeable.
+  std::function<void(int database, Args call)> guard_call;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
   std::function<bool()> keep_going;
 };

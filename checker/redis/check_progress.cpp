@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "checker/redis/unknown/judged_part.h"
 #include "model/choices.h"
 #include "model/connection.h"
 #include "protocol/text.h"
@@ -14,9 +15,35 @@ std::optional<CheckProgress::Furthest> CheckProgress::furthest() const {
   return Furthest{time_ns, operation_.load(std::memory_order_relaxed)};
 }
 
-void CheckProgress::note_unjudged(const History& history, OperationIndex index, std::string_view reason) {
-  constexpr std::size_t reasons_max = 100;
+void CheckProgress::start_on(const JudgedPart& part) {
+  finish();
   const std::scoped_lock lock(mutex_);
+  noted_.clear();
+  counts_.clear();
+  left_out_ = {.count = part.left_out.size(), .key_count = part.keys.size()};
+  for (const auto& [index, reason] : part.left_out) {
+    count(*part.whole, index, reason);
+    if (left_out_.lines.size() < LeftOutOperations::listed_max)
+      left_out_.lines.push_back(part.whole->operations[index].line);
+  }
+  for (const std::string& key : part.keys) {
+    if (left_out_.keys.size() < LeftOutOperations::listed_max) left_out_.keys.push_back(show_word(key));
+  }
+  left_out_.reasons = counts_;
+}
+
+LeftOutOperations CheckProgress::left_out() const {
+  const std::scoped_lock lock(mutex_);
+  return left_out_;
+}
+
+void CheckProgress::note_unjudged(const History& history, OperationIndex index, std::string_view reason) {
+  const std::scoped_lock lock(mutex_);
+  count(history, index, reason);
+}
+
+void CheckProgress::count(const History& history, OperationIndex index, std::string_view reason) {
+  constexpr std::size_t reasons_max = 100;
   if (!noted_.insert(index).second) return;
   const std::string text = fmt::format(
       "cannot judge {}: {}", show_word(to_upper(history.operations[index].command[0])), printable(reason));

@@ -11,10 +11,24 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "checker/redis/fold.h"
 
 namespace redlin {
+
+struct JudgedPart;
+
+// The operations that a check left out, so as to judge the others.
+struct LeftOutOperations {
+  static constexpr std::size_t listed_max = 100;
+
+  std::uint64_t count = 0;
+  std::vector<std::uint32_t> lines;  // The first of them.
+  std::uint64_t key_count = 0;       // Of the unknown keys that they depend on.
+  std::vector<std::string> keys;     // The first of them, as they are shown.
+  std::map<std::string, std::uint64_t> reasons;
+};
 
 class CheckProgress {
  public:
@@ -28,8 +42,14 @@ class CheckProgress {
     operation_.store(point.operation, std::memory_order_relaxed);
     time_ns_.store(point.time_ns, std::memory_order_release);
   }
-  // None until a search has started.
+  // The search has ordered everything.
+  void finish() { time_ns_.store(not_started, std::memory_order_release); }
+  // None unless a search has started, and has not finished.
   [[nodiscard]] std::optional<Furthest> furthest() const;
+
+  // Forgets any earlier search.
+  void start_on(const JudgedPart& part);
+  [[nodiscard]] LeftOutOperations left_out() const;
 
   // Counts each operation once.
   void note_unjudged(const History& history, OperationIndex index, std::string_view reason);
@@ -40,6 +60,8 @@ class CheckProgress {
   [[nodiscard]] std::map<std::string, std::uint64_t> unjudged() const;
 
  private:
+  void count(const History& history, OperationIndex index, std::string_view reason);
+
   static constexpr std::int64_t not_started = std::numeric_limits<std::int64_t>::min();
 
   std::atomic<std::int64_t> time_ns_ = not_started;
@@ -48,6 +70,7 @@ class CheckProgress {
   mutable std::mutex mutex_;
   std::set<OperationIndex> noted_;
   std::map<std::string, std::uint64_t> counts_;
+  LeftOutOperations left_out_;
 };
 
 }  // namespace redlin

@@ -64,10 +64,7 @@ class Folder {
   void receive(Client& client, OperationIndex index) {
     const auto& operation = history_.operations[index];
     const auto* observed = observed_reply(operation);
-    // An unknown command may belong to a module. With no reply, nothing shows that the server refused it.
-    if (operation.lost && find_command(operation.command.args()) == nullptr &&
-        may_be_extension(operation.command[0]))
-      throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
+    require_covered_if_unanswered(operation);
     auto [reply, action] = client.connection.receive(operation.command, dialect_, observed, settings_);
     if (action && !reply && history_.header.version == 1) refuse_resp3(*action, observed);
     const bool resets = reply == Reply(Status{"RESET"});
@@ -187,6 +184,12 @@ class Folder {
 };
 
 }  // namespace
+
+void require_covered_if_unanswered(const Operation& operation) {
+  if (!operation.reply && find_command(operation.command.args()) == nullptr &&
+      may_be_extension(operation.command[0]))
+    throw model::Unjudgeable{"the model does not cover " + show_word(operation.command[0])};
+}
 
 Folded fold(const History& history, const Dialect& dialect, const Settings& settings) {
   return Folder(history, dialect, settings).run();

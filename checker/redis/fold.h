@@ -74,6 +74,10 @@ struct Folded {
 
 Folded fold(const History& history, const Dialect& dialect, const Settings& settings);
 
+// An unknown command may belong to a module. With no reply nothing shows that the server refused it, so this
+// throws Unjudgeable.
+void require_covered_if_unanswered(const Operation& operation);
+
 // Calls `visit` with each command that the action may have run, and its reply if that is known.
 template <class Visit>
 void for_each_sent_command(const model::Action& action, const Reply* reply, Visit visit) {

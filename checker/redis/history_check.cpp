@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include <fmt/format.h>
+
 #include "checker/redis/check_progress.h"
 #include "checker/redis/clock/clock_readings.h"
 #include "checker/redis/nodes.h"
@@ -9,6 +11,7 @@
 #include "checker/redis/redis_problem.h"
 #include "checker/redis/surveys/narrow_surveys.h"
 #include "checker/redis/uncertain_steps.h"
+#include "checker/redis/unknown/judged_part.h"
 #include "checker/redis/unmodelled_states.h"
 #include "protocol/text.h"
 
@@ -29,9 +32,12 @@ RedisVerdict judge(const CheckInput& input, Plan& plan, checker::Options options
     return checker::Undecided{std::move(undecided->reason)};
   const auto& violation = std::get<checker::Violation>(verdict);
   const OperationIndex culprit = problem.operation_of(violation.culprit);
-  if (auto state = find_unmodelled_state(input.history, input.dialect, input.profile,
-                                         plan.traits.has_deadlines, culprit))
+  const History& whole = input.part != nullptr ? *input.part->whole : input.history;
+  if (auto state =
+          find_unmodelled_state(whole, input.dialect, input.profile, plan.traits.has_deadlines, culprit))
     return checker::Undecided{std::move(*state)};
+  if (auto failure = find_failing_start(input.history, input.dialect))
+    return checker::Undecided{std::move(*failure)};
   const auto* surveying = plan.surveying_step(violation.culprit);
   RedisViolation failed{culprit, problem.allowed_replies(violation), problem.operations_of(violation.prefix),
                         violation.on_one_cell, surveying != nullptr ? surveying->fault : std::nullopt};
@@ -131,6 +137,7 @@ class HistoryJudge {
                      input_.profile,      input_.scripts, input_.give_up_at,
                      input_.memory_bytes, input_.steps};
     input.clock_readings_are_unseen = true;
+    input.part = input_.part;
     auto verdict = judge(input, plan, options_);
     if (auto* violation = std::get_if<RedisViolation>(&verdict)) {
       violation->on_one_key = true;
@@ -147,6 +154,52 @@ class HistoryJudge {
   bool has_searched_certain_part_ = false;
   std::optional<RedisViolation> proved_;
 };
+
+RedisVerdict check_folded(const CheckInput& input, const checker::Options& options) {
+  if (input.progress != nullptr) {
+    input.progress->note_uncovered(input.part != nullptr ? *input.part->whole : input.history, input.folded,
+                                   input.dialect, input.profile.settings);
+  }
+  try {
+    return HistoryJudge(input, options).run();
+  } catch (checker::GiveUp& given_up) {
+    return checker::Undecided{std::move(given_up.reason)};
+  }
+}
+
+// The profile and the scripts stay those of the whole history.
+RedisVerdict check_part(const CheckInput& whole, const std::shared_ptr<const JudgedPart>& part,
+                        const checker::Options& options) {
+  Folded folded = fold(part->history, whole.dialect, whole.profile.settings);
+  if (!whole.folded.judges_messages || part->spoils_messages) folded.forget_subscribers();
+  CheckInput input{part->history,      folded,        whole.dialect,
+                   whole.profile,      whole.scripts, whole.give_up_at,
+                   whole.memory_bytes, whole.steps,   whole.progress};
+  input.part = part.get();
+  if (whole.progress != nullptr) whole.progress->start_on(*part);
+  RedisVerdict verdict = check_folded(input, options);
+  if (auto* failed = std::get_if<RedisViolation>(&verdict)) failed->judged_part = {part, &part->history};
+  if (part->left_out.empty() || !std::holds_alternative<checker::Linearizable>(verdict)) return verdict;
+
+  if (whole.progress != nullptr) whole.progress->finish();
+  const auto& operations = whole.history.operations;
+  const auto sent = static_cast<std::size_t>(std::ranges::count(operations, false, &Operation::is_start));
+  const auto& [first, reason] = *part->left_out.begin();
+  return checker::Undecided{fmt::format("{} of {} operations were judged and show no anomaly; {}",
+                                        fmt::group_digits(sent - part->left_out.size()),
+                                        fmt::group_digits(sent), cannot_judge(operations[first], reason))};
+}
+
+RedisVerdict check_around_unknown_keys(const CheckInput& whole, const checker::Options& options) {
+  const auto part_with = [&](UnprovenScripts policy) {
+    return judged_part_of(whole.history, whole.dialect, whole.profile.settings, whole.scripts, policy);
+  };
+  const auto guarded = part_with(UnprovenScripts::guarded);
+  RedisVerdict verdict = check_part(whole, guarded, options);
+  if (!std::holds_alternative<checker::Undecided>(verdict) || !guarded->guard_has_stopped_script)
+    return verdict;
+  return check_part(whole, part_with(UnprovenScripts::left_out), options);
+}
 
 RedisVerdict check_one_server(const History& history, const CheckOptions& options) {
   const auto now = SteadyClock::now();
@@ -181,13 +234,10 @@ RedisVerdict check_one_server(const History& history, const CheckOptions& option
                          options.search.memory_bytes,
                          options.search.steps,
                          options.progress};
-  if (options.progress != nullptr)
-    options.progress->note_uncovered(history, folded, dialect, profile.settings);
-  try {
-    return HistoryJudge(input, options.search).run();
-  } catch (checker::GiveUp& given_up) {
-    return checker::Undecided{std::move(given_up.reason)};
-  }
+  const bool may_have_unknown_keys =
+      !folded.reasons.empty() || !history.header.known_keys.empty() || scripts.some_calls_unmodelled();
+  return may_have_unknown_keys ? check_around_unknown_keys(input, options.search)
+                               : check_folded(input, options.search);
 }
 
 }  // namespace

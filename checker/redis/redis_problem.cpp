@@ -9,6 +9,7 @@
 #include "checker/redis/check_progress.h"
 #include "checker/redis/collections/collections.h"
 #include "checker/redis/prefetch.h"
+#include "checker/redis/unknown/judged_part.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -383,6 +384,16 @@ void RedisProblem::begin_step(checker::OperationId id, checker::Cells& state, co
   store_.begin(state, id);
   if (observed == nullptr && observed_reply(input_.history.operations[operation_of(id)]) != nullptr)
     store_.list_everything();
+  if (input_.part != nullptr) guard_scripts(id);
+}
+
+void RedisProblem::guard_scripts(checker::OperationId id) {
+  environment_.guard_call = nullptr;
+  const auto found = input_.part->guarded.find(operation_of(id));
+  if (found == input_.part->guarded.end()) return;
+  environment_.guard_call = [this, period = &found->second](int database, Args call) {
+    input_.part->guard(*period, database, call, input_.scripts);
+  };
 }
 
 void RedisProblem::note_progress(checker::OperationId due) {

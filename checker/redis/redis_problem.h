@@ -18,6 +18,8 @@
 
 namespace redlin {
 
+struct JudgedPart;
+
 struct CheckInput {
   const History& history;
   const Folded& folded;
@@ -34,6 +36,7 @@ struct CheckInput {
   std::span<const checker::Span> narrowed_spans;
   bool clock_readings_are_unseen = false;
   bool follows_subscribers = true;
+  const JudgedPart* part = nullptr;  // If `history` is that of a part.
 };
 
 // The reason of an undecided verdict.
@@ -104,6 +107,7 @@ class RedisProblem final : public checker::Problem {
   // Only the whole of a step reaches subscribers, and not its part on one key.
   void begin_step(checker::OperationId id, checker::Cells& state, const Reply* observed,
                   bool is_whole = false);
+  void guard_scripts(checker::OperationId id);
   void note_incompleteness(checker::OperationId id, const std::string& reason);
 
   const CheckInput& input_;

@@ -95,6 +95,12 @@ bool ScriptIndex::some_reads_clock() const {
          });
 }
 
+bool ScriptIndex::some_calls_unmodelled() const {
+  return std::ranges::any_of(contents_->by_source, [](const auto& each) {
+    return each.second->reach.keys_with_unmodelled.has_value();
+  });
+}
+
 bool ScriptIndex::some_configures_json() const {
   return std::ranges::any_of(contents_->by_source,
                              [](const auto& each) { return each.second->features.configures_json; });

@@ -53,6 +53,7 @@ class ScriptIndex {
   [[nodiscard]] std::optional<std::string_view> source(std::string_view sha1) const;
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] bool some_configures_json() const;
+  [[nodiscard]] bool some_calls_unmodelled() const;
   // Whether the source of some script, or of some function library, calls TIME.
   [[nodiscard]] bool some_reads_clock() const;
   [[nodiscard]] bool some_function_reads_clock() const;

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "checker/redis/prefetch.h"
+#include "checker/redis/redis_problem.h"
 #include "model/refusal.h"
+#include "model/server.h"
 #include "protocol/text.h"
 #include "protocol/transaction_parser.h"
 
@@ -137,6 +139,22 @@ std::optional<std::string> find_unmodelled_state(const History& history, const D
   }
   return UnmodelledStateFinder(history, dialect, profile, has_deadlines)
       .before(history.operations[culprit].return_ns);
+}
+
+std::optional<std::string> find_failing_start(const History& history, const Dialect& dialect) {
+  model::Server server(dialect);
+  for (const Operation& operation : history.operations) {
+    if (!operation.is_start) continue;
+    try {
+      const auto reply = server.execute(operation.client, operation.command);
+      if (!reply) return cannot_judge(operation, "it waits, in the starting state");
+      if (const auto* error = reply->as<Error>())
+        return cannot_judge(operation, "it fails in the starting state, with " + error->text);
+    } catch (const model::Unjudgeable& unjudgeable) {
+      return cannot_judge(operation, unjudgeable.reason);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace redlin

@@ -14,4 +14,8 @@ std::optional<std::string> find_unmodelled_state(const History& history, const D
                                                  const ServerProfile& profile, bool has_deadlines,
                                                  OperationIndex culprit);
 
+// Why the starting state is not the one that was meant, if the model answers one of its commands with an
+// error.
+std::optional<std::string> find_failing_start(const History& history, const Dialect& dialect);
+
 }  // namespace redlin

@@ -89,6 +89,14 @@ struct StuckPoint {
   std::uint32_t valid_through_line = 0;  // One valid order gives every reply up to this line. 0 if none does.
 };
 
+// The operations of a history that were left out, so that the others could be judged.
+struct NotJudged {
+  std::uint64_t operations = 0;
+  std::vector<std::uint32_t> lines;  // The first of them.
+  std::uint64_t key_count = 0;       // Of the unknown keys that they depend on.
+  std::vector<std::string> keys;     // The first of them.
+};
+
 // One file of `check` or `replay`.
 struct Input {
   std::string path;
@@ -97,6 +105,7 @@ struct Input {
   std::uint64_t operations = 0;
   std::optional<Reproduction> reproduction;
   std::optional<StuckPoint> stuck;
+  std::optional<NotJudged> not_judged;
 };
 
 struct Count {

@@ -19,6 +19,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::error, "error"},
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reproduction, runs, failures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, name, value)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StuckPoint, line, command, keys, valid_through_line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotJudged, operations, lines, key_count, keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Drawing, title, timeline)
 
 namespace {
@@ -78,6 +79,7 @@ void input_fields(auto& input, auto field) {
   field("operations", input.operations);
   field("reproduction", input.reproduction);
   field("stuck", input.stuck, may_be_absent);
+  field("not_judged", input.not_judged, may_be_absent);
 }
 
 auto writer_to(json& object) {

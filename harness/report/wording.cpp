@@ -68,6 +68,26 @@ std::string sentences_of(const StuckPoint& stuck) {
   return printable(text + '.');
 }
 
+// Such as "lines 3, 5 and 1,200 more".
+template <class Item>
+std::string first_few(std::string_view noun, const std::vector<Item>& items, std::uint64_t count) {
+  constexpr std::size_t shown_max = 8;
+  const auto shown = std::span(items).first(std::min(items.size(), shown_max));
+  return fmt::format("{}{} {}{}", noun, count == 1 ? "" : "s", fmt::join(shown, ", "),
+                     count > shown.size() ? " and " + with_commas(count - shown.size()) + " more" : "");
+}
+
+void add_not_judged(Details& facts, const Report& report) {
+  for (const Input& input : report.inputs) {
+    if (!input.not_judged) continue;
+    const NotJudged& part = *input.not_judged;
+    std::string text = first_few("line", part.lines, part.operations);
+    if (report.inputs.size() > 1) text += " of " + input.path;
+    if (part.key_count > 0) text += ", with the " + first_few("unknown key", part.keys, part.key_count);
+    add_fact(facts, "unjudged", text);
+  }
+}
+
 std::string tally_inputs(const Report& report) {
   std::vector<std::string> parts;
   for (const auto& [outcome, word] : {std::pair(Outcome::pass, "passed"),
@@ -141,6 +161,7 @@ Details facts_of(const Report& report) {
              reason.value == 1 ? reason.name
                                : fmt::format("{} ({} times)", reason.name, with_commas(reason.value)));
   }
+  add_not_judged(facts, report);
   for (const std::string& entry : report.unmatched_allowances)
     add_fact(facts, "not seen", entry + " (allowed)");
   if (report.seed) add_fact(facts, "seed", std::to_string(*report.seed));

@@ -121,7 +121,6 @@ class FileJudge {
     const RedisVerdict verdict = check_in_each_possible_unit();
     if (const auto* undecided = std::get_if<checker::Undecided>(&verdict)) return give_up(undecided->reason);
     input().stuck.reset();
-    result_.report.undecided.clear();
     if (const auto* failed = std::get_if<RedisViolation>(&verdict)) return report_violations(*failed);
     if (std::optional<Anomaly> server_failure = recorded_server_failure(history_)) {
       server_failure->steps = exporting::short_steps(history_, nullptr, options_.check);
@@ -170,8 +169,18 @@ class FileJudge {
     options.progress = &progress;
     RedisVerdict verdict = check_history(history_, options);
     publisher = {};
+    note_left_out(progress.left_out());
     if (std::holds_alternative<checker::Undecided>(verdict)) note_progress();
     return verdict;
+  }
+
+  void note_left_out(LeftOutOperations left_out) {
+    result_.report.undecided.clear();
+    for (const auto& [reason, count] : left_out.reasons) result_.report.count_undecided(reason, count);
+    input().not_judged.reset();
+    if (left_out.count == 0) return;
+    input().not_judged = {left_out.count, std::move(left_out.lines), left_out.key_count,
+                          std::move(left_out.keys)};
   }
 
   static bool waits_out(std::chrono::milliseconds pause, const std::stop_token& stop) {

@@ -12,6 +12,7 @@ class ModelHost final : public ScriptHost {
       : context_(&context), features_(features), proved_(&proved), flags_(flags) {}
 
   Reply call(const CommandSpec* spec, Args args, Protocol protocol) override {
+    if (context_->environment.guard_call) context_->environment.guard_call(context_->keys.database(), args);
     if (spec == nullptr)
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
     if (const Error* refusal = context_->choose.refusal_of_call(*spec, flags_, has_written_)) return *refusal;

@@ -521,11 +521,11 @@ TEST(Rules, TheFaultsOfRedis62StayAnomalies) {
 
 TEST(Rules, WhatTheModelCannotKnowIsUndecided) {
   for (const std::string history : {
-           "XADD s * f v > $",
+           "PFADD h x > $",
            "JSON.GET k > $",
-           "HELLO 3 > $",
+           "DEBUG SLEEP 0 > $",
            "EVAL return~redis.call('TIME')[2]..'y' 0 > $",
-           "EVAL return~redis.call('XLEN','s') 0 > $",
+           "EVAL return~redis.call('PFCOUNT','h') 0 > $",
            "SETRANGE k 400000000 x > $",
        }) {
     EXPECT_EQ(verdict_of(history_of({.history = history}, R"("1x")")).substr(0, 9), "undecided") << history;

@@ -93,16 +93,31 @@ TEST(UndecidedCheck, SaysWhereItGotStuckAndWhatItProved) {
 
 TEST(UndecidedCheck, CountsEveryReason) {
   const Shell shell;
-  const std::string add = R"("XADD","s","*","f","v")";
-  const std::string history =
-      in_turn({{set_k, ok_status}, {add, R"("1-0")"}, {R"("PFADD","h","a")", "1"}, {add, R"("2-0")"}});
+  const std::string add = R"("GEOADD","g","0","0","m")";
+  const std::string history = in_turn({{set_k, ok_status}, {add, "1"}, {R"("ZCARD","g")", "1"}, {add, "0"}});
   shell.folder().write("d/a.jsonl", history);
   shell.folder().write("d/b.jsonl", history);
-  EXPECT_ENDED(shell("redlin check d/a.jsonl"), 3,
-               "cannot judge XADD: the model does not cover XADD (2 times)");
-  EXPECT_ENDED(shell("redlin check d --json"), 3,
-               R"("undecided":[{"name":"cannot judge PFADD: the model does not cover PFADD","value":2},)"
-               R"({"name":"cannot judge XADD: the model does not cover XADD","value":4}])");
+  const Ended one = shell("redlin check d/a.jsonl");
+  EXPECT_ENDED(one, 3, "1 of 4 operations were judged and show no anomaly");
+  EXPECT_ENDED(one, 3, "cannot judge GEOADD: the model does not cover GEOADD (2 times)");
+  EXPECT_ENDED(one, 3, "lines 2, 3, 4, with the unknown key g");
+  const Ended both = shell("redlin check d --json");
+  EXPECT_ENDED(both, 3,
+               R"("undecided":[{"name":"cannot judge GEOADD: the model does not cover GEOADD","value":4},)"
+               R"({"name":"cannot judge ZCARD: it depends on an unknown key","value":2}])");
+  EXPECT_ENDED(both, 3, R"("not_judged":{"key_count":1,"keys":["g"],"lines":[2,3,4],"operations":3})");
+}
+
+TEST(UndecidedCheck, GivesWayToAnAnomalyOnOtherKeys) {
+  const Shell shell;
+  shell.folder().write("a.jsonl", in_turn({{R"("MULTI")", ok_status},
+                                           {R"("PFADD","h","a")", R"({"status":"QUEUED"})"},
+                                           {R"("INCR","n")", R"({"status":"QUEUED"})"},
+                                           {R"("EXEC")", "[1,1]"},
+                                           {R"("STRLEN","h")", "21"},
+                                           {R"("GET","n")", "null"}}));
+  EXPECT_ENDED(shell("redlin check a.jsonl --out out"), 1, "lines 2, 5, with the unknown key h");
+  EXPECT_ENDED(shell("grep -l 'with the unknown key h' out/report.html out/summary.md | wc -l"), 0, "2");
 }
 
 }  // namespace
