@@ -89,8 +89,8 @@ Dispatch Connection::receive(const Command& command, const Dialect& dialect, con
   if (failed && was_refused(spec, args, dialect, *observed)) return reject(command, *observed);
   if (!runs_in_subscribed_mode(spec) && in_subscribed_mode()) {
     const bool is_exec = spec != nullptr && spec->name == "EXEC";
-    return reject(command,
-                  ErrorText{is_exec ? "EXECABORT the client is subscribed" : "ERR the client is subscribed"});
+    return reject(command, ErrorText{is_exec ? "EXECABORT only SUBSCRIBE, UNSUBSCRIBE and PING are allowed"
+                                             : "ERR only SUBSCRIBE, UNSUBSCRIBE and PING are allowed"});
   }
   if (auto error = admission_error(spec, args, dialect, settings, observed))
     return reject(command, std::move(*error));

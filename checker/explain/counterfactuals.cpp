@@ -119,7 +119,10 @@ struct HistoryBuilder {
     send({"MULTI"}, Status{"OK"});
     std::optional<Reply> replies = Array{};
     for (const CommandCall& call : request.calls) {
-      if (!request.ran() || concerns_script_cache(call)) continue;
+      // A subscription would change what its client may send, and what PING answers.
+      if (!request.ran() || concerns_script_cache(call) || call.has(CommandSpec::changes_subscriptions) ||
+          (call.is("PING") && call.reply != nullptr && call.reply->is<Array>()))
+        continue;
       send(call.command, Status{"QUEUED"});
       if (call.reply == nullptr) replies.reset();
       if (replies) std::get<Array>(*replies).push_back(*call.reply);

@@ -7,6 +7,7 @@
 #include "checker/explain/likelier_culprit.h"
 #include "checker/explain/recheck.h"
 #include "checker/explain/reply_forms.h"
+#include "checker/explain/wrong_messages.h"
 #include "checker/explain/wrong_survey.h"
 #include "checker/explain/wrong_write.h"
 
@@ -16,11 +17,11 @@ namespace {
 // The first classifier that gives a diagnosis wins, so those with the strongest evidence come first.
 constexpr std::array classifiers{
     // What the culprit's reply proves by itself.
-    blame_form, blame_multi_state, blame_own_watch, blame_script_cache, blame_lost_wakeup, blame_expiry,
-    blame_type_check,
+    blame_reply_type, blame_form, blame_multi_state, blame_own_watch, blame_script_cache, blame_lost_wakeup,
+    blame_expiry, blame_type_check, blame_conversion,
     // What starts from a rare event, such as an error, a cut or a SELECT.
-    blame_leaked_select, blame_other_database, blame_abandoned_queue, blame_rollback, blame_interrupted_write,
-    blame_breakdown,
+    blame_closed_waiter, blame_leaked_select, blame_other_database, blame_abandoned_queue, blame_rollback,
+    blame_interrupted_write, blame_breakdown,
     // Races.
     blame_split_transaction, blame_early_service, blame_own_writes, blame_any_watch, blame_swapped_replies,
     blame_mixed_states, blame_half_done_write, blame_double_first, blame_late_half,
@@ -90,6 +91,8 @@ Explanation conclude(const ViolationContext& context, const Diagnosis& diagnosis
                           .error = context.observed().is<Error>() ? context.observed().as<Error>()->text : "",
                           .should_be_error = context.expected().is<Error>(),
                           .checkpoint = context.checkpoint};
+  // The reply is right for the keys, and wrong only for overtaking a waiter.
+  if (diagnosis.kind == "waiter-overtaken") explanation.allowed.clear();
   if (explanation.sentence.starts_with("client ")) explanation.sentence.front() = 'C';
   if (const auto key = key_that_may_be_older(context)) {
     explanation.sentence += context.say(
@@ -148,6 +151,7 @@ namespace redlin {
 
 Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options) {
   using namespace explaining;
+  if (auto explanation = explain_wrong_messages(history, failed, options)) return *std::move(explanation);
   const auto normalized =
       history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
   if (normalized) {

@@ -51,6 +51,10 @@ struct ParsedConnection {
 
 }  // namespace
 
+bool is_refused_to_subscriber(const Reply& reply) {
+  return reply.is<Error>() && reply.as<Error>()->text.find("UNSUBSCRIBE") != std::string::npos;
+}
+
 bool CommandCall::may_write() const {
   return has(CommandSpec::writes) || (is_script() && !spec->name.ends_with("_RO"));
 }
@@ -98,9 +102,10 @@ ParsedHistory::ParsedHistory(const History& history) : history_(&history) {
                           .database = static_cast<std::uint8_t>(client.chosen.database),
                           .protocol = client.chosen.protocol,
                           .watching = client.parser.is_watching()};
-    entry.role = client.follow(operation);
+    // A push is no command, so it is in no transaction and no request.
+    entry.role = operation.is_push ? TransactionRole::stray : client.follow(operation);
     entries_.push_back(entry);
-    client.last = index;
+    if (!operation.is_push) client.last = index;
   }
   for (const ParsedConnection& client : clients) {
     if (client.last) entries_[*client.last].abandoned = role(*client.last) == TransactionRole::queued;
@@ -182,7 +187,8 @@ AtomicRequest ParsedHistory::request(OperationIndex index) const {
     return request;
   }
   request.calls.push_back(call(index, database(index), operation.reply ? &*operation.reply : nullptr));
-  if (operation.reply && model::is_refusal(*operation.reply) && !request.runs_script()) {
+  if (operation.reply && (is_refused_to_subscriber(*operation.reply) ||
+                          (model::is_refusal(*operation.reply) && !request.runs_script()))) {
     request.fate = AtomicRequest::Fate::discarded;
   }
   return request;

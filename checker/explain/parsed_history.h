@@ -28,6 +28,9 @@ struct QualifiedKey {
 };
 using QualifiedKeys = std::vector<QualifiedKey>;
 
+// Whether it is the error that lists the few commands which RESP2 lets a subscriber send.
+bool is_refused_to_subscriber(const Reply& reply);
+
 // One command, alone or in a transaction.
 struct CommandCall {
   Command command;

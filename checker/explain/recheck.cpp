@@ -6,7 +6,8 @@ namespace redlin::explaining {
 
 RedisVerdict check_within(std::uint64_t steps, const History& history, const CheckOptions& options) {
   return check_history(history, {.search = {.time = std::chrono::nanoseconds::max(), .steps = steps},
-                                 .dialect = options.dialect});
+                                 .dialect = options.dialect,
+                                 .judges_messages = false});
 }
 
 void forget_reply(Operation& operation) {

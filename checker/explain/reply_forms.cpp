@@ -29,6 +29,18 @@ bool aborts_with_null_string(const Operation& operation) {
   return is_word(operation.command[0], "EXEC") && operation.reply == Reply(null_string);
 }
 
+// A reply's strings and numbers in order, each as text, and its nulls.
+void collect_contents(const Reply& reply, std::vector<std::optional<std::string>>& contents) {
+  if (const Array* items = reply.as<Array>()) {
+    for (const Reply& item : *items) collect_contents(item, contents);
+  } else if (reply.is<Null>()) {
+    contents.emplace_back();
+  } else {
+    const Reply plain = in_protocol(reply, Protocol::resp2);
+    contents.emplace_back(plain.is<Bulk>() ? plain.as<Bulk>()->bytes : show_reply(plain));
+  }
+}
+
 // True if it changed.
 bool normalize(Reply& reply) {
   bool changed = false;
@@ -45,6 +57,22 @@ bool normalize(Reply& reply) {
 }
 
 }  // namespace
+
+bool has_resp3_type(const Reply& reply) { return in_protocol(reply, Protocol::resp2) != reply; }
+
+bool differ_only_in_types(const Reply& got, const Reply& right) {
+  std::vector<std::optional<std::string>> ours;
+  std::vector<std::optional<std::string>> theirs;
+  collect_contents(got, ours);
+  collect_contents(right, theirs);
+  // A set or a map may come in any order.
+  if (right.type == ReplyType::set || right.type == ReplyType::map) {
+    std::ranges::sort(ours);
+    std::ranges::sort(theirs);
+    return ours == theirs && got.type != right.type;
+  }
+  return ours == theirs && !equivalent(got, right);
+}
 
 std::optional<History> with_forms_normalized(const History& history) {
   History normalized{history.header, history.clients, history.operations, history.events};

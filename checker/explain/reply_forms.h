@@ -19,4 +19,9 @@ std::optional<RedisViolation> find_wrong_form(const History& history, const Redi
 // The classifier for a reply that is wrong only in its form.
 std::optional<Diagnosis> blame_form(ViolationContext& context);
 
+// Whether any part of it has one of the types that RESP3 adds.
+bool has_resp3_type(const Reply& reply);
+// The same contents stand in other types or another nesting, as when a map comes as an array.
+bool differ_only_in_types(const Reply& got, const Reply& right);
+
 }  // namespace redlin::explaining

@@ -159,7 +159,8 @@ TracedRequest Tracer::trace(AtomicRequest request, const Substitute& substitute,
       try {
         environment.observed = call.reply;
         const bool uses_keys = call.spec != nullptr && !(trusts_surveys && call.reads_database()) &&
-                               (call.reaches_far() || call.spec->family >= Family::script);
+                               (call.reaches_far() ||
+                                (call.spec->family >= Family::script && call.spec->family != Family::pubsub));
         const model::Action action{
             .protocol = call.protocol, .database = call.database, .command = call.command};
         if (uses_keys) work.measure(1, [&] { reply = apply(action, overlay, choices, environment); });

@@ -52,6 +52,11 @@ bool is_outdated_name(const AllowList::Entry& entry, const Anomaly& anomaly) {
   return is_like && !entry.commands.empty() && entry.matches(entry.kind, involved, true);
 }
 
+bool falls_under(std::string_view kind, std::string_view listed) {
+  const AnomalyKind* found = find_kind(kind);
+  return kind == listed || (found != nullptr && found->refines == listed);
+}
+
 }  // namespace
 
 AllowList::Entry AllowList::parse_entry(const std::string& line) {
@@ -103,7 +108,7 @@ bool AllowList::Entry::matches(std::string_view anomaly_kind, std::span<const st
     return true;
   const bool says_little = find_kind(kind)->family == AnomalyFamily::symptom && !involved.empty();
   if (commands.empty() && !is_for_any && (is_generalized || says_little)) return false;
-  return kind == anomaly_kind && std::ranges::all_of(commands, [&](const std::string& command) {
+  return falls_under(anomaly_kind, kind) && std::ranges::all_of(commands, [&](const std::string& command) {
            return std::ranges::count(involved, command) > 0;
          });
 }
@@ -118,8 +123,8 @@ std::optional<std::string> AllowList::reason_for(std::string_view kind, std::spa
 }
 
 bool AllowList::allows_any(std::string_view kind) const {
-  return std::ranges::any_of(entries_,
-                             [&](const Entry& entry) { return entry.is_for_any && entry.kind == kind; });
+  return std::ranges::any_of(
+      entries_, [&](const Entry& entry) { return entry.is_for_any && falls_under(kind, entry.kind); });
 }
 
 void AllowList::apply(Report& report) const {

@@ -102,6 +102,8 @@ Violations explain_past_allowed(const History& history, const RedisViolation& fa
   const auto note = [&](std::string_view reason) {
     if (found.undecided_because.empty()) found.undecided_because = reason;
   };
+  bool is_of_messages = failed.message_fault.has_value();
+  bool judges_messages = true;
   for (std::size_t count = 1;; ++count) {
     if (allow.allows(violation.kind, violation.commands)) {
       found.allowed.push_back(violation);
@@ -118,10 +120,16 @@ Violations explain_past_allowed(const History& history, const RedisViolation& fa
       return found;
     }
     if (!set_aside(violation, rest)) taint.add(violation.culprit);
-    const RedisVerdict verdict = check_history(rest, {budget.rest(), options.dialect});
+    // After one wrong message, which of the later ones are due is not known.
+    judges_messages &= !is_of_messages;
+    if (!judges_messages) note("the messages that follow its allowed anomalies could not be judged");
+    const RedisVerdict verdict = check_history(
+        rest, {.search = budget.rest(), .dialect = options.dialect, .judges_messages = judges_messages});
+    const auto* next = std::get_if<RedisViolation>(&verdict);
+    is_of_messages = next != nullptr && next->message_fault;
     if (const auto* undecided = std::get_if<checker::Undecided>(&verdict)) note(undecided->reason);
-    if (!std::holds_alternative<RedisViolation>(verdict)) return found;
-    violation = explain(rest, std::get<RedisViolation>(verdict), options);
+    if (next == nullptr) return found;
+    violation = explain(rest, *next, options);
   }
 }
 

@@ -20,6 +20,7 @@ struct AnomalyKind {
   std::string_view name;
   std::string_view rule;
   AnomalyFamily family = AnomalyFamily::specific;
+  std::string_view refines;  // A broader kind, whose entries in an allow file cover this one too.
 };
 
 // The worst first: safety faults, then needless aborts, then the shapes and codes of replies.

@@ -1,7 +1,8 @@
-// A blocked client that was served too late, or too early.
+// A blocked client that was served too late, too early, or after it had gone.
 #include <fmt/core.h>
 
 #include "checker/explain/classifiers/classifiers.h"
+#include "checker/explain/recheck.h"
 #include "checker/redis/waiters.h"
 
 namespace redlin::explaining {
@@ -31,6 +32,7 @@ const AtomicRequest* find_overtaken_waiter(ViolationContext& context) {
 
 MaybeDiagnosis blame_lost_wakeup(ViolationContext& context) {
   const bool own = timed_out(context.culprit);
+  if (auto diagnosis = own ? blame_closed_waiter(context) : std::nullopt) return diagnosis;
   const AtomicRequest* pop = own ? &context.culprit : find_overtaken_waiter(context);
   if (pop == nullptr) return std::nullopt;
   std::optional<TracedEffect> supply;
@@ -45,11 +47,35 @@ MaybeDiagnosis blame_lost_wakeup(ViolationContext& context) {
   // What was there before the pop was sent needs no waking.
   if (!supply || supply->request().precedes(*pop)) return std::nullopt;
   return Diagnosis{
-      "blocked-client-not-woken",
+      !own && context.culprit.may_wait() ? "waiter-overtaken" : "blocked-client-not-woken",
       {supply->origin()},
       context.say("{} timed out, though {} had filled {} while it waited.{}", pop->index, *supply,
                   supply->key(), own ? "" : fmt::format(" It was waiting first, yet {}.", context.answer())),
       {pop->index}};
+}
+
+MaybeDiagnosis blame_closed_waiter(ViolationContext& context) {
+  const auto has_closed = [&](const AtomicRequest& pop) {
+    return pop.lost && pop.may_wait() && pop.return_ns < context.culprit.return_ns && context.may_affect(pop);
+  };
+  if (!context.parsed.is_short()) return std::nullopt;
+  for (OperationIndex index = context.parsed.size(); index-- > 0;) {
+    if (!context.parsed[index].lost || !context.parsed.ends_request(index) ||
+        !has_closed(context.parsed.request(index)))
+      continue;
+    History open = context.parsed.history();
+    for (Operation& operation : open.operations) {
+      if (operation.lost && operation.client == context.parsed[index].client) operation.return_ns = never_ns;
+    }
+    const RedisVerdict verdict = check_within(recheck_steps_max, open, context.options);
+    const auto* still = std::get_if<RedisViolation>(&verdict);
+    if (still != nullptr ? context.parsed[still->culprit].return_ns <= context.culprit.return_ns
+                         : !std::holds_alternative<checker::Linearizable>(verdict))
+      return std::nullopt;
+    return context.as_if("blocked-client-outlives-connection", index,
+                         context.say("{} had been served after its connection closed", index), {index});
+  }
+  return std::nullopt;
 }
 
 // A script cannot be split as a transaction can. So the pop is tried on each state that the script gives a

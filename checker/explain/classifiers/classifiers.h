@@ -22,7 +22,12 @@ MaybeDiagnosis blame_expiry(ViolationContext& context);
 MaybeDiagnosis blame_own_watch(ViolationContext& context);
 MaybeDiagnosis blame_any_watch(ViolationContext& context);
 
+// conversions.cpp
+MaybeDiagnosis blame_reply_type(ViolationContext& context);
+MaybeDiagnosis blame_conversion(ViolationContext& context);
+
 // blocking.cpp
+MaybeDiagnosis blame_closed_waiter(ViolationContext& context);
 MaybeDiagnosis blame_lost_wakeup(ViolationContext& context);
 MaybeDiagnosis blame_early_service(ViolationContext& context);
 

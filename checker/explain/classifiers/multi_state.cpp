@@ -100,6 +100,11 @@ MaybeDiagnosis blame_queueing(const TransactionState& state, const Reply& right)
   const auto& outcome = context.parsed[context.parsed.end_of_transaction(index)].reply;
   const bool ran =
       has_code(reply, "WRONGTYPE") || context.culprit.runs_script() || error_says(outcome, "without MULTI");
+  if (!reply.is<Error>() && !rejected && !error_says(outcome, "without MULTI")) {
+    return state.blame(
+        "command-not-queued", {index, *multi},
+        " at once, inside the transaction begun by " + state.brief(*multi) + "; Redis queues it");
+  }
   if (!reply.is<Error>() || (rejected && ran && !error_says(outcome, "EXECABORT"))) return left_early(state);
   Diagnosis diagnosis = state.blame(
       "runtime-error-mishandled", {index},

@@ -18,7 +18,6 @@ void CellBroker::begin(checker::Cells& state, checker::OperationId step, std::op
   own_ = nullptr;
   command_ = nullptr;
   fits_ = true;
-  fault_.reset();
   for (const checker::Access& access : plan_.footprint(step).accesses) {
     if (plan_.subscribers.has(access.cell) && access.cell == only.value_or(access.cell))
       load(state, access.cell);
@@ -67,8 +66,8 @@ void CellBroker::begin_own(const FoldedStep& step) {
   fits_ = own->stage != Mailbox::Stage::gone;
   if (const auto before = command_->messages_before; before && own->published > *before) {
     fits_ = false;
-    fault_ = {subscriber->client, history_.operations[subscriber->messages[*before].push].reply,
-              step.operation};
+    own->fault = {subscriber->client, history_.operations[subscriber->messages[*before].push].reply,
+                  step.operation};
   }
   if (command_->is_last) own->stage = Mailbox::Stage::may_close;
   if (command_->resets && command_->changes_subscriptions) set_subscriptions({});
@@ -117,20 +116,38 @@ void CellBroker::deliver(Mailbox& mailbox, std::vector<model::ChannelMessage> me
   }
 }
 
-void CellBroker::fail(const Mailbox& mailbox, const model::ChannelMessage* due) {
+void CellBroker::fail(Mailbox& mailbox, const model::ChannelMessage* due) {
   fits_ = false;
-  if (fault_) return;
+  if (mailbox.fault) return;
   const RecordedSubscriber& subscriber = *mailbox.subscriber;
-  fault_ = {subscriber.client, due != nullptr ? std::optional(model::push_of(*due)) : std::nullopt};
+  mailbox.fault = {subscriber.client, due != nullptr ? std::optional(model::push_of(*due)) : std::nullopt};
   if (mailbox.published < subscriber.messages.size()) {
-    fault_->instead = subscriber.messages[mailbox.published].push;
+    mailbox.fault->instead = subscriber.messages[mailbox.published].push;
   } else {
     const auto count_of = [](const SubscriberCommand& each) {
       return each.messages_before.value_or(UINT32_MAX);
     };
     const auto later = std::ranges::lower_bound(subscriber.commands, UINT32_MAX, {}, count_of);
-    fault_->instead = (later == subscriber.commands.begin() ? later : later - 1)->operation;
+    mailbox.fault->instead = (later == subscriber.commands.begin() ? later : later - 1)->operation;
   }
+}
+
+// How many messages it got before the one that is due. The most if that never came, or if the next is a
+// repeat.
+std::size_t CellBroker::distance_to_fit(const Mailbox& mailbox) {
+  if (!mailbox.fault) return 0;
+  const std::vector<ReceivedMessage>& received = mailbox.subscriber->messages;
+  const auto next = received.begin() + mailbox.published;
+  const auto due = mailbox.fault->due ? model::message_in(*mailbox.fault->due) : std::nullopt;
+  const auto late =
+      due ? std::ranges::find(next, received.end(), due, &ReceivedMessage::message) : received.end();
+  if (late == received.end()) return SIZE_MAX;
+  return next != received.begin() && next->message == (next - 1)->message ? SIZE_MAX - 1 : 1 + (late - next);
+}
+
+std::optional<MessageFault> CellBroker::fault() const {
+  const auto worst = std::ranges::max_element(mailboxes_, {}, distance_to_fit);
+  return worst != mailboxes_.end() ? worst->fault : std::nullopt;
 }
 
 std::vector<model::Subscriptions> CellBroker::subscribers() {

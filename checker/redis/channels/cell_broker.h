@@ -28,8 +28,9 @@ class CellBroker final : public model::Broker {
   bool finish(bool has_replied);
   // Hands the run's writes to the search.
   void flush();
-  // Why the run does not fit, unless that is only because its connection has closed.
-  [[nodiscard]] const std::optional<MessageFault>& fault() const { return fault_; }
+  // Why the run does not fit, unless that is only because its connection has closed. Of several subscribers
+  // it takes the one furthest from fitting, as the others may only be waiting for a concurrent PUBLISH.
+  [[nodiscard]] std::optional<MessageFault> fault() const;
 
   void set_subscriptions(const model::Subscriptions& subscriptions) override;
   std::int64_t publish(const model::ChannelMessage& published) override;
@@ -47,6 +48,7 @@ class CellBroker final : public model::Broker {
     std::uint32_t published = 0;  // How many of its messages.
     Stage stage = Stage::open;
     bool is_changed = false;
+    std::optional<MessageFault> fault;  // Its first in this run.
 
     // The history shows nothing more of it.
     [[nodiscard]] bool is_silent() const {
@@ -57,7 +59,8 @@ class CellBroker final : public model::Broker {
   void load(checker::Cells& state, checker::Cell cell);
   void begin_own(const FoldedStep& step);
   void deliver(Mailbox& mailbox, std::vector<model::ChannelMessage> messages);
-  void fail(const Mailbox& mailbox, const model::ChannelMessage* due);
+  void fail(Mailbox& mailbox, const model::ChannelMessage* due);
+  static std::size_t distance_to_fit(const Mailbox& mailbox);
 
   const History& history_;
   const Folded& folded_;
@@ -71,7 +74,6 @@ class CellBroker final : public model::Broker {
   const SubscriberCommand* command_ = nullptr;
   bool counts_are_exact_ = false;
   bool fits_ = true;
-  std::optional<MessageFault> fault_;
 };
 
 }  // namespace redlin

@@ -391,7 +391,8 @@ TEST(Explain, NamesTheWaiterThatAnotherCommandOvertook) {
   History history = cli_case("newest-waiter-served-first");
   const auto expect_overtaken_by = [&](std::string_view answer) {
     const Explanation explanation = explanation_of(history);
-    EXPECT_EQ(identity_of(explanation), "blocked-client-not-woken RPUSH");
+    EXPECT_EQ(identity_of(explanation),
+              answer.starts_with("BLPOP") ? "waiter-overtaken RPUSH" : "blocked-client-not-woken RPUSH");
     EXPECT_THAT(explanation.sentence, testing::StartsWith("Client 1's BLPOP q 1 (line 2) timed out"));
     EXPECT_THAT(explanation.sentence,
                 HasSubstr(fmt::format("It was waiting first, yet client 2's {}", answer)));

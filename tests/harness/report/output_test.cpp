@@ -232,6 +232,14 @@ TEST(AllowFile, AcceptsItsEntriesAloneAndListsThoseNotSeen) {
   EXPECT_EQ(report.outcome(), Outcome::anomaly);
 }
 
+TEST(AllowFile, AcceptsANarrowerKindUnderTheBroaderOneAlone) {
+  const std::vector<std::string> commands{"RPUSH"};
+  EXPECT_TRUE(
+      AllowList::parse("blocked-client-not-woken RPUSH: old", "allow").allows("waiter-overtaken", commands));
+  EXPECT_FALSE(
+      AllowList::parse("waiter-overtaken RPUSH: new", "allow").allows("blocked-client-not-woken", commands));
+}
+
 TEST(AllowFile, NamesTheLineOfAMistake) {
   for (const auto& [line, message] : {std::pair("torn-exec EXEC", "needs a reason"),
                                       {"torn-exec EXEC: ", "needs a reason"},
