@@ -151,6 +151,8 @@ namespace redlin {
 
 Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options) {
   using namespace explaining;
+  if (failed.judged_part && failed.judged_part.get() != &history)
+    return explain(*failed.judged_part, failed, options);
   if (auto explanation = explain_wrong_messages(history, failed, options)) return *std::move(explanation);
   const auto normalized =
       history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
