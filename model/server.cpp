@@ -88,10 +88,9 @@ class ConnectionBroker final : public Broker {
 
 // Applies the action along the first path that gives `expected`. If none does, changes nothing.
 std::optional<Reply> apply_as_expected(const Action& action, MemoryStore& store, ConnectionBroker& broker,
-                                       StepEnvironment environment, const Reply& expected) {
+                                       Choices& choices, StepEnvironment environment, const Reply& expected) {
   environment.observed = &expected;
   UndoableStore attempt(store);
-  Choices choices;
   do {
     auto reply = apply(action, attempt, choices, environment);
     if (reply && equivalent(*reply, expected)) return reply;
@@ -107,7 +106,11 @@ Server::Server(const Dialect& dialect, std::uint64_t seed, std::int64_t epoch_ns
     : dialect_(&dialect), seeded_(seed), epoch_ns_(epoch_ns) {}
 
 std::optional<Reply> Server::execute(ClientId client, const Command& command, const Reply* expected) {
-  return run(client, command, seeded_, expected);
+  if (expected == nullptr) return run(client, command, seeded_, nullptr);
+  Choices first_path;
+  auto reply = run(client, command, first_path, expected);
+  has_guessed_ |= first_path.next();
+  return reply;
 }
 
 std::optional<Reply> Server::execute(ClientId client, const Command& command, Choices& choices) {
@@ -142,7 +145,8 @@ std::optional<Reply> Server::run(ClientId client, const Command& command, Choice
   std::string wait_note;
   now.wait_note = &wait_note;
   std::optional<Reply> outcome;
-  if (expected != nullptr && !reply) outcome = apply_as_expected(*action, store_, broker, now, *expected);
+  if (expected != nullptr && !reply)
+    outcome = apply_as_expected(*action, store_, broker, choices, now, *expected);
   if (!outcome) outcome = apply(*action, store_, choices, now);
   if (reply) return reply;
   if (!outcome) {

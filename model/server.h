@@ -34,6 +34,9 @@ class Server {
   std::optional<Reply> execute(ClientId client, const Command& command, const Reply* expected = nullptr);
   // The same along one path of `choices`, for visiting every outcome on copies of the server.
   std::optional<Reply> execute(ClientId client, const Command& command, Choices& choices);
+  // An expected reply has left some choice open, such as how much XADD trimmed. So a later reply may differ
+  // from this server's and still be right.
+  [[nodiscard]] bool has_guessed() const { return has_guessed_; }
 
   // The messages, and the replies to blocked clients that were served or timed out, since the last call,
   // oldest first. What a client publishes to itself follows the reply of its command.
@@ -53,7 +56,7 @@ class Server {
   // A key that has expired stays here until a command looks at it.
   [[nodiscard]] const MemoryStore& store() const { return store_; }
 
-  // Both ignore the state of the seeded choices.
+  // Both ignore the state of the seeded choices, and has_guessed().
   bool operator==(const Server& other) const;
   friend std::uint64_t hash(const Server& server);
 
@@ -78,6 +81,7 @@ class Server {
   std::map<ClientId, Connection> connections_;
   std::vector<Waiter> waiters_;  // In the order in which they blocked.
   std::vector<Delivery> deliveries_;
+  bool has_guessed_ = false;
 };
 
 std::uint64_t hash(const Server& server);

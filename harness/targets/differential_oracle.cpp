@@ -47,9 +47,11 @@ void DifferentialOracle::follow(std::uint32_t connection, std::span<const Comman
   for (const Answer& answer : answers) {
     if (!answer.is_push && answer.reply) replies.push_back(&*answer.reply);
   }
-  // Once a command blocks or the model cannot say, the rest of the round is left to the checker.
+  // Once a command blocks, or the model cannot say or may have guessed wrong, the rest of the round is left
+  // to the checker.
   if (commands.size() != replies.size()) following_ = false;
   for (std::size_t i = 0; following_ && i < commands.size(); ++i) {
+    const bool was_guessing = model_.has_guessed();
     std::optional<Reply> expected;
     try {
       expected = model_.execute(connection, commands[i], replies[i]);
@@ -57,7 +59,7 @@ void DifferentialOracle::follow(std::uint32_t connection, std::span<const Comman
       expected.reset();
     }
     following_ = expected && equivalent(*expected, *replies[i]);
-    if (following_ || !expected) continue;
+    if (following_ || !expected || was_guessing) continue;
     mismatch_ = fmt::format("To {}, the engine answered {} and the model {}.",
                             show_command(commands[i].args()), show_reply(*replies[i]), show_reply(*expected));
   }

@@ -16,37 +16,60 @@ namespace {
 constexpr std::int64_t start_unix_ms = 1'700'000'000'000;
 constexpr std::uint32_t machine_clients = 3;
 
-struct EngineUnderTest {
-  std::int64_t now_ms = start_unix_ms;
-  impl::Engine engine{{.clock_ms = [this] { return now_ms; }}};
-  std::array<impl::Session, machine_clients> sessions{impl::Session(engine), impl::Session(engine),
-                                                      impl::Session(engine)};
-
-  void expect_same_reply(model::Server& model, std::uint32_t client, const Command& command) {
-    const std::optional<Reply> reply = sessions.at(client).execute(command);
-    const std::optional<Reply> expected = model.execute(client, command, reply ? &*reply : nullptr);
-    RC_ASSERT(reply.has_value() == expected.has_value());
-    if (reply) expect_equivalent(*reply, *expected);
-    expect_deliveries(model);
-  }
-
-  // The blocked clients that the model has answered since the last step must get the same replies.
-  void expect_deliveries(model::Server& model) {
-    std::array<Array, machine_clients> expected;
-    for (auto& delivery : model.take_deliveries())
-      expected.at(delivery.client).push_back(std::move(delivery.reply));
-    for (std::uint32_t client = 0; client < machine_clients; ++client) {
-      Array replies;
-      sessions.at(client).resume(replies);
-      expect_equivalent(replies, expected.at(client));
+class EngineBesideModel {
+ public:
+  // The first client from this one on that is not blocked sends them, unless all are.
+  void send(std::uint32_t client, const std::vector<Command>& commands) {
+    for (std::uint32_t i = 0; i < machine_clients && model_.is_blocked(client); ++i)
+      client = (client + 1) % machine_clients;
+    for (const Command& command : commands) {
+      if (!model_.is_blocked(client)) expect_same_reply(client, command);
     }
   }
 
-  static void expect_equivalent(const Reply& from_engine, const Reply& from_model) {
-    if (!equivalent(from_engine, from_model)) RC_ASSERT(from_engine == from_model);
+  void wait(std::int64_t ms) {
+    model_.advance_to(model_.now_ns() + (ms * 1'000'000));
+    now_ms_ += ms;
+    expect_deliveries();
   }
+
+ private:
+  void expect_same_reply(std::uint32_t client, const Command& command) {
+    const bool was_guessing = model_.has_guessed();
+    const std::optional<Reply> reply = sessions_.at(client).execute(command);
+    const std::optional<Reply> expected = model_.execute(client, command, reply ? &*reply : nullptr);
+    expect_equivalent(reply.value_or(Status{"blocked"}), expected.value_or(Status{"blocked"}), was_guessing);
+    expect_deliveries();
+  }
+
+  // The blocked clients that the model has answered since the last step must get the same replies.
+  void expect_deliveries() {
+    std::array<Array, machine_clients> expected;
+    for (auto& delivery : model_.take_deliveries())
+      expected.at(delivery.client).push_back(std::move(delivery.reply));
+    for (std::uint32_t client = 0; client < machine_clients; ++client) {
+      Array replies;
+      sessions_.at(client).resume(replies);
+      expect_equivalent(replies, expected.at(client), model_.has_guessed());
+    }
+  }
+
+  static void expect_equivalent(const Reply& from_engine, const Reply& from_model, bool is_guess) {
+    if (equivalent(from_engine, from_model)) return;
+    RC_PRE(!is_guess);
+    RC_ASSERT(from_engine == from_model);
+  }
+
+  std::int64_t now_ms_ = start_unix_ms;
+  impl::Engine engine_{{.clock_ms = [this] { return now_ms_; }}};
+  std::array<impl::Session, machine_clients> sessions_{impl::Session(engine_), impl::Session(engine_),
+                                                       impl::Session(engine_)};
+  model::Server model_{dialect_of(impl::server_name), 0, start_unix_ms * 1'000'000};
 };
-using MachineStep = rc::state::Command<model::Server, EngineUnderTest>;
+
+// The model takes its free choices from the engine's replies, so steps are drawn without knowing its state.
+struct UnknownMachineState {};
+using MachineStep = rc::state::Command<UnknownMachineState, EngineBesideModel>;
 
 // A command on two keys of one type, or one that controls a transaction.
 Command draw_command(workload::Type type, std::uint64_t seed) {
@@ -61,9 +84,7 @@ Command draw_command(workload::Type type, std::uint64_t seed) {
     return {random.one_of({"MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "EXEC", "DISCARD", "UNWATCH"})};
   for (;;) {
     const Form& form = random.pick(all_forms());
-    // The model steps without the engine's reply, so it would not pop the same random member.
-    if (form.has(Form::equal_scores) || (form.has(Form::writes) && form.spec->has(CommandSpec::random)))
-      continue;
+    if (form.has(Form::equal_scores)) continue;
     if (form.types == 0 || (form.types & bit_of(type)) != 0) return generator.generate(form);
     if (random.percent(3)) {
       // Aim it at a key of the wrong type.
@@ -94,14 +115,8 @@ struct SendStep : MachineStep {
 
   explicit SendStep(workload::Type type) : command(*commands_on(type)) {}
 
-  void checkPreconditions(const model::Server& model) const override { RC_PRE(!model.is_blocked(client)); }
-  void apply(model::Server& model) const override {
-    model.execute(client, command);
-    model.take_deliveries();
-  }
-  void run(const model::Server& before, EngineUnderTest& engine) const override {
-    model::Server model = before;
-    engine.expect_same_reply(model, client, command);
+  void run(const UnknownMachineState& /*state*/, EngineBesideModel& both) const override {
+    both.send(client, {command});
   }
   void show(std::ostream& out) const override {
     out << client << ": " << show_command(command.args(), show_all);
@@ -113,15 +128,8 @@ struct EmptyTransactionStep : MachineStep {
   std::uint32_t client = *any_client();
   std::string_view end = *rc::gen::element<std::string_view>("EXEC", "DISCARD");
 
-  void checkPreconditions(const model::Server& model) const override { RC_PRE(!model.is_blocked(client)); }
-  void apply(model::Server& model) const override {
-    for (const std::string_view name : {std::string_view("MULTI"), end}) model.execute(client, {name});
-    model.take_deliveries();
-  }
-  void run(const model::Server& before, EngineUnderTest& engine) const override {
-    model::Server model = before;
-    engine.expect_same_reply(model, client, {"MULTI"});
-    engine.expect_same_reply(model, client, {end});
+  void run(const UnknownMachineState& /*state*/, EngineBesideModel& both) const override {
+    both.send(client, {{"MULTI"}, {end}});
   }
   void show(std::ostream& out) const override { out << client << ": MULTI, " << end; }
 };
@@ -131,15 +139,8 @@ struct WaitStep : MachineStep {
   // way.
   static constexpr std::int64_t wait_ms = 700'000;
 
-  void apply(model::Server& model) const override {
-    model.advance_to(model.now_ns() + (wait_ms * 1'000'000));
-    model.take_deliveries();
-  }
-  void run(const model::Server& before, EngineUnderTest& engine) const override {
-    model::Server model = before;
-    model.advance_to(model.now_ns() + (wait_ms * 1'000'000));
-    engine.now_ms += wait_ms;
-    engine.expect_deliveries(model);
+  void run(const UnknownMachineState& /*state*/, EngineBesideModel& both) const override {
+    both.wait(wait_ms);
   }
   void show(std::ostream& out) const override { out << wait_ms << " ms pass"; }
 };
@@ -152,9 +153,8 @@ RC_GTEST_PROP(EngineAndModel, GiveTheSameRepliesToAnySteps, ()) {
       {{20, rc::gen::exec([type]() -> Step { return std::make_shared<SendStep>(type); })},
        {4, rc::gen::exec([]() -> Step { return std::make_shared<EmptyTransactionStep>(); })},
        {1, rc::gen::just<Step>(std::make_shared<WaitStep>())}});
-  EngineUnderTest engine;
-  rc::state::check(model::Server(dialect_of(impl::server_name), 0, start_unix_ms * 1'000'000), engine,
-                   [&](const model::Server&) { return steps; });
+  EngineBesideModel both;
+  rc::state::check(UnknownMachineState(), both, [&](const UnknownMachineState&) { return steps; });
 }
 
 }  // namespace
