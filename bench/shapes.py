@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import applications as apps
+import stream_traffic as streams
 import survey_traffic as surveys
 from corruptions import (Spoil, any_write, both_remove, bytes_appended, elements_added, increments, lowest_score,
                          missing, never, newest, off_by_one, oldest, overcount, phantom, repeat, skipped, stale, swap,
@@ -43,6 +44,8 @@ def counter(name: str) -> Corruptions:
 
 
 CACHED: Corruptions = {"phantom": ("GET", phantom), "stale": ("GET", stale(any_write("SET")))}
+DELIVERED: Corruptions = {"twice": ("XREADGROUP", streams.entry_twice),
+                          "skipped": ("XREADGROUP", streams.entry_skipped)}
 
 SHAPES: dict[str, Shape] = {
     "queue": Shape(16, partial(apps.queue, producers=4), delivery("BRPOP")),
@@ -115,4 +118,11 @@ SHAPES: dict[str, Shape] = {
     "heartbeats": Shape(12, apps.heartbeats, {"phantom": ("ZSCORE", phantom), "overcount": ("ZCOUNT", overcount)}),
     "work-stealing": Shape(8, apps.work_stealing, {"twice": ("RPOP", repeat), "never": ("RPOP", never),
                                                    "swap": ("RPOP", swap(oldest))}),
+    "consumer-group": Shape(12, partial(streams.consumer_group, producers=4, blocking=True), DELIVERED),
+    "consumer-group-polling": Shape(12, partial(streams.consumer_group, producers=4, blocking=False), DELIVERED),
+    "consumer-group-backlog": Shape(8, partial(streams.consumer_group, producers=5, blocking=True, capped=True),
+                                    DELIVERED),
+    "consumer-group-claims": Shape(10, streams.claiming_group, {"twice": DELIVERED["twice"]}),
+    "event-log": Shape(8, streams.event_log,
+                       {"overcount": ("XLEN", overcount), "stale": ("XREVRANGE", stale(any_write("XADD")))}),
 }

@@ -115,7 +115,7 @@ class Planner {
  private:
   // How the steps use a cell, as bits.
   using CellUse = std::uint8_t;
-  enum : CellUse { may_expire = 1, loaded = 2, looked_up = 4, fields_expire = 8 };
+  enum : CellUse { may_expire = 1, loaded = 2, looked_up = 4, fields_expire = 8, has_unknowns = 16 };
 
   CellUse& use_of(checker::Cell cell) {
     if (cell >= uses_.size()) uses_.resize(cell + 1);
@@ -223,6 +223,7 @@ class Planner {
       plan_.accesses.push_back(access_to(cell, key));
       if ((footprint.may_set_deadline || footprint.may_leave_unknowns) && key.access >= KeyAccessKind::write)
         use_of(cell) |= may_expire;
+      if (footprint.may_leave_unknowns && key.access >= KeyAccessKind::write) use_of(cell) |= has_unknowns;
       if (footprint.may_expire_fields && key.access >= KeyAccessKind::write) use_of(cell) |= fields_expire;
     }
     for (const auto& code : footprint.code) {
@@ -332,6 +333,9 @@ class Planner {
         if (plan_.unseen[access.cell]) continue;
         const bool may_be_dead = (uses_[access.cell] & may_expire) != 0 ||
                                  (all_may_expire_ && cells_.key(access.cell).database >= 0);
+        // A read of a stream that was trimmed approximately rules out the least if it goes first.
+        if ((uses_[access.cell] & has_unknowns) != 0 && access.changes == 0 && step.eager)
+          plan_.spans[id].is_best_early = !plan_.spans[id].lost;
         if (may_be_dead && !access.overwrites) access = checker::Access::write(access.cell);
         if ((access.changes & aspect::value) != 0) step.eager = false;
         plan_.accesses[kept++] = access;

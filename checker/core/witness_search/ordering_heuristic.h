@@ -19,6 +19,7 @@ class OrderingHeuristic {
     const auto& span = schedule_.span(operation);
     if (kind_ == Kind::overtaken) return ~span.call;
     if (operation < drawn_.size() && drawn_[operation]) return *drawn_[operation];
+    if (span.is_best_early) return span.call;
     if (span.lost || kind_ == Kind::at_return) return span.end;
     return kind_ == Kind::at_call ? span.call : spread_[operation];
   }

@@ -33,6 +33,7 @@ struct Span {
   std::int64_t end = never;
   std::uint32_t client = 0;  // Dense, from 0.
   bool lost = false;         // It may never take effect, and then its client's later ones do not either.
+  bool is_best_early = false;  // A guess: the witness search tries it before those that it overlaps.
 };
 
 // How an operation may use a cell. `observes` and `changes` are masks of up to eight independent aspects of

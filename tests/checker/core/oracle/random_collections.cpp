@@ -124,6 +124,35 @@ Command on_bits(Words& w) {
                 {"BITCOUNT", w.key, w.start, w.stop}});
 }
 
+// Each client creates the group as it goes, so that most reads find it.
+Command on_stream(Words& w) {
+  const auto id = w.of({"1-0", "1-1", "1-2", "1-3"});
+  const auto other_id = w.of({"1-0", "1-1", "1-2", "1-3"});
+  const auto consumer = w.of({"c", "d"});
+  if (once_in(w.random, 6)) return {"XGROUP", "CREATE", w.key, "g", w.of({"0", "0", "$"}), "MKSTREAM"};
+  if (once_in(w.random, 3)) return {"XADD", w.key, w.of({"1-*", "1-*", id}), "f", w.element};
+  if (once_in(w.random, 3))
+    return {"XREADGROUP", "GROUP", "g", consumer, "COUNT", w.count, "STREAMS", w.key, w.of({">", ">", "0"})};
+  return w.any({{"XADD", w.key, "MAXLEN", w.count, "1-*", "f", w.element},
+                {"XREADGROUP", "GROUP", "g", consumer, "NOACK", "STREAMS", w.key, ">"},
+                {"XREADGROUP", "GROUP", "g", consumer, "BLOCK", "8", "STREAMS", w.key, ">"},
+                {"XACK", w.key, "g", id},
+                {"XACK", w.key, "g", id, other_id},
+                {"XDEL", w.key, id},
+                {"XTRIM", w.key, "MINID", id},
+                {"XLEN", w.key},
+                {"XRANGE", w.key, w.of({"-", id}), "+"},
+                {"XREVRANGE", w.key, "+", "-", "COUNT", w.count},
+                {"XREAD", "COUNT", w.count, "STREAMS", w.key, w.of({"0", id})},
+                {"XPENDING", w.key, "g"},
+                {"XPENDING", w.key, "g", "-", "+", w.count},
+                {"XCLAIM", w.key, "g", consumer, "0", id, w.of({"JUSTID", "FORCE"})},
+                {"XAUTOCLAIM", w.key, "g", consumer, "0", "0"},
+                {"XGROUP", w.of({"SETID", "DELCONSUMER"}), w.key, "g", w.of({"0", consumer})},
+                {"XGROUP", "DESTROY", w.key, "g"},
+                {"XSETID", w.key, id}});
+}
+
 template <Command (*On)(Words&)>
 Command mostly(std::minstd_rand& random) {
   Words words{random};
@@ -134,7 +163,7 @@ Command mostly(std::minstd_rand& random) {
 
 Shape collection_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max) {
   constexpr std::array commands{mostly<on_list>,       mostly<on_list>, mostly<on_set>, mostly<on_sorted_set>,
-                                mostly<on_sorted_set>, mostly<on_hash>, mostly<on_bits>};
+                                mostly<on_sorted_set>, mostly<on_hash>, mostly<on_bits>, mostly<on_stream>};
   return {clients_max, commands_max, commands.at(seed % commands.size())};
 }
 
