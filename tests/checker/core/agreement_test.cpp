@@ -141,6 +141,14 @@ TEST(Agreement, FastAndPlainOnExpiringFields) {
   expect_agreement([](std::uint64_t seed) { return oracle::field_shape(seed, 5, 24); }, 800, false);
 }
 
+TEST(Agreement, ThreeSearchesOnSubscriptionsInSmallHistories) {
+  expect_agreement(oracle::subscription_shape(4, 10), 3'000, true);
+}
+
+TEST(Agreement, FastAndPlainOnLongerSubscriptions) {
+  expect_agreement(oracle::subscription_shape(6, 28), 1'000, false);
+}
+
 TEST(Agreement, FastAndPlainOnLongerSurveys) {
   expect_agreement({4, 28, oracle::survey_command, oracle::spoil_survey}, 3'000, false);
 }

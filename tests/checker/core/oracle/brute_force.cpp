@@ -6,6 +6,7 @@
 #include "model/memory_store.h"
 #include "model/step.h"
 #include "tests/checker/core/oracle/oracle.h"
+#include "tests/checker/core/oracle/wires.h"
 
 namespace redlin::oracle {
 namespace {
@@ -19,6 +20,7 @@ struct World {
   };
   model::MemoryStore store;
   std::vector<Client> clients;
+  std::vector<Wire> wires;  // Of each client.
   std::vector<std::uint32_t> waiting;  // The blocked clients, oldest first.
   std::int64_t now_ns = 0;
   bool operator==(const World&) const = default;
@@ -38,9 +40,10 @@ class BruteForce {
       : history_(history),
         waiters_(waiters),
         dialect_(dialect_of(history.header.server)),
-        sent_(history.clients.size()) {
+        sent_(history.clients.size()),
+        arrivals_(arrivals_of(history)) {
     for (const auto& operation : history.operations) {
-      sent_[operation.client].push_back(&operation);
+      if (!operation.is_push) sent_[operation.client].push_back(&operation);
       end_ns_ = std::max(end_ns_, operation.lost ? operation.call_ns : operation.return_ns);
     }
     // The model lets each step pick its own instant, so an idle WATCH with a long interval could find a key
@@ -60,7 +63,7 @@ class BruteForce {
   }
 
   std::optional<bool> run() {
-    World world;
+    World world{.wires = std::vector<Wire>(sent_.size())};
     for (std::uint32_t client = 0; client < sent_.size(); ++client)
       world.clients.push_back({model::Connection(client)});
     if (can_finish(world)) return true;
@@ -72,25 +75,39 @@ class BruteForce {
     if (!seen_.insert(world).second) return false;
     bool finished = true;
     for (std::uint32_t client = 0; client < sent_.size(); ++client) {
-      if (world.clients[client].done == sent_[client].size()) continue;
-      const auto& next = *sent_[client][world.clients[client].done];
-      if (next.lost) continue;
-      if (next.return_ns < world.now_ns) return false;
+      if (is_written_whole(world, client)) continue;
+      if (arrivals_[client][world.wires[client].written]->return_ns < world.now_ns) return false;
       finished = false;
     }
     for (std::uint32_t client = 0; client < sent_.size() && !finished; ++client) {
-      if (world.clients[client].done == sent_[client].size()) continue;
-      if (waiters_ == Waiters::in_turn && overtakes_waiter(world, client)) continue;
-      if (auto after = world; try_step([&] { return refuse_unseen(after, client); }) && can_finish(after))
-        return true;
-      model::Choices choices;
-      for (bool more = true; more; more = choices.next()) {
-        auto after = world;
-        if (try_step([&] { return step(after, client, choices); }) && can_finish(after)) return true;
-      }
-      uncertain_ |= !choices.sampled().empty();
+      if (can_finish_after_step(world, client) || can_finish_after_closing(world, client)) return true;
     }
     return finished;
+  }
+
+  [[nodiscard]] bool is_written_whole(const World& world, std::uint32_t client) const {
+    return world.wires[client].written == arrivals_[client].size();
+  }
+
+  bool can_finish_after_step(const World& world, std::uint32_t client) {
+    if (world.clients[client].done == sent_[client].size() || world.wires[client].is_closed) return false;
+    if (waiters_ == Waiters::in_turn && overtakes_waiter(world, client)) return false;
+    if (auto after = world; try_step([&] { return refuse_unseen(after, client); }) && can_finish(after))
+      return true;
+    model::Choices choices;
+    for (bool more = true; more; more = choices.next()) {
+      auto after = world;
+      if (try_step([&] { return step(after, client, choices); }) && can_finish(after)) return true;
+    }
+    uncertain_ |= !choices.sampled().empty();
+    return false;
+  }
+
+  bool can_finish_after_closing(const World& world, std::uint32_t client) {
+    if (world.wires[client].subscriptions.empty() || !is_written_whole(world, client)) return false;
+    auto after = world;
+    after.wires[client] = {.written = arrivals_[client].size(), .is_closed = true};
+    return can_finish(after);
   }
 
   [[nodiscard]] bool overtakes_waiter(const World& world, std::uint32_t client) const {
@@ -145,6 +162,8 @@ class BruteForce {
                                        .return_ns = std::min(operation.return_ns, end_ns_),
                                        .epoch_ns = history_.header.epoch_ns};
     environment.observed = observed;
+    WireBroker broker(history_.header, arrivals_, world.wires, number, world.now_ns);
+    environment.broker = &broker;
 
     std::optional<Reply> reply;
     if (client.waiting) {
@@ -164,6 +183,7 @@ class BruteForce {
         client.connection.on_exec_reply(*dispatch.action, observed);
       }
       if (dispatch.reply) reply = dispatch.reply;
+      if (reply == Reply(Status{"RESET"})) broker.set_subscriptions({});
       if (!reply) {
         // A pop that timed out has waited from here to its reply.
         const auto arrived_by_ns = operation.return_ns - model::least_wait_ns(operation.command.args());
@@ -175,13 +195,14 @@ class BruteForce {
       }
     }
     ++client.done;
-    return observed == nullptr || equivalent(*reply, *observed);
+    return broker.write_reply() && (observed == nullptr || equivalent(*reply, *observed));
   }
 
   const History& history_;
   Waiters waiters_;
   const Dialect& dialect_;
   std::vector<std::vector<const Operation*>> sent_;
+  Arrivals arrivals_;
   std::unordered_set<World, WorldHash> seen_;
   std::unordered_set<const Operation*> idle_;
   std::int64_t end_ns_ = 0;  // Nothing that is seen can have happened later.

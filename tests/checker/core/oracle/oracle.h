@@ -19,6 +19,7 @@ struct Shape {
   Command (*command)(std::minstd_rand&) = nullptr;       // If set, it gives every data command,
   void (*spoil)(History&, std::minstd_rand&) = nullptr;  // and this spoils a history.
   std::string_view server = "redis 7.0.15";
+  bool has_subscribers = false;  // Clients then speak either protocol, and may close early.
 };
 
 // Scripts that build the names of their keys, among commands on those keys and on others.
@@ -33,6 +34,9 @@ Shape collection_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint3
 
 // Hashes whose fields expire, among surveys and commands on whole keys. The seed chooses the server.
 Shape field_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max);
+
+// Subscribing and publishing, also in transactions and scripts, among a few commands on keys.
+Shape subscription_shape(std::uint32_t clients_max, std::uint32_t commands_max);
 
 // A run of the model, with pipelining and lost replies, and at times in RESP3. Every other one is then
 // spoiled a little, which may or may not leave it valid.

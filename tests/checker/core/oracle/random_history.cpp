@@ -51,8 +51,10 @@ class Author {
     for (std::uint32_t client = 0; mixes_protocols_ && client < clients_.size(); client += 2)
       execute(client, {"HELLO", "3"});
     if (themes_[0] == Theme::long_lists) fill_list();
+    if (shape_.has_subscribers) connect_subscribers();
     for (std::uint32_t sent = 0; sent < command_count_; ++sent) send(below(clients_.size()));
     for (std::uint32_t client = 0; client < clients_.size(); ++client) widen(client);
+    std::erase_if(history_.operations, [](const Operation& each) { return each.is_push && each.lost; });
     if (one_in(2)) read_everything();
     if (one_in(2)) spoil();
     return std::move(history_);
@@ -153,24 +155,51 @@ class Author {
       if (client.plan.empty()) plan(client);
       const auto command = client.plan.front();
       client.plan.pop_front();
-      client.sent.push_back(history_.operations.size());
-      const auto& reply = execute(number, command).reply;
-      more = command[0] == "MULTI" || reply == Reply(Status{"QUEUED"});
+      more = execute(number, command) == Reply(Status{"QUEUED"}) || command[0] == "MULTI";
+    }
+    if (shape_.has_subscribers && one_in(16)) {
+      server_.disconnect(number);
+      client.gone = true;
     }
   }
 
-  Operation& execute(std::uint32_t client, const Command& command) {
+  void connect_subscribers() {
+    history_.header.no_other_subscribers = !one_in(4);
+    for (std::uint32_t client = 0; client < clients_.size(); ++client) {
+      if (one_in(2)) execute(client, {"HELLO", "3"});
+    }
+    execute(0, {"SUBSCRIBE", "x"});
+  }
+
+  void record(Operation operation) {
+    if (operation.client != last_client()) clients_[operation.client].sent.push_back(history_.operations.size());
+    history_.operations.push_back(std::move(operation));
+  }
+
+  std::optional<Reply> execute(std::uint32_t client, const Command& command) {
     now_ns_ += tick_ns * (1 + below(3));
     server_.advance_to(now_ns_);
     auto reply = server_.execute(client, command);
-    for (auto& delivery : server_.take_deliveries()) {
-      auto& served = history_.operations[clients_[delivery.client].sent.back()];
-      if (served.lost) continue;
-      served.reply = std::move(delivery.reply);
-      served.return_ns = now_ns_;
+    record({client, 0, now_ns_, now_ns_, command, reply});
+    for (auto& delivery : server_.take_deliveries()) deliver(std::move(delivery));
+    return reply;
+  }
+
+  void deliver(model::Server::Delivery delivery) {
+    const auto& sent = clients_[delivery.client].sent;
+    auto& last = history_.operations[sent.back()];
+    if (!delivery.is_push) {
+      last.reply = std::move(delivery.reply);
+      last.return_ns = now_ns_;
+      return;
     }
-    history_.operations.push_back({client, 0, now_ns_, now_ns_, command, std::move(reply)});
-    return history_.operations.back();
+    const bool is_waiting = !last.reply;
+    record({delivery.client, 0, now_ns_, now_ns_, push_command(), std::move(delivery.reply), false, true});
+    // The message comes before the reply of a command that waits.
+    if (!is_waiting) return;
+    Operation& pop = history_.operations[sent[sent.size() - 2]];
+    history_.operations.back().call_ns = pop.call_ns;
+    std::swap(pop, history_.operations.back());
   }
 
   // Makes the instants into intervals, some of them shared by a pipeline, and loses the last replies.
@@ -183,8 +212,9 @@ class Author {
     const bool pipelines = themes_[0] == Theme::blind_writes || one_in(2);
     for (const auto index : sent) {
       auto& operation = history_.operations[index];
+      const std::int64_t call_before_ns = call_ns;
       call_ns = std::max(pipelines ? call_ns : return_ns, operation.call_ns - stretch());
-      operation.call_ns = std::min(call_ns, operation.call_ns);
+      operation.call_ns = operation.is_push ? call_before_ns : std::min(call_ns, operation.call_ns);
       call_ns = operation.call_ns;
       return_ns = operation.return_ns = std::max(return_ns, operation.return_ns + stretch());
       end_ns_ = std::max(end_ns_, return_ns);
@@ -219,7 +249,7 @@ class Author {
     if (shape_.spoil != nullptr && !one_in(4)) return shape_.spoil(history_, random_);
     for (int tries = 0; tries < 8; ++tries) {
       auto& operation = history_.operations[below(history_.operations.size())];
-      if (!operation.reply || (operation.reply->is<Status>() && !one_in(16))) continue;
+      if (!operation.reply || operation.is_push || (operation.reply->is<Status>() && !one_in(16))) continue;
       const bool may_be_null = operation.command[0] == "EXEC" || operation.command[0] == "BLPOP";
       if (may_be_null && operation.reply->is<Array>() && one_in(2)) {
         operation.reply = null_array;
