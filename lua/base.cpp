@@ -227,7 +227,7 @@ bool hashes_differently(lua_State* lua, int key) {
 
 }  // namespace
 
-bool next_entry(lua_State* lua, int table) {
+bool next_entry(lua_State* lua, int table, bool* order_may_differ) {
   auto& runtime = Runtime::of(lua);
   runtime.charge(lua, 1);
   bool alone = lua_isnil(lua, -1);
@@ -239,6 +239,7 @@ bool next_entry(lua_State* lua, int table) {
     alone = false;
   }
   if (!alone) runtime.undetermined(lua, "the order of a table's keys");
+  if (!alone && order_may_differ != nullptr) *order_may_differ = true;
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Debian's cjson, which works outside Lua's memory and hooks, so each job is measured before it starts.
 #include <algorithm>
 
+#include "lua/json_order.h"
 #include "lua/libraries.h"
 #include "lua/runtime.h"
 #include "lua/sealed.h"
@@ -22,7 +23,7 @@ int forward_to_cjson(lua_State* lua) {
 }
 
 // Adds about the encoded size of the value on top of the stack. False where cjson will refuse its depth.
-bool measure_json(lua_State* lua, int depth, std::size_t& bytes) {
+bool measure_json(lua_State* lua, int depth, std::size_t& bytes, bool& order_may_differ) {
   auto& runtime = Runtime::of(lua);
   bytes += json_scalar_bytes + (lua_type(lua, -1) == LUA_TSTRING ? lua_objlen(lua, -1) : 0);
   runtime.require_memory(lua, bytes);
@@ -31,11 +32,11 @@ bool measure_json(lua_State* lua, int depth, std::size_t& bytes) {
   luaL_checkstack(lua, 4, "nested too deeply");
   const int table = lua_gettop(lua);
   double last_index = 0;
-  for (lua_pushnil(lua); next_entry(lua, table); lua_pop(lua, 1)) {
+  for (lua_pushnil(lua); next_entry(lua, table, &order_may_differ); lua_pop(lua, 1)) {
     if (lua_type(lua, -2) == LUA_TSTRING) bytes += lua_objlen(lua, -2);
     if (lua_type(lua, -2) == LUA_TNUMBER)
       last_index = std::clamp<double>(lua_tonumber(lua, -2), last_index, INT32_MAX);
-    if (!measure_json(lua, depth + 1, bytes)) return false;
+    if (!measure_json(lua, depth + 1, bytes, order_may_differ)) return false;
   }
   // Changed settings may let it fill the gaps of a sparse array with nulls.
   if (runtime.has_undo() && last_index > 0) bytes += static_cast<std::size_t>(last_index) * json_scalar_bytes;
@@ -50,16 +51,30 @@ int reopen_json(lua_State* lua) {
   return 0;
 }
 
+// Replaces the text on top of the stack.
+void put_in_servers_order(lua_State* lua) {
+  auto& runtime = Runtime::of(lua);
+  auto* host = dynamic_cast<JsonOrderHost*>(runtime.current().host);
+  if (host == nullptr) return;
+  const std::string_view encoded = to_view(lua, -1);
+  runtime.charge(lua, encoded.size());
+  const std::string_view ordered = runtime.guarded(lua, [&] { return host->in_servers_order(encoded); });
+  lua_pushlstring(lua, ordered.data(), ordered.size());
+  lua_remove(lua, -2);
+}
+
 int json_encode(lua_State* lua) {
   constexpr std::size_t kept_buffer_bytes_max = std::size_t{1} << 20U;
   auto& runtime = Runtime::of(lua);
   const int count = lua_gettop(lua);
   std::size_t bytes = 0;
-  if (count == 1 && !measure_json(lua, 1, bytes) && runtime.has_undo()) {
+  bool order_may_differ = false;
+  if (count == 1 && !measure_json(lua, 1, bytes, order_may_differ) && runtime.has_undo()) {
     runtime.stop(lua, "encoded JSON that is nested more than 1000 deep");
   }
   lua_settop(lua, count);
   const int results = forward_to_cjson(lua);
+  if (order_may_differ) put_in_servers_order(lua);
   if (bytes > kept_buffer_bytes_max) runtime.undo_later(reopen_json);
   return results;
 }

@@ -25,6 +25,6 @@ void open_msgpack(lua_State* lua);
 void open_struct(lua_State* lua);
 
 // lua_next, which also tells the host when a server might visit the keys in another order.
-bool next_entry(lua_State* lua, int table);
+bool next_entry(lua_State* lua, int table, bool* order_may_differ = nullptr);
 
 }  // namespace redlin::lua

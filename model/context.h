@@ -48,10 +48,12 @@ class Context {
     return settled_.emplace_back(point, choices.pick(2) == 0).second;
   }
 
-  // Whether the step may branch `count` more ways without passing `ways_max` paths. If so, counts them.
+  // Whether the step may branch `count` more ways without passing `ways_max` paths.
+  [[nodiscard]] bool could_afford(double count) const { return ways_ * count <= ways_max; }
+  // The same, and if so, counts them.
   bool affords(double count) {
     if (choices.is_random()) return true;
-    if (ways_ * count > ways_max) return false;
+    if (!could_afford(count)) return false;
     ways_ *= count;
     return true;
   }

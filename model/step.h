@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,9 @@
 namespace redlin::model {
 
 inline const Settings unconfigured_server = default_settings();
+
+// How the reason for a sample ends if a higher `script_numbers_max` might do without one.
+inline constexpr std::string_view roughly_known_number = ", which is known only roughly";
 
 struct StepEnvironment {
   const Dialect* dialect = nullptr;
@@ -43,6 +47,8 @@ struct StepEnvironment {
   std::optional<std::int64_t> clock_reading_us;
   // How many different scripts the whole history sends. A server evicts none until it holds 500.
   std::size_t scripts_sent = 0;
+  // A script's call that may give more numbers than this gets only a sample, as each runs the script again.
+  std::int64_t script_numbers_max = 16;
   Broker* broker = nullptr;  // Without one, nothing is known of subscribers.
   // Where Redis is free, the model takes the choice that this reply shows, if it is allowed.
   RecordedReply observed;
@@ -53,6 +59,8 @@ struct StepEnvironment {
       waiting_consumers;
   // If set, it sees each call of a script before it runs, and may throw Unjudgeable.
   std::function<void(int database, Args call)> guard_call;
+  // If set, gives the texts that the server has shown and that differ from this one only in the order of members.
+  std::function<std::span<const std::string_view>(std::string_view json)> shown_json;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
   std::function<bool()> keep_going;
 };

@@ -138,6 +138,7 @@ class HistoryJudge {
                      input_.memory_bytes, input_.steps};
     input.clock_readings_are_unseen = true;
     input.part = input_.part;
+    input.tries_wide_numbers = input_.tries_wide_numbers;
     auto verdict = judge(input, plan, options_);
     if (auto* violation = std::get_if<RedisViolation>(&verdict)) {
       violation->on_one_key = true;
@@ -155,16 +156,28 @@ class HistoryJudge {
   std::optional<RedisViolation> proved_;
 };
 
-RedisVerdict check_folded(const CheckInput& input, const checker::Options& options) {
-  if (input.progress != nullptr) {
-    input.progress->note_uncovered(input.part != nullptr ? *input.part->whole : input.history, input.folded,
-                                   input.dialect, input.profile.settings);
-  }
+RedisVerdict judge_within_budget(const CheckInput& input, const checker::Options& options) {
   try {
     return HistoryJudge(input, options).run();
   } catch (checker::GiveUp& given_up) {
     return checker::Undecided{std::move(given_up.reason)};
   }
+}
+
+// A sample of the times to live that scripts read finds nearly every pass, but only all of them prove a violation.
+RedisVerdict check_folded(const CheckInput& input, const checker::Options& options) {
+  if (input.progress != nullptr) {
+    input.progress->note_uncovered(input.part != nullptr ? *input.part->whole : input.history, input.folded,
+                                   input.dialect, input.profile.settings);
+  }
+  RedisVerdict verdict = judge_within_budget(input, options);
+  const auto* undecided = std::get_if<checker::Undecided>(&verdict);
+  if (undecided == nullptr || !undecided->reason.ends_with(model::roughly_known_number)) return verdict;
+  CheckInput thorough = input;
+  thorough.tries_wide_numbers = true;
+  thorough.progress = nullptr;
+  RedisVerdict second = judge_within_budget(thorough, options);
+  return std::holds_alternative<checker::Undecided>(second) ? verdict : second;
 }
 
 // The profile and the scripts stay those of the whole history.

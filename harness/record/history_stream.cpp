@@ -1,6 +1,7 @@
 #include "harness/record/history_stream.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -31,7 +32,12 @@ HistoryStream::~HistoryStream() { ::close(descriptor_); }
 std::int64_t HistoryStream::now_ns() const { return monotonic_ns() - origin_ns_; }
 
 void HistoryStream::add(std::string_view client, const Operation& operation) {
+  const std::size_t before = buffer_.size();
   append_operation_line(buffer_, client, operation);
+  if (buffer_.size() - before > history_line_bytes_max) {
+    buffer_.resize(before);
+    add_gap(operation.call_ns, fmt::format("an operation of client {} takes more than {} MiB", client, history_line_bytes_max >> 20U));
+  }
   flush_if_full();
 }
 

@@ -21,6 +21,7 @@ class HistoryStream {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::int64_t now_ns() const;
 
+  // One that is too long for a line becomes a gap.
   void add(std::string_view client, const Operation& operation);
   void add(std::string_view client, const Event& event);
   void add_script(std::string_view source);

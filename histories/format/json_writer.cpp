@@ -13,17 +13,27 @@ namespace {
 
 bool needs_escape(unsigned char byte) { return byte < 0x20 || byte == '"' || byte == '\\' || byte == 0x7F; }
 
-// Whether all is ASCII that needs no escape. It looks at eight bytes at once.
-bool is_plain_text(std::string_view text) {
+// How much at the start is ASCII that needs no escape. It looks at eight bytes at once.
+std::size_t plain_length(std::string_view text) {
   constexpr std::uint64_t ones = 0x0101010101010101;
-  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; text.size() - length >= sizeof word; length += sizeof word) {
+    std::memcpy(&word, text.data() + length, sizeof word);
     // Each term sets the high bit of a byte that is, in turn: above 0x7E, below 0x20, a quote, a backslash.
     const std::uint64_t flags = word | (word + ones) | (word - (ones * 0x20)) |
                                 ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones);
-    if ((flags & (ones * 0x80)) != 0) return false;
+    if ((flags & (ones * 0x80)) != 0) break;
   }
-  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80 && !needs_escape(byte); });
+  const auto is_plain = [](unsigned char byte) { return byte < 0x80 && !needs_escape(byte); };
+  while (length < text.size() && is_plain(text[length])) ++length;
+  return length;
+}
+
+// A control byte takes six as text, so a long bitmap would outgrow a line of a history.
+bool is_shorter_in_base64(std::string_view value) {
+  constexpr std::size_t readable_bytes_max = 4096;
+  const auto is_control = [](unsigned char byte) { return byte < 0x20 && byte != '\n'; };
+  return value.size() > readable_bytes_max && std::ranges::count_if(value, is_control) > std::ssize(value) / 15;
 }
 
 std::string encode_base64(std::string_view value) {
@@ -41,14 +51,14 @@ void JsonWriter::flush(std::string_view more) {
 }
 
 JsonWriter& JsonWriter::bytes(std::string_view value) {
-  if (is_plain_text(value)) {
-    open('"').put(value);
-    return close('"');
-  }
-  if (!simdjson::validate_utf8(value))
+  std::size_t plain = plain_length(value);
+  if (plain < value.size() && (!simdjson::validate_utf8(value) || is_shorter_in_base64(value)))
     return open('{').field("base64").bytes(encode_base64(value)).close('}');
   open('"');
-  for (const char letter : value) {
+  for (; plain < value.size(); plain = plain_length(value)) {
+    put(value.substr(0, plain));
+    const char letter = value[plain];
+    value.remove_prefix(plain + 1);
     if (!needs_escape(letter)) {
       put(letter);
     } else if (letter == '"' || letter == '\\' || letter == '\n') {
@@ -58,6 +68,7 @@ JsonWriter& JsonWriter::bytes(std::string_view value) {
       put(fmt::format("\\u{:04x}", static_cast<int>(letter)));
     }
   }
+  put(value);
   return close('"');
 }
 

@@ -40,7 +40,7 @@ class JsonWriter {
     std::array<char, 24> digits;
     return raw({digits.begin(), std::to_chars(digits.begin(), digits.end(), value).ptr});
   }
-  // A string, or {"base64":"..."} if they are not UTF-8.
+  // A string, or {"base64":"..."} if they are not UTF-8, or long and full of control bytes.
   JsonWriter& bytes(std::string_view value);
 
   void end_line() {

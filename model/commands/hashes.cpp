@@ -132,8 +132,8 @@ Reply list_fields(Context& context, Args args) {
     if (Names) rows.push_back(bulk(field.name));
     if (Values) rows.push_back(bulk(field.value));
   }
-  if (Names && Values) return {ReplyType::map, context.choose.any_order(std::move(rows), 2)};
-  return context.choose.any_order(std::move(rows));
+  if (Names && Values) return {ReplyType::map, context.choose.listing(std::move(rows), 2)};
+  return context.choose.listing(std::move(rows));
 }
 
 Reply hincrby(Context& context, Args args) {

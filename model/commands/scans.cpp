@@ -79,7 +79,7 @@ bool is_whole_scan(std::uint64_t cursor, const Reply& page) {
 
 Reply whole_scan(Context& context, Array rows, std::size_t width) {
   if (context.caller == Caller::script) context.choices.note_sampled("a script scans, and may get any page");
-  return Array{bulk("0"), context.choose.any_order(std::move(rows), width)};
+  return Array{bulk("0"), context.choose.listing(std::move(rows), width)};
 }
 
 bool scan_matches(const ScanOptions& given, std::string_view name) {

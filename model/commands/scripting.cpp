@@ -1,11 +1,12 @@
 #include "model/commands/scripting.h"
 
+#include "lua/json_order.h"
 #include "model/commands/common.h"
 
 namespace redlin::model {
 namespace {
 
-class ModelHost final : public ScriptHost {
+class ModelHost final : public ScriptHost, public JsonOrderHost {
  public:
   ModelHost(Context& context, const ScriptFeatures& features, const ScriptFootprint& proved,
             const ScriptFlags* flags)
@@ -48,6 +49,13 @@ class ModelHost final : public ScriptHost {
 
   void undetermined(std::string_view what) override {
     context_->choices.note_sampled("a script uses " + std::string(what));
+  }
+
+  std::string_view in_servers_order(std::string_view encoded) override {
+    if (!context_->environment.shown_json) return encoded;
+    const auto shown = context_->environment.shown_json(encoded);
+    if (shown.empty()) return encoded;
+    return shown[context_->affords(static_cast<double>(shown.size())) ? context_->choices.pick(shown.size()) : 0];
   }
 
   bool keep_going() override { return context_->may_keep_going(); }

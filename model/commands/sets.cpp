@@ -87,7 +87,7 @@ template <SetOperation Operation>
 Reply combined_members(Context& context, Args args) {
   const auto result = combine_sets(context, args.subspan(1), Operation);
   if (!result) return errors::wrong_type;
-  return {ReplyType::set, context.choose.any_order(bulks(result->in_order().items()))};
+  return {ReplyType::set, context.choose.listing(bulks(result->in_order().items()))};
 }
 
 template <SetOperation Operation>

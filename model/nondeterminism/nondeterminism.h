@@ -120,12 +120,14 @@ class Nondeterminism {
   // Runs a script. Its calls have no recorded replies, so the script's own reply only guides their choices.
   Reply in_script(const std::function<Reply()>& run);
 
-  // Members and orders: orders.cpp and sort_orders.cpp.
+  // Members and orders: orders.cpp, returned_orders.cpp and sort_orders.cpp.
 
   // Any items of the pool, in the order of the reply.
   std::vector<std::size_t> members(const Pool& pool, const Draw& wanted);
   // The rows of `width` elements, in any order. Each starts with a bulk string.
   Array any_order(Array rows, std::size_t width = 1);
+  // The same for the contents of a key, of which one script may return many.
+  Array listing(Array rows, std::size_t width = 1);
   // The names whose keys are alive, for a reply that lists them. A key near its deadline may be either.
   std::vector<std::string_view> live_keys(std::vector<std::string_view> names);
   // SORT's rows. Elements of equal weight may come in any order.

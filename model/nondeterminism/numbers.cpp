@@ -23,13 +23,11 @@ std::int64_t Nondeterminism::number_between(std::int64_t least, std::int64_t mos
     const auto* seen = observed_ != nullptr ? observed_->as<Integer>() : nullptr;
     return seen != nullptr ? std::clamp(seen->value, least, most) : least;
   }
-  // Each way runs the script again, and one that waited long enough to widen the window is slow.
-  constexpr std::int64_t width_max = 16;
-  if (most - least < width_max && context_.affords(static_cast<double>(most - least + 1))) {
+  if (most - least < context_.environment.script_numbers_max && context_.affords(static_cast<double>(most - least + 1))) {
     return least +
            static_cast<std::int64_t>(context_.choices.pick(static_cast<std::size_t>(most - least + 1)));
   }
-  context_.choices.note_sampled("a script reads " + std::string(what) + ", which is known only roughly");
+  context_.choices.note_sampled("a script reads " + std::string(what).append(roughly_known_number));
   auto sample = integers_in_script_reply();
   std::erase_if(sample, [&](std::int64_t value) { return value <= least || value >= most; });
   sample.insert(sample.end(), {most, least});

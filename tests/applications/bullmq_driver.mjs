@@ -10,6 +10,11 @@ const events = new QueueEvents("orders", { connection });
 const flows = new FlowProducer({ connection });
 await events.waitUntilReady();
 
+// One job waits before any worker starts.
+const jobs = [await queue.add("plain", { number: 0 })];
+await jobs[0].log("queued");
+await queue.getJobLogs(String(jobs[0].id));
+
 /** @param {import("bullmq").Job} job */
 async function handle(job) {
   await job.updateProgress(50);
@@ -26,7 +31,6 @@ const kinds = [
   { name: "flaky", options: { attempts: 2, backoff: 10 } },
   { name: "once", options: { deduplication: { id: "same", ttl: 20 } } },
 ];
-const jobs = [];
 for (let number = 0; number < jobCount; number++) {
   const { name, options } = kinds[number % kinds.length];
   jobs.push(await queue.add(name, { number }, options));

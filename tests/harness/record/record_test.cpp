@@ -69,6 +69,16 @@ TEST(Record, PassesOddTrafficUnchanged) {
   EXPECT_ENDED(recorder.stop(), 0, "12 operations");
 }
 
+TEST(Record, KeepsALongBitmapAndIsUndecidedFromAValuePastALine) {
+  const RedisServer server;
+  for (const std::size_t mebibytes : {12, 65}) {
+    RunningRecorder recorder(server);
+    Client(recorder.port()).call({"EXISTS", "k"});
+    Client(recorder.port()).call({"EXISTS", std::string(mebibytes << 20U, mebibytes < 64 ? '\0' : 'a')});
+    EXPECT_ENDED(recorder.stop(), mebibytes < 64 ? 0 : 3, mebibytes < 64 ? "Pass" : "more than 64 MiB");
+  }
+}
+
 TEST(Record, IsUndecidedOnlyAboutWhatFollowsTheServersEnd) {
   for (const bool loses_write : {false, true}) {
     auto server = std::make_unique<RedisServer>();

@@ -1,0 +1,50 @@
+// A script often returns an unordered reply as it got it, which shows the order that the server chose.
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "model/context.h"
+
+namespace redlin::model {
+namespace {
+
+using RowTexts = std::vector<std::pair<std::string_view, std::string_view>>;
+
+// Empty unless all are plain strings.
+RowTexts sorted_row_texts(const Array& items, std::size_t width) {
+  const auto is_text = [](const Reply& item) { return item.is<Bulk>() && item.type == ReplyType::plain; };
+  if (width > 2 || !std::ranges::all_of(items, is_text)) return {};
+  RowTexts texts;
+  for (std::size_t at = 0; at + width <= items.size(); at += width)
+    texts.emplace_back(std::get<Bulk>(items[at]).bytes, std::get<Bulk>(items[at + width - 1]).bytes);
+  std::ranges::sort(texts);
+  return texts;
+}
+
+// Finds the different arrays, anywhere in `part`, that hold just the wanted rows.
+void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width, std::vector<const Array*>& found) {
+  const Array* items = part.as<Array>();
+  if (items == nullptr) return;
+  if (items->size() != wanted.size() * width || sorted_row_texts(*items, width) != wanted) {
+    for (const Reply& item : *items) collect_orders(item, wanted, width, found);
+  } else if (std::ranges::none_of(found, [&](const Array* known) { return *known == *items; })) {
+    found.push_back(items);
+  }
+}
+
+}  // namespace
+
+Array Nondeterminism::listing(Array rows, std::size_t width) {
+  const std::size_t size = rows.size() / width;
+  if (script_reply_ == nullptr || size < 2 || context_.could_afford(std::tgamma(static_cast<double>(size + 1))))
+    return any_order(std::move(rows), width);
+  std::vector<const Array*> returned;
+  if (const RowTexts wanted = sorted_row_texts(rows, width); !wanted.empty())
+    collect_orders(*script_reply_, wanted, width, returned);
+  if (returned.empty()) return any_order(std::move(rows), width);
+  context_.choices.note_sampled("a script gets an unordered reply that can go too many ways");
+  return *returned[context_.affords(static_cast<double>(returned.size())) ? context_.choices.pick(returned.size()) : 0];
+}
+
+}  // namespace redlin::model
