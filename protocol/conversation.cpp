@@ -91,9 +91,12 @@ const Command& Conversation::awaited() const {
 }
 
 bool Conversation::confirms_awaited(const Reply& value) const {
-  if (unanswered_.empty() || (transaction_.in_multi() && !exec_replies_)) return false;
-  const auto found = as_subscription_value(value);
-  return found && !found->is_message() && is_word(awaited()[0], found->word);
+  const auto found = unanswered_.empty() ? std::nullopt : as_subscription_value(value);
+  if (!found || found->is_message() || !is_word(awaited()[0], found->word)) return false;
+  // A faulty server may confirm what it should have queued. But a cluster sends SUNSUBSCRIBE unasked, and
+  // with replies off it is EXEC that confirms.
+  const bool is_queued = transaction_.in_multi() && !exec_replies_;
+  return !is_queued || (found->word != "SUNSUBSCRIBE" && !is_silenced(awaited(), value));
 }
 
 bool Conversation::is_push(const Reply& value) const {

@@ -36,8 +36,8 @@ struct ExportedCase {
   bool names_databases = false;  // So it must start in database 0.
   bool uses_functions = false;   // So the server must have none of its own.
   bool one_release = false;      // The replies are wrong for the recorded server's release, but not for all.
-  bool needs_direct =
-      false;  // The proof takes it that no proxy runs commands after it has closed a connection.
+  // The proof takes it that no proxy runs commands after it has closed a connection.
+  bool needs_direct = false;
   // By client: whether it gets pushes. Which of its values answers which command then depends on those
   // before, so a run counts only if this client gets all that it did in the history.
   std::vector<bool> listeners;

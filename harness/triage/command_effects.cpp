@@ -9,6 +9,7 @@
 #include "harness/report/report.h"
 #include "lua/sandbox.h"
 #include "model/server.h"
+#include "protocol/command_arguments.h"
 #include "protocol/text.h"
 
 namespace redlin {
@@ -40,13 +41,12 @@ struct ModelClient {
   Reply ask(const Command& command) { return server.execute(id, command).value_or(null_string); }
   std::string type_of(std::string_view key) { return ask({"TYPE", key}).as<Status>()->text; }
 
-  bool has_field_deadline(const KeyOutcome& hash) {
-    std::vector<std::string> words{"HTTL", hash.name, "FIELDS", std::to_string(hash.items.size() / 2)};
-    for (std::size_t i = 0; i < hash.items.size(); i += 2) words.push_back(hash.items[i]);
-    const Reply times = ask(Command(words));
-    return times.is<Array>() && std::ranges::any_of(*times.as<Array>(), [](const Reply& each) {
-             return each != Reply(Integer{-1});
-           });
+  void read_field_deadlines(KeyOutcome& hash) {
+    for (std::size_t i = 0; i < hash.items.size(); i += 2) {
+      const Reply times = ask({"HPTTL", hash.name, "FIELDS", "1", hash.items[i]});
+      const Integer* time = times.is<Array>() ? times.as<Array>()->at(0).as<Integer>() : nullptr;
+      if (time != nullptr && time->value > 0) hash.field_ttls_ms.emplace_back(hash.items[i], time->value);
+    }
   }
 
   void read_into(KeyOutcome& key) {
@@ -57,7 +57,7 @@ struct ModelClient {
     if (key.type == "hash") key.items = strings_of(ask({"HGETALL", key.name}));
     if (key.type == "set") key.items = strings_of(ask({"SMEMBERS", key.name}));
     if (key.type == "stream") key.items = strings_of(ask({"XRANGE", key.name, "-", "+"}));
-    key.has_more = key.type == "stream" || (key.type == "hash" && has_field_deadline(key));
+    if (key.type == "hash") read_field_deadlines(key);
     if (key.type != "zset") return;
     // Reversed, each score comes before its member.
     key.items = strings_of(ask({"ZRANGE", key.name, "0", "-1", "WITHSCORES"}));
@@ -100,9 +100,18 @@ class EffectFinder {
       }
       if (effect.spec->family == Family::script) effect.calls = calls_of(*effect.spec, args);
     }
+    std::vector<KeyOutcome> before = effect.keys;
+    for (KeyOutcome& key : before) {
+      if (key.type_before == "hash") client_.read_into(key);
+    }
     effect.reply = client_.server.execute(client_.id, effect.command);
     if (!effect.reply) client_.server.disconnect(client_.id);
-    for (KeyOutcome& key : effect.keys) client_.read_into(key);
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      KeyOutcome& key = effect.keys[i];
+      client_.read_into(key);
+      key.lost_field_deadline =
+          key.type == "hash" && key.field_ttls_ms.size() < before[i].field_ttls_ms.size();
+    }
   }
 
  private:
@@ -142,6 +151,7 @@ class EffectFinder {
 std::vector<CommandEffect> effects_of(const Program& program, const Dialect& dialect) {
   EffectFinder finder(dialect);
   std::vector<CommandEffect> effects;
+  std::vector<Protocol> protocols(program.clients.size(), Protocol::resp2);
   for (const shrinking::CommandPositions& unit : shrinking::units_by_effect(program)) {
     for (const shrinking::CommandPosition place : unit) {
       if (place.index == 0) finder.wait(program.clients[place.client][place.pipeline].pause_ms);
@@ -153,6 +163,9 @@ std::vector<CommandEffect> effects_of(const Program& program, const Dialect& dia
         effect.script = std::move(script);
       }
       effect.spec = find_command(effect.command.args());
+      Protocol& protocol = protocols[place.client];
+      effect.in_resp3 = protocol == Protocol::resp3;
+      protocol = protocol_chosen_by(effect.command.args()).value_or(protocol);
       const bool is_control = controls_transaction(to_upper(effect.command[0]));
       if (is_control && !effect.script) continue;
       try {

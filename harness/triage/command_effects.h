@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "histories/workload/program_edits.h"
@@ -20,7 +21,8 @@ struct KeyOutcome {
   std::string type;
   std::vector<std::string> items;  // As the type's plainest write takes them.
   std::int64_t ttl_ms = -1;
-  bool has_more = false;  // It holds what no one write gives it: entries, groups, or deadlines of fields.
+  std::vector<std::pair<std::string, std::int64_t>> field_ttls_ms;  // Of the fields that have a deadline.
+  bool lost_field_deadline = false;
   bool may_write = false;
   bool is_source = false;  // It is named as a key that is only read, and perhaps as a written one too.
   bool touched = false;    // A watcher would abort.
@@ -33,6 +35,7 @@ struct CommandEffect {
   Command command;
   const CommandSpec* spec = nullptr;
   bool queued = false;
+  bool in_resp3 = false;       // Its client has chosen that, though `reply` is as in RESP2.
   std::optional<Reply> reply;  // Absent if it blocks, or if the model cannot run it.
   std::vector<KeyOutcome> keys;
   std::vector<Command> calls;  // Those that it makes, if it runs a script.

@@ -27,6 +27,7 @@ class FixedOrderBlame : public Experiments {
   void open_scripts();
   void let_time_pass();
   void sharpen_kind();
+  void simplify_subscriptions();
   SwapResult swap_one(const CommandEffect& effect, bool may_replace);
   std::vector<CommandEffect> needed_commands(bool any_will_do);
   std::optional<FailedRound> seen_by_reads(const CommandEffect& write);
@@ -63,6 +64,30 @@ void FixedOrderBlame::open_scripts() {
     }
     if (!found) return;
     adopt_and_shrink(*std::move(found));
+  }
+}
+
+// Any command lets a subscriber read its messages, and most faults need no pattern or shard channel.
+void FixedOrderBlame::simplify_subscriptions() {
+  const auto is_same_kind = [&](const FailedRound& found) { return found.kind == current.kind; };
+  std::vector<shrinking::Replacement> plain;
+  std::set<std::uint32_t> subscribers;
+  for (const CommandEffect& effect : effects) {
+    if (const auto command = on_one_channel(effect, program().key_prefix + "c0"))
+      plain.push_back(in_place_of(effect, {*command}));
+    if (effect.has(CommandSpec::changes_subscriptions)) subscribers.insert(effect.place.client);
+  }
+  if (subscribers.empty()) return;
+  for (const bool replaces_last : {true, false}) {
+    for (Program variant : {shrinking::with_replacements(program(), plain), program()}) {
+      for (const std::uint32_t client : subscribers) {
+        const std::uint32_t phase = shrinking::phase_count(variant);
+        auto& pipelines = variant.clients[client];
+        if (replaces_last) pipelines.back().commands.back() = {"PING"};
+        pipelines.push_back({.phase = phase, .commands = {{"PING"}}});
+      }
+      if (auto found = fails(variant, is_same_kind)) return adopt_and_shrink(*std::move(found));
+    }
   }
 }
 
@@ -161,6 +186,7 @@ std::optional<std::string> FixedOrderBlame::find_faulty_write(const std::vector<
 
 CommandNames FixedOrderBlame::blame() {
   open_scripts();
+  simplify_subscriptions();
   let_time_pass();
   sharpen_kind();
   const bool any_will_do = fails_in_plain_styles({}) ||
@@ -183,9 +209,15 @@ CommandNames FixedOrderBlame::blame() {
     if (std::ranges::any_of(needed, keeps)) std::erase_if(needed, std::not_fn(keeps));
   };
   const auto is_wrong = [&](const CommandEffect& each) { return identity_name(each.command) == wrong; };
-  const auto is_special = [](const CommandEffect& each) { return !is_plainest(identity_name(each.command)); };
+  const auto is_special = [](const CommandEffect& each) {
+    return !is_plainest(identity_name(each.command)) ||
+           std::ranges::any_of(each.keys, &KeyOutcome::lost_field_deadline);
+  };
   if (std::ranges::none_of(needed, is_special)) keep_if_any(is_wrong);
   keep_if_any(is_special);
+  // Most cases of a consumer group need it only to make entries pending.
+  keep_if_any(
+      [&](const CommandEffect& each) { return is_wrong(each) || !is_word(each.command[0], "XREADGROUP"); });
   // Of several plain commands, or of those before a breakdown, the earlier ones only make the state.
   if (!needed.empty() && (!current.explanation || !is_special(needed.back())))
     needed.erase(needed.begin(), needed.end() - 1);

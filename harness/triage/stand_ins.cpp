@@ -163,11 +163,47 @@ void keep_deadline(const KeyOutcome& key, StandIn& stand_in) {
   if (key.ttl_ms > 0) stand_in.push_back({"PEXPIRE", key.name, std::to_string(key.ttl_ms)});
 }
 
+bool is_built_by_one_write(const KeyOutcome& key) {
+  return key.type != "stream" && key.field_ttls_ms.empty();
+}
+
 // The plain write that gives an absent key `name` the contents of `key`.
 Command building(const KeyOutcome& key, std::string_view name) {
   std::vector<std::string_view> words{name_of_form(forms_of(key.type).writes[0]), name};
   words.insert(words.end(), key.items.begin(), key.items.end());
   return Command(Args(words));
+}
+
+// The plainest ways to the hash that a command leaves with deadlines on its fields.
+std::vector<StandIn> expiring_fields_plainly(const CommandEffect& effect) {
+  if (effect.keys.size() != 1 || effect.keys[0].field_ttls_ms.empty() || effect.spec->name == "HPEXPIRE" ||
+      !effect.has(CommandSpec::sets_deadline))
+    return {};
+  const KeyOutcome& hash = effect.keys[0];
+  StandIn deadlines;
+  for (const auto& [field, ttl_ms] : hash.field_ttls_ms)
+    deadlines.push_back({"HPEXPIRE", hash.name, std::to_string(ttl_ms), "FIELDS", "1", field});
+  StandIn with_values = deadlines;
+  with_values.insert(with_values.begin(), building(hash, hash.name));
+  return {deadlines, with_values};
+}
+
+// What two of these reads show of a stream's groups was wrong before the command ran. The workload's first
+// group is g1.
+std::vector<StandIn> reads_of_groups(const CommandEffect& effect) {
+  if (effect.keys.empty() || effect.keys[0].type_before != "stream") return {};
+  const std::string& key = effect.keys[0].name;
+  return {{{"XPENDING", key, "g1", "-", "+", "1000"}},
+          {{"XINFO", "STREAM", key, "FULL"}},
+          {{"XINFO", "GROUPS", key}}};
+}
+
+// A server may lose the types of RESP3 for all commands. The first swap leads to the plainest, and the second
+// clears that too.
+std::vector<Swap> with_typed_replies(const CommandEffect& effect, std::string_view key) {
+  if (!effect.in_resp3) return {};
+  const std::vector<StandIn> reads{{{"HGETALL", key}}, {{"SMEMBERS", key}}};
+  return {{.stand_ins = reads, .renames = true}, {.stand_ins = reads}};
 }
 
 std::vector<const KeyOutcome*> written_values(std::span<const CommandEffect> effects) {
@@ -204,8 +240,9 @@ std::vector<Swap> copying_writes(const CommandEffect& effect, std::string_view s
   const auto source = std::ranges::find_if(effect.keys, &KeyOutcome::is_source);
   if (source != effect.keys.end() && effect.spec->name != "COPY")
     swaps.push_back({{{{"COPY", source->name, spare_key}}}, 1, true});
-  const auto written = std::ranges::find_if(
-      effect.keys, [](const auto& key) { return key.touched && key.type != "none" && !key.has_more; });
+  const auto written = std::ranges::find_if(effect.keys, [](const auto& key) {
+    return key.touched && key.type != "none" && is_built_by_one_write(key);
+  });
   if (written != effect.keys.end() && effect.spec->name != "RENAME" && !is_plainest(effect.spec->name)) {
     const Command build = building(*written, spare_key);
     swaps.push_back({.stand_ins = {{build, {"RENAME", spare_key, written->name}},
@@ -356,7 +393,7 @@ std::optional<StandIn> rebuilding_writes(const CommandEffect& effect) {
   StandIn writes;
   for (const KeyOutcome& key : effect.keys) {
     if (!key.touched) continue;
-    if (key.has_more) return std::nullopt;
+    if (!is_built_by_one_write(key)) return std::nullopt;
     const std::string_view name = name_of_form(forms_of(key.type).writes[0]);
     const bool has_options = name == "SET" && effect.command.size() > 3;
     if (effect.spec->name == name && !has_options) return std::nullopt;
@@ -399,20 +436,33 @@ std::vector<Swap> swaps_for(const CommandEffect& effect, std::string_view spare_
     })});
   }
   if (effect.reply) swaps.push_back({with_like_replies(*effect.reply, spare_key)});
+  if (is_about_reply) {
+    swaps.push_back({reads_of_groups(effect)});
+    std::ranges::move(with_typed_replies(effect, spare_key), std::back_inserter(swaps));
+  }
   if (wrote(effect)) {
     const auto writes = [](const KeyOutcome& key) {
       return key.touched ? &forms_of(key.type).writes : nullptr;
     };
     swaps.push_back({.stand_ins = both_on_keys(effect, writes), .renames = true});
   }
+  swaps.push_back({expiring_fields_plainly(effect), 1, true});
   for (const Command& plainer : plainer_kin(effect.command)) swaps.push_back({{{plainer}}, 1, true});
   if (effect.has(CommandSpec::writes) && !is_about_reply)
     std::ranges::move(copying_writes(effect, spare_key), std::back_inserter(swaps));
   return swaps;
 }
 
+std::optional<Command> on_one_channel(const CommandEffect& effect, std::string_view channel) {
+  if (effect.has(CommandSpec::publishes)) return Command{"PUBLISH", channel, effect.command.args().back()};
+  if (!effect.has(CommandSpec::changes_subscriptions)) return std::nullopt;
+  return Command{effect.spec->name.ends_with("UNSUBSCRIBE") ? "UNSUBSCRIBE" : "SUBSCRIBE", channel};
+}
+
 bool is_plainest(std::string_view name) {
-  return name == "PEXPIRE" || name == "PTTL" || std::ranges::any_of(type_forms, [&](const TypeForms& forms) {
+  constexpr auto others = std::to_array<std::string_view>(
+      {"PEXPIRE", "PTTL", "HPTTL", "SUBSCRIBE", "PUBLISH", "PING", "XGROUP CREATE"});
+  return std::ranges::count(others, name) > 0 || std::ranges::any_of(type_forms, [&](const TypeForms& forms) {
            return name == name_of_form(forms.writes[0]) || name == name_of_form(forms.reads[0]);
          });
 }

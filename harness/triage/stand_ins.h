@@ -62,6 +62,9 @@ std::optional<StandIn> rebuilding_writes(const CommandEffect& effect);
 // Reads of all that the command wrote. `which` is 0 or 1, and the two share no command.
 StandIn observing_reads(const CommandEffect& effect, std::size_t which);
 
+// The plainest command of its role, if it publishes or changes subscriptions.
+std::optional<Command> on_one_channel(const CommandEffect& effect, std::string_view channel);
+
 // Whether cases use it to set a key up or to look at it.
 bool is_plainest(std::string_view name);
 

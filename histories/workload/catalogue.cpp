@@ -171,7 +171,7 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"XADD stream (IDMPAUTO consumer|IDMP consumer member) * member value"},
     {"XTRIM stream (MAXLEN [=|~] count|MINID [=|~] id|(MAXLEN ~ count|MINID ~ id) LIMIT count) "
      "[KEEPREF|DELREF|ACKED]"},
-    {"XDEL stream id [id]"},
+    {"XDEL stream id [id [id id id id id id id]]"},
     {"(XDELEX stream|XACKDEL stream group) [KEEPREF|DELREF|ACKED] IDS (one id|2 id id)"},
     {"XSETID stream lastid [ENTRIESADDED total] [MAXDELETEDID id]"},
     {"XCFGSET stream (IDMP-DURATION 1000|IDMP-MAXSIZE amount)"},
@@ -184,7 +184,8 @@ constexpr auto entries = std::to_array<CatalogueRow>({
      Form::common},
     {"XREADGROUP GROUP group consumer [COUNT count] CLAIM idle [NOACK] STREAMS stream unread",
      Form::free_reply},
-    {"XACK stream group id [id]", Form::common},
+    // Redis keeps the first 8 IDs of a command in another way than the rest.
+    {"XACK stream group id [id [id id id id id id id]]", Form::common},
     {"XNACK stream group (SILENT|FAIL|FATAL) IDS (one id|2 id id) [RETRYCOUNT total] [FORCE]"},
     {"XPENDING stream group"},
     {"XPENDING stream group [IDLE idle] from to count [consumer]", Form::free_reply},

@@ -18,14 +18,16 @@ constexpr auto all_bytes = [] {
   return bytes;
 }();
 
-// By Swarm::Alphabet. A long member makes Redis leave its compact encodings, and the last row's numbers each
-// need a wider integer than the one before.
+// It makes Redis leave its compact encodings.
+constexpr std::string_view long_member = "a-member-that-is-longer-than-the-64-bytes-of-any-compact-encoding";
+
+// By Swarm::Alphabet. The last row's numbers need integers of three widths.
 constexpr std::array<std::array<std::string_view, 4>, 5> alphabets = {{
     {"1", "2", "3", "0"},
     {"a", "b", "c", "1"},
-    {"", "\xff\r\n"sv, "a-member-that-is-longer-than-the-64-bytes-of-any-compact-encoding", "-0"},
+    {"", "\xff\r\n"sv, long_member, "-0"},
     {"a\0b"sv, {all_bytes.data(), all_bytes.size()}, "a\0c"sv, "a"},
-    {"32767", "-32769", "2147483648", "9223372036854775807"},
+    {"2147483648", "32767", "-32769", "9223372036854775807"},
 }};
 
 std::string_view small_number(std::uint32_t number) {
@@ -218,6 +220,11 @@ Commands CommandGenerator::populate(TypedKey key) {
   if (chance(75))
     commands.push_back({"XREADGROUP", "GROUP", "g1", "ann", "COUNT", "2", "STREAMS", name(key), ">"});
   if (!chance(80)) commands.push_back({"XGROUP", "CREATE", name(key), "g2", "1-0"});
+  // States that take several of the right commands to reach: an entry delivered twice, and one that is
+  // deleted while it is pending.
+  if (!chance(75)) commands.push_back({"XCLAIM", name(key), "g1", "bob", "0", "2-0"});
+  if (!chance(60))
+    commands.push_back({"XDEL", name(key), random_.one_of({"1-0"sv, "1-0"sv, "2-0"sv, "3-0"sv})});
   return commands;
 }
 
@@ -226,6 +233,18 @@ Commands CommandGenerator::populate_plainly(TypedKey key) {
   auto commands = populate(key);
   plainly_ = false;
   return commands;
+}
+
+Commands CommandGenerator::outgrow(TypedKey key) {
+  if (!swarm_.outgrown) return {};
+  if (key.type == Type::hash)
+    return {{"HSET", name(key), long_member, "1"}, {"HDEL", name(key), long_member}};
+  if (key.type == Type::sorted_set)
+    return {{"ZADD", name(key), "0", long_member}, {"ZREM", name(key), long_member}};
+  if (key.type != Type::set) return {};
+  // A set of integers has a third encoding, which any word ends.
+  const auto odd_one = random_.one_of({long_member, "pear"sv});
+  return {{"SADD", name(key), odd_one}, {"SREM", name(key), odd_one}};
 }
 
 // Ends the command with the first `count` members of the alphabet, as its fields.

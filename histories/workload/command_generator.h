@@ -61,6 +61,8 @@ class CommandGenerator {
   // The same for an absent key. A stream gets several entries, and mostly a group that has read some.
   Commands populate(TypedKey key);
   Commands populate_plainly(TypedKey key);
+  // In a round of outgrown collections, adds a member that no compact encoding takes, and removes it again.
+  Commands outgrow(TypedKey key);
   // Gives some fields of a hash a deadline.
   Command expire_fields(TypedKey key, std::string_view after_ms);
   // Replaces its value with one of another type.

@@ -51,7 +51,8 @@ const Placeholder* find_placeholder(std::string_view name) {
       {"digest", listed, {"65cd25028f98f158", "fb95a7322f5da314", "e6c632b61e964e1f"}},
       {"number",
        listed,
-       {"3.99", "-3.99", "-0.5", "0.1", "4294967296", "-2147483649", "1e15", "9007199254740993"}},
+       {"3.99", "-3.99", "-0.5", "0.1", "0.30000000000000004", "4294967296", "-2147483649", "1e15",
+        "9007199254740993"}},
       {"bigint", listed, {"2147483647", "-4294967298", "9007199254740992", "99999999999999", "-2"}},
       {"bytes", listed, {"a\0b"sv, "\0"sv, "\xff\r\n", "", "$-1\r\n"}},
       // CommandGenerator::populate() gives a stream the first four of these IDs, and the first group.

@@ -46,6 +46,19 @@ Commands fill_to(RoundBuilder& round, TypedKey key, std::uint32_t size) {
   return {Command(words)};
 }
 
+void send_watched_commands(RoundBuilder& round) {
+  auto& random = round.random();
+  auto& generator = round.generator();
+  for (auto turns = random.between(4, 8); turns > 0; --turns) {
+    const auto& form = round.form({.needs_key = true, .evenly = true});
+    const auto command = generator.generate(form);
+    const bool is_watched = form.has(Form::writes);
+    if (is_watched) round.send(watcher, {{"WATCH", generator.name(random.pick(generator.named_keys()))}});
+    round.send(other_client, wrap_at_random(round, form, command));
+    if (is_watched) round.send(watcher, transaction({}));
+  }
+}
+
 }  // namespace
 
 void commands_on_large_values(RoundBuilder& round) {
@@ -62,13 +75,17 @@ void commands_on_large_values(RoundBuilder& round) {
     round.pipeline(other_client, std::move(commands));
   }
   generator.set_extent(size);
-  for (auto turns = random.between(4, 8); turns > 0; --turns) {
-    const auto& form = round.form({.needs_key = true, .evenly = true});
-    const auto command = generator.generate(form);
-    const bool is_watched = form.has(Form::writes);
-    if (is_watched) round.send(watcher, {{"WATCH", generator.name(random.pick(generator.named_keys()))}});
-    round.send(other_client, wrap_at_random(round, form, command));
-    if (is_watched) round.send(watcher, transaction({}));
+  // A few commands use a value up, and a stream is slow to build, so it is restored from a copy.
+  const TypedKey stream{Type::stream, 0};
+  const TypedKey copy{Type::stream, 4};
+  const bool restores = (generator.types() & bit_of(Type::stream)) != 0 && round.may_use("COPY REPLACE");
+  if (restores) round.send(other_client, {{"COPY", generator.name(stream), generator.name(copy)}});
+  send_watched_commands(round);
+  for (int passes = restores ? 8 : 0; passes > 0; --passes) {
+    round.pipeline(other_client, {{"XPENDING", generator.name(stream), "g1"},
+                                  {"XINFO", "STREAM", generator.name(stream)},
+                                  {"COPY", generator.name(copy), generator.name(stream), "REPLACE"}});
+    send_watched_commands(round);
   }
 }
 

@@ -70,9 +70,28 @@ void keep_effects_of_empty_pipelines(Program& program) {
   }
 }
 
-std::uint32_t phase_count(const Program& program) {
-  const Phases phases = phases_of(program);
-  return phases.empty() ? 0 : phases.rbegin()->first + 1;
+// The command with each one alone of the fields, IDs or streams that it ends with.
+std::vector<Command> with_one_of_its_list(Args args) {
+  const auto marker = std::ranges::find_if(args, [](std::string_view arg) {
+    return is_word(arg, "FIELDS") || is_word(arg, "IDS") || is_word(arg, "STREAMS");
+  });
+  const Args list(marker, args.end());
+  if (list.size() < 4) return {};
+  std::vector<Command> commands;
+  const auto add = [&](const std::vector<std::string_view>& end) {
+    std::vector<std::string_view> words(args.begin(), marker + 1);
+    words.insert(words.end(), end.begin(), end.end());
+    commands.emplace_back(Args(words));
+  };
+  if (is_word(list[0], "STREAMS")) {
+    for (std::size_t count = list.size() / 2, i = 1; i <= count && i + count < list.size(); ++i)
+      add({list[i], list[i + count]});
+  } else if (is_word(args[0], "HSETEX")) {
+    for (std::size_t i = 2; i + 1 < list.size(); i += 2) add({"1", list[i], list[i + 1]});
+  } else {
+    for (const std::string_view each : list.subspan(2)) add({"1", each});
+  }
+  return commands;
 }
 
 // Leaves the connection as a run does between two rounds: closed if it is in a transaction, or has chosen a
@@ -134,6 +153,11 @@ CommandPositions joined(std::span<const CommandPositions> groups) {
   CommandPositions places;
   for (const auto& group : groups) places.insert(places.end(), group.begin(), group.end());
   return places;
+}
+
+std::uint32_t phase_count(const Program& program) {
+  const Phases phases = phases_of(program);
+  return phases.empty() ? 0 : phases.rbegin()->first + 1;
 }
 
 bool ends_inside_transaction(const std::vector<Pipeline>& pipelines) {
@@ -300,8 +324,13 @@ std::vector<std::vector<Command>> simpler_than(const Command& command) {
   if (spec == nullptr) return simpler;
   constexpr std::size_t ends_tried = 8;
   const auto name = to_upper(args[0]);
+  // A subscriber's last command may serve only to read its messages.
+  if (spec->has(CommandSpec::changes_subscriptions)) simpler.push_back({{"PING"}});
   // So that the case is the same in each run.
   if (const auto numbered = with_entry_id(command, "900-*")) simpler.push_back({*numbered});
+  if (!spec->has(CommandSpec::runs_script)) {
+    for (const Command& shorter : with_one_of_its_list(args)) simpler.push_back({shorter});
+  }
   // The end of a long command goes in ever smaller pieces.
   for (std::size_t dropped = std::bit_floor(args.size() / 2);
        dropped > 4 && !spec->has(CommandSpec::runs_script); dropped /= 2)

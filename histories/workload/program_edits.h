@@ -29,6 +29,7 @@ std::vector<CommandPositions> units_by_effect(const Program& program);
 
 CommandPositions joined(std::span<const CommandPositions> groups);
 
+std::uint32_t phase_count(const Program& program);
 bool ends_inside_transaction(const std::vector<Pipeline>& pipelines);
 
 Program tidy(Program program);

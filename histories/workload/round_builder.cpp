@@ -133,6 +133,7 @@ void RoundBuilder::reset_keys(std::uint32_t filled_percent, const Form* next) {
     extend(commands, generator_.populate(key));
     if (key.type == Type::hash && may_use("HPEXPIRE") && random_.percent(deadline_matters ? 60 : 25))
       commands.push_back(generator_.expire_fields(key, "2000000"));
+    extend(commands, generator_.outgrow(key));
     if (random_.percent(deadline_matters ? 55 : 10) && may_use("EXPIRE"))
       commands.push_back({"EXPIRE", generator_.name(key), "2000"});
   }

@@ -71,6 +71,12 @@ constexpr auto stock = std::to_array<StockScript>({
      "1 set member", reads, features::lua_resp3},
     {"redis.setresp(3) local s=redis.call('ZSCORE',KEYS[1],ARGV[1]) return {type(s),s}", "1 zset member",
      reads, features::lua_resp3},
+    {"redis.setresp(3) return {type(redis.call('GET',KEYS[1])),type(redis.call('MGET',KEYS[1])[1])}", "1 str",
+     reads, features::lua_resp3},
+    {"return "
+     "{{big_number=ARGV[1]},{verbatim_string={format='txt',string=ARGV[1]}},redis.call('TYPE',KEYS[1])}",
+     "1 key bigint", reads, features::lua_resp3},
+    {"return {{ok='TWO\\r\\nLINES'},{err='TWO \\r\\nlines'},redis.call('EXISTS',KEYS[1])}", "1 key", reads},
     {"redis.setresp(3) return "
      "{true,false,{double=1.5},{map={a=redis.call('EXISTS',KEYS[1])}},{set={b=true}}}",
      "1 key", reads, features::lua_resp3},

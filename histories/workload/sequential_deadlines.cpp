@@ -26,12 +26,13 @@ Commands write_field_with_deadline(RoundBuilder& round, TypedKey key, std::strin
   const auto roll = round.random().below(4);
   if (roll == 0 && round.may_use("HSETEX")) {
     commands.push_back({"HSETEX", name, "PX", delay, "FIELDS", "1", field, generator.value()});
-    return commands;
+  } else {
+    commands.push_back({"HSET", name, field, generator.value()});
+    commands.push_back(roll == 1 && round.may_use("HGETEX")
+                           ? Command{"HGETEX", name, "PX", delay, "FIELDS", "1", field}
+                           : Command{"HPEXPIRE", name, delay, "FIELDS", "1", field});
   }
-  commands.push_back({"HSET", name, field, generator.value()});
-  commands.push_back(roll == 1 && round.may_use("HGETEX")
-                         ? Command{"HGETEX", name, "PX", delay, "FIELDS", "1", field}
-                         : Command{"HPEXPIRE", name, delay, "FIELDS", "1", field});
+  extend(commands, generator.outgrow(key));
   return commands;
 }
 

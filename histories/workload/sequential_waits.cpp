@@ -191,17 +191,38 @@ void woken_pop(RoundBuilder& round) {
 }
 
 // One element for two waiters. If the older is passed over, its timeout proves that it had come first.
+// Readers of a stream that are in no group must both get it.
 void waiters_in_turn(RoundBuilder& round) {
   const auto type = type_to_wait_for(round);
   if (!type) return;
   round.generator().focus(bit_of(*type), 2);
   create_groups(round);
+  const bool in_group = round.random().percent(60);
   for (const std::uint32_t client : {other_client, other_client + 1}) {
-    round.pipeline(client, {blocking_pop(round, *type, 40)}).detached = true;
+    round.pipeline(client, {blocking_pop(round, *type, 40, in_group)}).detached = true;
     round.pause(client == other_client ? 12 : 2);
   }
   round.send(watcher, {round.generator().change({*type, 0})});
   for (const std::uint32_t client : {other_client, other_client + 1}) round.send(client, {control().ping});
+}
+
+// A waiting consumer must be told when its group is gone, and must go on waiting while it is not.
+void reader_loses_its_group(RoundBuilder& round) {
+  auto& generator = round.generator();
+  generator.focus(bit_of(Type::stream), 2);
+  create_groups(round);
+  const auto key = generator.name({Type::stream, 0});
+  const auto other = generator.name({Type::stream, 1});
+  round.pipeline(other_client, {blocking_pop(round, Type::stream, 40)}).detached = true;
+  round.pause(2);
+  const auto write = round.random().one_of<Command>({{"DEL", key},
+                                                     {"SET", key, "1"},
+                                                     {"XGROUP", "DESTROY", key, "g1"},
+                                                     {"XGROUP", "DELCONSUMER", key, "g1", "ann"},
+                                                     {"RENAME", key, other},
+                                                     {"RENAME", other, key}});
+  round.send(watcher, round.random().percent(25) ? transaction({write, {"TYPE", key}}) : Commands{write});
+  round.send(other_client, {control().ping});
 }
 
 // A client that leaves while it is blocked must take nothing that comes later.

@@ -159,15 +159,16 @@ Edits simplify_arguments(const Program& program) {
         {{0, edits.size()}, [=](Program edited) { return replace_argument(std::move(edited), from, to); }});
   };
   const auto keys = requirements_of(program).keys;
-  // So many keys are left only if their number matters.
-  constexpr std::size_t keys_max = 24;
-  for (std::size_t i = 1; i < keys.size() && keys.size() <= keys_max; ++i) replace(keys[i], keys[0]);
+  // More keys or values than this are left only if their number matters.
+  constexpr std::size_t distinct_max = 24;
+  for (std::size_t i = 1; i < keys.size() && keys.size() <= distinct_max; ++i) replace(keys[i], keys[0]);
 
   std::set<std::string> values;
   for (const CommandPosition place : joined(units_of(program))) {
     const Args args = command_at(program, place).args();
     for (std::size_t i = 2; i < args.size(); ++i) values.emplace(args[i]);
   }
+  if (values.size() > distinct_max) return edits;
   int unused = 1;
   while (values.contains(std::to_string(unused))) ++unused;
   for (const std::string& value : values) {

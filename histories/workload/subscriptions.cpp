@@ -53,7 +53,7 @@ class Channels {
  private:
   std::string name(bool is_pattern) {
     auto& random = round_.random();
-    return round_.generator().prefixed(is_pattern ? random.one_of({"c*", "?0", "c[01]", "c0"})
+    return round_.generator().prefixed(is_pattern ? random.one_of({"c*", "?0", "c[01]", "c0", "[C]?"})
                                                   : random.one_of({"c0", "c0", "c1"}));
   }
 

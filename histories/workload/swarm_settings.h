@@ -16,6 +16,7 @@ struct Swarm {
   std::uint32_t width = 0;     // How many more members there are, for wide collections.
   bool unique_values = false;  // Each write has its own value, which shows their order.
   bool equal_scores = false;
+  bool outgrown = false;            // Small collections are stored as large ones are.
   bool clock_ids = true;            // XADD's IDs come from the server's clock, and otherwise from a sequence.
   std::uint32_t resp3_percent = 0;  // Of its clients.
   Types types = all_types;          // Those that it draws from where any would do.

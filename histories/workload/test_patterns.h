@@ -31,6 +31,7 @@ void deadline_inside_atomic_step(RoundBuilder& round);
 void blocked_pop(RoundBuilder& round);
 void woken_pop(RoundBuilder& round);
 void waiters_in_turn(RoundBuilder& round);
+void reader_loses_its_group(RoundBuilder& round);
 void departed_waiter(RoundBuilder& round);
 void claim_by_idle_time(RoundBuilder& round);
 

@@ -39,7 +39,7 @@ enum class Needs : std::uint8_t {
   expiry,
   own_server,
   groups,
-  idle_time,
+  timed_groups,
   subscriptions
 };
 
@@ -72,10 +72,11 @@ constexpr auto patterns = std::to_array<PatternRow>({
     {deadline_against_watcher,     1, Needs::expiry,        { 18,   1,   0,   0,   0,  40,   0,   0,   0,   0}},
     {deadline_against_command,     1, Needs::expiry,        {  9,   0,   0,   0,   0,  45,   0,   0,   0,   0}},
     {deadline_inside_atomic_step,  1, Needs::expiry,        { 22,   0,   0,   0,   1,  15,   0,   0,   0,   0}},
-    {claim_by_idle_time,           1, Needs::idle_time,     {  3,   0,   0,   0,   0,   0,   0,   0,   2,   0}},
+    {claim_by_idle_time,           1, Needs::timed_groups,  {  3,   0,   0,   0,   0,   0,   0,   0,   2,   0}},
     {blocked_pop,                  1, Needs::time,          { 14,   0,   2,   0,   0,   0,   0,   0,   4,   0}},
     {woken_pop,                    1, Needs::time,          { 14,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
     {waiters_in_turn,              1, Needs::time,          {  3,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
+    {reader_loses_its_group,       1, Needs::timed_groups,  {  4,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
     {departed_waiter,              1, Needs::time,          {  3,   0,   0,   0,   0,   0,   0,   0,   1,   0}},
     {whole_database_command,       4, Needs::own_server,    { 16,   1,   0,   0,   0,   0,   0,   0,   0,   0}},
     {flushed_script_cache,         1, Needs::own_server,    {  5,   0,   0,   0,   1,   0,   0,   0,   0,   0}},
@@ -111,7 +112,7 @@ bool is_met(Needs need, const WorkloadOptions& options) {
       return options.timed && !capabilities.lacks.contains("PEXPIRE") &&
              !capabilities.lacks.contains(features::expiry);
     case Needs::groups:
-    case Needs::idle_time:
+    case Needs::timed_groups:
       return !capabilities.lacks.contains("XADD") && !capabilities.lacks.contains("XREADGROUP") &&
              (options.timed || need == Needs::groups);
     case Needs::subscriptions:

@@ -1,5 +1,6 @@
 // What redlin prints for others to run must fail on the faulty server, and pass on Redis.
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <future>
 #include <regex>
@@ -52,10 +53,39 @@ class ServedEngine {
   std::string url_;
 };
 
-// A served engine shows the one that is left out only if its thread loses the processor inside an EXEC.
+// One for each thing that a reproducer must do, or all with REDLIN_EXPORT_ALL_BUGS=1.
 std::vector<std::string> served_bugs() {
+  if (std::getenv("REDLIN_EXPORT_ALL_BUGS") == nullptr) {  // NOLINT(concurrency-mt-unsafe)
+    return {"abort-reply-shape",
+            "applied-twice",
+            "blocked-client-not-woken",
+            "blocked-client-outlives-connection",
+            "blocked-client-served-early",
+            "claim-ignores-idle-time",
+            "conversion-loses-element",
+            "expired-field-served",
+            "half-applied-exec",
+            "message-escapes-transaction",
+            "multi-state-wrong",
+            "newest-waiter-first",
+            "pipeline-reordered",
+            "resp2-inside-exec",
+            "script-string-cut",
+            "shared-connection",
+            "stale-read",
+            "torn-command",
+            "torn-exec",
+            "watch-aborts-on-stale-key",
+            "watch-check-races-exec",
+            "watch-misses-expiry",
+            "watch-misses-flush",
+            "watch-misses-xadd",
+            "woken-reader-forgets-count",
+            "wrong-database"};
+  }
   std::vector<std::string> names;
   for (const auto& bug : impl::planted_bugs()) {
+    // A served engine shows this one only if its thread loses the processor inside an EXEC.
     if (bug.name != "expiry-inside-transaction") names.emplace_back(bug.name);
   }
   return names;
@@ -115,14 +145,28 @@ std::multiset<std::string> replies_to(const std::string& steps, const std::strin
 }
 
 TEST(Export, EachSetOfStepsTellsItsBugFromRedis) {
-  std::vector<std::string> without_steps;
+  const std::set<std::string> without_steps = {"abort-reply-shape",
+                                               "applied-twice",
+                                               "blocked-client-outlives-connection",
+                                               "entry-delivered-twice",
+                                               "message-delivered-twice",
+                                               "message-escapes-transaction",
+                                               "pipeline-reordered",
+                                               "publish-counts-departed",
+                                               "reply-misrouted",
+                                               "subscription-escapes-transaction",
+                                               "torn-command",
+                                               "torn-exec",
+                                               "torn-msetex",
+                                               "torn-script",
+                                               "watch-check-races-exec"};
   std::vector<std::future<void>> running;  // Side by side, as they mostly sleep.
   for (const std::string& bug : served_bugs()) {
     const Shell shell;
     const Ended exported = shell("redlin export --as redis-cli " + planted_file(bug));
+    EXPECT_EQ(exported.code != 0, without_steps.contains(bug)) << bug << ": " << exported.output;
     if (exported.code != 0) {
       EXPECT_ENDED(exported, 2, "use --as python");
-      without_steps.push_back(bug);
       continue;
     }
     EXPECT_EQ(checked_anomaly(shell, planted_file(bug)).steps, exported.output);
@@ -140,10 +184,6 @@ TEST(Export, EachSetOfStepsTellsItsBugFromRedis) {
       EXPECT_EQ(redis.call({"INFO", "keyspace"}), Reply(Bulk{"# Keyspace\r\n"})) << steps;
     }));
   }
-  EXPECT_THAT(without_steps,
-              testing::UnorderedElementsAre("abort-reply-shape", "applied-twice", "pipeline-reordered",
-                                            "reply-misrouted", "torn-command", "torn-exec", "torn-script",
-                                            "watch-check-races-exec"));
 }
 
 TEST(Export, KeepsAnyBytesAsData) {

@@ -1,5 +1,6 @@
 // One entry for each cause, which names only the commands to blame, and allow files that are made of those.
 #include <set>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -55,6 +56,37 @@ TEST(Cause, OfAWatchFaultThatAnyWriteShowsIsNoCommand) {
   const Report report = run_rounds(target, rounds_of(target, programs), going_on(out, 4));
   ASSERT_THAT(identities_of(report.anomalies), ElementsAre("watch-misses-write"));
   EXPECT_THAT(report.anomalies[0].also_through, ElementsAre("HSET", "INCR", "SET", "ZADD"));
+}
+
+TEST(Cause, LeavesOutWhatOnlySetsUpOrLooksAtGroupsFieldsAndProtocols) {
+  const std::vector<Command> pending = {{"XADD", "key:x", "1", "f", "v"},
+                                        {"XGROUP", "CREATE", "key:x", "g1", "0"},
+                                        {"XREADGROUP", "GROUP", "g1", "ann", "STREAMS", "key:x", ">"}};
+  const auto after_pending = [&](std::vector<Command> commands) {
+    commands.insert(commands.begin(), pending.begin(), pending.end());
+    return commands;
+  };
+  const Command set{"HSET", "key:h", "f", "1"};
+  const std::vector<std::tuple<std::string, std::vector<Command>, std::string>> cases = {
+      {"trim-loses-pending",
+       after_pending({{"XTRIM", "key:x", "MAXLEN", "0"}, {"XACK", "key:x", "g1", "1"}}), "wrong-reply XTRIM"},
+      {"claim-ignores-idle-time", after_pending({{"XCLAIM", "key:x", "g1", "bob", "1000000", "1"}}),
+       "wrong-reply XCLAIM"},
+      {"resp2-inside-exec",
+       {{"HELLO", "3"}, {"ZADD", "key:z", "1", "m"}, {"MULTI"}, {"ZSCORE", "key:z", "m"}, {"EXEC"}},
+       "wrong-reply HELLO"},
+      {"field-deadline-survives-write",
+       {set, {"HPEXPIRE", "key:h", "900000", "FIELDS", "2", "f", "g"}, set, {"HPTTL", "key:h", "FIELDS", "1", "f"}},
+       "wrong-reply HPEXPIRE, HSET"},
+      {"watch-misses-field-deadline",
+       {set, {"WATCH", "key:h"}, {"HGETEX", "key:h", "EX", "900", "FIELDS", "1", "f"}, {"MULTI"}, {"EXEC"}},
+       "watch-misses-write HPEXPIRE"}};
+  for (const auto& [bug, commands, identity] : cases) {
+    FaultyTarget target({.bug = bug});
+    const TempDir out;
+    const Report report = run_rounds(target, rounds_of(target, {in_turn(commands)}), going_on(out, 1));
+    EXPECT_THAT(identities_of(report.anomalies), ElementsAre(identity)) << bug;
+  }
 }
 
 TEST(Cause, EachCrashAndHangIsAnEntryWithAFewCommandsOfOneClient) {

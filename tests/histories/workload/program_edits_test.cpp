@@ -1,6 +1,6 @@
 #include "histories/workload/program_edits.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace redlin::shrinking {
 namespace {
@@ -28,6 +28,14 @@ TEST(ProgramEdits, ReplacementsGoByThePositionsOfTheOriginal) {
 TEST(ProgramEdits, EndingAtACommandDropsWhatTakesEffectLater) {
   EXPECT_EQ(ending_with(interleaved, {1, 0, 0}, {{"TTL", "a"}}),
             (Program{.clients = {{}, {sent(1, {{"SET", "a", "1"}}), sent(4, {{"TTL", "a"}})}}}));
+}
+
+TEST(ProgramEdits, ACountedListShrinksToEachOfItsItems) {
+  for (const auto& [command, shorter] : std::vector<std::pair<Command, Command>>{
+           {{"HTTL", "h", "FIELDS", "3", "a", "b", "c"}, {"HTTL", "h", "FIELDS", "1", "b"}},
+           {{"HSETEX", "h", "FIELDS", "2", "a", "1", "b", "2"}, {"HSETEX", "h", "FIELDS", "1", "b", "2"}},
+           {{"XREAD", "STREAMS", "x", "y", "0", "$"}, {"XREAD", "STREAMS", "y", "$"}}})
+    EXPECT_THAT(simpler_than(command), testing::Contains(std::vector{shorter})) << command[0];
 }
 
 TEST(ProgramEdits, MergedClientsKeepTheOrderOfPhases) {
