@@ -5,7 +5,7 @@
 
 namespace redlin::scenario {
 
-ClientStateTree::ClientStateTree(Interpreter& interpreter) : interpreter_(interpreter) {
+ClientStateTree::ClientStateTree(Driver& driver) : driver_(driver) {
   nodes_.push_back({.ending = TaskEnd{.kind = TaskEnd::Kind::died}});
 }
 
@@ -34,7 +34,7 @@ ReplyId ClientStateTree::id_of(const Reply& reply) {
 NodeId ClientStateTree::grow(Node node) {
   std::vector<const Node*> way;  // The first request's reply is last.
   for (const Node* each = &node; each->requests_made > 0; each = &nodes_[each->parent]) way.push_back(each);
-  auto ending = interpreter_.run_task(node.task, [&](const TaskRequest& request) -> std::optional<Reply> {
+  auto ending = driver_.run_task(node.task, [&](const TaskRequest& request) -> std::optional<Reply> {
     if (way.empty()) {
       node.request = request;
       return std::nullopt;
@@ -42,7 +42,7 @@ NodeId ClientStateTree::grow(Node node) {
     const Node& step = *way.back();
     way.pop_back();
     if (request.command != nodes_[step.parent].request.command) {
-      throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
+      throw InputError(driver_.name(), static_cast<std::uint64_t>(request.line),
                        "this command differs between runs with the same replies; does a loop go over keys "
                        "that are tables?");
     }
@@ -57,6 +57,7 @@ NodeId ClientStateTree::grow(Node node) {
   }
   if (ending.kind == TaskEnd::Kind::abandoned) {
     std::string bytes;
+    for (const Command& earlier : node.request.handshake) append_request(bytes, earlier.args());
     append_request(bytes, node.request.command.args());
     node.command_id = command_ids_.try_emplace(std::move(bytes), command_ids_.size()).first->second;
   } else {

@@ -1,6 +1,6 @@
-// The states of the clients' Lua code, as a tree that grows on demand.
+// The states of the clients' code, as a tree that grows on demand.
 //
-// A Lua state cannot be copied, but it follows from the replies that it has seen. So a task's state is a
+// A Lua state or a process cannot be copied, but it follows from the replies that it has seen. So a task's state is a
 // node, each reply is an edge, and a new node is found by running the task again from its start.
 #pragma once
 
@@ -14,7 +14,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "explore/interpreter.h"
+#include "explore/driver.h"
 
 namespace redlin::scenario {
 
@@ -31,12 +31,12 @@ struct Node {
   ReplyId reply = 0;  // To the parent's request.
 };
 
-// Borrows the interpreter, and throws what it throws.
+// Borrows the driver, and throws what it throws.
 class ClientStateTree {
  public:
   static constexpr NodeId dead = 0;
 
-  explicit ClientStateTree(Interpreter& interpreter);
+  explicit ClientStateTree(Driver& driver);
 
   NodeId start(std::uint32_t task);
   NodeId after(NodeId node, ReplyId reply);
@@ -50,7 +50,7 @@ class ClientStateTree {
  private:
   NodeId grow(Node node);
 
-  Interpreter& interpreter_;
+  Driver& driver_;
   std::deque<Node> nodes_;
   std::deque<Reply> replies_;
   std::map<std::uint32_t, NodeId> starts_;

@@ -14,10 +14,6 @@
 namespace redlin::scenario {
 namespace {
 
-// Once a client is known to pass the bound on commands, no proof is possible. A failure is sought for this
-// long.
-constexpr std::chrono::seconds time_without_proof{3};
-
 std::uint64_t peak_memory_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -82,6 +78,7 @@ class Explorer {
       is_complete = !out_of_budget_ && !result_.failure;
     } catch (const model::Unjudgeable& unjudgeable) {
       result_.incompleteness.insert(unjudgeable.reason);
+      result_.is_abandoned = true;
     } catch (const ScriptLimitReached& limit) {
       // If the budget ran out, the function that happened to be running is not to blame.
       if (!out_of_budget_) result_.incompleteness.insert(limit.what());
@@ -100,29 +97,45 @@ class Explorer {
     StateTable table(start);
     if (fails(start, table)) return;
     // Random paths find an endless loop early. Breadth first, it would be met only after all shallower
-    // states.
-    constexpr std::uint64_t probes = 50;
+    // states. The search by switches goes deep at once.
+    const std::uint64_t probes = system_.bounds().fewest_switches ? 0 : 50;
     for (std::uint64_t seed = 0; seed < probes && !system_.met_endless_task() && may_go_on(); ++seed)
       random_path(system_, start, seed);
 
     const auto wait_rules = system_.wait_rules();
     std::vector<Edge> edges;
+    std::vector<std::pair<ScenarioState, std::uint32_t>> deferred;  // Each with its parent.
     for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
       if (number == level_end) {
         level_end = table.size();
         ++result_.progress.depth;
       }
       if (!may_go_on(table.growth_bytes())) return;
-      system_.find_edges(ScenarioState(table.words(number)), edges);
+      const ScenarioState state(table.words(number));
+      system_.find_edges(state, edges);
       result_.progress.moves += edges.size();
       for (const Edge& edge : edges) {
-        if (table.add(edge.state, number) && fails(edge.state, table)) return;
+        if (is_deferred(state, edge.move)) {
+          deferred.emplace_back(edge.state, number);
+        } else if (table.add(edge.state, number) && fails(edge.state, table)) {
+          return;
+        }
+      }
+      if (number + 1 == table.size()) {
+        for (const auto& [later, parent] : std::exchange(deferred, {})) {
+          if (table.add(later, parent) && fails(later, table)) return;
+        }
       }
       if (system_.wait_rules() != wait_rules) {  // Earlier states lack some wait edges.
         result_ = {};
         return search();
       }
     }
+  }
+
+  // A move that costs a switch or a fault waits until all states that cost less have been found.
+  [[nodiscard]] bool is_deferred(const ScenarioState& from, const ScenarioMove& move) const {
+    return system_.bounds().fewest_switches && (move.kind != ScenarioMove::Kind::send || move.task != from.last_task());
   }
 
   // Judges the newest state of the table, and records the path to it if it fails.
@@ -155,7 +168,7 @@ class Explorer {
     const auto now = Clock::now();
     if (now < next_check_) return true;
     next_check_ = now + std::chrono::milliseconds(20);
-    if (system_.met_endless_task() && now - started_ > time_without_proof)
+    if (system_.met_endless_task() && now - started_ > budget_.time_without_proof)
       return stop("");  // The transition system gives the reason.
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {

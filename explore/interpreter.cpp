@@ -436,6 +436,9 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
   return found->second;
 }
 
-bool Interpreter::used_random() const { return state_->used_random; }
+std::set<std::string> Interpreter::incompleteness() const {
+  if (!state_->used_random) return {};
+  return {"math.random gave only one sequence of numbers; use redlin.client() for unique values"};
+}
 
 }  // namespace redlin::scenario

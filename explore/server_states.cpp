@@ -85,12 +85,18 @@ std::string incompleteness_of(const TaskRequest& request, const std::string& rea
   const CommandSpec* spec = find_command(request.command.args());
   if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
   return fmt::format(
-      "the {} at line {} may answer in too many orders to try them all; keep it to 6 items, or ask for each "
+      "the {} {} may answer in too many orders to try them all; keep it to 6 items, or ask for each "
       "by name",
-      spec->name, request.line);
+      spec->name, request.place());
 }
 
 }  // namespace
+
+std::optional<Reply> execute(model::Server& server, std::uint32_t connection, const TaskRequest& request,
+                             model::Choices& choices) {
+  for (const Command& earlier : request.handshake) server.execute(connection, earlier);
+  return server.execute(connection, request.command, choices);
+}
 
 ServerId ServerStates::id_of(model::Server server) {
   const auto key = hash(server);
@@ -136,12 +142,13 @@ const std::vector<ServerTransition>& ServerStates::after_command(ServerId id, st
   auto& known = effects(id, Cause::command, client, sender.command_id);
   if (!known.empty()) return known;
   std::vector<ServerTransition> found;
-  model::Choices choices;
+  model::Choices choices = new_choices();
   do {
     auto server = (*this)[id];
-    const auto reply = server.execute(client, sender.request.command, choices);
+    const auto reply = execute(server, client, sender.request, choices);
     auto& effect = found.emplace_back(effect_of(std::move(server)));
     if (reply) effect.reply = client_states_.id_of(*reply);
+    effect.outcome = found.size() - 1;
     effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
     if (next_timer_ms(id))
       effect.reordering_waits_ms = reordering_waits_ms((*this)[id], (*this)[effect.server], idle_limits_ms_);

@@ -21,6 +21,13 @@ using ServerId = std::uint32_t;
 
 inline constexpr std::int64_t ns_per_ms = 1'000'000;
 
+// On the model, the Nth connection of a client has the client's number plus N times this.
+inline constexpr std::uint32_t connection_stride = 2 * tasks_max;
+
+// Runs a request, after its handshake. No reply means that the connection is blocked.
+std::optional<Reply> execute(model::Server& server, std::uint32_t connection, const TaskRequest& request,
+                             model::Choices& choices);
+
 // One possible outcome of a command, a wait or a disconnect.
 struct ServerTransition {
   struct Delivery {
@@ -34,12 +41,16 @@ struct ServerTransition {
   // starts ends later than some timer that is already running.
   std::vector<std::int64_t> reordering_waits_ms;
   bool changes_keys = false;
+  std::uint32_t outcome = 0;  // Its place among those of the same command.
 };
 
 // References stay valid. Throws model::Unjudgeable.
 class ServerStates {
  public:
-  explicit ServerStates(ClientStateTree& client_states) : client_states_(client_states) {}
+  // `every_order` is as in Bounds.
+  ServerStates(ClientStateTree& client_states, bool every_order) : client_states_(client_states), every_order_(every_order) {}
+
+  [[nodiscard]] model::Choices new_choices() const { return every_order_ ? model::Choices() : model::Choices::with_two_orders(); }
 
   ServerId id_of(model::Server server);
   const model::Server& operator[](ServerId id) const { return entries_[id].server; }
@@ -76,6 +87,7 @@ class ServerStates {
   void set_next_timer(Entry& entry) const;
 
   ClientStateTree& client_states_;
+  bool every_order_;
   std::deque<Entry> entries_;
   std::unordered_multimap<std::uint64_t, ServerId> ids_by_hash_;
   std::deque<std::vector<ServerTransition>> effect_lists_;

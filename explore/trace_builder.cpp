@@ -22,7 +22,7 @@ class TraceBuilder : ScenarioTrace {
       answer(send(client_named(field_of(observer)), command), reply);
     };
     ScenarioState state = system.start(listener);
-    for (const Task& task : system.interpreter().tasks()) connection_of(task.client);
+    for (const Task& task : system.driver().tasks()) connection_of(task.client);
     for (const Edge& edge : path) {
       add(state, edge.move);
       state = edge.state;
@@ -107,7 +107,7 @@ class TraceBuilder : ScenarioTrace {
   }
 
   void add(const ScenarioState& before, const ScenarioMove& move) {
-    const Task& task = system_.interpreter().tasks()[move.task];
+    const Task& task = system_.driver().tasks()[move.task];
     const Node& node = system_.client_states()[before.node(move.task)];
     auto& last = connections_[task.client].last_operation;
     if (move.kind == ScenarioMove::Kind::wait) {

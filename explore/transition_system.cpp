@@ -10,12 +10,22 @@
 
 namespace redlin::scenario {
 
-TransitionSystem::TransitionSystem(ScenarioFile source, const Bounds& bounds)
-    : bounds_(bounds), interpreter_(std::move(source)) {}
+TransitionSystem::TransitionSystem(std::unique_ptr<Driver> driver, const Bounds& bounds)
+    : bounds_(bounds), driver_(std::move(driver)) {}
+
+std::uint32_t TransitionSystem::connection_of(std::uint32_t client, const TaskRequest& request) {
+  connections_max_ = std::max(connections_max_, request.connection + 1);
+  return client + (request.connection * connection_stride);
+}
+
+void TransitionSystem::disconnect_all(ScenarioState& state, std::uint32_t client) {
+  for (std::uint32_t connection = 0; connection < connections_max_; ++connection)
+    state.server() = servers_.after_disconnect(state.server(), client + (connection * connection_stride));
+}
 
 ScenarioState TransitionSystem::start(const Listener& listener) {
   model::Server server(*bounds_.dialect);
-  model::Choices choices;
+  model::Choices choices = servers_.new_choices();
   observe(Observer::setup, server, choices, listener);
   if (choices.next() || !choices.sampled().empty())
     incompleteness_.insert("setup can go several ways, and one was tried");
@@ -30,15 +40,15 @@ void TransitionSystem::note_reads(const TaskRequest& request) {
   const auto& [ttl_step_ms, date, arbitrary_reply] = request.reads;
   if (!date.empty()) {
     untested_.insert(
-        fmt::format("the {} at line {} depends on the date, and clients stall only until keys expire and "
+        fmt::format("the {} {} depends on the date, and clients stall only until keys expire and "
                     "waits end; let a key's TTL measure the time, as with SET ... PX",
-                    date, request.line));
+                    date, request.place()));
   }
   if (!arbitrary_reply.empty()) {
     incompleteness_.insert(
-        fmt::format("the {} at line {} was tried with one of the many replies that a server may give; read "
+        fmt::format("the {} {} was tried with one of the many replies that a server may give; read "
                     "keys by name, and use redlin.client() for an ID",
-                    arbitrary_reply, request.line));
+                    arbitrary_reply, request.place()));
   }
 }
 
@@ -56,15 +66,16 @@ std::optional<AssertionFailure> TransitionSystem::observe(Observer observer, mod
     note_reads(request);
     if (observer != Observer::setup)
       observed_ttl_step_ms_ = std::min(observed_ttl_step_ms_, request.reads.ttl_step_ms.value_or(INT64_MAX));
-    auto reply = server.execute(observer_client, request.command, choices);
+    auto reply = execute(server, connection_of(observer_client, request), request, choices);
     if (!reply)
-      throw InputError(interpreter_.source().path(), static_cast<std::uint64_t>(request.line),
+      throw InputError(driver_->name(), static_cast<std::uint64_t>(request.line),
                        "only a client can wait in a blocking pop");
     if (listener) listener(observer, request.command, *reply, server.now_ns());
     return reply;
   };
-  auto assertion_failure = interpreter_.observe(observer, respond, endings);
-  server.disconnect(observer_client);
+  auto assertion_failure = driver_->observe(observer, respond, endings);
+  for (std::uint32_t connection = 0; connection < connections_max_; ++connection)
+    server.disconnect(observer_client + (connection * connection_stride));
   servers_.learn_idle_limits(choices);
   return assertion_failure;
 }
@@ -73,7 +84,7 @@ std::optional<AssertionFailure> TransitionSystem::observe_all_choices(Observer o
                                                                       const Listener& listener,
                                                                       std::span<const TaskEnd> endings) {
   constexpr std::size_t ways_max = 1000;
-  model::Choices choices;
+  model::Choices choices = servers_.new_choices();
   const auto follow_path = [&](const Listener& each_listener) {
     auto server = servers_[id];
     return observe(observer, server, choices, each_listener, endings);
@@ -104,12 +115,12 @@ std::optional<AssertionFailure> TransitionSystem::judge(const ScenarioState& sta
     if (ending && ending->kind == TaskEnd::Kind::failed) return ending->assertion_failure;
   }
   invariant_holds_.resize(servers_.size());
-  if (interpreter_.has(Observer::invariant) && !invariant_holds_[state.server()]) {
+  if (driver_->has(Observer::invariant) && !invariant_holds_[state.server()]) {
     if (auto assertion_failure = observe_all_choices(Observer::invariant, state.server(), listener))
       return assertion_failure;
     invariant_holds_[state.server()] = true;
   }
-  if (!interpreter_.has(Observer::check) || !is_final(state)) return std::nullopt;
+  if (!driver_->has(Observer::check) || !is_final(state)) return std::nullopt;
   std::vector<TaskEnd> endings;
   for (std::size_t task = 0; task < tasks_.size(); ++task)
     endings.push_back(client_states_[state.node(task)].ending.value());
@@ -122,13 +133,16 @@ void TransitionSystem::arrive(ScenarioState& state, std::uint32_t task, NodeId n
   state.sleep_left_ms(task) = 0;
   if (!next.ending && is_at_bound(next)) {
     met_endless_task_ = true;
-    incompleteness_.insert(fmt::format(
-        "a client was still going after {} commands and sleeps; bound its loop, or raise --commands",
-        bounds_.requests_max));
+    incompleteness_.insert(
+        next.request.is_polling
+            ? fmt::format("client {} keeps asking {} while the others stall; bound its loop, or give --commands",
+                          tasks_[task].client + 1, to_upper(next.request.command[0]))
+            : fmt::format("a client was still going after {} commands and sleeps; bound its loop, or raise --commands",
+                          bounds_.requests_max));
   } else if (!next.ending) {
     state.sleep_left_ms(task) = static_cast<std::uint32_t>(next.request.sleep_ms);
   } else if (!tasks_[task].shares_connection) {
-    state.server() = servers_.after_disconnect(state.server(), tasks_[task].client);
+    disconnect_all(state, tasks_[task].client);
   }
 }
 
@@ -140,7 +154,7 @@ void TransitionSystem::apply(ScenarioState& state, const ServerTransition& effec
 void TransitionSystem::deliver(ScenarioState& state, const ServerTransition& effect) {
   for (const auto [client, reply] : effect.deliveries) {
     for (std::uint32_t task = 0; task < tasks_.size(); ++task) {
-      if (tasks_[task].client != client || state.sleep_left_ms(task) != ScenarioState::blocked) continue;
+      if (tasks_[task].client != client % connection_stride || state.sleep_left_ms(task) != ScenarioState::blocked) continue;
       arrive(state, task, client_states_.after(state.node(task), reply));
     }
   }
@@ -164,8 +178,8 @@ void TransitionSystem::find_edges(const ScenarioState& state, std::vector<Edge>&
   if (std::ranges::any_of(edges, goes_on) || met_endless_task_) return;
   for (std::uint32_t task = 0; task < tasks_.size(); ++task) {
     if (state.sleep_left_ms(task) != ScenarioState::blocked) continue;
-    incompleteness_.insert(fmt::format("the blocking pop at line {} may wait for ever; give it a timeout",
-                                       client_states_[state.node(task)].request.line));
+    incompleteness_.insert(fmt::format("the blocking pop {} may wait for ever; give it a timeout",
+                                       client_states_[state.node(task)].request.place()));
   }
 }
 
@@ -183,12 +197,13 @@ void TransitionSystem::add_task_edges(const ScenarioState& state, std::uint32_t 
   std::span<const ServerTransition> effects;
   const bool waits = state.sleep_left_ms(task) != 0 ||
                      (tasks_[task].shares_connection && is_blocked(state, tasks_[task].client));
-  if (!waits) effects = servers_.after_command(state.server(), tasks_[task].client, node);
+  if (!waits) effects = servers_.after_command(state.server(), connection_of(tasks_[task].client, node.request), node);
   note_reads(node.request);
   for (const ServerTransition& effect : effects) {
     a_client_wrote_ |= effect.changes_keys;
     ScenarioState& next = edges.emplace_back(Edge{{.task = task, .effect = &effect}, state}).state;
     next.sleep_left_ms(task) = ScenarioState::blocked;
+    if (bounds_.fewest_switches) next.last_task() = task;
     apply(next, effect);
     if (effect.reply) arrive(next, task, client_states_.after(state.node(task), *effect.reply));
     const Node& then = client_states_[next.node(task)];
@@ -207,7 +222,8 @@ void TransitionSystem::add_crash_edges(const ScenarioState& state, std::uint32_t
     ++next.crashes();
     next.queueing_task() = ScenarioState::nobody;
     if (effect != nullptr) apply(next, *effect);
-    next.server() = servers_.after_disconnect(next.server(), client);
+    if (bounds_.fewest_switches) next.last_task() = task;
+    next.server() = servers_.after_disconnect(next.server(), connection_of(client, client_states_[state.node(task)].request));
     return next;
   };
   if (client_states_[state.node(task)].requests_made > 0) {
@@ -289,11 +305,11 @@ void TransitionSystem::add_wait_edges(const ScenarioState& state, std::vector<Ed
 std::set<std::string> TransitionSystem::untested(bool is_complete) const {
   auto all = untested_;
   // A lone client that reads what setup wrote is a valid test without any write.
-  const bool has_nothing_to_race = tasks_.size() == 1 && interpreter_.has(Observer::setup);
+  const bool has_nothing_to_race = tasks_.size() == 1 && driver_->has(Observer::setup);
   if (is_complete && !a_client_wrote_ && !has_nothing_to_race) {
     all.insert(
         "no client ever changes a key, so no race was tested; check the conditions before each write, and "
-        "note that a null reply is `false`, not `nil`");
+        "in Lua note that a null reply is `false`, not `nil`");
   }
   return all;
 }
@@ -301,8 +317,7 @@ std::set<std::string> TransitionSystem::untested(bool is_complete) const {
 std::set<std::string> TransitionSystem::incompleteness() const {
   auto all = incompleteness_;
   all.insert(servers_.incompleteness().begin(), servers_.incompleteness().end());
-  if (interpreter_.used_random())
-    all.insert("math.random gave only one sequence of numbers; use redlin.client() for unique values");
+  all.merge(driver_->incompleteness());
   return all;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +27,10 @@ struct Bounds {
   // A partial-order reduction: nothing else moves between MULTI, the commands that it queues, and the command
   // after them. They touch only their own connection, so no other client or invariant can tell.
   bool fuse_queueing = true;
+  bool every_order = true;  // Of an unordered reply. Otherwise one order and its reverse.
+  // States also differ by the task that went last, and a failure is found by the fewest switches and faults,
+  // not by the fewest steps.
+  bool fewest_switches = false;
 };
 
 struct ScenarioMove {
@@ -48,13 +53,14 @@ class ScenarioState {
   static constexpr std::uint32_t nobody = UINT32_MAX;
   static constexpr std::uint32_t blocked = UINT32_MAX;
 
-  explicit ScenarioState(std::size_t tasks) : words_(task_words + (2 * tasks)) { queueing_task() = nobody; }
+  explicit ScenarioState(std::size_t tasks) : words_(task_words + (2 * tasks)) { queueing_task() = last_task() = nobody; }
   explicit ScenarioState(std::span<const std::uint32_t> words) : words_(words.begin(), words.end()) {}
   [[nodiscard]] std::span<const std::uint32_t> words() const { return {words_.data(), words_.size()}; }
 
   ServerId& server() { return words_[0]; }
   std::uint32_t& crashes() { return words_[1]; }
   std::uint32_t& queueing_task() { return words_[2]; }  // See Bounds::fuse_queueing.
+  std::uint32_t& last_task() { return words_[3]; }  // See Bounds::fewest_switches.
   NodeId& node(std::size_t task) { return words_[task_words + (2 * task)]; }
   // Or `blocked`.
   std::uint32_t& sleep_left_ms(std::size_t task) { return words_[task_words + (2 * task) + 1]; }
@@ -62,13 +68,14 @@ class ScenarioState {
   [[nodiscard]] ServerId server() const { return words_[0]; }
   [[nodiscard]] std::uint32_t crashes() const { return words_[1]; }
   [[nodiscard]] std::uint32_t queueing_task() const { return words_[2]; }
+  [[nodiscard]] std::uint32_t last_task() const { return words_[3]; }
   [[nodiscard]] NodeId node(std::size_t task) const { return words_[task_words + (2 * task)]; }
   [[nodiscard]] std::uint32_t sleep_left_ms(std::size_t task) const {
     return words_[task_words + (2 * task) + 1];
   }
 
  private:
-  static constexpr std::size_t task_words = 3;
+  static constexpr std::size_t task_words = 4;
   boost::container::small_vector<std::uint32_t, task_words + 16> words_;
 };
 
@@ -80,10 +87,12 @@ struct Edge {
 // Called with each command of setup, the invariant or the check, with its reply and the time.
 using Listener = std::function<void(Observer, const Command&, const Reply&, std::int64_t now_ns)>;
 
-// Its functions throw what an Interpreter throws, and model::Unjudgeable. Not thread-safe.
+// Its functions throw what a Driver throws, and model::Unjudgeable. Not thread-safe.
 class TransitionSystem {
  public:
-  TransitionSystem(ScenarioFile source, const Bounds& bounds);
+  TransitionSystem(std::unique_ptr<Driver> driver, const Bounds& bounds);
+  TransitionSystem(ScenarioFile source, const Bounds& bounds)
+      : TransitionSystem(std::make_unique<Interpreter>(std::move(source)), bounds) {}
 
   // Observers have no bound on their commands, so this is asked before each one. False stops them with
   // ScriptLimitReached. It may be empty.
@@ -100,7 +109,7 @@ class TransitionSystem {
   std::optional<AssertionFailure> judge(const ScenarioState& state, const Listener& listener = {});
 
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
-  [[nodiscard]] const Interpreter& interpreter() const { return interpreter_; }
+  [[nodiscard]] const Driver& driver() const { return *driver_; }
   [[nodiscard]] const ClientStateTree& client_states() const { return client_states_; }
   [[nodiscard]] const ServerStates& servers() const { return servers_; }
 
@@ -128,8 +137,10 @@ class TransitionSystem {
                                  const ServerTransition& effect) const;
   [[nodiscard]] bool is_blocked(const ScenarioState& state, std::uint32_t client) const;
   [[nodiscard]] bool is_at_bound(const Node& node) const {
-    return node.requests_made >= bounds_.requests_max;
+    return node.requests_made >= bounds_.requests_max || node.request.is_polling;
   }
+  std::uint32_t connection_of(std::uint32_t client, const TaskRequest& request);
+  void disconnect_all(ScenarioState& state, std::uint32_t client);
   void apply(ScenarioState& state, const ServerTransition& effect);
   void deliver(ScenarioState& state, const ServerTransition& effect);
   void arrive(ScenarioState& state, std::uint32_t task, NodeId node);
@@ -141,15 +152,16 @@ class TransitionSystem {
                                                       std::span<const TaskEnd> endings = {});
 
   Bounds bounds_;
-  Interpreter interpreter_;
-  std::span<const Task> tasks_ = interpreter_.tasks();
-  ClientStateTree client_states_{interpreter_};
-  ServerStates servers_{client_states_};
+  std::unique_ptr<Driver> driver_;
+  std::span<const Task> tasks_ = driver_->tasks();
+  ClientStateTree client_states_{*driver_};
+  ServerStates servers_{client_states_, bounds_.every_order};
   ReplyId lost_ = client_states_.id_of(lost_reply());
   ReplyId ok_ = client_states_.id_of(Status{"OK"});
   ReplyId queued_ = client_states_.id_of(Status{"QUEUED"});
 
   std::function<bool()> may_go_on_;
+  std::uint32_t connections_max_ = 1;  // Of one client.
   std::int64_t start_ns_ = 0;
   std::vector<bool> invariant_holds_;  // By server.
   std::set<std::string> incompleteness_;

@@ -22,6 +22,13 @@ class Choices {
   // Takes one path at random each time, as a server does, instead of visiting them all.
   explicit Choices(std::uint64_t seed) : random_state_(seed) {}
   [[nodiscard]] bool is_random() const { return random_state_.has_value(); }
+  // Gives a client an unordered reply only in one order and in its reverse, where each order is costly to try.
+  static Choices with_two_orders() {
+    Choices choices;
+    choices.has_two_orders_ = true;
+    return choices;
+  }
+  [[nodiscard]] bool has_two_orders() const { return has_two_orders_; }
 
   // One of 0 to count - 1. The first path takes 0 each time.
   std::size_t pick(std::size_t count) {
@@ -64,6 +71,7 @@ class Choices {
   std::optional<std::uint64_t> random_state_;
   std::vector<Fork> path_;
   std::size_t depth_ = 0;
+  bool has_two_orders_ = false;
   std::string sampled_;
   std::set<std::int64_t> idle_limits_ms_;
 };

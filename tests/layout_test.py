@@ -13,7 +13,7 @@ JUDGING = {"checker/core", "checker/library", "checker/redis", "checker/explain"
 HISTORIES = {"histories/format", "histories/workload"}
 BELOW_HARNESS = BASE | JUDGING | HISTORIES | {"model", "impl", "explore"}
 HARNESS = {f"harness/{name}"
-           for name in ("client", "targets", "report", "export", "triage", "runner", "record", "cli")}
+           for name in ("client", "targets", "report", "export", "triage", "runner", "record", "programs", "cli")}
 
 # What each folder may include, besides itself and its subfolders.
 MAY_INCLUDE: dict[str, set[str]] = {

@@ -63,6 +63,13 @@ struct Arguments {
   std::string commands;
   std::string stall;
 
+  // Programs.
+  std::vector<std::string> client_commands;
+  std::string setup;
+  std::string check;
+  std::string follow;
+  [[nodiscard]] bool names_programs() const { return !client_commands.empty() || !(setup + check + follow).empty(); }
+
   // Recording.
   std::vector<std::string> command;
   std::vector<std::string> key_patterns;
@@ -82,6 +89,7 @@ int record_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
 int explore_command(const Arguments& arguments);
+int programs_command(const Arguments& arguments);  // For both `run` and `explore`.
 int serve_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 int list_bugs();  // For `--bug list`.

@@ -86,11 +86,19 @@ void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
             "How long clients may stall while keys expire [explore: for ever; run: 10s]");
 }
 
+void add_program_options(CLI::App& app, Arguments& arguments) {
+  begin_group(app, "Programs, which find the server in REDIS_URL");
+  add_value(app, "--client", arguments.client_commands, "COMMAND", "A shell command whose requests redlin schedules; repeatable")
+      ->allow_extra_args(false);
+  add_value(app, "--setup", arguments.setup, "COMMAND", "Runs first, on an empty server");
+  add_value(app, "--check", arguments.check, "COMMAND", "Runs last, and must exit with 0, as each client must");
+}
+
 void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
   add_value(app, "--time", arguments.time, "TIME", "How long the run takes, shrinking included [10s]");
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
-  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses]");
+  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses], or copies of --client");
   add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
   add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
   add_value(app, "--require", arguments.require, "LIST",
@@ -103,7 +111,9 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--baseline", arguments.baseline, "URL|COMMAND",
             "Fail only on what this build does not do too; a command holds {port}");
   add_target_options(app, arguments);
-  begin_group(app, "Scenario");
+  add_program_options(app, arguments);
+  add_value(app, "--follow", arguments.follow, "FILE", "Run the programs once, under the schedule of a failure");
+  begin_group(app, "Scenarios and programs");
   add_value(app, "--scenario", arguments.scenario, "FILE", "Run this Lua scenario in place of a workload");
   add_scenario_bounds(app, arguments);
   add_judging_options(app, arguments);
@@ -119,6 +129,7 @@ Examples:
   redlin run --bug torn-exec
   redlin run --target redis://localhost:6379 --time 60s
   redlin run --spawn 'redis-server --bind 127.0.0.1 --port {port} --dir {dir}' --keep-going --out results
+  redlin run --client 'npm test' --time 60s
   redlin run --scenario stock.lua --target redis://localhost:6379)");
 }
 
@@ -195,18 +206,22 @@ void define_export(CLI::App& app, Arguments& arguments) {
 }
 
 void define_explore(CLI::App& app, Arguments& arguments) {
-  add_value(app, "scenario", arguments.scenario, "FILE", "A Lua scenario")->required();
+  add_value(app, "scenario", arguments.scenario, "FILE", "A Lua scenario, unless there is a --client");
   add_scenario_bounds(app, arguments);
   add_value(app, "--dialect", arguments.dialect, "NAME",
-            "Behave as this server, such as redis-8, valkey or any [redis-7.0]");
+            "Behave as this server, such as redis-8, valkey or any [redis-7.0; redis-8 for programs]");
   add_value(app, "--time", arguments.time, "TIME", "Give up after this long [10m]");
   add_value(app, "--memory", arguments.memory, "SIZE", "Give up at this much memory [4G]");
+  add_program_options(app, arguments);
+  add_value(app, "--clients", arguments.clients, "N", "Start this many copies of a single --client [1]");
+  add_value(app, "--patience", arguments.patience, "TIME", "A program that is silent for this long has hung [10s]");
   add_output_options(app, arguments);
   app.footer(R"(Examples:
+  redlin explore --setup 'python seed.py' --client 'python buy.py' --clients 3 --check 'python check.py'
   redlin explore stock.lua
   redlin explore lock.lua --crashes 1 --stall 5s
 
-Scenarios to start from are in examples/scenarios, which is installed under share/redlin.)");
+Programs and scenarios to start from are in examples/, which is installed under share/redlin.)");
 }
 
 void define_serve(CLI::App& app, Arguments& arguments) {
@@ -239,7 +254,7 @@ constexpr Subcommand subcommands[] = {
      record_command},
     {"replay", "Run saved programs again, and judge them anew", define_replay, replay_command},
     {"export", "Print a reproducer of an anomaly that needs no redlin", define_export, export_command},
-    {"explore", "Try every interleaving of a scenario's clients on the model", define_explore,
+    {"explore", "Try every interleaving of your programs, or of a scenario's clients", define_explore,
      explore_command},
     {"serve", "Serve the engine over RESP, with its data in memory only", define_serve, serve_command},
     {"merge", "Join the results of shards into one report", define_merge, merge_command},

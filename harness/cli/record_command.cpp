@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <filesystem>
-
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/exit_handling.h"
 #include "harness/cli/shared_options.h"
@@ -10,32 +7,17 @@
 #include "harness/client/interrupt.h"
 #include "harness/record/record.h"
 #include "harness/runner/check_files.h"
-#include "harness/targets/target_factories.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {
 namespace {
-
-// The proxy needs a socket, so the engine runs as `redlin serve`.
-TargetOptions recorded_target(const Arguments& arguments) {
-  TargetOptions target = target_options(arguments);
-  if (target.targets.size() > 1 || std::ranges::count(target.targets, "model") > 0)
-    throw std::invalid_argument("record takes one --target, which is engine or a URL");
-  const bool is_engine = target.spawn.empty() && (target.targets.empty() || target.targets[0] == "engine");
-  if (!is_engine && !target.bug.empty()) throw std::invalid_argument("--bug is for the engine only");
-  if (!is_engine) return target;
-  bug_named(target.bug);  // It throws for a name that does not exist.
-  return {.spawn = shell_word(std::filesystem::read_symlink("/proc/self/exe").string()) +
-                   " serve --port {port}" + (target.bug.empty() ? "" : " --bug " + shell_word(target.bug)),
-          .patience = target.patience};
-}
 
 void advise(const std::string& text) { fmt::print(stderr, "redlin: {}\n", printable(text)); }
 
 }  // namespace
 
 int record_command(const Arguments& arguments) {
-  RecordOptions recording{.target = recorded_target(arguments),
+  RecordOptions recording{.target = served_target(arguments),
                           .key_patterns = arguments.key_patterns,
                           .cold_scripts = arguments.cold_scripts,
                           .program = arguments.command,

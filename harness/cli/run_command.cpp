@@ -1,5 +1,3 @@
-#include <random>
-
 #include <boost/algorithm/string/join.hpp>
 
 #include "harness/cli/command_line_rendering.h"
@@ -25,8 +23,7 @@ RunOptions run_options(const Arguments& arguments) {
                      .check = check_options(arguments),
                      .out_folder = out_folder(arguments),
                      .replay_command = replay_command_for(arguments)};
-  options.seed = arguments.seed.empty() ? std::random_device()() % 1'000'000'000
-                                        : parse_count("--seed", arguments.seed, 0, UINT64_MAX);
+  options.seed = chosen_seed(arguments);
   if (!arguments.rounds.empty()) {
     options.rounds = parse_count("--rounds", arguments.rounds, 1, INT64_MAX);
     options.time = std::chrono::hours(24 * 365);
@@ -66,7 +63,7 @@ void refuse_misplaced_options(const Arguments& arguments) {
   if (!arguments.scenario.empty() && !arguments.baseline.empty())
     throw std::invalid_argument("a scenario takes no --baseline");
   if (arguments.scenario.empty() && !render_bounds(arguments).empty())
-    throw std::invalid_argument("--crashes, --commands and --stall need --scenario");
+    throw std::invalid_argument("--crashes, --commands and --stall need --scenario or --client");
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
     throw std::invalid_argument(
         "a scenario takes no --clients, --workload or --faults; its faults are --crashes");
@@ -90,6 +87,7 @@ std::string rerun_command(const Arguments& arguments, const RunOptions& options)
 }  // namespace
 
 int run_command(const Arguments& arguments) {
+  if (arguments.names_programs()) return programs_command(arguments);
   refuse_misplaced_options(arguments);
   const RunOptions options = run_options(arguments);
   const GenerationOptions generation = generation_options(arguments);

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <random>
 #include <stdexcept>
 
 #include "explore/transition_system.h"
 #include "harness/cli/command_line_rendering.h"
 #include "harness/cli/value_parsers.h"
+#include "harness/targets/target_factories.h"
 #include "protocol/text.h"
 
 namespace redlin::cli {
@@ -67,6 +70,24 @@ TargetOptions target_options(const Arguments& arguments) {
     if (options.patience.count() == 0) throw std::invalid_argument("--patience must be more than 0");
   }
   return options;
+}
+
+TargetOptions served_target(const Arguments& arguments) {
+  TargetOptions target = target_options(arguments);
+  if (target.targets.size() > 1 || std::ranges::count(target.targets, "model") > 0)
+    throw std::invalid_argument(arguments.subcommand + " takes one --target, which is engine or a URL");
+  const bool is_engine = target.spawn.empty() && (target.targets.empty() || target.targets[0] == "engine");
+  if (!is_engine && !target.bug.empty()) throw std::invalid_argument("--bug is for the engine only");
+  if (!is_engine) return target;
+  bug_named(target.bug);  // It throws for a name that does not exist.
+  return {.spawn = shell_word(std::filesystem::read_symlink("/proc/self/exe").string()) +
+                   " serve --port {port}" + (target.bug.empty() ? "" : " --bug " + shell_word(target.bug)),
+          .patience = target.patience};
+}
+
+std::uint64_t chosen_seed(const Arguments& arguments) {
+  return arguments.seed.empty() ? std::random_device()() % 1'000'000'000
+                                : parse_count("--seed", arguments.seed, 0, UINT64_MAX);
 }
 
 Arguments baseline_arguments(Arguments arguments) {

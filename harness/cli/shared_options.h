@@ -16,6 +16,10 @@ namespace redlin::cli {
 
 CheckOptions check_options(const Arguments& arguments);
 TargetOptions target_options(const Arguments& arguments);
+// For a proxy, which needs a socket: the engine runs as `redlin serve`.
+TargetOptions served_target(const Arguments& arguments);
+// --seed, or a random one.
+std::uint64_t chosen_seed(const Arguments& arguments);
 // The same arguments, with the baseline in the place of the target.
 Arguments baseline_arguments(Arguments arguments);
 scenario::Bounds scenario_bounds(const Arguments& arguments);

@@ -24,7 +24,10 @@ std::string url_with_login(const Endpoint& server) {
                     fmt::format("{}:{}@", escaped(server.user), escaped(server.password)));
 }
 
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& added) {
+}  // namespace
+
+std::vector<std::string> program_environment(const Endpoint& server, std::map<std::string, std::string> added) {
+  added.insert({{"REDIS_URL", url_with_login(server)}, {"REDIS_HOST", server.host}, {"REDIS_PORT", std::to_string(server.port)}});
   std::vector<std::string> entries;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
@@ -39,13 +42,8 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   return pointers;
 }
 
-}  // namespace
-
 ClientProgram::ClientProgram(ClientProgramOptions options) {
-  options.environment.insert({{"REDIS_URL", url_with_login(options.server)},
-                              {"REDIS_HOST", options.server.host},
-                              {"REDIS_PORT", std::to_string(options.server.port)}});
-  std::vector<std::string> environment = environment_with(options.environment);
+  std::vector<std::string> environment = program_environment(options.server, std::move(options.environment));
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   if (options.prints_to_stderr) posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);

@@ -13,6 +13,12 @@
 
 namespace redlin {
 
+// This process's own, as NAME=VALUE, with `added` and with the variables that name the server.
+std::vector<std::string> program_environment(const Endpoint& server, std::map<std::string, std::string> added);
+
+// As exec takes them. They point into `strings`.
+std::vector<char*> null_terminated(std::vector<std::string>& strings);
+
 struct ClientProgramOptions {
   std::vector<std::string> words;  // The program, which is looked up in PATH, and its arguments.
   Endpoint server;                 // Becomes REDIS_URL, with the login, and REDIS_HOST and REDIS_PORT.

@@ -40,6 +40,10 @@ std::string fence_for(std::string_view text, std::size_t least) {
 std::string markdown_facts(const Details& facts) {
   std::string list;
   for (const checker::Detail& fact : facts) {
+    if (fact.name == output_fact) {
+      list += fmt::format("The program printed:\n\n{0}\n{1}\n{0}\n\n", fence_for(fact.text, 3), fact.text);
+      continue;
+    }
     if (fact.name == steps_fact) {
       list +=
           fmt::format("\nTo see it with redis-cli:\n\n{0}sh\n{1}\n{0}\n", fence_for(fact.text, 3), fact.text);

@@ -55,7 +55,8 @@ struct Anomaly {
   std::string history;  // The path of a file that `check` and `replay` accept.
   std::string replay;   // A shell command that shows it again.
   std::string steps;    // Lines for redis-cli that show it again. Empty if no fixed order does.
-  std::string log;      // The path of the server's log, if it was kept.
+  std::string log;      // The path of the server's log or of a program's output, if it was kept.
+  std::string output;   // The last lines that a failing program printed.
   std::optional<std::uint64_t> seed;
   std::uint64_t occurrences = 1;
   std::optional<Reproduction> reproduction;

@@ -70,6 +70,7 @@ void anomaly_fields(auto& anomaly, auto field) {
   field("known", anomaly.known, may_be_absent);
   field("allow_hint", anomaly.allow_hint, may_be_absent);
   field("steps", anomaly.steps, may_be_absent);
+  field("output", anomaly.output, may_be_absent);
 }
 
 void input_fields(auto& input, auto field) {

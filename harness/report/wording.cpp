@@ -175,6 +175,7 @@ std::string commands_of(const Anomaly& anomaly) {
 
 Details facts_of(const Anomaly& anomaly) {
   Details facts;
+  if (!anomaly.output.empty()) facts.push_back({std::string(output_fact), printable_lines(anomaly.output)});
   if (const AnomalyKind* kind = find_kind(anomaly.kind)) add_fact(facts, "rule", kind->rule);
   if (!anomaly.also_through.empty())
     add_fact(facts, "also", fmt::format("through {}", fmt::join(anomaly.also_through, ", ")));
@@ -216,7 +217,7 @@ Details accepted_of(const Report& report) {
 }
 
 bool is_verbatim(const checker::Detail& fact) {
-  constexpr std::array<std::string_view, 6> names{"history", "log", "replay", "export", "repeat", steps_fact};
+  constexpr std::array<std::string_view, 7> names{output_fact, "history", "log", "replay", "export", "repeat", steps_fact};
   return std::ranges::count(names, fact.name) > 0;
 }
 

@@ -13,6 +13,7 @@ namespace redlin {
 using Details = std::vector<checker::Detail>;
 
 inline constexpr std::string_view steps_fact = "redis-cli";
+inline constexpr std::string_view output_fact = "output";
 
 // "1,234,567"
 std::string with_commas(std::uint64_t number);

@@ -66,6 +66,7 @@ std::span<const AnomalyKind> anomaly_kinds() {
       {"expired-key-served", "A key is gone once its time to live has passed."},
       {"key-expired-early", "A key stays until its time to live has passed."},
       {kinds::assertion_failed, "The scenario's invariant and final check hold in every interleaving."},
+      {kinds::program_failed, "Each client and the check exit with 0, in every order of their requests."},
       {kinds::uncaught_error, "A scenario's client meets no Redis error that it does not catch."},
       {kinds::not_linearizable,
        "Each operation takes effect at one instant between its call and its return."},

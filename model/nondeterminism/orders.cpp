@@ -75,6 +75,11 @@ Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
       order_matters() || (!takes_all && (wanted.removes || context_.environment.reply_is_used));
   if (observed_ != nullptr || !matters) return members_named_in(observed_, wanted.width, pool, wanted);
 
+  if (takes_all && context_.caller != Caller::script && context_.choices.has_two_orders()) {
+    Indexes all = members_named_in(nullptr, wanted.width, pool, wanted);
+    if (all.size() > 1 && context_.choices.pick(2) == 1) std::ranges::reverse(all);
+    return all;
+  }
   const bool ordered = order_matters() || context_.environment.reply_is_used;
   if (context_.affords(count_ways(pool.size, wanted, ordered))) {
     return ordered ? draw_in_order(context_.choices, pool.size, wanted)

@@ -69,7 +69,7 @@ std::string describe_end(const TransitionSystem& system, const ScenarioState& st
       text += fmt::format("{}={} {};", key.name, describe(model::KeyState{slot.value}),
                           slot.deadline.has_value());
   }
-  for (std::size_t task = 0; task < system.interpreter().tasks().size(); ++task) {
+  for (std::size_t task = 0; task < system.driver().tasks().size(); ++task) {
     text += '|' + system.client_states()[state.node(task)].ending.value().result;
   }
   return text;

@@ -16,25 +16,10 @@
 namespace redlin::scenario {
 namespace {
 
-std::string conclusion_of(const TransitionSystem& system) {
-  const Bounds& bounds = system.bounds();
-  const auto clients = system.interpreter().tasks().back().client + 1;
-  auto text = fmt::format(
-      "The scenario holds for all interleavings of {} client{}, with {}", clients, clients == 1 ? "" : "s",
-      bounds.crashes == 0 ? "no crashes"
-                          : fmt::format("up to {} crash{}", bounds.crashes, bounds.crashes == 1 ? "" : "es"));
-  text += fmt::format(". Each client ends within {} commands.", bounds.requests_max);
-  if (system.time_has_passed())
-    text += " Time passed between any two commands, to each expiry and each end of a wait.";
-  if (bounds.horizon_ms)
-    text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
-  return text;
-}
-
 // EVAL <scripts/deduct.lua> 1 stock. A script written in place shows its first words instead.
-std::string label_of_eval(const Command& command, const ScenarioFile& source, std::string_view key_prefix) {
+std::string label_of_eval(const Command& command, const ScenarioFile* source, std::string_view key_prefix) {
   constexpr std::size_t script_width = 40;
-  std::string name(source.file_with(command[1]));
+  std::string name(source != nullptr ? source->file_with(command[1]) : "");
   if (name.empty()) name = boost::trim_all_copy(std::string(command[1].substr(0, 10 * script_width)));
   std::ranges::replace(name, '\n', ' ');
   auto label = fmt::format("{} <{}> {}", command[0], printable(name, script_width),
@@ -66,14 +51,14 @@ std::optional<std::uint32_t> failing_client_of(const History& history, const Edg
   return last ? std::optional(history.operations[*last].client) : std::nullopt;
 }
 
-void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
+void add_failure(Report& report, TransitionSystem& system, const EdgePath& path, const ScenarioFile& source,
                  const std::string& out_folder) {
   ScenarioTrace trace = trace_of(system, path);
   const auto& [kind, sentence] = trace.assertion_failure;
   trace.history.header.title = sentence;
   trace.history.header.anomaly = kind;
   auto anomaly = anomaly_of(kind, with_full_stop(sentence) + trace.circumstances, trace.history,
-                            failing_client_of(trace.history, path), system.interpreter().source());
+                            failing_client_of(trace.history, path), &source);
   for (auto& operation : anomaly.timeline.operations) {
     const auto task = trace.sharing_tasks.find(operation.line);
     if (task != trace.sharing_tasks.end())
@@ -89,7 +74,7 @@ void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
 }  // namespace
 
 Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& history,
-                   std::optional<std::uint32_t> failing_client, const ScenarioFile& source) {
+                   std::optional<std::uint32_t> failing_client, const ScenarioFile* source) {
   auto anomaly = make_anomaly(kind, std::move(sentence));
   // After a reconnect, client 2 goes on as client 2.2.
   const auto first_name = [&](std::uint32_t client) {
@@ -114,6 +99,21 @@ Anomaly anomaly_of(std::string_view kind, std::string sentence, const History& h
   return anomaly;
 }
 
+std::string bounds_of_proof(const TransitionSystem& system) {
+  const Bounds& bounds = system.bounds();
+  const auto clients = system.driver().tasks().back().client + 1;
+  auto text = fmt::format(
+      "all interleavings of {} client{}, with {}", clients, clients == 1 ? "" : "s",
+      bounds.crashes == 0 ? "no crashes"
+                          : fmt::format("up to {} crash{}", bounds.crashes, bounds.crashes == 1 ? "" : "es"));
+  text += fmt::format(". Each client ends within {} commands.", bounds.requests_max);
+  if (system.time_has_passed())
+    text += " Time passed between any two commands, to each expiry and each end of a wait.";
+  if (bounds.horizon_ms)
+    text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
+  return text;
+}
+
 std::int64_t waits_ms(const EdgePath& path) {
   std::int64_t total_ms = 0;
   for (const Edge& edge : path) total_ms += edge.move.wait_ms;
@@ -125,14 +125,14 @@ std::string with_full_stop(std::string sentence) {
   return sentence;
 }
 
-Report report_of(TransitionSystem& system, const Exploration& exploration, const std::string& out_folder) {
+Report report_of(TransitionSystem& system, const Exploration& exploration, const ScenarioFile& source, const std::string& out_folder) {
   Report report{.mode = "explore", .target = "model", .dialect = std::string(system.bounds().dialect->name)};
   report.operations = exploration.progress.moves;
   report.count("states", exploration.progress.states);
   if (exploration.failure) {
-    add_failure(report, system, *exploration.failure, out_folder);
+    add_failure(report, system, *exploration.failure, source, out_folder);
   } else if (exploration.incompleteness.empty()) {
-    report.conclusion = conclusion_of(system);
+    report.conclusion = "The scenario holds for " + bounds_of_proof(system);
   } else {
     for (const auto& reason : exploration.incompleteness) report.count_undecided(reason);
   }

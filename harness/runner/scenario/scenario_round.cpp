@@ -62,7 +62,7 @@ class InterpreterPool::ScenarioRound {
       history.clients[round_.clients.size() - 1] = "observer";
     if (assertion_failure_) {
       result.assertion_failure = anomaly_of(assertion_failure_->kind, sentence(), evidence(history),
-                                            failing_client_, observer_->interpreter.source());
+                                            failing_client_, &observer_->interpreter.source());
     } else if (result.recording.void_because.empty() && !result.recording.server_failure) {
       result.recording.void_because = void_because_;
     }
