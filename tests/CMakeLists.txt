@@ -56,6 +56,7 @@ redlin_test(harness/triage redlin_harness)
 redlin_test(harness/report redlin_harness nlohmann_json::nlohmann_json pugixml::pugixml)
 redlin_test(harness/export redlin_harness)
 redlin_test(harness/record redlin_harness)
+redlin_test(harness/programs redlin_harness)
 redlin_test(harness/cli redlin_harness)
 
 add_test(NAME Layout COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout_test.py)
