@@ -1,7 +1,7 @@
 // The states of the clients' code, as a tree that grows on demand.
 //
-// A Lua state or a process cannot be copied, but it follows from the replies that it has seen. So a task's state is a
-// node, each reply is an edge, and a new node is found by running the task again from its start.
+// A Lua state or a process cannot be copied, but it follows from the replies that it has seen. So a task's
+// state is a node, each reply is an edge, and a new node is found by running the task again from its start.
 #pragma once
 
 #include <cstdint>

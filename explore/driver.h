@@ -31,7 +31,9 @@ struct TaskRequest {
 
   [[nodiscard]] bool is_sleep() const { return command.size() == 0; }
   // As in "at line 3", for messages.
-  [[nodiscard]] std::string place() const { return line > 0 ? "at line " + std::to_string(line) : "of a program"; }
+  [[nodiscard]] std::string place() const {
+    return line > 0 ? "at line " + std::to_string(line) : "of a program";
+  }
 };
 
 // Answers a request. For a sleep, any reply will do. Returning nothing abandons the task.

@@ -135,7 +135,8 @@ class Explorer {
 
   // A move that costs a switch or a fault waits until all states that cost less have been found.
   [[nodiscard]] bool is_deferred(const ScenarioState& from, const ScenarioMove& move) const {
-    return system_.bounds().fewest_switches && (move.kind != ScenarioMove::Kind::send || move.task != from.last_task());
+    return system_.bounds().fewest_switches &&
+           (move.kind != ScenarioMove::Kind::send || move.task != from.last_task());
   }
 
   // Judges the newest state of the table, and records the path to it if it fails.

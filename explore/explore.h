@@ -25,7 +25,8 @@ struct ExplorationLimits {
   std::chrono::nanoseconds time = std::chrono::minutes(10);
   std::uint64_t memory_bytes = std::uint64_t{4} << 30U;
   std::uint64_t states = UINT32_MAX / 2;
-  // Once a client is known to pass the bound on commands, no proof is possible. A failure is sought for this long.
+  // Once a client is known to pass the bound on commands, no proof is possible. A failure is sought for this
+  // long.
   std::chrono::nanoseconds time_without_proof = std::chrono::seconds(3);
   const std::atomic<bool>* cancel = nullptr;  // Set it, from any thread, to stop the exploration.
 };
@@ -42,7 +43,7 @@ struct Exploration {
   // Why the search is no proof. If this and `failure` are both empty, it is one.
   std::set<std::string> incompleteness;
   std::set<std::string> untested;  // Those of the reasons that also hold for a run on a real server.
-  bool is_abandoned = false;  // It met something that it cannot explore at all.
+  bool is_abandoned = false;       // It met something that it cannot explore at all.
   std::vector<ScenarioState> finals;
 };
 

@@ -48,9 +48,12 @@ struct ServerTransition {
 class ServerStates {
  public:
   // `every_order` is as in Bounds.
-  ServerStates(ClientStateTree& client_states, bool every_order) : client_states_(client_states), every_order_(every_order) {}
+  ServerStates(ClientStateTree& client_states, bool every_order)
+      : client_states_(client_states), every_order_(every_order) {}
 
-  [[nodiscard]] model::Choices new_choices() const { return every_order_ ? model::Choices() : model::Choices::with_two_orders(); }
+  [[nodiscard]] model::Choices new_choices() const {
+    return every_order_ ? model::Choices() : model::Choices::with_two_orders();
+  }
 
   ServerId id_of(model::Server server);
   const model::Server& operator[](ServerId id) const { return entries_[id].server; }

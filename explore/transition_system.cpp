@@ -135,9 +135,11 @@ void TransitionSystem::arrive(ScenarioState& state, std::uint32_t task, NodeId n
     met_endless_task_ = true;
     incompleteness_.insert(
         next.request.is_polling
-            ? fmt::format("client {} keeps asking {} while the others stall; bound its loop, or give --commands",
-                          tasks_[task].client + 1, to_upper(next.request.command[0]))
-            : fmt::format("a client was still going after {} commands and sleeps; bound its loop, or raise --commands",
+            ? fmt::format(
+                  "client {} keeps asking {} while the others stall; bound its loop, or give --commands",
+                  tasks_[task].client + 1, to_upper(next.request.command[0]))
+            : fmt::format("a client was still going after {} commands and sleeps; bound its loop, or raise "
+                          "--commands",
                           bounds_.requests_max));
   } else if (!next.ending) {
     state.sleep_left_ms(task) = static_cast<std::uint32_t>(next.request.sleep_ms);
@@ -154,7 +156,9 @@ void TransitionSystem::apply(ScenarioState& state, const ServerTransition& effec
 void TransitionSystem::deliver(ScenarioState& state, const ServerTransition& effect) {
   for (const auto [client, reply] : effect.deliveries) {
     for (std::uint32_t task = 0; task < tasks_.size(); ++task) {
-      if (tasks_[task].client != client % connection_stride || state.sleep_left_ms(task) != ScenarioState::blocked) continue;
+      if (tasks_[task].client != client % connection_stride ||
+          state.sleep_left_ms(task) != ScenarioState::blocked)
+        continue;
       arrive(state, task, client_states_.after(state.node(task), reply));
     }
   }
@@ -197,7 +201,8 @@ void TransitionSystem::add_task_edges(const ScenarioState& state, std::uint32_t 
   std::span<const ServerTransition> effects;
   const bool waits = state.sleep_left_ms(task) != 0 ||
                      (tasks_[task].shares_connection && is_blocked(state, tasks_[task].client));
-  if (!waits) effects = servers_.after_command(state.server(), connection_of(tasks_[task].client, node.request), node);
+  if (!waits)
+    effects = servers_.after_command(state.server(), connection_of(tasks_[task].client, node.request), node);
   note_reads(node.request);
   for (const ServerTransition& effect : effects) {
     a_client_wrote_ |= effect.changes_keys;
@@ -223,7 +228,8 @@ void TransitionSystem::add_crash_edges(const ScenarioState& state, std::uint32_t
     next.queueing_task() = ScenarioState::nobody;
     if (effect != nullptr) apply(next, *effect);
     if (bounds_.fewest_switches) next.last_task() = task;
-    next.server() = servers_.after_disconnect(next.server(), connection_of(client, client_states_[state.node(task)].request));
+    next.server() = servers_.after_disconnect(
+        next.server(), connection_of(client, client_states_[state.node(task)].request));
     return next;
   };
   if (client_states_[state.node(task)].requests_made > 0) {

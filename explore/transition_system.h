@@ -53,14 +53,16 @@ class ScenarioState {
   static constexpr std::uint32_t nobody = UINT32_MAX;
   static constexpr std::uint32_t blocked = UINT32_MAX;
 
-  explicit ScenarioState(std::size_t tasks) : words_(task_words + (2 * tasks)) { queueing_task() = last_task() = nobody; }
+  explicit ScenarioState(std::size_t tasks) : words_(task_words + (2 * tasks)) {
+    queueing_task() = last_task() = nobody;
+  }
   explicit ScenarioState(std::span<const std::uint32_t> words) : words_(words.begin(), words.end()) {}
   [[nodiscard]] std::span<const std::uint32_t> words() const { return {words_.data(), words_.size()}; }
 
   ServerId& server() { return words_[0]; }
   std::uint32_t& crashes() { return words_[1]; }
   std::uint32_t& queueing_task() { return words_[2]; }  // See Bounds::fuse_queueing.
-  std::uint32_t& last_task() { return words_[3]; }  // See Bounds::fewest_switches.
+  std::uint32_t& last_task() { return words_[3]; }      // See Bounds::fewest_switches.
   NodeId& node(std::size_t task) { return words_[task_words + (2 * task)]; }
   // Or `blocked`.
   std::uint32_t& sleep_left_ms(std::size_t task) { return words_[task_words + (2 * task) + 1]; }

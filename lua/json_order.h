@@ -17,8 +17,9 @@ class JsonOrderHost {
   ~JsonOrderHost() = default;
 };
 
-// The same bytes, with the members of each object sorted. So two texts give the same result only if they differ in
-// nothing but that order. None unless it is one object or array whose brackets and quotes all close.
+// The same bytes, with the members of each object sorted. So two texts give the same result only if they
+// differ in nothing but that order. None unless it is one object or array whose brackets and quotes all
+// close.
 std::optional<std::string> with_members_sorted(std::string_view json);
 
 }  // namespace redlin

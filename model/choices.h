@@ -22,7 +22,8 @@ class Choices {
   // Takes one path at random each time, as a server does, instead of visiting them all.
   explicit Choices(std::uint64_t seed) : random_state_(seed) {}
   [[nodiscard]] bool is_random() const { return random_state_.has_value(); }
-  // Gives a client an unordered reply only in one order and in its reverse, where each order is costly to try.
+  // Gives a client an unordered reply only in one order and in its reverse, where each order is costly to
+  // try.
   static Choices with_two_orders() {
     Choices choices;
     choices.has_two_orders_ = true;

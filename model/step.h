@@ -59,7 +59,8 @@ struct StepEnvironment {
       waiting_consumers;
   // If set, it sees each call of a script before it runs, and may throw Unjudgeable.
   std::function<void(int database, Args call)> guard_call;
-  // If set, gives the texts that the server has shown and that differ from this one only in the order of members.
+  // If set, gives the texts that the server has shown and that differ from this one only in the order of
+  // members.
   std::function<std::span<const std::string_view>(std::string_view json)> shown_json;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
   std::function<bool()> keep_going;

@@ -31,9 +31,8 @@ function(redlin_test folder)
 endfunction()
 
 # Optimized, unlike test code, since the agreement test spends its time here.
-add_library(redlin_oracle STATIC checker/core/oracle/brute_force.cpp checker/core/oracle/random_history.cpp
-                                checker/core/oracle/random_surveys.cpp checker/core/oracle/random_collections.cpp
-                                checker/core/oracle/random_scripts.cpp checker/core/oracle/random_fields.cpp)
+file(GLOB oracle_sources CONFIGURE_DEPENDS checker/core/oracle/*.cpp)
+add_library(redlin_oracle STATIC ${oracle_sources})
 target_link_libraries(redlin_oracle PUBLIC redlin_judge)
 
 redlin_test(protocol)

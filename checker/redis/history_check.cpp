@@ -164,7 +164,8 @@ RedisVerdict judge_within_budget(const CheckInput& input, const checker::Options
   }
 }
 
-// A sample of the times to live that scripts read finds nearly every pass, but only all of them prove a violation.
+// A sample of the times to live that scripts read finds nearly every pass, but only all of them prove a
+// violation.
 RedisVerdict check_folded(const CheckInput& input, const checker::Options& options) {
   if (input.progress != nullptr) {
     input.progress->note_uncovered(input.part != nullptr ? *input.part->whole : input.history, input.folded,

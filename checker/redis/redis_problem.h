@@ -36,7 +36,7 @@ struct CheckInput {
   std::span<const checker::Span> narrowed_spans;
   bool clock_readings_are_unseen = false;
   bool follows_subscribers = true;
-  bool tries_wide_numbers = false;  // Each that a script may read, where a sample is quicker.
+  bool tries_wide_numbers = false;   // Each that a script may read, where a sample is quicker.
   const JudgedPart* part = nullptr;  // If `history` is that of a part.
 };
 

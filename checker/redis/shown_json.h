@@ -1,5 +1,5 @@
-// The JSON texts in a history's replies. They show in which order the server's cjson wrote an object's members,
-// often long after the script that stored it.
+// The JSON texts in a history's replies. They show in which order the server's cjson wrote an object's
+// members, often long after the script that stored it.
 #pragma once
 
 #include <map>

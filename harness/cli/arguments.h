@@ -68,7 +68,9 @@ struct Arguments {
   std::string setup;
   std::string check;
   std::string follow;
-  [[nodiscard]] bool names_programs() const { return !client_commands.empty() || !(setup + check + follow).empty(); }
+  [[nodiscard]] bool names_programs() const {
+    return !client_commands.empty() || !(setup + check + follow).empty();
+  }
 
   // Recording.
   std::vector<std::string> command;

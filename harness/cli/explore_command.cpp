@@ -14,7 +14,8 @@ namespace redlin::cli {
 int explore_command(const Arguments& arguments) {
   if (arguments.names_programs()) return programs_command(arguments);
   if (arguments.scenario.empty()) throw std::invalid_argument("explore needs a scenario file, or a --client");
-  if (!(arguments.clients + arguments.patience).empty()) throw std::invalid_argument("--clients and --patience need a --client");
+  if (!(arguments.clients + arguments.patience).empty())
+    throw std::invalid_argument("--clients and --patience need a --client");
   const auto started = std::chrono::steady_clock::now();
   const scenario::ExplorationLimits budget = exploration_limits(arguments);
   const AllowList allow = allow_list(arguments);

@@ -88,17 +88,20 @@ void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
 
 void add_program_options(CLI::App& app, Arguments& arguments) {
   begin_group(app, "Programs, which find the server in REDIS_URL");
-  add_value(app, "--client", arguments.client_commands, "COMMAND", "A shell command whose requests redlin schedules; repeatable")
+  add_value(app, "--client", arguments.client_commands, "COMMAND",
+            "A shell command whose requests redlin schedules; repeatable")
       ->allow_extra_args(false);
   add_value(app, "--setup", arguments.setup, "COMMAND", "Runs first, on an empty server");
-  add_value(app, "--check", arguments.check, "COMMAND", "Runs last, and must exit with 0, as each client must");
+  add_value(app, "--check", arguments.check, "COMMAND",
+            "Runs last, and must exit with 0, as each client must");
 }
 
 void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--seed", arguments.seed, "N", "Decides the programs and the faults [random]");
   add_value(app, "--time", arguments.time, "TIME", "How long the run takes, shrinking included [10s]");
   add_value(app, "--rounds", arguments.rounds, "N", "Play only the first N rounds");
-  add_value(app, "--clients", arguments.clients, "N", "How many clients race [each round chooses], or copies of --client");
+  add_value(app, "--clients", arguments.clients, "N",
+            "How many clients race [each round chooses], or copies of --client");
   add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
   add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
   add_value(app, "--require", arguments.require, "LIST",
@@ -112,7 +115,8 @@ void define_run(CLI::App& app, Arguments& arguments) {
             "Fail only on what this build does not do too; a command holds {port}");
   add_target_options(app, arguments);
   add_program_options(app, arguments);
-  add_value(app, "--follow", arguments.follow, "FILE", "Run the programs once, under the schedule of a failure");
+  add_value(app, "--follow", arguments.follow, "FILE",
+            "Run the programs once, under the schedule of a failure");
   begin_group(app, "Scenarios and programs");
   add_value(app, "--scenario", arguments.scenario, "FILE", "Run this Lua scenario in place of a workload");
   add_scenario_bounds(app, arguments);
@@ -214,7 +218,8 @@ void define_explore(CLI::App& app, Arguments& arguments) {
   add_value(app, "--memory", arguments.memory, "SIZE", "Give up at this much memory [4G]");
   add_program_options(app, arguments);
   add_value(app, "--clients", arguments.clients, "N", "Start this many copies of a single --client [1]");
-  add_value(app, "--patience", arguments.patience, "TIME", "A program that is silent for this long has hung [10s]");
+  add_value(app, "--patience", arguments.patience, "TIME",
+            "A program that is silent for this long has hung [10s]");
   add_output_options(app, arguments);
   app.footer(R"(Examples:
   redlin explore --setup 'python seed.py' --client 'python buy.py' --clients 3 --check 'python check.py'

@@ -26,8 +26,11 @@ std::string url_with_login(const Endpoint& server) {
 
 }  // namespace
 
-std::vector<std::string> program_environment(const Endpoint& server, std::map<std::string, std::string> added) {
-  added.insert({{"REDIS_URL", url_with_login(server)}, {"REDIS_HOST", server.host}, {"REDIS_PORT", std::to_string(server.port)}});
+std::vector<std::string> program_environment(const Endpoint& server,
+                                             std::map<std::string, std::string> added) {
+  added.insert({{"REDIS_URL", url_with_login(server)},
+                {"REDIS_HOST", server.host},
+                {"REDIS_PORT", std::to_string(server.port)}});
   std::vector<std::string> entries;
   for (char* const* entry = environ; *entry != nullptr; ++entry) {
     if (!added.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);

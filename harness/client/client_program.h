@@ -14,7 +14,8 @@
 namespace redlin {
 
 // This process's own, as NAME=VALUE, with `added` and with the variables that name the server.
-std::vector<std::string> program_environment(const Endpoint& server, std::map<std::string, std::string> added);
+std::vector<std::string> program_environment(const Endpoint& server,
+                                             std::map<std::string, std::string> added);
 
 // As exec takes them. They point into `strings`.
 std::vector<char*> null_terminated(std::vector<std::string>& strings);

@@ -42,7 +42,7 @@ class Executor::Attempt {
   struct Participant {
     explicit Participant(const ProgramCommand& command, ClockPair now) : program(command), answered(now) {}
     RunningProgram program;
-    ClockPair answered;  // When it last got anything, or else when it started.
+    ClockPair answered;                            // When it last got anything, or else when it started.
     std::map<std::uint32_t, std::uint32_t> links;  // By the connection's serial number.
     bool has_ended = false;
     bool was_harmed = false;  // By redlin, so it may fail.
@@ -72,7 +72,8 @@ class Executor::Attempt {
       for (Participant& each : participants_) each.program.watch(poll_set);
       poll_set.wait(pause_ns);
       pause_ns = advance(policy);
-      if (links_.empty() && std::ranges::all_of(participants_, &Participant::has_ended)) return !result_.failure;
+      if (links_.empty() && std::ranges::all_of(participants_, &Participant::has_ended))
+        return !result_.failure;
     }
     return false;
   }
@@ -90,7 +91,8 @@ class Executor::Attempt {
     }
     // Nobody can go on, so blocked requests time out as they would.
     for (const auto& [number, link] : links_) {
-      if (link.connection->is_running) server_.catch_up(link.since.server_ns + monotonic_ns() - link.since.real_ns);
+      if (link.connection->is_running)
+        server_.catch_up(link.since.server_ns + monotonic_ns() - link.since.real_ns);
     }
     return millisecond_ns;
   }
@@ -187,8 +189,10 @@ class Executor::Attempt {
     for (const auto& [number, link] : links_) {
       const ProgramConnection& connection = *link.connection;
       if (!connection.is_held()) continue;
-      still.held.push_back({{link.client, *connection.number}, connection.requests.front(),
-                            connection.transaction.in_multi(), *link.held_ns});
+      still.held.push_back({{link.client, *connection.number},
+                            connection.requests.front(),
+                            connection.transaction.in_multi(),
+                            *link.held_ns});
     }
     std::ranges::sort(still.held, {}, &HeldRequest::sender);
     return still;
@@ -205,7 +209,8 @@ class Executor::Attempt {
       kill(participants_[step.sender.client]);
     } else {
       const auto link = std::ranges::find_if(links_, [&](const auto& each) {
-        return each.second.client == step.sender.client && each.second.connection->number == step.sender.connection;
+        return each.second.client == step.sender.client &&
+               each.second.connection->number == step.sender.connection;
       });
       send(link->first, step);
     }
@@ -249,18 +254,21 @@ class Executor::Attempt {
     if (step.kind == ProgramStep::Kind::send) return;
     participant.was_harmed = true;
     participant.program.cut(*link.connection);
-    trace_.add_cut(number, fmt::format("Client {} got no reply to {}, which {}.", name, trace_.latest_request(),
-                                       step.kind == ProgramStep::Kind::lose_reply ? "did run" : "never arrived"));
+    trace_.add_cut(number,
+                   fmt::format("Client {} got no reply to {}, which {}.", name, trace_.latest_request(),
+                               step.kind == ProgramStep::Kind::lose_reply ? "did run" : "never arrived"));
   }
 
   bool goes_on() {
     const std::int64_t now_ns = monotonic_ns();
     result_.is_cut_short = !result_.failure && (interrupted() || now_ns > deadline_ns_);
     if (result_.is_cut_short) {
-      result_.undecided = interrupted() ? "interrupted" : "the time ran out, and " + describe_running() + "; raise --time";
+      result_.undecided =
+          interrupted() ? "interrupted" : "the time ran out, and " + describe_running() + "; raise --time";
     } else if (now_ns - progress_ns_ > executor_.programs_.patience_ns) {
-      result_.undecided = fmt::format("the programs hung: after {:g} s without a request, {}; see --patience",
-                                      static_cast<double>(executor_.programs_.patience_ns) / second_ns, describe_running());
+      result_.undecided =
+          fmt::format("the programs hung: after {:g} s without a request, {}; see --patience",
+                      static_cast<double>(executor_.programs_.patience_ns) / second_ns, describe_running());
     } else if (trace_.is_full()) {
       result_.undecided = "the programs sent and got more than 512 MB in one schedule";
     }
@@ -274,7 +282,8 @@ class Executor::Attempt {
       if (each.has_ended) continue;
       std::string state = each.program.has_connected() ? "had not ended" : "had never connected to REDIS_URL";
       for (const ProgramConnection& connection : each.program.connections()) {
-        if (connection.is_running) state = "was blocked in " + show_command(connection.requests.front().args(), width);
+        if (connection.is_running)
+          state = "was blocked in " + show_command(connection.requests.front().args(), width);
       }
       parts.push_back(each.program.command().title() + ' ' + state);
     }

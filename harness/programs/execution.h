@@ -19,7 +19,7 @@ struct ProgramFailure {
 
 struct Execution {
   std::optional<ProgramFailure> failure;
-  std::string undecided;  // Why it neither passed nor failed.
+  std::string undecided;      // Why it neither passed nor failed.
   bool is_cut_short = false;  // By the deadline or by Ctrl-C.
   ProgramSchedule schedule;   // As it turned out.
   History history;
@@ -31,8 +31,8 @@ class Executor {
  public:
   Executor(const ProgramSet& programs, ProgramServer& server) : programs_(programs), server_(server) {}
 
-  // `deadline_ns` is on the monotonic clock. Throws TargetError if the setup fails, or if a program that did not
-  // fail never connected.
+  // `deadline_ns` is on the monotonic clock. Throws TargetError if the setup fails, or if a program that did
+  // not fail never connected.
   Execution execute(SchedulingPolicy& policy, std::int64_t deadline_ns);
 
   [[nodiscard]] const ProgramSet& programs() const { return programs_; }

@@ -69,8 +69,8 @@ void ExecutionTrace::add_cut(std::optional<std::uint32_t> connection, const std:
 }
 
 void ExecutionTrace::add_wait(std::int64_t wait_ms) {
-  const std::string sentence =
-      fmt::format("{} ms passed {}.", wait_ms, history_.operations.empty() ? "first" : "after " + latest_request());
+  const std::string sentence = fmt::format(
+      "{} ms passed {}.", wait_ms, history_.operations.empty() ? "first" : "after " + latest_request());
   const std::int64_t from_ns = now_ns_;
   history_.events.push_back({Event::Kind::note, from_ns, tick(), std::nullopt, sentence});
   circumstances_ += ' ' + sentence;

@@ -12,7 +12,8 @@ namespace redlin::programs {
 // Connections go by their numbers on the server.
 class ExecutionTrace {
  public:
-  ExecutionTrace(Header header, const ProgramServer& server) : server_(server), history_{.header = std::move(header)} {}
+  ExecutionTrace(Header header, const ProgramServer& server)
+      : server_(server), history_{.header = std::move(header)} {}
 
   // Of a handshake, only what changes later replies is kept, and only if the connection sends more.
   void add_local(std::uint32_t connection, const Command& command, const Reply& reply);

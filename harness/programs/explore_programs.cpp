@@ -19,7 +19,8 @@ ProgramSchedule schedule_of(scenario::TransitionSystem& system, const scenario::
       step.command_name = name_in_schedule(request.command);
       step.outcome = move.effect != nullptr ? move.effect->outcome : 0;
     }
-    if (step.kind == ProgramStep::Kind::wait && !schedule.steps.empty() && schedule.steps.back().kind == step.kind) {
+    if (step.kind == ProgramStep::Kind::wait && !schedule.steps.empty() &&
+        schedule.steps.back().kind == step.kind) {
       schedule.steps.back().wait_ms += step.wait_ms;
     } else {
       schedule.steps.push_back(std::move(step));
@@ -42,13 +43,14 @@ void confirm_requests(ProgramDriver& driver, scenario::Exploration& exploration)
 
 }  // namespace
 
-Report explore_programs(Executor& executor, const ProgramRunOptions& options, const Explore& explore, bool may_poll,
-                        std::int64_t sampling_ns) {
+Report explore_programs(Executor& executor, const ProgramRunOptions& options, const Explore& explore,
+                        bool may_poll, std::int64_t sampling_ns) {
   scenario::Bounds bounds = options.bounds;
   bounds.every_order = false;
   bounds.fewest_switches = true;
   auto owned_driver = std::make_unique<ProgramDriver>(
-      executor.programs(), SessionLimits{bounds.dialect, executor.programs().patience_ns, options.deadline_ns}, may_poll);
+      executor.programs(),
+      SessionLimits{bounds.dialect, executor.programs().patience_ns, options.deadline_ns}, may_poll);
   ProgramDriver& driver = *owned_driver;
   scenario::TransitionSystem system(std::move(owned_driver), bounds);
   scenario::Exploration exploration = explore(system);
@@ -67,8 +69,11 @@ Report explore_programs(Executor& executor, const ProgramRunOptions& options, co
   if (together && !together->undecided.empty()) exploration.incompleteness.insert(together->undecided);
   if (exploration.failure && !together->failure && !together->is_cut_short) {
     exploration.is_abandoned = true;
-    exploration.incompleteness.insert(system.judge(exploration.failure->empty() ? system.start() : exploration.failure->back().state)->sentence +
-        " in one order, but not when the programs ran together in it; do they use a file, a clock or a sleep?");
+    exploration.incompleteness.insert(
+        system.judge(exploration.failure->empty() ? system.start() : exploration.failure->back().state)
+            ->sentence +
+        " in one order, but not when the programs ran together in it; do they use a file, a clock or a "
+        "sleep?");
   }
 
   Report report;
@@ -84,10 +89,11 @@ Report explore_programs(Executor& executor, const ProgramRunOptions& options, co
   report.operations = exploration.progress.moves;
   if (!report.anomalies.empty()) return report;
   for (const std::string& reason : exploration.incompleteness) report.count_undecided(reason);
-  report.conclusion = "The programs pass in " + scenario::bounds_of_proof(system) +
-                      " It assumes that a program acts only on its replies" +
-                      (driver.has_seen_tokens() ? ", and only compares its random tokens for equality." : ".") +
-                      " An unordered reply came in two orders.";
+  report.conclusion =
+      "The programs pass in " + scenario::bounds_of_proof(system) +
+      " It assumes that a program acts only on its replies" +
+      (driver.has_seen_tokens() ? ", and only compares its random tokens for equality." : ".") +
+      " An unordered reply came in two orders.";
   return report;
 }
 

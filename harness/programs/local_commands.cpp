@@ -25,7 +25,8 @@ const ReleaseName& newest_release(const Dialect& dialect) {
                                                      {release::redis_7_2, "redis", "7.2.0"},
                                                      {release::redis_7_0, "redis", "7.0.0"},
                                                      {release::redis_6_2, "redis", "6.2.0"}}};
-  return *std::ranges::find_if(names, [&](const ReleaseName& each) { return (each.release & dialect.releases) != 0; });
+  return *std::ranges::find_if(
+      names, [&](const ReleaseName& each) { return (each.release & dialect.releases) != 0; });
 }
 
 std::string info_text(const ReleaseName& name) {
@@ -34,7 +35,8 @@ std::string info_text(const ReleaseName& name) {
                                    ? fmt::format("redis_version:7.2.4\r\nvalkey_version:{}", name.version)
                                    : fmt::format("redis_version:{}", name.version);
   return fmt::format(
-      "# Server\r\n{}\r\nredis_mode:standalone\r\n\r\n# Memory\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n\r\n"
+      "# Server\r\n{}\r\nredis_mode:standalone\r\n\r\n# "
+      "Memory\r\nmaxmemory:0\r\nmaxmemory_policy:noeviction\r\n\r\n"
       "# Persistence\r\nloading:0\r\n\r\n# Replication\r\nrole:master\r\nconnected_slaves:0\r\n\r\n"
       "# Cluster\r\ncluster_enabled:0\r\n",
       versions);
@@ -47,8 +49,8 @@ bool is_local(const Command& command) {
   if (is_word(command[0], "CLIENT"))
     return !is_any_word(second, {"KILL", "UNBLOCK", "PAUSE", "UNPAUSE", "REPLY", "TRACKING", "LIST"});
   if (is_word(command[0], "CONFIG")) return is_word(second, "GET");
-  return is_any_word(command[0], {"HELLO", "AUTH", "SELECT", "PING", "ECHO", "QUIT", "INFO", "COMMAND", "ROLE",
-                                  "CLUSTER", "SENTINEL", "READONLY"});
+  return is_any_word(command[0], {"HELLO", "AUTH", "SELECT", "PING", "ECHO", "QUIT", "INFO", "COMMAND",
+                                  "ROLE", "CLUSTER", "SENTINEL", "READONLY"});
 }
 
 bool changes_connection(const Command& command) { return is_any_word(command[0], {"HELLO", "SELECT"}); }
@@ -67,9 +69,10 @@ Reply answer_local(model::Server& server, model::Server::ClientId client, const 
     text->bytes += info_text(name);
   if (auto* fields = std::get_if<Array>(&reply); fields != nullptr && is_word(command[0], "HELLO")) {
     const auto word = [](std::string_view text) { return Reply(Bulk{std::string(text)}); };
-    fields->insert(fields->begin(), {word("server"), word(name.product), word("version"), word(name.version)});
-    fields->insert(fields->end(), {word("id"), Integer{client + 1}, word("mode"), word("standalone"), word("role"),
-                                   word("master"), word("modules"), Array{}});
+    fields->insert(fields->begin(),
+                   {word("server"), word(name.product), word("version"), word(name.version)});
+    fields->insert(fields->end(), {word("id"), Integer{client + 1}, word("mode"), word("standalone"),
+                                   word("role"), word("master"), word("modules"), Array{}});
   }
   return reply;
 }

@@ -17,7 +17,8 @@ class ModelProgramServer final : public ProgramServer {
   }
 
   void send(std::uint32_t connection, const Command& command, std::uint32_t outcome) override {
-    auto reply = is_seeded_ ? server_.execute(connection, command) : execute_outcome(connection, command, outcome);
+    auto reply =
+        is_seeded_ ? server_.execute(connection, command) : execute_outcome(connection, command, outcome);
     if (reply) output_.push_back({connection, Answer{std::move(reply)}});
   }
 
@@ -43,7 +44,8 @@ class ModelProgramServer final : public ProgramServer {
   std::optional<std::int64_t> time_to_live_ms(std::string_view key) override {
     for (const model::Key each : server_.store().keys()) {
       if (each.name != key || !server_.store().at(each).deadline) continue;
-      const std::int64_t left_ms = server_.store().at(each).deadline->window.latest_ms - (now_ns() / millisecond_ns);
+      const std::int64_t left_ms =
+          server_.store().at(each).deadline->window.latest_ms - (now_ns() / millisecond_ns);
       if (left_ms >= 0) return left_ms;
     }
     return std::nullopt;
@@ -51,7 +53,8 @@ class ModelProgramServer final : public ProgramServer {
 
  private:
   // Counts the outcomes as the explorer does. If there are fewer now, it takes the first.
-  std::optional<Reply> execute_outcome(std::uint32_t connection, const Command& command, std::uint32_t outcome) {
+  std::optional<Reply> execute_outcome(std::uint32_t connection, const Command& command,
+                                       std::uint32_t outcome) {
     model::Choices choices = model::Choices::with_two_orders();
     for (; outcome > 0; --outcome) {
       model::Server(server_).execute(connection, command, choices);

@@ -19,7 +19,8 @@ std::string bytes_of(const Reply& reply) {
 }
 
 std::string describe_turn(const ProgramTurn& turn) {
-  return turn.end ? turn.end->description : "sent " + show_command(turn.request.command.args(), request_width);
+  return turn.end ? turn.end->description
+                  : "sent " + show_command(turn.request.command.args(), request_width);
 }
 
 }  // namespace
@@ -36,16 +37,17 @@ ProgramDriver::ProgramDriver(const ProgramSet& programs, const SessionLimits& li
 
 bool ProgramDriver::has(scenario::Observer observer) const {
   return observer != scenario::Observer::invariant &&
-         !trees_[tasks_.size() + (observer == scenario::Observer::check ? 1 : 0)].command.shell_command.empty();
+         !trees_[tasks_.size() + (observer == scenario::Observer::check ? 1 : 0)]
+              .command.shell_command.empty();
 }
 
 scenario::TaskEnd ProgramDriver::run_task(std::size_t task, const scenario::Responder& responder) {
   return walk(trees_[task], responder);
 }
 
-std::optional<scenario::AssertionFailure> ProgramDriver::observe(scenario::Observer observer,
-                                                                 const scenario::Responder& responder,
-                                                                 std::span<const scenario::TaskEnd> /*endings*/) {
+std::optional<scenario::AssertionFailure> ProgramDriver::observe(
+    scenario::Observer observer, const scenario::Responder& responder,
+    std::span<const scenario::TaskEnd> /*endings*/) {
   if (!has(observer)) return std::nullopt;
   Tree& tree = trees_[tasks_.size() + (observer == scenario::Observer::check ? 1 : 0)];
   scenario::TaskEnd end = walk(tree, responder);
@@ -55,7 +57,8 @@ std::optional<scenario::AssertionFailure> ProgramDriver::observe(scenario::Obser
 
 scenario::TaskEnd ProgramDriver::walk(Tree& tree, const scenario::Responder& responder) {
   using Kind = scenario::TaskEnd::Kind;
-  if (tree.turns.empty()) add_turn(tree, {.path_hash = boost::hash_value(tree.command.shell_command)}, start(tree));
+  if (tree.turns.empty())
+    add_turn(tree, {.path_hash = boost::hash_value(tree.command.shell_command)}, start(tree));
   Turn* turn = &tree.turns.front();
   while (!turn->seen.end) {
     const auto reply = responder(turn->seen.request);
@@ -64,8 +67,9 @@ scenario::TaskEnd ProgramDriver::walk(Tree& tree, const scenario::Responder& res
   }
   if (turn->seen.end->succeeded) return {};
   if (turn->follows_cut) return {.kind = Kind::died};
-  return {.kind = Kind::failed,
-          .assertion_failure = {kinds::program_failed, tree.command.title() + ' ' + turn->seen.end->description}};
+  return {
+      .kind = Kind::failed,
+      .assertion_failure = {kinds::program_failed, tree.command.title() + ' ' + turn->seen.end->description}};
 }
 
 ProgramDriver::Turn& ProgramDriver::after(Tree& tree, Turn& turn, const Reply& reply) {
@@ -94,15 +98,17 @@ ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_
   request.reads = read_finder_.reads_of(request.command);
   for (const std::string_view date : dates_in(request.command)) {
     if (!tree.command.is_client() || tree.dates_told.contains(date)) continue;
-    throw model::Unjudgeable{fmt::format("{} {}, which holds a date, so what it does depends on its own clock",
-                                         tree.command.title(), describe_turn(turn.seen))};
+    throw model::Unjudgeable{
+        fmt::format("{} {}, which holds a date, so what it does depends on its own clock",
+                    tree.command.title(), describe_turn(turn.seen))};
   }
   // A loop that sleeps between its tries is slow to follow, so it gets fewer.
   constexpr std::uint32_t repeats_max = 20;
   constexpr std::uint32_t pause_weight = 4;
   std::uint32_t repeats = 0;
   const Reply* last_reply = nullptr;
-  for (const Turn* each = &turn; !may_poll_ && tree.command.is_client() && each->parent != nullptr; each = each->parent) {
+  for (const Turn* each = &turn; !may_poll_ && tree.command.is_client() && each->parent != nullptr;
+       each = each->parent) {
     if (each->parent->seen.request.command != request.command) continue;
     if (last_reply != nullptr && *last_reply != each->reply) break;
     last_reply = &each->reply;
@@ -119,8 +125,8 @@ ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_
   return tree.turns.back();
 }
 
-// Most of a start is the interpreter's, so the next one begins at once. A client starts only after the setup has
-// ended.
+// Most of a start is the interpreter's, so the next one begins at once. A client starts only after the setup
+// has ended.
 std::unique_ptr<ProgramSession> ProgramDriver::start(Tree& tree) {
   const auto fresh = [&](const Tree& each) {
     ++starts_;
@@ -129,7 +135,8 @@ std::unique_ptr<ProgramSession> ProgramDriver::start(Tree& tree) {
   auto session = std::move(tree.spare);
   if (!session || (!tree.turns.empty() && session->is_stale(tree.start_time_ns))) session = fresh(tree);
   if (!tree.turns.empty()) tree.spare = fresh(tree);
-  for (std::size_t client = 1; &tree == &trees_.front() && tree.turns.empty() && client < tasks_.size(); ++client)
+  for (std::size_t client = 1; &tree == &trees_.front() && tree.turns.empty() && client < tasks_.size();
+       ++client)
     trees_[client].spare = fresh(trees_[client]);
   return session;
 }
@@ -155,11 +162,13 @@ void ProgramDriver::expect(const Tree& tree, Turn& turn, ProgramSession& session
   // A token is new in every start. What is sometimes the same is a choice among few.
   const bool has_token = session.tokens().to_known(again.request.command) != known.command;
   const bool is_same = !again.end && again.request.connection == known.connection &&
-                       again.request.handshake == known.handshake && turn.has_token.value_or(has_token) == has_token &&
+                       again.request.handshake == known.handshake &&
+                       turn.has_token.value_or(has_token) == has_token &&
                        (!has_token || session.tokens().learn(known.command, again.request.command));
   if (!is_same) {
     throw model::Unjudgeable{fmt::format("after the same replies, {} {} in one start and {} in another",
-                                         tree.command.title(), describe_turn(turn.seen), describe_turn(again))};
+                                         tree.command.title(), describe_turn(turn.seen),
+                                         describe_turn(again))};
   }
   turn.has_token = has_token;
   has_seen_tokens_ |= has_token;
@@ -168,8 +177,8 @@ void ProgramDriver::expect(const Tree& tree, Turn& turn, ProgramSession& session
 
 // A pause after a cut is the wait before a reconnect.
 bool ProgramDriver::has_unheld_pause(const Turn& turn) const {
-  return turn.parent != nullptr && turn.seen.pause_ns >= pause_ns_min && turn.reply != scenario::lost_reply() &&
-         !held_paths_.contains(turn.path_hash);
+  return turn.parent != nullptr && turn.seen.pause_ns >= pause_ns_min &&
+         turn.reply != scenario::lost_reply() && !held_paths_.contains(turn.path_hash);
 }
 
 void ProgramDriver::confirm_requests() {
@@ -177,7 +186,8 @@ void ProgramDriver::confirm_requests() {
     if (tree.command.name == "setup") continue;
     // Later turns first, as one start then confirms all those on its way.
     for (auto turn = tree.turns.rbegin(); turn != tree.turns.rend(); ++turn) {
-      if (!turn->seen.end && (sightings_[turn->path_hash] < 2 || has_unheld_pause(*turn))) bring_to(tree, *turn, true);
+      if (!turn->seen.end && (sightings_[turn->path_hash] < 2 || has_unheld_pause(*turn)))
+        bring_to(tree, *turn, true);
     }
   }
 }

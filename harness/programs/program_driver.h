@@ -1,7 +1,8 @@
 // Real programs as the tasks of an exploration.
 //
-// What each program has asked after each sequence of replies is kept as a tree, and it is started again only for
-// replies that it has not seen there. Copies of one command have a tree each, as REDLIN_CLIENT may steer them.
+// What each program has asked after each sequence of replies is kept as a tree, and it is started again only
+// for replies that it has not seen there. Copies of one command have a tree each, as REDLIN_CLIENT may steer
+// them.
 #pragma once
 
 #include <deque>
@@ -14,8 +15,8 @@
 
 namespace redlin::programs {
 
-// Besides what a ProgramSession throws, its functions throw model::Unjudgeable if two starts differ in more than
-// random tokens.
+// Besides what a ProgramSession throws, its functions throw model::Unjudgeable if two starts differ in more
+// than random tokens.
 class ProgramDriver final : public scenario::Driver {
  public:
   // Unless `may_poll`, a client that keeps repeating a request is followed only for a few turns.
@@ -25,7 +26,8 @@ class ProgramDriver final : public scenario::Driver {
   [[nodiscard]] std::span<const scenario::Task> tasks() const override { return tasks_; }
   [[nodiscard]] bool has(scenario::Observer observer) const override;
   scenario::TaskEnd run_task(std::size_t task, const scenario::Responder& responder) override;
-  std::optional<scenario::AssertionFailure> observe(scenario::Observer observer, const scenario::Responder& responder,
+  std::optional<scenario::AssertionFailure> observe(scenario::Observer observer,
+                                                    const scenario::Responder& responder,
                                                     std::span<const scenario::TaskEnd> endings) override;
   [[nodiscard]] std::set<std::string> incompleteness() const override { return {}; }
 
@@ -42,10 +44,10 @@ class ProgramDriver final : public scenario::Driver {
   struct Turn {
     ProgramTurn seen;
     Turn* parent = nullptr;
-    Reply reply;                   // To the parent's request.
-    std::uint64_t path_hash = 0;   // Of the command, and of each request and reply up to here.
+    Reply reply;                  // To the parent's request.
+    std::uint64_t path_hash = 0;  // Of the command, and of each request and reply up to here.
     bool follows_cut = false;
-    std::optional<bool> has_token;  // Known from its second start on.
+    std::optional<bool> has_token;                    // Known from its second start on.
     std::unordered_map<std::string, Turn*> children;  // By the reply's bytes.
     std::unique_ptr<ProgramSession> session;          // A start that waits here.
   };
@@ -70,7 +72,7 @@ class ProgramDriver final : public scenario::Driver {
   std::vector<scenario::Task> tasks_;
   std::deque<Tree> trees_;  // The clients', the setup's and the check's.
   scenario::EnvironmentReadFinder read_finder_;
-  std::deque<Turn*> waiting_;                       // Those that may have a session, oldest first.
+  std::deque<Turn*> waiting_;                         // Those that may have a session, oldest first.
   std::map<std::uint64_t, std::uint32_t> sightings_;  // By path.
   std::set<std::uint64_t> held_paths_;
   std::uint64_t starts_ = 0;

@@ -23,8 +23,8 @@ class ProgramServer {
  public:
   virtual ~ProgramServer() = default;
 
-  // Empties it, closes its connections and sets its clock to zero. `seed` is as in ProgramSchedule. Returns the
-  // header for a history of what follows.
+  // Empties it, closes its connections and sets its clock to zero. `seed` is as in ProgramSchedule. Returns
+  // the header for a history of what follows.
   virtual Header restart(std::optional<std::uint64_t> seed) = 0;
 
   // A connection opens with its first request. Unless the request blocks, its answer is ready on return.

@@ -39,8 +39,8 @@ bool ProgramSession::serve_handshakes() {
   for (ProgramConnection& connection : program_.connections()) {
     for (; connection.is_next_local(); any = true) {
       const Command& command = connection.requests.front();
-      const Reply reply = answer_local(handshakes_, client + (connection.serial * scenario::connection_stride), command,
-                                       *limits_.dialect);
+      const Reply reply = answer_local(
+          handshakes_, client + (connection.serial * scenario::connection_stride), command, *limits_.dialect);
       if (changes_connection(command) && !reply.is<Error>()) changes_[connection.serial].push_back(command);
       program_.answer(connection, reply);
     }
@@ -53,10 +53,12 @@ void ProgramSession::check_limits(std::int64_t since_ns) const {
   const char* state = program_.has_connected() ? "had not ended" : "had never connected to REDIS_URL";
   if (interrupted()) throw ScriptLimitReached("interrupted");
   if (monotonic_ns() > limits_.deadline_ns)
-    throw ScriptLimitReached(fmt::format("the time ran out, and {} {}; raise --time, or use fewer clients", title, state));
+    throw ScriptLimitReached(
+        fmt::format("the time ran out, and {} {}; raise --time, or use fewer clients", title, state));
   if (monotonic_ns() - since_ns > limits_.patience_ns) {
-    throw ScriptLimitReached(fmt::format("a program hung: after {:g} s without a request, {} {}; see --patience",
-                                         static_cast<double>(limits_.patience_ns) / second_ns, title, state));
+    throw ScriptLimitReached(
+        fmt::format("a program hung: after {:g} s without a request, {} {}; see --patience",
+                    static_cast<double>(limits_.patience_ns) / second_ns, title, state));
   }
 }
 
@@ -71,7 +73,8 @@ std::vector<Command> ProgramSession::waiting_requests() {
 ProgramTurn ProgramSession::turn_of_held() {
   asking_ = nullptr;
   program_.number_connections();
-  program_.connections().remove_if([](const ProgramConnection& each) { return each.is_closed() && each.requests.empty(); });
+  program_.connections().remove_if(
+      [](const ProgramConnection& each) { return each.is_closed() && each.requests.empty(); });
   for (ProgramConnection& connection : program_.connections()) {
     if (!connection.is_held()) continue;
     if (asking_ != nullptr && program_.command().name != "setup")
@@ -87,13 +90,14 @@ ProgramTurn ProgramSession::turn_of_held() {
 
 void ProgramSession::refuse_concurrency(const Command& first, const Command& second) const {
   constexpr std::size_t width = 50;
-  throw model::Unjudgeable{
-      fmt::format("{} sends {} while {} is still unanswered, as threads and timers do, so not every order is known",
-                  program_.command().title(), show_command(second.args(), width), show_command(first.args(), width))};
+  throw model::Unjudgeable{fmt::format(
+      "{} sends {} while {} is still unanswered, as threads and timers do, so not every order is known",
+      program_.command().title(), show_command(second.args(), width), show_command(first.args(), width))};
 }
 
 void ProgramSession::answer(const Reply& reply, std::int64_t hold_ns) {
-  std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(hold_ns, limits_.deadline_ns - monotonic_ns())));
+  std::this_thread::sleep_for(
+      std::chrono::nanoseconds(std::min(hold_ns, limits_.deadline_ns - monotonic_ns())));
   program_.read_sent();
   if (const auto requests = waiting_requests(); requests.size() > requests_seen_)
     refuse_concurrency(asking_->requests.front(), requests.back());

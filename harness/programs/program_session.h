@@ -26,15 +26,16 @@ struct ProgramTurn {
   std::int64_t pause_ns = 0;      // How long it slept first.
 };
 
-// Its functions throw TargetError as RunningProgram does, ScriptLimitReached when the program hangs or the time is
-// over, and model::Unjudgeable when it does two things at once. The setup may.
+// Its functions throw TargetError as RunningProgram does, ScriptLimitReached when the program hangs or the
+// time is over, and model::Unjudgeable when it does two things at once. The setup may.
 class ProgramSession {
  public:
   ProgramSession(const ProgramCommand& command, const SessionLimits& limits);
 
   // Answers handshakes on the way.
   ProgramTurn next_turn();
-  // For lost_reply(), it closes the connection. It first waits `hold_ns`, in which no further request may come.
+  // For lost_reply(), it closes the connection. It first waits `hold_ns`, in which no further request may
+  // come.
   void answer(const Reply& reply, std::int64_t hold_ns = 0);
 
   // It has waited so long for us that it may time out.

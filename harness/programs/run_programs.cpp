@@ -50,7 +50,8 @@ void add_program_failure(Report& report, Execution execution, const ProgramRunOp
   anomaly.output = last_lines(execution.failure->output);
   try_to_write(report, options.out_folder, [&] {
     const std::string stem = fmt::format("{}/{}", options.out_folder, kinds::program_failed);
-    if (!history.operations.empty()) anomaly.history = write_new_file(stem + ".jsonl", format_history(history));
+    if (!history.operations.empty())
+      anomaly.history = write_new_file(stem + ".jsonl", format_history(history));
     if (anomaly.output.size() + 1 < execution.failure->output.size())
       anomaly.log = write_new_file(stem + ".log", execution.failure->output);
     anomaly.replay = options.run_command + " --follow " +
@@ -87,9 +88,12 @@ Report sample_schedules(Executor& executor, const ProgramRunOptions& options) {
       report.count_undecided(execution.undecided);
       return report;
     }
-    const auto count = [&](ProgramStep::Kind kind) { return std::ranges::count(execution.schedule.steps, kind, &ProgramStep::kind); };
+    const auto count = [&](ProgramStep::Kind kind) {
+      return std::ranges::count(execution.schedule.steps, kind, &ProgramStep::kind);
+    };
     if (const auto stalls = count(ProgramStep::Kind::wait)) report.count("stalls", stalls);
-    if (options.bounds.crashes > 0) report.count("crashes", execution.schedule.faults() - count(ProgramStep::Kind::wait));
+    if (options.bounds.crashes > 0)
+      report.count("crashes", execution.schedule.faults() - count(ProgramStep::Kind::wait));
     ++passed;
     shortest_ns = std::min(shortest_ns, monotonic_ns() - began_ns);
     longest_ns = std::max(longest_ns, monotonic_ns() - began_ns);
@@ -99,7 +103,8 @@ Report sample_schedules(Executor& executor, const ProgramRunOptions& options) {
   return report;
 }
 
-Report follow_schedule(Executor& executor, const ProgramSchedule& schedule, const ProgramRunOptions& options) {
+Report follow_schedule(Executor& executor, const ProgramSchedule& schedule,
+                       const ProgramRunOptions& options) {
   Report report;
   FollowingPolicy policy(schedule);
   Execution execution = executor.execute(policy, options.deadline_ns);
@@ -107,9 +112,10 @@ Report follow_schedule(Executor& executor, const ProgramSchedule& schedule, cons
   report.conclusion =
       policy.steps_followed() == schedule.steps.size()
           ? "No program failed, and each step of the schedule was followed."
-          : fmt::format("No program failed. They followed {} of the schedule's {} steps, and then sent other "
-                        "requests, which kept its order where they could.",
-                        policy.steps_followed(), schedule.steps.size());
+          : fmt::format(
+                "No program failed. They followed {} of the schedule's {} steps, and then sent other "
+                "requests, which kept its order where they could.",
+                policy.steps_followed(), schedule.steps.size());
   if (!execution.undecided.empty()) report.count_undecided(execution.undecided);
   if (execution.failure) add_program_failure(report, std::move(execution), options);
   return report;

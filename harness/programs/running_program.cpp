@@ -32,7 +32,9 @@ bool ProgramConnection::is_next_local() const {
 }
 
 RunningProgram::RunningProgram(const ProgramCommand& command)
-    : command_(command), listener_(0), process_(command.shell_command, environment_of(command, listener_.port())) {}
+    : command_(command),
+      listener_(0),
+      process_(command.shell_command, environment_of(command, listener_.port())) {}
 
 void RunningProgram::watch(PollSet& poll_set) {
   process_.watch_output(poll_set);
@@ -47,7 +49,8 @@ void RunningProgram::watch(PollSet& poll_set) {
     const bool reads = connection.requests.size() < requests_ahead_max;
     const bool writes = connection.socket->unsent_bytes() > 0;
     if (!reads && !writes) continue;
-    poll_set.add(connection.socket->descriptor(), static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0)),
+    poll_set.add(connection.socket->descriptor(),
+                 static_cast<short>((reads ? POLLIN : 0) | (writes ? POLLOUT : 0)),
                  [this, &connection] { receive(connection); });
   }
 }
@@ -109,7 +112,8 @@ void RunningProgram::number_connections() {
   }
   // Threads connect in any order, so those that came together go by what they ask.
   std::ranges::stable_sort(fresh, [](const ProgramConnection* left, const ProgramConnection* right) {
-    return std::ranges::lexicographical_compare(left->requests.front().args(), right->requests.front().args());
+    return std::ranges::lexicographical_compare(left->requests.front().args(),
+                                                right->requests.front().args());
   });
   for (ProgramConnection* connection : fresh) connection->number = numbered_++;
 }
@@ -120,7 +124,8 @@ void RunningProgram::answer(ProgramConnection& connection, const std::optional<R
   connection.requests.pop_front();
   connection.is_running = false;
   if (reply) append_reply(connection.unsent, *reply);
-  const bool goes_on = !quits && !connection.requests.empty() && connection.unsent.size() < unsent_bytes_max &&
+  const bool goes_on = !quits && !connection.requests.empty() &&
+                       connection.unsent.size() < unsent_bytes_max &&
                        (connection.transaction.in_multi() || !may_block(connection.requests.front()));
   if (!goes_on) flush(connection);
   if (quits) cut(connection);
@@ -150,7 +155,8 @@ void RunningProgram::cut(ProgramConnection& connection) {
 
 void RunningProgram::refuse_bad_end() {
   const ProcessEnd end = process_.end().value();
-  const bool did_not_start = end.description == "exited with status 126" || end.description == "exited with status 127";
+  const bool did_not_start =
+      end.description == "exited with status 126" || end.description == "exited with status 127";
   std::string problem;
   if (end.succeeded && !has_connected()) {
     problem = "never connected; it must find the server in REDIS_URL, or in REDIS_HOST and REDIS_PORT";
@@ -160,7 +166,8 @@ void RunningProgram::refuse_bad_end() {
     return;
   }
   const std::string lines = last_lines(process_.output());
-  throw TargetError(fmt::format("{} {}{}{}", command_.title(), problem, lines.empty() ? "" : ". It printed:\n", lines));
+  throw TargetError(
+      fmt::format("{} {}{}{}", command_.title(), problem, lines.empty() ? "" : ". It printed:\n", lines));
 }
 
 std::string last_lines(std::string_view output) {

@@ -52,8 +52,8 @@ class RunningProgram {
   void watch(PollSet& poll_set);
   // The same, for what has come already.
   void read_sent();
-  // It has ended, or waits for a reply or a timer, and all that it has sent has been read. A program that keeps
-  // computing counts as waiting after a while.
+  // It has ended, or waits for a reply or a timer, and all that it has sent has been read. A program that
+  // keeps computing counts as waiting after a while.
   bool is_waiting();
   // How long to pause before asking is_waiting() again.
   [[nodiscard]] std::int64_t next_look_ns() const;

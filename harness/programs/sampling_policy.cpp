@@ -61,7 +61,8 @@ SamplingPolicy::SamplingPolicy(const SamplingOptions& options, std::uint64_t num
 
 std::optional<ProgramStep> SamplingPolicy::next(const Standstill& standstill) {
   // Nobody can tell when a command was queued, so a transaction that has come whole runs whole.
-  if (const HeldRequest* queued = last_ ? standstill.find(*last_) : nullptr; queued != nullptr && queued->is_queued)
+  if (const HeldRequest* queued = last_ ? standstill.find(*last_) : nullptr;
+      queued != nullptr && queued->is_queued)
     return send(*queued);
   end_hold_if_due(standstill);
   const HeldRequest* chosen = choose(standstill);
@@ -114,16 +115,20 @@ bool SamplingPolicy::draws_hold(const std::pair<std::string, bool>& site) {
   const auto known = earlier_.sites.find(site);
   if (known == earlier_.sites.end()) return shape_.sites[site] == 1;
   const auto sites = static_cast<double>(std::ranges::count_if(earlier_.sites, counts));
-  const double holds = std::min(2.0, static_cast<double>(hold_budget_ms) / static_cast<double>(style_.hold_ms) / sites);
+  const double holds =
+      std::min(2.0, static_cast<double>(hold_budget_ms) / static_cast<double>(style_.hold_ms) / sites);
   return random_.fraction() * static_cast<double>(known->second) < holds;
 }
 
 void SamplingPolicy::end_hold_if_due(const Standstill& standstill) {
   if (!hold_) return;
-  // With several clients, rivals are mostly the other clients, and so are not waited for once those have ended.
+  // With several clients, rivals are mostly the other clients, and so are not waited for once those have
+  // ended.
   const bool lacks_rivals = standstill.is_running.size() > 1 && !style_.holds_any_request &&
-                            std::ranges::count(standstill.is_running, true) <= 1 && standstill.held.size() <= 1;
-  if (standstill.now_ns < hold_->until_ns && !lacks_rivals && standstill.find(hold_->sender) != nullptr) return;
+                            std::ranges::count(standstill.is_running, true) <= 1 &&
+                            standstill.held.size() <= 1;
+  if (standstill.now_ns < hold_->until_ns && !lacks_rivals && standstill.find(hold_->sender) != nullptr)
+    return;
   hold_left_ms_ += std::max<std::int64_t>(hold_->until_ns - standstill.now_ns, 0) / millisecond_ns;
   hold_.reset();
 }
@@ -159,13 +164,15 @@ ProgramStep SamplingPolicy::send(const HeldRequest& request) {
   }
   recent.resize(std::min(recent.size(), recent_keys_max));
   if (const auto written = named_keys(request.command, true); hold_ && !written.empty()) {
-    const bool has_landed = hold_->keys.empty() || std::ranges::find_first_of(written, hold_->keys) != written.end();
+    const bool has_landed =
+        hold_->keys.empty() || std::ranges::find_first_of(written, hold_->keys) != written.end();
     if (has_landed) hold_->until_ns = 0;
   }
   if (crash_steps_.empty() || *crash_steps_.begin() > number) return step_for(request);
   crash_steps_.erase(crash_steps_.begin());
   using Kind = ProgramStep::Kind;
-  return step_for(request, random_.one_of({Kind::die, Kind::die, Kind::lose_reply, Kind::lose_reply, Kind::lose_request}));
+  return step_for(request, random_.one_of({Kind::die, Kind::die, Kind::lose_reply, Kind::lose_reply,
+                                           Kind::lose_request}));
 }
 
 }  // namespace redlin::programs

@@ -27,10 +27,12 @@ std::string line_of(const ProgramStep& step) {
   return line;
 }
 
-std::int64_t number_in_range(std::string_view what, std::string_view word, std::int64_t least, std::int64_t most) {
+std::int64_t number_in_range(std::string_view what, std::string_view word, std::int64_t least,
+                             std::int64_t most) {
   const auto number = parse_integer(word);
   if (number && *number >= least && *number <= most) return *number;
-  throw std::invalid_argument(fmt::format("{} must be from {} to {}, not {}", what, least, most, show_word(word)));
+  throw std::invalid_argument(
+      fmt::format("{} must be from {} to {}, not {}", what, least, most, show_word(word)));
 }
 
 std::uint32_t index_from(std::string_view what, std::string_view word, std::size_t count = INT32_MAX) {
@@ -42,7 +44,8 @@ ProgramStep request_from(std::span<const std::string> words, std::size_t clients
   const std::size_t dot = words[0].find('.');
   ProgramStep step{.sender = {index_from("the client", words[0].substr(0, dot), clients)},
                    .command_name = to_upper(words[1])};
-  if (dot != std::string::npos) step.sender.connection = index_from("the connection", words[0].substr(dot + 1));
+  if (dot != std::string::npos)
+    step.sender.connection = index_from("the connection", words[0].substr(dot + 1));
   words = words.subspan(2);
   if (words.size() >= 2 && words[0] == "outcome") {
     step.outcome = index_from("the outcome", words[1], outcomes_max);
@@ -64,7 +67,8 @@ void add_line(ProgramSchedule& schedule, std::span<const std::string> words, std
     schedule.steps.push_back(
         {.kind = ProgramStep::Kind::wait, .wait_ms = number_in_range("the wait", words[1], 0, wait_ms_max)});
   } else if (words.size() == 2 && words[0] == "kill") {
-    schedule.steps.push_back({.kind = ProgramStep::Kind::die, .sender = {index_from("the client", words[1], clients)}});
+    schedule.steps.push_back(
+        {.kind = ProgramStep::Kind::die, .sender = {index_from("the client", words[1], clients)}});
   } else {
     schedule.steps.push_back(request_from(words, clients));
   }

@@ -24,8 +24,8 @@ std::vector<std::size_t> run_starts(const ProgramSchedule& schedule) {
   return starts;
 }
 
-// Brings together the steps of each connection, at the place of its first or of its last. A wait stays behind the
-// step before it.
+// Brings together the steps of each connection, at the place of its first or of its last. A wait stays behind
+// the step before it.
 void group_by_sender(std::span<ProgramStep> steps, bool at_last) {
   std::map<ConnectionName, std::size_t> places;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -70,7 +70,8 @@ class ScheduleShrinker {
     constexpr std::size_t width_min = 3;
     const auto starts = run_starts(best_.schedule);
     const std::size_t runs = starts.size() - 1;
-    for (std::size_t width = runs; width >= width_min; width = width == width_min ? 0 : std::max(width / 2, width_min)) {
+    for (std::size_t width = runs; width >= width_min;
+         width = width == width_min ? 0 : std::max(width / 2, width_min)) {
       const std::size_t stride = std::max<std::size_t>(width / 2, 1);
       for (std::size_t end = runs;; end = std::max(end - stride, width)) {
         if (merges(starts[end - width], starts[end], false) ||
@@ -89,10 +90,13 @@ class ScheduleShrinker {
   }
 
   bool improves(const ProgramSchedule& candidate) {
-    if (is_over() || !tried_.insert(std::hash<std::string>()(format_schedule(candidate))).second) return false;
+    if (is_over() || !tried_.insert(std::hash<std::string>()(format_schedule(candidate))).second)
+      return false;
     FollowingPolicy policy(candidate);
     Execution execution = executor_.execute(policy, deadline_ns_);
-    const auto cost = [](const Execution& each) { return std::pair(each.schedule.faults(), each.schedule.switches()); };
+    const auto cost = [](const Execution& each) {
+      return std::pair(each.schedule.faults(), each.schedule.switches());
+    };
     const bool is_better = execution.failure && execution.failure->how == best_.failure->how &&
                            execution.failure->program.shell_command == best_.failure->program.shell_command &&
                            cost(execution) < cost(best_);

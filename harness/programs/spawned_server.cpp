@@ -21,7 +21,8 @@ class SpawnedProgramServer final : public ProgramServer {
     connections_.clear();
     output_.clear();
     if (const Reply reply = ask({"FLUSHALL"}); reply.is<Error>())
-      throw TargetError("the server must be emptied for each schedule, but FLUSHALL gave " + show_reply(reply));
+      throw TargetError("the server must be emptied for each schedule, but FLUSHALL gave " +
+                        show_reply(reply));
     ask({"SCRIPT", "FLUSH"});
     ask({"FUNCTION", "FLUSH"});
     origin_ns_ = monotonic_ns();
@@ -90,7 +91,8 @@ class SpawnedProgramServer final : public ProgramServer {
     try {
       return pool_.call(command);
     } catch (const TransportFailure& failure) {
-      throw TargetError(fmt::format("the server {}", deployment_.process()->exit_reason().value_or(failure.what())));
+      throw TargetError(
+          fmt::format("the server {}", deployment_.process()->exit_reason().value_or(failure.what())));
     }
   }
 

@@ -67,9 +67,11 @@ pid_t start_shell(char* const* words, char* const* environment) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &all);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
   pid_t shell = 0;
-  if (posix_spawn(&shell, "/bin/sh", nullptr, &attributes, words, environment) != 0) _exit(cannot_start_status);
+  if (posix_spawn(&shell, "/bin/sh", nullptr, &attributes, words, environment) != 0)
+    _exit(cannot_start_status);
   return shell;
 }
 
@@ -176,7 +178,8 @@ void SupervisedProcess::kill() {
 
 // Twice, as a thread may wake one that was already looked at, and then sleep.
 bool SupervisedProcess::is_asleep() const {
-  return supervisor_ == 0 || (all_threads_sleep(supervisor_) && all_threads_sleep(supervisor_));  // NOLINT(misc-redundant-expression)
+  return supervisor_ == 0 || (all_threads_sleep(supervisor_) &&
+                              all_threads_sleep(supervisor_));  // NOLINT(misc-redundant-expression)
 }
 
 }  // namespace redlin::programs

@@ -41,8 +41,9 @@ bool is_date(std::string_view piece) {
   if (piece.size() < digits_min || !std::ranges::all_of(piece, is_number_part)) return false;
   std::from_chars(piece.data(), piece.data() + piece.size(), value);
   const double now_s = static_cast<double>(unix_ns_at(monotonic_ns())) / second_ns;
-  return std::ranges::any_of(std::initializer_list<double>{1, 1e3, 1e6, 1e9},
-                             [&](double per_second) { return std::abs((value / per_second) - now_s) < near_s; });
+  return std::ranges::any_of(std::initializer_list<double>{1, 1e3, 1e6, 1e9}, [&](double per_second) {
+    return std::abs((value / per_second) - now_s) < near_s;
+  });
 }
 
 // Amounts, process IDs, times of day and words from a list do not.
@@ -52,7 +53,8 @@ bool looks_random(std::string_view text) {
   constexpr std::size_t digit_groups_min = 5;  // As in a UUID that happens to have no letter.
   const auto is_letter = [](char byte) { return is_letter_or_digit(byte) && !is_decimal_digit(byte); };
   if (text.size() < size_min) return false;
-  if (!std::ranges::all_of(text, is_word_part)) return text.find(' ') == std::string_view::npos || text.size() >= 16;
+  if (!std::ranges::all_of(text, is_word_part))
+    return text.find(' ') == std::string_view::npos || text.size() >= 16;
   if (std::ranges::any_of(text, is_letter)) return true;
   const auto pieces = pieces_of(text);
   return pieces.size() >= digit_groups_min || std::ranges::any_of(pieces, [&](std::string_view piece) {
@@ -80,7 +82,9 @@ std::size_t differing_bytes(std::string_view left, std::string_view right) {
 
 // Takes off what both start and end with, up to punctuation: "lock:" and ":owner".
 void trim_common_pieces(std::string_view& left, std::string_view& right) {
-  const auto is_boundary = [](char byte) { return !is_letter_or_digit(byte) && byte != '.' && is_word_part(byte); };
+  const auto is_boundary = [](char byte) {
+    return !is_letter_or_digit(byte) && byte != '.' && is_word_part(byte);
+  };
   auto front = static_cast<std::size_t>(std::ranges::mismatch(left, right).in1 - left.begin());
   while (front > 0 && !is_boundary(left[front - 1])) --front;
   left.remove_prefix(front);
@@ -93,7 +97,8 @@ void trim_common_pieces(std::string_view& left, std::string_view& right) {
 }
 
 // In one pass, so that no replacement is replaced again. The longest match wins.
-std::string with_replacements(std::string_view text, const std::vector<std::pair<std::string, std::string>>& pairs) {
+std::string with_replacements(std::string_view text,
+                              const std::vector<std::pair<std::string, std::string>>& pairs) {
   std::string result;
   while (true) {
     const std::pair<std::string, std::string>* match = nullptr;
@@ -179,12 +184,16 @@ bool TokenMap::learn_token(std::string_view known, std::string_view sent) {
   constexpr std::size_t differing_bytes_min = 4;
   // Two times of day, such as 2027-01-05T10:00:00.123Z, start alike.
   const auto common = std::ranges::mismatch(known, sent).in1 - known.begin();
-  const bool is_sequential = common >= 2 && std::all_of(known.begin() + common, known.end(), [](char byte) {
-                               return !is_letter_or_digit(byte) || is_decimal_digit(byte) || byte == 'Z';
-                             }) && !pieces_of(known).back().starts_with("0.");
+  const bool is_sequential =
+      common >= 2 &&
+      std::all_of(
+          known.begin() + common, known.end(),
+          [](char byte) { return !is_letter_or_digit(byte) || is_decimal_digit(byte) || byte == 'Z'; }) &&
+      !pieces_of(known).back().starts_with("0.");
   const auto is_taken = [&](const auto& pair) { return pair.first == sent || pair.second == known; };
   if (!looks_random(known) || !looks_random(sent) || !(mixes_alphabets(known) || mixes_alphabets(sent)) ||
-      differing_bytes(known, sent) < differing_bytes_min || is_sequential || std::ranges::any_of(to_known_, is_taken))
+      differing_bytes(known, sent) < differing_bytes_min || is_sequential ||
+      std::ranges::any_of(to_known_, is_taken))
     return false;
   to_known_.emplace_back(sent, known);
   to_own_.emplace_back(known, sent);

@@ -20,7 +20,8 @@ std::vector<std::string_view> dates_in(const Command& command);
 // The explorer knows only the earlier ones.
 class TokenMap {
  public:
-  // `sent` is this start's request where an earlier one sent `known`. False if they differ in more than tokens.
+  // `sent` is this start's request where an earlier one sent `known`. False if they differ in more than
+  // tokens.
   bool learn(const Command& known, const Command& sent);
 
   [[nodiscard]] Command to_known(const Command& sent) const;

@@ -36,7 +36,8 @@ void HistoryStream::add(std::string_view client, const Operation& operation) {
   append_operation_line(buffer_, client, operation);
   if (buffer_.size() - before > history_line_bytes_max) {
     buffer_.resize(before);
-    add_gap(operation.call_ns, fmt::format("an operation of client {} takes more than {} MiB", client, history_line_bytes_max >> 20U));
+    add_gap(operation.call_ns, fmt::format("an operation of client {} takes more than {} MiB", client,
+                                           history_line_bytes_max >> 20U));
   }
   flush_if_full();
 }

@@ -33,8 +33,9 @@ std::string fact_lines(const Details& facts, const TerminalStyle& style) {
   for (const checker::Detail& fact : facts) {
     if (fact.name == steps_fact) continue;  // The columns above have shown the same commands.
     const bool to_copy = is_verbatim(fact) || fact.name == "allow";
-    const auto text = to_copy ? std::vector{boost::replace_all_copy(fact.text, "\n", "\n" + std::string(indent, ' '))}
-                              : wrap_text(fact.text, style.width - indent);
+    const auto text =
+        to_copy ? std::vector{boost::replace_all_copy(fact.text, "\n", "\n" + std::string(indent, ' '))}
+                : wrap_text(fact.text, style.width - indent);
     lines += fmt::format("  {} {}\n", paint(fmt::format("{:<9}", fact.name), fmt::emphasis::faint, style),
                          fmt::join(text, "\n" + std::string(indent, ' ')));
   }

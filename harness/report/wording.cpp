@@ -217,7 +217,8 @@ Details accepted_of(const Report& report) {
 }
 
 bool is_verbatim(const checker::Detail& fact) {
-  constexpr std::array<std::string_view, 7> names{output_fact, "history", "log", "replay", "export", "repeat", steps_fact};
+  constexpr std::array<std::string_view, 7> names{output_fact, "history", "log",     "replay",
+                                                  "export",    "repeat",  steps_fact};
   return std::ranges::count(names, fact.name) > 0;
 }
 

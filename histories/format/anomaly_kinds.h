@@ -48,7 +48,7 @@ inline constexpr std::string_view missing_feature = "missing-feature";    // Req
 inline constexpr std::string_view engine_mismatch = "engine-mismatch";    // Engine and model differ.
 inline constexpr std::string_view assertion_failed = "assertion-failed";  // In a scenario.
 inline constexpr std::string_view uncaught_error = "uncaught-error";      // In a scenario's client.
-inline constexpr std::string_view program_failed = "program-failed";  // A --client or the --check.
+inline constexpr std::string_view program_failed = "program-failed";      // A --client or the --check.
 inline constexpr std::string_view not_linearizable = "not-linearizable";  // For a model other than Redis.
 }  // namespace kinds
 

@@ -33,7 +33,8 @@ std::size_t plain_length(std::string_view text) {
 bool is_shorter_in_base64(std::string_view value) {
   constexpr std::size_t readable_bytes_max = 4096;
   const auto is_control = [](unsigned char byte) { return byte < 0x20 && byte != '\n'; };
-  return value.size() > readable_bytes_max && std::ranges::count_if(value, is_control) > std::ssize(value) / 15;
+  return value.size() > readable_bytes_max &&
+         std::ranges::count_if(value, is_control) > std::ssize(value) / 15;
 }
 
 std::string encode_base64(std::string_view value) {

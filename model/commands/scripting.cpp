@@ -55,7 +55,8 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
     if (!context_->environment.shown_json) return encoded;
     const auto shown = context_->environment.shown_json(encoded);
     if (shown.empty()) return encoded;
-    return shown[context_->affords(static_cast<double>(shown.size())) ? context_->choices.pick(shown.size()) : 0];
+    return shown[context_->affords(static_cast<double>(shown.size())) ? context_->choices.pick(shown.size())
+                                                                      : 0];
   }
 
   bool keep_going() override { return context_->may_keep_going(); }

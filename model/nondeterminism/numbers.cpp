@@ -23,7 +23,8 @@ std::int64_t Nondeterminism::number_between(std::int64_t least, std::int64_t mos
     const auto* seen = observed_ != nullptr ? observed_->as<Integer>() : nullptr;
     return seen != nullptr ? std::clamp(seen->value, least, most) : least;
   }
-  if (most - least < context_.environment.script_numbers_max && context_.affords(static_cast<double>(most - least + 1))) {
+  if (most - least < context_.environment.script_numbers_max &&
+      context_.affords(static_cast<double>(most - least + 1))) {
     return least +
            static_cast<std::int64_t>(context_.choices.pick(static_cast<std::size_t>(most - least + 1)));
   }

@@ -23,7 +23,8 @@ RowTexts sorted_row_texts(const Array& items, std::size_t width) {
 }
 
 // Finds the different arrays, anywhere in `part`, that hold just the wanted rows.
-void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width, std::vector<const Array*>& found) {
+void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width,
+                    std::vector<const Array*>& found) {
   const Array* items = part.as<Array>();
   if (items == nullptr) return;
   if (items->size() != wanted.size() * width || sorted_row_texts(*items, width) != wanted) {
@@ -37,14 +38,17 @@ void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width
 
 Array Nondeterminism::listing(Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;
-  if (script_reply_ == nullptr || size < 2 || context_.could_afford(std::tgamma(static_cast<double>(size + 1))))
+  if (script_reply_ == nullptr || size < 2 ||
+      context_.could_afford(std::tgamma(static_cast<double>(size + 1))))
     return any_order(std::move(rows), width);
   std::vector<const Array*> returned;
   if (const RowTexts wanted = sorted_row_texts(rows, width); !wanted.empty())
     collect_orders(*script_reply_, wanted, width, returned);
   if (returned.empty()) return any_order(std::move(rows), width);
   context_.choices.note_sampled("a script gets an unordered reply that can go too many ways");
-  return *returned[context_.affords(static_cast<double>(returned.size())) ? context_.choices.pick(returned.size()) : 0];
+  return *returned[context_.affords(static_cast<double>(returned.size()))
+                       ? context_.choices.pick(returned.size())
+                       : 0];
 }
 
 }  // namespace redlin::model

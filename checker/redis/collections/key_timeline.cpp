@@ -52,7 +52,7 @@ KeyTimeline::KeyTimeline(KeyFacts facts, checker::Budget& budget) : KeyFacts(std
 
 void KeyTimeline::index(std::uint32_t position, const Fact& fact, std::vector<DeadlineSetter>& setters) {
   const OperationId step = steps()[position];
-  const auto& [call, end, client, lost] = span(step);
+  const auto& [call, end, client, lost, is_best_early] = span(step);
   const auto mention = [&](std::string_view element, bool writes) {
     const auto hash = model::ItemHash()(element);
     if (!mentions_.empty() && mentions_.back().hash == hash && mentions_.back().index == position) {

@@ -125,7 +125,8 @@ std::string with_full_stop(std::string sentence) {
   return sentence;
 }
 
-Report report_of(TransitionSystem& system, const Exploration& exploration, const ScenarioFile& source, const std::string& out_folder) {
+Report report_of(TransitionSystem& system, const Exploration& exploration, const ScenarioFile& source,
+                 const std::string& out_folder) {
   Report report{.mode = "explore", .target = "model", .dialect = std::string(system.bounds().dialect->name)};
   report.operations = exploration.progress.moves;
   report.count("states", exploration.progress.states);

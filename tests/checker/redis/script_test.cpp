@@ -272,11 +272,13 @@ Array strings(std::initializer_list<std::string_view> texts) {
 
 TEST(Scripts, ReturnSeveralSetsEachInItsOwnOrder) {
   const auto verdict = [](std::string_view last) {
-    return verdict_of(in_turn(
-        {{{"SADD", "s", "a", "b", "c", "d", "e", "f", "g"}, Integer{7}},
-         {{"SADD", "t", "a", "b", "c", "d", "e", "f", "h"}, Integer{7}},
-         {{"EVAL", "return {redis.call('SMEMBERS', KEYS[1]), redis.call('SMEMBERS', KEYS[2])}", "2", "s", "t"},
-          Array{strings({"g", "f", "e", "d", "c", "b", "a"}), strings({"b", "a", "h", "d", "c", "f", last})}}}));
+    return verdict_of(
+        in_turn({{{"SADD", "s", "a", "b", "c", "d", "e", "f", "g"}, Integer{7}},
+                 {{"SADD", "t", "a", "b", "c", "d", "e", "f", "h"}, Integer{7}},
+                 {{"EVAL", "return {redis.call('SMEMBERS', KEYS[1]), redis.call('SMEMBERS', KEYS[2])}", "2",
+                   "s", "t"},
+                  Array{strings({"g", "f", "e", "d", "c", "b", "a"}),
+                        strings({"b", "a", "h", "d", "c", "f", last})}}}));
   };
   EXPECT_EQ(verdict("e"), "pass");
   EXPECT_EQ(verdict("g"), "undecided");
@@ -284,7 +286,8 @@ TEST(Scripts, ReturnSeveralSetsEachInItsOwnOrder) {
 
 TEST(Scripts, EncodeMembersInTheOrderThatALaterReplyShows) {
   const auto verdict = [](std::string_view server, const std::string& shown) {
-    const std::string_view source = "redis.call('SET', KEYS[1], cjson.encode({a = {1, 2}, b = {c = '},\"', d = 4}}))";
+    const std::string_view source =
+        "redis.call('SET', KEYS[1], cjson.encode({a = {1, 2}, b = {c = '},\"', d = 4}}))";
     History history = in_turn({{{"EVAL", source, "1", "k"}, null_string}, {{"GET", "k"}, Bulk{shown}}});
     history.header.server = server;
     return verdict_of(history);
@@ -296,13 +299,16 @@ TEST(Scripts, EncodeMembersInTheOrderThatALaterReplyShows) {
   EXPECT_EQ(verdict("valkey 9.1.0", R"({"a":[2,1],"b":{"c":"},\"","d":4}})"), "undecided");
   EXPECT_EQ(verdict("valkey 9.1.0", R"({"a":[1,2],"b":{"c":"},\""},"d":4})"), "undecided");
   // Redis hashes short strings as Lua does, so the order is known.
-  EXPECT_TRUE(verdict("redis 7.0.15", forward) == "wrong at 1" || verdict("redis 7.0.15", backward) == "wrong at 1");
+  EXPECT_TRUE(verdict("redis 7.0.15", forward) == "wrong at 1" ||
+              verdict("redis 7.0.15", backward) == "wrong at 1");
 }
 
 TEST(Scripts, ReadEveryTimeToLiveThatASlowWriteLeavesOpen) {
-  const Command limit{"EVAL", "return {redis.call('INCR', KEYS[1]), redis.call('PTTL', KEYS[1]) + 1}", "1", "k"};
+  const Command limit{"EVAL", "return {redis.call('INCR', KEYS[1]), redis.call('PTTL', KEYS[1]) + 1}", "1",
+                      "k"};
   const auto verdict = [&](std::int64_t count) {
-    History history = in_turn({{{"SET", "k", "0", "PX", "1000"}, Status{"OK"}}, {limit, Array{Integer{count}, Integer{920}}}});
+    History history = in_turn(
+        {{{"SET", "k", "0", "PX", "1000"}, Status{"OK"}}, {limit, Array{Integer{count}, Integer{920}}}});
     history.operations[0].return_ns = 50'000'000;
     return verdict_of(history);
   };

@@ -68,15 +68,18 @@ TEST(Cause, LeavesOutWhatOnlySetsUpOrLooksAtGroupsFieldsAndProtocols) {
   };
   const Command set{"HSET", "key:h", "f", "1"};
   const std::vector<std::tuple<std::string, std::vector<Command>, std::string>> cases = {
-      {"trim-loses-pending",
-       after_pending({{"XTRIM", "key:x", "MAXLEN", "0"}, {"XACK", "key:x", "g1", "1"}}), "wrong-reply XTRIM"},
+      {"trim-loses-pending", after_pending({{"XTRIM", "key:x", "MAXLEN", "0"}, {"XACK", "key:x", "g1", "1"}}),
+       "wrong-reply XTRIM"},
       {"claim-ignores-idle-time", after_pending({{"XCLAIM", "key:x", "g1", "bob", "1000000", "1"}}),
        "wrong-reply XCLAIM"},
       {"resp2-inside-exec",
        {{"HELLO", "3"}, {"ZADD", "key:z", "1", "m"}, {"MULTI"}, {"ZSCORE", "key:z", "m"}, {"EXEC"}},
        "wrong-reply HELLO"},
       {"field-deadline-survives-write",
-       {set, {"HPEXPIRE", "key:h", "900000", "FIELDS", "2", "f", "g"}, set, {"HPTTL", "key:h", "FIELDS", "1", "f"}},
+       {set,
+        {"HPEXPIRE", "key:h", "900000", "FIELDS", "2", "f", "g"},
+        set,
+        {"HPTTL", "key:h", "FIELDS", "1", "f"}},
        "wrong-reply HPEXPIRE, HSET"},
       {"watch-misses-field-deadline",
        {set, {"WATCH", "key:h"}, {"HGETEX", "key:h", "EX", "900", "FIELDS", "1", "f"}, {"MULTI"}, {"EXEC"}},

@@ -31,8 +31,8 @@ inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 struct Span {
   std::int64_t call = 0;
   std::int64_t end = never;
-  std::uint32_t client = 0;  // Dense, from 0.
-  bool lost = false;         // It may never take effect, and then its client's later ones do not either.
+  std::uint32_t client = 0;    // Dense, from 0.
+  bool lost = false;           // It may never take effect, and then its client's later ones do not either.
   bool is_best_early = false;  // A guess: the witness search tries it before those that it overlaps.
 };
 

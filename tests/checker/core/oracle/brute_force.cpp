@@ -20,7 +20,7 @@ struct World {
   };
   model::MemoryStore store;
   std::vector<Client> clients;
-  std::vector<Wire> wires;  // Of each client.
+  std::vector<Wire> wires;             // Of each client.
   std::vector<std::uint32_t> waiting;  // The blocked clients, oldest first.
   std::int64_t now_ns = 0;
   bool operator==(const World&) const = default;

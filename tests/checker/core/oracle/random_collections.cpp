@@ -162,8 +162,9 @@ Command mostly(std::minstd_rand& random) {
 }  // namespace
 
 Shape collection_shape(std::uint64_t seed, std::uint32_t clients_max, std::uint32_t commands_max) {
-  constexpr std::array commands{mostly<on_list>,       mostly<on_list>, mostly<on_set>, mostly<on_sorted_set>,
-                                mostly<on_sorted_set>, mostly<on_hash>, mostly<on_bits>, mostly<on_stream>};
+  constexpr std::array commands{mostly<on_list>,       mostly<on_list>,       mostly<on_set>,
+                                mostly<on_sorted_set>, mostly<on_sorted_set>, mostly<on_hash>,
+                                mostly<on_bits>,       mostly<on_stream>};
   return {clients_max, commands_max, commands.at(seed % commands.size())};
 }
 

@@ -172,7 +172,8 @@ class Author {
   }
 
   void record(Operation operation) {
-    if (operation.client != last_client()) clients_[operation.client].sent.push_back(history_.operations.size());
+    if (operation.client < clients_.size())
+      clients_[operation.client].sent.push_back(history_.operations.size());
     history_.operations.push_back(std::move(operation));
   }
 

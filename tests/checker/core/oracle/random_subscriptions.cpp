@@ -55,7 +55,9 @@ void spoil_message(History& history, std::minstd_rand& random) {
   }
   if (pushes.empty()) return;
   const auto push = operations.begin() + pushes[(random() >> 8U) % pushes.size()];
-  const auto is_neighbour = [&](const Operation& other) { return other.client == push->client && !other.lost; };
+  const auto is_neighbour = [&](const Operation& other) {
+    return other.client == push->client && !other.lost;
+  };
   const auto later = std::find_if(push + 1, operations.end(), is_neighbour);
   const auto earlier = std::find_if(std::make_reverse_iterator(push), operations.rend(), is_neighbour);
   if (later != operations.end() && once_in(random, 3)) {
@@ -74,7 +76,11 @@ void spoil_message(History& history, std::minstd_rand& random) {
 }  // namespace
 
 Shape subscription_shape(std::uint32_t clients_max, std::uint32_t commands_max) {
-  return {.clients_max = clients_max, .commands_max = commands_max, .command = channel_command, .spoil = spoil_message, .has_subscribers = true};
+  return {.clients_max = clients_max,
+          .commands_max = commands_max,
+          .command = channel_command,
+          .spoil = spoil_message,
+          .has_subscribers = true};
 }
 
 }  // namespace redlin::oracle
