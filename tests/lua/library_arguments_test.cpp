@@ -115,7 +115,9 @@ constexpr std::string_view calling_script = R"(
 )";
 
 struct NotingHost final : ScriptHost {
-  Reply call(const CommandSpec* /*spec*/, Args /*args*/) override { return Status{"OK"}; }
+  Reply call(const CommandSpec* /*spec*/, Args /*args*/, Protocol /*protocol*/) override {
+    return Status{"OK"};
+  }
   void undetermined(std::string_view /*what*/) override { is_determined = false; }
 
   bool is_determined = true;

@@ -12,7 +12,7 @@
 namespace redlin::test {
 namespace {
 
-const std::string short_run = "redlin run --seed 1 --rounds 40 --shrink-time 0 ";
+const std::string brief_run = "redlin run --seed 1 --rounds 40 --shrink-time 0 ";
 
 TEST(Protocols, EachTargetRecordsTypesAndPushesInTheirPlaces) {
   const RedisServer server;
@@ -64,20 +64,20 @@ TEST(Protocols, ATargetThatSpeaksOneIsTestedInThatOne) {
     const std::string other = spoken == Protocol::resp2 ? "RESP3" : "RESP2";
     const Shell shell;
     EXPECT_ENDED(
-        shell(short_run + "--workload multi --skip blocking --require " + other + " --target " + proxy.url()),
+        shell(brief_run + "--workload multi --skip blocking --require " + other + " --target " + proxy.url()),
         1, "1 anomaly");
     EXPECT_THAT(read_file(shell.folder().path("redlin-out/summary.json")),
                 testing::HasSubstr("missing-feature " + other));
     EXPECT_GT(execs, 100) << other;
   }
-  EXPECT_ENDED(Shell()(short_run + "--skip resp2,resp3"), 2, "RESP2 cannot be skipped together with RESP3");
+  EXPECT_ENDED(Shell()(brief_run + "--skip resp2,resp3"), 2, "RESP2 cannot be skipped together with RESP3");
 }
 
 TEST(Subscriptions, StayUnderTheRunsPrefixAndEndWithIt) {
   RedisServer server;
   Client listener(server.port());
   listener.call({"PSUBSCRIBE", "*"});
-  EXPECT_ENDED(Shell()(short_run + "--workload pubsub --require subscriptions --target " + server.url()), 0,
+  EXPECT_ENDED(Shell()(brief_run + "--workload pubsub --require subscriptions --target " + server.url()), 0,
                "messages");
   EXPECT_EQ(server.call({"PUBSUB", "CHANNELS"}), Reply(Array{}));
   EXPECT_EQ(server.call({"PUBSUB", "SHARDCHANNELS"}), Reply(Array{}));
