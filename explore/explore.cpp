@@ -84,6 +84,7 @@ class Explorer {
       if (!out_of_budget_) result_.incompleteness.insert(limit.what());
     }
     result_.incompleteness.merge(system_.incompleteness());
+    if (is_complete && result_.incompleteness.empty()) result_.unreached = system_.unreached();
     result_.untested = system_.untested(is_complete);
     result_.incompleteness.insert(result_.untested.begin(), result_.untested.end());
     return std::move(result_);
@@ -102,10 +103,10 @@ class Explorer {
     for (std::uint64_t seed = 0; seed < probes && !system_.met_endless_task() && may_go_on(); ++seed)
       random_path(system_, start, seed);
 
-    const auto wait_rules = system_.wait_rules();
+    const auto edge_rules = system_.edge_rules();
     std::vector<Edge> edges;
     std::vector<std::pair<ScenarioState, std::uint32_t>> deferred;  // Each with its parent.
-    for (std::uint32_t number = 0, level_end = 0; number < table.size(); ++number) {
+    for (std::uint32_t number = 0, level_end = 0, stalled = 0; number < table.size(); ++number) {
       if (number == level_end) {
         level_end = table.size();
         ++result_.progress.depth;
@@ -126,7 +127,15 @@ class Explorer {
           if (table.add(later, parent) && fails(later, table)) return;
         }
       }
-      if (system_.wait_rules() != wait_rules) {  // Earlier states lack some wait edges.
+      for (; number + 1 == table.size() && stalled < table.size() && system_.date_was_read(); ++stalled) {
+        if (!may_go_on()) return;
+        system_.find_stall_edges(ScenarioState(table.words(stalled)), edges);
+        result_.progress.moves += edges.size();
+        for (const Edge& edge : edges) {
+          if (table.add(edge.state, stalled) && fails(edge.state, table)) return;
+        }
+      }
+      if (system_.edge_rules() != edge_rules) {  // Earlier states lack some edges.
         result_ = {};
         return search();
       }
@@ -147,10 +156,12 @@ class Explorer {
     EdgePath& path = result_.failure.emplace();
     std::vector<Edge> edges;
     for (auto number = table.size() - 1; number != 0; number = table.parent(number)) {
-      system_.find_edges(ScenarioState(table.words(table.parent(number))), edges);
-      path.push_back(*std::ranges::find_if(edges, [&](const Edge& edge) {
-        return std::ranges::equal(edge.state.words(), table.words(number));
-      }));
+      const ScenarioState from(table.words(table.parent(number)));
+      const ScenarioState to(table.words(number));
+      system_.find_edges(from, edges);
+      const auto found = std::ranges::find_if(
+          edges, [&](const Edge& edge) { return std::ranges::equal(edge.state.words(), to.words()); });
+      path.push_back(found != edges.end() ? *found : system_.stall_edge_between(from, to));
     }
     std::ranges::reverse(path);
     return true;
@@ -169,7 +180,7 @@ class Explorer {
     const auto now = Clock::now();
     if (now < next_check_) return true;
     next_check_ = now + std::chrono::milliseconds(20);
-    if (system_.met_endless_task() && now - started_ > budget_.time_without_proof)
+    if (system_.is_unbounded() && now - started_ > budget_.time_without_proof)
       return stop("");  // The transition system gives the reason.
     if (now - started_ > budget_.time) return stop("the time ran out; raise --time, or use fewer clients");
     if (peak_memory_bytes() + reserve_bytes > memory_before_bytes_ + budget_.memory_bytes) {
@@ -205,7 +216,7 @@ EdgePath random_path(TransitionSystem& system, const ScenarioState& start, std::
   EdgePath path;
   std::vector<Edge> edges;
   const auto weight = [&](const ScenarioMove& move) {
-    if (move.kind != ScenarioMove::Kind::send) return 4U;
+    if (move.kind != ScenarioMove::Kind::send && move.kind != ScenarioMove::Kind::ask_locally) return 4U;
     return rarity * (!path.empty() && path.back().move.task == move.task ? same_task_weight : 4U);
   };
   for (const ScenarioState* state = &start; !system.judge(*state); state = &path.back().state) {

@@ -1,6 +1,6 @@
 // The model checker. In comes a TransitionSystem. Out goes a shortest path to a failure, a
 // proof that there is none within the bounds, or the reasons why there is neither. The search is breadth
-// first.
+// first. Stalls for code that reads the date come last, one more at a time.
 //
 // This folder runs code on the model only. It reads a scenario's files, and opens no connection.
 #pragma once
@@ -25,8 +25,7 @@ struct ExplorationLimits {
   std::chrono::nanoseconds time = std::chrono::minutes(10);
   std::uint64_t memory_bytes = std::uint64_t{4} << 30U;
   std::uint64_t states = UINT32_MAX / 2;
-  // Once a client is known to pass the bound on commands, no proof is possible. A failure is sought for this
-  // long.
+  // Once the graph is_unbounded(), a failure is sought for this long.
   std::chrono::nanoseconds time_without_proof = std::chrono::seconds(3);
   const std::atomic<bool>* cancel = nullptr;  // Set it, from any thread, to stop the exploration.
 };
@@ -42,8 +41,9 @@ struct Exploration {
   std::optional<EdgePath> failure;
   // Why the search is no proof. If this and `failure` are both empty, it is one.
   std::set<std::string> incompleteness;
-  std::set<std::string> untested;  // Those of the reasons that also hold for a run on a real server.
-  bool is_abandoned = false;       // It met something that it cannot explore at all.
+  std::set<std::string> untested;      // Those of the reasons that also hold for a run on a real server.
+  std::vector<std::string> unreached;  // The points that the code must reach, and is proved not to.
+  bool is_abandoned = false;           // It met something that it cannot explore at all.
   std::vector<ScenarioState> finals;
 };
 

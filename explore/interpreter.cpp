@@ -9,7 +9,9 @@
 #include <fmt/core.h>
 
 #include "explore/scenario_file.h"
+#include "explore/scenario_values.h"
 #include "explore/shared_variables.h"
+#include "explore/unread_lists.h"
 #include "histories/format/anomaly_kinds.h"
 #include "histories/format/files.h"
 #include "lua/convert.h"
@@ -50,13 +52,18 @@ bool may_change_keys(const Command& command) {
   return spec->name != "SORT" || key_uses(*spec, command.args()).size() > 1;
 }
 
-// Replaces the value on top of the stack by what cmsgpack's function makes of it.
-void apply_msgpack(lua_State* lua, const char* function) {
-  lua_getglobal(lua, "cmsgpack");
-  lua_getfield(lua, -1, function);
-  lua_replace(lua, -2);
-  lua_insert(lua, -2);
-  lua_call(lua, 1, 1);
+// Calls the function that this one replaced, which may have upvalues of its own, and counts its results.
+int call_original(lua_State* lua) {
+  lua_pushvalue(lua, lua_upvalueindex(1));
+  lua_insert(lua, 1);
+  lua_call(lua, lua_gettop(lua) - 1, LUA_MULTRET);
+  return lua_gettop(lua);
+}
+
+int base_type(lua_State* lua) {
+  luaL_checkany(lua, 1);
+  lua_pushstring(lua, UnreadLists::is_placeholder(lua, 1) ? "table" : luaL_typename(lua, 1));
+  return 1;
 }
 
 }  // namespace
@@ -98,8 +105,7 @@ class Interpreter::Implementation final : ScriptHost {
       if (observer != Observer::check) return 0;
       push_per_client(lua, endings, [&](const TaskEnd& ending) {
         if (ending.kind == TaskEnd::Kind::died) return lua_pushnil(lua);
-        lua::push(lua, ending.result);
-        apply_msgpack(lua, "unpack");
+        push_encoded(lua, ending.result);
       });
       push_per_client(lua, endings, [&](const TaskEnd& ending) {
         lua_pushboolean(lua, ending.kind == TaskEnd::Kind::died ? 1 : 0);
@@ -112,8 +118,14 @@ class Interpreter::Implementation final : ScriptHost {
   ScenarioTable table;
   std::map<std::string, std::string> scripts_by_sha1;
   bool used_random = false;
+  UnreadLists unread_lists;
+  // These catch the error by which a function would show that it has read a placeholder.
+  const bool hides_errors = source.text().find("xpcall") != std::string::npos ||
+                            source.text().find("coroutine") != std::string::npos;
 
  private:
+  using RequestKind = TaskRequest::Kind;
+
   // We replace redis.call.
   Reply call(const CommandSpec* /*spec*/, Args /*args*/, Protocol /*protocol*/) override { std::abort(); }
   void undetermined(std::string_view what) override { used_random |= what == "math.random"; }
@@ -127,7 +139,13 @@ class Interpreter::Implementation final : ScriptHost {
     lua::open_libraries(lua);
     lua::set_functions(lua, {{"assert", bound<&Implementation::base_assert>},
                              {"error", bound<&Implementation::base_error>},
+                             {"pcall", bound<&Implementation::base_pcall>},
+                             {"type", base_type},
                              {"print", [](lua_State*) { return 0; }}});
+    lua_getfield(lua, -1, "cmsgpack");
+    lua::unseal(lua, lua_gettop(lua));
+    lua::set_functions(lua, {{"pack", bound<&Implementation::msgpack_pack>}});
+    lua_pop(lua, 1);
     lua_newtable(lua);
     lua::add_redis_helpers(lua);
     lua::add_redis_log(lua);
@@ -139,7 +157,14 @@ class Interpreter::Implementation final : ScriptHost {
     lua_newtable(lua);
     lua::set_functions(lua, {{"script", bound<&Implementation::redlin_script>},
                              {"sleep", bound<&Implementation::redlin_sleep>},
-                             {"client", bound<&Implementation::redlin_client>}});
+                             {"client", bound<&Implementation::redlin_client>},
+                             {"now", bound<&Implementation::redlin_local<RequestKind::now>>},
+                             {"get", bound<&Implementation::redlin_local<RequestKind::get>>},
+                             {"set", bound<&Implementation::redlin_local<RequestKind::set>>},
+                             {"add", bound<&Implementation::redlin_local<RequestKind::add>>},
+                             {"reach", bound<&Implementation::redlin_local<RequestKind::reach>>},
+                             {"fields", fields_of_list},
+                             {"sorted", sorted_list}});
     lua::seal(lua);
     lua_setfield(lua, -2, "redlin");
   }
@@ -204,11 +229,12 @@ class Interpreter::Implementation final : ScriptHost {
         name = find_changed_variable(lua, source.text().find("_G") != std::string::npos);
     });
     if (!name) return;
-    throw InputError(source.path(), static_cast<std::uint64_t>(source.line_of(*name)),
-                     fmt::format("{} changes `{}`, but each call of a function gets its own copy of the "
-                                 "file's variables; keep what is shared in a Redis key, return it to `check` "
-                                 "as a result, or declare it inside the function",
-                                 to_lower(who()), printable(*name)));
+    throw InputError(
+        source.path(), static_cast<std::uint64_t>(source.line_of(*name)),
+        fmt::format("{} changes `{}`, but each call of a function gets its own copy of the "
+                    "file's variables; share it with redlin.set and redlin.add, return it to `check` "
+                    "as a result, or declare it inside the function",
+                    to_lower(who()), printable(*name)));
   }
 
   // Pushes a table in the table of `clients`.
@@ -225,10 +251,33 @@ class Interpreter::Implementation final : ScriptHost {
     }
   }
 
-  // `prepare` pushes a function of the scenario and its arguments, and counts the arguments.
+  // `prepare` pushes a function of the scenario and its arguments, and counts the arguments. A run that reads
+  // a placeholder starts again, with the same replies.
   TaskEnd run(const Task* task, const Responder& responder, const std::function<int(lua_State*)>& prepare) {
+    std::vector<Reply> replies;
+    std::size_t next = 0;
+    const Responder remembering = [&](const TaskRequest& request) -> std::optional<Reply> {
+      if (next < replies.size()) return replies[next++];
+      auto reply = responder(request);
+      if (reply) replies.push_back(*reply);
+      next = replies.size();
+      return reply;
+    };
+    for (;; next = 0) {
+      if (auto ending = run_once(task, remembering, prepare)) return *std::move(ending);
+    }
+  }
+
+  [[nodiscard]] bool has_read_placeholder() const {
+    return unread_lists.reader_count() != readers_before_run_;
+  }
+
+  std::optional<TaskEnd> run_once(const Task* task, const Responder& responder,
+                                  const std::function<int(lua_State*)>& prepare) {
     task_ = task;
     assertion_failure_.clear();
+    unread_lists.begin_run();
+    readers_before_run_ = unread_lists.reader_count();
     TaskEnd ending;
     std::optional<lua::Failure> failure;
     const int seed = task != nullptr ? static_cast<int>(task - table.tasks.data()) + 1 : 0;
@@ -244,14 +293,18 @@ class Interpreter::Implementation final : ScriptHost {
                 lua_toboolean(lua, -1) == 0) {
               raise_at(lua, source, field_of(observer_), assertion_failure_ = "it returned false");
             }
-            apply_msgpack(lua, "pack");
-            ending.result = lua::to_view(lua, -1);
+            // Only the check sees a result.
+            if (task == nullptr || !table.has_observer[static_cast<std::size_t>(Observer::check)]) return;
+            ending.result_text = text_of_value(lua);
+            ending.result = pop_encoded(lua);
           });
     } catch (const Abandoned&) {
       ending.kind = TaskEnd::Kind::abandoned;
     } catch (const ScriptLimitReached& limit) {
       throw ScriptLimitReached(fmt::format("{} may never end: {}", to_lower(who()), limit.what()));
     }
+    if (failure) unread_lists.note_error(failure->message);
+    if (has_read_placeholder()) return std::nullopt;
     // A task is abandoned once at each of its requests, so this also finds a change that it later takes back.
     refuse_shared_variables();
     return failure ? failed_ending(*failure) : ending;
@@ -286,9 +339,9 @@ class Interpreter::Implementation final : ScriptHost {
                             input_error(failure).what())}};
   }
 
-  Reply ask(lua_State* lua, TaskRequest request) {
+  Reply ask(lua_State* lua, TaskRequest& request) {
     if (responder_ == nullptr)
-      lua::raise(lua, "only setup, clients, invariant and check can call Redis or sleep");
+      lua::raise(lua, "only setup, clients, invariant and check can call Redis, sleep or use shared state");
     lua_Debug caller{};
     for (int level = 1; request.line <= 0 && lua_getstack(lua, level, &caller) != 0; ++level) {
       lua_getinfo(lua, "l", &caller);
@@ -297,7 +350,7 @@ class Interpreter::Implementation final : ScriptHost {
     runtime_.charge(lua, request_instructions);
     runtime_.count_written(lua, request.command.args());
     auto reply = runtime_.guarded(lua, [&] {
-      auto given = (*responder_)(request);
+      auto given = has_read_placeholder() ? std::nullopt : (*responder_)(request);
       if (!given) throw Abandoned();
       return std::move(*given);
     });
@@ -317,8 +370,9 @@ class Interpreter::Implementation final : ScriptHost {
     if (task_ == nullptr && observer_ == Observer::invariant && may_change_keys(command)) {
       lua::raise(lua, fmt::format("the invariant may only read, but {} may write", to_upper(command[0])));
     }
-    const auto reply = ask(lua, {.command = command, .reads = read_finder_.reads_of(command)});
-    lua::push_reply(lua, reply);
+    TaskRequest request{.command = command};
+    const auto reply = ask(lua, request);
+    unread_lists.push(lua, request, reply);
     if (RaisesErrors && reply.is<Error>()) lua::raise_top(lua);
     return 1;
   }
@@ -355,8 +409,39 @@ class Interpreter::Implementation final : ScriptHost {
     const double ms = luaL_checknumber(lua, 1);
     luaL_argcheck(lua, ms >= 0 && ms <= sleep_ms_max, 1, "milliseconds from 0 to 2^31 - 1 expected");
     if (task_ == nullptr && observer_ == Observer::invariant) lua::raise(lua, "the invariant cannot sleep");
-    if (ms > 0) ask(lua, {.sleep_ms = static_cast<std::int64_t>(std::ceil(ms))});
+    TaskRequest request{.kind = RequestKind::sleep, .sleep_ms = static_cast<std::int64_t>(std::ceil(ms))};
+    if (ms > 0) ask(lua, request);
     return 0;
+  }
+
+  template <RequestKind Kind>
+  int redlin_local(lua_State* lua) {
+    const std::string name(Kind == RequestKind::now ? "" : lua::check_view(lua, 1));
+    lua_settop(lua, 2);
+    const std::string value = pop_encoded(lua);
+    if (Kind == RequestKind::add) luaL_argcheck(lua, parse_integer(value), 2, "a whole number expected");
+    if ((Kind == RequestKind::set || Kind == RequestKind::add) && task_ == nullptr &&
+        observer_ == Observer::invariant)
+      lua::raise(lua, "the invariant may only read");
+    if (Kind == RequestKind::reach && responder_ != nullptr && std::ranges::count(table.reachable, name) == 0)
+      lua::raise(lua, show_word(name) + " is not in the scenario's `reachable`");
+    TaskRequest request{.kind = Kind, .command = {name, value}};
+    const Reply reply = ask(lua, request);
+    if (const auto* error = reply.as<Error>()) lua::raise(lua, error->text);
+    push_encoded(lua, reply.is<Bulk>() ? std::string_view(reply.as<Bulk>()->bytes) : "");
+    return 1;
+  }
+
+  int base_pcall(lua_State* lua) {
+    const int results = call_original(lua);
+    if (lua_toboolean(lua, 1) == 0 && lua_type(lua, 2) == LUA_TSTRING)
+      unread_lists.note_error(lua::to_view(lua, 2));
+    return results;
+  }
+
+  int msgpack_pack(lua_State* lua) {
+    for (int index = lua_gettop(lua); index > 0; --index) unread_lists.note_use_of(lua, index);
+    return call_original(lua);
   }
 
   int redlin_client(lua_State* lua) {
@@ -397,12 +482,12 @@ class Interpreter::Implementation final : ScriptHost {
   lua::Runtime runtime_{scenario_limits};
   int chunk_ = LUA_NOREF;
   int snapshot_ = LUA_NOREF;
-  EnvironmentReadFinder read_finder_;
 
   // Of the function that is running. The responder is null while the file itself runs.
   const Task* task_ = nullptr;
   Observer observer_ = Observer::setup;
   const Responder* responder_ = nullptr;
+  std::size_t readers_before_run_ = 0;
   std::string assertion_failure_;  // What it last gave to assert or error.
 };
 
@@ -435,6 +520,23 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
   if (found == state_->scripts_by_sha1.end()) return std::nullopt;
   return found->second;
 }
+
+std::string Interpreter::place_of(const TaskRequest& request, const std::optional<ScriptLine>& script) const {
+  const std::string sent = fmt::format("{}:{}", printable(source().path()), request.line);
+  if (!script) return "at " + sent;
+  const auto found = source().locate(*script);
+  return found ? "at " + *found : fmt::format("at line {} of the script that {} runs", script->number, sent);
+}
+
+std::span<const std::string> Interpreter::points_to_reach() const { return state_->table.reachable; }
+
+bool Interpreter::reads_order(const TaskRequest& request) const {
+  return state_->hides_errors || state_->unread_lists.is_read(request);
+}
+
+void Interpreter::note_unordered(const Array& rows) { state_->unread_lists.note_unordered(rows); }
+
+std::size_t Interpreter::order_reader_count() const { return state_->unread_lists.reader_count(); }
 
 std::set<std::string> Interpreter::incompleteness() const {
   if (!state_->used_random) return {};

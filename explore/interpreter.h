@@ -1,7 +1,8 @@
 // Runs the functions of a scenario file. docs/scenarios.md describes the file.
 //
-// Each call runs the whole file afresh, with its own globals. So functions share nothing but the server, and
-// what one does follows from the replies that it gets. A change to a shared variable is an InputError.
+// Each call runs the whole file afresh, with its own globals. So functions share nothing but what they ask
+// for, and what one does follows from the replies that it gets. A change to a shared variable is an
+// InputError.
 #pragma once
 
 #include <cstddef>
@@ -31,6 +32,13 @@ class Interpreter final : public Driver {
   TaskEnd run_task(std::size_t task, const Responder& responder) override;
   std::optional<AssertionFailure> observe(Observer observer, const Responder& responder,
                                           std::span<const TaskEnd> endings) override;
+  [[nodiscard]] std::string place_of(const TaskRequest& request,
+                                     const std::optional<ScriptLine>& script) const override;
+  [[nodiscard]] std::vector<std::string_view> texts() const override { return source().texts(); }
+  [[nodiscard]] std::span<const std::string> points_to_reach() const override;
+  [[nodiscard]] bool reads_order(const TaskRequest& request) const override;
+  void note_unordered(const Array& rows) override;
+  [[nodiscard]] std::size_t order_reader_count() const override;
   [[nodiscard]] std::set<std::string> incompleteness() const override;
 
   // The texts that redlin.script has read or redis.sha1hex has hashed, which an EVALSHA may name.

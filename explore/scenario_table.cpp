@@ -41,6 +41,18 @@ std::vector<Task> read_clients(lua_State* lua, const ScenarioFile& source) {
   return tasks;
 }
 
+std::vector<std::string> read_reachable(lua_State* lua, const ScenarioFile& source) {
+  std::vector<std::string> names(list_length(lua));
+  bool is_valid = !names.empty();
+  for (std::size_t index = 0; index < names.size(); ++index, lua_pop(lua, 1)) {
+    lua_rawgeti(lua, -1, static_cast<int>(index) + 1);
+    is_valid = is_valid && lua_type(lua, -1) == LUA_TSTRING;
+    names[index] = lua::to_view(lua, -1);
+  }
+  if (!is_valid) raise_at(lua, source, "reachable", "`reachable` must be a list of one or more names");
+  return names;
+}
+
 }  // namespace
 
 // A misspelt field would silently check nothing, so it is refused.
@@ -53,9 +65,11 @@ ScenarioTable read_scenario_table(lua_State* lua, const ScenarioFile& source) {
     const auto* observer = std::ranges::find(observer_names, name);
     if (name == "clients") {
       table.tasks = read_clients(lua, source);
+    } else if (name == "reachable") {
+      table.reachable = read_reachable(lua, source);
     } else if (observer == observer_names.end()) {
       raise_at(lua, source, name,
-               fmt::format("unknown field {}: a scenario has setup, clients, invariant and check",
+               fmt::format("unknown field {}: a scenario has setup, clients, invariant, check and reachable",
                            show_word(name)));
     } else if (lua_isfunction(lua, -1)) {
       table.has_observer.at(static_cast<std::size_t>(observer - observer_names.begin())) = true;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,7 @@ constexpr const char* field_of(Observer observer) {
 struct ScenarioTable {
   std::vector<Task> tasks;  // In the order of their clients.
   std::array<bool, observer_names.size()> has_observer{};
+  std::vector<std::string> reachable;
 };
 
 // Reads the table on top of the stack. Raises a Lua error that names the line, if it is no scenario.

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "model/stream/stream_state.h"
-#include "protocol/command_table.h"
 
 namespace redlin::scenario {
 namespace {
@@ -81,22 +78,7 @@ bool keys_differ(const model::Server& before, const model::Server& after) {
          std::ranges::any_of(before.store().keys(), differs);
 }
 
-std::string incompleteness_of(const TaskRequest& request, const std::string& reason) {
-  const CommandSpec* spec = find_command(request.command.args());
-  if (spec == nullptr || !spec->has(CommandSpec::unordered)) return reason;
-  return fmt::format(
-      "the {} {} may answer in too many orders to try them all; keep it to 6 items, or ask for each "
-      "by name",
-      spec->name, request.place());
-}
-
 }  // namespace
-
-std::optional<Reply> execute(model::Server& server, std::uint32_t connection, const TaskRequest& request,
-                             model::Choices& choices) {
-  for (const Command& earlier : request.handshake) server.execute(connection, earlier);
-  return server.execute(connection, request.command, choices);
-}
 
 ServerId ServerStates::id_of(model::Server server) {
   const auto key = hash(server);
@@ -139,22 +121,24 @@ ServerTransition ServerStates::effect_of(model::Server server) {
 
 const std::vector<ServerTransition>& ServerStates::after_command(ServerId id, std::uint32_t client,
                                                                  const Node& sender) {
-  auto& known = effects(id, Cause::command, client, sender.command_id);
+  auto& known =
+      effects(id, Cause::command, client,
+              (std::uint64_t{sender.command_id} * 2) + (driver_.reads_order(sender.request) ? 1 : 0));
   if (!known.empty()) return known;
   std::vector<ServerTransition> found;
   model::Choices choices = new_choices();
+  RequestListener listener(driver_, sender.request, incompleteness_);
   do {
     auto server = (*this)[id];
-    const auto reply = execute(server, client, sender.request, choices);
+    const auto reply = listener.execute(server, client, choices);
     auto& effect = found.emplace_back(effect_of(std::move(server)));
     if (reply) effect.reply = client_states_.id_of(*reply);
+    effect.reads = listener.reads();
     effect.outcome = found.size() - 1;
     effect.changes_keys = keys_differ((*this)[id], (*this)[effect.server]);
     if (next_timer_ms(id))
       effect.reordering_waits_ms = reordering_waits_ms((*this)[id], (*this)[effect.server], idle_limits_ms_);
   } while (choices.next());
-  if (!choices.sampled().empty())
-    incompleteness_.insert(incompleteness_of(sender.request, choices.sampled()));
   learn_idle_limits(choices);
   return known = std::move(found);
 }

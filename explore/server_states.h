@@ -13,6 +13,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "explore/client_state_tree.h"
+#include "explore/request_listener.h"
 #include "model/server.h"
 
 namespace redlin::scenario {
@@ -23,10 +24,6 @@ inline constexpr std::int64_t ns_per_ms = 1'000'000;
 
 // On the model, the Nth connection of a client has the client's number plus N times this.
 inline constexpr std::uint32_t connection_stride = 2 * tasks_max;
-
-// Runs a request, after its handshake. No reply means that the connection is blocked.
-std::optional<Reply> execute(model::Server& server, std::uint32_t connection, const TaskRequest& request,
-                             model::Choices& choices);
 
 // One possible outcome of a command, a wait or a disconnect.
 struct ServerTransition {
@@ -40,6 +37,7 @@ struct ServerTransition {
   // Waits before the command that end no timer, yet matter: after one of them, a timer that the command
   // starts ends later than some timer that is already running.
   std::vector<std::int64_t> reordering_waits_ms;
+  ClockReads reads;
   bool changes_keys = false;
   std::uint32_t outcome = 0;  // Its place among those of the same command.
 };
@@ -48,8 +46,8 @@ struct ServerTransition {
 class ServerStates {
  public:
   // `every_order` is as in Bounds.
-  ServerStates(ClientStateTree& client_states, bool every_order)
-      : client_states_(client_states), every_order_(every_order) {}
+  ServerStates(Driver& driver, ClientStateTree& client_states, bool every_order)
+      : driver_(driver), client_states_(client_states), every_order_(every_order) {}
 
   [[nodiscard]] model::Choices new_choices() const {
     return every_order_ ? model::Choices() : model::Choices::with_two_orders();
@@ -89,6 +87,7 @@ class ServerStates {
   ServerTransition effect_of(model::Server server);
   void set_next_timer(Entry& entry) const;
 
+  Driver& driver_;
   ClientStateTree& client_states_;
   bool every_order_;
   std::deque<Entry> entries_;

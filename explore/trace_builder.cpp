@@ -57,6 +57,7 @@ class TraceBuilder : ScenarioTrace {
 
   std::size_t send(std::uint32_t client, const Command& command) {
     const auto index = history.operations.size();
+    follows_local_request_ = false;
     history.operations.push_back({.client = client,
                                   .line = static_cast<std::uint32_t>(index + 2),
                                   .call_ns = tick(),
@@ -103,7 +104,24 @@ class TraceBuilder : ScenarioTrace {
     const auto last = history.operations.size() - 1;
     note(Event::Kind::note, std::nullopt, wait_start_->time_ns + (10 * ticks_),
          fmt::format("{} ms passed {}.", (now_ns_ - wait_start_->time_ns) / ns_per_ms,
-                     history.operations.empty() ? "first" : "after " + quote(last)));
+                     follows_local_request_       ? "then"
+                     : history.operations.empty() ? "first"
+                                                  : "after " + quote(last)));
+  }
+
+  // It is no operation of the history, so it is told in words.
+  void add_local_request(std::uint32_t client, const TaskRequest& request) {
+    using Kind = TaskRequest::Kind;
+    if (request.kind == Kind::get) return;
+    const std::string name = show_word(request.command[0]);
+    const std::string deed = request.kind == Kind::now ? "read the clock"
+                             : request.kind == Kind::add
+                                 ? fmt::format("added {} to {}", request.command[1], name)
+                                 : "set " + name;
+    note(Event::Kind::note, connection_of(client), tick(),
+         fmt::format("Client {} {} at line {}.", client + 1, deed, request.line));
+    wait_start_.reset();
+    follows_local_request_ = true;
   }
 
   void add(const ScenarioState& before, const ScenarioMove& move) {
@@ -112,6 +130,8 @@ class TraceBuilder : ScenarioTrace {
     auto& last = connections_[task.client].last_operation;
     if (move.kind == ScenarioMove::Kind::wait) {
       add_wait(move.wait_ms);
+    } else if (move.kind == ScenarioMove::Kind::ask_locally) {
+      add_local_request(task.client, node.request);
     } else if (move.kind == ScenarioMove::Kind::die) {
       cut(task.client, fmt::format("Client {} died at line {}.", task.client + 1, node.request.line));
     } else {
@@ -138,6 +158,7 @@ class TraceBuilder : ScenarioTrace {
   TransitionSystem& system_;
   std::map<std::uint32_t, Connection> connections_;
   std::optional<WaitStart> wait_start_;
+  bool follows_local_request_ = false;
   std::int64_t now_ns_ = 0;
   std::int64_t ticks_ = 0;
 };

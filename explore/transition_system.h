@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -10,10 +11,12 @@
 #include <vector>
 
 #include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "explore/client_state_tree.h"
 #include "explore/interpreter.h"
 #include "explore/server_states.h"
+#include "explore/shared_state.h"
 #include "protocol/dialect.h"
 
 namespace redlin::scenario {
@@ -40,6 +43,7 @@ struct ScenarioMove {
     lose_request,  // The connection closes, and the command does not run.
     die,           // All the tasks of the client end.
     wait,
+    ask_locally,  // A request that is_local().
   };
   Kind kind = Kind::send;
   std::uint32_t task = 0;
@@ -61,8 +65,11 @@ class ScenarioState {
 
   ServerId& server() { return words_[0]; }
   std::uint32_t& crashes() { return words_[1]; }
-  std::uint32_t& queueing_task() { return words_[2]; }  // See Bounds::fuse_queueing.
-  std::uint32_t& last_task() { return words_[3]; }      // See Bounds::fewest_switches.
+  std::uint32_t& queueing_task() {
+    return words_[2];
+  }  // It alone goes next: see Bounds::fuse_queueing and find_stall_edges().
+  std::uint32_t& last_task() { return words_[3]; }  // See Bounds::fewest_switches.
+  std::uint32_t& shared() { return words_[4]; }     // The number of its SharedState.
   NodeId& node(std::size_t task) { return words_[task_words + (2 * task)]; }
   // Or `blocked`.
   std::uint32_t& sleep_left_ms(std::size_t task) { return words_[task_words + (2 * task) + 1]; }
@@ -71,13 +78,14 @@ class ScenarioState {
   [[nodiscard]] std::uint32_t crashes() const { return words_[1]; }
   [[nodiscard]] std::uint32_t queueing_task() const { return words_[2]; }
   [[nodiscard]] std::uint32_t last_task() const { return words_[3]; }
+  [[nodiscard]] std::uint32_t shared() const { return words_[4]; }
   [[nodiscard]] NodeId node(std::size_t task) const { return words_[task_words + (2 * task)]; }
   [[nodiscard]] std::uint32_t sleep_left_ms(std::size_t task) const {
     return words_[task_words + (2 * task) + 1];
   }
 
  private:
-  static constexpr std::size_t task_words = 4;
+  static constexpr std::size_t task_words = 5;
   boost::container::small_vector<std::uint32_t, task_words + 16> words_;
 };
 
@@ -87,7 +95,7 @@ struct Edge {
 };
 
 // Called with each command of setup, the invariant or the check, with its reply and the time.
-using Listener = std::function<void(Observer, const Command&, const Reply&, std::int64_t now_ns)>;
+using ObserverListener = std::function<void(Observer, const Command&, const Reply&, std::int64_t now_ns)>;
 
 // Its functions throw what a Driver throws, and model::Unjudgeable. Not thread-safe.
 class TransitionSystem {
@@ -101,14 +109,19 @@ class TransitionSystem {
   void guard_observers(std::function<bool()> may_go_on) { may_go_on_ = std::move(may_go_on); }
 
   // Runs setup.
-  ScenarioState start(const Listener& listener = {});
+  ScenarioState start(const ObserverListener& listener = {});
   // Replaces `edges`. The order is the same each time.
   void find_edges(const ScenarioState& state, std::vector<Edge>& edges);
+
+  // The same for the stalls after which a task that reads the date may act otherwise. They are costly to
+  // find.
+  void find_stall_edges(const ScenarioState& state, std::vector<Edge>& edges);
+  Edge stall_edge_between(const ScenarioState& from, const ScenarioState& to);
 
   [[nodiscard]] bool is_final(const ScenarioState& state) const;
   // The failure of a task, of the invariant or, in a final state, of the check. The listener gets the
   // commands of the observer that fails.
-  std::optional<AssertionFailure> judge(const ScenarioState& state, const Listener& listener = {});
+  std::optional<AssertionFailure> judge(const ScenarioState& state, const ObserverListener& listener = {});
 
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
   [[nodiscard]] const Driver& driver() const { return *driver_; }
@@ -120,20 +133,44 @@ class TransitionSystem {
   // Why even a run on a real server would test too little. `is_complete` says that the whole graph has been
   // seen.
   [[nodiscard]] std::set<std::string> untested(bool is_complete) const;
-  // Changes when states gain wait edges: an observer has read a finer TTL, or a command a new idle limit.
-  [[nodiscard]] auto wait_rules() const {
-    return std::pair(observed_ttl_step_ms_, servers_.idle_limit_count());
+  // The points that the code must reach, and has not on any edge found so far.
+  [[nodiscard]] std::vector<std::string> unreached() const;
+  // Changes when states gain edges: an observer has read more of the clock, a command has a new idle limit,
+  // or the order of a reply has been read.
+  [[nodiscard]] auto edge_rules() const {
+    return std::tuple(observed_reads_.ttl_step_ms, observed_reads_.reads_date, servers_.idle_limit_count(),
+                      driver_->order_reader_count());
   }
   [[nodiscard]] bool met_endless_task() const { return met_endless_task_; }
+  // No proof is possible, and the graph may be far too large to finish.
+  [[nodiscard]] bool is_unbounded() const { return met_endless_task_ || lacks_stalls_; }
+  [[nodiscard]] bool date_was_read() const { return date_was_read_; }
   [[nodiscard]] bool time_has_passed() const { return time_has_passed_; }
 
  private:
+  class Tracer;
+  struct WaitLimits {
+    std::int64_t next_event_ms = INT64_MAX;  // Until a timer or a sleep ends.
+    std::int64_t wait_ms_max = INT64_MAX;
+  };
+  struct Observation {
+    ObserverListener listener;
+    bool is_probe = false;  // It is on no path of the graph.
+  };
+  using EffectVisitor = std::function<void(const ScenarioState& before, const ServerTransition&)>;
+
   void add_task_edges(const ScenarioState& state, std::uint32_t task, std::vector<Edge>& edges);
+  Edge local_edge(const ScenarioState& state, std::uint32_t task);
+  std::uint32_t number_of(SharedState shared);
   void add_crash_edges(const ScenarioState& state, std::uint32_t task,
                        std::span<const ServerTransition> effects, std::vector<Edge>& edges);
-  void note_reads(const TaskRequest& request);
-  void add_reordering_waits(const ScenarioState& state, const Edge& edge, std::set<std::int64_t>& waits_ms,
-                            std::int64_t& ttl_step_ms);
+  void for_each_effect(const ScenarioState& state, const Edge& edge, const EffectVisitor& visit);
+  void for_each_next_effect(const ScenarioState& state, std::uint32_t task, const EffectVisitor& visit);
+  [[nodiscard]] WaitLimits wait_limits(const ScenarioState& state) const;
+  Edge wait_edge(const ScenarioState& state, std::int64_t wait_ms);
+  Edge stall_edge(const ScenarioState& state, std::uint32_t task, std::int64_t stall_ms);
+  bool depends_on_date(const ScenarioState& state, std::uint32_t task);
+  std::string trace_after_stall(const ScenarioState& state, std::uint32_t task, std::int64_t stall_ms);
   void add_wait_edges(const ScenarioState& state, std::vector<Edge>& edges);
   [[nodiscard]] bool only_queues(const ScenarioState& state, std::uint32_t task,
                                  const ServerTransition& effect) const;
@@ -146,18 +183,19 @@ class TransitionSystem {
   void apply(ScenarioState& state, const ServerTransition& effect);
   void deliver(ScenarioState& state, const ServerTransition& effect);
   void arrive(ScenarioState& state, std::uint32_t task, NodeId node);
-  std::optional<AssertionFailure> observe(Observer observer, model::Server& server, model::Choices& choices,
-                                          const Listener& listener, std::span<const TaskEnd> endings = {});
-  // On copies of the server, once for each nondeterministic choice, as of SRANDMEMBER.
-  std::optional<AssertionFailure> observe_all_choices(Observer observer, ServerId id,
-                                                      const Listener& listener,
+  std::optional<AssertionFailure> observe(Observer observer, model::Server& server, SharedState& shared,
+                                          model::Choices& choices, const Observation& observation,
+                                          std::span<const TaskEnd> endings = {});
+  // On copies of the state, once for each nondeterministic choice, as of SRANDMEMBER.
+  std::optional<AssertionFailure> observe_all_choices(Observer observer, const ScenarioState& state,
+                                                      const ObserverListener& listener,
                                                       std::span<const TaskEnd> endings = {});
 
   Bounds bounds_;
   std::unique_ptr<Driver> driver_;
   std::span<const Task> tasks_ = driver_->tasks();
   ClientStateTree client_states_{*driver_};
-  ServerStates servers_{client_states_, bounds_.every_order};
+  ServerStates servers_{*driver_, client_states_, bounds_.every_order};
   ReplyId lost_ = client_states_.id_of(lost_reply());
   ReplyId ok_ = client_states_.id_of(Status{"OK"});
   ReplyId queued_ = client_states_.id_of(Status{"QUEUED"});
@@ -165,10 +203,15 @@ class TransitionSystem {
   std::function<bool()> may_go_on_;
   std::uint32_t connections_max_ = 1;  // Of one client.
   std::int64_t start_ns_ = 0;
-  std::vector<bool> invariant_holds_;  // By server.
+  std::map<SharedState, std::uint32_t> shared_numbers_;
+  std::vector<const SharedState*> shared_states_;
+  boost::unordered_flat_set<std::pair<ServerId, std::uint32_t>> invariant_holds_;  // With the shared state.
   std::set<std::string> incompleteness_;
-  std::set<std::string> untested_;
-  std::int64_t observed_ttl_step_ms_ = INT64_MAX;
+  std::set<std::string, std::less<>> reached_;
+  ClockReads observed_reads_;                                 // By the invariant and the check.
+  std::optional<std::set<std::int64_t>> written_lengths_ms_;  // The numbers in the code.
+  bool date_was_read_ = false;
+  bool lacks_stalls_ = false;
   bool a_client_wrote_ = false;
   bool met_endless_task_ = false;
   bool time_has_passed_ = false;

@@ -98,6 +98,15 @@ std::optional<Failure> Runtime::enter(const Run& run, Entry entry, void* context
   return failure.value_or(Failure{.message = "error in error handling"});
 }
 
+int Runtime::calling_line() const {
+  lua_Debug frame{};
+  for (int level = 0; calling_ != nullptr && lua_getstack(calling_, level, &frame) != 0; ++level) {
+    lua_getinfo(calling_, "l", &frame);
+    if (frame.currentline > 0) return frame.currentline;
+  }
+  return 0;
+}
+
 int Runtime::call_entry(lua_State* lua) {
   auto& runtime = of(lua);
   if (runtime.undo_ != nullptr) {

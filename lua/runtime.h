@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -75,12 +76,15 @@ class Runtime {
   template <class Action>
   auto guarded(lua_State* lua, Action action) {
     try {
+      const std::unique_ptr<lua_State*, ClearPointer> calling(&(calling_ = lua));
       return action();
     } catch (...) {
       stop_ = std::current_exception();
     }
     unwind(lua);
   }
+  // During guarded(), the line that the innermost Lua function is on. Otherwise 0.
+  [[nodiscard]] int calling_line() const;
   void rethrow_if_stopped(lua_State* lua) {
     if (stop_) unwind(lua);
   }
@@ -117,6 +121,9 @@ class Runtime {
 
  private:
   using Entry = void (*)(void*, lua_State*);
+  struct ClearPointer {
+    void operator()(lua_State** pointer) const { *pointer = nullptr; }
+  };
   static constexpr std::size_t size_step = 16;
   static constexpr std::size_t size_classes = 16;
 
@@ -133,7 +140,8 @@ class Runtime {
 
   ScriptLimits limits_;
   lua_State* lua_ = nullptr;
-  lua_State* script_ = nullptr;  // The coroutine of call_script(), until it fails.
+  lua_State* script_ = nullptr;   // The coroutine of call_script(), until it fails.
+  lua_State* calling_ = nullptr;  // The coroutine that is in guarded().
   Run run_;
   Entry entry_ = nullptr;
   void* context_ = nullptr;

@@ -114,6 +114,7 @@ class Sandbox::State {
     if (script.error) return *script.error;
     if (invocation.read_only && script.has_shebang && !script.flags.no_writes) return needs_no_writes_flag();
     Reply reply;
+    running_source_ = script.source;
     const auto failure = runtime_.run(run_for(invocation, script.flags, host), [&](lua_State* lua) {
       lua_rawgeti(lua, LUA_REGISTRYINDEX, globals_);
       push_arguments(lua, invocation.keys);
@@ -133,6 +134,7 @@ class Sandbox::State {
     auto settings = run_for(invocation, function.flags, host);
     if (settings.releases != release::redis_6_2) settings.releases &= release::since_7_0;
     Reply reply;
+    running_source_ = library.source;
     const auto failure = runtime_.run(settings, [&](lua_State* lua) {
       if (std::exchange(library.needs_reload, true)) run_body(lua, library);
       lua_rawgeti(lua, LUA_REGISTRYINDEX, globals_);
@@ -154,6 +156,11 @@ class Sandbox::State {
     });
     if (library.needs_reload) host.undetermined("variables that its library keeps between calls");
     return reply;
+  }
+
+  [[nodiscard]] std::optional<ScriptLine> running_line() const {
+    const int line = runtime_.calling_line();
+    return line > 0 ? std::optional(ScriptLine{running_source_, line}) : std::nullopt;
   }
 
  private:
@@ -225,6 +232,7 @@ class Sandbox::State {
   SourceCache<CompiledScript> scripts_;
   SourceCache<CompiledLibrary> libraries_;
   std::size_t cached_bytes_ = 0;
+  std::string_view running_source_;
 };
 
 const LibraryFunction* Library::find(std::string_view function) const {
@@ -241,6 +249,8 @@ Sandbox::~Sandbox() = default;
 const Script& Sandbox::compile(std::string_view source) { return state_->compile(source); }
 
 const Library& Sandbox::load(std::string_view source) { return state_->load(source); }
+
+std::optional<ScriptLine> Sandbox::running_line() const { return state_->running_line(); }
 
 Reply Sandbox::run(const Script& script, const Invocation& invocation, ScriptHost& host) {
   return watching_the_locale(invocation, host, [&] {

@@ -13,6 +13,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -80,6 +81,8 @@ struct ScriptFootprint {
       reply_uses;  // By the first word of the command, in upper case.
   // Of the calls that may be of any command. None if the source names the command of each.
   std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
+  // The unordered commands whose replies it only returns, also inside lists, or drops.
+  std::set<std::string_view> passed_on;
 
   [[nodiscard]] ReplyUse use_of_reply(std::string_view command) const;
   [[nodiscard]] bool may_call(std::string_view name) const {
@@ -136,6 +139,12 @@ struct Invocation {
   bool collates_by_bytes = true;  // False if the server's locale is another than C, or is not known.
 };
 
+struct ScriptLine {
+  std::string_view source;
+  int number = 0;
+  bool operator==(const ScriptLine&) const = default;
+};
+
 class Sandbox {
  public:
   explicit Sandbox(ScriptLimits limits = {});
@@ -154,6 +163,9 @@ class Sandbox {
   Reply run(const Script& script, const Invocation& invocation, ScriptHost& host);
   Reply run(const Library& library, const LibraryFunction& function, const Invocation& invocation,
             ScriptHost& host);
+
+  // While a run is calling its host, where it does so. The source is valid as a result of compile() is.
+  [[nodiscard]] std::optional<ScriptLine> running_line() const;
 
  private:
   class State;

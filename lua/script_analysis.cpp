@@ -8,6 +8,7 @@
 
 #include "lua/clock_flow.h"
 #include "lua/name_templates.h"
+#include "lua/reply_flow.h"
 #include "lua/sandbox.h"
 #include "lua/shebang.h"
 #include "protocol/text.h"
@@ -85,6 +86,7 @@ struct ScriptProof {
   ProvenReach reach;
   std::map<std::string, ReplyUse, std::less<>> reply_uses;
   std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
+  std::set<std::string_view> passed_on;
 };
 
 ReplyUse either_use(std::optional<ReplyUse> first, ReplyUse second) {
@@ -117,6 +119,9 @@ class ScriptAnalysis {
                          .reply_uses = proof_.reply_uses,
                          .computed_reply_use = proof_.computed_reply_use};
     if (!clock_calls_.empty()) follow_clock();
+    for (const auto& [name, is_passed_on] : unordered_calls_) {
+      if (is_passed_on) proof_.passed_on.insert(name);
+    }
     for (const SourceCall& call : calls_) {
       const bool uses_channels = call.spec->family == Family::pubsub;
       proof_.reach.uses_channels |= uses_channels;
@@ -161,6 +166,10 @@ class ScriptAnalysis {
     const bool is_measured =
         user != nullptr && user->kind == Expression::Kind::operation && user->text == "#";
     proof_.reach.sees_key_order |= call.spec->name == "KEYS" && !is_measured;
+    if (call.spec->has(CommandSpec::unordered)) {
+      bool& is_passed_on = unordered_calls_.try_emplace(call.spec->name, true).first->second;
+      is_passed_on = is_passed_on && lua::is_only_passed_on(syntax_, templates_, expression);
+    }
     if (call.spec->name == "TIME") clock_calls_.push_back(&expression);
     if (!call.spec->has(CommandSpec::no_script) || call.spec->has(CommandSpec::blocking))
       calls_.push_back(std::move(call));
@@ -244,6 +253,7 @@ class ScriptAnalysis {
   std::vector<SourceCall> calls_;
   std::vector<SourceCall> other_calls_;  // Of a command that is computed, or not in the table.
   std::vector<const Expression*> clock_calls_;
+  std::map<std::string_view, bool> unordered_calls_;  // Whether each reply of the command is only passed on.
   std::map<const Expression*, lua::ClockForm> from_clock_;
   ScriptProof proof_ = proof_of_no_calls();
 };
@@ -272,7 +282,8 @@ ScriptFootprint analyze_script(std::string_view source) {
           .writes_nothing = proof.writes_nothing || (!lua::read_shebang(header) && header.flags.no_writes),
           .sets_no_deadline = proof.sets_no_deadline,
           .reply_uses = proof.reply_uses,
-          .computed_reply_use = proof.computed_reply_use};
+          .computed_reply_use = proof.computed_reply_use,
+          .passed_on = proof.passed_on};
 }
 
 ReplyUse ScriptFootprint::use_of_reply(std::string_view command) const {

@@ -187,7 +187,7 @@ class SyntaxParser : TokenReader {
 
   void if_statement() {
     for (bool more = true; more; more = accept("elseif")) {
-      expression();
+      expression()->is_condition = true;
       expect("then");
       block();
     }

@@ -40,6 +40,7 @@ struct Expression {
   std::size_t runs_from = 0;
   bool is_assigned = false;
   bool is_statement = false;  // A call whose results are dropped.
+  bool is_condition = false;  // It is all that follows an `if`.
   bool is_iterated = false;   // It is all that follows the `in` of a `for`.
   bool returns_many = false;  // A function that may return more than one value.
 

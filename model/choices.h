@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "model/step_listener.h"
+
 namespace redlin::model {
 
 // The model cannot say what this step does, as for a command that it does not know.
@@ -51,12 +53,17 @@ class Choices {
   }
 
   // The paths offered are all allowed, but are only a sample: finding no order is then no proof.
-  void note_sampled(std::string reason) { sampled_ = std::move(reason); }
+  void note_sampled(std::string reason) {
+    sampled_ = std::move(reason);
+    if (listener != nullptr) listener->on_sample();
+  }
   [[nodiscard]] const std::string& sampled() const { return sampled_; }
 
   // The step asked whether a pending entry has been idle this long, so it may go another way once that is so.
   void note_idle_limit(std::int64_t ms) { idle_limits_ms_.insert(ms); }
   [[nodiscard]] const std::set<std::int64_t>& idle_limits_ms() const { return idle_limits_ms_; }
+
+  StepListener* listener = nullptr;
 
  private:
   struct Fork {

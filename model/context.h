@@ -67,6 +67,7 @@ class Context {
   Keyspace keys;
   MemoryBudget memory;
   bool only_counts_keys = false;            // The running script cannot tell the order of a reply to KEYS.
+  bool passes_reply_on = false;             // The running script does nothing with this reply but return it.
   ReplyUse reply_use = ReplyUse::examined;  // By the running script, for a call on channels or streams.
   bool has_guessed_subscribers = false;     // The running script got a reply that unknown subscribers affect.
   Nondeterminism choose;

@@ -50,6 +50,7 @@ class Server {
   // The clock stands still until it is moved, and never moves back. Times out the waits that are due.
   void advance_to(std::int64_t now_ns);
   [[nodiscard]] std::int64_t now_ns() const { return now_ns_; }
+  [[nodiscard]] std::int64_t unix_ms() const { return (epoch_ns_ + now_ns_) / 1'000'000; }
   // When the first blocked client will time out.
   [[nodiscard]] std::optional<std::int64_t> next_timeout_ns() const;
 

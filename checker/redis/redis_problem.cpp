@@ -339,6 +339,9 @@ checker::CellStep RedisProblem::survey_on(const SurveyingStep& step, checker::Ce
     if (spec == nullptr || is_word(args[0], "SELECT")) break;
     const auto survey = survey_of(*spec, args, &(*replies)[i], action.database);
     if (!survey || survey->kind == Survey::Kind::count || (*replies)[i].is<Error>()) continue;
+    // A sample says nothing of the keys that it does not show.
+    if (survey->kind == Survey::Kind::sample && std::ranges::count(survey->shown, cells_.key(cell).name) == 0)
+      continue;
     const model::Action alone{
         .protocol = action.protocol, .database = action.database, .command = action.queue[i]};
     if (lone_survey_on(step.id, alone, (*replies)[i], cell, value).kind == Kind::impossible)

@@ -62,6 +62,7 @@ struct Arguments {
   std::string crashes;
   std::string commands;
   std::string stall;
+  std::vector<std::string> script_folders;
 
   // Programs.
   std::vector<std::string> client_commands;

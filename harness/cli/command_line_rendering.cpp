@@ -46,8 +46,11 @@ std::string render_option(std::string_view name, std::string_view value) {
 }
 
 std::string render_bounds(const Arguments& arguments) {
-  return render_option("--crashes", arguments.crashes) + render_option("--commands", arguments.commands) +
-         render_option("--stall", arguments.stall);
+  std::string words = render_option("--crashes", arguments.crashes) +
+                      render_option("--commands", arguments.commands) +
+                      render_option("--stall", arguments.stall);
+  for (const std::string& folder : arguments.script_folders) words += render_option("--scripts", folder);
+  return words;
 }
 
 std::string render_baseline(const Arguments& arguments) {

@@ -20,7 +20,8 @@ int explore_command(const Arguments& arguments) {
   const scenario::ExplorationLimits budget = exploration_limits(arguments);
   const AllowList allow = allow_list(arguments);
   catch_interrupts();
-  auto interpreter = std::make_unique<scenario::Interpreter>(scenario::ScenarioFile(arguments.scenario));
+  auto interpreter = std::make_unique<scenario::Interpreter>(
+      scenario::ScenarioFile(arguments.scenario, arguments.script_folders));
   const scenario::ScenarioFile& source = interpreter->source();
   scenario::TransitionSystem system(std::move(interpreter), scenario_bounds(arguments));
   const auto exploration = explore_with_progress(system, budget);

@@ -84,6 +84,9 @@ void add_scenario_bounds(CLI::App& app, Arguments& arguments) {
   add_value(app, "--commands", arguments.commands, "N", "The most commands and sleeps of one client [200]");
   add_value(app, "--stall", arguments.stall, "TIME",
             "How long clients may stall while keys expire [explore: for ever; run: 10s]");
+  add_value(app, "--scripts", arguments.script_folders, "DIR",
+            "Another folder for a scenario's redlin.script; repeatable")
+      ->allow_extra_args(false);
 }
 
 void add_program_options(CLI::App& app, Arguments& arguments) {

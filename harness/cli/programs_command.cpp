@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 void refuse_options_of_others(const Arguments& arguments) {
   const std::initializer_list<std::pair<const char*, bool>> options{
       {"a scenario", !arguments.scenario.empty()},
+      {"--scripts", !arguments.script_folders.empty()},
       {"--workload", !arguments.workload.empty()},
       {"--faults", !arguments.faults.empty()},
       {"--baseline", !arguments.baseline.empty()},

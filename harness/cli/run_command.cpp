@@ -62,6 +62,8 @@ std::unique_ptr<Target> open_baseline(const Arguments& arguments) {
 void refuse_misplaced_options(const Arguments& arguments) {
   if (!arguments.scenario.empty() && !arguments.baseline.empty())
     throw std::invalid_argument("a scenario takes no --baseline");
+  if (arguments.scenario.empty() && !arguments.script_folders.empty())
+    throw std::invalid_argument("--scripts needs --scenario");
   if (arguments.scenario.empty() && !render_bounds(arguments).empty())
     throw std::invalid_argument("--crashes, --commands and --stall need --scenario or --client");
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
@@ -103,8 +105,8 @@ int run_command(const Arguments& arguments) {
     if (baseline) add_lost_features(target->info().capabilities, baseline->info().capabilities, report);
     coverage.add_to(report);
   } else {
-    report = scenario::run_scenario(scenario::ScenarioFile(arguments.scenario), scenario_bounds(arguments),
-                                    *target, options);
+    report = scenario::run_scenario(scenario::ScenarioFile(arguments.scenario, arguments.script_folders),
+                                    scenario_bounds(arguments), *target, options);
   }
   // Remove the keys and stop the server first, as printing to a closed pipe ends the process.
   target.reset();

@@ -41,6 +41,12 @@ bool ProgramDriver::has(scenario::Observer observer) const {
               .command.shell_command.empty();
 }
 
+std::string ProgramDriver::place_of(const scenario::TaskRequest& request,
+                                    const std::optional<ScriptLine>& script) const {
+  const std::string shown = show_command(request.command.args(), request_width);
+  return script ? fmt::format("at line {} of the script in {}", script->number, shown) : "in " + shown;
+}
+
 scenario::TaskEnd ProgramDriver::run_task(std::size_t task, const scenario::Responder& responder) {
   return walk(trees_[task], responder);
 }
@@ -95,7 +101,6 @@ ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_
 
   scenario::TaskRequest& request = turn.seen.request;
   request.command = session->tokens().to_known(request.command);
-  request.reads = read_finder_.reads_of(request.command);
   for (const std::string_view date : dates_in(request.command)) {
     if (!tree.command.is_client() || tree.dates_told.contains(date)) continue;
     throw model::Unjudgeable{

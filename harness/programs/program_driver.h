@@ -29,6 +29,8 @@ class ProgramDriver final : public scenario::Driver {
   std::optional<scenario::AssertionFailure> observe(scenario::Observer observer,
                                                     const scenario::Responder& responder,
                                                     std::span<const scenario::TaskEnd> endings) override;
+  [[nodiscard]] std::string place_of(const scenario::TaskRequest& request,
+                                     const std::optional<ScriptLine>& script) const override;
   [[nodiscard]] std::set<std::string> incompleteness() const override { return {}; }
 
   // A proof needs this. It sees each request a second time, and shows that no pause hides a timer which would
@@ -70,8 +72,7 @@ class ProgramDriver final : public scenario::Driver {
   SessionLimits limits_;
   bool may_poll_;
   std::vector<scenario::Task> tasks_;
-  std::deque<Tree> trees_;  // The clients', the setup's and the check's.
-  scenario::EnvironmentReadFinder read_finder_;
+  std::deque<Tree> trees_;                            // The clients', the setup's and the check's.
   std::deque<Turn*> waiting_;                         // Those that may have a session, oldest first.
   std::map<std::uint64_t, std::uint32_t> sightings_;  // By path.
   std::set<std::uint64_t> held_paths_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <ranges>
 
 #include "harness/client/scheduler.h"
 #include "model/server.h"
@@ -52,7 +53,13 @@ bool looks_random(std::string_view text) {
   constexpr std::size_t number_size_min = 12;
   constexpr std::size_t digit_groups_min = 5;  // As in a UUID that happens to have no letter.
   const auto is_letter = [](char byte) { return is_letter_or_digit(byte) && !is_decimal_digit(byte); };
-  if (text.size() < size_min) return false;
+  const auto is_time_of_day = [&](std::size_t at) {
+    return text[at] == ':' && text[at + 3] == ':' && is_decimal_digit(text[at + 1]) &&
+           is_decimal_digit(text[at + 2]);
+  };
+  if (text.size() < size_min ||
+      std::ranges::any_of(std::views::iota(std::size_t{0}, text.size() - 3), is_time_of_day))
+    return false;
   if (!std::ranges::all_of(text, is_word_part))
     return text.find(' ') == std::string_view::npos || text.size() >= 16;
   if (std::ranges::any_of(text, is_letter)) return true;

@@ -111,12 +111,12 @@ LogStream* existing_stream(const HandlerCall& call, std::size_t index) {
   return key ? key->as<LogStream>() : nullptr;
 }
 
-std::optional<OpenGroup> open_group(const HandlerCall& call, std::size_t key_index, std::string_view name) {
+std::optional<FoundGroup> open_group(const HandlerCall& call, std::size_t key_index, std::string_view name) {
   const auto key = call.open(key_index, Kind::stream);
   if (!key) return std::nullopt;
   auto* stream = key->as<LogStream>();
   if (ReaderGroup* group = stream == nullptr ? nullptr : stream->find_group(name))
-    return OpenGroup{*stream, *group};
+    return FoundGroup{*stream, *group};
   return call.fail("NOGROUP No such key '" + excerpt(call.args[key_index]) + "' or consumer group '" +
                    excerpt(name) + "'");
 }

@@ -43,12 +43,12 @@ std::optional<GroupPolicy> parse_group_policy(std::string_view word);
 // The stream that an argument names, which must exist. Null after an error.
 LogStream* existing_stream(const HandlerCall& call, std::size_t index);
 
-struct OpenGroup {
+struct FoundGroup {
   LogStream& stream;
   ReaderGroup& group;
 };
 // The group of the stream that an argument names. Both must exist.
-std::optional<OpenGroup> open_group(const HandlerCall& call, std::size_t key_index, std::string_view name);
+std::optional<FoundGroup> open_group(const HandlerCall& call, std::size_t key_index, std::string_view name);
 
 std::string id_text(EntryId id);
 void reply_id(Output& out, EntryId id);

@@ -17,7 +17,7 @@ struct ClaimOptions {
 // One command's claims for the consumer that it names.
 class Claimant {
  public:
-  Claimant(const HandlerCall& call, const OpenGroup& opened, const ClaimOptions& options)
+  Claimant(const HandlerCall& call, const FoundGroup& opened, const ClaimOptions& options)
       : call_(call),
         opened_(opened),
         options_(options),
@@ -55,7 +55,7 @@ class Claimant {
 
  private:
   const HandlerCall& call_;
-  OpenGroup opened_;
+  FoundGroup opened_;
   ClaimOptions options_;
   GroupMember& reader_;
 };

@@ -7,7 +7,7 @@
 namespace redlin::impl {
 namespace {
 
-struct GroupOptions {
+struct GroupSettings {
   bool makes_stream = false;
   std::int64_t entries_read = -1;  // For unknown.
 
@@ -18,8 +18,8 @@ struct GroupOptions {
   }
 };
 
-std::optional<GroupOptions> group_options(const HandlerCall& call, bool creates) {
-  GroupOptions options;
+std::optional<GroupSettings> group_options(const HandlerCall& call, bool creates) {
+  GroupSettings options;
   for (std::size_t i = 5; i < call.args.size(); ++i) {
     if (creates && call.is(i, "MKSTREAM")) {
       options.makes_stream = true;
@@ -41,7 +41,7 @@ std::optional<KeyHandle> key_of_group(const HandlerCall& call, bool may_be_absen
   return key;
 }
 
-std::optional<OpenGroup> named_group(const HandlerCall& call) {
+std::optional<FoundGroup> named_group(const HandlerCall& call) {
   return key_of_group(call) ? open_group(call, 2, call.args[3]) : std::nullopt;
 }
 

@@ -9,7 +9,7 @@
 namespace redlin::impl {
 namespace {
 
-struct ReadOptions {
+struct ReadRequest {
   std::size_t count = any_count;
   std::size_t count_at = 0;  // These are positions among the arguments, with zero for none.
   std::size_t noack_at = 0;
@@ -27,8 +27,8 @@ std::optional<std::int64_t> block_argument(const HandlerCall& call, std::size_t 
   return ms;
 }
 
-std::optional<ReadOptions> read_options(const HandlerCall& call, bool in_group) {
-  ReadOptions options;
+std::optional<ReadRequest> read_options(const HandlerCall& call, bool in_group) {
+  ReadRequest options;
   for (std::size_t i = 1; i < call.args.size(); ++i) {
     const std::size_t left = call.args.size() - i - 1;
     if (left > 0 && call.is(i, "STREAMS")) {
@@ -75,7 +75,7 @@ struct ReadSource {
 };
 using ReadSources = boost::container::small_vector<ReadSource, 2>;
 
-bool open_source(const HandlerCall& call, const ReadOptions& options, std::size_t index, ReadSource& source) {
+bool open_source(const HandlerCall& call, const ReadRequest& options, std::size_t index, ReadSource& source) {
   const std::size_t id_index = index + options.key_count;
   const std::string_view id = call.args[id_index];
   source.name = call.args[index];
@@ -115,7 +115,7 @@ void read_history(ReadSource& source, GroupMember& reader, std::size_t count, st
   }
 }
 
-void claim_while_reading(ReadSource& source, GroupMember& reader, const ReadOptions& options,
+void claim_while_reading(ReadSource& source, GroupMember& reader, const ReadRequest& options,
                          std::int64_t now_ms) {
   for (const Unacknowledged& pending : source.group->by_time()) {
     if (source.entries.size() == options.count || now_ms - pending.delivered_ms < *options.claim_idle_ms)
@@ -130,7 +130,7 @@ void claim_while_reading(ReadSource& source, GroupMember& reader, const ReadOpti
   if (!source.entries.empty()) reader.active_ms = now_ms;
 }
 
-void read_in_group(const HandlerCall& call, const ReadOptions& options, ReadSource& source) {
+void read_in_group(const HandlerCall& call, const ReadRequest& options, ReadSource& source) {
   const std::int64_t now_ms = call.keys.now_ms();
   ReaderGroup& group = *source.group;
   GroupMember& reader = group.see_reader(call.args[options.group_at + 1], now_ms);
@@ -174,7 +174,7 @@ std::int64_t next_claim_ms(const ReadSources& sources, std::int64_t idle_ms, std
 }
 
 // "$" keeps the meaning that it had when the wait began.
-Command command_to_repeat(const HandlerCall& call, const ReadOptions& options, const ReadSources& sources) {
+Command command_to_repeat(const HandlerCall& call, const ReadRequest& options, const ReadSources& sources) {
   std::vector<std::string> words(call.args.begin(), call.args.end());
   for (std::size_t i = 0; i < sources.size(); ++i) {
     std::string& id = words[options.keys_at + options.key_count + i];
@@ -187,7 +187,7 @@ Command command_to_repeat(const HandlerCall& call, const ReadOptions& options, c
   return Command(words);
 }
 
-void wait_for_entries(const HandlerCall& call, const ReadOptions& options, const ReadSources& sources) {
+void wait_for_entries(const HandlerCall& call, const ReadRequest& options, const ReadSources& sources) {
   WaitRequest& request = call.wait->emplace();
   request.keys = call.args.subspan(options.keys_at, options.key_count);
   request.kind = Kind::stream;
@@ -199,7 +199,7 @@ void wait_for_entries(const HandlerCall& call, const ReadOptions& options, const
 }
 
 // The planted bug entry-delivered-twice: while others run, the group stands where it did before the read.
-void move_group_on_late(const HandlerCall& call, const ReadOptions& options, const ReadSource& source) {
+void move_group_on_late(const HandlerCall& call, const ReadRequest& options, const ReadSource& source) {
   if (source.after != greatest_id || source.entries.size() == source.claims.size()) return;
   const EntryId reached =
       std::exchange(source.group->last_delivered, *source.entries[source.claims.size()].id.previous());

@@ -77,6 +77,7 @@ bool may_be_missing(const Settings& settings, const CommandSpec& spec) {
 Reply run_command(Context& context, const CommandSpec& spec, Args args) {
   static const std::vector<CommandFunction> functions = list_functions();
   const auto run = functions[command_index(spec)];
+  if (context.choices.listener != nullptr) context.choices.listener->on_command(&spec, args);
   if (run == nullptr) throw Unjudgeable{"the model does not cover " + std::string(spec.name)};
   if (!lacks_command(context, spec, args))
     return waits(spec, args) && !timeout_ms(args) ? errors::bad_timeout : run(context, args);

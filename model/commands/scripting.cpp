@@ -14,8 +14,10 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
 
   Reply call(const CommandSpec* spec, Args args, Protocol protocol) override {
     if (context_->environment.guard_call) context_->environment.guard_call(context_->keys.database(), args);
-    if (spec == nullptr)
+    if (spec == nullptr) {
+      if (context_->choices.listener != nullptr) context_->choices.listener->on_command(spec, args);
       throw Unjudgeable{"a script calls " + show_word(args[0]) + ", which the model does not cover"};
+    }
     if (const Error* refusal = context_->choose.refusal_of_call(*spec, flags_, has_written_)) return *refusal;
     has_written_ |= spec->has(CommandSpec::writes);
     // Only a few counts of unknown subscribers are offered. Another count might have led to another write.
@@ -29,6 +31,7 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
     if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
     context_->protocol = protocol;
+    context_->passes_reply_on = protocol == Protocol::resp2 && proved_->passed_on.contains(spec->name);
     // From here on the reply counts against the script's own memory.
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
     if (uses_channels && context_->has_guessed_subscribers && !context_->environment.reply_is_used &&
@@ -109,7 +112,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
   context.caller = caller;
   context.protocol = protocol;
-  context.only_counts_keys = context.has_guessed_subscribers = false;
+  context.only_counts_keys = context.has_guessed_subscribers = context.passes_reply_on = false;
   context.reply_use = ReplyUse::examined;
   context.keys.select(database);  // A script's SELECT ends with it.
   return reply;

@@ -178,6 +178,8 @@ class Nondeterminism {
   static void for_each_leaf(const Reply* reply, const std::function<void(const Reply&)>& visit);
   static std::vector<std::size_t> members_named_in(const Reply* reply, std::size_t width, const Pool& pool,
                                                    const Draw& wanted);
+  // Whether the running command's reply goes to the client, and no script reads it on the way.
+  [[nodiscard]] bool is_for_client() const;
   // Whether each order of a reply that nobody recorded is a way of its own. It is for a script, and for a
   // client whose every way is being explored.
   [[nodiscard]] bool order_matters() const;

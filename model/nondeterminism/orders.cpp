@@ -64,6 +64,10 @@ Indexes Nondeterminism::members_named_in(const Reply* reply, std::size_t width, 
   return drawn;
 }
 
+bool Nondeterminism::is_for_client() const {
+  return context_.caller != Caller::script || context_.passes_reply_on;
+}
+
 bool Nondeterminism::order_matters() const {
   return context_.caller == Caller::script ||
          (context_.environment.reply_is_used && !context_.choices.is_random());
@@ -75,7 +79,7 @@ Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
       order_matters() || (!takes_all && (wanted.removes || context_.environment.reply_is_used));
   if (observed_ != nullptr || !matters) return members_named_in(observed_, wanted.width, pool, wanted);
 
-  if (takes_all && context_.caller != Caller::script && context_.choices.has_two_orders()) {
+  if (takes_all && is_for_client() && context_.choices.has_two_orders()) {
     Indexes all = members_named_in(nullptr, wanted.width, pool, wanted);
     if (all.size() > 1 && context_.choices.pick(2) == 1) std::ranges::reverse(all);
     return all;
@@ -94,6 +98,10 @@ Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
 Array Nondeterminism::any_order(Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;
   if (size < 2 || (observed_ == nullptr && !order_matters())) return rows;
+  StepListener* listener = context_.choices.listener;
+  if (listener != nullptr && is_for_client() && context_.protocol == Protocol::resp2 &&
+      listener->defers_order(rows))
+    return rows;
   if (observed_ != nullptr) {
     const auto* seen = observed_->as<Array>();
     if (seen == nullptr || seen->size() != rows.size() || *seen == rows) return rows;

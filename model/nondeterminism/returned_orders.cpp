@@ -38,14 +38,19 @@ void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width
 
 Array Nondeterminism::listing(Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;
-  if (script_reply_ == nullptr || size < 2 ||
-      context_.could_afford(std::tgamma(static_cast<double>(size + 1))))
+  // Then only the script's own reply can tell one order from another.
+  const bool is_passed_on =
+      context_.passes_reply_on && (script_reply_ != nullptr || !context_.environment.reply_is_used);
+  if (size < 2 || (!is_passed_on && (script_reply_ == nullptr ||
+                                     context_.could_afford(std::tgamma(static_cast<double>(size + 1))))))
     return any_order(std::move(rows), width);
   std::vector<const Array*> returned;
-  if (const RowTexts wanted = sorted_row_texts(rows, width); !wanted.empty())
-    collect_orders(*script_reply_, wanted, width, returned);
-  if (returned.empty()) return any_order(std::move(rows), width);
-  context_.choices.note_sampled("a script gets an unordered reply that can go too many ways");
+  const RowTexts wanted = sorted_row_texts(rows, width);
+  if (wanted.empty()) return any_order(std::move(rows), width);
+  if (script_reply_ != nullptr) collect_orders(*script_reply_, wanted, width, returned);
+  if (returned.empty()) return is_passed_on ? rows : any_order(std::move(rows), width);
+  if (!is_passed_on || !context_.could_afford(static_cast<double>(returned.size())))
+    context_.choices.note_sampled("a script gets an unordered reply that can go too many ways");
   return *returned[context_.affords(static_cast<double>(returned.size()))
                        ? context_.choices.pick(returned.size())
                        : 0];

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "protocol/text.h"
+#include "tests/explore/scenarios.h"
 #include "tests/support/shell.h"
 
 namespace redlin {
@@ -24,6 +25,7 @@ const std::vector<Example>& examples() {
       {"script_watch", {"script_watch"}, "a seat is gone"},
       {"shared_connection", {"shared_connection"}, "sold the last item twice"},
       {"lock", {"lock"}, "another client released my lock"},
+      {"lease", {"lease"}, "a payment was lost"},
       {"reclaim", {"reclaim"}, "the job was done twice"},
       {"rate_limiter", {"rate_limiter"}, "the counter never expires", "--crashes 1"},
       {"retry", {"retry"}, "counted twice", "--crashes 1"}};
@@ -34,19 +36,8 @@ std::string example_file(const std::string& name, std::string_view ending) {
   return fmt::format("'" REDLIN_SOURCE_DIR "/examples/scenarios/{}_{}.lua'", name, ending);
 }
 
-class Scenarios : public testing::Test {
- protected:
-  test::Ended explore(std::string_view text, std::string_view options = "") {
-    shell.folder().write("s.lua", text);
-    return shell(fmt::format("redlin explore s.lua --json {}", options));
-  }
-  test::Ended run(std::string_view text, const std::string& target) {
-    shell.folder().write("s.lua", text);
-    return shell("redlin run --scenario s.lua --json --seed 1 --rounds 10 --target " + target);
-  }
-
-  test::Shell shell;
-};
+using test::Scenarios;
+using test::with_clients;
 
 TEST_F(Scenarios, EachBrokenExampleFailsAndEachFixIsProved) {
   for (const auto& [broken, fixes, complaint, options] : examples()) {
@@ -84,11 +75,6 @@ TEST_F(Scenarios, ARunAlsoJudgesTheServer) {
   EXPECT_ENDED(shell(words + " --rounds 5000 --bug watch-check-races-exec"), 1, "\"kind\":\"watch-");
 }
 
-std::string with_clients(std::string_view first, std::string_view second = "", std::string_view fields = "") {
-  return fmt::format("return {{\n clients = {{ function() {} end,\n function() {} end }},\n {} }}", first,
-                     second, fields);
-}
-
 TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
   test::RedisServer redis;
   redis.call({"SET", "mine", "1"});
@@ -96,7 +82,7 @@ TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
       std::get<Bulk>(redis.call({"SCRIPT", "LOAD", "return redis.call('DEL', 'mine')"})).bytes;
   for (const auto& command : std::vector<std::string>{
            "'FLUSHALL'", "'KEYS', '*'", "'SELECT', 1", "'EVAL', [[redis.call('publish', 'news', 1)]], 0",
-           "'SORT', 'a', 'GET', '*'", "'XADD', 'mine', '*', 1, 1", "'EVAL', [[redis.call('DEL', 'mine')]], 0",
+           "'SORT', 'a', 'GET', '*'", "'PFADD', 'mine', 1", "'EVAL', [[redis.call('DEL', 'mine')]], 0",
            "'EVALSHA', '" + owners_script + "', 0",
            "'EVALSHA', redis.sha1hex([[return redis.call('DEL', 'mine')]]), 0"}) {
     EXPECT_ENDED(run(with_clients("redis.pcall(" + command + ")"), redis.url()), 2, "s.lua:2: not safe");
@@ -105,10 +91,10 @@ TEST_F(Scenarios, ACommandThatCouldReachTheOwnersDataIsNeverSent) {
   EXPECT_ENDED(run(with_clients("redis.call('INCR', 'k') redis.call('FLUSHALL')"), "engine"), 0, "pass");
 }
 
-TEST_F(Scenarios, NeverLeaveTheUrlsDatabaseOrItsProtocol) {
+TEST_F(Scenarios, NeverLeaveTheUrlsDatabase) {
   test::RedisServer redis;
   for (const std::string command :
-       {"'SELECT', 0", "'RESET'", "'MOVE', 'k', 0", "'COPY', 'k', 'l', 'DB', 0", "'HELLO', 3"}) {
+       {"'SELECT', 0", "'RESET'", "'MOVE', 'k', 0", "'COPY', 'k', 'l', 'DB', 0"}) {
     const auto text =
         with_clients("redis.call('SET', 'k', 1) redis.pcall(" + command + ") redis.call('INCR', 'k')");
     EXPECT_ENDED(run(text, redis.url() + "/5"), 2, "s.lua:2: this command cannot be sent");
@@ -126,13 +112,6 @@ TEST_F(Scenarios, TheKeyPrefixIsInvisible) {
   EXPECT_ENDED(run(text, redis.url()), 0, "pass");
 }
 
-struct Case {
-  std::string scenario;
-  int code;
-  std::string_view text;
-  std::string_view options;
-};
-
 TEST_F(Scenarios, VerdictsFollowTheRules) {
   const std::string two_timers = with_clients(
       "redis.call('SET', 'long', 1, 'PX', 900) redis.call('SET', 'short', 1, 'PX', 100)"
@@ -140,61 +119,58 @@ TEST_F(Scenarios, VerdictsFollowTheRules) {
   const std::string three_members = "redis.call('SADD', 's', 'a', 'b', 'c')";
   const std::string slow_reader =
       with_clients("redis.call('SET', 'k', 1, 'EX', 3600) assert(redis.call('GET', 'k'))");
-  for (const auto& [scenario, code, text, options] : std::vector<Case>{
-           {with_clients("redis.call('SET', 'k', 'a')", "redis.call('INCR', 'k')"), 1, "uncaught-error"},
-           {with_clients("redis.call('SET', 'k', 'a')", "redis.pcall('INCR', 'k')"), 0, "holds"},
-           {with_clients("error('my words')"), 1, "Client 1 failed at s.lua:2: my words"},
-           {with_clients("", "", "check = function() return false end"), 1, "returned false"},
-           {with_clients("redis.call('INCR', 'k') redis.call('DECR', 'k')", "",
-                         "invariant = function() assert(redis.call('GET', 'k') ~= '1') end"),
-            1, "The invariant failed"},
-           {with_clients("redis.call('INCR', 'k') return {a = {1, false}}", "",
-                         "check = function(r) assert(r[1].a[2] == false and r[2] == nil) end"),
-            0, "holds"},
-           {with_clients(three_members + " assert(redis.call('SPOP', 's') ~= 'c')"), 1, "assertion-failed"},
-           {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'c') end"),
-            1, "The check failed"},
-           {with_clients(three_members, "",
-                         "invariant = function() assert(redis.call('SRANDMEMBER', 's') ~= 'c') end"),
-            1, "The invariant failed"},
-           {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'd') end"),
-            0, "holds"},
-           {with_clients(three_members, "",
-                         "check = function() for i = 1, 7 do redis.call('SRANDMEMBER', 's') end end"),
-            3, "too many ways"},
-           {with_clients("", "", "setup = function() " + three_members + " redis.call('SPOP', 's') end"), 3,
-            "several ways"},
-           {with_clients("assert(redis.call('BLPOP', 'l', 1))", "redis.call('RPUSH', 'l', 1)"), 1,
-            "1000 ms passed"},
-           {with_clients(
-                "redis.call('SET', 'k', 1, 'PX', 50) redlin.sleep(51) assert(not redis.call('GET', 'k'))"),
-            0, "holds"},
-           {with_clients("redis.call('SET', 'k', 1, 'PX', 50) local left = redis.call('PTTL', 'k') "
-                         "assert(left < 0 or left > 9)"),
-            1, "ms passed"},
-           {two_timers, 1, "outlived"},
-           {slow_reader, 1, "--stall 3600001ms"},
-           {slow_reader, 0, "at most 60000 ms", "--stall 1m"},
-           {with_clients("redis.call('INCR', 'k')", "",
-                         "check = function(_, died) assert(not (died[1] and died[2])) end"),
-            0, "up to 1 crash", "--crashes 1"},
-           {with_clients("redis.call('PING')", "redis.call('PING')",
-                         "check = function(_, died) assert(not (died[1] and died[2])) end"),
-            1, "no reply", "--crashes 2"},
-           {with_clients("while true do redis.call('GET', 'k') end"), 3, "still going after 200 commands"},
-           {with_clients("while true do redis.call('GET', 'k') end", "redis.call('PING') assert(false)"), 1,
-            "Client 2 failed"},
-           {with_clients("while true do pcall(function() while true do end end) end"), 3,
-            "client 1 may never end"},
-           {with_clients("redis.call('BLPOP', 'l', 0)"), 3, "wait for ever"},
-           {with_clients("redis.call('XADD', 's', '*', 1, 1)"), 3, "XADD"},
-           {with_clients("assert(math.random(1e9) ~= 7)"), 3, "math.random"},
-           {"\xEF\xBB\xBF#!/usr/bin/env lua\r\nfunction global() redis.call('INCR', 'k') end\r\nreturn { "
-            "clients = { global } }\r\n",
-            0, "holds"}}) {
-    SCOPED_TRACE(scenario);
-    EXPECT_ENDED(explore(scenario, options), code, text);
-  }
+  expect_verdicts(
+      {{with_clients("redis.call('SET', 'k', 'a')", "redis.call('INCR', 'k')"), 1, "uncaught-error"},
+       {with_clients("redis.call('SET', 'k', 'a')", "redis.pcall('INCR', 'k')"), 0, "holds"},
+       {with_clients("error('my words')"), 1, "Client 1 failed at s.lua:2: my words"},
+       {with_clients("", "", "check = function() return false end"), 1, "returned false"},
+       {with_clients("redis.call('INCR', 'k') redis.call('DECR', 'k')", "",
+                     "invariant = function() assert(redis.call('GET', 'k') ~= '1') end"),
+        1, "The invariant failed"},
+       {with_clients("redis.call('INCR', 'k') return {a = {1, false}}", "",
+                     "check = function(r) assert(r[1].a[2] == false and r[2] == nil) end"),
+        0, "holds"},
+       {with_clients(three_members + " assert(redis.call('SPOP', 's') ~= 'c')"), 1, "assertion-failed"},
+       {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'c') end"), 1,
+        "The check failed"},
+       {with_clients(three_members, "",
+                     "invariant = function() assert(redis.call('SRANDMEMBER', 's') ~= 'c') end"),
+        1, "The invariant failed"},
+       {with_clients(three_members, "", "check = function() assert(redis.call('SPOP', 's') ~= 'd') end"), 0,
+        "holds"},
+       {with_clients(three_members, "",
+                     "check = function() for i = 1, 7 do redis.call('SRANDMEMBER', 's') end end"),
+        3, "too many ways"},
+       {with_clients("", "", "setup = function() " + three_members + " redis.call('SPOP', 's') end"), 3,
+        "several ways"},
+       {with_clients("assert(redis.call('BLPOP', 'l', 1))", "redis.call('RPUSH', 'l', 1)"), 1,
+        "1000 ms passed"},
+       {with_clients(
+            "redis.call('SET', 'k', 1, 'PX', 50) redlin.sleep(51) assert(not redis.call('GET', 'k'))"),
+        0, "holds"},
+       {with_clients("redis.call('SET', 'k', 1, 'PX', 50) local left = redis.call('PTTL', 'k') "
+                     "assert(left < 0 or left > 9)"),
+        1, "ms passed"},
+       {two_timers, 1, "outlived"},
+       {slow_reader, 1, "--stall 3600001ms"},
+       {slow_reader, 0, "at most 60000 ms", "--stall 1m"},
+       {with_clients("redis.call('INCR', 'k')", "",
+                     "check = function(_, died) assert(not (died[1] and died[2])) end"),
+        0, "up to 1 crash", "--crashes 1"},
+       {with_clients("redis.call('PING')", "redis.call('PING')",
+                     "check = function(_, died) assert(not (died[1] and died[2])) end"),
+        1, "no reply", "--crashes 2"},
+       {with_clients("while true do redis.call('GET', 'k') end"), 3, "still going after 200 commands"},
+       {with_clients("while true do redis.call('GET', 'k') end", "redis.call('PING') assert(false)"), 1,
+        "Client 2 failed"},
+       {with_clients("while true do pcall(function() while true do end end) end"), 3,
+        "client 1 may never end"},
+       {with_clients("redis.call('BLPOP', 'l', 0)"), 3, "wait for ever"},
+       {with_clients("redis.call('PFADD', 's', 1)"), 3, "PFADD, at s.lua:2"},
+       {with_clients("assert(math.random(1e9) ~= 7)"), 3, "math.random"},
+       {"\xEF\xBB\xBF#!/usr/bin/env lua\r\nfunction global() redis.call('INCR', 'k') end\r\nreturn { "
+        "clients = { global } }\r\n",
+        0, "holds"}});
 }
 
 TEST_F(Scenarios, AreProvedOnlyIfEveryReplyWasTried) {
@@ -203,42 +179,31 @@ TEST_F(Scenarios, AreProvedOnlyIfEveryReplyWasTried) {
   const std::string not_in_band = "local t = redis.call('TTL', 'k') assert(t < 10 or t > 12, 'band') ";
   const std::string ttl_script = "[[return redis.call('ttl', KEYS[1])]]";
   const std::string hour = "redis.call('SET', 'k', 1, 'EX', 3600) redis.call('TTL', 'k')";
-  for (const auto& [scenario, code, text, options] : std::vector<Case>{
-           {with_clients(members + "assert(redis.call('SMEMBERS', 's')[1] ~= 'c', 'first')"), 1, "first"},
-           {with_clients(members, "", "check = function() assert(redis.call('SUNION', 's')[2] ~= 'a') end"),
-            1, "The check failed"},
-           {with_clients(members + "assert(#redis.call('SMEMBERS', 's') == 3)"), 0, "holds"},
-           {with_clients(members + "assert(redis.call('SORT', 's', 'BY', 'nosort')[1] == 'a', 'first')"), 1,
-            "first"},
-           {with_clients("redis.call('SADD', 's', 'a', 'B') assert(redis.call('SORT', 's', 'ALPHA')[1] == "
-                         "'B', 'first')"),
-            1, "first"},
-           {with_clients("redis.call('SADD', 's', 1, 2, 3, 4, 5, 6, 7) redis.call('SMEMBERS', 's')"), 3,
-            "SMEMBERS at line 2"},
-           {with_clients(members + "assert(#redis.call('SSCAN', 's', 0)[2] == 3)"), 3, "SSCAN at line 2"},
-           {with_clients(members + "assert(redis.call('CLIENT', 'ID') == 1)"), 3, "CLIENT ID at line 2"},
-           {with_clients(members + "redis.call('TIME')"), 3, "TIME at line 2"},
-           {with_clients(members, "", "check = function() redis.call('TIME') end"), 3, "TIME at line 4"},
-           {with_clients("redis.call('SET', 'k', 1, 'EXAT', 1900000000)"), 3, "EXAT at line 2"},
-           {with_clients(lease +
-                         "redis.call('EVAL', 'return redis.call(ARGV[1], KEYS[1])', 1, 'k', 'expiretime')"),
-            3, "EXPIRETIME at line 2"},
-           {with_clients(lease + not_in_band), 1, "band"},
-           {with_clients(lease, "redis.call('PING')", "invariant = function() " + not_in_band + "end"), 1,
-            "band"},
-           {with_clients(lease, "redis.call('PING')", "check = function() " + not_in_band + "end"), 1,
-            "band"},
-           {with_clients(fmt::format(
-                "{}assert(redis.call('EVALSHA', redis.call('SCRIPT', 'LOAD', {}), 1, 'k') ~= 11, 'band')",
-                lease, ttl_script)),
-            1, "band"},
-           {with_clients(lease + "assert(redis.call('TTL', 'k') ~= -1)"), 0, "holds"},
-           {with_clients(hour), 3, "set --stall"},
-           {with_clients(hour), 0, "holds", "--stall 10s"}}) {
-    SCOPED_TRACE(scenario);
-    EXPECT_ENDED(explore(scenario, options), code, text);
-  }
-  EXPECT_ENDED(run(with_clients(members + "redis.call('TIME')"), "engine"), 3, "TIME at line 2");
+  expect_verdicts(
+      {{with_clients(members + "assert(redis.call('SMEMBERS', 's')[1] ~= 'c', 'first')"), 1, "first"},
+       {with_clients(members, "", "check = function() assert(redis.call('SUNION', 's')[2] ~= 'a') end"), 1,
+        "The check failed"},
+       {with_clients(members + "assert(#redis.call('SMEMBERS', 's') == 3)"), 0, "holds"},
+       {with_clients(members + "assert(redis.call('SORT', 's', 'BY', 'nosort')[1] == 'a', 'first')"), 1,
+        "first"},
+       {with_clients("redis.call('SADD', 's', 'a', 'B') assert(redis.call('SORT', 's', 'ALPHA')[1] == "
+                     "'B', 'first')"),
+        1, "first"},
+       {with_clients("redis.call('SADD', 's', 1, 2, 3, 4, 5, 6, 7) unpack(redis.call('SMEMBERS', 's'))"), 3,
+        "SMEMBERS at s.lua:2"},
+       {with_clients(members + "assert(#redis.call('SSCAN', 's', 0)[2] == 3)"), 3, "SSCAN at s.lua:2"},
+       {with_clients(members + "assert(redis.call('CLIENT', 'ID') == 1)"), 3, "CLIENT ID at s.lua:2"},
+       {with_clients(lease + not_in_band), 1, "band"},
+       {with_clients(lease, "redis.call('PING')", "invariant = function() " + not_in_band + "end"), 1,
+        "band"},
+       {with_clients(lease, "redis.call('PING')", "check = function() " + not_in_band + "end"), 1, "band"},
+       {with_clients(fmt::format(
+            "{}assert(redis.call('EVALSHA', redis.call('SCRIPT', 'LOAD', {}), 1, 'k') ~= 11, 'band')", lease,
+            ttl_script)),
+        1, "band"},
+       {with_clients(lease + "assert(redis.call('TTL', 'k') ~= -1)"), 0, "holds"},
+       {with_clients(hour), 3, "set --stall"},
+       {with_clients(hour), 0, "holds", "--stall 10s"}});
 }
 
 TEST_F(Scenarios, ProveNothingIfNoClientChangesAKey) {

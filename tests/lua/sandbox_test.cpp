@@ -20,9 +20,14 @@ constexpr std::chrono::milliseconds short_time_limit{300};
 // Passes commands to a real server if it has one. Otherwise it answers OK, throws at the key "throw", and
 // sleeps through a short time limit at the key "stall".
 struct TestHost final : ScriptHost {
-  Reply call(const CommandSpec* /*spec*/, Args args, Protocol /*protocol*/) override {
+  Reply call(const CommandSpec* /*spec*/, Args args, Protocol protocol) override {
     calls.push_back(show_command(args));
-    if (server != nullptr) return server->call(Command(args));
+    if (server != nullptr) {
+      server->call({"HELLO", protocol == Protocol::resp3 ? "3" : "2"});
+      Reply reply = server->call(Command(args));
+      server->call({"HELLO", "2"});
+      return reply;
+    }
     if (args.back() == "throw") throw HostFailure();
     if (args.back() == "stall") std::this_thread::sleep_for(short_time_limit * 11 / 10);
     return Status{"OK"};
@@ -80,7 +85,7 @@ class ScriptsOnRealRedis : public Scripts {
                    std::string_view source) {
     reset();
     const auto theirs = redis.call({command, target, "2", keys[0], keys[1], arguments[0], arguments[1]});
-    EXPECT_TRUE(equivalent(ours, theirs))
+    EXPECT_TRUE(equivalent(in_protocol(ours, Protocol::resp2), theirs))
         << source << "\n  ours:   " << show_reply(ours, 2000) << "\n  theirs: " << show_reply(theirs, 2000);
     reset();
   }
@@ -370,7 +375,8 @@ TEST(ScriptAnalysis, ProvesOnlyWhatHolds) {
       {"server.call('del', 'x')", false, false},
       {"redis.call('\\100el', 'x')", false, false},
       {"redis.call('get' .. 'del', KEYS[1])", false, false},
-      {"redis.call('xadd', KEYS[1], '*', 'a', 1)", false, false},
+      {"redis.call('xadd', KEYS[1], '*', 'a', 1)", true, false},
+      {"redis.call('pfadd', KEYS[1], 'a')", false, false},
       {"redis.call('get', KEYS[1]", false, false}};
   for (const auto& [source, only_declared_keys, writes_nothing] : cases) {
     EXPECT_EQ(analyze_script(source).only_declared_keys, only_declared_keys) << source;

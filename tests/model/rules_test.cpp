@@ -411,12 +411,9 @@ TEST(Rules, AStateOfTheServerThatTheModelLacksIsUndecided) {
   EXPECT_EQ(verdict("CONFIG SET maxmemory-policy noeviction > +OK"), "fail");
 }
 
-TEST(Rules, RepliesAfterHello3AreNotJudgedAsResp2) {
-  const std::string pairs = R"(HSET h f v > 1;HRANDFIELD h 1 WITHVALUES > $)";
-  for (const std::string hello : {"HELLO 3 > [];", "MULTI > +OK;HELLO 3 > +QUEUED;EXEC > [[]];"})
-    EXPECT_THAT(verdict_of(history_of({.history = hello + pairs}, R"([["f","v"]])")),
-                testing::HasSubstr("RESP3"));
-  check_rules({{"unless it failed", "HELLO 3 > -NOPROTO no;" + pairs, {R"(["f","v"])"}, {R"([["f","v"]])"}}});
+TEST(Rules, AHello3ThatFailsLeavesResp2) {
+  const std::string history = R"(HELLO 3 > -NOPROTO no;HSET h f v > 1;HRANDFIELD h 1 WITHVALUES > $)";
+  check_rules({{"pairs stay flat", history, {R"(["f","v"])"}, {R"([["f","v"]])"}}});
 }
 
 TEST(Rules, AScriptMayActOnTheSignOfAZeroScore) {

@@ -176,6 +176,9 @@ TEST(KeyFootprint, CoversAllThatAStepReadsAndWrites) {
       Choices choices;
       const auto reply = apply(*action, scratch, choices, {.dialect = &dialect});
       if (!reply) continue;
+      for (const Command& queued : action->queue)
+        RecordProperty("queued", show_command(queued.args())),
+            (seed == 235 && std::cout << show_command(queued.args()) << show_reply(*reply) << '\n');
       check_footprint(*action, store, *reply, !odd.one_in(4));
       connection.on_exec_reply(*action, &*reply);
     }

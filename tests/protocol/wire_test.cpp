@@ -5,7 +5,9 @@
 #include <map>
 #include <random>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+
+#include <boost/algorithm/string/split.hpp>
 
 #include "protocol/command_arguments.h"
 #include "protocol/resp.h"
@@ -294,7 +296,8 @@ TEST_F(RealRedis, FindsTheSameKeys) {
   for (const auto& spec : command_table()) {
     if ((spec.keys.first == 0 && spec.keys.count_at == 0) || (spec.releases & release::redis_7_0) == 0)
       continue;
-    Words words{std::string(spec.name)};
+    Words words;
+    boost::split(words, spec.name, [](char letter) { return letter == ' '; });
     const bool takes_more_keys = spec.arity < 0 && (spec.keys.last < 0 || spec.keys.count_at != 0);
     const auto size = static_cast<std::size_t>(std::abs(spec.arity)) + (takes_more_keys ? 2 : 0);
     while (words.size() < size)

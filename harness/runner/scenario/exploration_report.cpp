@@ -9,6 +9,7 @@
 #include "checker/explain/draw.h"
 #include "explore/trace_builder.h"
 #include "harness/triage/saving.h"
+#include "histories/format/anomaly_kinds.h"
 #include "histories/format/files.h"
 #include "histories/format/history_file.h"
 #include "protocol/text.h"
@@ -42,7 +43,11 @@ std::optional<OperationIndex> last_to_end(const History& history, Predicate coun
 
 // A path ends at its failure. The invariant's reads only show what the last command did, so that one is
 // named.
-std::optional<std::uint32_t> failing_client_of(const History& history, const EdgePath& path) {
+std::optional<std::uint32_t> failing_client_of(const History& history, const EdgePath& path,
+                                               std::span<const Task> tasks) {
+  if (!path.empty() && path.back().move.kind == ScenarioMove::Kind::ask_locally)
+    return std::ranges::find(history.clients, std::to_string(tasks[path.back().move.task].client + 1)) -
+           history.clients.begin();
   const bool ends_with_command = !path.empty() && path.back().move.kind != ScenarioMove::Kind::wait &&
                                  path.back().move.kind != ScenarioMove::Kind::die;
   const auto last = last_to_end(history, [&](const Operation& operation) {
@@ -58,7 +63,7 @@ void add_failure(Report& report, TransitionSystem& system, const EdgePath& path,
   trace.history.header.title = sentence;
   trace.history.header.anomaly = kind;
   auto anomaly = anomaly_of(kind, with_full_stop(sentence) + trace.circumstances, trace.history,
-                            failing_client_of(trace.history, path), &source);
+                            failing_client_of(trace.history, path, system.driver().tasks()), &source);
   for (auto& operation : anomaly.timeline.operations) {
     const auto task = trace.sharing_tasks.find(operation.line);
     if (task != trace.sharing_tasks.end())
@@ -109,6 +114,10 @@ std::string bounds_of_proof(const TransitionSystem& system) {
   text += fmt::format(". Each client ends within {} commands.", bounds.requests_max);
   if (system.time_has_passed())
     text += " Time passed between any two commands, to each expiry and each end of a wait.";
+  if (system.date_was_read())
+    text +=
+        " The clock was read after the shortest and the longest stall of each range that led to the same "
+        "commands and replies.";
   if (bounds.horizon_ms)
     text += fmt::format(" Clients stalled for at most {} ms in all.", *bounds.horizon_ms);
   return text;
@@ -132,6 +141,11 @@ Report report_of(TransitionSystem& system, const Exploration& exploration, const
   report.count("states", exploration.progress.states);
   if (exploration.failure) {
     add_failure(report, system, *exploration.failure, source, out_folder);
+  } else if (!exploration.unreached.empty()) {
+    report.add(make_anomaly(kinds::assertion_failed,
+                            fmt::format("No interleaving reaches {}, which {}:{} lists as reachable.",
+                                        show_word(exploration.unreached.front()), printable(source.path()),
+                                        source.line_of("reachable"))));
   } else if (exploration.incompleteness.empty()) {
     report.conclusion = "The scenario holds for " + bounds_of_proof(system);
   } else {

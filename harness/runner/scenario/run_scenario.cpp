@@ -8,6 +8,7 @@
 #include "harness/client/interrupt.h"
 #include "harness/runner/scenario/scenario_round.h"
 #include "lua/sandbox.h"
+#include "protocol/text.h"
 
 namespace redlin::scenario {
 namespace {
@@ -90,6 +91,11 @@ Report run_scenario(const ScenarioFile& source, Bounds bounds, Target& target, c
   Report report = run_rounds(target, rounds, options);
   report.left_out.clear();  // It lists the features left out of generated rounds.
   for (const std::string& reason : planner.untested()) report.count_undecided(reason);
+  for (const std::string& name : interpreters.unreached()) {
+    if (report.anomalies.empty())
+      report.count_undecided("no round reached " + show_word(name) +
+                             "; `redlin explore` tells whether any can");
+  }
   return report;
 }
 

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/client/scheduler.h"
 #include "harness/runner/command_guard.h"
 #include "harness/runner/scenario/exploration_report.h"
 #include "histories/format/files.h"
@@ -126,8 +127,9 @@ class InterpreterPool::ScenarioRound {
       session_.await_phase(phase_of_step(index));
       if (step.kind == ScenarioMove::Kind::die) return die();
       const TaskRequest* request = request_of(step.task);
-      for (; request != nullptr && request->is_sleep(); request = request_of(step.task))
-        answer(step.task, Reply());
+      for (; request != nullptr && (request->is_sleep() || request->kind == TaskRequest::Kind::reach);
+           request = request_of(step.task))
+        answer(step.task, request->is_sleep() ? Reply() : run_.answer_locally(*request));
       if (request == nullptr) return;
       Pipeline pipeline{.phase = phase_of_step(index), .detached = step.blocks};
       if (step.kind == ScenarioMove::Kind::lose_reply) pipeline.cut = Cut::before_reply;
@@ -170,10 +172,18 @@ class InterpreterPool::ScenarioRound {
     std::map<std::uint32_t, NodeId> nodes_;  // By task.
   };
 
+  Reply answer_locally(const TaskRequest& request) {
+    const std::scoped_lock lock(interpreters_.mutex_);
+    if (request.kind == TaskRequest::Kind::reach)
+      interpreters_.unreached_.erase(std::string(request.command[0]));
+    return shared_.answer(request, unix_ns_at(monotonic_ns()) / ns_per_ms);
+  }
+
   // None if the round is over. The reply to a detached pipeline is awaited until `collect_phase`.
   std::optional<Reply> send(ClientSession& session, const TaskRequest& request, Pipeline pipeline,
                             const PooledInterpreter& pooled, std::uint32_t collect_phase = 0) {
     if (over_) return std::nullopt;
+    if (request.is_local()) return answer_locally(request);
     const auto& prefix = round_.key_prefix;
     pipeline.commands = {prefix.empty()
                              ? request.command
@@ -201,6 +211,7 @@ class InterpreterPool::ScenarioRound {
         session.sleep_ms(static_cast<std::uint32_t>(request.sleep_ms));
         return Reply();
       }
+      if (request.is_local()) return answer_locally(request);
       selected = selected || is_word(request.command[0], "SELECT");
       ++observer_operations_;
       return send(session, request, {.phase = phase}, *observer_);
@@ -276,6 +287,7 @@ class InterpreterPool::ScenarioRound {
   std::unique_ptr<PooledInterpreter> observer_;
   std::span<const Task> tasks_ = observer_->interpreter.tasks();
   Round round_;
+  SharedState shared_;
   std::vector<TaskEnd> endings_ = std::vector<TaskEnd>(tasks_.size());  // Each is set by its task's client.
 
   std::atomic<bool> over_ = false;  // Whoever sets it may write the next three.
@@ -291,7 +303,16 @@ class InterpreterPool::ScenarioRound {
 };
 
 InterpreterPool::InterpreterPool(ScenarioFile source, std::uint32_t requests_max)
-    : source_(std::move(source)), requests_max_(requests_max) {}
+    : source_(std::move(source)), requests_max_(requests_max) {
+  auto first = take();
+  unreached_.insert(first->interpreter.points_to_reach().begin(), first->interpreter.points_to_reach().end());
+  give_back(std::move(first));
+}
+
+std::set<std::string, std::less<>> InterpreterPool::unreached() {
+  const std::scoped_lock lock(mutex_);
+  return unreached_;
+}
 
 RoundResult InterpreterPool::play(const ScenarioSchedule& plan, std::uint64_t seed, Target& target) {
   return ScenarioRound(*this, plan, seed, target).run();

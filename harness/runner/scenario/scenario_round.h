@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@
 
 namespace redlin::scenario {
 
-// A move of the model, for a real client to follow_step. It sends whatever command it has come to by then.
+// A move of the model, for a real client to follow. It sends whatever command it has come to by then.
 struct ScheduleStep {
   ScenarioMove::Kind kind = ScenarioMove::Kind::send;
   std::uint32_t task = 0;
@@ -33,6 +34,8 @@ class InterpreterPool {
   InterpreterPool(ScenarioFile source, std::uint32_t requests_max);
 
   RoundResult play(const ScenarioSchedule& plan, std::uint64_t seed, Target& target);
+  // The points that the scenario must reach, and that no round has.
+  [[nodiscard]] std::set<std::string, std::less<>> unreached();
 
  private:
   struct PooledInterpreter {
@@ -48,7 +51,8 @@ class InterpreterPool {
   ScenarioFile source_;
   std::uint32_t requests_max_;
   KeyNamespace key_namespace_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // Guards these two, and the shared state of each round.
+  std::set<std::string, std::less<>> unreached_;
   std::vector<std::unique_ptr<PooledInterpreter>> idle_;
 };
 

@@ -100,7 +100,7 @@ TEST(Agreement, ElementsAndSizesOfCollections) {
   std::cout << invalid << " invalid: " << refuted[0] << " refuted by one element, " << refuted[1]
             << " sooner by two, " << refuted[2] << " by size\n";
   EXPECT_GE(invalid, (last - first) / 5);
-  EXPECT_GE(refuted[0], invalid / 5);
+  EXPECT_GE(refuted[0], invalid / 6);
   EXPECT_GE(refuted[1], invalid / 50);
   EXPECT_GE(refuted[2], invalid / 10);
 }

@@ -510,9 +510,7 @@ TEST(Explain, NamesEachRegressionAsItWasRecorded) {
     if (entry.path().extension() != ".jsonl") continue;
     const History history = read_history(entry.path());
     if (severity_rank(history.header.anomaly) <= severity_rank(kinds::protocol_error)) continue;
-    EXPECT_EQ(explanation_of(history).kind,
-              history.header.bug.empty() ? history.header.anomaly : history.header.bug)
-        << entry.path();
+    EXPECT_EQ(explanation_of(history).kind, history.header.anomaly) << entry.path();
   }
 }
 

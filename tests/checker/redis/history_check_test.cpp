@@ -109,8 +109,8 @@ TEST(Verdict, NamesTheFirstImpossibleReplyAndWhatIsAllowed) {
 
 TEST(Verdict, AnUnknownCommandIsUndecidedUnlessAViolationCameFirst) {
   Script script;
-  script.then(0, {"GET", "a"}, null_string).then(0, {"XLEN", "s"}, Integer{0});
-  EXPECT_NE(why_undecided(script.history).find("XLEN"), std::string::npos);
+  script.then(0, {"GET", "a"}, null_string).then(0, {"PFCOUNT", "s"}, Integer{0});
+  EXPECT_NE(why_undecided(script.history).find("PFCOUNT"), std::string::npos);
   script.history.operations[0].reply = Bulk{"1"};
   EXPECT_FALSE(passes(script.history));
 }

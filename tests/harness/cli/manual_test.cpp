@@ -64,7 +64,7 @@ TEST(Manual, EachPagesCommandsGiveTheirExitCodes) {
       {"cli.md", {1, 1, 1, 0, 0, 1, 0, 0, 0, 1}},
       {"history-format.md", {0}},
       {"library.md", {1}},
-      {"record.md", {0}},
+      {"record.md", {0, 0}},
       {"targets.md", {0, 0, 0}},
   };
   for (const auto& [page, codes] : cases) {

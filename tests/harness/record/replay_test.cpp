@@ -12,9 +12,8 @@ TEST(ReplayOfRecording, HasTheKeysAndScriptsOfTheStartButNoLogin) {
   server.call({"SET", "k", "1"});
   server.call({"CONFIG", "SET", "requirepass", "hunter2"});
   const Shell shell;
-  const std::string lines =
-      fmt::format("CLIENT UNBLOCK 999\nWATCH k\nEVALSHA {} 1 k\nMULTI\nEXEC\nSCRIPT LOAD \"{}\"\n",
-                  sha1_hex(source), source);
+  const std::string lines = fmt::format(
+      "CLIENT LIST\nWATCH k\nEVALSHA {} 1 k\nMULTI\nEXEC\nSCRIPT LOAD \"{}\"\n", sha1_hex(source), source);
   EXPECT_ENDED(
       record_lines(shell, fmt::format("--target redis://default:hunter2@127.0.0.1:{}", server.port()), lines),
       0, "Pass");

@@ -16,7 +16,7 @@ const AddedFaults old_faults{{lset_stores_wrong_value, miscounting("HLEN")}};
 Report compare_builds(const AddedFaults& faults, const TempDir& out, std::uint64_t seed = 1) {
   FaultyTarget target(faults);
   FaultyTarget baseline(old_faults);
-  RunOptions options = going_on(out, 400, seed);
+  RunOptions options = going_on(out, 1200, seed);
   options.keep_going = false;
   return search_on(target, options, &baseline);
 }

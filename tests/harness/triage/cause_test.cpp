@@ -74,7 +74,7 @@ TEST(Cause, LeavesOutWhatOnlySetsUpOrLooksAtGroupsFieldsAndProtocols) {
        "wrong-reply XCLAIM"},
       {"resp2-inside-exec",
        {{"HELLO", "3"}, {"ZADD", "key:z", "1", "m"}, {"MULTI"}, {"ZSCORE", "key:z", "m"}, {"EXEC"}},
-       "wrong-reply HELLO"},
+       "wrong-reply-type HELLO"},
       {"field-deadline-survives-write",
        {set,
         {"HPEXPIRE", "key:h", "900000", "FIELDS", "2", "f", "g"},

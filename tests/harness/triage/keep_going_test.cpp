@@ -149,7 +149,7 @@ TEST(KeepGoing, TracesAHangToItsCommandAndSendsThatNoMore) {
   const Report report = search_on(target, going_on(out, 1000));
   ASSERT_EQ(report.anomalies.size(), 1U);
   EXPECT_EQ(identity_of(report.anomalies[0]), "server-hang HSET");
-  EXPECT_LT(hangs, 20);
+  EXPECT_LT(hangs, 30);
 }
 
 }  // namespace

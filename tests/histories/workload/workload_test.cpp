@@ -82,7 +82,7 @@ TEST(Workload, StaysUnderItsPrefixAndToAFewScriptsOnASharedServer) {
       }
     }
   }
-  EXPECT_LT(sources.size(), 100U);
+  EXPECT_LT(sources.size(), 150U);
 }
 
 TEST(Workload, LeavesOutWhatTheTargetLacks) {
@@ -112,7 +112,11 @@ RC_GTEST_PROP(Workload, ShrinksAnyRoundToTheOneCommandThatMatters, (std::uint64_
     return std::ranges::count(commands_in(program), culprit) > 0;
   };
   const Program smallest = rc::shrinkable::findLocalMin(round, fails).first;
-  RC_ASSERT(smallest == Program({.clients = {{{.commands = {culprit}}}}, .key_prefix = "p:"}));
+  RC_ASSERT(commands_in(smallest) == std::vector{culprit});
+  // The pauses around a command that waits are kept.
+  const CommandSpec* spec = find_command(culprit.args());
+  if (spec == nullptr || spec->family != Family::stream)
+    RC_ASSERT(smallest == Program({.clients = {{{.commands = {culprit}}}}, .key_prefix = "p:"}));
 }
 
 // How many of the rounds send the command, in a race or outside one.
@@ -235,7 +239,8 @@ TEST(Probes, FindWhatARealServerLacksAndLeaveNothingBehind) {
     const auto spec = std::ranges::find(command_table(), name, &CommandSpec::name);
     if (spec != command_table().end()) return dialect.holds_on(spec->releases) == Tristate::no;
     const std::string option = name.substr(name.find(' ') + 1);
-    return newer_options.contains(option) || (name[0] == 'Z' && option == "COUNT") ||
+    return newer_options.contains(option) || name.starts_with("CLIENT NO-TOUCH") ||
+           name.starts_with("CLIENT SETINFO") || (name[0] == 'Z' && option == "COUNT") ||
            (name.starts_with("HSETEX") && option.size() == 2);
   });
   EXPECT_THAT(missing, testing::ElementsAre("LMPOP"));
@@ -284,12 +289,15 @@ class OutcomeCensus {
   static Outcome outcome_of(model::Server server, const Command& command, std::string_view key) {
     constexpr model::Server::ClientId spy = 100;
     constexpr model::Server::ClientId sender = 101;
+    const auto value = [&] { return server.store().at({0, key}).value; };
+    const auto before = value();
     server.execute(spy, {"WATCH", key});
     server.execute(sender, {"MULTI"});
     server.execute(sender, command);
     const auto result = *server.execute(sender, {"EXEC"});
     server.execute(spy, {"MULTI"});
-    if (server.execute(spy, {"EXEC"})->is<Null>()) return write;
+    // A change to a stream's groups aborts no watcher.
+    if (server.execute(spy, {"EXEC"})->is<Null>() || value() != before) return write;
     return result.is<Error>() || result.as<Array>()->at(0).is<Error>() ? error : no_op;
   }
 

@@ -124,12 +124,13 @@ class BruteForce {
     return false;
   }
 
-  // The client's next command got no reply, and the server, still loading its data, refused it.
+  // The client's next command got no reply, and the server, loading its data or busy, refused it.
   bool refuse_unseen(World& world, std::uint32_t number) const {
     auto& client = world.clients[number];
     const auto& operation = *sent_[number][client.done];
     if (!operation.lost || client.waiting) return false;
-    const Reply refusal = Error{"LOADING"};
+    const CommandSpec* spec = find_command(operation.command.args());
+    const Reply refusal = Error{spec != nullptr && spec->family == Family::pubsub ? "BUSY" : "LOADING"};
     const auto dispatch = client.connection.receive(operation.command, dialect_, &refusal);
     model::Choices choices;
     // The connection leaves a script's refusal to its step.
