@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "protocol/command_table.h"
 #include "protocol/text.h"
 
 namespace redlin::scenario {
@@ -88,7 +89,12 @@ class TraceBuilder : ScenarioTrace {
   }
 
   [[nodiscard]] std::string quote(std::size_t operation) const {
-    return show_command(history.operations[operation].command.args(), quoted_command_width);
+    const Args args = history.operations[operation].command.args();
+    const CommandSpec* spec = find_command(args);
+    // A script's text or digest would fill the sentence.
+    return spec != nullptr && spec->has(CommandSpec::runs_script)
+               ? fmt::format("the {} of line {}", spec->name, history.operations[operation].line)
+               : show_command(args, quoted_command_width);
   }
 
   void add_wait(std::int64_t wait_ms) {

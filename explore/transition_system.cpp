@@ -10,7 +10,7 @@
 
 namespace redlin::scenario {
 
-TransitionSystem::TransitionSystem(std::unique_ptr<Driver> driver, const Bounds& bounds)
+TransitionSystem::TransitionSystem(std::shared_ptr<Driver> driver, const Bounds& bounds)
     : bounds_(bounds), driver_(std::move(driver)) {}
 
 std::uint32_t TransitionSystem::connection_of(std::uint32_t client, const TaskRequest& request) {
@@ -265,7 +265,7 @@ void TransitionSystem::add_crash_edges(const ScenarioState& state, std::uint32_t
         arrive(next, each, ClientStateTree::dead);
     }
   }
-  if (effects.empty()) return;
+  if (effects.empty() || !bounds_.cuts_connections) return;
   const auto after_loss = client_states_.after(state.node(task), lost_);
   for (const ServerTransition& effect : effects)
     arrive(crash(ScenarioMove::Kind::lose_reply, &effect), task, after_loss);

@@ -24,6 +24,7 @@ namespace redlin::scenario {
 struct Bounds {
   const Dialect* dialect = find_dialect("redis-7.0");
   std::uint32_t crashes = 0;         // Deaths and lost replies, in all.
+  bool cuts_connections = true;      // Otherwise a crash is only ever a death.
   std::uint32_t requests_max = 200;  // Commands and sleeps, for each task.
   // Time passes beyond this only while a task sleeps or is blocked with a timeout.
   std::optional<std::int64_t> horizon_ms;
@@ -100,9 +101,9 @@ using ObserverListener = std::function<void(Observer, const Command&, const Repl
 // Its functions throw what a Driver throws, and model::Unjudgeable. Not thread-safe.
 class TransitionSystem {
  public:
-  TransitionSystem(std::unique_ptr<Driver> driver, const Bounds& bounds);
+  TransitionSystem(std::shared_ptr<Driver> driver, const Bounds& bounds);
   TransitionSystem(ScenarioFile source, const Bounds& bounds)
-      : TransitionSystem(std::make_unique<Interpreter>(std::move(source)), bounds) {}
+      : TransitionSystem(std::make_shared<Interpreter>(std::move(source)), bounds) {}
 
   // Observers have no bound on their commands, so this is asked before each one. False stops them with
   // ScriptLimitReached. It may be empty.
@@ -192,7 +193,7 @@ class TransitionSystem {
                                                       std::span<const TaskEnd> endings = {});
 
   Bounds bounds_;
-  std::unique_ptr<Driver> driver_;
+  std::shared_ptr<Driver> driver_;
   std::span<const Task> tasks_ = driver_->tasks();
   ClientStateTree client_states_{*driver_};
   ServerStates servers_{*driver_, client_states_, bounds_.every_order};

@@ -1,5 +1,6 @@
 #include "harness/programs/explore_programs.h"
 
+#include "harness/client/interrupt.h"
 #include "harness/programs/following_policy.h"
 #include "harness/programs/program_driver.h"
 #include "harness/programs/sampling_policy.h"
@@ -48,12 +49,22 @@ Report explore_programs(Executor& executor, const ProgramRunOptions& options, co
   scenario::Bounds bounds = options.bounds;
   bounds.every_order = false;
   bounds.fewest_switches = true;
-  auto owned_driver = std::make_unique<ProgramDriver>(
+  const auto owned_driver = std::make_shared<ProgramDriver>(
       executor.programs(),
       SessionLimits{bounds.dialect, executor.programs().patience_ns, options.deadline_ns}, may_poll);
   ProgramDriver& driver = *owned_driver;
-  scenario::TransitionSystem system(std::move(owned_driver), bounds);
-  scenario::Exploration exploration = explore(system);
+  // A library may sleep for seconds before it reconnects, so cuts come last, and those sleeps side by side.
+  bounds.cuts_connections = false;
+  auto owned_system = std::make_unique<scenario::TransitionSystem>(owned_driver, bounds);
+  scenario::Exploration exploration = explore(*owned_system);
+  if (bounds.crashes > 0 && !exploration.failure && !exploration.is_abandoned && !interrupted() &&
+      monotonic_ns() < options.deadline_ns) {
+    driver.try_cuts_ahead();
+    bounds.cuts_connections = true;
+    owned_system = std::make_unique<scenario::TransitionSystem>(owned_driver, bounds);
+    exploration = explore(*owned_system);
+  }
+  scenario::TransitionSystem& system = *owned_system;
   if (!exploration.failure && exploration.incompleteness.empty()) confirm_requests(driver, exploration);
   driver.stop();
 

@@ -1,5 +1,8 @@
 #include "harness/programs/program_driver.h"
 
+#include <ranges>
+#include <thread>
+
 #include <boost/container_hash/hash.hpp>
 
 #include "histories/format/anomaly_kinds.h"
@@ -16,6 +19,11 @@ std::string bytes_of(const Reply& reply) {
   std::string bytes;
   append_reply(bytes, reply);
   return bytes;
+}
+
+std::uint32_t cores() {
+  static const std::uint32_t count = std::max(std::thread::hardware_concurrency(), 1U);
+  return count;
 }
 
 std::string describe_turn(const ProgramTurn& turn) {
@@ -63,10 +71,18 @@ std::optional<scenario::AssertionFailure> ProgramDriver::observe(
 
 scenario::TaskEnd ProgramDriver::walk(Tree& tree, const scenario::Responder& responder) {
   using Kind = scenario::TaskEnd::Kind;
-  if (tree.turns.empty())
-    add_turn(tree, {.path_hash = boost::hash_value(tree.command.shell_command)}, start(tree));
+  if (tree.turns.empty()) {
+    const std::int64_t began_ns = monotonic_ns();
+    auto session = start(tree);
+    Turn& root = add_turn(
+        tree, {.seen = session->next_turn(), .path_hash = boost::hash_value(tree.command.shell_command)},
+        *session);
+    tree.start_time_ns = monotonic_ns() - began_ns;
+    keep_waiting(root, std::move(session));
+  }
   Turn* turn = &tree.turns.front();
   while (!turn->seen.end) {
+    turn->is_explored = true;
     const auto reply = responder(turn->seen.request);
     if (!reply) return {.kind = Kind::abandoned};
     turn = &after(tree, *turn, *reply);
@@ -79,28 +95,41 @@ scenario::TaskEnd ProgramDriver::walk(Tree& tree, const scenario::Responder& res
 }
 
 ProgramDriver::Turn& ProgramDriver::after(Tree& tree, Turn& turn, const Reply& reply) {
-  std::string bytes = bytes_of(reply);
-  if (const auto known = turn.children.find(bytes); known != turn.children.end()) return *known->second;
-  for (const std::string_view date : dates_in(bytes)) tree.dates_told.emplace(date);
+  if (const auto known = turn.children.find(bytes_of(reply)); known != turn.children.end())
+    return *known->second;
   auto session = std::move(turn.session);
   if (!session || session->is_stale(0)) session = bring_to(tree, turn, false);
-  session->answer(reply);
-  Turn child{.parent = &turn,
+  Turn& next = advance(tree, turn, reply, *session);
+  keep_waiting(next, std::move(session));
+  return next;
+}
+
+// The session stands at `turn`. Another may get to the next one while this one is on its way.
+ProgramDriver::Turn& ProgramDriver::advance(Tree& tree, Turn& turn, const Reply& reply,
+                                            ProgramSession& session) {
+  std::string bytes = bytes_of(reply);
+  for (const std::string_view date : dates_in(bytes)) tree.dates_told.emplace(date);
+  session.answer(reply);
+  Turn child{.seen = session.next_turn(),
+             .parent = &turn,
              .reply = reply,
              .path_hash = turn.path_hash,
              .follows_cut = turn.follows_cut || reply == scenario::lost_reply()};
+  if (const auto known = turn.children.find(bytes); known != turn.children.end()) {
+    if (!known->second->seen.end) expect(tree, *known->second, child.seen, session);
+    return *known->second;
+  }
   boost::hash_combine(child.path_hash, bytes);
-  return *(turn.children[std::move(bytes)] = &add_turn(tree, std::move(child), std::move(session)));
+  Turn& added = add_turn(tree, std::move(child), session);
+  turn.children[std::move(bytes)] = &added;
+  return added;
 }
 
-ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_ptr<ProgramSession> session) {
-  const std::int64_t began_ns = monotonic_ns();
-  turn.seen = session->next_turn();
-  if (tree.turns.empty()) tree.start_time_ns = monotonic_ns() - began_ns;
+ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, ProgramSession& session) {
   if (turn.seen.end) return tree.turns.emplace_back(std::move(turn));
 
   scenario::TaskRequest& request = turn.seen.request;
-  request.command = session->tokens().to_known(request.command);
+  request.command = session.tokens().to_known(request.command);
   for (const std::string_view date : dates_in(request.command)) {
     if (!tree.command.is_client() || tree.dates_told.contains(date)) continue;
     throw model::Unjudgeable{
@@ -123,11 +152,15 @@ ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_
 
   for (const std::string_view word : request.command.args()) boost::hash_combine(turn.path_hash, word);
   ++sightings_[turn.path_hash];
+  return tree.turns.emplace_back(std::move(turn));
+}
+
+void ProgramDriver::keep_waiting(Turn& turn, std::unique_ptr<ProgramSession> session) {
+  if (turn.seen.end) return;
   turn.session = std::move(session);
-  waiting_.push_back(&tree.turns.emplace_back(std::move(turn)));
+  waiting_.push_back(&turn);
   std::erase_if(waiting_, [](const Turn* each) { return each->session == nullptr; });
   if (waiting_.size() > waiting_sessions_max) waiting_.front()->session.reset();
-  return tree.turns.back();
 }
 
 // Most of a start is the interpreter's, so the next one begins at once. A client starts only after the setup
@@ -135,11 +168,11 @@ ProgramDriver::Turn& ProgramDriver::add_turn(Tree& tree, Turn turn, std::unique_
 std::unique_ptr<ProgramSession> ProgramDriver::start(Tree& tree) {
   const auto fresh = [&](const Tree& each) {
     ++starts_;
-    return std::make_unique<ProgramSession>(each.command, limits_);
+    return std::make_unique<ProgramSession>(each.command, limits_, scheduler_);
   };
   auto session = std::move(tree.spare);
   if (!session || (!tree.turns.empty() && session->is_stale(tree.start_time_ns))) session = fresh(tree);
-  if (!tree.turns.empty()) tree.spare = fresh(tree);
+  if (!tree.turns.empty() && !is_side_by_side_) tree.spare = fresh(tree);
   for (std::size_t client = 1; &tree == &trees_.front() && tree.turns.empty() && client < tasks_.size();
        ++client)
     trees_[client].spare = fresh(trees_[client]);
@@ -149,20 +182,24 @@ std::unique_ptr<ProgramSession> ProgramDriver::start(Tree& tree) {
 std::unique_ptr<ProgramSession> ProgramDriver::bring_to(Tree& tree, Turn& target, bool holds) {
   std::vector<Turn*> way;  // The root is last.
   for (Turn* each = &target; each != nullptr; each = each->parent) way.push_back(each);
+  // More starts than cores would only slow the programs that are under way.
+  scheduler_.wait([&] { return starting_ < cores(); });
+  const auto count_down = [](std::uint32_t* count) { --*count; };
+  std::unique_ptr<std::uint32_t, decltype(count_down)> starting(&++starting_);
   auto session = start(tree);
-  expect(tree, *way.back(), *session);
+  expect(tree, *way.back(), session->next_turn(), *session);
+  starting.reset();
   for (way.pop_back(); !way.empty(); way.pop_back()) {
     Turn& next = *way.back();
     const bool is_held = holds && has_unheld_pause(next);
     session->answer(next.reply, is_held ? (next.seen.pause_ns * 5 / 4) + (10 * millisecond_ns) : 0);
     if (is_held) held_paths_.insert(next.path_hash);
-    expect(tree, next, *session);
+    expect(tree, next, session->next_turn(), *session);
   }
   return session;
 }
 
-void ProgramDriver::expect(const Tree& tree, Turn& turn, ProgramSession& session) {
-  const ProgramTurn again = session.next_turn();
+void ProgramDriver::expect(const Tree& tree, Turn& turn, const ProgramTurn& again, ProgramSession& session) {
   const scenario::TaskRequest& known = turn.seen.request;
   // A token is new in every start. What is sometimes the same is a choice among few.
   const bool has_token = session.tokens().to_known(again.request.command) != known.command;
@@ -186,15 +223,78 @@ bool ProgramDriver::has_unheld_pause(const Turn& turn) const {
          turn.reply != scenario::lost_reply() && !held_paths_.contains(turn.path_hash);
 }
 
+// Throws what the first job to fail has thrown.
+void ProgramDriver::run_side_by_side(const std::vector<std::function<void()>>& jobs) {
+  std::exception_ptr failure;
+  std::size_t next = 0;
+  for (std::size_t worker = 0; worker < std::min(jobs.size(), waiting_sessions_max); ++worker) {
+    scheduler_.add([&] {
+      try {
+        while (!failure && next < jobs.size()) jobs[next++]();
+      } catch (...) {
+        if (!failure) failure = std::current_exception();
+      }
+    });
+  }
+  is_side_by_side_ = true;
+  scheduler_.run();
+  is_side_by_side_ = false;
+  if (failure) std::rethrow_exception(failure);
+}
+
+// `last` lies below `cut`, on a path with no cut.
+void ProgramDriver::retry_towards(Tree& tree, Turn& cut, const Turn& last) {
+  std::vector<const Turn*> way;
+  for (const Turn* each = &last; each != &cut; each = each->parent) way.push_back(each);
+  const auto session = bring_to(tree, cut, false);
+  Turn* turn = &advance(tree, cut, scenario::lost_reply(), *session);
+  for (; !way.empty() && !turn->seen.end &&
+         turn->seen.request.command == way.back()->parent->seen.request.command;
+       way.pop_back())
+    turn = &advance(tree, *turn, way.back()->reply, *session);
+}
+
+void ProgramDriver::try_cuts_ahead() {
+  constexpr std::size_t jobs_max = 60;  // A failure may come long before the explorer needs more.
+  std::vector<std::function<void()>> jobs;
+  for (Tree& tree : trees_ | std::views::take(tasks_.size())) {
+    for (const Turn& last : tree.turns) {
+      for (Turn* cut = last.parent; last.children.empty() && cut != nullptr && jobs.size() < jobs_max;
+           cut = cut->parent) {
+        jobs.emplace_back([this, &tree, cut, &last] {
+          const auto after_cut = cut->children.find(bytes_of(scenario::lost_reply()));
+          if (after_cut == cut->children.end() ||
+              after_cut->second->seen.request.command == cut->seen.request.command)
+            retry_towards(tree, *cut, last);
+        });
+      }
+    }
+  }
+  // The replies were guesses. If a real one leads to the same problem, the explorer reports it.
+  try {
+    run_side_by_side(jobs);
+  } catch (const model::Unjudgeable&) {
+    return;
+  } catch (const ScriptLimitReached&) {
+    return;
+  }
+}
+
 void ProgramDriver::confirm_requests() {
+  std::vector<std::function<void()>> jobs;
   for (Tree& tree : trees_) {
     if (tree.command.name == "setup") continue;
     // Later turns first, as one start then confirms all those on its way.
-    for (auto turn = tree.turns.rbegin(); turn != tree.turns.rend(); ++turn) {
-      if (!turn->seen.end && (sightings_[turn->path_hash] < 2 || has_unheld_pause(*turn)))
-        bring_to(tree, *turn, true);
+    for (Turn& turn : tree.turns | std::views::reverse) {
+      if (!turn.is_explored) continue;
+      jobs.emplace_back([this, &tree, &turn] {
+        const auto is_confirmed = [&] { return sightings_[turn.path_hash] >= 2 && !has_unheld_pause(turn); };
+        scheduler_.wait([&] { return starting_ < cores() || is_confirmed(); });
+        if (!is_confirmed()) bring_to(tree, turn, true);
+      });
     }
   }
+  run_side_by_side(jobs);
 }
 
 void ProgramDriver::stop() {

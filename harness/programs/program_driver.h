@@ -33,6 +33,9 @@ class ProgramDriver final : public scenario::Driver {
                                      const std::optional<ScriptLine>& script) const override;
   [[nodiscard]] std::set<std::string> incompleteness() const override { return {}; }
 
+  // Cuts the connection at each request seen so far, and follows a client that sends it again through the
+  // replies that it got before. It only saves the explorer from waiting for each in turn.
+  void try_cuts_ahead();
   // A proof needs this. It sees each request a second time, and shows that no pause hides a timer which would
   // have fired as well while the request before was held.
   void confirm_requests();
@@ -49,6 +52,7 @@ class ProgramDriver final : public scenario::Driver {
     Reply reply;                  // To the parent's request.
     std::uint64_t path_hash = 0;  // Of the command, and of each request and reply up to here.
     bool follows_cut = false;
+    bool is_explored = false;                         // Otherwise only try_cuts_ahead() has come here.
     std::optional<bool> has_token;                    // Known from its second start on.
     std::unordered_map<std::string, Turn*> children;  // By the reply's bytes.
     std::unique_ptr<ProgramSession> session;          // A start that waits here.
@@ -63,20 +67,27 @@ class ProgramDriver final : public scenario::Driver {
 
   scenario::TaskEnd walk(Tree& tree, const scenario::Responder& responder);
   Turn& after(Tree& tree, Turn& turn, const Reply& reply);
-  Turn& add_turn(Tree& tree, Turn turn, std::unique_ptr<ProgramSession> session);
+  Turn& advance(Tree& tree, Turn& turn, const Reply& reply, ProgramSession& session);
+  Turn& add_turn(Tree& tree, Turn turn, ProgramSession& session);
+  void keep_waiting(Turn& turn, std::unique_ptr<ProgramSession> session);
+  void retry_towards(Tree& tree, Turn& cut, const Turn& last);
+  void run_side_by_side(const std::vector<std::function<void()>>& jobs);
   std::unique_ptr<ProgramSession> start(Tree& tree);
   std::unique_ptr<ProgramSession> bring_to(Tree& tree, Turn& target, bool holds);
-  void expect(const Tree& tree, Turn& turn, ProgramSession& session);
+  void expect(const Tree& tree, Turn& turn, const ProgramTurn& again, ProgramSession& session);
   [[nodiscard]] bool has_unheld_pause(const Turn& turn) const;
 
   SessionLimits limits_;
   bool may_poll_;
+  Scheduler scheduler_;
+  std::uint32_t starting_ = 0;  // Sessions that are on the way to their first request.
   std::vector<scenario::Task> tasks_;
   std::deque<Tree> trees_;                            // The clients', the setup's and the check's.
   std::deque<Turn*> waiting_;                         // Those that may have a session, oldest first.
   std::map<std::uint64_t, std::uint32_t> sightings_;  // By path.
   std::set<std::uint64_t> held_paths_;
   std::uint64_t starts_ = 0;
+  bool is_side_by_side_ = false;
   bool has_seen_tokens_ = false;
 };
 

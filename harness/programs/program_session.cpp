@@ -1,24 +1,22 @@
 #include "harness/programs/program_session.h"
 
-#include <thread>
-
 #include "harness/client/interrupt.h"
 #include "harness/programs/local_commands.h"
 #include "protocol/text.h"
 
 namespace redlin::programs {
 
-ProgramSession::ProgramSession(const ProgramCommand& command, const SessionLimits& limits)
-    : limits_(limits), program_(command), handshakes_(*limits.dialect) {}
+ProgramSession::ProgramSession(const ProgramCommand& command, const SessionLimits& limits,
+                               Scheduler& scheduler)
+    : limits_(limits), scheduler_(scheduler), program_(command), handshakes_(*limits.dialect) {}
 
 ProgramTurn ProgramSession::next_turn() {
   const std::int64_t since_ns = monotonic_ns();
   std::optional<std::int64_t> asleep_ns;
   for (std::int64_t pause_ns = 0;; check_limits(since_ns)) {
     const bool had_ended = program_.process().end().has_value();
-    PollSet poll_set;
-    program_.watch(poll_set);
-    poll_set.wait(had_ended ? 0 : pause_ns);
+    if (!had_ended) scheduler_.sleep(pause_ns);
+    program_.read_sent();
     const bool is_waiting = !serve_handshakes() && program_.is_waiting() && !serve_handshakes();
     pause_ns = program_.next_look_ns();
     if (!is_waiting) continue;
@@ -96,8 +94,7 @@ void ProgramSession::refuse_concurrency(const Command& first, const Command& sec
 }
 
 void ProgramSession::answer(const Reply& reply, std::int64_t hold_ns) {
-  std::this_thread::sleep_for(
-      std::chrono::nanoseconds(std::min(hold_ns, limits_.deadline_ns - monotonic_ns())));
+  scheduler_.sleep(std::min(hold_ns, limits_.deadline_ns - monotonic_ns()));
   program_.read_sent();
   if (const auto requests = waiting_requests(); requests.size() > requests_seen_)
     refuse_concurrency(asking_->requests.front(), requests.back());

@@ -30,7 +30,8 @@ struct ProgramTurn {
 // time is over, and model::Unjudgeable when it does two things at once. The setup may.
 class ProgramSession {
  public:
-  ProgramSession(const ProgramCommand& command, const SessionLimits& limits);
+  // It waits through the scheduler, so sessions on different fibers go on side by side.
+  ProgramSession(const ProgramCommand& command, const SessionLimits& limits, Scheduler& scheduler);
 
   // Answers handshakes on the way.
   ProgramTurn next_turn();
@@ -50,6 +51,7 @@ class ProgramSession {
   [[noreturn]] void refuse_concurrency(const Command& first, const Command& second) const;
 
   SessionLimits limits_;
+  Scheduler& scheduler_;
   RunningProgram program_;
   model::Server handshakes_;                               // It holds no keys.
   std::map<std::uint32_t, std::vector<Command>> changes_;  // By connection: what the explorer has yet to run.

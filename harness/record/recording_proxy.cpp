@@ -1,7 +1,6 @@
 #include "harness/record/recording_proxy.h"
 
 #include <fmt/core.h>
-#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -54,21 +53,13 @@ RecordingProxy::RecordingProxy(ProxyOptions options, HistoryStream& history, Scr
     : options_(std::move(options)),
       history_(history),
       scripts_(scripts),
-      listener_{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)},
+      listener_(options_.port),
       epoll_{epoll_create1(EPOLL_CLOEXEC)},
       buffer_(read_bytes_max) {
-  sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = htons(options_.port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  const int yes = 1;
   epoll_event event{.events = EPOLLIN, .data = {.ptr = nullptr}};
-  if (setsockopt(listener_.number, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
-      bind(listener_.number, generic, size) != 0 || listen(listener_.number, SOMAXCONN) != 0 ||
-      getsockname(listener_.number, generic, &size) != 0 ||
-      epoll_ctl(epoll_.number, EPOLL_CTL_ADD, listener_.number, &event) != 0)
+  if (epoll_ctl(epoll_.number, EPOLL_CTL_ADD, listener_->descriptor(), &event) != 0)
     throw TargetError(fmt::format("cannot listen on port {}: {}", options_.port, std::strerror(errno)));
-  options_.port = ntohs(address.sin_port);
+  options_.port = listener_->port();
 }
 
 RecordingProxy::~RecordingProxy() = default;
@@ -95,7 +86,7 @@ void RecordingProxy::run(const std::function<bool()>& is_done) {
   const std::int64_t drained_ns = history_.now_ns() + second_ns / 4;
   while (serve_ready_sockets(0) && history_.now_ns() < drained_ns) {
   }
-  ::close(std::exchange(listener_.number, -1));
+  listener_.reset();
   for (Link& link : links_) {
     link.client.socket.reset();
     end_requests(link);
@@ -123,11 +114,8 @@ bool RecordingProxy::serve_ready_sockets(int timeout_ms) {
 }
 
 void RecordingProxy::accept_client() {
-  const int descriptor = accept4(listener_.number, nullptr, nullptr, SOCK_CLOEXEC);
-  if (descriptor < 0 && (errno == EMFILE || errno == ENFILE))
-    throw TargetError(fmt::format("cannot accept a client: {}", std::strerror(errno)));
-  if (descriptor < 0) return;
-  auto client = std::make_unique<Socket>(descriptor);
+  auto client = listener_->accept();
+  if (!client) return;
   std::unique_ptr<Socket> server;
   try {
     Scheduler scheduler;

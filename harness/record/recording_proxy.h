@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/client/listener.h"
 #include "harness/record/connection_recorder.h"
 
 namespace redlin {
@@ -61,7 +62,7 @@ class RecordingProxy {
   ProxyOptions options_;
   HistoryStream& history_;
   ScriptTexts& scripts_;
-  Descriptor listener_;
+  std::optional<Listener> listener_;  // Until the recording ends.
   Descriptor epoll_;
   std::list<Link> links_;
   std::uint64_t accepted_ = 0;

@@ -100,7 +100,8 @@ Reply server_time(Context& context, Args args) {
   const TimeWindow unix_ms = context.clock.now() + context.clock.epoch();
   Array time = context.choose.time_in(unix_ms);
   if (context.caller != Caller::script) return any_such(context, args, {std::move(time), is_time});
-  if (!context.environment.clock_reading_is_unseen) context.choices.note_sampled("a script calls TIME");
+  if (!context.environment.clock_reading_is_unseen && !context.environment.clock_is_exact)
+    context.choices.note_sampled("a script calls TIME");
   return time;
 }
 
