@@ -82,7 +82,7 @@ class Driver {
 
   // As in "at stock.lua:3", for messages. `script` is the line of a script that the request is running.
   [[nodiscard]] virtual std::string place_of(const TaskRequest& request,
-                                             const std::optional<ScriptLine>& script) const = 0;
+                                             const std::optional<SourceLine>& script) const = 0;
   // The source code that it has, whose numbers may be lengths of time.
   [[nodiscard]] virtual std::vector<std::string_view> texts() const { return {}; }
   // Each must be reached on some path, as a request of that kind tells.

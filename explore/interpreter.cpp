@@ -521,7 +521,7 @@ std::optional<std::string> Interpreter::script_with_sha1(std::string_view sha1) 
   return found->second;
 }
 
-std::string Interpreter::place_of(const TaskRequest& request, const std::optional<ScriptLine>& script) const {
+std::string Interpreter::place_of(const TaskRequest& request, const std::optional<SourceLine>& script) const {
   const std::string sent = fmt::format("{}:{}", printable(source().path()), request.line);
   if (!script) return "at " + sent;
   const auto found = source().locate(*script);

@@ -33,7 +33,7 @@ class Interpreter final : public Driver {
   std::optional<AssertionFailure> observe(Observer observer, const Responder& responder,
                                           std::span<const TaskEnd> endings) override;
   [[nodiscard]] std::string place_of(const TaskRequest& request,
-                                     const std::optional<ScriptLine>& script) const override;
+                                     const std::optional<SourceLine>& script) const override;
   [[nodiscard]] std::vector<std::string_view> texts() const override { return source().texts(); }
   [[nodiscard]] std::span<const std::string> points_to_reach() const override;
   [[nodiscard]] bool reads_order(const TaskRequest& request) const override;

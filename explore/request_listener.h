@@ -47,7 +47,7 @@ class RequestListener final : model::StepListener {
   const model::Choices* choices_ = nullptr;
   std::string* trace_ = nullptr;
   const CommandSpec* last_spec_ = nullptr;
-  std::optional<ScriptLine> last_line_;
+  std::optional<SourceLine> last_line_;
   ClockReads reads_;
 };
 

@@ -73,7 +73,7 @@ std::vector<std::string_view> ScenarioFile::texts() const {
 }
 
 // Takes in more lines around the wanted one, until they stand in just one place.
-std::optional<std::string> ScenarioFile::locate(const ScriptLine& line) const {
+std::optional<std::string> ScenarioFile::locate(const SourceLine& line) const {
   std::vector<std::size_t> starts{0};
   for (std::size_t at = 0; at < line.source.size(); ++at) {
     if (line.source[at] == '\n' || at + 1 == line.source.size()) starts.push_back(at + 1);

@@ -31,7 +31,7 @@ class ScenarioFile {
   [[nodiscard]] std::string_view file_with(std::string_view text) const;
 
   // As in "deduct.lua:3". It also finds a line of a script that was put together from several files.
-  [[nodiscard]] std::optional<std::string> locate(const ScriptLine& line) const;
+  [[nodiscard]] std::optional<std::string> locate(const SourceLine& line) const;
   // Its own, and those of the scripts read so far.
   [[nodiscard]] std::vector<std::string_view> texts() const;
 

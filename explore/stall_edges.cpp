@@ -48,6 +48,9 @@ class TransitionSystem::Tracer {
     observe(Observer::invariant, {});
   }
 
+  // From now on, this much time passes before each further reading of the date.
+  void repeat_stall(std::int64_t stall_ms) { repeated_stall_ms_ = stall_ms; }
+
   // False if the task cannot go on.
   bool step(std::uint32_t task) {
     const Node& node = system_.client_states_[state_.node(task)];
@@ -55,6 +58,7 @@ class TransitionSystem::Tracer {
     if (node.ending || system_.is_at_bound(node) || server_.is_blocked(connection) ||
         state_.sleep_left_ms(task) == ScenarioState::blocked)
       return false;
+    if (repeated_stall_ms_ > 0 && reads_date(node.request, connection)) pass(repeated_stall_ms_);
     std::optional<Reply> reply = Reply(Status{"OK"});
     if (node.request.is_sleep()) {
       pass(node.request.sleep_ms);
@@ -62,8 +66,7 @@ class TransitionSystem::Tracer {
       reply = shared_.answer(node.request, server_.unix_ms());
     } else {
       model::Choices choices = system_.servers_.new_choices();
-      std::set<std::string> unused;
-      reply = RequestListener(*system_.driver_, node.request, unused)
+      reply = RequestListener(*system_.driver_, node.request, unused_)
                   .execute(server_, connection, choices, &trace_);
     }
     if (!reply) return false;
@@ -81,7 +84,7 @@ class TransitionSystem::Tracer {
     for (std::uint32_t task = 0; task < system_.tasks_.size(); ++task) {
       const auto& ending = system_.client_states_[state_.node(task)].ending;
       if (!ending) continue;
-      trace_ += fmt::format("|{} {}", static_cast<int>(ending->kind), ending->result_text);
+      trace_ += (ending->kind == TaskEnd::Kind::failed ? "|fails" : "|") + ending->result_text;
       if (ending->kind != TaskEnd::Kind::failed) endings.push_back(*ending);
     }
     observe(Observer::invariant, {});
@@ -89,6 +92,15 @@ class TransitionSystem::Tracer {
   }
 
  private:
+  bool reads_date(const TaskRequest& request, std::uint32_t connection) {
+    if (request.kind != TaskRequest::Kind::command) return request.kind == TaskRequest::Kind::now;
+    model::Server copy = server_;
+    model::Choices choices = system_.servers_.new_choices();
+    RequestListener listener(*system_.driver_, request, unused_);
+    listener.execute(copy, connection, choices);
+    return listener.reads().reads_date;
+  }
+
   void pass(std::int64_t ms) { server_.advance_to(server_.now_ns() + (ms * ns_per_ms)); }
 
   void observe(Observer observer, std::span<const TaskEnd> endings) {
@@ -103,22 +115,30 @@ class TransitionSystem::Tracer {
   model::Server server_;
   SharedState shared_;
   std::string& trace_;
+  std::int64_t repeated_stall_ms_ = 0;
+  std::set<std::string> unused_;  // The graph itself tells what is incomplete.
 };
 
 // What the task has read may be compared with its own next reading, or with another task's.
 std::string TransitionSystem::trace_after_stall(const ScenarioState& state, std::uint32_t task,
                                                 std::int64_t stall_ms) {
-  std::string trace;
-  for (const bool goes_first : {true, false}) {
+  const auto trace_with = [&](bool goes_first, std::int64_t repeated_stall_ms) {
+    std::string trace;
     Tracer tracer(*this, state, stall_ms, trace);
     tracer.step(task);
-    const bool has_one_step = goes_first && !tracer.step(task);
+    tracer.repeat_stall(repeated_stall_ms);
     if (goes_first) tracer.run(task);
     for (std::uint32_t later = 1; later <= tasks_.size(); ++later) tracer.run((task + later) % tasks_.size());
     tracer.finish();
-    if (has_one_step) break;
-  }
-  return trace;
+    return trace;
+  };
+  // Short stalls may add up to a long one. Numbers then move by sums, so only the way that the code takes
+  // counts.
+  std::string repeated = trace_with(true, stall_ms);
+  std::erase_if(repeated, [](char letter) {
+    return (letter >= '0' && letter <= '9') || letter == '.' || letter == '-';
+  });
+  return trace_with(true, 0) + trace_with(false, 0) + repeated;
 }
 
 // A timer that starts later also ends later, as a reading of the date may show.

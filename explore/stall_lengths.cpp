@@ -68,7 +68,7 @@ class StallFinder {
     std::set<std::int64_t> stalls{0, search_.stall_ms_max};
     for (std::int64_t stall = 1; stall < search_.stall_ms_max; stall = (stall * 7) + 6) stalls.insert(stall);
     for (const std::int64_t hint : search_.hints_ms) {
-      if (hint > 0 && hint < search_.stall_ms_max) stalls.insert({hint, hint + 1});
+      if (hint > 0 && hint < search_.stall_ms_max) stalls.insert({hint - 1, hint, hint + 1});
     }
     for (auto low = stalls.begin(), high = std::next(low); high != stalls.end(); low = high++)
       bisect(*low, *high);

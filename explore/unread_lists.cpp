@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* placeholder_type = "unread list";
 
-struct Placeholder {
+struct UnreadList {
   std::set<std::size_t>* readers;
   std::size_t reader;
 };
@@ -34,7 +34,7 @@ std::string wire_bytes_of(const Array& rows) {
 }
 
 int read_placeholder(lua_State* lua) {
-  const auto* placeholder = static_cast<Placeholder*>(lua_touserdata(lua, 1));
+  const auto* placeholder = static_cast<UnreadList*>(lua_touserdata(lua, 1));
   placeholder->readers->insert(placeholder->reader);
   lua::raise(lua, "the order of this reply is needed");
 }
@@ -71,7 +71,7 @@ void UnreadLists::push_part(lua_State* lua, std::size_t reader, const Reply& rep
     return;
   }
   in_run_.insert(reader);
-  new (lua_newuserdata(lua, sizeof(Placeholder))) Placeholder{&readers_, reader};
+  new (lua_newuserdata(lua, sizeof(UnreadList))) UnreadList{&readers_, reader};
   lua::push_reply(lua, reply);
   lua_setfenv(lua, -2);
   if (luaL_newmetatable(lua, placeholder_type) != 0) {

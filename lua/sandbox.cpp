@@ -158,9 +158,9 @@ class Sandbox::State {
     return reply;
   }
 
-  [[nodiscard]] std::optional<ScriptLine> running_line() const {
+  [[nodiscard]] std::optional<SourceLine> running_line() const {
     const int line = runtime_.calling_line();
-    return line > 0 ? std::optional(ScriptLine{running_source_, line}) : std::nullopt;
+    return line > 0 ? std::optional(SourceLine{running_source_, line}) : std::nullopt;
   }
 
  private:
@@ -250,7 +250,7 @@ const Script& Sandbox::compile(std::string_view source) { return state_->compile
 
 const Library& Sandbox::load(std::string_view source) { return state_->load(source); }
 
-std::optional<ScriptLine> Sandbox::running_line() const { return state_->running_line(); }
+std::optional<SourceLine> Sandbox::running_line() const { return state_->running_line(); }
 
 Reply Sandbox::run(const Script& script, const Invocation& invocation, ScriptHost& host) {
   return watching_the_locale(invocation, host, [&] {

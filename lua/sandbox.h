@@ -139,10 +139,10 @@ struct Invocation {
   bool collates_by_bytes = true;  // False if the server's locale is another than C, or is not known.
 };
 
-struct ScriptLine {
+struct SourceLine {
   std::string_view source;
   int number = 0;
-  bool operator==(const ScriptLine&) const = default;
+  bool operator==(const SourceLine&) const = default;
 };
 
 class Sandbox {
@@ -165,7 +165,7 @@ class Sandbox {
             ScriptHost& host);
 
   // While a run is calling its host, where it does so. The source is valid as a result of compile() is.
-  [[nodiscard]] std::optional<ScriptLine> running_line() const;
+  [[nodiscard]] std::optional<SourceLine> running_line() const;
 
  private:
   class State;

@@ -57,6 +57,7 @@ class Folder {
     std::optional<std::uint32_t> abandoned;  // The reason, once the model cannot follow it.
     model::Action* unanswered = nullptr;     // Its latest command or transaction, if that got no reply.
     std::optional<SubscriberReader> subscriber;
+    bool may_not_have_subscribed = false;   // A command that subscribes got no reply.
     bool changed_protocol_in_exec = false;  // With its latest command.
   };
   static constexpr OperationIndex dropped = ~OperationIndex{0};
@@ -66,6 +67,8 @@ class Folder {
     const auto* observed = observed_reply(operation);
     require_covered_if_unanswered(operation);
     auto [reply, action] = client.connection.receive(operation.command, dialect_, observed, settings_);
+    if (client.may_not_have_subscribed && reply && reply->is<Error>())
+      throw model::Unjudgeable{"it follows a subscription that may have been refused"};
     if (action && !reply && history_.header.version == 1) refuse_resp3(*action, observed);
     const bool resets = reply == Reply(Status{"RESET"});
     const bool is_among_messages = follow_subscriptions(client, index, reply ? nullptr : &*action, resets);
@@ -120,6 +123,7 @@ class Folder {
       client.changed_protocol_in_exec |= !action->queue.empty() && is_word(command[0], "HELLO");
     };
     if (action != nullptr) for_each_sent_command(*action, observed_reply(operation), add);
+    client.may_not_have_subscribed |= operation.lost && !changes.empty();
     if (!changes.empty() && history_.header.version == 1)
       throw model::Unjudgeable{"a file of version 1 has no messages of subscriptions"};
     return (client.subscriber || !changes.empty()) &&

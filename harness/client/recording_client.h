@@ -20,6 +20,7 @@ class RecordingClient final : public ClientSession {
   std::span<const Operation> send(const Pipeline& pipeline) override;
   void await_phase(std::uint32_t phase) override;
   void sleep_ms(std::uint32_t duration_ms) override;
+  std::int64_t unix_ms() override { return scheduler_.unix_ns() / millisecond_ns; }
 
   [[nodiscard]] std::span<Operation> operations() { return operations_; }
   [[nodiscard]] bool in_flight() const { return connecting_ || answered_ < operations_.size(); }

@@ -31,8 +31,9 @@ class ClientSession {
   // Phases are barriers. This waits until every other client has reached `phase` or returned.
   virtual void await_phase(std::uint32_t phase) = 0;
 
-  // On the target's clock, which may be virtual.
+  // On the target's clock if that is virtual, and otherwise on this machine's.
   virtual void sleep_ms(std::uint32_t duration_ms) = 0;
+  virtual std::int64_t unix_ms() = 0;
 
  protected:
   ~ClientSession() = default;

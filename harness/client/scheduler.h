@@ -21,6 +21,9 @@ inline constexpr std::int64_t microsecond_ns = 1'000;
 inline constexpr std::int64_t millisecond_ns = 1'000'000;
 inline constexpr std::int64_t second_ns = 1'000'000'000;
 
+// The Unix time at which the virtual clock of the engine and the model starts.
+inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
+
 std::int64_t monotonic_ns();
 
 // The Unix time of an instant of the monotonic clock.
@@ -47,6 +50,10 @@ class Scheduler {
 
   std::int64_t now_ns() {
     return mode_ == SchedulerMode::simulated ? virtual_ns_ += origin_ns_ : monotonic_ns() - origin_ns_;
+  }
+
+  std::int64_t unix_ns() {
+    return mode_ == SchedulerMode::simulated ? virtual_epoch_ns + now_ns() : unix_ns_at(monotonic_ns());
   }
 
   // Lets any task run next, this one included.

@@ -50,7 +50,7 @@ bool ProgramDriver::has(scenario::Observer observer) const {
 }
 
 std::string ProgramDriver::place_of(const scenario::TaskRequest& request,
-                                    const std::optional<ScriptLine>& script) const {
+                                    const std::optional<SourceLine>& script) const {
   const std::string shown = show_command(request.command.args(), request_width);
   return script ? fmt::format("at line {} of the script in {}", script->number, shown) : "in " + shown;
 }

@@ -30,7 +30,7 @@ class ProgramDriver final : public scenario::Driver {
                                                     const scenario::Responder& responder,
                                                     std::span<const scenario::TaskEnd> endings) override;
   [[nodiscard]] std::string place_of(const scenario::TaskRequest& request,
-                                     const std::optional<ScriptLine>& script) const override;
+                                     const std::optional<SourceLine>& script) const override;
   [[nodiscard]] std::set<std::string> incompleteness() const override { return {}; }
 
   // Cuts the connection at each request seen so far, and follows a client that sends it again through the

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <ranges>
 
 #include "harness/client/scheduler.h"
 #include "model/server.h"
@@ -53,13 +52,7 @@ bool looks_random(std::string_view text) {
   constexpr std::size_t number_size_min = 12;
   constexpr std::size_t digit_groups_min = 5;  // As in a UUID that happens to have no letter.
   const auto is_letter = [](char byte) { return is_letter_or_digit(byte) && !is_decimal_digit(byte); };
-  const auto is_time_of_day = [&](std::size_t at) {
-    return text[at] == ':' && text[at + 3] == ':' && is_decimal_digit(text[at + 1]) &&
-           is_decimal_digit(text[at + 2]);
-  };
-  if (text.size() < size_min ||
-      std::ranges::any_of(std::views::iota(std::size_t{0}, text.size() - 3), is_time_of_day))
-    return false;
+  if (text.size() < size_min) return false;
   if (!std::ranges::all_of(text, is_word_part))
     return text.find(' ') == std::string_view::npos || text.size() >= 16;
   if (std::ranges::any_of(text, is_letter)) return true;
@@ -69,6 +62,17 @@ bool looks_random(std::string_view text) {
            return piece.size() >= number_size_min && !is_date(piece) &&
                   (point == std::string_view::npos || piece.starts_with("0."));
          });
+}
+
+// As in 2027-01-05T10:00:00.123Z.
+bool has_time_of_day(std::string_view word) {
+  for (std::size_t at = 1; at + 5 < word.size(); ++at) {
+    const auto are_digits = [&](auto... offsets) {
+      return (is_decimal_digit(word[at - 1 + offsets]) && ...);
+    };
+    if (word[at] == ':' && word[at + 3] == ':' && are_digits(0, 2, 3, 5, 6)) return true;
+  }
+  return false;
 }
 
 // A plain word may be a choice among few, such as an account's name, unless it is long.
@@ -182,14 +186,14 @@ bool TokenMap::learn_argument(std::string_view known, std::string_view sent) {
     std::string_view known_token = known_words[i];
     std::string_view sent_token = sent_words[i];
     trim_common_pieces(known_token, sent_token);
-    if (!learn_token(known_token, sent_token)) return false;
+    if (has_time_of_day(known_words[i]) || !learn_token(known_token, sent_token)) return false;
   }
   return true;
 }
 
 bool TokenMap::learn_token(std::string_view known, std::string_view sent) {
   constexpr std::size_t differing_bytes_min = 4;
-  // Two times of day, such as 2027-01-05T10:00:00.123Z, start alike.
+  // Two readings of a counter or a clock start alike.
   const auto common = std::ranges::mismatch(known, sent).in1 - known.begin();
   const bool is_sequential =
       common >= 2 &&

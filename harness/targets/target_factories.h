@@ -3,13 +3,11 @@
 
 #include <memory>
 
+#include "harness/client/scheduler.h"
 #include "harness/targets/target.h"
 #include "impl/bugs.h"
 
 namespace redlin {
-
-// The Unix time at which the virtual clock of the engine and the model starts.
-inline constexpr std::int64_t virtual_epoch_ns = 1'800'000'000'000'000'000;
 
 // For a target that was not spawned. Throws TargetError if the round would kill or pause it.
 void refuse_faults(const Round& round);

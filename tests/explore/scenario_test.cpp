@@ -49,7 +49,7 @@ TEST_F(Scenarios, EachBrokenExampleFailsAndEachFixIsProved) {
     }
   }
   // Redis did nothing wrong in any of them.
-  EXPECT_ENDED(shell("redlin check redlin-out/*.jsonl"), 0, "10 pass");
+  EXPECT_ENDED(shell("redlin check redlin-out/*.jsonl"), 0, "11 pass");
 }
 
 TEST_F(Scenarios, EachExampleDoesTheSameOnRealRedisAndLeavesTheOwnersKeysAlone) {

@@ -8,7 +8,7 @@ constexpr std::string_view wide_hash = "for i = 1, 9 do redis.call('HSET', 'h', 
 
 std::string after_script(std::string_view script, std::string_view then = "") {
   return with_clients(
-      fmt::format("{}local r = redis.call('EVAL', [[{}]], 1, 'h') {}", wide_hash, script, then));
+      fmt::format("{}local r = redis.call('EVAL', [[{} ]], 1, 'h') {}", wide_hash, script, then));
 }
 
 TEST_F(Scenarios, PassOnAnUnorderedReplyForFree) {

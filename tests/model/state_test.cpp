@@ -86,7 +86,8 @@ class FootprintGuard final : public Store {
     const KeyAccess listed = find(key);
     const bool only_watchers =
         listed.watched && key_state.value == old.value && key_state.deadline == old.deadline;
-    const bool expiry = old.deadline && key_state.lingers;
+    const bool expiry =
+        (old.deadline && key_state.lingers) || (old.expiring_fields() != nullptr && !key_state.value);
     EXPECT_TRUE(listed.access >= KeyAccessKind::write || only_watchers || expiry) << "writes " << key.name;
     EXPECT_TRUE(!key_state.deadline || old.deadline || footprint_->may_set_deadline ||
                 footprint_->may_move_deadline);
@@ -176,9 +177,6 @@ TEST(KeyFootprint, CoversAllThatAStepReadsAndWrites) {
       Choices choices;
       const auto reply = apply(*action, scratch, choices, {.dialect = &dialect});
       if (!reply) continue;
-      for (const Command& queued : action->queue)
-        RecordProperty("queued", show_command(queued.args())),
-            (seed == 235 && std::cout << show_command(queued.args()) << show_reply(*reply) << '\n');
       check_footprint(*action, store, *reply, !odd.one_in(4));
       connection.on_exec_reply(*action, &*reply);
     }

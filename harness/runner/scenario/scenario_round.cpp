@@ -8,7 +8,6 @@
 
 #include <fmt/core.h>
 
-#include "harness/client/scheduler.h"
 #include "harness/runner/command_guard.h"
 #include "harness/runner/scenario/exploration_report.h"
 #include "histories/format/files.h"
@@ -129,7 +128,7 @@ class InterpreterPool::ScenarioRound {
       const TaskRequest* request = request_of(step.task);
       for (; request != nullptr && (request->is_sleep() || request->kind == TaskRequest::Kind::reach);
            request = request_of(step.task))
-        answer(step.task, request->is_sleep() ? Reply() : run_.answer_locally(*request));
+        answer(step.task, request->is_sleep() ? Reply() : run_.answer_locally(session_, *request));
       if (request == nullptr) return;
       Pipeline pipeline{.phase = phase_of_step(index), .detached = step.blocks};
       if (step.kind == ScenarioMove::Kind::lose_reply) pipeline.cut = Cut::before_reply;
@@ -172,18 +171,18 @@ class InterpreterPool::ScenarioRound {
     std::map<std::uint32_t, NodeId> nodes_;  // By task.
   };
 
-  Reply answer_locally(const TaskRequest& request) {
+  Reply answer_locally(ClientSession& session, const TaskRequest& request) {
     const std::scoped_lock lock(interpreters_.mutex_);
     if (request.kind == TaskRequest::Kind::reach)
       interpreters_.unreached_.erase(std::string(request.command[0]));
-    return shared_.answer(request, unix_ns_at(monotonic_ns()) / ns_per_ms);
+    return shared_.answer(request, session.unix_ms());
   }
 
   // None if the round is over. The reply to a detached pipeline is awaited until `collect_phase`.
   std::optional<Reply> send(ClientSession& session, const TaskRequest& request, Pipeline pipeline,
                             const PooledInterpreter& pooled, std::uint32_t collect_phase = 0) {
     if (over_) return std::nullopt;
-    if (request.is_local()) return answer_locally(request);
+    if (request.is_local()) return answer_locally(session, request);
     const auto& prefix = round_.key_prefix;
     pipeline.commands = {prefix.empty()
                              ? request.command
@@ -211,7 +210,7 @@ class InterpreterPool::ScenarioRound {
         session.sleep_ms(static_cast<std::uint32_t>(request.sleep_ms));
         return Reply();
       }
-      if (request.is_local()) return answer_locally(request);
+      if (request.is_local()) return answer_locally(session, request);
       selected = selected || is_word(request.command[0], "SELECT");
       ++observer_operations_;
       return send(session, request, {.phase = phase}, *observer_);

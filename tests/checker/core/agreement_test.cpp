@@ -54,7 +54,10 @@ Agreement compare_searches(const History& history, std::uint64_t seed, bool with
   const auto expected = passes(plain);
   // The checker holds waiters to their turn only where the times prove it, which lies between these two.
   const auto waiters = expected == false ? oracle::Waiters::in_turn : oracle::Waiters::in_any_order;
-  if (with_brute_force && oracle::is_linearizable(history, waiters) != expected)
+  // Brute force knows of more ways in which the last, unanswered commands of a subscriber may have gone.
+  const bool is_comparable =
+      expected || verdict_text(plain).find("subscription that may") == std::string::npos;
+  if (with_brute_force && is_comparable && oracle::is_linearizable(history, waiters) != expected)
     return {"brute force differs from the plain search, which says " + verdict_text(plain)};
   if (!expected) return {};
 

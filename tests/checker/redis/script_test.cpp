@@ -281,7 +281,7 @@ TEST(Scripts, ReturnSeveralSetsEachInItsOwnOrder) {
                         strings({"b", "a", "h", "d", "c", "f", last})}}}));
   };
   EXPECT_EQ(verdict("e"), "pass");
-  EXPECT_EQ(verdict("g"), "undecided");
+  EXPECT_EQ(verdict("g"), "wrong at 2");
 }
 
 TEST(Scripts, EncodeMembersInTheOrderThatALaterReplyShows) {

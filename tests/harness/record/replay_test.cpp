@@ -12,12 +12,12 @@ TEST(ReplayOfRecording, HasTheKeysAndScriptsOfTheStartButNoLogin) {
   server.call({"SET", "k", "1"});
   server.call({"CONFIG", "SET", "requirepass", "hunter2"});
   const Shell shell;
-  const std::string lines = fmt::format(
-      "CLIENT LIST\nWATCH k\nEVALSHA {} 1 k\nMULTI\nEXEC\nSCRIPT LOAD \"{}\"\n", sha1_hex(source), source);
+  const std::string lines =
+      fmt::format("WATCH k\nEVALSHA {} 1 k\nMULTI\nEXEC\nSCRIPT LOAD \"{}\"\n", sha1_hex(source), source);
   EXPECT_ENDED(
       record_lines(shell, fmt::format("--target redis://default:hunter2@127.0.0.1:{}", server.port()), lines),
       0, "Pass");
-  EXPECT_ENDED(replay_recording(shell, ""), 0, "AUTH, CLIENT");
+  EXPECT_ENDED(replay_recording(shell, ""), 0, "left out  AUTH");
   EXPECT_ENDED(replay_recording(shell, spawn_redis), 0, "Pass");
   EXPECT_ENDED(replay_recording(shell, "--bug watch-compares-values"), 1, "EVALSHA");
 }

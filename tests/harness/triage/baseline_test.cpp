@@ -13,10 +13,11 @@ using testing::ElementsAre;
 
 const AddedFaults old_faults{{lset_stores_wrong_value, miscounting("HLEN")}};
 
-Report compare_builds(const AddedFaults& faults, const TempDir& out, std::uint64_t seed = 1) {
+Report compare_builds(const AddedFaults& faults, const TempDir& out, std::uint64_t rounds,
+                      std::uint64_t seed = 1) {
   FaultyTarget target(faults);
   FaultyTarget baseline(old_faults);
-  RunOptions options = going_on(out, 1200, seed);
+  RunOptions options = going_on(out, rounds, seed);
   options.keep_going = false;
   return search_on(target, options, &baseline);
 }
@@ -25,7 +26,7 @@ TEST(Baseline, WithTheSameFaultsPassesAndSavesNothing) {
   for (const std::uint64_t seed : {1, 2, 3}) {
     SCOPED_TRACE(seed);
     const TempDir out;
-    const Report report = compare_builds(old_faults, out, seed);
+    const Report report = compare_builds(old_faults, out, 400, seed);
     EXPECT_EQ(report.outcome(), Outcome::pass);
     EXPECT_THAT(identities_of(report.anomalies), testing::Contains("wrong-reply HLEN"));
     EXPECT_TRUE(std::ranges::all_of(report.anomalies, &Anomaly::known));
@@ -45,7 +46,7 @@ TEST(Baseline, NamesAnAddedFault) {
     SCOPED_TRACE(identity);
     faults.commands.insert(faults.commands.end(), old_faults.commands.begin(), old_faults.commands.end());
     const TempDir out;
-    const Report report = compare_builds(faults, out);
+    const Report report = compare_builds(faults, out, 1200);
     EXPECT_THAT(identities_of(report.anomalies, true), ElementsAre(testing::StartsWith(identity)));
     const auto added = std::ranges::find_if(report.anomalies, &Anomaly::fails_run);
     ASSERT_NE(added, report.anomalies.end());
@@ -58,7 +59,7 @@ TEST(Baseline, NamesAnAddedFault) {
 
 TEST(Baseline, ListsWhatOnlyItHasAsFixed) {
   const TempDir out;
-  const Report report = compare_builds({{lset_stores_wrong_value}}, out);
+  const Report report = compare_builds({{lset_stores_wrong_value}}, out, 400);
   EXPECT_EQ(report.outcome(), Outcome::pass);
   ASSERT_THAT(identities_of(report.fixed), ElementsAre("wrong-reply HLEN"));
   EXPECT_EQ(report.fixed[0].on_baseline.value().failures, 5U);

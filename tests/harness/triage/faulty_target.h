@@ -107,6 +107,7 @@ class FaultyTarget : public Target {
     }
     void await_phase(std::uint32_t phase) override { session_.await_phase(phase); }
     void sleep_ms(std::uint32_t duration_ms) override { session_.sleep_ms(duration_ms); }
+    std::int64_t unix_ms() override { return session_.unix_ms(); }
 
    private:
     ClientSession& session_;

@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "69b8f21d2e3bf300c55ba8f317df3d0717df0c9b");
+  EXPECT_EQ(sha1_hex(text), "4b90d55af341d16a4e5b0eeaeb89d1b0d74fbf96");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
@@ -280,13 +280,13 @@ class OutcomeCensus {
     for (const auto& [client, keys] : watched) {
       for (const auto& key : keys) {
         const auto names_key = [&](KeyUse use) { return command[use.position] == key; };
-        if (uses.empty() || std::ranges::any_of(uses, names_key))
-          seen_.emplace(spec.name, outcome_of(server, command, key));
+        if (uses.empty() || std::ranges::any_of(uses, names_key)) note_outcomes(spec, server, command, key);
       }
     }
   }
 
-  static Outcome outcome_of(model::Server server, const Command& command, std::string_view key) {
+  void note_outcomes(const CommandSpec& spec, model::Server server, const Command& command,
+                     std::string_view key) {
     constexpr model::Server::ClientId spy = 100;
     constexpr model::Server::ClientId sender = 101;
     const auto value = [&] { return server.store().at({0, key}).value; };
@@ -296,9 +296,11 @@ class OutcomeCensus {
     server.execute(sender, command);
     const auto result = *server.execute(sender, {"EXEC"});
     server.execute(spy, {"MULTI"});
+    const bool aborts = server.execute(spy, {"EXEC"})->is<Null>();
     // A change to a stream's groups aborts no watcher.
-    if (server.execute(spy, {"EXEC"})->is<Null>() || value() != before) return write;
-    return result.is<Error>() || result.as<Array>()->at(0).is<Error>() ? error : no_op;
+    if (aborts || value() != before) seen_.emplace(spec.name, write);
+    if (!aborts)
+      seen_.emplace(spec.name, result.is<Error>() || result.as<Array>()->at(0).is<Error>() ? error : no_op);
   }
 
   std::set<std::pair<std::string_view, Outcome>> seen_;
