@@ -39,6 +39,7 @@ struct EngineOptions {
   // When set, a session calls this at each lock boundary, and instead of ever blocking on a lock. It may
   // switch to another fiber, whose stack should be 1 MiB or more, but must not throw.
   std::function<void(Yield)> yield;
+  std::uint16_t port = 0;  // For INFO, by which a client tells that no proxy stands between.
 };
 
 struct Shared;

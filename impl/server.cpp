@@ -107,7 +107,7 @@ class BackgroundSweep {
 void serve(const ServerOptions& options) {
   allow_many_clients();
   const Descriptor listener = listen_on(options);
-  Engine engine({.bug = options.bug});
+  Engine engine({.bug = options.bug, .port = port_of(listener)});
   std::deque<Worker> workers;
   while (workers.size() < thread_count(options)) workers.emplace_back(engine.shared());
 

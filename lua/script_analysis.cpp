@@ -114,14 +114,15 @@ class ScriptAnalysis {
       const auto find = [&](const Expression* use) { return find_calls(*use); };
       if (variable.name == "redis" && !std::ranges::all_of(variable.uses, find)) return std::nullopt;
     }
+    for (const auto& [name, is_passed_on] : unordered_calls_) {
+      if (is_passed_on && passes_on_other_calls_) proof_.passed_on.insert(name);
+    }
     if (proof_.computed_reply_use)
       return ScriptProof{.reach = {.clock = clock_guess, .keys_with_unmodelled = keys_with_unmodelled()},
                          .reply_uses = proof_.reply_uses,
-                         .computed_reply_use = proof_.computed_reply_use};
+                         .computed_reply_use = proof_.computed_reply_use,
+                         .passed_on = proof_.passed_on};
     if (!clock_calls_.empty()) follow_clock();
-    for (const auto& [name, is_passed_on] : unordered_calls_) {
-      if (is_passed_on) proof_.passed_on.insert(name);
-    }
     for (const SourceCall& call : calls_) {
       const bool uses_channels = call.spec->family == Family::pubsub;
       proof_.reach.uses_channels |= uses_channels;
@@ -155,6 +156,8 @@ class ScriptAnalysis {
     // A name that we do not know may be a module's.
     if (call.spec == nullptr || is_unmodelled(command)) {
       proof_.computed_reply_use = either_use(proof_.computed_reply_use, use_of(expression));
+      passes_on_other_calls_ =
+          passes_on_other_calls_ && lua::is_only_passed_on(syntax_, templates_, expression);
       other_calls_.push_back(std::move(call));
       return true;
     }
@@ -253,6 +256,7 @@ class ScriptAnalysis {
   std::vector<SourceCall> calls_;
   std::vector<SourceCall> other_calls_;  // Of a command that is computed, or not in the table.
   std::vector<const Expression*> clock_calls_;
+  bool passes_on_other_calls_ = true;
   std::map<std::string_view, bool> unordered_calls_;  // Whether each reply of the command is only passed on.
   std::map<const Expression*, lua::ClockForm> from_clock_;
   ScriptProof proof_ = proof_of_no_calls();

@@ -108,7 +108,7 @@ class TimelineBuilder {
   void mark_failing_step(OperationIndex index) {
     if (!drawn_.contains(index)) return;
     timeline_.operations[drawn_[index]].role = Timeline::Role::culprit;
-    timeline_.operations[drawn_[index]].note = "the scenario fails here";
+    timeline_.operations[drawn_[index]].note = "it fails here";
     timeline_.culprit_name = "failing step";
   }
 

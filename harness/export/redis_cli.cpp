@@ -2,6 +2,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "harness/export/reproducers.h"
 #include "harness/report/shell_command.h"
@@ -141,10 +142,14 @@ class StepWriter {
   [[nodiscard]] std::string remark(OperationIndex index) const {
     const auto& reply = exported_.history.operations[index].reply;
     if (!reply) return "";
-    if (index != exported_.culprit) return reply->is<Status>() ? "" : "  # " + show_reply(*reply, 60);
+    const auto shown = [&](const Reply& each, std::size_t width) {
+      return boost::replace_all_copy(show_reply(each, width), exported_.history.header.key_prefix,
+                                     pasted_prefix);
+    };
+    if (index != exported_.culprit) return reply->is<Status>() ? "" : "  # " + shown(*reply, 60);
     std::vector<std::string> allowed;
-    for (const Reply& each : exported_.allowed) allowed.push_back(show_reply(each));
-    return fmt::format("  # WRONG: {}{}{}", show_reply(*reply),
+    for (const Reply& each : exported_.allowed) allowed.push_back(shown(each, show_width));
+    return fmt::format("  # WRONG: {}{}{}", shown(*reply, show_width),
                        allowed.empty() ? "" : "   Redis: ", fmt::join(allowed, " or "));
   }
 

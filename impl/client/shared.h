@@ -20,8 +20,9 @@ namespace redlin::impl {
 class Client;
 
 struct Shared {
-  explicit Shared(EngineOptions options) : store(std::move(options)) {}
+  explicit Shared(EngineOptions options) : port(options.port), store(std::move(options)) {}
 
+  const std::uint16_t port;
   StripedStore store;
   ScriptRegistry scripts;
   ChannelTables channels;

@@ -36,9 +36,10 @@ std::string info_field(std::string_view name, std::size_t value) {
   return info_field(name, std::to_string(value));
 }
 
-std::string server_info(const HandlerCall& /*call*/) {
+std::string server_info(const HandlerCall& call) {
   return info_field("redis_version", redis_version) + info_field("redlin_version", REDLIN_VERSION) +
-         info_field("redis_mode", "standalone") + info_field("process_id", getpid());
+         info_field("redis_mode", "standalone") + info_field("process_id", getpid()) +
+         info_field("tcp_port", call.client.shared.port);
 }
 
 std::string clients_info(const HandlerCall& call) {

@@ -25,6 +25,19 @@ def race_trials(library: str, program: str) -> Iterator[Trial]:
                     "--clients", "3", "--check", f"{program} {case} check", "--crashes", str(crashes)], code)
 
 
+def example_trials(python: str) -> Iterator[Trial]:
+    examples = shlex.quote(str(HERE.parents[1] / "examples/programs"))
+    for role, code in (("broken", 1), ("fixed", 0)):
+        yield (f"example python {role}",
+               ["explore", "--setup", f"{python} {examples}/python/seed.py", "--clients", "3",
+                "--client", f"{python} {examples}/python/buy_{role}.py",
+                "--check", f"{python} {examples}/python/check.py"], code)
+        yield (f"example node {role}",
+               ["explore", "--setup", f"node {examples}/node/seed.mjs", "--clients", "2", "--crashes", "1",
+                "--client", f"node {examples}/node/work_{role}.mjs",
+                "--check", f"node {examples}/node/check.mjs"], code)
+
+
 def trials(python: str) -> Iterator[Trial]:
     def path(name: str) -> str:
         return shlex.quote(str(HERE / name))
@@ -32,12 +45,17 @@ def trials(python: str) -> Iterator[Trial]:
     yield from race_trials("redis-py", f"{python} {path('races.py')}")
     yield from race_trials("ioredis", f"node {path('races.mjs')}")
     for seed in range(1, 11):
-        yield (f"threads seed {seed}",
-               ["run", "--client", f"{python} {path('threaded_test.py')}", "--seed", str(seed), "--time", "5s"], 1)
+        yield (f"threads seed {seed:02}",
+               ["run", "--client", f"{python} {path('threaded_test.py')}", "--seed", str(seed), "--time", "60s",
+                "--shrink-time", "0"], 1)
     workers = f"node {path('bullmq_workers.mjs')}"
     yield ("bullmq workers",
            ["run", "--setup", f"{workers} setup", "--client", f"{workers} work", "--clients", "2",
             "--check", f"{workers} check", "--crashes", "1", "--rounds", "4", "--seed", "1"], 0)
+    yield ("bullmq scripts",
+           ["explore", str(HERE / "bullmq_scripts.lua"), "--crashes", "1", "--dialect", "redis-8",
+            "--scripts", str(HERE.parents[1] / "node_modules/bullmq/dist/cjs/commands")], 0)
+    yield from example_trials(python)
 
 
 def main() -> int:

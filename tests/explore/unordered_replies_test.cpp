@@ -29,6 +29,10 @@ TEST_F(Scenarios, PassOnAnUnorderedReplyForFree) {
       {after_script("local all = redis.call('HGETALL', KEYS[1]) return all[1]"), 3, "too many orders"},
       {after_script("local all = { redis.call('HKEYS', KEYS[1]) } redis.call('SET', 'k', all[1][1])"), 3,
        "too many orders"},
+      {after_script("local name = 'HKEYS' redis.call('HKEYS', KEYS[1]) return redis.call(name, KEYS[1])[1]"),
+       3, "too many orders"},
+      {after_script("local name = 'DEL' redis.call(name, 'k') return redis.call('HKEYS', KEYS[1])"), 0,
+       "holds"},
       {after_script("local t = {} t.all = redis.call('HKEYS', KEYS[1]) return t.all[1]"), 3,
        "too many orders"},
       {after_script(

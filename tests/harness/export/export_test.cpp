@@ -53,7 +53,7 @@ class ServedEngine {
   std::string url_;
 };
 
-// One for each thing that a reproducer must do, or all with REDLIN_EXPORT_ALL_BUGS=1.
+// One for each thing that a reproducer must do, or all with REDLIN_EXPORT_ALL_BUGS=1, which needs Redis 8.8.
 std::vector<std::string> served_bugs() {
   if (std::getenv("REDLIN_EXPORT_ALL_BUGS") == nullptr) {  // NOLINT(concurrency-mt-unsafe)
     return {"abort-reply-shape",
@@ -63,7 +63,6 @@ std::vector<std::string> served_bugs() {
             "blocked-client-served-early",
             "claim-ignores-idle-time",
             "conversion-loses-element",
-            "expired-field-served",
             "half-applied-exec",
             "message-escapes-transaction",
             "multi-state-wrong",
@@ -154,6 +153,7 @@ TEST(Export, EachSetOfStepsTellsItsBugFromRedis) {
                                                "pipeline-reordered",
                                                "publish-counts-departed",
                                                "reply-misrouted",
+                                               "resp2-inside-exec",
                                                "subscription-escapes-transaction",
                                                "torn-command",
                                                "torn-exec",
@@ -171,6 +171,8 @@ TEST(Export, EachSetOfStepsTellsItsBugFromRedis) {
     }
     EXPECT_EQ(checked_anomaly(shell, planted_file(bug)).steps, exported.output);
     EXPECT_THAT(read_file(shell.folder().path("out/summary.md")), HasSubstr(exported.output));
+    // Only the client that prints each line differs.
+    if (bug == "newest-waiter-first") continue;
     running.push_back(std::async(std::launch::async, [bug, steps = exported.output] {
       RedisServer redis;
       bool told = false;

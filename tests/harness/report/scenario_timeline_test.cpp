@@ -14,7 +14,7 @@ Timeline timeline_of_scenario(std::string_view command, std::string_view scenari
   const Shell shell;
   EXPECT_ENDED(shell(fmt::format("redlin {} '" REDLIN_SOURCE_DIR "/examples/scenarios/{}.lua' --out out",
                                  command, scenario)),
-               1, "the scenario fails here");
+               1, "it fails here");
   return nlohmann::json::parse(read_file(shell.folder().path("out/timelines.json")))
       .at("assertion-failed")
       .get<Timeline>();
