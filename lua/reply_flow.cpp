@@ -10,11 +10,24 @@ namespace {
 
 using Receivers = std::optional<std::vector<const Expression*>>;
 
+// Whether it is written straight into a call of redis.register_function, so that only FCALL gets what it
+// returns.
+bool is_registered(const Expression& function) {
+  using Kind = Expression::Kind;
+  const Expression* call = function.parent != nullptr && function.parent->kind == Kind::other
+                               ? function.parent->parent
+                               : function.parent;
+  const Expression* callee = call != nullptr && call->kind == Kind::call ? call->operands[0] : nullptr;
+  return callee != nullptr && callee->kind == Kind::index && is_builtin(*callee->operands[0], {"redis"}) &&
+         callee->operands[1]->text == "register_function";
+}
+
 // The expressions that may go on to give this one's value, or a list with it. Nothing if it may be read.
 Receivers receivers_of(const SourceTree& syntax, const NameTemplates& names, const Expression& value) {
   using Kind = Expression::Kind;
   const bool is_returned = std::ranges::count(syntax.returns, &value, &ScriptReturn::value) > 0;
-  if (is_returned || value.is_statement || value.is_condition || value.is_assigned) return {{}};
+  if (is_returned || value.is_statement || value.is_condition || value.is_assigned)
+    return Receivers(std::in_place);
   const Expression* parent = value.parent;
   if (parent == nullptr) {
     const auto holder = std::ranges::find_if(syntax.variables, [&](const SourceVariable& variable) {
@@ -22,9 +35,10 @@ Receivers receivers_of(const SourceTree& syntax, const NameTemplates& names, con
     });
     return holder != syntax.variables.end() ? Receivers(holder->uses) : std::nullopt;
   }
-  if (parent->kind == Kind::function) return names.calls_of(*parent);
+  if (parent->kind == Kind::function)
+    return is_registered(*parent) ? Receivers(std::in_place) : names.calls_of(*parent);
   const bool is_operation = parent->kind == Kind::operation;
-  if (is_operation && is_one_of(parent->text, {"not", "#"})) return {{}};
+  if (is_operation && is_one_of(parent->text, {"not", "#"})) return Receivers(std::in_place);
   if (parent->kind == Kind::list || parent->kind == Kind::group ||
       (is_operation && is_one_of(parent->text, {"and", "or"})))
     return std::vector{parent};

@@ -104,6 +104,7 @@ class Sandbox::State {
     library->source = source;
     note_nested_brackets(source, library->portability);
     library->features = features_of(source);
+    library->footprint.passed_on = analyze_script(source).passed_on;
     library->error = lua::read_shebang(*library);
     if (!library->error) register_functions(*library);
     const std::string_view key = library->source;

@@ -71,6 +71,18 @@ struct ScriptFlags {
 // What a script does with the replies of a command. `returned` is as the whole of its own reply.
 enum class ReplyUse : std::uint8_t { ignored, returned, ignored_or_returned, examined };
 
+// The commands whose replies a script or a library only returns, also inside lists, or drops. It covers those
+// with unordered replies, and those of streams.
+struct PassedOn {
+  // By the first word of the command. None if it may read the reply of any.
+  std::optional<std::set<std::string_view>> all_but;
+
+  [[nodiscard]] bool contains(const CommandSpec& spec) const {
+    return (spec.has(CommandSpec::unordered) || spec.family == Family::stream) && all_but &&
+           !all_but->contains(spec.name.substr(0, spec.name.find(' ')));
+  }
+};
+
 // What the source alone proves, whatever the arguments and replies. False means not proved.
 struct ScriptFootprint {
   // It touches no key but those in KEYS, in the caller's database, and no other state of the server.
@@ -81,8 +93,7 @@ struct ScriptFootprint {
       reply_uses;  // By the first word of the command, in upper case.
   // Of the calls that may be of any command. None if the source names the command of each.
   std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
-  // The unordered commands whose replies it only returns, also inside lists, or drops.
-  std::set<std::string_view> passed_on;
+  PassedOn passed_on;
 
   [[nodiscard]] ReplyUse use_of_reply(std::string_view command) const;
   [[nodiscard]] bool may_call(std::string_view name) const {
@@ -125,6 +136,7 @@ struct Library {
   Portability portability;
   std::string name;
   std::vector<LibraryFunction> functions;  // In the order of registration.
+  ScriptFootprint footprint;               // It proves only `passed_on`.
   ScriptFeatures features;
 
   // FCALL ignores letter case. Null if there is none.

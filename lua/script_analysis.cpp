@@ -86,7 +86,7 @@ struct ScriptProof {
   ProvenReach reach;
   std::map<std::string, ReplyUse, std::less<>> reply_uses;
   std::optional<ReplyUse> computed_reply_use = ReplyUse::examined;
-  std::set<std::string_view> passed_on;
+  PassedOn passed_on;
 };
 
 ReplyUse either_use(std::optional<ReplyUse> first, ReplyUse second) {
@@ -114,9 +114,7 @@ class ScriptAnalysis {
       const auto find = [&](const Expression* use) { return find_calls(*use); };
       if (variable.name == "redis" && !std::ranges::all_of(variable.uses, find)) return std::nullopt;
     }
-    for (const auto& [name, is_passed_on] : unordered_calls_) {
-      if (is_passed_on && passes_on_other_calls_) proof_.passed_on.insert(name);
-    }
+    if (passes_on_other_calls_) proof_.passed_on = {read_commands_};
     if (proof_.computed_reply_use)
       return ScriptProof{.reach = {.clock = clock_guess, .keys_with_unmodelled = keys_with_unmodelled()},
                          .reply_uses = proof_.reply_uses,
@@ -163,16 +161,15 @@ class ScriptAnalysis {
     }
     ReplyUse& use = proof_.reply_uses.try_emplace(to_upper(name), use_of(expression)).first->second;
     use = either_use(use, use_of(expression));
+    if ((call.spec->has(CommandSpec::unordered) || call.spec->family == Family::stream) &&
+        !read_commands_.contains(call.spec->name) && !lua::is_only_passed_on(syntax_, templates_, expression))
+      read_commands_.insert(call.spec->name);
     if (call.spec->family == Family::stream && call.words.size() > 1)
       call.spec = find_command(std::array{name, call.words[1].value_or("?")});
     const Expression* user = expression.parent;
     const bool is_measured =
         user != nullptr && user->kind == Expression::Kind::operation && user->text == "#";
     proof_.reach.sees_key_order |= call.spec->name == "KEYS" && !is_measured;
-    if (call.spec->has(CommandSpec::unordered)) {
-      bool& is_passed_on = unordered_calls_.try_emplace(call.spec->name, true).first->second;
-      is_passed_on = is_passed_on && lua::is_only_passed_on(syntax_, templates_, expression);
-    }
     if (call.spec->name == "TIME") clock_calls_.push_back(&expression);
     if (!call.spec->has(CommandSpec::no_script) || call.spec->has(CommandSpec::blocking))
       calls_.push_back(std::move(call));
@@ -257,7 +254,7 @@ class ScriptAnalysis {
   std::vector<SourceCall> other_calls_;  // Of a command that is computed, or not in the table.
   std::vector<const Expression*> clock_calls_;
   bool passes_on_other_calls_ = true;
-  std::map<std::string_view, bool> unordered_calls_;  // Whether each reply of the command is only passed on.
+  std::set<std::string_view> read_commands_;  // See PassedOn.
   std::map<const Expression*, lua::ClockForm> from_clock_;
   ScriptProof proof_ = proof_of_no_calls();
 };

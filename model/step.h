@@ -62,6 +62,8 @@ struct StepEnvironment {
   // If set, gives the texts that the server has shown and that differ from this one only in the order of
   // members.
   std::function<std::span<const std::string_view>(std::string_view json)> shown_json;
+  // If set, gives the call of the last operation whose reply holds this text. It guides a sample.
+  std::function<std::int64_t(std::string_view text)> last_shown_ns;
   // If set, long transactions and scripts ask it now and then. False makes the step throw Unjudgeable.
   std::function<bool()> keep_going;
 };

@@ -11,6 +11,7 @@
 #include "checker/explain/key_states.h"
 #include "checker/explain/recheck.h"
 #include "checker/explain/slice.h"
+#include "histories/format/enum_names.h"
 #include "protocol/text.h"
 
 namespace redlin::explaining {
@@ -275,17 +276,16 @@ class TimelineBuilder {
 
   void add_events(const History& history) {
     const auto [first, last] = std::ranges::minmax(timeline_.operations, {}, &Timeline::Operation::call);
-    constexpr std::array names{"restart", "cut", "pause", "note", "gap"};
     for (const Event& event : history.events) {
       const std::int64_t end_ns = std::max(event.time_ns, event.end_ns);
       const bool outside =
           timeline_.omitted > 0 && (end_ns < first.call || event.time_ns > last.end.value_or(last.call));
       if (outside || (event.client && !lanes_.contains(*event.client))) continue;
-      const bool note = event.kind == Event::Kind::note;
+      const bool note = event.kind == Event::Kind::note || event.kind == Event::Kind::sync;
       timeline_.annotations.push_back(
           {note ? Timeline::Annotation::Style::note : Timeline::Annotation::Style::fault,
            event.client ? std::optional(lanes_[*event.client]) : std::nullopt, event.time_ns, end_ns,
-           event.text.empty() ? names.at(static_cast<std::size_t>(event.kind))
+           event.text.empty() ? std::string(enum_names::events.at(static_cast<std::size_t>(event.kind)))
                               : printable(event.text, show_width)});
     }
   }

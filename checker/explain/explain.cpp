@@ -3,6 +3,7 @@
 #include <array>
 
 #include "checker/explain/classifiers/classifiers.h"
+#include "checker/explain/deployment_faults.h"
 #include "checker/explain/evidence.h"
 #include "checker/explain/likelier_culprit.h"
 #include "checker/explain/recheck.h"
@@ -144,15 +145,8 @@ Explanation explain_root_cause(const History& history, const RedisViolation& fai
   return explain_culprit(parsed, failed, options);
 }
 
-}  // namespace
-}  // namespace redlin::explaining
-
-namespace redlin {
-
-Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options) {
-  using namespace explaining;
-  if (failed.judged_part && failed.judged_part.get() != &history)
-    return explain(*failed.judged_part, failed, options);
+Explanation explain_on_one_server(const History& history, const RedisViolation& failed,
+                                  const CheckOptions& options) {
   if (auto explanation = explain_wrong_messages(history, failed, options)) return *std::move(explanation);
   const auto normalized =
       history.operations.size() <= short_history_max ? with_forms_normalized(history) : std::nullopt;
@@ -165,6 +159,19 @@ Explanation explain(const History& history, const RedisViolation& failed, const 
       return explain_culprit(ParsedHistory(history), *form, options);
   }
   return explain_root_cause(history, failed, options);
+}
+
+}  // namespace
+}  // namespace redlin::explaining
+
+namespace redlin {
+
+Explanation explain(const History& history, const RedisViolation& failed, const CheckOptions& options) {
+  const History& judged = failed.judged_part ? *failed.judged_part : history;
+  Explanation explanation = explaining::explain_on_one_server(judged, failed, options);
+  if (!explaining::blame_replica(history, judged, explanation))
+    explaining::blame_rollback_at_restart(judged, options, explanation);
+  return explanation;
 }
 
 }  // namespace redlin

@@ -46,7 +46,7 @@ struct RedisViolation {
   std::optional<SurveyFault> survey_fault;    // If the times alone refute the culprit's KEYS, SCAN or DBSIZE.
   std::vector<OperationIndex> evidence;       // A few others that the proof rests on, if it can name them.
   std::optional<MessageFault> message_fault;  // If the culprit meets one at the end of the order.
-  // If some operations were left out, the history that all this speaks of. See unknown/judged_part.h.
+  // The history that all this speaks of, if it was changed: see unknown/judged_part.h and replicas.h.
   std::shared_ptr<const History> judged_part;
 };
 using RedisVerdict = std::variant<checker::Linearizable, RedisViolation, checker::Undecided>;

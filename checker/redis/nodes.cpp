@@ -5,6 +5,7 @@
 
 #include "checker/core/shared_deadline.h"
 #include "checker/redis/redis_problem.h"
+#include "checker/redis/replicas.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
@@ -89,8 +90,22 @@ std::vector<OperationIndex> merge_orders(const History& history,
 RedisVerdict check_nodes(const History& history, const CheckOptions& options,
                          RedisVerdict (*check)(const History&, const CheckOptions&)) {
   for (const ServerNode& node : history.header.nodes) {
-    if (node.role != ServerNode().role)
+    if (node.role != ServerNode().role && node.role != replica_role)
       return checker::Undecided{"the model does not cover a node with the role " + show_word(node.role)};
+  }
+  if (auto joined = as_one_server(history)) {
+    const bool has_shards =
+        std::ranges::count(history.header.nodes, ServerNode().role, &ServerNode::role) > 1;
+    for (const Operation& operation : history.operations) {
+      if (depends_on_node(operation) && (has_shards || replica_of(history, operation.client) != nullptr))
+        return checker::Undecided{
+            cannot_judge(operation, "it depends on its node, and the nodes share keys")};
+    }
+    const auto kept = std::make_shared<const History>(*std::move(joined));
+    RedisVerdict verdict = check(*kept, options);
+    if (auto* failed = std::get_if<RedisViolation>(&verdict); failed != nullptr && !failed->judged_part)
+      failed->judged_part = kept;
+    return verdict;
   }
   if (history.header.nodes.size() < 2) return check(history, options);
   const std::vector<std::size_t> nodes = nodes_of_clients(history);

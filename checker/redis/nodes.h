@@ -1,4 +1,4 @@
-// Judges a history of several nodes, as of a cluster. Each has its own keys, scripts and functions.
+// Judges a history of several nodes, as of a cluster. Each primary has its own keys, scripts and functions.
 #pragma once
 
 #include "checker/redis/history_check.h"

@@ -9,7 +9,7 @@
 #include "checker/redis/check_progress.h"
 #include "checker/redis/collections/collections.h"
 #include "checker/redis/prefetch.h"
-#include "checker/redis/shown_json.h"
+#include "checker/redis/shown_texts.h"
 #include "checker/redis/unknown/judged_part.h"
 #include "protocol/text.h"
 
@@ -66,9 +66,9 @@ model::StepEnvironment environment_of(const CheckInput& input) {
   environment.zero_may_be_negative = input.profile.may_hold_negative_zero;
   environment.clock_reading_is_unseen = input.clock_readings_are_unseen;
   if (input.tries_wide_numbers) environment.script_numbers_max = INT64_MAX;
-  environment.shown_json = [shown = std::make_shared<ShownJson>(input.history)](std::string_view json) {
-    return shown->orders_of(json);
-  };
+  const auto shown = std::make_shared<ShownTexts>(input.history);
+  environment.shown_json = [shown](std::string_view json) { return shown->orders_of(json); };
+  environment.last_shown_ns = [shown](std::string_view text) { return shown->last_shown_ns(text); };
   environment.keep_going = [until = input.give_up_at] { return std::chrono::steady_clock::now() <= until; };
   return environment;
 }

@@ -32,7 +32,10 @@ struct Arguments {
 
   // The target.
   std::vector<std::string> targets;
+  std::vector<std::string> replicas;
   std::string spawn;
+  std::string spawn_replicas;
+  std::string spawn_cluster;
   std::string bug;
   std::string schedule;
   std::string durability;

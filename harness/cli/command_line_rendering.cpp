@@ -66,13 +66,17 @@ ReplayCommand replay_command_for(const Arguments& arguments) {
     words += render_option("--target", without_password(target));
   if (!arguments.spawn.empty())
     words += " --spawn " + render_without(arguments.spawn, passwords_in(target_options(arguments)));
-  words +=
-      render_option("--bug", arguments.bug) + render_option("--schedule", arguments.schedule) +
-      render_option("--dialect", arguments.dialect) + render_option("--durability", arguments.durability) +
-      render_option("--patience", arguments.patience) + render_option("--tls-ca", arguments.tls_ca) +
-      render_option("--tls-cert", arguments.tls_cert) + render_option("--tls-key", arguments.tls_key) +
-      render_option("--tls-name", arguments.tls_name) + (arguments.tls_insecure ? " --tls-insecure" : "") +
-      (arguments.assume_room ? " --assume-room" : "") + (arguments.hash_tag ? " --hash-tag" : "");
+  for (const std::string& replica : arguments.replicas)
+    words += render_option("--replica", without_password(replica));
+  words += render_option("--spawn-replicas", arguments.spawn_replicas) +
+           render_option("--spawn-cluster", arguments.spawn_cluster) + render_option("--bug", arguments.bug) +
+           render_option("--schedule", arguments.schedule) + render_option("--dialect", arguments.dialect) +
+           render_option("--durability", arguments.durability) +
+           render_option("--patience", arguments.patience) + render_option("--tls-ca", arguments.tls_ca) +
+           render_option("--tls-cert", arguments.tls_cert) + render_option("--tls-key", arguments.tls_key) +
+           render_option("--tls-name", arguments.tls_name) +
+           (arguments.tls_insecure ? " --tls-insecure" : "") +
+           (arguments.assume_room ? " --assume-room" : "") + (arguments.hash_tag ? " --hash-tag" : "");
   for (const std::string& list : arguments.skip) words += render_option("--skip", list);
   return {shell_word(arguments.program), words};
 }

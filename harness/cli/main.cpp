@@ -62,11 +62,17 @@ void add_target_options(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
   add_value(app, "--spawn", arguments.spawn, "COMMAND",
             "Start the server with this command, filling in {port} and {dir}");
+  add_value(app, "--replica", arguments.replicas, "URL", "Also test this replica of the target; repeatable")
+      ->allow_extra_args(false);
+  add_value(app, "--spawn-replicas", arguments.spawn_replicas, "N",
+            "Start N more with --spawn, and test them as replicas");
+  add_value(app, "--spawn-cluster", arguments.spawn_cluster, "N", "Start N with --spawn, as one cluster");
   add_value(app, "--bug", arguments.bug, "NAME", "Plant this bug in the engine; `--bug list` names them");
   add_value(app, "--schedule", arguments.schedule, "NAME",
             "For the engine: seeded, lockstep, threads or mixed [mixed]");
   add_value(app, "--durability", arguments.durability, "NAME",
-            "What a kill must keep: acknowledged or snapshot [run: acknowledged; replay: the file's]");
+            "What a kill or a failover must keep: acknowledged or snapshot [run: acknowledged; replay: the "
+            "file's]");
   add_value(app, "--patience", arguments.patience, "TIME",
             "A server that is silent for this long has hung [10s]");
   app.add_flag("--assume-room", arguments.assume_room,
@@ -106,7 +112,8 @@ void define_run(CLI::App& app, Arguments& arguments) {
   add_value(app, "--clients", arguments.clients, "N",
             "How many clients race [each round chooses], or copies of --client");
   add_value(app, "--workload", arguments.workload, "NAME", "One of the workloads below [mixed]");
-  add_value(app, "--faults", arguments.faults, "LIST", "Any of cut, kill and pause, or none [a few cuts]");
+  add_value(app, "--faults", arguments.faults, "LIST",
+            "Any of cut, kill, pause and move, or none [a few cuts]");
   add_value(app, "--require", arguments.require, "LIST",
             "Fail unless these commands or features are tested, such as scripts,WATCH")
       ->allow_extra_args(false);

@@ -19,6 +19,8 @@ void refuse_options_of_others(const Arguments& arguments) {
   const std::initializer_list<std::pair<const char*, bool>> options{
       {"a scenario", !arguments.scenario.empty()},
       {"--scripts", !arguments.script_folders.empty()},
+      {"replicas", !arguments.replicas.empty() || !arguments.spawn_replicas.empty()},
+      {"--spawn-cluster", !arguments.spawn_cluster.empty()},
       {"--workload", !arguments.workload.empty()},
       {"--faults", !arguments.faults.empty()},
       {"--baseline", !arguments.baseline.empty()},

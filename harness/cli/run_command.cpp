@@ -69,6 +69,8 @@ void refuse_misplaced_options(const Arguments& arguments) {
   if (!arguments.scenario.empty() && !(arguments.clients + arguments.workload + arguments.faults).empty())
     throw std::invalid_argument(
         "a scenario takes no --clients, --workload or --faults; its faults are --crashes");
+  if (!arguments.scenario.empty() && (!arguments.replicas.empty() || !arguments.spawn_replicas.empty()))
+    throw std::invalid_argument("a scenario tests no replicas");
   if (!arguments.scenario.empty() && !arguments.require.empty())
     throw std::invalid_argument("a scenario takes no --require, as it chooses its own commands");
 }

@@ -23,8 +23,6 @@ void read_enum(std::string_view option, std::string_view text, const std::vector
   if (!text.empty()) value = static_cast<Enum>(parse_choice(option, text, names));
 }
 
-bool is_tls(const std::string& url) { return to_lower(url).starts_with("rediss://"); }
-
 }  // namespace
 
 CheckOptions check_options(const Arguments& arguments) {
@@ -45,6 +43,7 @@ TargetOptions target_options(const Arguments& arguments) {
   const char* password = std::getenv("REDLIN_PASSWORD");
   TargetOptions options{.targets = arguments.targets,
                         .spawn = arguments.spawn,
+                        .replicas = arguments.replicas,
                         .bug = arguments.bug,
                         .password = password != nullptr ? password : "",
                         .tls = {arguments.tls_ca, arguments.tls_cert, arguments.tls_key, arguments.tls_name,
@@ -53,6 +52,10 @@ TargetOptions target_options(const Arguments& arguments) {
                         .skip = parse_coverage_names("--skip", arguments.skip),
                         .hash_tag = arguments.hash_tag};
   if (!arguments.clients.empty()) options.clients = parse_count("--clients", arguments.clients, 1, 256);
+  if (!arguments.spawn_replicas.empty())
+    options.spawned_replicas = parse_count("--spawn-replicas", arguments.spawn_replicas, 1, 8);
+  if (!arguments.spawn_cluster.empty())
+    options.cluster_size = parse_count("--spawn-cluster", arguments.spawn_cluster, 2, 8);
   options.on_leftover_keys = [tls = options.tls](const LeftoverKeys& keys) {
     std::fputs(("redlin: " + render_leftover_keys(keys, tls) + '\n').c_str(), stderr);
   };
@@ -60,7 +63,7 @@ TargetOptions target_options(const Arguments& arguments) {
   const bool has_tls_options =
       arguments.tls_insecure ||
       !(arguments.tls_ca + arguments.tls_cert + arguments.tls_key + arguments.tls_name).empty();
-  if (has_tls_options && std::ranges::none_of(arguments.targets, is_tls))
+  if (has_tls_options && std::ranges::none_of(arguments.targets, uses_tls))
     throw std::invalid_argument("the TLS options need a --target that starts with rediss://");
   read_enum("--schedule", arguments.schedule, {"mixed", "seeded", "lockstep", "threads"}, options.schedule);
   read_enum("--durability", arguments.durability, {"acknowledged", "snapshot"}, options.durability);
@@ -99,8 +102,10 @@ Arguments baseline_arguments(Arguments arguments) {
   if (!is_command) arguments.targets = {arguments.baseline};
   arguments.spawn = is_command ? arguments.baseline : "";
   arguments.bug.clear();
+  arguments.replicas.clear();
+  if (!is_command) arguments.spawn_replicas = arguments.spawn_cluster = "";
   if (arguments.baseline != "engine") arguments.schedule.clear();
-  if (std::ranges::none_of(arguments.targets, is_tls)) {
+  if (std::ranges::none_of(arguments.targets, uses_tls)) {
     for (std::string* option :
          {&arguments.tls_ca, &arguments.tls_cert, &arguments.tls_key, &arguments.tls_name})
       option->clear();

@@ -80,7 +80,7 @@ Shard parse_shard(std::string_view text) {
 }
 
 FaultPlan parse_faults(std::string_view text) {
-  static constexpr std::array<std::string_view, 4> names{"cut", "kill", "pause", "none"};
+  static constexpr std::array<std::string_view, 5> names{"cut", "kill", "pause", "move", "none"};
   if (text.empty()) return {};
   FaultPlan plan{.cuts = Frequency::never};
   std::vector<std::string> words;
@@ -89,6 +89,7 @@ FaultPlan parse_faults(std::string_view text) {
     if (name == "cut") plan.cuts = Frequency::often;
     plan.kills |= name == "kill";
     plan.pauses |= name == "pause";
+    plan.moves |= name == "move";
   }
   return plan;
 }

@@ -231,6 +231,10 @@ void ConnectionPool::clear() {
 
 std::vector<Reply> ConnectionPool::call_all(std::span<const Command> commands) {
   Scheduler scheduler;
+  return call_all(commands, scheduler);
+}
+
+std::vector<Reply> ConnectionPool::call_all(std::span<const Command> commands, Scheduler& scheduler) {
   std::unique_ptr<ClientConnection> connection = take(scheduler);
   std::vector<Reply> replies = connection->call_all(commands);
   if (connection->settled()) give_back(std::move(connection));

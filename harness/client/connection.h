@@ -104,6 +104,11 @@ class ConnectionPool {
   // Sends commands that leave a connection as it was, and returns their replies.
   std::vector<Reply> call_all(std::span<const Command> commands);
   Reply call(const Command& command) { return std::move(call_all({&command, 1}).front()); }
+  // The same, and lets the scheduler's other tasks run meanwhile.
+  std::vector<Reply> call_all(std::span<const Command> commands, Scheduler& scheduler);
+  Reply call(const Command& command, Scheduler& scheduler) {
+    return std::move(call_all({&command, 1}, scheduler).front());
+  }
 
  private:
   struct Idle {

@@ -15,7 +15,7 @@ namespace {
 [[noreturn]] void refuse_url(std::string_view cause) {
   throw TargetError(
       fmt::format("bad target: {}. A target is engine, model, redis://[user:password@]host:port[/db], "
-                  "rediss://... or unix:///path",
+                  "rediss://..., valkey://..., redis+sentinel://host:port/NAME or unix:///path",
                   cause));
 }
 
@@ -84,9 +84,15 @@ UrlParts split_url(std::string_view url) {
   return parts;
 }
 
+bool uses_tls(std::string_view url) {
+  const std::string scheme = to_lower(split_url(url).scheme);
+  return scheme.starts_with("rediss") || scheme.starts_with("valkeys");
+}
+
 Endpoint parse_url(std::string_view url) {
   const UrlParts parts = split_url(url);
-  const std::string scheme = to_lower(parts.scheme);
+  std::string scheme = to_lower(parts.scheme);
+  if (scheme.starts_with("valkey")) scheme.replace(0, std::string_view("valkey").size(), "redis");
   if (scheme != "redis://" && scheme != "rediss://" && scheme != "unix://")
     refuse_url("it starts with no known scheme");
   Endpoint endpoint{.tls = scheme == "rediss://",

@@ -38,9 +38,11 @@ struct UrlParts {
   std::string_view location;
 };
 UrlParts split_url(std::string_view url);
+bool uses_tls(std::string_view url);
 
-// redis://[user:password@]host[:port][/db], rediss://... or unix://[user:password@]/path[?db=N]. Throws
-// TargetError, whose message repeats no part that could be a password.
+// redis://[user:password@]host[:port][/db], rediss://..., the same with valkey for redis, or
+// unix://[user:password@]/path[?db=N]. Throws TargetError, whose message repeats no part that could be a
+// password.
 Endpoint parse_url(std::string_view url);
 
 // The same text without its password.

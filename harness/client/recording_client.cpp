@@ -80,6 +80,10 @@ std::span<const Operation> RecordingClient::send(const Pipeline& pipeline) {
   const std::size_t first = operations_.size();
   const std::size_t depth = pipeline.detached ? SIZE_MAX : executor_.transports().depth_max;
   std::span<const Command> rest = pipeline.commands;
+  if (executor_.transports().follows_redirections && pipeline.cut == Cut::none && !pipeline.detached) {
+    transmit_following_redirections(rest);
+    return operations().subspan(first);
+  }
   // A cut before the reply loses the replies of the whole pipeline.
   for (; transport_ && pipeline.cut == Cut::none && rest.size() > depth; rest = rest.subspan(depth)) {
     transmit(rest.first(depth), Cut::none, false);
@@ -98,14 +102,14 @@ void RecordingClient::sleep_ms(std::uint32_t duration_ms) {
   scheduler_.wait([&] { return executor_.over(); }, scheduler_.now_ns() + duration_ms * millisecond_ns);
 }
 
-// False if the transport failed, which ends the round unless it was we who killed the server.
+// False if the transport failed, which ends the round unless we killed the server, or it fails over.
 template <class Step>
 bool RecordingClient::attempt(const Step& step) {
   try {
     step();
     return true;
   } catch (const TransportFailure& failure) {
-    if (!server_was_killed()) executor_.fail(failure, circumstance());
+    if (!server_was_killed()) executor_.fail_or_suspend(failure, circumstance());
   }
   record_answers();
   hang_up(server_was_killed() ? executor_.outage.killed_ns : never_ns);
@@ -114,7 +118,7 @@ bool RecordingClient::attempt(const Step& step) {
 
 void RecordingClient::connect() {
   hang_up(never_ns);
-  scheduler_.wait([&] { return !executor_.outage.down || executor_.over(); });
+  executor_.await_server(scheduler_);
   if (executor_.over()) return;
   kills_seen_ = executor_.outage.kills;
   connecting_ = true;

@@ -36,6 +36,8 @@ class RecordingClient final : public ClientSession {
   bool attempt(const Step& step);
   void connect();
   void transmit(std::span<const Command> commands, Cut cut_at, bool detached);
+  void transmit_following_redirections(std::span<const Command> commands);
+  void transmit_until_taken(std::span<const Command> request, int hops);
   void collect();
   void record_answers();
   void stay_subscribed();

@@ -20,7 +20,7 @@ std::string_view kind_of(TransportFailure::Cause cause) {
 }  // namespace
 
 Recording recording_of_failure(const TransportFailure& failure, std::string_view circumstance) {
-  if (failure.cause == TransportFailure::Cause::moved)
+  if (failure.cause >= TransportFailure::Cause::moved)
     return {.void_because = fmt::format("the server {}", failure.what())};
   return {.server_failure = ServerFailure{kind_of(failure.cause),
                                           fmt::format("{}, the server {}.", circumstance, failure.what())}};
@@ -112,6 +112,28 @@ void RoundExecutor::abort(std::exception_ptr error) {
 
 bool RoundExecutor::over() const { return over_ || interrupted(); }
 
-bool RoundExecutor::in_flight() const { return std::ranges::any_of(recorders_, &RecordingClient::in_flight); }
+bool RoundExecutor::in_flight(std::size_t clients) const {
+  return std::ranges::any_of(std::span(recorders_).first(std::min(clients, recorders_.size())),
+                             &RecordingClient::in_flight);
+}
+
+void RoundExecutor::fail_or_suspend(const TransportFailure& failure, std::string circumstance) {
+  using enum TransportFailure::Cause;
+  if (!transports_.follows_failovers || failure.cause == garbage || failure.cause == moved)
+    return fail(failure, circumstance);
+  outage = {.down = true, .kills = outage.kills + 1, .killed_ns = never_ns};
+  suspension_.emplace(failure, std::move(circumstance));
+}
+
+// The old primary's last replies are read first, so that they precede the failover in the history.
+void RoundExecutor::await_server(Scheduler& scheduler) {
+  scheduler.wait([&] { return !outage.down || over() || (suspension_ && !in_flight()); });
+  if (!suspension_ || over()) return;
+  const auto [failure, circumstance] = *std::exchange(suspension_, std::nullopt);
+  const std::int64_t quiet_ns = scheduler.now_ns();
+  if (!transports_.follow_failover()) return fail(failure, circumstance);
+  note({Event::Kind::restart, quiet_ns, scheduler.now_ns(), {}, std::string(failover_text)});
+  outage.down = false;
+}
 
 }  // namespace redlin

@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,6 +42,7 @@ class RoundExecutor {
   void advance(std::size_t participant, std::uint64_t phase);
   void leave(std::size_t participant) { advance(participant, UINT64_MAX); }
   [[nodiscard]] bool is_open(std::uint32_t phase) const { return open_phase_ >= phase; }
+  [[nodiscard]] std::uint64_t open_phase() const { return open_phase_; }
 
   // Names a client's second or later connection in the history.
   std::uint32_t name_connection(std::string name);
@@ -53,14 +55,20 @@ class RoundExecutor {
   void abort(std::exception_ptr error);
   [[nodiscard]] bool over() const;
 
-  // Set by the nemesis when it kills the server, and read by the clients on the same thread.
+  // Set when the server is killed or may be failing over, and read by the clients on the same thread.
   struct Outage {
     bool down = false;
     std::uint32_t kills = 0;
     std::int64_t killed_ns = 0;
   } outage;
-  // Whether any client is connecting, or waiting for a reply.
-  [[nodiscard]] bool in_flight() const;
+  // Whether any of the first `clients` is connecting, or waiting for a reply.
+  [[nodiscard]] bool in_flight(std::size_t clients = SIZE_MAX) const;
+
+  // Ends the round as fail() does, unless the failure may be a failover. An outage then begins.
+  void fail_or_suspend(const TransportFailure& failure, std::string circumstance);
+  // Waits until no outage is under way. A failover's ends once the new primary is found, or else ends the
+  // round.
+  void await_server(Scheduler& scheduler);
 
  private:
   const Round& round_;
@@ -71,6 +79,8 @@ class RoundExecutor {
   std::atomic<std::uint64_t> open_phase_{0};
   std::atomic<bool> over_{false};
   std::atomic<std::size_t> reply_bytes_{0};
+
+  std::optional<std::pair<TransportFailure, std::string>> suspension_;  // With its circumstance.
 
   std::mutex mutex_;
   Recording recording_;

@@ -23,6 +23,7 @@ class TransportFailure : public std::runtime_error {
     silent,   // It did not read, answer or finish a handshake in time.
     garbage,  // It broke the protocol.
     moved,    // No anomaly, but the round is void, as when its keys have moved to another node.
+    deposed,  // The same, unless the round can go on with the new primary.
   };
   TransportFailure(Cause cause, const std::string& message) : runtime_error(message), cause(cause) {}
   Cause cause;
@@ -55,6 +56,15 @@ class TransportFactory {
   // Throws TransportFailure or TargetError.
   virtual std::unique_ptr<Transport> connect(std::size_t client, Scheduler& scheduler) = 0;
 
+  // For a client that follows_redirections: its next connection goes where this MOVED or ASK says. Throws
+  // TransportFailure.
+  virtual void redirect(std::size_t /*client*/, const Error& /*redirection*/) {}
+  // For a target that follows_failovers, after a connection has broken: waits for a new primary, to which
+  // later connections then go. False if none took over.
+  virtual bool follow_failover() { return false; }
+
+  bool follows_redirections = false;
+  bool follows_failovers = false;
   // A longer pipeline is sent in pieces, each answered before the next. In process, where a round trip is
   // free, this gives narrower intervals, which allow fewer orders and are quicker to check.
   std::size_t depth_max = SIZE_MAX;

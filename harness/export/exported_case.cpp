@@ -243,6 +243,9 @@ ExportedCase make_case(const History& history, const Explanation* explanation, c
         "it kills or pauses the server, which a client cannot do; run it with `redlin replay FILE --spawn "
         "COMMAND`");
   }
+  if (std::ranges::count(history.header.nodes, replica_role, &ServerNode::role) > 0)
+    throw NotExportable(
+        "it reads from a replica; run it with `redlin replay FILE --target URL --replica URL`");
   ExportedCase exported;
   if (explanation != nullptr) {
     exported = {.title = identity_of(*explanation),

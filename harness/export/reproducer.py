@@ -101,7 +101,8 @@ PATIENCE_S = 10  # A server that is silent for this long has hung.
 RUNS_PER_CONNECTION = 4  # A server may keep two connections on one thread, where they never race.
 # A correct server may turn a command down like this, and the steps then mean something else.
 REFUSAL = re.compile(rb"\b(NOAUTH|NOPERM|OOM|READONLY|BUSY|LOADING|MISCONF|MASTERDOWN|NOREPLICAS|MOVED|ASK|TRYAGAIN|"
-                     rb"NOPROTO|CROSSSLOT|CLUSTERDOWN)\b|unknown (redis |sub)?command(?! .?NOSUCH)|DB index|cluster mode|"
+                     rb"NOPROTO|CROSSSLOT|CLUSTERDOWN)\b|"
+                     rb"unknown (redis |sub)?command(?! .?NOSUCH)|DB index|cluster mode|"
                      rb"can't run this|ACL failure", re.IGNORECASE)
 
 

@@ -12,7 +12,8 @@ std::int64_t ExecutionTrace::tick() { return now_ns_ = std::max(now_ns_ + 10, se
 
 Operation& ExecutionTrace::add(Lane& lane, const Command& command) {
   bytes_ += sizeof(Operation);
-  for (const std::string_view word : command.args()) bytes_ += word.size() + sizeof word;
+  for (const std::string_view word : command.args())
+    bytes_ += word.size() + sizeof(const char*) + sizeof(std::size_t);
   const auto line = static_cast<std::uint32_t>(history_.operations.size() + 2);
   return history_.operations.emplace_back(
       Operation{.client = *lane.client, .line = line, .call_ns = tick(), .command = command});

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "histories/workload/random_source.h"
+#include "histories/workload/requirements.h"
+#include "protocol/command_table.h"
 #include "protocol/transaction_parser.h"
 
 namespace redlin {
@@ -151,6 +153,21 @@ void add_kill(Program& program, bool has_lua, RandomSource& random) {
   program.faults.push_back(fault);
 }
 
+// Nodes share no scripts, subscribers or waiters, and a key that moves gets its time to live anew.
+bool can_be_judged_across_a_move(const Program& program) {
+  const auto stays_on_its_node = [](const Command& command) {
+    const CommandSpec* spec = find_command(command.args());
+    return spec != nullptr &&
+           (spec->family == Family::pubsub || spec->has(CommandSpec::reveals_deadline) ||
+            (spec->family == Family::script && spec->name != "EVAL" && spec->name != "EVAL_RO"));
+  };
+  return !requirements_of(program).timed && std::ranges::none_of(program.clients, [&](const auto& pipelines) {
+    return std::ranges::any_of(pipelines, [&](const Pipeline& pipeline) {
+      return std::ranges::any_of(pipeline.commands, stays_on_its_node);
+    });
+  });
+}
+
 }  // namespace
 
 void add_faults(Program& program, const FaultPlan& plan, bool has_lua, std::uint64_t seed) {
@@ -165,7 +182,12 @@ void add_faults(Program& program, const FaultPlan& plan, bool has_lua, std::uint
   } else if (plan.pauses && random.one_in(rounds_per_fault)) {
     program.faults.push_back(
         {ServerFault::Kind::pause, choose_phase(program, random), random.below(300), 4 + random.below(30)});
+  } else if (plan.moves && random.one_in(2) && can_be_judged_across_a_move(program)) {
+    program.faults.push_back({ServerFault::Kind::move, choose_phase(program, random), random.below(100)});
   }
+  // The node with the round's keys gets at least half of the faults.
+  if (!program.faults.empty() && plan.nodes > 1 && random.one_in(2))
+    program.faults.back().node = random.below(plan.nodes);
 }
 
 }  // namespace redlin

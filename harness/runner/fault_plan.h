@@ -1,4 +1,5 @@
-// Adds connection cuts, kills and pauses to a generated program, so that a replay of it repeats them.
+// Adds connection cuts, kills, pauses and moves of a slot to a generated program, so that a replay of it
+// repeats them.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,8 @@ struct FaultPlan {
   Frequency cuts = Frequency::seldom;
   bool kills = false;
   bool pauses = false;
+  bool moves = false;
+  std::uint32_t nodes = 1;  // That may be killed or paused.
 };
 
 // `has_lua`: the target can run the slow script in the middle of which some kills land.

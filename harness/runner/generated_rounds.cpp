@@ -11,7 +11,10 @@ namespace redlin {
 
 RoundSource generated_rounds(Target& target, const GenerationOptions& options, std::uint64_t seed,
                              const Target* baseline) {
-  const FaultPlan faults = options.faults;
+  FaultPlan faults = options.faults;
+  faults.nodes = target.info().spawned_nodes;
+  if (faults.moves && !target.info().is_own_cluster)
+    throw std::invalid_argument("a slot can be moved only with --spawn-cluster");
   if ((faults.kills || faults.pauses) &&
       (!target.info().has_process || (baseline != nullptr && !baseline->info().has_process))) {
     throw std::invalid_argument("only a server started with --spawn can be killed or paused");
@@ -21,14 +24,14 @@ RoundSource generated_rounds(Target& target, const GenerationOptions& options, s
     capabilities.exclusive = capabilities.exclusive && baseline->info().capabilities.exclusive;
     capabilities.clients_max = std::min(capabilities.clients_max, baseline->info().capabilities.clients_max);
   }
-  if ((faults.kills || faults.pauses) && !capabilities.exclusive) {
+  if ((faults.kills || faults.pauses) && !capabilities.exclusive && !target.info().is_own_cluster) {
     throw std::invalid_argument(
         "to be killed or paused, a server must start empty, as one node that takes FLUSHALL");
   }
   // No round is exclusive: a restart may undo its flush, and bring back the keys of earlier rounds.
   if (faults.kills) capabilities.exclusive = false;
-  // A kill may come with one more client, and with a SAVE.
-  if (faults.kills) capabilities.clients_max = std::max(capabilities.clients_max, 4U) - 2;
+  // A kill may come with two more clients, and with a SAVE.
+  if (faults.kills) capabilities.clients_max = std::max(capabilities.clients_max, 5U) - 3;
   // Whether the server can run the slow script that some kills interrupt.
   const bool has_lua =
       std::ranges::none_of(std::to_array<std::string_view>({"EVAL", "INCR", "MGET", features::slow_scripts}),

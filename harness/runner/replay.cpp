@@ -36,7 +36,11 @@ std::string why_model_gives_up(Program program) {
 // Empty if the program can be played.
 std::string why_not_playable(const Program& program, const Requirements& requirements,
                              const TargetInfo& target) {
-  if (requirements.exclusive() && !target.capabilities.exclusive) {
+  if (std::ranges::count(program.faults, ServerFault::Kind::move, &ServerFault::kind) > 0 &&
+      !target.is_own_cluster)
+    return "it moves a slot, which needs --spawn-cluster";
+  if (requirements.exclusive() && !target.capabilities.exclusive &&
+      !(target.is_own_cluster && !program.faults.empty())) {
     return fmt::format(
         "it reaches beyond its own keys ({}), which is allowed only on the engine or with --spawn",
         printable(requirements.exclusive_because, show_width));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checker/redis/replicas.h"
 #include "model/refusal.h"
 #include "protocol/command_table.h"
 #include "protocol/transaction_parser.h"
@@ -11,9 +12,22 @@
 namespace redlin {
 namespace {
 
-constexpr std::array<std::string_view, RunStatistics::kind_count> count_names{
-    "rounds", "commits", "aborts", "discarded transactions", "runtime errors", "scripts",         "messages",
-    "cuts",   "kills",   "pauses", "lost replies",           "refusals",       "rounds set aside"};
+constexpr std::array<std::string_view, RunStatistics::kind_count> count_names{"rounds",
+                                                                              "commits",
+                                                                              "aborts",
+                                                                              "discarded transactions",
+                                                                              "runtime errors",
+                                                                              "scripts",
+                                                                              "messages",
+                                                                              "cuts",
+                                                                              "kills",
+                                                                              "pauses",
+                                                                              "rounds across a failover",
+                                                                              "rounds across a move",
+                                                                              "reads from replicas",
+                                                                              "lost replies",
+                                                                              "refusals",
+                                                                              "rounds set aside"};
 
 void count_exec(RunStatistics& statistics, const Reply& reply) {
   if (const Array* replies = reply.as<Array>()) {
@@ -95,7 +109,15 @@ RunStatistics RunStatistics::of(const Recording& recording) {
   const History& history = recording.history;
   RunStatistics statistics{.operations = history.operations.size()};
   statistics.counts[rounds] = 1;
+  std::vector<bool> is_on_replica;
+  for (std::uint32_t client = 0; client < history.clients.size(); ++client)
+    is_on_replica.push_back(replica_of(history, client) != nullptr);
   for (const Operation& operation : history.operations) {
+    // The readers' transactions are not the workload's.
+    if (is_on_replica[operation.client] && operation.reply && !model::is_refusal(*operation.reply)) {
+      ++statistics.counts[replica_reads];
+      continue;
+    }
     statistics.counts[lost_replies] += operation.lost ? 1 : 0;
     statistics.counts[messages] += operation.is_push ? 1 : 0;
     if (operation.reply) count_answered(statistics, operation.command, *operation.reply);
@@ -104,7 +126,9 @@ RunStatistics RunStatistics::of(const Recording& recording) {
     statistics.missed_aborts = count_missed_aborts(history);
   for (const Event& event : history.events) {
     statistics.counts[cuts] += event.kind == Event::Kind::cut ? 1 : 0;
-    statistics.counts[kills] += event.kind == Event::Kind::restart ? 1 : 0;
+    statistics.counts[event.text == failover_text ? failovers : kills] +=
+        event.kind == Event::Kind::restart ? 1 : 0;
+    statistics.counts[moves] += event.kind == Event::Kind::move ? 1 : 0;
     statistics.counts[pauses] += event.kind == Event::Kind::pause ? 1 : 0;
   }
   return statistics;

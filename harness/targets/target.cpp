@@ -33,6 +33,11 @@ std::unique_ptr<Target> open_target(const TargetOptions& options) {
   const auto is_only = [&](std::string_view name) {
     return options.spawn.empty() && options.targets.size() == 1 && options.targets[0] == name;
   };
+  if (options.spawn.empty() && options.spawned_replicas + options.cluster_size > 0)
+    throw TargetError("--spawn-replicas and --spawn-cluster need --spawn");
+  if (!options.replicas.empty() &&
+      (options.targets.empty() || is_only("engine") || is_only("model") || !options.spawn.empty()))
+    throw TargetError("--replica needs a --target that is a URL; with --spawn, use --spawn-replicas");
   if (is_only("engine") || (options.targets.empty() && options.spawn.empty())) return open_engine(options);
   if (!options.bug.empty())
     throw TargetError("--bug plants a bug in the engine, and this target is not the engine");

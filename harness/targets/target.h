@@ -38,8 +38,11 @@ struct LeftoverKeys {
 struct TargetOptions {
   // "engine", "model", or the URLs of one logical store. With `spawn`, URLs may hold {port} and {dir}.
   std::vector<std::string> targets;
-  std::string spawn;  // A shell command that runs a server in the foreground.
-  std::string bug;    // To plant in the engine.
+  std::string spawn;                   // A shell command that runs a server in the foreground.
+  std::vector<std::string> replicas;   // URLs.
+  std::uint32_t spawned_replicas = 0;  // More servers to start with `spawn`, as replicas of the first.
+  std::uint32_t cluster_size = 0;      // If not 0, so many are started, as one cluster.
+  std::string bug;                     // To plant in the engine.
   EngineSchedule schedule = EngineSchedule::mixed;
   Durability durability = Durability::acknowledged;
   std::string password;  // For a URL that has none.
@@ -60,6 +63,8 @@ struct TargetInfo {
   Settings settings = default_settings();
   std::optional<std::int64_t> request_bytes_max;  // The memory that a user's program may ask the server for.
   bool has_process = false;                       // We started it, so it can be killed and paused.
+  std::uint32_t spawned_nodes = 0;                // With its replicas, or the other nodes of its cluster.
+  bool is_own_cluster = false;                    // We made it, so its slots can be moved.
   unsigned workers = 1;     // How many rounds to play at once, not counting those that mostly sleep.
   bool real_waits = false;  // A round's pauses take real time.
   // Set for a cluster that did not refuse a transaction across slots whole.

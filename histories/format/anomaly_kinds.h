@@ -38,8 +38,10 @@ bool is_about_values(std::string_view kind);
 // An anomaly's name, as in "torn-command MGET, MSET". Keys and values play no part.
 std::string identity_of(std::string_view kind, std::span<const std::string> commands);
 
-// The kinds that are found without explain().
+// The kinds that no classifier of explain() finds.
 namespace kinds {
+inline constexpr std::string_view replica_differs = "replica-differs";
+inline constexpr std::string_view replica_state_impossible = "replica-state-impossible";
 inline constexpr std::string_view server_crash = "server-crash";
 inline constexpr std::string_view connection_closed = "connection-closed";  // By a server that is still up.
 inline constexpr std::string_view server_hang = "server-hang";

@@ -43,7 +43,9 @@ inline const Command& push_command() {
 struct Event {
   // At a restart the server was killed at `time_ns` and served again from `end_ns`.
   // From a gap on, the history may lack something that happened, for the reason in `text`.
-  enum class Kind : std::uint8_t { restart, cut, pause, note, gap };
+  // At a sync, the replica that serves `client` has applied all that returned before `time_ns`.
+  // During a move, keys go from one node of a cluster to another.
+  enum class Kind : std::uint8_t { restart, cut, pause, note, gap, sync, move };
   Kind kind = Kind::note;
   std::int64_t time_ns = 0;
   std::int64_t end_ns = 0;
@@ -56,10 +58,16 @@ enum class Durability : std::uint8_t {
   snapshot,      // A restart may lose the latest writes, but never part of a transaction or script.
 };
 
-// One of several servers that each hold their own keys and scripts, as in a cluster.
+// The `text` of a restart at which another server took over.
+inline constexpr std::string_view failover_text = "failover";
+
+inline constexpr std::string_view replica_role = "replica";
+
+// One of several servers that each hold their own keys and scripts, as in a cluster, or else a replica of the
+// primary.
 struct ServerNode {
   std::string name;
-  std::string role = "primary";      // A history with any other role cannot be judged.
+  std::string role = "primary";      // Or replica_role. A history with any other cannot be judged.
   std::vector<std::string> clients;  // The names of those that it served.
 };
 

@@ -174,12 +174,12 @@ class LineParser::State {
       return fields.has_value(field) ? json::time_ns(fields[field], name, syntax_.time_unit_ns) : unstated_ns;
     };
     if (const auto words = json::find(line, "start")) {
-      const Operation start{.client = fields.has_value(client) ? this->client(fields[client])
-                                                               : client_named(std::string(start_client)),
-                            .call_ns = time(call, "call"),
-                            .return_ns = time(returned, "return"),
-                            .command = this->command(*words, true),
-                            .is_start = true};
+      Operation start{.client = fields.has_value(client) ? this->client(fields[client])
+                                                         : client_named(std::string(start_client)),
+                      .call_ns = time(call, "call"),
+                      .return_ns = time(returned, "return"),
+                      .command = this->command(*words, true),
+                      .is_start = true};
       if ((start.call_ns == unstated_ns) != (start.return_ns == unstated_ns) ||
           start.return_ns < start.call_ns)
         throw BadLine(R"(a "start" has no times, or else a "call" and a "return" that is not before it)");
@@ -240,7 +240,7 @@ class LineParser::State {
         std::ranges::find_if(enum_names::events, [&](auto word) { return json::same_word(name, word); });
     if (known == enum_names::events.end()) return {};
     Event event{.kind = static_cast<Event::Kind>(known - enum_names::events.begin())};
-    if (event.kind == Event::Kind::gap && syntax_.version < 2) return {};
+    if (event.kind >= Event::Kind::gap && syntax_.version < 2) return {};
     const auto time = json::find(line, "time");
     if (!time && event.kind != Event::Kind::note) throw BadLine("the event has no \"time\"");
     if (time) event.time_ns = json::time_ns(*time, "time", syntax_.time_unit_ns);
@@ -262,7 +262,8 @@ class LineParser::State {
           .kind = static_cast<ServerFault::Kind>(json::one_of(*kind, "fault", enum_names::faults)),
           .phase = count_or_zero(part, "phase"),
           .delay_us = count_or_zero(part, "delay_us"),
-          .duration_ms = count_or_zero(part, "duration_ms")};
+          .duration_ms = count_or_zero(part, "duration_ms"),
+          .node = count_or_zero(part, "node")};
     }
     const auto commands = json::find(part, "commands");
     if (!commands) throw BadLine("the pipeline has no \"commands\"");

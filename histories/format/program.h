@@ -30,13 +30,16 @@ struct Pipeline {
   bool operator==(const Pipeline&) const = default;
 };
 
-// Something done to the server's process while a phase runs. The next phase waits until it is over.
+// Something done to a server while a phase runs. The next phase waits until a kill or a pause is over. A move
+// takes the slot of the round's keys to another node of a cluster.
 struct ServerFault {
-  enum class Kind : std::uint8_t { kill, pause };
+  enum class Kind : std::uint8_t { kill, pause, move };
   Kind kind = Kind::kill;
   std::uint32_t phase = 0;
   std::uint32_t delay_us = 0;     // From the start of the phase.
   std::uint32_t duration_ms = 0;  // Of a pause.
+  // Among the spawned servers, counted from the one that holds the round's keys, and round again.
+  std::uint32_t node = 0;
   bool operator==(const ServerFault&) const = default;
 };
 

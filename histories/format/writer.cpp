@@ -139,6 +139,7 @@ void write_program(JsonWriter& out, const Program& program) {
   for (const auto& fault : program.faults) {
     out.open('{').field("program").open('{').field("fault").bytes(word_for(fault.kind, enum_names::faults));
     out.field("phase").number(fault.phase).field("delay_us").number(fault.delay_us);
+    if (fault.node != 0) out.field("node").number(fault.node);
     out.field("duration_ms").number(fault.duration_ms).close('}').end_line();
   }
 }

@@ -141,7 +141,7 @@ Reply fcall(Context& context, Args args) {
   const auto invocation = parse_invocation(context, args);
   if (!invocation) return ErrorText{"ERR the number of keys is invalid"};
   const LibraryFunction& function = *library->find(args[1]);
-  return run_hosted(context, library->features, ScriptFootprint(), &function.flags, *invocation,
+  return run_hosted(context, library->features, library->footprint, &function.flags, *invocation,
                     [&](ScriptHost& host) { return sandbox().run(*library, function, *invocation, host); });
 }
 

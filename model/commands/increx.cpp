@@ -74,7 +74,7 @@ Reply increx(Context& context, Args args) {
   const WideNumber applied = after - *before;
   if (given->is_float ? !std::isfinite(applied) : applied < INT64_MIN || applied > INT64_MAX)
     return errors::overflow;
-  const Array reply = context.choose.each_element(2, [&](std::size_t i) -> Reply {
+  Array reply = context.choose.each_element(2, [&](std::size_t i) -> Reply {
     const WideNumber number = i == 0 ? after : applied;
     if (!given->is_float) return Integer{static_cast<std::int64_t>(number)};
     return {ReplyType::real, Bulk{float_text(context, number, std::max(std::abs(*before), std::abs(after)))}};

@@ -31,7 +31,7 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
     if (features_.catches_errors && context_->environment.server_may_refuse)
       undetermined("pcall, which may hide that a call was refused");
     context_->protocol = protocol;
-    context_->passes_reply_on = protocol == Protocol::resp2 && proved_->passed_on.contains(spec->name);
+    context_->passes_reply_on = protocol == Protocol::resp2 && proved_->passed_on.contains(*spec);
     // From here on the reply counts against the script's own memory.
     Reply reply = context_->memory.briefly([&] { return run_command(*context_, *spec, args); });
     if (uses_channels && context_->has_guessed_subscribers && !context_->environment.reply_is_used &&
@@ -51,6 +51,7 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
   }
 
   void undetermined(std::string_view what) override {
+    is_determined = false;
     context_->choices.note_sampled("a script uses " + std::string(what));
   }
 
@@ -63,6 +64,8 @@ class ModelHost final : public ScriptHost, public JsonOrderHost {
   }
 
   bool keep_going() override { return context_->may_keep_going(); }
+
+  bool is_determined = true;
 
  private:
   Context* context_;
@@ -110,6 +113,7 @@ Reply run_hosted(Context& context, const ScriptFeatures& features, const ScriptF
       caller == Caller::transaction && context.dialect.clock_frozen_in_exec != Tristate::yes;
   Reply reply = context.choose.in_script(
       [&] { return clock_moves ? context.keys.with_fresh_clock([&] { return run(host); }) : run(host); });
+  if (!host.is_determined) reply = context.choose.table_order(std::move(reply));
   context.caller = caller;
   context.protocol = protocol;
   context.only_counts_keys = context.has_guessed_subscribers = context.passes_reply_on = false;

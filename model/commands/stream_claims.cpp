@@ -221,7 +221,7 @@ Array claim_longest_idle(StreamCall& call, OpenGroup& group, std::string_view co
   while (!waiting.empty() && rows.size() < count) {
     const Reply* row = shown && rows.size() < shown->size() ? &(*shown)[rows.size()] : nullptr;
     const auto next = next_to_claim(call, group.stream, waiting, row);
-    const PendingEntry entry = *next;
+    PendingEntry entry = std::move(*next);
     waiting.erase(next);
     const auto index = group.stream.find(entry.id);
     if (!index || !group.is_idle(entry, idle_ms, shown, rows.size())) continue;

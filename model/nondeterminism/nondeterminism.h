@@ -27,11 +27,13 @@ class Context;
 struct Pool {
   std::size_t size = 0;
   std::function<std::optional<std::size_t>(std::string_view name)> index_of;
+  std::function<std::string_view(std::size_t index)> name_at;  // Optional.
 };
 
 template <class Item>
 Pool pool_of(const Dictionary<Item>& items) {
-  return {items.size(), [&items](std::string_view name) { return items.index_of(name); }};
+  return {items.size(), [&items](std::string_view name) { return items.index_of(name); },
+          [&items](std::size_t index) { return std::string_view(name_of(items.in_order()[index])); }};
 }
 
 struct Draw {
@@ -128,6 +130,8 @@ class Nondeterminism {
   Array any_order(Array rows, std::size_t width = 1);
   // The same for the contents of a key, of which one script may return many.
   Array listing(Array rows, std::size_t width = 1);
+  // A script's reply, with the maps that Lua made in the order of the recorded one.
+  [[nodiscard]] Reply table_order(Reply reply) const;
   // The names whose keys are alive, for a reply that lists them. A key near its deadline may be either.
   std::vector<std::string_view> live_keys(std::vector<std::string_view> names);
   // SORT's rows. Elements of equal weight may come in any order.

@@ -43,6 +43,20 @@ Indexes draw_subset(Choices& choices, std::size_t size, std::size_t count) {
   return drawn;
 }
 
+// What was removed is shown no more, so it draws from those members that the history shows last the earliest.
+Indexes draw_unshown(Context& context, const Pool& pool, const Draw& wanted) {
+  std::vector<std::pair<std::int64_t, std::size_t>> members;
+  for (std::size_t index = 0; index < pool.size; ++index)
+    members.emplace_back(context.environment.last_shown_ns(pool.name_at(index)), index);
+  std::ranges::sort(members);
+  std::size_t likeliest = wanted.count;
+  while (likeliest < pool.size && context.could_afford(count_ways(likeliest + 1, wanted, false))) ++likeliest;
+  context.affords(count_ways(likeliest, wanted, false));
+  Indexes drawn = draw_subset(context.choices, likeliest, wanted.count);
+  for (std::size_t& index : drawn) index = members[index].second;
+  return drawn;
+}
+
 }  // namespace
 
 // Takes the members of the pool that `reply` names, in its order, and makes up the count with the first
@@ -90,6 +104,8 @@ Indexes Nondeterminism::members(const Pool& pool, const Draw& wanted) {
                    : draw_subset(context_.choices, pool.size, wanted.count);
   }
   context_.choices.note_sampled("a random pick or an unordered reply that nobody saw can go too many ways");
+  if (wanted.removes && script_reply_ == nullptr && pool.name_at && context_.environment.last_shown_ns)
+    return draw_unshown(context_, pool, wanted);
   // The script may have returned the rows whole, or only their names.
   const bool whole_rows = wanted.width > 1 && context_.affords(2) && context_.choices.pick(2) == 1;
   return members_named_in(script_reply_, whole_rows ? 1 : wanted.width, pool, wanted);

@@ -34,7 +34,28 @@ void collect_orders(const Reply& part, const RowTexts& wanted, std::size_t width
   }
 }
 
+void order_maps_like(Reply& reply, const Reply& shown) {
+  Array* items = std::get_if<Array>(&reply);
+  const Array* others = shown.as<Array>();
+  if (items == nullptr || others == nullptr || items->size() != others->size()) return;
+  const std::size_t width = reply.type == ReplyType::map ? 2 : 1;
+  for (std::size_t at = 0;
+       (reply.type == ReplyType::map || reply.type == ReplyType::set) && at < items->size(); at += width) {
+    for (std::size_t from = at; from < items->size(); from += width) {
+      if (!equivalent((*items)[from], (*others)[at])) continue;
+      for (std::size_t part = 0; part < width; ++part) std::swap((*items)[at + part], (*items)[from + part]);
+      break;
+    }
+  }
+  for (std::size_t at = 0; at < items->size(); ++at) order_maps_like((*items)[at], (*others)[at]);
+}
+
 }  // namespace
+
+Reply Nondeterminism::table_order(Reply reply) const {
+  if (observed_ != nullptr) order_maps_like(reply, *observed_);
+  return reply;
+}
 
 Array Nondeterminism::listing(Array rows, std::size_t width) {
   const std::size_t size = rows.size() / width;

@@ -39,7 +39,9 @@ StreamCall::StreamCall(Context& step, Args args) : context(step) {
   if (use == ReplyUse::returned && context.protocol == Protocol::resp2) {
     recorded_ = context.choose.script_reply_;
   } else {
-    is_used_ = use != ReplyUse::ignored;
+    // With no reply of the script, nothing shows what it passed on.
+    const bool is_lost = context.passes_reply_on && context.choose.script_reply_ == nullptr && !is_used_;
+    is_used_ = use != ReplyUse::ignored && !is_lost;
   }
 }
 
@@ -150,7 +152,10 @@ void StreamCall::fill_blanks(Reply& reply) {
   Leaves known;
   if (const Reply* source = guesses ? context.choose.script_reply_ : recorded_)
     collect_leaves(*source, known);
-  if (guesses)
+  // If the script only passes the reply on, then its own shows each blank, or else nothing depends on that.
+  const bool is_shown_or_dropped =
+      guesses && context.passes_reply_on && context.choose.script_reply_ != nullptr;
+  if (guesses && !is_shown_or_dropped)
     context.choices.note_sampled("a script uses a stream's IDs or times, which are known only roughly");
   const auto shown = guesses ? find_copy(own, known) : std::span<const Reply* const>(known);
 
@@ -159,6 +164,7 @@ void StreamCall::fill_blanks(Reply& reply) {
     if (blank == nullptr) continue;
     const Reply* value = at < shown.size() ? shown[at] : guesses ? find_value(*blank, known) : nullptr;
     const bool fits = value != nullptr && blank->allows(*value);
+    if (!fits && is_shown_or_dropped) continue;  // Its mark then matches no recorded reply.
     *own[at] = !fits ? blank->example() : value->is<Null>() ? null_string : *value;
     if (blank->stream != nullptr && reply_matters())
       blank->stream->state.unseen.learn(blank->id, id_of_row(*own[at]).value_or(0));

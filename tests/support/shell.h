@@ -71,9 +71,9 @@ inline std::string info_of(RedisServer& server, std::string_view section) {
 
 }  // namespace redlin::test
 
-#define EXPECT_ENDED(ended, wanted_code, wanted_text)                               \
-  do {                                                                              \
-    const redlin::test::Ended& result = (ended);                                    \
-    EXPECT_EQ(result.code, wanted_code) << result.output;                           \
-    EXPECT_NE(result.output.find(wanted_text), std::string::npos) << result.output; \
+#define EXPECT_ENDED(ended, wanted_code, wanted_text)                                                 \
+  do {                                                                                                \
+    const redlin::test::Ended& result = (ended);                                                      \
+    EXPECT_EQ(result.code, wanted_code) << result.output;                                             \
+    EXPECT_NE(result.output.find(std::string_view(wanted_text)), std::string::npos) << result.output; \
   } while (false)

@@ -48,6 +48,7 @@ void add_passwords_of_command(std::string_view command, std::vector<std::string>
 std::vector<std::string> passwords_in(const TargetOptions& options) {
   std::vector<std::string> passwords{options.password};
   for (const std::string& url : options.targets) passwords.emplace_back(split_url(url).password);
+  for (const std::string& url : options.replicas) passwords.emplace_back(split_url(url).password);
   add_passwords_of_command(options.spawn, passwords);
   std::erase(passwords, "");
   std::ranges::stable_sort(passwords, std::greater(), &std::string::size);

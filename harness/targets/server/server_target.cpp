@@ -12,6 +12,7 @@
 #include "harness/targets/server/key_cleaner.h"
 #include "harness/targets/server/nemesis.h"
 #include "harness/targets/server/server_transport.h"
+#include "harness/targets/server/state_readers.h"
 #include "harness/targets/target_factories.h"
 #include "histories/format/anomaly_kinds.h"
 #include "protocol/cores.h"
@@ -22,6 +23,21 @@ namespace {
 
 // The most memory that a user's program may ask of a shared server.
 constexpr std::int64_t shared_request_bytes_max = std::int64_t{256} << 20U;
+
+bool has_fault(const Round& round, ServerFault::Kind kind) {
+  return std::ranges::count(round.faults, kind, &ServerFault::kind) > 0;
+}
+
+// What was sent straight to a primary cannot reach its successor later.
+void end_lost_operations_at_failovers(History& history) {
+  for (const Event& event : history.events) {
+    if (event.kind != Event::Kind::restart) continue;
+    for (Operation& operation : history.operations) {
+      if (operation.lost && operation.call_ns <= event.time_ns)
+        operation.return_ns = std::min(operation.return_ns, event.time_ns);
+    }
+  }
+}
 
 class ServerTarget final : public Target {
  public:
@@ -57,6 +73,13 @@ class ServerTarget final : public Target {
   [[nodiscard]] Durability durability_of(const Round& round) const {
     return round.requirements.durability.value_or(durability_);
   }
+  // A cluster is never flushed, and its faults need no flush, as it has no rounds on whole databases.
+  [[nodiscard]] bool needs_flush(const Round& round) const {
+    return round.requirements.exclusive() && !(info_.is_own_cluster && !round.faults.empty());
+  }
+  [[nodiscard]] bool reads_state(const Round& round) const {
+    return replica_count_ > 0 || has_fault(round, ServerFault::Kind::kill);
+  }
   Recording execute(const Round& round);
   bool is_still_up();
   std::string run_ids();
@@ -71,6 +94,8 @@ class ServerTarget final : public Target {
   bool shares_our_clock_ = false;
   bool is_direct_ = false;
   std::string run_ids_;
+  std::size_t replica_count_ = 0;  // If any is tested, all that the primary has.
+  std::optional<FailoverFollower> failover_;
   std::optional<KeyCleaner> cleaner_;
   std::shared_mutex round_mutex_;
   ConnectionBudget connections_;  // Whoever holds some of it must not wait for round_mutex_.
@@ -85,12 +110,21 @@ ServerTarget::ServerTarget(const TargetOptions& options)
   std::string name;
   for (const ConnectionPool* entry : deployment_.entries())
     name += (name.empty() ? "" : " ") + entry->endpoint().url();
+  if (deployment_.has_sentinels()) name = without_password(options.targets.front());
   try {
     ProbeResult found = probe_server(deployment_, options, next_prefix(true));
     info_ = std::move(found.info);
     shares_our_clock_ = found.shares_our_clock;
     is_direct_ = found.is_direct;
     run_ids_ = run_ids();
+    if (!deployment_.replicas().empty()) {
+      if (info_.capabilities.cluster) throw TargetError("the replicas of a cluster cannot be tested");
+      const auto connected =
+          ask_info(*deployment_.entries().front(), "replication").number("connected_slaves");
+      replica_count_ = std::max<std::size_t>(connected.value_or(0), deployment_.replicas().size());
+    }
+    if (may_fail_over(deployment_, durability_))
+      failover_.emplace(deployment_, info_.capabilities.cluster, is_direct_);
     const ConnectionLimit limit = find_connection_limit(deployment_, is_direct_, options.clients);
     connections_.set_total(limit.count);
     if (limit.is_servers) info_.capabilities.clients_max = limit.count;
@@ -104,6 +138,8 @@ ServerTarget::ServerTarget(const TargetOptions& options)
   }
   info_.name = name;
   info_.has_process = deployment_.process() != nullptr;
+  info_.spawned_nodes = deployment_.spawned_nodes().size();
+  info_.is_own_cluster = options.cluster_size > 0;
   // One more than the cores, so that the server has work while a history is being checked.
   info_.workers = std::min(usable_cores() + 1, 8U);
   info_.real_waits = true;
@@ -129,12 +165,14 @@ std::string ServerTarget::next_prefix(bool tagged) {
 }
 
 Recording ServerTarget::play(const Round& round) {
-  if (round.requirements.exclusive() && !info_.capabilities.exclusive) {
+  if (needs_flush(round) && !info_.capabilities.exclusive) {
     throw TargetError(
         fmt::format("refused to run what reaches beyond redlin's own keys ({}) on a shared server",
                     printable(round.requirements.exclusive_because, show_width)));
   }
   if (!info_.has_process) refuse_faults(round);
+  if (has_fault(round, ServerFault::Kind::move) && !info_.is_own_cluster)
+    throw TargetError("a slot can be moved only with --spawn-cluster");
   if (round.clients.size() > info_.capabilities.clients_max) {
     throw TargetError(fmt::format("a round has {} clients, and the server can spare only {} connections",
                                   round.clients.size(), info_.capabilities.clients_max));
@@ -146,7 +184,9 @@ Recording ServerTarget::play(const Round& round) {
   } else {
     together.lock();
   }
-  const ConnectionBudget::Reservation connections(connections_, round.clients.size());
+  const ConnectionBudget::Reservation connections(
+      connections_, std::min<std::size_t>(round.clients.size() + (reads_state(round) ? 1 : 0),
+                                          info_.capabilities.clients_max));
   Recording recording = flush_and_execute(round);
   recording.history.header.server = info_.server;
   recording.history.header.settings = info_.settings;
@@ -164,7 +204,7 @@ Recording ServerTarget::play(const Round& round) {
 
 Recording ServerTarget::flush_and_execute(const Round& round) {
   try {
-    const bool cache_empty = round.requirements.exclusive() && flush_server();
+    const bool cache_empty = needs_flush(round) && flush_server();
     Recording recording = execute(round);
     recording.history.header.script_cache_unknown = !cache_empty;
     // SCRIPT FLUSH undoes what a script did to the interpreter, which the next round would otherwise meet.
@@ -192,26 +232,32 @@ bool ServerTarget::flush_server() {
 }
 
 Recording ServerTarget::execute(const Round& round) {
-  ServerTransportFactory transports;
+  ServerTransportFactory transports(deployment_, failover_ ? &*failover_ : nullptr, round.key_prefix,
+                                    info_.capabilities.cluster);
+  transports.follows_redirections = has_fault(round, ServerFault::Kind::move);
   transports.close_ends_commands = is_direct_;
   transports.needs_hello = info_.capabilities.lacks.contains(features::resp2);
   transports.has_unwatch = !info_.capabilities.lacks.contains("UNWATCH");
-  if (info_.capabilities.cluster) {
-    transports.routes.push_back(deployment_.locate(round.key_prefix));
-  } else {
-    for (ConnectionPool* entry : deployment_.entries()) transports.routes.push_back({entry});
-  }
   const std::int64_t origin_ns = monotonic_ns();
   const std::int64_t epoch_ns = unix_ns_at(origin_ns);
   Scheduler scheduler(SchedulerMode::sockets, round.seed, origin_ns);
   const std::int64_t own_patience_ns = round.requirements.patience_ms * millisecond_ns;
-  RoundExecutor executor(round, transports,
+  std::optional<StateReaders> readers;
+  if (reads_state(round)) readers.emplace(round, deployment_, info_.capabilities, replica_count_, scheduler);
+  transports.first_on_replica = round.clients.size() + 1;
+  RoundExecutor executor(readers ? readers->round() : round, transports,
                          own_patience_ns > 0 ? own_patience_ns : deployment_.patience_ns());
+  if (readers) readers->run_on(executor);
   executor.add_clients(scheduler);
   if (!round.faults.empty())
     scheduler.add([&] { inject_faults(executor, scheduler, deployment_, durability_of(round)); });
   scheduler.run();
+  if (failover_) executor.await_server(scheduler);
   Recording recording = executor.finish();
+  if (readers) readers->add_nodes(recording.history);
+  if (failover_ && is_direct_) end_lost_operations_at_failovers(recording.history);
+  if (!recording.server_failure && recording.void_because.empty() && transports.has_missed_failover())
+    recording.void_because = "the primary changed with no connection broken";
   for (const Route& route : transports.routes) {
     if (!recording.server_failure)
       deployment_.memory().require_no_eviction(*route.node, may_skip_eviction_check_);
@@ -227,9 +273,9 @@ Recording ServerTarget::execute(const Round& round) {
 // A supervisor may have started it again at once, which gives it another run_id.
 bool ServerTarget::is_still_up() {
   if (!deployment_.all_serve()) return false;
-  if (ServerProcess* process = deployment_.process()) return !process->exit_reason();
+  if (deployment_.process() != nullptr) return deployment_.ended_process() == nullptr;
   try {
-    return run_ids_.empty() || run_ids() == run_ids_;
+    return run_ids_.empty() || deployment_.has_sentinels() || run_ids() == run_ids_;
   } catch (const std::runtime_error&) {
     return false;
   }
@@ -252,17 +298,19 @@ void ServerTarget::diagnose(ServerFailure& server_failure) {
     return;
   }
   has_failed_ = true;
-  ServerProcess* process = deployment_.process();
-  if (process == nullptr) return;
+  if (deployment_.process() == nullptr) return;
   // A dying process closes its sockets a moment before it can be waited for.
   Scheduler scheduler;
-  for (int naps = 0; naps < 20 && server_failure.kind == kinds::server_crash && !process->exit_reason();
+  for (int naps = 0;
+       naps < 20 && server_failure.kind == kinds::server_crash && deployment_.ended_process() == nullptr;
        ++naps) {
     scheduler.sleep(5 * millisecond_ns);
   }
-  if (const auto exit_reason = process->exit_reason()) {
+  if (ServerProcess* ended = deployment_.ended_process()) {
     server_failure.kind = kinds::server_crash;
-    server_failure.sentence += fmt::format(" It {}.", *exit_reason);
+    server_failure.sentence +=
+        fmt::format(" {} {}.", ended == deployment_.process() ? "It" : "Another of its nodes",
+                    ended->exit_reason().value());
   }
   server_failure.log = deployment_.log();
 }
@@ -272,10 +320,7 @@ bool ServerTarget::recover() {
   deployment_.drop_connections();
   if (!has_failed_) return true;
   try {
-    if (ServerProcess* process = deployment_.process()) {
-      process->kill();
-      deployment_.start_again();
-    }
+    if (deployment_.process() != nullptr) deployment_.restart_all();
     for (ConnectionPool* entry : deployment_.entries()) entry->call(entry->ping());
     if (!run_ids_.empty()) run_ids_ = run_ids();
     has_failed_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/targets/server/introspection.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 #include "protocol/transaction_parser.h"
@@ -58,12 +59,19 @@ struct ConnectionChanges {
   }
 };
 
+bool shows_demotion(const Reply& reply) {
+  const std::string_view code = error_code_of(reply);
+  return code == "READONLY" || code == "MASTERDOWN" || code == "LOADING" || code == "UNBLOCKED";
+}
+
 class ServerTransport final : public Transport {
  public:
   ServerTransport(ServerTransportFactory& transports, Route route, Scheduler& scheduler)
       : transports_(transports), route_(route), connection_(route.node->take(scheduler)) {}
 
   void send(std::span<const Command> commands, bool torn) override {
+    if (transports_.is_deposed())
+      throw TransportFailure(TransportFailure::Cause::deposed, "was replaced as primary");
     for (const Command& command : commands) {
       if (route_.asking) ask_before(command);
       if (torn && &command == &commands.back()) {
@@ -81,6 +89,13 @@ class ServerTransport final : public Transport {
     for (const Answer& answer : std::span(answers).subspan(before)) {
       if (!answer.reply) continue;
       const Reply& reply = *answer.reply;
+      if (transports_.follows_failovers && shows_demotion(reply)) {
+        const std::string message = "answered " + printable(error_code_of(reply));
+        // What follows may be a replica's data.
+        answers.resize(&answer - answers.data());
+        throw TransportFailure(TransportFailure::Cause::deposed, message);
+      }
+      if (transports_.follows_redirections) continue;
       if (const Array* parts = reply.as<Array>())
         transports_.saw_partial_redirection |= std::ranges::any_of(*parts, is_redirection);
       if (is_redirection(reply) && !transports_.saw_partial_redirection)
@@ -100,7 +115,7 @@ class ServerTransport final : public Transport {
       close_now();
       return;
     }
-    if (changes.may_be_in_multi || changes.other || route_.asking ||
+    if (changes.may_be_in_multi || changes.other || route_.asking || transports_.is_deposed() ||
         (!operations.empty() && !connection_->settled()))
       return;
     if (changes.watched && !transports_.has_unwatch) return;
@@ -127,8 +142,38 @@ class ServerTransport final : public Transport {
 
 }  // namespace
 
+ServerTransportFactory::ServerTransportFactory(Deployment& deployment, FailoverFollower* failover,
+                                               std::string key_prefix, bool is_cluster)
+    : deployment_(deployment), failover_(failover), key_prefix_(std::move(key_prefix)) {
+  follows_failovers = failover != nullptr;
+  if (follows_failovers) {
+    primary_ = failover->primary_for(key_prefix_);
+    routes = {primary_.route};
+  } else if (is_cluster) {
+    routes = {deployment.locate(key_prefix_)};
+  } else {
+    for (ConnectionPool* entry : deployment.entries()) routes.push_back({entry});
+  }
+}
+
 std::unique_ptr<Transport> ServerTransportFactory::connect(std::size_t client, Scheduler& scheduler) {
-  return std::make_unique<ServerTransport>(*this, routes[client % routes.size()], scheduler);
+  Route route = client >= first_on_replica ? Route{deployment_.replicas()[client - first_on_replica]}
+                                           : routes[client % routes.size()];
+  if (const auto asked = asked_routes_.extract(client)) route = asked.mapped();
+  return std::make_unique<ServerTransport>(*this, route, scheduler);
+}
+
+void ServerTransportFactory::redirect(std::size_t client, const Error& redirection) {
+  const Route route = deployment_.redirected(*routes.front().node, redirection);
+  (route.asking ? asked_routes_[client] : routes.front()) = route;
+}
+
+bool ServerTransportFactory::follow_failover() {
+  const std::optional<Primary> next = failover_->successor_of(primary_, key_prefix_);
+  if (!next) return false;
+  primary_ = *next;
+  routes = {primary_.route};
+  return true;
 }
 
 }  // namespace redlin

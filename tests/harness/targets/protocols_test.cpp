@@ -1,4 +1,5 @@
 // RESP2, RESP3 and pushes, as the clients of a round meet them on each kind of target.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -63,9 +64,9 @@ TEST(Protocols, ATargetThatSpeaksOneIsTestedInThatOne) {
         });
     const std::string other = spoken == Protocol::resp2 ? "RESP3" : "RESP2";
     const Shell shell;
-    EXPECT_ENDED(
-        shell(brief_run + "--workload multi --skip blocking --require " + other + " --target " + proxy.url()),
-        1, "1 anomaly");
+    EXPECT_ENDED(shell(fmt::format("{}--workload multi --skip blocking --require {} --target {}", brief_run,
+                                   other, proxy.url())),
+                 1, "1 anomaly");
     EXPECT_THAT(read_file(shell.folder().path("redlin-out/summary.json")),
                 testing::HasSubstr("missing-feature " + other));
     EXPECT_GT(execs, 100) << other;

@@ -1,4 +1,5 @@
 // What version 2 of the format adds, and that none of it changes a version 1 file.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "histories/format/history_file.h"
@@ -72,7 +73,8 @@ TEST(FormatVersion2, LeavesVersion1AsItWas) {
 )";
   for (const std::string header : {"", R"({"format":"redlin-history","no_other_subscribers":true})",
                                    R"({"format":"redlin-history","version":1,"known_keys":["a"]})"}) {
-    const std::string saved = format_history(parse_history(header + "\n" + ignored + ping_line));
+    const std::string saved =
+        format_history(parse_history(fmt::format("{}\n{}{}", header, ignored, ping_line)));
     EXPECT_EQ(saved, format_history(parse_history(ping_line)));
     EXPECT_EQ(parse_history(saved).header.version, 1);
   }

@@ -1,0 +1,20 @@
+// What replicas and moving slots promise, said as a history of one server.
+//
+// A replica shows the primary's state after some prefix of its order, and never an earlier one than it has
+// shown on that connection. That is just what one server allows a read that was called earlier than it was.
+// So its call moves back to that of the first write which is not known to have reached the replica.
+#pragma once
+
+#include <optional>
+
+#include "histories/format/history.h"
+
+namespace redlin {
+
+// Each operation keeps its index. Nothing if the history has no replica, and no slot moves in it.
+std::optional<History> as_one_server(const History& history);
+
+// Null for a client of a primary.
+const ServerNode* replica_of(const History& history, std::uint32_t client);
+
+}  // namespace redlin
