@@ -154,15 +154,14 @@ class ScriptAnalysis {
     // A name that we do not know may be a module's.
     if (call.spec == nullptr || is_unmodelled(command)) {
       proof_.computed_reply_use = either_use(proof_.computed_reply_use, use_of(expression));
-      passes_on_other_calls_ =
-          passes_on_other_calls_ && lua::is_only_passed_on(syntax_, templates_, expression);
+      passes_on_other_calls_ = passes_on_other_calls_ && lua::is_only_passed_on(syntax_, expression);
       other_calls_.push_back(std::move(call));
       return true;
     }
     ReplyUse& use = proof_.reply_uses.try_emplace(to_upper(name), use_of(expression)).first->second;
     use = either_use(use, use_of(expression));
     if ((call.spec->has(CommandSpec::unordered) || call.spec->family == Family::stream) &&
-        !read_commands_.contains(call.spec->name) && !lua::is_only_passed_on(syntax_, templates_, expression))
+        !read_commands_.contains(call.spec->name) && !lua::is_only_passed_on(syntax_, expression))
       read_commands_.insert(call.spec->name);
     if (call.spec->family == Family::stream && call.words.size() > 1)
       call.spec = find_command(std::array{name, call.words[1].value_or("?")});

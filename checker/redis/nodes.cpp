@@ -93,7 +93,8 @@ RedisVerdict check_nodes(const History& history, const CheckOptions& options,
     if (node.role != ServerNode().role && node.role != replica_role)
       return checker::Undecided{"the model does not cover a node with the role " + show_word(node.role)};
   }
-  if (auto joined = as_one_server(history)) {
+  if (auto joined = as_one_server(
+          history, options.dialect != nullptr ? *options.dialect : dialect_of(history.header.server))) {
     const bool has_shards =
         std::ranges::count(history.header.nodes, ServerNode().role, &ServerNode::role) > 1;
     for (const Operation& operation : history.operations) {

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "checker/redis/footprint.h"
+#include "checker/redis/unreplicated.h"
+#include "model/refusal.h"
 #include "protocol/command_table.h"
 #include "protocol/text.h"
 
@@ -122,6 +124,28 @@ void move_replica_calls_back(const History& history, History& result) {
   }
 }
 
+void forget_unreplicated(const History& history, const UnreplicatedDetails& details, History& result) {
+  std::int64_t restart_ns = never_ns;
+  for (const Event& event : history.events) {
+    if (event.kind == Event::Kind::restart) restart_ns = std::min(restart_ns, event.time_ns);
+  }
+  std::vector<bool> has_queued(history.clients.size());
+  for (Operation& operation : result.operations) {
+    if (!operation.reply ||
+        (operation.return_ns <= restart_ns && replica_of(history, operation.client) == nullptr))
+      continue;
+    const bool may_show = details.may_show_in(operation.command);
+    if (*operation.reply == Reply(Status{"QUEUED"})) {
+      if (may_show) has_queued[operation.client] = true;
+    } else if (is_word(operation.command[0], "EXEC")) {
+      if (has_queued[operation.client] && operation.reply->is<Array>()) operation.reply.reset();
+      has_queued[operation.client] = false;
+    } else if (may_show && !model::is_refusal(*operation.reply)) {
+      operation.reply.reset();
+    }
+  }
+}
+
 // A key that leaves a node, or comes to it, trips its watchers there.
 void excuse_aborts(const Event& move, History& result) {
   std::vector<std::int64_t> first_calls_ns(result.clients.size(), never_ns);
@@ -145,12 +169,18 @@ const ServerNode* replica_of(const History& history, std::uint32_t client) {
   return found != history.header.nodes.end() ? &*found : nullptr;
 }
 
-std::optional<History> as_one_server(const History& history) {
+std::optional<History> as_one_server(const History& history, const Dialect& dialect) {
   const bool has_replicas = std::ranges::count(history.header.nodes, replica_role, &ServerNode::role) > 0;
-  if (!has_replicas && std::ranges::count(history.events, Event::Kind::move, &Event::kind) == 0)
-    return std::nullopt;
+  const auto has_event = [&](Event::Kind kind) {
+    return std::ranges::count(history.events, kind, &Event::kind) > 0;
+  };
+  std::optional<UnreplicatedDetails> details;
+  if (has_replicas || has_event(Event::Kind::restart)) details.emplace(history, dialect);
+  const bool may_lose_details = details && details->exist();
+  if (!has_replicas && !may_lose_details && !has_event(Event::Kind::move)) return std::nullopt;
   History result = history;
   if (has_replicas) move_replica_calls_back(history, result);
+  if (may_lose_details) forget_unreplicated(history, *details, result);
   for (const Event& event : history.events) {
     if (event.kind == Event::Kind::move) excuse_aborts(event, result);
   }

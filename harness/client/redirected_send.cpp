@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/client/recording_client.h"
+#include "protocol/text.h"
 #include "protocol/transaction_parser.h"
 
 namespace redlin {
@@ -12,6 +13,8 @@ constexpr int hops_max = 6;
 
 const Error* redirection_in(std::span<const Operation> operations) {
   for (const Operation& operation : operations) {
+    // A WATCH inside MULTI would not have run, so its key says nothing of where the transaction belongs.
+    if (operations.size() > 1 && is_word(operation.command[0], "WATCH")) continue;
     const Error* error = operation.reply ? operation.reply->as<Error>() : nullptr;
     if (error != nullptr &&
         (error->code() == "MOVED" || error->code() == "ASK" || error->code() == "TRYAGAIN"))

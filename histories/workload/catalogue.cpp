@@ -59,7 +59,8 @@ constexpr auto entries = std::to_array<CatalogueRow>({
     {"DELIFEQ str member"},
     {"DIGEST str"},
     {"MSETEX 2 str value str value [NX|XX] [KEEPTTL]", Form::writes_several},
-    {"MSETEX (one str value|2 str value str value) [NX|XX] (EX seconds|PX millis|EXAT unix|PXAT unixms)"},
+    {"MSETEX ((1|1|1|1|0|-1) str value|2 str value str value) [NX|XX] (EX seconds|PX millis|EXAT unix|PXAT "
+     "unixms)"},
     {"INCREX str [BYINT int|BYFLOAT float] [SATURATE] [LBOUND low] [UBOUND high]"},
     {"INCREX str [BYINT int] [UBOUND high] (PERSIST|(EX seconds|PX millis|EXAT unix|PXAT unixms) [ENX])"},
     {"(SETNX|GETSET) str value"},

@@ -33,8 +33,10 @@ void add_deeper_reads(std::vector<Command>& commands, const Operation& read) {
   }
   if (read.command[0] != "XINFO" || read.command[1] != "GROUPS") return;
   for (const Reply& group : rows) {
-    if (const Reply* name = value_named(group, "name"))
-      commands.push_back({"XPENDING", read.command[2], bulk_text(*name), "-", "+", "1000"});
+    const Reply* name = value_named(group, "name");
+    if (name == nullptr) continue;
+    commands.push_back({"XPENDING", read.command[2], bulk_text(*name)});
+    commands.push_back({"XPENDING", read.command[2], bulk_text(*name), "-", "+", "1000"});
   }
 }
 
