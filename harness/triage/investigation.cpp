@@ -66,6 +66,7 @@ FailedRound Investigation::minimal(FailedRound failure) const {
     if (write) smaller = shrunk(here, *write, budget);
     return smaller ? generalized(here, *std::move(smaller), budget) : with_earlier_round(std::move(failure));
   }
+  if (needs_load(failure)) return with_whole_load(here, *std::move(smaller)).value_or(std::move(failure));
 
   const auto fails_again = [&] {
     const Program& program = *smaller->history().program;

@@ -7,6 +7,7 @@
 #include "harness/triage/serialize.h"
 #include "harness/triage/shrink.h"
 #include "histories/workload/program_edits.h"
+#include "histories/workload/script_catalogue.h"
 
 namespace redlin {
 namespace {
@@ -15,6 +16,23 @@ std::vector<OperationIndex> first_operations(std::size_t count) {
   std::vector<OperationIndex> operations(count);
   std::iota(operations.begin(), operations.end(), 0);
   return operations;
+}
+
+Command load_step() { return {"EVAL", workload::scripts::spin, "0", "10000000"}; }
+
+// About a second of work for the server, in steps between which it can notice how busy it is.
+Program after_load(const Program& program) {
+  constexpr std::uint32_t steps = 24;
+  Program load{.clients = {{}}, .key_prefix = program.key_prefix};
+  for (std::uint32_t step = 0; step < steps; ++step)
+    load.clients[0].push_back({.phase = step, .commands = {load_step()}});
+  return shrinking::after(load, program, 0);
+}
+
+Program unanswered_part(const History& history) {
+  std::vector<OperationIndex> unanswered = in_order_of(history, &Operation::call_ns);
+  std::erase_if(unanswered, [&](OperationIndex index) { return !history.operations[index].lost; });
+  return serial_program(history, unanswered, Pipelining::as_recorded);
 }
 
 }  // namespace
@@ -127,7 +145,33 @@ std::optional<FailedRound> cause_of_server_failure(Trials& trials, std::span<con
         return breaks_it_in_turn(*found).value_or(*found);
     }
   }
+  // Some code runs only under load, as when a server starts its I/O threads on demand.
+  const Capabilities& capabilities = trials.server().target.info().capabilities;
+  if (capabilities.lacks.contains("EVAL") || capabilities.lacks.contains(features::slow_scripts))
+    return std::nullopt;
+  for (const FailedRound& suspect : suspects) {
+    if (suspect.kind != kinds::server_crash || !suspect.history().program) continue;
+    const Program unanswered = unanswered_part(suspect.history());
+    if (unanswered.clients.empty()) continue;
+    if (auto found = breaks_server(suspect, after_load(unanswered), 0)) return found;
+  }
   return std::nullopt;
+}
+
+bool needs_load(const FailedRound& failure) {
+  const Program& program = *failure.history().program;
+  return failure.kind == kinds::server_crash &&
+         shrinking::replace_command(program, load_step(), {}) != program;
+}
+
+std::optional<FailedRound> with_whole_load(Trials& trials, FailedRound failure) {
+  const Program rest = shrinking::replace_command(*failure.history().program, load_step(), {});
+  std::optional<FailedRound> found =
+      trials.first_failure(after_load(rest), failure, 2, std::bind_front(is_same_fault, std::cref(failure)));
+  if (!found) return std::nullopt;
+  failure.result = std::move(found->result);
+  failure.remark = "It needs a busy server, which the first scripts see to.";
+  return failure;
 }
 
 std::optional<FailedRound> failure_behind(Trials& trials, const FailedRound& allowed) {

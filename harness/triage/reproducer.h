@@ -23,6 +23,11 @@ std::optional<FailedRound> shrunk(Trials& trials, FailedRound& failure, std::chr
 // Of the rounds that saw a crash or a hang, finds the one that causes it. This breaks the server again.
 std::optional<FailedRound> cause_of_server_failure(Trials& trials, std::span<const FailedRound> suspects);
 
+// Whether that function made the server busy to bring this crash about.
+bool needs_load(const FailedRound& failure);
+// The shrinker's own trials keep the server busy, so it removes load that a fresh server needs.
+std::optional<FailedRound> with_whole_load(Trials& trials, FailedRound failure);
+
 // The round without the command that an allowed anomaly names, if it then fails otherwise.
 std::optional<FailedRound> failure_behind(Trials& trials, const FailedRound& allowed);
 

@@ -121,7 +121,8 @@ class Trials:
     def moving_slots(self) -> tuple[Summary, bool]:
         with tempfile.NamedTemporaryFile("w") as allowed:
             # docs/anomalies.md describes this fault of Redis.
-            allowed.write("watch-misses-write *: the key was created on the other node\n")
+            allowed.write("watch-misses-write *: the key was created on the other node\n"
+                          "watch-compares-values *: it was also deleted there\n")
             allowed.flush()
             summary = run(["--spawn", self.spawn + " --cluster-enabled yes", "--spawn-cluster", "3", "--faults", "move",
                            "--allow", allowed.name, "--shrink-time", "0", "--time", self.time])

@@ -27,7 +27,8 @@
 namespace redlin {
 namespace {
 
-constexpr std::streamoff log_bytes_max = 64 << 10;
+// A crash report can take over 64 KiB, and its cause comes first.
+constexpr std::streamoff log_bytes_max = 512 << 10;
 
 // The watchdog reads the server's process group from a pipe. When redlin ends, the pipe closes, and it kills
 // the last group that it read and removes the folder.

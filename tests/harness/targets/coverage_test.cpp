@@ -26,7 +26,7 @@ TEST(CoverageNames, AreTakenInAnyCaseAndCheckedUpFront) {
   EXPECT_ENDED(shell(few_rounds + "--skip get"), 2, "GET cannot be skipped");
   EXPECT_ENDED(shell(few_rounds + "--skip watch --require WATCH"), 2, "WATCH cannot be tested");
   EXPECT_ENDED(shell(few_rounds + "--skip scripts --require evalsha"), 2, "EVALSHA cannot be tested");
-  EXPECT_ENDED(shell(few_rounds + "--require info"), 2, "no run tests INFO");
+  EXPECT_ENDED(shell(few_rounds + "--require shutdown"), 2, "not a name that redlin knows");
 }
 
 TEST(Skip, KeepsEveryTraceOfItFromTheServer) {
@@ -34,7 +34,7 @@ TEST(Skip, KeepsEveryTraceOfItFromTheServer) {
   const Shell shell;
   const Ended ended = shell(few_rounds + "--skip expiry,blocking,databases --skip RPUSH,ping,config,watch" +
                             " --target " + server.url());
-  EXPECT_ENDED(ended, 0, "Pass, without WATCH, expiry, blocking or databases");
+  EXPECT_ENDED(ended, 0, "Pass, without WATCH, expiry, blocking, databases or field expiry");
   EXPECT_ENDED(ended, 0, "--skip expiry,blocking,databases --skip RPUSH,ping,config,watch");
   // These also count refused calls, and those from scripts.
   const std::string calls = info_of(server, "commandstats");

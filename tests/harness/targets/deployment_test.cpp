@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "histories/format/history_file.h"
+#include "protocol/text.h"
 #include "tests/support/shell.h"
 
 namespace redlin::test {
@@ -49,7 +50,14 @@ TEST(SharedServer, IsAskedForNoKeyOutsideThePrefix) {
   RedisServer server;
   server.call({"ACL", "SETUSER", "tester", "on", ">word", "~redlin:*", "&redlin:*", "+@all"});
   EXPECT_ENDED(Shell()(short_run + "--target redis://tester:word@" + server.url().substr(8)), 0, "Pass");
-  EXPECT_TRUE(server.call({"ACL", "LOG"}) == Reply(Array{}));
+  // Redis takes a pattern only if a rule spells it out, so the probe of PSUBSCRIBE is refused.
+  const Reply log = server.call({"ACL", "LOG"});
+  for (const Reply& entry : *log.as<Array>()) {
+    const auto& fields = *entry.as<Array>();
+    EXPECT_TRUE(fields.at(3) == Reply(Bulk{"channel"}) &&
+                fields.at(7).as<Bulk>()->bytes.starts_with("redlin:"))
+        << show_reply(entry);
+  }
 }
 
 TEST(SharedServer, IsNotSentAReplayThatCouldReachBeyondItsKeys) {
@@ -63,7 +71,7 @@ TEST(SharedServer, IsNotSentAReplayThatCouldReachBeyondItsKeys) {
   };
   for (const char* command :
        {R"(["FLUSHALL"])", R"json(["EVAL","return redis.call('DEL','precious')","0"])json",
-        R"(["CONFIG","SET","maxmemory","1"])", R"(["XTRIM","precious","MAXLEN","0"])"}) {
+        R"(["CONFIG","SET","maxmemory","1"])", R"(["JSON.DEL","precious"])"}) {
     EXPECT_ENDED(replay(command), 3, "not replayed");
   }
   EXPECT_ENDED(replay(R"(["INCR","precious"])"), 0, "Pass");

@@ -7,6 +7,7 @@
 #include "histories/format/history_file.h"
 #include "histories/workload/key_prefix.h"
 #include "histories/workload/workload.h"
+#include "protocol/command_table.h"
 #include "protocol/text.h"
 #include "tests/harness/targets/proxy.h"
 #include "tests/support/shell.h"
@@ -26,7 +27,12 @@ TEST(Settings, OfEachTargetAreInItsHistories) {
   const RedisServer server;
   for (const std::string& name : std::vector<std::string>{"engine", "model", server.url()}) {
     const auto target = open_target({.targets = {name}});
-    EXPECT_TRUE(play_commands(*target, {{"PING"}}).history.header.settings == default_settings()) << name;
+    Settings settings = play_commands(*target, {{"PING"}}).history.header.settings;
+    // A server also lacks the commands of later releases.
+    std::erase_if(settings.missing_commands.value(), [](const std::string& command) {
+      return (find_command(Command{command}.args())->releases & release::redis_7_0) == 0;
+    });
+    EXPECT_TRUE(settings == default_settings()) << name;
   }
 }
 
@@ -44,7 +50,8 @@ TEST(Settings, AreAskedForOrElseProbed) {
     EXPECT_EQ(settings.lua_time_limit_ms, has_config ? std::optional<std::int64_t>(7) : std::nullopt);
     EXPECT_EQ(settings.collates_by_bytes, true);
     EXPECT_TRUE(settings.writable_replica);
-    EXPECT_THAT(settings.missing_commands, testing::Optional(ElementsAre("CLIENT", "LMOVE")));
+    EXPECT_THAT(settings.missing_commands, testing::Optional(IsSupersetOf({"CLIENT", "LMOVE", "HEXPIRE"})));
+    EXPECT_THAT(settings.missing_commands, testing::Optional(testing::Not(testing::Contains("LPOS"))));
     EXPECT_THAT(left_out(target->info().capabilities),
                 IsSupersetOf({"LMOVE", "slow scripts", "deadlines that pass"}));
   }

@@ -134,15 +134,18 @@ TEST(ServerFailure, IsNamedAndTheServerIsStartedAgain) {
   TargetOptions options = spawned_redis;
   options.patience = std::chrono::seconds(2);
   const auto target = open_target(options);
+  // With this, the answer to SYNC starts with a length that is no number.
+  const Pipeline as_replica{
+      .commands = {{"CONFIG", "SET", "repl-diskless-sync-delay", "0"}, {"REPLCONF", "capa", "eof"}}};
   const std::pair<Command, std::string_view> cases[] = {{{"SHUTDOWN", "NOSAVE"}, kinds::server_crash},
                                                         {{"DEBUG", "SLEEP", "1000"}, kinds::server_hang},
-                                                        {{"HELLO", "3"}, kinds::protocol_error}};
+                                                        {{"SYNC"}, kinds::protocol_error}};
   for (const auto& [command, kind] : cases) {
-    const Recording recording = play_clients(*target, {{{.commands = {command}}}});
+    const Recording recording = play_clients(*target, {{as_replica, {.phase = 1, .commands = {command}}}});
     ASSERT_TRUE(recording.server_failure) << kind;
     EXPECT_EQ(recording.server_failure->kind, kind);
     EXPECT_NE(recording.server_failure->log.find("Ready to accept"), std::string::npos);
-    EXPECT_TRUE(recording.history.operations.at(0).lost);
+    EXPECT_TRUE(recording.history.operations.at(2).lost);
     EXPECT_TRUE(target->recover());
   }
 }

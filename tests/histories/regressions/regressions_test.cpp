@@ -31,7 +31,12 @@ Report replay_on(const TargetOptions& options, const std::vector<std::string>& p
 }
 
 void expect_all_to_pass(const TargetOptions& options, std::uint32_t runs) {
-  const auto paths = regression_files();
+  auto paths = regression_files();
+  // `./dev servers` plays those that need a cluster, a kill, or a second of load.
+  std::erase_if(paths, [](const std::string& path) {
+    return path.find("/redis-8.8.0/") != std::string::npos ||
+           path.find("/valkey-9.1.0/") != std::string::npos;
+  });
   const auto report = replay_on(options, paths, runs);
   ASSERT_EQ(report.inputs.size(), paths.size());
   for (const auto& input : report.inputs) {

@@ -65,7 +65,7 @@ TEST(Workload, GivesTheSameProgramsEverywhere) {
   std::string text;
   for (std::uint64_t round = 0; round < 1500; ++round)
     text += format_history({.program = workload.program(round, "p:")});
-  EXPECT_EQ(sha1_hex(text), "4b90d55af341d16a4e5b0eeaeb89d1b0d74fbf96");
+  EXPECT_EQ(sha1_hex(text), "3507ce89dcd5bc461f263a54fd906edf59ea35b7");
   EXPECT_FALSE(Workload({.seed = 8}).program(0, "p:") == workload.program(0, "p:"));
 }
 
