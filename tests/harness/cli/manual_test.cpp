@@ -65,7 +65,7 @@ TEST(Manual, EachPagesCommandsGiveTheirExitCodes) {
       {"history-format.md", {0}},
       {"library.md", {1}},
       {"record.md", {0, 0}},
-      {"targets.md", {0, 0, 0}},
+      {"targets.md", {0, 0, 0, 0}},
   };
   for (const auto& [page, codes] : cases) {
     const Shell shell;
