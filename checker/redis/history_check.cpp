@@ -226,7 +226,7 @@ RedisVerdict check_one_server(const History& history, const CheckOptions& option
       prefetch_after(history, index);
       scripts.learn(history.operations[index].command.args());
     }
-    return profile_of(history);
+    return profile_of(history, dialect);
   };
   // The replies seldom show a setting that the header lacks, so folding need not wait for the profile.
   constexpr std::size_t two_threads_from = 8000;

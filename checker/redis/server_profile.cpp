@@ -44,7 +44,7 @@ int databases_selected(const History& history) {
 
 class ProfileReader {
  public:
-  explicit ProfileReader(const History& history) : history_(history) {}
+  ProfileReader(const History& history, const Dialect& dialect) : history_(history), dialect_(dialect) {}
 
   ServerProfile run() && {
     for (std::size_t index = 0; index < history_.operations.size(); ++index) {
@@ -76,7 +76,9 @@ class ProfileReader {
     if (!operation.reply) return;
     if (const Error* error = operation.reply->as<Error>()) {
       read_error(*error);
-      lacks_command_ |= model::says_unknown(*error) && !is_container(*spec);
+      // Clients try newer commands, such as CLIENT SETINFO, on every release.
+      lacks_command_ |= model::says_unknown(*error) && !is_container(*spec) &&
+                        dialect_.holds_on(spec->releases) != Tristate::no;
     } else if (runs_script || spec->family == Family::transaction) {
       read_nested(*operation.reply);
     }
@@ -102,6 +104,7 @@ class ProfileReader {
   }
 
   const History& history_;
+  const Dialect& dialect_;
   ServerProfile profile_{.settings = history_.header.settings};
   bool lacks_command_ = false;
   bool lacks_database_ = false;
@@ -109,6 +112,8 @@ class ProfileReader {
 
 }  // namespace
 
-ServerProfile profile_of(const History& history) { return ProfileReader(history).run(); }
+ServerProfile profile_of(const History& history, const Dialect& dialect) {
+  return ProfileReader(history, dialect).run();
+}
 
 }  // namespace redlin

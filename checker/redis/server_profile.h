@@ -12,6 +12,6 @@ struct ServerProfile {
   bool may_hold_negative_zero = false;  // As a score.
 };
 
-ServerProfile profile_of(const History& history);
+ServerProfile profile_of(const History& history, const Dialect& dialect);
 
 }  // namespace redlin

@@ -30,7 +30,7 @@ class Application:
 
 
 APPLICATIONS = {
-    "bullmq": Application("bullmq_driver.mjs", 40, r"(bull:orders:\d+:logs)"),
+    "bullmq": Application("bullmq_driver.mjs", 40, r"(bull:orders:\d+:logs)\r\n.*?\r\nqueued\r\n"),
     "rq": Application("rq_driver.py", 20, r"XADD\r\n\$\d+\r\n(rq:results:[^\r]+)"),
     "celery": Application("celery_driver.py", 20, r"HSET\r\n\$7\r\n(unacked)\r\n"),
     "rate-limiter": Application("rate_limiter_driver.mjs", 100, r"(?i)eval.*?(rlflx:user-0)"),

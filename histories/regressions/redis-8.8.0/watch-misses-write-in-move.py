@@ -10,7 +10,7 @@ import time
 from contextlib import ExitStack
 from typing import Any
 
-import redis  # type: ignore[import]
+import redis
 
 
 def connect(port: int) -> Any:

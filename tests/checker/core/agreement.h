@@ -25,7 +25,7 @@ struct PosedHistory {
   const History& history;
   const Dialect& dialect = dialect_of(history.header.server);
   ScriptIndex scripts;
-  const ServerProfile profile = profile_of(history);
+  const ServerProfile profile = profile_of(history, dialect);
   const Folded folded = fold(history, dialect, profile.settings);
   const CheckInput input{history, folded,  dialect,
                          profile, scripts, std::chrono::steady_clock::time_point::max()};

@@ -57,6 +57,16 @@ std::string why_undecided(const History& history, const CheckOptions& options = 
 
 const CheckOptions frontier_search_only{.search = {.reductions = {.witness_search = false}}};
 
+TEST(MissingCommands, AreNotSuggestedByOneOfALaterRelease) {
+  Script script;
+  script
+      .then(0, {"CLIENT", "SETINFO", "LIB-NAME", "x"},
+            Error{"ERR unknown subcommand 'SETINFO'. Try CLIENT HELP."})
+      .then(0, {"EVAL", "redis.pcall('SET', KEYS[1], 1) return 1", "1", "k"}, Integer{1})
+      .then(0, {"GET", "k"}, null_string);
+  EXPECT_FALSE(passes(script.history));
+}
+
 TEST(Restart, KeepsWhatItsDurabilityPromises) {
   struct Case {
     Durability durability;
