@@ -29,7 +29,7 @@ bool may_read_pending(const Command& command) {
 }  // namespace
 
 UnreplicatedDetails::UnreplicatedDetails(const History& history, const Dialect& dialect) {
-  const bool replicates_reads = dialect.holds_on(release::since_7_4) == Tristate::yes;
+  const bool replicates_reads = dialect.holds_on(release::redis_8_8) == Tristate::yes;
   const auto add = [&](const Command& command) {
     const bool reads = mentions(command, "XREADGROUP");
     const bool claims = mentions(command, "XCLAIM") || mentions(command, "XAUTOCLAIM");

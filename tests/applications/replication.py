@@ -22,7 +22,7 @@ from servers import Server, redis_command, redlin, running
 
 Summary = dict[str, Any]
 REGRESSIONS = Path(__file__).resolve().parents[2] / "histories" / "regressions"
-ALLOW_BITFIELD = ["--allow", str(REGRESSIONS / "redis-8.8.0" / "failed-bitfield-not-replicated.allow")]
+ALLOW_KNOWN = ["--allow", str(REGRESSIONS / "redis-8.8.0" / "not-replicated.allow")]
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -95,13 +95,13 @@ class Trials:
     def _through_link(self, change: Change, kind: str) -> tuple[Summary, bool]:
         with self._pair(change) as (primary, replica):
             summary = run(["--target", url_of(primary.port), "--replica", url_of(replica.port), "--time", "60s",
-                           "--shrink-time", "2s", *ALLOW_BITFIELD])
+                           "--shrink-time", "2s", *ALLOW_KNOWN])
         return summary, summary["verdict"] == "anomaly" and kind in kinds_of(summary)
 
     def healthy_replica(self) -> tuple[Summary, bool]:
         with self._pair() as (primary, replica):
             summary = run(["--target", url_of(primary.port), "--replica", url_of(replica.port), "--time", self.time,
-                           *ALLOW_BITFIELD])
+                           *ALLOW_KNOWN])
             is_clean = hold_no_keys(primary)
         return summary, summary["verdict"] == "pass" and count_of(summary, "reads from replicas") > 0 and is_clean
 
@@ -118,7 +118,7 @@ class Trials:
 
     def killed_nodes(self) -> tuple[Summary, bool]:
         summary = run(["--spawn", self.spawn + " --appendonly yes --appendfsync always", "--spawn-replicas", "1",
-                       "--faults", "kill,pause", "--time", self.time, *ALLOW_BITFIELD])
+                       "--faults", "kill,pause", "--time", self.time, *ALLOW_KNOWN])
         return summary, summary["verdict"] == "pass"
 
     def moving_slots(self) -> tuple[Summary, bool]:

@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
-"""A BITFIELD whose writes all fail still creates or grows its key, and replicas never learn of that.
+"""Two commands that change a primary while they report no change, and so never reach its replicas.
 
-Usage: failed-bitfield-not-replicated.py [REDIS_SERVER [FIRST_PORT]]. Needs redis-py. Exits with 1 if they differ.
+A BITFIELD whose writes all fail creates its key. XDELEX DELREF of a deleted entry drops its pending entry.
+
+Usage: not-replicated.py [REDIS_SERVER [FIRST_PORT]]. Needs redis-py. Exits with 1 if the servers differ.
 """
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import redis
 
@@ -27,10 +29,15 @@ def main(program: str = "redis-server", first_port: str = "7301") -> int:
             time.sleep(0.1)
 
         primary.execute_command("BITFIELD", "bits", "OVERFLOW", "FAIL", "INCRBY", "u4", 0, -1)
+        for line in ("XADD log 1-0 f v", "XGROUP CREATE log g 0", "XREADGROUP GROUP g c STREAMS log >", "XDEL log 1-0"):
+            primary.execute_command(*line.split())
+        with suppress(redis.ResponseError):  # Older releases and Valkey lack it.
+            primary.execute_command("XDELEX", "log", "DELREF", "IDS", 1, "1-0")
         primary.set("later", 1)
         while not replica.exists("later"):
             time.sleep(0.1)
-        values = primary.get("bits"), replica.get("bits")
+        values = [{"bits": node.get("bits"), "pending": node.xpending("log", "g")["pending"]}
+                  for node in (primary, replica)]
     print("the primary holds {!r}, and the replica {!r}".format(*values))
     return 0 if values[0] == values[1] else 1
 
