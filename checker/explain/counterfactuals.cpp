@@ -21,7 +21,7 @@ struct Counterfactuals::Limits {
   // shrinking. Of a long history the user awaits the verdict, and these limits keep the experiments to a few
   // tenths of a second.
   static const Limits& of(const ParsedHistory& parsed) {
-    static constexpr Limits in_case{300, 80, 10, 100'000, 4, std::numeric_limits<std::size_t>::max()};
+    static constexpr Limits in_case{300, 80, 10, 30'000, 4, std::numeric_limits<std::size_t>::max()};
     static constexpr Limits in_round{300, 80, 10, 10'000, 2, std::numeric_limits<std::size_t>::max()};
     static constexpr Limits in_long{100, 60, 5, 4000, 2, 40'000};
     constexpr std::size_t case_operations_max = 40;
