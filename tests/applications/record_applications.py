@@ -31,7 +31,8 @@ class Application:
 
 APPLICATIONS = {
     "bullmq": Application("bullmq_driver.mjs", 40, r"(bull:orders:\d+:logs)\r\n.*?\r\nqueued\r\n"),
-    "rq": Application("rq_driver.py", 20, r"XADD\r\n\$\d+\r\n(rq:results:[^\r]+)"),
+    # The result 10, pickled. Its job has no dependents, so the transaction that stores it never aborts.
+    "rq": Application("rq_driver.py", 20, r"XADD\r\n\$\d+\r\n(rq:results:[^\r]+).*?gAVLCi4="),
     "celery": Application("celery_driver.py", 20, r"HSET\r\n\$7\r\n(unacked)\r\n"),
     "rate-limiter": Application("rate_limiter_driver.mjs", 100, r"(?i)eval.*?(rlflx:user-0)"),
     "lock": Application("lock_driver.py", 40, r"SET\r\n\$5\r\n(stock)"),

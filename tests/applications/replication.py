@@ -94,9 +94,10 @@ class Trials:
 
     def _through_link(self, change: Change, kind: str) -> tuple[Summary, bool]:
         with self._pair(change) as (primary, replica):
+            # The run ends at its first anomaly, so it skips the commands with known faults.
             summary = run(["--target", url_of(primary.port), "--replica", url_of(replica.port), "--time", "60s",
-                           "--shrink-time", "2s", *ALLOW_KNOWN])
-        return summary, summary["verdict"] == "anomaly" and kind in kinds_of(summary)
+                           "--shrink-time", "2s", "--skip", "BITFIELD,XDELEX"])
+        return summary, kinds_of(summary) == {kind}
 
     def healthy_replica(self) -> tuple[Summary, bool]:
         with self._pair() as (primary, replica):
