@@ -36,7 +36,8 @@ def wait_until(condition: Callable[[], object]) -> None:
 def run(words: list[str], meanwhile: Callable[["subprocess.Popen[str]"], None] | None = None) -> Summary:
     """The files of a run are kept, for a surprise."""
     out = tempfile.mkdtemp(prefix="redlin-")
-    with subprocess.Popen([redlin(), "run", "--json", "--out", out, *words], stdout=subprocess.PIPE, text=True) as ran:
+    command = [redlin(), "run", "--seed", "1", "--json", "--out", out, *words]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ran:
         if meanwhile:
             meanwhile(ran)
         summary: Summary = json.loads(ran.communicate()[0])
