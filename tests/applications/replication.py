@@ -37,7 +37,8 @@ def run(words: list[str], meanwhile: Callable[["subprocess.Popen[str]"], None] |
     """The files of a run are kept, for a surprise."""
     out = tempfile.mkdtemp(prefix="redlin-")
     command = [redlin(), "run", "--seed", "1", "--json", "--out", out, *words]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ran:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ran, ExitStack() as stack:
+        stack.callback(ran.kill)  # If `meanwhile` gives up, the run must not last its hour.
         if meanwhile:
             meanwhile(ran)
         summary: Summary = json.loads(ran.communicate()[0])
@@ -86,7 +87,7 @@ class Trials:
         with tempfile.TemporaryDirectory() as folder:
             settings = Path(folder, "sentinel.conf")
             settings.write_text(f"bind 127.0.0.1\nsentinel monitor main 127.0.0.1 {primary.port} 1\n"
-                                "sentinel down-after-milliseconds main 3000\n")
+                                "sentinel down-after-milliseconds main 3000\nsentinel failover-timeout main 5000\n")
             with running([self.command[0], str(settings), "--sentinel"]) as sentinel:
                 # Its own periods would make each failover take over ten seconds.
                 sentinel.ask([["SENTINEL", "DEBUG", "info-period", "100", "ping-period", "100",
